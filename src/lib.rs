@@ -1,0 +1,3 @@
+//! The `kubectl owners` plugin.
+#![allow(dead_code)]
+mod model;

@@ -1,0 +1,114 @@
+//! Seeded generators for the property tests.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::field_set::FieldSet;
+use super::path::{Element, Path};
+
+/// Runs `property` once per seed. A failure's output ends with its seed.
+pub fn check(cases: u64, property: impl Fn(&mut Rng)) {
+    for seed in 0..cases {
+        println!("seed {seed}");
+        property(&mut Rng::with_seed(seed));
+    }
+}
+
+pub fn text(rng: &mut Rng) -> String {
+    const PIECES: &[&str] = &[
+        "a",
+        "b",
+        "name",
+        ".",
+        "f:",
+        "[",
+        "]",
+        "=",
+        ",",
+        "\"",
+        "'",
+        "\\",
+        "\n",
+        " ",
+        "\t",
+        "\x1b[31m",
+        "é日",
+        "\u{202e}",
+        "\u{85}",
+        "<",
+        "#",
+        ": ",
+        "- ",
+        "1",
+        "0644",
+        "1e3",
+        "yes",
+        "null",
+        "~",
+        "*",
+        "&",
+        "{",
+        "---",
+        "<<",
+        "2024-01-01",
+        "\u{feff}",
+        "😀",
+        "\r",
+        "_",
+        "|",
+    ];
+    (0..rng.usize(..4)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+}
+
+pub fn scalar(rng: &mut Rng) -> Value {
+    match rng.u8(..8) {
+        0 => json!(rng.bool()),
+        1 => json!(rng.i64(-3..100)),
+        2 => json!([0.5, 1e21, 1e-7, -2.25][rng.usize(..4)]),
+        _ => json!(text(rng)),
+    }
+}
+
+pub fn value(rng: &mut Rng, depth: usize) -> Value {
+    match if depth == 0 { 0 } else { rng.u8(..8) } {
+        0..=2 => scalar(rng),
+        3 => Value::Null,
+        4 | 5 => (0..rng.usize(..4)).map(|_| value(rng, depth - 1)).collect(),
+        _ => (0..rng.usize(..4)).map(|_| (text(rng), value(rng, depth - 1))).collect(),
+    }
+}
+
+pub fn path(rng: &mut Rng) -> Path {
+    let mut path = Path::of(&[["spec", "data"][rng.usize(..2)]]);
+    for _ in 0..rng.usize(..4) {
+        path.push(match rng.u8(..8) {
+            0 => Element::key([("name".into(), scalar(rng))]),
+            1 => Element::key([("a b".into(), scalar(rng)), ("port".into(), scalar(rng))]),
+            2 => Element::value(scalar(rng)),
+            3 => Element::field(&text(rng)),
+            _ => Element::field(["a", "b", "c"][rng.usize(..3)]),
+        });
+    }
+    path
+}
+
+pub fn field_set(rng: &mut Rng) -> FieldSet {
+    (0..rng.usize(..12)).fold(FieldSet::default(), |set, _| set.union(&FieldSet::single(&path(rng))))
+}
+
+/// `sample` with a few bytes changed, dropped, repeated or cut off.
+pub fn damaged(rng: &mut Rng, sample: &[u8]) -> Vec<u8> {
+    let mut bytes = sample.to_vec();
+    for _ in 0..rng.usize(1..4) {
+        let at = rng.usize(..=bytes.len());
+        let end = rng.usize(at..=bytes.len().min(at + 12));
+        match rng.u8(..5) {
+            0 => bytes.truncate(at),
+            1 => drop(bytes.drain(at..end)),
+            2 => bytes.insert(at, rng.u8(..)),
+            3 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
+            _ => drop(bytes.splice(at..at, text(rng).into_bytes())),
+        }
+    }
+    bytes
+}

@@ -1,0 +1,19 @@
+//! What Kubernetes stores, as plain data. Nothing here reads a clock, a file or a socket.
+
+pub mod defaults;
+pub mod duration;
+pub mod entry;
+pub mod field_set;
+pub mod likeness;
+pub mod manager;
+pub mod object;
+pub mod path;
+pub mod problem;
+pub mod quantity;
+pub mod schema;
+pub mod selector;
+pub mod server_syntax;
+pub mod value;
+
+#[cfg(test)]
+pub mod arbitrary;

@@ -1,0 +1,203 @@
+//! Paths to fields, and the unambiguous way we write them.
+
+use std::cmp::Ordering;
+use std::fmt::{self, Write};
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use serde_json::Value;
+
+use super::value;
+
+/// A value that names a list item. It is compared by meaning: `1e-07` is `1e-7`, but `1` is not `"1"`.
+#[derive(Clone, Debug)]
+pub struct Literal(pub Value);
+
+impl Ord for Literal {
+    fn cmp(&self, other: &Self) -> Ordering {
+        value::order(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Literal {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Literal {}
+
+/// One step of a path.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Element {
+    Field(CompactString),
+    /// An item of a keyed list. The fields are sorted by name.
+    Key(Arc<[(CompactString, Literal)]>),
+    /// A member of a set.
+    Value(Arc<Literal>),
+    Index(i64),
+    /// A FieldsV1 step of a kind that we do not know, with all that stood below it.
+    Unknown(Arc<(String, Literal)>),
+}
+
+impl Element {
+    pub fn field(name: &str) -> Self {
+        Self::Field(name.into())
+    }
+
+    pub fn key(fields: impl IntoIterator<Item = (CompactString, Value)>) -> Self {
+        let mut fields: Vec<_> = fields.into_iter().map(|(name, value)| (name, Literal(value))).collect();
+        fields.sort();
+        Self::Key(fields.into())
+    }
+
+    pub fn value(value: Value) -> Self {
+        Self::Value(Arc::new(Literal(value)))
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Field(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_item(&self) -> bool {
+        matches!(self, Self::Key(_) | Self::Value(_) | Self::Index(_))
+    }
+
+    /// The value that this step reaches in `parent`, without a schema. An item that leaves a key
+    /// field to its default is found only if no item spells the whole key out.
+    pub fn find<'a>(&self, parent: &'a Value) -> Option<&'a Value> {
+        let equal = |a: &Value, b: &Literal| value::order(a, &b.0).is_eq();
+        match self {
+            Self::Field(name) => parent.as_object()?.get(name.as_str()),
+            Self::Key(key) => {
+                let items = parent.as_array()?;
+                let agrees = |item: &Value, omitted: bool| {
+                    key.iter().any(|(name, _)| item.get(name.as_str()).is_some())
+                        && key.iter().all(|(name, want)| item.get(name.as_str()).map_or(omitted, |v| equal(v, want)))
+                };
+                items.iter().find(|item| agrees(item, false)).or_else(|| items.iter().find(|item| agrees(item, true)))
+            }
+            Self::Value(member) => parent.as_array()?.iter().find(|item| equal(item, member)),
+            Self::Index(index) => parent.as_array()?.get(usize::try_from(*index).ok()?),
+            Self::Unknown(_) => None,
+        }
+    }
+
+    pub fn write(&self, out: &mut String) {
+        match self {
+            Self::Field(name) if is_plain(name) => {
+                out.push('.');
+                out.push_str(name);
+            }
+            Self::Field(name) => {
+                out.push('[');
+                write_quoted(name, out);
+                out.push(']');
+            }
+            Self::Key(fields) => {
+                out.push('[');
+                for (position, (name, value)) in fields.iter().enumerate() {
+                    if position > 0 {
+                        out.push(',');
+                    }
+                    if is_plain(name) {
+                        out.push_str(name)
+                    } else {
+                        write_quoted(name, out)
+                    }
+                    out.push('=');
+                    match &value.0 {
+                        Value::String(text) => write_quoted(text, out),
+                        other => _ = write!(out, "{other}"),
+                    }
+                }
+                out.push(']');
+            }
+            Self::Value(member) => _ = write!(out, "[={}]", member.0),
+            Self::Index(index) => _ = write!(out, "[{index}]"),
+            Self::Unknown(step) => _ = write!(out, "[?{}]", Value::from(step.0.as_str())),
+        }
+    }
+}
+
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+}
+
+/// Writes `text` as a JSON string.
+pub fn write_quoted(text: &str, out: &mut String) {
+    if text.bytes().any(|b| b < 0x20 || b == b'"' || b == b'\\') {
+        _ = write!(out, "{}", Value::from(text));
+    } else {
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
+    }
+}
+
+/// The steps from an object's root to one field.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path(pub Vec<Element>);
+
+impl Path {
+    pub fn of(names: &[&str]) -> Self {
+        Self(names.iter().copied().map(Element::field).collect())
+    }
+
+    pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.iter().try_fold(root, |value, element| element.find(value))
+    }
+
+    pub fn name_at(&self, depth: usize) -> Option<&str> {
+        self.get(depth)?.name()
+    }
+
+    pub fn is(&self, names: &[&str]) -> bool {
+        self.len() == names.len() && self.iter().zip(names).all(|(element, name)| element.name() == Some(name))
+    }
+
+    pub fn is_status(&self) -> bool {
+        self.name_at(0) == Some("status")
+    }
+
+    /// Whether this is a field that names its list item, such as a container's `name`.
+    pub fn is_key_field(&self) -> bool {
+        matches!(&self[..], [.., Element::Key(key), Element::Field(name)] if key.iter().any(|(field, _)| field == name))
+    }
+}
+
+pub fn text_of(elements: &[Element]) -> String {
+    let mut text = String::new();
+    elements.iter().for_each(|element| element.write(&mut text));
+    text
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() { f.write_str(".") } else { f.write_str(&text_of(self)) }
+    }
+}
+
+impl Deref for Path {
+    type Target = Vec<Element>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Path {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}

@@ -1,0 +1,113 @@
+//! Resource quantities, such as `500m` and `1.5Gi`.
+
+use serde_json::Value;
+
+/// An amount as `digits * 10^exponent`, without trailing zeros, so that equal amounts are equal values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantity {
+    digits: i128,
+    exponent: i32,
+}
+
+impl Quantity {
+    pub fn of(value: &Value) -> Option<Self> {
+        match value {
+            Value::String(text) => Self::parse(text.trim()),
+            Value::Number(number) => Self::parse(&number.to_string()),
+            _ => None,
+        }
+    }
+
+    /// `None` for what is no quantity, or has more digits than any real one.
+    pub fn parse(text: &str) -> Option<Self> {
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
+        let (number, suffix) = unsigned.split_at(end);
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+        let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|index| index as u32);
+        let (factor, exponent) = if let Some(index) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
+            (1024i128.pow(index + 1), 0)
+        } else if let Some(index) = position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
+            (1, 3 * index as i32 - 9)
+        } else {
+            (1, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into())
+        };
+        let sign = if text.starts_with('-') { -1 } else { 1 };
+        let exponent = exponent - i32::from(i16::try_from(fraction.len()).ok()?);
+        Some(Self { digits: digits.checked_mul(factor)? * sign, exponent }.rounded_up(-9))
+    }
+
+    /// Rounds away from zero to a multiple of `10^exponent`.
+    pub fn rounded_up(mut self, exponent: i32) -> Self {
+        if self.exponent < exponent {
+            let unit = 10i128.checked_pow(self.exponent.abs_diff(exponent)).unwrap_or(i128::MAX);
+            let carry = if self.digits % unit == 0 { 0 } else { self.digits.signum() };
+            self = Self { digits: self.digits / unit + carry, exponent };
+        }
+        if self.digits == 0 {
+            self.exponent = 0;
+        }
+        while self.digits != 0 && self.digits % 10 == 0 {
+            self = Self { digits: self.digits / 10, exponent: self.exponent + 1 };
+        }
+        self
+    }
+
+    /// Whether the server would store `self` as `stored`. It rounds resource lists up to thousandths.
+    pub fn is_stored_as(self, stored: Self) -> bool {
+        self == stored || self.rounded_up(-3) == stored
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::arbitrary;
+
+    fn stored_as(declared: &str, stored: &str) -> bool {
+        Quantity::parse(declared).unwrap().is_stored_as(Quantity::parse(stored).unwrap())
+    }
+
+    #[test]
+    fn spellings_that_the_server_rewrites_are_equal() {
+        let equal = [
+            ("0.5", "500m"),
+            (".5", "500m"),
+            ("1.", "1"),
+            ("1024Mi", "1Gi"),
+            ("1.5Gi", "1536Mi"),
+            ("2e9", "2G"),
+            ("1000", "1k"),
+            ("0.0001", "1m"),
+            ("+1E", "1e18"),
+            ("0.1Ki", "102400m"),
+            ("-0", "0Gi"),
+            ("1e-400", "1n"),
+        ];
+        for (declared, stored) in equal {
+            assert!(stored_as(declared, stored), "{declared} is {stored}");
+        }
+        for (declared, stored) in [("1G", "1Gi"), ("1m", "1M"), ("1m", "0.0001"), ("-1", "1"), ("1001m", "1")] {
+            assert!(!stored_as(declared, stored), "{declared} is not {stored}");
+        }
+        for text in ["", "Gi", "1K", "1.2.3", "1e", "1 Gi", "--1"] {
+            assert_eq!(Quantity::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_amount_equals_its_other_spellings_and_not_its_neighbour() {
+        arbitrary::check(1000, |rng| {
+            let n = rng.u64(1..1_000_000);
+            assert!(stored_as(&format!("{n}m"), &format!("{}.{:03}", n / 1000, n % 1000)));
+            assert!(stored_as(&format!("{n}Mi"), &format!("{}", n << 20)));
+            assert!(stored_as(&format!("{n}k"), &format!("{n}e3")));
+            assert!(!stored_as(&format!("{n}m"), &format!("{}m", n + 1)));
+            let noise = arbitrary::damaged(rng, b"-99999999999999999999.99999999Ei");
+            if let Some(quantity) = Quantity::parse(&String::from_utf8_lossy(&noise)) {
+                assert!(quantity.is_stored_as(quantity.rounded_up(-3)));
+            }
+        });
+    }
+}

@@ -1,0 +1,51 @@
+//! The markers that decide how a value is owned and compared, as a schema table stores them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    /// No schema says what this is.
+    #[default]
+    Unknown,
+    Scalar,
+    Quantity,
+    Time,
+    Bytes,
+    /// Any content, owned as one value.
+    Opaque,
+    /// Any content, in which maps are granular and lists are atomic.
+    Free,
+    /// Another line of the table.
+    Named(String),
+    Map(Box<MapShape>),
+    List(Box<ListShape>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MapShape {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub atomic: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, Shape>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub defaults: Map<String, Value>,
+    /// The shape under every other key, if other keys are allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Shape>,
+}
+
+/// A list with no keys that is no set is atomic.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListShape {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub set: bool,
+    pub item: Shape,
+}
