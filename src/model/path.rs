@@ -73,6 +73,11 @@ impl Element {
         matches!(self, Self::Key(_) | Self::Value(_) | Self::Index(_))
     }
 
+    /// Whether this key is `other` with some of its fields left out.
+    pub fn is_part_of(&self, other: &Element) -> bool {
+        matches!((self, other), (Self::Key(part), Self::Key(whole)) if part.len() < whole.len() && part.iter().all(|field| whole.contains(field)))
+    }
+
     /// The value that this step reaches in `parent`, without a schema. An item that leaves a key
     /// field to its default is found only if no item spells the whole key out.
     pub fn find<'a>(&self, parent: &'a Value) -> Option<&'a Value> {

@@ -1,0 +1,105 @@
+//! Fields that a manifest does not declare and that some chosen managers hold.
+
+use serde_json::Value;
+
+use super::ownership::{Node, Ownership};
+use crate::model::defaults;
+use crate::model::entry::Operation;
+use crate::model::object::is_declarable;
+use crate::model::path::Path;
+use crate::model::schema::Type;
+use crate::model::value;
+
+/// What an entry's fields mean to the search.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stance {
+    /// Its fields are the manifest's own, even when others share them.
+    Declares,
+    /// Its fields are reported.
+    Adds,
+    Ignored,
+}
+
+pub struct Additions<'t, 'a> {
+    pub tree: &'t Ownership<'a>,
+    /// One for each entry.
+    pub stances: Vec<Stance>,
+}
+
+/// A node, with what is needed to tell whether it only holds a default.
+#[derive(Clone, Copy)]
+pub struct Spot<'t, 'a> {
+    pub node: &'t Node<'a>,
+    pub parent: &'t Node<'a>,
+    pub parent_type: Type<'a>,
+}
+
+impl<'t, 'a> Spot<'t, 'a> {
+    pub fn ty(self) -> Type<'a> {
+        self.parent_type.child(&self.node.element)
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let parent_type = self.ty();
+        self.node.in_order().into_iter().map(move |node| Self { node, parent: self.node, parent_type })
+    }
+
+    /// An updater owns the defaults that its write brought about, though it never chose them.
+    fn holds_default(self) -> bool {
+        let (Some(value), Some(name)) = (self.node.value.as_deref(), self.node.element.name()) else { return false };
+        let siblings = self.parent.value.as_deref().unwrap_or(&Value::Null);
+        let is_empty_struct = value::is_collection(value) && value::is_zero(value) && self.parent_type.is_native();
+        value.is_null() || is_empty_struct || defaults::is_default(self.parent_type, siblings, name, value)
+    }
+}
+
+impl<'t, 'a> Additions<'t, 'a> {
+    fn has(&self, node: &Node, stance: Stance) -> bool {
+        node.owners.iter().any(|&index| self.stances[index as usize] == stance)
+    }
+
+    /// Whether reported managers hold this node, and the manifest's own manager does not.
+    pub fn is_theirs(&self, node: &Node) -> bool {
+        self.has(node, Stance::Adds) && !self.has(node, Stance::Declares)
+    }
+
+    /// Reports each addition at or below `spot`, which `path` leads to. A new item or map is one addition.
+    pub fn find(&self, spot: Spot<'t, 'a>, path: &mut Path, found: &mut impl FnMut(&Path, &'t Node<'a>)) {
+        let node = spot.node;
+        if !is_declarable(path) || node.value.is_none() || !node.any(&|node| self.is_theirs(node)) {
+            return;
+        }
+        if node.children.is_empty() || self.is_new_as_a_whole(node, path) {
+            if self.adds_something(spot) {
+                found(path, node);
+            }
+            return;
+        }
+        for child in spot.children() {
+            path.push(child.node.element.clone());
+            self.find(child, path, found);
+            path.pop();
+        }
+    }
+
+    fn is_new_as_a_whole(&self, node: &Node, path: &Path) -> bool {
+        let is_list = node.value.as_deref().is_some_and(Value::is_array);
+        let goes_by_key =
+            matches!(node.element.name(), Some("metadata" | "labels" | "annotations")) || path.is(&["spec"]);
+        // An applier records no parents, so a map is its addition if it applied several things in it.
+        let only_applied = || {
+            path.len() > 1
+                && node.children.len() > 1
+                && node.owners_within().iter().all(|&index| self.tree.owner(index).operation == Operation::Apply)
+        };
+        let is_shared = |node: &Node| !node.owners.is_empty() && !self.is_theirs(node);
+        !is_list && !goes_by_key && (self.is_theirs(node) || only_applied()) && !node.any(&is_shared)
+    }
+
+    fn adds_something(&self, spot: Spot) -> bool {
+        if spot.node.children.is_empty() {
+            return self.is_theirs(spot.node) && spot.node.value.is_some() && !spot.holds_default();
+        }
+        spot.node.element.is_item() || spot.children().any(|child| self.adds_something(child))
+    }
+}
