@@ -1,5 +1,6 @@
 //! The `kubectl owners` plugin.
 #![allow(dead_code)]
 mod analysis;
+mod cluster;
 mod input;
 mod model;

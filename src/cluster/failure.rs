@@ -1,0 +1,116 @@
+//! Why a request failed, and what to tell the user about it.
+
+use http::StatusCode;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
+
+use crate::model::problem::Problem;
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    Refused(Refusal),
+    /// No answer, or none that could be used.
+    Broken(Problem),
+}
+
+/// An answer other than success.
+#[derive(Clone, Debug, Default)]
+pub struct Refusal {
+    pub code: u16,
+    pub message: String,
+    /// Reason, message and field.
+    pub causes: Vec<[String; 3]>,
+    /// The resource and name that the server's `Status` is about.
+    pub about: Option<(String, String)>,
+    /// Whether this is the API server's own `Status`, and not a proxy's page.
+    pub is_status: bool,
+    /// Resumes a list whose token has expired.
+    pub(super) resume: Option<String>,
+}
+
+impl Refusal {
+    pub(super) fn parse(code: u16, body: &[u8]) -> Self {
+        let is_status = serde_json::from_slice::<serde_json::Value>(body).is_ok_and(|body| body["kind"] == "Status");
+        let Some(status) = serde_json::from_slice::<Status>(body).ok().filter(|_| is_status) else {
+            let reason = StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
+            return Self {
+                code,
+                message: format!("the server answered {code} {reason}{}", describe(body)),
+                ..Self::default()
+            };
+        };
+        let details = status.details.unwrap_or_default();
+        let causes = details.causes.into_iter().flatten();
+        Self {
+            code: status.code.and_then(|code| code.try_into().ok()).unwrap_or(code),
+            message: status.message.filter(|text| !text.is_empty()).unwrap_or(format!("the server answered {code}")),
+            causes: causes
+                .map(|cause| [cause.reason, cause.message, cause.field].map(Option::unwrap_or_default))
+                .collect(),
+            about: details.kind.zip(details.name),
+            is_status,
+            resume: status.metadata.continue_.filter(|token| !token.is_empty()),
+        }
+    }
+
+    /// RBAC said no, as opposed to an admission policy.
+    pub fn lacks_rights(&self) -> bool {
+        self.code == 403 && (self.message.contains("\" cannot ") || !self.is_status)
+    }
+}
+
+/// What came in place of an API object. Pages are named, not shown: a proxy may echo the request.
+fn describe(body: &[u8]) -> String {
+    let text = String::from_utf8_lossy(body.get(..200).unwrap_or(body).trim_ascii()).into_owned();
+    match text.chars().next() {
+        Some('<') => " with an HTML page, probably from a proxy or a login portal".into(),
+        _ if text.contains("HTTP request to an HTTPS server") => ": it expects https://".into(),
+        _ => String::new(),
+    }
+}
+
+impl Failure {
+    pub(super) fn unexpected(body: &[u8]) -> Self {
+        let problem = Problem::new(format!("the server answered{}, not with a Kubernetes object", describe(body)));
+        Self::Broken(problem.hint("check the server's address, and any proxy on the way"))
+    }
+
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(refusal) => Some(refusal.code),
+            Self::Broken(_) => None,
+        }
+    }
+
+    /// The type is served, and this object does not exist.
+    pub fn is_missing_object(&self) -> bool {
+        matches!(self, Self::Refused(Refusal { code: 404, about: Some(_), .. }))
+    }
+
+    /// The type is not served at this address, so what we knew of it is out of date.
+    pub fn is_missing_type(&self) -> bool {
+        matches!(self, Self::Refused(Refusal { code: 404, about: None, .. }))
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self::Broken(problem)
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(failure: Failure) -> Self {
+        let refusal = match failure {
+            Failure::Broken(problem) => return problem,
+            Failure::Refused(refusal) => refusal,
+        };
+        let problem = Problem::new(&refusal.message);
+        match refusal.code {
+            401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")
+                .hint("log in again, and check that `kubectl get` works with this context"),
+            403 if refusal.lacks_rights() => problem.hint("`kubectl auth can-i --list` shows what you may do"),
+            429 | 502..=504 => problem.hint("the server, or a proxy before it, is overloaded or down; try again"),
+            _ => problem,
+        }
+    }
+}
