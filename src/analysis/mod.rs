@@ -4,4 +4,5 @@ pub mod additions;
 pub mod drift;
 pub mod notes;
 pub mod ownership;
+pub mod show;
 pub mod subject;

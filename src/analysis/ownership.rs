@@ -56,6 +56,21 @@ impl<'a> Node<'a> {
         !self.children.is_empty()
     }
 
+    /// A map or item whose owners all own something below it, so that it says nothing new.
+    pub fn is_implied(&self) -> bool {
+        let owns_below =
+            |owner: &u32| self.children.iter().any(|child| child.any(&|below| below.owners.contains(owner)));
+        self.is_container() && self.owners.iter().all(owns_below)
+    }
+
+    /// Whether `item` is a later occurrence of this node's key or set member.
+    pub fn stands_for_repeat(&self, item: &Value) -> bool {
+        match self.value.as_deref() {
+            Some(Value::Array(items)) if self.duplicated => items.contains(item),
+            value => value == Some(item),
+        }
+    }
+
     pub fn is_absent(&self) -> bool {
         self.value.is_none() && !self.uncertain
     }
@@ -134,6 +149,12 @@ impl<'a> Ownership<'a> {
 
     pub fn owners(&self, indexes: &[u32]) -> Owners {
         indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
+    }
+
+    /// False for a field that only seems unowned, because entries are damaged or were not saved.
+    pub fn knows_owners_of(&self, node: &Node) -> bool {
+        let object = self.object;
+        !node.owners.is_empty() || (object.damage.is_empty() && (object.origin.is_none() || !object.entries.is_empty()))
     }
 
     /// Visits every [field](Node::is_field).

@@ -59,6 +59,25 @@ impl Cluster {
         }
     }
 
+    /// Makes a request, and again if a cache was wrong about where the type is served.
+    pub fn with_current<T>(
+        &self,
+        resource: &Resource,
+        mut request: impl FnMut(&Resource) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        match request(resource) {
+            Err(failure) if failure.is_missing_type() => {
+                let catalog = self.fresh_catalog()?;
+                match catalog.by_kind(&resource.api_version, &resource.kind) {
+                    Some(current) if current == resource => Err(failure),
+                    Some(current) => request(current),
+                    None => catalog.resolve(&resource.name())?.first().map_or(Err(failure), request),
+                }
+            }
+            result => result,
+        }
+    }
+
     fn catalog_of_kubectl(&self) -> Option<Catalog> {
         let mut catalog = Catalog::default();
         for version in versions_by_preference(self.cache.read_kubectl("servergroups.json")?) {

@@ -4,6 +4,7 @@ pub mod defaults;
 pub mod duration;
 pub mod entry;
 pub mod field_set;
+pub mod labels;
 pub mod likeness;
 pub mod manager;
 pub mod object;

@@ -187,9 +187,12 @@ pub fn is_tracked(path: &Path) -> bool {
     }
 }
 
-/// Whether a path is one that people declare: not status, and not kubectl's own annotation.
+/// Whether a path is one that people declare: not status, kubectl's own annotation or a namespace's own label.
 pub fn is_declarable(path: &Path) -> bool {
-    is_tracked(path) && !path.is_status() && !path.is(&LAST_APPLIED_PATH)
+    is_tracked(path)
+        && !path.is_status()
+        && !path.is(&LAST_APPLIED_PATH)
+        && !path.is(&["metadata", "labels", "kubernetes.io/metadata.name"])
 }
 
 /// Moves a Secret's `stringData` into `data`, where it wins, as the server does.

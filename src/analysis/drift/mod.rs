@@ -121,7 +121,8 @@ impl Drift {
         let other_version = declared["apiVersion"].as_str().filter(|version| *version != tree.object.id.api_version);
         let (mut unmatched, mut unknown) = (Vec::new(), Vec::new());
         for found in differences(&additions, declared) {
-            drift.wants_schema |= tree.ty.at(&found.path).is_unknown();
+            drift.wants_schema |=
+                tree.ty.at(&found.path).is_unknown() && found.node.is_none_or(|node| node.api_version.is_none());
             match found.difference {
                 Difference::Removed | Difference::NotInSchema if other_version.is_some() => unmatched.push(found.path),
                 Difference::NotInSchema => unknown.push(found.path),
@@ -153,11 +154,16 @@ impl Drift {
     }
 }
 
+impl Change {
+    pub fn candidate<'c>(&'c self, tree: &'c Ownership) -> Candidate<'c> {
+        let is_whole = tree.node(&self.path).is_some_and(|node| node.children.is_empty());
+        Candidate { path: &self.path, atomic: self.live.as_ref().filter(|_| is_whole), root: &tree.object.body }
+    }
+}
+
 impl Options {
     fn ignores(&self, change: &Change, tree: &Ownership) -> bool {
-        let is_whole = tree.node(&change.path).is_some_and(|node| node.children.is_empty());
-        let atomic = change.live.as_ref().filter(|_| is_whole);
-        any_selects(&self.ignore_fields, Candidate { path: &change.path, atomic, root: &tree.object.body })
+        any_selects(&self.ignore_fields, change.candidate(tree))
             || (!change.owners.is_empty() && change.owners.iter().all(|owner| self.ignore_managers.matches(owner)))
     }
 }

@@ -1,0 +1,225 @@
+//! Flags that several commands share.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, ValueEnum};
+use jiff::Timestamp;
+
+use crate::analysis::show::Filter;
+use crate::cluster;
+use crate::model::duration;
+use crate::model::manager::{Class, Globs};
+use crate::model::selector::Selector;
+use crate::render::text::Look;
+
+/// kubectl's order: what it does, examples, flags, usage.
+pub const HELP_LAYOUT: &str = "{about}{after-help}\n\n{all-args}\n\n{usage-heading} {usage}";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig cluster to use
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The kubeconfig user to use
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// The address of the API server
+    #[arg(short, long, value_name = "URL")]
+    server: Option<String>,
+    /// A bearer token for the API server
+    #[arg(long)]
+    token: Option<String>,
+    /// The user to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    impersonate: Option<String>,
+    /// A group to impersonate; repeatable
+    #[arg(long, value_name = "GROUP")]
+    as_group: Vec<String>,
+    /// The UID to impersonate
+    #[arg(long, value_name = "UID")]
+    as_uid: Option<String>,
+    /// The certificate authority's file
+    #[arg(long, value_name = "FILE")]
+    certificate_authority: Option<String>,
+    /// The client certificate's file
+    #[arg(long, value_name = "FILE")]
+    client_certificate: Option<String>,
+    /// The client key's file
+    #[arg(long, value_name = "FILE")]
+    client_key: Option<String>,
+    /// Do not check the server's certificate
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(action = ArgAction::Set, hide_possible_values = true)]
+    insecure_skip_tls_verify: Option<bool>,
+    /// The name to expect in the server's certificate
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
+    /// How long one request may take, such as 10s or 2m
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    request_timeout: Option<Duration>,
+    /// The cache folder [default: ~/.kube/cache]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<std::ffi::OsString>,
+    /// Objects in each page of a list; 0 for one page
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    chunk_size: u32,
+    /// Log each request, without credentials; a level is optional
+    #[arg(short = 'v', long = "v", value_name = "LEVEL")]
+    pub verbosity: Option<u8>,
+}
+
+impl From<Connection> for cluster::Flags {
+    fn from(flags: Connection) -> Self {
+        Self {
+            kubeconfig: flags.kubeconfig,
+            context: flags.context,
+            cluster: flags.cluster,
+            user: flags.user,
+            server: flags.server,
+            token: flags.token,
+            impersonate: flags.impersonate,
+            impersonate_groups: flags.as_group,
+            impersonate_uid: flags.as_uid,
+            certificate_authority: flags.certificate_authority,
+            client_certificate: flags.client_certificate,
+            client_key: flags.client_key,
+            insecure_skip_tls_verify: flags.insecure_skip_tls_verify == Some(true),
+            tls_server_name: flags.tls_server_name,
+            request_timeout: flags.request_timeout,
+            cache_dir: flags.cache_dir.map(PathBuf::from),
+            chunk_size: flags.chunk_size,
+        }
+    }
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Scope {
+    /// The namespace [default: the context's]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Every namespace
+    #[arg(short = 'A', long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(action = ArgAction::Set, default_value = "false", hide_default_value = true, hide_possible_values = true)]
+    pub all_namespaces: bool,
+    /// A label selector, such as app=web
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    /// A field selector, such as metadata.name!=web
+    #[arg(long, value_name = "SELECTOR")]
+    pub field_selector: Option<String>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Saved {
+    /// Read saved objects from a file, a folder or -, and contact no cluster; repeatable
+    #[arg(short, long, value_name = "FILE")]
+    pub input: Vec<PathBuf>,
+    /// Also read the subfolders of folders
+    #[arg(short = 'R', long)]
+    pub recursive: bool,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Manifests {
+    /// Manifests in a file, a folder or -; repeatable
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    pub filename: Vec<PathBuf>,
+}
+
+#[derive(Args, Clone)]
+pub struct Narrowing {
+    /// Only this manager's fields; takes * and ?; repeatable
+    #[arg(long, value_name = "GLOB")]
+    manager: Vec<String>,
+    /// Only this path and what is below it, such as .spec.replicas or image; repeatable
+    #[arg(long, value_name = "PATH")]
+    field: Vec<String>,
+}
+
+impl Narrowing {
+    pub fn filter(&self) -> Filter {
+        Filter { managers: Globs::new(&self.manager), fields: selectors(&self.field) }
+    }
+}
+
+pub fn selectors(texts: &[String]) -> Vec<Selector> {
+    texts.iter().map(|text| Selector::new(text)).collect()
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Classes {
+    /// Take managers for manual, deployer, controller, placeholder or unknown; repeatable
+    #[arg(long = "class", value_name = "GLOB=CLASS", value_parser = class_rule)]
+    pub rules: Vec<(Globs, Class)>,
+}
+
+fn class_rule(text: &str) -> Result<(Globs, Class), String> {
+    let rule = text.rsplit_once('=').and_then(|(glob, name)| {
+        Some((Globs::new(&[glob]), Class::ALL.into_iter().find(|class| class.name() == name)?))
+    });
+    rule.ok_or_else(|| format!("expected GLOB=CLASS, where CLASS is one of {}", Class::ALL.map(Class::name).join(", ")))
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Wide,
+    Yaml,
+    Json,
+}
+
+/// For commands that have no YAML form.
+pub fn text_or_json() -> impl clap::builder::TypedValueParser<Value = Format> {
+    use clap::builder::TypedValueParser;
+    clap::builder::PossibleValuesParser::new(["table", "wide", "json"])
+        .map(|name| Format::from_str(&name, false).unwrap_or_default())
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum When {
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Args, Clone)]
+pub struct Appearance {
+    /// When to use colour; auto obeys NO_COLOR
+    #[arg(long, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always")]
+    color: When,
+    /// Print the values of Secrets
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+/// How results are printed.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub format: Format,
+    pub look: Look,
+    pub show_secrets: bool,
+}
+
+impl Appearance {
+    pub fn view(&self, format: Format) -> View {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let is_terminal = std::io::stdout().is_terminal();
+        let wants_color = is_terminal && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb");
+        let color = self.color == When::Always || (self.color == When::Auto && wants_color);
+        let measured = || terminal_size::terminal_size().map(|(width, _)| width.0.into());
+        let width = || measured().or_else(|| variable("COLUMNS")?.parse().ok()).unwrap_or(80).max(40);
+        let wide = format == Format::Wide;
+        let look = Look { color, width: (is_terminal && !wide).then(width), wide, now: Timestamp::now() };
+        View { format, look, show_secrets: self.show_secrets }
+    }
+}

@@ -1,0 +1,57 @@
+//! Works on several items at a time, and delivers the results in the items' order.
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::sync::mpsc::{SyncSender, channel, sync_channel};
+use std::thread::{Builder, scope};
+
+use crate::model::problem::Problem;
+use crate::model::value::STACK_BYTES;
+
+/// How many requests are under way at once.
+pub const REQUESTS: usize = 8;
+/// How far the producer may run ahead. It bounds memory, and is what fetches the next page early.
+const AHEAD: usize = 64;
+
+pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from).min(REQUESTS)
+}
+
+/// `consume` runs on this thread. When it breaks, so does the producer's next emit.
+pub fn run<T: Send, R: Send>(
+    workers: usize,
+    produce: impl FnOnce(Emit<T>) -> ControlFlow<()> + Send,
+    work: impl Fn(T) -> R + Sync,
+    mut consume: impl FnMut(R) -> ControlFlow<()>,
+) -> Result<(), Problem> {
+    if workers <= 1 {
+        _ = produce(&mut |item| consume(work(item)));
+        return Ok(());
+    }
+    let (jobs, queue) = channel::<(T, SyncSender<R>)>();
+    let (tickets, in_order) = sync_channel(AHEAD);
+    let queue = Mutex::new(queue);
+    let thread = || Builder::new().stack_size(STACK_BYTES);
+    let started = scope(|scope| {
+        let (jobs, tickets) = (jobs, tickets);
+        for _ in 0..workers {
+            thread().spawn_scoped(scope, || {
+                while let Some((item, result)) = queue.lock().ok().and_then(|queue| queue.recv().ok()) {
+                    _ = result.send(work(item));
+                }
+            })?;
+        }
+        thread().spawn_scoped(scope, move || {
+            produce(&mut |item| {
+                let (result, ticket) = sync_channel(1);
+                let is_wanted = tickets.send(ticket).is_ok() && jobs.send((item, result)).is_ok();
+                if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })
+        })?;
+        _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).try_for_each(consume);
+        std::io::Result::Ok(())
+    });
+    started.map_err(|error| Problem::new(format!("cannot start a thread: {error}")))
+}

@@ -1,0 +1,74 @@
+//! Values on one line, in YAML's flow style, quoted wherever a reader could mistake their type.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::model::path::write_quoted;
+
+pub fn flow(value: &Value) -> String {
+    let mut text = String::new();
+    write(value, false, &mut text);
+    text
+}
+
+pub fn key(name: &str) -> String {
+    let mut text = String::new();
+    write_string(name, true, &mut text);
+    text
+}
+
+fn write(value: &Value, is_nested: bool, out: &mut String) {
+    match value {
+        Value::String(text) => write_string(text, is_nested, out),
+        Value::Array(items) => {
+            out.push('[');
+            for (position, item) in items.iter().enumerate() {
+                out.push_str(if position == 0 { "" } else { ", " });
+                write(item, true, out);
+            }
+            out.push(']');
+        }
+        Value::Object(fields) => {
+            out.push('{');
+            for (position, (name, value)) in fields.iter().enumerate() {
+                out.push_str(if position == 0 { "" } else { ", " });
+                write_string(name, true, out);
+                out.push_str(": ");
+                write(value, true, out);
+            }
+            out.push('}');
+        }
+        // YAML 1.1 reads an exponent only after a decimal point.
+        Value::Number(number) if number.is_f64() && !number.to_string().contains('.') => {
+            out.push_str(&number.to_string().replace('e', ".0e"));
+        }
+        _ => _ = write!(out, "{value}"),
+    }
+}
+
+fn write_string(text: &str, is_nested: bool, out: &mut String) {
+    if is_plain(text, is_nested) { out.push_str(text) } else { write_quoted(text, out) }
+}
+
+/// Whether readers of YAML 1.1 and 1.2 alike take the bare text for this string.
+fn is_plain(text: &str, is_nested: bool) -> bool {
+    const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    let bytes = text.as_bytes();
+    let is_ordinary = |&byte: &u8| {
+        byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'.' | b'/' | b'_' | b'%' | b'@' | b'+' | b'=' | b' ' | b'(' | b')')
+            || (!is_nested && matches!(byte, b':' | b','))
+    };
+    let starts_well = match bytes.first() {
+        Some(b'a'..=b'z' | b'A'..=b'Z' | b'/') => {
+            text.len() > 5 || !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+        }
+        Some(b'0'..=b'9') => {
+            let is_address = bytes.iter().filter(|&&byte| byte == b'.').count() > 1 && !text.contains(':');
+            is_address || bytes.iter().any(|byte| !byte.is_ascii_hexdigit() && !b"xXoOtTZ_.:+-, ".contains(byte))
+        }
+        _ => false,
+    };
+    starts_well && bytes.iter().all(is_ordinary) && !text.ends_with([':', ' ']) && !text.contains(": ")
+}

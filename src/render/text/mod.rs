@@ -1,0 +1,11 @@
+//! Reports for people: in colour and cut to fit on a terminal, whole and one line each in a pipe.
+
+mod changes;
+pub mod drift;
+mod fields;
+mod outline;
+mod page;
+pub mod show;
+pub(super) mod words;
+
+pub use self::page::{Cell, Look, Page, Tone};
