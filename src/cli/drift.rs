@@ -1,7 +1,6 @@
 //! `kubectl owners drift`.
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
 use super::manifests::{Declared, Pair};
@@ -43,7 +42,7 @@ pub struct Arguments {
     #[command(flatten)]
     saved: Saved,
     /// Compare only with this [default: the first that there is]
-    #[arg(long, value_parser = PossibleValuesParser::new(drift::Source::ALL.map(drift::Source::name)).try_map(baseline))]
+    #[arg(long, value_parser = flags::one_of(&drift::Source::ALL, drift::Source::name))]
     baseline: Option<drift::Source>,
     /// Also show what known controllers added
     #[arg(long)]
@@ -63,10 +62,6 @@ pub struct Arguments {
     appearance: Appearance,
     #[command(flatten)]
     connection: Connection,
-}
-
-fn baseline(name: String) -> Result<drift::Source, &'static str> {
-    drift::Source::ALL.into_iter().find(|source| source.name() == name).ok_or("no such baseline")
 }
 
 impl Arguments {

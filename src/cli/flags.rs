@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum};
 use jiff::Timestamp;
 
@@ -12,6 +13,7 @@ use crate::cluster;
 use crate::model::duration;
 use crate::model::manager::{Class, Globs};
 use crate::model::selector::Selector;
+use crate::model::value::is_unsafe_char;
 use crate::render::text::Look;
 
 /// kubectl's order: what it does, examples, flags, usage.
@@ -179,10 +181,23 @@ pub enum Format {
 }
 
 /// For commands that have no YAML form.
-pub fn text_or_json() -> impl clap::builder::TypedValueParser<Value = Format> {
-    use clap::builder::TypedValueParser;
-    clap::builder::PossibleValuesParser::new(["table", "wide", "json"])
-        .map(|name| Format::from_str(&name, false).unwrap_or_default())
+pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["table", "wide", "json"]).try_map(|name| Format::from_str(&name, false))
+}
+
+/// Parses one of the model's enums, which know nothing of the command line, by its name.
+pub fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name_of: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let names = PossibleValuesParser::new(all.iter().copied().map(name_of));
+    names.try_map(move |name| all.iter().copied().find(|one| name_of(*one) == name).ok_or("unknown name"))
+}
+
+/// A name that the server accepts for a manager.
+pub fn manager_name(name: &str) -> Result<String, &'static str> {
+    let is_valid = (1..=128).contains(&name.len()) && !name.contains(is_unsafe_char);
+    is_valid.then(|| name.into()).ok_or("a manager's name is 1 to 128 bytes of printable text")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

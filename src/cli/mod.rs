@@ -6,6 +6,8 @@ mod flags;
 mod manifests;
 mod output;
 mod pipeline;
+mod plan;
+mod predict;
 mod session;
 mod show;
 mod source;
@@ -55,6 +57,7 @@ struct Arguments {
 enum Command {
     Show(show::Arguments),
     Drift(drift::Arguments),
+    Plan(plan::Arguments),
 }
 
 /// Runs the program with this process's arguments and standard streams.
@@ -79,6 +82,7 @@ fn execute(words: Vec<OsString>) -> Exit {
     match parsed.and_then(|matches| Arguments::from_arg_matches(&matches)).map(|arguments| arguments.command) {
         Ok(Command::Show(arguments)) => Output::run(arguments.view(), |output| show::run(arguments, output)),
         Ok(Command::Drift(arguments)) => Output::run(arguments.view(), |output| drift::run(arguments, output)),
+        Ok(Command::Plan(arguments)) => Output::run(arguments.view(), |output| plan::run(arguments, output)),
         Err(error) if error.use_stderr() => {
             error.to_string().lines().for_each(complain);
             Exit::Failed

@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::flags::{Classes, Connection};
 use super::output::complain;
+use crate::analysis::autoscaler;
+use crate::analysis::commands::Commands;
 use crate::analysis::drift::{self, Baseline, Drift, HelmManifest, ReleaseName};
 use crate::analysis::ownership::Ownership;
 use crate::analysis::subject::Subject;
 use crate::cluster::{Cluster, Query, Remark, Settings};
 use crate::input::helm::{self, Release};
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 
 type Releases = HashMap<ReleaseName, Arc<OnceLock<Result<Release, Problem>>>>;
@@ -18,7 +20,10 @@ type Releases = HashMap<ReleaseName, Arc<OnceLock<Result<Release, Problem>>>>;
 pub struct Session {
     /// `None` when reading saved objects.
     pub cluster: Option<Cluster>,
+    pub commands: Commands,
     classes: Classes,
+    /// By namespace.
+    autoscalers: Mutex<HashMap<String, Vec<Object>>>,
     releases: Mutex<Releases>,
 }
 
@@ -46,7 +51,11 @@ impl Session {
             Remark::Request(_) => {}
         };
         let cluster = if is_offline { None } else { Some(Cluster::new(Settings::load(connection.into())?, remark)?) };
-        Ok(Self { cluster, classes, releases: Mutex::default() })
+        let flags = cluster.as_ref().map(|cluster| &cluster.settings().flags);
+        let kubeconfig = flags.and_then(|flags| Some(format!("--kubeconfig={}", flags.kubeconfig.as_ref()?.display())));
+        let context = flags.and_then(|flags| Some(format!("--context={}", flags.context.as_ref()?)));
+        let commands = Commands { connection: kubeconfig.into_iter().chain(context).collect() };
+        Ok(Self { cluster, commands, classes, autoscalers: Mutex::default(), releases: Mutex::default() })
     }
 
     pub fn classified(&self, mut object: Object) -> Object {
@@ -119,6 +128,17 @@ impl Session {
         converted.iter_mut().chain([&mut subject]).for_each(|subject| self.load_schemas(subject));
         let tree = Ownership::of(&subject);
         finish(Study { subject: &subject, tree: &tree, baseline: baseline.as_ref(), drift: compare(&tree, &converted) })
+    }
+
+    /// The name of the HPA that targets an object, if there is one that we may see.
+    pub fn autoscaler_of(&self, id: &Identity) -> Option<String> {
+        let (cluster, namespace) = (self.cluster.as_ref()?, id.namespace.as_ref()?);
+        let list = || {
+            let resource = cluster.resource_of("autoscaling/v1", "HorizontalPodAutoscaler").ok()??;
+            Some(cluster.list_all(&resource, &Query { namespace: Some(namespace.clone()), ..Query::default() }).ok()?.0)
+        };
+        let mut known = self.autoscalers.lock().ok()?;
+        autoscaler::targeting(id, known.entry(namespace.clone()).or_insert_with(|| list().unwrap_or_default()))
     }
 
     fn helm_manifest(&self, name: &ReleaseName, object: &Object) -> Result<HelmManifest, Problem> {

@@ -93,7 +93,7 @@ pub fn path(rng: &mut Rng) -> Path {
 }
 
 pub fn field_set(rng: &mut Rng) -> FieldSet {
-    (0..rng.usize(..12)).fold(FieldSet::default(), |set, _| set.union(&FieldSet::single(&path(rng))))
+    FieldSet::from_paths(&(0..rng.usize(..12)).map(|_| path(rng)).collect::<Vec<_>>())
 }
 
 /// `sample` with a few bytes changed, dropped, repeated or cut off.

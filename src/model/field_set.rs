@@ -35,9 +35,23 @@ impl FieldSet {
         Self { member, children }
     }
 
-    pub fn single(path: &[Element]) -> Self {
-        let leaf = Self::new(true, Vec::new());
-        path.iter().rev().fold(leaf, |below, element| Self::new(false, vec![(element.clone(), below)]))
+    pub fn from_paths<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        fn build(sorted: &[&Path], depth: usize) -> FieldSet {
+            let (here, below) = sorted.split_at(sorted.partition_point(|path| path.len() == depth));
+            let groups = below.chunk_by(|a, b| a[depth] == b[depth]);
+            FieldSet::new(
+                !here.is_empty(),
+                groups.map(|group| (group[0][depth].clone(), build(group, depth + 1))).collect(),
+            )
+        }
+        let mut paths: Vec<_> = paths.into_iter().collect();
+        paths.sort();
+        build(&paths, 0)
+    }
+
+    /// The same set with this node itself as a member.
+    pub fn with_root(self) -> Self {
+        Self { member: true, ..self }
     }
 
     pub fn decode(fields_v1: Value) -> Result<Self, String> {

@@ -3,17 +3,13 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
+use crate::model::value::is_unsafe_char;
 
 /// Escapes as JSON does, so JSON stays JSON, and an escaped path can be pasted back.
 pub fn escape(text: &str) -> Cow<'_, str> {
     // No early exit, so that the common case compiles to vector instructions.
     let is_printable_ascii = text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
-    if is_printable_ascii || !text.contains(is_unsafe) {
+    if is_printable_ascii || !text.contains(is_unsafe_char) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 16);
@@ -22,7 +18,7 @@ pub fn escape(text: &str) -> Cow<'_, str> {
             '\n' => escaped.push_str("\\n"),
             '\t' => escaped.push_str("\\t"),
             '\r' => escaped.push_str("\\r"),
-            _ if is_unsafe(c) => _ = write!(escaped, "\\u{:04x}", c as u32),
+            _ if is_unsafe_char(c) => _ = write!(escaped, "\\u{:04x}", c as u32),
             _ => escaped.push(c),
         }
     }

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::escape::{escape, is_unsafe};
+use super::escape::escape;
 use super::flow::{flow, key};
 use super::privacy::{HIDDEN, Privacy};
 use super::text::{self, Cell, Look, Page, words};
 use crate::analysis::ownership::Node;
 use crate::analysis::show::Show;
 use crate::model::path::{Element, Path};
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, is_unsafe_char};
 
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
@@ -137,6 +137,6 @@ fn fits_a_block(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with(char::is_whitespace)
         && !text.ends_with("\n\n")
-        && !text.contains(|c| c != '\n' && is_unsafe(c))
+        && !text.contains(|c| c != '\n' && is_unsafe_char(c))
         && !text.lines().any(|line| line.ends_with(' '))
 }

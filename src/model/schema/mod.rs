@@ -153,6 +153,11 @@ impl<'a> Type<'a> {
         self.map().is_some_and(|map| map.values.is_none() && !map.fields.contains_key(name))
     }
 
+    /// Whether only a map, or only a list, may stand here.
+    pub fn is_typed_collection(self) -> bool {
+        matches!(self.shape, Shape::Map(_) | Shape::List(_))
+    }
+
     /// A map whose keys the user chooses, such as labels.
     pub fn is_free_form_map(self) -> bool {
         self.map().is_some_and(|map| map.fields.is_empty() && !matches!(map.values, Some(Shape::Free)))

@@ -1,6 +1,7 @@
 //! The JSON contract. These types exist only to be printed, so the model can change without breaking scripts.
 
 pub mod drift;
+pub mod plan;
 pub mod show;
 
 use std::collections::BTreeMap;

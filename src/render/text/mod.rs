@@ -5,6 +5,7 @@ pub mod drift;
 mod fields;
 mod outline;
 mod page;
+pub mod plan;
 pub mod show;
 pub(super) mod words;
 

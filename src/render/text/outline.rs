@@ -1,6 +1,6 @@
 //! Lifts the long prefixes that neighbouring paths share into headings.
 
-use crate::model::path::{Path, text_of};
+use crate::model::path::{Element, Path, text_of};
 
 /// A prefix shorter than this, such as `.spec`, is not worth a line of its own.
 const SHORTEST_HEADING: usize = 10;
@@ -31,6 +31,11 @@ fn lift(rows: &[(usize, &Path)], shown: usize, shared: usize, indent: usize, roo
             first.iter().zip(path.iter()).take_while(|(a, b)| a == b).count().min(path.len().saturating_sub(1))
         };
         let common = group.iter().map(|(_, path)| in_common(path)).min().unwrap_or(0).max(shown);
+        // An item reads better with its list's name: `.env[name="A"]`.
+        let keeps_list_name = first.get(common).is_some_and(Element::is_item)
+            && common > shown
+            && text_of(&first[shown..common - 1]).len() >= SHORTEST_HEADING;
+        let common = common - usize::from(keeps_list_name);
         let heading = text_of(&first[shown..common]);
         let is_short = heading.len() < SHORTEST_HEADING;
         if group.iter().all(|(_, path)| rest(path).len() <= room) || (group.len() == 1 && is_short) || indent > room {
