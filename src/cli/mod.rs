@@ -8,10 +8,13 @@ mod output;
 mod pipeline;
 mod plan;
 mod predict;
+mod scan;
 mod session;
 mod show;
 mod source;
 mod targets;
+mod watch;
+mod why;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -58,6 +61,9 @@ enum Command {
     Show(show::Arguments),
     Drift(drift::Arguments),
     Plan(plan::Arguments),
+    Why(why::Arguments),
+    Scan(scan::Arguments),
+    Watch(watch::Arguments),
 }
 
 /// Runs the program with this process's arguments and standard streams.
@@ -83,6 +89,11 @@ fn execute(words: Vec<OsString>) -> Exit {
         Ok(Command::Show(arguments)) => Output::run(arguments.view(), |output| show::run(arguments, output)),
         Ok(Command::Drift(arguments)) => Output::run(arguments.view(), |output| drift::run(arguments, output)),
         Ok(Command::Plan(arguments)) => Output::run(arguments.view(), |output| plan::run(arguments, output)),
+        Ok(Command::Why(arguments)) => Output::run(arguments.view(), |output| why::run(arguments, output)),
+        Ok(Command::Scan(arguments)) => Output::run(arguments.view(), |output| scan::run(arguments, output)),
+        Ok(Command::Watch(arguments)) => {
+            Output::framed(arguments.view(), false, |output| watch::run(arguments, output))
+        }
         Err(error) if error.use_stderr() => {
             error.to_string().lines().for_each(complain);
             Exit::Failed

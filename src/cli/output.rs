@@ -1,6 +1,6 @@
 //! Results go to standard output as they arrive, and all else to standard error.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use serde_json::Value;
@@ -102,6 +102,14 @@ impl Output {
             Err(problem) => self.problem(problem),
         }
         ControlFlow::Continue(())
+    }
+
+    /// Makes the run a failure for gaps that the result itself lists.
+    pub fn incomplete(&mut self, gaps: &[String]) {
+        if self.is_json() || !io::stdout().is_terminal() {
+            gaps.iter().for_each(|gap| complain(&format!("error: could not see {gap}")));
+        }
+        self.problems.extend(gaps.iter().map(|gap| Problem::new(format!("could not see {gap}"))));
     }
 
     pub fn problem(&mut self, problem: Problem) {

@@ -130,6 +130,10 @@ impl Session {
         finish(Study { subject: &subject, tree: &tree, baseline: baseline.as_ref(), drift: compare(&tree, &converted) })
     }
 
+    pub fn served_versions(&self, id: &Identity) -> Option<Vec<String>> {
+        self.cluster.as_ref()?.served_versions(id.group(), &id.kind).ok()?
+    }
+
     /// The name of the HPA that targets an object, if there is one that we may see.
     pub fn autoscaler_of(&self, id: &Identity) -> Option<String> {
         let (cluster, namespace) = (self.cluster.as_ref()?, id.namespace.as_ref()?);

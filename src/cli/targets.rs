@@ -67,13 +67,15 @@ const SHORT_NAMES: [(&str, &str); 22] = [
     ("svc", "service"),
 ];
 
+pub fn is_common_type(word: &str) -> bool {
+    word == "secret" || SHORT_NAMES.iter().any(|(short, kind)| word == *short || word == *kind)
+}
+
 impl Target {
     pub fn matches_saved(&self, id: &Identity) -> bool {
         let (term, kind) = (self.term.to_lowercase(), id.kind.to_lowercase());
         let (name, qualifier) = term.split_once('.').unwrap_or((&term, ""));
-        let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y'))];
-        let is_type =
-            name == kind || plurals.iter().any(|plural| plural == name) || SHORT_NAMES.contains(&(name, &kind));
+        let is_type = name == kind || id.has_plural(name) || SHORT_NAMES.contains(&(name, &kind));
         let in_group = id.group().starts_with(qualifier)
             || qualifier.split_once('.').is_some_and(|(_, group)| group == id.group());
         is_type && in_group && self.name.as_ref().is_none_or(|name| *name == id.name)

@@ -12,6 +12,7 @@ use super::catalog::{Catalog, Resource, version_path};
 use super::failure::Failure;
 use super::request::Request;
 use super::{Cluster, lock};
+use crate::model::object::split_api_version;
 use crate::model::problem::Problem;
 
 const CACHE_FILE: &str = "discovery.json";
@@ -57,6 +58,13 @@ impl Cluster {
             Some(resource) => Ok(Some(resource.clone())),
             None => Ok(self.fresh_catalog()?.by_kind(api_version, kind).cloned()),
         }
+    }
+
+    /// The API versions of a kind, best first. `None` if part of its group is down, so that the list may be short.
+    pub fn served_versions(&self, group: &str, kind: &str) -> Result<Option<Vec<String>>, Problem> {
+        let catalog = self.fresh_catalog()?;
+        let is_whole = catalog.unavailable.iter().all(|version| split_api_version(version).0 != group);
+        Ok(is_whole.then(|| catalog.versions_of(group, kind).into_iter().map(String::from).collect()))
     }
 
     /// Makes a request, and again if a cache was wrong about where the type is served.

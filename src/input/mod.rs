@@ -3,11 +3,13 @@
 //! A reader only cuts a stream into [`Document`]s, one per object. Parsing them is separate, so that
 //! it can run on every core and one damaged object does not hide the rest.
 
+pub mod audit;
 mod document;
 pub mod files;
 pub mod helm;
 mod json_stream;
 mod limits;
+pub mod pasted_error;
 mod yaml;
 pub mod yaml_scalar;
 mod yaml_stream;

@@ -82,6 +82,7 @@ impl Role {
             "kube-scheduler" => controller("the scheduler"),
             "kubelet" => controller("a node's kubelet"),
             "cloud-controller-manager" => controller("cloud provider's controller"),
+            "service-cidr-controller" | "kubernetes-service-cidr-controller" => controller("built-in controller"),
             "clusterrole-aggregation-controller" => controller("role aggregation"),
             _ if name.starts_with("api-priority-and-fairness-") => controller("the API server"),
             _ if name.starts_with("cert-manager-") => controller("cert-manager"),

@@ -1,5 +1,6 @@
 //! What Kubernetes stores, as plain data. Nothing here reads a clock, a file or a socket.
 
+pub mod audit;
 pub mod defaults;
 pub mod duration;
 pub mod entry;

@@ -36,6 +36,13 @@ impl Identity {
         self.group().is_empty() && self.kind == kind
     }
 
+    /// Whether `word` is this kind's plural by the usual rules, for when there is no server to ask.
+    pub fn has_plural(&self, word: &str) -> bool {
+        let kind = self.kind.to_lowercase();
+        let rest = word.strip_prefix(kind.trim_end_matches('y'));
+        matches!(rest, Some("s" | "es" | "ies" | "ys")) || (word == kind && kind.ends_with('s'))
+    }
+
     /// Whether `live` is the object that this manifest declares, in whichever version.
     pub fn declares(&self, live: &Identity) -> bool {
         (self.group(), &self.kind, &self.name) == (live.group(), &live.kind, &live.name)

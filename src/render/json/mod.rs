@@ -2,7 +2,10 @@
 
 pub mod drift;
 pub mod plan;
+pub mod scan;
 pub mod show;
+pub mod watch;
+pub mod why;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;

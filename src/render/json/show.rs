@@ -9,7 +9,7 @@ use crate::analysis::show::Show;
 use crate::model::path::Path;
 use crate::render::Privacy;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Field<'a> {
     path: String,
@@ -29,6 +29,14 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    pub fn absent(path: &Path) -> Self {
+        Self { path: path.to_string(), absent: true, ..Self::default() }
+    }
+
+    pub fn is_redacted(&self) -> bool {
+        self.value.contains_key("redacted")
+    }
+
     pub fn new(tree: &'a Ownership, path: &Path, node: &'a Node, privacy: &Privacy) -> Self {
         Self {
             path: path.to_string(),

@@ -6,7 +6,10 @@ mod fields;
 mod outline;
 mod page;
 pub mod plan;
+pub mod scan;
 pub mod show;
+pub mod watch;
+pub mod why;
 pub(super) mod words;
 
 pub use self::page::{Cell, Look, Page, Tone};

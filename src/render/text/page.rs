@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 use jiff::Timestamp;
 use owo_colors::{OwoColorize, Style, XtermColors};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -209,7 +209,7 @@ impl Page {
             .is_none_or(|width| needed <= width + GAP && rows.iter().flatten().all(|cell| cell.width <= WIDEST_COLUMN))
     }
 
-    /// A short table whose last column wraps if the terminal is too narrow. Long ones use [`Self::columns`],
+    /// A short table whose first and last columns wrap if the terminal is too narrow. Long ones use [`Self::columns`],
     /// which is twenty times as fast.
     pub fn table(&mut self, rows: &[Vec<Cell>]) {
         let Some(width) = self.look.width.filter(|_| !self.fits(0, rows)) else { return self.columns(0, rows) };
@@ -220,9 +220,11 @@ impl Page {
         let last = table.column_count().saturating_sub(1);
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, if index == last { 0 } else { GAP as u16 }));
-            if index != last {
-                column.set_constraint(ColumnConstraint::ContentWidth);
-            }
+            column.set_constraint(match index {
+                0 => ColumnConstraint::LowerBoundary(Width::Fixed(18)),
+                _ if index == last => ColumnConstraint::LowerBoundary(Width::Fixed(18)),
+                _ => ColumnConstraint::ContentWidth,
+            });
         }
         _ = writeln!(self.text, "{}", table.trim_fmt());
     }
