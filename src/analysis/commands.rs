@@ -5,6 +5,7 @@ use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::value::is_unsafe_char;
 
+pub const FIX: &str = "kubectl owners fix";
 /// More paths than this make a command too long to read, and it is then left to `fix` to list them.
 const MOST_FIELDS: usize = 4;
 
@@ -43,7 +44,7 @@ impl Commands {
     }
 
     pub fn fix(&self, id: &Identity, arguments: &[&str]) -> String {
-        self.about("kubectl owners fix", id, arguments)
+        self.about(FIX, id, arguments)
     }
 
     /// Moves `paths`, or with none all that `from` holds, into `to`'s Apply entry.

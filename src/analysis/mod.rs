@@ -12,6 +12,7 @@ pub mod findings;
 pub mod notes;
 pub mod ownership;
 pub mod plan;
+pub mod repair;
 pub mod selection;
 pub mod show;
 pub mod subject;

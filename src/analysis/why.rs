@@ -133,9 +133,9 @@ impl<'t> Inquiry<'t> {
         if path.is_status() {
             return vec!["It is status, which an apply of the object normally does not touch.".into()];
         }
-        let Some(node) = node.filter(|node| !node.uncertain && self.tree.knows_owners_of(node)) else {
+        if node.is_none_or(|node| node.uncertain || !self.tree.knows_owners_of(node)) {
             return Vec::new();
-        };
+        }
         if owners.is_empty() {
             return vec![match object.entries.is_empty() {
                 true => "A server-side apply of another value conflicts with before-first-apply.".into(),

@@ -191,7 +191,9 @@ pub fn one_of<T: Copy + Send + Sync>(
     name_of: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
     let names = PossibleValuesParser::new(all.iter().copied().map(name_of));
-    names.try_map(move |name| all.iter().copied().find(|one| name_of(*one) == name).ok_or("unknown name"))
+    names.try_map(move |name| {
+        all.iter().copied().find(|one| name_of(*one).eq_ignore_ascii_case(&name)).ok_or("unknown name")
+    })
 }
 
 /// A name that the server accepts for a manager.

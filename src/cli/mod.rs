@@ -1,7 +1,9 @@
 //! Arguments, exit codes, and a file per command.
 
 mod argv;
+mod complete;
 mod drift;
+mod fix;
 mod flags;
 mod manifests;
 mod output;
@@ -16,7 +18,8 @@ mod targets;
 mod watch;
 mod why;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -25,9 +28,8 @@ use self::output::{Exit, Output, complain};
 use crate::model::problem::Problem;
 use crate::model::value::STACK_BYTES;
 
-/// Show which manager owns each field of a Kubernetes object, and what has drifted.
-///
-/// It never changes the cluster, and it hides the values of Secrets.
+/// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
+/// the cluster, and it hides the values of Secrets.
 #[derive(Parser)]
 #[command(
     name = "kubectl-owners",
@@ -64,6 +66,7 @@ enum Command {
     Why(why::Arguments),
     Scan(scan::Arguments),
     Watch(watch::Arguments),
+    Fix(fix::Arguments),
 }
 
 /// Runs the program with this process's arguments and standard streams.
@@ -83,7 +86,17 @@ fn grammar() -> clap::Command {
 
 fn execute(words: Vec<OsString>) -> Exit {
     let grammar = grammar();
-    let words = argv::command_first(&grammar, words.into_iter().skip(1).collect());
+    let (program, words) = words.split_first().map_or((OsStr::new(""), &[][..]), |(program, words)| (program, words));
+    if Path::new(program).file_stem().is_some_and(|name| name == complete::PROGRAM) {
+        complete::run(grammar, words.to_vec());
+        return Exit::Done;
+    }
+    // For a shim script, where the binary cannot be linked under that name.
+    if words.first().is_some_and(|word| word == "__complete") {
+        complete::run(grammar, words[1..].to_vec());
+        return Exit::Done;
+    }
+    let words = argv::command_first(&grammar, words.to_vec());
     let parsed = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
     match parsed.and_then(|matches| Arguments::from_arg_matches(&matches)).map(|arguments| arguments.command) {
         Ok(Command::Show(arguments)) => Output::run(arguments.view(), |output| show::run(arguments, output)),
@@ -94,6 +107,7 @@ fn execute(words: Vec<OsString>) -> Exit {
         Ok(Command::Watch(arguments)) => {
             Output::framed(arguments.view(), false, |output| watch::run(arguments, output))
         }
+        Ok(Command::Fix(arguments)) => Output::run(arguments.view(), |output| fix::run(arguments, output)),
         Err(error) if error.use_stderr() => {
             error.to_string().lines().for_each(complain);
             Exit::Failed

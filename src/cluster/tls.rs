@@ -19,6 +19,7 @@ use super::credentials::Identity;
 use crate::model::problem::Problem;
 
 pub fn client_config(settings: &Settings, identity: Option<&Identity>) -> Result<ClientConfig, Problem> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere without CMake")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Arc::new(Verifier { trust: trust(settings, &provider)?, provider: provider.clone() });
     let builder = ClientConfig::builder_with_provider(provider.clone())

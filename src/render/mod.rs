@@ -4,6 +4,7 @@ pub mod escape;
 mod flow;
 pub mod json;
 mod privacy;
+pub mod script;
 pub mod text;
 pub mod yaml;
 

@@ -1,6 +1,7 @@
 //! The JSON contract. These types exist only to be printed, so the model can change without breaking scripts.
 
 pub mod drift;
+pub mod fix;
 pub mod plan;
 pub mod scan;
 pub mod show;

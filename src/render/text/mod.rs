@@ -12,4 +12,4 @@ pub mod watch;
 pub mod why;
 pub(super) mod words;
 
-pub use self::page::{Cell, Look, Page, Tone};
+pub use self::page::{Cell, Look, Page};

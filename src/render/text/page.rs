@@ -221,7 +221,7 @@ impl Page {
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, if index == last { 0 } else { GAP as u16 }));
             column.set_constraint(match index {
-                0 => ColumnConstraint::LowerBoundary(Width::Fixed(18)),
+                0 if widths(rows)[0] > 30 => ColumnConstraint::Absolute(Width::Fixed(30)),
                 _ if index == last => ColumnConstraint::LowerBoundary(Width::Fixed(18)),
                 _ => ColumnConstraint::ContentWidth,
             });
