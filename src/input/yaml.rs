@@ -61,20 +61,17 @@ fn invalid(cause: impl std::fmt::Display) -> Problem {
 
 impl<'t> Builder<'t, '_> {
     fn next(&mut self) -> Result<Event<'t>, Problem> {
-        loop {
-            match self.parser.next_event() {
-                Some(Ok((Event::Anchor(id, name), _))) => _ = self.names.insert(id, name.into()),
-                Some(Ok((event, span))) => {
-                    self.at = span.start;
-                    return Ok(event);
-                }
-                Some(Err(error)) => {
-                    self.at = *error.marker();
-                    let cause = error.info();
-                    return Err(if cause.contains("recursion limit") { limits::too_deep() } else { invalid(cause) });
-                }
-                None => return Ok(Event::StreamEnd),
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => {
+                self.at = span.start;
+                Ok(event)
             }
+            Some(Err(error)) => {
+                self.at = *error.marker();
+                let cause = error.info();
+                Err(if cause.contains("recursion limit") { limits::too_deep() } else { invalid(cause) })
+            }
+            None => Ok(Event::StreamEnd),
         }
     }
 
@@ -98,15 +95,22 @@ impl<'t> Builder<'t, '_> {
         if depth > limits::MAX_DEPTH {
             return Err(limits::too_deep());
         }
-        let (value, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => (scalar(&text, style, tag.as_deref())?, anchor),
-            Event::SequenceStart(_, anchor, _) => (self.sequence(depth)?, anchor),
-            Event::MappingStart(_, anchor, _) => (self.mapping(depth)?, anchor),
+        // An anchor's name is the event after its node's first.
+        let anchor = event.anchor_id();
+        if anchor.is_some()
+            && let Event::Anchor(id, name) = self.next()?
+        {
+            self.names.insert(id, name.into());
+        }
+        let value = match event {
+            Event::Scalar(text, style, _, tag) => scalar(&text, style, tag.as_deref())?,
+            Event::SequenceStart(..) => self.sequence(depth)?,
+            Event::MappingStart(..) => self.mapping(depth)?,
             Event::Alias(id) => return self.alias(&self.names.get(&id).cloned().unwrap_or_default(), depth),
             Event::UnresolvedAlias(name) => return self.alias(&name, depth),
             _ => return Err(invalid("the document ends early")),
         };
-        if let Some(name) = self.names.get(&anchor) {
+        if let Some(name) = anchor.and_then(|id| self.names.get(&id)) {
             self.anchors.held_bytes += measure(&value).0;
             if self.anchors.held_bytes > limits::MAX_ALIAS_BYTES {
                 return Err(limits::too_many_aliases());

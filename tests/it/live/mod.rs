@@ -1,0 +1,12 @@
+//! Tests against a real control plane and real kubectl. Those named `any_version` also run on the oldest server.
+
+mod connect;
+mod drift;
+mod fix;
+mod histories;
+mod plan;
+mod safety;
+mod scan;
+mod show;
+mod watch;
+mod why;

@@ -1,0 +1,8 @@
+//! Every integration test, in one binary. Those under `live` need the control plane that `scripts/test` starts.
+
+mod faults;
+mod files;
+mod live;
+mod offline;
+mod safety;
+mod support;
