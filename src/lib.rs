@@ -5,6 +5,8 @@
 mod analysis;
 mod cli;
 mod cluster;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod input;
 mod model;
 mod render;

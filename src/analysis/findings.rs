@@ -9,6 +9,7 @@ use super::drift::{Trust, trust};
 use super::typed;
 use crate::model::entry::{Entry, Operation, Owner, Owners, labels};
 use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
 use crate::model::manager::{Class, Globs};
 use crate::model::object::{LAST_APPLIED, LAST_APPLIED_PATH, Object, is_declarable, is_tracked};
 use crate::model::path::Path;
@@ -301,7 +302,8 @@ impl Inspection<'_> {
             typed::all_paths(&object.body, Type::built_in(&object.id.api_version, &object.id.kind)).leaves();
         // Before 1.24 the server lists a token in every ServiceAccount, and nobody wrote that.
         let is_token_list = |path: &Path| object.id.is_core("ServiceAccount") && path.name_at(0) == Some("secrets");
-        let is_set = |path: &Path| path.find(&object.body).is_some_and(|value| !is_zero(value));
+        let lookup = Lookup::default();
+        let is_set = |path: &Path| lookup.find(&object.body, path).is_some_and(|value| !is_zero(value));
         paths.retain(|path| is_tracked(path) && !path.is_status() && !is_token_list(path) && is_set(path));
         let message = match object.origin {
             Some(_) => "This copy has no managedFields: it is untracked, or was saved without --show-managed-fields.",

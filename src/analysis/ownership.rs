@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::subject::Subject;
 use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
 use crate::model::object::{Object, is_tracked};
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Grain, Naming, Type};
@@ -131,7 +132,7 @@ impl<'a> Ownership<'a> {
             covered_by: EntryIndexes::new(),
             only_in: None,
         };
-        let mut join = Join { path: Path::default(), wants_schema: false };
+        let mut join = Join { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
         let mut root = join.node(Element::field(""), 0, place);
         for version in &subject.versions {
             doubt_renamed_fields(&mut root, object, &version.api_version, version.object.as_ref().map(|o| &o.body));
@@ -200,13 +201,14 @@ struct Place<'a> {
     only_in: Option<&'a str>,
 }
 
-struct Join {
+struct Join<'a> {
+    lookup: Lookup<'a>,
     path: Path,
     wants_schema: bool,
 }
 
-impl Join {
-    fn node<'a>(&mut self, element: Element, position: usize, mut place: Place<'a>) -> Node<'a> {
+impl<'a> Join<'a> {
+    fn node(&mut self, element: Element, position: usize, mut place: Place<'a>) -> Node<'a> {
         let members = place.claims.iter().filter(|claim| claim.set.is_member()).map(|claim| claim.entry);
         let mut node = Node {
             element,
@@ -242,7 +244,7 @@ impl Join {
     }
 
     /// Finds the value of a path that only an entry's own version has, or doubts a path that cannot be checked.
-    fn consult_other_versions<'a>(&self, node: &mut Node<'a>, place: &mut Place<'a>) {
+    fn consult_other_versions(&self, node: &mut Node<'a>, place: &mut Place<'a>) {
         // Metadata is the same in every version, except for annotations that stand in for newer fields.
         let is_metadata = self.path.name_at(0) == Some("metadata");
         for claim in &place.claims {
@@ -272,7 +274,7 @@ impl Join {
         }
     }
 
-    fn children<'a>(&mut self, place: &Place<'a>) -> Vec<Node<'a>> {
+    fn children(&mut self, place: &Place<'a>) -> Vec<Node<'a>> {
         let steps = || place.claims.iter().flat_map(|claim| claim.set.children()).map(|(step, _)| step);
         let mut present: Vec<(Element, usize, Option<Cow<'a, Value>>)> = match place.value {
             Some(Cow::Borrowed(Value::Object(fields))) => {
@@ -298,7 +300,7 @@ impl Join {
         let mut children = Vec::with_capacity(present.len());
         for (element, position, value) in present {
             self.path.push(element.clone());
-            let below = place.child(&element, value);
+            let below = place.child(&element, value, &self.lookup);
             if is_tracked(&self.path) || !below.claims.is_empty() {
                 let child = self.node(element, position, below);
                 // Metadata that holds only untracked fields is no field.
@@ -333,11 +335,11 @@ impl<'a> Place<'a> {
         self.value.as_deref().is_some_and(|value| value::has_contents(value) && atomic(value))
     }
 
-    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>) -> Place<'a> {
+    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &Lookup<'a>) -> Place<'a> {
         let claims = self.claims.iter().map(|claim| Claim { set: claim.set.child(element), ..*claim });
         let claims: SmallVec<[Claim; 4]> = claims.filter(|claim| !claim.set.is_empty()).collect();
         let step = |there: &Elsewhere<'a>| Elsewhere {
-            value: there.value.and_then(|value| element.find(value)),
+            value: there.value.and_then(|value| lookup.step(value, element)),
             ty: there.ty.child(element),
             ..*there
         };
@@ -361,10 +363,13 @@ fn adopt_defaulted_keys<'e, G>(
     recorded: impl Iterator<Item = &'e Element>,
 ) -> BTreeMap<Element, G> {
     let unmatched: Vec<&Element> = recorded.filter(|step| !groups.contains_key(step)).collect();
+    let width = |key: &Element| if let Element::Key(fields) = key { fields.len() } else { 0 };
+    let widest = unmatched.iter().copied().map(width).max().unwrap_or(0);
+    let partial: Vec<_> = groups.keys().filter(|item| width(item) < widest).cloned().collect();
     for step in unmatched {
-        let mut fitting = groups.keys().filter(|item| item.is_part_of(step));
-        if let (Some(item), None) = (fitting.next().cloned(), fitting.next()) {
-            groups.remove(&item).and_then(|group| groups.insert(step.clone(), group));
+        let mut fitting = partial.iter().filter(|item| item.is_part_of(step));
+        if let (Some(item), None) = (fitting.next(), fitting.next()) {
+            groups.remove(item).and_then(|group| groups.insert(step.clone(), group));
         }
     }
     groups
@@ -373,12 +378,12 @@ fn adopt_defaulted_keys<'e, G>(
 /// An entry whose version has fields that this one lacks may own what looks unowned here, under
 /// another name. A leaf that is equal in both versions is the same field, so it stays certain.
 fn doubt_renamed_fields(root: &mut Node, object: &Object, api_version: &str, there: Option<&Value>) {
-    fn doubt(node: &mut Node, there: Option<&Value>) {
+    fn doubt<'v>(node: &mut Node, there: Option<&'v Value>, lookup: &Lookup<'v>) {
         if node.children.is_empty() && node.owners.is_empty() {
             node.uncertain |= there.is_none() || there != node.value.as_deref();
         }
         for child in &mut node.children {
-            doubt(child, there.and_then(|there| child.element.find(there)));
+            doubt(child, there.and_then(|there| lookup.step(there, &child.element)), lookup);
         }
     }
     let is_theirs = |&index: &u32| object.entries[index as usize].owner.api_version == api_version;
@@ -390,7 +395,7 @@ fn doubt_renamed_fields(root: &mut Node, object: &Object, api_version: &str, the
         // An older version keeps a newer one's fields in annotations.
         let holds_stand_ins = section.element.name() == Some("metadata") && there.is_some() && sections.contains(&true);
         if *has_renamed || holds_stand_ins {
-            doubt(section, there.and_then(|there| section.element.find(there)));
+            doubt(section, there.and_then(|there| section.element.find(there)), &Lookup::default());
         }
     }
 }

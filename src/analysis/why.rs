@@ -12,6 +12,7 @@ use super::notes;
 use super::ownership::{Node, Ownership};
 use crate::model::audit::Write;
 use crate::model::entry::{Operation, Owner, Owners, labels};
+use crate::model::lookup::Lookup;
 use crate::model::manager::{CLIENT_SIDE_APPLY, Class};
 use crate::model::object::fold_string_data;
 use crate::model::path::Path;
@@ -48,10 +49,12 @@ impl<'t> Inquiry<'t> {
             fold_string_data(&mut declared);
         }
         let says_something = |path: &Path| self.tree.node(path).is_none_or(|node| !node.is_implied());
-        paths.into_iter().filter(says_something).map(|path| self.answer(path, &declared)).collect()
+        let lookup = Lookup::default();
+        let answer = |path: Path| self.answer(lookup.find(&declared, &path).cloned(), path);
+        paths.into_iter().filter(says_something).map(answer).collect()
     }
 
-    fn answer(&self, path: Path, declared: &Value) -> Answer<'t> {
+    fn answer(&self, declared: Option<Value>, path: Path) -> Answer<'t> {
         let node = self.tree.node(&path);
         let owners = node.map(|node| self.tree.owners(&node.owners)).unwrap_or_default();
         let requests = self.history.as_ref().map(|history| {
@@ -65,18 +68,10 @@ impl<'t> Inquiry<'t> {
         let mut advice = self.on_nature(&path, node);
         advice.extend(self.on_scaling(&path, &owners));
         advice.extend(self.on_applying(&path, node, &owners));
-        let change = self.drift.changes.iter().find(|change| path.starts_with(&change.path));
+        let earlier = &self.drift.changes[..self.drift.changes.partition_point(|change| change.path <= path)];
+        let change = earlier.last().filter(|change| path.starts_with(&change.path));
         let is_owner_unknown = node.is_some_and(|node| node.uncertain || !self.tree.knows_owners_of(node));
-        Answer {
-            declared: path.find(declared).cloned(),
-            is_owner_unknown,
-            node,
-            owners,
-            change,
-            advice,
-            requests,
-            path,
-        }
+        Answer { declared, is_owner_unknown, node, owners, change, advice, requests, path }
     }
 
     /// What sort of field this is, where that is not plain from its value and owners.

@@ -48,9 +48,7 @@ impl Server<'_> {
                 Reply::Conflicts(refusal.causes)
             }
             _ if refusal.lacks_rights() => Reply::NoRights,
-            404 if refusal.about.as_ref().is_some_and(|(kind, _)| kind == "namespaces") => {
-                Reply::NoNamespace(refusal.message)
-            }
+            404 if refusal.missing.as_deref() == Some("namespaces") => Reply::NoNamespace(refusal.message),
             code if refusal.is_status
                 && (matches!(code, 400 | 403..=405 | 409 | 413 | 415 | 422)
                     || blames_request.iter().any(|w| refusal.message.contains(w))) =>

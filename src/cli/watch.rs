@@ -92,8 +92,10 @@ fn streams(source: &Source, session: &Session, cluster: &Cluster, output: &mut O
     let (mut streams, query) = (Vec::new(), source.query(cluster));
     if !source.manifests.is_empty() {
         let stream = |pair: Pair| Ok(pair.resource.map(|resource| one(resource, &pair.manifest.id)));
-        Declared::read(source, session, output)?
-            .each(output, stream, |_, stream| ControlFlow::Continue(streams.extend(stream)))?;
+        Declared::read(source, session, output)?.each(output, stream, |_, stream| {
+            streams.extend(stream);
+            ControlFlow::Continue(())
+        })?;
     }
     for target in &source.targets {
         for resource in cluster.fresh_catalog()?.resolve(&target.term)? {

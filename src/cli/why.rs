@@ -108,7 +108,10 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let source = Source::new(target, scope, arguments.saved, arguments.manifests)?.or_piped()?;
     let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
     let mut objects = Vec::new();
-    source.each(&session, output, Ok, |_, object| std::ops::ControlFlow::Continue(objects.push(object)))?;
+    source.each(&session, output, Ok, |_, object| {
+        objects.push(object);
+        std::ops::ControlFlow::Continue(())
+    })?;
 
     let mut log = Log::default();
     for file in arguments.audit_log.iter().filter(|_| !objects.is_empty()) {

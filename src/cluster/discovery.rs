@@ -91,6 +91,8 @@ impl Cluster {
         for version in versions_by_preference(self.cache.read_kubectl("servergroups.json")?) {
             catalog.resources.extend(resources(self.cache.read_kubectl(&format!("{version}/serverresources.json"))?));
         }
+        // One file is quicker to read than kubectl's dozens.
+        self.cache.write(CACHE_FILE, &catalog);
         Some(catalog)
     }
 

@@ -19,8 +19,8 @@ pub struct Refusal {
     pub message: String,
     /// Reason, message and field.
     pub causes: Vec<[String; 3]>,
-    /// The resource and name that the server's `Status` is about.
-    pub about: Option<(String, String)>,
+    /// For a 404 that names an object, the resource that it was looked for in.
+    pub missing: Option<String>,
     /// Whether this is the API server's own `Status`, and not a proxy's page.
     pub is_status: bool,
     /// Resumes a list whose token has expired.
@@ -46,7 +46,7 @@ impl Refusal {
             causes: causes
                 .map(|cause| [cause.reason, cause.message, cause.field].map(Option::unwrap_or_default))
                 .collect(),
-            about: details.kind.zip(details.name),
+            missing: details.name.and(details.kind),
             is_status,
             resume: status.metadata.continue_.filter(|token| !token.is_empty()),
         }
@@ -83,12 +83,12 @@ impl Failure {
 
     /// The type is served, and this object does not exist.
     pub fn is_missing_object(&self) -> bool {
-        matches!(self, Self::Refused(Refusal { code: 404, about: Some(_), .. }))
+        matches!(self, Self::Refused(Refusal { code: 404, missing: Some(_), .. }))
     }
 
     /// The type is not served at this address, so what we knew of it is out of date.
     pub fn is_missing_type(&self) -> bool {
-        matches!(self, Self::Refused(Refusal { code: 404, about: None, .. }))
+        matches!(self, Self::Refused(Refusal { code: 404, missing: None, .. }))
     }
 }
 

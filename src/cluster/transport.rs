@@ -73,7 +73,8 @@ impl Limit {
 
 impl Transport {
     pub fn new(settings: Settings, remark: Box<dyn Fn(Remark) + Send + Sync>) -> Result<Self, Problem> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        // Whichever thread is waiting for an answer drives the connections.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Problem::new(format!("cannot start networking: {error}")))?;
         Ok(Self { settings, runtime, link: Mutex::default(), remark, warned: Mutex::default() })
     }

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::yaml;
 use crate::model::entry::Operation;
-use crate::model::object::{ItemType, Object};
+use crate::model::lookup::Lookup;
+use crate::model::object::{Identity, ItemType, Object};
 use crate::model::problem::Problem;
-use crate::model::value;
+use crate::model::{schema, value};
 
 pub type Emit<'a> = &'a mut dyn FnMut(Document) -> ControlFlow<()>;
 
@@ -38,6 +39,18 @@ pub enum Content {
 }
 
 impl Content {
+    /// Adds a hint for the causes that are hard to see in an editor.
+    fn explain(&self, problem: Problem) -> Problem {
+        let (Self::Json(text) | Self::Yaml(text, _) | Self::YamlItem(text, _)) = self else { return problem };
+        match text.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_start().starts_with(b"//")) {
+            _ if memchr::memmem::find(text, "\u{a0}".as_bytes()).is_some() => {
+                problem.hint("the text has no-break spaces, as if copied from a web page; replace them with spaces")
+            }
+            true if problem.hint.is_none() => problem.hint("// does not start a comment in JSON or YAML"),
+            _ => problem,
+        }
+    }
+
     /// `line` is where the text starts in its file.
     pub fn parse(&self, line: usize, anchors: &mut yaml::Anchors) -> Result<Value, Problem> {
         match self {
@@ -81,7 +94,7 @@ impl Document {
     pub fn parse(self) -> Vec<Result<Object, Problem>> {
         let value = match self.content.parse(self.line, &mut yaml::Anchors::default()) {
             Ok(value) => value,
-            Err(problem) => return vec![Err(problem.about(&self.file))],
+            Err(problem) => return vec![Err(self.content.explain(problem).about(&self.file))],
         };
         let origin = format!("{}, document {} (line {})", self.file, self.number, self.line);
         let ends_mid_line = matches!(&self.content, Content::Yaml(text, _) if !text.ends_with(b"\n"));
@@ -89,7 +102,7 @@ impl Document {
         flatten(value, self.item_type.as_ref(), &mut objects);
         let located = |object: Result<Object, Problem>| match object.and_then(|o| whole(o, ends_mid_line)) {
             Ok(object) => Ok(Object { origin: Some(origin.clone()), ..object }),
-            Err(problem) => Err(problem.about(&origin)),
+            Err(problem) => Err(self.content.explain(problem).about(&origin)),
         };
         objects.into_iter().map(located).collect()
     }
@@ -141,8 +154,21 @@ fn list_fault(list: &Value) -> Option<Problem> {
     more.then(|| Problem::new("this is one page of a longer list; the other objects are not in the file"))
 }
 
+/// A misspelled kind would otherwise pass for a custom one, and lose its schema without a word.
+fn check_kind(id: &Identity) -> Result<(), Problem> {
+    let is_name = id.kind.starts_with(|c: char| c.is_ascii_alphabetic())
+        && id.kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let problem = || Problem::new(format!("\"{}\" is not a kind", id.kind));
+    match schema::built_in_spelling(&id.api_version, &id.kind) {
+        Some(spelling) if spelling != id.kind => Err(problem().hint(format!("write {spelling}"))),
+        _ if is_name => Ok(()),
+        _ => Err(problem().hint("a kind has only ASCII letters, digits and dashes")),
+    }
+}
+
 /// YAML that was cut short is often still valid, so look for what a whole object would have.
 fn whole(object: Object, ends_mid_line: bool) -> Result<Object, Problem> {
+    check_kind(&object.id)?;
     if object.id.name.is_empty() && object.body.get("spec").is_none() {
         return Err(Problem::new("the object has no metadata.name").hint(MAYBE_CUT));
     }
@@ -150,7 +176,11 @@ fn whole(object: Object, ends_mid_line: bool) -> Result<Object, Problem> {
         .entries
         .iter()
         .filter(|entry| entry.owner.operation == Operation::Update && entry.owner.api_version == object.id.api_version);
-    if ends_mid_line && updated.flat_map(|entry| entry.fields.leaves()).any(|path| path.find(&object.body).is_none()) {
+    let lacks_fields = || {
+        let lookup = Lookup::default();
+        updated.flat_map(|entry| entry.fields.leaves()).any(|path| lookup.find(&object.body, &path).is_none())
+    };
+    if ends_mid_line && lacks_fields() {
         return Err(Problem::new("the text ends in mid-line, before fields that managedFields lists").hint(MAYBE_CUT));
     }
     Ok(object)

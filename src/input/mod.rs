@@ -63,20 +63,3 @@ pub fn objects(name: &str, text: &[u8]) -> Vec<Result<Object, Problem>> {
     });
     objects
 }
-
-#[test]
-fn damaged_files_give_objects_or_problems_and_never_panic() {
-    use crate::model::arbitrary;
-    let samples: [&[u8]; 3] = [
-        include_bytes!("../../sample/manifest.yaml"),
-        br#"{"items": [{"metadata": {"name": "a\"", "managedFields": [{"fieldsV1": {"k:{}": {}}}]}}], "kind": "AList", "apiVersion": "v1"}"#,
-        b"  kind: List\n  items:\n  - &a {apiVersion: v1, kind: A, metadata: {name: a}}\n  - <<: *a\n    b: |\n      c\n  ---\n",
-    ];
-    samples.iter().for_each(|sample| assert!(objects("sample", sample).iter().all(Result::is_ok)));
-    arbitrary::check(3000, |rng| {
-        let sample = samples[rng.usize(..samples.len())];
-        for problem in objects("sample", &arbitrary::damaged(rng, sample)).into_iter().filter_map(Result::err) {
-            assert!(problem.message.starts_with("sample"), "{problem:?} does not name its file");
-        }
-    });
-}

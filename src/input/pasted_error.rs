@@ -68,7 +68,6 @@ fn path_length(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::arbitrary;
 
     const SEVERAL: &str = "error: Apply failed with 3 conflicts: conflicts with \"kubectl-set\" using apps/v1:\n\
         - .spec.containers[name=\"a ]b\"].image\n- .metadata.labels.app.kubernetes.io/name\n\
@@ -89,15 +88,5 @@ mod tests {
             r#"level=WARN error="Apply failed with 1 conflict: conflict with \"ci\" using v1: .data.key" && x: ./run"#;
         assert_eq!(paths(single), [".data.key"]);
         assert!(paths("error: .spec.replicas is invalid").is_empty());
-    }
-
-    #[test]
-    fn damaged_text_gives_only_paths() {
-        arbitrary::check(1000, |rng| {
-            let text = arbitrary::damaged(rng, serde_json::json!(SEVERAL).to_string().as_bytes());
-            assert!(
-                paths(&String::from_utf8_lossy(&text)).iter().all(|path| path.starts_with('.') && !path.contains('\n'))
-            );
-        });
     }
 }

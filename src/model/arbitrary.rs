@@ -69,15 +69,6 @@ pub fn scalar(rng: &mut Rng) -> Value {
     }
 }
 
-pub fn value(rng: &mut Rng, depth: usize) -> Value {
-    match if depth == 0 { 0 } else { rng.u8(..8) } {
-        0..=2 => scalar(rng),
-        3 => Value::Null,
-        4 | 5 => (0..rng.usize(..4)).map(|_| value(rng, depth - 1)).collect(),
-        _ => (0..rng.usize(..4)).map(|_| (text(rng), value(rng, depth - 1))).collect(),
-    }
-}
-
 pub fn path(rng: &mut Rng) -> Path {
     let mut path = Path::of(&[["spec", "data"][rng.usize(..2)]]);
     for _ in 0..rng.usize(..4) {

@@ -7,6 +7,7 @@ pub mod entry;
 pub mod field_set;
 pub mod labels;
 pub mod likeness;
+pub mod lookup;
 pub mod manager;
 pub mod object;
 pub mod path;

@@ -104,10 +104,6 @@ mod tests {
             assert!(stored_as(&format!("{n}Mi"), &format!("{}", n << 20)));
             assert!(stored_as(&format!("{n}k"), &format!("{n}e3")));
             assert!(!stored_as(&format!("{n}m"), &format!("{}m", n + 1)));
-            let noise = arbitrary::damaged(rng, b"-99999999999999999999.99999999Ei");
-            if let Some(quantity) = Quantity::parse(&String::from_utf8_lossy(&noise)) {
-                assert!(quantity.is_stored_as(quantity.rounded_up(-3)));
-            }
         });
     }
 }

@@ -241,8 +241,6 @@ mod tests {
             let mut sibling = path.clone();
             *sibling.last_mut().unwrap() = Element::field("sibling");
             assert_eq!(fit(&path.to_string(), &sibling), Fit::None, "{path}");
-            // Damaged text may select anything, but must not panic.
-            fit(&String::from_utf8_lossy(&arbitrary::damaged(rng, path.to_string().as_bytes())), &path);
         });
     }
 }

@@ -35,7 +35,7 @@ impl Privacy {
         }
         let mut privacy = Self { kind: Kind::Ordinary, spellings: Vec::new() };
         for object in copies {
-            // A manifest may misspell the kind or its version. Other groups' Secrets have dots in the group.
+            // A manifest may misspell the version. Another group's kind of that name keeps its values in a spec.
             if object.id.kind.eq_ignore_ascii_case("secret")
                 && (!object.id.group().contains('.') || object.body.get("spec").is_none())
             {

@@ -116,10 +116,8 @@ pub fn command(step: &Step, aim: &Aim) -> String {
     let namespace = id.namespace.iter().map(|namespace| format!("--namespace={namespace}"));
     let flags: String = aim.flags.iter().cloned().chain(namespace).map(|flag| quote(&flag) + " ").collect();
     let (target, patch) = (quote(&format!("{kind}/{}", id.name)), json::line(step.patch));
-    // A saved file's kind could otherwise pass for a flag.
-    let separator = if kind.starts_with('-') { "-- " } else { "" };
     format!(
-        "\nkubectl patch {flags}\"$@\" --type=json --patch-file=/dev/stdin {separator}{target} <<'PATCH' || failed=1\n{patch}\nPATCH\n"
+        "\nkubectl patch {flags}\"$@\" --type=json --patch-file=/dev/stdin {target} <<'PATCH' || failed=1\n{patch}\nPATCH\n"
     )
 }
 

@@ -84,7 +84,7 @@ fn anchors_and_merges_work_across_a_lists_items() {
 fn a_file_that_is_no_object_is_named_with_its_cause() {
     let (home, clean) = (Home::new(), sample());
     let list = format!("apiVersion: v1\nitems:\n-{}", &indented(&clean, "  ")[1..]);
-    let table: [(&[u8], &str); 13] = [
+    let table: [(&[u8], &str); 17] = [
         (b"", "bad: is empty"),
         (b"# nothing\n---\n", "bad: is empty"),
         (b"NAME   DATA   AGE\nweb    1      3d\n", "bad: line 1: this is kubectl's table output"),
@@ -92,6 +92,10 @@ fn a_file_that_is_no_object_is_named_with_its_cause() {
         (b"\n\na: [1,\nb: }\n", "bad: line 3, column 4: invalid YAML"),
         (b"{\"a\":\n  1 2 \"\n", "bad: line 2"),
         (b"a: \xff\n", "bad: line 1: the text is not UTF-8"),
+        (b"{apiVersion: apps/v1, kind: deployment, metadata: {name: a}}", "write Deployment"),
+        (b"{apiVersion: a/v1, kind: 'A.', metadata: {name: a}}", "is not a kind"),
+        (b"apiVersion:\xc2\xa0v1\nkind: Pod\n", "no-break spaces"),
+        (b"// mine\n{\n\"a\": 1\n}\n", "// does not start a comment"),
         (b"a: {{ .Values.a }}\n", "render it first"),
         (&captured("pod-admission").into_bytes()[..900], "the JSON ends before it is complete"),
         (&clean.as_bytes()[..clean.len() / 2], "may be cut short"),

@@ -64,7 +64,7 @@ fn no_command_prints_a_secret_or_a_control_character() {
     home.write(&format!("bad/{HOSTILE}.json"), &secret.to_string()[..700]);
     home.write(
         "bad/typo.yaml",
-        format!("{{apiVersion: v1, kind: secret, metadata: {{name: a}}, stringdata: {{a: {MARKER}}}}}"),
+        format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a}}, stringdata: {{a: {MARKER}}}}}"),
     );
     home.write("kubeconfig", format!("users:\n- name: a\n  user: {{token: {MARKER}, exec: 3}}\n"));
     let commands = [

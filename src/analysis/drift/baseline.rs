@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::last_applied::{Trust, trust, writers};
 use crate::model::entry::{Entry, Owner, labels};
+use crate::model::lookup::Lookup;
 use crate::model::manager::{CLIENT_SIDE_APPLY, Class, LAST_APPLIED_KEEPER};
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -107,7 +108,10 @@ fn from_file(object: &Object, file: &Object) -> Baseline {
         candidates.extend(object.entries.iter().filter(|entry| entry.owner.manager == "kubectl-create"));
     }
     if candidates.len() > 1 {
-        let held = |entry: &&Entry| entry.fields.leaves().iter().filter(|path| path.find(&file.body).is_some()).count();
+        let lookup = Lookup::default();
+        let held = |entry: &&Entry| {
+            entry.fields.leaves().iter().filter(|path| lookup.find(&file.body, path).is_some()).count()
+        };
         candidates = candidates.into_iter().max_by_key(held).into_iter().collect();
     }
     let title = file.origin.clone().unwrap_or_default();

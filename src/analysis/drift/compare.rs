@@ -155,7 +155,11 @@ fn item<'t, 'a>(list: &'t Node<'a>, element: &Element, declared: &Value, item_ty
         let is_set = |name: &str| declared.get(name).is_some_and(|value| !means_unset(item_type, name, value));
         let spelled =
             Element::key(key.iter().filter(|(name, _)| is_set(name)).map(|(name, v)| (name.clone(), v.0.clone())));
-        let could_be_defaulted = item_type.is_unknown()
+        let is_short = list
+            .children
+            .first()
+            .is_some_and(|other| matches!(&other.element, Element::Key(full) if full.len() > key.len()));
+        let could_be_defaulted = (item_type.is_unknown() && is_short)
             || key.iter().any(|(name, _)| declared.get(name.as_str()).is_some() && !is_set(name));
         let mut fitting = list.children.iter().filter(present).filter(|node| spelled.is_part_of(&node.element));
         could_be_defaulted.then(|| fitting.next()).flatten()

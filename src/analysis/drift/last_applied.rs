@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::entry::{Entry, Operation, labels};
 use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
 use crate::model::manager::{Class, LAST_APPLIED_KEEPER};
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
 use crate::model::path::Path;
@@ -52,6 +53,7 @@ pub fn trust<'o>(object: &'o Object, declared: &Value) -> Trust<'o> {
     }
     let keeps_it_current = |entry: &Entry| {
         entry.owner.is("kubectl", Operation::Apply)
+            || (writers.is_empty() && entry.owner.role.tool == Some("kubectl"))
             || writers.iter().any(|writer| writer.owner.tool() == entry.owner.tool())
     };
     let own =
@@ -64,8 +66,11 @@ pub fn trust<'o>(object: &'o Object, declared: &Value) -> Trust<'o> {
     if since.is_empty() {
         return Trust::Sound(since);
     }
+    let lookup = Lookup::default();
     let declared_in = |set: &FieldSet| {
-        set.filter(|path, node| node.children().is_empty() && is_declarable(path) && path.find(declared).is_some())
+        set.filter(|path, node| {
+            node.children().is_empty() && is_declarable(path) && lookup.find(declared, path).is_some()
+        })
     };
     let still_own = FieldSet::union_of(own().map(|entry| &entry.fields));
     let total = declared_in(&FieldSet::union_of(object.entries.iter().map(|entry| &entry.fields))).leaf_count();

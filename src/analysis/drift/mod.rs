@@ -74,6 +74,7 @@ pub struct Change {
 pub struct Drift {
     /// The baseline, and its name in a sentence.
     pub baseline: Option<(Source, String)>,
+    /// Sorted by path.
     pub changes: Vec<Change>,
     /// How many changes the user's filters left out.
     pub ignored: usize,

@@ -20,6 +20,7 @@ use crate::model::defaults::{drop_unset, means_unset};
 use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::likeness::{Likeness, likeness};
+use crate::model::lookup::Lookup;
 use crate::model::manager::Class;
 use crate::model::object::{LAST_APPLIED_PATH, Object, fold_string_data};
 use crate::model::path::{Element, Path};
@@ -171,10 +172,11 @@ impl Plan {
 fn conflicts(apply: &Apply, tree: &Ownership, mut clashes: Vec<Clash>) -> Vec<Conflict> {
     clashes.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.label().cmp(&b.1.label())));
     clashes.dedup();
+    let lookup = Lookup::default();
     let conflict = |same_path: &[Clash]| {
         let path = same_path[0].0.clone();
         let live = tree.node(&path).and_then(|node| node.value.as_deref()).cloned();
-        let wanted = path.find(apply.manifest).cloned();
+        let wanted = lookup.find(apply.manifest, &path).cloned();
         let equivalent = match (&live, &wanted, path.split_last()) {
             (Some(live), Some(wanted), _) => likeness(wanted, live, apply.ty.at(&path)) == Likeness::Same,
             (None, Some(wanted), Some((Element::Field(name), parent))) => {

@@ -2,6 +2,7 @@
 
 use super::{Apply, Stay};
 use crate::analysis::ownership::{Node, Ownership};
+use crate::model::lookup::Lookup;
 use crate::model::object::is_declarable;
 use crate::model::path::{Element, Path};
 
@@ -51,9 +52,12 @@ fn locate(field: &str, root: &Node) -> Path {
 }
 
 fn leftovers(apply: &Apply, after: &Ownership, below: &Path) -> Vec<Stay> {
-    let mut found = Vec::new();
+    let (mut found, lookup) = (Vec::new(), Lookup::default());
     after.fields(|path, node| {
-        if path.starts_with(below) && !node.is_container() && is_declarable(path) && path.find(apply.manifest).is_none()
+        if path.starts_with(below)
+            && !node.is_container()
+            && is_declarable(path)
+            && lookup.find(apply.manifest, path).is_none()
         {
             found.extend(node.value.as_deref().map(|value| Stay {
                 path: path.clone(),

@@ -14,6 +14,7 @@ use super::typed::{self, Level};
 use crate::model::defaults;
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
 use crate::model::manager::Globs;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -254,11 +255,12 @@ impl Repairer<'_> {
             .hint("name a version that is served; a saved object must be in that version")
         })?;
         let is_in_schema = |path: &Path| matches!(path.split_last(), Some((last, parent)) if last.name().is_some_and(|name| ty.at(parent).declares(name)));
+        let lookup = Lookup::default();
         let missing: Vec<_> = fields
             .understood()
             .leaves()
             .into_iter()
-            .filter(|path| path.find(body).is_none() && !is_in_schema(path))
+            .filter(|path| lookup.find(body, path).is_none() && !is_in_schema(path))
             .collect();
         match missing.is_empty() {
             true => Ok(()),

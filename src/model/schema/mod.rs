@@ -54,6 +54,13 @@ impl Table {
     }
 }
 
+/// The built-in kind that `kind` names when case is ignored.
+pub fn built_in_spelling(api_version: &str, kind: &str) -> Option<&'static str> {
+    let name = compact_str::format_compact!("{api_version}/{kind}");
+    let exact = BUILT_IN.lines.get_key_value(&name).map(|(name, _)| name);
+    exact.or_else(|| BUILT_IN.lines.keys().find(|other| other.eq_ignore_ascii_case(&name)))?.rsplit('/').next()
+}
+
 /// How a map or list is owned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grain {

@@ -120,6 +120,7 @@ pub fn certificate(home: &Home, name: &str, options: &str) {
 
 pub const FOR_LOOPBACK: &str = "-addext subjectAltName=IP:127.0.0.1";
 
+#[allow(deprecated, reason = "the same provider as the program's")]
 fn tls(certificate: &Path, key: &Path) -> rustls::ServerConfig {
     let chain = vec![CertificateDer::from_pem_file(certificate).unwrap()];
     rustls::ServerConfig::builder()

@@ -1,0 +1,97 @@
+//! What must hold for any input to our own parsers. libFuzzer drives it, and so does a seeded test.
+
+use serde_json::{Value, json};
+
+use crate::analysis::commands::Commands;
+use crate::analysis::drift::{self, Drift};
+use crate::analysis::findings::{Inspection, Narrowing};
+use crate::analysis::ownership::Ownership;
+use crate::analysis::plan::{Apply, Client, Plan, Prediction};
+use crate::analysis::show::{Filter, Show};
+use crate::analysis::subject::Subject;
+use crate::analysis::{change, notes};
+use crate::input;
+use crate::model::field_set::FieldSet;
+use crate::model::object::Object;
+use crate::model::path::{Element, Path};
+use crate::model::problem::Problem;
+use crate::model::quantity::Quantity;
+use crate::model::selector::{Candidate, Fit, Selector};
+use crate::model::value::is_unsafe_char;
+use crate::render::text::{self, Look, Page};
+use crate::render::{Privacy, yaml};
+
+/// Panics if `bytes` break the parser of that name.
+pub fn run(parser: &str, bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    match parser {
+        "fields" => {
+            if let Some(set) = serde_json::from_slice(bytes).ok().and_then(|value| FieldSet::decode(value).ok()) {
+                assert_eq!(FieldSet::decode(set.encode()), Ok(set));
+            }
+        }
+        "paths" => paths(&text),
+        "quantities" => assert!(Quantity::parse(&text).is_none_or(|amount| amount.is_stored_as(amount.rounded_up(-3)))),
+        "errors" => {
+            assert!(input::pasted_error::paths(&text).iter().all(|path| path.starts_with('.') && !path.contains('\n')))
+        }
+        "files" => {
+            for object in input::objects("file", bytes) {
+                object.map_or_else(|problem| assert!(problem.message.starts_with("file")), analyse);
+            }
+        }
+        _ => panic!("no parser is called {parser}"),
+    }
+}
+
+/// The text is tried as a typed path, and as a name inside a path that must then select itself.
+fn paths(text: &str) {
+    let mut path = Path::of(&["spec", text]);
+    path.extend([Element::key([(text.into(), json!(text)), ("port".into(), json!(80))]), Element::value(json!(text))]);
+    let atomic = json!({"a": [{"b": 1}]});
+    let candidate = Candidate { path: &path, atomic: Some(&atomic), root: &Value::Null };
+    Selector::new(text).fit(candidate);
+    assert_eq!(Selector::new(&path.to_string()).fit(candidate), Fit::Whole);
+}
+
+/// Whatever the reader accepts must survive every analysis, and print safely.
+fn analyse(object: Object) {
+    let (baseline, _) = drift::choose(&object, None, None, &|_| Err(Problem::new("offline")));
+    let subject = Subject::new(object);
+    let (tree, filter) = (Ownership::of(&subject), Filter::default());
+    let drift = baseline.as_ref().map(|baseline| Drift::of(&tree, baseline, &drift::Options::default()));
+    let show = Show::new(&tree, notes::on_ownership(&subject, &tree), drift.unwrap_or_default(), &filter);
+    let privacy = Privacy::of([tree.object], false);
+    let look = Look { color: false, width: Some(60), wide: false, now: jiff::Timestamp::UNIX_EPOCH };
+    let mut printed =
+        Page::of(look, |page| text::show::write(page, &show, &privacy)) + &yaml::write(look, &show, &privacy);
+
+    let manifest = baseline.and_then(|baseline| baseline.declared).unwrap_or(tree.object.body.clone());
+    let apply =
+        Apply { live: &subject, manifest: &manifest, manager: "kubectl", client: Client::Kubectl, ty: subject.ty };
+    let (clashes, mut result) = apply.simulate();
+    apply.settle(&mut result);
+    apply.migrate(&result);
+    change::between(tree.object, &result, subject.ty);
+    let plan = Plan::of(&apply, Prediction { clashes, result: Some(result), ..Prediction::default() });
+    printed += &Page::of(look, |page| text::plan::write(page, &tree.object.id, &plan, &privacy));
+    Inspection { object: tree.object, served: None, commands: &Commands::default() }.findings(&Narrowing::default());
+    assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
+}
+
+#[test]
+fn damaged_input_breaks_no_parser() {
+    let samples: [(&str, &[u8]); 8] = [
+        ("fields", br#"{"f:a": {".": {}, "k:{\"n\":1}": {"f:b": {}}, "v:\"x\"": {}, "i:1": {}, "x:y": {}}}"#),
+        ("paths", br#".spec.containers[name="app"].ports[port=80,protocol='TCP']["a.b"]"#),
+        ("quantities", b"-99999999999999999999.99999999Ei"),
+        ("errors", br#"conflicts with \"a\" using v1:\n- .a[b=\"c\"].d\n- .e"#),
+        ("files", include_bytes!("../sample/web.yaml")),
+        ("files", include_bytes!("../tests/objects/widget-odd-keys.json")),
+        ("files", br#"{"items": [{"metadata": {"name": "a\""}}], "kind": "AList", "apiVersion": "v1"}"#),
+        ("files", b"  kind: List\n  items:\n  - &a {apiVersion: v1, kind: A, metadata: {name: a}}\n  - <<: *a\n    b: |\n      c\n  ---\n"),
+    ];
+    crate::model::arbitrary::check(300, |rng| {
+        samples.iter().for_each(|(parser, sample)| run(parser, &crate::model::arbitrary::damaged(rng, sample)));
+    });
+}
