@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::commands::{Commands, FIX};
+use super::commands::Commands;
 use super::drift::{Trust, trust};
 use super::typed;
 use crate::model::entry::{Entry, Operation, Owner, Owners, labels};
@@ -68,13 +68,6 @@ pub struct Finding {
     pub next: String,
 }
 
-/// A `fix` command that suits an object.
-pub struct Suggestion {
-    pub code: &'static str,
-    pub message: String,
-    pub command: String,
-}
-
 /// `--manager`, `--since`, `--only` and `--ignore`.
 #[derive(Default)]
 pub struct Narrowing {
@@ -131,45 +124,7 @@ impl Inspection<'_> {
         Code::ALL.into_iter().filter(|code| narrowing.wants(*code)).flat_map(of).filter(is_admitted).collect()
     }
 
-    /// The findings that `fix` can repair, and hand-overs that are no fault but are often wanted.
-    pub fn repairs(&self, autoscaler: &dyn Fn() -> Option<String>) -> Vec<Suggestion> {
-        let id = &self.object.id;
-        let fixable = self.findings(&Narrowing::default()).into_iter().filter(|finding| finding.next.starts_with(FIX));
-        let mut repairs: Vec<_> = fixable
-            .map(|found| Suggestion { code: found.code.name(), message: found.message, command: found.next })
-            .collect();
-        if let Some(applier) = self.applier() {
-            for entry in self.entries(|owner| owner.deploys() && owner.manager != applier.manager) {
-                let command = self.commands.transfer(id, &entry.owner, &applier.manager, &[]);
-                let message = format!(
-                    "If {} no longer applies this object, hand its fields to {}.",
-                    entry.owner.label(),
-                    applier.label()
-                );
-                if repairs.iter().all(|repair| repair.command != command) {
-                    repairs.push(Suggestion { code: "former-applier", message, command });
-                }
-            }
-        }
-        let replicas = Path::of(&["spec", "replicas"]);
-        if let [owner] = &self.object.owners_of(&replicas)[..]
-            && owner.deploys()
-            && let Some(name) = autoscaler()
-        {
-            let message = format!(
-                "HPA {name} targets it, but if {} drops replicas from its manifest now, they are reset.",
-                owner.label()
-            );
-            repairs.push(Suggestion {
-                code: "autoscaler-handover",
-                message,
-                command: self.commands.park(id, &owner.manager, &replicas),
-            });
-        }
-        repairs
-    }
-
-    fn entries(&self, test: impl Fn(&Owner) -> bool) -> Vec<&Entry> {
+    pub fn entries(&self, test: impl Fn(&Owner) -> bool) -> Vec<&Entry> {
         self.object.entries.iter().filter(|entry| test(&entry.owner)).collect()
     }
 
@@ -178,7 +133,7 @@ impl Inspection<'_> {
     }
 
     /// The server-side applier that wrote last.
-    fn applier(&self) -> Option<&Owner> {
+    pub fn applier(&self) -> Option<&Owner> {
         let appliers = self.entries(|owner| owner.deploys() && owner.operation == Operation::Apply);
         appliers.into_iter().map(|entry| &*entry.owner).max_by_key(|owner| owner.time)
     }

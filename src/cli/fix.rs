@@ -10,7 +10,7 @@ use super::session::Session;
 use super::source::Source;
 use super::usage;
 use crate::analysis::findings::Inspection;
-use crate::analysis::repair::{Action, Choice, Repair, Repairer, full_version};
+use crate::analysis::repair::{self, Action, Choice, Repair, Repairer, full_version};
 use crate::analysis::subject::Version;
 use crate::cluster::{Failure, Patch, Settings};
 use crate::model::entry::{Operation, labels};
@@ -250,7 +250,7 @@ fn suggest(source: &Source, session: &Session, output: &mut Output) -> Result<Ex
     let work = |object: Object| {
         let served = session.served_versions(&object.id);
         let inspection = Inspection { object: &object, served: served.as_deref(), commands: &session.commands };
-        let repairs = inspection.repairs(&|| session.autoscaler_of(&object.id));
+        let repairs = repair::suggest(&inspection, &|| session.autoscaler_of(&object.id));
         Ok(match is_json {
             true => json::fix::suggestions(&object.id, &repairs),
             false if repairs.is_empty() => String::new(),

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::output::Output;
-use super::pipeline;
+use super::pipeline::{self, Pace};
 use super::session::Session;
 use super::source::Source;
 use crate::cluster::{Cluster, Resource};
@@ -90,9 +90,8 @@ impl<'a> Declared<'a> {
             let origin = manifest.origin.as_deref().unwrap_or_default();
             self.pair(manifest.clone()).and_then(&work).map_err(|problem| problem.about(origin))
         };
-        let workers = self.manifests.len().min(pipeline::REQUESTS);
         pipeline::run(
-            workers,
+            Pace::requests(self.manifests.len()),
             |emit| self.manifests.iter().try_for_each(emit),
             process,
             |result| output.deliver(result, &mut consume),

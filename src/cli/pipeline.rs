@@ -2,26 +2,37 @@
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, channel, sync_channel};
 use std::thread::{Builder, scope};
 
 use crate::model::problem::Problem;
 use crate::model::value::STACK_BYTES;
 
-/// How many requests are under way at once.
-pub const REQUESTS: usize = 8;
-/// How far the producer may run ahead. It bounds memory, and is what fetches the next page early.
-const AHEAD: usize = 64;
-
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
 
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(2, usize::from).min(REQUESTS)
+#[derive(Clone, Copy)]
+pub struct Pace {
+    workers: usize,
+    /// How many items the producer may be ahead of the consumer, which bounds memory.
+    ahead: usize,
+}
+
+impl Pace {
+    /// For `count` items that each wait for the server. A whole page may be ahead, so that the next
+    /// one is fetched while this one is rendered.
+    pub fn requests(count: usize) -> Self {
+        Self { workers: count.min(8), ahead: 512 }
+    }
+
+    pub fn parsing() -> Self {
+        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(8), ahead: 64 }
+    }
 }
 
 /// `consume` runs on this thread. When it breaks, so does the producer's next emit.
 pub fn run<T: Send, R: Send>(
-    workers: usize,
+    Pace { workers, ahead }: Pace,
     produce: impl FnOnce(Emit<T>) -> ControlFlow<()> + Send,
     work: impl Fn(T) -> R + Sync,
     mut consume: impl FnMut(R) -> ControlFlow<()>,
@@ -31,15 +42,17 @@ pub fn run<T: Send, R: Send>(
         return Ok(());
     }
     let (jobs, queue) = channel::<(T, SyncSender<R>)>();
-    let (tickets, in_order) = sync_channel(AHEAD);
-    let queue = Mutex::new(queue);
+    let (tickets, in_order) = sync_channel(ahead);
+    let (queue, is_over) = (Mutex::new(queue), AtomicBool::new(false));
     let thread = || Builder::new().stack_size(STACK_BYTES);
     let started = scope(|scope| {
         let (jobs, tickets) = (jobs, tickets);
         for _ in 0..workers {
             thread().spawn_scoped(scope, || {
                 while let Some((item, result)) = queue.lock().ok().and_then(|queue| queue.recv().ok()) {
-                    _ = result.send(work(item));
+                    if !is_over.load(Ordering::Relaxed) {
+                        _ = result.send(work(item));
+                    }
                 }
             })?;
         }
@@ -51,6 +64,7 @@ pub fn run<T: Send, R: Send>(
             })
         })?;
         _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).try_for_each(consume);
+        is_over.store(true, Ordering::Relaxed);
         std::io::Result::Ok(())
     });
     started.map_err(|error| Problem::new(format!("cannot start a thread: {error}")))

@@ -118,10 +118,11 @@ pub fn estimate(apply: &Apply, why: &str) -> Prediction {
         return prediction;
     }
     let (clashes, mut result) = apply.simulate();
+    prediction.rejection = apply.rejection_of_nulls(&apply.live.object, &result);
     apply.settle(&mut result);
     if let Some(migration) = apply.migrate(&result) {
         prediction.taken_over = migration.taken_over;
-        if migration.leaves_null.is_none() {
+        if apply.rejection_of_nulls(&result, &migration.object).is_none() {
             result = migration.object;
             apply.settle(&mut result);
         }
@@ -164,8 +165,9 @@ pub fn update(server: Server, apply: &Apply) -> Result<Option<Prediction>, Probl
     let mut result = migration.object;
     if result.body != applied.body {
         let patch = Patch::Json { operations: &apply.patch_towards(&result), manager: apply.manager };
-        let reply = match migration.leaves_null {
-            Some(path) => Reply::Invalid(Rejection::new(format!("{path} would be left null"))),
+        let reply = match apply.rejection_of_nulls(&applied, &result) {
+            // A JSON patch would have the null dropped, where an apply has it refused.
+            Some(rejection) => Reply::Invalid(rejection),
             None => server.ask(&patch, &mut prediction.notes)?,
         };
         match reply {

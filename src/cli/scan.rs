@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
 use super::output::{Exit, Output};
-use super::pipeline;
+use super::pipeline::{self, Pace};
 use super::session::Session;
 use super::source::{Source, has_piped_input};
 use crate::analysis::census::Census;
@@ -186,7 +186,7 @@ impl Scanner<'_> {
         };
         let (mut forbidden, mut done) = (Vec::new(), 0);
         pipeline::run(
-            pipeline::REQUESTS,
+            Pace::requests(resources.len()),
             |emit| resources.iter().try_for_each(emit),
             work,
             |(name, result, batch)| {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::flags::{Manifests, Saved, Scope};
 use super::output::{Output, complain};
-use super::pipeline::{self, Emit};
+use super::pipeline::{self, Emit, Pace};
 use super::session::Session;
 use super::targets::{self, Target};
 use super::usage;
@@ -124,14 +124,14 @@ impl Source {
             }
             results
         };
-        let workers = match &self.targets[..] {
-            _ if self.is_offline() => pipeline::cores(),
-            [Target { name: Some(_), .. }] => 1,
-            _ => pipeline::REQUESTS,
+        let pace = match &self.targets[..] {
+            _ if self.is_offline() => Pace::parsing(),
+            [Target { name: Some(_), .. }] => Pace::requests(1),
+            _ => Pace::requests(usize::MAX),
         };
         let mut seen = 0;
         pipeline::run(
-            workers,
+            pace,
             |emit| self.produce(session, emit),
             process,
             |results| {

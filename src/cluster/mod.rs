@@ -8,6 +8,7 @@ mod credentials;
 mod discovery;
 mod dry_run;
 mod failure;
+mod kubeconfig;
 mod objects;
 mod proxy;
 mod request;
@@ -20,8 +21,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::cache::Cache;
 pub use self::catalog::{Catalog, Resource};
-pub use self::config::{Flags, Names, Settings};
+pub use self::config::{Flags, Settings};
 pub use self::failure::Failure;
+pub use self::kubeconfig::Names;
 pub use self::objects::{Listed, Query};
 pub use self::request::Patch;
 use self::schemas::Schemas;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::escape::escape;
 use super::json;
 use crate::analysis::commands::quote;
-use crate::analysis::findings::Suggestion;
+use crate::analysis::repair::Suggestion;
 use crate::analysis::repair::{Move, Repair};
 use crate::model::entry::Owner;
 use crate::model::object::{Identity, split_api_version};

@@ -8,7 +8,7 @@ use crate::analysis::commands::Commands;
 use crate::model::entry::{Owner, labels};
 use crate::model::manager::Class;
 use crate::model::path::Path;
-use crate::model::problem::{abridged, counted};
+use crate::model::problem::abridged;
 
 /// `autoscaler` names the HPA that targets the object. It is asked only if that matters.
 pub fn advise(plan: &Plan, apply: &Apply, commands: &Commands, autoscaler: &dyn Fn() -> Option<String>) -> Vec<String> {
@@ -141,7 +141,7 @@ impl Adviser<'_> {
     fn on_conflicts(&self, conflicts: &[&Conflict]) -> Vec<String> {
         let force = if self.apply.client == Client::Raw { "Forcing" } else { "--force-conflicts" };
         let advise = |(owner, paths): (&Owner, Vec<Path>)| {
-            let (name, count) = (owner.label(), counted(paths.len(), "field"));
+            let name = owner.label();
             if owner.manager == self.apply.manager && owner.subresource.is_none() && owner.role.class != Class::Manual {
                 return format!(
                     "{name} conflicts with itself: its Update and Apply entries are two owners. Merge them: `{}`",
@@ -154,7 +154,10 @@ impl Adviser<'_> {
                 _ if owner.deploys() => "takes over, and its next apply will conflict or take it back",
                 _ => "replaces what it wrote",
             };
-            format!("{name} holds {count}: to keep its value, omit the field or match the live value. {force} {cost}.")
+            format!(
+                "{name} holds {}: to keep the live value, omit it or match it. {force} {cost}.",
+                abridged(&paths, 2)
+            )
         };
         by_owner(conflicts.iter().map(|conflict| (&conflict.path, &conflict.owners))).into_iter().map(advise).collect()
     }

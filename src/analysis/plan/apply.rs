@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::client::Client;
+use super::rejection::Rejection;
 use crate::analysis::subject::Subject;
 use crate::analysis::typed::{self, Level};
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
 use crate::model::manager::BEFORE_FIRST_APPLY;
 use crate::model::object::{Object, fold_string_data, is_tracked};
 use crate::model::path::Path;
@@ -117,6 +119,18 @@ impl Apply<'_> {
             typed::compare(&declared, &live.body, self.ty).iter().filter(|d| d.level != Level::Order).map(|d| &d.path),
         );
         typed::field_set(&declared, self.ty).difference(&drifted)
+    }
+
+    /// Pruning leaves null where a map or list loses all its contents, and a custom resource's schema rejects that.
+    pub fn rejection_of_nulls(&self, before: &Object, pruned: &Object) -> Option<Rejection> {
+        let removed =
+            typed::compare(&before.body, &pruned.body, self.ty).into_iter().filter(|delta| delta.after.is_none());
+        let mut parents = removed.map(|delta| Path(delta.path[..delta.path.len().saturating_sub(1)].to_vec()));
+        let is_typed = |ty: Type| !ty.is_native() && ty.is_typed_collection();
+        let lookup = Lookup::default();
+        let path = parents
+            .find(|path| is_typed(self.ty.at(path)) && lookup.find(&pruned.body, path).is_some_and(Value::is_null))?;
+        Some(Rejection::new(format!("{path} loses all its contents and is left null, which its schema does not allow")))
     }
 
     /// Estimates what the server's decoding and defaulting make of `object`.

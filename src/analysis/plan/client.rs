@@ -66,8 +66,6 @@ pub struct Migration {
     pub object: Object,
     /// The entries that were merged.
     pub taken_over: Owners,
-    /// A map or list of a custom resource was left null, which its schema will reject.
-    pub leaves_null: Option<Path>,
 }
 
 impl Apply<'_> {
@@ -102,12 +100,8 @@ impl Apply<'_> {
             holds = holds.union(&FieldSet::from_paths([&annotation]));
         }
         let body = typed::prune(&applied.body, &before, &holds, self.ty);
-        let deltas = typed::compare(&applied.body, &body, self.ty);
-        forget_changed(&mut entries, &deltas);
-        let mut parents = deltas.iter().map(|delta| Path(delta.path[..delta.path.len().saturating_sub(1)].to_vec()));
-        let is_typed = |path: &Path| !self.ty.at(path).is_native() && self.ty.at(path).is_typed_collection();
-        let leaves_null = parents.find(|path| is_typed(path) && path.find(&body).is_some_and(Value::is_null));
+        forget_changed(&mut entries, &typed::compare(&applied.body, &body, self.ty));
         let taken_over = merged.into_iter().map(|entry| entry.owner).collect();
-        Some(Migration { object: Object { body, entries, ..applied.clone() }, taken_over, leaves_null })
+        Some(Migration { object: Object { body, entries, ..applied.clone() }, taken_over })
     }
 }

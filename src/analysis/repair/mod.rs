@@ -1,11 +1,13 @@
 //! Works out an edit of managedFields, and what will follow from it.
 
 mod entries;
+mod suggestions;
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+pub use self::suggestions::{Suggestion, suggest};
 use super::commands::Commands;
 use super::ownership::Ownership;
 use super::selection;

@@ -23,11 +23,11 @@ impl Inferred {
 fn learn(shape: &mut Shape, set: &FieldSet) {
     if matches!(shape, Shape::Unknown) && !set.children().is_empty() {
         *shape = match Naming::shown_by(set.children().iter().map(|(step, _)| step), None) {
-            Some(Naming::ByKey(keys)) => Shape::List(Box::new(ListShape {
+            Some(Naming::Key(keys)) => Shape::List(Box::new(ListShape {
                 keys: keys.into_iter().map(String::from).collect(),
                 ..ListShape::default()
             })),
-            Some(naming) => Shape::List(Box::new(ListShape { set: naming == Naming::ByValue, ..ListShape::default() })),
+            Some(naming) => Shape::List(Box::new(ListShape { set: naming == Naming::Value, ..ListShape::default() })),
             None => Shape::Map(Box::new(MapShape { values: Some(Shape::Unknown), ..MapShape::default() })),
         };
     }

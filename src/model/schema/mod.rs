@@ -1,6 +1,7 @@
 //! What a schema says about a value: whether it is owned whole, how its items are named, how it compares.
 
 mod inferred;
+mod naming;
 pub mod openapi;
 mod shape;
 
@@ -13,6 +14,7 @@ use compact_str::CompactString;
 use serde_json::{Map, Value};
 
 pub use self::inferred::Inferred;
+pub use self::naming::{Group, Naming};
 pub use self::shape::Shape;
 use self::shape::{ListShape, MapShape};
 use super::path::Element;
@@ -189,9 +191,9 @@ impl<'a> Type<'a> {
     /// How this list's items are named, unless it is atomic or unknown.
     pub fn naming(self) -> Option<Naming> {
         match self.list()? {
-            ListShape { set: true, .. } => Some(Naming::ByValue),
+            ListShape { set: true, .. } => Some(Naming::Value),
             ListShape { keys, .. } if keys.is_empty() => None,
-            ListShape { keys, .. } => Some(Naming::ByKey(keys.iter().map(CompactString::from).collect())),
+            ListShape { keys, .. } => Some(Naming::Key(keys.iter().map(CompactString::from).collect())),
         }
     }
 
@@ -202,87 +204,6 @@ impl<'a> Type<'a> {
             Value::Object(fields) => fields.iter().all(|(name, child)| self.field(name).covers(child)),
             Value::Array(items) => items.iter().all(|item| self.item().covers(item)),
             _ => true,
-        }
-    }
-}
-
-/// How the items of a granular list are told apart.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Naming {
-    ByKey(Vec<CompactString>),
-    ByValue,
-    ByIndex,
-}
-
-impl Naming {
-    /// The naming that recorded steps show. The server wrote them, so they outrank `schema`,
-    /// which only adds the key fields that they all omit.
-    pub fn shown_by<'e>(steps: impl IntoIterator<Item = &'e Element>, schema: Option<Naming>) -> Option<Naming> {
-        let mut names: Vec<CompactString> = Vec::new();
-        let mut other = None;
-        for step in steps {
-            match step {
-                Element::Key(key) => {
-                    for (name, _) in key.iter() {
-                        if !names.contains(name) {
-                            names.push(name.clone());
-                        }
-                    }
-                }
-                Element::Value(_) => other = Some(Self::ByValue),
-                Element::Index(_) => other = other.or(Some(Self::ByIndex)),
-                Element::Field(_) | Element::Unknown(_) => {}
-            }
-        }
-        match schema {
-            Some(Self::ByKey(keys)) if other != Some(Self::ByValue) && names.iter().all(|n| keys.contains(n)) => {
-                Some(Self::ByKey(keys))
-            }
-            _ if !names.is_empty() => Some(Self::ByKey(names)),
-            Some(Self::ByValue) => schema,
-            _ => other,
-        }
-    }
-
-    /// The items grouped by name, with their positions. A group of several is a duplicated key.
-    pub fn group<'v>(&self, items: &'v [Value], item_type: Type) -> BTreeMap<Element, Group<'v>> {
-        let mut groups = BTreeMap::<_, Group>::new();
-        for (position, item) in items.iter().enumerate() {
-            groups
-                .entry(self.element(item, position, item_type))
-                .and_modify(|group| group.repeats.extend((*self != Self::ByValue).then_some(item)))
-                .or_insert(Group { position, first: item, repeats: Vec::new() });
-        }
-        groups
-    }
-
-    /// An omitted key field takes its default, or is left out of the key if it has none.
-    pub fn element(&self, item: &Value, position: usize, item_type: Type) -> Element {
-        match self {
-            Self::ByKey(names) => Element::key(names.iter().filter_map(|name| {
-                let value = item.get(name.as_str()).or_else(|| item_type.defaults()?.get(name.as_str()))?;
-                Some((name.clone(), value.clone()))
-            })),
-            Self::ByValue => Element::value(item.clone()),
-            Self::ByIndex => Element::Index(position as i64),
-        }
-    }
-}
-
-/// The items of a list that share one name.
-pub struct Group<'v> {
-    pub position: usize,
-    pub first: &'v Value,
-    pub repeats: Vec<&'v Value>,
-}
-
-impl<'v> Group<'v> {
-    /// The item, or for a duplicated key the list of all its items, which are owned as one.
-    pub fn value(&self) -> Cow<'v, Value> {
-        if self.repeats.is_empty() {
-            Cow::Borrowed(self.first)
-        } else {
-            Cow::Owned([self.first].iter().chain(&self.repeats).copied().cloned().collect())
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{object, owner};
-use crate::analysis::findings::Suggestion;
+use crate::analysis::repair::Suggestion;
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::Note;

@@ -37,7 +37,7 @@ pub enum Tone {
 }
 
 impl Tone {
-    /// A manager always has the same colour. Warm ones are people, greens deploy, greys are controllers.
+    /// A manager always has the same colour. Warm ones are people, greens deploy, muted blues are controllers.
     pub fn of(owner: &Owner) -> Self {
         let hues: &[u8] = match owner.role.class {
             Class::Manual => &[208, 203, 178, 205, 166, 174, 167],

@@ -26,7 +26,8 @@ impl History<'_> {
     /// About half of these fields, each with one of its values.
     fn some_of(&mut self, options: Value) -> Value {
         let options = options.as_object().unwrap().iter();
-        options.filter_map(|(name, values)| self.rng.bool().then(|| (name, self.pick(items(values))))).collect()
+        let chosen: Vec<_> = options.filter(|_| self.rng.bool()).collect();
+        chosen.into_iter().map(|(name, values)| (name, self.pick(items(values)))).collect()
     }
 
     fn some_items(&mut self, keys: Value, options: Value) -> Value {

@@ -1,4 +1,4 @@
-//! Joins an object with its entries into one tree, which every view reads.
+//! Builds the ownership tree by walking an object and all its entries together.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,171 +6,45 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::subject::Subject;
-use crate::model::entry::{Owner, Owners};
+use super::{EntryIndexes, Node};
+use crate::analysis::subject::Subject;
+use crate::model::entry::Owner;
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::object::{Object, is_tracked};
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Grain, Naming, Type};
-use crate::model::selector::Candidate;
 use crate::model::value;
 
-/// Indexes into the object's entries, in their order.
-pub type EntryIndexes = SmallVec<[u32; 4]>;
-
-pub struct Node<'a> {
-    pub element: Element,
-    /// `None` for a path that entries name but the object lacks.
-    pub value: Option<Cow<'a, Value>>,
-    pub owners: EntryIndexes,
-    /// Sorted by element. `position` gives a list's own order.
-    pub children: Vec<Node<'a>>,
-    pub position: usize,
-    /// A map or list that is owned as one value.
-    pub atomic: bool,
-    /// Several list items with one key. The value is the list of them.
-    pub duplicated: bool,
-    pub uncertain: bool,
-    /// Set where the path and value exist only in this other API version.
-    pub api_version: Option<&'a str>,
-}
-
-impl<'a> Node<'a> {
-    pub fn child(&self, element: &Element) -> Option<&Node<'a>> {
-        self.children.binary_search_by(|child| child.element.cmp(element)).ok().map(|index| &self.children[index])
+/// The root, and whether a better schema would change anything below it.
+pub fn tree(subject: &Subject) -> (Node<'_>, bool) {
+    let object = &subject.object;
+    let version_of = |owner: &Owner| subject.versions.iter().position(|v| v.api_version == owner.api_version);
+    let claims = object.entries.iter().zip(0..).map(|(entry, index)| Claim {
+        entry: index,
+        set: &entry.fields,
+        version: version_of(&entry.owner),
+    });
+    let elsewhere = subject.versions.iter().map(|version| Elsewhere {
+        api_version: &version.api_version,
+        was_read: version.object.is_some(),
+        value: version.object.as_ref().map(|object| &object.body),
+        ty: version.ty,
+    });
+    let place = Place {
+        value: Some(Cow::Borrowed(&object.body)),
+        ty: subject.ty,
+        claims: claims.collect(),
+        elsewhere: elsewhere.collect(),
+        covered_by: EntryIndexes::new(),
+        only_in: None,
+    };
+    let mut join = Join { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
+    let mut root = join.node(Element::field(""), 0, place);
+    for version in &subject.versions {
+        doubt_renamed_fields(&mut root, object, &version.api_version, version.object.as_ref().map(|o| &o.body));
     }
-
-    pub fn in_order(&self) -> SmallVec<[&Node<'a>; 16]> {
-        let mut children: SmallVec<_> = self.children.iter().collect();
-        children.sort_by_key(|child: &&Node| child.position);
-        children
-    }
-
-    /// A member path of some entry, or a leaf that nobody owns.
-    pub fn is_field(&self) -> bool {
-        !self.owners.is_empty() || self.children.is_empty()
-    }
-
-    /// The map or item itself, whose contents are fields of their own.
-    pub fn is_container(&self) -> bool {
-        !self.children.is_empty()
-    }
-
-    /// A map or item whose owners all own something below it, so that it says nothing new.
-    pub fn is_implied(&self) -> bool {
-        let owns_below =
-            |owner: &u32| self.children.iter().any(|child| child.any(&|below| below.owners.contains(owner)));
-        self.is_container() && self.owners.iter().all(owns_below)
-    }
-
-    /// Whether `item` is a later occurrence of this node's key or set member.
-    pub fn stands_for_repeat(&self, item: &Value) -> bool {
-        match self.value.as_deref() {
-            Some(Value::Array(items)) if self.duplicated => items.contains(item),
-            value => value == Some(item),
-        }
-    }
-
-    pub fn is_absent(&self) -> bool {
-        self.value.is_none() && !self.uncertain
-    }
-
-    /// Whether `test` holds for this node or any below it.
-    pub fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
-        test(self) || self.children.iter().any(|child| child.any(test))
-    }
-
-    /// The entries that own this node or anything below it.
-    pub fn owners_within(&self) -> EntryIndexes {
-        let mut owners = self.owners.clone();
-        owners.extend(self.children.iter().flat_map(Node::owners_within));
-        owners.sort_unstable();
-        owners.dedup();
-        owners
-    }
-
-    /// Visits the nodes below this one, parents first and lists in their own order.
-    pub fn walk<'s>(&'s self, path: &mut Path, visit: &mut impl FnMut(&Path, &'s Node<'a>)) {
-        for child in self.in_order() {
-            path.push(child.element.clone());
-            visit(path, child);
-            child.walk(path, visit);
-            path.pop();
-        }
-    }
-}
-
-pub struct Ownership<'a> {
-    pub object: &'a Object,
-    pub ty: Type<'a>,
-    pub root: Node<'a>,
-    /// Whether a better schema would change the answer.
-    pub wants_schema: bool,
-}
-
-impl<'a> Ownership<'a> {
-    pub fn of(subject: &'a Subject) -> Self {
-        let object = &subject.object;
-        let version_of = |owner: &Owner| subject.versions.iter().position(|v| v.api_version == owner.api_version);
-        let claims = object.entries.iter().zip(0..).map(|(entry, index)| Claim {
-            entry: index,
-            set: &entry.fields,
-            version: version_of(&entry.owner),
-        });
-        let elsewhere = subject.versions.iter().map(|version| Elsewhere {
-            api_version: &version.api_version,
-            was_read: version.object.is_some(),
-            value: version.object.as_ref().map(|object| &object.body),
-            ty: version.ty,
-        });
-        let place = Place {
-            value: Some(Cow::Borrowed(&object.body)),
-            ty: subject.ty,
-            claims: claims.collect(),
-            elsewhere: elsewhere.collect(),
-            covered_by: EntryIndexes::new(),
-            only_in: None,
-        };
-        let mut join = Join { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
-        let mut root = join.node(Element::field(""), 0, place);
-        for version in &subject.versions {
-            doubt_renamed_fields(&mut root, object, &version.api_version, version.object.as_ref().map(|o| &o.body));
-        }
-        Self { object, ty: subject.ty, root, wants_schema: join.wants_schema }
-    }
-
-    pub fn node(&self, path: &[Element]) -> Option<&Node<'a>> {
-        path.iter().try_fold(&self.root, |node, element| node.child(element))
-    }
-
-    pub fn owner(&self, index: u32) -> &'a Owner {
-        &self.object.entries[index as usize].owner
-    }
-
-    pub fn owners(&self, indexes: &[u32]) -> Owners {
-        indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
-    }
-
-    /// False for a field that only seems unowned, because entries are damaged or were not saved.
-    pub fn knows_owners_of(&self, node: &Node) -> bool {
-        let object = self.object;
-        !node.owners.is_empty() || (object.damage.is_empty() && (object.origin.is_none() || !object.entries.is_empty()))
-    }
-
-    /// Visits every [field](Node::is_field).
-    pub fn fields<'s>(&'s self, mut visit: impl FnMut(&Path, &'s Node<'a>)) {
-        self.root.walk(&mut Path::default(), &mut |path, node| {
-            if node.is_field() {
-                visit(path, node);
-            }
-        });
-    }
-
-    pub fn candidate<'s>(&'s self, path: &'s [Element], node: &'s Node) -> Candidate<'s> {
-        let atomic = node.value.as_deref().filter(|value| node.children.is_empty() && value::has_contents(value));
-        Candidate { path, atomic, root: &self.object.body }
-    }
+    (root, join.wants_schema)
 }
 
 /// One entry's paths at and below a place.
@@ -281,7 +155,7 @@ impl<'a> Join<'a> {
                 fields.iter().map(|(name, value)| (Element::field(name), 0, Some(Cow::Borrowed(value)))).collect()
             }
             Some(Cow::Borrowed(Value::Array(items))) => {
-                let naming = Naming::shown_by(steps(), place.ty.naming()).unwrap_or(Naming::ByIndex);
+                let naming = Naming::shown_by(steps(), place.ty.naming()).unwrap_or(Naming::Index);
                 let groups = naming.group(items, place.ty.item());
                 let groups = if place.ty.is_unknown() { adopt_defaulted_keys(groups, steps()) } else { groups };
                 groups.into_iter().map(|(element, group)| (element, group.position, Some(group.value()))).collect()
