@@ -5,6 +5,7 @@ mod drift;
 mod fix;
 mod histories;
 mod plan;
+mod release;
 mod safety;
 mod scan;
 mod show;
