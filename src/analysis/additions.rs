@@ -17,6 +17,8 @@ pub enum Stance {
     Declares,
     /// Its fields are reported.
     Adds,
+    /// It made the object, and so owns every default. Only what no default can be is reported.
+    Created,
     Ignored,
 }
 
@@ -44,6 +46,12 @@ impl<'t, 'a> Spot<'t, 'a> {
         self.node.in_order().into_iter().map(move |node| Self { node, parent: self.node, parent_type })
     }
 
+    /// We do not know every default of the built-in kinds, but none is an item, a label or a data key.
+    fn may_be_defaulted(self) -> bool {
+        let is_users_key = matches!(self.parent.element.name(), Some("labels" | "annotations" | "data" | "binaryData"));
+        self.parent_type.is_native() && !self.node.element.is_item() && !is_users_key
+    }
+
     /// An updater owns the defaults that its write brought about, though it never chose them.
     fn holds_default(self) -> bool {
         let (Some(value), Some(name)) = (self.node.value.as_deref(), self.node.element.name()) else { return false };
@@ -59,7 +67,12 @@ impl<'t, 'a> Additions<'t, 'a> {
     }
 
     /// Whether reported managers hold this node, and the manifest's own manager does not.
-    pub fn is_theirs(&self, node: &Node) -> bool {
+    fn is_theirs(&self, node: &Node) -> bool {
+        (self.has(node, Stance::Adds) || self.has(node, Stance::Created)) && !self.has(node, Stance::Declares)
+    }
+
+    /// The same, for a write after the object's creation, which cannot just have been defaulted.
+    pub fn is_edited(&self, node: &Node) -> bool {
         self.has(node, Stance::Adds) && !self.has(node, Stance::Declares)
     }
 
@@ -98,7 +111,8 @@ impl<'t, 'a> Additions<'t, 'a> {
 
     fn adds_something(&self, spot: Spot) -> bool {
         if spot.node.children.is_empty() {
-            return self.is_theirs(spot.node) && spot.node.value.is_some() && !spot.holds_default();
+            let is_chosen = self.is_edited(spot.node) || (self.is_theirs(spot.node) && !spot.may_be_defaulted());
+            return is_chosen && spot.node.value.is_some() && !spot.holds_default();
         }
         spot.node.element.is_item() || spot.children().any(|child| self.adds_something(child))
     }

@@ -35,14 +35,22 @@ pub fn history<'w>(object: &Object, plural: Option<&str>, writes: &'w [Write]) -
     history
 }
 
-/// The requests that can have given `path` its `value` under `entry`, newest first.
+/// The requests that can have given `path` its `value` under `entry`, or with none by scaling, newest first.
 ///
 /// An entry's time is that of its manager's last write to any field, so every earlier write under
 /// the same name fits too, unless a body or the rest of the history rules it out.
-pub fn requests(history: &[&Write], entry: &Entry, path: &Path, value: Option<&Value>, ty: Type) -> Vec<Request> {
-    let owner = &entry.owner;
-    let time = owner.time.map(Timestamp::as_second);
-    let is_theirs = |write: &Write| write.manager == owner.manager && write.subresource == owner.subresource;
+pub fn requests(
+    history: &[&Write],
+    entry: Option<&Entry>,
+    path: &Path,
+    value: Option<&Value>,
+    ty: Type,
+) -> Vec<Request> {
+    let time = entry.and_then(|entry| entry.owner.time).map(Timestamp::as_second);
+    let is_theirs = |write: &Write| match entry {
+        Some(entry) => write.manager == entry.owner.manager && write.subresource == entry.owner.subresource,
+        None => write.subresource.as_deref() == Some("scale"),
+    };
     let request = |write: &&Write| Request {
         write: (*write).clone(),
         is_last_write: time
@@ -73,7 +81,7 @@ pub fn requests(history: &[&Write], entry: &Entry, path: &Path, value: Option<&V
     let last = fitting.iter().find(|request| request.is_last_write).map(|request| request.write.received);
     let by_others_since =
         |last| history.iter().any(|w| w.received > last && !is_theirs(w) && w.subresource.as_deref() != Some("status"));
-    if entry.fields.leaf_count() == 1 && last.is_some_and(|last| !by_others_since(last)) {
+    if entry.is_some_and(|entry| entry.fields.leaf_count() == 1) && last.is_some_and(|last| !by_others_since(last)) {
         fitting.retain(|request| request.is_last_write);
     }
     fitting.reverse();

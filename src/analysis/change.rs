@@ -124,11 +124,8 @@ impl<'a> Versions<'a> {
         if self.gainers(path).next().is_some() {
             return sole(self.gainers(path));
         }
-        let string_data = path.name_at(1).filter(|_| self.new.id.is_core("Secret") && path.name_at(0) == Some("data"));
-        let string_data = string_data.map(|key| Path::of(&["stringData", key]));
-        let can_write = |entry: &&Entry| {
-            entry.fields.contains(path) || string_data.as_ref().is_some_and(|twin| entry.fields.contains(twin))
-        };
+        let by_string_data = self.new.string_data_owners(path);
+        let can_write = |entry: &&Entry| entry.fields.contains(path) || by_string_data.contains(&entry.owner);
         // If someone else wrote, and this owner did not, admission changed the value on the way.
         match self.writers().next() {
             Some(_) => sole(self.writers().filter(can_write)),

@@ -156,7 +156,7 @@ impl Inspection<'_> {
         let everyone = FieldSet::union_of(self.object.entries.iter().map(|entry| &entry.fields));
         let finding = |entry: &Entry| {
             // `kubectl create --save-config` is how the first apply was made.
-            if entry.owner.manager == "kubectl-create" && entry.fields.contains(&Path::of(&LAST_APPLIED_PATH)) {
+            if entry.owner.creates() && entry.fields.contains(&Path::of(&LAST_APPLIED_PATH)) {
                 return None;
             }
             let mut paths = entry.fields.difference(&deployed).leaves();

@@ -26,10 +26,16 @@ pub fn untracked(object: &Object) -> Option<Note> {
     })
 }
 
+pub fn deleting(object: &Object) -> Option<Note> {
+    let message = "This object is being deleted. It goes as soon as its last finalizer is removed, by an apply too.";
+    object.metadata("deletionTimestamp").map(|_| Note::new("deleting", message))
+}
+
 /// The caveats that also limit a comparison with a baseline.
 pub fn on_completeness(tree: &Ownership) -> Vec<Note> {
     let object = tree.object;
     let mut notes: Vec<Note> = untracked(object).into_iter().collect();
+    notes.extend(deleting(object));
     if !object.damage.is_empty() {
         notes.push(Note::new("damaged-entry", "An entry is damaged, so fields may have owners that are not shown."));
     }

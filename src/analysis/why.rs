@@ -61,6 +61,9 @@ impl<'t> Inquiry<'t> {
             let entries =
                 node.iter().flat_map(|node| &node.owners).map(|&index| &self.tree.object.entries[index as usize]);
             let value = node.and_then(|node| node.value.as_deref());
+            // Unowned replicas can only have been written by scaling.
+            let entries =
+                entries.map(Some).chain((owners.is_empty() && is_scale_field(&path, &owners)).then_some(None));
             entries
                 .flat_map(|entry| attribution::requests(history, entry, &path, value, self.tree.ty.at(&path)))
                 .collect()
@@ -79,12 +82,9 @@ impl<'t> Inquiry<'t> {
         let Some(node) = node else {
             return vec!["It is declared but absent. Nothing records who removed a field.".into()];
         };
-        let twin = |from, to| {
-            Some(Path::of(&[to, path.name_at(1)?]))
-                .filter(|_| self.tree.object.id.is_core("Secret") && path.name_at(0) == Some(from))
-        };
-        let string_data_owners =
-            twin("data", "stringData").map(|twin| self.tree.object.owners_of(&twin)).unwrap_or_default();
+        let stored_as =
+            path.name_at(1).filter(|_| self.tree.object.id.is_core("Secret") && path.name_at(0) == Some("stringData"));
+        let string_data_owners = self.tree.object.string_data_owners(path);
         let is_tracked = notes::untracked(self.tree.object).is_none();
         let facts = [
             (node.duplicated, "Several items have this key, and they are owned together.".into()),
@@ -97,7 +97,7 @@ impl<'t> Inquiry<'t> {
             (node.uncertain, "This is uncertain: it cannot be settled without a schema or another API version.".into()),
             (
                 node.is_absent(),
-                match twin("stringData", "data") {
+                match stored_as.map(|key| Path::of(&["data", key])) {
                     Some(data) => format!("It is owned but absent, because the server stores it as {data}."),
                     None => "It is owned but absent: it was applied, but the server does not store that value.".into(),
                 },
@@ -111,8 +111,10 @@ impl<'t> Inquiry<'t> {
             ),
             (
                 node.owners.is_empty() && !node.uncertain && is_tracked && string_data_owners.is_empty(),
-                "Nobody owns it: it is a default, or was added by admission, allocated by the server or released."
-                    .into(),
+                match is_scale_field(path, &Vec::new()) {
+                    true => "Nobody owns it: it is a default, or was scaled. Scaling to 0 leaves no owner, and nor does any scaling after that.".into(),
+                    false => "Nobody owns it: it is a default, or was added by admission, allocated by the server or released.".into(),
+                },
             ),
         ];
         facts.into_iter().filter(|(applies, _)| *applies).map(|(_, fact)| fact).collect()

@@ -44,7 +44,7 @@ pub struct Arguments {
     /// Compare only with this [default: the first that there is]
     #[arg(long, value_parser = flags::one_of(&drift::Source::ALL, drift::Source::name))]
     baseline: Option<drift::Source>,
-    /// Also show what known controllers added
+    /// Also show what known controllers added, and possible defaults that kubectl create holds
     #[arg(long)]
     all: bool,
     /// Leave out this manager's changes; takes * and ?; repeatable

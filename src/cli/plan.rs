@@ -128,7 +128,7 @@ impl Planner<'_> {
             );
             return Err(Problem::new(problem).hint("save it in the manifest's version: kubectl get TYPE.VERSION.GROUP"));
         }
-        let mut notes: Vec<_> = notes::untracked(&live).into_iter().collect();
+        let mut notes: Vec<_> = notes::untracked(&live).into_iter().chain(notes::deleting(&live)).collect();
         let request = self.client.request(manifest, Some(&live), &mut notes);
         let mut live = self.session.typed_subject(live, Some(manifest));
         plan::start_tracking(&mut live);
@@ -183,6 +183,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let mut totals = Totals::default();
     declared.each(output, work, |output, (text, plan)| {
         *match plan.outcome {
+            _ if plan.fails_later => &mut totals.invalid,
             Outcome::Applies => &mut totals.applies,
             Outcome::Creates => &mut totals.creates,
             Outcome::Conflicts => &mut totals.conflicts,

@@ -185,7 +185,7 @@ pub fn update(server: Server, apply: &Apply) -> Result<Option<Prediction>, Probl
                     rejection.message
                 );
                 prediction.notes.push(Note::new("second-apply-fails", message));
-                result = applied;
+                (result, prediction.fails_later) = (applied, true);
             }
             _ => return Ok(None),
         }

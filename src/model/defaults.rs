@@ -1,7 +1,7 @@
 //! What the server does to a value on its own: the defaults it adds and the zero values it drops.
 //!
 //! OpenAPI publishes few defaults of built-in kinds and does not say which fields are pointers, so
-//! those of the common kinds are listed here. Live tests hold both lists against a real server.
+//! those of the common kinds are listed here.
 
 use serde_json::{Map, Value, json};
 
@@ -33,6 +33,7 @@ const KEEP_ZERO: &[&str] = &[
     "minAvailable",
     "optional",
     "parallelism",
+    "partition",
     "podInfoOnMount",
     "privileged",
     "readOnlyRootFilesystem",
@@ -122,6 +123,7 @@ fn built_in(struct_name: &str, this: &Value) -> Value {
             "replicas": 1, "revisionHistoryLimit": 10, "podManagementPolicy": "OrderedReady", "updateStrategy": {},
             "persistentVolumeClaimRetentionPolicy": {},
         }),
+        "RollingUpdateStatefulSetStrategy" => json!({"partition": 0}),
         "StatefulSetUpdateStrategy" => rolling(json!({"partition": 0})),
         "StatefulSetPersistentVolumeClaimRetentionPolicy" => json!({"whenDeleted": "Retain", "whenScaled": "Retain"}),
         "ReplicaSetSpec" | "ReplicationControllerSpec" => json!({"replicas": 1}),

@@ -74,6 +74,11 @@ impl Owner {
         self.subresource.as_deref() == Some(subresource)
     }
 
+    /// Whether this is a kubectl command that only ever makes new objects.
+    pub fn creates(&self) -> bool {
+        matches!(self.manager.as_str(), "kubectl-create" | "kubectl-run" | "kubectl-expose" | "kubectl-autoscale")
+    }
+
     /// Whether this owner keeps the object to a manifest: a deployment tool, or any other applier.
     pub fn deploys(&self) -> bool {
         self.subresource.is_none()

@@ -140,6 +140,12 @@ impl Object {
         self.entries.iter().filter(|entry| entry.fields.contains(path)).map(|entry| entry.owner.clone()).collect()
     }
 
+    /// For a Secret's `data.KEY`, those who applied it as `stringData.KEY`.
+    pub fn string_data_owners(&self, path: &Path) -> Owners {
+        let key = path.name_at(1).filter(|_| self.id.is_core("Secret") && path.name_at(0) == Some("data"));
+        key.map(|key| self.owners_of(&Path::of(&["stringData", key]))).unwrap_or_default()
+    }
+
     /// Applies the user's `--class` rules. The last rule that matches wins.
     pub fn reclassify(&mut self, rules: &[(Globs, Class)]) {
         for entry in &mut self.entries {
@@ -194,12 +200,14 @@ pub fn is_tracked(path: &Path) -> bool {
     }
 }
 
-/// Whether a path is one that people declare: not status, kubectl's own annotation or a namespace's own label.
+/// Whether a path is one that people declare: not status, and not a mark that kubectl or the server sets.
 pub fn is_declarable(path: &Path) -> bool {
-    is_tracked(path)
-        && !path.is_status()
-        && !path.is(&LAST_APPLIED_PATH)
-        && !path.is(&["metadata", "labels", "kubernetes.io/metadata.name"])
+    const MARKS: [[&str; 3]; 3] = [
+        LAST_APPLIED_PATH,
+        ["metadata", "annotations", "deprecated.daemonset.template.generation"],
+        ["metadata", "labels", "kubernetes.io/metadata.name"],
+    ];
+    is_tracked(path) && !path.is_status() && !MARKS.iter().any(|mark| path.is(mark))
 }
 
 /// Moves a Secret's `stringData` into `data`, where it wins, as the server does.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::object::{LAST_APPLIED, Object};
 use crate::model::path::Element;
+use crate::model::problem::Note;
 use crate::model::server_syntax::go_quoted;
 use crate::model::value::{from_base64, to_base64};
 
@@ -104,6 +105,18 @@ impl Privacy {
         ["applied", "original", "token-secret.value"].iter().any(|word| key.contains(word))
             || text.trim_start().starts_with('{')
             || self.spellings.iter().any(|spelling| spelling.len() >= 6 && text.contains(spelling))
+    }
+
+    /// A plan's notes, some of which quote the server. Our own words are left alone: a gap in a known
+    /// sentence would give a value away.
+    pub fn notes(&self, notes: &[Note]) -> Vec<Note> {
+        let quotes_server = |note: &Note| matches!(note.code, "server-warning" | "second-apply-fails");
+        notes
+            .iter()
+            .map(
+                |note| if quotes_server(note) { Note::new(note.code, self.scrub(&note.message)) } else { note.clone() },
+            )
+            .collect()
     }
 
     /// A message from a server or a webhook, without the values that it quotes.

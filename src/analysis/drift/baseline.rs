@@ -105,7 +105,7 @@ fn tools<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Vec<String> {
 fn from_file(object: &Object, file: &Object) -> Baseline {
     let mut candidates: Vec<_> = object.entries.iter().filter(|entry| entry.owner.deploys()).collect();
     if candidates.is_empty() {
-        candidates.extend(object.entries.iter().filter(|entry| entry.owner.manager == "kubectl-create"));
+        candidates.extend(object.entries.iter().filter(|entry| entry.owner.creates()));
     }
     if candidates.len() > 1 {
         let lookup = Lookup::default();

@@ -94,7 +94,7 @@ impl<'t, 'a> Walk<'_, 't, 'a> {
             Value::Null | Value::Object(_) | Value::Array(_) => false,
             Value::Bool(_) => live.is_some(),
             // `0` and `""` may have been defaulted, unless someone else wrote what stands there now.
-            _ => live.is_some_and(|live| self.additions.is_theirs(live)),
+            _ => live.is_some_and(|live| self.additions.is_edited(live)),
         };
         let live = |name: &str| node?.child(&Element::field(name)).filter(|child| child.api_version.is_none());
         let present = |name: &str| live(name).filter(|child| child.value.is_some());
@@ -105,8 +105,14 @@ impl<'t, 'a> Walk<'_, 't, 'a> {
                 _ => walk.value(value, live(name), ty.field(name)),
             });
         }
+        // A null in a map of strings is stored as "".
+        let is_emptied = |name: &str| {
+            declared.contains_key(name) && present(name).is_some_and(|live| live.value.as_deref() == Some(&"".into()))
+        };
         self.undeclared(node, ty, |element| {
-            element.name().is_some_and(|name| stated.binary_search_by(|(other, _)| other.as_str().cmp(name)).is_ok())
+            element.name().is_some_and(|name| {
+                stated.binary_search_by(|(other, _)| other.as_str().cmp(name)).is_ok() || is_emptied(name)
+            })
         });
     }
 

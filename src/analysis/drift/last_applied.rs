@@ -44,10 +44,8 @@ pub fn trust<'o>(object: &'o Object, declared: &Value) -> Trust<'o> {
         return Trust::Foreign;
     }
     let writers = writers(object);
-    // These write the annotation on purpose, when given --save-config.
-    let saves_config =
-        |name: &str| matches!(name, "kubectl-create" | "kubectl-run" | "kubectl-expose" | "kubectl-autoscale");
-    let by_hand = |entry: &&Entry| entry.owner.role.class == Class::Manual && !saves_config(&entry.owner.manager);
+    // A creator writes the annotation on purpose, when given --save-config.
+    let by_hand = |entry: &&Entry| entry.owner.role.class == Class::Manual && !entry.owner.creates();
     if !writers.is_empty() && writers.iter().all(by_hand) {
         return Trust::Rewritten(writers);
     }

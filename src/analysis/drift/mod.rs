@@ -114,6 +114,7 @@ impl Drift {
             _ if baseline.is_applier(owner) => Stance::Declares,
             _ if owner.writes("status") && !options.all => Stance::Ignored,
             Class::Controller if !options.all => Stance::Ignored,
+            _ if owner.creates() && !options.all => Stance::Created,
             _ => Stance::Adds,
         };
         let additions = Additions { tree, stances: tree.object.entries.iter().map(|e| stance(&e.owner)).collect() };
@@ -174,7 +175,7 @@ fn judge(found: Found, additions: &Additions, baseline: &Baseline) -> Option<Cha
     let tree = additions.tree;
     let owners = found.node.map(|node| tree.owners(&node.owners_within())).unwrap_or_default();
     let by_applier = owners.iter().any(|owner| baseline.is_applier(owner));
-    let by_others = found.node.is_some_and(|node| additions.is_theirs(node));
+    let by_others = found.node.is_some_and(|node| additions.is_edited(node));
     let kind = match found.difference {
         Difference::Undeclared if baseline.source == Source::Applier => Kind::Edited,
         Difference::Undeclared => Kind::Added,
@@ -229,6 +230,11 @@ fn next_apply(change: &Change, difference: Difference, tree: &Ownership, baselin
             NextApply::Reverts
         }
         Kind::Added => NextApply::Leaves,
+        Kind::Changed
+            if tree.object.string_data_owners(&change.path).iter().any(|owner| baseline.is_applier(owner)) =>
+        {
+            NextApply::Reverts
+        }
         Kind::Changed if is_server_side && change.cause.is_none() && !always_forces => NextApply::Conflicts,
         // A client-side apply merges even an atomic map key by key.
         Kind::Changed

@@ -23,7 +23,9 @@ pub fn advise(plan: &Plan, apply: &Apply, commands: &Commands, autoscaler: &dyn 
     advice.extend(respellings.into_iter().map(|conflict| adviser.on_respelling(conflict)));
     advice.extend(adviser.on_conflicts(&real));
     advice.extend(adviser.on_overwrites());
-    advice.extend(adviser.on_leftovers());
+    if plan.reason.is_none() && !plan.fails_later {
+        advice.extend(adviser.on_leftovers());
+    }
     advice
 }
 
@@ -48,6 +50,10 @@ fn by_owner<'p>(held: impl Iterator<Item = (&'p Path, &'p Vec<Arc<Owner>>)>) -> 
 impl Adviser<'_> {
     fn transfer(&self, from: &Owner, paths: &[Path]) -> String {
         self.commands.transfer(&self.apply.live.object.id, from, self.apply.manager, paths)
+    }
+
+    fn is_taken_over(&self, owner: &Owner) -> bool {
+        self.plan.taken_over.iter().any(|merged| merged.is_same_entry(owner))
     }
 
     fn on_invalid(&self) -> Vec<String> {
@@ -83,7 +89,7 @@ impl Adviser<'_> {
     }
 
     fn on_migration(&self) -> Option<String> {
-        let was_merged = |owner: &Arc<Owner>| self.plan.taken_over.iter().any(|merged| merged.is_same_entry(owner));
+        let was_merged = |owner: &Arc<Owner>| self.is_taken_over(owner);
         let lost = self.plan.changes.iter().filter(|change| change.is_loss() && change.owners.iter().any(was_merged));
         let mut lost: Vec<_> = lost.map(|change| change.item.as_ref().map_or(&change.path, |item| &item.0)).collect();
         lost.dedup();
@@ -106,10 +112,8 @@ impl Adviser<'_> {
             return None;
         }
         let owners = live.owners_of(&path);
-        let is_ours = |owner: &Arc<Owner>| {
-            owner.manager == manager && owner.subresource.is_none()
-                || self.plan.taken_over.iter().any(|o| o.is_same_entry(owner))
-        };
+        let is_ours =
+            |owner: &Arc<Owner>| owner.manager == manager && owner.subresource.is_none() || self.is_taken_over(owner);
         let by_autoscaler = owners.iter().any(|owner| owner.writes("scale") && owner.role.class == Class::Controller);
         let scaler = autoscaler().map(|name| format!("HPA {name}")).or(by_autoscaler.then(|| "An autoscaler".into()))?;
         Some(match owners.first().filter(|_| owners.iter().all(is_ours)) {
@@ -154,10 +158,11 @@ impl Adviser<'_> {
                 _ if owner.deploys() => "takes over, and its next apply will conflict or take it back",
                 _ => "replaces what it wrote",
             };
-            format!(
-                "{name} holds {}: to keep the live value, omit it or match it. {force} {cost}.",
-                abridged(&paths, 2)
-            )
+            let keep = match self.is_taken_over(owner) {
+                true => "match it. Do not omit it: kubectl takes this owner over, and would delete it",
+                false => "omit it or match it",
+            };
+            format!("{name} holds {}: to keep the live value, {keep}. {force} {cost}.", abridged(&paths, 2))
         };
         by_owner(conflicts.iter().map(|conflict| (&conflict.path, &conflict.owners))).into_iter().map(advise).collect()
     }

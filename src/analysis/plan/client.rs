@@ -7,7 +7,7 @@ use crate::analysis::drift::ReleaseName;
 use crate::analysis::typed;
 use crate::model::entry::{Entry, Operation, Owner, Owners};
 use crate::model::field_set::FieldSet;
-use crate::model::object::{LAST_APPLIED_PATH, Object, map_at};
+use crate::model::object::{LAST_APPLIED_PATH, Object, fold_string_data, map_at};
 use crate::model::path::Path;
 use crate::model::problem::Note;
 
@@ -99,7 +99,14 @@ impl Apply<'_> {
         if self.client == Client::Kubectl && self.manager == "kubectl" {
             holds = holds.union(&FieldSet::from_paths([&annotation]));
         }
-        let body = typed::prune(&applied.body, &before, &holds, self.ty);
+        let mut body = typed::prune(&applied.body, &before, &holds, self.ty);
+        // The data keys that were pruned come back with the manifest's stringData.
+        if let Some(strings) = self.manifest.get("stringData").filter(|_| applied.id.is_core("Secret"))
+            && let Some(fields) = body.as_object_mut()
+        {
+            fields.insert("stringData".into(), strings.clone());
+            fold_string_data(&mut body);
+        }
         forget_changed(&mut entries, &typed::compare(&applied.body, &body, self.ty));
         let taken_over = merged.into_iter().map(|entry| entry.owner).collect();
         Some(Migration { object: Object { body, entries, ..applied.clone() }, taken_over })

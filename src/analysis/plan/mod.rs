@@ -98,6 +98,8 @@ pub struct Prediction {
     /// The object afterwards. For an invalid apply, the one that was refused, where there is one.
     pub result: Option<Object>,
     pub rejection: Option<Rejection>,
+    /// kubectl's first apply goes through, but its second is refused, and so will every later one be.
+    pub fails_later: bool,
     /// The entries that the client merges into its own.
     pub taken_over: Owners,
     pub notes: Vec<Note>,
@@ -113,6 +115,7 @@ pub struct Plan {
     pub reason: Option<String>,
     /// The fields left behind that make the result invalid.
     pub culprits: Vec<Stay>,
+    pub fails_later: bool,
     pub taken_over: Owners,
     pub advice: Vec<String>,
     pub notes: Vec<Note>,
@@ -129,6 +132,7 @@ impl Plan {
             stays: Vec::new(),
             reason: prediction.rejection.map(|rejection| rejection.message),
             culprits: Vec::new(),
+            fails_later: prediction.fails_later,
             taken_over: prediction.taken_over,
             advice: Vec::new(),
             notes: prediction.notes,
@@ -147,7 +151,14 @@ impl Plan {
                     .notes
                     .push(Note::new("last-applied-removed", "This apply deletes the last-applied annotation."));
             }
-            changes = self::changes(apply, &tree, deltas, &conflicts, prediction.is_estimate);
+            // A result that was refused is our own computation too.
+            changes = self::changes(
+                apply,
+                &tree,
+                deltas,
+                &conflicts,
+                prediction.is_estimate || prediction.rejection.is_some(),
+            );
             let after = Subject { ty: apply.live.ty, ..Subject::new(result) };
             let after = Ownership::of(&after);
             stays = self::stays(apply, &after);
@@ -263,5 +274,15 @@ fn stays(apply: &Apply, after: &Ownership) -> Vec<Stay> {
             owners: after.owners(&node.owners_within()),
         })
     };
-    undeclared.filter_map(stay).collect()
+    let mut stays: Vec<_> = undeclared.filter_map(stay).collect();
+    // Dropping stringData.KEY gives that path up, and leaves data.KEY.
+    for (key, value) in after.object.body["data"].as_object().into_iter().flatten() {
+        let path = Path::of(&["data", key]);
+        let was_ours = apply.live.object.string_data_owners(&path).iter().any(|owner| apply.is_own(owner));
+        let is_dropped = was_ours && ["data", "stringData"].iter().all(|map| apply.manifest[map].get(key).is_none());
+        if is_dropped && after.object.owners_of(&path).is_empty() {
+            stays.push(Stay { path, live: Some(value.clone()), owners: Vec::new() });
+        }
+    }
+    stays
 }

@@ -21,6 +21,10 @@ impl Rejection {
     /// as a probe's new handler does with its old one.
     pub(super) fn culprits(&self, apply: &Apply, after: &Ownership) -> Vec<Stay> {
         let mut culprits: Vec<Stay> = Vec::new();
+        // What may not change is refused for a change, and not for anything that stays.
+        if ["immutable", "updates", "may not change"].iter().any(|word| self.message.contains(word)) {
+            return culprits;
+        }
         for mut path in self.fields.iter().map(|field| locate(field, &after.root)) {
             let mut found = if path.len() > 1 { leftovers(apply, after, &path) } else { Vec::new() };
             if found.is_empty() && path.len() > 2 && self.message.contains("may not") {

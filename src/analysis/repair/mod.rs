@@ -17,7 +17,7 @@ use crate::model::defaults;
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
-use crate::model::manager::Globs;
+use crate::model::manager::{CLIENT_SIDE_APPLY, Class, Globs, Role};
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::{Problem, abridged};
@@ -116,7 +116,7 @@ impl Repairer<'_> {
     /// `None` if the action finds nothing to do in this object.
     pub fn repair(&self, action: &Action) -> Result<Option<Repair>, Problem> {
         let object = &self.subject.object;
-        let repair = match action {
+        let mut repair = match action {
             Action::Transfer { from, to } => self.transfer(from, to, true)?,
             Action::Release { from, park: Some(name) } => self.transfer(from, name, false)?,
             Action::Release { from, park: None } => self.release(from),
@@ -124,6 +124,15 @@ impl Repairer<'_> {
                 self.rewrite(&full_version(&object.id, old), &full_version(&object.id, new))?
             }
         };
+        let by_own_record =
+            repair.moves.iter().find(|moved| moved.from.deploys() && moved.from.operation == Operation::Update);
+        if let (Action::Release { .. }, Some(moved)) = (action, by_own_record) {
+            repair.warnings.push(format!(
+                "{} prunes by its own record of the manifest, and not by ownership. This protects the fields only from \
+                 a server-side apply. For a client-side one, remove them with kubectl apply edit-last-applied.",
+                moved.from.label()
+            ));
+        }
         match object.metadata("resourceVersion") {
             _ if repair.moves.is_empty() => Ok(None),
             _ if !object.damage.is_empty() => Err(Problem::new("refused: a patch would lose the damaged entry")),
@@ -156,6 +165,12 @@ impl Repairer<'_> {
         let object = &self.subject.object;
         let (mut entries, taken) = self.take(from, |owner| owner.is(to, Operation::Apply) || owner.writes("status"));
         let existing = object.entries.iter().find(|entry| entry.owner.is(to, Operation::Apply));
+        if to == CLIENT_SIDE_APPLY || Role::of(to, Operation::Apply, None).class == Class::Manual {
+            return Err(Problem::new(format!(
+                "refused: {to} never applies server-side, so it would not act on these fields"
+            ))
+            .hint("name a manager that does, such as kubectl for `kubectl apply --server-side`"));
+        }
         let Some(version) =
             existing.map(|entry| &entry.owner).or(taken.first().map(|(owner, _)| owner)).map(|o| &o.api_version)
         else {
@@ -176,7 +191,7 @@ impl Repairer<'_> {
             self.foresee_next_apply(&mut repair, &target, existing.map_or(FieldSet::EMPTY, |entry| &entry.fields));
             if existing.is_none() {
                 repair.warnings.push(format!(
-                    "{to} has not applied this object yet. Check that the name is spelled as it will apply."
+                    "{to} has not applied this object server-side yet, and no other kind of write prunes by ownership. Check that the name is spelled as it will apply."
                 ));
             }
         }

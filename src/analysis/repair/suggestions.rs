@@ -2,6 +2,8 @@
 
 use crate::analysis::commands::FIX;
 use crate::analysis::findings::{Inspection, Narrowing};
+use crate::model::entry::Operation;
+use crate::model::manager::CLIENT_SIDE_APPLY;
 use crate::model::path::Path;
 
 /// A `fix` command that suits an object.
@@ -35,17 +37,19 @@ pub fn suggest(inspection: &Inspection, autoscaler: &dyn Fn() -> Option<String>)
     let replicas = Path::of(&["spec", "replicas"]);
     if let [owner] = &inspection.object.owners_of(&replicas)[..]
         && owner.deploys()
+        && (owner.operation == Operation::Apply || owner.manager == CLIENT_SIDE_APPLY)
         && let Some(name) = autoscaler()
     {
         let message = format!(
             "HPA {name} targets it, but if {} drops replicas from its manifest now, they are reset.",
             owner.label()
         );
-        repairs.push(Suggestion {
-            code: "autoscaler-handover",
-            message,
-            command: inspection.commands.park(id, &owner.manager, &replicas),
-        });
+        let command = match owner.operation {
+            Operation::Apply => inspection.commands.park(id, &owner.manager, &replicas),
+            // A client-side apply prunes by the annotation, so replicas must be taken out of that.
+            Operation::Update => inspection.commands.about("kubectl apply edit-last-applied", id, &[]),
+        };
+        repairs.push(Suggestion { code: "autoscaler-handover", message, command });
     }
     repairs
 }

@@ -5,7 +5,6 @@ use serde::Serialize;
 use super::{OwnerJson, Values, is_false, object, owners, values};
 use crate::analysis::plan::{Outcome, Plan, Stay, Way};
 use crate::model::object::Identity;
-use crate::model::problem::Note;
 use crate::render::Privacy;
 
 #[derive(Serialize)]
@@ -87,6 +86,5 @@ pub fn write<'a>(id: &Identity, plan: &'a Plan, privacy: &Privacy) -> String {
         stays: stays.collect(),
         advice: &plan.advice,
     };
-    let notes: Vec<_> = plan.notes.iter().map(|note| Note::new(note.code, privacy.scrub(&note.message))).collect();
-    object(id, &notes, Body { plan: plan_json })
+    object(id, &privacy.notes(&plan.notes), Body { plan: plan_json })
 }

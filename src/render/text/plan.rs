@@ -19,6 +19,7 @@ pub fn write(page: &mut Page, id: &Identity, plan: &Plan, privacy: &Privacy) {
         Outcome::Invalid => (Tone::Bad, "invalid".into()),
         Outcome::Conflicts if plan.conflicts.is_empty() => (Tone::Bad, "conflicts".into()),
         Outcome::Conflicts => (Tone::Bad, counted(plan.conflicts.len(), "conflict")),
+        Outcome::Applies if plan.fails_later => (Tone::Bad, "applies only in part, and only once".into()),
         Outcome::Applies if losses > 0 => {
             (Tone::Caution, format!("applies, and removes or resets {}", counted(losses, "field")))
         }
@@ -27,9 +28,7 @@ pub fn write(page: &mut Page, id: &Identity, plan: &Plan, privacy: &Privacy) {
     };
     let estimate = look.cell(Tone::Caution, if plan.is_estimate { " (estimate)" } else { "" });
     page.line(0, look.cell(Tone::Strong, format!("{id}: ")).and(look.cell(tone, verdict)).and(estimate));
-    for note in &plan.notes {
-        page.paragraph(0, "Note: ", Tone::Caution, &privacy.scrub(&note.message));
-    }
+    page.notes(0, &privacy.notes(&plan.notes));
     if let Some(reason) = &plan.reason {
         page.paragraph(2, "", Tone::Plain, &privacy.scrub(reason));
     }

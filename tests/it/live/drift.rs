@@ -33,6 +33,32 @@ fn d1_untouched_manifests_of_many_kinds_have_no_drift() {
     lab.owners("drift deploy/a --all").exits(1).says("deployment.kubernetes.io/revision").never_says(".status");
 }
 
+/// The creator owns every default, and none of them is an addition.
+#[test]
+#[ignore = "live"]
+fn d1_objects_that_were_created_and_then_applied_have_no_drift() {
+    let lab = Lab::new("created");
+    let manifests = include_str!("untouched.yaml").replace("untouched", "created");
+    lab.write(
+        "all.yaml",
+        manifests
+            .split("---\n")
+            .filter(|manifest| {
+                !manifest.contains("kind: Namespace") && !manifest.contains("kind: ReplicationController")
+            })
+            .collect::<Vec<_>>()
+            .join("---\n"),
+    );
+    eventually("pods may be created", || lab.sh("kubectl get serviceaccount default").code == 0);
+    lab.kubectl("create -f all.yaml");
+    // Patching some of these spellings in is refused, so only the annotation is written.
+    lab.kubectl("apply set-last-applied --create-annotation -f all.yaml");
+    lab.owners("drift -f all.yaml --baseline last-applied --class kubectl=deployer").exits(0).says("27 clean");
+    lab.kubectl("create cm extra --from-literal a=1 --from-literal b=2");
+    lab.csa(&config_map("extra", json!({"a": "1"})));
+    lab.owners("drift cm extra").exits(1).says(r#"added .data.b "2" kubectl-create"#);
+}
+
 #[test]
 #[ignore = "live"]
 fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() {

@@ -92,6 +92,17 @@ fn replicas_are_handed_to_an_autoscaler_without_a_reset() {
     lab.ssa("gitops", &deployment("web", json!({}), json!({})));
     assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 3);
     assert_eq!(items(&lab.get("rs")["items"]).len(), 1, "no rollout started");
+
+    // A client-side apply goes by its annotation, so no edit of ownership is promised to affect it.
+    lab.csa(&deployment("old", json!({"replicas": 3}), json!({})));
+    lab.sh("kubectl autoscale deploy old --min 2 --max 5 && kubectl set env deploy/old A=1").exits(0);
+    lab.settle("old");
+    lab.owners("fix deploy/old").says("kubectl apply edit-last-applied").never_says("--park");
+    lab.owners("fix deploy/old --release 'kubectl-c*' --field .spec.replicas --park x")
+        .says("prunes by its own record");
+    lab.owners("fix deploy/old --transfer kubectl-set --to kubectl-client-side-apply")
+        .exits(2)
+        .says("never applies server-side");
 }
 
 #[test]

@@ -43,6 +43,10 @@ impl History<'_> {
         let pairs = self.some_of(json!({"a": ["1", "2"], "b.c": ["1", "2"], "d": ["1", ""]}));
         let mut manifest = match self.kind {
             "ConfigMap" => config_map("", pairs),
+            "Secret" if self.rng.bool() => secret("", pairs),
+            "Secret" => {
+                json!({"apiVersion": "v1", "kind": "Secret", "data": self.some_of(json!({"a": ["MQ==", "Mg=="], "e": ["MQ=="]}))})
+            }
             "Deployment" => {
                 let env = self.some_items(json!([{"name": "A"}, {"name": "B"}]), json!({"value": ["1", "2"]}));
                 let ports = self.some_items(json!([{"containerPort": 80}]), json!({"name": ["web", "http"]}));
@@ -121,7 +125,7 @@ impl History<'_> {
     }
 }
 
-/// The leaves of these four kinds by path, written without the program's schema or code.
+/// The leaves of these kinds by path, written without the program's schema or code.
 fn flatten(value: &Value, path: String, leaves: &mut BTreeMap<String, Value>) {
     let name = path.rsplit('.').next().unwrap();
     let keys: &[&str] = match name {
@@ -236,7 +240,7 @@ fn predicted(plan: &Value) -> Verdict {
 
 /// The truth, the server-backed plan and the estimate.
 fn run_history(lab: &Lab, group: &str, seed: u64) -> [Verdict; 3] {
-    let kind = ["ConfigMap", "Deployment", "Service", "Widget"][seed as usize % 4];
+    let kind = ["ConfigMap", "Deployment", "Service", "Widget", "Secret"][seed as usize % 5];
     let mut history = History { rng: Rng::with_seed(seed), kind, name: format!("h{seed}"), group };
     let creation =
         history.pick(&["apply", "apply", "create", "create --save-config", "apply --server-side --field-manager one"]);
@@ -246,8 +250,11 @@ fn run_history(lab: &Lab, group: &str, seed: u64) -> [Verdict; 3] {
     }
     let (manager, manifest) = (history.pick(&["kubectl", "one", "two"]), history.manifest());
     let plan = |user: &str| {
-        lab.piping(manifest.to_string(), &format!("plan -f - --field-manager {manager} --context {user} -o json"))
-            .object()["plan"]
+        lab.piping(
+            manifest.to_string(),
+            &format!("plan -f - --field-manager {manager} --context {user} --show-secrets -o json"),
+        )
+        .object()["plan"]
             .take()
     };
     let (before, by_server, estimate) = (lab.get(&history.target()), plan("admin"), plan("viewer"));
@@ -282,9 +289,9 @@ fn in_outline(verdict: &Verdict) -> (&str, &BTreeSet<String>, Vec<(&str, bool)>)
 fn plans_agree_with_what_kubectl_then_does() {
     let lab = Lab::new("histories");
     let group = lab.define_widgets(&["v1"]);
-    lab.grant("get", &format!("configmaps,services,deployments.apps,widgets.{group}"));
+    lab.grant("get", &format!("configmaps,secrets,services,deployments.apps,widgets.{group}"));
     let setting = |name: &str, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("OWNERS_TEST_FIRST_SEED", 0), setting("OWNERS_TEST_HISTORIES", 48));
+    let (first, count) = (setting("OWNERS_TEST_FIRST_SEED", 0), setting("OWNERS_TEST_HISTORIES", 50));
     let next = AtomicU64::new(first);
     let work = || {
         let seeds =

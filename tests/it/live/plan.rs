@@ -178,6 +178,13 @@ fn a9_string_data_overwrites_with_no_conflict() {
     lab.kubectl(r#"patch secret a -p '{"data":{"user":"c2Vjb25k"}}'"#);
     let shown = plan(&lab, &manifest, "--field-manager gitops").exits(0).says("stringData.KEY stands for data.KEY");
     shown.says("changed .data.user <hidden> -> <hidden> kubectl-patch overwritten with no conflict");
+    lab.piping(manifest.to_string(), "drift -f -").exits(1).says("kubectl-patch next apply reverts it");
+
+    let both = secret("b", json!({"user": "first", "word": "second"}));
+    lab.csa(&both);
+    plan(&lab, &both, "").exits(0).says("with no change");
+    lab.ssa("kubectl", &both);
+    assert_eq!(rows(&plan_json(&lab, &secret("b", json!({"user": "first"})), "", 0)["stays"]), [".data.word"]);
 }
 
 #[test]
@@ -226,4 +233,29 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
         .says("field not declared in schema")
         .says("all.yaml, document 4")
         .says("0 to apply, 4 to create, 0 with conflicts, 2 invalid");
+}
+
+#[test]
+#[ignore = "live"]
+fn advice_never_leads_to_a_loss_or_blames_the_wrong_field() {
+    let lab = Lab::new("plan-advice");
+    lab.csa(&config_map("a", json!({"x": "1"})));
+    plan(&lab, &config_map("a", json!({"x": "2"})), "--field-manager ci").exits(1).says("Do not omit it");
+
+    let pod = |image: &str, tolerations: Value| json!({"restartPolicy": "Never", "tolerations": tolerations, "containers": [{"name": "a", "image": image}]});
+    let job = |image| json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": {"suspend": true, "template": {"spec": pod(image, json!([]))}}});
+    lab.csa(&job("a"));
+    plan(&lab, &job("b"), "").exits(1).says("immutable").never_says("stays because").never_says("--transfer");
+
+    let mut tolerant = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": pod("a", json!([{"key": "a", "operator": "Exists"}]))});
+    eventually("pods may be created", || lab.try_kubectl("apply", &tolerant).code == 0);
+    tolerant["spec"].as_object_mut().unwrap().remove("tolerations");
+    plan(&lab, &tolerant, "").exits(1).says("Every later apply of this manifest will fail").never_says("--transfer");
+    assert_eq!([0, 1].map(|_| lab.try_kubectl("apply --server-side", &tolerant).code), [0, 1]);
+
+    let mut held = config_map("held", json!({}));
+    held["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    lab.ssa("ci", &held);
+    lab.kubectl("delete cm held --wait=false");
+    plan(&lab, &config_map("held", json!({})), "--field-manager ci").says("being deleted");
 }

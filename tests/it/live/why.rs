@@ -32,6 +32,9 @@ fn any_version_the_audit_log_names_the_user_behind_each_manager() {
     // Without bodies, two writes under one name cannot be told apart.
     lab.kubectl("set env deploy/web A=1 --context bob");
     assert_eq!(users(&lab, "image"), ["bob", "alice"]);
+    lab.kubectl("scale deploy/web --replicas 0 --context alice");
+    lab.owners("why deploy/web .spec.replicas").says("Scaling to 0 leaves no owner");
+    assert_eq!(users(&lab, ".spec.replicas"), ["alice", "bob"]);
 }
 
 #[test]
