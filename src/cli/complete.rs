@@ -113,7 +113,7 @@ impl Line<'_> {
     }
 
     fn cluster(&self) -> Option<Cluster> {
-        Cluster::new(Settings::load(self.flags()?).ok()?, |_| {}).ok()
+        Cluster::new(Settings::load(self.flags()?, files::read_value).ok()?, |_| {}).ok()
     }
 
     fn query(&self, cluster: &Cluster) -> Query {
@@ -125,7 +125,9 @@ impl Line<'_> {
         if flag.get_value_names().is_some_and(|names| names.iter().any(|name| name == "FILE" || name == "DIR")) {
             return None;
         }
-        let configured = |names: fn(Names) -> Vec<String>| Names::load(&self.flags()?).ok().map(names).map(undescribed);
+        let configured = |names: fn(Names) -> Vec<String>| {
+            Names::load(&self.flags()?, files::read_value).ok().map(names).map(undescribed)
+        };
         let offers = match flag.get_long()? {
             "namespace" => self.names_of("namespaces").map(undescribed),
             "context" => configured(|names| names.contexts),

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Saved, Scope, View};
 use super::manifests::{Declared, Pair};
 use super::output::{Exit, Output};
 use super::session::{Comparison, Session, Study};
@@ -53,21 +53,8 @@ pub struct Arguments {
     /// Leave out changes at and below this path; repeatable
     #[arg(long, value_name = "PATH")]
     ignore_field: Vec<String>,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = flags::text_or_json())]
-    output: Format,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
+    pub common: Common,
 }
 
 struct Report {
@@ -97,7 +84,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     if arguments.baseline == Some(drift::Source::File) && source.manifests.is_empty() {
         return Err(usage("--baseline file needs the manifests, given with -f", "drift -f manifests/"));
     }
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let options = drift::Options {
         all: arguments.all,
         ignore_managers: Globs::new(&arguments.ignore_manager),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use clap::{ArgGroup, Args};
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Saved, Scope};
 use super::output::{Exit, Output, complain};
 use super::session::Session;
 use super::source::Source;
@@ -26,6 +26,7 @@ const ATTEMPTS: usize = 3;
 
 /// Print, but never run, the commands that repair ownership
 #[derive(Args)]
+#[command(mut_arg("output", |flag| flag.value_parser(flags::formats(&["script", "json"])).default_value("script")))]
 #[command(group(ArgGroup::new("action").args(["transfer", "release", "rewrite_version"])), after_help = "\
 Examples:
   # List the repairs that suit an object
@@ -70,22 +71,11 @@ pub struct Arguments {
     manifests: Manifests,
     #[command(flatten)]
     saved: Saved,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "script", value_parser = ["script", "json"])]
-    output: String,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
+    pub common: Common,
 }
 
 impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(if self.output == "json" { Format::Json } else { Format::Table })
-    }
-
     fn action(&self) -> Result<Option<Action>, Problem> {
         let choice = |managers| Choice {
             managers: Globs::new(managers),
@@ -203,7 +193,7 @@ fn prepare<R>(
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let action = arguments.action()?;
     let source = Source::new(&arguments.targets, arguments.scope, arguments.saved, arguments.manifests)?.or_piped()?;
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let Some(action) = action else { return suggest(&source, &session, output) };
     let (view, aim) =
         (output.view, session.cluster.as_ref().map(|cluster| aim(cluster.settings())).unwrap_or_default());

@@ -157,13 +157,6 @@ pub fn selectors(texts: &[String]) -> Vec<Selector> {
     texts.iter().map(|text| Selector::new(text)).collect()
 }
 
-#[derive(Args, Clone, Default)]
-pub struct Classes {
-    /// Take managers for manual, deployer, controller, placeholder or unknown; repeatable
-    #[arg(long = "class", value_name = "GLOB=CLASS", value_parser = class_rule)]
-    pub rules: Vec<(Globs, Class)>,
-}
-
 fn class_rule(text: &str) -> Result<(Globs, Class), String> {
     let rule = text.rsplit_once('=').and_then(|(glob, name)| {
         Some((Globs::new(&[glob]), Class::ALL.into_iter().find(|class| class.name() == name)?))
@@ -171,18 +164,18 @@ fn class_rule(text: &str) -> Result<(Globs, Class), String> {
     rule.ok_or_else(|| format!("expected GLOB=CLASS, where CLASS is one of {}", Class::ALL.map(Class::name).join(", ")))
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
-    #[default]
+    /// A command's own text: a table, or for `fix` a script.
+    #[value(alias = "script")]
     Table,
     Wide,
     Yaml,
     Json,
 }
 
-/// For commands that have no YAML form.
-pub fn text_or_json() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(["table", "wide", "json"]).try_map(|name| Format::from_str(&name, false))
+pub fn formats(names: &'static [&'static str]) -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
 }
 
 /// Parses one of the model's enums, which know nothing of the command line, by its name.
@@ -209,14 +202,23 @@ enum When {
     Never,
 }
 
+// What every command takes. A doc comment here would become the commands' description.
 #[derive(Args, Clone)]
-pub struct Appearance {
+pub struct Common {
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = formats(&["table", "wide", "json"]))]
+    output: Format,
+    /// Take managers for manual, deployer, controller, placeholder or unknown; repeatable
+    #[arg(long = "class", value_name = "GLOB=CLASS", value_parser = class_rule)]
+    pub classes: Vec<(Globs, Class)>,
     /// When to use colour; auto obeys NO_COLOR
     #[arg(long, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always")]
     color: When,
     /// Print the values of Secrets
     #[arg(long)]
     show_secrets: bool,
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 /// How results are printed.
@@ -227,8 +229,9 @@ pub struct View {
     pub show_secrets: bool,
 }
 
-impl Appearance {
-    pub fn view(&self, format: Format) -> View {
+impl Common {
+    pub fn view(&self) -> View {
+        let format = self.output;
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let is_terminal = std::io::stdout().is_terminal();
         let wants_color = is_terminal && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb");

@@ -99,15 +99,15 @@ fn execute(words: Vec<OsString>) -> Exit {
     let words = argv::command_first(&grammar, words.to_vec());
     let parsed = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
     match parsed.and_then(|matches| Arguments::from_arg_matches(&matches)).map(|arguments| arguments.command) {
-        Ok(Command::Show(arguments)) => Output::run(arguments.view(), |output| show::run(arguments, output)),
-        Ok(Command::Drift(arguments)) => Output::run(arguments.view(), |output| drift::run(arguments, output)),
-        Ok(Command::Plan(arguments)) => Output::run(arguments.view(), |output| plan::run(arguments, output)),
-        Ok(Command::Why(arguments)) => Output::run(arguments.view(), |output| why::run(arguments, output)),
-        Ok(Command::Scan(arguments)) => Output::run(arguments.view(), |output| scan::run(arguments, output)),
+        Ok(Command::Show(arguments)) => Output::run(arguments.common.view(), |output| show::run(arguments, output)),
+        Ok(Command::Drift(arguments)) => Output::run(arguments.common.view(), |output| drift::run(arguments, output)),
+        Ok(Command::Plan(arguments)) => Output::run(arguments.common.view(), |output| plan::run(arguments, output)),
+        Ok(Command::Why(arguments)) => Output::run(arguments.common.view(), |output| why::run(arguments, output)),
+        Ok(Command::Scan(arguments)) => Output::run(arguments.common.view(), |output| scan::run(arguments, output)),
         Ok(Command::Watch(arguments)) => {
-            Output::framed(arguments.view(), false, |output| watch::run(arguments, output))
+            Output::framed(arguments.common.view(), false, |output| watch::run(arguments, output))
         }
-        Ok(Command::Fix(arguments)) => Output::run(arguments.view(), |output| fix::run(arguments, output)),
+        Ok(Command::Fix(arguments)) => Output::run(arguments.common.view(), |output| fix::run(arguments, output)),
         Err(error) if error.use_stderr() => {
             error.to_string().lines().for_each(complain);
             Exit::Failed

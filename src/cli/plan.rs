@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Saved, Scope};
 use super::manifests::{Declared, Pair};
 use super::output::{Exit, Output};
 use super::predict::{self, Server};
@@ -60,21 +60,8 @@ pub struct Arguments {
     /// Accepted so that an apply's flags can be pasted; a plan always covers the forced apply too
     #[arg(long, alias = "force-conflicts", hide = true, overrides_with = "server_side")]
     server_side: bool,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = flags::text_or_json())]
-    output: Format,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
+    pub common: Common,
 }
 
 struct Planner<'a> {
@@ -162,7 +149,7 @@ impl Planner<'_> {
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let scope = Scope { namespace: arguments.namespace, selector: arguments.selector, ..Scope::default() };
     let source = Source::new(&[], scope, arguments.saved, Manifests { filename: arguments.filename })?;
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let declared = Declared::read(&source, &session, output)?;
     let (client, view) = (arguments.client, output.view);
     let manager = arguments.field_manager.as_deref().unwrap_or(client.default_manager());

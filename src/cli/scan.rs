@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Saved, Scope, View};
 use super::output::{Exit, Output};
 use super::pipeline::{self, Pace};
 use super::session::Session;
@@ -55,21 +55,8 @@ pub struct Arguments {
     /// Leave these findings out; repeatable
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = flags::one_of(&Code::ALL, Code::name), hide_possible_values = true)]
     ignore: Vec<Code>,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = flags::text_or_json())]
-    output: Format,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
+    pub common: Common,
 }
 
 /// The result for some objects.
@@ -236,7 +223,7 @@ pub fn run(mut arguments: Arguments, output: &mut Output) -> Result<Exit, Proble
     let words =
         if names_objects || arguments.types.is_empty() { arguments.types } else { vec![arguments.types.join(",")] };
     let source = Source::new(&words, arguments.scope, arguments.saved, Manifests::default())?;
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let since = arguments.since.and_then(|since| output.view.look.now.checked_sub(since).ok());
     let narrowing =
         Narrowing { managers: Globs::new(&arguments.manager), since, only: arguments.only, ignore: arguments.ignore };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::flags::{Classes, Connection};
+use super::flags::Common;
 use super::output::complain;
 use crate::analysis::autoscaler;
 use crate::analysis::commands::Commands;
@@ -11,7 +11,9 @@ use crate::analysis::drift::{self, Baseline, Drift, HelmManifest, ReleaseName};
 use crate::analysis::ownership::Ownership;
 use crate::analysis::subject::Subject;
 use crate::cluster::{Cluster, Query, Remark, Settings};
+use crate::input::files;
 use crate::input::helm::{self, Release};
+use crate::model::manager::{Class, Globs};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 
@@ -21,7 +23,7 @@ pub struct Session {
     /// `None` when reading saved objects.
     pub cluster: Option<Cluster>,
     pub commands: Commands,
-    classes: Classes,
+    classes: Vec<(Globs, Class)>,
     /// By namespace.
     autoscalers: Mutex<HashMap<String, Vec<Object>>>,
     releases: Mutex<Releases>,
@@ -43,14 +45,18 @@ pub struct Study<'a> {
 }
 
 impl Session {
-    pub fn open(connection: Connection, classes: Classes, is_offline: bool) -> Result<Self, Problem> {
+    pub fn open(Common { connection, classes, .. }: Common, is_offline: bool) -> Result<Self, Problem> {
         let logs_requests = connection.verbosity.is_some_and(|level| level > 0);
         let remark = move |remark| match remark {
             Remark::Warning(text) => complain(&format!("Warning: {text}")),
             Remark::Request(line) if logs_requests => complain(&line),
             Remark::Request(_) => {}
         };
-        let cluster = if is_offline { None } else { Some(Cluster::new(Settings::load(connection.into())?, remark)?) };
+        let cluster = if is_offline {
+            None
+        } else {
+            Some(Cluster::new(Settings::load(connection.into(), files::read_value)?, remark)?)
+        };
         let flags = cluster.as_ref().map(|cluster| &cluster.settings().flags);
         let kubeconfig = flags.and_then(|flags| Some(format!("--kubeconfig={}", flags.kubeconfig.as_ref()?.display())));
         let context = flags.and_then(|flags| Some(format!("--context={}", flags.context.as_ref()?)));
@@ -59,7 +65,7 @@ impl Session {
     }
 
     pub fn classified(&self, mut object: Object) -> Object {
-        object.reclassify(&self.classes.rules);
+        object.reclassify(&self.classes);
         object
     }
 

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::flags::{Appearance, Classes, Connection, Format, Manifests, Narrowing, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Narrowing, Saved, Scope};
 use super::output::{Exit, Output};
 use super::session::{Comparison, Session, Study};
 use super::source::Source;
@@ -14,7 +14,7 @@ use crate::render::{Privacy, json, yaml};
 
 /// Show who owns each field, and what has drifted (the default command)
 #[derive(Args)]
-#[command(after_help = "\
+#[command(mut_arg("output", |flag| flag.value_parser(flags::formats(&["table", "wide", "yaml", "json"]))), after_help = "\
 Examples:
   # The owners of a Deployment's fields
   kubectl owners deploy web
@@ -39,26 +39,13 @@ pub struct Arguments {
     saved: Saved,
     #[command(flatten)]
     narrowing: Narrowing,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
+    pub common: Common,
 }
 
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let source = Source::new(&arguments.targets, arguments.scope, arguments.saved, arguments.manifests)?.or_piped()?;
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let (view, filter) = (output.view, arguments.narrowing.filter());
     let comparison = Comparison { file: None, baseline: None, options: &drift::Options::default() };
     let names_objects = source.targets.iter().any(|target| target.name.is_some());

@@ -8,7 +8,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Narrowing, Saved, Scope, View};
+use super::flags::{Common, Format, Manifests, Narrowing, Saved, Scope};
 use super::manifests::{Declared, Pair};
 use super::output::{Exit, Output, complain};
 use super::session::Session;
@@ -54,19 +54,8 @@ pub struct Arguments {
     /// Also show changes to status
     #[arg(long, alias = "all")]
     status: bool,
-    /// The output format; json prints one line for each change
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = flags::text_or_json())]
-    output: Format,
     #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
+    pub common: Common,
 }
 
 enum Message {
@@ -228,7 +217,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let source = Source::new(&arguments.targets, arguments.scope, saved, arguments.manifests)?;
     let nothing_named = || usage("name what to watch", "watch deploy/web");
     let is_unnamed = source.targets.is_empty() && source.manifests.is_empty();
-    let session = Arc::new(Session::open(arguments.connection, Classes::default(), is_unnamed)?);
+    let session = Arc::new(Session::open(arguments.common, is_unnamed)?);
     let cluster = session.cluster.as_ref().ok_or_else(nothing_named)?;
     let mut streams = streams(&source, &session, cluster, output)?;
 

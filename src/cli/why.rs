@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::flags::{self, Appearance, Classes, Connection, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, Manifests, Saved, Scope};
 use super::output::{Exit, Output};
 use super::session::{Comparison, Session, Study};
 use super::source::Source;
@@ -53,22 +53,11 @@ pub struct Arguments {
     manifests: Manifests,
     #[command(flatten)]
     saved: Saved,
-    /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = flags::text_or_json())]
-    output: Format,
     #[command(flatten)]
-    classes: Classes,
-    #[command(flatten)]
-    appearance: Appearance,
-    #[command(flatten)]
-    connection: Connection,
+    pub common: Common,
 }
 
 impl Arguments {
-    pub fn view(&self) -> View {
-        self.appearance.view(self.output)
-    }
-
     /// How many operands name the object. With files, there may be only paths.
     fn target_length(&self) -> usize {
         let has_files = !(self.saved.input.is_empty() && self.manifests.filename.is_empty());
@@ -106,7 +95,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let selectors = flags::selectors(&paths);
     let scope = Scope { namespace: arguments.namespace, ..Scope::default() };
     let source = Source::new(target, scope, arguments.saved, arguments.manifests)?.or_piped()?;
-    let session = Session::open(arguments.connection, arguments.classes, source.is_offline())?;
+    let session = Session::open(arguments.common, source.is_offline())?;
     let mut objects = Vec::new();
     source.each(&session, output, Ok, |_, object| {
         objects.push(object);

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use http::Uri;
 use kube::config::{AuthInfo, Cluster, Kubeconfig};
-use secrecy::ExposeSecret;
 
-use super::kubeconfig::{Names, kube_folder, load, set};
+use super::kubeconfig::{Names, Reader, kube_folder, load, set};
 use crate::model::problem::{Problem, abridged};
 use crate::model::value::from_base64;
 
@@ -50,8 +49,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn load(flags: Flags) -> Result<Self, Problem> {
-        let (config, files) = load(&flags)?;
+    pub fn load(flags: Flags, read: Reader) -> Result<Self, Problem> {
+        let (config, files) = load(&flags, read)?;
         Self::resolve(flags, config, files, Pod::current())
     }
 
@@ -70,7 +69,6 @@ impl Settings {
         let mut cluster = cluster.and_then(|named| named.cluster).unwrap_or_default();
         let mut user = user.and_then(|named| named.auth_info).unwrap_or_default();
         let mut namespace = set(context.namespace);
-        unset_empty_values(&mut cluster, &mut user);
         if let Some(pod) = pod.filter(|_| cluster.server.is_none() && flags.server.is_none()) {
             let file = |name| Some(pod.account.join(name).display().to_string());
             cluster = Cluster { server: Some(pod.server), certificate_authority: file("ca.crt"), ..Cluster::default() };
@@ -129,23 +127,6 @@ fn require(what: &str, name: Option<&String>, defined: &[String]) -> Result<(), 
             Err(Problem::new(format!("{what} \"{name}\" is not in the kubeconfig"))
                 .hint(format!("it defines: {known}")))
         }
-    }
-}
-
-fn unset_empty_values(cluster: &mut Cluster, user: &mut AuthInfo) {
-    // An empty path has by now been joined to the kubeconfig's folder.
-    for path in
-        [&mut cluster.certificate_authority, &mut user.client_certificate, &mut user.client_key, &mut user.token_file]
-    {
-        path.take_if(|path| path.is_empty() || path.ends_with(std::path::MAIN_SEPARATOR));
-    }
-    let Cluster { server, certificate_authority_data: ca, proxy_url, tls_server_name, .. } = cluster;
-    let AuthInfo { username, client_certificate_data: certificate, impersonate, impersonate_uid, .. } = user;
-    for text in [server, ca, proxy_url, tls_server_name, username, certificate, impersonate, impersonate_uid] {
-        text.take_if(|text| text.is_empty());
-    }
-    for secret in [&mut user.token, &mut user.client_key_data, &mut user.password] {
-        secret.take_if(|secret| secret.expose_secret().is_empty());
     }
 }
 

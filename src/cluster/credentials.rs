@@ -100,7 +100,11 @@ fn run_plugin(plugin: &ExecConfig, settings: &Settings) -> Result<Credentials, P
         request["spec"]["cluster"] =
             json!(cluster.map_err(|error| failed(format!("cannot be told of the cluster: {error}")))?);
     }
-    let variables = plugin.env.iter().flatten().filter_map(|pair| Some((pair.get("name")?, pair.get("value")?)));
+    let variables = plugin
+        .env
+        .iter()
+        .flatten()
+        .filter_map(|pair| Some((pair.get("name")?, pair.get("value").map_or("", String::as_str))));
     let output = Command::new(program)
         .args(plugin.args.iter().flatten())
         .envs(variables)

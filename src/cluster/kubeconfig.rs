@@ -3,10 +3,15 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use kube::config::{Kubeconfig, KubeconfigError};
+use kube::config::Kubeconfig;
+use serde_json::{Map, Value, json};
 
 use super::config::Flags;
+use crate::model::object::map_at;
 use crate::model::problem::Problem;
+
+/// Reads a YAML or JSON file as kubectl would.
+pub type Reader = fn(&Path) -> Result<Value, Problem>;
 
 /// What a kubeconfig defines, for completion.
 pub struct Names {
@@ -16,8 +21,8 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn load(flags: &Flags) -> Result<Self, Problem> {
-        Ok(Self::of(&load(flags)?.0))
+    pub fn load(flags: &Flags, read: Reader) -> Result<Self, Problem> {
+        Ok(Self::of(&load(flags, read)?.0))
     }
 
     pub fn of(config: &Kubeconfig) -> Self {
@@ -38,7 +43,7 @@ pub fn kube_folder() -> Option<PathBuf> {
     Some(env::home_dir()?.join(".kube"))
 }
 
-pub fn load(flags: &Flags) -> Result<(Kubeconfig, Vec<PathBuf>), Problem> {
+pub fn load(flags: &Flags, read: Reader) -> Result<(Kubeconfig, Vec<PathBuf>), Problem> {
     let mut files: Vec<PathBuf> = match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
         Some(list) => env::split_paths(&list).collect(),
         None => kube_folder().map(|folder| folder.join("config")).into_iter().collect(),
@@ -50,23 +55,72 @@ pub fn load(flags: &Flags) -> Result<(Kubeconfig, Vec<PathBuf>), Problem> {
     let mut merged = Kubeconfig::default();
     for file in &mut files {
         *file = std::path::absolute(&file).unwrap_or_else(|_| file.clone());
-        let unusable = |error| unusable(error).about(format!("kubeconfig {}", file.display()));
-        let mut config = Kubeconfig::read_from(&file).map_err(unusable)?;
-        (config.kind, config.api_version, config.current_context) = (None, None, set(config.current_context));
-        merged = merged.merge(config).map_err(unusable)?;
+        let config = read(file).and_then(|value| typed(value, file.parent().unwrap_or(file)));
+        let merging = config.and_then(|config| merged.merge(config).map_err(|_| invalid()));
+        merged = merging.map_err(|problem| problem.about(format!("kubeconfig {}", file.display())))?;
     }
     Ok((merged, files))
 }
 
-/// The parser's own message quotes the file, credentials included, so only its position is passed on.
-fn unusable(error: KubeconfigError) -> Problem {
-    match error {
-        KubeconfigError::ReadConfig(cause, _) => Problem::new(format!("cannot be read: {cause}")),
-        KubeconfigError::Parse(cause) => {
-            let position = cause.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-            Problem::new(format!("is not valid{}", position.unwrap_or_default()))
-                .hint("check it with `kubectl config view`")
+/// A decoder's own message would quote the value, which may be a credential.
+fn invalid() -> Problem {
+    Problem::new("is not a valid kubeconfig").hint("check it with `kubectl config view`")
+}
+
+/// kube's types demand fields that kubectl does not, and take an empty string for a value. So the
+/// document is first brought into the form on which the two agree.
+fn typed(mut document: Value, folder: &Path) -> Result<Kubeconfig, Problem> {
+    if !(document.is_object() || document.is_null()) {
+        return Err(invalid());
+    }
+    let mut config = json!({"current-context": document["current-context"]});
+    for (list, key) in [("clusters", "cluster"), ("users", "user"), ("contexts", "context")] {
+        let mut named = document[list].take();
+        drop_unset(&mut named);
+        for entry in named.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            entry.entry("name").or_insert("".into());
+            map_at(entry, key, |fields| complete(key, fields, folder));
         }
-        _ => Problem::new("is not a valid kubeconfig"),
+        config[list] = named;
+    }
+    let mut config: Kubeconfig = serde_json::from_value(config).map_err(|_| invalid())?;
+    config.current_context = set(config.current_context);
+    Ok(config)
+}
+
+fn drop_unset(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_unset),
+        Value::Object(fields) => fields.retain(|name, value| {
+            // An extension is passed to a credential plugin as it is.
+            if name != "extension" {
+                drop_unset(value);
+            }
+            !value.is_null() && value != ""
+        }),
+        _ => {}
+    }
+}
+
+fn complete(what: &str, fields: &mut Map<String, Value>, folder: &Path) {
+    let resolve =
+        |path: &mut Value| *path = folder.join(path.as_str().unwrap_or_default()).display().to_string().into();
+    if what == "context" {
+        fields.entry("cluster").or_insert("".into());
+    }
+    for (name, value) in fields {
+        match (name.as_str(), value) {
+            ("certificate-authority" | "client-certificate" | "client-key" | "tokenFile", path) => resolve(path),
+            ("extensions", Value::Array(all)) => {
+                all.retain(|one| one["name"].is_string() && !one["extension"].is_null())
+            }
+            // A bare name is looked up on PATH.
+            ("exec", plugin)
+                if plugin["command"].as_str().is_some_and(|path| path.contains(std::path::is_separator)) =>
+            {
+                resolve(&mut plugin["command"]);
+            }
+            _ => {}
+        }
     }
 }

@@ -21,6 +21,7 @@ use super::{connector, lock};
 use crate::model::problem::Problem;
 
 const MAX_RETRIES: usize = 10;
+const LOGIN_PAUSE: Duration = Duration::from_secs(5);
 /// An API server ends every request but a watch after 60 s, so a longer silence is a hang.
 pub const PATIENCE: Duration = Duration::from_secs(65);
 
@@ -41,6 +42,8 @@ pub struct Transport {
     pub settings: Settings,
     runtime: Runtime,
     link: Mutex<Option<Arc<Link>>>,
+    /// The last failure to get credentials, so that waiting requests do not each run the plugin again.
+    login_failure: Mutex<Option<(Instant, Problem)>>,
     remark: Box<dyn Fn(Remark) + Send + Sync>,
     warned: Mutex<HashSet<String>>,
 }
@@ -76,7 +79,14 @@ impl Transport {
         // Whichever thread is waiting for an answer drives the connections.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Problem::new(format!("cannot start networking: {error}")))?;
-        Ok(Self { settings, runtime, link: Mutex::default(), remark, warned: Mutex::default() })
+        Ok(Self {
+            settings,
+            runtime,
+            link: Mutex::default(),
+            login_failure: Mutex::default(),
+            remark,
+            warned: Mutex::default(),
+        })
     }
 
     /// Runs `action` on Ctrl-C, in place of ending the process.
@@ -151,7 +161,12 @@ impl Transport {
         if let Some(link) = current.clone().filter(is_good) {
             return Ok(link);
         }
-        let Credentials { authorization, identity, expires } = Credentials::obtain(&self.settings)?;
+        if let Some((_, problem)) = lock(&self.login_failure).clone().filter(|(when, _)| when.elapsed() < LOGIN_PAUSE) {
+            return Err(problem);
+        }
+        let remember = |problem: &Problem| *lock(&self.login_failure) = Some((Instant::now(), problem.clone()));
+        let Credentials { authorization, identity, expires } =
+            Credentials::obtain(&self.settings).inspect_err(remember)?;
         let _runtime = self.runtime.enter();
         let client = connector::client(&self.settings, identity.as_ref())?;
         Ok(current.insert(Arc::new(Link { client, authorization, expires })).clone())

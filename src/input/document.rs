@@ -91,10 +91,14 @@ impl Document {
         Self { file: file.into(), line: 0, number: 0, content: Content::Fault(problem), item_type: None }
     }
 
+    pub fn value(&self) -> Result<Value, Problem> {
+        self.content.parse(self.line, &mut yaml::Anchors::default()).map_err(|problem| self.content.explain(problem))
+    }
+
     pub fn parse(self) -> Vec<Result<Object, Problem>> {
-        let value = match self.content.parse(self.line, &mut yaml::Anchors::default()) {
+        let value = match self.value() {
             Ok(value) => value,
-            Err(problem) => return vec![Err(self.content.explain(problem).about(&self.file))],
+            Err(problem) => return vec![Err(problem.about(&self.file))],
         };
         let origin = format!("{}, document {} (line {})", self.file, self.number, self.line);
         let ends_mid_line = matches!(&self.content, Content::Yaml(text, _) if !text.ends_with(b"\n"));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use serde_json::Value;
 
 use super::document::{Document, Emit};
 use crate::model::problem::Problem;
@@ -50,6 +51,16 @@ fn peek<'a>(mut bytes: Box<dyn Read + 'a>) -> io::Result<(Vec<u8>, Box<dyn Read 
     let mut start = Vec::new();
     bytes.by_ref().take(4).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// The first document of a file that holds something other than objects. Null if it is empty.
+pub fn read_value(path: &Path) -> Result<Value, Problem> {
+    let mut first = None;
+    _ = super::split("", open(path)?, &mut |document| {
+        first = Some(document.value());
+        ControlFlow::Break(())
+    });
+    first.unwrap_or(Ok(Value::Null))
 }
 
 /// Emits the documents of files and folders in order. What cannot be read is emitted as a fault.

@@ -73,7 +73,7 @@ fn admin() -> Value {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn kubeconfigs_and_flags_have_the_outcome_that_they_have_in_kubectl() {
     let bench = Bench::new("kubeconfigs");
     let (lab, server, none) = (&bench.lab, &bench.server, json!({}));
@@ -155,6 +155,13 @@ fn kubeconfigs_and_flags_have_the_outcome_that_they_have_in_kubectl() {
         bench.configure(cluster.clone(), user);
         bench.agree(line, works);
     }
+    // Half-filled entries that are not in use, as tools and people leave them.
+    bench.configure(none.clone(), admin());
+    lab.write("conf/untidy", "kind: Config\nkind: Config\nextensions: [{name: x}]\ncontexts: [{name: b, context: {namespace: x}}, {name: c}]\n\
+        users:\n- {user: {token: x}}\n- {name: b, user: {auth-provider: {name: oidc, config: null}}}\n\
+        - {name: c, user: {exec: {command: x, interactiveMode: '', env: [{name: A, value: null}]}}}\n");
+    lab.write("conf/empty", "");
+    bench.agree("KUBECONFIG=conf/empty:conf/untidy:conf/config GET", true);
     // Unlike in kubectl 1.34, an explicit token also wins over a token file.
     bench.configure(none.clone(), json!({"tokenFile": "token"}));
     lab.owners("--kubeconfig conf/config --token viewer-token cm probe").exits(2).says("User \"viewer\" cannot");
@@ -163,7 +170,7 @@ fn kubeconfigs_and_flags_have_the_outcome_that_they_have_in_kubectl() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_credential_plugin_runs_once_and_its_output_is_never_shown() {
     let bench = Bench::new("plugins");
     bench.issue_certificates();
@@ -192,6 +199,8 @@ fn a_credential_plugin_runs_once_and_its_output_is_never_shown() {
     plugin(&format!("{answers}; echo please log in >&2; exit 1"), admin(), "Never");
     bench.agree("GET", false).says("please log in");
     bench.agree("GET --token admin-token", true);
+    bench.lab.sh("rm runs; kubectl-owners --kubeconfig conf/config cm a b c d").exits(2);
+    assert_eq!(bench.read("runs").lines().count(), 1, "a plugin that fails is not run for each request");
     plugin("echo admin-token", admin(), "Never");
     bench.agree("GET", false).says("not JSON");
     // A token that the server has stopped accepting is replaced once.
@@ -207,7 +216,7 @@ fn a_credential_plugin_runs_once_and_its_output_is_never_shown() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn proxies_and_path_prefixes_work_as_in_kubectl() {
     let bench = Bench::new("proxies");
     let proxy = format!("user:p%40ss@127.0.0.1:{}", proxy::start(bench.lab.port()));
@@ -252,7 +261,7 @@ fn proxies_and_path_prefixes_work_as_in_kubectl() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 #[cfg(target_os = "linux")]
 fn in_a_pod_the_service_account_is_used() {
     let bench = Bench::new("in-pod");

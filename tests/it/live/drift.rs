@@ -14,7 +14,7 @@ fn web(lab: &Lab) {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d1_untouched_manifests_of_many_kinds_have_no_drift() {
     let lab = Lab::new("untouched");
     let file = project("tests/it/live/untouched.yaml").display().to_string();
@@ -35,7 +35,7 @@ fn d1_untouched_manifests_of_many_kinds_have_no_drift() {
 
 /// The creator owns every default, and none of them is an addition.
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d1_objects_that_were_created_and_then_applied_have_no_drift() {
     let lab = Lab::new("created");
     let manifests = include_str!("untouched.yaml").replace("untouched", "created");
@@ -60,7 +60,7 @@ fn d1_objects_that_were_created_and_then_applied_have_no_drift() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() {
     let lab = Lab::new("d2");
     web(&lab);
@@ -79,7 +79,7 @@ fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() 
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d4_a_rewritten_annotation_proves_nothing() {
     let lab = Lab::new("d4");
     lab.csa(&config_map("a", json!({"x": "1", "y": "1"})));
@@ -93,7 +93,7 @@ fn d4_a_rewritten_annotation_proves_nothing() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d5_a_stale_annotation_gives_way_to_the_applier() {
     let lab = Lab::new("d5");
     for name in ["taken", "hotfix"] {
@@ -109,7 +109,7 @@ fn d5_a_stale_annotation_gives_way_to_the_applier() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d6_a_value_that_admission_rewrote_is_said_to_be_so() {
     let lab = Lab::new("d6");
     lab.webhook("configmaps", |object| match object["data"].get("x") {
@@ -125,7 +125,7 @@ fn d6_a_value_that_admission_rewrote_is_said_to_be_so() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn d7_a_helm_release_is_the_baseline() {
     for (major, fate) in [(3, "reverts"), (4, "conflicts")] {
         let lab = Lab::new(&format!("d7-helm{major}"));
@@ -155,7 +155,7 @@ fn d7_a_helm_release_is_the_baseline() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn files_zero_values_secrets_and_config_files() {
     let lab = Lab::new("drift-files");
     let group = lab.define_widgets(&["v1"]);
@@ -190,7 +190,7 @@ fn files_zero_values_secrets_and_config_files() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn random_edits_are_reported_exactly() {
     let lab = Lab::new("random-edits");
     let env = |name: &str| format!(r#"{APP}.env[name="{name}"]"#);

@@ -21,7 +21,7 @@ fn repair(lab: &Lab, target: &str, action: &str) -> Outcome {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_r1_a_renamed_manager_inherits_and_then_prunes() {
     let lab = Lab::new("r1");
     lab.ssa("op-v1", &config_map("a", json!({"keep": "1", "old": "2"})));
@@ -36,7 +36,7 @@ fn any_version_r1_a_renamed_manager_inherits_and_then_prunes() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn r2_entries_in_a_removed_version_are_rewritten() {
     let lab = Lab::new("r2");
     let group = lab.define_widgets(&["v1", "v1alpha1"]);
@@ -58,7 +58,7 @@ fn r2_entries_in_a_removed_version_are_rewritten() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a2_a3_leftovers_and_split_entries_are_merged() {
     let lab = Lab::new("fix-a2");
     lab.csa(&config_map("a", json!({"keep": "1", "old": "2", "other": "3"})));
@@ -77,7 +77,7 @@ fn a2_a3_leftovers_and_split_entries_are_merged() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn replicas_are_handed_to_an_autoscaler_without_a_reset() {
     let lab = Lab::new("handover");
     lab.ssa("gitops", &deployment("web", json!({"replicas": 3}), json!({})));
@@ -106,7 +106,7 @@ fn replicas_are_handed_to_an_autoscaler_without_a_reset() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_stale_patch_fails_and_changes_nothing_while_a_huge_one_goes_through() {
     let lab = Lab::new("stale-script");
     lab.ssa("old", &config_map("changed", json!({"a": "1"})));
@@ -122,7 +122,7 @@ fn a_stale_patch_fails_and_changes_nothing_while_a_huge_one_goes_through() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_patch_that_a_webhook_would_add_to_is_refused_and_one_without_rights_is_unverified() {
     let lab = Lab::new("fix-webhook");
     lab.ssa("old", &config_map("a", json!({"a": "1"})));

@@ -285,7 +285,7 @@ fn in_outline(verdict: &Verdict) -> (&str, &BTreeSet<String>, Vec<(&str, bool)>)
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn plans_agree_with_what_kubectl_then_does() {
     let lab = Lab::new("histories");
     let group = lab.define_widgets(&["v1"]);

@@ -13,7 +13,7 @@ fn plan_json(lab: &Lab, manifest: &Value, flags: &str, code: i32) -> Value {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a1_kubectls_migration_deletes_what_no_dry_run_shows() {
     let lab = Lab::new("a1");
     lab.csa(&config_map("a", json!({"db": "1", "cache": "2"})));
@@ -42,7 +42,7 @@ fn a1_kubectls_migration_deletes_what_no_dry_run_shows() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_a2_a3_leftovers_stay_and_one_name_can_be_two_owners() {
     let lab = Lab::new("a2");
     lab.csa(&config_map("a", json!({"keep": "1", "old": "2"})));
@@ -63,7 +63,7 @@ fn any_version_a2_a3_leftovers_stay_and_one_name_can_be_two_owners() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     let lab = Lab::new("a4");
     let (with, without) =
@@ -89,7 +89,7 @@ fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a5_equivalent_values_get_the_spelling_that_avoids_the_conflict() {
     let lab = Lab::new("a5");
     let web = |cpu: &str, field: Value| {
@@ -110,7 +110,7 @@ fn a5_equivalent_values_get_the_spelling_that_avoids_the_conflict() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a6_an_invalid_result_is_traced_to_the_field_that_stays() {
     let lab = Lab::new("a6");
     let web = |spec: Value, probe: Value| deployment("web", spec, json!({"livenessProbe": probe}));
@@ -132,7 +132,7 @@ fn a6_an_invalid_result_is_traced_to_the_field_that_stays() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a7_a8_helm_4_over_a_helm_3_release() {
     let lab = Lab::new("a7");
     let chart = |image: &str, data: Value, probe: Value| {
@@ -170,7 +170,7 @@ fn a7_a8_helm_4_over_a_helm_3_release() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a9_string_data_overwrites_with_no_conflict() {
     let lab = Lab::new("a9");
     let manifest = secret("a", json!({"user": "first"}));
@@ -188,7 +188,7 @@ fn a9_string_data_overwrites_with_no_conflict() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_dropped_item_takes_other_managers_fields_and_an_untracked_object_conflicts() {
     let lab = Lab::new("plan-items");
     lab.ssa("gitops", &deployment("web", json!({}), json!({"env": [{"name": "A", "value": "1"}]})));
@@ -210,7 +210,7 @@ fn a_dropped_item_takes_other_managers_fields_and_an_untracked_object_conflicts(
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
     let lab = Lab::new("plan-new");
     let manifests = "\
@@ -236,7 +236,7 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn advice_never_leads_to_a_loss_or_blames_the_wrong_field() {
     let lab = Lab::new("plan-advice");
     lab.csa(&config_map("a", json!({"x": "1"})));

@@ -2,7 +2,7 @@ use crate::support::*;
 
 /// Needs no cluster, only real kubectl.
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn the_archive_and_its_manifest_meet_krews_rules_and_install() {
     let home = Home::new();
     let url = "https://downloads.example.invalid/owners";

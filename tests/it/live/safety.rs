@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// Runs every command in every format, and then reads what the server says that we sent.
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_nothing_is_written_and_nothing_leaks() {
     let lab = Lab::new("promises");
     let marked = |name: &str, suffix: &str| secret(name, json!({"word": format!("{MARKER}-{suffix}"), "more": MARKER}));

@@ -16,7 +16,7 @@ fn findings(outcome: &Outcome) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn each_finding_is_raised_by_the_object_that_has_the_fault_and_by_no_other() {
     let lab = Lab::new("scan");
     let data = |name| config_map(name, json!({"a": "1", "b": "1"}));
@@ -74,7 +74,7 @@ fn each_finding_is_raised_by_the_object_that_has_the_fault_and_by_no_other() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_a_fresh_cluster_is_clean_and_gaps_are_reported() {
     let lab = Lab::private("fresh");
     lab.owners("scan -A").exits(0).says("No findings").never_says("could not see");

@@ -6,7 +6,7 @@ use crate::support::lab::*;
 use crate::support::*;
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_the_main_job_through_kubectl() {
     let lab = Lab::new("main-job");
     let mut manifest = config_map("test-cm", json!({"key": "some value"}));
@@ -23,7 +23,7 @@ fn any_version_the_main_job_through_kubectl() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_targets_select_what_kubectl_get_selects() {
     let lab = Lab::new("targets");
     let group = lab.define_widgets(&["v1"]);
@@ -72,7 +72,7 @@ fn any_version_targets_select_what_kubectl_get_selects() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_errors_are_clear_and_the_rest_is_shown() {
     let lab = Lab::new("errors");
     lab.csa(&config_map("here", json!({"a": "1"})));
@@ -103,7 +103,7 @@ fn locate<'v>(value: &'v mut Value, path: &str) -> &'v mut Value {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_the_server_conflicts_with_exactly_the_owners_that_we_list() {
     let lab = Lab::new("judge");
     let group = lab.define_widgets(&["v1"]);
@@ -169,7 +169,7 @@ fn any_version_the_server_conflicts_with_exactly_the_owners_that_we_list() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_a_custom_kind_is_read_with_the_servers_schema() {
     let lab = Lab::new("schema");
     let group = lab.define_widgets(&["v1"]);
@@ -191,7 +191,7 @@ fn any_version_a_custom_kind_is_read_with_the_servers_schema() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn an_entry_in_another_version_is_read_in_that_version() {
     let lab = Lab::new("versions");
     let spec = json!({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "x"}, "maxReplicas": 5, "targetCPUUtilizationPercentage": 50});
@@ -207,7 +207,7 @@ fn an_entry_in_another_version_is_read_in_that_version() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_warm_cache_means_one_request_even_if_kubectl_warmed_it() {
     let lab = Lab::new("requests");
     lab.csa(&deployment("web", json!({}), json!({})));
@@ -219,7 +219,7 @@ fn a_warm_cache_means_one_request_even_if_kubectl_warmed_it() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn completion_works_through_kubectl() {
     let lab = Lab::new("completion");
     lab.ssa("gitops", &config_map("settings", json!({"colour": "red"})));
@@ -244,7 +244,7 @@ fn completion_works_through_kubectl() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn yaml_scalars_are_read_as_kubectl_reads_them() {
     let home = Home::new();
     let scalars = "0644 0o17 089 0x1F 0b101 1_000 +1 -0 1.0 1e3 1.5 .5 1. yes No on y N ~ Null 2024-01-01 12:30:45 1.2.3 1Gi 0x 1e - !!str\t1 '1'";

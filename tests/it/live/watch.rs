@@ -4,7 +4,7 @@ use crate::support::lab::*;
 use crate::support::*;
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_changes_are_attributed_only_where_two_versions_can_tell() {
     let lab = Lab::new("watch");
     lab.ssa("gitops", &deployment("web", json!({"replicas": 1}), json!({"env": [{"name": "A", "value": "1"}]})));
@@ -38,7 +38,7 @@ fn any_version_changes_are_attributed_only_where_two_versions_can_tell() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_fight_is_caught_and_the_watch_survives_a_restart() {
     let lab = Lab::private("restart");
     let write = |manager: &str| lab.ssa(manager, &config_map("a", json!({"mode": manager})));
@@ -55,7 +55,7 @@ fn a_fight_is_caught_and_the_watch_survives_a_restart() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn status_is_shown_when_asked_for_and_a_refusal_ends_the_watch() {
     let lab = Lab::new("watch-status");
     lab.csa(&deployment("web", json!({}), json!({})));

@@ -9,7 +9,7 @@ fn users(lab: &Lab, path: &str) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn any_version_the_audit_log_names_the_user_behind_each_manager() {
     let lab = Lab::new("why");
     lab.csa(&deployment("web", json!({"replicas": 1}), json!({})));
@@ -38,7 +38,7 @@ fn any_version_the_audit_log_names_the_user_behind_each_manager() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn logged_bodies_tell_two_users_of_one_manager_apart() {
     let lab = Lab::new("bodies");
     lab.csa(&deployment("web", json!({}), json!({})));
@@ -56,7 +56,7 @@ fn logged_bodies_tell_two_users_of_one_manager_apart() {
 }
 
 #[test]
-#[ignore = "live"]
+#[ignore = "live: run scripts/test"]
 fn a_real_conflict_error_gives_the_paths_and_the_autoscaler_is_named() {
     let lab = Lab::new("why-error");
     let mut manifest = deployment("web", json!({"replicas": 1}), json!({}));
