@@ -95,3 +95,25 @@ fn damaged_input_breaks_no_parser() {
         samples.iter().for_each(|(parser, sample)| run(parser, &crate::model::arbitrary::damaged(rng, sample)));
     });
 }
+
+/// Damaged bytes seldom parse, so this damages the values: of the object, its entries and its last-applied.
+#[test]
+fn values_of_the_wrong_type_break_no_analysis() {
+    use crate::model::arbitrary::{check, reshape};
+    use crate::model::object::LAST_APPLIED;
+    let samples = [
+        include_str!("../tests/objects/deploy-csa-normalised.json"),
+        include_str!("../tests/objects/secret-stringdata-csa.json"),
+        include_str!("../tests/objects/hpa-read-as-v2.json"),
+        include_str!("../tests/objects/service-default-keys.json"),
+    ];
+    check(600, |rng| {
+        let mut object: Value = serde_json::from_str(samples[rng.usize(..samples.len())]).unwrap();
+        let annotation = &mut object["metadata"]["annotations"][LAST_APPLIED];
+        let mut declared = serde_json::from_str(annotation.as_str().unwrap_or("null")).unwrap();
+        reshape(rng, &mut declared);
+        *annotation = declared.to_string().into();
+        (0..2).for_each(|_| reshape(rng, &mut object));
+        run("files", object.to_string().as_bytes());
+    });
+}

@@ -103,3 +103,28 @@ pub fn damaged(rng: &mut Rng, sample: &[u8]) -> Vec<u8> {
     }
     bytes
 }
+
+/// Gives one value somewhere inside `value` another type, or repeats it in its list.
+pub fn reshape(rng: &mut Rng, value: &mut Value) {
+    let descends = rng.u8(..8) > 0;
+    let child = match value {
+        Value::Object(fields) if descends && !fields.is_empty() => {
+            let index = rng.usize(..fields.len());
+            fields.values_mut().nth(index)
+        }
+        Value::Array(items) if descends && !items.is_empty() => {
+            let index = rng.usize(..items.len());
+            items.get_mut(index)
+        }
+        _ => None,
+    };
+    match (child, rng.u8(..6)) {
+        (Some(child), _) => reshape(rng, child),
+        (None, 0) => *value = Value::Null,
+        (None, 1) => *value = json!({}),
+        (None, 2) => *value = json!([value, value]),
+        (None, 3) => *value = value.as_array().map_or(json!([]), |items| items.iter().chain(items).cloned().collect()),
+        (None, 4) => *value = json!({text(rng): value}),
+        (None, _) => *value = scalar(rng),
+    }
+}
