@@ -4,5 +4,6 @@ mod faults;
 mod files;
 mod live;
 mod offline;
+mod project;
 mod safety;
 mod support;

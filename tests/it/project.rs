@@ -1,0 +1,127 @@
+//! The docs are true, and the code keeps to its layers.
+
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let found = paths.flat_map(|path| if path.is_dir() { files_in(&path, ending) } else { vec![path] });
+    found.filter(|path| path.to_string_lossy().ends_with(ending)).collect()
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(path).unwrap()
+}
+
+fn docs() -> Vec<String> {
+    files_in(&project("docs"), ".md").into_iter().chain([project("README.md")]).map(read).collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// Ages grow, and with them the columns that hold them.
+fn timeless(text: &str) -> String {
+    let is_age = |word: &&str| {
+        word.trim_start_matches('(').strip_suffix(['s', 'm', 'h', 'd']).is_some_and(|n| n.parse::<u32>().is_ok())
+    };
+    text.split_whitespace().filter(|word| !is_age(word)).collect::<Vec<_>>().join(" ")
+}
+
+const COMMANDS: [&str; 7] = ["show", "drift", "plan", "why", "scan", "watch", "fix"];
+
+/// A `console` block is a command and what it prints on a terminal of 80 columns. `...` stands for lines left out.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_transcripts_in_the_docs_are_what_the_program_prints() {
+    let home = Home::new();
+    home.sh(&format!("cp -r {} .", project("sample").display())).exits(0);
+    let pages = docs();
+    let transcripts: Vec<_> = pages.iter().flat_map(|page| blocks(page, "console")).collect();
+    assert!(transcripts.len() >= 4);
+    for (command, expected) in transcripts.iter().map(|block| block.split_once('\n').unwrap()) {
+        home.write(
+            "command",
+            format!("stty cols 80 rows 60; NO_COLOR=1 {}", command.replacen("$ kubectl owners", "kubectl-owners", 1)),
+        );
+        let printed = home.sh("script -qec 'sh command' /dev/null").stdout;
+        let mut rest = timeless(&printed);
+        for part in expected.split("...\n").map(timeless) {
+            rest = rest
+                .split_once(&part)
+                .unwrap_or_else(|| panic!("{command} does not print\n{part}\nbut\n{printed}"))
+                .1
+                .into();
+        }
+    }
+}
+
+#[test]
+fn every_example_is_accepted_and_every_flag_is_documented() {
+    let home = Home::new();
+    let helps = COMMANDS.map(|command| {
+        home.owners(&format!("{command} --help")).exits(0).says("Examples:").says("Usage: kubectl owners").stdout
+    });
+    let pages = docs();
+    let examples =
+        pages.iter().flat_map(|page| blocks(page, "sh")).chain(helps.iter().map(String::as_str)).flat_map(str::lines);
+    let examples: Vec<_> = examples
+        .filter(|line| !line.contains("Usage:"))
+        .filter_map(|line| line.split_once("kubectl owners "))
+        .collect();
+    assert!(examples.len() > 25);
+    for (_, arguments) in examples {
+        // With no cluster each of them fails, but not over its arguments.
+        let arguments = arguments.split(['>', '|']).next().unwrap();
+        home.piping(captured("configmap-shared"), arguments)
+            .never_says("try '--help'")
+            .never_says("see `kubectl owners --help`");
+    }
+    let manual = read(project("docs/commands.md"));
+    let flags = helps.iter().flat_map(|help| help.lines()).filter(|line| line.trim_start().starts_with('-'));
+    for flag in flags.filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--"))) {
+        assert!(manual.contains(flag), "docs/commands.md lacks {flag}");
+    }
+}
+
+#[test]
+fn every_note_code_is_documented() {
+    let manual = read(project("docs/output.md"));
+    let sources: String = files_in(&project("src"), ".rs").into_iter().map(read).collect();
+    let codes: Vec<_> = sources
+        .split("Note::new(")
+        .skip(1)
+        .filter_map(|call| call.trim_start().strip_prefix('"')?.split('"').next())
+        .collect();
+    assert!(codes.len() > 15);
+    codes.iter().for_each(|code| assert!(manual.contains(&format!("`{code}`")), "docs/output.md lacks {code}"));
+}
+
+#[test]
+fn imports_point_one_way_and_the_core_does_no_io() {
+    let pure = ["std::fs", "std::env", "std::io", "std::net", "::now()"];
+    let layers: [(&str, &[&str], &[&str]); 6] = [
+        ("model", &[], &pure),
+        ("analysis", &["model"], &pure),
+        ("render", &["model", "analysis"], &pure),
+        ("input", &["model"], &[]),
+        ("cluster", &["model"], &[]),
+        ("cli", &["model", "analysis", "render", "input", "cluster"], &[]),
+    ];
+    for (layer, allowed, banned) in layers {
+        for file in files_in(&project("src").join(layer), ".rs") {
+            let source = read(&file);
+            for used in
+                source.split("crate::").skip(1).filter_map(|path| path.split(|c: char| !c.is_alphabetic()).next())
+            {
+                assert!(used == layer || allowed.contains(&used), "{} uses {used}", file.display());
+            }
+            assert!(banned.iter().all(|name| !source.contains(name)), "{} does I/O", file.display());
+            assert!(layer == "cluster" || !source.contains("kube::"), "{} uses kube", file.display());
+        }
+    }
+    let cluster: String = files_in(&project("src/cluster"), ".rs").into_iter().map(read).collect();
+    assert_eq!(cluster.matches("client.send(").count(), 1, "one function sends every request");
+}
