@@ -153,7 +153,11 @@ impl<'t> Builder<'t, '_> {
             let event = self.next()?;
             let merges = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<");
             let key = match event {
-                Event::MappingEnd => return Ok(fields.into()),
+                Event::MappingEnd => {
+                    // A map with contents takes far more memory than any other value.
+                    self.values += if fields.is_empty() { 0 } else { 4 };
+                    return Ok(fields.into());
+                }
                 event => match self.node(event, depth + 1)? {
                     Value::String(key) => key,
                     key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
