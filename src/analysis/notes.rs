@@ -62,8 +62,8 @@ pub fn on_ownership(subject: &Subject, tree: &Ownership) -> Vec<Note> {
         notes.push(Note::new("duplicate-keys", message));
     }
     if lacks_schema {
-        let message = "There is no schema for this kind here, so it is uncertain whether some maps and lists are \
-                       owned whole or only as empty containers.";
+        let message = "No schema at hand says whether some maps and lists are owned whole or only as empty \
+                       containers, so they are marked uncertain.";
         notes.push(Note::new("no-schema", message));
     }
     notes.extend(on_versions(subject, tree));

@@ -9,6 +9,7 @@ use crate::model::likeness::{Likeness, likeness};
 use crate::model::object::{fold_string_data, is_declarable};
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Grain, Naming, Type};
+use crate::model::value::has_contents;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Difference {
@@ -64,8 +65,8 @@ impl<'t, 'a> Walk<'_, 't, 'a> {
         let live = node.and_then(|node| node.value.as_deref());
         let is_split = match (node, live) {
             (Some(node), Some(live)) if !node.children.is_empty() => declared.is_array() == live.is_array(),
-            (Some(node), Some(live)) => {
-                !node.atomic && declared.is_array() == live.is_array() && ty.grain(live) == Grain::Granular
+            (Some(_), Some(live)) => {
+                !has_contents(live) && declared.is_array() == live.is_array() && ty.grain(live) == Grain::Granular
             }
             // What is gone is reported once, but labels, data keys and list items one by one.
             _ => {

@@ -13,7 +13,7 @@ use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::object::{Object, is_tracked};
 use crate::model::path::{Element, Path};
-use crate::model::schema::{Grain, Naming, Type};
+use crate::model::schema::{Grain, Naming, Shape, Type};
 use crate::model::value;
 
 /// The root, and whether a better schema would change anything below it.
@@ -198,7 +198,10 @@ impl<'a> Place<'a> {
         if self.claims.iter().any(|other| other.version == claim.version && !other.set.children().is_empty()) {
             return Some(Grain::Granular);
         }
-        Some(claim.version.map_or(self.ty, |index| self.elsewhere[index].ty).grain(value))
+        let ty = claim.version.map_or(self.ty, |index| self.elsewhere[index].ty);
+        // Kubernetes 1.22 owns a map in free-form content whole, and later versions do not.
+        let depends_on_server = matches!(ty.shape(), Shape::Free) && value.is_object();
+        Some(if depends_on_server { Grain::Unknown } else { ty.grain(value) })
     }
 
     fn is_atomic(&self) -> bool {

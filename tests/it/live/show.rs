@@ -188,6 +188,16 @@ fn any_version_a_custom_kind_is_read_with_the_servers_schema() {
         [true, true]
     );
     assert!(!object.to_string().contains("uncertain"));
+
+    // However the server records free-form content, it is neither called unowned nor taken for drift.
+    let free = json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": "b"}, "spec": {"mode": "x", "free": {"a": {"b": 1}}}});
+    lab.ssa("gitops", &free);
+    assert!(
+        rows(&lab.owners(&format!("wg.{group} b -o json")).object()["fields"])
+            .iter()
+            .all(|row| row.ends_with(" gitops"))
+    );
+    lab.piping(free.to_string(), "drift -f -").exits(0);
 }
 
 #[test]
