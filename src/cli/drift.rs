@@ -2,11 +2,11 @@
 
 use clap::Args;
 
-use super::flags::{self, Common, Format, Manifests, Saved, Scope, View};
+use super::flags::{self, Common, Format, View};
 use super::manifests::{Declared, Pair};
 use super::output::{Exit, Output};
 use super::session::{Comparison, Session, Study};
-use super::source::Source;
+use super::source::Selection;
 use super::usage;
 use crate::analysis::drift::{self, Drift};
 use crate::analysis::notes;
@@ -32,15 +32,8 @@ Examples:
 
 Exit codes: 0 no drift; 1 drift; 2 an error; 3 no object had a baseline.")]
 pub struct Arguments {
-    /// What `kubectl get` takes: TYPE [NAME...], TYPE/NAME... or TYPE,TYPE
-    #[arg(value_name = "TARGET")]
-    targets: Vec<String>,
     #[command(flatten)]
-    scope: Scope,
-    #[command(flatten)]
-    manifests: Manifests,
-    #[command(flatten)]
-    saved: Saved,
+    selection: Selection,
     /// Compare only with this [default: the first that there is]
     #[arg(long, value_parser = flags::one_of(&drift::Source::ALL, drift::Source::name))]
     baseline: Option<drift::Source>,
@@ -80,7 +73,7 @@ fn report(view: View, copies: &[&Object], notes: &[Note], drift: &Drift) -> Repo
 }
 
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
-    let source = Source::new(&arguments.targets, arguments.scope, arguments.saved, arguments.manifests)?.or_piped()?;
+    let source = arguments.selection.source()?;
     if arguments.baseline == Some(drift::Source::File) && source.manifests.is_empty() {
         return Err(usage("--baseline file needs the manifests, given with -f", "drift -f manifests/"));
     }
@@ -123,9 +116,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     } else {
         let work = |pair: Pair| match pair.live {
             Some(live) => Ok(compare(live, Some(&pair.manifest))),
-            None if arguments.baseline.is_some_and(|source| source != drift::Source::File) => {
-                pair.into_live().map(|live| compare(live, None))
-            }
+            None if arguments.baseline.is_some_and(|source| source != drift::Source::File) => Err(pair.not_found()),
             None => Ok(report(
                 view,
                 &[&pair.manifest],

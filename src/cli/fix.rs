@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use clap::{ArgGroup, Args};
 
-use super::flags::{self, Common, Format, Manifests, Saved, Scope};
+use super::flags::{self, Common, Format};
 use super::output::{Exit, Output, complain};
 use super::session::Session;
-use super::source::Source;
+use super::source::{Selection, Source};
 use super::usage;
 use crate::analysis::findings::Inspection;
 use crate::analysis::repair::{self, Action, Choice, Repair, Repairer, full_version};
@@ -41,9 +41,6 @@ Examples:
   # Repair entries that name a removed CRD version
   kubectl owners fix widgets -A --rewrite-version v1alpha1=v1")]
 pub struct Arguments {
-    /// What `kubectl get` takes: TYPE [NAME...], TYPE/NAME... or TYPE,TYPE
-    #[arg(value_name = "TARGET")]
-    targets: Vec<String>,
     /// Move this manager's fields to --to; takes * and ?; repeatable
     #[arg(long, value_name = "OLD", requires = "to")]
     transfer: Vec<String>,
@@ -66,11 +63,7 @@ pub struct Arguments {
     #[arg(long, requires = "action", ignore_case = true, value_parser = flags::one_of(&[Operation::Apply, Operation::Update], Operation::name))]
     operation: Option<Operation>,
     #[command(flatten)]
-    scope: Scope,
-    #[command(flatten)]
-    manifests: Manifests,
-    #[command(flatten)]
-    saved: Saved,
+    selection: Selection,
     #[command(flatten)]
     pub common: Common,
 }
@@ -192,7 +185,7 @@ fn prepare<R>(
 
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let action = arguments.action()?;
-    let source = Source::new(&arguments.targets, arguments.scope, arguments.saved, arguments.manifests)?.or_piped()?;
+    let source = arguments.selection.source()?;
     let session = Session::open(arguments.common, source.is_offline())?;
     let Some(action) = action else { return suggest(&source, &session, output) };
     let (view, aim) =

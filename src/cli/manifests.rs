@@ -21,12 +21,9 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn into_live(self) -> Result<Object, Problem> {
-        let missing = || {
-            Problem::new(format!("{} not found", self.manifest.id))
-                .hint("`kubectl owners plan -f` shows what applying it would do")
-        };
-        self.live.ok_or_else(missing)
+    pub fn not_found(&self) -> Problem {
+        Problem::new(format!("{} not found", self.manifest.id))
+            .hint("`kubectl owners plan -f` shows what applying it would do")
     }
 }
 

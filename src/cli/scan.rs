@@ -1,5 +1,6 @@
 //! `kubectl owners scan`.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -119,24 +120,17 @@ impl Scanner<'_> {
             })
         };
         let may_be_untracked = self.narrowing.wants(Code::Untracked);
-        let mut deferred = std::collections::BTreeSet::new();
+        let mut deferred = BTreeSet::new();
         pass(&Query { metadata_only: true, ..query.clone() }, &mut |object| {
             !(may_be_untracked && object.entries.is_empty() && deferred.insert(object.id.clone()))
         })?;
-        let mut names: Vec<_> = deferred.iter().map(|id| format!("metadata.name={}", id.name)).collect();
-        names.sort();
-        names.dedup();
-        if names.len() > 3 || names.iter().any(|name| name.contains([',', '\\'])) {
-            names = vec![String::new()];
-        }
-        for name in names {
-            let fields = [name.as_str(), &query.fields]
-                .iter()
-                .filter(|term| !term.is_empty())
-                .copied()
-                .collect::<Vec<_>>()
-                .join(",");
-            pass(&Query { fields, ..query.clone() }, &mut |object| deferred.remove(&object.id))?;
+        let names: BTreeSet<_> = deferred.iter().map(|id| id.name.as_str()).collect();
+        let queries: Vec<_> = match names.len() {
+            ..=3 => names.into_iter().map(|name| query.clone().named(name)).collect(),
+            _ => vec![query.clone()],
+        };
+        for query in queries {
+            pass(&query, &mut |object| deferred.remove(&object.id))?;
         }
         Ok(())
     }

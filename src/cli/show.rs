@@ -2,10 +2,10 @@
 
 use clap::Args;
 
-use super::flags::{self, Common, Format, Manifests, Narrowing, Saved, Scope};
+use super::flags::{self, Common, Format, Narrowing};
 use super::output::{Exit, Output};
 use super::session::{Comparison, Session, Study};
-use super::source::Source;
+use super::source::Selection;
 use crate::analysis::show::Show;
 use crate::analysis::{drift, notes};
 use crate::model::problem::Problem;
@@ -28,15 +28,8 @@ Examples:
   # A saved object as YAML, with the owners in comments
   kubectl owners -i web.yaml -o yaml")]
 pub struct Arguments {
-    /// What `kubectl get` takes: TYPE [NAME...], TYPE/NAME... or TYPE,TYPE
-    #[arg(value_name = "TARGET")]
-    targets: Vec<String>,
     #[command(flatten)]
-    scope: Scope,
-    #[command(flatten)]
-    manifests: Manifests,
-    #[command(flatten)]
-    saved: Saved,
+    selection: Selection,
     #[command(flatten)]
     narrowing: Narrowing,
     #[command(flatten)]
@@ -44,7 +37,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
-    let source = Source::new(&arguments.targets, arguments.scope, arguments.saved, arguments.manifests)?.or_piped()?;
+    let source = arguments.selection.source()?;
     let session = Session::open(arguments.common, source.is_offline())?;
     let (view, filter) = (output.view, arguments.narrowing.filter());
     let comparison = Comparison { file: None, baseline: None, options: &drift::Options::default() };

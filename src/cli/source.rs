@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::flags::{Manifests, Saved, Scope};
+use super::manifests::{Declared, Pair};
 use super::output::{Output, complain};
 use super::pipeline::{self, Emit, Pace};
 use super::session::Session;
@@ -16,6 +17,26 @@ use crate::input::{Document, files};
 use crate::model::labels::LabelSelector;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+
+// The arguments of a command that takes any TARGET, live or saved.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// What `kubectl get` takes: TYPE [NAME...], TYPE/NAME... or TYPE,TYPE
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    manifests: Manifests,
+    #[command(flatten)]
+    saved: Saved,
+}
+
+impl Selection {
+    pub fn source(self) -> Result<Source, Problem> {
+        Source::new(&self.targets, self.scope, self.saved, self.manifests)?.or_piped()
+    }
+}
 
 pub struct Source {
     pub targets: Vec<Target>,
@@ -105,8 +126,8 @@ impl Source {
         mut consume: impl FnMut(&mut Output, R) -> ControlFlow<()>,
     ) -> Result<(), Problem> {
         if !self.manifests.is_empty() {
-            let live = |pair: super::manifests::Pair| work(pair.into_live()?);
-            return super::manifests::Declared::read(self, session, output)?.each(output, live, consume);
+            let live = |mut pair: Pair| work(pair.live.take().ok_or_else(|| pair.not_found())?);
+            return Declared::read(self, session, output)?.each(output, live, consume);
         }
         let labels = if self.is_offline() { self.labels()? } else { LabelSelector::default() };
         let matched: Vec<_> = self.targets.iter().map(|_| AtomicBool::new(!self.is_offline())).collect();

@@ -75,8 +75,7 @@ struct Stream {
 fn streams(source: &Source, session: &Session, cluster: &Cluster, output: &mut Output) -> Result<Vec<Stream>, Problem> {
     let all = |resource, query| Stream { resource, query, objects: None };
     let one = |resource, id: &Identity| {
-        let fields = format!("metadata.name={}", id.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="));
-        all(resource, Query { namespace: id.namespace.clone(), fields, ..Query::default() })
+        all(resource, Query { namespace: id.namespace.clone(), ..Query::default() }.named(&id.name))
     };
     let (mut streams, query) = (Vec::new(), source.query(cluster));
     if !source.manifests.is_empty() {

@@ -74,7 +74,7 @@ impl Arguments {
 fn paths_in_error(file: &Path) -> Result<Vec<String>, Problem> {
     let mut text = Vec::new();
     let read = files::open(file)?.take(LONGEST_ERROR + 1).read_to_end(&mut text);
-    if read.map_err(|error| Problem::new(format!("cannot be read: {error}")))? as u64 > LONGEST_ERROR {
+    if read.map_err(files::unreadable)? as u64 > LONGEST_ERROR {
         return Err(Problem::new("is larger than the limit of 64 MiB"));
     }
     let paths = pasted_error::paths(&String::from_utf8_lossy(&text));

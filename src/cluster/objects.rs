@@ -28,6 +28,16 @@ pub struct Query {
     pub metadata_only: bool,
 }
 
+impl Query {
+    /// Narrows this to the objects of one name.
+    pub fn named(mut self, name: &str) -> Self {
+        let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let comma = if self.fields.is_empty() { "" } else { "," };
+        self.fields = format!("metadata.name={name}{comma}{}", self.fields);
+        self
+    }
+}
+
 /// An item of a list, not yet parsed, so that a page is never held as values.
 pub struct Listed {
     json: Bytes,

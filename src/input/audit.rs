@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::limits;
+use super::{files, limits};
 use crate::model::audit::Write;
 use crate::model::problem::Problem;
 use crate::model::value::parse_json;
@@ -77,7 +77,7 @@ impl Log {
         for number in 1.. {
             line.clear();
             let length = text.by_ref().take(limits::MAX_BYTES as u64 + 1).read_until(b'\n', &mut line);
-            match length.map_err(|error| Problem::new(format!("line {number}: cannot be read: {error}")))? {
+            match length.map_err(|error| files::unreadable(error).about(format!("line {number}")))? {
                 0 => break,
                 length if length > limits::MAX_BYTES => return Err(limits::too_large().about(format!("line {number}"))),
                 _ if line.trim_ascii().is_empty() => {}

@@ -14,7 +14,7 @@ use crate::model::{schema, value};
 
 pub type Emit<'a> = &'a mut dyn FnMut(Document) -> ControlFlow<()>;
 
-const MAYBE_CUT: &str = "the file may be cut short; save it again";
+pub const MAYBE_CUT: &str = "the file may be cut short; save it again";
 
 /// Why a reader ended early.
 pub enum Stop {
@@ -24,7 +24,7 @@ pub enum Stop {
 
 impl From<std::io::Error> for Stop {
     fn from(error: std::io::Error) -> Self {
-        Self::Failed(Problem::new(format!("cannot be read: {error}")))
+        Self::Failed(super::files::unreadable(error))
     }
 }
 

@@ -16,6 +16,10 @@ pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+pub fn unreadable(error: io::Error) -> Problem {
+    Problem::new(format!("cannot be read: {error}"))
+}
+
 pub fn name_of(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
 }
@@ -25,7 +29,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>, Problem> {
     let bytes =
         if is_stdin(path) { Ok(Box::new(io::stdin()) as _) } else { File::open(path).map(|f| Box::new(f) as _) };
     bytes.and_then(decoded).map_err(|error| {
-        let problem = Problem::new(format!("cannot be read: {error}"));
+        let problem = unreadable(error);
         match path.to_str() {
             Some(url) if url.contains("://") => problem.hint("URLs are not fetched; pipe the file in and name it `-`"),
             _ => problem,
@@ -91,7 +95,7 @@ fn read_folder(folder: &Path, recursive: bool, emit: Emit) -> ControlFlow<(), us
     let mut paths: Vec<PathBuf> = match listed {
         Ok(paths) => paths,
         Err(error) => {
-            let problem = Problem::new(format!("cannot be read: {error}"));
+            let problem = unreadable(error);
             return emit(Document::fault(&name_of(folder), problem)).map_continue(|()| 1);
         }
     };

@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use super::document::{Content, Emitter, Stop};
+use super::document::{Content, Emitter, MAYBE_CUT, Stop};
 use super::{limits, yaml};
 use crate::model::problem::Problem;
 
@@ -52,7 +52,7 @@ impl Scanner<'_> {
     }
 
     fn cut_short(&self) -> Stop {
-        self.fault(Problem::new("the JSON ends before it is complete").hint("the file may be cut short; save it again"))
+        self.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
     }
 
     /// Commas between values are passed over with the white space.
