@@ -102,8 +102,14 @@ fn follow(session: &Arc<Session>, index: usize, stream: &Stream, sender: &SyncSe
     let (session, resource, query, sender) =
         (session.clone(), stream.resource.clone(), stream.query.clone(), sender.clone());
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let mut emit =
-            |event| sender.send(Message::Event(index, event)).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        let classified = |event| match event {
+            Event::Listed(objects) => Event::Listed(objects.into_iter().map(|o| session.classified(o)).collect()),
+            Event::Changed(object) => Event::Changed(session.classified(object)),
+            other => other,
+        };
+        let mut emit = |event| {
+            sender.send(Message::Event(index, classified(event))).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        };
         if let Some(Err(failure)) = session.cluster.as_ref().map(|cluster| cluster.follow(&resource, &query, &mut emit))
         {
             _ = sender.send(Message::Failed(failure.into()));

@@ -64,6 +64,14 @@ fn status_is_shown_when_asked_for_and_a_refusal_ends_the_watch() {
     lab.kubectl("scale deploy/web --replicas 2");
     watch.wait_for("out", ".status.replicas");
     watch.interrupt().exits(0).never_says(".spec.replicas");
+    // A class shows as a manager's colour.
+    let line_with = |flags: &str, replicas: u8| {
+        let watch = lab.watch(&format!("deploy web --color always {flags}"));
+        lab.kubectl(&format!("scale deploy/web --replicas {replicas}"));
+        watch.wait_for("out", "kubectl/scale");
+        watch.interrupt().stdout.lines().next().unwrap().rsplit(' ').next().unwrap().to_string()
+    };
+    assert_ne!(line_with("", 3), line_with("--class kubectl=controller", 4));
     lab.grant("get,list", "deployments.apps");
     lab.owners("watch deploy web --context viewer").exits(2).says("cannot watch");
 }
