@@ -221,6 +221,11 @@ pub struct Common {
     pub connection: Connection,
 }
 
+/// The time, unless `KUBECTL_OWNERS_NOW` fixes it so that output can be reproduced.
+pub fn now() -> Timestamp {
+    std::env::var("KUBECTL_OWNERS_NOW").ok().and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
+}
+
 /// How results are printed.
 #[derive(Clone, Copy)]
 pub struct View {
@@ -239,7 +244,7 @@ impl Common {
         let measured = || terminal_size::terminal_size().map(|(width, _)| width.0.into());
         let width = || measured().or_else(|| variable("COLUMNS")?.parse().ok()).unwrap_or(80).max(40);
         let wide = format == Format::Wide;
-        let look = Look { color, width: (is_terminal && !wide).then(width), wide, now: Timestamp::now() };
+        let look = Look { color, width: (is_terminal && !wide).then(width), wide, now: now() };
         View { format, look, show_secrets: self.show_secrets }
     }
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use clap::Args;
-use jiff::Timestamp;
 
 use super::flags::{Common, Format, Manifests, Narrowing, Saved, Scope};
 use super::manifests::{Declared, Pair};
@@ -176,7 +175,7 @@ impl Watcher<'_> {
             (Some(old), None) => (old, vec![Change::deleted()]),
             (None, None) => return ControlFlow::Continue(()),
         };
-        let (view, now) = (self.output.view, Timestamp::now());
+        let (view, now) = (self.output.view, super::flags::now());
         let privacy = Privacy::of(old.into_iter().chain(new), view.show_secrets);
         for change in changes.iter().filter(|change| !change.path.is(&LAST_APPLIED_PATH)) {
             if change.path.is_status() && !self.shows_status {

@@ -1,9 +1,11 @@
 //! Every integration test, in one binary. Those under `live` need the control plane that `scripts/test` starts.
 
+mod compatibility;
 mod faults;
 mod files;
 mod live;
 mod offline;
 mod project;
 mod safety;
+mod snapshots;
 mod support;

@@ -3,6 +3,7 @@
 pub mod lab;
 pub mod mock;
 pub mod proxy;
+pub mod scenes;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
