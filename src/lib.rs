@@ -3,6 +3,7 @@
 //! The command line and its JSON are the interface. The library only starts the program.
 
 mod analysis;
+mod apply;
 mod cli;
 mod cluster;
 #[cfg(any(test, fuzzing))]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::ownership::{Node, Ownership};
-use crate::model::defaults;
+use crate::apply::stored::defaults;
 use crate::model::entry::Operation;
 use crate::model::object::is_declarable;
 use crate::model::path::Path;

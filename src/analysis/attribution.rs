@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::apply::stored::likeness::{Likeness, likeness};
 use crate::model::audit::Write;
 use crate::model::entry::Entry;
-use crate::model::likeness::{Likeness, likeness};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;

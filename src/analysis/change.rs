@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::typed::{self, Delta, Level};
+use crate::apply::typed::{self, Delta, Level};
 use crate::model::entry::{Entry, Operation, Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;

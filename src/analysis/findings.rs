@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::commands::Commands;
 use super::drift::{Trust, trust};
-use super::typed;
+use crate::apply::typed;
 use crate::model::entry::{Entry, Operation, Owner, Owners, labels};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;

@@ -16,7 +16,6 @@ pub mod repair;
 pub mod selection;
 pub mod show;
 pub mod subject;
-pub mod typed;
 pub mod why;
 
 /// The word for a change between two values, either of which may be absent.

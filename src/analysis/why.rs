@@ -10,11 +10,11 @@ use super::commands::Commands;
 use super::drift::{Baseline, Change, Drift};
 use super::notes;
 use super::ownership::{Node, Ownership};
+use crate::apply::stored::string_data;
 use crate::model::audit::Write;
 use crate::model::entry::{Operation, Owner, Owners, labels};
 use crate::model::lookup::Lookup;
 use crate::model::manager::{CLIENT_SIDE_APPLY, Class};
-use crate::model::object::fold_string_data;
 use crate::model::path::Path;
 
 pub struct Answer<'t> {
@@ -46,7 +46,7 @@ impl<'t> Inquiry<'t> {
     pub fn answers(&self, paths: Vec<Path>) -> Vec<Answer<'t>> {
         let mut declared = self.baseline.and_then(|baseline| baseline.declared.clone()).unwrap_or_default();
         if self.tree.object.id.is_core("Secret") {
-            fold_string_data(&mut declared);
+            string_data::fold(&mut declared);
         }
         let says_something = |path: &Path| self.tree.node(path).is_none_or(|node| !node.is_implied());
         let lookup = Lookup::default();

@@ -118,7 +118,7 @@ impl Output {
             return;
         }
         complain(&format!("error: {}", problem.message));
-        problem.hint.iter().for_each(|hint| complain(&format!("  hint: {hint}")));
+        problem.whole_hint().iter().for_each(|hint| complain(&format!("  hint: {hint}")));
         self.problems.push(problem);
     }
 

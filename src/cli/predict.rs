@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::analysis::plan::{Apply, Client, Prediction, Rejection};
-use crate::analysis::typed;
+use crate::apply::typed;
 use crate::cluster::{Cluster, Failure, Patch, Resource};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::{Note, Problem};

@@ -108,7 +108,7 @@ impl From<Failure> for Problem {
         match refusal.code {
             401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")
                 .hint("log in again, and check that `kubectl get` works with this context"),
-            403 if refusal.lacks_rights() => problem.hint("`kubectl auth can-i --list` shows what you may do"),
+            403 if refusal.lacks_rights() => problem.hint_to_run("kubectl auth can-i --list", "shows what you may do"),
             429 | 502..=504 => problem.hint("the server, or a proxy before it, is overloaded or down; try again"),
             _ => problem,
         }

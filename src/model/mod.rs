@@ -1,12 +1,10 @@
 //! What Kubernetes stores, as plain data. Nothing here reads a clock, a file or a socket.
 
 pub mod audit;
-pub mod defaults;
 pub mod duration;
 pub mod entry;
 pub mod field_set;
 pub mod labels;
-pub mod likeness;
 pub mod lookup;
 pub mod manager;
 pub mod object;

@@ -210,20 +210,6 @@ pub fn is_declarable(path: &Path) -> bool {
     is_tracked(path) && !path.is_status() && !MARKS.iter().any(|mark| path.is(mark))
 }
 
-/// Moves a Secret's `stringData` into `data`, where it wins, as the server does.
-pub fn fold_string_data(secret: &mut Value) {
-    let Some(secret) = secret.as_object_mut() else { return };
-    let Some(Value::Object(strings)) = secret.remove("stringData") else { return };
-    for (key, text) in strings {
-        let text = match text {
-            Value::String(text) => text,
-            Value::Null => String::new(),
-            other => other.to_string(),
-        };
-        map_at(secret, "data", |data| _ = data.insert(key, value::to_base64(text).into()));
-    }
-}
-
 /// Edits the map under `key`, which is made first if anything else stands there.
 pub fn map_at(parent: &mut Map<String, Value>, key: &str, edit: impl FnOnce(&mut Map<String, Value>)) {
     let mut map = match parent.remove(key) {

@@ -5,16 +5,29 @@
 pub struct Problem {
     pub message: String,
     pub hint: Option<String>,
+    /// A kubectl command that the hint is about. It is kept apart so that it can be aimed at the run's cluster.
+    pub command: Option<String>,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None }
+        Self { message: message.into(), hint: None, command: None }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// A hint that reads "`command` `purpose`", as in "`kubectl get namespaces` lists them".
+    pub fn hint_to_run(mut self, command: impl Into<String>, purpose: impl Into<String>) -> Self {
+        self.command = Some(command.into());
+        self.hint(purpose)
+    }
+
+    pub fn whole_hint(&self) -> Option<String> {
+        let hint = self.hint.as_ref()?;
+        Some(self.command.as_ref().map_or_else(|| hint.clone(), |command| format!("`{command}` {hint}")))
     }
 
     /// Names the file or object that the failure belongs to.

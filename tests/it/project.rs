@@ -102,13 +102,14 @@ fn every_note_code_is_documented() {
 #[test]
 fn imports_point_one_way_and_the_core_does_no_io() {
     let pure = ["std::fs", "std::env", "std::io", "std::net", "::now()"];
-    let layers: [(&str, &[&str], &[&str]); 6] = [
+    let layers: [(&str, &[&str], &[&str]); 7] = [
         ("model", &[], &pure),
-        ("analysis", &["model"], &pure),
+        ("apply", &["model"], &pure),
+        ("analysis", &["model", "apply"], &pure),
         ("render", &["model", "analysis"], &pure),
         ("input", &["model"], &[]),
         ("cluster", &["model"], &[]),
-        ("cli", &["model", "analysis", "render", "input", "cluster"], &[]),
+        ("cli", &["model", "apply", "analysis", "render", "input", "cluster"], &[]),
     ];
     for (layer, allowed, banned) in layers {
         for file in files_in(&project("src").join(layer), ".rs") {

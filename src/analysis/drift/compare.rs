@@ -4,9 +4,10 @@ use serde_json::{Map, Value};
 
 use crate::analysis::additions::{Additions, Spot};
 use crate::analysis::ownership::Node;
-use crate::model::defaults::means_unset;
-use crate::model::likeness::{Likeness, likeness};
-use crate::model::object::{fold_string_data, is_declarable};
+use crate::apply::stored::defaults::means_unset;
+use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::apply::stored::string_data;
+use crate::model::object::is_declarable;
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Grain, Naming, Type};
 use crate::model::value::has_contents;
@@ -34,7 +35,7 @@ pub fn differences<'t, 'a>(additions: &Additions<'t, 'a>, declared: &Value) -> V
     let mut declared = declared;
     if tree.object.id.is_core("Secret") {
         folded = declared.clone();
-        fold_string_data(&mut folded);
+        string_data::fold(&mut folded);
         declared = &folded;
     }
     walk.map(declared.as_object().unwrap_or(&Map::new()), Some(&tree.root), tree.ty);

@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::client::Client;
 use super::rejection::Rejection;
 use crate::analysis::subject::Subject;
-use crate::analysis::typed::{self, Level};
+use crate::apply::typed::{self, Level};
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::manager::BEFORE_FIRST_APPLY;
-use crate::model::object::{Object, fold_string_data, is_tracked};
+use crate::model::object::{Object, is_tracked};
 use crate::model::path::Path;
 use crate::model::schema::Type;
-use crate::model::{defaults, server_syntax};
+use crate::model::server_syntax;
 
 pub struct Apply<'a> {
     pub live: &'a Subject,
@@ -135,14 +135,7 @@ impl Apply<'_> {
 
     /// Estimates what the server's decoding and defaulting make of `object`.
     pub fn settle(&self, object: &mut Object) {
-        if object.id.is_core("Secret") {
-            fold_string_data(&mut object.body);
-        }
-        defaults::drop_unset(&mut object.body, self.ty);
-        defaults::fill(&mut object.body, self.ty);
-        if object.id.is_core("Service") {
-            keep_allocations(&self.live.object.body, &mut object.body);
-        }
+        crate::apply::stored::settle(object, &self.live.object, self.ty);
     }
 
     /// A JSON patch from the live object to `target`, for a dry run that defaults and validates it.
@@ -175,29 +168,4 @@ pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[typed::Delta]) {
         FieldSet::from_paths(deltas.iter().filter(|delta| delta.level != Level::Order).map(|delta| &delta.path));
     entries.iter_mut().for_each(|entry| entry.fields = entry.fields.difference(&changed));
     entries.retain(|entry| !entry.fields.is_empty());
-}
-
-/// A Service keeps its addresses and node ports when a write leaves them out, and loses what its new type cannot have.
-fn keep_allocations(live: &Value, service: &mut Value) {
-    let Some(spec) = service.get_mut("spec").and_then(Value::as_object_mut) else { return };
-    let has_node_ports = matches!(spec.get("type").and_then(Value::as_str), Some("NodePort" | "LoadBalancer"));
-    for name in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        if let Some(value) = live["spec"].get(name) {
-            spec.entry(name).or_insert_with(|| value.clone());
-        }
-    }
-    if !has_node_ports && !spec.contains_key("externalIPs") {
-        spec.remove("externalTrafficPolicy");
-    }
-    if spec.get("sessionAffinity").is_some_and(|affinity| affinity == "None") {
-        spec.remove("sessionAffinityConfig");
-    }
-    for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
-        let old = live["spec"]["ports"].as_array().into_iter().flatten().find(|old| old["name"] == port["name"]);
-        match (port.as_object_mut(), old.and_then(|old| old.get("nodePort"))) {
-            (Some(port), Some(_)) if !has_node_ports => _ = port.remove("nodePort"),
-            (Some(port), Some(number)) => _ = port.entry("nodePort").or_insert_with(|| number.clone()),
-            _ => {}
-        }
-    }
 }

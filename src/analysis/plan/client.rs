@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::apply::{Apply, forget_changed};
 use crate::analysis::drift::ReleaseName;
-use crate::analysis::typed;
+use crate::apply::stored::string_data;
+use crate::apply::typed;
 use crate::model::entry::{Entry, Operation, Owner, Owners};
 use crate::model::field_set::FieldSet;
-use crate::model::object::{LAST_APPLIED_PATH, Object, fold_string_data, map_at};
+use crate::model::object::{LAST_APPLIED_PATH, Object, map_at};
 use crate::model::path::Path;
 use crate::model::problem::Note;
 
@@ -105,7 +106,7 @@ impl Apply<'_> {
             && let Some(fields) = body.as_object_mut()
         {
             fields.insert("stringData".into(), strings.clone());
-            fold_string_data(&mut body);
+            string_data::fold(&mut body);
         }
         forget_changed(&mut entries, &typed::compare(&applied.body, &body, self.ty));
         let taken_over = merged.into_iter().map(|entry| entry.owner).collect();

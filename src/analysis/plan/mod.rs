@@ -15,14 +15,15 @@ use super::additions::{Additions, Stance};
 use super::drift::{Difference, differences};
 use super::ownership::Ownership;
 use super::subject::Subject;
-use super::typed::{self, Delta, Level};
-use crate::model::defaults::{drop_unset, means_unset};
+use crate::apply::stored::defaults::{drop_unset, means_unset};
+use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::apply::stored::string_data;
+use crate::apply::typed::{self, Delta, Level};
 use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
-use crate::model::likeness::{Likeness, likeness};
 use crate::model::lookup::Lookup;
 use crate::model::manager::Class;
-use crate::model::object::{LAST_APPLIED_PATH, Object, fold_string_data};
+use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::path::{Element, Path};
 use crate::model::problem::Note;
 
@@ -209,7 +210,7 @@ fn changes(
 ) -> Vec<Change> {
     let mut manifest = apply.manifest.clone();
     if tree.object.id.is_core("Secret") {
-        fold_string_data(&mut manifest);
+        string_data::fold(&mut manifest);
     }
     drop_unset(&mut manifest, apply.ty);
     let declared = typed::all_paths(&manifest, apply.ty);

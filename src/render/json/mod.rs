@@ -29,9 +29,9 @@ pub fn closing(problems: &[Problem], extra: Option<(&str, Value)>) -> String {
     struct Error<'a> {
         message: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
-        hint: Option<&'a str>,
+        hint: Option<String>,
     }
-    let errors: Vec<_> = problems.iter().map(|p| Error { message: &p.message, hint: p.hint.as_deref() }).collect();
+    let errors: Vec<_> = problems.iter().map(|p| Error { message: &p.message, hint: p.whole_hint() }).collect();
     let extra = extra.map(|(key, value)| format!(",{}:{}", line(&key), line(&value))).unwrap_or_default();
     format!("\n],\"errors\":{}{extra}}}\n", line(&errors))
 }

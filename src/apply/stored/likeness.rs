@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::defaults;
-use super::quantity::Quantity;
-use super::schema::{Shape, Type};
-use super::value;
+use crate::model::quantity::Quantity;
+use crate::model::schema::{Shape, Type};
+use crate::model::value;
 
 /// Ordered from alike to unlike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

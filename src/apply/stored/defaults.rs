@@ -5,8 +5,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::schema::Type;
-use super::value;
+use crate::model::schema::Type;
+use crate::model::value;
 
 /// Fields that are pointers in Go, so that `false`, `0` and `""` are stored and mean something.
 const KEEP_ZERO: &[&str] = &[
