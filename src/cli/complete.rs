@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
-use super::flags::Connection;
+use super::connection::ConnectionArguments;
 use super::{argv, targets};
 use crate::analysis::ownership::Ownership;
 use crate::analysis::subject::Subject;
-use crate::cluster::{Cluster, Flags, Names, Query, Settings};
+use crate::cluster::{Cluster, ConnectionFlags, KubeconfigNames, Query, Settings};
 use crate::input::files;
 use crate::model::object::Object;
 use crate::render::escape::escape;
@@ -107,9 +107,9 @@ impl Line<'_> {
         words
     }
 
-    fn flags(&self) -> Option<Flags> {
-        let flags = Flags::from(Connection::from_arg_matches(&self.matches).ok()?);
-        Some(Flags { request_timeout: flags.request_timeout.or(Some(PATIENCE)), ..flags })
+    fn flags(&self) -> Option<ConnectionFlags> {
+        let flags = ConnectionFlags::from(ConnectionArguments::from_arg_matches(&self.matches).ok()?);
+        Some(ConnectionFlags { request_timeout: flags.request_timeout.or(Some(PATIENCE)), ..flags })
     }
 
     fn cluster(&self) -> Option<Cluster> {
@@ -125,8 +125,8 @@ impl Line<'_> {
         if flag.get_value_names().is_some_and(|names| names.iter().any(|name| name == "FILE" || name == "DIR")) {
             return None;
         }
-        let configured = |names: fn(Names) -> Vec<String>| {
-            Names::load(&self.flags()?, files::read_value).ok().map(names).map(undescribed)
+        let configured = |names: fn(KubeconfigNames) -> Vec<String>| {
+            KubeconfigNames::load(&self.flags()?, files::read_value).ok().map(names).map(undescribed)
         };
         let offers = match flag.get_long()? {
             "namespace" => self.names_of("namespaces").map(undescribed),

@@ -2,15 +2,13 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum};
 use jiff::Timestamp;
 
+use super::connection::ConnectionArguments;
 use crate::analysis::show::Filter;
-use crate::cluster;
-use crate::model::duration;
 use crate::model::manager::{Class, Globs};
 use crate::model::selector::Selector;
 use crate::model::value::is_unsafe_char;
@@ -18,90 +16,6 @@ use crate::render::text::Look;
 
 /// kubectl's order: what it does, examples, flags, usage.
 pub const HELP_LAYOUT: &str = "{about}{after-help}\n\n{all-args}\n\n{usage-heading} {usage}";
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Connection")]
-pub struct Connection {
-    /// The kubeconfig file to use
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-    /// The kubeconfig cluster to use
-    #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
-    /// The kubeconfig user to use
-    #[arg(long, value_name = "NAME")]
-    user: Option<String>,
-    /// The address of the API server
-    #[arg(short, long, value_name = "URL")]
-    server: Option<String>,
-    /// A bearer token for the API server
-    #[arg(long)]
-    token: Option<String>,
-    /// The user to impersonate
-    #[arg(long = "as", value_name = "USER")]
-    impersonate: Option<String>,
-    /// A group to impersonate; repeatable
-    #[arg(long, value_name = "GROUP")]
-    as_group: Vec<String>,
-    /// The UID to impersonate
-    #[arg(long, value_name = "UID")]
-    as_uid: Option<String>,
-    /// The certificate authority's file
-    #[arg(long, value_name = "FILE")]
-    certificate_authority: Option<String>,
-    /// The client certificate's file
-    #[arg(long, value_name = "FILE")]
-    client_certificate: Option<String>,
-    /// The client key's file
-    #[arg(long, value_name = "FILE")]
-    client_key: Option<String>,
-    /// Do not check the server's certificate
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(action = ArgAction::Set, hide_possible_values = true)]
-    insecure_skip_tls_verify: Option<bool>,
-    /// The name to expect in the server's certificate
-    #[arg(long, value_name = "NAME")]
-    tls_server_name: Option<String>,
-    /// How long one request may take, such as 10s or 2m
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
-    request_timeout: Option<Duration>,
-    /// The cache folder [default: ~/.kube/cache]
-    #[arg(long, value_name = "DIR")]
-    cache_dir: Option<std::ffi::OsString>,
-    /// Objects in each page of a list; 0 for one page
-    #[arg(long, value_name = "N", default_value_t = 500)]
-    chunk_size: u32,
-    /// Log each request, without credentials; a level is optional
-    #[arg(short = 'v', long = "v", value_name = "LEVEL")]
-    pub verbosity: Option<u8>,
-}
-
-impl From<Connection> for cluster::Flags {
-    fn from(flags: Connection) -> Self {
-        Self {
-            kubeconfig: flags.kubeconfig,
-            context: flags.context,
-            cluster: flags.cluster,
-            user: flags.user,
-            server: flags.server,
-            token: flags.token,
-            impersonate: flags.impersonate,
-            impersonate_groups: flags.as_group,
-            impersonate_uid: flags.as_uid,
-            certificate_authority: flags.certificate_authority,
-            client_certificate: flags.client_certificate,
-            client_key: flags.client_key,
-            insecure_skip_tls_verify: flags.insecure_skip_tls_verify == Some(true),
-            tls_server_name: flags.tls_server_name,
-            request_timeout: flags.request_timeout,
-            cache_dir: flags.cache_dir.map(PathBuf::from),
-            chunk_size: flags.chunk_size,
-        }
-    }
-}
 
 #[derive(Args, Clone, Default)]
 pub struct Scope {
@@ -218,7 +132,7 @@ pub struct Common {
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
-    pub connection: Connection,
+    pub connection: ConnectionArguments,
 }
 
 /// The time, unless `KUBECTL_OWNERS_NOW` fixes it so that output can be reproduced.

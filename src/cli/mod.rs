@@ -2,6 +2,7 @@
 
 mod argv;
 mod complete;
+mod connection;
 mod drift;
 mod fix;
 mod flags;

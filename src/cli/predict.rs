@@ -44,8 +44,8 @@ impl Server<'_> {
         // A manifest that does not fit the schema, or an entry in a dead version, is answered with 500.
         let blames_request = ["typed patch object", "invalid group/version", "to typed", "denied the request"];
         Ok(match refusal.code {
-            409 if refusal.causes.iter().any(|cause| cause[0] == "FieldManagerConflict") => {
-                Reply::Conflicts(refusal.causes)
+            409 if refusal.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") => {
+                Reply::Conflicts(refusal.causes.into_iter().map(|c| [c.reason, c.message, c.field]).collect())
             }
             _ if refusal.lacks_rights() => Reply::NoRights,
             404 if refusal.missing.as_deref() == Some("namespaces") => Reply::NoNamespace(refusal.message),
@@ -53,7 +53,7 @@ impl Server<'_> {
                 && (matches!(code, 400 | 403..=405 | 409 | 413 | 415 | 422)
                     || blames_request.iter().any(|w| refusal.message.contains(w))) =>
             {
-                let fields = refusal.causes.into_iter().map(|[_, _, field]| field).collect();
+                let fields = refusal.causes.into_iter().map(|cause| cause.field).collect();
                 Reply::Invalid(Rejection { message: refusal.message, fields })
             }
             _ => return Err(Failure::Refused(refusal).into()),

@@ -10,7 +10,7 @@ use crate::analysis::commands::Commands;
 use crate::analysis::drift::{self, Baseline, Drift, HelmManifest, ReleaseName};
 use crate::analysis::ownership::Ownership;
 use crate::analysis::subject::Subject;
-use crate::cluster::{Cluster, Query, Remark, Settings};
+use crate::cluster::{Cluster, Query, ServerRemark, Settings};
 use crate::input::files;
 use crate::input::helm::{self, Release};
 use crate::model::manager::{Class, Globs};
@@ -48,9 +48,9 @@ impl Session {
     pub fn open(Common { connection, classes, .. }: Common, is_offline: bool) -> Result<Self, Problem> {
         let logs_requests = connection.verbosity.is_some_and(|level| level > 0);
         let remark = move |remark| match remark {
-            Remark::Warning(text) => complain(&format!("Warning: {text}")),
-            Remark::Request(line) if logs_requests => complain(&line),
-            Remark::Request(_) => {}
+            ServerRemark::Warning(text) => complain(&format!("Warning: {text}")),
+            ServerRemark::Request(line) if logs_requests => complain(&line),
+            ServerRemark::Request(_) => {}
         };
         let cluster = if is_offline {
             None
@@ -100,7 +100,7 @@ impl Session {
         let id = &subject.object.id;
         let others = subject.versions.iter_mut().map(|version| (&version.api_version, &mut version.ty));
         for (api_version, ty) in others.chain([(&id.api_version, &mut subject.ty)]) {
-            *ty = self.cluster.as_ref().and_then(|cluster| cluster.schema(api_version, &id.kind)).unwrap_or(*ty);
+            *ty = self.cluster.as_ref().and_then(|cluster| cluster.schema(api_version, &id.kind).ok()?).unwrap_or(*ty);
         }
     }
 

@@ -16,7 +16,7 @@ use super::usage;
 use crate::analysis::change::{self, Change};
 use crate::analysis::fights::Fights;
 use crate::analysis::show::Filter;
-use crate::cluster::{Cluster, Event, Query, Resource};
+use crate::cluster::{Cluster, Query, Resource, WatchEvent};
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::problem::{Problem, counted};
 use crate::model::schema::{Inferred, Type};
@@ -59,7 +59,7 @@ pub struct Arguments {
 
 enum Message {
     /// From the stream with this index.
-    Event(usize, Event),
+    WatchEvent(usize, WatchEvent),
     Failed(Problem),
     Interrupt,
 }
@@ -102,12 +102,16 @@ fn follow(session: &Arc<Session>, index: usize, stream: &Stream, sender: &SyncSe
         (session.clone(), stream.resource.clone(), stream.query.clone(), sender.clone());
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let classified = |event| match event {
-            Event::Listed(objects) => Event::Listed(objects.into_iter().map(|o| session.classified(o)).collect()),
-            Event::Changed(object) => Event::Changed(session.classified(object)),
+            WatchEvent::Listed(objects) => {
+                WatchEvent::Listed(objects.into_iter().map(|o| session.classified(o)).collect())
+            }
+            WatchEvent::Changed(object) => WatchEvent::Changed(session.classified(object)),
             other => other,
         };
         let mut emit = |event| {
-            sender.send(Message::Event(index, classified(event))).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+            sender
+                .send(Message::WatchEvent(index, classified(event)))
+                .map_or(ControlFlow::Break(()), ControlFlow::Continue)
         };
         if let Some(Err(failure)) = session.cluster.as_ref().map(|cluster| cluster.follow(&resource, &query, &mut emit))
         {
@@ -129,16 +133,16 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    fn event(&mut self, stream: &mut Stream, event: Event) -> ControlFlow<()> {
+    fn event(&mut self, stream: &mut Stream, event: WatchEvent) -> ControlFlow<()> {
         let name = stream.resource.name();
         let is_first = stream.objects.is_none();
         let known = stream.objects.get_or_insert_default();
         match event {
-            Event::Listed(objects) if is_first => {
+            WatchEvent::Listed(objects) if is_first => {
                 complain(&format!("Watching {name}: {}. Ctrl-C ends it.", counted(objects.len(), "object")));
                 known.extend(objects.into_iter().map(|object| (object.id.clone(), object)));
             }
-            Event::Listed(objects) => {
+            WatchEvent::Listed(objects) => {
                 self.gaps += 1;
                 complain(&format!(
                     "Warning: the watch of {name} expired, so it may have missed changes. Their net effect follows."
@@ -150,19 +154,19 @@ impl Watcher<'_> {
                 }
                 earlier.values().try_for_each(|gone| self.report(Some(gone), None))?;
             }
-            Event::Changed(object) => {
+            WatchEvent::Changed(object) => {
                 self.report(known.get(&object.id), Some(&object))?;
                 known.insert(object.id.clone(), object);
             }
-            Event::Deleted(object) => self.report(known.remove(&object.id).as_ref().or(Some(&object)), None)?,
-            Event::Interrupted(problem) => {
+            WatchEvent::Deleted(object) => self.report(known.remove(&object.id).as_ref().or(Some(&object)), None)?,
+            WatchEvent::Interrupted(problem) => {
                 self.gaps += 1;
                 complain(&format!(
                     "Warning: the watch of {name} was interrupted, and may have missed changes: {}",
                     problem.message
                 ));
             }
-            Event::Resumed => complain(&format!("Watching {name} again.")),
+            WatchEvent::Resumed => complain(&format!("Watching {name} again.")),
         }
         ControlFlow::Continue(())
     }
@@ -210,7 +214,7 @@ impl Watcher<'_> {
         let known = if built_in.covers(&new.body) {
             built_in
         } else {
-            self.cluster.schema(api_version, kind).unwrap_or(built_in)
+            self.cluster.schema(api_version, kind).ok().flatten().unwrap_or(built_in)
         };
         change::between(old, new, Inferred::from(old.entries.iter().chain(&new.entries)).unless(known))
     }
@@ -244,7 +248,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
     let mut running = streams.len();
     while running > 0 {
         match messages.recv() {
-            Ok(Message::Event(index, event)) => {
+            Ok(Message::WatchEvent(index, event)) => {
                 if watcher.event(&mut streams[index], event).is_break() {
                     return Ok(Exit::Done);
                 }

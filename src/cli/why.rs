@@ -12,7 +12,7 @@ use super::source::Source;
 use super::usage;
 use crate::analysis::why::Inquiry;
 use crate::analysis::{attribution, drift, notes, selection};
-use crate::input::audit::Log;
+use crate::input::audit::AuditLog;
 use crate::input::{files, pasted_error};
 use crate::model::problem::{Note, Problem, counted};
 use crate::render::text::{self, Page};
@@ -102,7 +102,7 @@ pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
         std::ops::ControlFlow::Continue(())
     })?;
 
-    let mut log = Log::default();
+    let mut log = AuditLog::default();
     for file in arguments.audit_log.iter().filter(|_| !objects.is_empty()) {
         let read = files::open(file)
             .and_then(|text| log.read(text, &|name| objects.iter().any(|object| object.id.name == name)));

@@ -1,11 +1,12 @@
 //! Asks the server what a patch would do.
 
 use super::Cluster;
-use super::catalog::Resource;
+use super::address::object_path;
 use super::failure::Failure;
-use super::objects::object;
-use super::request::{Patch, Request};
-use super::transport::PATIENCE;
+use super::objects::parse_object;
+use super::request::{ApiRequest, Patch};
+use super::time_limit::PATIENCE;
+use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object};
 
 pub struct DryRun {
@@ -17,12 +18,21 @@ pub struct DryRun {
 impl Cluster {
     pub fn dry_run(&self, resource: &Resource, id: &Identity, patch: &Patch) -> DryRun {
         let mut warnings = Vec::new();
-        let mut send = || {
-            let path = resource.path(id.namespace.as_deref(), Some(&id.name))?;
-            let answer =
-                self.transport.send(&Request::DryRun { path: &path, patch }, PATIENCE, &mut |w| warnings.push(w))?;
-            object(&answer.collect()?, &resource.item_type())
-        };
-        DryRun { result: send(), warnings }
+        let result = self.send_dry_run(resource, id, patch, &mut warnings);
+        DryRun { result, warnings }
+    }
+
+    fn send_dry_run(
+        &self,
+        resource: &Resource,
+        id: &Identity,
+        patch: &Patch,
+        warnings: &mut Vec<String>,
+    ) -> Result<Object, Failure> {
+        let path = object_path(resource, id.namespace.as_deref(), &id.name)?;
+        let request = ApiRequest::DryRun { path: &path, patch };
+
+        let body = self.transport.send(&request, PATIENCE, &mut |warning| warnings.push(warning))?;
+        parse_object(&body.collect()?, &resource.item_type())
     }
 }

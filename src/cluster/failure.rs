@@ -2,6 +2,7 @@
 
 use http::StatusCode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
+use serde_json::Value;
 
 use crate::model::problem::Problem;
 
@@ -17,8 +18,7 @@ pub enum Failure {
 pub struct Refusal {
     pub code: u16,
     pub message: String,
-    /// Reason, message and field.
-    pub causes: Vec<[String; 3]>,
+    pub causes: Vec<StatusCause>,
     /// For a 404 that names an object, the resource that it was looked for in.
     pub missing: Option<String>,
     /// Whether this is the API server's own `Status`, and not a proxy's page.
@@ -27,29 +27,44 @@ pub struct Refusal {
     pub(super) resume: Option<String>,
 }
 
+/// One of the reasons for a refusal, such as one conflict or one invalid field.
+#[derive(Clone, Debug, Default)]
+pub struct StatusCause {
+    pub reason: String,
+    pub message: String,
+    pub field: String,
+}
+
 impl Refusal {
     pub(super) fn parse(code: u16, body: &[u8]) -> Self {
-        let is_status = serde_json::from_slice::<serde_json::Value>(body).is_ok_and(|body| body["kind"] == "Status");
-        let Some(status) = serde_json::from_slice::<Status>(body).ok().filter(|_| is_status) else {
-            let reason = StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
-            return Self {
-                code,
-                message: format!("the server answered {code} {reason}{}", describe(body)),
-                ..Self::default()
-            };
-        };
+        match status_in(body) {
+            Some(status) => Self::of_status(code, status),
+            None => Self::of_page(code, body),
+        }
+    }
+
+    fn of_status(code: u16, status: Status) -> Self {
         let details = status.details.unwrap_or_default();
-        let causes = details.causes.into_iter().flatten();
+        let causes = details.causes.into_iter().flatten().map(|cause| StatusCause {
+            reason: cause.reason.unwrap_or_default(),
+            message: cause.message.unwrap_or_default(),
+            field: cause.field.unwrap_or_default(),
+        });
+
         Self {
             code: status.code.and_then(|code| code.try_into().ok()).unwrap_or(code),
             message: status.message.filter(|text| !text.is_empty()).unwrap_or(format!("the server answered {code}")),
-            causes: causes
-                .map(|cause| [cause.reason, cause.message, cause.field].map(Option::unwrap_or_default))
-                .collect(),
+            causes: causes.collect(),
             missing: details.name.and(details.kind),
-            is_status,
+            is_status: true,
             resume: status.metadata.continue_.filter(|token| !token.is_empty()),
         }
+    }
+
+    fn of_page(code: u16, body: &[u8]) -> Self {
+        let reason = StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
+        let message = format!("the server answered {code} {reason}{}", describe(body));
+        Self { code, message, ..Self::default() }
     }
 
     /// RBAC said no, as opposed to an admission policy.
@@ -58,13 +73,21 @@ impl Refusal {
     }
 }
 
+/// Every field of a `Status` is optional, so only its kind tells it from other JSON.
+fn status_in(body: &[u8]) -> Option<Status> {
+    let value: Value = serde_json::from_slice(body).ok()?;
+    if value["kind"] == "Status" { serde_json::from_value(value).ok() } else { None }
+}
+
 /// What came in place of an API object. Pages are named, not shown: a proxy may echo the request.
-fn describe(body: &[u8]) -> String {
-    let text = String::from_utf8_lossy(body.get(..200).unwrap_or(body).trim_ascii()).into_owned();
-    match text.chars().next() {
-        Some('<') => " with an HTML page, probably from a proxy or a login portal".into(),
-        _ if text.contains("HTTP request to an HTTPS server") => ": it expects https://".into(),
-        _ => String::new(),
+fn describe(body: &[u8]) -> &'static str {
+    let start = String::from_utf8_lossy(body.get(..200).unwrap_or(body).trim_ascii());
+    if start.starts_with('<') {
+        " with an HTML page, probably from a proxy or a login portal"
+    } else if start.contains("HTTP request to an HTTPS server") {
+        ": it expects https://"
+    } else {
+        ""
     }
 }
 
@@ -104,6 +127,7 @@ impl From<Failure> for Problem {
             Failure::Broken(problem) => return problem,
             Failure::Refused(refusal) => refusal,
         };
+
         let problem = Problem::new(&refusal.message);
         match refusal.code {
             401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")

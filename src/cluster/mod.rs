@@ -1,54 +1,60 @@
 //! Everything that talks to an API server, behind blocking calls that any thread may make.
 
+mod address;
 mod cache;
-mod catalog;
-mod config;
-mod connector;
-mod credentials;
+mod connection;
 mod discovery;
+mod discovery_formats;
 mod dry_run;
 mod failure;
-mod kubeconfig;
+mod list;
+mod network_error;
 mod objects;
-mod proxy;
 mod request;
 mod schemas;
-mod tls;
+mod time_limit;
 mod transport;
 mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use self::cache::Cache;
-pub use self::catalog::{Catalog, Resource};
-pub use self::config::{Flags, Settings};
-pub use self::failure::Failure;
-pub use self::kubeconfig::Names;
-pub use self::objects::{Listed, Query};
+use self::cache::DiskCache;
+pub use self::connection::{ConnectionFlags, KubeconfigNames, Settings};
+#[allow(unused_imports)]
+pub use self::dry_run::DryRun;
+#[allow(unused_imports)]
+pub use self::failure::{Failure, Refusal, StatusCause};
+pub use self::list::{Listed, Query};
 pub use self::request::Patch;
-use self::schemas::Schemas;
-pub use self::transport::Remark;
+use self::schemas::ServerSchemas;
+pub use self::transport::ServerRemark;
 use self::transport::Transport;
-pub use self::watch::Event;
+pub use self::watch::WatchEvent;
+pub use crate::model::catalog::{Catalog, Resource};
 use crate::model::problem::Problem;
 
 pub struct Cluster {
     transport: Transport,
-    cache: Cache,
+    cache: DiskCache,
     catalog: Mutex<Option<Arc<Catalog>>>,
-    schemas: Schemas,
+    schemas: ServerSchemas,
 }
 
 impl Cluster {
     /// Sends nothing yet. `remark` receives the server's warnings and the request log.
-    pub fn new(settings: Settings, remark: impl Fn(Remark) + Send + Sync + 'static) -> Result<Self, Problem> {
-        let cache = Cache::new(settings.cache_dir.as_deref(), &settings.server());
+    pub fn new(settings: Settings, remark: impl Fn(ServerRemark) + Send + Sync + 'static) -> Result<Self, Problem> {
+        let cache = DiskCache::new(settings.cache_dir.as_deref(), &settings.server());
         let transport = Transport::new(settings, Box::new(remark))?;
-        Ok(Self { transport, cache, catalog: Mutex::default(), schemas: Schemas::default() })
+        Ok(Self { transport, cache, catalog: Mutex::default(), schemas: ServerSchemas::default() })
     }
 
     pub fn settings(&self) -> &Settings {
         &self.transport.settings
+    }
+
+    /// Runs `action` on Ctrl-C, in place of ending the process.
+    pub fn on_interrupt(&self, action: impl FnOnce() + Send + 'static) {
+        self.transport.on_interrupt(action);
     }
 }
 

@@ -2,22 +2,41 @@
 
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};
+use http::request::Builder;
 use kube::client::Body;
 use serde_json::Value;
 
 pub const JSON: &str = "application/json";
+const PRODUCT: &str = concat!("kubectl-owners/", env!("CARGO_PKG_VERSION"));
 
 pub enum Patch<'a> {
-    Apply { manifest: &'a Value, manager: &'a str, force: bool },
-    Json { operations: &'a Value, manager: &'a str },
+    Apply {
+        manifest: &'a Value,
+        manager: &'a str,
+        force: bool,
+    },
+    Json {
+        operations: &'a Value,
+        manager: &'a str,
+    },
+    #[allow(dead_code)]
+    Strategic {
+        patch: &'a Value,
+        manager: &'a str,
+    },
+    #[allow(dead_code)]
+    Merge {
+        patch: &'a Value,
+        manager: &'a str,
+    },
 }
 
-pub enum Request<'a> {
+pub enum ApiRequest<'a> {
     Get { path: &'a str, query: &'a [(&'a str, &'a str)], accept: &'a str },
     DryRun { path: &'a str, patch: &'a Patch<'a> },
 }
 
-impl<'a> Request<'a> {
+impl<'a> ApiRequest<'a> {
     pub fn json(path: &'a str) -> Self {
         Self::Get { path, query: &[], accept: JSON }
     }
@@ -26,43 +45,63 @@ impl<'a> Request<'a> {
         matches!(self, Self::Get { query, .. } if query.iter().any(|(name, _)| *name == "watch"))
     }
 
-    /// Parameters with empty values are left out.
     pub fn to_http(&self) -> http::Result<http::Request<Body>> {
-        let mut builder =
-            http::Request::builder().header(USER_AGENT, concat!("kubectl-owners/", env!("CARGO_PKG_VERSION")));
-        let mut parameters = form_urlencoded::Serializer::new(String::new());
-        let (path, body) = match *self {
-            Self::Get { path, query, accept } => {
-                parameters.extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
-                builder = builder.method(Method::GET).header(ACCEPT, accept);
-                (path, Body::empty())
-            }
-            Self::DryRun { path, patch } => {
-                let (content_type, body, manager) = match *patch {
-                    Patch::Apply { manifest, manager, .. } => ("application/apply-patch+yaml", manifest, manager),
-                    Patch::Json { operations, manager } => ("application/json-patch+json", operations, manager),
-                };
-                parameters.append_pair("dryRun", "All").append_pair("fieldManager", manager);
-                if matches!(patch, Patch::Apply { force: true, .. }) {
-                    parameters.append_pair("force", "true");
-                }
-                builder = builder.method(Method::PATCH).header(ACCEPT, JSON).header(CONTENT_TYPE, content_type);
-                (path, Body::from(body.to_string().into_bytes()))
-            }
-        };
+        let mut builder = Builder::new().header(USER_AGENT, PRODUCT);
         // Compression would hold a watch's events back.
         if self.is_watch() {
             builder = builder.header(ACCEPT_ENCODING, "identity");
         }
-        let parameters = parameters.finish();
-        let mark = if parameters.is_empty() { "" } else { "?" };
-        builder.uri(format!("{}{mark}{parameters}", path.replace(['?', '#'], ""))).body(body)
+
+        match *self {
+            Self::Get { path, query, accept } => {
+                let given = query.iter().copied().filter(|(_, value)| !value.is_empty());
+                builder.method(Method::GET).uri(uri(path, given)).header(ACCEPT, accept).body(Body::empty())
+            }
+            Self::DryRun { path, patch } => dry_run(builder, path, patch),
+        }
     }
 }
 
+fn dry_run(builder: Builder, path: &str, patch: &Patch) -> http::Result<http::Request<Body>> {
+    let (content_type, body, manager) = match *patch {
+        Patch::Apply { manifest, manager, .. } => ("application/apply-patch+yaml", manifest, manager),
+        Patch::Json { operations, manager } => ("application/json-patch+json", operations, manager),
+        Patch::Strategic { patch, manager } => ("application/strategic-merge-patch+json", patch, manager),
+        Patch::Merge { patch, manager } => ("application/merge-patch+json", patch, manager),
+    };
+
+    let mut parameters = vec![("dryRun", "All"), ("fieldManager", manager)];
+    if matches!(patch, Patch::Apply { force: true, .. }) {
+        parameters.push(("force", "true"));
+    }
+
+    builder
+        .method(Method::PATCH)
+        .uri(uri(path, parameters))
+        .header(ACCEPT, JSON)
+        .header(CONTENT_TYPE, content_type)
+        .body(Body::from(body.to_string().into_bytes()))
+}
+
+/// Nothing in `path` can add to the parameters, or cut them off.
+fn uri<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let path = path.replace(['?', '#'], "");
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
+    if query.is_empty() { path } else { format!("{path}?{query}") }
+}
+
 #[test]
-fn no_path_can_switch_the_dry_run_off() {
-    let patch = Patch::Json { operations: &Value::Null, manager: "m&dryRun=" };
-    let request = Request::DryRun { path: "/api/v1/namespaces/a?dryRun=#", patch: &patch }.to_http().unwrap();
-    assert_eq!(request.uri().query(), Some("dryRun=All&fieldManager=m%26dryRun%3D"));
+fn every_patch_is_a_dry_run_that_no_path_or_manager_can_switch_off() {
+    let (body, manager) = (&Value::Null, "m&dryRun=");
+    let table = [
+        (Patch::Apply { manifest: body, manager, force: false }, "application/apply-patch+yaml"),
+        (Patch::Json { operations: body, manager }, "application/json-patch+json"),
+        (Patch::Strategic { patch: body, manager }, "application/strategic-merge-patch+json"),
+        (Patch::Merge { patch: body, manager }, "application/merge-patch+json"),
+    ];
+    for (patch, content_type) in table {
+        let request = ApiRequest::DryRun { path: "/api/v1/namespaces/a?dryRun=#", patch: &patch }.to_http().unwrap();
+        assert_eq!(request.uri().query(), Some("dryRun=All&fieldManager=m%26dryRun%3D"));
+        assert_eq!(request.headers()[CONTENT_TYPE], content_type);
+    }
 }

@@ -5,47 +5,92 @@ use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
-use super::catalog::version_path;
-use super::request::{JSON, Request};
-use super::transport::PATIENCE;
+use super::address::version_path;
+use super::failure::Failure;
+use super::request::{ApiRequest, JSON};
+use super::time_limit::PATIENCE;
 use super::{Cluster, lock};
 use crate::model::schema::{Table, Type, openapi};
 use crate::model::value::parse_json;
 
+/// What has been asked so far. Failures are kept too, so that no object asks again.
 #[derive(Default)]
-pub struct Schemas {
+pub struct ServerSchemas {
     /// `None` inside if the server has no OpenAPI v3.
-    index: OnceLock<Option<Value>>,
+    index: OnceLock<Result<Option<Value>, Failure>>,
     /// By document. Tables live as long as the process, and there is at most one per API version.
-    tables: Mutex<HashMap<String, Option<&'static Table>>>,
+    tables: Mutex<HashMap<String, Result<Option<&'static Table>, Failure>>>,
+}
+
+/// Where an OpenAPI document is.
+struct SchemaLocation {
+    path: String,
+    /// Names the document's content. It is empty for OpenAPI v2, which has none.
+    hash: String,
 }
 
 impl Cluster {
-    /// `None` if the server has no schema for the kind, or will not show it.
-    pub fn schema(&self, api_version: &str, kind: &str) -> Option<Type<'static>> {
-        let document = |path: &str, hash: &str| {
-            let request = Request::Get { path, query: &[("hash", hash)], accept: JSON };
-            parse_json(&self.transport.fetch(&request, PATIENCE).ok()?).ok()
+    /// `None` if the server has no schema for the kind.
+    pub fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Type<'static>>, Failure> {
+        let Some(location) = self.locate_schema(api_version)? else { return Ok(None) };
+
+        let mut tables = lock(&self.schemas.tables);
+        let table = tables.entry(location.path.clone()).or_insert_with(|| self.load_table(&location)).clone()?;
+        Ok(table.and_then(|table| table.kind(api_version, kind)))
+    }
+
+    fn locate_schema(&self, api_version: &str) -> Result<Option<SchemaLocation>, Failure> {
+        let index = self.schemas.index.get_or_init(|| self.fetch_openapi("/openapi/v3", ""));
+        let Some(index) = index.as_ref().map_err(Failure::clone)? else {
+            return Ok(Some(SchemaLocation { path: "/openapi/v2".into(), hash: String::new() }));
         };
-        let (path, hash) = match self.schemas.index.get_or_init(|| document("/openapi/v3", "")) {
-            Some(index) => {
-                let path = version_path(api_version);
-                let url = index["paths"][path.trim_start_matches('/')]["serverRelativeURL"].as_str()?;
-                (format!("/openapi/v3{path}"), url.split_once("hash=").map_or("", |(_, hash)| hash))
-            }
-            None => ("/openapi/v2".into(), ""),
+
+        let path = version_path(api_version);
+        let Some(url) = index["paths"][path.trim_start_matches('/')]["serverRelativeURL"].as_str() else {
+            return Ok(None);
         };
-        let load = || {
-            let file = format!("schema{path}.json");
-            let cached = self.cache.read::<(String, String)>(&file).filter(|(old, _)| !hash.is_empty() && old == hash);
-            let table = cached.map(|(_, table)| table).or_else(|| {
-                // A hash that has just gone stale is answered with a redirect.
-                let table = openapi::table(&[document(&path, hash).or_else(|| document(&path, ""))?]);
-                self.cache.write(&file, &(hash, &table));
-                Some(table)
-            })?;
-            Some(&*Box::leak(Box::new(Table::new(table.into()))))
+        let hash = url.split_once("hash=").map_or("", |(_, hash)| hash);
+        Ok(Some(SchemaLocation { path: format!("/openapi/v3{path}"), hash: hash.into() }))
+    }
+
+    fn load_table(&self, location: &SchemaLocation) -> Result<Option<&'static Table>, Failure> {
+        let Some(text) = self.table_text(location)? else { return Ok(None) };
+        Ok(Some(Box::leak(Box::new(Table::new(text.into())))))
+    }
+
+    fn table_text(&self, SchemaLocation { path, hash }: &SchemaLocation) -> Result<Option<String>, Failure> {
+        let file = format!("schema{path}.json");
+        if !hash.is_empty()
+            && let Some((cached_hash, text)) = self.cache.read::<(String, String)>(&file)
+            && cached_hash == *hash
+        {
+            return Ok(Some(text));
+        }
+
+        let document = match self.fetch_openapi(path, hash) {
+            // A hash that has just gone stale is answered with a redirect.
+            Err(failure) if matches!(failure.code(), Some(300..=399)) => self.fetch_openapi(path, "")?,
+            result => result?,
         };
-        (*lock(&self.schemas.tables).entry(path.clone()).or_insert_with(load))?.kind(api_version, kind)
+        let Some(document) = document else { return Ok(None) };
+
+        let text = openapi::table(&[document]);
+        self.cache.write(&file, &(hash, &text));
+        Ok(Some(text))
+    }
+
+    /// `None` if the server has no such document.
+    fn fetch_openapi(&self, path: &str, hash: &str) -> Result<Option<Value>, Failure> {
+        let request = ApiRequest::Get { path, query: &[("hash", hash)], accept: JSON };
+        let body = match self.transport.fetch(&request, PATIENCE) {
+            Err(failure) if failure.code() == Some(404) => return Ok(None),
+            result => result?,
+        };
+
+        // The index and both versions of a document all have `paths`.
+        match parse_json(&body) {
+            Ok(document) if document.get("paths").is_some() => Ok(Some(document)),
+            _ => Err(Failure::unexpected(&body)),
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::model::problem::Problem;
 use crate::model::value::parse_json;
 
 #[derive(Default)]
-pub struct Log {
+pub struct AuditLog {
     pub writes: Vec<Write>,
     pub events: usize,
     pub damaged_lines: usize,
@@ -69,7 +69,7 @@ struct Status {
     code: Option<u16>,
 }
 
-impl Log {
+impl AuditLog {
     /// Adds one file. What was read before a failure is kept.
     pub fn read(&mut self, text: impl Read, is_wanted: &dyn Fn(&str) -> bool) -> Result<(), Problem> {
         let (mut text, mut line) = (BufReader::with_capacity(1 << 16, text), Vec::new());

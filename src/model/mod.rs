@@ -1,6 +1,7 @@
 //! What Kubernetes stores, as plain data. Nothing here reads a clock, a file or a socket.
 
 pub mod audit;
+pub mod catalog;
 pub mod duration;
 pub mod entry;
 pub mod field_set;

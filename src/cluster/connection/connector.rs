@@ -1,0 +1,120 @@
+//! Assembles the HTTP stack. kube's stock one stalls on Nagle, retries for minutes and proxies loopback.
+
+use std::time::Duration;
+
+use http::Uri;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use kube::client::{Body, ConfigExt};
+use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, ServiceBuilder, ServiceExt};
+use tower_http::decompression::DecompressionLayer;
+
+use super::pem::ClientCertificate;
+use super::settings::Settings;
+use super::{proxy, tls};
+use crate::model::problem::Problem;
+use crate::model::value::to_base64;
+
+/// For TCP, any proxy and TLS together.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const KEEPALIVE: Duration = Duration::from_secs(30);
+const SOCKS_PORT: u16 = 1080;
+
+/// Opens a byte stream to the server, directly or through a proxy.
+type NetworkRoute = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+
+/// Must be called inside the runtime.
+pub fn client(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<kube::Client, Problem> {
+    let connector = ServiceBuilder::new().timeout(CONNECT_TIMEOUT).service(secure_route(settings, certificate)?);
+    let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new());
+    let http = pool.build::<_, Body>(BoxCloneSyncService::new(connector));
+
+    let url = settings.server().parse().map_err(|_| Problem::new("the cluster's server is not a URL"))?;
+    let mut config = kube::Config::new(url);
+    config.auth_info = settings.user.clone();
+    let impersonation =
+        config.extra_headers_layer().map_err(|_| Problem::new("the name to impersonate cannot be sent"))?;
+
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .layer(DecompressionLayer::new().gzip(settings.cluster.disable_compression != Some(true)))
+        .layer(impersonation)
+        .map_err(BoxError::from)
+        .service(http);
+    Ok(kube::Client::new(service, &settings.namespace))
+}
+
+fn secure_route(
+    settings: &Settings,
+    certificate: Option<&ClientCertificate>,
+) -> Result<HttpsConnector<NetworkRoute>, Problem> {
+    let tls = tls::client_config(settings, certificate)?;
+    let mut builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
+
+    if let Some(name) = &settings.cluster.tls_server_name {
+        let name = ServerName::try_from(name.clone())
+            .map_err(|_| Problem::new(format!("tls-server-name \"{name}\" is not a host name")))?;
+        builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name));
+    }
+    Ok(builder.enable_http1().wrap_connector(route(settings, tls)?))
+}
+
+fn route(settings: &Settings, tls: ClientConfig) -> Result<NetworkRoute, Problem> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE));
+
+    let configured = settings.cluster.proxy_url.as_deref();
+    match proxy::choose(&settings.url, configured, |name| std::env::var(name).ok())? {
+        None => Ok(NetworkRoute::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from))),
+        Some(proxy) if matches!(proxy.scheme_str(), Some("socks5" | "socks5h")) => socks_route(&proxy, tcp),
+        Some(proxy) => tunnel_route(&proxy, HttpsConnector::from((tcp, tls))),
+    }
+}
+
+fn socks_route(proxy: &Uri, tcp: HttpConnector) -> Result<NetworkRoute, Problem> {
+    let address = format!("socks5://{}:{}", proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
+    let mut socks = SocksV5::new(address.parse().map_err(|_| invalid_proxy())?, tcp);
+
+    if let Some((user, password)) = proxy_login(proxy) {
+        socks = socks.with_auth(user, password);
+    }
+    Ok(NetworkRoute::new(socks.map_response(MaybeHttpsStream::Http).map_err(blame_proxy)))
+}
+
+fn tunnel_route(proxy: &Uri, to_proxy: HttpsConnector<HttpConnector>) -> Result<NetworkRoute, Problem> {
+    let mut tunnel = Tunnel::new(proxy.clone(), to_proxy);
+
+    if let Some((user, password)) = proxy_login(proxy) {
+        let header = format!("Basic {}", to_base64(format!("{user}:{password}")));
+        tunnel = tunnel.with_auth(header.try_into().map_err(|_| invalid_proxy())?);
+    }
+    Ok(NetworkRoute::new(tunnel.map_err(blame_proxy)))
+}
+
+/// The user and password in a proxy's URL.
+fn proxy_login(proxy: &Uri) -> Option<(String, String)> {
+    let (login, _host) = proxy.authority()?.as_str().rsplit_once('@')?;
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    Some((percent_decoded(user), percent_decoded(password)))
+}
+
+fn percent_decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn blame_proxy(error: impl std::fmt::Display) -> BoxError {
+    format!("proxy: {error}").into()
+}
+
+fn invalid_proxy() -> Problem {
+    Problem::new("the proxy's address is not valid")
+}

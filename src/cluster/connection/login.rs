@@ -1,0 +1,77 @@
+//! Keeps a client whose credentials are current.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use http::HeaderValue;
+use jiff::Timestamp;
+use tokio::runtime::Handle;
+
+use super::connector;
+use super::credentials::Credentials;
+use super::settings::Settings;
+use crate::cluster::lock;
+use crate::model::problem::Problem;
+
+/// How long a failure to get credentials stands, so that waiting requests do not each run the plugin again.
+const LOGIN_PAUSE: Duration = Duration::from_secs(5);
+
+/// A client and the credentials that it was built with.
+pub struct LoggedInClient {
+    pub client: kube::Client,
+    pub authorization: Option<HeaderValue>,
+    expires: Option<Timestamp>,
+}
+
+pub struct Login {
+    runtime: Handle,
+    state: Mutex<LoginState>,
+}
+
+enum LoginState {
+    NotTried,
+    LoggedIn(Arc<LoggedInClient>),
+    Failed { at: Instant, problem: Problem },
+}
+
+impl Login {
+    pub fn new(runtime: Handle) -> Self {
+        Self { runtime, state: Mutex::new(LoginState::NotTried) }
+    }
+
+    /// The current client, rebuilt if its credentials have expired or were `rejected`.
+    /// The lock is held meanwhile, so that a plugin runs once however many threads wait.
+    pub fn client(
+        &self,
+        settings: &Settings,
+        rejected: Option<&Arc<LoggedInClient>>,
+    ) -> Result<Arc<LoggedInClient>, Problem> {
+        let mut state = lock(&self.state);
+        match &*state {
+            LoginState::LoggedIn(client) if is_current(client, rejected) => return Ok(client.clone()),
+            LoginState::Failed { at, problem } if at.elapsed() < LOGIN_PAUSE => return Err(problem.clone()),
+            _ => {}
+        }
+
+        let result = self.log_in(settings);
+        *state = match &result {
+            Ok(client) => LoginState::LoggedIn(client.clone()),
+            Err(problem) => LoginState::Failed { at: Instant::now(), problem: problem.clone() },
+        };
+        result
+    }
+
+    fn log_in(&self, settings: &Settings) -> Result<Arc<LoggedInClient>, Problem> {
+        let Credentials { authorization, certificate, expires } = Credentials::obtain(settings)?;
+
+        let _inside = self.runtime.enter();
+        let client = connector::client(settings, certificate.as_ref())?;
+        Ok(Arc::new(LoggedInClient { client, authorization, expires }))
+    }
+}
+
+fn is_current(client: &Arc<LoggedInClient>, rejected: Option<&Arc<LoggedInClient>>) -> bool {
+    let has_expired = client.expires.is_some_and(|time| time <= Timestamp::now());
+    let was_rejected = rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, client));
+    !has_expired && !was_rejected
+}

@@ -1,0 +1,144 @@
+//! Resolves a kubeconfig and flags into one connection, by kubectl's rules.
+
+use std::path::{Path, PathBuf};
+
+use http::Uri;
+use kube::config::{AuthInfo, Cluster, Kubeconfig};
+
+use super::flags::ConnectionFlags;
+use super::kubeconfig::{self, ChosenContext, ConfigReader};
+use super::pod::PodEnvironment;
+use super::{in_kube_folder, non_empty, variable};
+use crate::model::problem::Problem;
+
+pub struct Settings {
+    pub flags: ConnectionFlags,
+    /// The kubeconfig files that were read.
+    pub files: Vec<PathBuf>,
+    pub context: Option<String>,
+    pub namespace: String,
+    pub(super) url: Uri,
+    pub(super) cluster: Cluster,
+    pub(super) user: AuthInfo,
+    pub(in crate::cluster) cache_dir: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn load(flags: ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
+        let files = kubeconfig::files(&flags);
+        let config = kubeconfig::merged(&files, read)?;
+        Self::resolve(flags, config, files, PodEnvironment::current())
+    }
+
+    fn resolve(
+        flags: ConnectionFlags,
+        config: Kubeconfig,
+        files: Vec<PathBuf>,
+        pod: Option<PodEnvironment>,
+    ) -> Result<Self, Problem> {
+        let mut context = ChosenContext::pick(config, &flags)?;
+        let names_no_server = context.cluster.server.is_none() && flags.server.is_none();
+        if names_no_server && let Some(pod) = pod {
+            context = pod.complete(context);
+        }
+
+        let ChosenContext { name, mut cluster, mut user, namespace } = context;
+        flags.override_cluster(&mut cluster);
+        flags.override_user(&mut user);
+
+        Ok(Self {
+            url: server_url(&cluster)?,
+            namespace: non_empty(namespace).unwrap_or("default".into()),
+            cache_dir: cache_dir(&flags),
+            context: name,
+            flags,
+            files,
+            cluster,
+            user,
+        })
+    }
+
+    /// The server's address, without any password that it was written with.
+    pub fn server(&self) -> String {
+        let scheme = self.url.scheme_str().unwrap_or_default();
+        let authority = self.url.authority().map_or("", |authority| authority.as_str());
+        let host = authority.rsplit_once('@').map_or(authority, |(_login, host)| host);
+        format!("{scheme}://{host}{}", self.url.path().trim_end_matches('/'))
+    }
+
+    /// Whether asking again may give other credentials.
+    pub(in crate::cluster) fn can_renew_credentials(&self) -> bool {
+        self.user.exec.is_some() || self.user.token_file.is_some()
+    }
+
+    pub(super) fn uses_tls(&self) -> bool {
+        self.url.scheme_str() == Some("https")
+    }
+}
+
+/// An empty `--cache-dir` turns the cache off.
+fn cache_dir(flags: &ConnectionFlags) -> Option<PathBuf> {
+    match &flags.cache_dir {
+        Some(folder) if folder == Path::new("") => None,
+        Some(folder) => Some(folder.clone()),
+        None => variable("KUBECACHEDIR").map(PathBuf::from).or_else(|| in_kube_folder("cache")),
+    }
+}
+
+fn server_url(cluster: &Cluster) -> Result<Uri, Problem> {
+    let Some(server) = &cluster.server else {
+        let hint =
+            "set KUBECONFIG, or pass --kubeconfig, --context or --server; -i FILE reads saved objects without one";
+        return Err(Problem::new("no cluster is configured").hint(hint));
+    };
+
+    // kubectl takes an address without a scheme for plain HTTP, and so sends it no credentials.
+    let url = if server.contains("://") { server.clone() } else { format!("http://{server}") };
+    match url.parse() {
+        Ok(url) if is_web_address(&url) => Ok(url),
+        _ => Err(Problem::new("the cluster's server is not a URL").hint("write it as https://HOST:PORT")),
+    }
+}
+
+fn is_web_address(url: &Uri) -> bool {
+    matches!(url.scheme_str(), Some("http" | "https")) && non_empty(url.host()).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve_in_a_pod(flags: ConnectionFlags, config: &str) -> Result<Settings, Problem> {
+        let account = tempfile::tempdir().unwrap();
+        std::fs::write(account.path().join("namespace"), "team\n").unwrap();
+
+        let server = "https://127.0.0.1:1".into();
+        let pod = PodEnvironment { server, account: account.path().into(), namespace: None };
+        Settings::resolve(flags, Kubeconfig::from_yaml(config).unwrap(), Vec::new(), Some(pod))
+    }
+
+    #[test]
+    fn a_pod_uses_its_service_account_when_nothing_else_is_configured() {
+        let settings = resolve_in_a_pod(ConnectionFlags::default(), "{}").unwrap();
+
+        assert_eq!(settings.server(), "https://127.0.0.1:1");
+        assert_eq!(settings.namespace, "team");
+        assert!(settings.user.token_file.unwrap().ends_with("token"));
+    }
+
+    #[test]
+    fn a_pod_prefers_its_kubeconfig() {
+        let config = "{current-context: a, contexts: [{name: a, context: {cluster: a}}], \
+                      clusters: [{name: a, cluster: {server: 'https://127.0.0.1:2'}}]}";
+        let settings = resolve_in_a_pod(ConnectionFlags::default(), config).unwrap();
+
+        assert_eq!(settings.server(), "https://127.0.0.1:2");
+        assert_eq!(settings.user.token_file, None);
+    }
+
+    #[test]
+    fn a_mistyped_context_does_not_fall_back_to_the_pod() {
+        let flags = ConnectionFlags { context: Some("typo".into()), ..ConnectionFlags::default() };
+        assert!(resolve_in_a_pod(flags, "{}").is_err());
+    }
+}

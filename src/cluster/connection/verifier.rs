@@ -1,0 +1,131 @@
+//! Decides whether to believe a server's certificate, as kubectl would.
+
+use std::sync::Arc;
+
+use kube::config::Cluster;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use x509_cert::der::Decode;
+use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH};
+use x509_cert::ext::pkix::ExtendedKeyUsage;
+
+use super::pem::{certificates, inline_or_file};
+use crate::model::problem::Problem;
+
+#[derive(Debug)]
+pub struct CertificateVerifier {
+    roots: TrustedRoots,
+    provider: Arc<CryptoProvider>,
+}
+
+#[derive(Debug)]
+enum TrustedRoots {
+    /// `--insecure-skip-tls-verify`.
+    Anyone,
+    Authorities(Arc<WebPkiServerVerifier>, Vec<CertificateDer<'static>>),
+    /// The system's roots, which are slow to load and may not be needed.
+    System,
+}
+
+impl CertificateVerifier {
+    pub fn new(cluster: &Cluster, provider: Arc<CryptoProvider>) -> Result<Self, Problem> {
+        let data = cluster.certificate_authority_data.as_deref();
+        let authority = inline_or_file("certificate-authority", data, cluster.certificate_authority.as_deref())?;
+        let is_insecure = cluster.insecure_skip_tls_verify == Some(true);
+
+        let roots = match authority {
+            Some(_) if is_insecure => {
+                return Err(Problem::new("a certificate authority cannot be combined with insecure-skip-tls-verify"));
+            }
+            Some(pem) => authorities_in(&pem, &provider)?,
+            None if is_insecure => TrustedRoots::Anyone,
+            None => TrustedRoots::System,
+        };
+        Ok(Self { roots, provider })
+    }
+}
+
+fn authorities_in(pem: &[u8], provider: &Arc<CryptoProvider>) -> Result<TrustedRoots, Problem> {
+    let authorities = certificates(pem, "certificate authority")?;
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(authorities.iter().cloned());
+
+    match WebPkiServerVerifier::builder_with_provider(store.into(), provider.clone()).build() {
+        Ok(verifier) => Ok(TrustedRoots::Authorities(verifier, authorities)),
+        Err(_) => Err(Problem::new("the certificate authority holds no usable certificate")),
+    }
+}
+
+impl ServerCertVerifier for CertificateVerifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match &self.roots {
+            TrustedRoots::Anyone => Ok(ServerCertVerified::assertion()),
+            TrustedRoots::Authorities(_, trusted) if trusted.contains(certificate) => {
+                verify_pinned(certificate, name, now)
+            }
+            TrustedRoots::Authorities(verifier, _) => verifier.verify_server_cert(certificate, chain, name, ocsp, now),
+            TrustedRoots::System => {
+                let verifier = rustls_platform_verifier::Verifier::new(self.provider.clone())?;
+                verifier.verify_server_cert(certificate, chain, name, ocsp, now)
+            }
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.provider.signature_verification_algorithms.supported_schemes()
+    }
+}
+
+/// A certificate that the kubeconfig itself trusts needs no chain, and may be a CA, as in Go.
+/// Its name, dates and purpose still count.
+fn verify_pinned(certificate: &CertificateDer, name: &ServerName, now: UnixTime) -> Result<ServerCertVerified, Error> {
+    verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
+
+    let parsed = x509_cert::Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    let fields = parsed.tbs_certificate;
+    let purposes = fields.get::<ExtendedKeyUsage>().map_err(|_| CertificateError::BadEncoding)?;
+
+    if now.as_secs() < fields.validity.not_before.to_unix_duration().as_secs() {
+        return Err(CertificateError::NotValidYet.into());
+    }
+    if now.as_secs() > fields.validity.not_after.to_unix_duration().as_secs() {
+        return Err(CertificateError::Expired.into());
+    }
+    if purposes.is_some_and(|(_critical, purposes)| !may_serve(&purposes)) {
+        return Err(CertificateError::InvalidPurpose.into());
+    }
+    Ok(ServerCertVerified::assertion())
+}
+
+fn may_serve(ExtendedKeyUsage(purposes): &ExtendedKeyUsage) -> bool {
+    purposes.contains(&ID_KP_SERVER_AUTH) || purposes.contains(&ANY_EXTENDED_KEY_USAGE)
+}

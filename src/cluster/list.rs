@@ -1,0 +1,170 @@
+//! Lists objects, page by page.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Cluster;
+use super::address::collection_path;
+use super::failure::{Failure, Refusal};
+use super::objects::parse_object;
+use super::request::{ApiRequest, JSON};
+use super::time_limit::PATIENCE;
+use crate::model::catalog::Resource;
+use crate::model::object::{ItemType, Object};
+use crate::model::problem::{Problem, counted};
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+#[derive(Clone, Default)]
+pub struct Query {
+    /// `None` for all namespaces.
+    pub namespace: Option<String>,
+    pub labels: String,
+    pub fields: String,
+    /// Metadata carries managedFields, at a tenth of the size.
+    pub metadata_only: bool,
+}
+
+impl Query {
+    /// Narrows this to the objects of one name.
+    pub fn named(mut self, name: &str) -> Self {
+        let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let comma = if self.fields.is_empty() { "" } else { "," };
+        self.fields = format!("metadata.name={name}{comma}{}", self.fields);
+        self
+    }
+}
+
+/// An item of a list, not yet parsed, so that a page is never held as values.
+pub struct Listed {
+    json: Bytes,
+    item_type: Arc<ItemType>,
+}
+
+impl Listed {
+    pub fn parse(&self) -> Result<Object, Problem> {
+        Ok(parse_object(&self.json, &self.item_type)?)
+    }
+}
+
+#[derive(Deserialize)]
+struct ListPage<'a> {
+    kind: String,
+    #[serde(default)]
+    metadata: ListPageMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListPageMetadata {
+    #[serde(rename = "continue")]
+    next_token: String,
+    resource_version: String,
+}
+
+impl<'a> ListPage<'a> {
+    fn parse(body: &'a [u8]) -> Result<Self, Failure> {
+        match serde_json::from_slice::<Self>(body) {
+            Ok(page) if page.kind.ends_with("List") || page.items.is_some() => Ok(page),
+            _ => Err(Failure::unexpected(body)),
+        }
+    }
+}
+
+impl Cluster {
+    /// Hands over each item, page by page, and returns the list's resource version.
+    pub fn list(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
+    ) -> Result<String, Failure> {
+        let mut listed = 0;
+        let result = self.walk_pages(resource, query, &mut |item| {
+            listed += 1;
+            each(item)
+        });
+        result.map_err(|failure| cut_off(failure, resource, listed))
+    }
+
+    /// A list that is small enough to hold.
+    pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), Failure> {
+        let mut items = Vec::new();
+        let version = self.list(resource, query, &mut |item| {
+            items.push(item.parse());
+            ControlFlow::Continue(())
+        })?;
+
+        let objects = items.into_iter().collect::<Result<_, _>>()?;
+        Ok((objects, version))
+    }
+
+    fn walk_pages(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
+    ) -> Result<String, Failure> {
+        let item_type = Arc::new(resource.item_type());
+        let mut token = String::new();
+        loop {
+            let body = self.fetch_or_resume_page(resource, query, &mut token)?;
+            let ListPage { metadata, items, .. } = ListPage::parse(&body)?;
+
+            let flow = items.into_iter().flatten().try_for_each(|item| {
+                each(Listed { json: body.slice_ref(item.get().as_bytes()), item_type: item_type.clone() })
+            });
+            if flow.is_break() || metadata.next_token.is_empty() {
+                return Ok(metadata.resource_version);
+            }
+
+            if metadata.next_token == token {
+                return Err(Problem::new("the server sent the same page twice").into());
+            }
+            token = metadata.next_token;
+        }
+    }
+
+    /// An expired token is replaced, once, by the one that the server offers with its refusal.
+    fn fetch_or_resume_page(&self, resource: &Resource, query: &Query, token: &mut String) -> Result<Bytes, Failure> {
+        match self.fetch_page(resource, query, token) {
+            Err(Failure::Refused(Refusal { code: 410, resume: Some(resume), .. })) => *token = resume,
+            result => return result,
+        }
+
+        let name = resource.name();
+        self.transport.warn(format!("the list of {name} expired and was resumed, so it is not one snapshot"));
+        self.fetch_page(resource, query, token)
+    }
+
+    fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, Failure> {
+        let path = collection_path(resource, query.namespace.as_deref())?;
+        let accept = if query.metadata_only { METADATA_LIST } else { JSON };
+        let limit = match self.settings().flags.chunk_size {
+            0 => String::new(),
+            size => size.to_string(),
+        };
+
+        let parameters = [
+            ("labelSelector", query.labels.as_str()),
+            ("fieldSelector", &query.fields),
+            ("limit", &limit),
+            ("continue", token),
+        ];
+        self.transport.fetch(&ApiRequest::Get { path: &path, query: &parameters, accept }, PATIENCE)
+    }
+}
+
+fn cut_off(failure: Failure, resource: &Resource, listed: usize) -> Failure {
+    if listed == 0 {
+        return failure;
+    }
+    let context = format!("the list of {} is incomplete after {}", resource.name(), counted(listed, "object"));
+    Problem::from(failure).about(context).into()
+}
