@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{files, limits};
+use super::faults::{at_line, unreadable};
+use super::limits;
 use crate::model::audit::Write;
 use crate::model::problem::Problem;
 use crate::model::value::parse_json;
@@ -21,7 +23,7 @@ pub struct AuditLog {
 /// Borrows what it can: nearly every line is about something else.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Event<'a> {
+struct AuditLineJson<'a> {
     #[serde(borrow)]
     verb: Cow<'a, str>,
     #[serde(borrow, default, rename = "requestURI")]
@@ -33,12 +35,12 @@ struct Event<'a> {
     #[serde(borrow, default)]
     stage_timestamp: Cow<'a, str>,
     #[serde(borrow, default)]
-    user: User<'a>,
+    user: AuditUserJson<'a>,
     #[serde(borrow)]
-    impersonated_user: Option<User<'a>>,
+    impersonated_user: Option<AuditUserJson<'a>>,
     #[serde(borrow)]
-    object_ref: Option<Reference<'a>>,
-    response_status: Option<Status>,
+    object_ref: Option<AuditObjectJson<'a>>,
+    response_status: Option<AuditStatusJson>,
     #[serde(borrow)]
     request_object: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -46,14 +48,14 @@ struct Event<'a> {
 }
 
 #[derive(Default, Deserialize)]
-struct User<'a> {
+struct AuditUserJson<'a> {
     #[serde(borrow, default)]
     username: Cow<'a, str>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Reference<'a> {
+struct AuditObjectJson<'a> {
     #[serde(borrow)]
     name: Cow<'a, str>,
     #[serde(borrow)]
@@ -65,61 +67,65 @@ struct Reference<'a> {
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct AuditStatusJson {
     code: Option<u16>,
 }
 
 impl AuditLog {
     /// Adds one file. What was read before a failure is kept.
     pub fn read(&mut self, text: impl Read, is_wanted: &dyn Fn(&str) -> bool) -> Result<(), Problem> {
-        let (mut text, mut line) = (BufReader::with_capacity(1 << 16, text), Vec::new());
         let events_before = self.events;
+        let mut text = BufReader::with_capacity(1 << 16, text);
+        let mut line = Vec::new();
+
         for number in 1.. {
-            line.clear();
-            let length = text.by_ref().take(limits::MAX_BYTES as u64 + 1).read_until(b'\n', &mut line);
-            match length.map_err(|error| files::unreadable(error).about(format!("line {number}")))? {
-                0 => break,
-                length if length > limits::MAX_BYTES => return Err(limits::too_large().about(format!("line {number}"))),
-                _ if line.trim_ascii().is_empty() => {}
-                _ => match serde_json::from_slice::<Event>(&line) {
-                    Ok(event) => {
-                        self.events += 1;
-                        self.writes.extend(event.into_write(is_wanted));
-                    }
-                    Err(_) => self.damaged_lines += 1,
-                },
+            read_line(&mut text, &mut line).map_err(|problem| at_line(number, problem))?;
+            if line.is_empty() {
+                break;
             }
+            self.add_line(&line, is_wanted);
         }
+
         if self.events == events_before {
-            return Err(
-                Problem::new("holds no audit events").hint("expected audit.k8s.io/v1 JSON, one event on each line")
-            );
+            let hint = "expected audit.k8s.io/v1 JSON, one event on each line";
+            return Err(Problem::new("holds no audit events").hint(hint));
         }
         Ok(())
     }
+
+    fn add_line(&mut self, line: &[u8], is_wanted: &dyn Fn(&str) -> bool) {
+        if line.trim_ascii().is_empty() {
+            return;
+        }
+        match serde_json::from_slice::<AuditLineJson>(line) {
+            Ok(event) => {
+                self.events += 1;
+                self.writes.extend(event.into_write(is_wanted));
+            }
+            Err(_) => self.damaged_lines += 1,
+        }
+    }
 }
 
-impl Event<'_> {
+/// Leaves `line` empty at the end of the text.
+fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<(), Problem> {
+    line.clear();
+    text.take(limits::MAX_BYTES as u64 + 1).read_until(b'\n', line).map_err(unreadable)?;
+    if line.len() > limits::MAX_BYTES { Err(limits::too_large()) } else { Ok(()) }
+}
+
+impl AuditLineJson<'_> {
     fn into_write(self, is_wanted: &dyn Fn(&str) -> bool) -> Option<Write> {
-        let succeeded = matches!(self.response_status?.code?, 200..=299);
-        let reference =
-            self.object_ref.filter(|_| succeeded && matches!(&*self.verb, "create" | "update" | "patch"))?;
-        let body = |raw: Option<&RawValue>| parse_json(raw?.get().as_bytes()).ok();
-        // A name that the server generated is only in the response.
-        let name = match &*reference.name {
-            "" => body(self.response_object)?["metadata"]["name"].as_str()?.to_string(),
-            name => name.into(),
-        };
-        let query = self.request_uri.split_once('?').map_or("", |(_, query)| query);
-        let parameter =
-            |wanted| form_urlencoded::parse(query.as_bytes()).find(|(name, value)| name == wanted && !value.is_empty());
-        if !is_wanted(&name) || parameter("dryRun").is_some() {
+        if !self.is_stored_write() {
             return None;
         }
+        let name = self.object_name().filter(|name| is_wanted(name))?;
+        let manager = self.manager();
         let received = self.request_received_timestamp.parse().ok()?;
-        let product = self.user_agent.split('/').next().unwrap_or_default();
+        let reference = self.object_ref?;
+
         Some(Write {
-            manager: parameter("fieldManager").map_or(product.into(), |(_, manager)| manager.into()),
+            manager,
             group: reference.api_group.into(),
             resource: reference.resource.into(),
             namespace: reference.namespace,
@@ -131,8 +137,39 @@ impl Event<'_> {
             user_agent: self.user_agent.into(),
             finished: self.stage_timestamp.parse().unwrap_or(received),
             received,
-            request: body(self.request_object),
-            response: body(self.response_object),
+            request: parsed_body(self.request_object),
+            response: parsed_body(self.response_object),
         })
     }
+
+    fn is_stored_write(&self) -> bool {
+        let code = self.response_status.as_ref().and_then(|status| status.code);
+        matches!(code, Some(200..=299))
+            && matches!(&*self.verb, "create" | "update" | "patch")
+            && self.parameter("dryRun").is_none()
+    }
+
+    fn object_name(&self) -> Option<String> {
+        match &*self.object_ref.as_ref()?.name {
+            // A name that the server generated is only in the response.
+            "" => parsed_body(self.response_object)?["metadata"]["name"].as_str().map(String::from),
+            name => Some(name.into()),
+        }
+    }
+
+    /// Without `fieldManager`, the server takes the product in the user agent.
+    fn manager(&self) -> String {
+        let product = self.user_agent.split('/').next().unwrap_or_default();
+        self.parameter("fieldManager").unwrap_or_else(|| product.into())
+    }
+
+    fn parameter(&self, wanted: &str) -> Option<String> {
+        let (_, query) = self.request_uri.split_once('?')?;
+        let mut parameters = form_urlencoded::parse(query.as_bytes());
+        parameters.find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.into())
+    }
+}
+
+fn parsed_body(body: Option<&RawValue>) -> Option<Value> {
+    parse_json(body?.get().as_bytes()).ok()
 }

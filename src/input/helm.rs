@@ -4,7 +4,8 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::{files, limits};
+use super::decoding::decoded;
+use super::limits;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::value::from_base64;
@@ -14,25 +15,30 @@ pub struct Release {
     pub objects: Vec<Object>,
 }
 
+#[derive(Deserialize)]
+struct ReleaseRecordJson {
+    version: u64,
+    manifest: String,
+}
+
 /// `record` is the release's Secret, or its ConfigMap under Helm's other storage driver.
 pub fn release(record: &Object) -> Result<Release, Problem> {
-    #[derive(Deserialize)]
-    struct Stored {
-        version: u64,
-        manifest: String,
-    }
-    let decode = || {
-        let mut text = record.body["data"]["release"].as_str()?.to_string();
-        if record.id.kind == "Secret" {
-            text = String::from_utf8(from_base64(&text)?).ok()?;
-        }
-        let packed = from_base64(&text)?;
-        let mut json = Vec::new();
-        files::decoded(Box::new(&packed[..])).ok()?.take(limits::MAX_BYTES as u64).read_to_end(&mut json).ok()?;
-        serde_json::from_slice::<Stored>(&json).ok()
+    let Some(stored) = decode(record) else {
+        return Err(Problem::new(format!("{} is not a readable release", record.id.reference())));
     };
-    let stored =
-        decode().ok_or_else(|| Problem::new(format!("{} is not a readable release", record.id.reference())))?;
-    let objects = super::objects("the release's manifest", stored.manifest.as_bytes()).into_iter().flatten().collect();
-    Ok(Release { revision: stored.version, objects })
+
+    let objects = super::objects("the release's manifest", stored.manifest.as_bytes());
+    Ok(Release { revision: stored.version, objects: objects.into_iter().flatten().collect() })
+}
+
+/// Helm stores gzipped JSON as base64, and a Secret adds a layer of its own.
+fn decode(record: &Object) -> Option<ReleaseRecordJson> {
+    let mut packed = from_base64(record.body["data"]["release"].as_str()?)?;
+    if record.id.kind == "Secret" {
+        packed = from_base64(std::str::from_utf8(&packed).ok()?)?;
+    }
+
+    let mut json = Vec::new();
+    decoded(&packed[..]).ok()?.take(limits::MAX_BYTES as u64).read_to_end(&mut json).ok()?;
+    serde_json::from_slice(&json).ok()
 }

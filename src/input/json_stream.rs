@@ -1,96 +1,75 @@
-//! Cuts JSON (one value, many values, an array or a List) into objects by counting brackets.
+//! Cuts JSON (one value, many values, an array or a List) into objects.
 
 use std::io::BufRead;
 
-use super::document::{Content, Emitter, MAYBE_CUT, Stop};
-use super::{limits, yaml};
+use super::brackets::{BracketCounter, BracketPause};
+use super::faults::{MAYBE_CUT, at_line};
+use super::limits;
+use super::sink::{DocumentSink, ReadingStop};
+use super::unparsed::DocumentContent;
 use crate::model::problem::Problem;
 
 /// Returns the line at which the stream goes on in YAML, if it does.
-pub fn split(text: &mut dyn BufRead, emitter: &mut Emitter) -> Result<Option<usize>, Stop> {
-    let mut scanner = Scanner { text, line: 1 };
-    while let Some(first) = scanner.skip_blanks()? {
+pub fn split(text: &mut dyn BufRead, sink: &mut DocumentSink) -> Result<Option<usize>, ReadingStop> {
+    let mut cutter = JsonCutter { text, line: 1 };
+    while let Some(first) = cutter.skip_blanks()? {
         match first {
-            b'{' => scanner.document(emitter)?,
-            b'[' => {
-                scanner.text.consume(1);
-                emitter.begin_list(None);
-                scanner.items(emitter)?;
-            }
-            _ => return Ok(Some(scanner.line)),
+            b'{' => cutter.document(sink)?,
+            b'[' => cutter.array(sink)?,
+            _ => return Ok(Some(cutter.line)),
         }
     }
     Ok(None)
 }
 
-struct Scanner<'a> {
+struct JsonCutter<'a> {
     text: &'a mut dyn BufRead,
     line: usize,
 }
 
-/// Where a scan ended.
-#[derive(PartialEq)]
-enum End {
-    Closed,
-    /// Just inside the `[` of a top-level `items`.
-    Items,
-    /// At a line break that valid JSON cannot have, as after a damaged record of JSON lines.
-    Broken,
-}
-
+/// A value that has been read up to some point.
 #[derive(Default)]
-struct Progress {
-    depth: usize,
-    values: usize,
-    in_string: bool,
-    escaped: bool,
+struct PartialJson {
+    text: Vec<u8>,
+    brackets: BracketCounter,
 }
 
-impl Scanner<'_> {
-    fn fault(&self, problem: Problem) -> Stop {
-        Stop::Failed(problem.about(format!("line {}", self.line)))
-    }
-
-    fn cut_short(&self) -> Stop {
-        self.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
-    }
-
-    /// Commas between values are passed over with the white space.
-    fn skip_blanks(&mut self) -> Result<Option<u8>, Stop> {
-        for _ in 0..limits::MAX_BYTES >> 16 {
-            let buffer = self.text.fill_buf()?;
-            let blanks = buffer.iter().take_while(|&&byte| byte.is_ascii_whitespace() || byte == b',').count();
-            let next = buffer.get(blanks).copied();
-            self.line += memchr::memchr_iter(b'\n', &buffer[..blanks]).count();
-            self.text.consume(blanks);
-            if next.is_some() || blanks == 0 {
-                return Ok(next);
+impl JsonCutter<'_> {
+    fn document(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+        let line = self.line;
+        let mut value = PartialJson::default();
+        while self.read_to_pause(&mut value)? == BracketPause::InTopLevelList {
+            if opens_items(&value.text) {
+                return self.list(line, value, sink);
             }
         }
-        Err(self.fault(limits::too_large()))
+        sink.document(line, DocumentContent::Json(value.text))
     }
 
-    fn document(&mut self, emitter: &mut Emitter) -> Result<(), Stop> {
-        let (line, mut text) = (self.line, Vec::new());
-        if self.scan(&mut text, 0, true)? != End::Items {
-            return emitter.document(line, Content::Json(text));
-        }
-        let parse = |text| Content::Json(text).parse(line, &mut yaml::Anchors::default());
-        emitter.begin_list(Some(&parse([&text[..], b"]}"].concat()).unwrap_or_default()));
-        self.items(emitter)?;
-        text.push(b']');
-        self.scan(&mut text, 1, false)?;
-        emitter.end_list(self.line, parse(text))
+    fn array(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+        self.text.consume(1);
+        sink.begin_list(None);
+        self.items(sink)
     }
 
-    fn items(&mut self, emitter: &mut Emitter) -> Result<(), Stop> {
+    /// `list` starts at `line`, and has been read up to its first item.
+    fn list(&mut self, line: usize, mut list: PartialJson, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+        let head = DocumentContent::Json([&list.text[..], b"]}"].concat());
+        sink.begin_list(Some(&head.parse(line).unwrap_or_default()));
+
+        self.items(sink)?;
+        list.text.push(b']');
+        list.brackets.close_list();
+
+        self.read_to_end(&mut list)?;
+        sink.end_list(self.line, DocumentContent::Json(list.text).parse(line))
+    }
+
+    /// Reads up to and including the closing bracket.
+    fn items(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
         loop {
             match self.skip_blanks()? {
-                Some(b'{') => {
-                    let (line, mut text) = (self.line, Vec::new());
-                    self.scan(&mut text, 0, false)?;
-                    emitter.item(line, Content::Json(text))?;
-                }
+                Some(b'{') => self.item(sink)?,
                 Some(b']') => {
                     self.text.consume(1);
                     return Ok(());
@@ -103,72 +82,74 @@ impl Scanner<'_> {
         }
     }
 
-    /// Appends to `out` until the brackets, of which `depth` are open, have all closed.
-    fn scan(&mut self, out: &mut Vec<u8>, depth: usize, stop_at_items: bool) -> Result<End, Stop> {
-        let mut progress = Progress { depth, ..Progress::default() };
+    fn item(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+        let line = self.line;
+        let mut item = PartialJson::default();
+        self.read_to_end(&mut item)?;
+        sink.item(line, DocumentContent::Json(item.text))
+    }
+
+    /// Returns the next byte, without taking it. Commas between values are passed over with the white space.
+    fn skip_blanks(&mut self) -> Result<Option<u8>, ReadingStop> {
+        let mut skipped = 0;
+        while skipped <= limits::MAX_BYTES {
+            let piece = self.text.fill_buf()?;
+            let blanks = piece.iter().take_while(|&&byte| byte.is_ascii_whitespace() || byte == b',').count();
+            if blanks == 0 {
+                return Ok(piece.first().copied());
+            }
+
+            self.line += line_breaks(&piece[..blanks]);
+            self.text.consume(blanks);
+            skipped += blanks;
+        }
+        Err(self.fault(limits::too_large()))
+    }
+
+    fn read_to_end(&mut self, value: &mut PartialJson) -> Result<(), ReadingStop> {
+        while self.read_to_pause(value)? == BracketPause::InTopLevelList {}
+        Ok(())
+    }
+
+    fn read_to_pause(&mut self, value: &mut PartialJson) -> Result<BracketPause, ReadingStop> {
         loop {
-            let buffer = self.text.fill_buf()?;
-            if buffer.is_empty() {
+            let piece = self.text.fill_buf()?;
+            if piece.is_empty() {
                 return Err(self.cut_short());
             }
-            let (used, end) = progress.advance(buffer, out, stop_at_items);
-            out.extend_from_slice(&buffer[..used]);
-            self.line += memchr::memchr_iter(b'\n', &buffer[..used]).count();
+
+            let (used, pause) = value.brackets.advance(piece);
+            value.text.extend_from_slice(&piece[..used]);
+            self.line += line_breaks(&piece[..used]);
             self.text.consume(used);
-            match end {
-                _ if out.len() > limits::MAX_BYTES => return Err(self.fault(limits::too_large())),
-                _ if progress.values > limits::MAX_VALUES => return Err(self.fault(limits::too_many_values())),
-                _ if progress.depth > limits::MAX_DEPTH => return Err(self.fault(limits::too_deep())),
-                Some(end) => return Ok(end),
-                None => {}
+
+            if value.text.len() > limits::MAX_BYTES {
+                return Err(self.fault(limits::too_large()));
+            }
+            if let Some(problem) = value.brackets.exceeded_limit() {
+                return Err(self.fault(problem));
+            }
+            if let Some(pause) = pause {
+                return Ok(pause);
             }
         }
+    }
+
+    fn fault(&self, problem: Problem) -> ReadingStop {
+        ReadingStop::Failed(at_line(self.line, problem))
+    }
+
+    fn cut_short(&self) -> ReadingStop {
+        self.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
     }
 }
 
-impl Progress {
-    /// How much of `buffer` belongs to the value. `earlier` is the value's text before it.
-    fn advance(&mut self, buffer: &[u8], earlier: &[u8], stop_at_items: bool) -> (usize, Option<End>) {
-        let backwards = |at: usize| buffer[..at].iter().rev().chain(earlier.iter().rev()).copied();
-        let marks_before = |at| backwards(at).filter(|byte| !byte.is_ascii_whitespace());
-        let mut at = 0;
-        while let Some(&byte) = buffer.get(at) {
-            if self.escaped {
-                self.escaped = false;
-            } else if self.in_string {
-                let Some(offset) = memchr::memchr3(b'"', b'\\', b'\n', &buffer[at..]) else { break };
-                at += offset;
-                match buffer[at] {
-                    b'"' => self.in_string = false,
-                    b'\\' => self.escaped = true,
-                    _ => return (at, Some(End::Broken)),
-                }
-            } else {
-                match byte {
-                    b' ' => at += buffer[at + 1..].iter().take_while(|&&byte| byte == b' ').count(),
-                    b'"' => self.in_string = true,
-                    b',' => self.values += 1,
-                    b'[' if stop_at_items && self.depth == 1 && marks_before(at).take(8).eq(*b":\"smeti\"") => {
-                        return (at + 1, Some(End::Items));
-                    }
-                    b'{' if self.depth > 0
-                        && backwards(at).next() == Some(b'\n')
-                        && !matches!(marks_before(at).next(), Some(b'[' | b',' | b':')) =>
-                    {
-                        return (at, Some(End::Broken));
-                    }
-                    b'{' | b'[' if self.depth == limits::MAX_DEPTH => {
-                        self.depth += 1;
-                        return (at, None);
-                    }
-                    b'{' | b'[' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
-                    b'}' | b']' if self.depth <= 1 => return (at + 1, Some(End::Closed)),
-                    b'}' | b']' => self.depth -= 1,
-                    _ => {}
-                }
-            }
-            at += 1;
-        }
-        (buffer.len(), None)
-    }
+/// Whether `text` ends in `"items": [`.
+fn opens_items(text: &[u8]) -> bool {
+    let before_bracket = text.strip_suffix(b"[").unwrap_or(text).trim_ascii_end();
+    before_bracket.strip_suffix(b":").is_some_and(|key| key.trim_ascii_end().ends_with(b"\"items\""))
+}
+
+fn line_breaks(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
 }

@@ -1,19 +1,20 @@
 //! Finds the paths in a conflict error, however many logs it has been quoted through.
 
+use std::collections::HashSet;
+
 /// The paths as the server spelled them, in order and without repeats.
 pub fn paths(pasted: &str) -> Vec<String> {
     let text = unquoted(&without_colours(pasted));
-    let mut paths: Vec<String> = Vec::new();
     let mut rest = text.find("conflict").map_or("", |start| &text[start..]);
-    // One conflict ends `...: .path`; several are listed as `- .path`.
-    while let Some(at) = rest.find(" .") {
-        let (path, after) = rest[at + 1..].split_at(path_length(&rest[at + 1..]));
+    let mut seen = HashSet::new();
+    let mut paths = Vec::new();
+
+    while let Some(space) = rest.find(" .") {
+        let (before, from_path) = rest.split_at(space + 1);
+        let (path, after) = from_path.split_at(path_length(from_path));
         let path = path.trim_end_matches(['.', ':']);
-        let is_introduced = rest[..at].trim_end_matches(' ').ends_with([':', '-']);
-        if is_introduced
-            && path.chars().nth(1).is_some_and(char::is_alphabetic)
-            && !paths.iter().any(|known| known == path)
-        {
+
+        if introduces_a_path(before) && starts_with_a_name(path) && seen.insert(path) {
             paths.push(path.into());
         }
         rest = after;
@@ -21,48 +22,73 @@ pub fn paths(pasted: &str) -> Vec<String> {
     paths
 }
 
+/// One conflict ends `...: .path`; several are listed as `- .path`.
+fn introduces_a_path(text: &str) -> bool {
+    text.trim_end_matches(' ').ends_with([':', '-'])
+}
+
+fn starts_with_a_name(path: &str) -> bool {
+    path.chars().nth(1).is_some_and(char::is_alphabetic)
+}
+
 fn without_colours(text: &str) -> String {
     let mut pieces = text.split("\x1b[");
-    let first = pieces.next().unwrap_or_default();
-    [first]
-        .into_iter()
-        .chain(pieces.map(|piece| piece.split_once(char::is_alphabetic).map_or("", |(_, rest)| rest)))
-        .collect()
+    let mut plain = pieces.next().unwrap_or_default().to_string();
+
+    // An escape sequence ends with its first letter.
+    plain.extend(pieces.filter_map(|piece| piece.split_once(char::is_alphabetic)).map(|(_, rest)| rest));
+    plain
 }
 
 /// Undoes one level of quoting for as long as the quote before the manager's name is still escaped.
 fn unquoted(text: &str) -> String {
     let mut text = text.replace("&#34;", "\"").replace("&quot;", "\"");
     while text.contains(" with \\") || text.contains(":\\n- .") {
-        let (mut plain, mut chars) = (String::new(), text.chars());
-        while let Some(c) = chars.next() {
-            plain.extend(match c {
-                '\\' if chars.as_str().starts_with("u0022") => chars.nth(4).map(|_| '"'),
-                '\\' => chars.next().map(|escaped| if matches!(escaped, 'n' | 'r' | 't') { '\n' } else { escaped }),
-                _ => Some(c),
-            });
-        }
-        text = plain;
+        text = unescaped(&text);
     }
     text
 }
 
+fn unescaped(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, escape)) = text.split_once('\\') {
+        plain.push_str(before);
+
+        if let Some(rest) = escape.strip_prefix("u0022") {
+            plain.push('"');
+            text = rest;
+        } else {
+            let mut rest = escape.chars();
+            plain.extend(rest.next().map(|c| if matches!(c, 'n' | 'r' | 't') { '\n' } else { c }));
+            text = rest.as_str();
+        }
+    }
+    plain + text
+}
+
+#[derive(Clone, Copy)]
+enum PathContext {
+    Names,
+    Brackets,
+    Quotes,
+    AfterBackslash,
+}
+
 /// A path ends at white space or punctuation, except inside its brackets.
 fn path_length(text: &str) -> usize {
-    let (mut in_brackets, mut in_string, mut escaped) = (false, false, false);
-    let is_end = |&(_, c): &(usize, char)| {
-        match c {
-            '\n' => return true,
-            _ if escaped => escaped = false,
-            '\\' if in_string => escaped = true,
-            '"' if in_brackets => in_string = !in_string,
-            '[' | ']' if !in_string && in_brackets != (c == '[') => in_brackets = c == '[',
-            _ if !in_brackets => return c.is_whitespace() || "\"',;)]}`".contains(c),
-            _ => {}
-        }
-        false
-    };
-    text.char_indices().find(is_end).map_or(text.len(), |(at, _)| at)
+    let mut context = PathContext::Names;
+    for (at, c) in text.char_indices() {
+        context = match (context, c) {
+            (_, '\n') => return at,
+            (PathContext::Names, c) if c.is_whitespace() || "\"',;)]}`".contains(c) => return at,
+            (PathContext::Names, '[') | (PathContext::Quotes, '"') => PathContext::Brackets,
+            (PathContext::Brackets, ']') => PathContext::Names,
+            (PathContext::Brackets, '"') | (PathContext::AfterBackslash, _) => PathContext::Quotes,
+            (PathContext::Quotes, '\\') => PathContext::AfterBackslash,
+            (unchanged, _) => unchanged,
+        };
+    }
+    text.len()
 }
 
 #[cfg(test)]

@@ -15,47 +15,11 @@ pub fn check(cases: u64, property: impl Fn(&mut Rng)) {
 }
 
 pub fn text(rng: &mut Rng) -> String {
+    #[rustfmt::skip]
     const PIECES: &[&str] = &[
-        "a",
-        "b",
-        "name",
-        ".",
-        "f:",
-        "[",
-        "]",
-        "=",
-        ",",
-        "\"",
-        "'",
-        "\\",
-        "\n",
-        " ",
-        "\t",
-        "\x1b[31m",
-        "é日",
-        "\u{202e}",
-        "\u{85}",
-        "<",
-        "#",
-        ": ",
-        "- ",
-        "1",
-        "0644",
-        "1e3",
-        "yes",
-        "null",
-        "~",
-        "*",
-        "&",
-        "{",
-        "---",
-        "<<",
-        "2024-01-01",
-        "\u{feff}",
-        "😀",
-        "\r",
-        "_",
-        "|",
+        "a", "b", "name", ".", "f:", "[", "]", "=", ",", "\"", "'", "\\", "\n", " ",
+        "\t", "\x1b[31m", "é日", "\u{202e}", "\u{85}", "<", "#", ": ", "- ", "1", "0644", "1e3", "yes", "null",
+        "~", "*", "&", "{", "---", "<<", "2024-01-01", "\u{feff}", "😀", "\r", "_", "|",
     ];
     (0..rng.usize(..4)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
 }
@@ -107,24 +71,24 @@ pub fn damaged(rng: &mut Rng, sample: &[u8]) -> Vec<u8> {
 /// Gives one value somewhere inside `value` another type, or repeats it in its list.
 pub fn reshape(rng: &mut Rng, value: &mut Value) {
     let descends = rng.u8(..8) > 0;
-    let child = match value {
-        Value::Object(fields) if descends && !fields.is_empty() => {
-            let index = rng.usize(..fields.len());
-            fields.values_mut().nth(index)
-        }
-        Value::Array(items) if descends && !items.is_empty() => {
-            let index = rng.usize(..items.len());
-            items.get_mut(index)
-        }
-        _ => None,
+    if descends && let Some(child) = any_child(rng, value) {
+        return reshape(rng, child);
+    }
+
+    *value = match rng.u8(..6) {
+        0 => Value::Null,
+        1 => json!({}),
+        2 => json!([value, value]),
+        3 => value.as_array().map_or(json!([]), |items| items.iter().chain(items).cloned().collect()),
+        4 => json!({text(rng): value}),
+        _ => scalar(rng),
     };
-    match (child, rng.u8(..6)) {
-        (Some(child), _) => reshape(rng, child),
-        (None, 0) => *value = Value::Null,
-        (None, 1) => *value = json!({}),
-        (None, 2) => *value = json!([value, value]),
-        (None, 3) => *value = value.as_array().map_or(json!([]), |items| items.iter().chain(items).cloned().collect()),
-        (None, 4) => *value = json!({text(rng): value}),
-        (None, _) => *value = scalar(rng),
+}
+
+fn any_child<'v>(rng: &mut Rng, value: &'v mut Value) -> Option<&'v mut Value> {
+    match value {
+        Value::Object(fields) => rng.choice(fields.values_mut()),
+        Value::Array(items) => rng.choice(items),
+        _ => None,
     }
 }

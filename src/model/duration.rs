@@ -4,30 +4,40 @@ use std::time::Duration;
 
 /// Reads `90s`, `1h30m`, `1.5h`, `7d` or a bare number of seconds.
 pub fn parse(text: &str) -> Result<Duration, String> {
-    let invalid = || "expected a duration such as 30s, 5m, 1h30m or 7d".to_string();
-    if let Ok(seconds) = text.parse::<u32>() {
-        return Ok(Duration::from_secs(seconds.into()));
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut seconds) = (text, 0.0);
+    let seconds = text.parse::<u32>().ok().map(f64::from).or_else(|| sum_of_terms(text));
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(u32::MAX.into())).ok());
+    duration.ok_or_else(|| "expected a duration such as 30s, 5m, 1h30m or 7d".into())
+}
+
+/// In seconds. Each term is a number and a unit.
+fn sum_of_terms(mut text: &str) -> Option<f64> {
+    let mut seconds = 0.0;
     loop {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c)).ok_or_else(invalid)?);
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        let unit = match unit {
-            "ns" => 1e-9,
-            "us" | "µs" => 1e-6,
-            "ms" => 1e-3,
-            "s" => 1.0,
-            "m" => 60.0,
-            "h" => 3600.0,
-            "d" => 86400.0,
-            _ => return Err(invalid()),
-        };
-        seconds += number.parse::<f64>().map_err(|_| invalid())? * unit;
-        rest = tail;
+        let (number, rest) = text.split_at(text.find(|c| !is_numeric(c))?);
+        let (unit, rest) = rest.split_at(rest.find(is_numeric).unwrap_or(rest.len()));
+        seconds += number.parse::<f64>().ok()? * seconds_in(unit)?;
+
         if rest.is_empty() {
-            return Duration::try_from_secs_f64(seconds.min(u32::MAX.into())).map_err(|_| invalid());
+            return Some(seconds);
         }
+        text = rest;
+    }
+}
+
+fn is_numeric(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
+}
+
+fn seconds_in(unit: &str) -> Option<f64> {
+    match unit {
+        "ns" => Some(1e-9),
+        "us" | "µs" => Some(1e-6),
+        "ms" => Some(1e-3),
+        "s" => Some(1.0),
+        "m" => Some(60.0),
+        "h" => Some(3600.0),
+        "d" => Some(86400.0),
+        _ => None,
     }
 }
 

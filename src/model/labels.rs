@@ -4,11 +4,14 @@ use serde_json::Value;
 
 use super::problem::Problem;
 
+/// Each operator, and whether it negates. One that contains another comes first.
+const OPERATORS: [(&str, bool); 5] = [("!=", true), ("==", false), ("=", false), (" notin", true), (" in", false)];
+
 #[derive(Clone, Default)]
-pub struct LabelSelector(Vec<Requirement>);
+pub struct LabelSelector(Vec<LabelRequirement>);
 
 #[derive(Clone)]
-struct Requirement {
+struct LabelRequirement {
     key: String,
     /// `None` asks only whether the label is there.
     values: Option<Vec<String>>,
@@ -17,50 +20,69 @@ struct Requirement {
 
 impl LabelSelector {
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let mut in_set = false;
-        let terms = text.split(|c| {
-            in_set = (in_set || c == '(') && c != ')';
-            c == ',' && !in_set
-        });
-        let requirements = terms.map(str::trim).filter(|term| !term.is_empty()).map(requirement).collect::<Option<_>>();
-        requirements.map(Self).ok_or_else(|| {
-            Problem::new(format!("\"{text}\" is not a label selector"))
-                .hint("write app=web, tier!=db, env in (a,b) or !key")
-        })
+        let requirements: Vec<_> = terms(text).map(LabelRequirement::parse).collect();
+        if requirements.iter().all(|requirement| is_key(&requirement.key)) {
+            return Ok(Self(requirements));
+        }
+
+        let problem = Problem::new(format!("\"{text}\" is not a label selector"));
+        Err(problem.hint("write app=web, tier!=db, env in (a,b) or !key"))
     }
 
     pub fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            let label = labels[key].as_str();
-            label.is_some_and(|label| values.as_ref().is_none_or(|values| values.iter().any(|v| v == label)))
-                != *negated
-        })
+        self.0.iter().all(|requirement| requirement.is_met_by(labels))
     }
 }
 
-fn requirement(term: &str) -> Option<Requirement> {
-    let operators = [("!=", true), ("==", false), ("=", false), (" notin", true), (" in", false)];
-    let split = operators.iter().find_map(|&(operator, negated)| Some((term.split_once(operator)?, negated)));
-    let (key, values, negated) = match split {
-        Some(((key, values), negated)) => {
-            let values = values.trim().trim_matches(['(', ')']).split(',').map(|value| value.trim().to_string());
-            (key.trim(), Some(values.collect()), negated)
+impl LabelRequirement {
+    fn parse(term: &str) -> Self {
+        for (operator, negated) in OPERATORS {
+            if let Some((key, values)) = term.split_once(operator) {
+                let values = values.trim().trim_matches(['(', ')']).split(',');
+                let values = values.map(|value| value.trim().to_string()).collect();
+                return Self { key: key.trim().into(), values: Some(values), negated };
+            }
         }
-        None => (term.trim_start_matches('!').trim(), None, term.starts_with('!')),
-    };
-    let is_key = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    is_key.then(|| Requirement { key: key.into(), values, negated })
+        Self { key: term.trim_start_matches('!').trim().into(), values: None, negated: term.starts_with('!') }
+    }
+
+    fn is_met_by(&self, labels: &Value) -> bool {
+        let fits = match (labels[&self.key].as_str(), &self.values) {
+            (None, _) => false,
+            (Some(_), None) => true,
+            (Some(label), Some(values)) => values.iter().any(|value| value == label),
+        };
+        fits != self.negated
+    }
+}
+
+/// Splits at the commas outside parentheses.
+fn terms(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_set = false;
+    let terms = text.split(move |c| {
+        match c {
+            '(' => in_set = true,
+            ')' => in_set = false,
+            _ => {}
+        }
+        c == ',' && !in_set
+    });
+    terms.map(str::trim).filter(|term| !term.is_empty())
+}
+
+fn is_key(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
 }
 
 #[test]
 fn selects_as_the_server_does() {
     let labels = serde_json::json!({"app": "web", "tier": "front"});
-    let matches = |text| LabelSelector::parse(text).unwrap().matches(&labels);
-    assert!(
-        ["", "app", "!env", "app=web,tier!=db", "env!=x", "tier in (back, front),app==web", "env notin (a)"]
-            .into_iter()
-            .all(matches)
-    );
-    assert!(!["env", "!app", "app=db", "app=web,tier=db", "tier notin (a,front)"].into_iter().any(matches));
+
+    for text in ["", "app", "!env", "app=web,tier!=db", "env!=x", "tier in (back, front),app==web", "env notin (a)"] {
+        assert!(LabelSelector::parse(text).unwrap().matches(&labels), "{text}");
+    }
+    for text in ["env", "!app", "app=db", "app=web,tier=db", "tier notin (a,front)"] {
+        assert!(!LabelSelector::parse(text).unwrap().matches(&labels), "{text}");
+    }
     assert!(LabelSelector::parse("app web").is_err());
 }

@@ -13,14 +13,14 @@ use super::path::Element;
 const INDEXED_FROM: usize = 16;
 
 /// One list's items by the key fields that were asked for. With none, by their own value.
-struct Index<'v> {
+struct ListIndex<'v> {
     items: BTreeMap<Element, &'v Value>,
     /// Some item leaves a key field to its default.
     has_partial_keys: bool,
 }
 
 #[derive(Default)]
-pub struct Lookup<'v>(RefCell<HashMap<(*const Value, Vec<CompactString>), Index<'v>>>);
+pub struct Lookup<'v>(RefCell<HashMap<(*const Value, Vec<CompactString>), ListIndex<'v>>>);
 
 impl<'v> Lookup<'v> {
     pub fn find(&self, root: &'v Value, path: &[Element]) -> Option<&'v Value> {
@@ -29,32 +29,40 @@ impl<'v> Lookup<'v> {
 
     /// The same as [`Element::find`].
     pub fn step(&self, parent: &'v Value, element: &Element) -> Option<&'v Value> {
-        let (items, names) = match (parent, element) {
-            (Value::Array(items), _) if items.len() < INDEXED_FROM => return element.find(parent),
-            (Value::Array(items), Element::Key(key)) => (items, key.iter().map(|(name, _)| name.clone()).collect()),
-            (Value::Array(items), Element::Value(_)) => (items, Vec::new()),
+        let long_list = parent.as_array().filter(|items| items.len() >= INDEXED_FROM);
+        let Some(items) = long_list else { return element.find(parent) };
+        let key_names = match element {
+            Element::Key(key) => key.iter().map(|(name, _)| name.clone()).collect(),
+            Element::Value(_) => Vec::new(),
             _ => return element.find(parent),
         };
+
         let mut indexes = self.0.borrow_mut();
-        let index = indexes.entry((parent, names)).or_insert_with_key(|(_, names)| Index::new(items, names));
-        index.items.get(element).copied().or_else(|| index.has_partial_keys.then(|| element.find(parent)).flatten())
+        let index = indexes.entry((parent, key_names)).or_insert_with_key(|(_, names)| ListIndex::new(items, names));
+        match index.items.get(element) {
+            Some(item) => Some(item),
+            None if index.has_partial_keys => element.find(parent),
+            None => None,
+        }
     }
 }
 
-impl<'v> Index<'v> {
-    fn new(items: &'v [Value], names: &[CompactString]) -> Self {
-        let name_of = |item: &Value| match names {
-            [] => Some(Element::value(item.clone())),
-            _ => names
-                .iter()
-                .map(|name| Some((name.clone(), item.get(name.as_str())?.clone())))
-                .collect::<Option<Vec<_>>>()
-                .map(Element::key),
-        };
+impl<'v> ListIndex<'v> {
+    fn new(items: &'v [Value], key_names: &[CompactString]) -> Self {
         // Reversed, so that the first of two items with one key wins.
-        let named: Vec<_> = items.iter().rev().filter_map(|item| Some((name_of(item)?, item))).collect();
+        let named: Vec<_> = items.iter().rev().filter_map(|item| Some((element_of(item, key_names)?, item))).collect();
         Self { has_partial_keys: named.len() < items.len(), items: named.into_iter().collect() }
     }
+}
+
+/// `None` if the item lacks one of the key's fields.
+fn element_of(item: &Value, key_names: &[CompactString]) -> Option<Element> {
+    if key_names.is_empty() {
+        return Some(Element::value(item.clone()));
+    }
+
+    let fields = key_names.iter().map(|name| Some((name.clone(), item.get(name.as_str())?.clone())));
+    fields.collect::<Option<Vec<_>>>().map(Element::key)
 }
 
 #[test]

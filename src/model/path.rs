@@ -14,6 +14,12 @@ use super::value;
 #[derive(Clone, Debug)]
 pub struct Literal(pub Value);
 
+impl Literal {
+    fn names(&self, value: &Value) -> bool {
+        value::order(&self.0, value).is_eq()
+    }
+}
+
 impl Ord for Literal {
     fn cmp(&self, other: &Self) -> Ordering {
         value::order(&self.0, &other.0)
@@ -75,24 +81,17 @@ impl Element {
 
     /// Whether this key is `other` with some of its fields left out.
     pub fn is_part_of(&self, other: &Element) -> bool {
-        matches!((self, other), (Self::Key(part), Self::Key(whole)) if part.len() < whole.len() && part.iter().all(|field| whole.contains(field)))
+        let (Self::Key(part), Self::Key(whole)) = (self, other) else { return false };
+        part.len() < whole.len() && part.iter().all(|field| whole.contains(field))
     }
 
     /// The value that this step reaches in `parent`, without a schema. An item that leaves a key
     /// field to its default is found only if no item spells the whole key out.
     pub fn find<'a>(&self, parent: &'a Value) -> Option<&'a Value> {
-        let equal = |a: &Value, b: &Literal| value::order(a, &b.0).is_eq();
         match self {
             Self::Field(name) => parent.as_object()?.get(name.as_str()),
-            Self::Key(key) => {
-                let items = parent.as_array()?;
-                let agrees = |item: &Value, omitted: bool| {
-                    key.iter().any(|(name, _)| item.get(name.as_str()).is_some())
-                        && key.iter().all(|(name, want)| item.get(name.as_str()).map_or(omitted, |v| equal(v, want)))
-                };
-                items.iter().find(|item| agrees(item, false)).or_else(|| items.iter().find(|item| agrees(item, true)))
-            }
-            Self::Value(member) => parent.as_array()?.iter().find(|item| equal(item, member)),
+            Self::Key(key) => find_keyed(parent.as_array()?, key),
+            Self::Value(member) => parent.as_array()?.iter().find(|item| member.names(item)),
             Self::Index(index) => parent.as_array()?.get(usize::try_from(*index).ok()?),
             Self::Unknown(_) => None,
         }
@@ -109,29 +108,54 @@ impl Element {
                 write_quoted(name, out);
                 out.push(']');
             }
-            Self::Key(fields) => {
-                out.push('[');
-                for (position, (name, value)) in fields.iter().enumerate() {
-                    if position > 0 {
-                        out.push(',');
-                    }
-                    if is_plain(name) {
-                        out.push_str(name)
-                    } else {
-                        write_quoted(name, out)
-                    }
-                    out.push('=');
-                    match &value.0 {
-                        Value::String(text) => write_quoted(text, out),
-                        other => _ = write!(out, "{other}"),
-                    }
-                }
-                out.push(']');
-            }
+            Self::Key(key) => write_key(key, out),
             Self::Value(member) => _ = write!(out, "[={}]", member.0),
             Self::Index(index) => _ = write!(out, "[{index}]"),
             Self::Unknown(step) => _ = write!(out, "[?{}]", Value::from(step.0.as_str())),
         }
+    }
+}
+
+fn find_keyed<'a>(items: &'a [Value], key: &[(CompactString, Literal)]) -> Option<&'a Value> {
+    let spelled_out = items.iter().find(|item| agreeing_fields(item, key) == Some(key.len()) && !key.is_empty());
+    spelled_out.or_else(|| items.iter().find(|item| agreeing_fields(item, key).is_some_and(|count| count > 0)))
+}
+
+/// How many of the key's fields the item has. `None` if one of them has another value.
+fn agreeing_fields(item: &Value, key: &[(CompactString, Literal)]) -> Option<usize> {
+    let mut count = 0;
+    for (name, wanted) in key {
+        match item.get(name.as_str()) {
+            Some(value) if wanted.names(value) => count += 1,
+            Some(_) => return None,
+            None => {}
+        }
+    }
+    Some(count)
+}
+
+fn write_key(key: &[(CompactString, Literal)], out: &mut String) {
+    out.push('[');
+    for (position, (name, value)) in key.iter().enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        write_key_field(name, &value.0, out);
+    }
+    out.push(']');
+}
+
+fn write_key_field(name: &str, value: &Value, out: &mut String) {
+    if is_plain(name) {
+        out.push_str(name);
+    } else {
+        write_quoted(name, out);
+    }
+
+    out.push('=');
+    match value {
+        Value::String(text) => write_quoted(text, out),
+        other => _ = write!(out, "{other}"),
     }
 }
 
@@ -177,7 +201,8 @@ impl Path {
 
     /// Whether this is a field that names its list item, such as a container's `name`.
     pub fn is_key_field(&self) -> bool {
-        matches!(&self[..], [.., Element::Key(key), Element::Field(name)] if key.iter().any(|(field, _)| field == name))
+        let [.., Element::Key(key), Element::Field(name)] = &self[..] else { return false };
+        key.iter().any(|(field, _)| field == name)
     }
 }
 

@@ -2,6 +2,12 @@
 
 use serde_json::Value;
 
+const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// The exponents of the smallest amount that there is, and that a resource list keeps.
+const NANO: i32 = -9;
+const MILLI: i32 = -3;
+
 /// An amount as `digits * 10^exponent`, without trailing zeros, so that equal amounts are equal values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantity {
@@ -24,39 +30,53 @@ impl Quantity {
         let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
         let (number, suffix) = unsigned.split_at(end);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+
         let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
-        let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|index| index as u32);
-        let (factor, exponent) = if let Some(index) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
-            (1024i128.pow(index + 1), 0)
-        } else if let Some(index) = position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
-            (1, 3 * index as i32 - 9)
-        } else {
-            (1, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into())
-        };
+        let decimals = i16::try_from(fraction.len()).ok()?;
         let sign = if text.starts_with('-') { -1 } else { 1 };
-        let exponent = exponent - i32::from(i16::try_from(fraction.len()).ok()?);
-        Some(Self { digits: digits.checked_mul(factor)? * sign, exponent }.rounded_up(-9))
+        let unit = Self::of_suffix(suffix)?;
+
+        let digits = digits.checked_mul(unit.digits)? * sign;
+        Some(Self { digits, exponent: unit.exponent - i32::from(decimals) }.rounded_up(NANO))
+    }
+
+    fn of_suffix(suffix: &str) -> Option<Self> {
+        if let Some(index) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
+            return Some(Self { digits: 1024i128.pow(index as u32 + 1), exponent: 0 });
+        }
+        if let Some(index) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
+            return Some(Self { digits: 1, exponent: NANO + 3 * index as i32 });
+        }
+
+        let exponent: i16 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
+        Some(Self { digits: 1, exponent: exponent.into() })
     }
 
     /// Rounds away from zero to a multiple of `10^exponent`.
-    pub fn rounded_up(mut self, exponent: i32) -> Self {
-        if self.exponent < exponent {
-            let unit = 10i128.checked_pow(self.exponent.abs_diff(exponent)).unwrap_or(i128::MAX);
-            let carry = if self.digits % unit == 0 { 0 } else { self.digits.signum() };
-            self = Self { digits: self.digits / unit + carry, exponent };
+    pub fn rounded_up(self, exponent: i32) -> Self {
+        if self.exponent >= exponent {
+            return self.without_trailing_zeros();
         }
+
+        let unit = 10i128.checked_pow(self.exponent.abs_diff(exponent)).unwrap_or(i128::MAX);
+        let carry = if self.digits % unit == 0 { 0 } else { self.digits.signum() };
+        Self { digits: self.digits / unit + carry, exponent }.without_trailing_zeros()
+    }
+
+    fn without_trailing_zeros(mut self) -> Self {
         if self.digits == 0 {
-            self.exponent = 0;
+            return Self { digits: 0, exponent: 0 };
         }
-        while self.digits != 0 && self.digits % 10 == 0 {
-            self = Self { digits: self.digits / 10, exponent: self.exponent + 1 };
+        while self.digits % 10 == 0 {
+            self.digits /= 10;
+            self.exponent += 1;
         }
         self
     }
 
     /// Whether the server would store `self` as `stored`. It rounds resource lists up to thousandths.
     pub fn is_stored_as(self, stored: Self) -> bool {
-        self == stored || self.rounded_up(-3) == stored
+        self == stored || self.rounded_up(MILLI) == stored
     }
 }
 

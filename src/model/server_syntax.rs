@@ -51,8 +51,10 @@ fn literal(value: &Value) -> String {
 /// Go's `%v` for a float.
 fn go_float(number: f64) -> String {
     let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+    let Some((digits, exponent)) = scientific.split_once('e') else { return number.to_string() };
+
+    match exponent.parse::<i32>() {
+        Ok(exponent) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
         _ => number.to_string(),
     }
 }

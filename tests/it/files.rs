@@ -36,13 +36,13 @@ fn every_way_of_saving_gives_the_same_result() {
         ("BOM before JSON", format!("\u{feff}{pretty}").into()),
         ("UTF-16 LE", utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes)),
         ("UTF-16 BE JSON", utf16(&format!("\u{feff}{pretty}"), u16::to_be_bytes)),
-        ("UTF-16 with no mark", utf16(&clean, u16::to_le_bytes)),
         ("CRLF", clean.replace('\n', "\r\n").into()),
         ("no last line break", clean.trim_end().into()),
         ("empty documents", format!("# a\n---\n---\n# b\n{clean}\n...\n--- # c\n").into()),
         ("pasted", indented(&format!("---\n{clean}---\n"), "    ").into()),
         ("pasted with tabs and fences", format!("```yaml\n{}```\n", indented(&clean, "\t")).into()),
         ("JSON", pretty.clone().into()),
+        ("JSON with a trailing comma", format!("{},}}", pretty.strip_suffix('}').unwrap()).into()),
         ("JSON between markers", format!("---\n{pretty}\n---\n").into()),
         ("JSON array", format!("[{pretty}]").into()),
         ("YAML array", as_item.clone().into()),
@@ -84,7 +84,7 @@ fn anchors_and_merges_work_across_a_lists_items() {
 fn a_file_that_is_no_object_is_named_with_its_cause() {
     let (home, clean) = (Home::new(), sample());
     let list = format!("apiVersion: v1\nitems:\n-{}", &indented(&clean, "  ")[1..]);
-    let table: [(&[u8], &str); 17] = [
+    let table: [(&[u8], &str); 18] = [
         (b"", "bad: is empty"),
         (b"# nothing\n---\n", "bad: is empty"),
         (b"NAME   DATA   AGE\nweb    1      3d\n", "bad: line 1: this is kubectl's table output"),
@@ -92,6 +92,7 @@ fn a_file_that_is_no_object_is_named_with_its_cause() {
         (b"\n\na: [1,\nb: }\n", "bad: line 3, column 4: invalid YAML"),
         (b"{\"a\":\n  1 2 \"\n", "bad: line 2"),
         (b"a: \xff\n", "bad: line 1: the text is not UTF-8"),
+        (b"a\0:\0 \0b\0\n\0", "UTF-16 without a byte order mark"),
         (b"{apiVersion: apps/v1, kind: deployment, metadata: {name: a}}", "write Deployment"),
         (b"{apiVersion: a/v1, kind: 'A.', metadata: {name: a}}", "is not a kind"),
         (b"apiVersion:\xc2\xa0v1\nkind: Pod\n", "no-break spaces"),

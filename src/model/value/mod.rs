@@ -1,79 +1,46 @@
 //! JSON values, compared as the API server compares them.
 
+mod parse;
+
 use std::cmp::Ordering;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
+use base64::engine::GeneralPurpose;
+use base64::engine::general_purpose::{PAD, STANDARD};
 use serde_json::Value;
 
-/// Twice the nesting that an API server's decoder accepts. Thread stacks are sized for it.
-pub const MAX_DEPTH: usize = 20_000;
-/// Every walk over a value recurses. The memory is only reserved, not used.
-pub const STACK_BYTES: usize = 256 << 20;
-
-/// Parses JSON of any depth up to [`MAX_DEPTH`].
-pub fn parse_json(text: &[u8]) -> serde_json::Result<Value> {
-    let error = match std::str::from_utf8(text) {
-        Ok(text) => serde_json::from_str(text),
-        Err(_) => serde_json::from_slice(text),
-    };
-    match error {
-        Err(error) if error.is_syntax() && (128..=MAX_DEPTH).contains(&nesting(text)) => {
-            let mut deep = serde_json::Deserializer::from_slice(text);
-            deep.disable_recursion_limit();
-            let value = Value::deserialize(&mut deep)?;
-            deep.end().map(|()| value)
-        }
-        result => result,
-    }
-}
-
-fn nesting(text: &[u8]) -> usize {
-    let (mut depth, mut deepest, mut in_string, mut escaped) = (0usize, 0, false, false);
-    for &byte in text {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' if in_string => escaped = true,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => {
-                depth += 1;
-                deepest = deepest.max(depth);
-            }
-            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    deepest
-}
+pub use self::parse::{MAX_DEPTH, STACK_BYTES, parse_json};
 
 /// A total order in which every number is a float, as it is once stored in a field set.
 pub fn order(a: &Value, b: &Value) -> Ordering {
-    fn rank(value: &Value) -> u8 {
-        match value {
-            Value::Number(_) => 0,
-            Value::String(_) => 1,
-            Value::Bool(_) => 2,
-            Value::Array(_) => 3,
-            Value::Object(_) => 4,
-            Value::Null => 5,
-        }
-    }
-    let first_difference = |orders: &mut dyn Iterator<Item = Ordering>, lengths| {
-        orders.fold(Ordering::Equal, Ordering::then).then(lengths)
-    };
     match (a, b) {
         (Value::String(a), Value::String(b)) => a.cmp(b),
         (Value::Number(a), Value::Number(b)) => a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal),
         (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
         (Value::Array(a), Value::Array(b)) => {
-            first_difference(&mut a.iter().zip(b).map(|(a, b)| order(a, b)), a.len().cmp(&b.len()))
+            let items = a.iter().zip(b).map(|(a, b)| order(a, b));
+            first_difference(items).then(a.len().cmp(&b.len()))
         }
-        (Value::Object(a), Value::Object(b)) => first_difference(
-            &mut a.iter().zip(b).map(|(a, b)| a.0.cmp(b.0).then_with(|| order(a.1, b.1))),
-            a.len().cmp(&b.len()),
-        ),
-        _ => rank(a).cmp(&rank(b)),
+        (Value::Object(a), Value::Object(b)) => {
+            let fields = a.iter().zip(b).map(|(a, b)| a.0.cmp(b.0).then_with(|| order(a.1, b.1)));
+            first_difference(fields).then(a.len().cmp(&b.len()))
+        }
+        _ => rank_of_type(a).cmp(&rank_of_type(b)),
+    }
+}
+
+fn first_difference(mut orders: impl Iterator<Item = Ordering>) -> Ordering {
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+fn rank_of_type(value: &Value) -> u8 {
+    match value {
+        Value::Number(_) => 0,
+        Value::String(_) => 1,
+        Value::Bool(_) => 2,
+        Value::Array(_) => 3,
+        Value::Object(_) => 4,
+        Value::Null => 5,
     }
 }
 
@@ -112,7 +79,6 @@ pub fn is_zero(value: &Value) -> bool {
 
 /// Decodes base64 as Go does, which skips line breaks.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    use base64::engine::{GeneralPurpose, general_purpose::PAD};
     const LENIENT: GeneralPurpose =
         GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
     LENIENT.decode(text.replace(['\n', '\r'], "")).ok()

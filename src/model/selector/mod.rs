@@ -3,9 +3,12 @@
 //! The server's spelling cannot be parsed alone (`.data.a.b` may be one key or two), so the text is
 //! never parsed: each real path tries to consume it.
 
+mod brackets;
+
 use serde_json::Value;
 
-use super::path::{Element, Path};
+use self::brackets::BracketedTerms;
+use super::path::{Element, text_of};
 use super::{server_syntax, value};
 
 #[derive(Clone, Debug)]
@@ -37,8 +40,10 @@ impl Selector {
     pub fn new(text: &str) -> Self {
         let text = text.trim();
         let text = text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(text);
+
         // JSONPath escapes the dots in a name.
         let text = if text.contains('"') { text.to_string() } else { text.replace("\\.", ".") };
+
         let first = text.strip_prefix('.').and_then(|rest| rest.split(['.', '[']).next());
         Self { from_root: matches!(first, Some("" | "metadata" | "spec" | "status" | "data")), text }
     }
@@ -51,49 +56,57 @@ impl Selector {
         if self.text == "." || self.consumes(&self.text, 0, candidate) {
             return Fit::Whole;
         }
-        let is_tail = !self.from_root
-            && ((1..candidate.path.len()).any(|start| self.consumes(&self.text, start, candidate))
-                || candidate.atomic.is_some_and(|value| self.starts_inside(value)));
-        if is_tail { Fit::Tail } else { Fit::None }
+        if !self.from_root && self.is_tail_of(candidate) { Fit::Tail } else { Fit::None }
     }
 
+    fn is_tail_of(&self, candidate: Candidate) -> bool {
+        (1..candidate.path.len()).any(|start| self.consumes(&self.text, start, candidate))
+            || candidate.atomic.is_some_and(|value| self.starts_inside(value))
+    }
+
+    /// Whether the candidate's steps from `depth` on use up `rest`.
     fn consumes(&self, rest: &str, depth: usize, candidate: Candidate) -> bool {
-        let Some(element) = candidate.path.get(depth) else {
-            return candidate.atomic.is_some_and(value::is_collection);
-        };
-        let position = || {
-            let list = Path(candidate.path[..depth].to_vec()).find(candidate.root)?;
-            let item = element.find(list)?;
-            list.as_array()?.iter().position(|other| std::ptr::eq(other, item))
-        };
-        let rests = match element {
-            Element::Field(name) => self.after_name(rest, name),
-            _ => [after_item(rest, element, &position), None],
+        let rests = match candidate.path.get(depth) {
+            None => return candidate.atomic.is_some_and(value::is_collection),
+            Some(Element::Field(name)) => self.after_name(rest, name),
+            Some(item) => [after_item(rest, item, &|| candidate.position_at(depth)), None],
         };
         rests.into_iter().flatten().any(|rest| rest.is_empty() || self.consumes(rest, depth + 1, candidate))
     }
 
     /// What is left of the text after `.name`, and after `["name"]`.
     fn after_name<'t>(&self, rest: &'t str, name: &str) -> [Option<&'t str>; 2] {
-        let dotted = rest.strip_prefix('.').or((rest.len() == self.text.len()).then_some(rest));
-        let plain = dotted
-            .and_then(|rest| rest.strip_prefix(name))
-            .filter(|rest| !name.is_empty() && (rest.is_empty() || rest.starts_with(['.', '['])));
-        let bracketed = bracket(dotted.unwrap_or(rest))
-            .filter(|(terms, _)| matches!(&terms[..], [(None, word)] if word.text == name))
-            .map(|(_, rest)| rest);
-        [plain, bracketed]
+        // The first name needs no dot.
+        let is_start = rest.len() == self.text.len();
+        let after_dot = rest.strip_prefix('.').or(is_start.then_some(rest));
+
+        let plain = after_dot.and_then(|rest| after_plain_name(rest, name));
+        let bracketed = BracketedTerms::read(after_dot.unwrap_or(rest)).filter(|terms| terms.are_only(name));
+        [plain, bracketed.map(|terms| terms.rest)]
     }
 
     fn starts_inside(&self, value: &Value) -> bool {
         match value {
-            Value::Object(fields) => fields.iter().any(|(name, child)| {
-                let goes_on = |rest: &str| rest.is_empty() || value::is_collection(child);
-                self.after_name(&self.text, name).into_iter().flatten().any(goes_on) || self.starts_inside(child)
-            }),
+            Value::Object(fields) => {
+                fields.iter().any(|(name, child)| self.starts_at_field(name, child) || self.starts_inside(child))
+            }
             Value::Array(items) => items.iter().any(|item| self.starts_inside(item)),
             _ => false,
         }
+    }
+
+    fn starts_at_field(&self, name: &str, child: &Value) -> bool {
+        let mut rests = self.after_name(&self.text, name).into_iter().flatten();
+        rests.any(|rest| rest.is_empty() || value::is_collection(child))
+    }
+}
+
+impl Candidate<'_> {
+    /// Where the item that the step at `depth` names stands in its list.
+    fn position_at(self, depth: usize) -> Option<usize> {
+        let list = self.path[..depth].iter().try_fold(self.root, |parent, element| element.find(parent))?;
+        let item = self.path[depth].find(list)?;
+        list.as_array()?.iter().position(|other| std::ptr::eq(other, item))
     }
 }
 
@@ -102,82 +115,23 @@ pub fn any_selects(selectors: &[Selector], candidate: Candidate) -> bool {
     selectors.iter().any(|selector| selector.fit(candidate) != Fit::None)
 }
 
+fn after_plain_name<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    let rest = text.strip_prefix(name)?;
+    let name_ends_here = rest.is_empty() || rest.starts_with(['.', '[']);
+    (name_ends_here && !name.is_empty()).then_some(rest)
+}
+
+/// What is left of the text after a list item, named loosely, in our spelling or in the server's.
 fn after_item<'t>(rest: &'t str, item: &Element, position: &dyn Fn() -> Option<usize>) -> Option<&'t str> {
     if !rest.starts_with('[') {
         return None;
     }
-    let verbatim = |spelling: String| rest.strip_prefix(&spelling);
-    let loosely = || {
-        let (terms, rest) = bracket(rest)?;
-        let fits = |(name, word): &Term| match (item, name) {
-            (_, None) if !word.quoted && word.text == "*" => true,
-            (Element::Key(key), Some(name)) => key.iter().any(|(k, v)| k == name && word.is_exactly(&v.0)),
-            (Element::Key(key), None) => {
-                key.iter().any(|(_, v)| word.names(&v.0)) || word.text.parse().is_ok_and(|i| position() == Some(i))
-            }
-            (Element::Value(member), Some(name)) => name.is_empty() && word.is_exactly(&member.0),
-            (Element::Value(member), None) => word.names(&member.0),
-            _ => false,
-        };
-        terms.iter().all(fits).then_some(rest)
-    };
-    loosely()
-        .or_else(|| verbatim(super::path::text_of(std::slice::from_ref(item))))
-        .or_else(|| verbatim(server_syntax::element(item)))
-}
-
-struct Word {
-    text: String,
-    quoted: bool,
-}
-
-impl Word {
-    /// After `=`, types count: `id=1` and `id="1"` are two items.
-    fn is_exactly(&self, literal: &Value) -> bool {
-        match serde_json::from_str::<Value>(&self.text) {
-            Ok(typed) if !self.quoted => value::order(&typed, literal).is_eq(),
-            _ => literal.as_str() == Some(&self.text),
-        }
+    if let Some(terms) = BracketedTerms::read(rest).filter(|terms| terms.fit(item, position)) {
+        return Some(terms.rest);
     }
 
-    fn names(&self, literal: &Value) -> bool {
-        literal.as_str() == Some(&self.text) || self.is_exactly(literal)
-    }
-}
-
-/// `name=value`, or a value alone.
-type Term = (Option<String>, Word);
-
-/// Reads `[term,term]`, and returns the text after it.
-fn bracket(text: &str) -> Option<(Vec<Term>, &str)> {
-    let mut rest = text.strip_prefix('[')?;
-    let mut terms = Vec::new();
-    loop {
-        let (first, after) = word(rest)?;
-        let (term, after) = match after.strip_prefix('=') {
-            Some(after) => word(after).map(|(second, after)| ((Some(first.text), second), after))?,
-            None => ((None, first), after),
-        };
-        terms.push(term);
-        match after.strip_prefix(',') {
-            Some(more) => rest = more,
-            None => return Some((terms, after.strip_prefix(']')?)),
-        }
-    }
-}
-
-fn word(text: &str) -> Option<(Word, &str)> {
-    let text = text.trim_start();
-    if text.starts_with('"') {
-        let mut strings = serde_json::Deserializer::from_str(text).into_iter();
-        let word = Word { text: strings.next()?.ok()?, quoted: true };
-        return Some((word, text.get(strings.byte_offset()..)?));
-    }
-    if let Some(inner) = text.strip_prefix('\'') {
-        return inner.split_once('\'').map(|(word, rest)| (Word { text: word.into(), quoted: true }, rest));
-    }
-    let (word, rest) = text.split_at(text.find([',', '=', ']'])?);
-    Some((Word { text: word.into(), quoted: false }, rest))
+    let in_our_spelling = rest.strip_prefix(&text_of(std::slice::from_ref(item)));
+    in_our_spelling.or_else(|| rest.strip_prefix(&server_syntax::element(item)))
 }
 
 #[cfg(test)]
@@ -186,6 +140,7 @@ mod tests {
 
     use super::*;
     use crate::model::arbitrary;
+    use crate::model::path::Path;
 
     fn fit(text: &str, path: &Path) -> Fit {
         let root = json!({"spec": {"containers": [{"name": "sidecar"}, {"name": "app"}]}});

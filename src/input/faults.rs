@@ -1,0 +1,25 @@
+//! What several readers say about text that holds no object.
+
+use std::io;
+
+use crate::model::problem::Problem;
+
+pub const MAYBE_CUT: &str = "the file may be cut short; save it again";
+
+pub fn unreadable(error: io::Error) -> Problem {
+    Problem::new(format!("cannot be read: {error}"))
+}
+
+pub fn at_line(line: usize, problem: Problem) -> Problem {
+    problem.about(format!("line {line}"))
+}
+
+pub fn is_table(text: &[u8]) -> bool {
+    let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    matches!(words.next(), Some(b"NAME" | b"NAMESPACE"))
+}
+
+pub fn table_output() -> Problem {
+    Problem::new("this is kubectl's table output, not an object")
+        .hint("save objects with `kubectl get ... -o yaml --show-managed-fields`")
+}

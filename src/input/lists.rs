@@ -1,0 +1,68 @@
+//! The objects in a value, which may be one object or a list of them.
+
+use serde_json::Value;
+
+use super::faults::{MAYBE_CUT, is_table, table_output};
+use crate::model::object::{ItemType, Object};
+use crate::model::problem::Problem;
+
+pub fn objects_in(value: Value, item_type: Option<&ItemType>) -> Vec<Result<Object, Problem>> {
+    let mut objects = Vec::new();
+    flatten(value, item_type, &mut objects);
+    objects
+}
+
+fn flatten(mut value: Value, item_type: Option<&ItemType>, objects: &mut Vec<Result<Object, Problem>>) {
+    if is_list(&value) {
+        flatten(value["items"].take(), item_type_of(&value).as_ref(), objects);
+        objects.extend(list_fault(&value).map(Err));
+        return;
+    }
+
+    match value {
+        Value::Null => {}
+        Value::Array(items) => items.into_iter().for_each(|item| flatten(item, item_type, objects)),
+        value => objects.push(one_object(value, item_type)),
+    }
+}
+
+fn one_object(value: Value, item_type: Option<&ItemType>) -> Result<Object, Problem> {
+    if value["kind"] == "Status" && value.get("code").is_some() {
+        let reason = value["reason"].as_str().unwrap_or("no reason given");
+        return Err(Problem::new(format!("this is an error from the API server ({reason}), not an object")));
+    }
+
+    let is_servers_table = value["kind"] == "Table" && value.get("columnDefinitions").is_some();
+    let is_printed_table = value.as_str().is_some_and(|text| is_table(text.as_bytes()));
+    if is_servers_table || is_printed_table {
+        return Err(table_output());
+    }
+
+    Object::new(value, item_type)
+}
+
+fn is_list(value: &Value) -> bool {
+    value.get("items").is_some_and(|items| items.is_array() || has_list_kind(value))
+}
+
+fn has_list_kind(value: &Value) -> bool {
+    value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"))
+}
+
+/// A `DeploymentList` holds Deployments. A plain `List` says nothing of its items.
+pub fn item_type_of(list: &Value) -> Option<ItemType> {
+    let kind = list["kind"].as_str()?.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+    Some(ItemType { api_version: list["apiVersion"].as_str()?.into(), kind: kind.into() })
+}
+
+/// Why a list may not hold all of its objects.
+pub fn list_fault(list: &Value) -> Option<Problem> {
+    // kubectl writes a list's kind after its items, so a list without one has lost its end.
+    let is_named_object = list["kind"].is_string() && list["metadata"]["name"].is_string();
+    if !has_list_kind(list) && !is_named_object {
+        return Some(Problem::new("the list has no kind, so objects may be missing from it").hint(MAYBE_CUT));
+    }
+
+    let goes_on = list["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
+    goes_on.then(|| Problem::new("this is one page of a longer list; the other objects are not in the file"))
+}

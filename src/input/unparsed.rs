@@ -1,0 +1,92 @@
+//! The text of one document, and how it is to be parsed.
+
+use serde_json::Value;
+
+use super::faults::at_line;
+use super::yaml;
+use super::yaml_anchors::YamlAnchors;
+use crate::model::problem::Problem;
+use crate::model::value;
+
+pub enum DocumentContent {
+    Json(Vec<u8>),
+    /// `margin` is how many columns of pasted indentation were taken off the text.
+    Yaml {
+        text: Vec<u8>,
+        margin: usize,
+    },
+    /// One item of a block list, with its dash.
+    YamlItem {
+        text: Vec<u8>,
+        margin: usize,
+    },
+    Parsed(Value),
+    Fault(Problem),
+}
+
+impl DocumentContent {
+    /// `line` is where the text starts in its file.
+    pub fn parse(&self, line: usize) -> Result<Value, Problem> {
+        self.parse_with(line, &mut YamlAnchors::default())
+    }
+
+    pub fn parse_with(&self, line: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
+        match self {
+            Self::Json(text) => parse_json(text, line),
+            Self::Yaml { text, margin } => yaml::parse(utf8(text, line)?, line, *margin, anchors),
+            Self::YamlItem { text, margin } => {
+                let mut list = yaml::parse(utf8(text, line)?, line, *margin, anchors)?;
+                Ok(list.get_mut(0).map(Value::take).unwrap_or_default())
+            }
+            Self::Parsed(value) => Ok(value.clone()),
+            Self::Fault(problem) => Err(problem.clone()),
+        }
+    }
+
+    pub fn ends_mid_line(&self) -> bool {
+        matches!(self, Self::Yaml { text, .. } if !text.ends_with(b"\n"))
+    }
+
+    /// Adds a hint for the causes that are hard to see in an editor.
+    pub fn explain(&self, problem: Problem) -> Problem {
+        let (Self::Json(text) | Self::Yaml { text, .. } | Self::YamlItem { text, .. }) = self else { return problem };
+
+        if text.contains(&0) {
+            problem.hint("the text has NUL bytes, as UTF-16 without a byte order mark has; save it as UTF-8")
+        } else if memchr::memmem::find(text, "\u{a0}".as_bytes()).is_some() {
+            problem.hint("the text has no-break spaces, as if copied from a web page; replace them with spaces")
+        } else if problem.hint.is_none() && has_slash_comment(text) {
+            problem.hint("// does not start a comment in JSON or YAML")
+        } else {
+            problem
+        }
+    }
+}
+
+fn has_slash_comment(text: &[u8]) -> bool {
+    text.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_start().starts_with(b"//"))
+}
+
+fn utf8(text: &[u8], line: usize) -> Result<&str, Problem> {
+    std::str::from_utf8(text).map_err(|error| {
+        let lines_before = memchr::memchr_iter(b'\n', &text[..error.valid_up_to()]).count();
+        at_line(line + lines_before, Problem::new("the text is not UTF-8")).hint("save the file as UTF-8 or UTF-16")
+    })
+}
+
+/// Like kubectl, gives YAML a try at what is almost JSON, such as a trailing comma.
+/// The YAML parser could read all JSON, but takes several times as long.
+fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
+    value::parse_json(text).or_else(|error| {
+        let as_yaml = yaml::parse(utf8(text, line)?, line, 0, &mut YamlAnchors::default());
+        as_yaml.map_err(|_| invalid_json(&error, line))
+    })
+}
+
+fn invalid_json(error: &serde_json::Error, first_line: usize) -> Problem {
+    let message = error.to_string();
+    let cause = message.split_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+
+    let line = first_line + error.line().saturating_sub(1);
+    Problem::new(format!("invalid JSON: {cause}")).about(format!("line {line}, column {}", error.column()))
+}

@@ -1,0 +1,197 @@
+//! A set of paths, as a trie.
+
+mod fields_v1;
+
+use std::cmp::Ordering;
+
+use super::path::{Element, Path};
+
+/// Membership is not inherited: a node with children may be only a prefix.
+///
+/// Invariant: `children` is sorted, and every child holds at least one member.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldSet {
+    member: bool,
+    children: Vec<(Element, FieldSet)>,
+}
+
+impl FieldSet {
+    pub const EMPTY: &FieldSet = &FieldSet { member: false, children: Vec::new() };
+
+    /// Builds a node from children in any order. Equal elements are united.
+    pub fn new(member: bool, mut children: Vec<(Element, FieldSet)>) -> Self {
+        children.retain(|(_, child)| !child.is_empty());
+        if !children.is_sorted_by(|a, b| a.0 < b.0) {
+            children.sort_by(|a, b| a.0.cmp(&b.0));
+            unite_equal_elements(&mut children);
+        }
+        Self { member, children }
+    }
+
+    pub fn from_paths<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        let mut paths: Vec<_> = paths.into_iter().collect();
+        paths.sort();
+        Self::from_sorted(&paths, 0)
+    }
+
+    /// The node at which `paths`, which agree in their first `depth` steps, part or end.
+    fn from_sorted(paths: &[&Path], depth: usize) -> Self {
+        let (here, below) = paths.split_at(paths.partition_point(|path| path.len() == depth));
+
+        let groups = below.chunk_by(|a, b| a[depth] == b[depth]);
+        let children = groups.map(|group| (group[0][depth].clone(), Self::from_sorted(group, depth + 1)));
+        Self::new(!here.is_empty(), children.collect())
+    }
+
+    /// The same set with this node itself as a member.
+    pub fn with_root(self) -> Self {
+        Self { member: true, ..self }
+    }
+
+    pub fn is_member(&self) -> bool {
+        self.member
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.member && self.children.is_empty()
+    }
+
+    pub fn children(&self) -> &[(Element, FieldSet)] {
+        &self.children
+    }
+
+    pub fn child(&self, element: &Element) -> &FieldSet {
+        match self.children.binary_search_by(|(other, _)| other.cmp(element)) {
+            Ok(index) => &self.children[index].1,
+            Err(_) => Self::EMPTY,
+        }
+    }
+
+    pub fn at(&self, path: &[Element]) -> &FieldSet {
+        path.iter().fold(self, Self::child)
+    }
+
+    pub fn contains(&self, path: &[Element]) -> bool {
+        self.at(path).member
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a || b)
+    }
+
+    pub fn difference(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a && !b)
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a && b)
+    }
+
+    pub fn union_of<'a>(sets: impl IntoIterator<Item = &'a FieldSet>) -> Self {
+        sets.into_iter().fold(Self::default(), |all, set| all.union(set))
+    }
+
+    /// `keep` says whether a path stays, given whether each side has it.
+    fn combine(&self, other: &Self, keep: fn(bool, bool) -> bool) -> Self {
+        let mut left = self.children.iter().peekable();
+        let mut right = other.children.iter().peekable();
+        let mut children = Vec::new();
+        loop {
+            let order = match (left.peek(), right.peek()) {
+                (Some(a), Some(b)) => a.0.cmp(&b.0),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (None, None) => break,
+            };
+
+            match (left.next_if(|_| order.is_le()), right.next_if(|_| order.is_ge())) {
+                (Some((element, a)), Some((_, b))) => children.push((element.clone(), a.combine(b, keep))),
+                (Some(only), None) if keep(true, false) => children.push(only.clone()),
+                (None, Some(only)) if keep(false, true) => children.push(only.clone()),
+                _ => {}
+            }
+        }
+        Self::new(keep(self.member, other.member), children)
+    }
+
+    /// The members that `keep` accepts. It is also given the node, to tell leaves from parents.
+    pub fn filter(&self, mut keep: impl FnMut(&Path, &FieldSet) -> bool) -> Self {
+        self.filter_at(&mut Path::default(), &mut keep)
+    }
+
+    fn filter_at(&self, path: &mut Path, keep: &mut dyn FnMut(&Path, &FieldSet) -> bool) -> Self {
+        let member = self.member && keep(path, self);
+
+        let mut children = Vec::new();
+        for (element, child) in &self.children {
+            path.push(element.clone());
+            children.push((element.clone(), child.filter_at(path, keep)));
+            path.pop();
+        }
+        Self::new(member, children)
+    }
+
+    pub fn members(&self) -> Vec<Path> {
+        self.collect(|_| true)
+    }
+
+    /// The members that have no member below them.
+    pub fn leaves(&self) -> Vec<Path> {
+        self.collect(|node| node.children.is_empty())
+    }
+
+    pub fn leaf_count(&self) -> usize {
+        match &self.children[..] {
+            [] => usize::from(self.member),
+            children => children.iter().map(|(_, child)| child.leaf_count()).sum(),
+        }
+    }
+
+    fn collect(&self, wanted: fn(&FieldSet) -> bool) -> Vec<Path> {
+        let mut paths = Vec::new();
+        self.filter(|path, node| {
+            if wanted(node) {
+                paths.push(path.clone());
+            }
+            false
+        });
+        paths
+    }
+
+    /// The set as the server reads it, which skips the steps that it does not know.
+    pub fn understood(&self) -> Self {
+        self.filter(|path, _| !matches!(path.last(), Some(Element::Unknown(_))))
+    }
+}
+
+fn unite_equal_elements(children: &mut Vec<(Element, FieldSet)>) {
+    children.dedup_by(|(element, later), (kept_element, kept)| {
+        let is_equal = element == kept_element;
+        if is_equal {
+            *kept = kept.union(later);
+        }
+        is_equal
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::model::arbitrary;
+
+    #[test]
+    fn sets_round_trip_and_obey_set_algebra() {
+        arbitrary::check(500, |rng| {
+            let (a, b) = (arbitrary::field_set(rng), arbitrary::field_set(rng));
+            assert_eq!(FieldSet::decode(a.encode()).unwrap(), a);
+            let plain = |set: &FieldSet| set.members().into_iter().collect::<BTreeSet<_>>();
+            assert_eq!(plain(&a.union(&b)), &plain(&a) | &plain(&b));
+            assert_eq!(plain(&a.difference(&b)), &plain(&a) - &plain(&b));
+            assert_eq!(plain(&a.intersection(&b)), &plain(&a) & &plain(&b));
+            // A leftover prefix would read back as a member.
+            assert_eq!(FieldSet::decode(a.difference(&b).encode()).unwrap(), a.difference(&b));
+        });
+    }
+}
