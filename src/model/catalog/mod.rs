@@ -129,8 +129,8 @@ mod tests {
 
     #[test]
     fn an_unknown_term_gets_a_suggestion_or_a_command() {
-        let slip = catalog().resolve("wigdets").unwrap_err();
-        assert_eq!(slip.whole_hint().unwrap(), "did you mean widgets.example.com?");
+        let slip = catalog().resolve("srevices").unwrap_err();
+        assert_eq!(slip.whole_hint().unwrap(), "did you mean services, services.serving.test?");
 
         let unknown = catalog().resolve("zebras").unwrap_err();
         assert_eq!(unknown.command.unwrap(), "kubectl api-resources");
