@@ -2,24 +2,25 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::commands::Commands;
-use crate::analysis::drift::{self, Drift};
+use crate::analysis::alone::Alone;
+use crate::analysis::change;
+use crate::analysis::completeness;
+use crate::analysis::drift::{Baseline, Drift, DriftOptions};
+use crate::analysis::filter::Filter;
 use crate::analysis::findings::{Inspection, Narrowing};
 use crate::analysis::ownership::Ownership;
-use crate::analysis::plan::{Apply, Client, Plan, Prediction};
-use crate::analysis::show::{Filter, Show};
+use crate::analysis::plan::Plan;
 use crate::analysis::subject::Subject;
-use crate::analysis::{change, notes};
 use crate::input;
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
-use crate::model::problem::Problem;
 use crate::model::quantity::Quantity;
 use crate::model::selector::{Candidate, Fit, Selector};
 use crate::model::value::is_unsafe_char;
-use crate::render::text::{self, Look, Page};
-use crate::render::{Privacy, yaml};
+use crate::render::{FormatName, Look};
+use crate::report::{Aim, Secrets, Wording};
+use crate::tools::CLIENTS;
 
 /// Panics if `bytes` break the parser of that name.
 pub fn run(parser: &str, bytes: &[u8]) {
@@ -56,27 +57,34 @@ fn paths(text: &str) {
 
 /// Whatever the reader accepts must survive every analysis, and print safely.
 fn analyse(object: Object) {
-    let (baseline, _) = drift::choose(&object, None, None, &|_| Err(Problem::new("offline")));
-    let subject = Subject::new(object);
-    let (tree, filter) = (Ownership::of(&subject), Filter::default());
-    let drift = baseline.as_ref().map(|baseline| Drift::of(&tree, baseline, &drift::Options::default()));
-    let show = Show::new(&tree, notes::on_ownership(&subject, &tree), drift.unwrap_or_default(), &filter);
-    let privacy = Privacy::of([tree.object], false);
-    let look = Look { color: false, width: Some(60), wide: false, now: jiff::Timestamp::UNIX_EPOCH };
-    let mut printed =
-        Page::of(look, |page| text::show::write(page, &show, &privacy)) + &yaml::write(look, &show, &privacy);
+    let (alone, aim) = (Alone::new(&object, None), Aim::default());
+    let subject = Subject::new(object.into());
+    let (tree, object) = (Ownership::of(&subject), &subject.object);
+    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim);
 
-    let manifest = baseline.and_then(|baseline| baseline.declared).unwrap_or(tree.object.body.clone());
-    let apply =
-        Apply { live: &subject, manifest: &manifest, manager: "kubectl", client: Client::Kubectl, ty: subject.ty };
-    let (clashes, mut result) = apply.simulate();
-    apply.settle(&mut result);
-    apply.migrate(&result);
-    change::between(tree.object, &result, subject.ty);
-    let plan = Plan::of(&apply, Prediction { clashes, result: Some(result), ..Prediction::default() });
-    printed += &Page::of(look, |page| text::plan::write(page, &tree.object.id, &plan, &privacy));
-    Inspection { object: tree.object, served: None, commands: &Commands::default() }.findings(&Narrowing::default());
-    assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
+    let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
+    let drift = baseline.as_ref().map(|baseline| Drift::of(&tree, baseline, &DriftOptions::default()));
+    let notes = completeness::of_ownership(&subject, &tree);
+    let findings = Inspection { object, surroundings: &alone }.findings(&Narrowing::default());
+    let mut reports = vec![
+        wording.show(&tree, &drift.unwrap_or_default(), &notes, &Filter::default(), true),
+        wording.findings(&findings, &[]),
+    ];
+
+    let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
+    let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
+    change::between(object, &manifest, subject.ty);
+    for client in CLIENTS {
+        let deployer = (client.assume)(client.default_manager, Some(object));
+        let plan = Plan::of_update(&manifest, Subject::new(object.clone()), &*deployer, &alone, &alone);
+        reports.extend(plan.ok().map(|plan| wording.plan(&plan, &*deployer)));
+    }
+
+    let look = Look { color: false, width: Some(60), wide: false, now: jiff::Timestamp::UNIX_EPOCH };
+    for format in [FormatName::Table, FormatName::Yaml, FormatName::Json].map(|name| name.format(look)) {
+        let printed: String = reports.iter().map(|report| format.render(report).text).collect();
+        assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
+    }
 }
 
 #[test]

@@ -6,10 +6,13 @@ mod analysis;
 mod apply;
 mod cli;
 mod cluster;
+mod engine;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod input;
 mod model;
 mod render;
+mod report;
+mod tools;
 
 pub use cli::run;

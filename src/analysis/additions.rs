@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::ownership::{Node, Ownership};
 use crate::apply::stored::defaults;
-use crate::model::entry::Operation;
+use crate::model::entry::Owner;
 use crate::model::object::is_declarable;
 use crate::model::path::Path;
 use crate::model::schema::Type;
@@ -25,7 +25,7 @@ pub enum Stance {
 pub struct Additions<'t, 'a> {
     pub tree: &'t Ownership<'a>,
     /// One for each entry.
-    pub stances: Vec<Stance>,
+    stances: Vec<Stance>,
 }
 
 /// A node, with what is needed to tell whether it only holds a default.
@@ -62,6 +62,10 @@ impl<'t, 'a> Spot<'t, 'a> {
 }
 
 impl<'t, 'a> Additions<'t, 'a> {
+    pub fn new(tree: &'t Ownership<'a>, stance: impl Fn(&Owner) -> Stance) -> Self {
+        Self { tree, stances: tree.object.entries.iter().map(|entry| stance(&entry.owner)).collect() }
+    }
+
     fn has(&self, node: &Node, stance: Stance) -> bool {
         node.owners.iter().any(|&index| self.stances[index as usize] == stance)
     }
@@ -82,12 +86,14 @@ impl<'t, 'a> Additions<'t, 'a> {
         if !is_declarable(path) || node.value.is_none() || !node.any(&|node| self.is_theirs(node)) {
             return;
         }
+
         if node.children.is_empty() || self.is_new_as_a_whole(node, path) {
             if self.adds_something(spot) {
                 found(path, node);
             }
             return;
         }
+
         for child in spot.children() {
             path.push(child.node.element.clone());
             self.find(child, path, found);
@@ -97,16 +103,19 @@ impl<'t, 'a> Additions<'t, 'a> {
 
     fn is_new_as_a_whole(&self, node: &Node, path: &Path) -> bool {
         let is_list = node.value.as_deref().is_some_and(Value::is_array);
-        let goes_by_key =
-            matches!(node.element.name(), Some("metadata" | "labels" | "annotations")) || path.is(&["spec"]);
-        // An applier records no parents, so a map is its addition if it applied several things in it.
-        let only_applied = || {
-            path.len() > 1
-                && node.children.len() > 1
-                && node.owners_within().iter().all(|&index| self.tree.owner(index).operation == Operation::Apply)
-        };
+        let goes_by_key = matches!(node.element.name(), Some("metadata" | "labels" | "annotations"));
+        if is_list || goes_by_key || path.is(&["spec"]) {
+            return false;
+        }
+
         let is_shared = |node: &Node| !node.owners.is_empty() && !self.is_theirs(node);
-        !is_list && !goes_by_key && (self.is_theirs(node) || only_applied()) && !node.any(&is_shared)
+        (self.is_theirs(node) || self.is_applied_map(node, path)) && !node.any(&is_shared)
+    }
+
+    /// An applier records no parents, so a map is its addition if it applied several things in it.
+    fn is_applied_map(&self, node: &Node, path: &Path) -> bool {
+        let has_several = path.len() > 1 && node.children.len() > 1;
+        has_several && node.owners_within().iter().all(|&index| self.tree.owner(index).applies())
     }
 
     fn adds_something(&self, spot: Spot) -> bool {

@@ -1,28 +1,24 @@
-//! Functions from objects to plain report data. Nothing here reads a clock, a file or a socket.
+//! Objects in, typed facts out. Nothing here words a sentence, or reads a clock, a file or a socket.
 
-pub mod additions;
+mod additions;
+#[cfg(any(test, fuzzing))]
+pub mod alone;
 pub mod attribution;
 pub mod autoscaler;
 pub mod census;
 pub mod change;
-pub mod commands;
+pub mod completeness;
+mod differences;
 pub mod drift;
 pub mod fights;
+pub mod filter;
 pub mod findings;
-pub mod notes;
+pub mod next_step;
+pub mod note;
 pub mod ownership;
 pub mod plan;
 pub mod repair;
 pub mod selection;
-pub mod show;
 pub mod subject;
+pub mod surroundings;
 pub mod why;
-
-/// The word for a change between two values, either of which may be absent.
-fn verb<T>(before: Option<T>, after: Option<T>) -> &'static str {
-    match (before, after) {
-        (None, _) => "added",
-        (_, None) => "removed",
-        _ => "changed",
-    }
-}

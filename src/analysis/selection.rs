@@ -1,50 +1,71 @@
 //! The fields that a typed path means, for commands that must not guess too widely.
 
+use serde_json::json;
+
 use super::ownership::Ownership;
 use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path};
-use crate::model::problem::Problem;
 use crate::model::selector::{Candidate, Fit, Selector};
+
+const MOST_NEAREST: usize = 3;
 
 /// The fields at and below what `selector` names, among the object's and `others`. It is read as
 /// a tail only if it is no whole path.
 pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Path> {
-    let (mut best, mut paths) = (Fit::Tail, Vec::new());
-    let mut consider = |path: &Path, fit: Fit| {
-        if fit > best {
-            best = fit;
-            paths.clear();
-        }
-        paths.extend((fit == best).then(|| path.clone()));
-    };
-    tree.fields(|path, node| consider(path, selector.fit(tree.candidate(path, node))));
+    let mut best = BestFits { fit: Fit::Tail, paths: Vec::new() };
+    tree.fields(|path, node| best.consider(path, selector.fit(tree.candidate(path, node))));
+
     for path in others.iter().filter(|path| tree.node(path).is_none()) {
         // A path that goes on below an item which is gone still means that item.
-        let contents = path.last().is_some_and(Element::is_item).then(|| serde_json::json!({}));
-        consider(path, selector.fit(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }));
+        let contents = path.last().is_some_and(Element::is_item).then(|| json!({}));
+        best.consider(path, selector.fit(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }));
     }
-    paths
+    best.paths
 }
 
-/// Says that `selector` matches nothing, and which paths come nearest.
-pub fn no_match(tree: &Ownership, selector: &Selector) -> Problem {
-    let (typed, id) = (selector.text(), &tree.object.id);
-    let plain: Vec<_> = typed.trim_start_matches('.').split('.').collect();
-    if !is_tracked(&Path::of(&plain)) {
-        return Problem::new(format!("{id}: {typed} has no owner: the server never tracks it"));
+struct BestFits {
+    fit: Fit,
+    paths: Vec<Path>,
+}
+
+impl BestFits {
+    fn consider(&mut self, path: &Path, fit: Fit) {
+        if fit > self.fit {
+            self.fit = fit;
+            self.paths.clear();
+        }
+        if fit == self.fit {
+            self.paths.push(path.clone());
+        }
     }
+}
+
+/// Why a typed path selects nothing.
+pub enum NoMatch {
+    NeverTracked,
+    Absent { nearest: Vec<Path> },
+}
+
+pub fn no_match(tree: &Ownership, selector: &Selector) -> NoMatch {
+    let typed = selector.text();
+    let names: Vec<_> = typed.trim_start_matches('.').split('.').collect();
+    if !is_tracked(&Path::of(&names)) {
+        return NoMatch::NeverTracked;
+    }
+
     let mut ranked = Vec::new();
-    let length = typed.chars().count().min(200);
-    tree.root.walk(&mut Path::default(), &mut |path, _| {
-        let text = path.to_string();
-        let tail: String = text.chars().skip(text.chars().count().saturating_sub(length)).collect();
-        let [whole, tail] = [&text, &tail].map(|text| strsim::sorensen_dice(typed, text));
-        let last =
-            path.last().and_then(Element::name).map_or(0.0, |name| strsim::jaro_winkler(plain[plain.len() - 1], name));
-        ranked.push((whole.max(tail) + last, text));
-    });
+    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((resemblance(typed, path), path.clone())));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let nearest: Vec<_> = ranked.into_iter().take(3).map(|(_, path)| path).collect();
-    let problem = Problem::new(format!("{id} has no field {typed}: it is absent, and nobody owns it"));
-    if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
+    NoMatch::Absent { nearest: ranked.into_iter().take(MOST_NEAREST).map(|(_, path)| path).collect() }
+}
+
+/// Of the whole path or of its tail, and of the last name.
+fn resemblance(typed: &str, path: &Path) -> f64 {
+    let whole = path.to_string();
+    let tail_length = typed.chars().count().min(200);
+    let tail: String = whole.chars().skip(whole.chars().count().saturating_sub(tail_length)).collect();
+
+    let typed_name = typed.rsplit('.').next().unwrap_or(typed);
+    let of_name = path.last().and_then(Element::name).map_or(0.0, |name| strsim::jaro_winkler(typed_name, name));
+    strsim::sorensen_dice(typed, &whole).max(strsim::sorensen_dice(typed, &tail)) + of_name
 }

@@ -1,5 +1,7 @@
 //! An object together with what is needed to read its entries right.
 
+use std::rc::Rc;
+
 use crate::model::object::Object;
 use crate::model::schema::Type;
 
@@ -7,12 +9,12 @@ use crate::model::schema::Type;
 pub struct Version {
     pub api_version: String,
     /// `None` if it was not, or could not be, read in that version.
-    pub object: Option<Object>,
+    pub object: Option<Rc<Object>>,
     pub ty: Type<'static>,
 }
 
 pub struct Subject {
-    pub object: Object,
+    pub object: Rc<Object>,
     pub ty: Type<'static>,
     /// One for each other version that an entry names.
     pub versions: Vec<Version>,
@@ -20,7 +22,7 @@ pub struct Subject {
 
 impl Subject {
     /// With the built-in schemas, and no other version read.
-    pub fn new(object: Object) -> Self {
+    pub fn new(object: Rc<Object>) -> Self {
         let mut versions: Vec<Version> = Vec::new();
         for entry in &object.entries {
             let api_version = &entry.owner.api_version;
@@ -29,6 +31,7 @@ impl Subject {
                 versions.push(Version { api_version: api_version.clone(), object: None, ty });
             }
         }
+
         Self { ty: Type::built_in(&object.id.api_version, &object.id.kind), object, versions }
     }
 }

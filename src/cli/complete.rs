@@ -1,20 +1,16 @@
 //! Shell completion. kubectl runs this binary as `kubectl_complete-owners` with the words typed so far.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use super::connection::ConnectionArguments;
+use super::scope::STANDARD_INPUT;
 use super::{argv, targets};
-use crate::analysis::ownership::Ownership;
-use crate::analysis::subject::Subject;
-use crate::cluster::{Cluster, ConnectionFlags, KubeconfigNames, Query, Settings};
-use crate::input::files;
-use crate::model::object::Object;
+use crate::engine::completion::{Completer, Offers};
+use crate::engine::{ConnectionFlags, Selection};
 use crate::render::escape::escape;
 
 pub const PROGRAM: &str = "kubectl_complete-owners";
@@ -23,72 +19,71 @@ const FILES: u8 = 0;
 const NO_FILES: u8 = 4;
 /// A prompt must not hang on a cluster that is down.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// Managers and paths are gathered from this many objects at most.
-const SAMPLE: usize = 50;
-
-/// Values and their descriptions.
-type Offers = BTreeMap<String, String>;
 
 pub fn run(mut grammar: Command, mut words: Vec<OsString>) {
     grammar.build();
     let typed = words.pop().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
-    let (offers, directive) =
-        offers(&grammar, words, &typed).map_or((Offers::new(), FILES), |offers| (offers, NO_FILES));
+    let offers = offers(&grammar, words, &typed);
+
     let mut lines = String::new();
-    for (value, description) in offers {
+    for (value, description) in offers.iter().flatten() {
         let tab = if description.is_empty() { "" } else { "\t" };
-        lines += &format!("{}{tab}{}\n", escape(&value), escape(&description));
+        lines += &format!("{}{tab}{}\n", escape(value), escape(description));
     }
-    _ = writeln!(std::io::stdout(), "{lines}:{directive}");
+    _ = writeln!(std::io::stdout(), "{lines}:{}", if offers.is_some() { NO_FILES } else { FILES });
 }
 
 /// `None` leaves it to the shell's file names.
 fn offers(grammar: &Command, mut words: Vec<OsString>, typed: &str) -> Option<Offers> {
     let pending = words.pop_if(|last| argv::takes_next_word(grammar, &last.to_string_lossy()));
-    let count = words.len();
-    let words = argv::command_first(grammar, words);
-    let (command, is_implied) = (grammar.find_subcommand(words.first()?)?, words.len() > count);
-    let line = Line { matches: command.clone().ignore_errors(true).try_get_matches_from(&words).ok()?, command };
+    let line = TypedLine::parse(grammar, words)?;
     let (flag, typed) = match (pending, typed.split_once('=')) {
         (Some(flag), _) => (Some(flag.to_string_lossy().into_owned()), typed),
         // Shells complete the part after `=` alone.
         (None, Some((flag, value))) if flag.starts_with('-') => (Some(flag.into()), value),
         _ => (None, typed),
     };
-    let is_named = |arg: &&Arg, flag: &str| match flag.strip_prefix("--") {
-        Some(long) => arg.get_long() == Some(long),
-        None => arg.get_short() == flag.chars().last(),
-    };
-    let may_be_command = is_implied && flag.is_none() && line.operands().is_empty();
-    let mut offers = match flag {
-        Some(flag) => line.values_of(command.get_arguments().find(|arg| is_named(arg, &flag))?)?,
-        None if typed.starts_with('-') => {
-            let visible = command.get_arguments().filter(|arg| !arg.is_hide_set());
-            visible.filter_map(|arg| Some((format!("--{}", arg.get_long()?), arg.get_help()?.to_string()))).collect()
-        }
+
+    let mut offers = match &flag {
+        Some(flag) => line.values_of(flag)?,
+        None if typed.starts_with('-') => line.flags(),
         None => line.operands_like(typed).unwrap_or_default(),
     };
-    if may_be_command {
-        let commands = grammar.get_subcommands().filter(|command| command.get_name() != "help");
-        offers.extend(
-            commands.map(|c| (c.get_name().into(), c.get_about().map(ToString::to_string).unwrap_or_default())),
-        );
+    if line.has_no_command && flag.is_none() && line.operands().is_empty() {
+        offers.extend(commands(grammar));
     }
+
     offers.retain(|value, _| value.starts_with(typed));
     Some(offers)
 }
 
-/// What has been typed before the word being completed.
-struct Line<'a> {
-    command: &'a Command,
-    matches: ArgMatches,
+fn commands(grammar: &Command) -> impl Iterator<Item = (String, String)> {
+    let commands = grammar.get_subcommands().filter(|command| command.get_name() != "help");
+    commands
+        .map(|command| (command.get_name().into(), command.get_about().map(ToString::to_string).unwrap_or_default()))
 }
 
 fn undescribed(values: impl IntoIterator<Item = String>) -> Offers {
     values.into_iter().map(|value| (value, String::new())).collect()
 }
 
-impl Line<'_> {
+/// What has been typed before the word being completed.
+struct TypedLine<'a> {
+    command: &'a Command,
+    matches: ArgMatches,
+    has_no_command: bool,
+}
+
+impl<'a> TypedLine<'a> {
+    fn parse(grammar: &'a Command, words: Vec<OsString>) -> Option<Self> {
+        let typed_count = words.len();
+        let words = argv::command_first(grammar, words);
+        let command = grammar.find_subcommand(words.first()?)?;
+        let matches = command.clone().ignore_errors(true).try_get_matches_from(&words).ok()?;
+
+        Some(Self { command, matches, has_no_command: words.len() > typed_count })
+    }
+
     fn raw(&self, id: &str) -> Vec<String> {
         let values = self.matches.try_get_raw(id).ok().flatten().into_iter().flatten();
         values.map(|value| value.to_string_lossy().into_owned()).collect()
@@ -107,107 +102,81 @@ impl Line<'_> {
         words
     }
 
-    fn flags(&self) -> Option<ConnectionFlags> {
+    fn completer(&self) -> Option<Completer> {
         let flags = ConnectionFlags::from(ConnectionArguments::from_arg_matches(&self.matches).ok()?);
-        Some(ConnectionFlags { request_timeout: flags.request_timeout.or(Some(PATIENCE)), ..flags })
-    }
+        let connection = ConnectionFlags { request_timeout: flags.request_timeout.or(Some(PATIENCE)), ..flags };
 
-    fn cluster(&self) -> Option<Cluster> {
-        Cluster::new(Settings::load(self.flags()?, files::read_value).ok()?, |_| {}).ok()
-    }
-
-    fn query(&self, cluster: &Cluster) -> Query {
-        let namespace = self.raw("namespace").pop().unwrap_or(cluster.settings().namespace.clone());
-        Query { namespace: (self.raw("all_namespaces") != ["true"]).then_some(namespace), ..Query::default() }
-    }
-
-    fn values_of(&self, flag: &Arg) -> Option<Offers> {
-        if flag.get_value_names().is_some_and(|names| names.iter().any(|name| name == "FILE" || name == "DIR")) {
+        let saved = self.raw("input");
+        if saved.iter().any(|path| path == STANDARD_INPUT) {
             return None;
         }
-        let configured = |names: fn(KubeconfigNames) -> Vec<String>| {
-            KubeconfigNames::load(&self.flags()?, files::read_value).ok().map(names).map(undescribed)
+        let selection = Selection {
+            targets: if saved.is_empty() {
+                targets::parse(&self.target_words()).unwrap_or_default()
+            } else {
+                Vec::new()
+            },
+            namespace: self.raw("namespace").pop(),
+            all_namespaces: self.raw("all_namespaces") == ["true"],
+            saved: saved.into_iter().map(Into::into).collect(),
+            ..Selection::default()
         };
-        let offers = match flag.get_long()? {
-            "namespace" => self.names_of("namespaces").map(undescribed),
-            "context" => configured(|names| names.contexts),
-            "cluster" => configured(|names| names.clusters),
-            "user" => configured(|names| names.users),
+        Some(Completer { connection, selection })
+    }
+
+    fn flags(&self) -> Offers {
+        let visible = self.command.get_arguments().filter(|arg| !arg.is_hide_set());
+        visible.filter_map(|arg| Some((format!("--{}", arg.get_long()?), arg.get_help()?.to_string()))).collect()
+    }
+
+    /// `None` for a flag that takes a file.
+    fn values_of(&self, word: &str) -> Option<Offers> {
+        let flag = self.command.get_arguments().find(|arg| match word.strip_prefix("--") {
+            Some(long) => arg.get_long() == Some(long),
+            None => arg.get_short() == word.chars().last(),
+        })?;
+
+        let takes_file = flag.get_value_names().into_iter().flatten().any(|name| name == "FILE" || name == "DIR");
+        (!takes_file).then(|| self.values(flag).unwrap_or_default())
+    }
+
+    fn values(&self, flag: &Arg) -> Option<Offers> {
+        match flag.get_long()? {
+            "namespace" => self.completer()?.names_of("namespaces").map(undescribed),
+            "context" => Some(undescribed(self.completer()?.kubeconfig()?.contexts)),
+            "cluster" => Some(undescribed(self.completer()?.kubeconfig()?.clusters)),
+            "user" => Some(undescribed(self.completer()?.kubeconfig()?.users)),
             "manager" | "ignore-manager" | "transfer" | "to" | "release" | "field-manager" => {
-                let entries = self.objects().into_iter().flat_map(|object| object.entries);
-                Some(entries.map(|entry| (entry.owner.manager.clone(), entry.owner.role.description.into())).collect())
+                self.completer()?.managers()
             }
-            "field" | "ignore-field" => Some(self.paths()),
+            "field" | "ignore-field" => self.completer()?.paths(),
             _ => Some(undescribed(flag.get_possible_values().iter().map(|value| value.get_name().into()))),
-        };
-        Some(offers.unwrap_or_default())
+        }
     }
 
     fn operands_like(&self, typed: &str) -> Option<Offers> {
-        let operands = self.operands();
-        let names_object = operands.len() > 1 || operands.first().is_some_and(|first| first.contains('/'));
+        let (completer, operands) = (self.completer()?, self.operands());
+        let has_object = operands.len() > 1 || operands.first().is_some_and(|first| first.contains('/'));
+
         match (self.command.get_name(), operands.first(), typed.split_once('/')) {
             ("plan", ..) => None,
-            ("why", ..) if names_object || typed.starts_with('.') => Some(self.paths()),
+            ("why", ..) if has_object || typed.starts_with('.') => completer.paths(),
             (_, _, Some((term, _))) => {
-                Some(undescribed(self.names_of(term)?.into_iter().map(|name| format!("{term}/{name}"))))
+                Some(undescribed(completer.names_of(term)?.into_iter().map(|name| format!("{term}/{name}"))))
             }
             (command, Some(term), _) if command != "scan" && !term.contains('/') => {
-                Some(undescribed(self.names_of(term)?.into_iter().filter(|name| !operands.contains(name))))
+                Some(undescribed(completer.names_of(term)?.into_iter().filter(|name| !operands.contains(name))))
             }
             _ => {
-                let (earlier, catalog) =
-                    (&typed[..typed.rfind(',').map_or(0, |at| at + 1)], self.cluster()?.catalog().ok()?);
-                let readable = catalog.preferred().into_iter().filter(|resource| resource.supports("get"));
+                let earlier_types = &typed[..typed.rfind(',').map_or(0, |comma| comma + 1)];
                 Some(
-                    readable.map(|resource| (format!("{earlier}{}", resource.name()), resource.kind.clone())).collect(),
+                    completer
+                        .types()?
+                        .into_iter()
+                        .map(|(name, kind)| (format!("{earlier_types}{name}"), kind))
+                        .collect(),
                 )
             }
         }
-    }
-
-    fn names_of(&self, term: &str) -> Option<Vec<String>> {
-        let cluster = self.cluster()?;
-        let query = Query { metadata_only: true, ..self.query(&cluster) };
-        let (objects, _) = cluster.list_all(cluster.resolve(term).ok()?.first()?, &query).ok()?;
-        Some(objects.into_iter().map(|object| object.id.name).collect())
-    }
-
-    /// A sample of the objects that the line names.
-    fn objects(&self) -> Vec<Object> {
-        let mut objects = Vec::new();
-        let mut keep = |found: Vec<Object>| {
-            objects.extend(found);
-            if objects.len() < SAMPLE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        let saved: Vec<_> = self.raw("input").into_iter().filter(|path| path != "-").map(Into::into).collect();
-        _ = files::read(&saved, false, &mut |document| keep(document.parse().into_iter().flatten().collect()));
-        if let Some(cluster) = self.cluster().filter(|_| self.raw("input").is_empty()) {
-            let query = self.query(&cluster);
-            for target in targets::parse(&self.target_words()).unwrap_or_default() {
-                for resource in cluster.resolve(&target.term).unwrap_or_default() {
-                    match &target.name {
-                        Some(name) => {
-                            _ = keep(cluster.get(&resource, query.namespace.as_deref(), name).into_iter().collect())
-                        }
-                        None => {
-                            _ = cluster.list(&resource, &query, &mut |item| keep(item.parse().into_iter().collect()))
-                        }
-                    }
-                }
-            }
-        }
-        objects
-    }
-
-    fn paths(&self) -> Offers {
-        let mut offers = Offers::new();
-        for subject in self.objects().into_iter().map(Subject::new) {
-            let tree = Ownership::of(&subject);
-            tree.fields(|path, node| {
-                _ = offers.insert(path.to_string(), crate::model::entry::labels(&tree.owners(&node.owners)))
-            });
-        }
-        offers
     }
 }

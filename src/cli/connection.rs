@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args};
 
-use crate::cluster::ConnectionFlags;
+use crate::engine::ConnectionFlags;
 use crate::model::duration;
 
 #[derive(Args, Clone)]

@@ -1,4 +1,4 @@
-//! Arguments, exit codes, and a file per command.
+//! Arguments and exit codes, with a file for each command's arguments.
 
 mod argv;
 mod complete;
@@ -6,27 +6,28 @@ mod connection;
 mod drift;
 mod fix;
 mod flags;
-mod manifests;
 mod output;
-mod pipeline;
 mod plan;
-mod predict;
 mod scan;
-mod session;
+mod scope;
 mod show;
-mod source;
 mod targets;
+mod terminal;
+mod usage;
 mod watch;
 mod why;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::output::{Exit, Output, complain};
-use crate::model::problem::Problem;
+use self::flags::Invocation;
+use self::output::{Exit, Output};
+use self::terminal::complain;
+use crate::engine::Run;
 use crate::model::value::STACK_BYTES;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
@@ -54,20 +55,20 @@ Examples:
 
 Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 drift had no baseline."
 )]
-struct Arguments {
+struct ProgramArguments {
     #[command(subcommand)]
-    command: Command,
+    command: CommandArguments,
 }
 
 #[derive(Subcommand)]
-enum Command {
-    Show(show::Arguments),
-    Drift(drift::Arguments),
-    Plan(plan::Arguments),
-    Why(why::Arguments),
-    Scan(scan::Arguments),
-    Watch(watch::Arguments),
-    Fix(fix::Arguments),
+enum CommandArguments {
+    Show(show::ShowArguments),
+    Drift(drift::DriftArguments),
+    Plan(plan::PlanArguments),
+    Why(why::WhyArguments),
+    Scan(scan::ScanArguments),
+    Watch(watch::WatchArguments),
+    Fix(fix::FixArguments),
 }
 
 /// Runs the program with this process's arguments and standard streams.
@@ -81,46 +82,57 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn grammar() -> clap::Command {
-    Arguments::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT))
-}
-
 fn execute(words: Vec<OsString>) -> Exit {
-    let grammar = grammar();
-    let (program, words) = words.split_first().map_or((OsStr::new(""), &[][..]), |(program, words)| (program, words));
-    if Path::new(program).file_stem().is_some_and(|name| name == complete::PROGRAM) {
-        complete::run(grammar, words.to_vec());
+    let grammar = ProgramArguments::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
+    if let Some(typed) = words_to_complete(&words) {
+        complete::run(grammar, typed.to_vec());
         return Exit::Done;
     }
-    // For a shim script, where the binary cannot be linked under that name.
-    if words.first().is_some_and(|word| word == "__complete") {
-        complete::run(grammar, words[1..].to_vec());
-        return Exit::Done;
-    }
-    let words = argv::command_first(&grammar, words.to_vec());
-    let parsed = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
-    match parsed.and_then(|matches| Arguments::from_arg_matches(&matches)).map(|arguments| arguments.command) {
-        Ok(Command::Show(arguments)) => Output::run(arguments.common.view(), |output| show::run(arguments, output)),
-        Ok(Command::Drift(arguments)) => Output::run(arguments.common.view(), |output| drift::run(arguments, output)),
-        Ok(Command::Plan(arguments)) => Output::run(arguments.common.view(), |output| plan::run(arguments, output)),
-        Ok(Command::Why(arguments)) => Output::run(arguments.common.view(), |output| why::run(arguments, output)),
-        Ok(Command::Scan(arguments)) => Output::run(arguments.common.view(), |output| scan::run(arguments, output)),
-        Ok(Command::Watch(arguments)) => {
-            Output::framed(arguments.common.view(), false, |output| watch::run(arguments, output))
-        }
-        Ok(Command::Fix(arguments)) => Output::run(arguments.common.view(), |output| fix::run(arguments, output)),
-        Err(error) if error.use_stderr() => {
-            error.to_string().lines().for_each(complain);
-            Exit::Failed
-        }
-        Err(help) => match help.print() {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Exit::Failed,
-            _ => Exit::Done,
-        },
+
+    let words = argv::command_first(&grammar, words.into_iter().skip(1).collect());
+    let matches = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
+    match matches.and_then(|matches| ProgramArguments::from_arg_matches(&matches)).map(|program| program.command) {
+        Ok(CommandArguments::Show(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Drift(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Plan(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Why(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Scan(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Watch(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::Fix(arguments)) => invoke(&arguments),
+        Err(error) => explain(&error),
     }
 }
 
-/// A mistake in the arguments that clap cannot see.
-fn usage(message: impl Into<String>, example: &str) -> Problem {
-    Problem::new(message).hint(format!("for example `kubectl owners {example}`; see `kubectl owners --help`"))
+/// `__complete` is for a shim script, where the binary cannot be linked under the completer's name.
+fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
+    match words {
+        [program, typed @ ..] if Path::new(program).file_stem().is_some_and(|name| name == complete::PROGRAM) => {
+            Some(typed)
+        }
+        [_, first, typed @ ..] if first == "__complete" => Some(typed),
+        _ => None,
+    }
+}
+
+/// The output is closed however the command ends, so that a JSON document is always whole.
+fn invoke(command: &dyn Invocation) -> Exit {
+    let output = Arc::new(Output::new(command.common().format()));
+
+    let verdict = command.selection().and_then(|selection| {
+        let run = Arc::new(Run::open(command.common().run_options(), selection, output.clone())?);
+        command.run(&run).map_err(|problem| run.directed(problem))
+    });
+    output.close(verdict)
+}
+
+/// clap's errors include the help and the version.
+fn explain(error: &clap::Error) -> Exit {
+    if error.use_stderr() {
+        error.to_string().lines().for_each(complain);
+        return Exit::Failed;
+    }
+    match error.print() {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Exit::Failed,
+        _ => Exit::Done,
+    }
 }

@@ -2,14 +2,13 @@
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
-
-use super::flags::{Format, View};
+use super::terminal::{complain, show_progress};
+use crate::engine::{Audience, Delivery, Verdict};
 use crate::model::problem::Problem;
-use crate::render::escape::escape;
-use crate::render::json;
-use crate::render::text::Page;
+use crate::render::{Ending, Format, Piece};
+use crate::report::{Notice, Prominence, Report, Summary};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -19,115 +18,137 @@ pub enum Exit {
     NoBaseline = 3,
 }
 
-/// Writes a line to standard error, where a failure can be reported to nobody.
-pub fn complain(line: &str) {
-    _ = writeln!(io::stderr(), "{}", escape(line));
+pub struct Output {
+    format: Box<dyn Format>,
+    printed: Mutex<Printed>,
 }
 
-pub struct Output {
-    pub view: View,
-    /// Whether results are framed as one JSON document.
-    is_document: bool,
-    results: usize,
+/// What has been printed so far, and what waits for the end.
+#[derive(Default)]
+struct Printed {
+    pieces: usize,
+    reports: usize,
+    held: String,
+    /// It is printed if no other report comes.
+    alone: Option<Piece>,
+    /// It is said if nothing is printed.
+    stand_in: Option<Notice>,
+    summary: Option<Summary>,
     problems: Vec<Problem>,
-    /// A command's own top-level JSON key.
-    pub summary: Option<(&'static str, Value)>,
     write_error: Option<io::Error>,
 }
 
-impl Output {
-    /// Runs a command. The JSON document is complete however the command ends.
-    pub fn run(view: View, command: impl FnOnce(&mut Output) -> Result<Exit, Problem>) -> Exit {
-        Self::framed(view, view.format == Format::Json, command)
+impl Printed {
+    fn piece(&mut self, piece: Piece) -> ControlFlow<()> {
+        self.pieces += 1;
+        self.held += &piece.held;
+        self.write(&[if self.pieces == 1 { piece.opening } else { piece.separator }, &piece.text])
     }
 
-    /// For commands whose JSON is not one document.
-    pub fn framed(view: View, is_document: bool, command: impl FnOnce(&mut Output) -> Result<Exit, Problem>) -> Exit {
-        let mut output = Self { view, is_document, results: 0, problems: Vec::new(), summary: None, write_error: None };
-        let exit = command(&mut output).unwrap_or_else(|problem| {
-            output.problem(problem);
-            Exit::Failed
-        });
-        if is_document {
-            let (opening, summary) = (if output.results == 0 { json::OPENING } else { "" }, output.summary.take());
-            _ = output.write(&[opening, &json::closing(&output.problems, summary)]);
-        }
-        match output.write_error.take() {
-            Some(error) if error.kind() != ErrorKind::BrokenPipe => {
-                complain(&format!("error: cannot write the output: {error}"));
-                Exit::Failed
-            }
-            _ if output.problems.is_empty() => exit,
-            _ => Exit::Failed,
-        }
-    }
-
-    pub fn is_json(&self) -> bool {
-        self.view.format == Format::Json
-    }
-
-    pub fn has_problems(&self) -> bool {
-        !self.problems.is_empty()
-    }
-
-    /// One object's result. Breaks once nobody is reading.
-    pub fn result(&mut self, text: &str) -> ControlFlow<()> {
-        if text.is_empty() {
-            return ControlFlow::Continue(());
-        }
-        self.results += 1;
-        match (self.is_document, self.results) {
-            (true, 1) => self.write(&[json::OPENING, "\n", text]),
-            (true, _) => self.write(&[",\n", text]),
-            (false, 1) => self.write(&[text]),
-            (false, _) => self.write(&[if self.view.format == Format::Yaml { "" } else { "\n" }, text]),
-        }
-    }
-
-    /// Closing words for people, which JSON does not have.
-    pub fn footer(&mut self, write: impl FnOnce(&mut Page)) {
-        if !self.is_json() {
-            _ = self.result(&Page::of(self.view.look, write));
-        }
-    }
-
-    /// Hands a result to `consume`, or reports why there is none.
-    pub fn deliver<R>(
-        &mut self,
-        result: Result<R, Problem>,
-        consume: &mut impl FnMut(&mut Self, R) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        match result {
-            Ok(result) => return consume(self, result),
-            Err(problem) => self.problem(problem),
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// Makes the run a failure for gaps that the result itself lists.
-    pub fn incomplete(&mut self, gaps: &[String]) {
-        if self.is_json() || !io::stdout().is_terminal() {
-            gaps.iter().for_each(|gap| complain(&format!("error: could not see {gap}")));
-        }
-        self.problems.extend(gaps.iter().map(|gap| Problem::new(format!("could not see {gap}"))));
-    }
-
-    pub fn problem(&mut self, problem: Problem) {
-        // Many objects can fail for one reason, such as a server that is down.
-        if self.problems.last() == Some(&problem) {
-            return;
-        }
-        complain(&format!("error: {}", problem.message));
-        problem.whole_hint().iter().for_each(|hint| complain(&format!("  hint: {hint}")));
-        self.problems.push(problem);
-    }
-
-    pub fn write(&mut self, parts: &[&str]) -> ControlFlow<()> {
+    /// Breaks once nobody is reading.
+    fn write(&mut self, parts: &[&str]) -> ControlFlow<()> {
         if self.write_error.is_none() {
             let mut out = io::stdout().lock();
-            self.write_error =
-                parts.iter().try_for_each(|part| out.write_all(part.as_bytes())).and_then(|()| out.flush()).err();
+            let written = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
+            self.write_error = written.and_then(|()| out.flush()).err();
         }
         if self.write_error.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+impl Output {
+    pub fn new(format: Box<dyn Format>) -> Self {
+        Self { format, printed: Mutex::default() }
+    }
+
+    fn printed(&self) -> MutexGuard<'_, Printed> {
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn close(&self, verdict: Result<Verdict, Problem>) -> Exit {
+        let verdict = verdict.map_err(|problem| self.problem(problem));
+        let mut printed = self.printed();
+        self.write_ending(&mut printed);
+
+        if let Some(error) = printed.write_error.take().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+            complain(&format!("error: cannot write the output: {error}"));
+            return Exit::Failed;
+        }
+        match verdict.ok().filter(|_| printed.problems.is_empty()) {
+            Some(Verdict::Fine) => Exit::Done,
+            Some(Verdict::Found) => Exit::Found,
+            Some(Verdict::NoBaseline) => Exit::NoBaseline,
+            None => Exit::Failed,
+        }
+    }
+
+    fn write_ending(&self, printed: &mut Printed) {
+        if let Some(piece) = printed.alone.take().filter(|_| printed.reports == 1) {
+            _ = printed.piece(piece);
+        }
+        if let Some(notice) = printed.stand_in.take().filter(|_| printed.pieces == 0 && printed.problems.is_empty()) {
+            self.notice(notice);
+        }
+
+        let Printed { pieces, held, summary, problems, .. } = &*printed;
+        let closing = self.format.close(&Ending { has_pieces: *pieces > 0, held, summary: summary.as_ref(), problems });
+        _ = printed.write(&[&closing.text]);
+        closing.aside.lines().for_each(complain);
+    }
+}
+
+impl Audience for Output {
+    fn prepare(&self, report: &Report) -> Delivery<'_> {
+        let prominence = if self.format.is_data() { Prominence::Always } else { report.prominence.clone() };
+        let piece =
+            if matches!(prominence, Prominence::Never(_)) { Piece::default() } else { self.format.render(report) };
+
+        Box::new(move || {
+            let mut printed = self.printed();
+            printed.reports += 1;
+            match prominence {
+                Prominence::Always => return printed.piece(piece),
+                Prominence::IfAlone => printed.alone = Some(piece),
+                Prominence::Never(notice) => printed.stand_in = Some(notice),
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    fn conclude(&self, summary: Summary) {
+        self.printed().summary = Some(summary);
+    }
+
+    fn problem(&self, problem: Problem) {
+        let mut printed = self.printed();
+        // Many objects can fail for one reason, such as a server that is down.
+        if printed.problems.last() == Some(&problem) {
+            return;
+        }
+
+        complain(&format!("error: {}", problem.message));
+        problem.whole_hint().iter().for_each(|hint| complain(&format!("  hint: {hint}")));
+        printed.problems.push(problem);
+    }
+
+    /// Someone who is looking at the summary is not told twice.
+    fn summarised_problem(&self, problem: Problem) {
+        if self.format.is_data() || !io::stdout().is_terminal() {
+            self.problem(problem);
+        } else {
+            self.printed().problems.push(problem);
+        }
+    }
+
+    fn has_problems(&self) -> bool {
+        !self.printed().problems.is_empty()
+    }
+
+    fn notice(&self, notice: Notice) {
+        complain(&notice.to_string());
+    }
+
+    fn progress(&self, notice: Option<Notice>) {
+        show_progress(&notice.map(|notice| notice.to_string()).unwrap_or_default());
     }
 }

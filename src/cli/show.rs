@@ -1,20 +1,18 @@
 //! `kubectl owners [show]`.
 
+use std::sync::Arc;
+
 use clap::Args;
 
-use super::flags::{self, Common, Format, Narrowing};
-use super::output::{Exit, Output};
-use super::session::{Comparison, Session, Study};
-use super::source::Selection;
-use crate::analysis::show::Show;
-use crate::analysis::{drift, notes};
+use super::flags::{self, Common, FilterArguments, Invocation};
+use super::scope::TargetArguments;
+use crate::engine::{Run, Selection, Verdict, commands};
 use crate::model::problem::Problem;
-use crate::render::text::{self, Page};
-use crate::render::{Privacy, json, yaml};
+use crate::render::FormatName::{Json, Table, Wide, Yaml};
 
 /// Show who owns each field, and what has drifted (the default command)
 #[derive(Args)]
-#[command(mut_arg("output", |flag| flag.value_parser(flags::formats(&["table", "wide", "yaml", "json"]))), after_help = "\
+#[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Table, Wide, Yaml, Json]))), after_help = "\
 Examples:
   # The owners of a Deployment's fields
   kubectl owners deploy web
@@ -27,42 +25,25 @@ Examples:
 
   # A saved object as YAML, with the owners in comments
   kubectl owners -i web.yaml -o yaml")]
-pub struct Arguments {
+pub struct ShowArguments {
     #[command(flatten)]
-    selection: Selection,
+    targets: TargetArguments,
     #[command(flatten)]
-    narrowing: Narrowing,
+    filter: FilterArguments,
     #[command(flatten)]
-    pub common: Common,
+    common: Common,
 }
 
-pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
-    let source = arguments.selection.source()?;
-    let session = Session::open(arguments.common, source.is_offline())?;
-    let (view, filter) = (output.view, arguments.narrowing.filter());
-    let comparison = Comparison { file: None, baseline: None, options: &drift::Options::default() };
-    let names_objects = source.targets.iter().any(|target| target.name.is_some());
-    let mut shown = 0;
-    let work = |object| {
-        Ok(session.study(object, comparison, |Study { subject, tree, drift, .. }| {
-            let show = Show::new(tree, notes::on_ownership(subject, tree), drift, &filter);
-            let privacy = Privacy::of([tree.object], view.show_secrets);
-            match view.format {
-                Format::Json => json::show::write(&show, &privacy),
-                Format::Yaml => yaml::write(view.look, &show, &privacy),
-                // Among many objects, those with no matching field would bury the ones that have one.
-                _ if !names_objects && show.matches_nothing() => String::new(),
-                _ => Page::of(view.look, |page| text::show::write(page, &show, &privacy)),
-            }
-        }))
-    };
-    let mut seen = 0;
-    source.each(&session, output, work, |output, text| {
-        (seen, shown) = (seen + 1, shown + usize::from(!text.is_empty()));
-        output.result(&text)
-    })?;
-    if seen > 0 && shown == 0 {
-        super::output::complain("No field matches.");
+impl Invocation for ShowArguments {
+    fn common(&self) -> &Common {
+        &self.common
     }
-    Ok(Exit::Done)
+
+    fn selection(&self) -> Result<Selection, Problem> {
+        self.targets.selection_or_piped()
+    }
+
+    fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        commands::show::run(run, &self.filter.filter())
+    }
 }

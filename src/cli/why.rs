@@ -1,25 +1,18 @@
 //! `kubectl owners why`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 
-use super::flags::{self, Common, Format, Manifests, Saved, Scope};
-use super::output::{Exit, Output};
-use super::session::{Comparison, Session, Study};
-use super::source::Source;
-use super::usage;
-use crate::analysis::why::Inquiry;
-use crate::analysis::{attribution, drift, notes, selection};
-use crate::input::audit::AuditLog;
-use crate::input::{files, pasted_error};
-use crate::model::problem::{Note, Problem, counted};
-use crate::render::text::{self, Page};
-use crate::render::{Privacy, json};
-
-/// More than any build log, so that a wrong file cannot fill the memory.
-const LONGEST_ERROR: u64 = 64 << 20;
+use super::flags::{Common, Invocation};
+use super::scope::{ManifestFiles, SavedFiles, Scope, TargetArguments};
+use super::targets;
+use super::usage::usage;
+use crate::engine::commands::why::Question;
+use crate::engine::{Run, Selection, Verdict, commands};
+use crate::model::catalog::is_built_in_term;
+use crate::model::problem::Problem;
 
 /// Explain who set a field, and how to get it back
 #[derive(Args)]
@@ -36,7 +29,7 @@ Examples:
   # The user behind the manager
   kubectl owners why deploy/web .spec.replicas --audit-log audit.log.gz"
 )]
-pub struct Arguments {
+pub struct WhyArguments {
     /// TYPE/NAME or TYPE NAME, then paths such as .spec.replicas, containers[app] or image
     #[arg(value_name = "TYPE/NAME PATH")]
     operands: Vec<String>,
@@ -50,122 +43,79 @@ pub struct Arguments {
     #[arg(short, long)]
     namespace: Option<String>,
     #[command(flatten)]
-    manifests: Manifests,
+    manifests: ManifestFiles,
     #[command(flatten)]
-    saved: Saved,
+    saved: SavedFiles,
     #[command(flatten)]
-    pub common: Common,
+    common: Common,
 }
 
-impl Arguments {
-    /// How many operands name the object. With files, there may be only paths.
-    fn target_length(&self) -> usize {
-        let has_files = !(self.saved.input.is_empty() && self.manifests.filename.is_empty());
-        let is_path = |word: &str| word.starts_with('.') || word.contains('[');
-        match self.operands.first() {
-            Some(first) if is_path(first) => 0,
-            Some(first) if first.contains('/') => 1,
-            Some(first) if self.operands.len() > 1 && (!has_files || super::targets::is_common_type(first)) => 2,
-            _ => 0,
+impl Invocation for WhyArguments {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn selection(&self) -> Result<Selection, Problem> {
+        let (target, paths) = self.operands.split_at(self.lead().certain_words());
+        if paths.is_empty() && self.error.is_none() {
+            return Err(usage("name an object and a field, or give --error", "why deploy/web .spec.replicas"));
+        }
+
+        let scope = Scope { namespace: self.namespace.clone(), ..Scope::default() };
+        let (manifests, saved) = (self.manifests.clone(), self.saved.clone());
+        TargetArguments { targets: target.to_vec(), scope, manifests, saved }.selection_or_piped()
+    }
+
+    fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        let lead = self.lead();
+        let possible_target = match lead {
+            Lead::PossibleTarget(words) => {
+                targets::parse(&self.operands[..words]).ok().and_then(|mut all| Some((words, all.pop()?)))
+            }
+            Lead::Path | Lead::Target(_) => None,
+        };
+
+        let paths = self.operands[lead.certain_words()..].to_vec();
+        commands::why::run(
+            run,
+            Question { paths, possible_target, error: self.error.clone(), audit_logs: self.audit_log.clone() },
+        )
+    }
+}
+
+/// What the operands start with. A target takes one word or two.
+#[derive(Clone, Copy)]
+enum Lead {
+    Path,
+    Target(usize),
+    /// Only the saved objects can tell whether the first word is a type.
+    PossibleTarget(usize),
+}
+
+impl Lead {
+    fn certain_words(self) -> usize {
+        if let Self::Target(words) = self { words } else { 0 }
+    }
+}
+
+impl WhyArguments {
+    fn lead(&self) -> Lead {
+        let Some(first) = self.operands.first() else { return Lead::Path };
+        let (types, words) = first.split_once('/').map_or((first.as_str(), 2), |(term, _)| (term, 1));
+        let is_spelled_as_path = first.starts_with('.') || first.contains('[');
+        if is_spelled_as_path || words > self.operands.len() || !self.manifests.filename.is_empty() {
+            return Lead::Path;
+        }
+
+        if types.split(',').all(is_built_in_term) {
+            Lead::Target(words)
+        } else if words == self.operands.len() && self.error.is_none() {
+            // A target would leave nothing to ask about.
+            Lead::Path
+        } else if self.saved.input.is_empty() {
+            Lead::Target(words)
+        } else {
+            Lead::PossibleTarget(words)
         }
     }
-}
-
-fn paths_in_error(file: &Path) -> Result<Vec<String>, Problem> {
-    let mut text = Vec::new();
-    let read = files::open(file)?.take(LONGEST_ERROR + 1).read_to_end(&mut text);
-    if read.map_err(files::unreadable)? as u64 > LONGEST_ERROR {
-        return Err(Problem::new("is larger than the limit of 64 MiB"));
-    }
-    let paths = pasted_error::paths(&String::from_utf8_lossy(&text));
-    let none = Problem::new("holds no conflict")
-        .hint("paste the error from \"Apply failed with\" on; kubectl prints it to standard error");
-    if paths.is_empty() { Err(none) } else { Ok(paths) }
-}
-
-pub fn run(arguments: Arguments, output: &mut Output) -> Result<Exit, Problem> {
-    let (target, typed) = arguments.operands.split_at(arguments.target_length());
-    let mut paths = typed.to_vec();
-    if let Some(file) = &arguments.error {
-        paths.extend(paths_in_error(file).map_err(|problem| problem.about(files::name_of(file)))?);
-    }
-    if paths.is_empty() {
-        return Err(usage("name an object and a field, or give --error", "why deploy/web .spec.replicas"));
-    }
-    let selectors = flags::selectors(&paths);
-    let scope = Scope { namespace: arguments.namespace, ..Scope::default() };
-    let source = Source::new(target, scope, arguments.saved, arguments.manifests)?.or_piped()?;
-    let session = Session::open(arguments.common, source.is_offline())?;
-    let mut objects = Vec::new();
-    source.each(&session, output, Ok, |_, object| {
-        objects.push(object);
-        std::ops::ControlFlow::Continue(())
-    })?;
-
-    let mut log = AuditLog::default();
-    for file in arguments.audit_log.iter().filter(|_| !objects.is_empty()) {
-        let read = files::open(file)
-            .and_then(|text| log.read(text, &|name| objects.iter().any(|object| object.id.name == name)));
-        read.unwrap_or_else(|problem| output.problem(problem.about(files::name_of(file))));
-    }
-    let skipped = format!("Skipped {} of the audit log.", counted(log.damaged_lines, "damaged line"));
-    let skipped = (log.damaged_lines > 0).then(|| Note::new("damaged-audit-lines", skipped));
-
-    let view = output.view;
-    let comparison = Comparison { file: None, baseline: None, options: &drift::Options::default() };
-    // A pasted error can be about several objects, so one of its paths missing here is no mistake.
-    let mut unmatched: Vec<_> = selectors.iter().map(|_| (false, None)).collect();
-    for object in objects {
-        let text = session.study(object, comparison, |Study { subject, tree, baseline, drift }| {
-            let removed: Vec<_> = drift.changes.iter().map(|change| &change.path).collect();
-            let mut paths = Vec::new();
-            for (selector, (matched, problem)) in selectors.iter().zip(&mut unmatched) {
-                let selected = selection::select(tree, selector, &removed);
-                *matched |= !selected.is_empty();
-                *problem = problem.take().or_else(|| selected.is_empty().then(|| selection::no_match(tree, selector)));
-                paths.extend(selected);
-            }
-            let mut seen = std::collections::BTreeSet::new();
-            paths.retain(|path| seen.insert(path.clone()));
-            let id = &tree.object.id;
-            let resource = || session.cluster.as_ref()?.resource_of(&id.api_version, &id.kind).ok()?;
-            let history = (log.events > 0)
-                .then(|| attribution::history(tree.object, resource().as_ref().map(|r| &*r.plural), &log.writes));
-            let autoscaler = || session.autoscaler_of(id);
-            let answers = Inquiry {
-                tree,
-                baseline,
-                drift: &drift,
-                history,
-                commands: &session.commands,
-                autoscaler: &autoscaler,
-            }
-            .answers(paths);
-            let notes =
-                [notes::on_ownership(subject, tree), drift.notes.clone(), skipped.iter().cloned().collect()].concat();
-            let privacy = Privacy::of([tree.object], view.show_secrets);
-            match view.format {
-                _ if answers.is_empty() => String::new(),
-                Format::Json => json::why::write(tree, &notes, &answers, &privacy),
-                _ => Page::of(view.look, |page| {
-                    page.heading(id);
-                    page.notes(0, &notes);
-                    answers.iter().for_each(|answer| text::why::write(page, answer, &drift, &privacy));
-                }),
-            }
-        });
-        _ = output.result(&text);
-    }
-    let some_matched = unmatched.iter().any(|(matched, _)| *matched);
-    for (index, problem) in unmatched
-        .into_iter()
-        .enumerate()
-        .filter_map(|(index, (matched, problem))| Some((index, problem.filter(|_| !matched)?)))
-    {
-        match index >= typed.len() && some_matched {
-            true => super::output::complain(&format!("Warning: {}", problem.message)),
-            false => output.problem(problem),
-        }
-    }
-    Ok(Exit::Done)
 }

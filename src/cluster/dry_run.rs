@@ -4,10 +4,11 @@ use super::Cluster;
 use super::address::object_path;
 use super::failure::Failure;
 use super::objects::parse_object;
-use super::request::{ApiRequest, Patch};
+use super::request::ApiRequest;
 use super::time_limit::PATIENCE;
 use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object};
+use crate::model::patch::Patch;
 
 pub struct DryRun {
     pub result: Result<Object, Failure>,

@@ -20,12 +20,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::cache::DiskCache;
 pub use self::connection::{ConnectionFlags, KubeconfigNames, Settings};
-#[allow(unused_imports)]
 pub use self::dry_run::DryRun;
-#[allow(unused_imports)]
-pub use self::failure::{Failure, Refusal, StatusCause};
-pub use self::list::{Listed, Query};
-pub use self::request::Patch;
+pub use self::failure::{Failure, Refusal};
+pub use self::list::Query;
 use self::schemas::ServerSchemas;
 pub use self::transport::ServerRemark;
 use self::transport::Transport;

@@ -4,32 +4,11 @@ use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use http::request::Builder;
 use kube::client::Body;
-use serde_json::Value;
+
+use crate::model::patch::Patch;
 
 pub const JSON: &str = "application/json";
 const PRODUCT: &str = concat!("kubectl-owners/", env!("CARGO_PKG_VERSION"));
-
-pub enum Patch<'a> {
-    Apply {
-        manifest: &'a Value,
-        manager: &'a str,
-        force: bool,
-    },
-    Json {
-        operations: &'a Value,
-        manager: &'a str,
-    },
-    #[allow(dead_code)]
-    Strategic {
-        patch: &'a Value,
-        manager: &'a str,
-    },
-    #[allow(dead_code)]
-    Merge {
-        patch: &'a Value,
-        manager: &'a str,
-    },
-}
 
 pub enum ApiRequest<'a> {
     Get { path: &'a str, query: &'a [(&'a str, &'a str)], accept: &'a str },
@@ -92,7 +71,7 @@ fn uri<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>)
 
 #[test]
 fn every_patch_is_a_dry_run_that_no_path_or_manager_can_switch_off() {
-    let (body, manager) = (&Value::Null, "m&dryRun=");
+    let (body, manager) = (&serde_json::Value::Null, "m&dryRun=");
     let table = [
         (Patch::Apply { manifest: body, manager, force: false }, "application/apply-patch+yaml"),
         (Patch::Json { operations: body, manager }, "application/json-patch+json"),

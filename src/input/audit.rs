@@ -1,4 +1,4 @@
-//! Streams an `audit.k8s.io/v1` log and keeps the writes to objects of some names.
+//! Streams an `audit.k8s.io/v1` log and keeps the writes to some objects.
 
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
@@ -9,13 +9,13 @@ use serde_json::value::RawValue;
 
 use super::faults::{at_line, unreadable};
 use super::limits;
-use crate::model::audit::Write;
+use crate::model::audit::{LoggedObject, LoggedWrite};
 use crate::model::problem::Problem;
 use crate::model::value::parse_json;
 
 #[derive(Default)]
 pub struct AuditLog {
-    pub writes: Vec<Write>,
+    pub writes: Vec<LoggedWrite>,
     pub events: usize,
     pub damaged_lines: usize,
 }
@@ -73,7 +73,7 @@ struct AuditStatusJson {
 
 impl AuditLog {
     /// Adds one file. What was read before a failure is kept.
-    pub fn read(&mut self, text: impl Read, is_wanted: &dyn Fn(&str) -> bool) -> Result<(), Problem> {
+    pub fn read(&mut self, text: impl Read, is_wanted: &dyn Fn(&LoggedObject) -> bool) -> Result<(), Problem> {
         let events_before = self.events;
         let mut text = BufReader::with_capacity(1 << 16, text);
         let mut line = Vec::new();
@@ -93,7 +93,7 @@ impl AuditLog {
         Ok(())
     }
 
-    fn add_line(&mut self, line: &[u8], is_wanted: &dyn Fn(&str) -> bool) {
+    fn add_line(&mut self, line: &[u8], is_wanted: &dyn Fn(&LoggedObject) -> bool) {
         if line.trim_ascii().is_empty() {
             return;
         }
@@ -115,22 +115,19 @@ fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<(), Problem>
 }
 
 impl AuditLineJson<'_> {
-    fn into_write(self, is_wanted: &dyn Fn(&str) -> bool) -> Option<Write> {
+    fn into_write(self, is_wanted: &dyn Fn(&LoggedObject) -> bool) -> Option<LoggedWrite> {
         if !self.is_stored_write() {
             return None;
         }
-        let name = self.object_name().filter(|name| is_wanted(name))?;
-        let manager = self.manager();
+        let (name, manager) = (self.object_name()?, self.manager());
+        let AuditObjectJson { api_group, resource, namespace, subresource, .. } = self.object_ref?;
+        let object = Some(LoggedObject { group: api_group.into(), resource: resource.into(), namespace, name });
         let received = self.request_received_timestamp.parse().ok()?;
-        let reference = self.object_ref?;
 
-        Some(Write {
+        Some(LoggedWrite {
+            object: object.filter(is_wanted)?,
+            subresource,
             manager,
-            group: reference.api_group.into(),
-            resource: reference.resource.into(),
-            namespace: reference.namespace,
-            subresource: reference.subresource,
-            name,
             verb: self.verb.into(),
             user: self.user.username.into(),
             impersonated: self.impersonated_user.map(|user| user.username.into()),

@@ -8,12 +8,8 @@ use super::decoding::decoded;
 use super::limits;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::model::release::Release;
 use crate::model::value::from_base64;
-
-pub struct Release {
-    pub revision: u64,
-    pub objects: Vec<Object>,
-}
 
 #[derive(Deserialize)]
 struct ReleaseRecordJson {

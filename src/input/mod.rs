@@ -1,6 +1,6 @@
 //! Bytes to objects: files as people save them, Helm releases, audit logs and pasted errors.
 //!
-//! A reader only cuts a stream into [`Document`]s, one per object. Parsing them is separate, so that
+//! A reader only cuts a stream into [`Document`](document::Document)s, one per object. Parsing them is separate, so that
 //! it can run on every core and one damaged object does not hide the rest.
 
 pub mod audit;
@@ -23,6 +23,5 @@ mod yaml_anchors;
 pub mod yaml_scalar;
 mod yaml_stream;
 
-pub use self::document::Document;
 #[allow(unused_imports)]
 pub use self::split::{objects, split};

@@ -2,6 +2,35 @@
 
 use std::collections::HashSet;
 
+use std::io::Read;
+use std::path::Path;
+
+use super::faults::unreadable;
+use super::files;
+use crate::model::problem::Problem;
+
+/// More than any build log, so that a wrong file cannot fill the memory.
+const LONGEST_ERROR: u64 = 64 << 20;
+
+pub fn paths_in_file(file: &Path) -> Result<Vec<String>, Problem> {
+    let about_file = |problem: Problem| problem.about(files::name_of(file));
+    let paths = paths(&read(file).map_err(about_file)?);
+    if paths.is_empty() {
+        let hint = "paste the error from \"Apply failed with\" on; kubectl prints it to standard error";
+        return Err(about_file(Problem::new("holds no conflict").hint(hint)));
+    }
+    Ok(paths)
+}
+
+fn read(file: &Path) -> Result<String, Problem> {
+    let mut text = Vec::new();
+    files::open(file)?.take(LONGEST_ERROR + 1).read_to_end(&mut text).map_err(unreadable)?;
+    if text.len() as u64 > LONGEST_ERROR {
+        return Err(Problem::new("is larger than the limit of 64 MiB"));
+    }
+    Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
 /// The paths as the server spelled them, in order and without repeats.
 pub fn paths(pasted: &str) -> Vec<String> {
     let text = unquoted(&without_colours(pasted));

@@ -3,12 +3,18 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+/// The object that a request was about.
 #[derive(Clone, Debug)]
-pub struct Write {
+pub struct LoggedObject {
     pub group: String,
     pub resource: String,
     pub namespace: Option<String>,
     pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoggedWrite {
+    pub object: LoggedObject,
     pub subresource: Option<String>,
     /// The name that the server recorded it under.
     pub manager: String,

@@ -4,23 +4,26 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::field_set::FieldSet;
-use super::manager::{Class, LAST_APPLIED_KEEPER, Role};
+use super::named::Named;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
 pub enum Operation {
     Apply,
     Update,
 }
 
-impl Operation {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Apply => "Apply",
-            Self::Update => "Update",
-        }
-    }
+/// What sort of writer a manager is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Class {
+    Manual,
+    Deployer,
+    Controller,
+    Placeholder,
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,21 +35,21 @@ pub struct Owner {
     pub subresource: Option<String>,
     /// When the manager last changed any value: never the time of one field.
     pub time: Option<Timestamp>,
-    pub role: Role,
+    /// What the user says that this manager is.
+    pub declared_class: Option<Class>,
 }
 
 pub type Owners = Vec<Arc<Owner>>;
 
 impl Owner {
     pub fn new(manager: &str, operation: Operation, api_version: &str) -> Self {
-        let role = Role::of(manager, operation, None);
         Self {
             manager: manager.into(),
             operation,
             api_version: api_version.into(),
             subresource: None,
             time: None,
-            role,
+            declared_class: None,
         }
     }
 
@@ -59,40 +62,31 @@ impl Owner {
         }
     }
 
-    /// Whether the server takes the two for one entry. Only an Update's version is part of that.
-    pub fn is_same_entry(&self, other: &Owner) -> bool {
-        (&self.manager, self.operation, &self.subresource) == (&other.manager, other.operation, &other.subresource)
-            && (self.operation == Operation::Apply || self.api_version == other.api_version)
+    /// Whether the two are one program writing in one way, in whichever API version.
+    pub fn is_same_writer(&self, other: &Owner) -> bool {
+        self.manager == other.manager && self.operation == other.operation && self.subresource == other.subresource
     }
 
-    /// Whether this is `manager`'s entry for that operation on the main resource.
+    /// Whether the server takes the two for one entry. Only an Update's version is part of that.
+    pub fn is_same_entry(&self, other: &Owner) -> bool {
+        self.is_same_writer(other) && (self.applies() || self.api_version == other.api_version)
+    }
+
+    /// Whether this is an entry of `manager` on the main resource.
+    pub fn is_named(&self, manager: &str) -> bool {
+        self.manager == manager && self.subresource.is_none()
+    }
+
     pub fn is(&self, manager: &str, operation: Operation) -> bool {
-        self.manager == manager && self.operation == operation && self.subresource.is_none()
+        self.is_named(manager) && self.operation == operation
+    }
+
+    pub fn applies(&self) -> bool {
+        self.operation == Operation::Apply
     }
 
     pub fn writes(&self, subresource: &str) -> bool {
         self.subresource.as_deref() == Some(subresource)
-    }
-
-    /// Whether this is a kubectl command that only ever makes new objects.
-    pub fn creates(&self) -> bool {
-        matches!(self.manager.as_str(), "kubectl-create" | "kubectl-run" | "kubectl-expose" | "kubectl-autoscale")
-    }
-
-    /// Whether this owner keeps the object to a manifest: a deployment tool, or any other applier.
-    pub fn deploys(&self) -> bool {
-        self.subresource.is_none()
-            && self.manager != LAST_APPLIED_KEEPER
-            && match self.role.class {
-                Class::Deployer => true,
-                Class::Unknown => self.operation == Operation::Apply,
-                Class::Manual | Class::Controller | Class::Placeholder => false,
-            }
-    }
-
-    /// The tool behind the name where we know one, else the name.
-    pub fn tool(&self) -> &str {
-        self.role.tool.unwrap_or(&self.manager)
     }
 }
 
@@ -115,44 +109,38 @@ pub struct Entry {
     extra: Map<String, Value>,
 }
 
+pub fn owners_of<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Owners {
+    entries.into_iter().map(|entry| entry.owner.clone()).collect()
+}
+
+pub fn fields_of<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> FieldSet {
+    FieldSet::union_of(entries.into_iter().map(|entry| &entry.fields))
+}
+
 impl Entry {
     pub fn new(owner: Owner, fields: FieldSet) -> Self {
         Self { owner: Arc::new(owner), fields, extra: Map::new() }
     }
 
     pub fn decode(entry: Value) -> Result<Self, String> {
-        let Value::Object(mut extra) = entry else {
+        let Value::Object(mut keys) = entry else {
             return Err("it is not an object".into());
         };
-        let mut text = |key| match extra.remove(key) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text).filter(|text| !text.is_empty())),
-            Some(_) => Err(format!("its {key} is not a string")),
-        };
-        let manager = text("manager")?.unwrap_or_default();
-        let operation = match text("operation")?.as_deref() {
-            Some("Apply") => Operation::Apply,
-            Some("Update") => Operation::Update,
-            _ => return Err("its operation is neither Apply nor Update".into()),
-        };
-        let api_version = text("apiVersion")?.ok_or("it has no apiVersion")?;
-        let subresource = text("subresource")?;
-        let time = text("time")?.map(|time| time.parse()).transpose().map_err(|_| "its time is not a timestamp")?;
-        if text("fieldsType")?.is_some_and(|encoding| encoding != "FieldsV1") {
+        let owner = Arc::new(take_owner(&mut keys)?);
+
+        if take_text(&mut keys, "fieldsType")?.is_some_and(|encoding| encoding != "FieldsV1") {
             return Err("its fieldsType is not FieldsV1".into());
         }
-        let fields = match extra.remove("fieldsV1") {
+        let fields = match keys.remove("fieldsV1") {
             None | Some(Value::Null) => FieldSet::default(),
             Some(fields) => FieldSet::decode(fields)?,
         };
-        let role = Role::of(&manager, operation, subresource.as_deref());
-        let owner = Arc::new(Owner { manager, operation, api_version, subresource, time, role });
-        Ok(Self { owner, fields, extra })
+
+        Ok(Self { owner, fields, extra: keys })
     }
 
     pub fn encode(&self) -> Value {
         let owner = &self.owner;
-        let mut entry = self.extra.clone();
         let texts = [
             ("manager", Some(owner.manager.clone()).filter(|name| !name.is_empty())),
             ("operation", Some(owner.operation.name().into())),
@@ -161,8 +149,31 @@ impl Entry {
             ("time", owner.time.map(|time| time.to_string())),
             ("fieldsType", Some("FieldsV1".into())),
         ];
+
+        let mut entry = self.extra.clone();
         entry.extend(texts.into_iter().filter_map(|(key, text)| Some((key.into(), text?.into()))));
         entry.insert("fieldsV1".into(), self.fields.encode());
         entry.into()
+    }
+}
+
+fn take_owner(keys: &mut Map<String, Value>) -> Result<Owner, String> {
+    let manager = take_text(keys, "manager")?.unwrap_or_default();
+    let operation = take_text(keys, "operation")?.and_then(|name| name.parse().ok());
+    let operation = operation.ok_or("its operation is neither Apply nor Update")?;
+    let api_version = take_text(keys, "apiVersion")?.ok_or("it has no apiVersion")?;
+    let subresource = take_text(keys, "subresource")?;
+
+    let time = take_text(keys, "time")?.map(|time| time.parse());
+    let time = time.transpose().map_err(|_| "its time is not a timestamp")?;
+
+    Ok(Owner { manager, operation, api_version, subresource, time, declared_class: None })
+}
+
+fn take_text(keys: &mut Map<String, Value>, key: &str) -> Result<Option<String>, String> {
+    match keys.remove(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text).filter(|text| !text.is_empty())),
+        Some(_) => Err(format!("its {key} is not a string")),
     }
 }

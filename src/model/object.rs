@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::entry::{Entry, Owners};
-use super::manager::{Class, Globs, Role};
+use super::entry::{Class, Entry, Owner, Owners, owners_of};
+use super::globs::Globs;
 use super::path::{Element, Path};
 use super::problem::Problem;
 use super::value;
@@ -85,7 +85,6 @@ pub struct Object {
 
 impl Object {
     pub fn new(value: Value, item_type: Option<&ItemType>) -> Result<Self, Problem> {
-        let not_an_object = |why| Problem::new(format!("not a Kubernetes object: {why}"));
         let Value::Object(mut body) = value else {
             return Err(not_an_object("it is not a map of fields"));
         };
@@ -95,20 +94,31 @@ impl Object {
             body.insert("apiVersion".into(), item_type.api_version.clone().into());
             body.insert("kind".into(), item_type.kind.clone().into());
         }
-        let text = |map: &Map<String, Value>, key| match map.get(key) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
-            Some(_) => Err(Problem::new(format!("its {key} is not a string")).hint("put the value in quotes")),
-        };
-        let kind = text(&body, "kind")?.ok_or_else(|| not_an_object("it has no kind"))?;
-        let api_version = text(&body, "apiVersion")?.ok_or_else(|| not_an_object("it has no apiVersion"))?;
+
+        let kind = text_at(&body, "kind")?.ok_or_else(|| not_an_object("it has no kind"))?;
+        let api_version = text_at(&body, "apiVersion")?.ok_or_else(|| not_an_object("it has no apiVersion"))?;
         let Some(Value::Object(metadata)) = body.get_mut("metadata") else {
             return Err(not_an_object("it has no metadata"));
         };
-        let name = text(metadata, "name")?.unwrap_or_default();
-        let id = Identity { api_version, kind, namespace: text(metadata, "namespace")?, name };
+        let name = text_at(metadata, "name")?.unwrap_or_default();
+        let id = Identity { api_version, kind, namespace: text_at(metadata, "namespace")?, name };
+
         let (entries, damage) = decode_entries(metadata.remove("managedFields"), &id);
         Ok(Self { id, body: body.into(), entries, damage, origin: None })
+    }
+
+    /// The same object after a write.
+    pub fn with_state(&self, body: Value, entries: Vec<Entry>) -> Self {
+        Self { id: self.id.clone(), body, entries, damage: self.damage.clone(), origin: self.origin.clone() }
+    }
+
+    /// The object as it was written, with any managedFields back in its metadata.
+    pub fn whole(&self) -> Value {
+        let mut body = self.body.clone();
+        if !self.entries.is_empty() {
+            body["metadata"]["managedFields"] = self.entries.iter().map(Entry::encode).collect();
+        }
+        body
     }
 
     pub fn metadata(&self, key: &str) -> Option<&str> {
@@ -119,10 +129,22 @@ impl Object {
         self.body["metadata"]["annotations"][key].as_str()
     }
 
-    /// The last-applied annotation, parsed. `Some(None)` if it is there but is no JSON object.
-    pub fn last_applied(&self) -> Option<Option<Value>> {
-        let text = self.annotation(LAST_APPLIED).filter(|text| !text.is_empty())?;
-        Some(value::parse_json(text.as_bytes()).ok().filter(Value::is_object))
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.body["metadata"]["labels"][key].as_str()
+    }
+
+    pub fn has_last_applied(&self) -> bool {
+        self.annotation(LAST_APPLIED).is_some_and(|text| !text.is_empty())
+    }
+
+    /// The last-applied annotation, if there is one and it is a JSON object.
+    pub fn last_applied(&self) -> Option<Value> {
+        last_applied_of(&self.body)
+    }
+
+    /// Whether it has no entries at all, as opposed to none that could be decoded.
+    pub fn is_untracked(&self) -> bool {
+        self.entries.is_empty() && self.damage.is_empty()
     }
 
     pub fn set_namespace(&mut self, namespace: Option<&str>) {
@@ -135,49 +157,62 @@ impl Object {
         }
     }
 
-    /// The entries that list exactly this path.
-    pub fn owners_of(&self, path: &[Element]) -> Owners {
-        self.entries.iter().filter(|entry| entry.fields.contains(path)).map(|entry| entry.owner.clone()).collect()
+    pub fn entries_where(&self, test: impl Fn(&Owner) -> bool) -> Vec<&Entry> {
+        self.entries.iter().filter(|entry| test(&entry.owner)).collect()
     }
 
-    /// For a Secret's `data.KEY`, those who applied it as `stringData.KEY`.
-    pub fn string_data_owners(&self, path: &Path) -> Owners {
-        let key = path.name_at(1).filter(|_| self.id.is_core("Secret") && path.name_at(0) == Some("data"));
-        key.map(|key| self.owners_of(&Path::of(&["stringData", key]))).unwrap_or_default()
+    /// The entries that list exactly this path.
+    pub fn owners_of(&self, path: &[Element]) -> Owners {
+        owners_of(self.entries.iter().filter(|entry| entry.fields.contains(path)))
     }
 
     /// Applies the user's `--class` rules. The last rule that matches wins.
     pub fn reclassify(&mut self, rules: &[(Globs, Class)]) {
         for entry in &mut self.entries {
             if let Some((_, class)) = rules.iter().rfind(|(globs, _)| globs.matches(&entry.owner)) {
-                Arc::make_mut(&mut entry.owner).role = Role::declared(*class);
+                Arc::make_mut(&mut entry.owner).declared_class = Some(*class);
             }
         }
     }
 }
 
+pub fn last_applied_of(body: &Value) -> Option<Value> {
+    let text = body["metadata"]["annotations"][LAST_APPLIED].as_str()?;
+    value::parse_json(text.as_bytes()).ok().filter(Value::is_object)
+}
+
+fn not_an_object(why: &str) -> Problem {
+    Problem::new(format!("not a Kubernetes object: {why}"))
+}
+
+fn text_at(map: &Map<String, Value>, key: &str) -> Result<Option<String>, Problem> {
+    match map.get(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
+        Some(_) => Err(Problem::new(format!("its {key} is not a string")).hint("put the value in quotes")),
+    }
+}
+
 fn decode_entries(managed_fields: Option<Value>, id: &Identity) -> (Vec<Entry>, Vec<Problem>) {
-    let damaged = |message: String| {
-        Problem::new(message).about(id).hint("fields shown as unowned may be that entry's; save the object again")
+    let list = match managed_fields {
+        None | Some(Value::Null) => Vec::new(),
+        Some(Value::Array(list)) => list,
+        Some(_) => return (Vec::new(), vec![damaged(id, "managedFields is damaged: it is not a list".into())]),
     };
+
     let (mut entries, mut damage) = (Vec::new(), Vec::new());
-    match managed_fields {
-        None | Some(Value::Null) => {}
-        Some(Value::Array(list)) => {
-            for (index, entry) in list.into_iter().enumerate() {
-                let name = entry["manager"].as_str().map(String::from);
-                match Entry::decode(entry) {
-                    Ok(entry) => entries.push(entry),
-                    Err(why) => {
-                        let name = name.map(|name| format!(" ({name})")).unwrap_or_default();
-                        damage.push(damaged(format!("managedFields entry {}{name} is damaged: {why}", index + 1)));
-                    }
-                }
-            }
+    for (entry, number) in list.into_iter().zip(1..) {
+        let name = entry["manager"].as_str().map(|name| format!(" ({name})")).unwrap_or_default();
+        match Entry::decode(entry) {
+            Ok(entry) => entries.push(entry),
+            Err(why) => damage.push(damaged(id, format!("managedFields entry {number}{name} is damaged: {why}"))),
         }
-        Some(_) => damage.push(damaged("managedFields is damaged: it is not a list".into())),
     }
     (entries, damage)
+}
+
+fn damaged(id: &Identity, message: String) -> Problem {
+    Problem::new(message).about(id).hint("fields shown as unowned may be that entry's; save the object again")
 }
 
 /// Whether the server ever records an owner for this path.
@@ -218,4 +253,11 @@ pub fn map_at(parent: &mut Map<String, Value>, key: &str, edit: impl FnOnce(&mut
     };
     edit(&mut map);
     parent.insert(key.into(), map.into());
+}
+
+/// Sets one of a manifest's `labels` or `annotations`.
+pub fn set_metadata(body: &mut Value, map: &str, key: &str, text: &str) {
+    if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_object_mut) {
+        map_at(metadata, map, |map| _ = map.insert(key.into(), text.into()));
+    }
 }

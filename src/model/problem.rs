@@ -1,4 +1,4 @@
-//! The two things we tell a user besides results: what failed, and what to keep in mind.
+//! What failed, and the counting words that every message shares.
 
 /// A failure, worded for the user.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,19 +34,6 @@ impl Problem {
     pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self
-    }
-}
-
-/// A limit on, or a caveat to, the answer for one object. Codes are part of the JSON contract.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    pub code: &'static str,
-    pub message: String,
-}
-
-impl Note {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
     }
 }
 

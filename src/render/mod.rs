@@ -1,11 +1,83 @@
-//! Reports to text. Every value passes through [`Privacy`], and every string through [`escape`].
+//! Reports to text, in a format that no command knows. Every string passes through [`escape`].
 
 pub mod escape;
 mod flow;
-pub mod json;
-mod privacy;
-pub mod script;
-pub mod text;
-pub mod yaml;
+mod json;
+mod printer;
+mod script;
+mod text;
+mod yaml;
 
-pub use self::privacy::Privacy;
+use strum::{IntoStaticStr, VariantArray};
+
+pub use self::printer::Look;
+use crate::model::problem::Problem;
+use crate::report::{Report, Summary};
+
+#[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum FormatName {
+    Table,
+    Wide,
+    Yaml,
+    Json,
+    /// What `json` means to a command that never ends.
+    #[strum(serialize = "json")]
+    JsonLines,
+    Script,
+}
+
+impl FormatName {
+    pub fn format(self, look: Look) -> Box<dyn Format> {
+        match self {
+            Self::Table => Box::new(text::Text(look)),
+            Self::Wide => Box::new(text::Text(Look { width: None, wide: true, ..look })),
+            Self::Yaml => Box::new(yaml::Yaml(Look { width: None, ..look })),
+            Self::Json => Box::new(json::JsonDocument),
+            Self::JsonLines => Box::new(json::JsonLines(Look { color: false, ..look })),
+            Self::Script => Box::new(script::Script),
+        }
+    }
+}
+
+pub trait Format: Send + Sync {
+    /// Reports are rendered on any thread, and printed in order.
+    fn render(&self, report: &Report) -> Piece;
+
+    /// What ends the output, however the run has ended.
+    fn close(&self, ending: &Ending) -> Closing;
+
+    /// Data has every report. People are spared those with nothing to say.
+    fn is_data(&self) -> bool;
+}
+
+/// One report's text.
+#[derive(Default)]
+pub struct Piece {
+    /// Goes before it if it is the first, and the separator if it is not.
+    pub opening: &'static str,
+    pub separator: &'static str,
+    pub text: String,
+    /// Kept back for the [`Ending`].
+    pub held: String,
+}
+
+pub struct Ending<'a> {
+    pub has_pieces: bool,
+    pub held: &'a str,
+    pub summary: Option<&'a Summary>,
+    pub problems: &'a [Problem],
+}
+
+#[derive(Default)]
+pub struct Closing {
+    pub text: String,
+    /// For standard error.
+    pub aside: String,
+}
+
+impl From<String> for Closing {
+    fn from(text: String) -> Self {
+        Self { text, aside: String::new() }
+    }
+}

@@ -3,133 +3,119 @@
 //! Names and paths come from the cluster, so they only ever appear escaped in a comment, quoted
 //! as one word, or as JSON in a quoted here-document.
 
-use serde_json::Value;
-
 use super::escape::escape;
-use super::json;
-use crate::analysis::commands::quote;
-use crate::analysis::repair::Suggestion;
-use crate::analysis::repair::{Move, Repair};
-use crate::model::entry::Owner;
-use crate::model::object::{Identity, split_api_version};
-use crate::model::path::Path;
+use super::{Closing, Ending, Format, Piece, json};
+use crate::report::note::{NoteCode, WordedNote};
+use crate::report::repair::{PathList, RepairReport, SuggestionReport};
+use crate::report::{Aim, Report, ReportBody, Summary};
 
 const WIDTH: usize = 100;
-
-pub const OPENING: &str =
+const OPENING: &str =
     "#!/bin/sh\n# Repairs field ownership. Nothing has been changed yet: read this, then run it with sh.\n";
 
-/// One object's repair, ready to print.
-pub struct Step<'a> {
-    pub id: &'a Identity,
-    pub repair: &'a Repair,
-    pub patch: &'a Value,
-    /// Why no dry run was made, if none was.
-    pub unverified: Option<&'a str>,
-}
+pub struct Script;
 
-/// How the script reaches the cluster that was read. It holds no credential.
-#[derive(Default)]
-pub struct Aim {
-    /// The value for KUBECONFIG, which unlike the flag can name several files.
-    pub kubeconfig: Option<String>,
-    pub flags: Vec<String>,
-    /// The cluster was reached with --token, which is not written down.
-    pub needs_token: bool,
-}
-
-fn comment(out: &mut String, indent: usize, text: &str) {
-    let mut line = format!("# {:indent$}", "");
-    for (position, word) in escape(text).split(' ').enumerate() {
-        // A command at the end of a sentence stays whole.
-        if position > 0 && line.len() + word.len() >= WIDTH && !line.contains("kubectl owners ") && indent < 4 {
-            *out += &format!("{line}\n");
-            line = format!("# {:indent$}", "");
-        } else if position > 0 {
-            line.push(' ');
+impl Format for Script {
+    /// The commands are held back, so that every consequence is read before any of them.
+    fn render(&self, report: &Report) -> Piece {
+        match &report.body {
+            ReportBody::Repair(repair) => {
+                Piece { opening: OPENING, separator: "", text: explanation(report, repair), held: command(repair) }
+            }
+            ReportBody::Suggestions(all) => {
+                Piece { separator: "\n", text: suggestions(report, all), ..Piece::default() }
+            }
+            _ => Piece::default(),
         }
-        line += word;
     }
-    *out += &format!("{}\n", line.trim_end());
+
+    /// A script that was cut short has no commands.
+    fn close(&self, ending: &Ending) -> Closing {
+        match ending.summary {
+            Some(Summary::Repairs(aim)) if ending.has_pieces => {
+                format!("{}\nfailed=0\n{}\nexit \"$failed\"\n", instructions(aim), ending.held).into()
+            }
+            _ => Closing::default(),
+        }
+    }
+
+    fn is_data(&self) -> bool {
+        false
+    }
 }
 
-fn list(out: &mut String, title: &str, paths: &[Path]) {
-    if !paths.is_empty() {
-        comment(out, 2, title);
-        paths.iter().for_each(|path| comment(out, 4, &path.to_string()));
+#[derive(Default)]
+struct Comments(String);
+
+impl Comments {
+    fn line(&mut self, indent: usize, text: &str) {
+        self.0 += format!("# {:indent$}{}", "", escape(text)).trim_end();
+        self.0.push('\n');
+    }
+
+    /// Text in backquotes is a command, and is never broken.
+    fn paragraph(&mut self, indent: usize, text: &str) {
+        super::printer::wrap(&escape(text), WIDTH - 2 - indent).iter().for_each(|line| self.line(indent, line));
+    }
+
+    fn list(&mut self, list: &PathList) {
+        if !list.paths.is_empty() {
+            self.paragraph(2, &list.title);
+            list.paths.iter().for_each(|path| self.line(4, &path.to_string()));
+        }
+    }
+
+    fn notes(&mut self, notes: &[WordedNote]) {
+        for note in notes {
+            let lead = if note.code == NoteCode::Unverified { "" } else { "Warning: " };
+            self.paragraph(2, &format!("{lead}{}", note.message));
+        }
     }
 }
 
-/// The comments that open the script, for one object.
-pub fn explanation(step: &Step) -> String {
-    let (mut out, repair) = (String::from("#\n"), step.repair);
-    comment(&mut out, 0, &step.id.to_string());
-    let entry = |owner: &Owner| format!("{} ({}, {})", owner.label(), owner.operation.name(), owner.api_version);
-    for Move { from, to, paths } in &repair.moves {
-        let title = match to {
-            Some(to) => format!("These move from {} to {}:", entry(from), entry(to)),
-            None => format!("{} gives these up:", entry(from)),
-        };
-        list(&mut out, &title, paths);
-    }
-    let heir = repair.moves.iter().find_map(|step| step.to.as_ref()).map(|owner| owner.label()).unwrap_or_default();
-    list(
-        &mut out,
-        &format!("The next apply by {heir} will DELETE these, unless its manifest has them:"),
-        &repair.deleted_next,
-    );
-    list(
-        &mut out,
-        &format!("The next apply by {heir} will RESET these to defaults, unless its manifest has them:"),
-        &repair.reset_next,
-    );
-    list(&mut out, "These will be unowned:", &repair.unowned);
-    repair.warnings.iter().for_each(|warning| comment(&mut out, 2, &format!("Warning: {warning}")));
-    let verdict = match step.unverified {
-        None => "Verified by a dry run: the server keeps these entries, and nothing else changes.".into(),
-        Some(why) => format!("This patch is unverified, because {why}."),
-    };
-    comment(&mut out, 2, &verdict);
-    out
-}
+fn explanation(report: &Report, repair: &RepairReport) -> String {
+    let mut comments = Comments("#\n".into());
+    comments.line(0, &report.id.to_string());
 
-pub fn setup(aim: &Aim) -> String {
-    let mut out =
-        String::from("#\n# Each patch fails if its object has changed since. Arguments are passed on to kubectl.\n");
-    if aim.needs_token {
-        out += "# The token is not written here: pass it again, as in `sh SCRIPT --token=...`.\n";
+    repair.moves.iter().for_each(|moved| comments.list(&moved.fields));
+    for list in [&repair.deleted_next, &repair.reset_next, &repair.unowned] {
+        comments.list(list);
     }
-    match &aim.kubeconfig {
-        Some(files) => out += &format!("\nKUBECONFIG={}\nexport KUBECONFIG\n", quote(files)),
-        None if aim.flags.is_empty() => out += "# It names no cluster, so it uses kubectl's current context.\n\n",
-        None => out += "\n",
+
+    comments.notes(&report.notes);
+    if repair.is_verified {
+        comments.line(2, "Verified by a dry run: the server keeps these entries, and nothing else changes.");
     }
-    out + "failed=0\n"
+    comments.0
 }
 
 /// The patch comes from standard input, so it can be larger than a command line. Being JSON on one
 /// line, it cannot end the here-document.
-pub fn command(step: &Step, aim: &Aim) -> String {
-    let id = step.id;
-    let (group, version) = split_api_version(&id.api_version);
-    let kind = if group.is_empty() { id.kind.to_lowercase() } else { format!("{}.{version}.{group}", id.kind) };
-    let namespace = id.namespace.iter().map(|namespace| format!("--namespace={namespace}"));
-    let flags: String = aim.flags.iter().cloned().chain(namespace).map(|flag| quote(&flag) + " ").collect();
-    let (target, patch) = (quote(&format!("{kind}/{}", id.name)), json::line(step.patch));
-    format!(
-        "\nkubectl patch {flags}\"$@\" --type=json --patch-file=/dev/stdin {target} <<'PATCH' || failed=1\n{patch}\nPATCH\n"
-    )
+fn command(repair: &RepairReport) -> String {
+    format!("\n{} <<'PATCH' || failed=1\n{}\nPATCH\n", repair.command, json::line(&repair.patch))
 }
 
-pub const CLOSING: &str = "\nexit \"$failed\"\n";
-
-/// With no action, the repairs that suit an object. They are comments, so that piping them to a shell is harmless.
-pub fn suggestions(id: &Identity, suggestions: &[Suggestion]) -> String {
-    let mut out = String::new();
-    comment(&mut out, 0, &id.to_string());
-    for suggestion in suggestions {
-        comment(&mut out, 2, &format!("{}: {}", suggestion.code, suggestion.message));
-        comment(&mut out, 4, &suggestion.command);
+fn instructions(aim: &Aim) -> String {
+    let mut comments = Comments("#\n".into());
+    comments.line(0, "Each patch fails if its object has changed since. Arguments are passed on to kubectl.");
+    if aim.needs_token {
+        comments.line(0, "The token is not written here: pass it again, as in `sh SCRIPT --token=...`.");
     }
-    out
+    if aim.names_no_cluster() {
+        comments.line(0, "It names no cluster, so it uses kubectl's current context.");
+    }
+    comments.0
+}
+
+/// They are comments, so that piping them to a shell is harmless.
+fn suggestions(report: &Report, suggestions: &[SuggestionReport]) -> String {
+    let mut comments = Comments::default();
+    comments.line(0, &report.id.to_string());
+    comments.notes(&report.notes);
+
+    for suggestion in suggestions {
+        comments.paragraph(2, &format!("{}: {}", suggestion.code, suggestion.message));
+        comments.line(4, &suggestion.command);
+    }
+    comments.0
 }

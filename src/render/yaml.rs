@@ -3,132 +3,133 @@
 use serde_json::Value;
 
 use super::escape::escape;
-use super::flow::{flow, key};
-use super::privacy::{HIDDEN, Privacy};
-use super::text::{self, Cell, Look, Page, words};
-use crate::analysis::ownership::Node;
-use crate::analysis::show::Show;
-use crate::model::path::{Element, Path};
-use crate::model::value::{has_contents, is_unsafe_char};
+use super::flow::key;
+use super::printer::{Cell, Look, Page};
+use super::text::{drift, words};
+use super::{Closing, Ending, Format, Piece};
+use crate::model::path::Path;
+use crate::model::value::is_unsafe_char;
+use crate::report::fields::{Field, FieldValue, Standing};
+use crate::report::show::ShowReport;
+use crate::report::{Report, ReportBody, Shown};
 
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
 /// YAML allows no longer key without a `?` before it.
 const LONGEST_KEY: usize = 1000;
 
-pub fn write(look: Look, show: &Show, privacy: &Privacy) -> String {
-    let look = Look { width: None, ..look };
-    let object = show.tree.object;
-    let mut writer = Writer { look, show, privacy, path: Path::default(), lines: Vec::new() };
-    writer.contents(&object.body, Some(&show.tree.root), 0, "");
+pub struct Yaml(pub Look);
 
-    let mut page = Page::new(look);
-    page.line(0, look.plain("---"));
-    page.line(0, look.faint(format!("# {}", object.id)));
-    for note in &show.notes {
-        page.line(0, look.faint(format!("# Note: {}", note.message)));
+impl Format for Yaml {
+    fn render(&self, report: &Report) -> Piece {
+        let ReportBody::Show(show) = &report.body else { return Piece::default() };
+
+        let text = Page::of(self.0, |page| {
+            page.line(0, Cell::plain("---"));
+            page.line(0, Cell::detail(format!("# {}", report.id)));
+            report.notes.iter().for_each(|note| page.line(0, Cell::detail(format!("# Note: {}", note.message))));
+
+            object(page, show);
+            fields_elsewhere(page, show);
+
+            page.prefix = "# ";
+            drift::section(page, &show.drift);
+        });
+        Piece { text, ..Piece::default() }
     }
-    let commented = writer.lines.iter().filter(|(_, comment)| comment.width > 0);
+
+    fn close(&self, _: &Ending) -> Closing {
+        Closing::default()
+    }
+
+    fn is_data(&self) -> bool {
+        true
+    }
+}
+
+fn object(page: &mut Page, show: &ShowReport) {
+    let mut document = AnnotatedLines { show, lines: Vec::new() };
+    document.members(&show.root, 0, None);
+
+    let commented = document.lines.iter().filter(|(_, comment)| comment.width > 0);
     let column = commented.map(|(text, _)| text.width).filter(|width| *width <= COMMENT_COLUMN).max().unwrap_or(0);
-    for (text, comment) in writer.lines {
+    for (text, comment) in document.lines {
         page.row(0, &[text, comment], &[column]);
     }
-    show.fields(|path, node| {
-        if node.value.is_none() || node.api_version.is_some() {
-            let place = node.api_version.map_or("not in the object".into(), |version| format!("only in {version}"));
-            page.line(0, look.faint(format!("# {path} ({place}): ")).and(owners(&look, show, node)));
+}
+
+/// Fields that are owned, and have no line in the object.
+fn fields_elsewhere(page: &mut Page, show: &ShowReport) {
+    show.root.walk(&mut Path::default(), &mut |path, field, _| {
+        if !field.is_in_object() {
+            let version = field.marks.api_version.as_ref();
+            let place = version.map_or("not in the object".into(), |version| format!("only in {version}"));
+            page.line(0, Cell::detail(format!("# {path} ({place}): ")).and(owners(show, field)));
         }
     });
-    let drift = Page::of(look, |page| text::drift::write(page, &show.drift, privacy));
-    drift.lines().fold(page.finish(), |yaml, line| yaml + "# " + line + "\n")
 }
 
-fn owners(look: &Look, show: &Show, node: &Node) -> Cell {
-    let owners = words::owners(look, &show.tree.owners(&node.owners));
-    if node.uncertain { owners.and(look.faint(" (uncertain)")) } else { owners }
+fn owners(show: &ShowReport, field: &Field) -> Cell {
+    let owners = words::owners(&show.owners_of(field).collect::<Vec<_>>());
+    owners.and(Cell::detail(if field.marks.uncertain { " (uncertain)" } else { "" }))
 }
 
-struct Writer<'w> {
-    look: Look,
-    show: &'w Show<'w>,
-    privacy: &'w Privacy,
-    path: Path,
+/// Lines of YAML, each with its comment.
+struct AnnotatedLines<'r> {
+    show: &'r ShowReport,
     lines: Vec<(Cell, Cell)>,
 }
 
-impl<'w> Writer<'w> {
-    fn comment(&self, node: Option<&Node>) -> Cell {
-        let is_said = |node: &&Node| node.is_field() && !node.is_implied() && self.show.tree.knows_owners_of(node);
-        match node.filter(is_said).filter(|node| self.show.admits(&self.path, node)) {
-            Some(node) => {
-                let whole = self.look.faint(if node.atomic { " (whole value)" } else { "" });
-                self.look.faint("# ").and(owners(&self.look, self.show, node)).and(whole)
-            }
-            None => Cell::default(),
-        }
-    }
-
+impl AnnotatedLines<'_> {
     fn push(&mut self, text: String, comment: Cell) {
-        self.lines.push((self.look.plain(text), comment));
+        self.lines.push((Cell::plain(text), comment));
     }
 
-    /// The members of a map or list. `dashes` starts the first line, where it opens list items.
-    fn contents(&mut self, value: &Value, node: Option<&'w Node<'w>>, indent: usize, dashes: &str) {
-        let lead = |first: bool| if first && !dashes.is_empty() { dashes.into() } else { " ".repeat(indent) };
-        match value {
-            Value::Object(fields) => {
-                for (position, (name, value)) in fields.iter().enumerate() {
-                    let (element, name) = (Element::field(name), key(name));
-                    let mut start = format!("{}{name}:", lead(position == 0));
-                    if escape(&name).len() > LONGEST_KEY {
-                        self.push(format!("{}? {name}", lead(position == 0)), Cell::default());
-                        start = format!("{}:", lead(false));
-                    }
-                    self.member(node.and_then(|node| node.child(&element)), element, value, start, indent);
+    fn comment(&self, field: &Field) -> Cell {
+        if field.standing != Standing::Listed || field.marks.may_have_owner {
+            return Cell::default();
+        }
+        let whole = Cell::detail(if field.marks.atomic { " (whole value)" } else { "" });
+        Cell::detail("# ").and(owners(self.show, field)).and(whole)
+    }
+
+    /// `dashes` starts the first line, where it opens list items.
+    fn members(&mut self, parent: &Field, indent: usize, mut dashes: Option<String>) {
+        for field in parent.children.iter().filter(|field| field.is_in_object()) {
+            let lead = dashes.take().unwrap_or_else(|| " ".repeat(indent));
+            let start = match field.step.name().filter(|_| parent.value == FieldValue::Map).map(key) {
+                None => format!("{lead}-"),
+                Some(name) if escape(&name).len() <= LONGEST_KEY => format!("{lead}{name}:"),
+                Some(name) => {
+                    self.push(format!("{lead}? {name}"), Cell::default());
+                    format!("{}:", " ".repeat(indent))
                 }
-            }
-            Value::Array(items) => {
-                let children = node.map(Node::in_order).unwrap_or_default();
-                for (position, item) in items.iter().enumerate() {
-                    let first = children
-                        .binary_search_by_key(&position, |child| child.position)
-                        .ok()
-                        .map(|index| children[index]);
-                    let child = first.or_else(|| children.iter().copied().find(|child| child.stands_for_repeat(item)));
-                    let element = child.map_or(Element::Index(position as i64), |child| child.element.clone());
-                    self.member(child, element, item, format!("{}-", lead(position == 0)), indent);
-                }
-            }
-            _ => {}
+            };
+            self.member(&field.as_written(), parent.value == FieldValue::List, start, indent);
         }
     }
 
-    fn member(&mut self, node: Option<&'w Node<'w>>, element: Element, value: &Value, start: String, indent: usize) {
-        let is_item = element.is_item();
-        self.path.push(element);
-        let comment = self.comment(node);
-        match self.privacy.show(&self.path, value) {
-            // A map's keys are no secret.
-            _ if has_contents(value) && is_item && comment.width == 0 => {
-                self.contents(value, node, indent + 2, &(start + " "))
-            }
-            _ if has_contents(value) => {
-                self.push(start, comment);
-                self.contents(value, node, if value.is_array() && !is_item { indent } else { indent + 2 }, "");
-            }
-            None => self.push(format!("{start} {HIDDEN}"), comment),
-            Some(Value::String(text)) if fits_a_block(text) => {
+    fn member(&mut self, field: &Field, is_item: bool, start: String, indent: usize) {
+        let comment = self.comment(field);
+        match &field.value {
+            FieldValue::Whole(Shown::Value(Value::String(text))) if fits_a_block(text) => {
                 self.push(format!("{start} |{}", if text.ends_with('\n') { "" } else { "-" }), comment);
-                for line in text.lines() {
-                    self.push(
-                        if line.is_empty() { String::new() } else { " ".repeat(indent + 2) + line },
-                        Cell::default(),
-                    );
-                }
+                self.block(text, indent + 2);
             }
-            Some(value) => self.push(format!("{start} {}", flow(value)), comment),
+            FieldValue::Whole(shown) => self.push(format!("{start} {}", words::value(shown)), comment),
+            _ if is_item && comment.width == 0 => self.members(field, indent + 2, Some(start + " ")),
+            collection => {
+                let is_flush = *collection == FieldValue::List && !is_item;
+                self.push(start, comment);
+                self.members(field, if is_flush { indent } else { indent + 2 }, None);
+            }
         }
-        self.path.pop();
+    }
+
+    fn block(&mut self, text: &str, indent: usize) {
+        for line in text.lines() {
+            self.push(if line.is_empty() { String::new() } else { " ".repeat(indent) + line }, Cell::default());
+        }
     }
 }
 

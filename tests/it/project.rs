@@ -87,29 +87,19 @@ fn every_example_is_accepted_and_every_flag_is_documented() {
 }
 
 #[test]
-fn every_note_code_is_documented() {
-    let manual = read(project("docs/output.md"));
-    let sources: String = files_in(&project("src"), ".rs").into_iter().map(read).collect();
-    let codes: Vec<_> = sources
-        .split("Note::new(")
-        .skip(1)
-        .filter_map(|call| call.trim_start().strip_prefix('"')?.split('"').next())
-        .collect();
-    assert!(codes.len() > 15);
-    codes.iter().for_each(|code| assert!(manual.contains(&format!("`{code}`")), "docs/output.md lacks {code}"));
-}
-
-#[test]
 fn imports_point_one_way_and_the_core_does_no_io() {
     let pure = ["std::fs", "std::env", "std::io", "std::net", "::now()"];
-    let layers: [(&str, &[&str], &[&str]); 7] = [
+    let layers: [(&str, &[&str], &[&str]); 10] = [
         ("model", &[], &pure),
         ("apply", &["model"], &pure),
-        ("analysis", &["model", "apply"], &pure),
-        ("render", &["model", "analysis"], &pure),
+        ("tools", &["model", "apply"], &pure),
+        ("analysis", &["model", "apply", "tools"], &pure),
+        ("report", &["model", "apply", "tools", "analysis"], &pure),
+        ("render", &["model", "report"], &pure),
         ("input", &["model"], &[]),
         ("cluster", &["model"], &[]),
-        ("cli", &["model", "apply", "analysis", "render", "input", "cluster"], &[]),
+        ("engine", &["model", "apply", "tools", "analysis", "report", "input", "cluster"], &[]),
+        ("cli", &["model", "tools", "analysis", "report", "render", "engine"], &[]),
     ];
     for (layer, allowed, banned) in layers {
         for file in files_in(&project("src").join(layer), ".rs") {

@@ -1,6 +1,8 @@
 //! An object and its entries as one tree, which every view reads.
 
 mod join;
+mod place;
+mod renamed;
 
 use std::borrow::Cow;
 
@@ -126,10 +128,23 @@ impl<'a> Ownership<'a> {
         indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
     }
 
+    pub fn value(&self, path: &[Element]) -> Option<&Value> {
+        self.node(path)?.value.as_deref()
+    }
+
+    pub fn owners_at(&self, path: &[Element]) -> Owners {
+        self.node(path).map(|node| self.owners(&node.owners)).unwrap_or_default()
+    }
+
+    pub fn is_certain_of(&self, node: &Node) -> bool {
+        !node.uncertain && self.knows_owners_of(node)
+    }
+
     /// False for a field that only seems unowned, because entries are damaged or were not saved.
     pub fn knows_owners_of(&self, node: &Node) -> bool {
         let object = self.object;
-        !node.owners.is_empty() || (object.damage.is_empty() && (object.origin.is_none() || !object.entries.is_empty()))
+        let were_left_out = object.origin.is_some() && object.entries.is_empty();
+        !node.owners.is_empty() || (object.damage.is_empty() && !were_left_out)
     }
 
     /// Visits every [field](Node::is_field).

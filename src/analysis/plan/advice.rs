@@ -2,217 +2,229 @@
 
 use std::sync::Arc;
 
-use super::{Apply, Client, Conflict, Plan, Way};
-use crate::analysis::autoscaler::is_scale_field;
-use crate::analysis::commands::Commands;
-use crate::model::entry::{Owner, labels};
-use crate::model::manager::Class;
-use crate::model::path::Path;
-use crate::model::problem::abridged;
+use serde_json::Value;
 
-/// `autoscaler` names the HPA that targets the object. It is asked only if that matters.
-pub fn advise(plan: &Plan, apply: &Apply, commands: &Commands, autoscaler: &dyn Fn() -> Option<String>) -> Vec<String> {
-    let adviser = Adviser { plan, apply, commands };
-    let scaling = adviser.on_scaling(autoscaler);
-    let is_scaled = |conflict: &&Conflict| scaling.is_some() && is_scale_field(&conflict.path, &conflict.owners);
-    let (respellings, real): (Vec<_>, Vec<_>) =
-        plan.conflicts.iter().filter(|c| !is_scaled(c)).partition(|c| c.equivalent);
-    let mut advice = adviser.on_invalid();
-    advice.extend(adviser.on_migration());
+use super::changes::Way;
+use super::conflicts::Conflict;
+use super::stays::Stay;
+use super::{Outcome, Plan, Proposal};
+use crate::analysis::autoscaler::{REPLICAS, is_scale_field};
+use crate::analysis::next_step::NextStep;
+use crate::analysis::surroundings::Surroundings;
+use crate::apply::rejection::{Objection, Rejection};
+use crate::apply::stored::string_data;
+use crate::model::entry::{Class, Owner, Owners};
+use crate::model::object::Object;
+use crate::model::path::Path;
+use crate::tools::Catalogued;
+
+pub enum PlanAdvice {
+    RewriteDeadVersion,
+    StripServerFields,
+    /// Another owner's fields make the result invalid.
+    TakeCulprits {
+        owner: Arc<Owner>,
+        paths: Vec<Path>,
+        step: NextStep,
+    },
+    UnownedCulprits(Vec<Path>),
+    /// The deployer takes these owners over, and then deletes these fields.
+    TakeoverDeletes {
+        owners: Owners,
+        paths: Vec<Path>,
+    },
+    /// An autoscaler sets this field. With no name, only its entry shows that.
+    Autoscaled {
+        autoscaler: Option<String>,
+        path: Path,
+        first: Option<(Arc<Owner>, NextStep)>,
+    },
+    Respell {
+        path: Path,
+        stored: Option<Value>,
+    },
+    MergeOwnEntries {
+        owner: Arc<Owner>,
+        step: NextStep,
+    },
+    Conflict {
+        owner: Arc<Owner>,
+        paths: Vec<Path>,
+        may_omit: bool,
+        cost: ForceCost,
+    },
+    StringDataOverwrites(Vec<Path>),
+    TakeLeftovers {
+        owner: Arc<Owner>,
+        paths: Vec<Path>,
+        step: NextStep,
+    },
+    /// Where the manifest is.
+    Origin(String),
+}
+
+/// What forcing a conflict does to the field's owner.
+pub enum ForceCost {
+    RevertsHandEdit,
+    FightsController,
+    FightsDeployer,
+    Replaces,
+}
+
+pub(super) fn advise(plan: &Plan, proposal: &Proposal, surroundings: &dyn Surroundings) -> Vec<PlanAdvice> {
+    let adviser = Adviser { plan, proposal };
+    let scaling = adviser.on_scaling(surroundings);
+
+    let is_explained = |conflict: &&Conflict| scaling.is_some() && is_scale_field(&conflict.path, &conflict.owners);
+    let (respellings, conflicts): (Vec<_>, Vec<_>) =
+        plan.conflicts.iter().filter(|conflict| !is_explained(conflict)).partition(|conflict| conflict.equivalent);
+
+    let mut advice = adviser.on_rejection();
+    advice.extend(adviser.on_takeover());
     advice.extend(scaling);
-    advice.extend(respellings.into_iter().map(|conflict| adviser.on_respelling(conflict)));
-    advice.extend(adviser.on_conflicts(&real));
+    advice
+        .extend(respellings.iter().map(|one| PlanAdvice::Respell { path: one.path.clone(), stored: one.live.clone() }));
+    advice.extend(adviser.on_conflicts(&conflicts));
     advice.extend(adviser.on_overwrites());
-    if plan.reason.is_none() && !plan.fails_later {
+    if plan.rejection.is_none() {
         advice.extend(adviser.on_leftovers());
     }
     advice
 }
 
-struct Adviser<'a> {
-    plan: &'a Plan,
-    apply: &'a Apply<'a>,
-    commands: &'a Commands,
+pub(super) fn on_origin(plan: &Plan, manifest: &Object) -> Option<PlanAdvice> {
+    manifest.origin.clone().filter(|_| plan.outcome == Outcome::Invalid).map(PlanAdvice::Origin)
 }
 
 /// Each owner with its paths, in order of first appearance.
-fn by_owner<'p>(held: impl Iterator<Item = (&'p Path, &'p Vec<Arc<Owner>>)>) -> Vec<(&'p Owner, Vec<Path>)> {
-    let mut groups: Vec<(&Owner, Vec<Path>)> = Vec::new();
-    for (path, owner) in held.flat_map(|(path, owners)| owners.iter().map(move |owner| (path, owner))) {
-        match groups.iter_mut().find(|(known, _)| known.is_same_entry(owner)) {
-            Some((_, paths)) => paths.push(path.clone()),
-            None => groups.push((owner, vec![path.clone()])),
+fn by_owner<'p>(held: impl Iterator<Item = (&'p Path, &'p Owners)>) -> Vec<(Arc<Owner>, Vec<Path>)> {
+    let mut groups: Vec<(Arc<Owner>, Vec<Path>)> = Vec::new();
+    for (path, owners) in held {
+        for owner in owners {
+            match groups.iter_mut().find(|(known, _)| known.is_same_entry(owner)) {
+                Some((_, paths)) => paths.push(path.clone()),
+                None => groups.push((owner.clone(), vec![path.clone()])),
+            }
         }
     }
     groups
 }
 
+fn holders(stays: &[Stay]) -> Vec<(Arc<Owner>, Vec<Path>)> {
+    by_owner(stays.iter().map(|stay| (&stay.path, &stay.owners)))
+}
+
+struct Adviser<'a> {
+    plan: &'a Plan,
+    proposal: &'a Proposal<'a>,
+}
+
 impl Adviser<'_> {
-    fn transfer(&self, from: &Owner, paths: &[Path]) -> String {
-        self.commands.transfer(&self.apply.live.object.id, from, self.apply.manager, paths)
+    fn transfer(&self, from: &Arc<Owner>, paths: &[Path]) -> NextStep {
+        NextStep::transfer(from, self.proposal.deployer.manager(), paths)
     }
 
     fn is_taken_over(&self, owner: &Owner) -> bool {
         self.plan.taken_over.iter().any(|merged| merged.is_same_entry(owner))
     }
 
-    fn on_invalid(&self) -> Vec<String> {
-        let (reason, id) = (self.plan.reason.as_deref().unwrap_or_default(), &self.apply.live.object.id);
-        let mut advice = Vec::new();
-        if reason.contains("invalid group/version") {
-            let command = self.commands.fix(id, &[]);
-            advice.push(format!(
-                "An entry names an API version that no longer exists. `{command}` shows how to rewrite it."
-            ));
+    fn on_rejection(&self) -> Vec<PlanAdvice> {
+        let mut advice = match self.plan.rejection.as_ref().map(Rejection::objection) {
+            Some(Objection::DeadVersion) => vec![PlanAdvice::RewriteDeadVersion],
+            Some(Objection::ServerFields) => vec![PlanAdvice::StripServerFields],
+            _ => Vec::new(),
+        };
+
+        for (owner, paths) in holders(&self.plan.culprits) {
+            advice.push(PlanAdvice::TakeCulprits { step: self.transfer(&owner, &paths), owner, paths });
         }
-        if reason.contains("managedFields must be nil") || reason.contains("the object has been modified") {
-            advice.push("Remove managedFields, resourceVersion and uid from the manifest.".into());
-        }
-        for (owner, paths) in by_owner(self.plan.culprits.iter().map(|stay| (&stay.path, &stay.owners))) {
-            advice.push(format!(
-                "{} stays because {} holds it, and force will not remove it. Take it over first, and this apply deletes it: `{}`",
-                abridged(&paths, 3),
-                owner.label(),
-                self.transfer(owner, &paths)
-            ));
-        }
-        let unowned: Vec<_> =
-            self.plan.culprits.iter().filter(|stay| stay.owners.is_empty()).map(|stay| &stay.path).collect();
+
+        let unowned = self.plan.culprits.iter().filter(|stay| stay.owners.is_empty());
+        let unowned: Vec<_> = unowned.map(|stay| stay.path.clone()).collect();
         if !unowned.is_empty() {
-            advice.push(format!(
-                "{} stays because nobody owns it: it is probably a default. Apply it once with its live value, then \
-                 drop it, or remove it with `kubectl patch`.",
-                abridged(&unowned, 3)
-            ));
+            advice.push(PlanAdvice::UnownedCulprits(unowned));
         }
         advice
     }
 
-    fn on_migration(&self) -> Option<String> {
-        let was_merged = |owner: &Arc<Owner>| self.is_taken_over(owner);
-        let lost = self.plan.changes.iter().filter(|change| change.is_loss() && change.owners.iter().any(was_merged));
-        let mut lost: Vec<_> = lost.map(|change| change.item.as_ref().map_or(&change.path, |item| &item.0)).collect();
-        lost.dedup();
-        (self.apply.client == Client::Kubectl && !lost.is_empty()).then(|| {
-            format!(
-                "kubectl will take over all that {} owns, and then delete what this manifest lacks: {}. Neither \
-                 `kubectl diff` nor --dry-run=server shows this. To keep a field, add it to the manifest.",
-                labels(&self.plan.taken_over),
-                abridged(&lost, 4)
-            )
-        })
+    /// A deployer that merges only its own entries deletes nothing that its user does not expect.
+    fn on_takeover(&self) -> Option<PlanAdvice> {
+        let is_anothers = |owner: &Arc<Owner>| self.is_taken_over(owner) && !self.proposal.is_own(owner);
+        let lost = self.plan.changes.iter().filter(|change| change.is_loss() && change.owners.iter().any(is_anothers));
+
+        let mut paths: Vec<_> =
+            lost.map(|change| change.item.as_ref().map_or(&change.path, |item| &item.path)).collect();
+        paths.dedup();
+        let paths: Vec<_> = paths.into_iter().cloned().collect();
+        (!paths.is_empty()).then(|| PlanAdvice::TakeoverDeletes { owners: self.plan.taken_over.clone(), paths })
     }
 
-    fn on_scaling(&self, autoscaler: &dyn Fn() -> Option<String>) -> Option<String> {
-        let (live, manager) = (&self.apply.live.object, self.apply.manager);
+    fn on_scaling(&self, surroundings: &dyn Surroundings) -> Option<PlanAdvice> {
         let scaled = self.plan.conflicts.iter().find(|conflict| is_scale_field(&conflict.path, &conflict.owners));
-        let path = scaled.map_or_else(|| Path::of(&["spec", "replicas"]), |conflict| conflict.path.clone());
+        let path = scaled.map_or_else(|| Path::of(&REPLICAS), |conflict| conflict.path.clone());
         let is_reset = self.plan.changes.iter().any(|change| change.path == path && change.is_loss());
-        if !is_reset && path.find(self.apply.manifest).is_none() {
+        if !is_reset && path.find(self.proposal.request).is_none() {
             return None;
         }
-        let owners = live.owners_of(&path);
-        let is_ours =
-            |owner: &Arc<Owner>| owner.manager == manager && owner.subresource.is_none() || self.is_taken_over(owner);
-        let by_autoscaler = owners.iter().any(|owner| owner.writes("scale") && owner.role.class == Class::Controller);
-        let scaler = autoscaler().map(|name| format!("HPA {name}")).or(by_autoscaler.then(|| "An autoscaler".into()))?;
-        Some(match owners.first().filter(|_| owners.iter().all(is_ours)) {
-            Some(holder) => format!(
-                "{scaler} sets {path}, so the manifest should omit it, but that is not safe yet: while {} is its \
-                 only owner, omitting it resets it to its default (1 for built-in kinds). Park it first: `{}`",
-                holder.label(),
-                self.commands.park(&live.id, &holder.manager, &path)
-            ),
-            None => format!(
-                "{scaler} sets {path}: omit it from the manifest. That is safe now, as {manager} is not its only owner."
-            ),
-        })
-    }
 
-    fn on_respelling(&self, conflict: &Conflict) -> String {
-        let path = &conflict.path;
-        match conflict.live.as_ref().filter(|_| !self.apply.live.object.id.is_core("Secret")) {
-            Some(stored) => {
-                format!("{path} conflicts only in its spelling. Write {stored}, as it is stored, to share it.")
-            }
-            None if conflict.live.is_some() => {
-                format!("{path} conflicts only in its spelling. Write it without line breaks.")
-            }
-            None => format!("{path} conflicts although its value is the same as none. Leave it out."),
+        let owners = self.proposal.live().owners_of(&path);
+        let autoscaler = surroundings.autoscaler();
+        let was_autoscaled = owners.iter().any(|owner| owner.writes("scale") && owner.class() == Class::Controller);
+        if autoscaler.is_none() && !was_autoscaled {
+            return None;
         }
+
+        let is_only_ours = owners.iter().all(|owner| self.proposal.is_own(owner) || self.is_taken_over(owner));
+        let holder = owners.first().filter(|_| is_only_ours);
+        let first = holder
+            .map(|holder| (holder.clone(), NextStep::Park { manager: holder.manager.clone(), path: path.clone() }));
+        Some(PlanAdvice::Autoscaled { autoscaler, path, first })
     }
 
-    fn on_conflicts(&self, conflicts: &[&Conflict]) -> Vec<String> {
-        let force = if self.apply.client == Client::Raw { "Forcing" } else { "--force-conflicts" };
-        let advise = |(owner, paths): (&Owner, Vec<Path>)| {
-            let name = owner.label();
-            if owner.manager == self.apply.manager && owner.subresource.is_none() && owner.role.class != Class::Manual {
-                return format!(
-                    "{name} conflicts with itself: its Update and Apply entries are two owners. Merge them: `{}`",
-                    self.transfer(owner, &[])
-                );
+    fn on_conflicts(&self, conflicts: &[&Conflict]) -> Vec<PlanAdvice> {
+        let held = by_owner(conflicts.iter().map(|conflict| (&conflict.path, &conflict.owners)));
+        held.into_iter().map(|(owner, paths)| self.on_conflicts_with(owner, paths)).collect()
+    }
+
+    fn on_conflicts_with(&self, owner: Arc<Owner>, paths: Vec<Path>) -> PlanAdvice {
+        if self.proposal.is_own(&owner) && owner.class() != Class::Manual {
+            return PlanAdvice::MergeOwnEntries { step: self.transfer(&owner, &[]), owner };
+        }
+
+        let cost = match owner.class() {
+            Class::Manual => ForceCost::RevertsHandEdit,
+            Class::Controller => ForceCost::FightsController,
+            _ if owner.deploys() => ForceCost::FightsDeployer,
+            _ => ForceCost::Replaces,
+        };
+        PlanAdvice::Conflict { may_omit: !self.is_taken_over(&owner), owner, paths, cost }
+    }
+
+    fn on_overwrites(&self) -> Option<PlanAdvice> {
+        let is_string_data = |path: &Path| {
+            let written = string_data::written_as(&self.proposal.live().id, path);
+            written.is_some_and(|written| written.find(self.proposal.request).is_some())
+        };
+
+        let overwritten =
+            self.plan.changes.iter().filter(|change| change.way == Way::Overwrite && !change.owners.is_empty());
+        let paths: Vec<_> = overwritten.map(|change| change.path.clone()).filter(is_string_data).collect();
+        (!paths.is_empty()).then_some(PlanAdvice::StringDataOverwrites(paths))
+    }
+
+    fn on_leftovers(&self) -> Vec<PlanAdvice> {
+        let mut advice = Vec::new();
+        for (owner, paths) in holders(&self.plan.stays) {
+            if self.is_litter(&owner) {
+                advice.push(PlanAdvice::TakeLeftovers { step: self.transfer(&owner, &paths), owner, paths });
             }
-            let cost = match owner.role.class {
-                Class::Manual => "reverts that hand edit",
-                Class::Controller => "takes over from a controller, which will probably write again",
-                _ if owner.deploys() => "takes over, and its next apply will conflict or take it back",
-                _ => "replaces what it wrote",
-            };
-            let keep = match self.is_taken_over(owner) {
-                true => "match it. Do not omit it: kubectl takes this owner over, and would delete it",
-                false => "omit it or match it",
-            };
-            format!("{name} holds {}: to keep the live value, {keep}. {force} {cost}.", abridged(&paths, 2))
-        };
-        by_owner(conflicts.iter().map(|conflict| (&conflict.path, &conflict.owners))).into_iter().map(advise).collect()
-    }
-
-    fn on_overwrites(&self) -> Option<String> {
-        let overwritten = self.plan.changes.iter().filter(|change| change.way == Way::Overwrite);
-        let by_string_data = |path: &&Path| {
-            path.name_at(0) == Some("data")
-                && path.name_at(1).is_some_and(|key| !self.apply.manifest["stringData"][key].is_null())
-        };
-        let paths: Vec<_> = overwritten
-            .filter(|change| !change.owners.is_empty())
-            .map(|change| &change.path)
-            .filter(by_string_data)
-            .collect();
-        (!paths.is_empty()).then(|| {
-            format!(
-                "stringData.KEY stands for data.KEY, but the server looks for conflicts by name, so this apply \
-                 overwrites {} with no conflict. Apply data in place of stringData to be warned.",
-                abridged(&paths, 3)
-            )
-        })
+        }
+        advice
     }
 
     /// Fields of other appliers and of people are theirs to keep. Those of an earlier way of deploying are litter.
-    fn on_leftovers(&self) -> Vec<String> {
-        let stays = self
-            .plan
-            .stays
-            .iter()
-            .filter(|stay| self.plan.culprits.iter().all(|culprit| !culprit.path.starts_with(&stay.path)));
-        let is_litter = |owner: &Owner| {
-            let was_deployer =
-                owner.role.class == Class::Deployer && owner.operation == crate::model::entry::Operation::Update;
-            was_deployer
-                || owner.role.class == Class::Placeholder
-                || (owner.manager == self.apply.manager && owner.subresource.is_none())
-        };
-        let advise = |(owner, paths): (&Owner, Vec<Path>)| {
-            format!(
-                "{} still holds {}, and force will not remove it. To have the next apply delete it: `{}`",
-                owner.label(),
-                abridged(&paths, 3),
-                self.transfer(owner, &paths)
-            )
-        };
-        by_owner(stays.map(|stay| (&stay.path, &stay.owners)))
-            .into_iter()
-            .filter(|(owner, _)| is_litter(owner))
-            .map(advise)
-            .collect()
+    fn is_litter(&self, owner: &Owner) -> bool {
+        let was_deployer = owner.class() == Class::Deployer && !owner.applies();
+        was_deployer || owner.class() == Class::Placeholder || self.proposal.is_own(owner)
     }
 }

@@ -1,34 +1,39 @@
-//! What a server-side apply will conflict on, change, remove and leave behind.
+//! What an apply will conflict on, change, remove and leave behind.
 
 mod advice;
-mod apply;
-mod client;
-mod rejection;
+mod changes;
+mod conflicts;
+mod culprits;
+mod stays;
+
+use std::rc::Rc;
 
 use serde_json::Value;
+use strum::IntoStaticStr;
 
-pub use self::advice::advise;
-pub use self::apply::{Apply, Clash, start_tracking};
-pub use self::client::Client;
-pub use self::rejection::Rejection;
-use super::additions::{Additions, Stance};
-use super::drift::{Difference, differences};
+pub use self::advice::{ForceCost, PlanAdvice};
+pub use self::changes::{PlannedChange, Way};
+pub use self::conflicts::Conflict;
+pub use self::stays::Stay;
+use super::completeness;
+use super::note::Note;
 use super::ownership::Ownership;
 use super::subject::Subject;
-use crate::apply::stored::defaults::{drop_unset, means_unset};
-use crate::apply::stored::likeness::{Likeness, likeness};
-use crate::apply::stored::string_data;
-use crate::apply::typed::{self, Delta, Level};
+use super::surroundings::Surroundings;
+use crate::apply::forecast::{DryRunReply, DryRunner, Forecast, Unasked, Upset};
+use crate::apply::rehearsal::Rehearsal;
+use crate::apply::rejection::Rejection;
+use crate::apply::{server_side, typed};
 use crate::model::entry::{Owner, Owners};
-use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
-use crate::model::manager::Class;
 use crate::model::object::{LAST_APPLIED_PATH, Object};
-use crate::model::path::{Element, Path};
-use crate::model::problem::Note;
+use crate::model::patch::Patch;
+use crate::model::schema::{Inferred, Type};
+use crate::tools::deployer::{Caveat, Deployer};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
+    #[default]
     Applies,
     Creates,
     Conflicts,
@@ -36,254 +41,156 @@ pub enum Outcome {
     Invalid,
 }
 
-pub struct Conflict {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub wanted: Option<Value>,
-    pub owners: Owners,
-    /// The two values mean the same, and differ only in spelling.
-    pub equivalent: bool,
-}
-
-/// How a change comes about.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Way {
-    Ordinary,
-    /// Only with force.
-    Forced,
-    /// It replaces a value that is not the applier's, and raises no conflict.
-    Overwrite,
-    /// The field is dropped, and a default takes its place.
-    Reset,
-}
-
-pub struct Change {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub wanted: Option<Value>,
-    /// Whose field it is now.
-    pub owners: Owners,
-    pub way: Way,
-    /// The outermost list item that comes or goes whole with this field, and its value.
-    pub item: Option<std::sync::Arc<(Path, Value)>>,
-}
-
-impl Change {
-    pub fn verb(&self) -> &'static str {
-        super::verb(self.live.as_ref(), self.wanted.as_ref())
-    }
-
-    pub fn is_loss(&self) -> bool {
-        self.wanted.is_none() || self.way == Way::Reset
-    }
-
-    /// Whether it destroys what a manager other than `manager` wrote.
-    pub fn is_loss_to_others(&self, manager: &str) -> bool {
-        self.is_loss() && self.owners.iter().any(|owner| owner.manager != manager)
-    }
-}
-
-pub struct Stay {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub owners: Owners,
-}
-
-/// The raw answer, from the server or from our own computation.
 #[derive(Default)]
-pub struct Prediction {
-    pub is_estimate: bool,
-    pub clashes: Vec<Clash>,
-    /// Conflicts that fit no entry that we know, in the server's words.
-    pub unmatched: Vec<String>,
-    /// The object afterwards. For an invalid apply, the one that was refused, where there is one.
-    pub result: Option<Object>,
-    pub rejection: Option<Rejection>,
-    /// kubectl's first apply goes through, but its second is refused, and so will every later one be.
-    pub fails_later: bool,
-    /// The entries that the client merges into its own.
-    pub taken_over: Owners,
-    pub notes: Vec<Note>,
-}
-
 pub struct Plan {
-    pub is_estimate: bool,
     pub outcome: Outcome,
+    pub is_estimate: bool,
     pub conflicts: Vec<Conflict>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<PlannedChange>,
     pub stays: Vec<Stay>,
-    /// The server's reason for refusing. It may quote values.
-    pub reason: Option<String>,
+    pub rejection: Option<Rejection>,
     /// The fields left behind that make the result invalid.
     pub culprits: Vec<Stay>,
-    pub fails_later: bool,
+    /// Its changes are made before a later write is refused.
+    pub is_half_applied: bool,
+    /// It deletes or resets what another manager wrote.
+    pub is_destructive: bool,
+    /// The entries that the deployer merges into its own.
     pub taken_over: Owners,
-    pub advice: Vec<String>,
+    pub advice: Vec<PlanAdvice>,
     pub notes: Vec<Note>,
+}
+
+/// A request over a live object, and who sends it.
+struct Proposal<'a> {
+    tree: &'a Ownership<'a>,
+    /// The live object's type, or one inferred from its entries.
+    ty: Type<'a>,
+    request: &'a Value,
+    deployer: &'a dyn Deployer,
+}
+
+impl Proposal<'_> {
+    fn live(&self) -> &Object {
+        self.tree.object
+    }
+
+    fn is_own(&self, owner: &Owner) -> bool {
+        owner.is_named(self.deployer.manager())
+    }
 }
 
 impl Plan {
-    /// For an object that does not exist yet, or an apply that was refused outright.
-    pub fn bare(prediction: Prediction) -> Self {
-        Self {
-            is_estimate: prediction.is_estimate,
-            outcome: if prediction.rejection.is_some() { Outcome::Invalid } else { Outcome::Creates },
-            conflicts: Vec::new(),
-            changes: Vec::new(),
-            stays: Vec::new(),
-            reason: prediction.rejection.map(|rejection| rejection.message),
-            culprits: Vec::new(),
-            fails_later: prediction.fails_later,
-            taken_over: prediction.taken_over,
-            advice: Vec::new(),
-            notes: prediction.notes,
-        }
-    }
-
-    pub fn of(apply: &Apply, mut prediction: Prediction) -> Self {
-        let tree = Ownership::of(apply.live);
-        prediction.clashes.retain(|(_, owner)| !apply.is_merged_first(owner));
-        let conflicts = conflicts(apply, &tree, std::mem::take(&mut prediction.clashes));
-        let (mut changes, mut stays, mut culprits) = (Vec::new(), Vec::new(), Vec::new());
-        if let Some(result) = prediction.result.take() {
-            let deltas = typed::compare(&tree.object.body, &result.body, apply.ty);
-            if deltas.iter().any(|delta| delta.path.is(&LAST_APPLIED_PATH) && delta.after.is_none()) {
-                prediction
-                    .notes
-                    .push(Note::new("last-applied-removed", "This apply deletes the last-applied annotation."));
-            }
-            // A result that was refused is our own computation too.
-            changes = self::changes(
-                apply,
-                &tree,
-                deltas,
-                &conflicts,
-                prediction.is_estimate || prediction.rejection.is_some(),
-            );
-            let after = Subject { ty: apply.live.ty, ..Subject::new(result) };
-            let after = Ownership::of(&after);
-            stays = self::stays(apply, &after);
-            culprits = prediction.rejection.iter().flat_map(|rejection| rejection.culprits(apply, &after)).collect();
-        }
-        let has_conflicts = !(conflicts.is_empty() && prediction.unmatched.is_empty());
-        prediction.notes.extend(prediction.unmatched.iter().map(|cause| {
-            Note::new(
-                "unmatched-conflict",
-                format!("The server also reports a {cause}, which fits no entry that we read."),
-            )
-        }));
-        let outcome = match &prediction.rejection {
-            Some(_) => Outcome::Invalid,
-            None if has_conflicts => Outcome::Conflicts,
-            None => Outcome::Applies,
-        };
-        Self { outcome, conflicts, changes, stays, culprits, ..Self::bare(prediction) }
-    }
-}
-
-fn conflicts(apply: &Apply, tree: &Ownership, mut clashes: Vec<Clash>) -> Vec<Conflict> {
-    clashes.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.label().cmp(&b.1.label())));
-    clashes.dedup();
-    let lookup = Lookup::default();
-    let conflict = |same_path: &[Clash]| {
-        let path = same_path[0].0.clone();
-        let live = tree.node(&path).and_then(|node| node.value.as_deref()).cloned();
-        let wanted = lookup.find(apply.manifest, &path).cloned();
-        let equivalent = match (&live, &wanted, path.split_last()) {
-            (Some(live), Some(wanted), _) => likeness(wanted, live, apply.ty.at(&path)) == Likeness::Same,
-            (None, Some(wanted), Some((Element::Field(name), parent))) => {
-                means_unset(apply.ty.at(parent), name, wanted)
-            }
-            _ => false,
-        };
-        Conflict { path, live, wanted, owners: same_path.iter().map(|(_, owner)| owner.clone()).collect(), equivalent }
-    };
-    clashes.chunk_by(|a, b| a.0 == b.0).map(conflict).collect()
-}
-
-fn changes(
-    apply: &Apply,
-    tree: &Ownership,
-    deltas: Vec<Delta>,
-    conflicts: &[Conflict],
-    is_estimate: bool,
-) -> Vec<Change> {
-    let mut manifest = apply.manifest.clone();
-    if tree.object.id.is_core("Secret") {
-        string_data::fold(&mut manifest);
-    }
-    drop_unset(&mut manifest, apply.ty);
-    let declared = typed::all_paths(&manifest, apply.ty);
-    let forced = FieldSet::from_paths(conflicts.iter().map(|conflict| &conflict.path));
-    let mut item: Option<std::sync::Arc<(Path, Value)>> = None;
-    let mut changes = Vec::new();
-    for Delta { path, level, before, after } in deltas {
-        item.take_if(|item| !path.starts_with(&item.0));
-        if level == Level::Container && item.is_none() && path.last().is_some_and(Element::is_item) {
-            item = Some((path.clone(), before.clone().or(after.clone()).unwrap_or_default()).into());
-        }
-        if level != Level::Leaf
-            || path.is_status()
-            || path.is(&LAST_APPLIED_PATH)
-            || is_respelling(apply, &path, &before, &after, is_estimate)
-        {
-            continue;
-        }
-        let owners = tree.node(&path).map(|node| tree.owners(&node.owners)).unwrap_or_default();
-        let is_ours = |owner: &std::sync::Arc<Owner>| apply.is_own(owner) || apply.is_merged_first(owner);
-        let way = match before.as_ref().and(after.as_ref()) {
-            _ if forced.contains(&path) => Way::Forced,
-            None => Way::Ordinary,
-            Some(_) if !declared.contains(&path) => Way::Reset,
-            Some(_) if owners.iter().any(is_ours) => Way::Ordinary,
-            Some(_) => Way::Overwrite,
-        };
-        changes.push(Change { path, live: before, wanted: after, owners, way, item: item.clone() });
-    }
-    changes
-}
-
-/// An estimate keeps the manifest's spelling, where the server would store its own.
-fn is_respelling(apply: &Apply, path: &Path, before: &Option<Value>, after: &Option<Value>, is_estimate: bool) -> bool {
-    let is_unset = |value: &Option<Value>| match (value, path.split_last()) {
-        (Some(value), Some((Element::Field(name), parent))) => {
-            (is_estimate || value.is_null()) && means_unset(apply.ty.at(parent), name, value)
-        }
-        (value, _) => value.is_none(),
-    };
-    let is_alike = |(before, after)| is_estimate && likeness(after, before, apply.ty.at(path)) == Likeness::Same;
-    (is_unset(before) && is_unset(after)) || before.as_ref().zip(after.as_ref()).is_some_and(is_alike)
-}
-
-fn stays(apply: &Apply, after: &Ownership) -> Vec<Stay> {
-    let stance = |owner: &Owner| match owner.role.class {
-        _ if apply.is_own(owner) => Stance::Declares,
-        _ if owner.writes("scale") => Stance::Adds,
-        _ if owner.writes("status") => Stance::Ignored,
-        Class::Controller => Stance::Ignored,
-        _ => Stance::Adds,
-    };
-    let additions =
-        Additions { tree: after, stances: after.object.entries.iter().map(|entry| stance(&entry.owner)).collect() };
-    let undeclared =
-        differences(&additions, apply.manifest).into_iter().filter(|found| found.difference == Difference::Undeclared);
-    let stay = |found: super::drift::Found| {
-        let node = found.node?;
-        Some(Stay {
-            path: found.path,
-            live: node.value.as_deref().cloned(),
-            owners: after.owners(&node.owners_within()),
+    /// For a manifest that its deployer never applies over a live object.
+    pub fn of_hook(manifest: &Object, deployer: &dyn Deployer) -> Option<Self> {
+        let caveat = deployer.caveat(manifest, None).filter(|caveat| *caveat == Caveat::HelmHook)?;
+        Some(Self {
+            outcome: Outcome::Creates,
+            is_estimate: true,
+            notes: vec![Note::Caveat(caveat)],
+            ..Self::default()
         })
-    };
-    let mut stays: Vec<_> = undeclared.filter_map(stay).collect();
-    // Dropping stringData.KEY gives that path up, and leaves data.KEY.
-    for (key, value) in after.object.body["data"].as_object().into_iter().flatten() {
-        let path = Path::of(&["data", key]);
-        let was_ours = apply.live.object.string_data_owners(&path).iter().any(|owner| apply.is_own(owner));
-        let is_dropped = was_ours && ["data", "stringData"].iter().all(|map| apply.manifest[map].get(key).is_none());
-        if is_dropped && after.object.owners_of(&path).is_empty() {
-            stays.push(Stay { path, live: Some(value.clone()), owners: Vec::new() });
+    }
+
+    pub fn of_creation(manifest: &Object, deployer: &dyn Deployer, judge: &dyn DryRunner) -> Result<Self, Upset> {
+        let request = deployer.request(manifest.whole());
+        let patch = Patch::Apply { manifest: &request, manager: deployer.manager(), force: false };
+
+        let (unasked, rejection) = match judge.dry_run(&patch)? {
+            DryRunReply::Accepted(_) => (None, None),
+            DryRunReply::Conflicts(_) => return Err(Upset::Outdated),
+            DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
+                (None, Some(Rejection::Server(refusal)))
+            }
+            DryRunReply::Unasked(why) => {
+                let ty = Type::built_in(&manifest.id.api_version, &manifest.id.kind);
+                (Some(why), Rejection::of_manifest(&request, ty))
+            }
+        };
+
+        let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
+        let mut plan = Self { outcome, rejection, ..Self::judged_by(unasked) };
+        plan.advice.extend(advice::on_origin(&plan, manifest));
+        Ok(plan)
+    }
+
+    pub fn of_update(
+        manifest: &Object,
+        mut live: Subject,
+        deployer: &dyn Deployer,
+        judge: &dyn DryRunner,
+        surroundings: &dyn Surroundings,
+    ) -> Result<Self, Upset> {
+        let mut notes = completeness::of_object(&live.object);
+        notes.extend(deployer.caveat(manifest, Some(&live.object)).map(Note::Caveat));
+
+        server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
+        let inferred = Inferred::from(&live.object.entries);
+        let (ty, request) = (inferred.unless(live.ty), deployer.request(manifest.whole()));
+        let forecast = Rehearsal::play(&live.object, ty, Ok(judge), |rehearsal| deployer.deploy(&request, rehearsal))?;
+
+        let tree = Ownership::of(&live);
+        let proposal = Proposal { tree: &tree, ty, request: &request, deployer };
+        let mut plan = Self::from_forecast(&proposal, forecast, live.ty);
+
+        plan.notes.extend(notes);
+        if plan.is_estimate && !live.versions.is_empty() {
+            plan.notes.push(Note::EstimateAcrossVersions);
+        }
+        plan.advice = advice::advise(&plan, &proposal, surroundings);
+        plan.advice.extend(advice::on_origin(&plan, manifest));
+        Ok(plan)
+    }
+
+    fn judged_by(unasked: Option<Unasked>) -> Self {
+        Self {
+            is_estimate: unasked.is_some(),
+            notes: unasked.map(Note::Estimate).into_iter().collect(),
+            ..Self::default()
         }
     }
-    stays
+
+    fn from_forecast(proposal: &Proposal, forecast: Forecast, known_type: Type<'static>) -> Self {
+        let mut plan = Self {
+            conflicts: conflicts::of(proposal, forecast.clashes),
+            is_half_applied: forecast.later_rejection.is_some(),
+            rejection: forecast.rejection.or(forecast.later_rejection),
+            taken_over: forecast.taken_over,
+            ..Self::judged_by(forecast.unasked)
+        };
+
+        if plan.rejection.is_some() {
+            plan.outcome = Outcome::Invalid;
+        } else if !(plan.conflicts.is_empty() && forecast.unmatched.is_empty()) {
+            plan.outcome = Outcome::Conflicts;
+        }
+        if plan.is_half_applied {
+            plan.notes.push(Note::SecondApplyFails);
+        }
+
+        if let Some(result) = forecast.result {
+            plan.describe(proposal, &Subject { ty: known_type, ..Subject::new(result.into()) });
+        }
+        plan.notes.extend(forecast.unmatched.into_iter().map(Note::UnmatchedConflict));
+        plan
+    }
+
+    /// Fills in what follows from the object as it will be, or as it was refused.
+    fn describe(&mut self, proposal: &Proposal, result: &Subject) {
+        let deltas = typed::compare(&proposal.live().body, &result.object.body, proposal.ty);
+        if deltas.iter().any(|delta| delta.path.is(&LAST_APPLIED_PATH) && delta.after.is_none()) {
+            self.notes.push(Note::LastAppliedRemoved);
+        }
+
+        // A result that was refused is our own computation too.
+        let refusal = self.rejection.as_ref().filter(|_| !self.is_half_applied);
+        self.changes = changes::of(proposal, deltas, &self.conflicts, self.is_estimate || refusal.is_some());
+
+        let after = Ownership::of(result);
+        self.stays = stays::of(proposal, &after);
+        self.culprits = refusal.map(|rejection| culprits::of(rejection, proposal, &after)).unwrap_or_default();
+
+        let manager = proposal.deployer.manager();
+        self.is_destructive = refusal.is_none() && self.changes.iter().any(|change| change.is_loss_to_others(manager));
+    }
 }

@@ -1,55 +1,66 @@
 //! The repairs that suit an object.
 
-use crate::analysis::commands::FIX;
-use crate::analysis::findings::{Inspection, Narrowing};
-use crate::model::entry::Operation;
-use crate::model::manager::CLIENT_SIDE_APPLY;
-use crate::model::path::Path;
+use std::sync::Arc;
 
-/// A `fix` command that suits an object.
+use crate::analysis::autoscaler::REPLICAS;
+use crate::analysis::findings::{Finding, Inspection, Narrowing};
+use crate::analysis::next_step::NextStep;
+use crate::model::entry::Owner;
+use crate::model::path::Path;
+use crate::tools::{Catalogued, applies_client_side};
+
 pub struct Suggestion {
-    pub code: &'static str,
-    pub message: String,
-    pub command: String,
+    pub motive: Motive,
+    pub step: NextStep,
+}
+
+pub enum Motive {
+    Finding(Finding),
+    FormerApplier { owner: Arc<Owner>, heir: String },
+    AutoscalerHandover { autoscaler: String, owner: Arc<Owner> },
 }
 
 /// The findings that `fix` can repair, and hand-overs that are no fault but are often wanted.
-pub fn suggest(inspection: &Inspection, autoscaler: &dyn Fn() -> Option<String>) -> Vec<Suggestion> {
-    let id = &inspection.object.id;
-    let fixable =
-        inspection.findings(&Narrowing::default()).into_iter().filter(|finding| finding.next.starts_with(FIX));
-    let mut repairs: Vec<_> = fixable
-        .map(|found| Suggestion { code: found.code.name(), message: found.message, command: found.next })
-        .collect();
-    if let Some(applier) = inspection.applier() {
-        for entry in inspection.entries(|owner| owner.deploys() && owner.manager != applier.manager) {
-            let command = inspection.commands.transfer(id, &entry.owner, &applier.manager, &[]);
-            let message = format!(
-                "If {} no longer applies this object, hand its fields to {}.",
-                entry.owner.label(),
-                applier.label()
-            );
-            if repairs.iter().all(|repair| repair.command != command) {
-                repairs.push(Suggestion { code: "former-applier", message, command });
-            }
+pub fn suggest(inspection: &Inspection) -> Vec<Suggestion> {
+    let repairable = inspection.findings(&Narrowing::default()).into_iter().filter(|finding| finding.next.is_repair());
+    let mut suggestions: Vec<_> =
+        repairable.map(|finding| Suggestion { step: finding.next.clone(), motive: Motive::Finding(finding) }).collect();
+
+    for suggestion in former_appliers(inspection) {
+        if suggestions.iter().all(|known| known.step != suggestion.step) {
+            suggestions.push(suggestion);
         }
     }
-    let replicas = Path::of(&["spec", "replicas"]);
-    if let [owner] = &inspection.object.owners_of(&replicas)[..]
-        && owner.deploys()
-        && (owner.operation == Operation::Apply || owner.manager == CLIENT_SIDE_APPLY)
-        && let Some(name) = autoscaler()
-    {
-        let message = format!(
-            "HPA {name} targets it, but if {} drops replicas from its manifest now, they are reset.",
-            owner.label()
-        );
-        let command = match owner.operation {
-            Operation::Apply => inspection.commands.park(id, &owner.manager, &replicas),
-            // A client-side apply prunes by the annotation, so replicas must be taken out of that.
-            Operation::Update => inspection.commands.about("kubectl apply edit-last-applied", id, &[]),
-        };
-        repairs.push(Suggestion { code: "autoscaler-handover", message, command });
+    suggestions.extend(autoscaler_handover(inspection));
+    suggestions
+}
+
+fn former_appliers(inspection: &Inspection) -> Vec<Suggestion> {
+    let appliers = inspection.object.entries_where(Owner::deploys);
+    let Some(deployer) = (appliers.len() > 1).then(|| inspection.surroundings.deployer()).flatten() else {
+        return Vec::new();
+    };
+
+    let mut suggestions = Vec::new();
+    for owner in appliers.iter().map(|entry| &entry.owner).filter(|owner| owner.manager != deployer.manager()) {
+        let motive = Motive::FormerApplier { owner: owner.clone(), heir: deployer.manager().into() };
+        suggestions.extend(NextStep::hand_over(owner, Some(deployer), &[]).map(|step| Suggestion { motive, step }));
     }
-    repairs
+    suggestions
+}
+
+fn autoscaler_handover(inspection: &Inspection) -> Option<Suggestion> {
+    let path = Path::of(&REPLICAS);
+    let [owner] = &inspection.object.owners_of(&path)[..] else { return None };
+
+    let step = if owner.deploys() && owner.applies() {
+        NextStep::Park { manager: owner.manager.clone(), path }
+    } else if applies_client_side(owner) {
+        // A client-side apply prunes by the annotation, so replicas must be taken out of that.
+        NextStep::EditLastApplied
+    } else {
+        return None;
+    };
+    let autoscaler = inspection.surroundings.autoscaler()?;
+    Some(Suggestion { motive: Motive::AutoscalerHandover { autoscaler, owner: owner.clone() }, step })
 }

@@ -1,8 +1,12 @@
 //! A Secret's `stringData.KEY` is owned under that name, and stored as `data.KEY`.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use crate::model::object::map_at;
+use crate::model::entry::{Owners, owners_of};
+use crate::model::object::{Identity, Object, map_at};
+use crate::model::path::Path;
 use crate::model::value;
 
 /// Moves `stringData` into `data`, where it wins.
@@ -18,4 +22,44 @@ pub fn fold(secret: &mut Value) {
         };
         map_at(secret, "data", |data| _ = data.insert(key, value::to_base64(text).into()));
     }
+}
+
+/// A manifest with its keys where the server will store them.
+pub fn folded<'v>(id: &Identity, manifest: &'v Value) -> Cow<'v, Value> {
+    if !id.is_core("Secret") || !is_used_by(manifest) {
+        return Cow::Borrowed(manifest);
+    }
+    let mut secret = manifest.clone();
+    fold(&mut secret);
+    Cow::Owned(secret)
+}
+
+pub fn is_used_by(manifest: &Value) -> bool {
+    manifest.get("stringData").is_some()
+}
+
+/// `data.KEY`, for a Secret's `stringData.KEY`.
+pub fn stored_as(id: &Identity, path: &Path) -> Option<Path> {
+    renamed(id, path, "stringData", "data")
+}
+
+/// `stringData.KEY`, for a Secret's `data.KEY`.
+pub fn written_as(id: &Identity, path: &Path) -> Option<Path> {
+    renamed(id, path, "data", "stringData")
+}
+
+fn renamed(id: &Identity, path: &Path, from: &str, to: &str) -> Option<Path> {
+    let key = path.name_at(1).filter(|_| id.is_core("Secret") && path.name_at(0) == Some(from))?;
+    Some(Path::of(&[to, key]))
+}
+
+/// For a Secret's `data.KEY`, those who applied it as `stringData.KEY`.
+pub fn appliers_of(object: &Object, path: &Path) -> Owners {
+    written_as(&object.id, path).map(|written| object.owners_of(&written)).unwrap_or_default()
+}
+
+/// Those who applied any key of a Secret as `stringData`.
+pub fn appliers(object: &Object) -> Owners {
+    let map = Path::of(&["stringData"]);
+    owners_of(object.entries.iter().filter(|entry| object.id.is_core("Secret") && !entry.fields.at(&map).is_empty()))
 }

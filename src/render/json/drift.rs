@@ -2,65 +2,48 @@
 
 use serde::Serialize;
 
-use super::{OwnerJson, Values, is_false, object, owners, values};
-use crate::analysis::drift::{Cause, Drift, NextApply};
-use crate::model::object::Identity;
-use crate::model::problem::Note;
-use crate::render::Privacy;
+use super::parts::{OwnerJson, ValuesJson, both_values, is_false};
+use crate::model::named::Named;
+use crate::report::drift::{DriftReport, DriftRow};
 
 #[derive(Serialize)]
-pub(super) struct DriftJson<'a> {
+pub struct DriftKeys<'a> {
+    drift: DriftJson<'a>,
+}
+
+#[derive(Serialize)]
+struct DriftJson<'a> {
     baseline: Option<&'static str>,
     #[serde(skip_serializing_if = "is_false")]
     partial: bool,
-    changes: Vec<Change<'a>>,
+    changes: Vec<DeviationJson<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Change<'a> {
+struct DeviationJson<'a> {
     path: String,
     change: &'static str,
     #[serde(flatten)]
-    values: Values<'a>,
+    values: ValuesJson<'a>,
     owners: Vec<OwnerJson<'a>>,
     next_apply: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<&'static str>,
 }
 
-impl<'a> DriftJson<'a> {
-    pub fn new(drift: &'a Drift, privacy: &Privacy) -> Self {
-        let changes = drift.changes.iter().map(|change| Change {
-            path: change.path.to_string(),
-            change: change.kind.name(),
-            values: values(
-                privacy,
-                &change.path,
-                [("declared", change.declared.as_ref()), ("live", change.live.as_ref())],
-            ),
-            owners: owners(&change.owners),
-            next_apply: match change.next_apply {
-                NextApply::Reverts => "reverts",
-                NextApply::Conflicts => "conflicts",
-                NextApply::Leaves => "leaves",
-                NextApply::Unknown => "unknown",
-            },
-            cause: change.cause.map(|cause| match cause {
-                Cause::NotRecorded => "author-not-recorded",
-                Cause::Admission => "probably-admission",
-                Cause::AdmissionOrOtherManifest => "admission-or-other-manifest",
-            }),
-        });
-        let baseline = drift.baseline.as_ref().map(|(source, _)| source.name());
-        Self { baseline, partial: drift.partial, changes: changes.collect() }
-    }
+pub fn keys(drift: &DriftReport) -> DriftKeys<'_> {
+    let changes = drift.changes.iter().map(deviation).collect();
+    DriftKeys { drift: DriftJson { baseline: drift.baseline.map(Named::name), partial: drift.partial, changes } }
 }
 
-pub fn write(id: &Identity, notes: &[Note], drift: &Drift, privacy: &Privacy) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        drift: DriftJson<'a>,
+fn deviation(change: &DriftRow) -> DeviationJson<'_> {
+    DeviationJson {
+        path: change.field.path.to_string(),
+        change: change.verb.name(),
+        values: both_values(&change.field, ["declared", "live"]),
+        owners: OwnerJson::all(&change.owners),
+        next_apply: change.next_apply.name(),
+        cause: change.cause.map(Named::name),
     }
-    object(id, notes.iter().chain(&drift.notes), Body { drift: DriftJson::new(drift, privacy) })
 }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::{OwnerJson, Values, is_false, object, owners, values};
-use crate::analysis::plan::{Outcome, Plan, Stay, Way};
-use crate::model::object::Identity;
-use crate::render::Privacy;
+use super::parts::{OwnerJson, ValuesJson, both_values, is_false};
+use crate::model::named::Named;
+use crate::report::plan::{ChangeRow, PlanReport, Way};
+use crate::report::{FieldChange, Manager};
 
 #[derive(Serialize)]
-struct Body<'a> {
+pub struct PlanKeys<'a> {
     plan: PlanJson<'a>,
 }
 
@@ -17,20 +17,20 @@ struct PlanJson<'a> {
     source: &'static str,
     outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-    conflicts: Vec<Record<'a>>,
-    changes: Vec<Record<'a>>,
-    stays: Vec<Record<'a>>,
+    reason: Option<&'a str>,
+    conflicts: Vec<PlanRowJson<'a>>,
+    changes: Vec<PlanRowJson<'a>>,
+    stays: Vec<PlanRowJson<'a>>,
     advice: &'a [String],
 }
 
 #[derive(Default, Serialize)]
-struct Record<'a> {
+struct PlanRowJson<'a> {
     path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<&'static str>,
     #[serde(flatten)]
-    values: Values<'a>,
+    values: ValuesJson<'a>,
     owners: Vec<OwnerJson<'a>>,
     #[serde(skip_serializing_if = "is_false")]
     equivalent: bool,
@@ -42,49 +42,34 @@ struct Record<'a> {
     invalidates: bool,
 }
 
-pub fn write<'a>(id: &Identity, plan: &'a Plan, privacy: &Privacy) -> String {
-    let conflicts = plan.conflicts.iter().map(|conflict| Record {
-        path: conflict.path.to_string(),
-        values: values(
-            privacy,
-            &conflict.path,
-            [("live", conflict.live.as_ref()), ("wanted", conflict.wanted.as_ref())],
-        ),
-        owners: owners(&conflict.owners),
-        equivalent: conflict.equivalent,
-        ..Record::default()
-    });
-    let changes = plan.changes.iter().map(|change| Record {
-        path: change.path.to_string(),
-        change: Some(change.verb()),
-        values: values(privacy, &change.path, [("live", change.live.as_ref()), ("wanted", change.wanted.as_ref())]),
-        owners: owners(&change.owners),
-        reset: change.way == Way::Reset,
-        overwrite: change.way == Way::Overwrite,
-        ..Record::default()
-    });
-    let is_culprit = |stay: &Stay| plan.culprits.iter().any(|culprit| culprit.path == stay.path);
-    let stays =
-        plan.culprits.iter().chain(plan.stays.iter().filter(|stay| !is_culprit(stay))).map(|stay: &'a Stay| Record {
-            path: stay.path.to_string(),
-            values: values(privacy, &stay.path, [("live", stay.live.as_ref())]),
-            owners: owners(&stay.owners),
-            invalidates: is_culprit(stay),
-            ..Record::default()
-        });
-    let plan_json = PlanJson {
+pub fn keys(plan: &PlanReport) -> PlanKeys<'_> {
+    let conflicts =
+        plan.conflicts.iter().map(|one| PlanRowJson { equivalent: one.equivalent, ..row(&one.field, &one.owners) });
+    let culprits = plan.culprits.iter().map(|one| PlanRowJson { invalidates: true, ..row(&one.field, &one.owners) });
+    let stays = plan.stays.iter().map(|one| row(&one.field, &one.owners));
+
+    let plan = PlanJson {
         source: if plan.is_estimate { "estimate" } else { "server" },
-        outcome: match plan.outcome {
-            Outcome::Applies => "applies",
-            Outcome::Creates => "creates",
-            Outcome::Conflicts => "conflicts",
-            Outcome::Invalid => "invalid",
-        },
-        reason: plan.reason.as_deref().map(|reason| privacy.scrub(reason)),
+        outcome: plan.outcome.name(),
+        reason: plan.reason.as_deref(),
         conflicts: conflicts.collect(),
-        changes: changes.collect(),
-        stays: stays.collect(),
+        changes: plan.changes.iter().map(change).collect(),
+        stays: culprits.chain(stays).collect(),
         advice: &plan.advice,
     };
-    object(id, &privacy.notes(&plan.notes), Body { plan: plan_json })
+    PlanKeys { plan }
+}
+
+fn row<'a>(field: &'a FieldChange, owners: &'a [Manager]) -> PlanRowJson<'a> {
+    let values = both_values(field, ["live", "wanted"]);
+    PlanRowJson { path: field.path.to_string(), values, owners: OwnerJson::all(owners), ..PlanRowJson::default() }
+}
+
+fn change(change: &ChangeRow) -> PlanRowJson<'_> {
+    PlanRowJson {
+        change: Some(change.verb.name()),
+        reset: change.way == Way::Reset,
+        overwrite: change.way == Way::Overwrite,
+        ..row(&change.field, &change.owners)
+    }
 }

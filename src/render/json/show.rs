@@ -2,20 +2,37 @@
 
 use serde::Serialize;
 
-use super::drift::DriftJson;
-use super::{OwnerJson, Values, is_false, object, owner, values};
-use crate::analysis::ownership::{Node, Ownership};
-use crate::analysis::show::Show;
+use super::drift::{self, DriftKeys};
+use super::parts::{OwnerJson, ValuesJson, is_false, values};
+use crate::model::named::Named;
 use crate::model::path::Path;
-use crate::render::Privacy;
+use crate::report::fields::{FieldValue, Marks};
+use crate::report::show::{Holder, ShowReport};
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
+pub struct ShowKeys<'a> {
+    managers: Vec<HolderJson<'a>>,
+    fields: Vec<FieldJson<'a>>,
+    #[serde(flatten)]
+    drift: DriftKeys<'a>,
+}
+
+#[derive(Serialize)]
+struct HolderJson<'a> {
+    #[serde(flatten)]
+    owner: OwnerJson<'a>,
+    class: &'static str,
+    description: &'static str,
+    fields: usize,
+}
+
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Field<'a> {
+pub struct FieldJson<'a> {
     path: String,
     owners: Vec<OwnerJson<'a>>,
     #[serde(flatten)]
-    value: Values<'a>,
+    values: ValuesJson<'a>,
     #[serde(skip_serializing_if = "is_false")]
     atomic: bool,
     #[serde(skip_serializing_if = "is_false")]
@@ -28,52 +45,44 @@ pub(super) struct Field<'a> {
     api_version: Option<&'a str>,
 }
 
-impl<'a> Field<'a> {
-    pub fn absent(path: &Path) -> Self {
-        Self { path: path.to_string(), absent: true, ..Self::default() }
-    }
-
-    pub fn is_redacted(&self) -> bool {
-        self.value.contains_key("redacted")
-    }
-
-    pub fn new(tree: &'a Ownership, path: &Path, node: &'a Node, privacy: &Privacy) -> Self {
+impl<'a> FieldJson<'a> {
+    pub fn new(path: &Path, owners: Vec<OwnerJson<'a>>, values: ValuesJson<'a>, marks: &'a Marks) -> Self {
         Self {
             path: path.to_string(),
-            owners: node.owners.iter().map(|&index| owner(tree.owner(index))).collect(),
-            value: values(privacy, path, [("value", node.value.as_deref().filter(|_| !node.is_container()))]),
-            atomic: node.atomic,
-            container: node.is_container(),
-            absent: node.is_absent(),
-            uncertain: node.uncertain || !tree.knows_owners_of(node),
-            api_version: node.api_version,
+            owners,
+            values,
+            atomic: marks.atomic,
+            container: marks.container,
+            absent: marks.absent,
+            uncertain: marks.is_unsettled(),
+            api_version: marks.api_version.as_deref(),
         }
     }
 }
 
-pub fn write(show: &Show, privacy: &Privacy) -> String {
-    #[derive(Serialize)]
-    struct Manager<'a> {
-        #[serde(flatten)]
-        owner: OwnerJson<'a>,
-        class: &'static str,
-        description: &'static str,
-        fields: usize,
-    }
-    #[derive(Serialize)]
-    struct Body<'a> {
-        managers: Vec<Manager<'a>>,
-        fields: Vec<Field<'a>>,
-        drift: DriftJson<'a>,
-    }
-    let managers = show.managers().map(|(one, fields)| Manager {
-        owner: owner(one),
-        class: one.role.class.name(),
-        description: one.role.description,
-        fields,
-    });
+pub fn keys(show: &ShowReport) -> ShowKeys<'_> {
     let mut fields = Vec::new();
-    show.fields(|path, node| fields.push(Field::new(show.tree, path, node, privacy)));
-    let body = Body { managers: managers.collect(), fields, drift: DriftJson::new(&show.drift, privacy) };
-    object(&show.tree.object.id, show.notes.iter().chain(&show.drift.notes), body)
+    show.root.walk(&mut Path::default(), &mut |path, field, _| {
+        let value = match &field.value {
+            FieldValue::Whole(shown) if !field.marks.container => Some(shown),
+            _ => None,
+        };
+        fields.push(FieldJson::new(
+            path,
+            OwnerJson::all(show.owners_of(field)),
+            values(&[("value", value)]),
+            &field.marks,
+        ));
+    });
+
+    ShowKeys { managers: show.holders().map(holder).collect(), fields, drift: drift::keys(&show.drift) }
+}
+
+fn holder(Holder { manager, fields, .. }: &Holder) -> HolderJson<'_> {
+    HolderJson {
+        owner: OwnerJson::of(manager),
+        class: manager.class.name(),
+        description: manager.description,
+        fields: *fields,
+    }
 }

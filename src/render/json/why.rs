@@ -2,32 +2,30 @@
 
 use serde::Serialize;
 
-use super::show::Field;
-use super::{Values, is_false, object, values};
-use crate::analysis::ownership::Ownership;
-use crate::analysis::why::Answer;
-use crate::model::problem::Note;
-use crate::render::Privacy;
+use super::parts::{OwnerJson, ValuesJson, is_false, values};
+use super::show::FieldJson;
+use crate::report::Shown;
+use crate::report::why::{AnswerReport, RequestReport};
 
 #[derive(Serialize)]
-struct Body<'a> {
+pub struct WhyKeys<'a> {
     fields: Vec<AnswerJson<'a>>,
 }
 
 #[derive(Serialize)]
 struct AnswerJson<'a> {
     #[serde(flatten)]
-    field: Field<'a>,
+    field: FieldJson<'a>,
     #[serde(flatten)]
-    declared: Values<'a>,
+    declared: ValuesJson<'a>,
     advice: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
-    requests: Option<Vec<Request<'a>>>,
+    requests: Option<Vec<RequestJson<'a>>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Request<'a> {
+struct RequestJson<'a> {
     user: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     impersonated_user: Option<&'a str>,
@@ -41,27 +39,32 @@ struct Request<'a> {
     sets_value: bool,
 }
 
-pub fn write(tree: &Ownership, notes: &[Note], answers: &[Answer], privacy: &Privacy) -> String {
-    let fields = answers.iter().map(|answer| {
-        let requests = answer.requests.as_ref().map(|requests| {
-            let requests = requests.iter().map(|request| Request {
-                user: &request.write.user,
-                impersonated_user: request.write.impersonated.as_deref(),
-                time: request.write.received.to_string(),
-                verb: &request.write.verb,
-                user_agent: &request.write.user_agent,
-                manager: &request.write.manager,
-                last_write: request.is_last_write,
-                sets_value: request.sets_value,
-            });
-            requests.collect()
-        });
-        let field = answer
-            .node
-            .map_or_else(|| Field::absent(&answer.path), |node| Field::new(tree, &answer.path, node, privacy));
-        let declared =
-            values(privacy, &answer.path, [("declared", answer.declared.as_ref().filter(|_| !field.is_redacted()))]);
-        AnswerJson { field, declared, advice: &answer.advice, requests }
-    });
-    object(&tree.object.id, notes, Body { fields: fields.collect() })
+pub fn keys(answers: &[AnswerReport]) -> WhyKeys<'_> {
+    WhyKeys { fields: answers.iter().map(answer).collect() }
+}
+
+fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
+    let value = values(&[("value", answer.value.as_ref())]);
+    // A record says `redacted` once.
+    let declared = answer.declared.as_ref().filter(|_| answer.value != Some(Shown::Hidden));
+
+    AnswerJson {
+        field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
+        declared: values(&[("declared", declared)]),
+        advice: &answer.advice,
+        requests: answer.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
+    }
+}
+
+fn request(request: &RequestReport) -> RequestJson<'_> {
+    RequestJson {
+        user: &request.user,
+        impersonated_user: request.impersonated.as_deref(),
+        time: request.time.to_string(),
+        verb: &request.verb,
+        user_agent: &request.user_agent,
+        manager: &request.manager,
+        last_write: request.is_last_write,
+        sets_value: request.sets_value,
+    }
 }

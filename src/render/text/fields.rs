@@ -1,165 +1,213 @@
 //! The table of fields and their owners.
 
+use serde_json::Value;
+
 use super::outline::outline;
-use super::page::{Cell, Look, Page, Tone, cut};
 use super::words;
-use crate::analysis::ownership::Node;
-use crate::analysis::show::Show;
-use crate::model::entry::Owner;
-use crate::model::object::LAST_APPLIED_PATH;
+use crate::model::named::Named;
 use crate::model::path::{Path, text_of};
-use crate::render::Privacy;
+use crate::render::printer::{Cell, Label, Look, Page, cut};
+use crate::report::fields::{Field, FieldValue, Standing};
+use crate::report::show::ShowReport;
+use crate::report::{LAST_APPLIED_PATH, Manager, Shown};
 
+const LEAST_PATH_ROOM: usize = 12;
 const LEAST_VALUE_ROOM: usize = 14;
+const HEADER: [&str; 3] = ["FIELD", "MANAGER", "VALUE"];
+const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
 
-struct Row {
-    path: Path,
+pub fn write(page: &mut Page, show: &ShowReport) {
+    let mut table = FieldTable { show, look: page.look, owner_cells: Vec::new() };
+    let is_written = match page.look.width {
+        Some(width) => table.write_fitted(page, width),
+        None => table.write_whole(page),
+    };
+
+    if !is_written {
+        page.line(0, Cell::detail(if show.is_filtered { "No field matches." } else { "It has no tracked fields." }));
+    }
+}
+
+struct FieldTable<'r> {
+    show: &'r ShowReport,
+    look: Look,
+    /// Most fields have the same few sets of owners.
+    owner_cells: Vec<(&'r [u32], Cell)>,
+}
+
+/// A row before it is cut to a terminal's width.
+struct LooseRow {
     owners: Cell,
     value: String,
     /// Such as `(uncertain)`. It is never cut.
     mark: String,
 }
 
-pub fn write(page: &mut Page, show: &Show, privacy: &Privacy) {
-    let look = page.look;
-    let tree = show.tree;
-    let mut lines = vec![match look.wide {
-        true => look.header(&["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"]),
-        false => look.header(&["FIELD", "MANAGER", "VALUE"]),
-    }];
-    let mut rows = Vec::new();
-    let mut folded: Option<Path> = None;
-    let mut cells: Vec<(&[u32], Cell)> = Vec::new();
-    show.fields(|path, node| {
-        let is_brief = look.width.is_some() && !show.is_filtered();
-        let folds = is_brief && path.is_status() && node.element.is_item() && has_one_set_of_owners(node);
-        if folded.as_ref().is_some_and(|item| path.starts_with(item))
-            || (!folds && node.is_implied())
-            || (is_brief && repeats_its_key(path, node, show))
-        {
-            return;
-        }
-        folded = folds.then(|| path.clone());
-        let owners = || node.owners.iter().map(|&index| tree.owner(index)).collect::<Vec<_>>();
-        let known = cells.iter().find(|(indexes, _)| *indexes == &node.owners[..]).map(|(_, cell)| cell.clone());
-        let cell = match known {
-            _ if node.owners.is_empty() && (node.uncertain || !tree.knows_owners_of(node)) => look.faint("<unknown>"),
-            Some(cell) => cell,
-            None => {
-                let cell = owners_cell(&look, &owners());
-                cells.push((&node.owners, cell.clone()));
-                cell
+impl<'r> FieldTable<'r> {
+    fn write_whole(&mut self, page: &mut Page) -> bool {
+        let mut lines = vec![Cell::header(if self.look.wide { &WIDE_HEADER } else { &HEADER })];
+        self.show.root.walk(&mut Path::default(), &mut |path, field, _| {
+            if field.standing == Standing::Listed {
+                lines.push(self.whole_line(path, field));
             }
-        };
-        let (value, mark) = (value(&look, privacy, path, node, folds), mark(node));
-        if look.width.is_some() {
-            return rows.push(Row { path: path.clone(), owners: cell, value, mark });
+        });
+
+        if lines.len() > 1 {
+            page.columns(0, &lines);
         }
-        let mut line = vec![look.plain(text_of(path)), cell];
-        if look.wide {
-            line.extend(details(&look, &owners()));
+        lines.len() > 1
+    }
+
+    fn whole_line(&mut self, path: &Path, field: &'r Field) -> Vec<Cell> {
+        let mut line = Vec::with_capacity(HEADER.len());
+        line.extend([Cell::plain(text_of(path)), self.owners(field)]);
+        if self.look.wide {
+            line.extend(details(&self.show.owners_of(field).collect::<Vec<_>>()));
         }
-        line.push(look.plain(value).and(look.cell(Tone::Caution, mark)));
-        lines.push(line);
-    });
-    match look.width {
-        _ if rows.is_empty() && lines.len() == 1 => {
-            page.line(
-                0,
-                look.faint(if show.is_filtered() { "No field matches." } else { "It has no tracked fields." }),
-            );
+        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Label::Warning, mark(field))));
+        line
+    }
+
+    fn write_fitted(&mut self, page: &mut Page, width: usize) -> bool {
+        let (paths, rows) = self.loose_rows();
+        if rows.is_empty() {
+            return false;
         }
-        Some(width) => write_fitted(page, &lines[0], &rows, width),
-        None => page.columns(0, &lines),
+
+        let owners_width = rows.iter().map(|row| row.owners.width).filter(|owners| *owners <= width * 2 / 5);
+        let owners_width = owners_width.fold(HEADER[1].len(), usize::max);
+        let path_room =
+            width.saturating_sub(owners_width + 4 + LEAST_VALUE_ROOM).min(width * 9 / 20).max(LEAST_PATH_ROOM);
+        let lines = outline(&paths, path_room);
+
+        let path_widths = lines.iter().filter(|line| line.row.is_some()).map(|line| Cell::plain(&line.text).width);
+        let path_width = path_widths.filter(|path| *path <= path_room).fold(HEADER[0].len(), usize::max);
+
+        page.row(0, &Cell::header(&HEADER), &[path_width, owners_width]);
+        for line in lines {
+            match line.row {
+                Some(index) => rows[index].write(page, Cell::plain(line.text), [path_width, owners_width], width),
+                None => page.line(0, Cell::new(Label::Heading, line.text)),
+            }
+        }
+        true
+    }
+
+    /// Unless the user has asked for certain fields, a terminal shows a status condition as one row, and leaves
+    /// out the fields that only repeat an item's key.
+    fn loose_rows(&mut self) -> (Vec<Path>, Vec<LooseRow>) {
+        let is_brief = !self.show.is_filtered;
+        let (mut paths, mut rows) = (Vec::new(), Vec::new());
+        let mut folded: Option<Path> = None;
+
+        self.show.root.walk(&mut Path::default(), &mut |path, field, parent| {
+            if folded.as_ref().is_some_and(|item| path.starts_with(item)) {
+                return;
+            }
+            let value = if is_brief && path.is_status() && field.step.is_item() && has_one_set_of_owners(field) {
+                folded = Some(path.clone());
+                folded_value(field)
+            } else if field.standing == Standing::Listed && !(is_brief && repeats_its_key(field, parent)) {
+                self.value(path, field)
+            } else {
+                return;
+            };
+
+            paths.push(path.clone());
+            rows.push(LooseRow { owners: self.owners(field), value, mark: mark(field) });
+        });
+        (paths, rows)
+    }
+
+    fn owners(&mut self, field: &'r Field) -> Cell {
+        if field.owners.is_empty() && field.marks.is_unsettled() {
+            return Cell::detail(words::UNKNOWN);
+        }
+        if let Some((_, cell)) = self.owner_cells.iter().find(|(owners, _)| *owners == &field.owners[..]) {
+            return cell.clone();
+        }
+
+        // A terminal is short of room, and the table of managers has already said who writes status.
+        let is_shortened = |manager: &Manager| self.look.width.is_some() && manager.writes("status");
+        let managers = self
+            .show
+            .owners_of(field)
+            .map(|one| if is_shortened(one) { one.without_subresource() } else { one.clone() });
+        let cell = words::owners(&managers.collect::<Vec<_>>());
+
+        self.owner_cells.push((&field.owners, cell.clone()));
+        cell
+    }
+
+    fn value(&self, path: &Path, field: &Field) -> String {
+        match &field.value {
+            FieldValue::Absent if field.marks.uncertain => "<not in this version>".into(),
+            FieldValue::Absent => "<absent>".into(),
+            // It repeats the whole object, so every search of the output would find it.
+            FieldValue::Whole(Shown::Value(Value::String(text))) if !self.look.wide && path.is(&LAST_APPLIED_PATH) => {
+                format!("<{} bytes>", text.len())
+            }
+            FieldValue::Whole(shown) if !field.marks.container => words::value(shown),
+            _ if field.step.is_item() => "<item itself>".into(),
+            FieldValue::List | FieldValue::Whole(Shown::Value(Value::Array(_))) => "<list itself>".into(),
+            FieldValue::Map | FieldValue::Whole(_) => "<map itself>".into(),
+        }
     }
 }
 
-/// A terminal is short of room, and the table of managers has already said who writes status.
-fn owners_cell(look: &Look, owners: &[&Owner]) -> Cell {
-    let brief = |owner: &&Owner| {
-        let subresource = owner.subresource.clone().filter(|name| look.width.is_none() || name != "status");
-        Box::new(Owner { subresource, ..(*owner).clone() })
-    };
-    words::owners(look, &owners.iter().map(brief).collect::<Vec<_>>())
-}
-
-fn has_one_set_of_owners(item: &Node) -> bool {
-    !item.any(&|node| node.owners != item.owners || node.uncertain || node.value.is_none())
-}
-
-/// `[name="app"].name` is left out on a terminal, where its owners own something else in the item too.
-fn repeats_its_key(path: &Path, node: &Node, show: &Show) -> bool {
-    let item = path.is_key_field().then(|| show.tree.node(&path[..path.len() - 1])).flatten();
-    item.is_some_and(|item| {
-        let is_key = |child: &Node| Path(vec![item.element.clone(), child.element.clone()]).is_key_field();
-        let others = || item.children.iter().filter(|child| !is_key(child));
-        let owns_more = |owner: &u32| others().any(|child| child.any(&|below| below.owners.contains(owner)));
-        others().next().is_some() && node.owners.iter().all(owns_more)
-    })
-}
-
-fn value(look: &Look, privacy: &Privacy, path: &Path, node: &Node, folds: bool) -> String {
-    match node.value.as_deref() {
-        None if node.uncertain => "<not in this version>".into(),
-        None => "<absent>".into(),
-        Some(value) if node.is_container() && !folds => match value {
-            _ if node.element.is_item() => "<item itself>".into(),
-            serde_json::Value::Array(_) => "<list itself>".into(),
-            _ => "<map itself>".into(),
-        },
-        // It repeats the whole object, so every search of the output would find it.
-        Some(value) if !look.wide && path.is(&LAST_APPLIED_PATH) && privacy.show(path, value).is_some() => {
-            format!("<{} bytes>", value.as_str().map_or(0, str::len))
-        }
-        Some(value) if folds && value["status"].is_string() => {
-            format!("{{status: {}, …}}", words::value(privacy, path, &value["status"]))
-        }
-        Some(value) => words::value(privacy, path, value),
-    }
-}
-
-fn mark(node: &Node) -> String {
-    match node.api_version {
-        _ if node.uncertain => " (uncertain)".into(),
-        Some(version) => format!(" (in {version})"),
-        None => String::new(),
-    }
-}
-
-fn details(look: &Look, owners: &[&Owner]) -> [Cell; 3] {
-    let column = |of: &dyn Fn(&Owner) -> String| match owners {
-        [] => look.faint("-"),
-        _ => look.plain(owners.iter().map(|owner| of(owner)).collect::<Vec<_>>().join(",")),
-    };
-    [
-        column(&|owner| owner.operation.name().into()),
-        column(&|owner| owner.time.map_or("-".into(), |time| time.to_string())),
-        column(&|owner| owner.api_version.clone()),
-    ]
-}
-
-fn write_fitted(page: &mut Page, header: &[Cell], rows: &[Row], width: usize) {
-    let look = page.look;
-    let owners_width =
-        rows.iter().map(|row| row.owners.width).filter(|w| *w <= width * 2 / 5).chain([7]).max().unwrap_or(0);
-    let path_room = width.saturating_sub(owners_width + 4 + LEAST_VALUE_ROOM).min(width * 9 / 20).max(12);
-    let lines = outline(&rows.iter().map(|row| &row.path).collect::<Vec<_>>(), path_room);
-    let paths: Vec<_> = lines.iter().map(|line| look.plain(&line.text)).collect();
-    let fitting = paths.iter().zip(&lines).filter(|(path, line)| line.row.is_some() && path.width <= path_room);
-    let path_width = fitting.map(|(path, _)| path.width).chain([5]).max().unwrap_or(0);
-    let widths = [path_width, owners_width];
-    page.row(0, header, &widths);
-    for (line, mut path) in lines.iter().zip(paths) {
-        let Some(row) = line.row.map(|row| &rows[row]) else {
-            page.line(0, look.cell(Tone::Strong, &line.text));
-            continue;
-        };
+impl LooseRow {
+    fn write(&self, page: &mut Page, mut path: Cell, widths: [usize; 2], screen: usize) {
+        let [path_width, owners_width] = widths;
         if path.width > path_width {
             page.line(0, std::mem::take(&mut path));
         }
-        let room = width.saturating_sub(path_width + owners_width.max(row.owners.width) + 4 + row.mark.len()).max(4);
-        let tone = if row.value.starts_with('<') { Tone::Faint } else { Tone::Plain };
-        let value = look.cell(tone, cut(&row.value, room)).and(look.cell(Tone::Caution, &row.mark));
-        page.row(0, &[path, row.owners.clone(), value], &widths);
+
+        let used = path_width + owners_width.max(self.owners.width) + 4 + self.mark.len();
+        let label = if self.value.starts_with('<') { Label::Detail } else { Label::Plain };
+        let value = Cell::new(label, cut(&self.value, screen.saturating_sub(used).max(4)));
+        page.row(0, &[path, self.owners.clone(), value.and(Cell::new(Label::Warning, &self.mark))], &widths);
     }
+}
+
+fn has_one_set_of_owners(item: &Field) -> bool {
+    !item.any(&|field| field.owners != item.owners || field.marks.uncertain || field.value == FieldValue::Absent)
+}
+
+fn folded_value(item: &Field) -> String {
+    let whole = item.whole().unwrap_or(Shown::Hidden);
+    match whole.value().map(|item| &item["status"]).filter(|status| status.is_string()) {
+        Some(status) => format!("{{status: {}, …}}", words::value(&Shown::Value(status.clone()))),
+        None => words::value(&whole),
+    }
+}
+
+/// `[name="app"].name` says nothing, where its owners own something else in the item too.
+fn repeats_its_key(field: &Field, item: &Field) -> bool {
+    let is_key = |child: &Field| Path(vec![item.step.clone(), child.step.clone()]).is_key_field();
+    if !item.step.is_item() || !is_key(field) {
+        return false;
+    }
+
+    let others: Vec<_> = item.children.iter().filter(|child| !is_key(child)).collect();
+    let owns_more = |owner: &u32| others.iter().any(|other| other.any(&|below| below.owners.contains(owner)));
+    !others.is_empty() && field.owners.iter().all(owns_more)
+}
+
+fn mark(field: &Field) -> String {
+    if field.marks.uncertain {
+        return " (uncertain)".into();
+    }
+    field.marks.api_version.as_ref().map(|version| format!(" (in {version})")).unwrap_or_default()
+}
+
+fn details(owners: &[&Manager]) -> [Cell; 3] {
+    let column = |detail: fn(&Manager) -> String| match owners {
+        [] => Cell::detail("-"),
+        _ => Cell::plain(owners.iter().map(|owner| detail(owner)).collect::<Vec<_>>().join(",")),
+    };
+    [
+        column(|owner| owner.operation.name().into()),
+        column(|owner| owner.time.map_or("-".into(), |time| time.to_string())),
+        column(|owner| owner.api_version.clone()),
+    ]
 }

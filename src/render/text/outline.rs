@@ -1,5 +1,7 @@
 //! Lifts the long prefixes that neighbouring paths share into headings.
 
+use std::ops::Range;
+
 use crate::model::path::{Element, Path, text_of};
 
 /// A prefix shorter than this, such as `.spec`, is not worth a line of its own.
@@ -8,43 +10,79 @@ const SHORTEST_HEADING: usize = 10;
 const LONGEST_PATH: usize = 44;
 
 /// A heading, or the part of a path that the headings above do not show.
-pub struct Line {
+pub struct OutlineLine {
     /// With its indentation.
     pub text: String,
     /// The path's index. `None` for a heading.
     pub row: Option<usize>,
 }
 
-pub fn outline(paths: &[&Path], room: usize) -> Vec<Line> {
-    let rows: Vec<_> = paths.iter().copied().enumerate().collect();
-    let mut lines = Vec::new();
-    lift(&rows, 0, 0, 0, room.min(LONGEST_PATH), &mut lines);
-    lines
+pub fn outline(paths: &[Path], room: usize) -> Vec<OutlineLine> {
+    let mut outline = Outline { paths, room: room.min(LONGEST_PATH), lines: Vec::new() };
+    outline.lift(0..paths.len(), 0, Headings { depth: 0, indent: 0 });
+    outline.lines
 }
 
-/// `rows` agree on their first `shared` elements, of which headings already show the first `shown`.
-fn lift(rows: &[(usize, &Path)], shown: usize, shared: usize, indent: usize, room: usize, lines: &mut Vec<Line>) {
-    let rest = |path: &Path| " ".repeat(indent) + &if shown == 0 { path.to_string() } else { text_of(&path[shown..]) };
-    for group in rows.chunk_by(|a, b| a.1.get(shared).is_some() && a.1.get(shared) == b.1.get(shared)) {
-        let first = group[0].1;
-        let in_common = |path: &Path| {
-            first.iter().zip(path.iter()).take_while(|(a, b)| a == b).count().min(path.len().saturating_sub(1))
-        };
-        let common = group.iter().map(|(_, path)| in_common(path)).min().unwrap_or(0).max(shown);
-        // An item reads better with its list's name: `.env[name="A"]`.
-        let keeps_list_name = first.get(common).is_some_and(Element::is_item)
-            && common > shown
-            && text_of(&first[shown..common - 1]).len() >= SHORTEST_HEADING;
-        let common = common - usize::from(keeps_list_name);
-        let heading = text_of(&first[shown..common]);
-        let is_short = heading.len() < SHORTEST_HEADING;
-        if group.iter().all(|(_, path)| rest(path).len() <= room) || (group.len() == 1 && is_short) || indent > room {
-            lines.extend(group.iter().map(|&(row, path)| Line { text: rest(path), row: Some(row) }));
-        } else if is_short {
-            lift(group, shown, common.max(shared + 1), indent, room, lines);
-        } else {
-            lines.push(Line { text: " ".repeat(indent) + &heading, row: None });
-            lift(group, common, common, indent + 2, room, lines);
+/// The headings above some rows.
+#[derive(Clone, Copy)]
+struct Headings {
+    /// How many elements of each path they show.
+    depth: usize,
+    indent: usize,
+}
+
+impl Headings {
+    fn rest_of(self, path: &Path) -> String {
+        " ".repeat(self.indent) + &if self.depth == 0 { path.to_string() } else { text_of(&path[self.depth..]) }
+    }
+}
+
+struct Outline<'p> {
+    paths: &'p [Path],
+    room: usize,
+    lines: Vec<OutlineLine>,
+}
+
+impl Outline<'_> {
+    /// The paths in `rows` agree on their first `shared` elements.
+    fn lift(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
+        let paths = self.paths;
+        let mut start = rows.start;
+        for group in paths[rows].chunk_by(|a, b| a.get(shared).is_some() && a.get(shared) == b.get(shared)) {
+            self.lift_group(start..start + group.len(), shared, above);
+            start += group.len();
         }
     }
+
+    fn lift_group(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
+        let group = &self.paths[rows.clone()];
+        let depth = heading_depth(group, above.depth);
+        let heading = text_of(&group[0][above.depth..depth]);
+        let is_short = heading.len() < SHORTEST_HEADING;
+
+        let all_fit = group.iter().all(|path| above.rest_of(path).len() <= self.room);
+        if all_fit || (group.len() == 1 && is_short) || above.indent > self.room {
+            let lines = rows.zip(group).map(|(row, path)| OutlineLine { text: above.rest_of(path), row: Some(row) });
+            self.lines.extend(lines);
+        } else if is_short {
+            self.lift(rows, depth.max(shared + 1), above);
+        } else {
+            self.lines.push(OutlineLine { text: " ".repeat(above.indent) + &heading, row: None });
+            self.lift(rows, depth, Headings { depth, indent: above.indent + 2 });
+        }
+    }
+}
+
+/// How far a heading over `group` can go. Each row keeps at least its last element.
+fn heading_depth(group: &[Path], shown: usize) -> usize {
+    let first = &group[0];
+    let in_common = |path: &Path| first.iter().zip(path.iter()).take_while(|(a, b)| a == b).count();
+    let depth =
+        group.iter().map(|path| in_common(path).min(path.len().saturating_sub(1))).min().unwrap_or(0).max(shown);
+
+    // An item reads better with its list's name: `.env[name="A"]`.
+    let leaves_list_name = first.get(depth).is_some_and(Element::is_item)
+        && depth > shown
+        && text_of(&first[shown..depth - 1]).len() >= SHORTEST_HEADING;
+    depth - usize::from(leaves_list_name)
 }

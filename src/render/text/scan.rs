@@ -1,52 +1,58 @@
 //! An object's findings, and a scan's closing summary.
 
-use super::page::{Page, Tone};
 use super::words;
-use crate::analysis::census::Census;
-use crate::analysis::findings::{Code, Finding};
-use crate::model::entry::Owner;
-use crate::model::object::Identity;
-use crate::model::problem::counted;
+use crate::model::named::Named;
+use crate::model::path::Path;
+use crate::render::printer::{Cell, Label, Look, Page};
+use crate::report::Report;
+use crate::report::scan::{CensusRow, FindingCode, FindingReport, ScanSummary};
 
 /// On a terminal. A pipe and `-o wide` get every path.
 const MOST_PATHS: usize = 5;
 
-pub fn findings(page: &mut Page, id: &Identity, findings: &[Finding]) {
-    let look = page.look;
-    page.heading(id);
+pub fn findings(page: &mut Page, report: &Report, findings: &[FindingReport]) {
+    page.heading(&report.id);
+    page.notes(&report.notes);
+
     for finding in findings {
-        let tone = if finding.code == Code::Holds { Tone::Plain } else { Tone::Caution };
-        page.paragraph(2, "", tone, &format!("{}: {}", finding.code.name(), finding.message));
-        let shown =
-            if look.width.is_some() && finding.paths.len() > MOST_PATHS + 1 { MOST_PATHS } else { finding.paths.len() };
-        finding.paths[..shown].iter().for_each(|path| page.line(4, look.plain(path.to_string())));
-        if shown < finding.paths.len() {
-            page.line(4, look.faint(format!("and {} more", finding.paths.len() - shown)));
-        }
-        page.line(4, look.faint(format!("Next: {}", finding.next)));
+        let label = if finding.code == FindingCode::Holds { Label::Plain } else { Label::Warning };
+        page.paragraph(2, "", label, &format!("{}: {}", finding.code.name(), finding.message));
+        paths(page, &finding.paths);
+        page.line(4, Cell::detail(format!("Next: {}", finding.next)));
     }
 }
 
-pub fn summary(page: &mut Page, census: &Census, faults: usize, unseen: &[String]) {
-    let look = page.look;
-    let mut rows = vec![look.header(&["MANAGER", "OBJECTS", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
-    rows.extend(census.managers().into_iter().map(|holdings| {
-        vec![
-            words::owner(&look, &Owner { subresource: None, ..holdings.owner.clone() }),
-            look.plain(holdings.objects.to_string()),
-            look.plain(holdings.fields.to_string()),
-            look.plain(words::when(&look, holdings.owner.time)),
-            look.plain(holdings.owner.role.description),
-        ]
-    }));
-    if rows.len() > 1 {
+fn paths(page: &mut Page, paths: &[Path]) {
+    let is_abridged = page.look.width.is_some() && paths.len() > MOST_PATHS + 1;
+    let (shown, rest) = paths.split_at(if is_abridged { MOST_PATHS } else { paths.len() });
+
+    shown.iter().for_each(|path| page.line(4, Cell::plain(path.to_string())));
+    if is_abridged {
+        page.line(4, Cell::detail(format!("and {} more", rest.len())));
+    }
+}
+
+pub fn summary(page: &mut Page, summary: &ScanSummary) {
+    if !summary.managers.is_empty() {
+        let mut rows = vec![Cell::header(&["MANAGER", "OBJECTS", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
+        rows.extend(summary.managers.iter().map(|row| census_row(&page.look, row)));
         page.table(&rows);
+        page.blank();
     }
-    page.blank();
-    let found = if faults == 0 { "No findings".into() } else { counted(faults, "finding") };
-    page.heading(format!("{found} in {}.", counted(census.objects, "object")));
-    if !unseen.is_empty() {
-        page.paragraph(0, "", Tone::Caution, "What it could not see:");
-        unseen.iter().for_each(|gap| page.paragraph(2, "- ", Tone::Plain, gap));
+    page.heading(&summary.verdict);
+
+    if !summary.unseen.is_empty() {
+        page.paragraph(0, "", Label::Warning, "What it could not see:");
+        summary.unseen.iter().for_each(|gap| page.paragraph(2, "- ", Label::Plain, gap));
     }
+}
+
+fn census_row(look: &Look, CensusRow { manager, objects, fields }: &CensusRow) -> Vec<Cell> {
+    vec![
+        words::owner(&manager.without_subresource()),
+        Cell::plain(objects.to_string()),
+        Cell::plain(fields.to_string()),
+        Cell::plain(words::when(look, manager.time)),
+        Cell::plain(manager.description),
+    ]
 }

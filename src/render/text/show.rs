@@ -1,43 +1,51 @@
 //! The default view: an object's managers, its fields and its drift.
 
-use super::page::{Page, Tone};
 use super::{drift, fields, words};
-use crate::analysis::show::Show;
-use crate::render::Privacy;
+use crate::model::named::Named;
+use crate::render::printer::{Cell, Label, Look, Page};
+use crate::report::Report;
+use crate::report::show::{Holder, ShowReport};
 
-pub fn write(page: &mut Page, show: &Show, privacy: &Privacy) {
-    page.heading(&show.tree.object.id);
-    page.notes(0, &show.notes);
+const FIELDS_COLUMN: usize = 2;
+
+pub fn write(page: &mut Page, report: &Report, show: &ShowReport) {
+    page.heading(&report.id);
+    page.notes(&report.notes);
     page.blank();
+
     managers(page, show);
     page.blank();
-    if !show.tree.object.entries.is_empty() || show.tree.object.origin.is_none() {
-        fields::write(page, show, privacy);
+
+    if show.knows_owners {
+        fields::write(page, show);
         page.blank();
     }
-    drift::write(page, &show.drift, privacy);
+    drift::section(page, &show.drift);
 }
 
-fn managers(page: &mut Page, show: &Show) {
-    let look = page.look;
-    let mut rows = vec![look.header(&["MANAGER", "OPERATION", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
-    for (owner, count) in show.managers() {
-        rows.push(vec![
-            words::owner(&look, owner),
-            look.plain(owner.operation.name()),
-            look.plain(count.to_string()),
-            look.cell(if owner.time.is_some() { Tone::Plain } else { Tone::Faint }, words::when(&look, owner.time)),
-            look.plain(owner.role.description),
-        ]);
-    }
+fn managers(page: &mut Page, show: &ShowReport) {
+    let mut rows = vec![Cell::header(&["MANAGER", "OPERATION", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
+    rows.extend(show.holders().map(|holder| manager_row(&page.look, holder)));
     if rows.len() == 1 {
         return;
     }
+
     if !page.fits(0, &rows) {
-        rows[0] = look.header(&["MANAGER", "OP", "FIELDS", "LAST WRITE", "WHAT IT IS"]);
+        rows[0][1] = Cell::new(Label::Heading, "OP");
     }
     if !page.fits(0, &rows) {
-        rows.iter_mut().for_each(|row| _ = row.remove(2));
+        rows.iter_mut().for_each(|row| _ = row.remove(FIELDS_COLUMN));
     }
     page.table(&rows);
+}
+
+fn manager_row(look: &Look, Holder { manager, fields, .. }: &Holder) -> Vec<Cell> {
+    let time_label = if manager.time.is_some() { Label::Plain } else { Label::Detail };
+    vec![
+        words::owner(manager),
+        Cell::plain(manager.operation.name()),
+        Cell::plain(fields.to_string()),
+        Cell::new(time_label, words::when(look, manager.time)),
+        Cell::plain(manager.description),
+    ]
 }

@@ -1,80 +1,49 @@
 //! A line for each change, and the summary at the end.
 
-use std::collections::BTreeMap;
+use super::{changes, line_diff, words};
+use crate::model::named::Named;
+use crate::render::printer::{Cell, Label, Page};
+use crate::report::watch::{ChangeReport, NOT_RECORDED, WatchSummary};
+use crate::report::{Identity, Verb};
 
-use jiff::Timestamp;
+/// Only the verb is padded: lines are printed as they come, so no other width is known.
+const WIDTHS: [usize; 5] = [0, 0, 7, 0, 0];
 
-use super::changes::Row;
-use super::page::{Cell, Page, Tone};
-use super::words;
-use crate::analysis::change::Change;
-use crate::analysis::fights::{Fight, Fights};
-use crate::model::object::Identity;
-use crate::model::problem::counted;
-use crate::render::Privacy;
-
-const NOT_RECORDED: &str = "not recorded";
-
-/// `object` is left out when only one is watched.
-pub fn line(
-    page: &mut Page,
-    time: Timestamp,
-    object: Option<&Identity>,
-    change: &Change,
-    fight: Option<&Fight>,
-    privacy: &Privacy,
-) {
-    let look = page.look;
-    let time = time.strftime(if look.width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" }).to_string();
-    let (before, after) = (change.before.as_ref(), change.after.as_ref());
-    let row = Row { verb: Cell::default(), path: &change.path, before, after, who: Cell::default(), remark: "" };
+pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
+    let width = page.look.width;
+    let time = change.time.strftime(if width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" });
+    let path = &change.field.path;
     let values = match change.verb {
-        "ownership" => words::owners(&look, &change.owners_before)
-            .and(look.plain(" -> "))
-            .and(words::owners(&look, &change.owners_after)),
-        _ => row.values(&look, privacy, look.width.map(|width| width / 2)),
+        Verb::Ownership => {
+            words::owners(&change.owners_before).and(Cell::plain(" -> ")).and(words::owners(&change.owners_after))
+        }
+        _ => changes::values(&change.field, width.map(|width| width / 2)),
     };
-    let place = object.map(|id| {
-        format!("{}{}", id.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default(), id.reference())
-    });
+
     let cells = [
-        look.faint(time),
-        look.plain(place.unwrap_or_default()),
-        look.plain(change.verb),
-        look.cell(Tone::Strong, if change.path.is_empty() { String::new() } else { change.path.to_string() }),
+        Cell::detail(time.to_string()),
+        if change.needs_name { name(id) } else { Cell::default() },
+        Cell::plain(change.verb.name()),
+        if path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, path.to_string()) },
         values,
-        change.by.as_ref().map_or(look.faint(NOT_RECORDED), |owner| words::owner(&look, owner)),
-        fight.map(|fight| look.cell(Tone::Bad, describe(fight))).unwrap_or_default(),
+        change.by.as_ref().map_or(Cell::detail(NOT_RECORDED), words::owner),
+        change.fight.as_ref().map(|fight| Cell::new(Label::Failure, &fight.words)).unwrap_or_default(),
     ];
-    page.row(0, &cells, &[0, 0, 7, 0, 0]);
-    row.line_diff(page, privacy, 4);
+    page.row(0, &cells, &WIDTHS);
+    line_diff::write(page, 4, &change.field);
 }
 
-fn describe(fight: &Fight) -> String {
-    format!("fight: {} ({})", fight.managers.join(" vs "), counted(fight.flips, "flip"))
+fn name(id: &Identity) -> Cell {
+    let namespace = id.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+    Cell::plain(namespace + &id.reference())
 }
 
-/// `writers` counts the changes by each manager; `None` stands for those with no known author.
-pub fn summary(page: &mut Page, writers: &BTreeMap<Option<String>, usize>, fights: &Fights, gaps: usize) {
-    let look = page.look;
-    page.heading(format!(
-        "Saw {} and {}.",
-        counted(writers.values().sum(), "change"),
-        counted(fights.all().count(), "fight")
-    ));
-    let row = |(name, count): (&Option<String>, &usize)| {
-        vec![look.plain(count.to_string()), look.plain(name.as_deref().unwrap_or(NOT_RECORDED))]
-    };
-    page.columns(2, &writers.iter().map(row).collect::<Vec<_>>());
-    for (id, path, fight) in fights.all() {
-        page.paragraph(2, "", Tone::Bad, &format!("{} over {path} of {id}", describe(fight)));
-    }
-    if gaps > 0 {
-        page.paragraph(
-            0,
-            "",
-            Tone::Caution,
-            &format!("The watch had {}, so it may have missed changes.", counted(gaps, "gap")),
-        );
-    }
+pub fn summary(page: &mut Page, summary: &WatchSummary) {
+    page.heading(&summary.headline);
+
+    let writers = summary.writers.iter().map(|(count, name)| vec![Cell::plain(count.to_string()), Cell::plain(name)]);
+    page.columns(2, &writers.collect::<Vec<_>>());
+
+    summary.fights.iter().for_each(|fight| page.paragraph(2, "", Label::Failure, fight));
+    summary.warning.iter().for_each(|warning| page.paragraph(0, "", Label::Warning, warning));
 }

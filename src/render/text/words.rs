@@ -1,54 +1,74 @@
-//! How owners, times and values are worded in every text view.
+//! How owners, times and values look in every text view.
+
+use std::borrow::Borrow;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::page::{Cell, Look, Tone};
-use crate::model::entry::{Operation, Owner};
-use crate::model::path::Element;
+use crate::model::named::Named;
 use crate::render::flow::flow;
-use crate::render::privacy::{HIDDEN, Privacy};
+use crate::render::printer::{Cell, Label, Look};
+use crate::report::{HIDDEN, Manager, Shown, Verb};
 
 pub const NOBODY: &str = "<none>";
+pub const UNKNOWN: &str = "<unknown>";
 
 /// One word, for `awk`: a name with spaces or commas is quoted.
-pub fn name(owner: &Owner) -> String {
-    let label = owner.label();
-    if label.contains([' ', ',', '"']) { Value::from(label).to_string() } else { label }
-}
-
-pub fn owner(look: &Look, owner: &Owner) -> Cell {
-    look.cell(Tone::of(owner), name(owner))
+pub fn owner(manager: &Manager) -> Cell {
+    let label = manager.label();
+    let name = if label.contains([' ', ',', '"']) { Value::from(label).to_string() } else { label };
+    Cell::new(Label::of(manager), name)
 }
 
 /// Co-owners, joined by commas. A name that is there twice gets its operation.
-pub fn owners<O: std::ops::Deref<Target = Owner>>(look: &Look, all: &[O]) -> Cell {
-    let has_twin =
-        |one: &Owner| all.iter().any(|other| other.operation == Operation::Apply && other.label() == one.label());
-    let mut cells = all.iter().map(|one| match one.operation {
-        Operation::Update if all.len() > 1 && has_twin(one) => owner(look, one).and(look.faint("(Update)")),
-        _ => owner(look, one),
-    });
-    let first = cells.next().unwrap_or_else(|| look.faint(NOBODY));
-    cells.fold(first, |list, next| list.and(look.plain(",")).and(next))
+pub fn owners<M: Borrow<Manager>>(all: &[M]) -> Cell {
+    let managers = || all.iter().map(M::borrow);
+
+    let mut list = Cell::default();
+    for manager in managers() {
+        if list.width > 0 {
+            list = list.and(Cell::plain(","));
+        }
+        list = list.and(owner(manager));
+        if !manager.applies() && managers().any(|other| other.applies() && other.label() == manager.label()) {
+            list = list.and(Cell::detail("(Update)"));
+        }
+    }
+    if all.is_empty() { Cell::detail(NOBODY) } else { list }
 }
 
 /// `kubectl-set (Update; by hand: kubectl set)`.
-pub fn introduced(look: &Look, one: &Owner) -> Cell {
-    owner(look, one).and(look.faint(format!(" ({}; {})", one.operation.name(), one.role.description)))
+pub fn introduced(manager: &Manager) -> Cell {
+    owner(manager).and(Cell::detail(format!(" ({}; {})", manager.operation.name(), manager.description)))
+}
+
+pub fn verb(verb: Verb) -> Cell {
+    let label = match verb {
+        Verb::Added | Verb::Created => Label::Added,
+        Verb::Removed | Verb::Deleted => Label::Removed,
+        Verb::Changed | Verb::Edited | Verb::Reordered | Verb::Ownership => Label::Changed,
+    };
+    Cell::new(label, verb.name())
 }
 
 pub fn when(look: &Look, time: Option<Timestamp>) -> String {
-    let Some(time) = time else { return "not recorded".into() };
-    match look.now.as_second() - time.as_second() {
-        seconds if look.wide || seconds < -60 => time.to_string(),
-        seconds @ ..120 => format!("{}s ago", seconds.max(0)),
-        seconds @ ..7200 => format!("{}m ago", seconds / 60),
-        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
+    match time {
+        None => "not recorded".into(),
+        Some(time) if look.wide => time.to_string(),
+        Some(time) => age(look.now, time),
+    }
+}
+
+pub fn age(now: Timestamp, time: Timestamp) -> String {
+    match now.as_second() - time.as_second() {
+        ..-60 => time.to_string(),
+        seconds @ -60..120 => format!("{}s ago", seconds.max(0)),
+        seconds @ 120..7200 => format!("{}m ago", seconds / 60),
+        seconds @ 7200..172_800 => format!("{}h ago", seconds / 3600),
         seconds => format!("{}d ago", seconds / 86_400),
     }
 }
 
-pub fn value(privacy: &Privacy, path: &[Element], value: &Value) -> String {
-    privacy.show(path, value).map_or(HIDDEN.into(), flow)
+pub fn value(shown: &Shown) -> String {
+    shown.value().map_or(HIDDEN.into(), flow)
 }

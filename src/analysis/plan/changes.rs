@@ -1,0 +1,122 @@
+//! The leaves that an apply changes, and how each change comes about.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Proposal;
+use super::conflicts::Conflict;
+use crate::analysis::change::Verb;
+use crate::apply::stored::defaults::drop_unset;
+use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::apply::stored::{means_unset_at, string_data};
+use crate::apply::typed::{self, Delta, Level};
+use crate::model::entry::Owners;
+use crate::model::field_set::FieldSet;
+use crate::model::object::LAST_APPLIED_PATH;
+use crate::model::path::{Element, Path};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Way {
+    Ordinary,
+    /// Only with force.
+    Forced,
+    /// It replaces a value that is not the applier's, and raises no conflict.
+    Overwrite,
+    /// The field is dropped, and a default takes its place.
+    Reset,
+}
+
+/// A list item that comes or goes whole.
+pub struct WholeItem {
+    pub path: Path,
+    pub value: Value,
+}
+
+pub struct PlannedChange {
+    pub path: Path,
+    pub live: Option<Value>,
+    pub wanted: Option<Value>,
+    /// Whose field it is now.
+    pub owners: Owners,
+    pub way: Way,
+    /// The outermost one around this field.
+    pub item: Option<Arc<WholeItem>>,
+}
+
+impl PlannedChange {
+    pub fn verb(&self) -> Verb {
+        Verb::between(self.live.as_ref(), self.wanted.as_ref())
+    }
+
+    pub fn is_loss(&self) -> bool {
+        self.wanted.is_none() || self.way == Way::Reset
+    }
+
+    /// Whether it destroys what a manager other than `manager` wrote.
+    pub fn is_loss_to_others(&self, manager: &str) -> bool {
+        self.is_loss() && self.owners.iter().any(|owner| owner.manager != manager)
+    }
+}
+
+/// A computed result keeps the manifest's spelling, where the server would store its own.
+pub(super) fn of(
+    proposal: &Proposal,
+    deltas: Vec<Delta>,
+    conflicts: &[Conflict],
+    is_computed: bool,
+) -> Vec<PlannedChange> {
+    let declared = declared_paths(proposal);
+    let forced = FieldSet::from_paths(conflicts.iter().map(|conflict| &conflict.path));
+
+    let mut changes = Vec::new();
+    let mut item: Option<Arc<WholeItem>> = None;
+    for delta in deltas {
+        item = item.filter(|item| delta.path.starts_with(&item.path)).or_else(|| whole_item(&delta));
+        if !is_reported(&delta) || is_respelling(proposal, &delta, is_computed) {
+            continue;
+        }
+
+        let Delta { path, before: live, after: wanted, .. } = delta;
+        let owners = proposal.tree.owners_at(&path);
+        let way = if forced.contains(&path) {
+            Way::Forced
+        } else if live.is_none() || wanted.is_none() {
+            Way::Ordinary
+        } else if !declared.contains(&path) {
+            Way::Reset
+        } else if owners.iter().any(|owner| proposal.is_own(owner)) {
+            Way::Ordinary
+        } else {
+            Way::Overwrite
+        };
+        changes.push(PlannedChange { path, live, wanted, owners, way, item: item.clone() });
+    }
+    changes
+}
+
+fn declared_paths(proposal: &Proposal) -> FieldSet {
+    let mut manifest = string_data::folded(&proposal.live().id, proposal.request).into_owned();
+    drop_unset(&mut manifest, proposal.ty);
+    typed::all_paths(&manifest, proposal.ty)
+}
+
+fn whole_item(delta: &Delta) -> Option<Arc<WholeItem>> {
+    let is_item = delta.level == Level::Container && delta.path.last().is_some_and(Element::is_item);
+    let value = delta.before.as_ref().or(delta.after.as_ref()).filter(|_| is_item)?;
+    Some(Arc::new(WholeItem { path: delta.path.clone(), value: value.clone() }))
+}
+
+fn is_reported(delta: &Delta) -> bool {
+    delta.level == Level::Leaf && !delta.path.is_status() && !delta.path.is(&LAST_APPLIED_PATH)
+}
+
+fn is_respelling(proposal: &Proposal, delta: &Delta, is_computed: bool) -> bool {
+    let is_unset = |value: &Value| (is_computed || value.is_null()) && means_unset_at(proposal.ty, &delta.path, value);
+    if delta.before.iter().chain(&delta.after).all(is_unset) {
+        return true;
+    }
+
+    let Some((before, after)) = delta.before.as_ref().zip(delta.after.as_ref()) else { return false };
+    is_computed && likeness(after, before, proposal.ty.at(&delta.path)) == Likeness::Same
+}

@@ -1,0 +1,194 @@
+//! Works out the entries that an action leaves.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Action, Choice, Move, Repair, RepairRefusal, RepairWarning, full_version};
+use crate::analysis::next_step::NextStep;
+use crate::analysis::ownership::Ownership;
+use crate::analysis::selection;
+use crate::analysis::subject::Subject;
+use crate::apply::entries::{self, changed_paths};
+use crate::apply::stored::defaults;
+use crate::apply::typed::{self, Level};
+use crate::model::entry::{Entry, Operation, Owner, fields_of};
+use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
+use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
+use crate::tools::{Catalogued, never_applies};
+
+pub struct Repairer<'a> {
+    /// With every version that the action names, as well as those of its entries.
+    pub subject: &'a Subject,
+    pub ty: Type<'a>,
+}
+
+/// The entries that are left, and what was taken from whom.
+type Taking = (Vec<Entry>, Vec<(Arc<Owner>, FieldSet)>);
+
+impl Repairer<'_> {
+    /// `None` if the action finds nothing to do in this object.
+    pub fn repair(&self, action: &Action) -> Result<Option<Repair>, RepairRefusal> {
+        let object = &self.subject.object;
+        let repair = match action {
+            Action::Transfer { from, to } => self.transfer(from, to)?,
+            Action::Release { from, park: Some(name) } => warn_of_own_record(self.move_fields(from, name)?),
+            Action::Release { from, park: None } => warn_of_own_record(self.release(from)),
+            Action::RewriteVersion { old, new } => {
+                self.rewrite(&full_version(&object.id, old), &full_version(&object.id, new))?
+            }
+        };
+
+        if repair.moves.is_empty() {
+            return Ok(None);
+        }
+        if !object.damage.is_empty() {
+            return Err(RepairRefusal::DamagedEntry);
+        }
+        if object.metadata("resourceVersion").is_none_or(str::is_empty) {
+            return Err(RepairRefusal::NoResourceVersion);
+        }
+        Ok(Some(repair))
+    }
+
+    fn take(&self, choice: &Choice, is_spared: impl Fn(&Owner) -> bool) -> Taking {
+        let tree = Ownership::of(self.subject);
+        let paths: Vec<_> = choice.fields.iter().flat_map(|selector| selection::select(&tree, selector, &[])).collect();
+        let selected = (!choice.fields.is_empty()).then(|| FieldSet::from_paths(&paths));
+
+        let mut entries = self.subject.object.entries.clone();
+        let taken = entries::take(&mut entries, |Entry { owner, fields, .. }| {
+            let has_operation = choice.operation.is_none_or(|operation| operation == owner.operation);
+            let is_chosen = choice.managers.matches(owner) && has_operation && !is_spared(owner);
+            if is_chosen { selected.as_ref().unwrap_or(fields).clone() } else { FieldSet::default() }
+        });
+        (entries, taken)
+    }
+
+    fn apply_entry(&self, manager: &str) -> Option<&Entry> {
+        self.subject.object.entries.iter().find(|entry| entry.owner.is(manager, Operation::Apply))
+    }
+
+    fn transfer(&self, from: &Choice, to: &str) -> Result<Repair, RepairRefusal> {
+        let mut repair = self.move_fields(from, to)?;
+        let Some(heir) = repair.moves.first().and_then(|moved| moved.to.clone()) else { return Ok(repair) };
+
+        let last_manifest = self.apply_entry(to).map(|entry| &entry.fields);
+        self.foresee_next_apply(&mut repair, &heir, last_manifest.unwrap_or(FieldSet::EMPTY));
+        if last_manifest.is_none() {
+            repair.warnings.push(RepairWarning::NewApplier(to.into()));
+        }
+        Ok(repair)
+    }
+
+    /// Status is left to its controller: an Apply entry on the main resource cannot use it.
+    fn move_fields(&self, from: &Choice, to: &str) -> Result<Repair, RepairRefusal> {
+        if never_applies(to) {
+            return Err(RepairRefusal::NeverApplies(to.into()));
+        }
+        let (entries, taken) = self.take(from, |owner| owner.is(to, Operation::Apply) || owner.writes("status"));
+        let mut repair = Repair { entries, ..Repair::default() };
+
+        let heir = match (self.apply_entry(to), taken.first()) {
+            (Some(existing), _) => existing.owner.clone(),
+            (None, Some((first, _))) => Owner::new(to, Operation::Apply, &first.api_version).into(),
+            (None, None) => return Ok(repair),
+        };
+        for (owner, fields) in taken {
+            if owner.api_version != heir.api_version {
+                self.require_paths_in(&heir.api_version, &fields)?;
+            }
+            repair.moves.push(Move { paths: fields.understood().leaves(), from: owner, to: Some(heir.clone()) });
+            entries::give(&mut repair.entries, Entry::new((*heir).clone(), fields));
+        }
+        Ok(repair)
+    }
+
+    /// Takes the new owner's manifest to be what it applied last time.
+    fn foresee_next_apply(&self, repair: &mut Repair, heir: &Owner, manifest: &FieldSet) {
+        let body = self.body_in(&heir.api_version).map_or(&self.subject.object.body, |(body, _)| body);
+        let (own, others): (Vec<_>, Vec<_>) = repair.entries.iter().partition(|entry| entry.owner.is_same_entry(heir));
+        let pruned = typed::prune(body, &fields_of(own), &fields_of(others).union(manifest), self.ty);
+        let lost = changed_paths(&typed::compare(body, &pruned, self.ty));
+
+        let mut defaulted = pruned;
+        defaults::drop_unset(&mut defaulted, self.ty);
+        defaults::fill(&mut defaulted, self.ty);
+
+        for delta in typed::compare(body, &defaulted, self.ty) {
+            if delta.level == Level::Leaf && delta.before.is_some() && lost.contains(&delta.path) {
+                let fate = if delta.after.is_some() { &mut repair.reset_next } else { &mut repair.deleted_next };
+                fate.push(delta.path);
+            }
+        }
+    }
+
+    fn release(&self, from: &Choice) -> Repair {
+        let (entries, taken) = self.take(from, |_| false);
+        let released = FieldSet::union_of(taken.iter().map(|(_, fields)| fields));
+        let unowned = released.difference(&fields_of(&entries)).leaves();
+
+        let mut warnings = Vec::new();
+        if let Some(((owner, _), path)) = taken.first().zip(unowned.first()) {
+            let park = NextStep::Park { manager: owner.manager.clone(), path: path.clone() };
+            warnings.push(RepairWarning::Unprotected((unowned.len() == 1).then_some(park)));
+        }
+        if entries.is_empty() {
+            warnings.push(RepairWarning::StopsTracking);
+        }
+
+        let moves = taken.into_iter().map(|(from, fields)| Move { from, to: None, paths: fields.leaves() }).collect();
+        Repair { entries, moves, unowned, warnings, ..Repair::default() }
+    }
+
+    fn rewrite(&self, old: &str, new: &str) -> Result<Repair, RepairRefusal> {
+        let is_outdated = |entry: &Entry| entry.owner.api_version == old && old != new;
+        let (outdated, entries): (Vec<_>, Vec<_>) = self.subject.object.entries.iter().cloned().partition(is_outdated);
+
+        let mut repair = Repair { entries, ..Repair::default() };
+        for mut entry in outdated {
+            self.require_paths_in(new, &entry.fields)?;
+            let from = entry.owner.clone();
+            Arc::make_mut(&mut entry.owner).api_version = new.into();
+
+            repair.moves.push(Move { from, to: Some(entry.owner.clone()), paths: entry.fields.understood().leaves() });
+            entries::give(&mut repair.entries, entry);
+        }
+        Ok(repair)
+    }
+
+    fn body_in(&self, api_version: &str) -> Option<(&Value, Type<'_>)> {
+        if self.subject.object.id.api_version == api_version {
+            return Some((&self.subject.object.body, self.subject.ty));
+        }
+        let version = self.subject.versions.iter().find(|version| version.api_version == api_version)?;
+        Some((&version.object.as_ref()?.body, version.ty))
+    }
+
+    /// Paths are never converted, so they may only move to a version that has them.
+    fn require_paths_in(&self, api_version: &str, fields: &FieldSet) -> Result<(), RepairRefusal> {
+        let (body, ty) = self.body_in(api_version).ok_or_else(|| RepairRefusal::VersionNotRead(api_version.into()))?;
+
+        let lookup = Lookup::default();
+        let mut paths = fields.understood().leaves();
+        paths.retain(|path| lookup.find(body, path).is_none() && !is_in_schema(path, ty));
+
+        if paths.is_empty() {
+            Ok(())
+        } else {
+            Err(RepairRefusal::PathsNotInVersion { api_version: api_version.into(), paths })
+        }
+    }
+}
+
+fn is_in_schema(path: &Path, ty: Type) -> bool {
+    matches!(path.split_last(), Some((Element::Field(name), parent)) if ty.at(parent).declares(name))
+}
+
+fn warn_of_own_record(mut repair: Repair) -> Repair {
+    let client_side = repair.moves.iter().find(|moved| moved.from.deploys() && !moved.from.applies());
+    repair.warnings.extend(client_side.map(|moved| RepairWarning::IgnoresOwnership(moved.from.clone())));
+    repair
+}

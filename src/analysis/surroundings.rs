@@ -1,0 +1,38 @@
+//! What an analysis may ask about its object. Each answer can cost a request, so it asks only when it needs one.
+
+use crate::model::reading::Miss;
+use crate::model::release::ReleaseName;
+use crate::tools::Resolution;
+use crate::tools::deployer::Deployer;
+
+/// Whoever answers keeps a [`Gap`] for each read that was forbidden or failed, so no analysis can lose one.
+pub trait Surroundings {
+    fn resolution(&self) -> &Resolution;
+
+    /// The name of the HPA that targets the object.
+    fn autoscaler(&self) -> Option<String>;
+
+    /// The API versions in which the object's kind is served, best first.
+    fn served_versions(&self) -> Option<Vec<String>>;
+
+    fn deployer(&self) -> Option<&dyn Deployer> {
+        self.resolution().deployer.as_deref()
+    }
+}
+
+/// A side read that was forbidden or failed.
+#[derive(Clone, PartialEq)]
+pub struct Gap {
+    pub sought: Sought,
+    pub miss: Miss,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Sought {
+    Release(ReleaseName),
+    /// The object in this API version.
+    Version(String),
+    Schema,
+    Autoscalers,
+    ServedVersions,
+}

@@ -1,0 +1,96 @@
+//! Edits to a list of entries that keep it valid: one entry per identity, and none empty.
+
+use std::sync::Arc;
+
+use super::typed::{Delta, Level};
+use crate::model::entry::{Entry, Owner};
+use crate::model::field_set::FieldSet;
+
+/// Takes `fields(entry)` out of each entry, and returns what was taken from whom.
+pub fn take(entries: &mut Vec<Entry>, fields: impl Fn(&Entry) -> FieldSet) -> Vec<(Arc<Owner>, FieldSet)> {
+    let mut taken = Vec::new();
+    entries.retain_mut(|entry| {
+        let fields = entry.fields.intersection(&fields(entry));
+        if fields.is_empty() {
+            return true;
+        }
+        entry.fields = entry.fields.difference(&fields);
+        taken.push((entry.owner.clone(), fields));
+        !entry.fields.is_empty()
+    });
+    taken
+}
+
+/// Of two entries with one identity the server keeps only the last, so they are united here.
+pub fn give(entries: &mut Vec<Entry>, new: Entry) {
+    match entries.iter_mut().find(|entry| entry.owner.is_same_entry(&new.owner)) {
+        Some(entry) => {
+            entry.fields = entry.fields.union(&new.fields);
+            let time = entry.owner.time.max(new.owner.time);
+            Arc::make_mut(&mut entry.owner).time = time;
+        }
+        None => entries.push(new),
+    }
+}
+
+/// An entry loses the paths that someone else changed or removed.
+pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[Delta]) {
+    let changed = changed_paths(deltas);
+    take(entries, |_| changed.clone());
+}
+
+/// Order has no owner, so a list whose items only moved is left out.
+pub fn changed_paths(deltas: &[Delta]) -> FieldSet {
+    FieldSet::from_paths(deltas.iter().filter(|delta| delta.level != Level::Order).map(|delta| &delta.path))
+}
+
+/// Whether the server kept exactly `intended`. It sorts entries, and drops empty ones and unknown steps.
+pub fn agree(intended: &[Entry], stored: &[Entry]) -> bool {
+    let (intended, stored) = (meaningful(intended), meaningful(stored));
+    intended.len() == stored.len() && intended.iter().all(|entry| stored.contains(entry))
+}
+
+fn meaningful(entries: &[Entry]) -> Vec<(Owner, FieldSet)> {
+    let as_stored =
+        |entry: &Entry| (Owner { declared_class: None, ..(*entry.owner).clone() }, entry.fields.understood());
+    entries.iter().map(as_stored).filter(|(_, fields)| !fields.is_empty()).collect()
+}
+
+#[test]
+fn a_transfer_never_loses_or_invents_a_path() {
+    use crate::model::arbitrary;
+    use crate::model::entry::Operation;
+    arbitrary::check(500, |rng| {
+        let owners = [
+            ("old", Operation::Update),
+            ("old", Operation::Apply),
+            ("new", Operation::Apply),
+            ("other", Operation::Update),
+        ];
+        let entries =
+            owners.map(|(name, operation)| Entry::new(Owner::new(name, operation, "v1"), arbitrary::field_set(rng)));
+        let before: Vec<_> = entries.into_iter().filter(|entry| !entry.fields.is_empty()).collect();
+        let held = |entries: &[Entry], name: &str| {
+            FieldSet::union_of(entries.iter().filter(|e| e.owner.manager == name).map(|e| &e.fields))
+        };
+        let chosen = held(&before, "old").filter(|_, _| rng.bool()).union(&arbitrary::field_set(rng));
+
+        let mut after = before.clone();
+        for (_, fields) in
+            take(&mut after, |entry| if entry.owner.manager == "old" { chosen.clone() } else { FieldSet::default() })
+        {
+            give(&mut after, Entry::new(Owner::new("new", Operation::Apply, "v1"), fields));
+        }
+        // As the server will read the patch.
+        let after: Vec<_> = after.iter().map(|entry| Entry::decode(entry.encode()).unwrap()).collect();
+
+        assert_eq!(held(&after, "old"), held(&before, "old").difference(&chosen));
+        assert_eq!(held(&after, "new"), held(&before, "new").union(&held(&before, "old").intersection(&chosen)));
+        assert_eq!(held(&after, "other"), held(&before, "other"));
+        assert!(
+            after
+                .iter()
+                .all(|a| !a.fields.is_empty() && after.iter().filter(|b| b.owner.is_same_entry(&a.owner)).count() == 1)
+        );
+    });
+}

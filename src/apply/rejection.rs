@@ -1,0 +1,86 @@
+//! Why a write is refused.
+
+use serde_json::Value;
+
+use super::typed;
+use crate::model::lookup::Lookup;
+use crate::model::path::Path;
+use crate::model::schema::Type;
+
+#[derive(Clone, Debug)]
+pub enum Rejection {
+    Server(ServerRejection),
+    Schema(Path, &'static str),
+    /// The manifest was saved from a cluster, managedFields and all.
+    HasManagedFields,
+    /// Pruning leaves null where a map or list loses all its contents, and a custom resource's schema forbids that.
+    LeftNull(Path),
+}
+
+#[derive(Clone, Debug)]
+pub struct ServerRejection {
+    /// It may quote values.
+    pub message: String,
+    /// As validation writes them: `spec.containers[0].livenessProbe.tcpSocket`.
+    pub fields: Vec<String>,
+}
+
+/// What a rejection is about, as far as that decides the way out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Objection {
+    /// An entry names an API version that is gone.
+    DeadVersion,
+    /// The manifest has fields that only the server sets.
+    ServerFields,
+    Immutable,
+    /// A field may not stand beside another.
+    Exclusive,
+    Other,
+}
+
+const SERVERS_WORDS: [(&str, Objection); 7] = [
+    ("invalid group/version", Objection::DeadVersion),
+    ("managedFields must be nil", Objection::ServerFields),
+    ("the object has been modified", Objection::ServerFields),
+    ("immutable", Objection::Immutable),
+    ("updates", Objection::Immutable),
+    ("may not change", Objection::Immutable),
+    ("may not", Objection::Exclusive),
+];
+
+impl ServerRejection {
+    pub fn objection(&self) -> Objection {
+        let known = SERVERS_WORDS.iter().find(|(words, _)| self.message.contains(words));
+        known.map_or(Objection::Other, |(_, objection)| *objection)
+    }
+}
+
+impl Rejection {
+    /// What the schema alone can tell is wrong with a manifest for a server-side apply.
+    pub fn of_manifest(manifest: &Value, ty: Type) -> Option<Self> {
+        if manifest["metadata"].get("managedFields").is_some() {
+            return Some(Self::HasManagedFields);
+        }
+        typed::fault_in(manifest, ty).map(|(path, fault)| Self::Schema(path, fault))
+    }
+
+    pub fn of_pruning(before: &Value, pruned: &Value, ty: Type) -> Option<Self> {
+        let lookup = Lookup::default();
+        let is_forbidden_null = |path: &Path| {
+            let ty = ty.at(path);
+            !ty.is_native() && ty.is_typed_collection() && lookup.find(pruned, path).is_some_and(Value::is_null)
+        };
+
+        let removed = typed::compare(before, pruned, ty).into_iter().filter(|delta| delta.after.is_none());
+        let mut parents = removed.filter_map(|delta| Some(Path(delta.path.split_last()?.1.to_vec())));
+        parents.find(is_forbidden_null).map(Self::LeftNull)
+    }
+
+    pub fn objection(&self) -> Objection {
+        match self {
+            Self::Server(rejection) => rejection.objection(),
+            Self::HasManagedFields => Objection::ServerFields,
+            Self::Schema(..) | Self::LeftNull(_) => Objection::Other,
+        }
+    }
+}

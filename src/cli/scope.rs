@@ -1,0 +1,104 @@
+//! The arguments that say which objects a command is about.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args};
+
+use super::targets;
+use super::terminal::has_piped_input;
+use super::usage::usage;
+use crate::engine::Selection;
+use crate::model::problem::Problem;
+
+pub const STANDARD_INPUT: &str = "-";
+
+#[derive(Args, Clone, Default)]
+pub struct Scope {
+    /// The namespace [default: the context's]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Every namespace
+    #[arg(short = 'A', long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(action = ArgAction::Set, default_value = "false", hide_default_value = true, hide_possible_values = true)]
+    pub all_namespaces: bool,
+    /// A label selector, such as app=web
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    /// A field selector, such as metadata.name!=web
+    #[arg(long, value_name = "SELECTOR")]
+    pub field_selector: Option<String>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct SavedFiles {
+    /// Read saved objects from a file, a folder or -, and contact no cluster; repeatable
+    #[arg(short, long, value_name = "FILE")]
+    pub input: Vec<PathBuf>,
+    /// Also read the subfolders of folders
+    #[arg(short = 'R', long)]
+    pub recursive: bool,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct ManifestFiles {
+    /// Manifests in a file, a folder or -; repeatable
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    pub filename: Vec<PathBuf>,
+}
+
+// The arguments of a command that takes any TARGET, live or saved.
+#[derive(Args, Default)]
+pub struct TargetArguments {
+    /// What `kubectl get` takes: TYPE [NAME...], TYPE/NAME... or TYPE,TYPE
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub manifests: ManifestFiles,
+    #[command(flatten)]
+    pub saved: SavedFiles,
+}
+
+impl TargetArguments {
+    pub fn selection(&self) -> Result<Selection, Problem> {
+        let selection = Selection {
+            targets: targets::parse(&self.targets)?,
+            namespace: self.scope.namespace.clone().filter(|name| !name.is_empty()),
+            all_namespaces: self.scope.all_namespaces,
+            labels: self.scope.selector.clone(),
+            fields: self.scope.field_selector.clone(),
+            saved: self.saved.input.clone(),
+            manifests: self.manifests.filename.clone(),
+            recursive: self.saved.recursive,
+        };
+        mistake(&selection).map_or(Ok(selection), |mistake| Err(usage(mistake, "deploy -A -l app=web")))
+    }
+
+    /// With nothing named, it selects what is piped in.
+    pub fn selection_or_piped(&self) -> Result<Selection, Problem> {
+        let mut selection = self.selection()?;
+        if selection.targets.is_empty() && selection.manifests.is_empty() && !selection.is_offline() {
+            if !has_piped_input() {
+                return Err(usage("nothing to look at: name a type, give -f or -i, or pipe objects in", "cm test-cm"));
+            }
+            selection.saved.push(STANDARD_INPUT.into());
+        }
+        Ok(selection)
+    }
+}
+
+fn mistake(selection: &Selection) -> Option<&'static str> {
+    let Selection { targets, all_namespaces, labels, fields, saved, manifests, .. } = selection;
+    let has_names = selection.names_objects();
+    let files = || manifests.iter().chain(saved);
+
+    let mistakes = [
+        (!manifests.is_empty() && !targets.is_empty(), "-f names the objects, so it takes no TYPE or NAME"),
+        (has_names && *all_namespaces && saved.is_empty(), "an object cannot be fetched by name across all namespaces"),
+        (has_names && (labels.is_some() || fields.is_some()), "a name cannot be combined with a selector"),
+        (files().count() > 0 && fields.is_some(), "--field-selector is the server's, and cannot select from files"),
+        (files().filter(|path| *path == STANDARD_INPUT).count() > 1, "standard input can only be read once"),
+    ];
+    mistakes.into_iter().find_map(|(is_made, mistake)| is_made.then_some(mistake))
+}

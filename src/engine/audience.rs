@@ -1,0 +1,36 @@
+//! Whoever a run reports to.
+
+use std::ops::ControlFlow;
+
+use crate::model::problem::Problem;
+use crate::report::{Notice, Report, Summary};
+
+/// Prints a report. It breaks once nobody is reading.
+pub type Delivery<'a> = Box<dyn FnOnce() -> ControlFlow<()> + Send + 'a>;
+
+pub trait Audience: Send + Sync {
+    /// Reports are prepared on any thread, and delivered in their order.
+    fn prepare(&self, report: &Report) -> Delivery<'_>;
+
+    fn conclude(&self, summary: Summary);
+
+    fn problem(&self, problem: Problem);
+
+    /// A problem that the summary lists too.
+    fn summarised_problem(&self, problem: Problem);
+
+    fn has_problems(&self) -> bool;
+
+    fn notice(&self, notice: Notice);
+
+    /// Replaces the last progress, or with `None` takes it away.
+    fn progress(&self, notice: Option<Notice>);
+}
+
+/// What a command found, leaving its errors aside.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Fine,
+    Found,
+    NoBaseline,
+}

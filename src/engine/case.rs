@@ -1,0 +1,135 @@
+//! One object, and the side reads that explain it.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::run::Run;
+use crate::analysis::autoscaler;
+use crate::analysis::note::Note;
+use crate::analysis::subject::{Subject, Version};
+use crate::analysis::surroundings::{Gap, Sought, Surroundings};
+use crate::cluster::Query;
+use crate::model::object::{Identity, Object};
+use crate::model::problem::Problem;
+use crate::model::reading::{Miss, Reading};
+use crate::model::release::{Release, ReleaseName};
+use crate::model::schema::Type;
+use crate::report::Wording;
+use crate::tools::Resolution;
+use crate::tools::deployer::Records;
+
+pub struct Case<'r> {
+    pub run: &'r Run,
+    pub object: Rc<Object>,
+    /// The object's manifest, where the user gave one.
+    pub file: Option<&'r Object>,
+    resolution: OnceCell<Resolution>,
+    gaps: RefCell<Vec<Gap>>,
+}
+
+impl<'r> Case<'r> {
+    pub fn new(run: &'r Run, object: Object, file: Option<&'r Object>) -> Self {
+        Self { run, object: run.classified(object).into(), file, resolution: OnceCell::new(), gaps: RefCell::default() }
+    }
+
+    /// The same case, with the object as it is now.
+    pub fn reopened(&self) -> Result<Self, Problem> {
+        let id = &self.object.id;
+        match self.run.source.get(id) {
+            Ok(current) => Ok(Self::new(self.run, current, self.file)),
+            Err(Miss::Forbidden(problem) | Miss::Failed(problem)) => Err(problem.about(id)),
+            Err(Miss::Absent | Miss::OutOfReach) => Err(Problem::new(format!("{id} was deleted meanwhile"))),
+        }
+    }
+
+    /// It knows every state of the object that has been read so far.
+    pub fn wording(&self) -> Wording<'_> {
+        let claimants = self.resolution.get().into_iter().flat_map(|resolution| &resolution.claimants);
+        let records = claimants.filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
+        let others = records.chain(self.file.map(|file| &file.body)).collect();
+
+        Wording::new(&self.object, others, self.run.secrets, &self.run.aim)
+    }
+
+    /// Every side read passes through here, so that none that was forbidden or failed goes unsaid.
+    fn noting<T>(&self, sought: impl FnOnce() -> Sought, reading: Reading<T>) -> Reading<T> {
+        if let Err(miss @ (Miss::Forbidden(_) | Miss::Failed(_))) = &reading {
+            let gap = Gap { sought: sought(), miss: miss.clone() };
+            let mut gaps = self.gaps.borrow_mut();
+            if !gaps.contains(&gap) {
+                gaps.push(gap);
+            }
+        }
+        reading
+    }
+
+    /// `notes`, and one for each gap so far.
+    pub fn with_gaps(&self, mut notes: Vec<Note>) -> Vec<Note> {
+        notes.extend(self.gaps.borrow().iter().cloned().map(Note::NotRead));
+        notes
+    }
+
+    /// The object in another API version, unless that cannot be read or is a new object of the same name.
+    pub fn in_version(&self, api_version: &str) -> Option<Rc<Object>> {
+        let id = Identity { api_version: api_version.into(), ..self.object.id.clone() };
+        let other = self.noting(|| Sought::Version(api_version.into()), self.run.source.get(&id)).ok()?;
+        (other.metadata("uid") == self.object.metadata("uid")).then(|| self.run.classified(other).into())
+    }
+
+    /// A version of the object, also read in each other one that its entries name. Those in `known` are not read again.
+    pub fn subject(&self, object: &Rc<Object>, known: &[&Rc<Object>]) -> Subject {
+        let mut subject = Subject::new(object.clone());
+        for Version { api_version, object, .. } in &mut subject.versions {
+            let known = known.iter().find(|copy| copy.id.api_version == *api_version);
+            *object = known.map(|copy| Rc::clone(copy)).or_else(|| self.in_version(api_version));
+        }
+        subject
+    }
+
+    /// The subject with a schema for every field that it or its manifest has, if the server has one.
+    pub fn typed_subject(&self) -> Subject {
+        let mut subject = self.subject(&self.object, &[]);
+        if !self.file.into_iter().chain([&*self.object]).all(|object| subject.ty.covers(&object.body)) {
+            self.load_schemas(&mut subject);
+        }
+        subject
+    }
+
+    /// Replaces the built-in schemas with the server's, where it has them.
+    pub fn load_schemas(&self, subject: &mut Subject) {
+        subject.ty = self.schema(&subject.object.id.api_version).unwrap_or(subject.ty);
+        for version in &mut subject.versions {
+            version.ty = self.schema(&version.api_version).unwrap_or(version.ty);
+        }
+    }
+
+    pub fn schema(&self, api_version: &str) -> Reading<Type<'static>> {
+        self.noting(|| Sought::Schema, self.run.source.schema(api_version, &self.object.id.kind))
+    }
+}
+
+impl Surroundings for Case<'_> {
+    fn resolution(&self) -> &Resolution {
+        self.resolution.get_or_init(|| Resolution::of(&self.object, self.file, self))
+    }
+
+    fn autoscaler(&self) -> Option<String> {
+        let namespace = self.object.id.namespace.clone()?;
+        let query = Query { namespace: Some(namespace.clone()), ..Query::default() };
+        let list = || self.run.source.list("autoscaling/v1", "HorizontalPodAutoscaler", &query).map(Arc::new);
+
+        let autoscalers = self.noting(|| Sought::Autoscalers, self.run.autoscalers.get(namespace, list)).ok()?;
+        autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).map(|one| one.id.name.clone())
+    }
+
+    fn served_versions(&self) -> Option<Vec<String>> {
+        self.noting(|| Sought::ServedVersions, self.run.source.served_versions(&self.object.id)).ok()
+    }
+}
+
+impl Records for Case<'_> {
+    fn release(&self, name: &ReleaseName) -> Reading<Arc<Release>> {
+        self.noting(|| Sought::Release(name.clone()), self.run.releases.get(name, &*self.run.source))
+    }
+}

@@ -1,0 +1,51 @@
+//! What differs from what was declared.
+
+use std::sync::Mutex;
+
+use crate::analysis::completeness;
+use crate::analysis::drift::{BaselineKind, Drift, DriftOptions};
+use crate::engine::case::Case;
+use crate::engine::manifests::{Manifests, not_found};
+use crate::engine::memo::lock;
+use crate::engine::run::Results;
+use crate::engine::study::Study;
+use crate::engine::{Run, Verdict};
+use crate::model::problem::Problem;
+use crate::report::Report;
+use crate::report::drift::DriftTotals;
+
+pub fn run(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
+    let totals = Mutex::new(DriftTotals::default());
+    let counted = |report: Report| {
+        lock(&totals).count(&report);
+        Ok(Some(report))
+    };
+
+    if run.selection.manifests.is_empty() {
+        run.each(&|case| counted(compare(case, options)))?;
+    } else {
+        Manifests::read(run)?.each(&|manifest, live| match live {
+            Some(live) => run.attend(live, Some(&manifest), &|case| counted(compare(case, options))),
+            None if options.baseline.is_some_and(|kind| kind != BaselineKind::File) => {
+                Results::failed(not_found(&manifest))
+            }
+            None => {
+                run.attend(manifest, None, &|case| counted(case.wording().drift(&Drift::missing(&case.object), &[])))
+            }
+        })?;
+    }
+
+    let totals = lock(&totals);
+    totals.summary().into_iter().for_each(|summary| run.audience.conclude(summary));
+    Ok(match *totals {
+        DriftTotals { drifted: 1.., .. } => Verdict::Found,
+        DriftTotals { clean: 0, .. } => Verdict::NoBaseline,
+        _ => Verdict::Fine,
+    })
+}
+
+fn compare(case: &Case, options: &DriftOptions) -> Report {
+    case.study(options, |Study { tree, drift, .. }| {
+        case.wording().drift(&drift, &case.with_gaps(completeness::of_copy(tree)))
+    })
+}

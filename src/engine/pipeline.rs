@@ -1,0 +1,91 @@
+//! Works on several items at a time, and delivers the results in the items' order.
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::thread::{Builder, scope};
+
+use super::memo::lock;
+use crate::model::problem::Problem;
+use crate::model::value::STACK_BYTES;
+
+const MOST_WORKERS: usize = 8;
+
+pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    workers: usize,
+    /// How many items the producer may be ahead of the consumer, which bounds memory.
+    ahead: usize,
+}
+
+impl Pace {
+    /// For `count` items that each wait for the server. A whole page may be ahead, so that the next
+    /// one is fetched while this one is rendered.
+    pub fn requests(count: usize) -> Self {
+        Self { workers: count.min(MOST_WORKERS), ahead: 512 }
+    }
+
+    pub fn parsing() -> Self {
+        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(MOST_WORKERS), ahead: 64 }
+    }
+}
+
+pub fn thread() -> Builder {
+    Builder::new().stack_size(STACK_BYTES)
+}
+
+pub fn cannot_start_thread(error: std::io::Error) -> Problem {
+    Problem::new(format!("cannot start a thread: {error}"))
+}
+
+/// An item, and where its result goes.
+type Job<T, R> = (T, SyncSender<R>);
+
+/// `consume` runs on this thread. When it breaks, so does the producer's next emit.
+pub fn run<T: Send, R: Send>(
+    Pace { workers, ahead }: Pace,
+    produce: impl FnOnce(Emit<T>) -> ControlFlow<()> + Send,
+    work: impl Fn(T) -> R + Sync,
+    mut consume: impl FnMut(R) -> ControlFlow<()>,
+) -> Result<(), Problem> {
+    if workers <= 1 {
+        _ = produce(&mut |item| consume(work(item)));
+        return Ok(());
+    }
+    let (jobs, queue) = channel::<Job<T, R>>();
+    let (tickets, in_order) = sync_channel(ahead);
+    let (queue, is_over) = (Mutex::new(queue), AtomicBool::new(false));
+
+    let started = scope(|scope| {
+        // Moved in, so that the workers are let go even if a thread cannot be started.
+        let (jobs, tickets) = (jobs, tickets);
+        for _ in 0..workers {
+            thread().spawn_scoped(scope, || serve(&queue, &is_over, &work))?;
+        }
+        thread().spawn_scoped(scope, move || {
+            produce(&mut |item| {
+                let (result, ticket) = sync_channel(1);
+                let is_wanted = tickets.send(ticket).is_ok() && jobs.send((item, result)).is_ok();
+                if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })
+        })?;
+
+        _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).try_for_each(consume);
+        is_over.store(true, Ordering::Relaxed);
+        Ok(())
+    });
+    started.map_err(cannot_start_thread)
+}
+
+fn serve<T, R>(queue: &Mutex<Receiver<Job<T, R>>>, is_over: &AtomicBool, work: &impl Fn(T) -> R) {
+    loop {
+        // The lock is let go before the work starts.
+        let Ok((item, result)) = lock(queue).recv() else { return };
+        if !is_over.load(Ordering::Relaxed) {
+            _ = result.send(work(item));
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Objects in a cluster.
+
+use std::ops::ControlFlow;
+
+use super::{NewKinds, Pending, Source};
+use crate::apply::forecast::Unasked;
+use crate::cluster::{Cluster, DryRun, Failure, Query, Resource};
+use crate::engine::pipeline::{Emit, Pace};
+use crate::engine::selection::Selection;
+use crate::model::object::{Identity, Object};
+use crate::model::patch::Patch;
+use crate::model::problem::{Problem, abridged};
+use crate::model::reading::{Miss, Reading};
+use crate::model::schema::Type;
+
+pub struct LiveSource {
+    pub cluster: Cluster,
+    selection: Selection,
+    /// What the selection asks of a list.
+    pub query: Query,
+}
+
+fn miss(failure: Failure) -> Miss {
+    match failure.code() {
+        Some(403) => Miss::Forbidden(failure.into()),
+        _ if failure.is_missing_object() => Miss::Absent,
+        _ if failure.is_missing_type() => Miss::OutOfReach,
+        _ => Miss::Failed(failure.into()),
+    }
+}
+
+fn failed<'a>(problem: Problem) -> Pending<'a> {
+    Box::new(|| vec![Err(problem)])
+}
+
+impl LiveSource {
+    pub fn new(cluster: Cluster, selection: Selection) -> Self {
+        let namespace = selection.namespace.clone().unwrap_or_else(|| cluster.settings().namespace.clone());
+        let query = Query {
+            namespace: (!selection.all_namespaces).then_some(namespace),
+            labels: selection.labels.clone().unwrap_or_default(),
+            fields: selection.fields.clone().unwrap_or_default(),
+            ..Query::default()
+        };
+        Self { cluster, selection, query }
+    }
+
+    pub fn resource(&self, api_version: &str, kind: &str) -> Reading<Resource> {
+        self.cluster.resource_of(api_version, kind).map_err(Miss::Failed)?.ok_or(Miss::OutOfReach)
+    }
+
+    /// An object that the user has named.
+    pub fn named(&self, resource: &Resource, name: &str) -> Result<Object, Problem> {
+        let namespace = self.query.namespace.as_deref();
+        let object = self.cluster.with_current(resource, |resource| self.cluster.get(resource, namespace, name));
+        object.map_err(|failure| not_fetched(failure, resource, namespace))
+    }
+
+    fn emit_list(&self, resource: &Resource, emit: Emit<Pending<'_>>) -> ControlFlow<()> {
+        let mut flow = ControlFlow::Continue(());
+        let listed = self.cluster.with_current(resource, |resource| {
+            self.cluster.list(resource, &self.query, &mut |item| {
+                flow = emit(Box::new(move || vec![item.parse()]));
+                flow
+            })
+        });
+
+        flow?;
+        listed.map_or_else(|failure| emit(failed(failure.into())), |_| flow)
+    }
+
+    /// Whether a kind that the server lacks will have namespaces, once the input has defined it.
+    fn scope_of_new_kind(&self, id: &Identity, new_kinds: &NewKinds) -> Result<bool, Problem> {
+        let catalog = self.cluster.catalog()?;
+        let is_new = catalog.versions_of(id.group(), &id.kind).is_empty();
+        if let Some(namespaced) = new_kinds.get(&(id.group().into(), id.kind.clone())).filter(|_| is_new) {
+            return Ok(*namespaced);
+        }
+
+        let problem = Problem::new(format!("the server has no kind \"{}\" in {}", id.kind, id.api_version));
+        let alike = catalog.resources.iter().filter(|resource| resource.kind.eq_ignore_ascii_case(&id.kind));
+        let alike: Vec<_> = alike.map(|resource| format!("{} in {}", resource.kind, resource.api_version)).collect();
+        Err(if catalog.unavailable.contains(&id.api_version) {
+            problem.hint("that API is down")
+        } else if alike.is_empty() {
+            problem.hint("install its CustomResourceDefinition first, or put that in the same input")
+        } else {
+            problem.hint(format!("it has {}", abridged(&alike, 3)))
+        })
+    }
+
+    fn namespace_of(&self, manifest: &Identity, is_namespaced: bool) -> Result<Option<String>, Problem> {
+        if !is_namespaced {
+            return Ok(None);
+        }
+        Ok(self.selection.namespace_for(manifest)?.or_else(|| Some(self.cluster.settings().namespace.clone())))
+    }
+
+    fn has_moved(&self, resource: &Resource) -> Result<bool, Problem> {
+        Ok(self.cluster.fresh_catalog()?.by_kind(&resource.api_version, &resource.kind) != Some(resource))
+    }
+}
+
+impl Source for LiveSource {
+    fn pace(&self) -> Pace {
+        Pace::requests(if self.selection.is_one_object() { 1 } else { usize::MAX })
+    }
+
+    fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {
+        if let Err(problem) = self.cluster.catalog() {
+            return emit(failed(problem));
+        }
+
+        let mut listed = Vec::new();
+        for target in &self.selection.targets {
+            let resources = match self.cluster.resolve(&target.term) {
+                Ok(resources) => resources,
+                Err(problem) => emit(failed(problem)).map_continue(|()| Vec::new())?,
+            };
+            for resource in resources {
+                if let Some(name) = &target.name {
+                    emit(Box::new(move || vec![self.named(&resource, name)]))?;
+                } else if !listed.contains(&resource) {
+                    self.emit_list(&resource, emit)?;
+                    listed.push(resource);
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The server has already said so of each.
+    fn not_selected(&self) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
+        if !manifests.is_empty() {
+            self.cluster.catalog().map_err(|problem| vec![problem])?;
+        }
+        Ok(Vec::new())
+    }
+
+    fn counterpart(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem> {
+        let resource = self.cluster.resource_of(&manifest.id.api_version, &manifest.id.kind)?;
+        let is_namespaced = match &resource {
+            Some(resource) => resource.namespaced,
+            None => self.scope_of_new_kind(&manifest.id, new_kinds)?,
+        };
+        let namespace = self.namespace_of(&manifest.id, is_namespaced)?;
+        manifest.set_namespace(namespace.as_deref());
+
+        let Some(resource) = resource else { return Ok(None) };
+        match self.cluster.get(&resource, namespace.as_deref(), &manifest.id.name) {
+            Ok(live) => Ok(Some(live)),
+            Err(failure) if failure.is_missing_object() => Ok(None),
+            Err(failure) if failure.is_missing_type() && self.has_moved(&resource)? => {
+                self.counterpart(manifest, new_kinds)
+            }
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    fn get(&self, id: &Identity) -> Reading<Object> {
+        let resource = self.resource(&id.api_version, &id.kind)?;
+        self.cluster.get(&resource, id.namespace.as_deref(), &id.name).map_err(miss)
+    }
+
+    fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>> {
+        let (objects, _) = self.cluster.list_all(&self.resource(api_version, kind)?, query).map_err(miss)?;
+        Ok(objects)
+    }
+
+    fn schema(&self, api_version: &str, kind: &str) -> Reading<Type<'static>> {
+        self.cluster.schema(api_version, kind).map_err(miss)?.ok_or(Miss::Absent)
+    }
+
+    /// While part of a group is down, the server cannot tell.
+    fn served_versions(&self, id: &Identity) -> Reading<Vec<String>> {
+        self.cluster.served_versions(id.group(), &id.kind).map_err(Miss::Failed)?.ok_or(Miss::OutOfReach)
+    }
+
+    fn plural(&self, id: &Identity) -> Reading<String> {
+        Ok(self.resource(&id.api_version, &id.kind)?.plural)
+    }
+
+    fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, Unasked> {
+        match self.cluster.resource_of(&id.api_version, &id.kind) {
+            Ok(Some(resource)) => Ok(self.cluster.dry_run(&resource, id, patch)),
+            Ok(None) => Err(Unasked::KindIsNew),
+            Err(problem) => Ok(DryRun { result: Err(problem.into()), warnings: Vec::new() }),
+        }
+    }
+
+    fn live(&self) -> Option<&LiveSource> {
+        Some(self)
+    }
+}
+
+fn not_fetched(failure: Failure, resource: &Resource, namespace: Option<&str>) -> Problem {
+    let missing = match &failure {
+        Failure::Refused(refusal) if failure.is_missing_object() => refusal.missing.clone(),
+        _ => return failure.into(),
+    };
+    let (problem, listing) = (Problem::from(failure), format!("kubectl get {}", resource.name()));
+
+    match namespace.filter(|_| resource.namespaced) {
+        Some(_) if missing.as_deref() == Some("namespaces") => {
+            problem.hint_to_run("kubectl get namespaces", "lists them")
+        }
+        Some(namespace) => Problem::new(format!("{} in namespace {namespace}", problem.message))
+            .hint_to_run(format!("{listing} -A"), "lists them all, and -n picks another namespace"),
+        None => problem.hint_to_run(listing, "lists them"),
+    }
+}

@@ -1,0 +1,76 @@
+//! The questions that a cluster and a set of files both answer.
+
+mod live;
+mod saved;
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+pub use self::live::LiveSource;
+pub use self::saved::SavedSource;
+use super::pipeline::{Emit, Pace};
+use crate::apply::forecast::Unasked;
+use crate::cluster::{DryRun, Query};
+use crate::input::files;
+use crate::model::object::{Identity, Object};
+use crate::model::patch::Patch;
+use crate::model::problem::Problem;
+use crate::model::reading::Reading;
+use crate::model::schema::Type;
+
+/// Objects that have yet to be parsed or fetched, which is done on a worker's thread.
+pub type Pending<'a> = Box<dyn FnOnce() -> Vec<Result<Object, Problem>> + Send + 'a>;
+
+/// The kinds that an input's own CRDs define, by group and kind, and whether each has namespaces.
+pub type NewKinds = HashMap<(String, String), bool>;
+
+pub trait Source: Send + Sync {
+    fn pace(&self) -> Pace;
+
+    /// Emits the objects that the run is about.
+    fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()>;
+
+    /// Once all have been emitted, the named objects that were not among them.
+    fn not_selected(&self) -> Vec<Problem>;
+
+    /// Gets ready to find the live objects of `manifests`, and says what it could not read.
+    fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>>;
+
+    /// The live object of a manifest, which is given the namespace that it will have.
+    fn counterpart(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem>;
+
+    /// An object as it is now, in the API version that `id` names.
+    fn get(&self, id: &Identity) -> Reading<Object>;
+
+    fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>>;
+
+    fn schema(&self, api_version: &str, kind: &str) -> Reading<Type<'static>>;
+
+    /// Best first.
+    fn served_versions(&self, id: &Identity) -> Reading<Vec<String>>;
+
+    fn plural(&self, id: &Identity) -> Reading<String>;
+
+    fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, Unasked>;
+
+    /// The source as a cluster, for what only a cluster can do.
+    fn live(&self) -> Option<&LiveSource> {
+        None
+    }
+}
+
+/// Every object in some files, and what could not be read.
+pub fn read_all(paths: &[PathBuf], recursive: bool) -> (Vec<Object>, Vec<Problem>) {
+    let (mut objects, mut problems) = (Vec::new(), Vec::new());
+    _ = files::read(paths, recursive, &mut |document| {
+        for object in document.parse() {
+            match object {
+                Ok(object) => objects.push(object),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    (objects, problems)
+}

@@ -1,0 +1,140 @@
+//! Objects that were saved to files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{NewKinds, Pending, Source, read_all};
+use crate::apply::forecast::Unasked;
+use crate::cluster::{DryRun, Query};
+use crate::engine::pipeline::{Emit, Pace};
+use crate::engine::selection::Selection;
+use crate::input::files;
+use crate::model::labels::LabelSelector;
+use crate::model::object::{Identity, Object};
+use crate::model::patch::Patch;
+use crate::model::problem::Problem;
+use crate::model::reading::{Miss, Reading};
+use crate::model::schema::Type;
+
+/// Group, kind and name.
+type Namesakes = (String, String, String);
+
+fn namesakes(id: &Identity) -> Namesakes {
+    (id.group().into(), id.kind.clone(), id.name.clone())
+}
+
+pub struct SavedSource {
+    selection: Selection,
+    labels: LabelSelector,
+    /// Whether each target has matched an object.
+    matched: Vec<AtomicBool>,
+    /// For manifests to be paired with, by namespace. Without manifests the files are only streamed.
+    held: OnceLock<HashMap<Namesakes, BTreeMap<Option<String>, Object>>>,
+}
+
+impl SavedSource {
+    pub fn new(selection: Selection) -> Result<Self, Problem> {
+        let matched = selection.targets.iter().map(|_| AtomicBool::new(false)).collect();
+        Ok(Self { labels: selection.label_selector()?, selection, matched, held: OnceLock::new() })
+    }
+
+    fn is_selected(&self, object: &Object) -> bool {
+        let Selection { targets, namespace, all_namespaces, .. } = &self.selection;
+        let is_elsewhere =
+            namespace.as_ref().zip(object.id.namespace.as_ref()).is_some_and(|(wanted, own)| wanted != own);
+        if (is_elsewhere && !all_namespaces) || !self.labels.matches(&object.body["metadata"]["labels"]) {
+            return false;
+        }
+
+        let mut is_meant = targets.is_empty();
+        for (_, matched) in targets.iter().zip(&self.matched).filter(|(target, _)| target.means(&object.id)) {
+            matched.store(true, Ordering::Relaxed);
+            is_meant = true;
+        }
+        is_meant
+    }
+}
+
+impl Source for SavedSource {
+    fn pace(&self) -> Pace {
+        Pace::parsing()
+    }
+
+    fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {
+        files::read(&self.selection.saved, self.selection.recursive, &mut |document| {
+            emit(Box::new(move || {
+                let mut objects = document.parse();
+                objects.retain(|object| object.as_ref().map_or(true, |object| self.is_selected(object)));
+                objects
+            }))
+        })
+    }
+
+    fn not_selected(&self) -> Vec<Problem> {
+        let unmatched =
+            self.selection.targets.iter().zip(&self.matched).filter(|(_, matched)| !matched.load(Ordering::Relaxed));
+        unmatched.filter(|(target, _)| target.name.is_some()).map(|(target, _)| target.not_in_input()).collect()
+    }
+
+    fn expect(&self, _: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
+        let (objects, problems) = read_all(&self.selection.saved, self.selection.recursive);
+        // An object that is missing only because its file is damaged must not pass for deleted.
+        if objects.is_empty() && !problems.is_empty() {
+            return Err(problems);
+        }
+
+        let mut held = HashMap::<_, BTreeMap<_, _>>::new();
+        for object in objects {
+            held.entry(namesakes(&object.id)).or_default().insert(object.id.namespace.clone(), object);
+        }
+        self.held.get_or_init(|| held);
+        Ok(problems)
+    }
+
+    fn counterpart(&self, manifest: &mut Object, _: &NewKinds) -> Result<Option<Object>, Problem> {
+        let namespace = self.selection.namespace_for(&manifest.id)?;
+        manifest.set_namespace(namespace.as_deref());
+        let Some(by_namespace) = self.held.get().and_then(|held| held.get(&namesakes(&manifest.id))) else {
+            return Ok(None);
+        };
+
+        let live = match namespace {
+            Some(_) => by_namespace.get(&namespace).or(by_namespace.get(&None)),
+            None if by_namespace.len() > 1 => {
+                let message = format!("the input has {} in several namespaces", manifest.id.reference());
+                return Err(Problem::new(message).hint("pick one with -n"));
+            }
+            None => by_namespace.values().next(),
+        };
+        if let Some(live) = live {
+            manifest.set_namespace(live.id.namespace.as_deref());
+        }
+        Ok(live.cloned())
+    }
+
+    fn get(&self, _: &Identity) -> Reading<Object> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn list(&self, _: &str, _: &str, _: &Query) -> Reading<Vec<Object>> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn schema(&self, _: &str, _: &str) -> Reading<Type<'static>> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn served_versions(&self, _: &Identity) -> Reading<Vec<String>> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn plural(&self, _: &Identity) -> Reading<String> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn dry_run(&self, _: &Identity, _: &Patch) -> Result<DryRun, Unasked> {
+        Err(Unasked::Offline)
+    }
+}

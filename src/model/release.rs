@@ -1,0 +1,14 @@
+//! A Helm release, as its record in the cluster describes it.
+
+use super::object::Object;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ReleaseName {
+    pub namespace: String,
+    pub name: String,
+}
+
+pub struct Release {
+    pub revision: u64,
+    pub objects: Vec<Object>,
+}

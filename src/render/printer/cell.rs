@@ -1,0 +1,97 @@
+//! Labelled text. It can only get into a cell escaped.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::render::escape::escape;
+use crate::report::{Class, Manager};
+
+/// What a span is, which decides its style.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Label {
+    Plain,
+    Heading,
+    /// An explanation, or a placeholder for what is not there.
+    Detail,
+    Success,
+    Warning,
+    Failure,
+    Added,
+    Changed,
+    Removed,
+    /// The hash of its name gives a manager the same colour everywhere.
+    Manager {
+        class: Class,
+        hash: u32,
+    },
+}
+
+impl Label {
+    pub fn of(manager: &Manager) -> Self {
+        let hash = manager.manager.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        Self::Manager { class: manager.class, hash }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Span {
+    pub label: Label,
+    pub text: String,
+}
+
+/// Spans that stand together, and how wide they are on screen.
+#[derive(Clone, Default)]
+pub struct Cell {
+    pub(super) spans: SmallVec<[Span; 1]>,
+    pub width: usize,
+}
+
+impl Cell {
+    pub fn new(label: Label, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        if text.is_empty() {
+            return Self::default();
+        }
+        if let Cow::Owned(escaped) = escape(&text) {
+            text = escaped;
+        }
+
+        let width = if text.is_ascii() { text.len() } else { text.width() };
+        Self { spans: [Span { label, text }].into(), width }
+    }
+
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::new(Label::Plain, text)
+    }
+
+    pub fn detail(text: impl Into<String>) -> Self {
+        Self::new(Label::Detail, text)
+    }
+
+    pub fn header(titles: &[&str]) -> Vec<Self> {
+        titles.iter().map(|title| Self::new(Label::Heading, *title)).collect()
+    }
+
+    pub fn and(mut self, next: Cell) -> Self {
+        self.spans.extend(next.spans);
+        self.width += next.width;
+        self
+    }
+}
+
+/// `text` within `room` columns, with an ellipsis where its end was.
+pub fn cut(text: &str, room: usize) -> String {
+    let text = escape(text);
+    if text.width() <= room {
+        return text.into_owned();
+    }
+
+    let mut used = 1;
+    let fitting = text.chars().take_while(|c| {
+        used += c.width().unwrap_or(0);
+        used <= room
+    });
+    fitting.chain(['…']).collect()
+}

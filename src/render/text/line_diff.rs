@@ -1,0 +1,37 @@
+//! A change to text of several lines, shown by its lines.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use crate::render::printer::{Cell, Label, Page};
+use crate::report::FieldChange;
+
+const CONTEXT_LINES: usize = 2;
+
+/// Both texts, where they are better shown this way.
+pub fn texts(field: &FieldChange) -> Option<(&str, &str)> {
+    let before = field.before.as_ref()?.value()?.as_str()?;
+    let after = field.after.as_ref()?.value()?.as_str()?;
+    (before.trim_end().contains('\n') || after.trim_end().contains('\n')).then_some((before, after))
+}
+
+pub fn write(page: &mut Page, indent: usize, field: &FieldChange) {
+    let Some((before, after)) = texts(field) else { return };
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
+
+    for (number, hunk) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+        if number > 0 {
+            page.line(indent, Cell::detail("  ..."));
+        }
+        for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let (label, sign) = match change.tag() {
+                ChangeTag::Delete => (Label::Removed, '-'),
+                ChangeTag::Insert => (Label::Added, '+'),
+                ChangeTag::Equal => (Label::Detail, ' '),
+            };
+            let text = change.value().strip_suffix('\n').unwrap_or(change.value());
+            page.line(indent, Cell::new(label, format!("{sign} {text}")));
+        }
+    }
+}

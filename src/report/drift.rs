@@ -1,0 +1,152 @@
+//! An object's drift, and the totals of many.
+
+use super::note::WordedNote;
+use super::{FieldChange, Manager, Prominence, Report, ReportBody, Summary, Verb, Wording};
+pub use crate::analysis::drift::{BaselineKind, Cause, NextApply};
+use crate::analysis::drift::{Deviation, Drift, Provenance};
+use crate::analysis::note::Note;
+use crate::model::entry::labels;
+use crate::model::named::Named;
+use crate::tools::deployer::Keeper;
+
+pub struct DriftReport {
+    pub baseline: Option<BaselineKind>,
+    pub partial: bool,
+    /// The verdict in one line.
+    pub headline: String,
+    pub changes: Vec<DriftRow>,
+    pub notes: Vec<WordedNote>,
+}
+
+pub struct DriftRow {
+    /// From declared to live.
+    pub field: FieldChange,
+    pub verb: Verb,
+    pub owners: Vec<Manager>,
+    pub cause: Option<Cause>,
+    /// The cause in words. They follow the owners, if there are any.
+    pub attribution: &'static str,
+    pub next_apply: NextApply,
+    pub fate: &'static str,
+}
+
+impl Wording<'_> {
+    pub fn drift(&self, drift: &Drift, notes: &[Note]) -> Report {
+        let prominence = if drift.changes.is_empty() { Prominence::IfAlone } else { Prominence::Always };
+        Report { prominence, ..self.report(notes, ReportBody::Drift(self.drift_section(drift))) }
+    }
+
+    pub(super) fn drift_section(&self, drift: &Drift) -> DriftReport {
+        DriftReport {
+            baseline: drift.baseline.as_ref().map(Provenance::kind),
+            partial: drift.partial,
+            headline: headline(drift),
+            changes: drift.changes.iter().map(|change| self.drift_row(change)).collect(),
+            notes: self.notes(&drift.notes),
+        }
+    }
+
+    fn drift_row(&self, change: &Deviation) -> DriftRow {
+        let attribution = match change.cause {
+            None => "",
+            Some(Cause::AuthorNotRecorded) => "author not recorded",
+            Some(Cause::ProbablyAdmission) => "still owns it: probably admission",
+            Some(Cause::AdmissionOrOtherManifest) => {
+                "still owns it: probably admission, or it applied another manifest"
+            }
+        };
+        DriftRow {
+            field: self.change(&change.path, change.declared.as_ref(), change.live.as_ref()),
+            verb: change.verb,
+            owners: Manager::all(&change.owners),
+            cause: change.cause,
+            attribution,
+            next_apply: change.next_apply,
+            fate: fate(change),
+        }
+    }
+}
+
+pub(super) fn fate(change: &Deviation) -> &'static str {
+    match change.next_apply {
+        NextApply::Reverts if change.path.is_empty() => "next apply creates it",
+        NextApply::Reverts => "next apply reverts it",
+        NextApply::Conflicts => "next apply conflicts on it",
+        NextApply::Leaves => "next apply leaves it in place",
+        NextApply::Unknown => "next apply leaves it, unless the manifest sets it",
+    }
+}
+
+/// A baseline's name in a sentence.
+pub(super) fn title(provenance: &Provenance) -> String {
+    match provenance {
+        Provenance::File(origin) => origin.clone(),
+        Provenance::Record(Keeper::LastApplied) => "last-applied".into(),
+        Provenance::Record(Keeper::Helm { release, revision }) => {
+            format!("Helm release {release}, revision {revision}")
+        }
+        Provenance::Appliers(appliers) => format!("applier {}", labels(appliers)),
+    }
+}
+
+fn headline(drift: &Drift) -> String {
+    let Some(provenance) = &drift.baseline else { return "Drift: no baseline to compare with.".into() };
+    let title = title(provenance);
+    let ignored =
+        if drift.ignored > 0 { format!(" ({} left out by your filters)", drift.ignored) } else { String::new() };
+
+    if !drift.changes.is_empty() {
+        format!("Drift from {title}: {}{ignored}", counts(&drift.changes))
+    } else if provenance.kind() == BaselineKind::Applier {
+        format!("No edits beside {title}, whose declared values are unknown{ignored}.")
+    } else if drift.ignored > 0 {
+        format!("No other drift from {title}{ignored}.")
+    } else if drift.partial {
+        format!("No difference from {title} in what could be compared.")
+    } else {
+        format!("No drift from {title}.")
+    }
+}
+
+fn counts(changes: &[Deviation]) -> String {
+    let mut counts = Vec::new();
+    for verb in [Verb::Changed, Verb::Added, Verb::Removed, Verb::Edited, Verb::Reordered] {
+        let count = changes.iter().filter(|change| change.verb == verb).count();
+        counts.extend((count > 0).then(|| format!("{count} {}", verb.name())));
+    }
+    counts.join(", ")
+}
+
+#[derive(Default)]
+pub struct DriftTotals {
+    pub clean: usize,
+    pub drifted: usize,
+    pub not_compared: usize,
+    /// Of the clean ones, those compared only in part or only for edits.
+    partly_compared: usize,
+}
+
+impl DriftTotals {
+    pub fn count(&mut self, report: &Report) {
+        let ReportBody::Drift(drift) = &report.body else { return };
+        if drift.baseline.is_none() {
+            self.not_compared += 1;
+        } else if drift.changes.is_empty() {
+            self.clean += 1;
+            self.partly_compared += usize::from(drift.partial || drift.baseline == Some(BaselineKind::Applier));
+        } else {
+            self.drifted += 1;
+        }
+    }
+
+    /// A lone object's own report says it all.
+    pub fn summary(&self) -> Option<Summary> {
+        let Self { clean, drifted, not_compared, partly_compared } = *self;
+        let partly =
+            if partly_compared > 0 { format!(" ({partly_compared} compared only in part)") } else { String::new() };
+        let why = if not_compared > 0 { " (no baseline)" } else { "" };
+
+        let line = format!("{clean} clean{partly}, {drifted} drifted, {not_compared} not compared{why}");
+        (clean + drifted + not_compared > 1).then_some(Summary::Totals(line))
+    }
+}

@@ -1,0 +1,278 @@
+//! The code and the sentence of each note.
+
+use strum::{IntoStaticStr, VariantArray};
+
+use super::Wording;
+use crate::analysis::note::Note;
+use crate::analysis::surroundings::{Gap, Sought};
+use crate::apply::forecast::{ReportedConflict, Unasked};
+use crate::model::entry::labels;
+use crate::model::problem::counted;
+use crate::model::reading::Miss;
+use crate::tools::deployer::{Caveat, NoRecord};
+use crate::tools::last_applied::Trust;
+
+/// Part of the JSON contract.
+#[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum NoteCode {
+    Untracked,
+    NoManagedFields,
+    DamagedEntry,
+    IncompleteCopy,
+    UnknownStep,
+    DuplicateKeys,
+    StringData,
+    Deleting,
+    OtherVersion,
+    VersionNotRead,
+    NoSchema,
+    UnknownField,
+    NotRead,
+    StaleLastApplied,
+    RewrittenLastApplied,
+    UnreadableLastApplied,
+    ForeignLastApplied,
+    AppliedSince,
+    HelmUnreadable,
+    BaselineVersion,
+    AdditionsUnknown,
+    Missing,
+    Estimate,
+    ServerWarning,
+    LastAppliedRemoved,
+    SecondApplyFails,
+    UnmatchedConflict,
+    HelmAdoption,
+    HelmHook,
+    DamagedAuditLines,
+    Unverified,
+    Warning,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct WordedNote {
+    pub code: NoteCode,
+    pub message: String,
+}
+
+fn worded(code: NoteCode, message: impl Into<String>) -> WordedNote {
+    WordedNote { code, message: message.into() }
+}
+
+impl Wording<'_> {
+    pub(super) fn notes(&self, notes: &[Note]) -> Vec<WordedNote> {
+        notes.iter().map(|note| self.note(note)).collect()
+    }
+
+    /// Only what a server said is scrubbed. A gap in a sentence of our own would give a value away.
+    fn note(&self, note: &Note) -> WordedNote {
+        match note {
+            Note::Untracked => worded(
+                NoteCode::Untracked,
+                "This object is not tracked: it has no managedFields, and the server records no writer until its \
+                 first server-side apply.",
+            ),
+            Note::NoManagedFields => worded(
+                NoteCode::NoManagedFields,
+                "This copy has no managedFields, so no owner is known. kubectl leaves them out unless it is given \
+                 --show-managed-fields.",
+            ),
+            Note::DamagedEntry => {
+                worded(NoteCode::DamagedEntry, "An entry is damaged, so fields may have owners that are not shown.")
+            }
+            Note::IncompleteCopy => worded(
+                NoteCode::IncompleteCopy,
+                "This copy lacks fields that its managedFields list. It may have been cut short or edited.",
+            ),
+            Note::UnknownStep => {
+                worded(NoteCode::UnknownStep, "An entry has steps of an unknown kind. Like the server, we skip them.")
+            }
+            Note::DuplicateKeys(paths) => worded(
+                NoteCode::DuplicateKeys,
+                format!("Items that share a key are owned together: {}.", self.some_paths(paths, 3)),
+            ),
+            Note::StringData(appliers) => worded(
+                NoteCode::StringData,
+                format!(
+                    "{} applied stringData, which is stored as data: stringData.KEY stands for data.KEY, and the \
+                     next apply overwrites that key with no conflict.",
+                    labels(appliers)
+                ),
+            ),
+            Note::Deleting => worded(
+                NoteCode::Deleting,
+                "This object is being deleted. It goes as soon as its last finalizer is removed, by an apply too.",
+            ),
+
+            Note::OtherVersion { writers, api_version } => worded(
+                NoteCode::OtherVersion,
+                format!(
+                    "{} wrote as {api_version}, not {}. Its paths were looked up in that version.",
+                    labels(writers),
+                    self.id.api_version
+                ),
+            ),
+            Note::VersionNotRead { writers, api_version } => worded(
+                NoteCode::VersionNotRead,
+                format!(
+                    "{} wrote as {api_version}, and the object could only be read as {}. Fields that the two may \
+                     name differently are marked uncertain.",
+                    labels(writers),
+                    self.id.api_version
+                ),
+            ),
+            Note::NoSchema => worded(
+                NoteCode::NoSchema,
+                "No schema at hand says whether some maps and lists are owned whole or only as empty containers, \
+                 so they are marked uncertain.",
+            ),
+            Note::NotRead(gap) => on_gap(gap),
+
+            Note::LastApplied(trust) => on_last_applied(trust),
+            Note::NoRecord(missing) => on_missing_record(missing),
+            Note::BaselineVersion { api_version, not_compared } => worded(
+                NoteCode::BaselineVersion,
+                format!(
+                    "The baseline is in {api_version}, and the object could not be read in that version. Not \
+                     compared: {}.",
+                    self.some_paths(not_compared, 3)
+                ),
+            ),
+            Note::UnknownFields(paths) => worded(
+                NoteCode::UnknownField,
+                format!("Declared, but not a field of this kind, so never stored: {}.", self.some_paths(paths, 3)),
+            ),
+            Note::AdditionsUnknown => worded(
+                NoteCode::AdditionsUnknown,
+                "Without their owners, added fields cannot be told from defaults, and are not reported.",
+            ),
+            Note::Missing => worded(NoteCode::Missing, "This object is declared, but does not exist."),
+
+            Note::Estimate(why) => worded(
+                NoteCode::Estimate,
+                format!(
+                    "This is an estimate, because {}. Validation, admission and some defaults are not checked.",
+                    because(*why)
+                ),
+            ),
+            Note::EstimateAcrossVersions => worded(
+                NoteCode::OtherVersion,
+                "Entries in another API version are taken to use this version's paths, so conflicts may be missed.",
+            ),
+            Note::ServerWarning(text) => {
+                worded(NoteCode::ServerWarning, format!("The server warns: {}", self.redactor.scrub(text)))
+            }
+            Note::LastAppliedRemoved => {
+                worded(NoteCode::LastAppliedRemoved, "This apply deletes the last-applied annotation.")
+            }
+            Note::SecondApplyFails => worded(
+                NoteCode::SecondApplyFails,
+                "kubectl applies once and takes over the client-side applied fields, but its second apply is \
+                 refused, and it only warns. Every later apply of this manifest will fail.",
+            ),
+            Note::UnmatchedConflict(ReportedConflict { message, field }) => worded(
+                NoteCode::UnmatchedConflict,
+                format!("The server also reports a {message}: {field}, which fits no entry that we read."),
+            ),
+            Note::Caveat(caveat) => on_caveat(*caveat),
+
+            Note::DamagedAuditLines(count) => worded(
+                NoteCode::DamagedAuditLines,
+                format!("Skipped {} of the audit log.", counted(*count, "damaged line")),
+            ),
+            Note::Unverified(why) => {
+                worded(NoteCode::Unverified, format!("This patch is unverified, because {}.", because(*why)))
+            }
+            Note::Repair(warning) => worded(NoteCode::Warning, self.repair_warning(warning)),
+        }
+    }
+}
+
+fn because(why: Unasked) -> &'static str {
+    match why {
+        Unasked::Offline => "no server was asked",
+        Unasked::NoRights => "you may not write this object, even as a dry run",
+        Unasked::WebhookHasSideEffects => "a webhook does not support dry runs",
+        Unasked::KindIsNew => "its kind does not exist until this input is applied",
+        Unasked::NamespaceIsNew => "its namespace does not exist until this input is applied",
+    }
+}
+
+pub(super) fn on_last_applied(trust: &Trust) -> WordedNote {
+    match trust {
+        Trust::Sound(since) => worded(
+            NoteCode::AppliedSince,
+            format!("{} has applied since, so last-applied may be stale.", labels(since)),
+        ),
+        Trust::Unreadable => {
+            worded(NoteCode::UnreadableLastApplied, "Last-applied is unreadable: it is not a JSON object.")
+        }
+        Trust::Foreign => {
+            worded(NoteCode::ForeignLastApplied, "Last-applied describes another object; it was copied here.")
+        }
+        Trust::Rewritten(by) => worded(
+            NoteCode::RewrittenLastApplied,
+            format!("Last-applied was rewritten by {}, so it proves nothing.", labels(by)),
+        ),
+        Trust::Stale(by) => {
+            worded(NoteCode::StaleLastApplied, format!("Last-applied is stale: {} has applied since.", labels(by)))
+        }
+    }
+}
+
+fn on_missing_record(missing: &NoRecord) -> WordedNote {
+    let (name, why) = match missing {
+        NoRecord::NotInRelease { name, revision } => (name, format!("revision {revision} does not have this object")),
+        NoRecord::Release { name, miss: Miss::Absent } => (name, "it has no deployed revision".into()),
+        NoRecord::Release { name, miss: Miss::OutOfReach } => {
+            (name, "its release Secret is only in the cluster".into())
+        }
+        NoRecord::Release { name, miss: Miss::Forbidden(problem) | Miss::Failed(problem) } => {
+            (name, problem.message.clone())
+        }
+    };
+    worded(NoteCode::HelmUnreadable, format!("Helm release {name} is no baseline: {why}."))
+}
+
+fn on_gap(Gap { sought, miss }: &Gap) -> WordedNote {
+    let consequence = match sought {
+        Sought::Release(name) => {
+            return on_missing_record(&NoRecord::Release { name: name.name.clone(), miss: miss.clone() });
+        }
+        Sought::Version(api_version) => format!("The object was not read as {api_version}"),
+        Sought::Schema => "The server's schema of this kind was not read".into(),
+        Sought::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
+        Sought::ServedVersions => "The versions in which this kind is served were not read".into(),
+    };
+    match miss {
+        Miss::Forbidden(problem) | Miss::Failed(problem) => {
+            worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
+        }
+        Miss::Absent | Miss::OutOfReach => worded(NoteCode::NotRead, format!("{consequence}.")),
+    }
+}
+
+fn on_caveat(caveat: Caveat) -> WordedNote {
+    match caveat {
+        Caveat::HelmHook => worded(
+            NoteCode::HelmHook,
+            "This is a hook. Helm creates it anew when it runs, and never applies it over a live object.",
+        ),
+        Caveat::HelmAdoption => worded(
+            NoteCode::HelmAdoption,
+            "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",
+        ),
+    }
+}
+
+#[test]
+fn the_manual_lists_exactly_these_codes() {
+    use std::collections::BTreeSet;
+
+    use crate::model::named::Named;
+
+    let section = include_str!("../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));
+    let listed: BTreeSet<_> = section.unwrap().split('`').skip(1).step_by(2).collect();
+    assert_eq!(listed, NoteCode::VARIANTS.iter().map(|code| code.name()).collect());
+}

@@ -1,0 +1,75 @@
+//! What a run says beside its results and its errors.
+
+use std::fmt;
+
+use crate::model::problem::{Problem, counted};
+
+#[derive(Clone, PartialEq)]
+pub enum Notice {
+    Warning(String),
+    /// A finished request, for `-v`.
+    Request(String),
+    NoResources {
+        namespace: Option<String>,
+    },
+    NoFieldMatches,
+    NoRepairs,
+    Watching {
+        resource: String,
+        objects: usize,
+    },
+    WatchExpired {
+        resource: String,
+    },
+    WatchInterrupted {
+        resource: String,
+        cause: Problem,
+    },
+    WatchResumed {
+        resource: String,
+    },
+    WatchLacksSchema {
+        cause: Problem,
+    },
+    Scanning {
+        kinds_done: usize,
+        kinds: usize,
+        objects: usize,
+    },
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Warning(text) => write!(f, "Warning: {text}"),
+            Self::Request(line) => f.write_str(line),
+            Self::NoResources { namespace: None } => f.write_str("No resources found."),
+            Self::NoResources { namespace: Some(name) } => write!(f, "No resources found in {name} namespace."),
+            Self::NoFieldMatches => f.write_str("No field matches."),
+            Self::NoRepairs => f.write_str("No repair is called for. `kubectl owners fix --help` lists the actions."),
+            Self::Watching { resource, objects } => {
+                write!(f, "Watching {resource}: {}. Ctrl-C ends it.", counted(*objects, "object"))
+            }
+            Self::WatchExpired { resource } => write!(
+                f,
+                "Warning: the watch of {resource} expired, so it may have missed changes. Their net effect follows."
+            ),
+            Self::WatchInterrupted { resource, cause } => write!(
+                f,
+                "Warning: the watch of {resource} was interrupted, and may have missed changes: {}",
+                cause.message
+            ),
+            Self::WatchResumed { resource } => write!(f, "Watching {resource} again."),
+            Self::WatchLacksSchema { cause } => {
+                write!(
+                    f,
+                    "Warning: a schema was not read, so some lists and maps are compared whole: {}",
+                    cause.message
+                )
+            }
+            Self::Scanning { kinds_done, kinds, objects } => {
+                write!(f, "Scanning: {kinds_done} of {kinds} kinds, {}", counted(*objects, "object"))
+            }
+        }
+    }
+}

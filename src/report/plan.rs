@@ -1,0 +1,195 @@
+//! One object's plan, and the totals of many.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{FieldChange, Manager, Report, ReportBody, Summary, Verb, Wording};
+use crate::analysis::plan::{Conflict, Plan, PlannedChange, Stay};
+pub use crate::analysis::plan::{Outcome, Way};
+use crate::apply::rejection::Rejection;
+use crate::model::problem::counted;
+use crate::tools::deployer::Deployer;
+
+pub struct PlanReport {
+    pub outcome: Outcome,
+    /// The outcome in a few words.
+    pub verdict: String,
+    pub is_estimate: bool,
+    pub has_losses: bool,
+    pub is_destructive: bool,
+    pub reason: Option<String>,
+    /// What stays, and makes the result invalid.
+    pub culprits: Vec<StayRow>,
+    pub conflicts: Vec<ConflictRow>,
+    pub changes_title: &'static str,
+    /// Each leaf.
+    pub changes: Vec<ChangeRow>,
+    /// The same for people: losses first, and a list item that comes or goes as one row.
+    pub gist: Vec<ChangeRow>,
+    pub stays: Vec<StayRow>,
+    pub advice: Vec<String>,
+}
+
+pub struct ConflictRow {
+    /// From live to wanted.
+    pub field: FieldChange,
+    pub owners: Vec<Manager>,
+    pub equivalent: bool,
+}
+
+pub struct ChangeRow {
+    /// From live to wanted.
+    pub field: FieldChange,
+    pub verb: Verb,
+    pub way: Way,
+    pub owners: Vec<Manager>,
+}
+
+pub struct StayRow {
+    /// Its `before` is the live value.
+    pub field: FieldChange,
+    pub owners: Vec<Manager>,
+}
+
+impl Wording<'_> {
+    pub fn plan(&self, plan: &Plan, deployer: &dyn Deployer) -> Report {
+        let culprits: BTreeSet<_> = plan.culprits.iter().map(|culprit| &culprit.path).collect();
+        let stays = plan.stays.iter().filter(|stay| !culprits.contains(&stay.path));
+
+        let report = PlanReport {
+            outcome: plan.outcome,
+            verdict: verdict(plan),
+            is_estimate: plan.is_estimate,
+            has_losses: plan.changes.iter().any(PlannedChange::is_loss),
+            is_destructive: plan.is_destructive,
+            reason: plan.rejection.as_ref().map(|rejection| self.rejection(rejection)),
+            culprits: plan.culprits.iter().map(|stay| self.stay_row(stay)).collect(),
+            conflicts: plan.conflicts.iter().map(|conflict| self.conflict_row(conflict)).collect(),
+            changes_title: changes_title(plan),
+            changes: plan.changes.iter().map(|change| self.change_row(change)).collect(),
+            gist: self.gist(&plan.changes),
+            stays: stays.map(|stay| self.stay_row(stay)).collect(),
+            advice: plan.advice.iter().map(|advice| self.plan_advice(advice, deployer)).collect(),
+        };
+        self.report(&plan.notes, ReportBody::Plan(report))
+    }
+
+    pub(super) fn rejection(&self, rejection: &Rejection) -> String {
+        match rejection {
+            Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
+            Rejection::Schema(path, fault) => format!("{} {fault}", self.path_text(path)),
+            Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
+            Rejection::LeftNull(path) => format!(
+                "{} loses all its contents and is left null, which its schema does not allow",
+                self.path_text(path)
+            ),
+        }
+    }
+
+    fn stay_row(&self, stay: &Stay) -> StayRow {
+        StayRow { field: self.change(&stay.path, stay.live.as_ref(), None), owners: Manager::all(&stay.owners) }
+    }
+
+    fn conflict_row(&self, conflict: &Conflict) -> ConflictRow {
+        let field = self.change(&conflict.path, conflict.live.as_ref(), conflict.wanted.as_ref());
+        ConflictRow { field, owners: Manager::all(&conflict.owners), equivalent: conflict.equivalent }
+    }
+
+    fn change_row(&self, change: &PlannedChange) -> ChangeRow {
+        let field = self.change(&change.path, change.live.as_ref(), change.wanted.as_ref());
+        ChangeRow { field, verb: change.verb(), way: change.way, owners: Manager::all(&change.owners) }
+    }
+
+    fn gist(&self, changes: &[PlannedChange]) -> Vec<ChangeRow> {
+        let in_one_item = |a: &PlannedChange, b: &PlannedChange| {
+            a.item.as_ref().zip(b.item.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        let mut groups: Vec<_> = changes.chunk_by(in_one_item).collect();
+        groups.sort_by_key(|group| !group[0].is_loss());
+
+        let mut rows = Vec::new();
+        for group in groups {
+            match self.item_row(group) {
+                Some(row) => rows.push(row),
+                None => rows.extend(group.iter().map(|change| self.change_row(change))),
+            }
+        }
+        rows
+    }
+
+    /// One row for the leaves of an item, unless they have different owners.
+    fn item_row(&self, leaves: &[PlannedChange]) -> Option<ChangeRow> {
+        let mut owned = leaves.iter().filter(|change| !change.owners.is_empty());
+        let first = owned.next().or(leaves.first())?;
+        let item = first.item.as_ref().filter(|_| owned.all(|change| change.owners == first.owners))?;
+
+        let [before, after] = [&first.live, &first.wanted].map(|side| side.as_ref().map(|_| &item.value));
+        Some(ChangeRow { field: self.change(&item.path, before, after), ..self.change_row(first) })
+    }
+}
+
+fn verdict(plan: &Plan) -> String {
+    let losses = plan.changes.iter().filter(|change| change.is_loss()).count();
+    match plan.outcome {
+        Outcome::Creates => "will be created".into(),
+        Outcome::Invalid if plan.is_half_applied => "invalid: it applies only in part, and only once".into(),
+        Outcome::Invalid => "invalid".into(),
+        Outcome::Conflicts if plan.conflicts.is_empty() => "conflicts".into(),
+        Outcome::Conflicts => counted(plan.conflicts.len(), "conflict"),
+        Outcome::Applies if losses > 0 => format!("applies, and removes or resets {}", counted(losses, "field")),
+        Outcome::Applies if plan.changes.is_empty() => "applies, with no change".into(),
+        Outcome::Applies => "applies".into(),
+    }
+}
+
+fn changes_title(plan: &Plan) -> &'static str {
+    match plan.outcome {
+        Outcome::Conflicts => "Changes, if forced",
+        Outcome::Invalid if plan.is_half_applied => "Changes that the first apply makes",
+        Outcome::Invalid => "Changes that it attempts",
+        Outcome::Applies | Outcome::Creates => "Changes",
+    }
+}
+
+#[derive(Default)]
+pub struct PlanTotals {
+    applies: usize,
+    creates: usize,
+    conflicts: usize,
+    invalid: usize,
+    /// Objects that lose a field which another manager wrote.
+    destructive: usize,
+    estimates: usize,
+}
+
+impl PlanTotals {
+    pub fn count(&mut self, report: &Report) {
+        let ReportBody::Plan(plan) = &report.body else { return };
+        match plan.outcome {
+            Outcome::Applies => self.applies += 1,
+            Outcome::Creates => self.creates += 1,
+            Outcome::Conflicts => self.conflicts += 1,
+            Outcome::Invalid => self.invalid += 1,
+        }
+        self.destructive += usize::from(plan.is_destructive);
+        self.estimates += usize::from(plan.is_estimate);
+    }
+
+    pub fn has_trouble(&self) -> bool {
+        self.conflicts + self.invalid + self.destructive > 0
+    }
+
+    pub fn summary(&self, manager: &str, client: &str) -> Summary {
+        let Self { applies, creates, conflicts, invalid, destructive, estimates } = *self;
+        let objects = counted(applies + creates + conflicts + invalid, "object");
+
+        let mut line = format!(
+            "{objects} as {manager} (client: {client}): {applies} to apply, {creates} to create, {conflicts} with \
+             conflicts, {invalid} invalid"
+        );
+        for (count, what) in [(destructive, "losing other managers' fields"), (estimates, "estimated")] {
+            line.extend((count > 0).then(|| format!("; {count} {what}")));
+        }
+        Summary::Totals(line)
+    }
+}

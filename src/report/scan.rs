@@ -1,0 +1,128 @@
+//! An object's findings, and a scan's closing summary.
+
+use super::note::on_last_applied;
+use super::{Manager, Report, ReportBody, Summary, Wording};
+use crate::analysis::census::Census;
+pub use crate::analysis::findings::FindingCode;
+use crate::analysis::findings::{Finding, Flaw};
+use crate::analysis::note::Note;
+use crate::model::entry::labels;
+use crate::model::named::Named;
+use crate::model::path::Path;
+use crate::model::problem::{Problem, counted};
+
+pub struct FindingReport {
+    pub code: FindingCode,
+    pub message: String,
+    pub managers: Vec<Manager>,
+    pub paths: Vec<Path>,
+    /// The command to run next.
+    pub next: String,
+}
+
+pub struct ScanSummary {
+    pub objects: usize,
+    pub managers: Vec<CensusRow>,
+    pub verdict: String,
+    pub unseen: Vec<String>,
+}
+
+pub struct CensusRow {
+    pub manager: Manager,
+    pub objects: usize,
+    pub fields: usize,
+}
+
+/// Something that a scan could not look at.
+pub enum Unseen {
+    ApiDown(String),
+    Failed {
+        resource: String,
+        cause: Problem,
+    },
+    Forbidden(Vec<String>),
+    /// It is no failure: files never say which versions are served.
+    ServedVersions,
+}
+
+impl Unseen {
+    pub fn words(&self) -> String {
+        match self {
+            Self::ApiDown(api_version) => format!("{api_version}: the API is down"),
+            Self::Failed { resource, cause } => format!("{resource}: {}", cause.message),
+            Self::Forbidden(resources) => {
+                format!("{} that you are forbidden to list: {}", counted(resources.len(), "kind"), resources.join(", "))
+            }
+            Self::ServedVersions => "dead-api-version: only a cluster knows which versions it serves".into(),
+        }
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        (!matches!(self, Self::ServedVersions)).then(|| Problem::new(format!("could not see {}", self.words())))
+    }
+}
+
+pub fn summary(census: &Census, faults: usize, unseen: &[Unseen]) -> Summary {
+    let managers = census.managers().into_iter().map(|holdings| CensusRow {
+        manager: Manager::of(&holdings.owner.clone().into()),
+        objects: holdings.objects,
+        fields: holdings.fields,
+    });
+    let found = if faults == 0 { "No findings".into() } else { counted(faults, "finding") };
+
+    Summary::Scan(ScanSummary {
+        objects: census.objects,
+        managers: managers.collect(),
+        verdict: format!("{found} in {}.", counted(census.objects, "object")),
+        unseen: unseen.iter().map(Unseen::words).collect(),
+    })
+}
+
+impl Wording<'_> {
+    pub fn findings(&self, findings: &[Finding], notes: &[Note]) -> Report {
+        let findings = findings.iter().map(|finding| FindingReport {
+            code: finding.flaw.code(),
+            message: message(finding),
+            managers: Manager::all(&finding.managers),
+            paths: self.paths(&finding.paths),
+            next: self.command(&finding.next),
+        });
+        self.report(notes, ReportBody::Findings(findings.collect()))
+    }
+}
+
+pub(super) fn message(finding: &Finding) -> String {
+    let who = labels(&finding.managers);
+    let fields = counted(finding.paths.len(), "field");
+
+    match &finding.flaw {
+        Flaw::HandEdit { deployers } => {
+            format!("{who} holds {fields} of an object that {} manages.", labels(deployers))
+        }
+        Flaw::SplitManager => format!("{who} has both an Update and an Apply entry, so it can conflict with itself."),
+        Flaw::MultipleDeployers => format!("More than one deployment tool holds fields: {who}."),
+        Flaw::PlaceholderManager => format!("{who} holds {fields}, whose real writers are not known."),
+        Flaw::DeadApiVersion { api_version, is_built_in } => {
+            let risk = if *is_built_in {
+                "The server drops such entries once it no longer knows the version."
+            } else {
+                "Once it is gone from the CRD, every apply fails and an update can wipe all entries."
+            };
+            format!("{who} wrote as {api_version}, which is no longer served. {risk}")
+        }
+        Flaw::Untracked { is_saved_copy: true } => {
+            "This copy has no managedFields: it is untracked, or was saved without --show-managed-fields.".into()
+        }
+        Flaw::Untracked { is_saved_copy: false } => {
+            "It has no managedFields, so nothing records who changes it until its first server-side apply.".into()
+        }
+        Flaw::StaleLastApplied(trust) => on_last_applied(trust).message,
+        Flaw::SecretInLastApplied => "Its values also stand in its last-applied annotation, where tools that hide \
+            data show them. Remove that, and apply it server-side from now on."
+            .into(),
+        Flaw::Holds => {
+            let operation = finding.managers.first().map_or("", |owner| owner.operation.name());
+            format!("{who} ({operation}) holds {fields}.")
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! One change as it is seen, and the summary at the end.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::{FieldChange, Manager, Report, ReportBody, Summary, Verb, Wording};
+use crate::analysis::change::Change;
+use crate::analysis::fights::{Fight, Fights};
+use crate::model::problem::counted;
+
+pub const NOT_RECORDED: &str = "not recorded";
+/// Names come from outside, so the summary counts only this many apart.
+const MOST_WRITERS: usize = 100;
+
+pub struct ChangeReport {
+    pub time: Timestamp,
+    pub field: FieldChange,
+    pub verb: Verb,
+    pub by: Option<Manager>,
+    pub owners_before: Vec<Manager>,
+    pub owners_after: Vec<Manager>,
+    pub fight: Option<FightReport>,
+    /// False when only one object is watched.
+    pub needs_name: bool,
+}
+
+pub struct FightReport {
+    pub parties: Vec<Manager>,
+    pub flips: usize,
+    pub words: String,
+}
+
+pub struct WatchSummary {
+    pub headline: String,
+    /// How many changes each writer made.
+    pub writers: Vec<(usize, String)>,
+    pub fights: Vec<String>,
+    pub warning: Option<String>,
+}
+
+impl Wording<'_> {
+    pub fn seen_change(&self, time: Timestamp, change: &Change, fight: Option<&Fight>, needs_name: bool) -> Report {
+        let fight = fight.map(|fight| FightReport {
+            parties: Manager::all(&fight.parties),
+            flips: fight.flips,
+            words: fight_words(fight),
+        });
+        let report = ChangeReport {
+            time,
+            field: self.change(&change.path, change.before.as_ref(), change.after.as_ref()),
+            verb: change.verb,
+            by: change.by.as_ref().map(Manager::of),
+            owners_before: Manager::all(&change.owners_before),
+            owners_after: Manager::all(&change.owners_after),
+            fight,
+            needs_name,
+        };
+        self.report(&[], ReportBody::Change(report))
+    }
+}
+
+fn fight_words(fight: &Fight) -> String {
+    let parties: Vec<_> = fight.parties.iter().map(|party| party.label()).collect();
+    format!("fight: {} ({})", parties.join(" vs "), counted(fight.flips, "flip"))
+}
+
+#[derive(Default)]
+pub struct WatchTotals {
+    /// `None` stands for the changes with no known author.
+    writers: BTreeMap<Option<String>, usize>,
+    pub gaps: usize,
+}
+
+impl WatchTotals {
+    pub fn count(&mut self, change: &Change) {
+        let writer = change.by.as_ref().map(|owner| owner.label());
+        let has_room = self.writers.len() < MOST_WRITERS || self.writers.contains_key(&writer);
+        *self.writers.entry(if has_room { writer } else { Some("(others)".into()) }).or_default() += 1;
+    }
+
+    /// The paths of fights were read from a server, which stores no key that could be a value.
+    pub fn summary(&self, fights: &Fights) -> Summary {
+        let fights: Vec<_> =
+            fights.all().map(|(id, path, fight)| format!("{} over {path} of {id}", fight_words(fight))).collect();
+        let writers = self.writers.iter().map(|(name, count)| (*count, name.as_deref().unwrap_or(NOT_RECORDED).into()));
+        let changes = counted(self.writers.values().sum(), "change");
+
+        Summary::Watch(WatchSummary {
+            headline: format!("Saw {changes} and {}.", counted(fights.len(), "fight")),
+            writers: writers.collect(),
+            fights,
+            warning: (self.gaps > 0)
+                .then(|| format!("The watch had {}, so it may have missed changes.", counted(self.gaps, "gap"))),
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! The answer for each field.
+
+use jiff::Timestamp;
+
+use super::drift::{fate, title};
+use super::fields::Marks;
+use super::{Manager, Report, ReportBody, Shown, Wording};
+use crate::analysis::attribution::Suspect;
+use crate::analysis::drift::{BaselineKind, Cause, Deviation, Drift, Provenance};
+use crate::analysis::note::Note;
+use crate::analysis::ownership::Ownership;
+use crate::analysis::selection::NoMatch;
+use crate::analysis::why::{ConflictException, FieldAnswer, FieldFact, IfDropped};
+use crate::model::entry::labels;
+use crate::model::named::Named;
+use crate::model::path::Path;
+use crate::model::problem::Problem;
+
+pub struct AnswerReport {
+    pub path: Path,
+    /// `None` for a container too.
+    pub value: Option<Shown>,
+    pub marks: Marks,
+    pub owners: Vec<Manager>,
+    pub declared: Option<Shown>,
+    /// Where it is declared, or why it is not. `None` with no baseline.
+    pub declaration: Option<String>,
+    pub drift: Option<String>,
+    pub advice: Vec<String>,
+    /// Newest first. `None` without an audit log.
+    pub requests: Option<Vec<RequestReport>>,
+}
+
+pub struct RequestReport {
+    pub user: String,
+    pub impersonated: Option<String>,
+    pub time: Timestamp,
+    pub verb: String,
+    pub user_agent: String,
+    pub manager: String,
+    pub is_last_write: bool,
+    pub sets_value: bool,
+}
+
+impl Wording<'_> {
+    pub fn why(&self, tree: &Ownership, drift: &Drift, answers: &[FieldAnswer], notes: &[Note]) -> Report {
+        let answers = answers.iter().map(|answer| self.answer(answer, tree, drift.baseline.as_ref()));
+        self.report(notes, ReportBody::Why(answers.collect()))
+    }
+
+    pub fn no_match(&self, typed: &str, no_match: &NoMatch) -> Problem {
+        let id = self.id;
+        let NoMatch::Absent { nearest } = no_match else {
+            return Problem::new(format!("{id}: {typed} has no owner: the server never tracks it"));
+        };
+
+        let problem = Problem::new(format!("{id} has no field {typed}: it is absent, and nobody owns it"));
+        let nearest: Vec<_> = nearest.iter().map(|path| self.path_text(path)).collect();
+        if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
+    }
+
+    fn answer(&self, answer: &FieldAnswer, tree: &Ownership, baseline: Option<&Provenance>) -> AnswerReport {
+        let path = &answer.path;
+        let value = answer.node.filter(|node| !node.is_container()).and_then(|node| node.value.as_deref());
+
+        AnswerReport {
+            path: self.redactor.path(path),
+            value: self.value(path, value),
+            marks: answer.node.map_or(Marks { absent: true, ..Marks::default() }, |node| Marks::of(node, tree)),
+            owners: Manager::all(&tree.owners_at(path)),
+            declared: self.value(path, answer.declared.as_ref()),
+            declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
+            drift: answer.change.map(drift_line),
+            advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
+            requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),
+        }
+    }
+
+    fn fact(&self, fact: &FieldFact) -> String {
+        match fact {
+            FieldFact::DeclaredButAbsent => "It is declared but absent. Nothing records who removed a field.".into(),
+            FieldFact::Duplicated => "Several items have this key, and they are owned together.".into(),
+            FieldFact::Atomic => {
+                "This is one atomic value: every path inside it has these owners, and an apply replaces it whole."
+                    .into()
+            }
+            FieldFact::ContainerOnly => "Only the map, list or item itself is owned, and not what is in it.".into(),
+            FieldFact::Uncertain => {
+                "This is uncertain: it cannot be settled without a schema or another API version.".into()
+            }
+            FieldFact::NotStored(Some(path)) => {
+                format!("It is owned but absent, because the server stores it as {}.", self.path_text(path))
+            }
+            FieldFact::NotStored(None) => {
+                "It is owned but absent: it was applied, but the server does not store that value.".into()
+            }
+            FieldFact::AppliedAsStringData(appliers) => {
+                format!("{} applies it as stringData, which overwrites it with no conflict.", labels(appliers))
+            }
+            FieldFact::Unowned { can_be_scaled: true } => "Nobody owns it: it is a default, or was scaled. Scaling to \
+                0 leaves no owner, and nor does any scaling after that."
+                .into(),
+            FieldFact::Unowned { can_be_scaled: false } => {
+                "Nobody owns it: it is a default, or was added by admission, allocated by the server or released."
+                    .into()
+            }
+            FieldFact::Autoscaled(name) => {
+                format!("HPA {name} targets this object and sets this field, so manifests should omit it.")
+            }
+            FieldFact::Status => "It is status, which an apply of the object normally does not touch.".into(),
+
+            FieldFact::Untracked => "A server-side apply of another value conflicts with before-first-apply.".into(),
+            FieldFact::FreeToTake => "Applying another value takes it, with no conflict. Leaving it out keeps it, \
+                unless its parent is dropped."
+                .into(),
+            FieldFact::Contested { owners, exception } => format!(
+                "A server-side apply of another value conflicts with {}{}. Forcing it, or a client-side apply, takes \
+                 the field.",
+                labels(owners),
+                exception.as_ref().map(conflict_exception).unwrap_or_default()
+            ),
+            FieldFact::IfDropped(fate) => if_dropped(fate),
+            FieldFact::HandOver { heir, step } => {
+                format!("To give it to {heir}, whose next apply then sets or deletes it: `{}`", self.command(step))
+            }
+        }
+    }
+}
+
+fn declaration(baseline: &Provenance, is_declared: bool) -> String {
+    let title = title(baseline);
+    if is_declared {
+        format!("in {title}")
+    } else if baseline.kind() == BaselineKind::Applier {
+        format!("unknown: only the {title} has the manifest")
+    } else {
+        format!("not in {title}")
+    }
+}
+
+fn drift_line(change: &Deviation) -> String {
+    let cause = if change.cause == Some(Cause::ProbablyAdmission) { ", probably by admission" } else { "" };
+    format!("{}{cause}; {}", change.verb.name(), fate(change))
+}
+
+fn conflict_exception(exception: &ConflictException) -> String {
+    match exception {
+        ConflictException::Itself(owner) => format!(", unless {} itself applies it", owner.label()),
+        ConflictException::KubectlWhileLastApplied => {
+            ", except as kubectl while the value is the last-applied one".into()
+        }
+    }
+}
+
+fn if_dropped(fate: &IfDropped) -> String {
+    match fate {
+        IfDropped::ApplierRemoves(owner) => {
+            format!("If {} drops it from its manifest, it is removed, or reset to its default.", owner.label())
+        }
+        IfDropped::ClientRemoves(owner) => {
+            format!("If it is dropped from the manifest that {} applies, it is removed.", owner.label())
+        }
+        IfDropped::HolderKeeps(owner) => {
+            format!("Dropping it from a server-side apply leaves it in place, as {} still holds it.", owner.label())
+        }
+        IfDropped::OthersKeep => {
+            "If one owner drops it from its manifest it stays, as the others still hold it.".into()
+        }
+    }
+}
+
+fn request(suspect: &Suspect) -> RequestReport {
+    let write = suspect.write;
+    RequestReport {
+        user: write.user.clone(),
+        impersonated: write.impersonated.clone(),
+        time: write.received,
+        verb: write.verb.clone(),
+        user_agent: write.user_agent.clone(),
+        manager: write.manager.clone(),
+        is_last_write: suspect.is_last_write,
+        sets_value: suspect.sets_value,
+    }
+}

@@ -1,0 +1,54 @@
+//! Turns the facts about one object into a report. Each file of this layer adds the words for one kind of fact.
+
+use serde_json::Value;
+
+use super::redaction::{FieldChange, Redactor, Secrets, Shown};
+use super::{Aim, Identity, Prominence, Report, ReportBody};
+use crate::analysis::note::Note;
+use crate::model::object::Object;
+use crate::model::path::Path;
+use crate::model::problem::{Problem, abridged};
+
+pub struct Wording<'a> {
+    pub(super) id: &'a Identity,
+    pub(super) aim: &'a Aim,
+    pub(super) redactor: Redactor<'a>,
+}
+
+impl<'a> Wording<'a> {
+    /// `others` are all the other states of the object that were read, such as its manifests. What any of them
+    /// keeps secret is hidden in all.
+    pub fn new(object: &'a Object, others: Vec<&'a Value>, secrets: Secrets, aim: &'a Aim) -> Self {
+        Self { id: &object.id, aim, redactor: Redactor::new(object, others, secrets) }
+    }
+
+    pub(super) fn report(&self, notes: &[Note], body: ReportBody) -> Report {
+        Report { id: self.id.clone(), notes: self.notes(notes), prominence: Prominence::Always, body }
+    }
+
+    /// A failure that may quote the object.
+    pub fn problem(&self, problem: Problem) -> Problem {
+        Problem { message: self.redactor.scrub(&problem.message), ..problem }
+    }
+
+    pub(super) fn value(&self, path: &Path, value: Option<&Value>) -> Option<Shown> {
+        value.map(|value| self.redactor.value(path, value))
+    }
+
+    pub(super) fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
+        FieldChange { path: self.redactor.path(path), before: self.value(path, before), after: self.value(path, after) }
+    }
+
+    pub fn path_text(&self, path: &Path) -> String {
+        self.redactor.path(path).to_string()
+    }
+
+    pub(super) fn paths(&self, paths: &[Path]) -> Vec<Path> {
+        paths.iter().map(|path| self.redactor.path(path)).collect()
+    }
+
+    /// The first few paths, for a sentence.
+    pub(super) fn some_paths(&self, paths: &[Path], most: usize) -> String {
+        abridged(&self.paths(paths), most)
+    }
+}

@@ -1,0 +1,158 @@
+//! What a manager's name suggests. A name is self-declared, so this is a reading, not an identity.
+//!
+//! `managers.tsv` is the table. The first row that fits an entry decides, and a name may end in `*`.
+
+use std::sync::LazyLock;
+
+use strum::EnumString;
+
+use crate::model::entry::{Class, Owner};
+
+static CATALOGUE: LazyLock<Vec<Listing>> = LazyLock::new(|| rows().filter_map(Listing::parse).collect());
+
+fn rows() -> impl Iterator<Item = &'static str> {
+    include_str!("managers.tsv").lines().skip(1)
+}
+
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum Occasion {
+    #[strum(serialize = "-")]
+    Any,
+    Apply,
+    Scale,
+}
+
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum Duty {
+    #[strum(serialize = "-")]
+    General,
+    /// It only ever makes new objects.
+    Creates,
+    /// It holds only the last-applied annotation, after kubectl has moved an object to server-side apply.
+    KeepsAnnotation,
+}
+
+struct Listing {
+    name: &'static str,
+    occasion: Occasion,
+    class: Class,
+    /// One deployment tool can write under several names.
+    family: Option<&'static str>,
+    duty: Duty,
+    description: &'static str,
+}
+
+impl Listing {
+    fn parse(row: &'static str) -> Option<Self> {
+        let mut cells = row.split('\t');
+        Some(Self {
+            name: cells.next()?,
+            occasion: cells.next()?.parse().ok()?,
+            class: cells.next()?.parse().ok()?,
+            family: cells.next().filter(|family| *family != "-"),
+            duty: cells.next()?.parse().ok()?,
+            description: cells.next()?,
+        })
+    }
+
+    fn of(owner: &Owner) -> Option<&'static Self> {
+        CATALOGUE.iter().find(|listing| listing.fits(owner))
+    }
+
+    fn fits(&self, owner: &Owner) -> bool {
+        let has_name = match self.name.strip_suffix('*') {
+            Some(prefix) => owner.manager.starts_with(prefix),
+            None => owner.manager == self.name,
+        };
+        has_name
+            && match self.occasion {
+                Occasion::Any => true,
+                Occasion::Apply => owner.applies(),
+                Occasion::Scale => owner.writes("scale"),
+            }
+    }
+}
+
+/// What the catalogue says of an owner. `--class` changes its class, and never the tool behind it.
+pub trait Catalogued {
+    fn class(&self) -> Class;
+
+    fn description(&self) -> &'static str;
+
+    fn creates(&self) -> bool;
+
+    /// Whether it keeps the object to a manifest: a deployment tool, or any other applier.
+    fn deploys(&self) -> bool;
+
+    fn is_same_tool(&self, other: &Owner) -> bool;
+}
+
+impl Catalogued for Owner {
+    fn class(&self) -> Class {
+        self.declared_class.or_else(|| Some(Listing::of(self)?.class)).unwrap_or(Class::Unknown)
+    }
+
+    fn description(&self) -> &'static str {
+        let listing = Listing::of(self).filter(|listing| listing.class == self.class());
+        match (listing, self.class()) {
+            (Some(listing), _) => listing.description,
+            (None, Class::Manual) => "by hand (--class)",
+            (None, Class::Deployer) => "deployer (--class)",
+            (None, Class::Controller) => "controller (--class)",
+            (None, Class::Placeholder) => "placeholder (--class)",
+            (None, Class::Unknown) => "unknown (--class)",
+        }
+    }
+
+    fn creates(&self) -> bool {
+        duty(self) == Duty::Creates
+    }
+
+    fn deploys(&self) -> bool {
+        let keeps_a_manifest = match self.class() {
+            Class::Deployer => true,
+            Class::Unknown => self.applies(),
+            Class::Manual | Class::Controller | Class::Placeholder => false,
+        };
+        keeps_a_manifest && self.subresource.is_none() && !keeps_annotation(self)
+    }
+
+    fn is_same_tool(&self, other: &Owner) -> bool {
+        match (family(self), family(other)) {
+            (None, None) => self.manager == other.manager,
+            (one, other) => one == other,
+        }
+    }
+}
+
+fn duty(owner: &Owner) -> Duty {
+    Listing::of(owner).map_or(Duty::General, |listing| listing.duty)
+}
+
+pub(super) fn keeps_annotation(owner: &Owner) -> bool {
+    duty(owner) == Duty::KeepsAnnotation
+}
+
+pub(super) fn family(owner: &Owner) -> Option<&'static str> {
+    Listing::of(owner)?.family
+}
+
+/// Whether a name stands for one program when it applies and for another when it updates, as `kubectl` does.
+pub fn has_two_meanings(manager: &str) -> bool {
+    CATALOGUE.iter().any(|listing| listing.name == manager && listing.occasion == Occasion::Apply)
+}
+
+#[test]
+fn every_row_is_read_and_can_be_reached() {
+    use crate::model::entry::Operation;
+
+    assert_eq!(CATALOGUE.len(), rows().count());
+    for listing in CATALOGUE.iter() {
+        let operation = if listing.occasion == Occasion::Apply { Operation::Apply } else { Operation::Update };
+        let mut owner = Owner::new(&listing.name.replace('*', "x"), operation, "v1");
+        owner.subresource = (listing.occasion == Occasion::Scale).then(|| "scale".into());
+        assert!(std::ptr::eq(Listing::of(&owner).unwrap(), listing), "an earlier row hides {}", listing.name);
+    }
+}

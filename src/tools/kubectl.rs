@@ -1,0 +1,130 @@
+//! `kubectl apply`.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::catalogue::{Catalogued, family, keeps_annotation};
+use super::deployer::{AnyDeployer, Deployer, Evidence, Keeper, Method, NoRecord, Record, Tool, latest_deploying};
+use super::last_applied::{KUBECTL, LastApplied};
+use crate::apply::rehearsal::{Halt, Rehearsal};
+use crate::apply::server_side::{ApplyRequest, Force};
+use crate::model::entry::{Class, Operation, Owner, Owners};
+use crate::model::object::{LAST_APPLIED_PATH, Object};
+use crate::model::path::Path;
+
+/// The name under which `kubectl patch` writes.
+pub const PATCHER: &str = "kubectl-patch";
+pub const SERVER_SIDE: &str = "kubectl";
+const CLIENT_SIDE: &str = "kubectl-client-side-apply";
+const ANNOTATION_KEEPER: &str = "kubectl-last-applied";
+
+pub static TOOL: Tool = Tool {
+    client: "kubectl",
+    default_manager: SERVER_SIDE,
+    force_flag: Some("--force-conflicts"),
+    recognise,
+    assume: |manager, _| Rc::new(Kubectl::new(manager, Method::ServerSide)),
+};
+
+/// Whether a manager of this name is known never to apply server-side.
+pub fn never_applies(manager: &str) -> bool {
+    manager == CLIENT_SIDE || Owner::new(manager, Operation::Apply, "").class() == Class::Manual
+}
+
+pub fn applies_client_side(owner: &Owner) -> bool {
+    owner.is_named(CLIENT_SIDE)
+}
+
+/// The server excuses some conflicts for kubectl's name, whichever program uses it.
+pub fn unforced<'a>(manifest: &'a Value, manager: &'a str) -> ApplyRequest<'a> {
+    let force = if manager == SERVER_SIDE { Force::LastApplied } else { Force::Never };
+    ApplyRequest { manifest, manager, force }
+}
+
+pub struct Kubectl {
+    manager: String,
+    method: Method,
+    record: Option<Record>,
+    /// Those who wrote the annotation, whatever they are called.
+    writers: Owners,
+}
+
+fn recognise(evidence: &Evidence) -> Option<AnyDeployer> {
+    let last_applied = evidence.last_applied.filter(|last_applied| last_applied.is_sound())?;
+    Some(Rc::new(Kubectl::behind(last_applied, evidence.object)))
+}
+
+impl Kubectl {
+    fn new(manager: &str, method: Method) -> Self {
+        Self { manager: manager.into(), method, record: None, writers: Vec::new() }
+    }
+
+    /// kubectl as one of its entries shows it, if that is one.
+    pub fn shown_by(owner: &Owner) -> Option<Self> {
+        (family(owner) == Some(KUBECTL)).then(|| Self::new(&owner.manager, Method::shown_by(owner)))
+    }
+
+    /// Whoever applied this annotation.
+    pub fn behind(last_applied: &LastApplied, object: &Object) -> Self {
+        let record = Record { keeper: Keeper::LastApplied, manifest: last_applied.manifest.clone() };
+        let writers = last_applied.writers.clone();
+        let mut kubectl = Self { record: Some(record), writers, ..Self::new(CLIENT_SIDE, Method::ClientSide) };
+
+        let latest = latest_deploying(object, |owner| kubectl.wrote(owner)).map(|entry| &entry.owner);
+        let renamed = || last_applied.writers.iter().find(|writer| writer.class() == Class::Unknown);
+        if let Some(owner) = latest.or_else(renamed) {
+            kubectl.manager = owner.manager.clone();
+            kubectl.method = Method::shown_by(owner);
+        }
+        kubectl
+    }
+}
+
+impl Deployer for Kubectl {
+    fn tool(&self) -> &'static Tool {
+        &TOOL
+    }
+
+    fn method(&self) -> Method {
+        self.method
+    }
+
+    fn manager(&self) -> &str {
+        &self.manager
+    }
+
+    fn wrote(&self, owner: &Owner) -> bool {
+        let is_writer = self.writers.iter().any(|writer| writer.is_same_tool(owner));
+        keeps_annotation(owner) || (owner.subresource.is_none() && (is_writer || family(owner) == Some(KUBECTL)))
+    }
+
+    fn record(&self) -> Option<Result<&Record, &NoRecord>> {
+        self.record.as_ref().map(Ok)
+    }
+
+    /// After its apply, kubectl takes over whatever was client-side applied and applies again. It only warns if
+    /// that fails.
+    fn deploy(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
+        let request = unforced(manifest, &self.manager);
+        rehearsal.apply(request)?;
+
+        // To kubectl, whoever updated the annotation is a client-side applier.
+        let annotation = Path::of(&LAST_APPLIED_PATH);
+        let mut client_side = rehearsal.state().owners_of(&annotation);
+        client_side.retain(|owner| !owner.applies());
+        if client_side.is_empty() {
+            return Ok(());
+        }
+
+        rehearsal.follow_up(|rehearsal| {
+            if self.manager == SERVER_SIDE {
+                rehearsal.share(ANNOTATION_KEEPER, &annotation);
+            }
+            let is_client_side =
+                |owner: &Owner| client_side.iter().any(|one| owner.is(&one.manager, Operation::Update));
+            rehearsal.take_over(&self.manager, is_client_side);
+            rehearsal.apply(request)
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Every deployer, and the one answer to "who deploys this object?"
+
+use std::rc::Rc;
+
+use super::catalogue::{Catalogued, family};
+use super::deployer::{AnyDeployer, Evidence, Records, Tool};
+use super::kubectl::Kubectl;
+use super::last_applied::{KUBECTL, LastApplied, declared_leaves};
+use super::other::OtherTool;
+use super::{argo, flux, helm, kubectl, other};
+use crate::model::entry::{Entry, Owner};
+use crate::model::object::Object;
+
+/// What `--client` can name.
+pub static CLIENTS: [&Tool; 3] = [&kubectl::TOOL, &helm::TOOL, &other::TOOL];
+
+/// The tools that manage whole applications. Of two that wrote in the same second, the later one here wins.
+static MANAGING: [&Tool; 3] = [&helm::TOOL, &argo::TOOL, &flux::TOOL];
+
+pub struct Resolution {
+    pub deployer: Option<AnyDeployer>,
+    /// Every managing tool of which the object shows signs.
+    pub claimants: Vec<AnyDeployer>,
+    pub last_applied: Option<LastApplied>,
+}
+
+impl Resolution {
+    /// `file` is a manifest of the object. It tells apart appliers that share it.
+    pub fn of(object: &Object, file: Option<&Object>, records: &dyn Records) -> Self {
+        let last_applied = LastApplied::of(object);
+        let evidence = Evidence { object, last_applied: last_applied.as_ref(), records };
+        let claimants: Vec<_> = MANAGING.iter().filter_map(|tool| (tool.recognise)(&evidence)).collect();
+
+        let deployer = latest(claimants.iter().filter(|claimant| !claimant.has_let_go()), object)
+            .or_else(|| (kubectl::TOOL.recognise)(&evidence))
+            .or_else(|| principal(object, file).map(|entry| behind(&entry.owner, &claimants)));
+
+        Self { deployer, claimants, last_applied }
+    }
+
+    /// Whoever applied the annotation, although it may deploy the object no longer.
+    pub fn applier_of(&self, last_applied: &LastApplied, object: &Object) -> AnyDeployer {
+        let is_writer = |claimant: &&AnyDeployer| last_applied.writers.iter().any(|writer| claimant.wrote(writer));
+        self.claimants.iter().find(is_writer).cloned().unwrap_or_else(|| Rc::new(Kubectl::behind(last_applied, object)))
+    }
+
+    /// Whether this is a `kubectl apply` over a tool that still deploys the object.
+    pub fn is_hand_apply(&self, owner: &Owner, object: &Object) -> bool {
+        let Some(deployer) = self.deployer.as_ref().filter(|deployer| is_managing(deployer)) else { return false };
+        let is_kubectl = family(owner) == Some(KUBECTL) && owner.deploys();
+        is_kubectl && (owner.time.is_none() || owner.time >= last_write(deployer, object))
+    }
+}
+
+fn is_managing(deployer: &AnyDeployer) -> bool {
+    MANAGING.iter().any(|tool| std::ptr::eq(*tool, deployer.tool()))
+}
+
+fn last_write(deployer: &AnyDeployer, object: &Object) -> Option<jiff::Timestamp> {
+    object.entries.iter().filter(|entry| deployer.wrote(&entry.owner)).filter_map(|entry| entry.owner.time).max()
+}
+
+fn latest<'d>(claimants: impl Iterator<Item = &'d AnyDeployer>, object: &Object) -> Option<AnyDeployer> {
+    claimants.max_by_key(|claimant| last_write(claimant, object)).cloned()
+}
+
+/// Of several appliers, the one that holds the most of the file. With no file it is the latest of those that
+/// hold much, since one with a field or two has only made a fix.
+fn principal<'o>(object: &'o Object, file: Option<&Object>) -> Option<&'o Entry> {
+    let mut appliers = object.entries_where(Owner::deploys);
+    if appliers.len() <= 1 {
+        return appliers.pop();
+    }
+    if let Some(file) = file {
+        return appliers.into_iter().max_by_key(|entry| declared_leaves(&entry.fields, &file.body).leaf_count());
+    }
+
+    let most = appliers.iter().map(|entry| entry.fields.leaf_count()).max()?;
+    appliers.retain(|entry| entry.fields.leaf_count() * 2 >= most);
+    // An apply that changed no value has no time. It is how a successor with the same manifest arrives.
+    appliers.into_iter().max_by_key(|Entry { owner, .. }| (owner.time.is_none(), owner.time, owner.applies()))
+}
+
+fn behind(owner: &Owner, claimants: &[AnyDeployer]) -> AnyDeployer {
+    if let Some(claimant) = claimants.iter().find(|claimant| claimant.wrote(owner)) {
+        return claimant.clone();
+    }
+    match Kubectl::shown_by(owner) {
+        Some(kubectl) => Rc::new(kubectl),
+        None => Rc::new(OtherTool(owner.clone())),
+    }
+}
