@@ -78,6 +78,52 @@ impl Quantity {
     pub fn is_stored_as(self, stored: Self) -> bool {
         self == stored || self.rounded_up(MILLI) == stored
     }
+
+    /// False also where the two are too far apart to be compared.
+    pub fn exceeds(self, other: Self) -> bool {
+        let exponent = self.exponent.min(other.exponent);
+        self.digits_at(exponent).zip(other.digits_at(exponent)).is_some_and(|(own, other)| own > other)
+    }
+
+    /// The text that the server stores for this amount. It keeps the kind of unit of the text that it was `sent`.
+    pub fn canonical(self, sent: &str) -> Option<String> {
+        if sent.ends_with('i')
+            && let Some(text) = self.in_binary_units()
+        {
+            return Some(text);
+        }
+
+        let exponent = self.exponent - self.exponent.rem_euclid(3);
+        let digits = self.digits_at(exponent)?;
+        let is_scientific = sent.trim_end_matches(char::is_alphabetic).contains(['e', 'E']);
+        if is_scientific && exponent != 0 {
+            return Some(format!("{digits}e{exponent}"));
+        }
+
+        let unit = DECIMAL_SUFFIXES.get(usize::try_from(exponent / 3 + 3).ok()?)?;
+        Some(format!("{digits}{unit}"))
+    }
+
+    /// `None` for a fraction, and for less than 1Ki.
+    fn in_binary_units(self) -> Option<String> {
+        let mut amount = self.digits_at(0).filter(|amount| amount.unsigned_abs() >= 1024)?;
+        let mut unit = "";
+
+        for larger in BINARY_SUFFIXES {
+            if amount % 1024 != 0 {
+                break;
+            }
+            (amount, unit) = (amount / 1024, larger);
+        }
+
+        Some(format!("{amount}{unit}"))
+    }
+
+    /// The amount as a whole multiple of `10^exponent`.
+    fn digits_at(self, exponent: i32) -> Option<i128> {
+        let shift = u32::try_from(self.exponent - exponent).ok()?;
+        self.digits.checked_mul(10i128.checked_pow(shift)?)
+    }
 }
 
 #[cfg(test)]

@@ -21,16 +21,14 @@ pub enum Likeness {
 
 pub fn likeness(declared: &Value, live: &Value, ty: Type) -> Likeness {
     match (declared, live) {
-        (Value::Object(fields), Value::Object(live_fields)) => of_maps(fields, live_fields, live, ty),
+        (Value::Object(fields), Value::Object(_)) => of_maps(fields, live, ty),
         (Value::Array(declared), Value::Array(live)) => of_lists(declared, live, ty.item()),
-        _ if value::same(declared, live) || same_scalar(declared, live, ty) == Some(true) => Likeness::Same,
+        _ if value::same(declared, live) || is_respelled(declared, live, ty) == Some(true) => Likeness::Same,
         _ => Likeness::Different,
     }
 }
 
-fn same_scalar(declared: &Value, live: &Value, ty: Type) -> Option<bool> {
-    let seconds = |value: &Value| Some(value.as_str()?.parse::<Timestamp>().ok()?.as_second());
-    let bytes = |value: &Value| value::from_base64(value.as_str()?);
+fn is_respelled(declared: &Value, live: &Value, ty: Type) -> Option<bool> {
     match ty.shape() {
         Shape::Quantity => Some(Quantity::of(declared)?.is_stored_as(Quantity::of(live)?)),
         Shape::Time => Some(seconds(declared)? == seconds(live)?),
@@ -39,38 +37,61 @@ fn same_scalar(declared: &Value, live: &Value, ty: Type) -> Option<bool> {
     }
 }
 
-fn of_maps(declared: &Map<String, Value>, live_fields: &Map<String, Value>, live: &Value, ty: Type) -> Likeness {
-    // A declared `false` is never replaced by a default, so it is compared like any other value.
-    let stated = |name: &str| declared.get(name).filter(|v| v.is_boolean() || !defaults::means_unset(ty, name, v));
-    let of_live_field = |(name, value): (&String, &Value)| match stated(name) {
-        Some(declared) => likeness(declared, value, ty.field(name)),
-        None if is_blank(value) && ty.declares(name) => Likeness::Same,
-        None if declared.get(name) == Some(value) || defaults::is_default(ty, live, name, value) => Likeness::Same,
-        None if ty.declares(name) || ty.field(name).is_unknown() => Likeness::MoreFields,
-        None => Likeness::MoreItems,
-    };
-    let is_lost =
-        |(name, value): (&String, &Value)| !live_fields.contains_key(name) && !defaults::means_unset(ty, name, value);
-    if declared.iter().any(is_lost) {
+fn seconds(time: &Value) -> Option<i64> {
+    Some(time.as_str()?.parse::<Timestamp>().ok()?.as_second())
+}
+
+fn bytes(base64: &Value) -> Option<Vec<u8>> {
+    value::from_base64(base64.as_str()?)
+}
+
+fn of_maps(declared: &Map<String, Value>, live: &Value, ty: Type) -> Likeness {
+    let mut absent = declared.iter().filter(|(name, _)| live.get(name).is_none());
+    if absent.any(|(name, value)| !defaults::means_unset(ty, name, value)) {
         return Likeness::Different;
     }
-    live_fields.iter().map(of_live_field).max().unwrap_or(Likeness::Same)
+
+    let names = live.as_object().into_iter().flat_map(Map::keys);
+    names.map(|name| of_field(declared.get(name), live, name, ty)).max().unwrap_or(Likeness::Same)
+}
+
+/// The likeness of the field `name`, which the map `live` has.
+fn of_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) -> Likeness {
+    let value = &live[name];
+
+    // A declared `false` is never replaced by a default, so it is compared like any other value.
+    if let Some(stated) = declared.filter(|value| value.is_boolean() || !defaults::means_unset(parent, name, value)) {
+        return likeness(stated, value, parent.field(name));
+    }
+
+    let is_unset = declared == Some(value) || (is_blank(value) && parent.declares(name));
+    if is_unset || defaults::is_default(parent, live, name, value) {
+        Likeness::Same
+    } else if parent.declares(name) || parent.field(name).is_unknown() {
+        Likeness::MoreFields
+    } else {
+        Likeness::MoreItems
+    }
 }
 
 /// What Go writes for a struct field that nobody set.
 fn is_blank(value: &Value) -> bool {
-    value.is_null()
-        || value == ""
-        || value
-            .as_object()
-            .is_some_and(|fields| fields.values().all(Value::is_null) && fields.contains_key("creationTimestamp"))
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Object(metadata) => metadata.contains_key("creationTimestamp") && metadata.values().all(Value::is_null),
+        _ => false,
+    }
 }
 
 fn of_lists(declared: &[Value], live: &[Value], item: Type) -> Likeness {
     if declared.len() == live.len() {
-        return declared.iter().zip(live).map(|(d, l)| likeness(d, l, item)).max().unwrap_or(Likeness::Same);
+        let pairs = declared.iter().zip(live);
+        return pairs.map(|(declared, live)| likeness(declared, live, item)).max().unwrap_or(Likeness::Same);
     }
+
     let mut remaining = live.iter();
-    let in_order = declared.iter().all(|d| remaining.any(|l| likeness(d, l, item) < Likeness::Different));
-    if in_order { Likeness::MoreItems } else { Likeness::Different }
+    let is_subsequence =
+        declared.iter().all(|declared| remaining.any(|live| likeness(declared, live, item) < Likeness::Different));
+    if is_subsequence { Likeness::MoreItems } else { Likeness::Different }
 }

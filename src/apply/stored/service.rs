@@ -1,28 +1,127 @@
-//! What the server allocates to a Service.
+//! What the server allocates to a Service, and what it takes away when the Service changes its type.
 
-use serde_json::Value;
+use std::collections::{HashMap, HashSet};
 
-/// A Service keeps its addresses and node ports when a write leaves them out, and loses what its new type cannot have.
-pub fn keep_allocations(live: &Value, service: &mut Value) {
-    let Some(spec) = service.get_mut("spec").and_then(Value::as_object_mut) else { return };
-    let has_node_ports = matches!(spec.get("type").and_then(Value::as_str), Some("NodePort" | "LoadBalancer"));
-    for name in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        if let Some(value) = live["spec"].get(name) {
-            spec.entry(name).or_insert_with(|| value.clone());
+use serde_json::{Map, Value, json};
+
+use super::dependent::is_externally_accessible;
+use crate::model::object::Identity;
+use crate::model::path::Path;
+
+/// Fields that only some Services have.
+struct TypeBound {
+    fields: &'static [&'static str],
+    belongs_to: fn(&Value) -> bool,
+    /// The server chose them, and keeps them when a write leaves them out.
+    is_kept: bool,
+}
+
+const TYPE_BOUND: [TypeBound; 4] = [
+    TypeBound {
+        fields: &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"],
+        belongs_to: has_cluster_ip,
+        is_kept: true,
+    },
+    TypeBound { fields: &["healthCheckNodePort"], belongs_to: has_health_check, is_kept: true },
+    TypeBound {
+        fields: &["allocateLoadBalancerNodePorts", "loadBalancerClass"],
+        belongs_to: is_load_balancer,
+        is_kept: false,
+    },
+    TypeBound { fields: &["externalTrafficPolicy"], belongs_to: is_externally_accessible, is_kept: false },
+];
+
+/// Whether the server picks this value anew at the real write, so that what a dry run shows is no fact.
+#[allow(dead_code)]
+pub fn is_allocated(id: &Identity, path: &Path) -> bool {
+    if !id.is_core("Service") || path.name_at(0) != Some("spec") {
+        return false;
+    }
+
+    match path.name_at(1) {
+        Some("clusterIP" | "clusterIPs" | "healthCheckNodePort") => true,
+        Some("ports") => path.name_at(3) == Some("nodePort"),
+        _ => false,
+    }
+}
+
+pub fn settle(spec: &mut Value, before: &Value) {
+    let written = spec.clone();
+    let Some(spec) = spec.as_object_mut() else { return };
+
+    for bound in TYPE_BOUND.iter().filter(|bound| (bound.belongs_to)(before)) {
+        let still_belongs = (bound.belongs_to)(&written);
+
+        for (name, old) in bound.fields.iter().filter_map(|name| Some((*name, before.get(name)?))) {
+            if still_belongs && bound.is_kept {
+                spec.entry(name).or_insert_with(|| old.clone());
+            } else if !still_belongs && written[name] == *old {
+                // A value that the same write changes stays, and is refused.
+                spec.remove(name);
+            }
         }
     }
-    if !has_node_ports && !spec.contains_key("externalIPs") {
-        spec.remove("externalTrafficPolicy");
+
+    if allocates_node_ports(before) && allocates_node_ports(&written) {
+        keep_node_ports(spec, &written, before);
+    } else if takes_node_ports(before) && !takes_node_ports(&written) {
+        drop_node_ports(spec, &written, before);
     }
-    if spec.get("sessionAffinity").is_some_and(|affinity| affinity == "None") {
-        spec.remove("sessionAffinityConfig");
+
+    if !has_cluster_ip(&written) {
+        spec.remove("internalTrafficPolicy");
+    } else if let Some(address) = written.get("clusterIP") {
+        spec.entry("clusterIPs").or_insert_with(|| json!([address]));
     }
-    for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
-        let old = live["spec"]["ports"].as_array().into_iter().flatten().find(|old| old["name"] == port["name"]);
-        match (port.as_object_mut(), old.and_then(|old| old.get("nodePort"))) {
-            (Some(port), Some(_)) if !has_node_ports => _ = port.remove("nodePort"),
-            (Some(port), Some(number)) => _ = port.entry("nodePort").or_insert_with(|| number.clone()),
-            _ => {}
+}
+
+/// A port that has no number gets that of the old port with its name, unless another port now asks for it.
+fn keep_node_ports(spec: &mut Map<String, Value>, written: &Value, before: &Value) {
+    let taken = node_ports(written);
+    let old_numbers: HashMap<_, _> = ports(before).map(|port| (port["name"].as_str(), &port["nodePort"])).collect();
+
+    for port in ports_mut(spec) {
+        let old = old_numbers.get(&port.get("name").and_then(Value::as_str)).and_then(|number| number.as_u64());
+        if let Some(number) = old.filter(|number| !taken.contains(number)) {
+            port.entry("nodePort").or_insert(number.into());
         }
     }
+}
+
+fn drop_node_ports(spec: &mut Map<String, Value>, written: &Value, before: &Value) {
+    if node_ports(written).is_subset(&node_ports(before)) {
+        ports_mut(spec).for_each(|port| _ = port.remove("nodePort"));
+    }
+}
+
+fn ports(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["ports"].as_array().into_iter().flatten()
+}
+
+fn ports_mut(spec: &mut Map<String, Value>) -> impl Iterator<Item = &mut Map<String, Value>> {
+    spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
+}
+
+fn node_ports(spec: &Value) -> HashSet<u64> {
+    ports(spec).filter_map(|port| port["nodePort"].as_u64()).collect()
+}
+
+fn has_cluster_ip(spec: &Value) -> bool {
+    spec["type"] != "ExternalName"
+}
+
+fn is_load_balancer(spec: &Value) -> bool {
+    spec["type"] == "LoadBalancer"
+}
+
+fn takes_node_ports(spec: &Value) -> bool {
+    spec["type"] == "NodePort" || is_load_balancer(spec)
+}
+
+fn allocates_node_ports(spec: &Value) -> bool {
+    takes_node_ports(spec) && !(is_load_balancer(spec) && spec["allocateLoadBalancerNodePorts"] == false)
+}
+
+fn has_health_check(spec: &Value) -> bool {
+    is_load_balancer(spec) && spec["externalTrafficPolicy"] == "Local"
 }

@@ -1,10 +1,11 @@
 //! The paths at which two states of an object differ.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::parts;
+use super::parts::{Parts, parts};
 use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path, text_of};
 use crate::model::schema::{Group, Type};
@@ -28,56 +29,79 @@ pub struct Delta {
 }
 
 pub fn compare(before: &Value, after: &Value, ty: Type) -> Vec<Delta> {
-    let mut deltas = Vec::new();
-    walk(Some(before), Some(after), ty, &mut Path::default(), &mut deltas);
-    deltas
+    let mut walk = DeltaWalk::default();
+    walk.values(Some(before), Some(after), ty);
+    walk.deltas
 }
 
-fn walk(before: Option<&Value>, after: Option<&Value>, ty: Type, path: &mut Path, deltas: &mut Vec<Delta>) {
-    if !is_tracked(path) || before.zip(after).is_some_and(|(before, after)| same(before, after)) {
-        return;
+#[derive(Default)]
+struct DeltaWalk {
+    path: Path,
+    deltas: Vec<Delta>,
+}
+
+impl DeltaWalk {
+    fn values(&mut self, before: Option<&Value>, after: Option<&Value>, ty: Type) {
+        let is_same = before.zip(after).is_some_and(|(before, after)| same(before, after));
+        if is_same || !is_tracked(&self.path) {
+            return;
+        }
+
+        let (old, new) = match (parts_of(before, ty), parts_of(after, ty)) {
+            (Some(old), Some(new)) if !(old.is_empty() && new.is_empty()) => (old, new),
+            _ => return self.report(Level::Leaf, before.cloned(), after.cloned()),
+        };
+        if before.is_none() || after.is_none() {
+            self.report(Level::Container, before.cloned(), after.cloned());
+        }
+        self.order(&old, &new);
+
+        for element in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+            self.path.push(element.clone());
+            self.groups(old.get(element), new.get(element), ty.child(element));
+            self.path.pop();
+        }
     }
-    let split = |value: Option<_>| {
-        value.filter(|value: &&Value| !value.is_null()).map_or(Some(BTreeMap::new()), |v| parts(v, ty))
-    };
-    let mut report =
-        |level| deltas.push(Delta { path: path.clone(), level, before: before.cloned(), after: after.cloned() });
-    let (old, new) = match (split(before), split(after)) {
-        (Some(old), Some(new)) if !(old.is_empty() && new.is_empty()) => (old, new),
-        _ => return report(Level::Leaf),
-    };
-    if before.is_none() || after.is_none() {
-        report(Level::Container);
-    }
-    let (old_order, new_order) = (order_of_shared(&old, &new), order_of_shared(&new, &old));
-    if old_order != new_order {
-        let names =
-            |order: Vec<&Element>| Some(order.into_iter().map(|item| text_of(std::slice::from_ref(item))).collect());
-        deltas.push(Delta {
-            path: path.clone(),
-            level: Level::Order,
-            before: names(old_order),
-            after: names(new_order),
-        });
-    }
-    for element in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let (before, after) = (old.get(element), new.get(element));
+
+    /// Items that share a key are compared as one leaf.
+    fn groups(&mut self, before: Option<&Group>, after: Option<&Group>, ty: Type) {
         let is_duplicated = before.into_iter().chain(after).any(|group| !group.repeats.is_empty());
         let (before, after) = (before.map(Group::value), after.map(Group::value));
-        path.push(element.clone());
+
         if !is_duplicated {
-            walk(before.as_deref(), after.as_deref(), ty.child(element), path, deltas);
+            self.values(before.as_deref(), after.as_deref(), ty);
         } else if before != after {
-            let (before, after) = (before.map(|v| v.into_owned()), after.map(|v| v.into_owned()));
-            deltas.push(Delta { path: path.clone(), level: Level::Leaf, before, after });
+            self.report(Level::Leaf, before.map(Cow::into_owned), after.map(Cow::into_owned));
         }
-        path.pop();
+    }
+
+    fn order(&mut self, old: &Parts, new: &Parts) {
+        let (before, after) = (order_of_shared(old, new), order_of_shared(new, old));
+        if before != after {
+            self.report(Level::Order, Some(names(&before)), Some(names(&after)));
+        }
+    }
+
+    fn report(&mut self, level: Level, before: Option<Value>, after: Option<Value>) {
+        self.deltas.push(Delta { path: self.path.clone(), level, before, after });
     }
 }
 
-fn order_of_shared<'e>(own: &'e BTreeMap<Element, Group>, other: &BTreeMap<Element, Group>) -> Vec<&'e Element> {
+/// What is absent or null has no parts, and so can be compared with any map or list.
+fn parts_of<'v>(value: Option<&'v Value>, ty: Type) -> Option<Parts<'v>> {
+    match value {
+        None | Some(Value::Null) => Some(Parts::new()),
+        Some(value) => parts(value, ty),
+    }
+}
+
+fn order_of_shared<'e>(own: &'e Parts, other: &Parts) -> Vec<&'e Element> {
     let mut shared: Vec<_> =
         own.iter().filter(|(element, _)| element.is_item() && other.contains_key(element)).collect();
     shared.sort_by_key(|(_, group)| group.position);
     shared.into_iter().map(|(element, _)| element).collect()
+}
+
+fn names(items: &[&Element]) -> Value {
+    items.iter().map(|item| text_of(std::slice::from_ref(item))).collect()
 }

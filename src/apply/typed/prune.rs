@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::field_set;
+use super::paths::field_set;
 use crate::model::field_set::FieldSet;
 use crate::model::path::Element;
 use crate::model::schema::Type;
+use crate::model::value::has_contents;
 
 /// Removes from `merged` what the applier had `before` and nobody, itself included, now `holds`.
 ///
@@ -16,39 +17,61 @@ pub fn prune(merged: &Value, before: &FieldSet, holds: &FieldSet, ty: Type) -> V
     if before.is_empty() {
         return merged.clone();
     }
-    let paths_of = |value: &Value| with_structs(&field_set(value, ty), ty);
-    let (everything, before) = (paths_of(merged), with_structs(before, ty));
-    let untouched = paths_of(&remove(merged, &before, ty));
-    let wanted = remove(merged, &everything.difference(&untouched.union(&with_structs(holds, ty))), ty);
-    remove(merged, &everything.difference(&paths_of(&wanted)).intersection(&before), ty)
+
+    let everything = paths_of(merged, ty);
+    let before = with_structs(before, ty);
+
+    // Take out all that the applier had, and put back what somebody holds.
+    let untouched = paths_of(&remove(merged, &before, ty), ty);
+    let kept = untouched.union(&with_structs(holds, ty));
+    let wanted = remove(merged, &everything.difference(&kept), ty);
+
+    // Of what is then missing, only the applier's own paths go.
+    let missing = everything.difference(&paths_of(&wanted, ty));
+    remove(merged, &missing.intersection(&before), ty)
+}
+
+fn paths_of(value: &Value, ty: Type) -> FieldSet {
+    with_structs(&field_set(value, ty), ty)
 }
 
 /// Makes a member of each struct field that has members below it.
 fn with_structs(set: &FieldSet, ty: Type) -> FieldSet {
-    let child = |(element, below): &(Element, FieldSet)| {
+    let mut children = Vec::with_capacity(set.children().len());
+
+    for (element, below) in set.children() {
         let below = with_structs(below, ty.child(element));
-        (element.clone(), if element.name().is_some_and(|name| ty.declares(name)) { below.with_root() } else { below })
-    };
-    FieldSet::new(set.is_member(), set.children().iter().map(child).collect())
+        let is_struct_field = element.name().is_some_and(|name| ty.declares(name));
+        children.push((element.clone(), if is_struct_field { below.with_root() } else { below }));
+    }
+
+    FieldSet::new(set.is_member(), children)
 }
 
 /// A map or list that loses all its contents becomes null, as on the server.
 fn remove(value: &Value, doomed: &FieldSet, ty: Type) -> Value {
-    let survivor = |element: Element, value: &Value| {
-        let doomed = doomed.child(&element);
-        (!doomed.is_member()).then(|| remove(value, doomed, ty.child(&element)))
-    };
+    if doomed.children().is_empty() {
+        return value.clone();
+    }
+
     let rest: Value = match value {
-        _ if doomed.children().is_empty() => return value.clone(),
-        Value::Object(fields) => {
-            fields.iter().filter_map(|(name, v)| Some((name, survivor(Element::field(name), v)?))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(name, field)| Some((name, survivor(&Element::field(name), field, doomed, ty)?)))
+            .collect(),
         Value::Array(items) if let Some(naming) = ty.naming() => items
             .iter()
             .enumerate()
-            .filter_map(|(at, item)| survivor(naming.element(item, at, ty.item()), item))
+            .filter_map(|(position, item)| survivor(&naming.element(item, position, ty.item()), item, doomed, ty))
             .collect(),
         _ => return value.clone(),
     };
-    if crate::model::value::has_contents(&rest) { rest } else { Value::Null }
+
+    if has_contents(&rest) { rest } else { Value::Null }
+}
+
+/// What is left of the part `element` of a value, given the paths that are doomed in that value.
+fn survivor(element: &Element, part: &Value, doomed: &FieldSet, parent: Type) -> Option<Value> {
+    let doomed = doomed.child(element);
+    (!doomed.is_member()).then(|| remove(part, doomed, parent.child(element)))
 }

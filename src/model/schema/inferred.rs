@@ -1,7 +1,9 @@
 //! A stand-in schema for a kind that has none: what the object's own entries reveal.
 
+use super::naming::Naming;
+use super::place::{ANY_OBJECT, Type};
 use super::shape::{ListShape, MapShape, Shape};
-use super::{ANY_OBJECT, BUILT_IN, Naming, Type};
+use super::table::BUILT_IN;
 use crate::model::entry::Entry;
 use crate::model::field_set::FieldSet;
 
@@ -22,15 +24,9 @@ impl Inferred {
 
 fn learn(shape: &mut Shape, set: &FieldSet) {
     if matches!(shape, Shape::Unknown) && !set.children().is_empty() {
-        *shape = match Naming::shown_by(set.children().iter().map(|(step, _)| step), None) {
-            Some(Naming::Key(keys)) => Shape::List(Box::new(ListShape {
-                keys: keys.into_iter().map(String::from).collect(),
-                ..ListShape::default()
-            })),
-            Some(naming) => Shape::List(Box::new(ListShape { set: naming == Naming::Value, ..ListShape::default() })),
-            None => Shape::Map(Box::new(MapShape { values: Some(Shape::Unknown), ..MapShape::default() })),
-        };
+        *shape = collection_shown_by(set);
     }
+
     for (step, below) in set.children() {
         match (&mut *shape, step.name()) {
             (Shape::Map(map), Some(name)) => learn(map.fields.entry(name.into()).or_default(), below),
@@ -38,4 +34,20 @@ fn learn(shape: &mut Shape, set: &FieldSet) {
             _ => {}
         }
     }
+}
+
+/// The map or list whose parts `set` names, with nothing known of those parts.
+fn collection_shown_by(set: &FieldSet) -> Shape {
+    let steps = set.children().iter().map(|(step, _)| step);
+    let Some(naming) = Naming::shown_by(steps, None) else {
+        return Shape::Map(Box::new(MapShape { values: Some(Shape::Unknown), ..MapShape::default() }));
+    };
+
+    let mut list = ListShape::default();
+    match naming {
+        Naming::Key(keys) => list.keys = keys.into_iter().map(String::from).collect(),
+        Naming::Value => list.set = true,
+        Naming::Index => {}
+    }
+    Shape::List(Box::new(list))
 }

@@ -1,12 +1,12 @@
 //! How a list's items get the path elements that name them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::Type;
+use super::place::Type;
 use crate::model::path::Element;
 
 /// How the items of a granular list are told apart.
@@ -17,45 +17,71 @@ pub enum Naming {
     Index,
 }
 
+impl Type<'_> {
+    /// How this list's items are named, unless it is atomic or unknown.
+    pub fn naming(self) -> Option<Naming> {
+        let list = self.list()?;
+        if list.set {
+            return Some(Naming::Value);
+        }
+
+        let keys: Vec<_> = list.keys.iter().map(CompactString::from).collect();
+        (!keys.is_empty()).then_some(Naming::Key(keys))
+    }
+
+    /// The step to an item of this list: its name, or its position if the list is atomic.
+    pub fn element_of(self, item: &Value, position: usize) -> Element {
+        self.naming().unwrap_or(Naming::Index).element(item, position, self.item())
+    }
+}
+
 impl Naming {
     /// The naming that recorded steps show. The server wrote them, so they outrank `schema`,
     /// which only adds the key fields that they all omit.
     pub fn shown_by<'e>(steps: impl IntoIterator<Item = &'e Element>, schema: Option<Naming>) -> Option<Naming> {
-        let mut names: Vec<CompactString> = Vec::new();
-        let mut other = None;
+        let mut key_fields: Vec<CompactString> = Vec::new();
+        let mut keyless = None;
+
         for step in steps {
             match step {
                 Element::Key(key) => {
                     for (name, _) in key.iter() {
-                        if !names.contains(name) {
-                            names.push(name.clone());
+                        if !key_fields.contains(name) {
+                            key_fields.push(name.clone());
                         }
                     }
                 }
-                Element::Value(_) => other = Some(Self::Value),
-                Element::Index(_) => other = other.or(Some(Self::Index)),
+                Element::Value(_) => keyless = Some(Self::Value),
+                Element::Index(_) => keyless = keyless.or(Some(Self::Index)),
                 Element::Field(_) | Element::Unknown(_) => {}
             }
         }
-        match schema {
-            Some(Self::Key(keys)) if other != Some(Self::Value) && names.iter().all(|n| keys.contains(n)) => {
-                Some(Self::Key(keys))
-            }
-            _ if !names.is_empty() => Some(Self::Key(names)),
-            Some(Self::Value) => schema,
-            _ => other,
+
+        let schema_agrees = match &schema {
+            Some(Self::Key(keys)) => keyless != Some(Self::Value) && key_fields.iter().all(|name| keys.contains(name)),
+            Some(Self::Value) => key_fields.is_empty(),
+            Some(Self::Index) | None => false,
+        };
+        if schema_agrees {
+            return schema;
         }
+
+        if key_fields.is_empty() { keyless } else { Some(Self::Key(key_fields)) }
     }
 
     /// The items grouped by name, with their positions. A group of several is a duplicated key.
     pub fn group<'v>(&self, items: &'v [Value], item_type: Type) -> BTreeMap<Element, Group<'v>> {
         let mut groups = BTreeMap::<_, Group>::new();
+
         for (position, item) in items.iter().enumerate() {
-            groups
-                .entry(self.element(item, position, item_type))
-                .and_modify(|group| group.repeats.extend((*self != Self::Value).then_some(item)))
-                .or_insert(Group { position, first: item, repeats: Vec::new() });
+            match groups.entry(self.element(item, position, item_type)) {
+                btree_map::Entry::Vacant(slot) => _ = slot.insert(Group { position, first: item, repeats: Vec::new() }),
+                // A member that is listed twice is still one member of its set.
+                btree_map::Entry::Occupied(_) if *self == Self::Value => {}
+                btree_map::Entry::Occupied(group) => group.into_mut().repeats.push(item),
+            }
         }
+
         groups
     }
 

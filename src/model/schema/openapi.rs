@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::shape::{ListShape, MapShape, Shape};
+use super::shape::{ListShape, MapShape, PatchStrategy, Shape};
 
 /// Definitions with these prefixes are Go types; all others are custom resources.
 const BUILT_IN: [&str; 4] = [
@@ -19,32 +19,82 @@ const BUILT_IN: [&str; 4] = [
 
 /// Where documents define the same name, the first one wins.
 pub fn table(documents: &[Value]) -> String {
-    let mut definitions = BTreeMap::new();
-    for document in documents.iter().rev() {
-        let schemas = document["components"]["schemas"].as_object().or(document["definitions"].as_object());
-        definitions.extend(schemas.into_iter().flatten().map(|(name, schema)| (name.as_str(), schema)));
-    }
+    let definitions = definitions(documents);
     let mut reducer = Reducer { definitions: &definitions, pending: Vec::new() };
-    let mut lines = BTreeMap::new();
+    let mut shapes = BTreeMap::new();
+
     for (name, schema) in &definitions {
-        let Some([kind]) = schema["x-kubernetes-group-version-kind"].as_array().map(Vec::as_slice) else { continue };
-        if schema["properties"]["metadata"].to_string().contains("ListMeta") {
-            continue;
+        if let Some(kind) = kind_of(schema) {
+            let shape = if is_go_type(name) { reducer.reference(name) } else { reducer.shape(schema) };
+            shapes.insert(kind, shape);
         }
-        let parts = ["group", "version", "kind"].map(|part| kind[part].as_str().unwrap_or_default());
-        let shape = if short_name(name) == *name { reducer.shape(schema) } else { reducer.reference(name) };
-        lines.insert(parts.join("/").trim_start_matches('/').to_string(), shape);
     }
+
     while let Some(name) = reducer.pending.pop() {
-        if let Some(schema) = definitions.get(name).filter(|_| !lines.contains_key(short_name(name))) {
-            lines.insert(short_name(name).into(), reducer.shape(schema));
+        if let Some(schema) = definitions.get(name)
+            && !shapes.contains_key(short_name(name))
+        {
+            shapes.insert(short_name(name).into(), reducer.shape(schema));
         }
     }
-    let line = |(name, shape)| Some(format!("{name}\t{}\n", serde_json::to_string(&shape).ok()?));
-    lines.into_iter().filter_map(line).collect()
+
+    shapes.iter().filter_map(|(name, shape)| line(name, shape)).collect()
 }
 
-fn short_name(name: &str) -> &str {
+/// The schemas of all documents, by their full names.
+pub fn definitions(documents: &[Value]) -> BTreeMap<&str, &Value> {
+    let mut definitions = BTreeMap::new();
+
+    for document in documents {
+        let schemas = document["components"]["schemas"].as_object().or(document["definitions"].as_object());
+        for (name, schema) in schemas.into_iter().flatten() {
+            definitions.entry(name.as_str()).or_insert(schema);
+        }
+    }
+
+    definitions
+}
+
+/// `apps/v1/Deployment`, if `schema` describes one kind of object, and not a list of them.
+pub fn kind_of(schema: &Value) -> Option<String> {
+    let [kind] = schema["x-kubernetes-group-version-kind"].as_array()?.as_slice() else { return None };
+    if schema["properties"]["metadata"].to_string().contains("ListMeta") {
+        return None;
+    }
+
+    let parts = ["group", "version", "kind"].map(|part| kind[part].as_str().unwrap_or_default());
+    Some(parts.join("/").trim_start_matches('/').to_string())
+}
+
+/// The full name of the definition that `schema` refers to.
+pub fn referent(schema: &Value) -> Option<&str> {
+    let target = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str())?;
+    target.rsplit('/').next()
+}
+
+fn line(name: &str, shape: &Shape) -> Option<String> {
+    let json = serde_json::to_string(shape).ok()?;
+    Some(format!("{name}\t{json}\n"))
+}
+
+fn is_go_type(name: &str) -> bool {
+    short_name(name) != name
+}
+
+fn patch_strategy(field: &Value) -> PatchStrategy {
+    let strategies = field["x-kubernetes-patch-strategy"].as_str().unwrap_or_default();
+    let has = |wanted| strategies.split(',').any(|strategy| strategy == wanted);
+
+    PatchStrategy {
+        merge: has("merge"),
+        key: field["x-kubernetes-patch-merge-key"].as_str().map(String::from),
+        retain_keys: has("retainKeys"),
+        replace: has("replace"),
+    }
+}
+
+/// The name under which a table lists a definition.
+pub fn short_name(name: &str) -> &str {
     BUILT_IN.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
@@ -69,30 +119,33 @@ impl<'a> Reducer<'a> {
     }
 
     fn shape(&mut self, schema: &'a Value) -> Shape {
-        if let Some(target) = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str()) {
-            let name = target.rsplit('/').next().unwrap_or(target);
-            // A field can overrule its type, as a volume's granular `claimRef` does.
-            if let Some(grain) = schema["x-kubernetes-map-type"].as_str()
-                && let Some(definition) = self.definitions.get(name).filter(|_| short_name(name) != name)
-                && let Shape::Map(map) = self.map(definition)
-            {
-                return Shape::Map(Box::new(MapShape { atomic: grain == "atomic", ..*map }));
-            }
-            return self.reference(name);
+        if let Some(name) = referent(schema) {
+            return self.overruled(name, schema).unwrap_or_else(|| self.reference(name));
         }
+
         match schema["type"].as_str() {
-            Some("array") => self.list(schema),
-            Some("object") => self.map(schema),
+            Some("array") => Shape::List(Box::new(self.list(schema))),
+            Some("object") => Shape::Map(Box::new(self.map(schema))),
             Some("string") if schema["format"] == "byte" => Shape::Bytes,
             Some(_) => Shape::Scalar,
             None if schema["x-kubernetes-int-or-string"] == true => Shape::Scalar,
-            None if schema["properties"].is_object() => self.map(schema),
+            None if schema["properties"].is_object() => Shape::Map(Box::new(self.map(schema))),
             None => Shape::Free,
         }
     }
 
-    fn map(&mut self, schema: &'a Value) -> Shape {
+    /// A field can overrule how its type is owned, as a volume's granular `claimRef` does.
+    fn overruled(&mut self, name: &str, field: &Value) -> Option<Shape> {
+        let grain = field["x-kubernetes-map-type"].as_str()?;
+        let definition = self.definitions.get(name).filter(|_| is_go_type(name))?;
+
+        let map = MapShape { atomic: grain == "atomic", ..self.map(definition) };
+        Some(Shape::Map(Box::new(map)))
+    }
+
+    fn map(&mut self, schema: &'a Value) -> MapShape {
         let mut map = MapShape { atomic: schema["x-kubernetes-map-type"] == "atomic", ..MapShape::default() };
+
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let shape = self.shape(field);
             // On a Go struct, a default of `{}` only says that the field is no pointer.
@@ -100,33 +153,41 @@ impl<'a> Reducer<'a> {
                 map.defaults.insert(name.clone(), field["default"].clone());
             }
             map.fields.insert(name.clone(), shape);
+
+            let strategy = patch_strategy(field);
+            if strategy != PatchStrategy::PLAIN {
+                map.patches.insert(name.clone(), strategy);
+            }
         }
+
         let others = &schema["additionalProperties"];
         if others.is_object() {
             map.values = Some(self.shape(others));
         } else if map.fields.is_empty() || *others == true || schema["x-kubernetes-preserve-unknown-fields"] == true {
             map.values = Some(Shape::Free);
         }
-        Shape::Map(Box::new(map))
+
+        map
     }
 
-    fn list(&mut self, schema: &'a Value) -> Shape {
+    fn list(&mut self, schema: &'a Value) -> ListShape {
         let mut list = ListShape { item: self.shape(&schema["items"]), ..ListShape::default() };
-        let merges = schema["x-kubernetes-patch-strategy"].as_str().is_some_and(|how| how.contains("merge"));
-        let name = |key: &Value| key.as_str().map(String::from);
+        let strategy = patch_strategy(schema);
+
         match schema["x-kubernetes-list-type"].as_str() {
             Some("map") => {
-                list.keys =
-                    schema["x-kubernetes-list-map-keys"].as_array().into_iter().flatten().filter_map(name).collect();
+                let keys = schema["x-kubernetes-list-map-keys"].as_array().into_iter().flatten();
+                list.keys = keys.filter_map(Value::as_str).map(String::from).collect();
             }
             Some("set") => list.set = true,
             // Older servers mark keyed lists and sets only for strategic merge.
-            None if merges => {
-                list.keys.extend(name(&schema["x-kubernetes-patch-merge-key"]));
+            None if strategy.merge => {
+                list.keys.extend(strategy.key);
                 list.set = list.keys.is_empty();
             }
             _ => {}
         }
-        Shape::List(Box::new(list))
+
+        list
     }
 }

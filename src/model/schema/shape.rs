@@ -1,4 +1,4 @@
-//! The markers that decide how a value is owned and compared, as a schema table stores them.
+//! The markers that decide how a value is owned, compared and patched, as a schema table stores them.
 
 use std::collections::BTreeMap;
 
@@ -34,6 +34,9 @@ pub struct MapShape {
     pub fields: BTreeMap<String, Shape>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub defaults: Map<String, Value>,
+    /// The fields that a strategic merge patch does not treat in the plain way.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub patches: BTreeMap<String, PatchStrategy>,
     /// The shape under every other key, if other keys are allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<Shape>,
@@ -48,4 +51,27 @@ pub struct ListShape {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub set: bool,
     pub item: Shape,
+}
+
+/// How a strategic merge patch treats a field. It is independent of how the field is owned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PatchStrategy {
+    /// The list merges item by item.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merge: bool,
+    /// The one field that tells its items apart. Scalars have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The map, or each item of the list, loses the keys that the manifest lacks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub retain_keys: bool,
+    /// The map is sent and stored whole.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replace: bool,
+}
+
+impl PatchStrategy {
+    /// A map merges by key, and a list is replaced.
+    pub const PLAIN: Self = Self { merge: false, key: None, retain_keys: false, replace: false };
 }

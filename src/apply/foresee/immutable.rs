@@ -1,0 +1,155 @@
+//! The fields that cannot be changed once an object exists.
+
+use serde_json::Value;
+
+use super::fault::{Fault, Rule};
+use crate::apply::{stored, typed};
+use crate::model::object::Object;
+use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
+use crate::model::value::{is_zero, same};
+
+/// Some fields of one kind, each with all that is below it.
+struct Lock {
+    group: &'static str,
+    kind: &'static str,
+    /// Field names with dots between them.
+    fields: &'static [&'static str],
+    when: LockedWhen,
+}
+
+/// A condition on the object as it is before the write.
+enum LockedWhen {
+    Always,
+    /// The field may be set once.
+    Set,
+    /// The object says `immutable: true`.
+    Sealed,
+    /// A Job that is suspended may have parts of its template changed, more of them in each release.
+    Running,
+    /// An indexed Job may be resized.
+    NotIndexed,
+    /// All but the few fields that a Pod lets change.
+    FixedInPod,
+}
+
+const fn lock(group: &'static str, kind: &'static str, when: LockedWhen, fields: &'static [&'static str]) -> Lock {
+    Lock { group, kind, fields, when }
+}
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+const LOCKS: &[Lock] = {
+    use LockedWhen::{Always, FixedInPod, NotIndexed, Running, Sealed, Set};
+    &[
+        lock("", "ConfigMap", Sealed, &["binaryData", "data", "immutable"]),
+        lock("", "PersistentVolume", Always, &["spec.hostPath", "spec.nfs", "spec.volumeMode"]),
+        lock("", "PersistentVolumeClaim", Always, &["spec.accessModes", "spec.selector", "spec.volumeMode"]),
+        lock("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
+        lock("", "Pod", FixedInPod, &["spec"]),
+        lock("", "Secret", Always, &["type"]),
+        lock("", "Secret", Sealed, &["data", "immutable"]),
+        lock("", "Service", Set, &["spec.clusterIP"]),
+        lock("apps", "DaemonSet", Always, &["spec.selector"]),
+        lock("apps", "Deployment", Always, &["spec.selector"]),
+        lock("apps", "ReplicaSet", Always, &["spec.selector"]),
+        lock("apps", "StatefulSet", Always, &["spec.podManagementPolicy", "spec.selector"]),
+        lock("apps", "StatefulSet", Always, &["spec.serviceName", "spec.volumeClaimTemplates"]),
+        lock("batch", "Job", Always, &["spec.completionMode", "spec.selector"]),
+        lock("batch", "Job", NotIndexed, &["spec.completions"]),
+        lock("batch", "Job", Running, &["spec.template"]),
+        lock("discovery.k8s.io", "EndpointSlice", Always, &["addressType"]),
+        lock("networking.k8s.io", "IngressClass", Always, &["spec.controller"]),
+        lock("node.k8s.io", "RuntimeClass", Always, &["handler"]),
+        lock(RBAC, "ClusterRoleBinding", Always, &["roleRef"]),
+        lock(RBAC, "RoleBinding", Always, &["roleRef"]),
+        lock("scheduling.k8s.io", "PriorityClass", Always, &["preemptionPolicy", "value"]),
+        lock("storage.k8s.io", "CSIDriver", Always, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        lock("storage.k8s.io", "StorageClass", Always, &["parameters", "provisioner"]),
+        lock("storage.k8s.io", "StorageClass", Always, &["reclaimPolicy", "volumeBindingMode"]),
+    ]
+};
+
+/// Whether the server refuses every change of the value at `path`.
+pub fn is_immutable(object: &Object, path: &Path) -> bool {
+    locks_of(object).any(|lock| lock.holds(object, path))
+}
+
+/// The immutable fields in which `after` differs from `before`. Of a part that came or went, only the part.
+pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<Fault> {
+    let mut locked = locks_of(before).flat_map(|lock| lock.fields);
+    let is_untouched = locked.all(|field| same(value_at(&before.body, field), value_at(&after.body, field)));
+    let gives_up_address = after.id.is_core("Service") && after.body["spec"]["type"] == "ExternalName";
+    if is_untouched || gives_up_address {
+        return Vec::new();
+    }
+
+    let mut faults: Vec<Fault> = Vec::new();
+    for delta in typed::compare(&comparable(before, ty), &comparable(after, ty), ty) {
+        let is_covered = faults.last().is_some_and(|fault| delta.path.starts_with(&fault.path));
+        if !is_covered && is_immutable(before, &delta.path) {
+            faults.push(Fault { path: delta.path, rule: Rule::Immutable });
+        }
+    }
+
+    faults
+}
+
+fn locks_of(object: &Object) -> impl Iterator<Item = &'static Lock> {
+    LOCKS.iter().filter(|lock| lock.kind == object.id.kind && lock.group == object.id.group())
+}
+
+impl Lock {
+    fn holds(&self, object: &Object, path: &Path) -> bool {
+        let Some(field) = self.fields.iter().find(|field| is_at_or_below(path, field)) else { return false };
+        let spec = &object.body["spec"];
+
+        match self.when {
+            LockedWhen::Always => true,
+            LockedWhen::Set => !is_zero(value_at(&object.body, field)),
+            LockedWhen::Sealed => object.body["immutable"] == true,
+            LockedWhen::Running => spec["suspend"] != true,
+            LockedWhen::NotIndexed => spec["completionMode"] != "Indexed",
+            LockedWhen::FixedInPod => !may_change_in_pod(spec, path),
+        }
+    }
+}
+
+fn may_change_in_pod(spec: &Value, path: &Path) -> bool {
+    match path.name_at(1) {
+        None | Some("activeDeadlineSeconds" | "schedulingGates" | "tolerations") => true,
+        Some("containers" | "initContainers") => path.name_at(3) == Some("image"),
+        Some("affinity" | "nodeSelector") => spec["schedulingGates"].is_array(),
+        Some("terminationGracePeriodSeconds") => spec["terminationGracePeriodSeconds"].as_i64() < Some(0),
+        Some(_) => false,
+    }
+}
+
+fn is_at_or_below(path: &[Element], field: &str) -> bool {
+    let mut steps = path.iter();
+    field.split('.').all(|name| steps.next().and_then(Element::name) == Some(name))
+}
+
+fn value_at<'v>(object: &'v Value, field: &str) -> &'v Value {
+    field.split('.').fold(object, |value, name| &value[name])
+}
+
+/// The object with one spelling for each value. Fields that are newer than our tables are left out,
+/// since they may have defaults that we do not know.
+fn comparable(object: &Object, ty: Type) -> Value {
+    let mut body = object.body.clone();
+    drop_unknown_fields(&mut body, Type::built_in(&object.id.api_version, &object.id.kind));
+    stored::normalise(&mut body, ty);
+    body
+}
+
+fn drop_unknown_fields(value: &mut Value, ty: Type) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !ty.rules_out(name));
+            fields.iter_mut().for_each(|(name, field)| drop_unknown_fields(field, ty.field(name)));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_unknown_fields(item, ty.item())),
+        _ => {}
+    }
+}

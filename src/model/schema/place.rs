@@ -1,0 +1,184 @@
+//! A place in a schema, and what is known of the value that stands there.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use compact_str::format_compact;
+use serde_json::{Map, Value};
+
+use super::shape::{ListShape, MapShape, PatchStrategy, Shape};
+use super::table::{BUILT_IN, Table};
+use crate::model::path::Element;
+
+/// All that is certain of an unknown kind: it has ordinary metadata.
+pub(super) static ANY_OBJECT: LazyLock<Shape> = LazyLock::new(|| {
+    let fields = BTreeMap::from([("metadata".into(), Shape::Named("meta.v1.ObjectMeta".into()))]);
+    Shape::Map(Box::new(MapShape { fields, values: Some(Shape::Unknown), ..MapShape::default() }))
+});
+
+/// How a map or list is owned.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Grain {
+    Atomic,
+    Granular,
+    Unknown,
+}
+
+/// A place in a schema.
+#[derive(Clone, Copy)]
+pub struct Type<'a> {
+    table: &'a Table,
+    shape: &'a Shape,
+    /// The nearest Go type at or above this place, with its package. Free content has none.
+    go_type: Option<&'a str>,
+    /// Whether this place is that Go type itself.
+    is_named: bool,
+}
+
+impl Table {
+    pub fn kind(&self, api_version: &str, kind: &str) -> Option<Type<'_>> {
+        let shape = self.get(&format_compact!("{api_version}/{kind}"))?;
+        Some(Type::root(self, shape))
+    }
+}
+
+impl Type<'static> {
+    /// The type of a kind as far as it is known without asking a server.
+    pub fn built_in(api_version: &str, kind: &str) -> Self {
+        BUILT_IN.kind(api_version, kind).unwrap_or_else(|| Type::root(&BUILT_IN, &ANY_OBJECT))
+    }
+}
+
+impl<'a> Type<'a> {
+    pub(super) fn root(table: &'a Table, shape: &'a Shape) -> Self {
+        Self { table, shape, go_type: None, is_named: false }.to(shape)
+    }
+
+    fn to(self, shape: &'a Shape) -> Self {
+        match shape {
+            Shape::Named(name) => {
+                let shape = self.table.get(name).unwrap_or(&Shape::Unknown);
+                Self { shape, go_type: Some(name), is_named: true, ..self }
+            }
+            Shape::Free | Shape::Opaque => Self { shape, go_type: None, is_named: false, ..self },
+            _ => Self { shape, is_named: false, ..self },
+        }
+    }
+
+    pub fn shape(self) -> &'a Shape {
+        self.shape
+    }
+
+    /// The Go type's name, such as `PodSpec`.
+    pub fn name(self) -> Option<&'a str> {
+        self.qualified_name()?.rsplit('.').next()
+    }
+
+    /// The Go type's name with its package, such as `core.v1.PodSpec`.
+    pub fn qualified_name(self) -> Option<&'a str> {
+        self.go_type.filter(|_| self.is_named)
+    }
+
+    /// Whether this is a plain map, list or scalar of the Go type with this qualified name.
+    pub fn is_inside(self, go_type: &str) -> bool {
+        !self.is_named && self.go_type == Some(go_type)
+    }
+
+    /// Whether the server decodes this into a Go type, and so normalises it. Custom resources keep their text.
+    pub fn is_native(self) -> bool {
+        self.go_type.is_some()
+    }
+
+    pub fn is_unknown(self) -> bool {
+        matches!(self.shape, Shape::Unknown) || std::ptr::eq(self.shape, &*ANY_OBJECT)
+    }
+
+    fn map(self) -> Option<&'a MapShape> {
+        if let Shape::Map(map) = self.shape { Some(map) } else { None }
+    }
+
+    pub(super) fn list(self) -> Option<&'a ListShape> {
+        if let Shape::List(list) = self.shape { Some(list) } else { None }
+    }
+
+    pub fn field(self, name: &str) -> Self {
+        let Some(map) = self.map() else { return self.any_content() };
+        let shape = map.fields.get(name).or(map.values.as_ref());
+        self.to(shape.unwrap_or(&Shape::Unknown))
+    }
+
+    pub fn item(self) -> Self {
+        self.list().map_or_else(|| self.any_content(), |list| self.to(&list.item))
+    }
+
+    fn any_content(self) -> Self {
+        self.to(if self.takes_any_content() { self.shape } else { &Shape::Unknown })
+    }
+
+    /// Whether any JSON may stand here, and is stored as it was sent.
+    pub fn takes_any_content(self) -> bool {
+        matches!(self.shape, Shape::Free | Shape::Opaque)
+    }
+
+    pub fn child(self, element: &Element) -> Self {
+        element.name().map_or_else(|| self.item(), |name| self.field(name))
+    }
+
+    pub fn at(self, path: &[Element]) -> Self {
+        path.iter().fold(self, Self::child)
+    }
+
+    /// Whether `name` is a field of a struct, as opposed to a key of a free-form map.
+    pub fn declares(self, name: &str) -> bool {
+        self.map().is_some_and(|map| map.fields.contains_key(name))
+    }
+
+    /// Whether this is a struct in which `name` is no field.
+    pub fn rules_out(self, name: &str) -> bool {
+        self.map().is_some_and(|map| map.values.is_none() && !map.fields.contains_key(name))
+    }
+
+    /// Whether only a map, or only a list, may stand here.
+    pub fn is_typed_collection(self) -> bool {
+        matches!(self.shape, Shape::Map(_) | Shape::List(_))
+    }
+
+    /// A map whose keys the user chooses, such as labels.
+    pub fn is_free_form_map(self) -> bool {
+        self.map().is_some_and(|map| map.fields.is_empty() && !matches!(map.values, Some(Shape::Free)))
+    }
+
+    pub fn defaults(self) -> Option<&'a Map<String, Value>> {
+        self.map().map(|map| &map.defaults)
+    }
+
+    /// How `value`, a map or a list, is owned here.
+    pub fn grain(self, value: &Value) -> Grain {
+        let granular = match (self.shape, value) {
+            (Shape::Unknown, _) => return Grain::Unknown,
+            (Shape::Map(map), Value::Object(_)) => !map.atomic,
+            (Shape::List(list), Value::Array(_)) => list.set || !list.keys.is_empty(),
+            (Shape::Free, Value::Object(_)) => true,
+            _ => false,
+        };
+        if granular { Grain::Granular } else { Grain::Atomic }
+    }
+
+    /// How a strategic merge patch treats the field `name`.
+    pub fn patch_strategy(self, name: &str) -> &'a PatchStrategy {
+        self.map().and_then(|map| map.patches.get(name)).unwrap_or(&PatchStrategy::PLAIN)
+    }
+
+    /// Whether every field of `value` has a known type.
+    pub fn covers(self, value: &Value) -> bool {
+        if self.is_unknown() {
+            return false;
+        }
+
+        match value {
+            Value::Object(fields) => fields.iter().all(|(name, child)| self.field(name).covers(child)),
+            Value::Array(items) => items.iter().all(|item| self.item().covers(item)),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Tables with one line for each name: the name, a tab, and JSON.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use compact_str::{CompactString, format_compact};
+use serde::de::DeserializeOwned;
+
+use super::shape::Shape;
+
+pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("built_in.tsv").into()));
+
+/// The shapes of kinds and named types, as [`openapi`](super::openapi) writes them.
+pub type Table = LazyLines<Shape>;
+
+/// A line is parsed when it is first used, to keep start-up short.
+pub struct LazyLines<T> {
+    text: Cow<'static, str>,
+    lines: HashMap<CompactString, (Range<usize>, OnceLock<T>)>,
+}
+
+impl<T: DeserializeOwned + Default> LazyLines<T> {
+    pub fn new(text: Cow<'static, str>) -> Self {
+        let mut lines = HashMap::new();
+        let mut start = 0;
+
+        for line in text.split_inclusive('\n') {
+            let end = start + line.len();
+            if let Some((name, json)) = line.split_once('\t') {
+                lines.insert(name.into(), (end - json.len()..end, OnceLock::new()));
+            }
+            start = end;
+        }
+
+        Self { text, lines }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&T> {
+        let (range, parsed) = self.lines.get(name)?;
+        Some(parsed.get_or_init(|| serde_json::from_str(&self.text[range.clone()]).unwrap_or_default()))
+    }
+}
+
+/// The built-in kind that `kind` names when case is ignored.
+pub fn built_in_spelling(api_version: &str, kind: &str) -> Option<&'static str> {
+    let wanted = format_compact!("{api_version}/{kind}");
+    let name = match BUILT_IN.lines.get_key_value(&wanted) {
+        Some((exact, _)) => exact,
+        None => BUILT_IN.lines.keys().find(|name| name.eq_ignore_ascii_case(&wanted))?,
+    };
+    name.rsplit('/').next()
+}

@@ -1,0 +1,158 @@
+//! Random applies, by real kubectl and by the engine. `OWNERS_TEST_PATCHES` says how many.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::samples::{KINDS, blank_a_field, manifest};
+use super::server::{Outcome, Server};
+use super::support::{content, object, settled, type_of, yaml};
+use crate::apply::foresee::{self, Fault};
+use crate::apply::three_way::{ClientPatch, PatchKind};
+use crate::apply::{stored, typed};
+use crate::model::object::LAST_APPLIED;
+
+const GADGETS: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: gadgets.engine.example.com}
+spec:
+  group: engine.example.com
+  scope: Namespaced
+  names: {kind: Gadget, plural: gadgets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+";
+
+struct History {
+    original: Value,
+    /// As it is created: an unrelated manifest stands for any number of hand edits.
+    edited: Value,
+    modified: Value,
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn client_side_patches_and_their_results_are_those_of_kubectl() {
+    let server = Server::new("patches");
+    server.kubectl(&["apply"], &yaml(GADGETS));
+    server.kubectl(&["wait", "--for=condition=Established"], &yaml(GADGETS));
+
+    let histories: Vec<_> = (0..count()).map(|seed| history(&server, seed)).collect();
+    let edited: Vec<_> = histories.iter().map(|history| history.edited.clone()).collect();
+    let mut refused = 0;
+
+    for (history, live) in histories.iter().zip(server.create_all(&edited)) {
+        let real = server.kubectl(&["apply", "--dry-run=server", "-v=10"], &history.modified);
+        let story = format!("original {}\nlive {}\nmodified {}", history.original, content(&live), history.modified);
+
+        let ty = type_of(&live);
+        let kind = if ty.is_native() { PatchKind::Strategic } else { PatchKind::Merge };
+        let modified = annotated(&history.modified, &history.modified);
+        let patch = ClientPatch::three_way(kind, &recorded(&history.original), &modified, &live, ty);
+        assert_eq!(patch.as_ref().ok().map(|patch| patch.body.clone()), patch_sent(&real), "{story}");
+
+        let error = real.stderr.rsplit("\nI").next().unwrap();
+        match (predict(patch, &live), &real.printed) {
+            (Ok(predicted), Some(stored)) => assert_same_but_for_allocations(&predicted, stored, &story),
+            (Err(_), None) => refused += 1,
+            (predicted, _) => panic!("{story}\npredicted {predicted:?}\nbut {error}"),
+        }
+    }
+
+    println!("{} patches agree, of which {refused} were refused as foreseen", histories.len());
+    assert!(refused < histories.len() / 2);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn server_side_merges_order_lists_as_the_server_does() {
+    let server = Server::new("merges");
+    let deployment = |seed| server.placed(&manifest("Deployment", &mut Rng::with_seed(seed as u64)), seed / 2);
+    let created: Vec<_> = (0..count() / 2).map(|number| deployment(2 * number)).collect();
+    let mut compared = 0;
+
+    for (number, live) in server.create_all(&created).iter().enumerate() {
+        let applied = deployment(2 * number + 1);
+        let arguments = ["apply", "--server-side", "--force-conflicts", "--field-manager=test", "--dry-run=server"];
+        let real = server.kubectl(&arguments, &applied);
+
+        let ty = type_of(live);
+        let predicted = settled(&typed::merge(live, &applied, ty), Some(live));
+        let mut faults = foresee::in_result(Some(&object(live)), &predicted, ty);
+        faults.extend(foresee::in_manifest(&applied, ty));
+        assert_eq!(faults.is_empty(), real.printed.is_some(), "{live}\n{applied}\n{faults:?}\n{}", real.stderr);
+
+        if let Some(stored) = real.printed {
+            assert_same_but_for_allocations(&predicted.body, &stored, &format!("{live}\n{applied}"));
+            compared += 1;
+        }
+    }
+
+    println!("{} merges agree, of which {compared} were stored", created.len());
+    assert!(compared > 0);
+}
+
+fn count() -> usize {
+    std::env::var("OWNERS_TEST_PATCHES").map_or(40, |count| count.parse().unwrap())
+}
+
+fn history(server: &Server, seed: usize) -> History {
+    let rng = &mut Rng::with_seed(seed as u64);
+    let [mut original, mut edited, mut modified] =
+        [(); 3].map(|()| server.placed(&manifest(KINDS[seed % KINDS.len()], rng), seed));
+
+    match rng.u8(..4) {
+        0 => edited = original.clone(),
+        1 => modified = original.clone(),
+        _ => {}
+    }
+    for manifest in [&mut original, &mut modified] {
+        if rng.bool() {
+            blank_a_field(manifest, rng);
+        }
+    }
+
+    History { edited: annotated(&edited, &original), original, modified }
+}
+
+/// A manifest as kubectl records it.
+fn recorded(manifest: &Value) -> Value {
+    let mut recorded = manifest.clone();
+    recorded["metadata"]["annotations"] = json!({});
+    recorded
+}
+
+fn annotated(object: &Value, last_applied: &Value) -> Value {
+    let mut annotated = object.clone();
+    annotated["metadata"]["annotations"] = json!({LAST_APPLIED: format!("{}\n", recorded(last_applied))});
+    annotated
+}
+
+/// The patch in kubectl's log. It is empty if kubectl succeeded without sending one.
+fn patch_sent(outcome: &Outcome) -> Option<Value> {
+    let mut bodies = outcome.stderr.split("\"Request Body\" body=").skip(1);
+    let sent = bodies.find_map(|logged| match logged.strip_prefix("<") {
+        Some(block) => serde_json::from_str(block.lines().nth(1)?).ok(),
+        None => serde_json::from_str(&serde_json::from_str::<String>(logged.lines().next()?).ok()?).ok(),
+    });
+
+    sent.or_else(|| outcome.printed.as_ref().map(|_| json!({})))
+}
+
+fn predict(patch: Result<ClientPatch, Fault>, live: &Value) -> Result<Value, Vec<Fault>> {
+    let ty = type_of(live);
+    let written = patch.and_then(|patch| patch.apply_strictly_to(live, ty)).map_err(|fault| vec![fault])?;
+    let result = settled(&written, Some(live));
+
+    let faults = foresee::in_result(Some(&object(live)), &result, ty);
+    if faults.is_empty() { Ok(result.body) } else { Err(faults) }
+}
+
+pub fn assert_same_but_for_allocations(predicted: &Value, stored: &Value, story: &str) {
+    let id = object(stored).id;
+
+    for delta in typed::compare(&content(predicted), &content(stored), type_of(stored)) {
+        let is_allocation = delta.before.is_none() && stored::is_allocated(&id, &delta.path);
+        assert!(is_allocation, "{story}\n{}: predicted {:?}, stored {:?}", delta.path, delta.before, delta.after);
+    }
+}
