@@ -64,14 +64,22 @@ fn the_server_refuses_exactly_the_writes_that_have_a_fault() {
     let server = Server::new("faults");
     let writes = Write::all();
     let manifests: Vec<_> = writes.iter().enumerate().map(|(row, write)| server.placed(&write.before(), row)).collect();
+    let mut disagreements = Vec::new();
 
     for (write, live) in writes.iter().zip(server.create_all(&manifests)) {
         let outcome = server.try_replacing(&write.after(&live));
 
-        assert_eq!(outcome.stderr.contains(" is invalid"), write.fault.is_some(), "{write:?}: {}", outcome.stderr);
-        assert_eq!(outcome.printed.is_some(), write.fault.is_none(), "{write:?}: {}", outcome.stderr);
+        // The allocator finds a repeated node port before validation does.
+        let is_invalid = [" is invalid", "duplicate nodePort"].iter().any(|words| outcome.stderr.contains(words));
+        let agrees = if write.fault.is_some() { is_invalid } else { outcome.printed.is_some() };
+        if !agrees {
+            disagreements.push(format!("{} {}: {}", write.kind, write.change, outcome.stderr));
+        }
+
         write.check(&live);
     }
+
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::samples::{KINDS, blank_a_field, manifest};
+use super::samples::{KINDS, blank_a_field, each_with, env_names, manifest};
 use super::server::{Outcome, Server};
-use super::support::{content, object, settled, type_of, yaml};
+use super::support::{content, object, sample, settled, type_of, yaml};
 use crate::apply::foresee::{self, Fault};
 use crate::apply::three_way::{ClientPatch, PatchKind};
 use crate::apply::{stored, typed};
@@ -39,17 +39,21 @@ fn client_side_patches_and_their_results_are_those_of_kubectl() {
 
     let histories: Vec<_> = (0..count()).map(|seed| history(&server, seed)).collect();
     let edited: Vec<_> = histories.iter().map(|history| history.edited.clone()).collect();
+    let originals: Vec<_> = histories.iter().map(|history| recorded(&history.original)).collect();
+    server.create_all(&edited);
+    server.for_all(&["apply", "set-last-applied", "--create-annotation"], &originals);
     let mut refused = 0;
 
-    for (history, live) in histories.iter().zip(server.create_all(&edited)) {
+    for (history, live) in histories.iter().zip(server.get_all(&edited)) {
         let real = server.kubectl(&["apply", "--dry-run=server", "-v=10"], &history.modified);
         let story = format!("original {}\nlive {}\nmodified {}", history.original, content(&live), history.modified);
 
         let ty = type_of(&live);
         let kind = if ty.is_native() { PatchKind::Strategic } else { PatchKind::Merge };
-        let modified = annotated(&history.modified, &history.modified);
+        let modified = annotated(&history.modified);
         let patch = ClientPatch::three_way(kind, &recorded(&history.original), &modified, &live, ty);
-        assert_eq!(patch.as_ref().ok().map(|patch| patch.body.clone()), patch_sent(&real), "{story}");
+        let bodies = (patch.as_ref().ok().map(|patch| &patch.body), patch_sent(&real));
+        assert_eq!(json!(bodies.0).to_string(), json!(bodies.1).to_string(), "{story}");
 
         let error = real.stderr.rsplit("\nI").next().unwrap();
         match (predict(patch, &live), &real.printed) {
@@ -67,12 +71,11 @@ fn client_side_patches_and_their_results_are_those_of_kubectl() {
 #[ignore = "live: run scripts/test"]
 fn server_side_merges_order_lists_as_the_server_does() {
     let server = Server::new("merges");
-    let deployment = |seed| server.placed(&manifest("Deployment", &mut Rng::with_seed(seed as u64)), seed / 2);
-    let created: Vec<_> = (0..count() / 2).map(|number| deployment(2 * number)).collect();
+    let created: Vec<_> = (0..count() / 2).map(|number| server.placed(&with_env(2 * number), number)).collect();
     let mut compared = 0;
 
     for (number, live) in server.create_all(&created).iter().enumerate() {
-        let applied = deployment(2 * number + 1);
+        let applied = server.placed(&with_env(2 * number + 1), number);
         let arguments = ["apply", "--server-side", "--force-conflicts", "--field-manager=test", "--dry-run=server"];
         let real = server.kubectl(&arguments, &applied);
 
@@ -90,6 +93,14 @@ fn server_side_merges_order_lists_as_the_server_does() {
 
     println!("{} merges agree, of which {compared} were stored", created.len());
     assert!(compared > 0);
+}
+
+fn with_env(seed: usize) -> Value {
+    let rng = &mut Rng::with_seed(seed as u64);
+    let names = env_names(rng);
+    let env = each_with(rng, names, "[{}, {value: one}]");
+
+    sample("Deployment", &format!("spec: {{replicas: 0}}, container: {{env: {env}}}"))
 }
 
 fn count() -> usize {
@@ -112,7 +123,7 @@ fn history(server: &Server, seed: usize) -> History {
         }
     }
 
-    History { edited: annotated(&edited, &original), original, modified }
+    History { original, edited, modified }
 }
 
 /// A manifest as kubectl records it.
@@ -122,9 +133,10 @@ fn recorded(manifest: &Value) -> Value {
     recorded
 }
 
-fn annotated(object: &Value, last_applied: &Value) -> Value {
-    let mut annotated = object.clone();
-    annotated["metadata"]["annotations"] = json!({LAST_APPLIED: format!("{}\n", recorded(last_applied))});
+/// A manifest as kubectl wants it to be live.
+fn annotated(manifest: &Value) -> Value {
+    let mut annotated = manifest.clone();
+    annotated["metadata"]["annotations"] = json!({LAST_APPLIED: format!("{}\n", recorded(manifest))});
     annotated
 }
 

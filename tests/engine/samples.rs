@@ -59,7 +59,7 @@ fn some_of(rng: &mut Rng, choices: &str) -> Value {
 }
 
 /// Gives each item of `list` the fields of one of `choices`.
-fn each_with(rng: &mut Rng, mut list: Value, choices: &str) -> Value {
+pub fn each_with(rng: &mut Rng, mut list: Value, choices: &str) -> Value {
     for item in list.as_array_mut().into_iter().flatten() {
         item.as_object_mut().unwrap().extend(one_of(rng, choices).as_object().unwrap().clone());
     }
@@ -94,8 +94,14 @@ fn deployment(rng: &mut Rng) -> Value {
     })
 }
 
+/// Now and then one name is there twice.
+pub fn env_names(rng: &mut Rng) -> Value {
+    let last = if rng.u8(..4) == 0 { "A" } else { "F" };
+    some_of(rng, &format!("[{{name: A}}, {{name: B}}, {{name: C}}, {{name: D}}, {{name: E}}, {{name: {last}}}]"))
+}
+
 fn container(name: &str, rng: &mut Rng) -> Value {
-    let env = some_of(rng, "[{name: A}, {name: B}, {name: C}, {name: D}, {name: E}, {name: A}]");
+    let env = env_names(rng);
     let values = "[{value: one}, {value: one}, {value: two}, {value: two}, {value: ''}, {value: three},
                    {valueFrom: {fieldRef: {fieldPath: metadata.name}}}]";
     let probes =

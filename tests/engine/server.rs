@@ -47,11 +47,17 @@ impl Server {
 
     /// Creates all of `manifests` with one command.
     pub fn create_all(&self, manifests: &[Value]) -> Vec<Value> {
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": manifests});
-        let created = self.kubectl(&["create"], &list);
-        assert!(created.printed.is_some(), "{}", created.stderr);
+        self.for_all(&["create", "--validate=false"], manifests);
+        self.get_all(manifests)
+    }
 
-        self.kubectl(&["get"], &list).printed.unwrap()["items"].as_array().unwrap().clone()
+    pub fn get_all(&self, manifests: &[Value]) -> Vec<Value> {
+        self.for_all(&["get"], manifests)["items"].as_array().unwrap().clone()
+    }
+
+    pub fn for_all(&self, arguments: &[&str], manifests: &[Value]) -> Value {
+        let outcome = self.kubectl(arguments, &json!({"apiVersion": "v1", "kind": "List", "items": manifests}));
+        outcome.printed.unwrap_or_else(|| panic!("{}", outcome.stderr))
     }
 
     /// A dry run of an update that does not depend on the version that was read.

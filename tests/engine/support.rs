@@ -66,7 +66,9 @@ pub fn content(stored: &Value) -> Value {
         "{status: null, metadata: {uid: null, creationTimestamp: null, generation: null, resourceVersion: null,
           managedFields: null, annotations: {deployment.kubernetes.io/revision: null}}}",
     );
-    let mut content = patched(stored, &noise);
+    // Go writes null for some fields that are unset. A merge patch drops those.
+    let without_nulls = patched(&json!({"apiVersion": stored["apiVersion"], "kind": stored["kind"]}), stored);
+    let mut content = patched(&without_nulls, &noise);
 
     content["metadata"].as_object_mut().unwrap().retain(|_, value| *value != json!({}));
     content

@@ -48,7 +48,7 @@ const LOCKS: &[Lock] = {
         lock("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
         lock("", "Pod", FixedInPod, &["spec"]),
         lock("", "Secret", Always, &["type"]),
-        lock("", "Secret", Sealed, &["data", "immutable"]),
+        lock("", "Secret", Sealed, &["data", "immutable", "stringData"]),
         lock("", "Service", Set, &["spec.clusterIP"]),
         lock("apps", "DaemonSet", Always, &["spec.selector"]),
         lock("apps", "Deployment", Always, &["spec.selector"]),

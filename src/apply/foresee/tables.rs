@@ -1,4 +1,5 @@
-//! The rules that concern the fields of one Go struct. A field that a feature gate can drop is in none that forbids.
+//! The rules that concern the fields of one Go struct.
+//! A choice that current servers drop while its feature gate is off, such as an `image` volume, clashes with nothing.
 
 /// The struct may have at most one of these fields.
 pub const AT_MOST_ONE: &[(&str, &[&str])] = &[

@@ -56,8 +56,11 @@ fn namespace(namespace: &mut Value, before: &Value, name: &str) {
 }
 
 fn daemon_set(daemon_set: &mut Value, before: &Value) {
-    if let Some(count) = before["metadata"]["annotations"].get(TEMPLATE_GENERATION) {
-        set_metadata(daemon_set, "annotations", TEMPLATE_GENERATION, count.clone());
+    let is_new = before["spec"].is_null();
+    let count = if is_new { json!("1") } else { before["metadata"]["annotations"][TEMPLATE_GENERATION].clone() };
+
+    if !count.is_null() {
+        set_metadata(daemon_set, "annotations", TEMPLATE_GENERATION, count);
     }
 }
 

@@ -68,10 +68,23 @@ pub fn settle(spec: &mut Value, before: &Value) {
         drop_node_ports(spec, &written, before);
     }
 
-    if !has_cluster_ip(&written) {
+    if has_cluster_ip(&written) {
+        complete_addresses(spec, &written, before);
+    } else {
         spec.remove("internalTrafficPolicy");
-    } else if let Some(address) = written.get("clusterIP") {
+    }
+}
+
+/// Which `ipFamilies` a new Service gets depends on the cluster, and is left open.
+fn complete_addresses(spec: &mut Map<String, Value>, written: &Value, before: &Value) {
+    if let Some(address) = written.get("clusterIP") {
         spec.entry("clusterIPs").or_insert_with(|| json!([address]));
+    }
+
+    if before.is_null() || !has_cluster_ip(before) {
+        let serves_every_family = written["clusterIP"] == "None" && written["selector"].is_null();
+        let policy = if serves_every_family { "RequireDualStack" } else { "SingleStack" };
+        spec.entry("ipFamilyPolicy").or_insert(policy.into());
     }
 }
 

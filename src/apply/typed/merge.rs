@@ -1,7 +1,5 @@
 //! Lays a manifest over a live value.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Map, Value};
 
 use super::parts::parts;
@@ -34,35 +32,41 @@ fn merge_maps(live: &Map<String, Value>, manifest: &Map<String, Value>, ty: Type
 /// The manifest's items end up in its order. An item that only the live list has is placed as soon as the
 /// walk over that list passes it, and so before any new item.
 fn merge_lists(live: &[Value], manifest: &[Value], naming: &Naming, item_type: Type) -> Value {
-    let old = naming.group(live, item_type);
-    let mut applied: Vec<_> = naming.group(manifest, item_type).into_iter().collect();
-    applied.sort_by_key(|(_, group)| group.position);
+    let applied = naming.group(manifest, item_type);
 
-    let is_applied: BTreeSet<_> = applied.iter().map(|(element, _)| element).collect();
-    let named = live.iter().enumerate().map(|(position, item)| (naming.element(item, position, item_type), item));
-    let mut remaining = named.peekable();
-    let mut shared = applied.iter().map(|(element, _)| element).filter(|name| old.contains_key(name)).peekable();
+    // For each live item, where the manifest has it; and for each place in the manifest, its live items.
+    let mut places = Vec::with_capacity(live.len());
+    let mut counterparts = vec![Vec::new(); manifest.len()];
+    for (position, item) in live.iter().enumerate() {
+        let place = applied.get(&naming.element(item, position, item_type)).map(|group| group.position);
+        if let Some(place) = place {
+            counterparts[place].push(item);
+        }
+        places.push(place);
+    }
+
+    let mut order: Vec<_> = applied.values().map(|group| group.position).collect();
+    order.sort_unstable();
+    let mut shared = order.iter().copied().filter(|&place| !counterparts[place].is_empty()).peekable();
+    let mut walk = live.iter().zip(places).peekable();
     let mut items = Vec::new();
 
-    for (element, group) in &applied {
-        // Walk the live list up to the next item that both have.
-        while let Some((passed, item)) = remaining.next_if(|(name, _)| shared.peek() != Some(&name)) {
-            if !is_applied.contains(&passed) {
+    for &place in &order {
+        let next_shared = shared.peek().copied();
+        while let Some((item, its_place)) = walk.next_if(|(_, it)| it.is_none() || *it != next_shared) {
+            if its_place.is_none() {
                 items.push(item.clone());
             }
         }
 
-        match old.get(element) {
-            Some(existing) => {
-                // Items that share a key are owned as one, and replaced as one.
-                let base = if existing.repeats.is_empty() { existing.first } else { &Value::Null };
-                items.push(merge(base, group.first, item_type));
-                shared.next();
-            }
-            None => items.push(group.first.clone()),
-        }
+        shared.next_if_eq(&place);
+        items.push(match counterparts[place][..] {
+            [old] => merge(old, &manifest[place], item_type),
+            // Items that share a key are owned as one, and replaced as one.
+            _ => manifest[place].clone(),
+        });
     }
 
-    items.extend(remaining.filter(|(name, _)| !is_applied.contains(name)).map(|(_, item)| item.clone()));
+    items.extend(walk.filter(|(_, place)| place.is_none()).map(|(item, _)| item.clone()));
     items.into()
 }
