@@ -192,6 +192,18 @@
 - {kind: HorizontalPodAutoscaler, change: {spec: {minReplicas: 4}}, fault: AboveLimit .spec}
 - {kind: HorizontalPodAutoscaler, change: {spec: {minReplicas: 3}}}
 
+# Other kinds with a pod template
+- {kind: StatefulSet, change: {pod: {volumes: [{name: v}, {name: v}]}}, fault: DuplicateName .volumes}
+- kind: StatefulSet
+  change: {pod: {volumes: [{name: v, emptyDir: {}, secret: {secretName: s}}]}}
+  fault: OneOf volumes[name="v"]
+- {kind: StatefulSet, change: {container: {image: null}}, fault: 'Required containers[name="web"]'}
+- kind: CronJob
+  change:
+    spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: c, image: i, volumeMounts: [{name: v, mountPath: /a}]}]}}}}}
+  fault: MissingVolume [mountPath="/a"]
+- {kind: CronJob, change: {spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}}}
+
 # Immutable fields
 - kind: Deployment
   change: {spec: {selector: {matchExpressions: [{key: app, operator: Exists}]}}}

@@ -16,7 +16,12 @@ Job:
   apiVersion: batch/v1
   kind: Job
   metadata: {name: sample}
-  spec: {template: {spec: {restartPolicy: Never, containers: [{name: web, image: "web:1"}]}}}
+  spec: &job {template: {spec: {restartPolicy: Never, containers: [{name: web, image: "web:1"}]}}}
+CronJob:
+  apiVersion: batch/v1
+  kind: CronJob
+  metadata: {name: sample}
+  spec: {schedule: "@yearly", suspend: true, jobTemplate: {spec: *job}}
 Service: {apiVersion: v1, kind: Service, metadata: {name: sample}, spec: {ports: [{name: http, port: 80}]}}
 ConfigMap: {apiVersion: v1, kind: ConfigMap, metadata: {name: sample}, data: {a: one}}
 Secret: {apiVersion: v1, kind: Secret, metadata: {name: sample}, data: {a: b25l}}
