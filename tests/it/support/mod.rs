@@ -1,9 +1,14 @@
 //! Runs the program as a user would, in a home folder of its own and a cleared environment.
 
+pub mod aftermath;
+pub mod api;
 pub mod lab;
+pub mod leaves;
 pub mod mock;
 pub mod proxy;
 pub mod scenes;
+pub mod tools;
+pub mod workers;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
