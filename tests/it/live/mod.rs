@@ -1,6 +1,7 @@
 //! Tests against a real control plane and real kubectl. Those named `any_version` also run on the oldest server.
 
 mod connect;
+mod deployers;
 mod drift;
 mod fix;
 mod histories;
@@ -9,5 +10,6 @@ mod release;
 mod safety;
 mod scan;
 mod show;
+mod trial;
 mod watch;
 mod why;

@@ -34,12 +34,21 @@ impl Aftermath {
             "fails"
         } else if value == value_at(edited, path) {
             "leaves"
-        } else if value == value_at(deployed, path) {
+        } else if without_node_port(value) == without_node_port(value_at(deployed, path)) {
             "reverts"
         } else {
             "changes"
         }
     }
+}
+
+/// A Service port that comes back is given a new node port, which no manifest declared.
+fn without_node_port(value: Option<&Value>) -> Option<Value> {
+    let mut value = value?.clone();
+    if let Some(fields) = value.as_object_mut() {
+        fields.remove("nodePort");
+    }
+    Some(value)
 }
 
 impl Pipeline<'_> {

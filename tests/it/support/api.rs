@@ -29,16 +29,13 @@ pub struct Api {
 }
 
 impl Api {
+    #[allow(deprecated, reason = "the same provider as the program's")]
     pub fn of(lab: &Lab) -> Self {
         let mut roots = RootCertStore::empty();
         let certificates = CertificateDer::pem_file_iter(lab.cluster.join("certs/apiserver.crt")).unwrap();
         roots.add_parsable_certificates(certificates.map(Result::unwrap));
 
-        let tls = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let tls = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
         Self { port: lab.port(), tls: tls.into(), namespace: lab.namespace.clone() }
     }
 

@@ -17,7 +17,8 @@ impl Pipeline<'_> {
 
     pub fn helm_upgrade(&self, major: u8, flags: &str, manifests: &[Value]) -> Result<(), String> {
         let chart = self.write_chart(manifests);
-        let arguments = format!("upgrade --install {} {chart} --disable-openapi-validation {flags}", self.name);
+        let quickly = "--disable-openapi-validation --qps 1000 --burst-limit 1000";
+        let arguments = format!("upgrade --install {} {chart} {quickly} {flags}", self.name);
         verdict(self.lab.helm(major, &arguments))
     }
 

@@ -1,0 +1,94 @@
+//! What Helm's records say, where the entries do not.
+
+use serde_json::{Value, json};
+
+use super::case::*;
+use crate::support::lab::*;
+use crate::support::tools::Pipeline;
+use crate::support::tools::Tool::*;
+
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+fn settings(name: &str, value: &str) -> Value {
+    config_map(name, json!({"a": value, "b": "1"}))
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_newest_revision_decides_the_method() {
+    let case = Case::new("helm-method");
+    for (installer, upgrader) in [(Helm4ServerSide, 3), (Helm3, 4)] {
+        let deployed = case.deploy(installer, &settings("a", "1"));
+        let manifests = std::slice::from_ref(&deployed.manifest);
+        deployed.pipeline.helm_upgrade(upgrader, "", manifests).unwrap();
+        deployed.patch(json!({"data": {"a": "2"}}));
+
+        for drift in [deployed.drift(), deployed.drift_from_file()] {
+            drift.finds(&[("changed", ".data.a", "reverts")]).gives(".deployer.method", "client-side");
+        }
+        deployed.pipeline.helm_upgrade(4, "", manifests).unwrap();
+        assert_eq!(deployed.live()["data"]["a"], "1");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_declares_its_managed_by_label_whatever_the_chart_says() {
+    let case = Case::new("helm-label");
+    let path = format!(r#".metadata.labels["{MANAGED_BY}"]"#);
+    for (tool, fate) in [(Helm3, "reverts"), (Helm4ServerSide, "conflicts")] {
+        let omitted = case.deploy(tool, &settings("omitted", "1"));
+        omitted.kubectl(&format!("label OBJECT --overwrite {MANAGED_BY}=me"));
+        omitted.expect(&[("changed", &path, fate)]);
+
+        let mut manifest = settings("other", "1");
+        manifest["metadata"]["labels"] = json!({MANAGED_BY: "Tiller"});
+        let other = case.deploy(tool, &manifest);
+        assert_eq!(other.live()["metadata"]["labels"][MANAGED_BY], "Helm");
+        other.drift().is_clean();
+        other.drift_from_file().is_clean();
+    }
+}
+
+/// Helm sends it after the ConfigMaps, and the server refuses it.
+fn invalid_service(name: &str) -> Value {
+    service(name, json!({"ports": [{"port": 0}]}))
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_failed_upgrade_wrote_is_not_put_down_to_admission() {
+    let case = Case::new("helm-failed-upgrade");
+    for tool in [Helm3, Helm4ServerSide] {
+        let name = tool.to_string();
+        let pipeline = Pipeline::new(&case, tool, &name);
+        pipeline.deploy(&[settings(&name, "1"), service(&name, json!({"ports": [{"port": 80}]}))]);
+        pipeline.try_deploy(&[settings(&name, "2"), invalid_service(&name)]).unwrap_err();
+        assert_eq!(case.api.get(&settings(&name, "")).unwrap()["data"]["a"], "2");
+
+        let drift = case.ask(&format!("drift cm/{name}"), &[]);
+        drift.deployer("helm").gives(".drift.baseline", "helm");
+        drift.has("a word of admission", drift.outcome.stdout.contains("admission"), false);
+        drift.mentions_one_of(&["failed revision", "failed-revision", "revision 2"]);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_failed_install_is_the_baseline_of_what_it_created() {
+    let case = Case::new("helm-failed-install");
+    for (tool, fate) in [(Helm3, "reverts"), (Helm4ServerSide, "conflicts")] {
+        let name = tool.to_string();
+        let (pipeline, manifest) = (Pipeline::new(&case, tool, &name), settings(&name, "1"));
+        pipeline.try_deploy(&[manifest.clone(), invalid_service(&name)]).unwrap_err();
+        let drift = || case.ask(&format!("drift cm/{name}"), &[]);
+        drift().is_clean().gives(".drift.baseline", "helm");
+
+        case.api.merge_patch("kubectl-patch", &manifest, &json!({"data": {"a": "2"}})).unwrap();
+        drift().exits(1).finds(&[("changed", ".data.a", fate)]);
+
+        let aftermath = pipeline.deploy_and_observe(&[manifest]).0.remove(0);
+        assert_eq!(aftermath.object["data"]["a"], "1");
+        assert_eq!(aftermath.conflicts.is_empty(), fate == "reverts");
+    }
+}

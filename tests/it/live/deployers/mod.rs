@@ -1,0 +1,12 @@
+//! What we say about each deployer, beside what that deployer then really does.
+
+mod advice;
+mod argo;
+mod case;
+mod flux;
+mod helm;
+mod identity;
+mod next_apply;
+mod plans;
+mod prune;
+mod what_counts;
