@@ -52,7 +52,7 @@ fn an_object_can_opt_out_of_a_server_side_sync() {
 fn a_server_side_sync_takes_over_one_manager_and_deletes_what_it_added() {
     let case = Case::new("argo-migration");
     let no_migration = sync_options(&["ServerSideApply=true", "ClientSideApplyMigration=false"]);
-    let other_manager = json!({"metadata": {"annotations": {"argocd.argoproj.io/client-side-apply-migration-manager": "kubectl-edit"}}});
+    let other_manager = annotated(json!({}), "argocd.argoproj.io/client-side-apply-migration-manager", "kubectl-edit");
     let variants = [
         ("usual", json!({}), "reverts", "leaves"),
         ("off", no_migration, "leaves", "leaves"),

@@ -118,7 +118,11 @@ pub fn annotated(mut manifest: Value, key: &str, value: &str) -> Value {
 }
 
 pub fn service(name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
+    object("v1", "Service", name, spec)
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
 /// A patch for the container `app` of a workload.

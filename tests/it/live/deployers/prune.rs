@@ -26,7 +26,7 @@ impl<'a> Shrinking<'a> {
             config_map(&named("stays"), json!({"a": "1"})),
             config_map(&named("dropped"), json!({"a": "1"})),
             config_map(&named("kept"), json!({"a": "1"})),
-            json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": named("claim")}, "spec": spec}),
+            object("v1", "PersistentVolumeClaim", &named("claim"), spec),
             namespace(&named("namespace")),
         ];
         let pipeline = Pipeline::new(case, tool, prefix);

@@ -27,7 +27,7 @@ fn a_field_that_a_person_set_to_its_default_is_edited() {
     retargeted.patch(json!({"spec": {"ports": [{"port": 80, "targetPort": 80}]}}));
 
     let spec = json!({"podSelector": {"matchLabels": {"app": "web"}}, "policyTypes": ["Ingress"]});
-    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "web"}, "spec": spec});
+    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "web", spec);
     let emptied = case.deploy(KubectlServerSide, &policy);
     emptied.patch(json!([{"op": "replace", "path": "/spec/podSelector", "value": {}}]));
 
@@ -78,7 +78,8 @@ fn a_dropped_service_account_name_stays_through_its_alias() {
 }
 
 fn swap(list: &str) -> Value {
-    json!([{"op": "move", "from": format!("/spec/template/spec/{list}/1"), "path": format!("/spec/template/spec/{list}/0")}])
+    let [first, second] = [0, 1].map(|index| format!("/spec/template/spec/{list}/{index}"));
+    json!([{"op": "move", "from": second, "path": first}])
 }
 
 #[test]
@@ -166,7 +167,7 @@ fn a_pod_that_was_unschedulable_is_not_taken_for_a_cut_copy() {
     case.api
         .patch_subresource("kube-scheduler", &pod, "status", &json!({"status": {"conditions": [condition]}}))
         .unwrap();
-    let binding = json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "a"}, "target": {"kind": "Node", "name": "n"}});
+    let binding = json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "a"}, "target": {"name": "node"}});
     case.api.send("POST", &format!("{}/binding", case.api.url(&pod)), "application/json", &binding).unwrap();
 
     let bound = case.api.get(&pod).unwrap();

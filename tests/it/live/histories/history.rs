@@ -34,6 +34,10 @@ const KINDS: [Kind; 8] = [
 
 const REFUSED: &str = "was refused:";
 
+pub fn client_of(seed: u64) -> Tool {
+    CLIENTS[seed as usize % CLIENTS.len()]
+}
+
 pub struct History<'a> {
     /// The client whose next apply is planned.
     pub pipeline: Pipeline<'a>,
@@ -47,7 +51,7 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     pub fn build(lab: &'a Lab, widget_group: &'a str, seed: u64) -> Self {
         let name = format!("h{seed}");
-        let client = CLIENTS[seed as usize % CLIENTS.len()];
+        let client = client_of(seed);
         let kind = KINDS[seed as usize % KINDS.len()];
         let mut rng = Rng::with_seed(seed);
 

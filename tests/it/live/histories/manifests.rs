@@ -68,7 +68,8 @@ impl Generator<'_> {
         if self.rng.bool() {
             return secret("", self.pairs());
         }
-        json!({"apiVersion": "v1", "kind": "Secret", "data": self.some_of(json!({"a": ["MQ==", "Mg=="], "e": ["MQ=="]}))})
+        let data = self.some_of(json!({"a": ["MQ==", "Mg=="], "e": ["MQ=="]}));
+        json!({"apiVersion": "v1", "kind": "Secret", "data": data})
     }
 
     fn deployment(&mut self) -> Value {
@@ -82,7 +83,12 @@ impl Generator<'_> {
 
         let volumes = self.some_items(
             json!([{"name": "data"}, {"name": "cache"}]),
-            json!([{"emptyDir": {}}, {"emptyDir": {}}, {"emptyDir": {"medium": "Memory"}}, {"secret": {"secretName": "s"}}]),
+            json!([
+                {"emptyDir": {}},
+                {"emptyDir": {}},
+                {"emptyDir": {"medium": "Memory"}},
+                {"secret": {"secretName": "s"}},
+            ]),
         );
         let pod = self.some_of(json!({
             "volumes": [volumes],

@@ -1,6 +1,7 @@
 //! Builds random histories, plans an apply, really runs that client, and compares.
 //!
-//! `OWNERS_TEST_HISTORIES` sets how many; `OWNERS_TEST_FIRST_SEED` where to start.
+//! `OWNERS_TEST_HISTORIES` sets how many; `OWNERS_TEST_FIRST_SEED` where to start. `OWNERS_TEST_CLIENT`
+//! keeps only the seeds of one client, named as in the printed table.
 
 mod history;
 mod manifests;
@@ -11,10 +12,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::support::api::Api;
+use crate::support::items;
 use crate::support::lab::Lab;
 use crate::support::tools::{Tool, define_deployer_kinds};
 use crate::support::workers::{on_two_threads, setting};
-use history::History;
+use history::{History, client_of};
 use verdict::Verdict;
 
 struct Comparison {
@@ -33,6 +35,12 @@ fn plan_as(lab: &Lab, user: &str, manifest: &Value, flags: &str) -> Verdict {
     let object = &document["objects"][0];
     if object["plan"].is_null() {
         return Verdict::missing(&outcome.stderr);
+    }
+
+    // A client-side apply that has nothing to change sends nothing, so there is no request to try.
+    let source = if user == "admin" { "server" } else { "estimate" };
+    if object["plan"]["source"] != source && !items(&object["plan"]["changes"]).is_empty() {
+        return Verdict::missing(&format!("the source is not {source}"));
     }
     Verdict::planned(object)
 }
@@ -57,12 +65,14 @@ fn compare(lab: &Lab, widget_group: &str, seed: u64) -> Comparison {
     if !plan_agrees || (!estimate_agrees && truth.outcome != "invalid") {
         let (what, ours) = if plan_agrees { ("the estimate differs", estimate) } else { ("THE PLAN IS WRONG", plan) };
         let reason = aftermaths[0].refusal.clone().or(complaint).map(|reason| format!("\n      {}", reason.trim()));
-        println!(
-            "seed {seed}, {}: {what}\n    {}\n    plan {flags}: {manifest}\n  real: {truth}{}\n  ours: {ours}\n",
-            pipeline.tool,
-            history.steps.join("\n    "),
-            reason.unwrap_or_default(),
-        );
+        let report = [
+            format!("seed {seed}, {}: {what}", pipeline.tool),
+            format!("    {}", history.steps.join("\n    ")),
+            format!("    plan {flags}: {manifest}"),
+            format!("  real: {}{}", truth.beside(&ours), reason.unwrap_or_default()),
+            format!("  ours: {}", ours.beside(&truth)),
+        ];
+        println!("{}\n", report.join("\n"));
     }
     Comparison { client: pipeline.tool, truth, plan_agrees, estimate_agrees }
 }
@@ -88,7 +98,11 @@ fn plans_agree_with_what_kubectl_helm_flux_and_argo_then_do() {
 
     let first: u64 = setting("OWNERS_TEST_FIRST_SEED").unwrap_or(0);
     let count: u64 = setting("OWNERS_TEST_HISTORIES").unwrap_or(45);
-    let seeds: Vec<_> = (first..first + count).collect();
+    let only: Option<String> = setting("OWNERS_TEST_CLIENT");
+    let is_wanted = |seed: &u64| only.as_ref().is_none_or(|name| *name == client_of(*seed).to_string());
+    let seeds: Vec<_> = (first..first + count).filter(is_wanted).collect();
+    assert!(!seeds.is_empty(), "no seed is left to run");
+
     let comparisons = on_two_threads(&seeds, |seed| compare(&lab, &group, *seed));
 
     println!("{:<16}{:>9}{:>8}{:>11}  REAL OUTCOMES", "CLIENT", "HISTORIES", "PLANS", "ESTIMATES");
@@ -104,7 +118,7 @@ fn plans_agree_with_what_kubectl_helm_flux_and_argo_then_do() {
     assert_eq!(wrong_plans, 0, "some plans are wrong");
 
     let valid = comparisons.iter().filter(|comparison| comparison.truth.outcome != "invalid");
-    let wrong_estimates = valid.filter(|comparison| !comparison.estimate_agrees).count() as u64;
-    assert!(wrong_estimates * 20 <= count.max(20), "more than 5% of the estimates for valid applies are off");
-    assert!(count < 40 || comparisons.iter().any(|comparison| comparison.truth.outcome != "applies"));
+    let wrong_estimates = valid.filter(|comparison| !comparison.estimate_agrees).count();
+    assert!(wrong_estimates * 20 <= seeds.len().max(20), "more than 5% of the estimates for valid applies are off");
+    assert!(seeds.len() < 40 || comparisons.iter().any(|comparison| comparison.truth.outcome != "applies"));
 }

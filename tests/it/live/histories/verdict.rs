@@ -1,7 +1,6 @@
 //! What an apply does, as a plan says it and as the server did it, in one form that can be compared.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde_json::Value;
 
@@ -55,6 +54,22 @@ impl Verdict {
         self.outcome == other.outcome && self.conflicts == other.conflicts && self.outline() == other.outline()
     }
 
+    /// A line for each conflict and change. Those that `other` lacks have a star.
+    pub fn beside(&self, other: &Self) -> String {
+        let theirs = other.lines();
+        let mut description = self.outcome.clone();
+        for line in self.lines() {
+            let star = if theirs.contains(&line) { ' ' } else { '*' };
+            description += &format!("\n    {star} {line}");
+        }
+        description
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let conflicts = self.conflicts.iter().map(|(manager, path)| format!("conflict with {manager}: {path}"));
+        conflicts.chain(self.changes.iter().cloned()).collect()
+    }
+
     fn outline(&self) -> Vec<(&str, bool)> {
         self.changes.iter().map(|change| (change.split(": ").next().unwrap(), change.ends_with("absent"))).collect()
     }
@@ -73,14 +88,4 @@ fn with_new_ports_masked(before: &Value, after: &Value) -> Value {
         }
     }
     masked
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}", self.outcome)?;
-        for (manager, path) in &self.conflicts {
-            write!(formatter, "\n      conflict with {manager}: {path}")?;
-        }
-        self.changes.iter().try_for_each(|change| write!(formatter, "\n      {change}"))
-    }
 }

@@ -9,7 +9,7 @@ use crate::support::api::{Api, group, namespace};
 use crate::support::lab::Lab;
 use crate::support::{eventually, text};
 
-/// The first five could send the server's requests elsewhere. A Namespace takes too long to delete between rounds.
+/// The first four would step into the server's requests. The last two are made once, as they are slow to delete.
 const LEFT_OUT: [&str; 6] = [
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
@@ -100,6 +100,7 @@ fn place_objects(app: &mut App, taken: &mut BTreeSet<String>) {
         api.ensure(&namespace(name));
         // Pods would only keep the controllers busy.
         let metadata = json!({"name": "no-pods", "namespace": name});
-        api.ensure(&json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": {"pods": "0"}}}));
+        let spec = json!({"hard": {"pods": "0"}});
+        api.ensure(&json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}));
     }
 }

@@ -84,7 +84,7 @@ impl Round<'_> {
         judgements
     }
 
-    /// The edit depends on nothing but the seed, the tool and the object's name, so that a part of a run can be repeated.
+    /// The edit depends only on the seed, the tool and the object, so that a part of a run can be repeated.
     fn edit(&self, manifest: &Value) -> Option<edits::Edit> {
         let name = format!("{} {}", self.pipeline.tool, identity(manifest, &manifest["metadata"]));
         let seed = name.bytes().fold(self.seed, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));

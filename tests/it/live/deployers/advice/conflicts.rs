@@ -155,7 +155,8 @@ fn kubectl_and_helm_are_warned_of_a_hand_edit_once_they_apply_data() {
 fn a_transfer_clears_the_conflict_over_claim_templates() {
     let case = Case::new("advice-claim-templates");
     let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    let spec = json!({"replicas": 0, "serviceName": "db", "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}]});
+    let template = json!({"metadata": {"name": "data"}, "spec": claim});
+    let spec = json!({"replicas": 0, "serviceName": "db", "volumeClaimTemplates": [template]});
     let mut manifest = deployment("db", spec, json!({}));
     manifest["kind"] = "StatefulSet".into();
 

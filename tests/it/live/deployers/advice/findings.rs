@@ -73,12 +73,27 @@ fn a_secret_is_migrated_before_its_annotation_is_removed() {
         let changes = [r#".data.keep: "MQ==" -> "Mg==""#, r#".data.old: "MQ==" -> absent"#];
         deployed.then_deploying(&secret(json!({"keep": second})), &changes);
 
-        // The server keeps the annotation up to date for kubectl, so it takes a second step.
-        assert!(deployed.live()["metadata"]["annotations"][LAST_APPLIED].is_string());
-        deployed.follow(scan().exits(1), "kubectl annotate");
-        deployed.then_deploying(&secret(json!({"keep": first})), &[r#".data.keep: "Mg==" -> "MQ==""#]);
+        // The annotation was handed over with the rest, so that apply has pruned it too.
+        case.claim("the annotation", &deployed.live()["metadata"]["annotations"][LAST_APPLIED], &Value::Null);
         scan().exits(0);
     }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_annotation_of_a_secret_that_is_already_applied_server_side_is_simply_removed() {
+    let case = Case::new("advice-migrated-secret");
+    let secret = |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": data});
+    let mut deployed = case.deploy(KubectlClientSide, &secret(json!({"keep": "MQ==", "old": "MQ=="})));
+    deployed.pipeline = Pipeline::new(&case, KubectlServerSide, &deployed.pipeline.name);
+    deployed.redeploy(&secret(json!({"keep": "Mg==", "old": "MQ=="})));
+    assert!(deployed.live()["metadata"]["annotations"][LAST_APPLIED].is_string());
+
+    let question = "scan OBJECT --only secret-in-last-applied";
+    deployed.follow(deployed.ask(question).exits(1), "kubectl annotate");
+    let changes = [r#".data.keep: "Mg==" -> "MQ==""#, r#".data.old: "MQ==" -> absent"#];
+    deployed.then_deploying(&secret(json!({"keep": "MQ=="})), &changes);
+    deployed.ask(question).exits(0);
 }
 
 #[test]
@@ -86,7 +101,10 @@ fn a_secret_is_migrated_before_its_annotation_is_removed() {
 fn rewriting_a_dead_api_version_lets_the_apply_through() {
     let case = Case::new("advice-dead-version");
     let group = case.define_widgets(&["v1", "v1alpha1"]);
-    let widget = |version: &str| json!({"apiVersion": format!("{group}/{version}"), "kind": "Widget", "metadata": {"name": "a"}, "spec": {"size": 1}});
+    let widget = |version: &str| {
+        let api_version = format!("{group}/{version}");
+        json!({"apiVersion": api_version, "kind": "Widget", "metadata": {"name": "a"}, "spec": {"size": 1}})
+    };
     let mut deployed = case.deploy(KubectlServerSide, &widget("v1alpha1"));
     deployed.manifest = deployed.named(&widget("v1"));
     case.define_widgets(&["v1"]);

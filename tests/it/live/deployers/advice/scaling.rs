@@ -62,6 +62,8 @@ fn replicas_are_taken_out_of_last_applied_before_they_leave_the_manifest() {
                 deployed.run_harmless(&format!("export KUBE_EDITOR='sh editor'; {command}"));
             }
             deployed.then_deploying(&without, &[]);
+            // kubectl now owns the annotation, but nobody has applied by hand.
+            deployed.drift().is_clean().gives(".deployer.manager", tool.manager());
         }
     }
 }
