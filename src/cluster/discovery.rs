@@ -1,7 +1,7 @@
 //! Learns which types a server offers: from our cache, from kubectl's, or by asking.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread::Builder;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::address::version_path;
 use super::discovery_formats::{add_aggregated, resources_in, versions_by_preference};
 use super::failure::Failure;
 use super::request::ApiRequest;
+use super::time_limit::Patience;
 use super::{Cluster, lock};
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::object::split_api_version;
@@ -19,9 +20,9 @@ const CACHE_FILE: &str = "discovery.json";
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 /// kubectl's own limit for discovery.
-const DISCOVERY_PATIENCE: Duration = Duration::from_secs(32);
+const DISCOVERY_PATIENCE: Patience = Patience::with_server(32);
 /// One hanging extension server must not hold up the rest for long.
-const GROUP_PATIENCE: Duration = Duration::from_secs(8);
+const GROUP_PATIENCE: Patience = Patience::with_one_api_group(8);
 const GROUPS_AT_ONCE: usize = 16;
 
 impl Cluster {
@@ -43,6 +44,10 @@ impl Cluster {
         let mut catalog = Catalog { is_fresh: true, ..Catalog::default() };
         self.discover("/api", &mut catalog)?;
         self.discover("/apis", &mut catalog)?;
+        // Groups that went unasked would be cached as unavailable.
+        if let Some(timeout) = self.has_given_up() {
+            return Err(timeout);
+        }
 
         self.cache.write(CACHE_FILE, &catalog);
         Ok(current.insert(Arc::new(catalog)).clone())
@@ -123,7 +128,7 @@ impl Cluster {
         match parse::<Value>(&body)?["kind"].as_str() {
             Some("APIGroupDiscoveryList") => add_aggregated(parse(&body)?, catalog),
             Some("APIGroupList") => self.discover_each(&versions_by_preference(parse(&body)?), catalog),
-            Some("APIVersions") => catalog.resources.extend(self.resources_of_version("v1")?),
+            Some("APIVersions") => catalog.resources.extend(self.resources_of_version("v1", DISCOVERY_PATIENCE)?),
             _ => return Err(Failure::unexpected(&body)),
         }
         Ok(())
@@ -132,23 +137,35 @@ impl Cluster {
     /// Asks group version by group version. One that fails is only marked as unavailable.
     fn discover_each(&self, versions: &[String], catalog: &mut Catalog) {
         for batch in versions.chunks(GROUPS_AT_ONCE) {
-            let answers: Vec<_> = std::thread::scope(|scope| {
-                let asking: Vec<_> =
-                    batch.iter().map(|version| scope.spawn(|| self.resources_of_version(version))).collect();
-                asking.into_iter().map(|thread| thread.join()).collect()
-            });
-
-            for (version, answer) in batch.iter().zip(answers) {
+            for (version, answer) in batch.iter().zip(self.ask_together(batch)) {
                 match answer {
-                    Ok(Ok(resources)) => catalog.resources.extend(resources),
-                    _ => catalog.unavailable.push(version.clone()),
+                    Some(resources) => catalog.resources.extend(resources),
+                    None => catalog.unavailable.push(version.clone()),
                 }
             }
         }
     }
 
-    fn resources_of_version(&self, api_version: &str) -> Result<Vec<Resource>, Failure> {
-        let body = self.transport.fetch(&ApiRequest::json(&version_path(api_version)), GROUP_PATIENCE)?;
+    /// Each on a thread of its own, or on this one if no other can be started.
+    fn ask_together(&self, versions: &[String]) -> Vec<Option<Vec<Resource>>> {
+        std::thread::scope(|scope| {
+            let threads = versions.iter().map(|version| Builder::new().spawn_scoped(scope, || self.ask_group(version)));
+            let threads: Vec<_> = threads.collect();
+
+            let answers = threads.into_iter().zip(versions).map(|(thread, version)| match thread {
+                Ok(thread) => thread.join().unwrap_or_default(),
+                Err(_) => self.ask_group(version),
+            });
+            answers.collect()
+        })
+    }
+
+    fn ask_group(&self, api_version: &str) -> Option<Vec<Resource>> {
+        self.resources_of_version(api_version, GROUP_PATIENCE).ok()
+    }
+
+    fn resources_of_version(&self, api_version: &str, patience: Patience) -> Result<Vec<Resource>, Failure> {
+        let body = self.transport.fetch(&ApiRequest::json(&version_path(api_version)), patience)?;
         Ok(resources_in(parse(&body)?))
     }
 }

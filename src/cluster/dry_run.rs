@@ -34,6 +34,6 @@ impl Cluster {
         let request = ApiRequest::DryRun { path: &path, patch };
 
         let body = self.transport.send(&request, PATIENCE, &mut |warning| warnings.push(warning))?;
-        parse_object(&body.collect()?, &resource.item_type())
+        Ok(parse_object(&body.collect()?, &resource.item_type())?)
     }
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Cluster;
 use super::address::collection_path;
 use super::failure::{Failure, Refusal};
-use super::objects::parse_object;
+use super::objects::{UnusableObject, parse_object};
 use super::request::{ApiRequest, JSON};
 use super::time_limit::PATIENCE;
 use crate::model::catalog::Resource;
@@ -47,7 +47,11 @@ pub struct Listed {
 
 impl Listed {
     pub fn parse(&self) -> Result<Object, Problem> {
-        Ok(parse_object(&self.json, &self.item_type)?)
+        self.object().map_err(|unusable| Failure::from(unusable).into())
+    }
+
+    pub(super) fn object(&self) -> Result<Object, UnusableObject> {
+        parse_object(&self.json, &self.item_type)
     }
 }
 
@@ -93,7 +97,7 @@ impl Cluster {
         result.map_err(|failure| cut_off(failure, resource, listed))
     }
 
-    /// A list that is small enough to hold.
+    /// A list that is small enough to hold. It fails if any item does.
     pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), Failure> {
         let mut items = Vec::new();
         let version = self.list(resource, query, &mut |item| {

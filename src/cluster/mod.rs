@@ -12,6 +12,7 @@ mod network_error;
 mod objects;
 mod request;
 mod schemas;
+mod stall;
 mod time_limit;
 mod transport;
 mod watch;
@@ -42,11 +43,19 @@ impl Cluster {
     pub fn new(settings: Settings, remark: impl Fn(ServerRemark) + Send + Sync + 'static) -> Result<Self, Problem> {
         let cache = DiskCache::new(settings.cache_dir.as_deref(), &settings.server());
         let transport = Transport::new(settings, Box::new(remark))?;
+        if let Some(warning) = transport.settings.kuberc_warning() {
+            transport.warn(warning);
+        }
         Ok(Self { transport, cache, catalog: Mutex::default(), schemas: ServerSchemas::default() })
     }
 
     pub fn settings(&self) -> &Settings {
         &self.transport.settings
+    }
+
+    /// The timeout after which every request fails at once, if there has been one. A watch never gives up.
+    pub fn has_given_up(&self) -> Option<Problem> {
+        self.transport.stall.verdict()
     }
 
     /// Runs `action` on Ctrl-C, in place of ending the process.

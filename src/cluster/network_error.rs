@@ -1,11 +1,12 @@
 //! Words a failure of the connection itself.
 
 use std::error::Error;
+use std::io;
 
 use crate::model::problem::Problem;
 
 pub fn explain(error: &(dyn Error + 'static), server: &str) -> Problem {
-    let chain: Vec<_> = std::iter::successors(Some(error), |error| (*error).source()).map(|e| e.to_string()).collect();
+    let chain: Vec<_> = causes(error).map(ToString::to_string).collect();
     let cause = chain.last().map_or("", String::as_str);
 
     if chain.iter().any(|error| error.contains("(Connect)")) {
@@ -13,6 +14,18 @@ pub fn explain(error: &(dyn Error + 'static), server: &str) -> Problem {
     } else {
         Problem::new(format!("the connection to {server} broke: {cause}")).hint("try again")
     }
+}
+
+/// Whether connecting took too long, by our limit or by the system's.
+pub fn is_timeout(error: &(dyn Error + 'static)) -> bool {
+    causes(error).any(|cause| {
+        cause.is::<tower::timeout::error::Elapsed>()
+            || cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::TimedOut)
+    })
+}
+
+fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
 }
 
 fn cannot_connect(server: &str, cause: &str) -> Problem {

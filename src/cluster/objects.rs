@@ -1,26 +1,70 @@
 //! Gets one object.
 
+use serde::Deserialize;
+
 use super::Cluster;
 use super::address::object_path;
 use super::failure::Failure;
 use super::request::ApiRequest;
 use super::time_limit::PATIENCE;
 use crate::model::catalog::Resource;
-use crate::model::object::{ItemType, Object};
-use crate::model::value::parse_json;
+use crate::model::nesting;
+use crate::model::object::{Identity, ItemType, Object};
+use crate::model::problem::Problem;
+use crate::model::value::{is_too_deep, parse_json, too_deep};
 
 impl Cluster {
     pub fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Object, Failure> {
         let path = object_path(resource, namespace, name)?;
         let body = self.transport.fetch(&ApiRequest::json(&path), PATIENCE)?;
-        parse_object(&body, &resource.item_type())
+        Ok(parse_object(&body, &resource.item_type())?)
     }
 }
 
-pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, Failure> {
-    let value = parse_json(json).map_err(|_| Failure::unexpected(json))?;
-    match Object::new(value, Some(item_type)) {
-        Ok(object) if !object.id.name.is_empty() => Ok(object),
-        _ => Err(Failure::unexpected(json)),
+/// Why a server's JSON gave no object.
+pub enum UnusableObject {
+    /// Only this object is refused.
+    TooDeep(Problem),
+    NotAnObject(Failure),
+}
+
+impl From<UnusableObject> for Failure {
+    fn from(unusable: UnusableObject) -> Self {
+        match unusable {
+            UnusableObject::TooDeep(problem) => problem.into(),
+            UnusableObject::NotAnObject(failure) => failure,
+        }
     }
+}
+
+pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, UnusableObject> {
+    let object = match parse_json(json) {
+        Ok(value) => Object::new(value, Some(item_type)).ok().filter(|object| !object.id.name.is_empty()),
+        Err(error) if is_too_deep(&error) => return Err(UnusableObject::TooDeep(named_too_deep(json, item_type))),
+        Err(_) => None,
+    };
+
+    let object = object.ok_or_else(|| UnusableObject::NotAnObject(Failure::unexpected(json)))?;
+    nesting::check_last_applied(&object).map_err(UnusableObject::TooDeep)?;
+    Ok(object)
+}
+
+/// The little that is needed of any object. The rest is skipped without recursion, however deep it is.
+#[derive(Default, Deserialize)]
+pub struct ObjectHeadJson {
+    pub metadata: ObjectHeadMetadataJson,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ObjectHeadMetadataJson {
+    name: String,
+    namespace: Option<String>,
+    pub resource_version: Option<String>,
+}
+
+fn named_too_deep(json: &[u8], item_type: &ItemType) -> Problem {
+    let ObjectHeadJson { metadata } = serde_json::from_slice(json).unwrap_or_default();
+    let ItemType { api_version, kind } = item_type.clone();
+    too_deep().about(Identity { api_version, kind, namespace: metadata.namespace, name: metadata.name })
 }

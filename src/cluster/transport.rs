@@ -1,7 +1,7 @@
 //! Sends requests: time limits, retries, warnings and the request log.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -14,7 +14,8 @@ use tokio::runtime::Runtime;
 use super::connection::{LoggedInClient, Login, Settings};
 use super::failure::{Failure, Refusal};
 use super::request::ApiRequest;
-use super::time_limit::TimeLimit;
+use super::stall::StallGuard;
+use super::time_limit::{Patience, TimeLimit};
 use super::{lock, network_error};
 use crate::model::problem::Problem;
 
@@ -28,6 +29,7 @@ pub enum ServerRemark {
 
 pub struct Transport {
     pub settings: Settings,
+    pub stall: StallGuard,
     runtime: Runtime,
     login: Login,
     remark: Box<dyn Fn(ServerRemark) + Send + Sync>,
@@ -48,7 +50,7 @@ impl Transport {
         let runtime = runtime.map_err(|error| Problem::new(format!("cannot start networking: {error}")))?;
 
         let login = Login::new(runtime.handle().clone());
-        Ok(Self { settings, runtime, login, remark, warned: Mutex::default() })
+        Ok(Self { settings, stall: StallGuard::default(), runtime, login, remark, warned: Mutex::default() })
     }
 
     pub fn on_interrupt(&self, action: impl FnOnce() + Send + 'static) {
@@ -67,7 +69,7 @@ impl Transport {
     }
 
     /// The whole body of a successful answer.
-    pub fn fetch(&self, request: &ApiRequest, patience: Duration) -> Result<Bytes, Failure> {
+    pub fn fetch(&self, request: &ApiRequest, patience: Patience) -> Result<Bytes, Failure> {
         self.send(request, patience, &mut |warning| self.warn(warning))?.collect()
     }
 
@@ -75,19 +77,20 @@ impl Transport {
     pub fn send(
         &self,
         request: &ApiRequest,
-        patience: Duration,
+        patience: Patience,
         warn: &mut dyn FnMut(String),
     ) -> Result<IncomingBody<'_>, Failure> {
-        let limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
+        // Logging in may wait for a person, which is not the server's time.
+        let mut client = self.logged_in(None)?;
+        let mut may_renew = self.settings.can_renew_credentials();
+        let mut limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
         let mut retries = 0;
-        let mut rejected = None;
         loop {
-            let client = self.login.client(&self.settings, rejected.as_ref())?;
             let (head, body) = self.exchange(&client, request, limit)?.into_parts();
             head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(&mut *warn);
 
             if head.status.is_success() {
-                let limit = if request.is_watch() { TimeLimit::Silence(patience) } else { limit };
+                let limit = if request.is_watch() { limit.only_on_silence() } else { limit };
                 return Ok(IncomingBody { transport: self, body, limit });
             }
 
@@ -95,13 +98,25 @@ impl Transport {
             let refusal = Refusal::parse(head.status.as_u16(), &explanation);
             let pause = retry_after(&head.headers).filter(|pause| retries < MAX_RETRIES && *pause < limit.remaining());
             match (refusal.code, pause) {
-                (401, _) if rejected.is_none() && self.settings.can_renew_credentials() => rejected = Some(client),
+                (401, _) if may_renew => {
+                    may_renew = false;
+                    client = self.logged_in(Some(&client))?;
+                    limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
+                }
                 (429 | 500.., Some(pause)) => {
                     retries += 1;
-                    std::thread::sleep(pause);
+                    self.sleep(pause)?;
                 }
                 _ => return Err(Failure::Refused(refusal)),
             }
+        }
+    }
+
+    /// No credential plugin is run, and no request is logged, for a server that has been given up on.
+    fn logged_in(&self, rejected: Option<&Arc<LoggedInClient>>) -> Result<Arc<LoggedInClient>, Problem> {
+        match self.stall.verdict() {
+            Some(timeout) => Err(timeout),
+            None => self.login.client(&self.settings, rejected),
         }
     }
 
@@ -127,10 +142,22 @@ impl Transport {
     }
 
     fn wait<T>(&self, limit: TimeLimit, work: impl Future<Output = kube::Result<T>>) -> Result<T, Problem> {
-        match self.runtime.block_on(async { tokio::time::timeout(limit.remaining(), work).await }) {
-            Ok(result) => result.map_err(|error| network_error::explain(&error, &self.settings.server())),
-            Err(_) => Err(limit.exceeded_by(&self.settings.server())),
-        }
+        let in_time = async { tokio::time::timeout(limit.remaining(), work).await };
+        let timeout = match self.runtime.block_on(self.stall.unless_given_up(in_time))? {
+            Ok(Ok(result)) => return Ok(result),
+            Ok(Err(error)) if network_error::is_timeout(&error) => self.explain(&error),
+            Ok(Err(error)) => return Err(self.explain(&error)),
+            Err(_elapsed) => limit.exceeded_by(&self.settings.server()),
+        };
+        Err(if limit.blames_server() { self.stall.give_up(timeout) } else { timeout })
+    }
+
+    fn sleep(&self, pause: Duration) -> Result<(), Problem> {
+        self.runtime.block_on(self.stall.unless_given_up(async { tokio::time::sleep(pause).await }))
+    }
+
+    fn explain(&self, error: &kube::Error) -> Problem {
+        network_error::explain(error, &self.settings.server())
     }
 }
 

@@ -3,22 +3,24 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::Cluster;
 use super::address::collection_path;
 use super::failure::{Failure, Refusal};
 use super::list::Query;
+use super::objects::{ObjectHeadJson, UnusableObject, parse_object};
 use super::request::{ApiRequest, JSON};
+use super::time_limit::Patience;
 use super::transport::IncomingBody;
 use crate::model::catalog::Resource;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::model::value::parse_json;
 
 /// The server is asked to end each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u64 = 280;
-const WATCH_PATIENCE: Duration = Duration::from_secs(WATCH_SECONDS + 20);
+const WATCH_PATIENCE: Patience = Patience::with_server(WATCH_SECONDS + 20);
 /// The least time from one request to the next.
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -40,6 +42,7 @@ impl Cluster {
         query: &Query,
         emit: &mut dyn FnMut(WatchEvent) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
+        self.transport.stall.never_give_up();
         let mut follower = ListFollower {
             cluster: self,
             resource,
@@ -58,6 +61,14 @@ impl Cluster {
         }
         Ok(())
     }
+}
+
+#[derive(Deserialize)]
+struct WatchLineJson<'a> {
+    #[serde(rename = "type")]
+    change: String,
+    #[serde(borrow)]
+    object: &'a RawValue,
 }
 
 struct ListFollower<'a> {
@@ -100,7 +111,16 @@ impl<'a> ListFollower<'a> {
     }
 
     fn list(&mut self) -> Result<ControlFlow<()>, Failure> {
-        let (objects, version) = self.cluster.list_all(self.resource, self.query)?;
+        let mut parsed = Vec::new();
+        let version = self.cluster.list(self.resource, self.query, &mut |item| {
+            parsed.push(item.object());
+            ControlFlow::Continue(())
+        })?;
+
+        let mut objects = Vec::new();
+        for object in parsed {
+            objects.extend(self.unless_too_deep(object)?);
+        }
         self.version = Some(version);
         Ok((self.emit)(WatchEvent::Listed(objects)))
     }
@@ -147,19 +167,35 @@ impl<'a> ListFollower<'a> {
     }
 
     fn handle_event(&mut self, line: &[u8]) -> Result<ControlFlow<()>, Failure> {
-        let mut event = parse_json(line).ok().filter(Value::is_object).ok_or_else(|| Failure::unexpected(line))?;
-        let body = event["object"].take();
-        if event["type"] == "ERROR" {
-            return Err(Failure::Refused(Refusal::parse(500, body.to_string().as_bytes())));
+        let event: WatchLineJson = serde_json::from_slice(line).map_err(|_| Failure::unexpected(line))?;
+        let json = event.object.get().as_bytes();
+        let as_event = match event.change.as_str() {
+            "ERROR" => return Err(Failure::Refused(Refusal::parse(500, json))),
+            "ADDED" | "MODIFIED" => WatchEvent::Changed,
+            "DELETED" => WatchEvent::Deleted,
+            _bookmark => return self.move_past(json).map(ControlFlow::Continue),
+        };
+
+        let object = self.unless_too_deep(parse_object(json, &self.resource.item_type()))?;
+        self.move_past(json)?;
+        Ok(object.map_or(ControlFlow::Continue(()), |object| (self.emit)(as_event(object))))
+    }
+
+    fn move_past(&mut self, object: &[u8]) -> Result<(), Failure> {
+        let head: ObjectHeadJson = serde_json::from_slice(object).map_err(|_| Failure::unexpected(object))?;
+        self.version = head.metadata.resource_version;
+        Ok(())
+    }
+
+    /// An object past the limit is named once, and the others are still followed.
+    fn unless_too_deep(&self, parsed: Result<Object, UnusableObject>) -> Result<Option<Object>, Failure> {
+        match parsed {
+            Ok(object) => Ok(Some(object)),
+            Err(UnusableObject::TooDeep(problem)) => {
+                self.cluster.transport.warn(format!("{}, so its changes are not shown", problem.message));
+                Ok(None)
+            }
+            Err(UnusableObject::NotAnObject(failure)) => Err(failure),
         }
-
-        let object = Object::new(body, Some(&self.resource.item_type()))?;
-        self.version = object.metadata("resourceVersion").map(String::from);
-
-        Ok(match event["type"].as_str() {
-            Some("ADDED" | "MODIFIED") => (self.emit)(WatchEvent::Changed(object)),
-            Some("DELETED") => (self.emit)(WatchEvent::Deleted(object)),
-            _ => ControlFlow::Continue(()),
-        })
     }
 }

@@ -1,8 +1,5 @@
 //! Finds where a JSON value ends, by counting brackets outside strings. It takes the text in pieces.
 
-use super::limits;
-use crate::model::problem::Problem;
-
 /// Why counting paused.
 #[derive(Clone, Copy, PartialEq)]
 pub enum BracketPause {
@@ -12,8 +9,6 @@ pub enum BracketPause {
     InTopLevelList,
     /// At a line break that valid JSON cannot have, as after a damaged record of JSON lines.
     Broken,
-    /// Past the limit of nesting.
-    TooDeep,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,11 +47,9 @@ impl BracketCounter {
         (at, None)
     }
 
-    pub fn exceeded_limit(&self) -> Option<Problem> {
-        if self.values > limits::MAX_VALUES {
-            return Some(limits::too_many_values());
-        }
-        (self.depth > limits::MAX_DEPTH).then(limits::too_deep)
+    /// Roughly, how many values there have been so far.
+    pub fn values(&self) -> usize {
+        self.values
     }
 
     /// For a caller that has itself read the list in which counting paused.
@@ -111,9 +104,6 @@ impl BracketCounter {
     fn open(&mut self, bracket: u8) -> Option<BracketPause> {
         self.depth += 1;
         self.values += 1;
-        if self.depth > limits::MAX_DEPTH {
-            return Some(BracketPause::TooDeep);
-        }
         (bracket == b'[' && self.depth == 2).then_some(BracketPause::InTopLevelList)
     }
 

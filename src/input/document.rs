@@ -37,6 +37,12 @@ impl Document {
         }
     }
 
+    /// False for an empty List, and for anything that cannot be read.
+    pub(super) fn holds_an_object(&self) -> bool {
+        let objects = self.value().map(|value| lists::objects_in(value, self.item_type.as_ref()));
+        objects.is_ok_and(|objects| objects.iter().any(Result::is_ok))
+    }
+
     fn checked_and_located(&self, object: Result<Object, Problem>) -> Result<Object, Problem> {
         let origin = format!("{}, document {} (line {})", self.file, self.number, self.line);
         match object.and_then(|object| wholeness::checked(object, self.content.ends_mid_line())) {

@@ -10,11 +10,12 @@ use serde_json::Value;
 pub use super::decoding::decoded;
 use super::document::Document;
 pub use super::faults::unreadable;
+use super::folders::{self, FolderEntry};
 use super::sink::DocumentReceiver;
 use super::split::split;
-use crate::model::problem::Problem;
+use crate::model::problem::{Problem, abridged};
 
-const ENDINGS: [&str; 4] = [".json", ".jsonl", ".yaml", ".yml"];
+const RECURSE_HINT: &str = "-R reads them too";
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -46,22 +47,74 @@ pub fn read_value(path: &Path) -> Result<Value, Problem> {
 }
 
 /// Emits the documents of files and folders in order. What cannot be read is emitted as a fault.
+/// So are subfolders that were left out, since an answer about saved objects would pass for complete.
 pub fn read(paths: &[PathBuf], recursive: bool, emit: DocumentReceiver) -> ControlFlow<()> {
     for path in paths {
-        let documents = if path.is_dir() { read_folder(path, recursive, emit)? } else { read_file(path, emit)? };
-        if documents == 0 {
-            emit_fault(path, holds_nothing(path, recursive), emit)?;
+        match subfolders_left_out(path, recursive) {
+            None => read_whole(path, recursive, emit)?,
+            Some(left_out) => {
+                read_folder(path, recursive, emit)?;
+                emit_fault(path, left_out, emit)?;
+            }
         }
     }
     ControlFlow::Continue(())
 }
 
-fn holds_nothing(path: &Path, recursive: bool) -> Problem {
-    if !path.is_dir() {
-        return Problem::new("is empty: it holds no objects");
+/// The same for manifests. kubectl would apply a folder without its subfolders too, so those only
+/// go to `warn`, unless the folder itself holds no object.
+pub fn read_manifests(
+    paths: &[PathBuf],
+    recursive: bool,
+    emit: DocumentReceiver,
+    warn: &mut dyn FnMut(String),
+) -> ControlFlow<()> {
+    for path in paths {
+        let Some(left_out) = subfolders_left_out(path, recursive) else {
+            read_whole(path, recursive, emit)?;
+            continue;
+        };
+
+        let mut holds_an_object = false;
+        read_folder(path, recursive, &mut |document| {
+            holds_an_object = holds_an_object || document.holds_an_object();
+            emit(document)
+        })?;
+
+        if holds_an_object {
+            warn(format!("{}; {RECURSE_HINT}", left_out.about(name_of(path)).message));
+        } else {
+            emit_fault(path, left_out, emit)?;
+        }
     }
-    let problem = Problem::new("holds no objects in .json, .yaml or .yml files");
-    if recursive { problem } else { problem.hint("-R reads its subfolders") }
+    ControlFlow::Continue(())
+}
+
+fn subfolders_left_out(path: &Path, recursive: bool) -> Option<Problem> {
+    if recursive || !is_folder(path) {
+        return None;
+    }
+    let names = folders::promising_subfolders(path);
+    let message = format!("its subfolders were not read ({})", abridged(&names, 3));
+    (!names.is_empty()).then(|| Problem::new(message).hint(RECURSE_HINT))
+}
+
+fn is_folder(path: &Path) -> bool {
+    !is_stdin(path) && path.is_dir()
+}
+
+/// A file, or a folder of which nothing is left out. It has to hold something.
+fn read_whole(path: &Path, recursive: bool, emit: DocumentReceiver) -> ControlFlow<()> {
+    let (documents, complaint) = if is_folder(path) {
+        (read_folder(path, recursive, emit)?, "holds no objects in .json, .yaml or .yml files")
+    } else {
+        (read_file(path, emit)?, "is empty: it holds no objects")
+    };
+
+    if documents == 0 {
+        emit_fault(path, Problem::new(complaint), emit)?;
+    }
+    ControlFlow::Continue(())
 }
 
 /// A fault counts as one document.
@@ -78,33 +131,18 @@ fn read_file(path: &Path, emit: DocumentReceiver) -> ControlFlow<(), usize> {
 }
 
 fn read_folder(folder: &Path, recursive: bool, emit: DocumentReceiver) -> ControlFlow<(), usize> {
-    let paths = match sorted_entries(folder) {
-        Ok(paths) => paths,
+    let entries = match folders::entries(folder) {
+        Ok(entries) => entries,
         Err(error) => return emit_fault(folder, unreadable(error), emit),
     };
 
     let mut documents = 0;
-    for path in paths {
-        if path.is_dir() {
-            // Like kubectl, do not follow links to folders: they can form a loop.
-            if recursive && !path.is_symlink() {
-                documents += read_folder(&path, recursive, emit)?;
-            }
-        } else if has_known_ending(&path) {
-            documents += read_file(&path, emit)?;
-        }
+    for entry in entries {
+        documents += match entry {
+            FolderEntry::File(path) => read_file(&path, emit)?,
+            FolderEntry::Subfolder(path) if recursive => read_folder(&path, recursive, emit)?,
+            FolderEntry::Subfolder(_) => 0,
+        };
     }
     ControlFlow::Continue(documents)
-}
-
-fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
-fn has_known_ending(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    let name = name.strip_suffix(".gz").unwrap_or(&name);
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

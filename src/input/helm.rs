@@ -23,8 +23,14 @@ pub fn release(record: &Object) -> Result<Release, Problem> {
         return Err(Problem::new(format!("{} is not a readable release", record.id.reference())));
     };
 
-    let objects = super::objects("the release's manifest", stored.manifest.as_bytes());
-    Ok(Release { revision: stored.version, objects: objects.into_iter().flatten().collect() })
+    let mut release = Release { revision: stored.version, objects: Vec::new(), unreadable: Vec::new() };
+    for object in super::objects("the release's manifest", stored.manifest.as_bytes()) {
+        match object {
+            Ok(object) => release.objects.push(object),
+            Err(problem) => release.unreadable.push(problem),
+        }
+    }
+    Ok(release)
 }
 
 /// Helm stores gzipped JSON as base64, and a Secret adds a layer of its own.

@@ -1,30 +1,38 @@
 //! Cuts JSON (one value, many values, an array or a List) into objects.
 
-use std::io::BufRead;
-
 use super::brackets::{BracketCounter, BracketPause};
-use super::faults::{MAYBE_CUT, at_line};
+use super::cursor::TextCursor;
+use super::faults::MAYBE_CUT;
 use super::limits;
 use super::sink::{DocumentSink, ReadingStop};
 use super::unparsed::DocumentContent;
 use crate::model::problem::Problem;
 
-/// Returns the line at which the stream goes on in YAML, if it does.
-pub fn split(text: &mut dyn BufRead, sink: &mut DocumentSink) -> Result<Option<usize>, ReadingStop> {
-    let mut cutter = JsonCutter { text, line: 1 };
-    while let Some(first) = cutter.skip_blanks()? {
-        match first {
-            b'{' => cutter.document(sink)?,
-            b'[' => cutter.array(sink)?,
-            _ => return Ok(Some(cutter.line)),
-        }
-    }
-    Ok(None)
+/// Enough for the first three marks of pasted, indented JSON.
+const LOOKAHEAD: usize = 256;
+
+/// YAML's flow style also starts with a bracket, but not with a quoted key.
+pub fn starts_here(text: &mut TextCursor) -> Result<bool, ReadingStop> {
+    let start = text.peek(LOOKAHEAD)?.iter().take(LOOKAHEAD);
+    let marks: Vec<u8> = start.copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+    Ok(matches!(marks[..], [b'{', b'"' | b'}', ..] | [b'[', b'{', b'"'] | [b'[', b']', ..]))
 }
 
-struct JsonCutter<'a> {
-    text: &'a mut dyn BufRead,
-    line: usize,
+/// Reads up to the first thing that is not JSON.
+pub fn split(text: &mut TextCursor, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    let mut cutter = JsonCutter { text };
+    loop {
+        match cutter.skip_blanks()? {
+            Some(b'{') => cutter.document(sink)?,
+            // A shell's prompt can start with a bracket too.
+            Some(b'[') if starts_here(cutter.text)? => cutter.array(sink)?,
+            _ => return Ok(()),
+        }
+    }
+}
+
+struct JsonCutter<'a, 't> {
+    text: &'a mut TextCursor<'t>,
 }
 
 /// A value that has been read up to some point.
@@ -34,9 +42,9 @@ struct PartialJson {
     brackets: BracketCounter,
 }
 
-impl JsonCutter<'_> {
+impl JsonCutter<'_, '_> {
     fn document(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
-        let line = self.line;
+        let line = self.text.line();
         let mut value = PartialJson::default();
         while self.read_to_pause(&mut value)? == BracketPause::InTopLevelList {
             if opens_items(&value.text) {
@@ -62,7 +70,7 @@ impl JsonCutter<'_> {
         list.brackets.close_list();
 
         self.read_to_end(&mut list)?;
-        sink.end_list(self.line, DocumentContent::Json(list.text).parse(line))
+        sink.end_list(self.text.line(), DocumentContent::Json(list.text).parse(line))
     }
 
     /// Reads up to and including the closing bracket.
@@ -75,7 +83,9 @@ impl JsonCutter<'_> {
                     return Ok(());
                 }
                 Some(_) => {
-                    return Err(self.fault(Problem::new("a list holds something that is not a Kubernetes object")));
+                    return Err(self
+                        .text
+                        .fault(Problem::new("a list holds something that is not a Kubernetes object")));
                 }
                 None => return Err(self.cut_short()),
             }
@@ -83,7 +93,7 @@ impl JsonCutter<'_> {
     }
 
     fn item(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
-        let line = self.line;
+        let line = self.text.line();
         let mut item = PartialJson::default();
         self.read_to_end(&mut item)?;
         sink.item(line, DocumentContent::Json(item.text))
@@ -93,17 +103,16 @@ impl JsonCutter<'_> {
     fn skip_blanks(&mut self) -> Result<Option<u8>, ReadingStop> {
         let mut skipped = 0;
         while skipped <= limits::MAX_BYTES {
-            let piece = self.text.fill_buf()?;
+            let piece = self.text.peek(1)?;
             let blanks = piece.iter().take_while(|&&byte| byte.is_ascii_whitespace() || byte == b',').count();
             if blanks == 0 {
                 return Ok(piece.first().copied());
             }
 
-            self.line += line_breaks(&piece[..blanks]);
             self.text.consume(blanks);
             skipped += blanks;
         }
-        Err(self.fault(limits::too_large()))
+        Err(self.text.fault(limits::too_large()))
     }
 
     fn read_to_end(&mut self, value: &mut PartialJson) -> Result<(), ReadingStop> {
@@ -113,21 +122,20 @@ impl JsonCutter<'_> {
 
     fn read_to_pause(&mut self, value: &mut PartialJson) -> Result<BracketPause, ReadingStop> {
         loop {
-            let piece = self.text.fill_buf()?;
+            let piece = self.text.peek(1)?;
             if piece.is_empty() {
                 return Err(self.cut_short());
             }
 
             let (used, pause) = value.brackets.advance(piece);
             value.text.extend_from_slice(&piece[..used]);
-            self.line += line_breaks(&piece[..used]);
             self.text.consume(used);
 
             if value.text.len() > limits::MAX_BYTES {
-                return Err(self.fault(limits::too_large()));
+                return Err(self.text.fault(limits::too_large()));
             }
-            if let Some(problem) = value.brackets.exceeded_limit() {
-                return Err(self.fault(problem));
+            if value.brackets.values() > limits::MAX_VALUES {
+                return Err(self.text.fault(limits::too_many_values()));
             }
             if let Some(pause) = pause {
                 return Ok(pause);
@@ -135,12 +143,8 @@ impl JsonCutter<'_> {
         }
     }
 
-    fn fault(&self, problem: Problem) -> ReadingStop {
-        ReadingStop::Failed(at_line(self.line, problem))
-    }
-
     fn cut_short(&self) -> ReadingStop {
-        self.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
+        self.text.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
     }
 }
 
@@ -148,8 +152,4 @@ impl JsonCutter<'_> {
 fn opens_items(text: &[u8]) -> bool {
     let before_bracket = text.strip_suffix(b"[").unwrap_or(text).trim_ascii_end();
     before_bracket.strip_suffix(b":").is_some_and(|key| key.trim_ascii_end().ends_with(b"\"items\""))
-}
-
-fn line_breaks(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
 }

@@ -1,7 +1,7 @@
-//! Bounds on one object. An API server accepts 3 MiB, so at most 1.5 million values, 10,000 deep.
+//! Bounds on one object. An API server accepts 3 MiB, so at most 1.5 million values.
 
 use crate::model::problem::Problem;
-pub use crate::model::value::MAX_DEPTH;
+pub use crate::model::value::{MAX_DEPTH, too_deep};
 
 /// Of text, with its indentation.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -15,10 +15,6 @@ pub fn too_large() -> Problem {
 
 pub fn too_many_values() -> Problem {
     Problem::new("an object has more than the limit of 4,000,000 values")
-}
-
-pub fn too_deep() -> Problem {
-    Problem::new("an object is nested deeper than the limit of 20,000 levels")
 }
 
 pub fn too_many_aliases() -> Problem {

@@ -14,8 +14,10 @@ pub fn objects_in(value: Value, item_type: Option<&ItemType>) -> Vec<Result<Obje
 
 fn flatten(mut value: Value, item_type: Option<&ItemType>, objects: &mut Vec<Result<Object, Problem>>) {
     if is_list(&value) {
-        flatten(value["items"].take(), item_type_of(&value).as_ref(), objects);
-        objects.extend(list_fault(&value).map(Err));
+        let items = value["items"].take();
+        let fault = list_fault(&value, items.as_array().map_or(0, Vec::len));
+        flatten(items, item_type_of(&value).as_ref(), objects);
+        objects.extend(fault.map(Err));
         return;
     }
 
@@ -42,11 +44,16 @@ fn one_object(value: Value, item_type: Option<&ItemType>) -> Result<Object, Prob
 }
 
 fn is_list(value: &Value) -> bool {
-    value.get("items").is_some_and(|items| items.is_array() || has_list_kind(value))
+    value.get("items").is_some_and(|items| items.is_array() || has_list_kind(value) || is_counted_list(value))
 }
 
 fn has_list_kind(value: &Value) -> bool {
     value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"))
+}
+
+/// Dashboards' APIs answer `{items, totalItems}`, with no kind.
+fn is_counted_list(value: &Value) -> bool {
+    value["totalItems"].is_u64() && value["kind"].is_null()
 }
 
 /// A `DeploymentList` holds Deployments. A plain `List` says nothing of its items.
@@ -55,14 +62,16 @@ pub fn item_type_of(list: &Value) -> Option<ItemType> {
     Some(ItemType { api_version: list["apiVersion"].as_str()?.into(), kind: kind.into() })
 }
 
-/// Why a list may not hold all of its objects.
-pub fn list_fault(list: &Value) -> Option<Problem> {
+/// Why a list, in which `length` items were found, may not hold all of its objects.
+pub fn list_fault(list: &Value, length: usize) -> Option<Problem> {
     // kubectl writes a list's kind after its items, so a list without one has lost its end.
     let is_named_object = list["kind"].is_string() && list["metadata"]["name"].is_string();
-    if !has_list_kind(list) && !is_named_object {
+    if !has_list_kind(list) && !is_named_object && !is_counted_list(list) {
         return Some(Problem::new("the list has no kind, so objects may be missing from it").hint(MAYBE_CUT));
     }
 
-    let goes_on = list["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
-    goes_on.then(|| Problem::new("this is one page of a longer list; the other objects are not in the file"))
+    let has_next_page = list["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
+    let counts_more = list["totalItems"].as_u64().is_some_and(|total| total > length as u64);
+    (has_next_page || counts_more)
+        .then(|| Problem::new("this is one page of a longer list; the other objects are not in the file"))
 }

@@ -5,14 +5,17 @@
 
 pub mod audit;
 mod brackets;
+mod cursor;
 mod decoding;
 mod document;
 mod faults;
 pub mod files;
+mod folders;
 pub mod helm;
 mod json_stream;
 mod limits;
 mod lists;
+mod noise;
 pub mod pasted_error;
 mod sink;
 mod split;
@@ -20,6 +23,7 @@ mod unparsed;
 mod wholeness;
 mod yaml;
 mod yaml_anchors;
+mod yaml_lines;
 pub mod yaml_scalar;
 mod yaml_stream;
 

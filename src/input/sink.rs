@@ -31,6 +31,7 @@ pub struct DocumentSink<'a> {
     emit: DocumentReceiver<'a>,
     number: usize,
     item_type: Option<ItemType>,
+    list_length: usize,
     delivery: ItemDelivery,
 }
 
@@ -45,7 +46,7 @@ enum ItemDelivery {
 
 impl<'a> DocumentSink<'a> {
     pub fn new(file: &str, emit: DocumentReceiver<'a>) -> Self {
-        Self { file: file.into(), emit, number: 0, item_type: None, delivery: ItemDelivery::AtOnce }
+        Self { file: file.into(), emit, number: 0, item_type: None, list_length: 0, delivery: ItemDelivery::AtOnce }
     }
 
     pub fn documents(&self) -> usize {
@@ -66,12 +67,14 @@ impl<'a> DocumentSink<'a> {
     pub fn begin_list(&mut self, head: Option<&Value>) {
         self.number += 1;
         self.item_type = head.and_then(item_type_of);
+        self.list_length = 0;
 
         let type_may_follow = head.is_some_and(|head| head.get("kind").is_none() || head.get("apiVersion").is_none());
         self.delivery = if type_may_follow { ItemDelivery::Undecided } else { ItemDelivery::AtOnce };
     }
 
     pub fn item(&mut self, line: usize, content: DocumentContent) -> Result<(), ReadingStop> {
+        self.list_length += 1;
         if matches!(self.delivery, ItemDelivery::Undecided) {
             let lacks_kind = content.parse(line).is_ok_and(|item| item["kind"].is_null());
             self.delivery = if lacks_kind { ItemDelivery::AtTheEnd(Vec::new()) } else { ItemDelivery::AtOnce };
@@ -94,7 +97,7 @@ impl<'a> DocumentSink<'a> {
         }
 
         let fault = match list {
-            Ok(list) => list_fault(&list).map(|problem| at_line(line, problem)),
+            Ok(list) => list_fault(&list, self.list_length).map(|problem| at_line(line, problem)),
             Err(problem) => Some(problem),
         };
         match fault {

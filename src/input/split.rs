@@ -1,8 +1,9 @@
 //! Hands a text to the reader for its format.
 
-use std::io::{BufReader, Cursor, Read};
+use std::io::Read;
 use std::ops::ControlFlow;
 
+use super::cursor::TextCursor;
 use super::sink::{DocumentReceiver, DocumentSink, ReadingStop};
 use super::{json_stream, yaml_stream};
 use crate::model::object::Object;
@@ -34,20 +35,13 @@ pub fn objects(name: &str, text: &[u8]) -> Vec<Result<Object, Problem>> {
 
 /// The content decides the format, whatever the file's name says.
 fn split_any(mut text: impl Read, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
-    let mut start = Vec::new();
-    text.by_ref().take(256).read_to_end(&mut start)?;
-    let is_json = looks_like_json(&start);
-    let mut text = BufReader::with_capacity(1 << 16, Cursor::new(start).chain(text));
-
-    let yaml_starts = if is_json { json_stream::split(&mut text, sink)? } else { Some(1) };
-    match yaml_starts {
-        Some(line) => yaml_stream::split(&mut text, line, sink),
-        None => Ok(()),
+    let mut text = TextCursor::new(&mut text);
+    while !text.peek(1)?.is_empty() {
+        // Each reader returns where the other may have to take over.
+        if json_stream::starts_here(&mut text)? {
+            json_stream::split(&mut text, sink)?;
+        }
+        yaml_stream::split(&mut text, sink)?;
     }
-}
-
-/// YAML's flow style also starts with a bracket, but not with a quoted key.
-fn looks_like_json(start: &[u8]) -> bool {
-    let marks: Vec<u8> = start.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
-    matches!(marks[..], [b'{', b'"' | b'}', ..] | [b'[', b'{', b'"'] | [b'[', b']', ..])
+    Ok(())
 }

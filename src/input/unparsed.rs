@@ -33,11 +33,8 @@ impl DocumentContent {
     pub fn parse_with(&self, line: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
         match self {
             Self::Json(text) => parse_json(text, line),
-            Self::Yaml { text, margin } => yaml::parse(utf8(text, line)?, line, *margin, anchors),
-            Self::YamlItem { text, margin } => {
-                let mut list = yaml::parse(utf8(text, line)?, line, *margin, anchors)?;
-                Ok(list.get_mut(0).map(Value::take).unwrap_or_default())
-            }
+            Self::Yaml { text, margin } => parse_yaml(utf8(text, line)?, line, *margin, anchors),
+            Self::YamlItem { text, margin } => yaml::parse_item(utf8(text, line)?, line, *margin, anchors),
             Self::Parsed(value) => Ok(value.clone()),
             Self::Fault(problem) => Err(problem.clone()),
         }
@@ -74,19 +71,42 @@ fn utf8(text: &[u8], line: usize) -> Result<&str, Problem> {
     })
 }
 
-/// Like kubectl, gives YAML a try at what is almost JSON, such as a trailing comma.
-/// The YAML parser could read all JSON, but takes several times as long.
-fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
-    value::parse_json(text).or_else(|error| {
-        let as_yaml = yaml::parse(utf8(text, line)?, line, 0, &mut YamlAnchors::default());
-        as_yaml.map_err(|_| invalid_json(&error, line))
+/// A line of prose only becomes invalid with the line after it, which the parser would blame.
+fn parse_yaml(text: &str, line: usize, margin: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
+    yaml::parse(text, line, margin, anchors).map_err(|problem| {
+        if !starts_with_prose(text) {
+            return problem;
+        }
+        let stray = Problem::new("invalid YAML: this line is not part of an object");
+        at_line(line, stray).hint("remove it, or start it with #")
     })
 }
 
-fn invalid_json(error: &serde_json::Error, first_line: usize) -> Problem {
+fn starts_with_prose(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default().trim_end();
+    let has_key = first.contains(": ") || first.contains(":\t") || first.ends_with(':');
+    first.starts_with(char::is_alphanumeric) && !has_key
+}
+
+/// Like kubectl, gives YAML a try at what is almost JSON, such as a trailing comma.
+/// The YAML parser could read all JSON, but takes several times as long.
+fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
+    match value::parse_json(text) {
+        Ok(value) => Ok(value),
+        Err(error) if value::is_too_deep(&error) => Err(value::too_deep().about(position(&error, line))),
+        Err(error) => {
+            let as_yaml = yaml::parse(utf8(text, line)?, line, 0, &mut YamlAnchors::default());
+            as_yaml.map_err(|_| invalid_json(&error).about(position(&error, line)))
+        }
+    }
+}
+
+fn invalid_json(error: &serde_json::Error) -> Problem {
     let message = error.to_string();
     let cause = message.split_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    Problem::new(format!("invalid JSON: {cause}"))
+}
 
-    let line = first_line + error.line().saturating_sub(1);
-    Problem::new(format!("invalid JSON: {cause}")).about(format!("line {line}, column {}", error.column()))
+fn position(error: &serde_json::Error, first_line: usize) -> String {
+    format!("line {}, column {}", first_line + error.line().saturating_sub(1), error.column())
 }

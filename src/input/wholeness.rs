@@ -5,10 +5,11 @@ use crate::model::entry::Operation;
 use crate::model::lookup::Lookup;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
-use crate::model::schema;
+use crate::model::{nesting, schema};
 
 pub fn checked(object: Object, ends_mid_line: bool) -> Result<Object, Problem> {
     check_kind(&object.id)?;
+    nesting::check_last_applied(&object)?;
 
     if object.id.name.is_empty() && object.body.get("spec").is_none() {
         return Err(Problem::new("the object has no metadata.name").hint(MAYBE_CUT));

@@ -14,14 +14,13 @@ use crate::model::value;
 
 /// `line` and `margin` say where `text` stands in its file.
 pub fn parse(text: &str, line: usize, margin: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
-    let parser = Parser::new_from_str_with_options(text, parser_options());
-    let mut builder =
-        YamlValueBuilder { parser, at: Marker::default(), anchors, names: HashMap::new(), values: 0, copied_bytes: 0 };
+    YamlValueBuilder::new(text, limits::MAX_DEPTH, anchors).build(line, margin)
+}
 
-    builder.document().map_err(|problem| {
-        let line = line + builder.at.line().saturating_sub(1);
-        problem.about(format!("line {line}, column {}", margin + builder.at.col() + 1))
-    })
+/// The same for one item of a block list, with its dash, which does not count as a level.
+pub fn parse_item(text: &str, line: usize, margin: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
+    let mut list = YamlValueBuilder::new(text, limits::MAX_DEPTH + 1, anchors).build(line, margin)?;
+    Ok(list.get_mut(0).map(Value::take).unwrap_or_default())
 }
 
 fn parser_options() -> Options {
@@ -29,8 +28,8 @@ fn parser_options() -> Options {
     options.emit_comments = false;
     options.emit_anchor_events = true;
     options.emit_unresolved_aliases = true;
-    options.flow_nesting_limit = limits::MAX_DEPTH + 1;
-    options.block_nesting_limit = limits::MAX_DEPTH + 1;
+    options.flow_nesting_limit = limits::MAX_DEPTH + 2;
+    options.block_nesting_limit = limits::MAX_DEPTH + 2;
     options
 }
 
@@ -40,6 +39,7 @@ struct YamlValueBuilder<'t, 'a> {
     anchors: &'a mut YamlAnchors,
     /// The parser's ids for the anchors of this text.
     names: HashMap<usize, String>,
+    max_depth: usize,
     values: usize,
     copied_bytes: usize,
 }
@@ -48,7 +48,19 @@ fn invalid(cause: impl std::fmt::Display) -> Problem {
     Problem::new(format!("invalid YAML: {cause}"))
 }
 
-impl<'t> YamlValueBuilder<'t, '_> {
+impl<'t, 'a> YamlValueBuilder<'t, 'a> {
+    fn new(text: &'t str, max_depth: usize, anchors: &'a mut YamlAnchors) -> Self {
+        let parser = Parser::new_from_str_with_options(text, parser_options());
+        Self { parser, at: Marker::default(), anchors, names: HashMap::new(), max_depth, values: 0, copied_bytes: 0 }
+    }
+
+    fn build(mut self, first_line: usize, margin: usize) -> Result<Value, Problem> {
+        self.document().map_err(|problem| {
+            let line = first_line + self.at.line().saturating_sub(1);
+            problem.about(format!("line {line}, column {}", margin + self.at.col() + 1))
+        })
+    }
+
     fn next(&mut self) -> Result<Event<'t>, Problem> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
@@ -77,7 +89,7 @@ impl<'t> YamlValueBuilder<'t, '_> {
     }
 
     fn node(&mut self, event: Event<'t>, depth: usize) -> Result<Value, Problem> {
-        self.count_node(depth)?;
+        self.count_node(&event, depth)?;
         let anchor = self.anchor_name(&event)?;
 
         let value = match event {
@@ -95,12 +107,14 @@ impl<'t> YamlValueBuilder<'t, '_> {
         Ok(value)
     }
 
-    fn count_node(&mut self, depth: usize) -> Result<(), Problem> {
+    fn count_node(&mut self, first: &Event, depth: usize) -> Result<(), Problem> {
         self.values += 1;
         if self.values > limits::MAX_VALUES {
             return Err(limits::too_many_values());
         }
-        if depth > limits::MAX_DEPTH {
+
+        let opens_a_level = matches!(first, Event::SequenceStart(..) | Event::MappingStart(..));
+        if opens_a_level && depth >= self.max_depth {
             return Err(limits::too_deep());
         }
         Ok(())
@@ -125,7 +139,7 @@ impl<'t> YamlValueBuilder<'t, '_> {
         if self.copied_bytes > limits::MAX_ALIAS_BYTES {
             return Err(limits::too_many_aliases());
         }
-        if depth + cost.height > limits::MAX_DEPTH {
+        if depth + cost.height > self.max_depth {
             return Err(limits::too_deep());
         }
         Ok(value.clone())

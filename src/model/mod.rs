@@ -9,6 +9,7 @@ pub mod globs;
 pub mod labels;
 pub mod lookup;
 pub mod named;
+pub mod nesting;
 pub mod object;
 pub mod patch;
 pub mod path;

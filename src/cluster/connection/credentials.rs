@@ -29,7 +29,7 @@ impl Credentials {
         let authorization = stored_authorization(&settings.user)?;
         match &settings.user.exec {
             Some(plugin) if authorization.is_none() && certificate.is_none() => {
-                Self::of_plugin(exec_plugin::run(plugin, &settings.cluster)?)
+                Self::of_plugin(exec_plugin::run(plugin, &settings.cluster, &settings.kuberc.policy)?)
             }
             _ => Ok(Self { authorization, certificate, expires: None }),
         }

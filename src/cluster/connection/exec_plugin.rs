@@ -2,7 +2,8 @@
 //!
 //! Its standard output is never shown: it may hold a credential even when it is invalid.
 
-use std::io::{self, ErrorKind, IsTerminal};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::non_empty;
 use super::pem::ClientCertificate;
+use super::plugin_policy::{PluginPolicy, PluginProgram};
 use crate::model::problem::Problem;
 
 /// Has a token, a certificate, or both.
@@ -20,18 +22,19 @@ pub struct IssuedCredential {
     pub expires: Option<Timestamp>,
 }
 
-pub fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<IssuedCredential, Problem> {
+pub fn run(plugin: &ExecConfig, cluster: &Cluster, policy: &PluginPolicy) -> Result<IssuedCredential, Problem> {
+    let file = allowed_file(plugin, policy)?;
     let is_interactive = may_prompt(plugin)?;
     let info = exec_info(plugin, cluster, is_interactive)?;
 
-    let output = Command::new(program(plugin))
+    let output = Command::new(file)
         .args(plugin.args.iter().flatten())
         .envs(variables(plugin))
         .env("KUBERNETES_EXEC_INFO", info.to_string())
         .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
         .stderr(Stdio::inherit())
         .output()
-        .map_err(|error| not_started(plugin, &error))?;
+        .map_err(|error| fault(plugin, &format!("cannot be run: {error}")))?;
     if !output.status.success() {
         return Err(fault(plugin, &format!("failed ({})", output.status)).hint("log in to your provider again"));
     }
@@ -41,6 +44,15 @@ pub fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<IssuedCredential, P
 
 fn program(plugin: &ExecConfig) -> &str {
     plugin.command.as_deref().unwrap_or_default()
+}
+
+fn allowed_file(plugin: &ExecConfig, policy: &PluginPolicy) -> Result<PathBuf, Problem> {
+    let found = PluginProgram::find(program(plugin));
+    if let Some(objection) = policy.objection_to(&found) {
+        let hint = "if you trust this kubeconfig, allow the plugin in kuberc";
+        return Err(fault(plugin, &format!("is not allowed: {objection}")).hint(hint));
+    }
+    found.file.ok_or_else(|| not_found(plugin))
 }
 
 fn may_prompt(plugin: &ExecConfig) -> Result<bool, Problem> {
@@ -91,12 +103,9 @@ fn read_credential(plugin: &ExecConfig, stdout: &[u8]) -> Result<IssuedCredentia
     Ok(IssuedCredential { token, certificate, expires })
 }
 
-fn not_started(plugin: &ExecConfig, error: &io::Error) -> Problem {
-    if error.kind() != ErrorKind::NotFound {
-        return fault(plugin, &format!("cannot be run: {error}"));
-    }
+fn not_found(plugin: &ExecConfig) -> Problem {
     let advice = plugin.install_hint.as_deref().unwrap_or("install it, or put it on PATH");
-    fault(plugin, "was not found").hint(advice.split_whitespace().collect::<Vec<_>>().join(" "))
+    fault(plugin, "was not found, or is not executable").hint(advice.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 fn fault(plugin: &ExecConfig, what: &str) -> Problem {

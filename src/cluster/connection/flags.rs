@@ -1,5 +1,6 @@
 //! kubectl's connection flags, and what they override in a kubeconfig.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use super::non_empty;
 #[derive(Clone, Default)]
 pub struct ConnectionFlags {
     pub kubeconfig: Option<PathBuf>,
+    pub kuberc: Option<PathBuf>,
     pub context: Option<String>,
     pub cluster: Option<String>,
     pub user: Option<String>,
@@ -18,11 +20,14 @@ pub struct ConnectionFlags {
     pub impersonate: Option<String>,
     pub impersonate_groups: Vec<String>,
     pub impersonate_uid: Option<String>,
+    /// Each is `KEY=VALUE`, and a key may repeat.
+    pub impersonate_extra: Vec<String>,
     pub certificate_authority: Option<String>,
     pub client_certificate: Option<String>,
     pub client_key: Option<String>,
     pub insecure_skip_tls_verify: bool,
     pub tls_server_name: Option<String>,
+    pub disable_compression: bool,
     pub request_timeout: Option<Duration>,
     pub cache_dir: Option<PathBuf>,
     /// Objects in a page of a list. 0 asks for all at once.
@@ -37,6 +42,9 @@ impl ConnectionFlags {
         }
         if let Some(name) = given(&self.tls_server_name) {
             cluster.tls_server_name = Some(name);
+        }
+        if self.disable_compression {
+            cluster.disable_compression = Some(true);
         }
 
         // Either flag replaces all that the kubeconfig says about trust.
@@ -71,6 +79,17 @@ impl ConnectionFlags {
         if !self.impersonate_groups.is_empty() {
             user.impersonate_groups = Some(self.impersonate_groups.clone());
         }
+        for (key, values) in self.extra_by_key() {
+            user.impersonate_user_extra.get_or_insert_default().insert(key, values);
+        }
+    }
+
+    fn extra_by_key(&self) -> HashMap<String, Vec<String>> {
+        let mut by_key = HashMap::<_, Vec<_>>::new();
+        for (key, value) in self.impersonate_extra.iter().filter_map(|pair| pair.split_once('=')) {
+            by_key.entry(key.into()).or_default().push(value.into());
+        }
+        by_key
     }
 }
 

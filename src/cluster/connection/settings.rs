@@ -7,6 +7,7 @@ use kube::config::{AuthInfo, Cluster, Kubeconfig};
 
 use super::flags::ConnectionFlags;
 use super::kubeconfig::{self, ChosenContext, ConfigReader};
+use super::kuberc::Kuberc;
 use super::pod::PodEnvironment;
 use super::{in_kube_folder, non_empty, variable};
 use crate::model::problem::Problem;
@@ -20,6 +21,7 @@ pub struct Settings {
     pub(super) url: Uri,
     pub(super) cluster: Cluster,
     pub(super) user: AuthInfo,
+    pub(super) kuberc: Kuberc,
     pub(in crate::cluster) cache_dir: Option<PathBuf>,
 }
 
@@ -27,7 +29,8 @@ impl Settings {
     pub fn load(flags: ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
         let files = kubeconfig::files(&flags);
         let config = kubeconfig::merged(&files, read)?;
-        Self::resolve(flags, config, files, PodEnvironment::current())
+        let kuberc = Kuberc::load(&flags, read)?;
+        Ok(Self { kuberc, ..Self::resolve(flags, config, files, PodEnvironment::current())? })
     }
 
     fn resolve(
@@ -55,6 +58,7 @@ impl Settings {
             files,
             cluster,
             user,
+            kuberc: Kuberc::default(),
         })
     }
 
@@ -64,6 +68,11 @@ impl Settings {
         let authority = self.url.authority().map_or("", |authority| authority.as_str());
         let host = authority.rsplit_once('@').map_or(authority, |(_login, host)| host);
         format!("{scheme}://{host}{}", self.url.path().trim_end_matches('/'))
+    }
+
+    pub(in crate::cluster) fn kuberc_warning(&self) -> Option<String> {
+        let problem = self.kuberc.ignored_because.as_ref()?;
+        Some(format!("{}; its preferences are ignored", problem.message))
     }
 
     /// Whether asking again may give other credentials.

@@ -9,7 +9,7 @@ use base64::engine::GeneralPurpose;
 use base64::engine::general_purpose::{PAD, STANDARD};
 use serde_json::Value;
 
-pub use self::parse::{MAX_DEPTH, STACK_BYTES, parse_json};
+pub use self::parse::{MAX_DEPTH, STACK_BYTES, is_too_deep, parse_json, too_deep};
 
 /// A total order in which every number is a float, as it is once stored in a field set.
 pub fn order(a: &Value, b: &Value) -> Ordering {

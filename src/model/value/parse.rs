@@ -1,19 +1,31 @@
 //! JSON to values, with our limit on nesting in place of serde_json's 128 levels.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// Twice the nesting that an API server's decoder accepts. Thread stacks are sized for it.
-pub const MAX_DEPTH: usize = 20_000;
-/// Every walk over a value recurses. The memory is only reserved, not used.
-pub const STACK_BYTES: usize = 256 << 20;
+use crate::model::problem::Problem;
+
+/// Real objects have a few dozen levels.
+pub const MAX_DEPTH: usize = 1_000;
+/// For a thread that walks values, which it does by recursion. The memory is only reserved, not used.
+pub const STACK_BYTES: usize = 16 << 20;
+
+pub fn too_deep() -> Problem {
+    Problem::new("an object is nested deeper than the limit of 1,000 levels")
+}
+
+/// Whether [`parse_json`] failed for the depth of the text, and not for its syntax.
+pub fn is_too_deep(error: &serde_json::Error) -> bool {
+    // Any other data is a value.
+    error.is_data()
+}
 
 /// Parses JSON of any depth up to [`MAX_DEPTH`].
 pub fn parse_json(text: &[u8]) -> serde_json::Result<Value> {
     // Checking the whole text is quicker than checking each string.
-    let text = std::str::from_utf8(text).map_err(Error::custom)?;
+    let text = std::str::from_utf8(text).map_err(|error| serde_json::Error::io(io::Error::other(error)))?;
     let mut json = serde_json::Deserializer::from_str(text);
     json.disable_recursion_limit();
 
@@ -31,7 +43,7 @@ impl BoundedValue {
     fn inside<E: Error>(self) -> Result<Self, E> {
         match self.levels_left.checked_sub(1) {
             Some(levels_left) => Ok(Self { levels_left }),
-            None => Err(E::custom("nested too deeply")),
+            None => Err(E::custom(too_deep().message)),
         }
     }
 }
@@ -98,7 +110,9 @@ impl<'de> Visitor<'de> for BoundedValue {
 fn reads_what_serde_json_reads_and_deeper() {
     let text = br#"{"a": [null, true, -1, 18446744073709551615, 0.5, "\u00e9\n"], "b": {}, "b": {"c": 1}}"#;
     assert_eq!(parse_json(text).unwrap(), serde_json::from_slice::<Value>(text).unwrap());
-    assert!(parse_json(b"{} {}").is_err());
+    for invalid in [&b"{} {}"[..], b"\"\xff\"", b"1e999", b"[", b"{1: 2}"] {
+        assert!(!is_too_deep(&parse_json(invalid).unwrap_err()));
+    }
 
     let deep = "[".repeat(200) + &"]".repeat(200);
     assert!(parse_json(deep.as_bytes()).is_ok());

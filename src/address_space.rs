@@ -1,0 +1,28 @@
+//! Fits the process under `ulimit -v`.
+//!
+//! glibc reserves 64 MiB of address space for each thread that allocates, so a dozen threads use up a
+//! gigabyte. Without `unsafe`, only a variable that it reads at start-up caps that.
+
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+const ARENA_CAP: &str = "MALLOC_ARENA_MAX";
+
+/// Replaces this process with one that has the cap. If that fails, the run goes on without.
+pub fn restart_if_limited() {
+    if env::var_os(ARENA_CAP).is_some() || !is_limited() {
+        return;
+    }
+
+    let mut words = env::args_os();
+    if let (Ok(program), Some(name)) = (env::current_exe(), words.next()) {
+        _ = Command::new(program).arg0(name).args(words).env(ARENA_CAP, "2").exec();
+    }
+}
+
+fn is_limited() -> bool {
+    let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let row = limits.lines().find_map(|row| row.strip_prefix("Max address space"));
+    row.is_some_and(|row| !row.trim_start().starts_with("unlimited"))
+}

@@ -1,0 +1,130 @@
+//! Finds and reads kubectl's preferences, of which only the policy on credential plugins concerns us.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::flags::ConnectionFlags;
+use super::kubeconfig::ConfigReader;
+use super::plugin_policy::PluginPolicy;
+use super::{in_kube_folder, non_empty, variable};
+use crate::model::problem::Problem;
+
+const GROUP: &str = "kubectl.config.k8s.io/";
+
+#[derive(Default)]
+pub struct Kuberc {
+    pub policy: PluginPolicy,
+    /// Why the default file was passed over. To kubectl that is only a warning.
+    pub ignored_because: Option<Problem>,
+}
+
+enum KubercFile {
+    /// By `--kuberc` or `KUBERC`.
+    Named(PathBuf),
+    Default(PathBuf),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PreferenceJson {
+    api_version: String,
+    kind: String,
+    credential_plugin_policy: Option<String>,
+    credential_plugin_allowlist: Option<Vec<AllowlistEntryJson>>,
+}
+
+/// kubectl 1.36 renames `name` to `command`.
+#[derive(Deserialize)]
+struct AllowlistEntryJson {
+    name: Option<String>,
+    command: Option<String>,
+}
+
+impl Kuberc {
+    pub fn load(flags: &ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
+        let Some(file) = KubercFile::find(flags)? else { return Ok(Self::default()) };
+        let (KubercFile::Named(path) | KubercFile::Default(path)) = &file;
+        let subject = format!("kuberc {}", path.display());
+
+        let policy = match (read_preference(path, read), &file) {
+            (Ok(preference), _) => preference.map_or(Ok(PluginPolicy::AllowAll), PreferenceJson::policy),
+            (Err(problem), KubercFile::Named(_)) => Err(problem),
+            (Err(problem), KubercFile::Default(_)) => {
+                return Ok(Self { policy: PluginPolicy::AllowAll, ignored_because: Some(problem.about(subject)) });
+            }
+        };
+        Ok(Self { policy: policy.map_err(|problem| problem.about(subject))?, ignored_because: None })
+    }
+}
+
+impl KubercFile {
+    fn find(flags: &ConnectionFlags) -> Result<Option<Self>, Problem> {
+        let from_environment = variable("KUBERC");
+        let is_off = from_environment.as_deref() == Some("off")
+            || variable("KUBECTL_KUBERC").is_some_and(|value| value.eq_ignore_ascii_case("false"));
+
+        match &flags.kuberc {
+            Some(_) if is_off => {
+                Err(Problem::new("--kuberc cannot be combined with KUBERC=off or KUBECTL_KUBERC=false"))
+            }
+            None if is_off => Ok(None),
+            Some(path) => Ok(Some(Self::Named(path.clone()))),
+            None => Ok(from_environment.map(|path| Self::Named(path.into())).or_else(Self::in_home)),
+        }
+    }
+
+    fn in_home() -> Option<Self> {
+        in_kube_folder("kuberc").filter(|path| path.exists()).map(Self::Default)
+    }
+}
+
+/// `None` for an empty file.
+fn read_preference(path: &Path, read: ConfigReader) -> Result<Option<PreferenceJson>, Problem> {
+    // To the reader, a bare `-` would be standard input.
+    let document = read(&Path::new(".").join(path))?;
+    match serde_json::from_value::<Option<PreferenceJson>>(document) {
+        Ok(preference) if preference.as_ref().is_none_or(PreferenceJson::is_kubectls) => Ok(preference),
+        _ => Err(Problem::new(format!("is not a valid Preference of {GROUP}v1beta1"))),
+    }
+}
+
+impl PreferenceJson {
+    fn is_kubectls(&self) -> bool {
+        self.api_version.starts_with(GROUP) && self.kind == "Preference"
+    }
+
+    fn policy(self) -> Result<PluginPolicy, Problem> {
+        let name = self.credential_plugin_policy.unwrap_or_default();
+        match (name.as_str(), self.credential_plugin_allowlist) {
+            ("" | "AllowAll", None) => Ok(PluginPolicy::AllowAll),
+            ("DenyAll", None) => Ok(PluginPolicy::DenyAll),
+            ("" | "AllowAll" | "DenyAll", Some(_)) => {
+                Err(Problem::new("credentialPluginAllowlist needs `credentialPluginPolicy: Allowlist`"))
+            }
+            ("Allowlist", entries) => allowlist(entries.unwrap_or_default()),
+            (unknown, _) => Err(Problem::new(format!("\"{unknown}\" is not a credentialPluginPolicy"))
+                .hint("write AllowAll, DenyAll or Allowlist")),
+        }
+    }
+}
+
+fn allowlist(entries: Vec<AllowlistEntryJson>) -> Result<PluginPolicy, Problem> {
+    if entries.is_empty() {
+        let problem = Problem::new("the policy is Allowlist, but credentialPluginAllowlist is missing or empty");
+        return Err(problem.hint("DenyAll allows no plugin"));
+    }
+    entries.into_iter().map(AllowlistEntryJson::program).collect::<Result<_, _>>().map(PluginPolicy::Allowlist)
+}
+
+impl AllowlistEntryJson {
+    fn program(self) -> Result<PathBuf, Problem> {
+        match (non_empty(self.name), non_empty(self.command)) {
+            (Some(name), Some(command)) if name != command => {
+                Err(Problem::new("an entry of credentialPluginAllowlist has a name and another command"))
+            }
+            (Some(program), _) | (_, Some(program)) => Ok(program.into()),
+            (None, None) => Err(Problem::new("an entry of credentialPluginAllowlist names no plugin")),
+        }
+    }
+}

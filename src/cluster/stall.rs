@@ -1,0 +1,54 @@
+//! Gives up on a server once, so that a run does not wait out the time limit for each of its requests.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
+
+use tokio::sync::SetOnce;
+
+use crate::model::problem::Problem;
+
+#[derive(Default)]
+pub struct StallGuard {
+    first_timeout: SetOnce<Problem>,
+    is_off: AtomicBool,
+}
+
+impl StallGuard {
+    /// Why the server has been given up on, if it has.
+    pub fn verdict(&self) -> Option<Problem> {
+        self.first_timeout.get().filter(|_| self.is_on()).cloned()
+    }
+
+    /// For a watch, which outlasts outages.
+    pub fn never_give_up(&self) {
+        self.is_off.store(true, Ordering::Relaxed);
+    }
+
+    /// Returns the first timeout, so that every request fails in the same words.
+    pub fn give_up(&self, timeout: Problem) -> Problem {
+        _ = self.first_timeout.set(timeout.clone());
+        self.verdict().unwrap_or(timeout)
+    }
+
+    /// Drops `work` as soon as any request has timed out.
+    pub async fn unless_given_up<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
+        let mut first_timeout = pin!(self.first_timeout.wait());
+        let mut work = pin!(work);
+
+        let race = poll_fn(|context| {
+            if self.is_on()
+                && let Poll::Ready(timeout) = first_timeout.as_mut().poll(context)
+            {
+                return Poll::Ready(Err(timeout.clone()));
+            }
+            work.as_mut().poll(context).map(Ok)
+        });
+        race.await
+    }
+
+    fn is_on(&self) -> bool {
+        !self.is_off.load(Ordering::Relaxed)
+    }
+}
