@@ -94,3 +94,59 @@ impl Cluster {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::cluster::{ConnectionFlags, Settings};
+
+    /// Answers a request for v2 with an empty document, and any other with `code`. Returns the paths asked for.
+    fn cluster_answering(code: u16) -> (Cluster, Arc<Mutex<Vec<String>>>) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let flags = ConnectionFlags {
+            server: Some(listener.local_addr().unwrap().to_string()),
+            kubeconfig: Some("unread".into()),
+            cache_dir: Some("".into()),
+            ..ConnectionFlags::default()
+        };
+
+        let asked = Arc::new(Mutex::new(Vec::new()));
+        let log = asked.clone();
+        std::thread::spawn(move || {
+            for mut socket in listener.incoming().flatten() {
+                let lines = BufReader::new(&socket).lines().map_while(Result::ok);
+                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let path = head[0].split(' ').nth(1).unwrap();
+                lock(&log).push(path.to_string());
+
+                let code = if path == "/openapi/v2" { 200 } else { code };
+                _ = write!(socket, "HTTP/1.1 {code} X\r\nConnection: close\r\n\r\n{{\"paths\": {{}}}}");
+            }
+        });
+
+        let settings = Settings::load(flags, |_| Ok(Value::Null)).unwrap();
+        (Cluster::new(settings, drop).unwrap(), asked)
+    }
+
+    #[test]
+    fn only_a_missing_index_falls_back_to_v2() {
+        let (cluster, asked) = cluster_answering(404);
+        assert!(cluster.schema("a.test/v1", "A").unwrap().is_none());
+        assert_eq!(*lock(&asked), ["/openapi/v3", "/openapi/v2"]);
+    }
+
+    #[test]
+    fn a_failure_is_not_an_absence_and_is_remembered() {
+        for code in [403, 500] {
+            let (cluster, asked) = cluster_answering(code);
+            for kind in ["A", "B"] {
+                assert_eq!(cluster.schema("a.test/v1", kind).err().unwrap().code(), Some(code));
+            }
+            assert_eq!(*lock(&asked), ["/openapi/v3"]);
+        }
+    }
+}

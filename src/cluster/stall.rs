@@ -52,3 +52,38 @@ impl StallGuard {
         !self.is_off.load(Ordering::Relaxed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::future::{pending, ready};
+    use std::task::{Context, Waker};
+
+    use super::*;
+
+    fn poll<T>(future: std::pin::Pin<&mut impl Future<Output = T>>) -> Poll<T> {
+        future.poll(&mut Context::from_waker(Waker::noop()))
+    }
+
+    #[test]
+    fn waiting_and_later_requests_fail_with_the_first_timeout() {
+        let (guard, first) = (StallGuard::default(), Problem::new("first"));
+        let mut waiting = pin!(guard.unless_given_up(pending::<()>()));
+        assert_eq!(poll(waiting.as_mut()), Poll::Pending);
+
+        guard.give_up(first.clone());
+
+        assert_eq!(poll(waiting), Poll::Ready(Err(first.clone())));
+        assert_eq!(poll(pin!(guard.unless_given_up(ready(())))), Poll::Ready(Err(first.clone())));
+        assert_eq!(guard.give_up(Problem::new("second")), first);
+    }
+
+    #[test]
+    fn a_watch_goes_on_after_a_timeout() {
+        let guard = StallGuard::default();
+        guard.never_give_up();
+        guard.give_up(Problem::new("first"));
+
+        assert_eq!(guard.verdict(), None);
+        assert_eq!(poll(pin!(guard.unless_given_up(ready(1)))), Poll::Ready(Ok(1)));
+    }
+}

@@ -3,9 +3,11 @@
 mod compatibility;
 mod faults;
 mod files;
+mod kuberc;
 mod live;
 mod offline;
 mod project;
 mod safety;
 mod snapshots;
 mod support;
+mod transport;

@@ -1,11 +1,29 @@
 //! Kubeconfigs and flags, each run through real kubectl and through us.
 
+use std::path::Path;
+use std::process::Command;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::support::lab::*;
 use crate::support::*;
+
+/// Half-filled entries that are not in use, as tools and people leave them.
+const UNTIDY: &str = "\
+kind: Config
+kind: Config
+extensions: [{name: x}]
+contexts: [{name: b, context: {namespace: x}}, {name: c}]
+users:
+- {user: {token: x}}
+- {name: b, user: {auth-provider: {name: oidc, config: null}}}
+- {name: c, user: {exec: {command: x, interactiveMode: '', env: [{name: A, value: null}]}}}
+";
+
+/// What a credential plugin's script runs to print its answer.
+const ANSWER: &str = "printf %s \"$ANSWER\"";
 
 struct Bench {
     lab: Lab,
@@ -29,28 +47,47 @@ impl Bench {
         let mut full = json!({"server": self.server, "certificate-authority": "ca.crt"});
         full.as_object_mut().unwrap().extend(cluster.as_object().unwrap().clone());
         full.as_object_mut().unwrap().retain(|_, value| !value.is_null());
-        let context = json!({"cluster": "c", "user": "u", "namespace": self.lab.namespace});
-        let users = json!([{"name": "u", "user": user}, {"name": "admin", "user": {"token": "admin-token"}}]);
-        let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "x", "contexts": [{"name": "x", "context": context}], "clusters": [{"name": "c", "cluster": full}], "users": users});
+
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "x",
+            "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u", "namespace": self.lab.namespace}}],
+            "clusters": [{"name": "c", "cluster": full}],
+            "users": [{"name": "u", "user": user}, {"name": "admin", "user": admin()}],
+        });
         self.lab.write("conf/config", serde_saphyr::to_string(&config).unwrap());
+    }
+
+    /// The plugin notes each run in the file `runs`, and then runs `script`.
+    fn configure_plugin(&self, script: &str, status: Value, interactive_mode: &str) {
+        let version = "client.authentication.k8s.io/v1";
+        let answer = json!({"apiVersion": version, "kind": "ExecCredential", "status": status});
+        let plugin = json!({
+            "apiVersion": version,
+            "command": "sh",
+            "args": ["-c", format!("echo \"$KUBERNETES_EXEC_INFO\" >>runs; {script}")],
+            "env": [{"name": "ANSWER", "value": answer.to_string()}],
+            "interactiveMode": interactive_mode,
+            "provideClusterInfo": true,
+        });
+        self.configure(json!({}), json!({"exec": plugin}));
     }
 
     /// `line` has `GET` where the command goes. Returns our outcome.
     #[track_caller]
     fn agree(&self, line: &str, works: bool) -> Outcome {
-        let run = |command: &str| {
-            self.lab.sh(&format!("export KUBECONFIG=conf/config; {} cm probe", line.replace("GET", command)))
-        };
-        let (theirs, ours) = (run("kubectl get --request-timeout 20s"), run("kubectl-owners"));
-        let config = std::fs::read_to_string(self.lab.path("conf/config")).unwrap();
-        assert_eq!(
-            (theirs.code == 0, ours.code),
-            (works, if works { 0 } else { 2 }),
-            "{line}\n{config}\n{}\n{}",
-            theirs.stderr,
-            ours.stderr
-        );
+        let theirs = self.get_probe(line, "kubectl get --request-timeout 20s");
+        let ours = self.get_probe(line, "kubectl-owners");
+
+        let case = format!("{line}\n{}", self.read("conf/config"));
+        assert_eq!(theirs.code == 0, works, "kubectl: {case}\n{}", theirs.stderr);
+        assert_eq!(ours.code, if works { 0 } else { 2 }, "{case}\n{}", ours.stderr);
         ours.never_says("admin-token")
+    }
+
+    fn get_probe(&self, line: &str, command: &str) -> Outcome {
+        self.lab.sh(&format!("export KUBECONFIG=conf/config; {} cm probe", line.replace("GET", command)))
     }
 
     /// With and without extensions, which makes it X.509 v3 or v1.
@@ -66,6 +103,10 @@ impl Bench {
     fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.lab.path(file)).unwrap()
     }
+
+    fn inline(&self, file: &str) -> String {
+        STANDARD.encode(self.read(file))
+    }
 }
 
 fn admin() -> Value {
@@ -74,150 +115,172 @@ fn admin() -> Value {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn kubeconfigs_and_flags_have_the_outcome_that_they_have_in_kubectl() {
+fn kubeconfigs_are_found_and_merged_as_in_kubectl() {
     let bench = Bench::new("kubeconfigs");
-    let (lab, server, none) = (&bench.lab, &bench.server, json!({}));
-    bench.issue_certificates();
-    mock::certificate(lab, "stranger", "");
-    lab.write("conf/token", "admin-token\n");
-    lab.write("conf/blank", "current-context: \"\"\n");
-    let inline = |file| STANDARD.encode(bench.read(file));
-    let no_ca = json!({"certificate-authority": null});
+    bench.configure(json!({}), admin());
+    bench.lab.write("conf/blank", "current-context: \"\"\n");
+    bench.lab.write("conf/empty", "");
+    bench.lab.write("conf/untidy", UNTIDY);
+
+    let flags_alone = format!("-s {} --token admin-token --certificate-authority conf/ca.crt", bench.server);
     let table = [
-        (&none, admin(), "GET", true),
-        (&none, admin(), "KUBECONFIG=missing:conf/blank::conf/config GET", true),
-        (&none, admin(), "KUBECONFIG=missing GET --kubeconfig conf/config", true),
-        (&none, admin(), "GET --kubeconfig missing", false),
-        (&none, admin(), "GET --context typo", false),
-        (&none, admin(), "GET --cluster typo", false),
-        (&none, admin(), "GET --user typo", false),
-        (&none, json!({"token": "wrong"}), "GET", false),
-        (&none, json!({"token": "wrong"}), "GET --user admin --cluster c --context x", true),
-        (&none, json!({"token": "wrong", "tokenFile": "token"}), "GET", true),
-        (&none, json!({"token": "wrong"}), "GET --token admin-token", true),
-        (
-            &none,
-            json!({"token": "", "tokenFile": "", "client-certificate": "v3.crt", "client-key": "client.key"}),
-            "GET",
-            true,
-        ),
-        (
-            &none,
-            json!({"client-certificate-data": inline("conf/v1.crt"), "client-key-data": inline("conf/client.key")}),
-            "GET",
-            true,
-        ),
-        (&none, json!({"client-certificate": "v3.crt"}), "GET", false),
-        (&none, json!({"token": "wrong"}), "GET --client-certificate conf/v1.crt --client-key conf/client.key", true),
-        (&none, admin(), "GET --as viewer", false),
-        (&none, admin(), "GET --as viewer --as-uid 7 --as-group a --as-group system:masters", true),
-        (&none, json!({"token": "admin-token", "as": "viewer"}), "GET", false),
-        (
-            &json!({"certificate-authority": null, "certificate-authority-data": inline("conf/ca.crt")}),
-            admin(),
-            "GET",
-            true,
-        ),
-        (&json!({"certificate-authority-data": inline("conf/ca.crt")}), admin(), "GET", false),
-        (&no_ca, admin(), "GET", false),
-        (&no_ca, admin(), "SSL_CERT_FILE=conf/ca.crt GET", true),
-        (&no_ca, admin(), "SSL_CERT_FILE=missing SSL_CERT_DIR=missing GET --insecure-skip-tls-verify", true),
-        (&json!({"certificate-authority": "../stranger.crt"}), admin(), "GET", false),
-        (&json!({"certificate-authority": "../stranger.crt"}), admin(), "GET --insecure-skip-tls-verify=true", true),
-        (
-            &json!({"certificate-authority": "../stranger.crt"}),
-            admin(),
-            "GET --certificate-authority conf/ca.crt",
-            true,
-        ),
-        (
-            &json!({"certificate-authority": null, "insecure-skip-tls-verify": true}),
-            admin(),
-            "GET --certificate-authority stranger.crt",
-            false,
-        ),
-        (&json!({"insecure-skip-tls-verify": true}), admin(), "GET", false),
-        (&json!({"tls-server-name": "wrong.test"}), admin(), "GET", false),
-        (&json!({"tls-server-name": "wrong.test"}), admin(), "GET --tls-server-name kubernetes", true),
-        (&json!({"tls-server-name": "wrong.test"}), admin(), &format!("GET -s {server}"), true),
-        (&json!({"server": format!("{server}/")}), admin(), "GET --chunk-size 0 -v 6", true),
-        (&json!({"server": server.trim_start_matches("https://")}), admin(), "GET", false),
-        (
-            &none,
-            admin(),
-            &format!(
-                "KUBECONFIG=missing GET -s {server} --token admin-token --certificate-authority conf/ca.crt -n kubeconfigs"
-            ),
-            true,
-        ),
+        ("GET", true),
+        ("KUBECONFIG=missing:conf/blank::conf/config GET", true),
+        ("KUBECONFIG=conf/empty:conf/untidy:conf/config GET", true),
+        ("KUBECONFIG=missing GET --kubeconfig conf/config", true),
+        (&format!("KUBECONFIG=missing GET {flags_alone} -n kubeconfigs"), true),
+        ("GET --disable-compression", true),
+        ("GET --kubeconfig missing", false),
+        ("GET --kuberc missing", false),
+        ("GET --context typo", false),
+        ("GET --cluster typo", false),
+        ("GET --user typo", false),
     ];
-    for (cluster, user, line, works) in table {
-        bench.configure(cluster.clone(), user);
+    for (line, works) in table {
         bench.agree(line, works);
     }
-    // Half-filled entries that are not in use, as tools and people leave them.
-    bench.configure(none.clone(), admin());
-    lab.write("conf/untidy", "kind: Config\nkind: Config\nextensions: [{name: x}]\ncontexts: [{name: b, context: {namespace: x}}, {name: c}]\n\
-        users:\n- {user: {token: x}}\n- {name: b, user: {auth-provider: {name: oidc, config: null}}}\n\
-        - {name: c, user: {exec: {command: x, interactiveMode: '', env: [{name: A, value: null}]}}}\n");
-    lab.write("conf/empty", "");
-    bench.agree("KUBECONFIG=conf/empty:conf/untidy:conf/config GET", true);
-    // Unlike in kubectl 1.34, an explicit token also wins over a token file.
-    bench.configure(none.clone(), json!({"tokenFile": "token"}));
-    lab.owners("--kubeconfig conf/config --token viewer-token cm probe").exits(2).says("User \"viewer\" cannot");
-    bench.configure(none, json!({"token": "wrong"}));
-    lab.sh("kubectl owners --kubeconfig conf/config drift --user admin cm probe").exits(0);
+
+    bench.configure(json!({}), json!({"token": "wrong"}));
+    bench.lab.sh("kubectl owners --kubeconfig conf/config drift --user admin cm probe").exits(0);
 }
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a_credential_plugin_runs_once_and_its_output_is_never_shown() {
+fn users_and_their_flags_have_the_outcome_that_they_have_in_kubectl() {
+    let bench = Bench::new("users");
+    bench.issue_certificates();
+    bench.lab.write("conf/token", "admin-token\n");
+
+    let wrong = json!({"token": "wrong"});
+    let blank_tokens =
+        json!({"token": "", "tokenFile": "", "client-certificate": "v3.crt", "client-key": "client.key"});
+    let inline = json!({"client-certificate-data": bench.inline("conf/v1.crt"), "client-key-data": bench.inline("conf/client.key")});
+    let table = [
+        (&wrong, "GET", false),
+        (&wrong, "GET --user admin --cluster c --context x", true),
+        (&wrong, "GET --token admin-token", true),
+        (&wrong, "GET --client-certificate conf/v1.crt --client-key conf/client.key", true),
+        (&json!({"token": "wrong", "tokenFile": "token"}), "GET", true),
+        (&blank_tokens, "GET", true),
+        (&inline, "GET", true),
+        (&json!({"client-certificate": "v3.crt"}), "GET", false),
+        (&admin(), "GET --as viewer", false),
+        (&admin(), "GET --as viewer --as-uid 7 --as-group a --as-group system:masters", true),
+        (&json!({"token": "admin-token", "as": "viewer"}), "GET", false),
+    ];
+    for (user, line, works) in table {
+        bench.configure(json!({}), user.clone());
+        bench.agree(line, works);
+    }
+
+    // Unlike in kubectl 1.34, an explicit token also wins over a token file.
+    bench.configure(json!({}), json!({"tokenFile": "token"}));
+    bench.lab.owners("--kubeconfig conf/config --token viewer-token cm probe").exits(2).says("User \"viewer\" cannot");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_server_learns_the_impersonated_users_extra_information() {
+    let bench = Bench::new("extras");
+    let user = json!({"token": "admin-token", "as-user-extra": {"kept": ["1"], "scope": ["old"]}});
+    bench.configure(json!({}), user);
+
+    let flags = "--as ana --as-group system:masters --as-user-extra scope=a --as-user-extra scope=b";
+    bench.lab.owners(&format!("--kubeconfig conf/config {flags} cm probe")).exits(0);
+
+    let expected = json!({"kept": ["1"], "scope": ["a", "b"]});
+    eventually("the request is audited", || {
+        bench.lab.audited_requests().iter().any(|event| event["impersonatedUser"]["extra"] == expected)
+    });
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn clusters_and_their_flags_have_the_outcome_that_they_have_in_kubectl() {
+    let bench = Bench::new("authorities");
+    let server = &bench.server;
+    mock::certificate(&bench.lab, "stranger", "");
+
+    let no_ca = json!({"certificate-authority": null});
+    let stranger = json!({"certificate-authority": "../stranger.crt"});
+    let inline = json!({"certificate-authority": null, "certificate-authority-data": bench.inline("conf/ca.crt")});
+    let insecure = json!({"certificate-authority": null, "insecure-skip-tls-verify": true});
+    let misnamed = json!({"tls-server-name": "wrong.test"});
+    let table = [
+        (&inline, "GET", true),
+        (&json!({"certificate-authority-data": bench.inline("conf/ca.crt")}), "GET", false),
+        (&no_ca, "GET", false),
+        (&no_ca, "SSL_CERT_FILE=conf/ca.crt GET", true),
+        (&no_ca, "SSL_CERT_FILE=missing SSL_CERT_DIR=missing GET --insecure-skip-tls-verify", true),
+        (&stranger, "GET", false),
+        (&stranger, "GET --insecure-skip-tls-verify=true", true),
+        (&stranger, "GET --certificate-authority conf/ca.crt", true),
+        (&insecure, "GET --certificate-authority stranger.crt", false),
+        (&json!({"insecure-skip-tls-verify": true}), "GET", false),
+        (&misnamed, "GET", false),
+        (&misnamed, "GET --tls-server-name kubernetes", true),
+        (&misnamed, &format!("GET -s {server}"), true),
+        (&json!({"server": format!("{server}/")}), "GET --chunk-size 0 -v 6", true),
+        (&json!({"server": server.trim_start_matches("https://")}), "GET", false),
+    ];
+    for (cluster, line, works) in table {
+        bench.configure(cluster.clone(), admin());
+        bench.agree(line, works);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_credential_plugin_runs_once_and_is_told_of_the_cluster() {
     let bench = Bench::new("plugins");
     bench.issue_certificates();
-    let plugin = |script: &str, status: Value, mode: &str| {
-        let version = "client.authentication.k8s.io/v1";
-        let answer = json!({"apiVersion": version, "kind": "ExecCredential", "status": status});
-        let env = json!([{"name": "ANSWER", "value": answer.to_string()}]);
-        let args = ["-c", &format!("echo \"$KUBERNETES_EXEC_INFO\" >>runs; {script}")];
-        bench.configure(json!({}), json!({"exec": {"apiVersion": version, "command": "sh", "args": args, "env": env, "interactiveMode": mode, "provideClusterInfo": true}}));
-    };
-    let answers = "printf %s \"$ANSWER\"";
+
+    let lasting_token = json!({"token": "admin-token", "expirationTimestamp": "2999-01-01T00:00:00Z"});
     let certificate =
         json!({"clientCertificateData": bench.read("conf/v3.crt"), "clientKeyData": bench.read("conf/client.key")});
-    for status in [admin(), json!({"token": "admin-token", "expirationTimestamp": "2999-01-01T00:00:00Z"}), certificate]
-    {
-        plugin(answers, status, "IfAvailable");
+    for status in [admin(), lasting_token, certificate] {
+        bench.configure_plugin(ANSWER, status, "IfAvailable");
         bench.agree("rm -f runs; GET --cache-dir $(mktemp -dp .)", true);
+
         let request: Value = serde_json::from_str(&bench.read("runs")).expect("one run");
-        assert_eq!(
-            (&request["spec"]["interactive"], &request["spec"]["cluster"]["server"]),
-            (&json!(false), &json!(bench.server))
-        );
+        assert_eq!(request["spec"]["interactive"], false);
+        assert_eq!(request["spec"]["cluster"]["server"], bench.server);
     }
-    plugin(answers, admin(), "Always");
+
+    // A token that the server has stopped accepting is replaced once.
+    let stale_at_first = format!("if [ -e asked ]; then {ANSWER}; else touch asked; {ANSWER} | sed s/admin/old/; fi");
+    bench.configure_plugin(&stale_at_first, admin(), "Never");
+    bench.lab.owners("--kubeconfig conf/config cm probe").exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_credential_plugin_that_fails_is_explained_and_its_output_is_never_shown() {
+    let bench = Bench::new("failing-plugins");
+    bench.configure_plugin(ANSWER, admin(), "Always");
     bench.agree("GET", false).says("needs a terminal");
-    plugin(&format!("{answers}; echo please log in >&2; exit 1"), admin(), "Never");
+
+    bench.configure_plugin(&format!("{ANSWER}; echo please log in >&2; exit 1"), admin(), "Never");
     bench.agree("GET", false).says("please log in");
     bench.agree("GET --token admin-token", true);
     bench.lab.sh("rm runs; kubectl-owners --kubeconfig conf/config cm a b c d").exits(2);
     assert_eq!(bench.read("runs").lines().count(), 1, "a plugin that fails is not run for each request");
-    plugin("echo admin-token", admin(), "Never");
+
+    bench.configure_plugin("echo admin-token", admin(), "Never");
     bench.agree("GET", false).says("not JSON");
-    // A token that the server has stopped accepting is replaced once.
-    plugin(
-        &format!("if [ -e asked ]; then {answers}; else touch asked; {answers} | sed s/admin/old/; fi"),
-        admin(),
-        "Never",
-    );
-    bench.lab.owners("--kubeconfig conf/config cm probe").exits(0);
-    let missing = json!({"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "no-such-plugin", "installHint": "get it from\nthe wiki"});
+
+    let missing = json!({
+        "apiVersion": "client.authentication.k8s.io/v1beta1",
+        "command": "no-such-plugin",
+        "installHint": "get it from\nthe wiki",
+    });
     bench.configure(json!({}), json!({"exec": missing}));
     bench.agree("GET", false).says("get it from the wiki");
 }
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn proxies_and_path_prefixes_work_as_in_kubectl() {
+fn proxies_work_as_in_kubectl() {
     let bench = Bench::new("proxies");
     let proxy = format!("user:p%40ss@127.0.0.1:{}", proxy::start(bench.lab.port()));
     // Nothing listens on this port, so only the proxy can make it work.
@@ -236,28 +299,33 @@ fn proxies_and_path_prefixes_work_as_in_kubectl() {
     // Only the proxy is ever asked for this name.
     bench.configure(json!({"server": "https://api.cluster.invalid", "tls-server-name": "kubernetes"}), admin());
     bench.agree(&format!("HTTPS_PROXY={proxy} NO_PROXY=other.invalid, GET"), true);
+}
 
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_path_prefix_works_as_in_kubectl() {
+    let bench = Bench::new("prefixes");
     let (authority, server) = (bench.lab.path("conf/ca.crt"), bench.server.clone());
     mock::certificate(&bench.lab, "gateway", mock::FOR_LOOPBACK);
     let gateway = mock::Mock::https(&bench.lab, "gateway", move |request| {
-        let Some(path) = request.line.strip_prefix("GET /k8s/clusters/c-1") else { return mock::reply(404, "", "") };
-        let headers = request
-            .headers
-            .lines()
-            .filter(|header| header.starts_with("authorization"))
-            .flat_map(|header| ["-H", header]);
-        let answer = run(
-            std::process::Command::new("curl")
-                .args(["-sS", "--noproxy", "*", "--cacert"])
-                .arg(&authority)
-                .args(headers)
-                .arg(format!("{server}{path}")),
-            b"",
-        );
-        mock::reply(200, "Content-Type: application/json\r\n", answer.stdout)
+        match request.line.strip_prefix("GET /k8s/clusters/c-1") {
+            Some(path) => forward(request, &format!("{server}{path}"), &authority),
+            None => mock::reply(404, "", ""),
+        }
     });
-    bench.configure(json!({"server": format!("https://127.0.0.1:{}/k8s/clusters/c-1", gateway.port), "certificate-authority": "../gateway.crt"}), admin());
+
+    let server = format!("https://127.0.0.1:{}/k8s/clusters/c-1", gateway.port);
+    bench.configure(json!({"server": server, "certificate-authority": "../gateway.crt"}), admin());
     bench.agree("GET --cache-dir $(mktemp -dp .)", true).says(".data.a");
+}
+
+fn forward(request: &mock::Request, url: &str, authority: &Path) -> mock::Reply {
+    let mut curl = Command::new("curl");
+    curl.args(["-sS", "--noproxy", "*", "--cacert"]).arg(authority).arg(url);
+    for header in request.headers.lines().filter(|header| header.starts_with("authorization")) {
+        curl.args(["-H", header]);
+    }
+    mock::reply(200, "Content-Type: application/json\r\n", run(&mut curl, b"").stdout)
 }
 
 #[test]

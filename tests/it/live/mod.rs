@@ -6,6 +6,7 @@ mod drift;
 mod fix;
 mod histories;
 mod plan;
+mod reading;
 mod release;
 mod safety;
 mod scan;

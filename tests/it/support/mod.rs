@@ -2,6 +2,7 @@
 
 pub mod aftermath;
 pub mod api;
+pub mod deep;
 pub mod lab;
 pub mod leaves;
 pub mod mock;
