@@ -7,6 +7,7 @@ pub mod lab;
 pub mod leaves;
 pub mod mock;
 pub mod proxy;
+pub mod relay;
 pub mod scenes;
 pub mod tools;
 pub mod workers;

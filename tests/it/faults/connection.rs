@@ -1,42 +1,10 @@
-//! Servers and proxies that misbehave in ways that a real API server cannot be made to.
-
-use std::sync::atomic::{AtomicUsize, Ordering};
+//! Servers and proxies that misbehave.
 
 use serde_json::{Value, json};
 
+use super::{cluster, item, page, status};
 use crate::support::mock::*;
 use crate::support::*;
-
-fn item(name: &str) -> Value {
-    let entry = json!({"manager": "m", "operation": "Update", "apiVersion": "v1", "fieldsV1": {"f:data": {"f:a": {}}}});
-    json!({"metadata": {"name": name, "namespace": "default", "uid": name, "resourceVersion": "1", "managedFields": [entry]}, "data": {"a": "1"}})
-}
-
-fn page(name: &str, token: &str) -> Reply {
-    ok(
-        json!({"kind": "ConfigMapList", "apiVersion": "v1", "metadata": {"continue": token, "resourceVersion": "1"}, "items": [item(name)]}),
-    )
-}
-
-fn status(code: u16, message: &str) -> Value {
-    json!({"kind": "Status", "apiVersion": "v1", "code": code, "message": message})
-}
-
-/// `answer` gets the requests that are not discovery, with how many came before.
-fn cluster(answer: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> (Home, Mock) {
-    let asked = AtomicUsize::new(0);
-    let server =
-        Mock::http(move |request| discovery(request).or_else(|| answer(asked.fetch_add(1, Ordering::SeqCst), request)));
-    let home = Home::new();
-    let clusters = json!([{"name": "a", "cluster": {"server": format!("http://127.0.0.1:{}", server.port)}}]);
-    let contexts = json!([{"name": "a", "context": {"cluster": "a", "user": "a"}}]);
-    let users = json!([{"name": "a", "user": {"token": "top-secret"}}]);
-    home.write(
-        "kubeconfig",
-        json!({"current-context": "a", "clusters": clusters, "contexts": contexts, "users": users}).to_string(),
-    );
-    (home, server)
-}
 
 #[track_caller]
 fn fails_in_json(home: &Home, arguments: &str, objects: &[&str], message: &str) {
