@@ -63,8 +63,7 @@ pub fn old_autoscaler(name: &str, deployment: &str) -> Value {
 /// Applies HPAs named `scaler-N` for the Deployment `web`, edits the first by hand, and lets them come to rest.
 pub fn apply_old_autoscalers(lab: &Lab, count: usize) {
     lab.csa(&list((0..count).map(|number| old_autoscaler(&format!("scaler-{number}"), "web"))));
-    let edit = json!([{"op": "replace", "path": "/spec/metrics/0/resource/target/averageUtilization", "value": 70}]);
-    lab.kubectl(&format!("patch hpa.v2.autoscaling scaler-0 --type json -p '{edit}'"));
+    lab.kubectl(r#"patch hpa.v1.autoscaling scaler-0 -p '{"spec": {"targetCPUUtilizationPercentage": 70}}'"#);
 
     let mut last = Value::Null;
     eventually("the HPAs come to rest", || {

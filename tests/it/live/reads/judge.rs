@@ -19,6 +19,7 @@ pub const SCHEMA: SideRead = SideRead { request: "/openapi/", names: &["schema",
 pub const AUTOSCALERS: SideRead = SideRead { request: "/horizontalpodautoscalers", names: &["hpa", "autoscaler"] };
 pub const KUSTOMIZATION: SideRead = SideRead { request: "/kustomizations", names: &["kustomization"] };
 pub const DRY_RUN: SideRead = SideRead { request: "dryRun=", names: &["dry run", "dry-run"] };
+const DISCOVERY: SideRead = SideRead { request: "GET /api", names: &["discover", "/api", "types", "kinds"] };
 
 impl SideRead {
     pub fn is_named_in(&self, message: &str) -> bool {
@@ -78,8 +79,12 @@ impl Trial<'_> {
         require(*code == 2, format!("an error, but exit {code}"))?;
         require(stderr.contains("error"), "an error that is not on stderr")?;
 
-        let Some(read) = self.side_read else { return Ok(()) };
-        require(read.is_named_in(&errors) && read.is_named_in(stderr), format!("the error names no {}", read.names[0]))
+        let is_discovery = matches!(self.request, "GET /api" | "GET /apis");
+        let Some(read) = self.side_read.or(is_discovery.then_some(&DISCOVERY)) else { return Ok(()) };
+        require(
+            read.is_named_in(&errors) && read.is_named_in(stderr),
+            format!("the error has none of {:?}", read.names),
+        )
     }
 
     fn explains_the_refusal(&self, truth: &Value, seen: &Value) -> Verdict {

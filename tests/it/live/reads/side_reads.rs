@@ -8,20 +8,27 @@ use crate::support::lab::*;
 use crate::support::relay::{Fault, Relay};
 use crate::support::*;
 
-/// Six ConfigMaps in three releases, one of them with a key removed, and the clean `plain`.
+/// Clean ConfigMaps that need no side read. There are two, so that totals are printed even if they alone are left.
+const BYSTANDERS: [&str; 2] = ["plain", "simple"];
+
+fn apply_bystanders(lab: &Lab) {
+    lab.csa(&list(BYSTANDERS.map(|name| config_map(name, json!({"a": "1"})))));
+}
+
+/// Six ConfigMaps in three releases, one of them with a key removed, and the bystanders.
 fn lab_with_releases(namespace: &str) -> Lab {
     let lab = Lab::new(namespace);
     install_releases(&lab, 3, 2);
     lab.kubectl(r#"patch cm release-1-0 -p '{"data": null}'"#);
-    lab.csa(&config_map("plain", json!({"a": "1"})));
+    apply_bystanders(&lab);
     lab
 }
 
-/// Four HPAs that were applied in another version, one of them edited, and the clean `plain`.
+/// Four HPAs that were applied in another version, one of them edited, and the bystanders.
 fn lab_with_autoscalers(namespace: &str) -> Lab {
     let lab = Lab::new(namespace);
     apply_old_autoscalers(&lab, 4);
-    lab.csa(&config_map("plain", json!({"a": "1"})));
+    apply_bystanders(&lab);
     lab
 }
 
@@ -55,7 +62,7 @@ fn a_failure_is_an_error(lab: &Lab, read: &'static SideRead) {
         assert!(read.is_named_in(&failed.stderr), "{fault:?}: {}", failed.stderr);
         assert!(items(&document["objects"]).contains(plain), "{fault:?}: the rest was not done: {document}");
 
-        assert_eq!(counted_as_clean(&relayed(lab, "").exits(2)), 1, "{fault:?}");
+        assert_eq!(counted_as_clean(&relayed(lab, "").exits(2)), BYSTANDERS.len(), "{fault:?}");
     }
 }
 
@@ -88,7 +95,7 @@ fn a_refusal_is_explained_and_not_clean(lab: &Lab, flags: &str, read: &SideRead)
     assert_eq!(document["errors"], json!([]));
     assert_eq!(column(&document["objects"], "name"), column(&truth["objects"], "name"));
     for (real, object) in items(&truth["objects"]).iter().zip(items(&document["objects"])) {
-        if real["name"] == "plain" {
+        if BYSTANDERS.iter().any(|name| real["name"] == *name) {
             assert_eq!(object, real);
         } else {
             assert!(has_new_note(real, object) && admits_comparing_less(real, object), "{object}");
@@ -97,7 +104,7 @@ fn a_refusal_is_explained_and_not_clean(lab: &Lab, flags: &str, read: &SideRead)
 
     let as_text = lab.owners(&format!("{DRIFT} {flags}")).exits(0);
     explains_once(&as_text, read);
-    assert_eq!(counted_as_clean(&as_text), 1, "{}", as_text.stdout);
+    assert_eq!(counted_as_clean(&as_text), BYSTANDERS.len(), "{}", as_text.stdout);
 }
 
 fn let_viewer_read_all_but_secrets(lab: &Lab) {
