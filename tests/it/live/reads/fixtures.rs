@@ -63,7 +63,9 @@ pub fn old_autoscaler(name: &str, deployment: &str) -> Value {
 /// Applies HPAs named `scaler-N` for the Deployment `web`, edits the first by hand, and lets them come to rest.
 pub fn apply_old_autoscalers(lab: &Lab, count: usize) {
     lab.csa(&list((0..count).map(|number| old_autoscaler(&format!("scaler-{number}"), "web"))));
-    lab.kubectl(r#"patch hpa.v1.autoscaling scaler-0 -p '{"spec": {"targetCPUUtilizationPercentage": 70}}'"#);
+    // With the short name, kubectl would ignore the version.
+    let edit = json!({"spec": {"targetCPUUtilizationPercentage": 70}});
+    lab.kubectl(&format!("patch horizontalpodautoscalers.v1.autoscaling scaler-0 -p '{edit}'"));
 
     let mut last = Value::Null;
     eventually("the HPAs come to rest", || {
