@@ -37,6 +37,11 @@ impl Document {
         }
     }
 
+    /// A quick test, which spares most documents their parsing.
+    pub(super) fn may_hold(&self, kind: &str) -> bool {
+        self.item_type.as_ref().is_some_and(|item_type| item_type.kind == kind) || self.content.may_mention(kind)
+    }
+
     /// False for an empty List, and for anything that cannot be read.
     pub(super) fn holds_an_object(&self) -> bool {
         let objects = self.value().map(|value| lists::objects_in(value, self.item_type.as_ref()));

@@ -15,6 +15,7 @@ use super::sink::DocumentReceiver;
 use super::split::split;
 use crate::model::problem::{Problem, abridged};
 
+const EMPTY: &str = "is empty: it holds no objects";
 const RECURSE_HINT: &str = "-R reads them too";
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -57,6 +58,19 @@ pub fn read(paths: &[PathBuf], recursive: bool, emit: DocumentReceiver) -> Contr
                 emit_fault(path, left_out, emit)?;
             }
         }
+    }
+    ControlFlow::Continue(())
+}
+
+/// The same for one file that is open already.
+pub(super) fn read_stream(path: &Path, bytes: impl Read + 'static, emit: DocumentReceiver) -> ControlFlow<()> {
+    let documents = match decoded(bytes) {
+        Ok(text) => split(&name_of(path), text, emit)?,
+        Err(error) => emit_fault(path, unreadable(error), emit)?,
+    };
+
+    if documents == 0 {
+        emit_fault(path, Problem::new(EMPTY), emit)?;
     }
     ControlFlow::Continue(())
 }
@@ -108,7 +122,7 @@ fn read_whole(path: &Path, recursive: bool, emit: DocumentReceiver) -> ControlFl
     let (documents, complaint) = if is_folder(path) {
         (read_folder(path, recursive, emit)?, "holds no objects in .json, .yaml or .yml files")
     } else {
-        (read_file(path, emit)?, "is empty: it holds no objects")
+        (read_file(path, emit)?, EMPTY)
     };
 
     if documents == 0 {

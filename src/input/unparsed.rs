@@ -40,6 +40,16 @@ impl DocumentContent {
         }
     }
 
+    pub fn may_mention(&self, word: &str) -> bool {
+        match self {
+            Self::Json(text) | Self::Yaml { text, .. } | Self::YamlItem { text, .. } => {
+                memchr::memmem::find(text, word.as_bytes()).is_some()
+            }
+            Self::Parsed(_) => true,
+            Self::Fault(_) => false,
+        }
+    }
+
     pub fn ends_mid_line(&self) -> bool {
         matches!(self, Self::Yaml { text, .. } if !text.ends_with(b"\n"))
     }

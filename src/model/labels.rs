@@ -29,6 +29,11 @@ impl LabelSelector {
         Err(problem.hint("write app=web, tier!=db, env in (a,b) or !key"))
     }
 
+    /// A label without which no object is selected.
+    pub fn required_key(&self) -> Option<&str> {
+        self.0.iter().find(|requirement| !requirement.negated).map(|requirement| requirement.key.as_str())
+    }
+
     pub fn matches(&self, labels: &Value) -> bool {
         self.0.iter().all(|requirement| requirement.is_met_by(labels))
     }

@@ -2,6 +2,7 @@
 
 mod live;
 mod saved;
+mod shelves;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -12,7 +13,7 @@ pub use self::saved::SavedSource;
 use super::pipeline::{Emit, Pace};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{DryRun, Query};
-use crate::input::files;
+use crate::input::dump::Dump;
 use crate::model::object::{Identity, Object};
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
@@ -62,8 +63,12 @@ pub trait Source: Send + Sync {
 
 /// Every object in some files, and what could not be read.
 pub fn read_all(paths: &[PathBuf], recursive: bool) -> (Vec<Object>, Vec<Problem>) {
+    read_dump(&Dump::new(paths, recursive))
+}
+
+fn read_dump(dump: &Dump) -> (Vec<Object>, Vec<Problem>) {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    _ = files::read(paths, recursive, &mut |document| {
+    _ = dump.read(&mut |document| {
         for object in document.parse() {
             match object {
                 Ok(object) => objects.push(object),

@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{NewKinds, Pending, Source, read_all};
+use super::shelves::Shelves;
+use super::{NewKinds, Pending, Source, read_dump};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{DryRun, Query};
 use crate::engine::pipeline::{Emit, Pace};
 use crate::engine::selection::Selection;
-use crate::input::files;
+use crate::input::dump::Dump;
 use crate::model::labels::LabelSelector;
 use crate::model::object::{Identity, Object};
 use crate::model::patch::Patch;
@@ -27,6 +28,8 @@ fn namesakes(id: &Identity) -> Namesakes {
 
 pub struct SavedSource {
     selection: Selection,
+    dump: Dump,
+    shelves: Shelves,
     labels: LabelSelector,
     /// Whether each target has matched an object.
     matched: Vec<AtomicBool>,
@@ -37,7 +40,8 @@ pub struct SavedSource {
 impl SavedSource {
     pub fn new(selection: Selection) -> Result<Self, Problem> {
         let matched = selection.targets.iter().map(|_| AtomicBool::new(false)).collect();
-        Ok(Self { labels: selection.label_selector()?, selection, matched, held: OnceLock::new() })
+        let (dump, labels) = (Dump::new(&selection.saved, selection.recursive), selection.label_selector()?);
+        Ok(Self { selection, dump, shelves: Shelves::default(), labels, matched, held: OnceLock::new() })
     }
 
     fn is_selected(&self, object: &Object) -> bool {
@@ -63,7 +67,7 @@ impl Source for SavedSource {
     }
 
     fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {
-        files::read(&self.selection.saved, self.selection.recursive, &mut |document| {
+        self.dump.read(&mut |document| {
             emit(Box::new(move || {
                 let mut objects = document.parse();
                 objects.retain(|object| object.as_ref().map_or(true, |object| self.is_selected(object)));
@@ -79,7 +83,7 @@ impl Source for SavedSource {
     }
 
     fn expect(&self, _: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
-        let (objects, problems) = read_all(&self.selection.saved, self.selection.recursive);
+        let (objects, problems) = read_dump(&self.dump);
         // An object that is missing only because its file is damaged must not pass for deleted.
         if objects.is_empty() && !problems.is_empty() {
             return Err(problems);
@@ -114,12 +118,12 @@ impl Source for SavedSource {
         Ok(live.cloned())
     }
 
-    fn get(&self, _: &Identity) -> Reading<Object> {
-        Err(Miss::OutOfReach)
+    fn get(&self, id: &Identity) -> Reading<Object> {
+        self.shelves.get(id, &self.dump)
     }
 
-    fn list(&self, _: &str, _: &str, _: &Query) -> Reading<Vec<Object>> {
-        Err(Miss::OutOfReach)
+    fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>> {
+        self.shelves.list(api_version, kind, query, &self.dump)
     }
 
     fn schema(&self, _: &str, _: &str) -> Reading<Type<'static>> {

@@ -4,6 +4,7 @@ mod damaged;
 mod folders;
 mod limits;
 mod saved;
+mod side_reads;
 
 use std::io::Write;
 
