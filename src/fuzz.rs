@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::alone::Alone;
+use crate::analysis::alone::{Alone, NoRecords};
 use crate::analysis::change;
 use crate::analysis::completeness;
 use crate::analysis::drift::{Baseline, Drift, DriftOptions};
@@ -21,6 +21,7 @@ use crate::model::value::is_unsafe_char;
 use crate::render::{FormatName, Look};
 use crate::report::{Aim, Secrets, Wording};
 use crate::tools::CLIENTS;
+use crate::tools::deployer::{Method, Wish};
 
 /// Panics if `bytes` break the parser of that name.
 pub fn run(parser: &str, bytes: &[u8]) {
@@ -63,7 +64,11 @@ fn analyse(object: Object) {
     let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim);
 
     let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
-    let drift = baseline.as_ref().map(|baseline| Drift::of(&tree, baseline, &DriftOptions::default()));
+    let drift = baseline.as_ref().map(|baseline| {
+        let mut drift = Drift::of(&tree, baseline, &DriftOptions::default());
+        drift.foretell(&tree, baseline);
+        drift
+    });
     let notes = completeness::of_ownership(&subject, &tree);
     let findings = Inspection { object, surroundings: &alone }.findings(&Narrowing::default());
     let mut reports = vec![
@@ -74,10 +79,11 @@ fn analyse(object: Object) {
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
     change::between(object, &manifest, subject.ty);
-    for client in CLIENTS {
-        let deployer = (client.assume)(client.default_manager, Some(object));
+    let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
+    for (client, method) in CLIENTS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
+        let deployer = client.assumed(&Wish { manager: None, method }, object, &NoRecords);
         let plan = Plan::of_update(&manifest, Subject::new(object.clone()), &*deployer, &alone, &alone);
-        reports.extend(plan.ok().map(|plan| wording.plan(&plan, &*deployer)));
+        reports.extend(plan.ok().map(|plan| wording.plan(&plan, Some(&*deployer))));
     }
 
     let look = Look { color: false, width: Some(60), wide: false, now: jiff::Timestamp::UNIX_EPOCH };

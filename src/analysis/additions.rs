@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use super::completeness::is_servers_own;
 use super::ownership::{Node, Ownership};
 use crate::apply::stored::defaults;
 use crate::model::entry::Owner;
 use crate::model::object::is_declarable;
 use crate::model::path::Path;
-use crate::model::schema::Type;
+use crate::model::schema::{Grain, Type};
 use crate::model::value;
 
 /// What an entry's fields mean to the search.
@@ -17,6 +18,8 @@ pub enum Stance {
     Declares,
     /// Its fields are reported.
     Adds,
+    /// The same, even where a value is the default: with no manifest to compare, a person may have gone back to it.
+    Chooses,
     /// It made the object, and so owns every default. Only what no default can be is reported.
     Created,
     Ignored,
@@ -72,18 +75,19 @@ impl<'t, 'a> Additions<'t, 'a> {
 
     /// Whether reported managers hold this node, and the manifest's own manager does not.
     fn is_theirs(&self, node: &Node) -> bool {
-        (self.has(node, Stance::Adds) || self.has(node, Stance::Created)) && !self.has(node, Stance::Declares)
+        self.is_edited(node) || (self.has(node, Stance::Created) && !self.has(node, Stance::Declares))
     }
 
     /// The same, for a write after the object's creation, which cannot just have been defaulted.
     pub fn is_edited(&self, node: &Node) -> bool {
-        self.has(node, Stance::Adds) && !self.has(node, Stance::Declares)
+        (self.has(node, Stance::Adds) || self.has(node, Stance::Chooses)) && !self.has(node, Stance::Declares)
     }
 
     /// Reports each addition at or below `spot`, which `path` leads to. A new item or map is one addition.
     pub fn find(&self, spot: Spot<'t, 'a>, path: &mut Path, found: &mut impl FnMut(&Path, &'t Node<'a>)) {
         let node = spot.node;
-        if !is_declarable(path) || node.value.is_none() || !node.any(&|node| self.is_theirs(node)) {
+        let is_servers = self.tree.object.id.is_core("Namespace") && is_servers_own(&self.tree.object.id, path);
+        if !is_declarable(path) || is_servers || node.value.is_none() || !node.any(&|node| self.is_theirs(node)) {
             return;
         }
 
@@ -118,10 +122,26 @@ impl<'t, 'a> Additions<'t, 'a> {
         has_several && node.owners_within().iter().all(|&index| self.tree.owner(index).applies())
     }
 
+    /// A default that the same write brought about, with a new parent or sibling, was not chosen.
+    fn is_chosen_default(&self, spot: Spot) -> bool {
+        let (Some(value), Some(name)) = (spot.node.value.as_deref(), spot.node.element.name()) else { return false };
+        let is_same_write = |other: &Node| other.owners.iter().any(|index| spot.node.owners.contains(index));
+        if !self.has(spot.node, Stance::Chooses) || value.is_null() || is_same_write(spot.parent) {
+            return false;
+        }
+        if value::is_collection(value) && value::is_zero(value) {
+            return spot.ty().grain(value) == Grain::Atomic;
+        }
+
+        let untouched = spot.parent.children.iter().filter(|sibling| !is_same_write(sibling));
+        let untouched = untouched.filter_map(|one| Some((one.element.name()?, one.value.as_deref()?.clone())));
+        defaults::is_default(spot.parent_type, &untouched.collect(), name, value)
+    }
+
     fn adds_something(&self, spot: Spot) -> bool {
         if spot.node.children.is_empty() {
             let is_chosen = self.is_edited(spot.node) || (self.is_theirs(spot.node) && !spot.may_be_defaulted());
-            return is_chosen && spot.node.value.is_some() && !spot.holds_default();
+            return is_chosen && spot.node.value.is_some() && (!spot.holds_default() || self.is_chosen_default(spot));
         }
         spot.node.element.is_item() || spot.children().any(|child| self.adds_something(child))
     }

@@ -9,8 +9,8 @@ use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};
 use crate::model::release::{Release, ReleaseName};
-use crate::tools::Resolution;
-use crate::tools::deployer::Records;
+use crate::tools::unit::Unit;
+use crate::tools::{Depth, Records, Resolution};
 
 pub struct Alone {
     pub resolution: Resolution,
@@ -18,14 +18,18 @@ pub struct Alone {
 
 impl Alone {
     pub fn new(object: &Object, file: Option<&Object>) -> Self {
-        Self { resolution: Resolution::of(object, file, &NoRecords) }
+        Self { resolution: Resolution::of(object, file, &NoRecords, Depth::Switches) }
     }
 }
 
-struct NoRecords;
+pub struct NoRecords;
 
 impl Records for NoRecords {
     fn release(&self, _: &ReleaseName) -> Reading<Arc<Release>> {
+        Err(Miss::OutOfReach)
+    }
+
+    fn resource(&self, _: &str, _: &Unit) -> Reading<Arc<Object>> {
         Err(Miss::OutOfReach)
     }
 }

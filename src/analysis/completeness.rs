@@ -3,22 +3,52 @@
 use super::note::Note;
 use super::ownership::{Node, Ownership};
 use super::subject::{Subject, Version};
+use crate::apply::server_side::is_writable;
 use crate::apply::stored::string_data;
+use crate::apply::typed;
 use crate::model::entry::owners_of;
 use crate::model::field_set::FieldSet;
-use crate::model::object::Object;
-use crate::model::path::Element;
+use crate::model::lookup::Lookup;
+use crate::model::object::{Identity, Object, is_declarable, outlives_its_value};
+use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
+use crate::model::value::is_zero;
 
 /// The caveats that need only the object's metadata.
 pub fn of_object(object: &Object) -> Vec<Note> {
     let mut notes = Vec::new();
-    if object.is_untracked() {
+    if object.is_untracked() && !is_bare_namespace(object) {
         notes.push(if object.origin.is_some() { Note::NoManagedFields } else { Note::Untracked });
     }
     if object.metadata("deletionTimestamp").is_some() {
         notes.push(Note::Deleting);
     }
     notes
+}
+
+/// An apply that sets nothing leaves no entry.
+fn is_bare_namespace(object: &Object) -> bool {
+    object.id.is_core("Namespace") && chosen(object, &all_paths(object)).is_empty()
+}
+
+pub fn all_paths(object: &Object) -> FieldSet {
+    typed::all_paths(&object.body, Type::built_in(&object.id.api_version, &object.id.kind))
+}
+
+/// The leaves of `fields` that the server does not set by itself.
+pub fn chosen(object: &Object, fields: &FieldSet) -> Vec<Path> {
+    let lookup = Lookup::default();
+    let mut paths = fields.leaves();
+    paths.retain(|path| is_writable(path) && !is_servers_own(&object.id, path));
+    paths.retain(|path| lookup.find(&object.body, path).is_some_and(|value| !is_zero(value)));
+    paths
+}
+
+pub fn is_servers_own(id: &Identity, path: &Path) -> bool {
+    let is_namespace_mark = path.is(&["spec", "finalizers"]) || !is_declarable(path);
+    // Before 1.24 the server lists a token in every ServiceAccount.
+    let is_token = path.name_at(0) == Some("secrets");
+    (id.is_core("Namespace") && is_namespace_mark) || (id.is_core("ServiceAccount") && is_token)
 }
 
 /// The caveats that also limit a comparison with a baseline.
@@ -28,12 +58,22 @@ pub fn of_copy(tree: &Ownership) -> Vec<Note> {
         notes.push(Note::DamagedEntry);
     }
 
-    // An applier can own what is not stored. An updater cannot.
-    let is_lost = |node: &Node| node.is_absent() && node.owners.iter().any(|&index| !tree.owner(index).applies());
-    if tree.object.origin.is_some() && tree.root.any(&is_lost) {
+    if tree.object.origin.is_some() && lacks_updated_fields(tree) {
         notes.push(Note::IncompleteCopy);
     }
     notes
+}
+
+/// An applier can own what is not stored. An updater cannot.
+fn lacks_updated_fields(tree: &Ownership) -> bool {
+    let is_lost = |node: &Node| node.is_absent() && node.owners.iter().any(|&index| !tree.owner(index).applies());
+    if !tree.root.any(&is_lost) {
+        return false;
+    }
+
+    let mut lacks_any = false;
+    tree.fields(|path, node| lacks_any |= is_lost(node) && !outlives_its_value(&tree.object.id, path));
+    lacks_any
 }
 
 pub fn of_ownership(subject: &Subject, tree: &Ownership) -> Vec<Note> {

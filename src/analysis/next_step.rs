@@ -6,6 +6,9 @@ use crate::model::entry::Owner;
 use crate::model::path::Path;
 use crate::tools::deployer::{Deployer, Method};
 
+/// The name that we suggest for a field to be parked under.
+pub const PARKING: &str = "handover";
+
 #[derive(Clone, PartialEq)]
 pub enum NextStep {
     Show,
@@ -40,6 +43,11 @@ impl NextStep {
     pub fn hand_over(from: &Arc<Owner>, deployer: Option<&dyn Deployer>, paths: &[Path]) -> Option<Self> {
         let heir = deployer.filter(|deployer| deployer.method() == Method::ServerSide)?;
         Some(Self::transfer(from, heir.manager(), paths))
+    }
+
+    /// The same, unless the deployer takes them by itself.
+    pub fn hand_over_edit(from: &Arc<Owner>, deployer: Option<&dyn Deployer>, paths: &[Path]) -> Option<Self> {
+        Self::hand_over(from, deployer.filter(|deployer| !deployer.takes_over(from)), paths)
     }
 
     /// Whether it edits ownership.

@@ -4,9 +4,12 @@ use super::repair::RepairWarning;
 use super::surroundings::Gap;
 use crate::apply::forecast::{ReportedConflict, Unasked};
 use crate::model::entry::Owners;
+use crate::model::object::Identity;
 use crate::model::path::Path;
-use crate::tools::deployer::{Caveat, NoRecord};
+use crate::tools::deployer::{Method, Tool};
 use crate::tools::last_applied::Trust;
+use crate::tools::remarks::{Caveat, Idleness, NoRecord};
+use crate::tools::unit::{Reprieve, Unit};
 
 #[derive(Clone)]
 pub enum Note {
@@ -40,6 +43,12 @@ pub enum Note {
     UnknownFields(Vec<Path>),
     AdditionsUnknown,
     Missing,
+    /// An applier of `stringData` writes these keys without owning them.
+    MayBeOverwritten(Vec<Path>),
+    Idle {
+        idleness: Idleness,
+        unit: Option<Unit>,
+    },
 
     Estimate(Unasked),
     EstimateAcrossVersions,
@@ -48,6 +57,22 @@ pub enum Note {
     SecondApplyFails,
     UnmatchedConflict(ReportedConflict),
     Caveat(Caveat),
+    Recreated,
+    /// The object is deployed in this way, and the plan is for another.
+    DeployedOtherwise {
+        tool: &'static Tool,
+        method: Method,
+        manager: String,
+    },
+    /// The unit has these objects, and the input does not.
+    InputLacks {
+        unit: Unit,
+        ids: Vec<Identity>,
+    },
+    Left {
+        unit: Unit,
+        reprieve: Option<Reprieve>,
+    },
 
     DamagedAuditLines(usize),
     Unverified(Unasked),

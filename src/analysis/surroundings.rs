@@ -4,6 +4,7 @@ use crate::model::reading::Miss;
 use crate::model::release::ReleaseName;
 use crate::tools::Resolution;
 use crate::tools::deployer::Deployer;
+use crate::tools::unit::Unit;
 
 /// Whoever answers keeps a [`Gap`] for each read that was forbidden or failed, so no analysis can lose one.
 pub trait Surroundings {
@@ -35,4 +36,14 @@ pub enum Sought {
     Schema,
     Autoscalers,
     ServedVersions,
+    /// A Kustomization, HelmRelease or Application.
+    Unit(Unit),
+    DryRun,
+}
+
+impl Sought {
+    /// Whether drift may be missed without it.
+    pub fn limits_comparison(&self) -> bool {
+        matches!(self, Self::Release(_) | Self::Version(_) | Self::Schema)
+    }
 }

@@ -5,16 +5,23 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::attribution::{Suspect, Trail};
-use super::autoscaler::is_scale_field;
+use super::autoscaler::{Handover, is_scale_field};
 use super::drift::{Baseline, Deviation, Drift};
 use super::next_step::NextStep;
+pub use super::outlook::Dropped;
+use super::outlook::Outlook;
 use super::ownership::{Node, Ownership};
 use super::surroundings::Surroundings;
-use crate::apply::stored::string_data;
+use crate::apply::foresee;
+use crate::apply::stored::{alias_of, string_data};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::lookup::Lookup;
 use crate::model::path::Path;
-use crate::tools::{Catalogued, applies_client_side};
+use crate::tools::deployer::{AnyDeployer, Deployer};
+use crate::tools::{Catalogued, applies_client_side, behind};
+
+/// Each needs a deploy of the whole object, so a question about more fields goes without.
+const MOST_FIELDS_DROPPED: usize = 32;
 
 pub struct FieldAnswer<'t> {
     pub path: Path,
@@ -40,8 +47,13 @@ pub enum FieldFact {
     Unowned {
         can_be_scaled: bool,
     },
-    Autoscaled(String),
+    Autoscaled {
+        autoscaler: String,
+        path: Path,
+        handover: Option<Handover>,
+    },
     Status,
+    Immutable,
 
     Untracked,
     FreeToTake,
@@ -64,8 +76,17 @@ pub enum ConflictException {
 
 /// What becomes of a field that is dropped from a manifest.
 pub enum IfDropped {
-    ApplierRemoves(Arc<Owner>),
-    ClientRemoves(Arc<Owner>),
+    /// The manifest of this manager has it. `alias` is another name under which the server keeps it.
+    By {
+        manager: String,
+        fate: Dropped,
+        alias: Option<&'static str>,
+    },
+    /// This deployer takes the holder's entry over.
+    TakenOver {
+        holder: Arc<Owner>,
+        heir: String,
+    },
     HolderKeeps(Arc<Owner>),
     OthersKeep,
 }
@@ -85,18 +106,21 @@ impl<'t> Inquiry<'t> {
         let declared = self.baseline.and_then(|baseline| baseline.declared.as_deref()).unwrap_or(&Value::Null);
         let declared = string_data::folded(&self.tree.object.id, declared);
         let lookup = Lookup::default();
-        paths.into_iter().map(|path| self.answer(lookup.find(&declared, &path).cloned(), path)).collect()
+        let outlook = (paths.len() <= MOST_FIELDS_DROPPED).then(|| Outlook::new(self.tree.object, self.tree.ty));
+
+        let answer = |path: Path| self.answer(lookup.find(&declared, &path).cloned(), path, outlook.as_ref());
+        paths.into_iter().map(answer).collect()
     }
 
-    fn answer(&self, declared: Option<Value>, path: Path) -> FieldAnswer<'t> {
+    fn answer(&self, declared: Option<Value>, path: Path, outlook: Option<&Outlook>) -> FieldAnswer<'t> {
         let node = self.tree.node(&path);
         let owners = self.tree.owners_at(&path);
 
         let mut facts = node.map_or(vec![FieldFact::DeclaredButAbsent], |node| self.on_nature(&path, node));
         if is_scale_field(&path, &owners) {
-            facts.extend(self.surroundings.autoscaler().map(FieldFact::Autoscaled));
+            facts.extend(self.surroundings.autoscaler().map(|autoscaler| self.on_scaling(autoscaler, &path)));
         }
-        facts.extend(self.on_applying(&path, node, &owners));
+        facts.extend(self.on_applying(&path, node, &owners, outlook));
 
         let suspects = self.trail.as_ref().map(|trail| self.suspects(trail, &path, &owners));
         FieldAnswer { change: self.drift.change_around(&path), declared, node, facts, suspects, path }
@@ -141,12 +165,29 @@ impl<'t> Inquiry<'t> {
         facts
     }
 
-    fn on_applying(&self, path: &Path, node: Option<&Node>, owners: &Owners) -> Vec<FieldFact> {
+    fn on_scaling(&self, autoscaler: String, path: &Path) -> FieldFact {
+        let (live, ty) = (self.tree.object, self.tree.ty);
+        let handover = self.surroundings.deployer().and_then(|deployer| {
+            Handover::of(live, ty, path, &Outlook::new(live, ty).last_request(deployer), deployer)
+        });
+        FieldFact::Autoscaled { autoscaler, path: path.clone(), handover }
+    }
+
+    fn on_applying(
+        &self,
+        path: &Path,
+        node: Option<&Node>,
+        owners: &Owners,
+        outlook: Option<&Outlook>,
+    ) -> Vec<FieldFact> {
         if path.is_status() {
             return vec![FieldFact::Status];
         }
         if node.is_none_or(|node| !self.tree.is_certain_of(node)) {
             return Vec::new();
+        }
+        if foresee::is_immutable(self.tree.object, path) {
+            return vec![FieldFact::Immutable];
         }
         if self.tree.object.entries.is_empty() {
             return vec![FieldFact::Untracked];
@@ -156,7 +197,47 @@ impl<'t> Inquiry<'t> {
         }
 
         let contested = FieldFact::Contested { owners: owners.clone(), exception: exception(owners) };
-        [contested, FieldFact::IfDropped(if_dropped(owners))].into_iter().chain(self.hand_over(path, owners)).collect()
+        let if_dropped = self.if_dropped(path, owners, outlook).map(FieldFact::IfDropped);
+        [contested].into_iter().chain(if_dropped).chain(self.hand_over(path, owners)).collect()
+    }
+
+    fn if_dropped(&self, path: &Path, owners: &Owners, outlook: Option<&Outlook>) -> Option<IfDropped> {
+        let resolution = self.surroundings.resolution();
+        let deployer = resolution.deployer.clone();
+
+        let declares = |deployer: &AnyDeployer| {
+            let request = outlook?.last_request(&**deployer);
+            path.find(&string_data::folded(&self.tree.object.id, &request)).is_some().then_some(request)
+        };
+        let applier = owners.iter().find(|owner| owner.deploys()).map(|owner| behind(owner, &resolution.claimants));
+        for dropper in deployer.iter().chain(&applier) {
+            if let Some(request) = declares(dropper) {
+                return self.if_dropped_by(&**dropper, &request, path, outlook?);
+            }
+        }
+
+        match (&owners[..], deployer) {
+            _ if applier.is_some() => None,
+            ([only], Some(deployer)) if deployer.takes_over(only) => {
+                Some(IfDropped::TakenOver { holder: only.clone(), heir: deployer.manager().into() })
+            }
+            ([only], _) if !only.applies() => Some(IfDropped::HolderKeeps(only.clone())),
+            ([_], _) => None,
+            _ => Some(IfDropped::OthersKeep),
+        }
+    }
+
+    /// Without its key, an item is another item.
+    fn if_dropped_by(
+        &self,
+        dropper: &dyn Deployer,
+        request: &Value,
+        path: &Path,
+        outlook: &Outlook,
+    ) -> Option<IfDropped> {
+        let is_unsure = path.is_key_field() || dropper.alternative().is_some();
+        let fate = outlook.dropping(path, request, dropper).filter(|_| !is_unsure)?;
+        Some(IfDropped::By { manager: dropper.manager().into(), fate, alias: alias_of(self.tree.ty, path) })
     }
 
     fn hand_over(&self, path: &Path, owners: &Owners) -> Option<FieldFact> {
@@ -166,7 +247,7 @@ impl<'t> Inquiry<'t> {
         }
 
         let deployer = self.surroundings.deployer();
-        let step = NextStep::hand_over(holder, deployer, std::slice::from_ref(path))?;
+        let step = NextStep::hand_over_edit(holder, deployer, std::slice::from_ref(path))?;
         Some(FieldFact::HandOver { heir: deployer?.manager().into(), step })
     }
 }
@@ -177,14 +258,5 @@ fn exception(owners: &Owners) -> Option<ConflictException> {
         _ => {
             owners.iter().any(|owner| applies_client_side(owner)).then_some(ConflictException::KubectlWhileLastApplied)
         }
-    }
-}
-
-fn if_dropped(owners: &Owners) -> IfDropped {
-    match &owners[..] {
-        [only] if only.applies() => IfDropped::ApplierRemoves(only.clone()),
-        [only] if only.deploys() => IfDropped::ClientRemoves(only.clone()),
-        [only] => IfDropped::HolderKeeps(only.clone()),
-        _ => IfDropped::OthersKeep,
     }
 }

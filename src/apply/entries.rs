@@ -39,6 +39,17 @@ pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[Delta]) {
     take(entries, |_| changed.clone());
 }
 
+/// After a write that is no apply, its writer owns all that it changed.
+pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) {
+    forget_changed(entries, deltas);
+
+    let written = deltas.iter().filter(|delta| delta.level != Level::Order && delta.after.is_some());
+    let fields = FieldSet::from_paths(written.map(|delta| &delta.path));
+    if !fields.is_empty() {
+        give(entries, Entry::new(writer, fields));
+    }
+}
+
 /// Order has no owner, so a list whose items only moved is left out.
 pub fn changed_paths(deltas: &[Delta]) -> FieldSet {
     FieldSet::from_paths(deltas.iter().filter(|delta| delta.level != Level::Order).map(|delta| &delta.path))

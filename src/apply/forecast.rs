@@ -31,6 +31,8 @@ pub enum Unasked {
     KindIsNew,
     /// The same input declares the object's namespace.
     NamespaceIsNew,
+    /// The write is a creation, which we may only try as an apply.
+    OnlyByCreating,
 }
 
 /// Why there is no answer for an object.
@@ -63,4 +65,6 @@ pub struct Forecast {
     pub later_rejection: Option<Rejection>,
     /// The entries that the deployer merges into its own.
     pub taken_over: Owners,
+    /// The object is deleted, and `result` is a new one.
+    pub is_recreated: bool,
 }

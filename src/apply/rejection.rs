@@ -2,15 +2,18 @@
 
 use serde_json::Value;
 
+use super::foresee::{self, Fault, Rule};
 use super::typed;
 use crate::model::lookup::Lookup;
+use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
 #[derive(Clone, Debug)]
 pub enum Rejection {
     Server(ServerRejection),
-    Schema(Path, &'static str),
+    /// Never empty.
+    Foreseen(Vec<Fault>),
     /// The manifest was saved from a cluster, managedFields and all.
     HasManagedFields,
     /// Pruning leaves null where a map or list loses all its contents, and a custom resource's schema forbids that.
@@ -55,13 +58,24 @@ impl ServerRejection {
     }
 }
 
+impl From<Fault> for Rejection {
+    fn from(fault: Fault) -> Self {
+        Self::Foreseen(vec![fault])
+    }
+}
+
 impl Rejection {
     /// What the schema alone can tell is wrong with a manifest for a server-side apply.
     pub fn of_manifest(manifest: &Value, ty: Type) -> Option<Self> {
         if manifest["metadata"].get("managedFields").is_some() {
             return Some(Self::HasManagedFields);
         }
-        typed::fault_in(manifest, ty).map(|(path, fault)| Self::Schema(path, fault))
+        foresee::in_manifest(manifest, ty).map(Self::from)
+    }
+
+    pub fn of_result(before: &Object, after: &Object, ty: Type) -> Option<Self> {
+        let faults = foresee::in_result(Some(before), after, ty);
+        (!faults.is_empty()).then_some(Self::Foreseen(faults))
     }
 
     pub fn of_pruning(before: &Value, pruned: &Value, ty: Type) -> Option<Self> {
@@ -80,7 +94,8 @@ impl Rejection {
         match self {
             Self::Server(rejection) => rejection.objection(),
             Self::HasManagedFields => Objection::ServerFields,
-            Self::Schema(..) | Self::LeftNull(_) => Objection::Other,
+            Self::Foreseen(faults) if faults.iter().any(|fault| fault.rule == Rule::Immutable) => Objection::Immutable,
+            Self::Foreseen(_) | Self::LeftNull(_) => Objection::Other,
         }
     }
 }

@@ -51,6 +51,10 @@ impl Invocation for DriftArguments {
         &self.common
     }
 
+    fn is_gate(&self) -> bool {
+        true
+    }
+
     fn selection(&self) -> Result<Selection, Problem> {
         let selection = self.targets.selection_or_piped()?;
         if self.baseline == Some(BaselineKind::File) && selection.manifests.is_empty() {

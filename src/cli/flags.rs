@@ -26,6 +26,11 @@ pub const HELP_LAYOUT: &str = "{about}{after-help}\n\n{all-args}\n\n{usage-headi
 pub trait Invocation {
     fn common(&self) -> &Common;
 
+    /// Whether its exit code is a verdict, which a run that was cut short has not reached.
+    fn is_gate(&self) -> bool {
+        false
+    }
+
     /// Also finds the mistakes in the arguments, before anything is read.
     fn selection(&self) -> Result<Selection, Problem>;
 
@@ -55,6 +60,11 @@ pub struct Common {
 impl Common {
     pub fn format(&self) -> Box<dyn Format> {
         self.output.format(terminal::look(self.color))
+    }
+
+    /// Whether the output is worthless without its ending.
+    pub fn prints_document(&self) -> bool {
+        self.output == FormatName::Json
     }
 
     pub fn run_options(&self) -> RunOptions {

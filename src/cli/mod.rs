@@ -6,6 +6,7 @@ mod connection;
 mod drift;
 mod fix;
 mod flags;
+mod interrupt;
 mod output;
 mod plan;
 mod scan;
@@ -53,7 +54,8 @@ Examples:
   # The flags of the default command
   kubectl owners show --help
 
-Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 drift had no baseline."
+Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 drift had no baseline;
+130 and 141 cut short by Ctrl-C or a closed pipe."
 )]
 struct ProgramArguments {
     #[command(subcommand)]
@@ -118,11 +120,16 @@ fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
 fn invoke(command: &dyn Invocation) -> Exit {
     let output = Arc::new(Output::new(command.common().format()));
 
+    if command.common().prints_document() {
+        let output = output.clone();
+        interrupt::on_ctrl_c(move || output.interrupt());
+    }
+
     let verdict = command.selection().and_then(|selection| {
         let run = Arc::new(Run::open(command.common().run_options(), selection, output.clone())?);
         command.run(&run).map_err(|problem| run.directed(problem))
     });
-    output.close(verdict)
+    output.close(verdict, command.is_gate())
 }
 
 /// clap's errors include the help and the version.

@@ -16,6 +16,9 @@ pub enum Exit {
     Found = 1,
     Failed = 2,
     NoBaseline = 3,
+    /// As a shell reports SIGINT and SIGPIPE.
+    Interrupted = 130,
+    ReaderLeft = 141,
 }
 
 pub struct Output {
@@ -36,6 +39,7 @@ struct Printed {
     summary: Option<Summary>,
     problems: Vec<Problem>,
     write_error: Option<io::Error>,
+    is_closed: bool,
 }
 
 impl Printed {
@@ -65,14 +69,28 @@ impl Output {
         self.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn close(&self, verdict: Result<Verdict, Problem>) -> Exit {
+    /// Ends the output and the process. The lock is kept, so that nothing more is printed.
+    pub fn interrupt(&self) {
+        self.problem(Problem::new("interrupted, so these results are incomplete"));
+        let mut printed = self.printed();
+        if !printed.is_closed {
+            self.write_ending(&mut printed);
+            std::process::exit(Exit::Interrupted as i32);
+        }
+    }
+
+    pub fn close(&self, verdict: Result<Verdict, Problem>, is_gate: bool) -> Exit {
         let verdict = verdict.map_err(|problem| self.problem(problem));
         let mut printed = self.printed();
         self.write_ending(&mut printed);
 
-        if let Some(error) = printed.write_error.take().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-            complain(&format!("error: cannot write the output: {error}"));
-            return Exit::Failed;
+        match printed.write_error.take() {
+            Some(error) if error.kind() != ErrorKind::BrokenPipe => {
+                complain(&format!("error: cannot write the output: {error}"));
+                return Exit::Failed;
+            }
+            Some(_) if is_gate => return Exit::ReaderLeft,
+            _ => {}
         }
         match verdict.ok().filter(|_| printed.problems.is_empty()) {
             Some(Verdict::Fine) => Exit::Done,
@@ -83,6 +101,7 @@ impl Output {
     }
 
     fn write_ending(&self, printed: &mut Printed) {
+        printed.is_closed = true;
         if let Some(piece) = printed.alone.take().filter(|_| printed.reports == 1) {
             _ = printed.piece(piece);
         }

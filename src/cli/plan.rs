@@ -11,9 +11,9 @@ use crate::engine::commands::plan::PlanOptions;
 use crate::engine::{Run, Selection, Verdict, commands};
 use crate::model::problem::Problem;
 use crate::tools::CLIENTS;
-use crate::tools::deployer::Tool;
+use crate::tools::deployer::{Method, Tool, Wish};
 
-/// Show what a server-side apply will conflict on, change, delete and leave behind
+/// Show what an apply will conflict on, change, delete and leave behind
 #[derive(Args)]
 #[command(
     visible_alias = "conflicts",
@@ -22,24 +22,30 @@ Examples:
   # What `kubectl apply --server-side -f web.yaml` will really do
   kubectl owners plan -f web.yaml
 
-  # The same for a controller that applies as gitops
-  kubectl owners plan -R -f manifests/ --field-manager gitops --client raw
+  # What each object's own deployer will do, be it kubectl, Helm, Flux or Argo CD
+  kubectl owners plan -R -f manifests/ --client auto
 
-  # What `helm upgrade --server-side=true` will do
-  helm template web ./chart | kubectl owners plan -f - --client helm
+  # What `helm upgrade` will change and delete
+  helm template web ./chart | kubectl owners plan -f - --client auto --prune
 
-Exit codes: 0 it applies; 1 a conflict, an invalid apply, or the loss of another manager's field; 2 an error."
+Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the loss of another manager's field; 2 an error."
 )]
 pub struct PlanArguments {
     /// The manifests: a file, a folder or -; repeatable
     #[arg(short, long, value_name = "FILE", required = true, value_delimiter = ',')]
     filename: Vec<PathBuf>,
-    /// The name to apply as [default: kubectl, or helm for --client helm]
+    /// The name to apply as [default: the client's own]
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,
-    /// The program that will apply; raw is one plain request, as a controller sends
-    #[arg(long, default_value = "kubectl", value_parser = flags::one_of(&CLIENTS))]
-    client: &'static Tool,
+    /// The program that will apply: auto is each object's own deployer, and raw one plain server-side request
+    #[arg(long, default_value = "kubectl", value_parser = flags::one_of(&clients()))]
+    client: ClientChoice,
+    /// With =false, a client-side apply [default: true, and for argocd as it syncs now]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    server_side: Option<bool>,
+    /// The input is the whole release, Kustomization or Application: also show what is deleted
+    #[arg(long)]
+    prune: bool,
     /// The namespace of manifests that name none [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -49,10 +55,38 @@ pub struct PlanArguments {
     #[command(flatten)]
     saved: SavedFiles,
     /// Accepted so that an apply's flags can be pasted; a plan always covers the forced apply too
-    #[arg(long, alias = "force-conflicts", hide = true, overrides_with = "server_side")]
-    server_side: bool,
+    #[arg(long, hide = true)]
+    force_conflicts: bool,
     #[command(flatten)]
     common: Common,
+}
+
+/// With no tool, each object's own deployer.
+#[derive(Clone, Copy)]
+struct ClientChoice(Option<&'static Tool>);
+
+impl From<ClientChoice> for &'static str {
+    fn from(ClientChoice(tool): ClientChoice) -> Self {
+        tool.map_or("auto", |tool| tool.client)
+    }
+}
+
+fn clients() -> Vec<ClientChoice> {
+    CLIENTS.into_iter().map(Some).chain([None]).map(ClientChoice).collect()
+}
+
+impl PlanArguments {
+    fn check_client(&self) -> Result<(), Problem> {
+        let Some(tool) = self.client.0 else { return Ok(()) };
+        if self.server_side == Some(false) && !tool.can_patch {
+            return Err(Problem::new(format!("--client {} always applies server-side", tool.client)));
+        }
+        if self.prune && !tool.has_units {
+            let problem = Problem::new("--prune needs a release, a Kustomization or an Application to compare with");
+            return Err(problem.hint("add --client auto, helm, flux or argocd"));
+        }
+        Ok(())
+    }
 }
 
 impl Invocation for PlanArguments {
@@ -60,13 +94,21 @@ impl Invocation for PlanArguments {
         &self.common
     }
 
+    fn is_gate(&self) -> bool {
+        true
+    }
+
     fn selection(&self) -> Result<Selection, Problem> {
+        self.check_client()?;
         let scope = Scope { namespace: self.namespace.clone(), selector: self.selector.clone(), ..Scope::default() };
         let manifests = ManifestFiles { filename: self.filename.clone() };
         TargetArguments { targets: Vec::new(), scope, manifests, saved: self.saved.clone() }.selection()
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        commands::plan::run(run, &PlanOptions { client: self.client, manager: self.field_manager.clone() })
+        let method =
+            self.server_side.map(|server_side| if server_side { Method::ServerSide } else { Method::ClientSide });
+        let wish = Wish { manager: self.field_manager.clone(), method };
+        commands::plan::run(run, &PlanOptions { client: self.client.0, wish, prunes: self.prune })
     }
 }

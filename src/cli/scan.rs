@@ -58,6 +58,10 @@ impl Invocation for ScanArguments {
         &self.common
     }
 
+    fn is_gate(&self) -> bool {
+        true
+    }
+
     fn selection(&self) -> Result<Selection, Problem> {
         let mut saved = self.saved.clone();
         let names_a_place = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();

@@ -65,6 +65,15 @@ impl Cluster {
         }
     }
 
+    /// The best version of a kind, if it is served.
+    pub fn version_of(&self, group: &str, kind: &str) -> Result<Option<String>, Problem> {
+        let best = |catalog: Arc<Catalog>| catalog.versions_of(group, kind).first().map(|version| version.to_string());
+        match best(self.catalog()?) {
+            None => Ok(best(self.fresh_catalog()?)),
+            found => Ok(found),
+        }
+    }
+
     /// The API versions of a kind, best first. `None` if part of its group is down, so that the list may be short.
     pub fn served_versions(&self, group: &str, kind: &str) -> Result<Option<Vec<String>>, Problem> {
         let catalog = self.fresh_catalog()?;

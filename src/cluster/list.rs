@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Cluster;
 use super::address::collection_path;
 use super::failure::{Failure, Refusal};
-use super::objects::{UnusableObject, parse_object};
+use super::objects::{ObjectHeadJson, UnusableObject, parse_object};
 use super::request::{ApiRequest, JSON};
 use super::time_limit::PATIENCE;
 use crate::model::catalog::Resource;
@@ -27,6 +27,8 @@ pub struct Query {
     pub fields: String,
     /// Metadata carries managedFields, at a tenth of the size.
     pub metadata_only: bool,
+    /// For large objects, or where the list may be left early. `--chunk-size` holds if it is smaller.
+    pub page_size: Option<u32>,
 }
 
 impl Query {
@@ -48,6 +50,17 @@ pub struct Listed {
 impl Listed {
     pub fn parse(&self) -> Result<Object, Problem> {
         self.object().map_err(|unusable| Failure::from(unusable).into())
+    }
+
+    /// Its namespace and name, for which little has to be parsed.
+    pub fn place(&self) -> (Option<String>, String) {
+        let ObjectHeadJson { metadata } = serde_json::from_slice(&self.json).unwrap_or_default();
+        (metadata.namespace, metadata.name)
+    }
+
+    /// A copy that does not keep its whole page in memory.
+    pub fn detached(&self) -> Self {
+        Self { json: Bytes::copy_from_slice(&self.json), item_type: self.item_type.clone() }
     }
 
     pub(super) fn object(&self) -> Result<Object, UnusableObject> {
@@ -150,10 +163,9 @@ impl Cluster {
     fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, Failure> {
         let path = collection_path(resource, query.namespace.as_deref())?;
         let accept = if query.metadata_only { METADATA_LIST } else { JSON };
-        let limit = match self.settings().flags.chunk_size {
-            0 => String::new(),
-            size => size.to_string(),
-        };
+        let chunk_size = Some(self.settings().flags.chunk_size).filter(|size| *size > 0);
+        let limit =
+            chunk_size.into_iter().chain(query.page_size).min().map(|size| size.to_string()).unwrap_or_default();
 
         let parameters = [
             ("labelSelector", query.labels.as_str()),

@@ -23,7 +23,7 @@ use self::cache::DiskCache;
 pub use self::connection::{ConnectionFlags, KubeconfigNames, Settings};
 pub use self::dry_run::DryRun;
 pub use self::failure::{Failure, Refusal};
-pub use self::list::Query;
+pub use self::list::{Listed, Query};
 use self::schemas::ServerSchemas;
 pub use self::transport::ServerRemark;
 use self::transport::Transport;

@@ -58,8 +58,8 @@ pub struct ObjectHeadJson {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ObjectHeadMetadataJson {
-    name: String,
-    namespace: Option<String>,
+    pub name: String,
+    pub namespace: Option<String>,
     pub resource_version: Option<String>,
 }
 

@@ -6,6 +6,7 @@ use http::request::Builder;
 use kube::client::Body;
 
 use crate::model::patch::Patch;
+use crate::model::patch::Validation::Strict;
 
 pub const JSON: &str = "application/json";
 const PRODUCT: &str = concat!("kubectl-owners/", env!("CARGO_PKG_VERSION"));
@@ -45,13 +46,17 @@ fn dry_run(builder: Builder, path: &str, patch: &Patch) -> http::Result<http::Re
     let (content_type, body, manager) = match *patch {
         Patch::Apply { manifest, manager, .. } => ("application/apply-patch+yaml", manifest, manager),
         Patch::Json { operations, manager } => ("application/json-patch+json", operations, manager),
-        Patch::Strategic { patch, manager } => ("application/strategic-merge-patch+json", patch, manager),
-        Patch::Merge { patch, manager } => ("application/merge-patch+json", patch, manager),
+        Patch::Strategic { patch, manager, .. } => ("application/strategic-merge-patch+json", patch, manager),
+        Patch::Merge { patch, manager, .. } => ("application/merge-patch+json", patch, manager),
     };
 
     let mut parameters = vec![("dryRun", "All"), ("fieldManager", manager)];
-    if matches!(patch, Patch::Apply { force: true, .. }) {
-        parameters.push(("force", "true"));
+    match patch {
+        Patch::Apply { force: true, .. } => parameters.push(("force", "true")),
+        Patch::Strategic { validation: Strict, .. } | Patch::Merge { validation: Strict, .. } => {
+            parameters.push(("fieldValidation", "Strict"));
+        }
+        _ => {}
     }
 
     builder
@@ -72,11 +77,12 @@ fn uri<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>)
 #[test]
 fn every_patch_is_a_dry_run_that_no_path_or_manager_can_switch_off() {
     let (body, manager) = (&serde_json::Value::Null, "m&dryRun=");
+    let validation = crate::model::patch::Validation::Lenient;
     let table = [
         (Patch::Apply { manifest: body, manager, force: false }, "application/apply-patch+yaml"),
         (Patch::Json { operations: body, manager }, "application/json-patch+json"),
-        (Patch::Strategic { patch: body, manager }, "application/strategic-merge-patch+json"),
-        (Patch::Merge { patch: body, manager }, "application/merge-patch+json"),
+        (Patch::Strategic { patch: body, manager, validation }, "application/strategic-merge-patch+json"),
+        (Patch::Merge { patch: body, manager, validation }, "application/merge-patch+json"),
     ];
     for (patch, content_type) in table {
         let request = ApiRequest::DryRun { path: "/api/v1/namespaces/a?dryRun=#", patch: &patch }.to_http().unwrap();

@@ -59,7 +59,7 @@ impl Cluster {
     }
 
     fn table_text(&self, SchemaLocation { path, hash }: &SchemaLocation) -> Result<Option<String>, Failure> {
-        let file = format!("schema{path}.json");
+        let file = format!("types{path}.json");
         if !hash.is_empty()
             && let Some((cached_hash, text)) = self.cache.read::<(String, String)>(&file)
             && cached_hash == *hash

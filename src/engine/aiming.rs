@@ -22,6 +22,7 @@ pub fn as_typed(flags: &ConnectionFlags) -> Aim {
 fn aim(flags: &ConnectionFlags, kubeconfigs: Kubeconfigs) -> Aim {
     let file = |path: &Option<String>| path.as_ref().filter(|path| !path.is_empty()).map(absolute);
     let mut all = vec![
+        ("kuberc", flags.kuberc.as_ref().map(absolute)),
         ("context", flags.context.clone()),
         ("cluster", flags.cluster.clone()),
         ("user", flags.user.clone()),
@@ -35,6 +36,7 @@ fn aim(flags: &ConnectionFlags, kubeconfigs: Kubeconfigs) -> Aim {
         ("as-uid", flags.impersonate_uid.clone()),
     ];
     all.extend(flags.impersonate_groups.iter().map(|group| ("as-group", Some(group.clone()))));
+    all.extend(flags.impersonate_extra.iter().map(|extra| ("as-user-extra", Some(extra.clone()))));
 
     let given = all.into_iter().filter_map(|(name, value)| Some((name, value?)));
     Aim { kubeconfigs, flags: given.collect(), needs_token: flags.token.is_some() }

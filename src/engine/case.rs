@@ -1,6 +1,6 @@
 //! One object, and the side reads that explain it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -16,21 +16,32 @@ use crate::model::reading::{Miss, Reading};
 use crate::model::release::{Release, ReleaseName};
 use crate::model::schema::Type;
 use crate::report::Wording;
-use crate::tools::Resolution;
-use crate::tools::deployer::Records;
+use crate::tools::unit::Unit;
+use crate::tools::{Depth, Records, Resolution};
 
 pub struct Case<'r> {
     pub run: &'r Run,
     pub object: Rc<Object>,
     /// The object's manifest, where the user gave one.
     pub file: Option<&'r Object>,
-    resolution: OnceCell<Resolution>,
+    first_look: OnceCell<Resolution>,
+    closer_look: OnceCell<Resolution>,
     gaps: RefCell<Vec<Gap>>,
+    /// The user asked for the Helm release.
+    pub requires_release: Cell<bool>,
 }
 
 impl<'r> Case<'r> {
     pub fn new(run: &'r Run, object: Object, file: Option<&'r Object>) -> Self {
-        Self { run, object: run.classified(object).into(), file, resolution: OnceCell::new(), gaps: RefCell::default() }
+        Self {
+            run,
+            object: run.classified(object).into(),
+            file,
+            first_look: OnceCell::new(),
+            closer_look: OnceCell::new(),
+            gaps: RefCell::default(),
+            requires_release: Cell::new(false),
+        }
     }
 
     /// The same case, with the object as it is now.
@@ -45,15 +56,24 @@ impl<'r> Case<'r> {
 
     /// It knows every state of the object that has been read so far.
     pub fn wording(&self) -> Wording<'_> {
-        let claimants = self.resolution.get().into_iter().flat_map(|resolution| &resolution.claimants);
-        let records = claimants.filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
-        let others = records.chain(self.file.map(|file| &file.body)).collect();
+        let resolution = self.closer_look.get().or(self.first_look.get());
+        let claimants = resolution.into_iter().flat_map(|resolution| &resolution.claimants);
 
-        Wording::new(&self.object, others, self.run.secrets, &self.run.aim)
+        let records = claimants.clone().filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
+        let attempts = claimants.filter_map(|claimant| claimant.attempt());
+        let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).collect();
+
+        let deployer = resolution.and_then(|resolution| resolution.deployer.as_deref());
+        Wording::new(&self.object, others, self.run.secrets, &self.run.aim).deployed_by(deployer)
+    }
+
+    /// Who deploys the object, as far as a baseline needs to know.
+    pub fn first_look(&self) -> &Resolution {
+        self.first_look.get_or_init(|| Resolution::of(&self.object, self.file, self, Depth::Baseline))
     }
 
     /// Every side read passes through here, so that none that was forbidden or failed goes unsaid.
-    fn noting<T>(&self, sought: impl FnOnce() -> Sought, reading: Reading<T>) -> Reading<T> {
+    pub fn noting<T>(&self, sought: impl FnOnce() -> Sought, reading: Reading<T>) -> Reading<T> {
         if let Err(miss @ (Miss::Forbidden(_) | Miss::Failed(_))) = &reading {
             let gap = Gap { sought: sought(), miss: miss.clone() };
             let mut gaps = self.gaps.borrow_mut();
@@ -66,14 +86,26 @@ impl<'r> Case<'r> {
 
     /// `notes`, and one for each gap so far.
     pub fn with_gaps(&self, mut notes: Vec<Note>) -> Vec<Note> {
-        notes.extend(self.gaps.borrow().iter().cloned().map(Note::NotRead));
+        // A plan and a repair say in their own words that there was no dry run.
+        let gaps = self.gaps.borrow();
+        notes.extend(gaps.iter().filter(|gap| gap.sought != Sought::DryRun).cloned().map(Note::NotRead));
         notes
+    }
+
+    /// Whether drift may have been missed for want of a read.
+    pub fn lacks_a_read(&self) -> bool {
+        self.gaps.borrow().iter().any(|gap| gap.sought.limits_comparison())
+    }
+
+    pub(super) fn take_gaps(&self) -> Vec<(Gap, bool)> {
+        let is_required = |gap: &Gap| self.requires_release.get() && matches!(gap.sought, Sought::Release(_));
+        self.gaps.take().into_iter().map(|gap| (gap.clone(), is_required(&gap))).collect()
     }
 
     /// The object in another API version, unless that cannot be read or is a new object of the same name.
     pub fn in_version(&self, api_version: &str) -> Option<Rc<Object>> {
         let id = Identity { api_version: api_version.into(), ..self.object.id.clone() };
-        let other = self.noting(|| Sought::Version(api_version.into()), self.run.source.get(&id)).ok()?;
+        let other = self.noting(|| Sought::Version(api_version.into()), self.run.source.look_up(&id)).ok()?;
         (other.metadata("uid") == self.object.metadata("uid")).then(|| self.run.classified(other).into())
     }
 
@@ -111,7 +143,10 @@ impl<'r> Case<'r> {
 
 impl Surroundings for Case<'_> {
     fn resolution(&self) -> &Resolution {
-        self.resolution.get_or_init(|| Resolution::of(&self.object, self.file, self))
+        if !self.first_look().may_deepen() {
+            return self.first_look();
+        }
+        self.closer_look.get_or_init(|| Resolution::of(&self.object, self.file, self, Depth::Switches))
     }
 
     fn autoscaler(&self) -> Option<String> {
@@ -130,6 +165,10 @@ impl Surroundings for Case<'_> {
 
 impl Records for Case<'_> {
     fn release(&self, name: &ReleaseName) -> Reading<Arc<Release>> {
-        self.noting(|| Sought::Release(name.clone()), self.run.releases.get(name, &*self.run.source))
+        self.noting(|| Sought::Release(name.clone()), self.run.releases.get(name, self.run))
+    }
+
+    fn resource(&self, group: &str, unit: &Unit) -> Reading<Arc<Object>> {
+        self.noting(|| Sought::Unit(unit.clone()), self.run.units.get(group, unit, &*self.run.source))
     }
 }

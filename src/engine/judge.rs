@@ -2,20 +2,22 @@
 
 use std::cell::RefCell;
 
-use super::run::Run;
+use super::case::Case;
 use crate::analysis::note::Note;
+use crate::analysis::surroundings::Sought;
 use crate::apply::forecast::{DryRunReply, DryRunner, ReportedConflict, Unasked};
 use crate::apply::rejection::ServerRejection;
 use crate::cluster::{Failure, Refusal};
 use crate::model::object::Identity;
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
+use crate::model::reading::Miss;
 
 /// A manifest that does not fit the schema, or an entry in a dead version, is answered with 500 and these words.
 const BLAMES_REQUEST: [&str; 4] = ["typed patch object", "invalid group/version", "to typed", "denied the request"];
 
 pub struct ServerJudge<'a> {
-    run: &'a Run,
+    case: &'a Case<'a>,
     id: &'a Identity,
     /// The same input declares the object's namespace.
     pub expects_namespace: bool,
@@ -23,8 +25,8 @@ pub struct ServerJudge<'a> {
 }
 
 impl<'a> ServerJudge<'a> {
-    pub fn new(run: &'a Run, id: &'a Identity) -> Self {
-        Self { run, id, expects_namespace: false, warnings: RefCell::default() }
+    pub fn new(case: &'a Case, id: &'a Identity) -> Self {
+        Self { case, id, expects_namespace: false, warnings: RefCell::default() }
     }
 
     pub fn warnings(&self) -> Vec<Note> {
@@ -43,6 +45,8 @@ impl<'a> ServerJudge<'a> {
     /// Gives the refusal back if it says nothing about the write.
     fn read(&self, refusal: Refusal) -> Result<DryRunReply, Refusal> {
         if refusal.lacks_rights() {
+            let cause = Problem::new(format!("you may not write {}, so nothing is verified by the server", self.id));
+            _ = self.case.noting::<()>(|| Sought::DryRun, Err(Miss::Forbidden(cause)));
             return Ok(DryRunReply::Unasked(Unasked::NoRights));
         }
         if refusal.message.contains("does not support dry run") {
@@ -65,14 +69,14 @@ impl<'a> ServerJudge<'a> {
 
 impl DryRunner for ServerJudge<'_> {
     fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, Problem> {
-        let dry_run = match self.run.source.dry_run(self.id, patch) {
+        let dry_run = match self.case.run.source.dry_run(self.id, patch) {
             Ok(dry_run) => dry_run,
             Err(why) => return Ok(DryRunReply::Unasked(why)),
         };
         self.remember(dry_run.warnings);
 
         let reply = match dry_run.result {
-            Ok(object) => Ok(DryRunReply::Accepted(self.run.classified(object).into())),
+            Ok(object) => Ok(DryRunReply::Accepted(self.case.run.classified(object).into())),
             Err(Failure::Refused(refusal)) => self.read(refusal).map_err(Failure::Refused),
             Err(failure) => Err(failure),
         };

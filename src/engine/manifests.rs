@@ -1,16 +1,25 @@
 //! The manifests that `-f` names, each paired with its live object.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use super::pipeline::{self, Pace};
 use super::run::{Results, Run};
-use super::source::{NewKinds, read_all};
+use super::source::NewKinds;
+use crate::analysis::pruning::Declared;
+use crate::input::files;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::report::Notice;
 
 pub struct Manifests<'r> {
     run: &'r Run,
     objects: Vec<Object>,
+    /// All that the files have, and those of them that `-l` keeps.
+    pub declared: Declared,
+    pub planned: Declared,
+    /// Every document could be read.
+    pub is_whole: bool,
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
 }
@@ -18,7 +27,9 @@ pub struct Manifests<'r> {
 impl<'r> Manifests<'r> {
     pub fn read(run: &'r Run) -> Result<Self, Problem> {
         let labels = run.selection.label_selector()?;
-        let (mut objects, mut problems) = read_all(&run.selection.manifests, run.selection.recursive);
+        let (mut objects, mut problems) = read_files(run);
+        let is_whole = problems.is_empty();
+        let declared = Declared::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
         problems.extend(run.source.expect(&objects).unwrap_or_else(|fatal| {
@@ -30,7 +41,8 @@ impl<'r> Manifests<'r> {
         let new_kinds = objects.iter().filter_map(defined_kind).collect();
         let namespaces =
             objects.iter().filter(|one| one.id.is_core("Namespace")).map(|one| one.id.name.clone()).collect();
-        Ok(Self { run, objects, new_kinds, namespaces })
+        let planned = Declared::new(objects.iter().map(|manifest| &manifest.id));
+        Ok(Self { run, objects, declared, planned, is_whole, new_kinds, namespaces })
     }
 
     /// Whether the input itself declares a manifest's namespace.
@@ -52,9 +64,12 @@ impl<'r> Manifests<'r> {
         pipeline::run(pace, |emit| self.objects.iter().try_for_each(emit), process, |results| self.run.deliver(results))
     }
 
-    /// For commands to which a manifest only names an object.
-    pub fn each_live(&self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
-        self.each(&|manifest, live| live.map_or_else(|| Results::failed(not_found(&manifest)), work))
+    /// For commands that need the live object. `work` gets it and its manifest.
+    pub fn each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+        self.each(&|manifest, live| match live {
+            Some(live) => work(live, &manifest),
+            None => Results::failed(not_found(&manifest)),
+        })
     }
 
     fn pair(&self, mut manifest: Object) -> Result<(Object, Option<Object>), Problem> {
@@ -66,6 +81,27 @@ impl<'r> Manifests<'r> {
         let live = self.run.source.counterpart(&mut manifest, &self.new_kinds)?;
         Ok((manifest, live))
     }
+}
+
+fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
+    let (mut objects, mut problems) = (Vec::new(), Vec::new());
+    let mut warn = |warning| run.audience.notice(Notice::Warning(warning));
+
+    _ = files::read_manifests(
+        &run.selection.manifests,
+        run.selection.recursive,
+        &mut |document| {
+            for object in document.parse() {
+                match object {
+                    Ok(object) => objects.push(object),
+                    Err(problem) => problems.push(problem),
+                }
+            }
+            ControlFlow::Continue(())
+        },
+        &mut warn,
+    );
+    (objects, problems)
 }
 
 pub fn not_found(manifest: &Object) -> Problem {

@@ -6,6 +6,7 @@ mod audit;
 mod case;
 pub mod commands;
 pub mod completion;
+mod gaps;
 mod judge;
 mod manifests;
 mod memo;
@@ -15,6 +16,7 @@ mod run;
 mod selection;
 mod source;
 mod study;
+mod units;
 
 pub use self::audience::{Audience, Delivery, Verdict};
 pub use self::run::{Run, RunOptions};

@@ -1,11 +1,13 @@
-//! Finds Helm releases, each once.
+//! Finds Helm releases, each once, and those of many objects by one list.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
-use super::memo::Memo;
-use super::source::Source;
+use super::memo::{Memo, lock};
+use super::run::Run;
+use super::source::MOST_SINGLES;
 use crate::cluster::Query;
-use crate::input::helm;
+use crate::input::helm::SealedRevision;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};
@@ -13,31 +15,105 @@ use crate::model::release::{Release, ReleaseName};
 
 /// Helm's two storage drivers, the usual one first.
 const STORES: [&str; 2] = ["Secret", "ConfigMap"];
+const CURRENT_RECORDS: &str = "owner=helm,status notin (superseded,uninstalled)";
+/// A record can weigh a megabyte.
+const RECORDS_PER_PAGE: u32 = 40;
+
+/// The revisions of one release that matter to its next upgrade.
+#[derive(Default)]
+struct Candidates {
+    deployed: Option<SealedRevision>,
+    unfinished: Option<SealedRevision>,
+}
+
+/// A release is taken out when it is opened.
+type Stock = Arc<Mutex<HashMap<ReleaseName, Candidates>>>;
 
 #[derive(Default)]
-pub struct Releases(Memo<ReleaseName, Reading<Arc<Release>>>);
+pub struct Releases {
+    opened: Memo<ReleaseName, Reading<Arc<Release>>>,
+    /// By store and namespace, with `None` for all.
+    stocks: Memo<(&'static str, Option<String>), Reading<Stock>>,
+    asked: Mutex<HashMap<(&'static str, Option<String>), usize>>,
+}
 
 impl Releases {
-    pub fn get(&self, name: &ReleaseName, source: &dyn Source) -> Reading<Arc<Release>> {
-        self.0.get(name.clone(), || deployed(name, source).map(Arc::new))
+    pub fn get(&self, name: &ReleaseName, run: &Run) -> Reading<Arc<Release>> {
+        self.opened.get(name.clone(), || self.find(name, run).map(Arc::new))
     }
-}
 
-fn deployed(name: &ReleaseName, source: &dyn Source) -> Reading<Release> {
-    let labels = format!("owner=helm,status=deployed,name={}", name.name);
-    let query = Query { namespace: Some(name.namespace.clone()), labels, ..Query::default() };
+    fn find(&self, name: &ReleaseName, run: &Run) -> Reading<Release> {
+        // The name comes from an annotation, and goes into a selector.
+        if !name.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+            return Err(Miss::Absent);
+        }
 
-    for store in STORES {
-        let records = source.list("v1", store, &query).map_err(|miss| explained(miss, store, &name.namespace))?;
-        if let Some(record) = records.iter().max_by_key(|record| revision(record)) {
-            return helm::release(record).map_err(Miss::Failed);
+        let mut miss = Miss::Absent;
+        for store in STORES {
+            match self.stock_for(store, name, run).map(|stock| lock(&stock).remove(name)) {
+                Ok(Some(candidates)) => return candidates.open(),
+                // Files may lack any record.
+                Ok(None) if run.selection.is_offline() => miss = Miss::OutOfReach,
+                Ok(None) => {}
+                Err(Miss::OutOfReach) => miss = Miss::OutOfReach,
+                Err(other) => return Err(explained(other, store, &name.namespace)),
+            }
+        }
+        Err(miss)
+    }
+
+    fn stock_for(&self, store: &'static str, name: &ReleaseName, run: &Run) -> Reading<Stock> {
+        let own = Some(name.namespace.clone());
+        let scope = own.clone().filter(|_| !run.selection.all_namespaces);
+
+        let asked = *lock(&self.asked).entry((store, scope.clone())).and_modify(|count| *count += 1).or_insert(1);
+        if asked <= MOST_SINGLES && !run.selection.takes_whole_kinds() {
+            return read_stock(store, own, format!("{CURRENT_RECORDS},name={}", name.name), run);
+        }
+
+        let whole = |scope: &Option<String>| {
+            self.stocks.get((store, scope.clone()), || read_stock(store, scope.clone(), CURRENT_RECORDS.into(), run))
+        };
+        match whole(&scope) {
+            Err(Miss::Forbidden(_)) if scope.is_none() => whole(&own),
+            stock => stock,
         }
     }
-    Err(Miss::Absent)
 }
 
-fn revision(record: &Object) -> Option<u64> {
-    record.label("version")?.parse().ok()
+fn read_stock(store: &str, namespace: Option<String>, labels: String, run: &Run) -> Reading<Stock> {
+    let query = Query { namespace, labels, page_size: Some(RECORDS_PER_PAGE), ..Query::default() };
+
+    let mut stock = HashMap::<_, Candidates>::new();
+    run.source.walk("v1", store, &query, &mut |record| {
+        if let Some(name) = name_in(&record) {
+            stock.entry(name).or_default().consider(SealedRevision::of(&record));
+        }
+    })?;
+    Ok(Arc::new(stock.into()))
+}
+
+fn name_in(record: &Object) -> Option<ReleaseName> {
+    Some(ReleaseName { namespace: record.id.namespace.clone()?, name: record.label("name")?.into() })
+}
+
+impl Candidates {
+    fn consider(&mut self, revision: SealedRevision) {
+        let best = if revision.status == "deployed" { &mut self.deployed } else { &mut self.unfinished };
+        if best.as_ref().is_none_or(|best| best.number < revision.number) {
+            *best = Some(revision);
+        }
+    }
+
+    fn open(self) -> Reading<Release> {
+        let (base, attempt) = match (self.deployed, self.unfinished) {
+            (Some(deployed), Some(unfinished)) if unfinished.number > deployed.number => (deployed, Some(unfinished)),
+            (Some(only), _) | (None, Some(only)) => (only, None),
+            (None, None) => return Err(Miss::Absent),
+        };
+        let attempt = attempt.map(|revision| revision.open()).transpose().map_err(Miss::Failed)?;
+        Ok(Release { base: base.open().map_err(Miss::Failed)?, attempt })
+    }
 }
 
 fn explained(miss: Miss, store: &str, namespace: &str) -> Miss {

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use super::audience::{Audience, Delivery};
 use super::case::Case;
+use super::gaps::GapsTold;
 use super::manifests::Manifests;
 use super::memo::Memo;
 use super::releases::Releases;
 use super::selection::Selection;
 use super::source::{LiveSource, Pending, SavedSource, Source};
+use super::units::Units;
 use super::{aiming, pipeline};
+use crate::analysis::surroundings::Gap;
 use crate::apply::forecast::Upset;
 use crate::cluster::{Cluster, ConnectionFlags, ServerRemark, Settings};
 use crate::input::files;
@@ -39,6 +42,8 @@ pub struct Run {
     pub(super) aim: Aim,
     pub(super) secrets: Secrets,
     pub(super) releases: Releases,
+    pub(super) units: Units,
+    pub(super) gaps_told: GapsTold,
     /// By namespace.
     pub(super) autoscalers: Memo<String, Reading<Arc<Vec<Object>>>>,
     classes: Vec<(Globs, Class)>,
@@ -48,6 +53,8 @@ pub struct Run {
 #[derive(Default)]
 pub(super) struct Results<'r> {
     pub problems: Vec<Problem>,
+    /// Each with whether the user asked for what was not read.
+    pub gaps: Vec<(Gap, bool)>,
     pub deliveries: Vec<Delivery<'r>>,
     pub objects: usize,
 }
@@ -59,6 +66,7 @@ impl Results<'_> {
 
     pub fn absorb(&mut self, more: Self) {
         self.problems.extend(more.problems);
+        self.gaps.extend(more.gaps);
         self.deliveries.extend(more.deliveries);
         self.objects += more.objects;
     }
@@ -87,13 +95,19 @@ impl Run {
             secrets,
             classes,
             releases: Releases::default(),
+            units: Units::default(),
+            gaps_told: GapsTold::default(),
             autoscalers: Memo::default(),
         })
     }
 
-    /// Aims the command in a problem's hint at this run's cluster.
+    /// Aims the command in a problem's hint at this run's cluster. Once the server has stalled, that is the cause of all.
     pub fn directed(&self, problem: Problem) -> Problem {
-        self.aim.direct(problem)
+        self.aim.direct(self.stall().unwrap_or(problem))
+    }
+
+    pub(super) fn stall(&self) -> Option<Problem> {
+        self.source.live()?.cluster.has_given_up()
     }
 
     pub(super) fn problem(&self, problem: Problem) {
@@ -113,7 +127,7 @@ impl Run {
 
     pub(super) fn each_object<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
         if !self.selection.manifests.is_empty() {
-            return Manifests::read(self)?.each_live(work);
+            return Manifests::read(self)?.each_live(&|live, _| work(live));
         }
 
         let load = |pending: Pending| {
@@ -161,12 +175,18 @@ impl Run {
             }
             break;
         }
+        results.gaps = case.take_gaps();
         results
     }
 
     pub(super) fn deliver(&self, results: Results) -> ControlFlow<()> {
+        let has_stalled = self.stall().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
+
         results.problems.into_iter().for_each(|problem| self.problem(problem));
-        results.deliveries.into_iter().try_for_each(|delivery| delivery())
+        results.gaps.iter().for_each(|(gap, is_required)| self.tell(gap, *is_required));
+        results.deliveries.into_iter().try_for_each(|delivery| delivery())?;
+
+        if has_stalled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 

@@ -56,6 +56,11 @@ impl Selection {
         self.targets.iter().any(|target| target.name.is_some())
     }
 
+    /// Whether it has every object of its kinds, so that most of what explains them will be needed.
+    pub(super) fn takes_whole_kinds(&self) -> bool {
+        !self.names_objects() && self.manifests.is_empty() && self.labels.is_none()
+    }
+
     pub(super) fn is_one_object(&self) -> bool {
         matches!(self.targets[..], [Target { name: Some(_), .. }])
     }

@@ -8,39 +8,68 @@ use super::decoding::decoded;
 use super::limits;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::model::release::Release;
+use crate::model::release::Revision;
 use crate::model::value::from_base64;
 
 #[derive(Deserialize)]
 struct ReleaseRecordJson {
     version: u64,
     manifest: String,
+    /// Helm 3 writes none.
+    apply_method: Option<String>,
 }
 
-/// `record` is the release's Secret, or its ConfigMap under Helm's other storage driver.
-pub fn release(record: &Object) -> Result<Release, Problem> {
-    let Some(stored) = decode(record) else {
-        return Err(Problem::new(format!("{} is not a readable release", record.id.reference())));
-    };
+/// A revision that has not been decoded, which is most of the work of reading it.
+pub struct SealedRevision {
+    pub number: u64,
+    pub status: String,
+    reference: String,
+    packed: Option<Vec<u8>>,
+}
 
-    let mut release = Release { revision: stored.version, objects: Vec::new(), unreadable: Vec::new() };
-    for object in super::objects("the release's manifest", stored.manifest.as_bytes()) {
-        match object {
-            Ok(object) => release.objects.push(object),
-            Err(problem) => release.unreadable.push(problem),
+impl SealedRevision {
+    /// `record` is the revision's Secret, or its ConfigMap under Helm's other storage driver.
+    pub fn of(record: &Object) -> Self {
+        Self {
+            number: record.label("version").and_then(|number| number.parse().ok()).unwrap_or(0),
+            status: record.label("status").unwrap_or_default().into(),
+            reference: record.id.reference(),
+            packed: packed(record),
         }
     }
-    Ok(release)
+
+    pub fn open(&self) -> Result<Revision, Problem> {
+        let json = self.packed.as_deref().and_then(inflated);
+        let Some(stored) = json.and_then(|json| serde_json::from_slice::<ReleaseRecordJson>(&json).ok()) else {
+            return Err(Problem::new(format!("{} is not a readable release", self.reference)));
+        };
+
+        let is_server_side = stored.apply_method.as_deref() == Some("ssa");
+        let mut revision = Revision::new(stored.version, self.status.clone(), is_server_side);
+        for object in super::objects("the release's manifest", stored.manifest.as_bytes()) {
+            match object {
+                Ok(object) => revision.add(object),
+                Err(problem) => _ = revision.unreadable.get_or_insert(problem),
+            }
+        }
+        Ok(revision)
+    }
+}
+
+/// The JSON of a release record.
+#[allow(dead_code)]
+pub fn unpack(record: &Object) -> Option<Vec<u8>> {
+    inflated(&packed(record)?)
 }
 
 /// Helm stores gzipped JSON as base64, and a Secret adds a layer of its own.
-fn decode(record: &Object) -> Option<ReleaseRecordJson> {
-    let mut packed = from_base64(record.body["data"]["release"].as_str()?)?;
-    if record.id.kind == "Secret" {
-        packed = from_base64(std::str::from_utf8(&packed).ok()?)?;
-    }
+fn packed(record: &Object) -> Option<Vec<u8>> {
+    let packed = from_base64(record.body["data"]["release"].as_str()?)?;
+    if record.id.kind == "Secret" { from_base64(std::str::from_utf8(&packed).ok()?) } else { Some(packed) }
+}
 
+fn inflated(packed: &[u8]) -> Option<Vec<u8>> {
     let mut json = Vec::new();
-    decoded(&packed[..]).ok()?.take(limits::MAX_BYTES as u64).read_to_end(&mut json).ok()?;
-    serde_json::from_slice(&json).ok()
+    decoded(packed).ok()?.take(limits::MAX_BYTES as u64).read_to_end(&mut json).ok()?;
+    Some(json)
 }

@@ -29,5 +29,4 @@ mod yaml_lines;
 pub mod yaml_scalar;
 mod yaml_stream;
 
-#[allow(unused_imports)]
-pub use self::split::{objects, split};
+pub use self::split::objects;

@@ -3,7 +3,7 @@
 use super::faults::MAYBE_CUT;
 use crate::model::entry::Operation;
 use crate::model::lookup::Lookup;
-use crate::model::object::{Identity, Object};
+use crate::model::object::{Identity, Object, outlives_its_value};
 use crate::model::problem::Problem;
 use crate::model::{nesting, schema};
 
@@ -40,5 +40,6 @@ fn lacks_updated_fields(object: &Object) -> bool {
     let in_this_version = updates.filter(|entry| entry.owner.api_version == object.id.api_version);
 
     let lookup = Lookup::default();
-    in_this_version.flat_map(|entry| entry.fields.leaves()).any(|path| lookup.find(&object.body, &path).is_none())
+    let mut paths = in_this_version.flat_map(|entry| entry.fields.leaves());
+    paths.any(|path| lookup.find(&object.body, &path).is_none() && !outlives_its_value(&object.id, &path))
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod catalog;
 pub mod duration;
+pub mod edit;
 pub mod entry;
 pub mod field_set;
 pub mod globs;
@@ -11,6 +12,7 @@ pub mod lookup;
 pub mod named;
 pub mod nesting;
 pub mod object;
+pub mod packed;
 pub mod patch;
 pub mod path;
 pub mod problem;

@@ -14,13 +14,16 @@ use super::value;
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const LAST_APPLIED_PATH: [&str; 3] = ["metadata", "annotations", LAST_APPLIED];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     pub api_version: String,
     pub kind: String,
     pub namespace: Option<String>,
     pub name: String,
 }
+
+/// Group, kind and name: what objects that may be the same one have in common.
+pub type Namesakes = (String, String, String);
 
 /// An apiVersion's group and version. The core group is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
@@ -30,6 +33,10 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 impl Identity {
     pub fn group(&self) -> &str {
         split_api_version(&self.api_version).0
+    }
+
+    pub fn namesakes(&self) -> Namesakes {
+        (self.group().into(), self.kind.clone(), self.name.clone())
     }
 
     pub fn is_core(&self, kind: &str) -> bool {
@@ -260,4 +267,9 @@ pub fn set_metadata(body: &mut Value, map: &str, key: &str, text: &str) {
     if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_object_mut) {
         map_at(metadata, map, |map| _ = map.insert(key.into(), text.into()));
     }
+}
+
+/// Whether the server itself may remove this field and leave it in its writer's entry, as binding a Pod does.
+pub fn outlives_its_value(id: &Identity, path: &Path) -> bool {
+    id.is_core("Pod") && path.is_status() && path.name_at(1) == Some("conditions")
 }

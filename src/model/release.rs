@@ -1,6 +1,11 @@
-//! A Helm release, as its record in the cluster describes it.
+//! A Helm release, as its records in the cluster describe it.
 
-use super::object::Object;
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::object::{Identity, Namesakes, Object};
+use super::packed::Packed;
 use super::problem::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -10,8 +15,42 @@ pub struct ReleaseName {
 }
 
 pub struct Release {
-    pub revision: u64,
-    pub objects: Vec<Object>,
-    /// One for each document of the manifest that could not be read.
-    pub unreadable: Vec<Problem>,
+    /// What an upgrade starts from: the deployed revision, or else the newest.
+    pub base: Revision,
+    /// The newest revision, if it came after that one and so failed or is still under way.
+    pub attempt: Option<Revision>,
+}
+
+impl Release {
+    pub fn newest(&self) -> &Revision {
+        self.attempt.as_ref().unwrap_or(&self.base)
+    }
+}
+
+#[derive(Default)]
+pub struct Revision {
+    pub number: u64,
+    pub status: String,
+    pub is_server_side: bool,
+    /// In the manifest's order.
+    pub ids: Vec<Identity>,
+    manifests: HashMap<Namesakes, Vec<(usize, Packed)>>,
+    /// The first document of the manifest that could not be read.
+    pub unreadable: Option<Problem>,
+}
+
+impl Revision {
+    pub fn new(number: u64, status: String, is_server_side: bool) -> Self {
+        Self { number, status, is_server_side, ..Self::default() }
+    }
+
+    pub fn add(&mut self, object: Object) {
+        self.manifests.entry(object.id.namesakes()).or_default().push((self.ids.len(), Packed::new(&object.body)));
+        self.ids.push(object.id);
+    }
+
+    pub fn manifest_of(&self, live: &Identity) -> Option<Value> {
+        let namesakes = self.manifests.get(&live.namesakes())?;
+        namesakes.iter().rfind(|(position, _)| self.ids[*position].declares(live))?.1.unpack()
+    }
 }

@@ -76,6 +76,7 @@ impl Comments {
 fn explanation(report: &Report, repair: &RepairReport) -> String {
     let mut comments = Comments("#\n".into());
     comments.line(0, &report.id.to_string());
+    report.deployer.iter().for_each(|deployer| comments.paragraph(2, &deployer.line));
 
     repair.moves.iter().for_each(|moved| comments.list(&moved.fields));
     for list in [&repair.deleted_next, &repair.reset_next, &repair.unowned] {
@@ -111,6 +112,7 @@ fn instructions(aim: &Aim) -> String {
 fn suggestions(report: &Report, suggestions: &[SuggestionReport]) -> String {
     let mut comments = Comments::default();
     comments.line(0, &report.id.to_string());
+    report.deployer.iter().for_each(|deployer| comments.paragraph(2, &deployer.line));
     comments.notes(&report.notes);
 
     for suggestion in suggestions {

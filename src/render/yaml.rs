@@ -27,6 +27,7 @@ impl Format for Yaml {
         let text = Page::of(self.0, |page| {
             page.line(0, Cell::plain("---"));
             page.line(0, Cell::detail(format!("# {}", report.id)));
+            report.deployer.iter().for_each(|deployer| page.line(0, Cell::detail(format!("# {}", deployer.line))));
             report.notes.iter().for_each(|note| page.line(0, Cell::detail(format!("# Note: {}", note.message))));
 
             object(page, show);

@@ -2,7 +2,7 @@
 
 use super::Wording;
 use super::shell::quote;
-use crate::analysis::next_step::NextStep;
+use crate::analysis::next_step::{NextStep, PARKING};
 use crate::model::entry::Owner;
 use crate::model::named::Named;
 use crate::model::object::LAST_APPLIED;
@@ -22,7 +22,7 @@ impl Wording<'_> {
             NextStep::ListRepairs => self.about(FIX, &[]),
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
             NextStep::Park { manager, path } => {
-                self.about(FIX, &["--release", manager, "--field", &self.path_text(path), "--park", "handover"])
+                self.about(FIX, &["--release", manager, "--field", &self.path_text(path), "--park", PARKING])
             }
             NextStep::RewriteVersion { old, new } => self.about(FIX, &["--rewrite-version", &format!("{old}={new}")]),
             NextStep::RemoveLastApplied => self.about("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),

@@ -1,7 +1,7 @@
-//! An object's drift, and the totals of many.
+//! An object's drift.
 
 use super::note::WordedNote;
-use super::{FieldChange, Manager, Prominence, Report, ReportBody, Summary, Verb, Wording};
+use super::{FieldChange, Manager, Prominence, Report, ReportBody, Verb, Wording};
 pub use crate::analysis::drift::{BaselineKind, Cause, NextApply};
 use crate::analysis::drift::{Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
@@ -15,6 +15,8 @@ pub struct DriftReport {
     /// The verdict in one line.
     pub headline: String,
     pub changes: Vec<DriftRow>,
+    /// Why the next apply fails.
+    pub refusal: Option<String>,
     pub notes: Vec<WordedNote>,
 }
 
@@ -42,6 +44,7 @@ impl Wording<'_> {
             partial: drift.partial,
             headline: headline(drift),
             changes: drift.changes.iter().map(|change| self.drift_row(change)).collect(),
+            refusal: drift.refusal.as_ref().map(|rejection| self.rejection(rejection)),
             notes: self.notes(&drift.notes),
         }
     }
@@ -51,6 +54,10 @@ impl Wording<'_> {
             None => "",
             Some(Cause::AuthorNotRecorded) => "author not recorded",
             Some(Cause::ProbablyAdmission) => "still owns it: probably admission",
+            Some(Cause::FailedRevision) if change.owners.is_empty() => "probably by the failed revision",
+            Some(Cause::FailedRevision) => "wrote it in the failed revision",
+            Some(Cause::LeftBehind) if change.owners.is_empty() => "probably left by an earlier apply",
+            Some(Cause::LeftBehind) => "left it in an earlier apply",
             Some(Cause::AdmissionOrOtherManifest) => {
                 "still owns it: probably admission, or it applied another manifest"
             }
@@ -73,7 +80,10 @@ pub(super) fn fate(change: &Deviation) -> &'static str {
         NextApply::Reverts => "next apply reverts it",
         NextApply::Conflicts => "next apply conflicts on it",
         NextApply::Leaves => "next apply leaves it in place",
-        NextApply::Unknown => "next apply leaves it, unless the manifest sets it",
+        NextApply::Fails => "next apply fails",
+        NextApply::Changes => "next apply changes it, but not back",
+        NextApply::Unknown if change.verb == Verb::Edited => "next apply leaves it, unless the manifest sets it",
+        NextApply::Unknown => "next apply unknown: it depends on how it is applied",
     }
 }
 
@@ -115,38 +125,4 @@ fn counts(changes: &[Deviation]) -> String {
         counts.extend((count > 0).then(|| format!("{count} {}", verb.name())));
     }
     counts.join(", ")
-}
-
-#[derive(Default)]
-pub struct DriftTotals {
-    pub clean: usize,
-    pub drifted: usize,
-    pub not_compared: usize,
-    /// Of the clean ones, those compared only in part or only for edits.
-    partly_compared: usize,
-}
-
-impl DriftTotals {
-    pub fn count(&mut self, report: &Report) {
-        let ReportBody::Drift(drift) = &report.body else { return };
-        if drift.baseline.is_none() {
-            self.not_compared += 1;
-        } else if drift.changes.is_empty() {
-            self.clean += 1;
-            self.partly_compared += usize::from(drift.partial || drift.baseline == Some(BaselineKind::Applier));
-        } else {
-            self.drifted += 1;
-        }
-    }
-
-    /// A lone object's own report says it all.
-    pub fn summary(&self) -> Option<Summary> {
-        let Self { clean, drifted, not_compared, partly_compared } = *self;
-        let partly =
-            if partly_compared > 0 { format!(" ({partly_compared} compared only in part)") } else { String::new() };
-        let why = if not_compared > 0 { " (no baseline)" } else { "" };
-
-        let line = format!("{clean} clean{partly}, {drifted} drifted, {not_compared} not compared{why}");
-        (clean + drifted + not_compared > 1).then_some(Summary::Totals(line))
-    }
 }

@@ -5,24 +5,29 @@
 
 mod aim;
 mod commands;
+mod deployer;
 pub mod drift;
 mod echoes;
 pub mod fields;
+pub mod gap;
 mod manager;
 pub mod note;
 mod notice;
 pub mod plan;
 mod plan_advice;
 mod redaction;
+mod rejection;
 pub mod repair;
 pub mod scan;
 mod shell;
 pub mod show;
+pub mod totals;
 pub mod watch;
 pub mod why;
 mod wording;
 
 pub use self::aim::{Aim, Kubeconfigs};
+pub use self::deployer::DeployerReport;
 pub use self::manager::{Class, Manager};
 pub use self::notice::Notice;
 pub use self::redaction::{FieldChange, HIDDEN, Secrets, Shown};
@@ -33,6 +38,7 @@ pub use crate::model::object::{Identity, LAST_APPLIED_PATH};
 /// What one command says about one object.
 pub struct Report {
     pub id: Identity,
+    pub deployer: Option<DeployerReport>,
     pub notes: Vec<note::WordedNote>,
     pub prominence: Prominence,
     pub body: ReportBody,
@@ -61,7 +67,11 @@ pub enum Prominence {
 
 /// What a command says once it has seen every object.
 pub enum Summary {
-    Totals(String),
+    Totals {
+        line: String,
+        /// Of objects that were only counted.
+        notes: Vec<note::WordedNote>,
+    },
     Scan(scan::ScanSummary),
     Watch(watch::WatchSummary),
     /// Where the repairs are sent.

@@ -2,18 +2,17 @@
 
 use strum::{IntoStaticStr, VariantArray};
 
-use super::Wording;
+use super::{Wording, deployer, gap};
 use crate::analysis::note::Note;
-use crate::analysis::surroundings::{Gap, Sought};
 use crate::apply::forecast::{ReportedConflict, Unasked};
 use crate::model::entry::labels;
 use crate::model::problem::counted;
 use crate::model::reading::Miss;
-use crate::tools::deployer::{Caveat, NoRecord};
 use crate::tools::last_applied::Trust;
+use crate::tools::remarks::NoRecord;
 
 /// Part of the JSON contract.
-#[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum NoteCode {
     Untracked,
@@ -38,6 +37,10 @@ pub enum NoteCode {
     BaselineVersion,
     AdditionsUnknown,
     Missing,
+    NotReconciled,
+    FailedRevision,
+    Transformed,
+    Unforeseeable,
     Estimate,
     ServerWarning,
     LastAppliedRemoved,
@@ -45,6 +48,10 @@ pub enum NoteCode {
     UnmatchedConflict,
     HelmAdoption,
     HelmHook,
+    Recreated,
+    DeployedOtherwise,
+    Prunes,
+    NotInInput,
     DamagedAuditLines,
     Unverified,
     Warning,
@@ -56,7 +63,7 @@ pub struct WordedNote {
     pub message: String,
 }
 
-fn worded(code: NoteCode, message: impl Into<String>) -> WordedNote {
+pub(super) fn worded(code: NoteCode, message: impl Into<String>) -> WordedNote {
     WordedNote { code, message: message.into() }
 }
 
@@ -127,7 +134,7 @@ impl Wording<'_> {
                 "No schema at hand says whether some maps and lists are owned whole or only as empty containers, \
                  so they are marked uncertain.",
             ),
-            Note::NotRead(gap) => on_gap(gap),
+            Note::NotRead(gap) => gap::note(gap),
 
             Note::LastApplied(trust) => on_last_applied(trust),
             Note::NoRecord(missing) => on_missing_record(missing),
@@ -148,6 +155,14 @@ impl Wording<'_> {
                 "Without their owners, added fields cannot be told from defaults, and are not reported.",
             ),
             Note::Missing => worded(NoteCode::Missing, "This object is declared, but does not exist."),
+            Note::MayBeOverwritten(paths) => worded(
+                NoteCode::StringData,
+                format!(
+                    "The applier may have overwritten {} since: it applies stringData, which leaves the owner as it is.",
+                    self.some_paths(paths, 3)
+                ),
+            ),
+            Note::Idle { idleness, unit } => deployer::on_idleness(*idleness, unit.as_ref()),
 
             Note::Estimate(why) => worded(
                 NoteCode::Estimate,
@@ -175,7 +190,11 @@ impl Wording<'_> {
                 NoteCode::UnmatchedConflict,
                 format!("The server also reports a {message}: {field}, which fits no entry that we read."),
             ),
-            Note::Caveat(caveat) => on_caveat(*caveat),
+            Note::Caveat(caveat) => deployer::on_caveat(caveat),
+            Note::Recreated => worded(NoteCode::Recreated, "The object is DELETED and created again."),
+            Note::DeployedOtherwise { tool, method, manager } => deployer::on_other_deployer(tool, *method, manager),
+            Note::InputLacks { unit, ids } => deployer::on_shortfall(unit, ids),
+            Note::Left { unit, reprieve } => deployer::on_departure(unit, *reprieve),
 
             Note::DamagedAuditLines(count) => worded(
                 NoteCode::DamagedAuditLines,
@@ -196,6 +215,7 @@ fn because(why: Unasked) -> &'static str {
         Unasked::WebhookHasSideEffects => "a webhook does not support dry runs",
         Unasked::KindIsNew => "its kind does not exist until this input is applied",
         Unasked::NamespaceIsNew => "its namespace does not exist until this input is applied",
+        Unasked::OnlyByCreating => "only a real creation would show it",
     }
 }
 
@@ -221,9 +241,10 @@ pub(super) fn on_last_applied(trust: &Trust) -> WordedNote {
     }
 }
 
-fn on_missing_record(missing: &NoRecord) -> WordedNote {
+pub(super) fn on_missing_record(missing: &NoRecord) -> WordedNote {
     let (name, why) = match missing {
         NoRecord::NotInRelease { name, revision } => (name, format!("revision {revision} does not have this object")),
+        NoRecord::Unreadable { name, cause } => (name, cause.clone()),
         NoRecord::Release { name, miss: Miss::Absent } => (name, "it has no deployed revision".into()),
         NoRecord::Release { name, miss: Miss::OutOfReach } => {
             (name, "its release Secret is only in the cluster".into())
@@ -233,37 +254,6 @@ fn on_missing_record(missing: &NoRecord) -> WordedNote {
         }
     };
     worded(NoteCode::HelmUnreadable, format!("Helm release {name} is no baseline: {why}."))
-}
-
-fn on_gap(Gap { sought, miss }: &Gap) -> WordedNote {
-    let consequence = match sought {
-        Sought::Release(name) => {
-            return on_missing_record(&NoRecord::Release { name: name.name.clone(), miss: miss.clone() });
-        }
-        Sought::Version(api_version) => format!("The object was not read as {api_version}"),
-        Sought::Schema => "The server's schema of this kind was not read".into(),
-        Sought::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
-        Sought::ServedVersions => "The versions in which this kind is served were not read".into(),
-    };
-    match miss {
-        Miss::Forbidden(problem) | Miss::Failed(problem) => {
-            worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
-        }
-        Miss::Absent | Miss::OutOfReach => worded(NoteCode::NotRead, format!("{consequence}.")),
-    }
-}
-
-fn on_caveat(caveat: Caveat) -> WordedNote {
-    match caveat {
-        Caveat::HelmHook => worded(
-            NoteCode::HelmHook,
-            "This is a hook. Helm creates it anew when it runs, and never applies it over a live object.",
-        ),
-        Caveat::HelmAdoption => worded(
-            NoteCode::HelmAdoption,
-            "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",
-        ),
-    }
 }
 
 #[test]

@@ -14,6 +14,9 @@ pub enum Notice {
     },
     NoFieldMatches,
     NoRepairs,
+    /// `--prune` found no release, Kustomization or Application.
+    NoUnits,
+    Deployed(String),
     Watching {
         resource: String,
         objects: usize,
@@ -47,6 +50,11 @@ impl fmt::Display for Notice {
             Self::NoResources { namespace: Some(name) } => write!(f, "No resources found in {name} namespace."),
             Self::NoFieldMatches => f.write_str("No field matches."),
             Self::NoRepairs => f.write_str("No repair is called for. `kubectl owners fix --help` lists the actions."),
+            Self::NoUnits => f.write_str(
+                "Warning: no object of the input is in a release, Kustomization or Application yet, so --prune has \
+                 nothing to compare it with.",
+            ),
+            Self::Deployed(line) => f.write_str(line),
             Self::Watching { resource, objects } => {
                 write!(f, "Watching {resource}: {}. Ctrl-C ends it.", counted(*objects, "object"))
             }

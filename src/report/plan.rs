@@ -1,12 +1,11 @@
-//! One object's plan, and the totals of many.
+//! One object's plan.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{FieldChange, Manager, Report, ReportBody, Summary, Verb, Wording};
+use super::{FieldChange, Manager, Report, ReportBody, Verb, Wording};
 use crate::analysis::plan::{Conflict, Plan, PlannedChange, Stay};
 pub use crate::analysis::plan::{Outcome, Way};
-use crate::apply::rejection::Rejection;
 use crate::model::problem::counted;
 use crate::tools::deployer::Deployer;
 
@@ -52,7 +51,7 @@ pub struct StayRow {
 }
 
 impl Wording<'_> {
-    pub fn plan(&self, plan: &Plan, deployer: &dyn Deployer) -> Report {
+    pub fn plan(&self, plan: &Plan, deployer: Option<&dyn Deployer>) -> Report {
         let culprits: BTreeSet<_> = plan.culprits.iter().map(|culprit| &culprit.path).collect();
         let stays = plan.stays.iter().filter(|stay| !culprits.contains(&stay.path));
 
@@ -69,21 +68,9 @@ impl Wording<'_> {
             changes: plan.changes.iter().map(|change| self.change_row(change)).collect(),
             gist: self.gist(&plan.changes),
             stays: stays.map(|stay| self.stay_row(stay)).collect(),
-            advice: plan.advice.iter().map(|advice| self.plan_advice(advice, deployer)).collect(),
+            advice: plan.advice.iter().filter_map(|advice| Some(self.plan_advice(advice, deployer?))).collect(),
         };
         self.report(&plan.notes, ReportBody::Plan(report))
-    }
-
-    pub(super) fn rejection(&self, rejection: &Rejection) -> String {
-        match rejection {
-            Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
-            Rejection::Schema(path, fault) => format!("{} {fault}", self.path_text(path)),
-            Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
-            Rejection::LeftNull(path) => format!(
-                "{} loses all its contents and is left null, which its schema does not allow",
-                self.path_text(path)
-            ),
-        }
     }
 
     fn stay_row(&self, stay: &Stay) -> StayRow {
@@ -96,7 +83,8 @@ impl Wording<'_> {
     }
 
     fn change_row(&self, change: &PlannedChange) -> ChangeRow {
-        let field = self.change(&change.path, change.live.as_ref(), change.wanted.as_ref());
+        let wanted = change.wanted.as_ref().filter(|_| change.way != Way::Allocated);
+        let field = self.change(&change.path, change.live.as_ref(), wanted);
         ChangeRow { field, verb: change.verb(), way: change.way, owners: Manager::all(&change.owners) }
     }
 
@@ -119,6 +107,9 @@ impl Wording<'_> {
 
     /// One row for the leaves of an item, unless they have different owners.
     fn item_row(&self, leaves: &[PlannedChange]) -> Option<ChangeRow> {
+        if leaves.iter().any(|change| change.way == Way::Allocated) {
+            return None;
+        }
         let mut owned = leaves.iter().filter(|change| !change.owners.is_empty());
         let first = owned.next().or(leaves.first())?;
         let item = first.item.as_ref().filter(|_| owned.all(|change| change.owners == first.owners))?;
@@ -132,6 +123,8 @@ fn verdict(plan: &Plan) -> String {
     let losses = plan.changes.iter().filter(|change| change.is_loss()).count();
     match plan.outcome {
         Outcome::Creates => "will be created".into(),
+        Outcome::Deletes => "will be DELETED".into(),
+        Outcome::Skips => "is left as it is".into(),
         Outcome::Invalid if plan.is_half_applied => "invalid: it applies only in part, and only once".into(),
         Outcome::Invalid => "invalid".into(),
         Outcome::Conflicts if plan.conflicts.is_empty() => "conflicts".into(),
@@ -147,49 +140,6 @@ fn changes_title(plan: &Plan) -> &'static str {
         Outcome::Conflicts => "Changes, if forced",
         Outcome::Invalid if plan.is_half_applied => "Changes that the first apply makes",
         Outcome::Invalid => "Changes that it attempts",
-        Outcome::Applies | Outcome::Creates => "Changes",
-    }
-}
-
-#[derive(Default)]
-pub struct PlanTotals {
-    applies: usize,
-    creates: usize,
-    conflicts: usize,
-    invalid: usize,
-    /// Objects that lose a field which another manager wrote.
-    destructive: usize,
-    estimates: usize,
-}
-
-impl PlanTotals {
-    pub fn count(&mut self, report: &Report) {
-        let ReportBody::Plan(plan) = &report.body else { return };
-        match plan.outcome {
-            Outcome::Applies => self.applies += 1,
-            Outcome::Creates => self.creates += 1,
-            Outcome::Conflicts => self.conflicts += 1,
-            Outcome::Invalid => self.invalid += 1,
-        }
-        self.destructive += usize::from(plan.is_destructive);
-        self.estimates += usize::from(plan.is_estimate);
-    }
-
-    pub fn has_trouble(&self) -> bool {
-        self.conflicts + self.invalid + self.destructive > 0
-    }
-
-    pub fn summary(&self, manager: &str, client: &str) -> Summary {
-        let Self { applies, creates, conflicts, invalid, destructive, estimates } = *self;
-        let objects = counted(applies + creates + conflicts + invalid, "object");
-
-        let mut line = format!(
-            "{objects} as {manager} (client: {client}): {applies} to apply, {creates} to create, {conflicts} with \
-             conflicts, {invalid} invalid"
-        );
-        for (count, what) in [(destructive, "losing other managers' fields"), (estimates, "estimated")] {
-            line.extend((count > 0).then(|| format!("; {count} {what}")));
-        }
-        Summary::Totals(line)
+        Outcome::Applies | Outcome::Creates | Outcome::Deletes | Outcome::Skips => "Changes",
     }
 }

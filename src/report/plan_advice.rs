@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Shown, Wording};
+use crate::analysis::autoscaler::Handover;
 use crate::analysis::next_step::NextStep;
 use crate::analysis::plan::{ForceCost, PlanAdvice};
 use crate::model::entry::labels;
@@ -24,33 +25,33 @@ impl Wording<'_> {
                 owner.label(),
                 self.command(step)
             ),
+            PlanAdvice::RemoveCulprits(paths) => self.removal(paths),
+            PlanAdvice::UnownedCulprits(paths) if !deployer.always_applies() => format!(
+                "{} stays because nobody owns it: it is probably a default. Make this change once by hand, with a \
+                 `kubectl patch` that also removes it.",
+                self.some_paths(paths, 3)
+            ),
             PlanAdvice::UnownedCulprits(paths) => format!(
                 "{} stays because nobody owns it: it is probably a default. Apply it once with its live value, then \
                  drop it, or remove it with `kubectl patch`.",
                 self.some_paths(paths, 3)
             ),
             PlanAdvice::TakeoverDeletes { owners, paths } => format!(
-                "kubectl will take over all that {} owns, and then delete what this manifest lacks: {}. Neither \
+                "{} will take over all that {} owns, and then delete what this manifest lacks: {}. Neither \
                  `kubectl diff` nor --dry-run=server shows this. To keep a field, add it to the manifest.",
+                deployer.tool().title,
                 labels(owners),
                 self.some_paths(paths, 4)
             ),
-            PlanAdvice::Autoscaled { autoscaler, path, first } => {
-                let scaler = autoscaler.as_ref().map_or("An autoscaler".into(), |name| format!("HPA {name}"));
-                let path = self.path_text(path);
-                match first {
-                    Some((holder, step)) => format!(
-                        "{scaler} sets {path}, so the manifest should omit it, but that is not safe yet: while {} is \
-                         its only owner, omitting it resets it to its default (1 for built-in kinds). Park it first: `{}`",
-                        holder.label(),
-                        self.command(step)
-                    ),
-                    None => format!(
-                        "{scaler} sets {path}: omit it from the manifest. That is safe now, as {} is not its only owner.",
-                        deployer.manager()
-                    ),
-                }
+            PlanAdvice::Autoscaled { autoscaler, path, handover } => {
+                self.scaling(autoscaler.as_deref(), path, handover.as_ref())
             }
+            PlanAdvice::TakeRespelled { owner, path, step } => format!(
+                "{} conflicts only in what the server has added to it. Take it over from {}, which changes no value: `{}`",
+                self.path_text(path),
+                owner.label(),
+                self.command(step)
+            ),
             PlanAdvice::Respell { path, stored } => self.respelling(path, stored.as_ref()),
             PlanAdvice::MergeOwnEntries { owner, step } => format!(
                 "{} conflicts with itself: its Update and Apply entries are two owners. Merge them: `{}`",
@@ -78,6 +79,39 @@ impl Wording<'_> {
             ),
             PlanAdvice::Origin(origin) => format!("The manifest is in {origin}."),
         }
+    }
+
+    pub(super) fn scaling(&self, autoscaler: Option<&str>, path: &Path, handover: Option<&Handover>) -> String {
+        let scaler = autoscaler.map_or("An autoscaler".into(), |name| format!("HPA {name}"));
+        let opening = format!("{scaler} sets {}, so the manifest should omit it", self.path_text(path));
+        let reset = "omitting it resets it to its default (1 for built-in kinds)";
+
+        match handover {
+            None => format!("{opening}. That may reset it once, so plan it first."),
+            Some(Handover::Safe) => format!("{opening}. That is safe now: the value stays."),
+            Some(Handover::ParkFirst { holder, step }) => format!(
+                "{opening}, but that is not safe yet: while {} is its only owner, {reset}. Park it first: `{}`",
+                holder.label(),
+                self.command(step)
+            ),
+            Some(Handover::EditLastAppliedFirst) => format!(
+                "{opening}, but that is not safe yet: while last-applied has it, {reset}. Remove it from there first: `{}`",
+                self.command(&NextStep::EditLastApplied)
+            ),
+            Some(Handover::Resets) => {
+                format!("{opening}, but with this deployer {reset}, and no command prevents that. Pick a quiet time.")
+            }
+        }
+    }
+
+    /// A null in a manifest removes a field, but not a list item.
+    fn removal(&self, paths: &[Path]) -> String {
+        let are_fields = paths.iter().all(|path| path.last().is_some_and(|last| !last.is_item()));
+        let remedy = if are_fields { "Set it to null in the manifest, or undo" } else { "Undo" };
+        format!(
+            "{} stays, because a patch removes only what the last manifest had. {remedy} it with `kubectl edit`.",
+            self.some_paths(paths, 3)
+        )
     }
 
     fn respelling(&self, path: &Path, stored: Option<&Value>) -> String {

@@ -47,7 +47,8 @@ impl Wording<'_> {
     pub fn repair(&self, repair: &Repair, patch: Value, unverified: Option<Unasked>, gaps: &[Note]) -> Report {
         let heir =
             repair.moves.iter().find_map(|moved| moved.to.as_ref()).map(|owner| owner.label()).unwrap_or_default();
-        let next_apply = |deed: &str| format!("The next apply by {heir} will {deed}, unless its manifest has them:");
+        let proviso = if repair.knows_manifest { "as the manifest lacks" } else { "unless its manifest has" };
+        let next_apply = |deed: &str| format!("The next apply by {heir} will {deed}, {proviso} them:");
 
         let report = RepairReport {
             patch,
@@ -121,6 +122,12 @@ impl Wording<'_> {
                 Problem::new(format!("{name} never applies server-side, so it would not act on these fields"))
                     .hint("name a manager that does, such as kubectl for `kubectl apply --server-side`")
             }
+            RepairRefusal::IgnoresOwnership { manager, method } => Problem::new(format!(
+                "{manager} deploys this object by the method {}, which takes no notice of ownership, so the transfer would only \
+                 hide these fields from drift",
+                method.name()
+            ))
+            .hint("remove them with kubectl edit, or switch the deployer to server-side apply first"),
             RepairRefusal::VersionNotRead(api_version) => {
                 Problem::new(format!("the object cannot be read as {api_version}, so its paths there are not known"))
                     .hint("name a version that is served; a saved object must be in that version")
@@ -164,11 +171,10 @@ impl Wording<'_> {
                 "former-applier",
                 format!("If {} no longer applies this object, hand its fields to {heir}.", owner.label()),
             ),
-            Motive::AutoscalerHandover { autoscaler, owner } => (
+            Motive::AutoscalerHandover { autoscaler, manager } => (
                 "autoscaler-handover",
                 format!(
-                    "HPA {autoscaler} targets it, but if {} drops replicas from its manifest now, they are reset.",
-                    owner.label()
+                    "HPA {autoscaler} targets it, but if {manager} drops replicas from its manifest now, they are reset."
                 ),
             ),
         };

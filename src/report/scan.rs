@@ -4,7 +4,7 @@ use super::note::on_last_applied;
 use super::{Manager, Report, ReportBody, Summary, Wording};
 use crate::analysis::census::Census;
 pub use crate::analysis::findings::FindingCode;
-use crate::analysis::findings::{Finding, Flaw};
+use crate::analysis::findings::{Finding, Flaw, SecretRemedy};
 use crate::analysis::note::Note;
 use crate::model::entry::labels;
 use crate::model::named::Named;
@@ -117,9 +117,16 @@ pub(super) fn message(finding: &Finding) -> String {
             "It has no managedFields, so nothing records who changes it until its first server-side apply.".into()
         }
         Flaw::StaleLastApplied(trust) => on_last_applied(trust).message,
-        Flaw::SecretInLastApplied => "Its values also stand in its last-applied annotation, where tools that hide \
-            data show them. Remove that, and apply it server-side from now on."
-            .into(),
+        Flaw::SecretInLastApplied(remedy) => format!(
+            "Its values also stand in its last-applied annotation, where tools that hide data show them. {}",
+            match remedy {
+                SecretRemedy::Remove => "Remove that, and apply it server-side from now on.",
+                SecretRemedy::Migrate =>
+                    "Hand its fields to kubectl, and apply it with --server-side from now on: that removes the \
+                     annotation. Removing it first would leave dropped keys behind.",
+                SecretRemedy::SwitchMethod => "Switch its deployer to server-side apply before you remove that.",
+            }
+        ),
         Flaw::Holds => {
             let operation = finding.managers.first().map_or("", |owner| owner.operation.name());
             format!("{who} ({operation}) holds {fields}.")

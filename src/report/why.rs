@@ -10,7 +10,7 @@ use crate::analysis::drift::{BaselineKind, Cause, Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
 use crate::analysis::ownership::Ownership;
 use crate::analysis::selection::NoMatch;
-use crate::analysis::why::{ConflictException, FieldAnswer, FieldFact, IfDropped};
+use crate::analysis::why::{ConflictException, Dropped, FieldAnswer, FieldFact, IfDropped};
 use crate::model::entry::labels;
 use crate::model::named::Named;
 use crate::model::path::Path;
@@ -104,8 +104,11 @@ impl Wording<'_> {
                 "Nobody owns it: it is a default, or was added by admission, allocated by the server or released."
                     .into()
             }
-            FieldFact::Autoscaled(name) => {
-                format!("HPA {name} targets this object and sets this field, so manifests should omit it.")
+            FieldFact::Autoscaled { autoscaler, path, handover } => {
+                self.scaling(Some(autoscaler), path, handover.as_ref())
+            }
+            FieldFact::Immutable => {
+                "It cannot be changed by any write, forced or not. Only a new object can have another value.".into()
             }
             FieldFact::Status => "It is status, which an apply of the object normally does not touch.".into(),
 
@@ -154,11 +157,18 @@ fn conflict_exception(exception: &ConflictException) -> String {
 
 fn if_dropped(fate: &IfDropped) -> String {
     match fate {
-        IfDropped::ApplierRemoves(owner) => {
-            format!("If {} drops it from its manifest, it is removed, or reset to its default.", owner.label())
+        IfDropped::By { manager, fate, alias } => {
+            let fate = match (fate, alias) {
+                (Dropped::Removed, _) => "it is removed".into(),
+                (Dropped::Reset, _) => "it is reset to its default".into(),
+                (Dropped::Refused, _) => "the apply is refused".into(),
+                (Dropped::Stays, None) => "it keeps this value".into(),
+                (Dropped::Stays, Some(alias)) => format!("it stays, as the server copies it back from {alias}"),
+            };
+            format!("If it is dropped from the manifest that {manager} applies, {fate}.")
         }
-        IfDropped::ClientRemoves(owner) => {
-            format!("If it is dropped from the manifest that {} applies, it is removed.", owner.label())
+        IfDropped::TakenOver { holder, heir } => {
+            format!("{heir} takes over what {} holds, so it stays only if the manifest has it.", holder.label())
         }
         IfDropped::HolderKeeps(owner) => {
             format!("Dropping it from a server-side apply leaves it in place, as {} still holds it.", owner.label())

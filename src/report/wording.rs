@@ -3,27 +3,34 @@
 use serde_json::Value;
 
 use super::redaction::{FieldChange, Redactor, Secrets, Shown};
-use super::{Aim, Identity, Prominence, Report, ReportBody};
+use super::{Aim, DeployerReport, Identity, Prominence, Report, ReportBody};
 use crate::analysis::note::Note;
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::problem::{Problem, abridged};
+use crate::tools::deployer::Deployer;
 
 pub struct Wording<'a> {
     pub(super) id: &'a Identity,
     pub(super) aim: &'a Aim,
     pub(super) redactor: Redactor<'a>,
+    deployer: Option<DeployerReport>,
 }
 
 impl<'a> Wording<'a> {
     /// `others` are all the other states of the object that were read, such as its manifests. What any of them
     /// keeps secret is hidden in all.
     pub fn new(object: &'a Object, others: Vec<&'a Value>, secrets: Secrets, aim: &'a Aim) -> Self {
-        Self { id: &object.id, aim, redactor: Redactor::new(object, others, secrets) }
+        Self { id: &object.id, aim, redactor: Redactor::new(object, others, secrets), deployer: None }
+    }
+
+    pub fn deployed_by(self, deployer: Option<&dyn Deployer>) -> Self {
+        Self { deployer: deployer.map(DeployerReport::of), ..self }
     }
 
     pub(super) fn report(&self, notes: &[Note], body: ReportBody) -> Report {
-        Report { id: self.id.clone(), notes: self.notes(notes), prominence: Prominence::Always, body }
+        let deployer = self.deployer.clone();
+        Report { id: self.id.clone(), deployer, notes: self.notes(notes), prominence: Prominence::Always, body }
     }
 
     /// A failure that may quote the object.

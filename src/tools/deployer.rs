@@ -1,37 +1,79 @@
 //! What every deployment tool must tell us about itself.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::catalogue::Catalogued;
+use super::catalogue::family;
+use super::evidence::{Depth, Evidence, Records};
 use super::last_applied::LastApplied;
+use super::remarks::{Caveat, Idleness, NoRecord};
+use super::unit::{Inventory, Unit};
+use super::{flux, helm, kubectl, other};
 use crate::apply::rehearsal::{Halt, Rehearsal};
-use crate::model::entry::{Entry, Owner};
+use crate::model::entry::{Operation, Owner};
 use crate::model::object::Object;
-use crate::model::reading::{Miss, Reading};
-use crate::model::release::{Release, ReleaseName};
+use crate::model::reading::Reading;
+use crate::model::release::ReleaseName;
 
 pub type AnyDeployer = Rc<dyn Deployer>;
 
 /// A deployment tool, before there is an object for it to deploy.
 pub struct Tool {
+    /// Its name in JSON.
+    pub name: &'static str,
+    /// Its name in a sentence.
+    pub title: &'static str,
     /// Its name for `--client`.
     pub client: &'static str,
     pub default_manager: &'static str,
+    /// Whether `--server-side=false` means anything to it.
+    pub can_patch: bool,
+    /// Whether it deploys units, and so deletes objects.
+    pub has_units: bool,
     /// What makes it take a field that conflicts.
     pub force_flag: Option<&'static str>,
     /// The tool as the deployer of an object that shows signs of it.
     pub(super) recognise: fn(&Evidence) -> Option<AnyDeployer>,
-    /// The tool as the user says that it will be run, under this manager's name.
-    pub assume: fn(&str, Option<&Object>) -> AnyDeployer,
+    pub(super) assume: fn(&Wish, &Evidence) -> AnyDeployer,
 }
 
-impl From<&'static Tool> for &'static str {
-    fn from(tool: &'static Tool) -> Self {
-        tool.client
+/// How the user says that a tool will be run.
+#[derive(Clone, Default)]
+pub struct Wish {
+    pub manager: Option<String>,
+    pub method: Option<Method>,
+}
+
+impl Tool {
+    pub fn manager_for<'w>(&self, wish: &'w Wish) -> &'w str {
+        let patches = self.name == kubectl::TOOL.name && wish.method == Some(Method::ClientSide);
+        wish.manager.as_deref().unwrap_or(if patches { kubectl::CLIENT_SIDE } else { self.default_manager })
+    }
+
+    /// Whether this is one of the names that the tool writes under by itself.
+    pub fn is_own_name(&self, manager: &str) -> bool {
+        let family = family(&Owner::new(manager, Operation::Apply, ""));
+        family == Some(self.name) || (self.name == flux::TOOL.name && manager == helm::controller::MANAGER)
+    }
+
+    /// How a sentence names the tool where it writes as `manager`.
+    pub fn title_as(&self, manager: &str) -> String {
+        if self.name == other::TOOL.name {
+            manager.into()
+        } else if self.is_own_name(manager) {
+            self.title.into()
+        } else {
+            format!("{} as {manager}", self.title)
+        }
+    }
+
+    /// The tool as the deployer of `object`, which is the manifest if there is no live one.
+    pub fn assumed(&self, wish: &Wish, object: &Object, records: &dyn Records) -> AnyDeployer {
+        let last_applied = LastApplied::of(object);
+        let evidence = Evidence { object, last_applied: last_applied.as_ref(), records, depth: Depth::Switches };
+        (self.assume)(wish, &evidence)
     }
 }
 
@@ -40,6 +82,7 @@ impl From<&'static Tool> for &'static str {
 pub enum Method {
     ClientSide,
     ServerSide,
+    Replace,
 }
 
 impl Method {
@@ -47,17 +90,6 @@ impl Method {
     pub(super) fn shown_by(owner: &Owner) -> Self {
         if owner.applies() { Self::ServerSide } else { Self::ClientSide }
     }
-}
-
-/// What tools keep in a cluster besides the objects that they deploy.
-pub trait Records {
-    fn release(&self, name: &ReleaseName) -> Reading<Arc<Release>>;
-}
-
-pub(super) struct Evidence<'a> {
-    pub object: &'a Object,
-    pub last_applied: Option<&'a LastApplied>,
-    pub records: &'a dyn Records,
 }
 
 /// The manifest that a deployer last sent for an object.
@@ -74,29 +106,6 @@ pub enum Keeper {
     Helm { release: String, revision: u64 },
 }
 
-/// Why a tool that keeps records has none for an object.
-#[derive(Clone)]
-pub enum NoRecord {
-    Release { name: String, miss: Miss },
-    NotInRelease { name: String, revision: u64 },
-}
-
-impl NoRecord {
-    /// Whether its read was forbidden or failed, which whoever made the read reports.
-    pub fn is_gap(&self) -> bool {
-        matches!(self, Self::Release { miss: Miss::Forbidden(_) | Miss::Failed(_), .. })
-    }
-}
-
-/// What keeps a manifest from being applied in the ordinary way.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Caveat {
-    /// It is created anew each time, and never applied over a live object.
-    HelmHook,
-    /// The live object belongs to no release.
-    HelmAdoption,
-}
-
 /// One tool, as it deploys one object.
 pub trait Deployer {
     fn tool(&self) -> &'static Tool;
@@ -111,17 +120,60 @@ pub trait Deployer {
     /// Makes its writes for `request`.
     fn deploy(&self, request: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt>;
 
+    /// The writes that come first when the manifest has not changed.
+    fn restore(&self, request: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
+        self.deploy(request, rehearsal)
+    }
+
     /// The manifest with what the tool adds before it sends it.
     fn request(&self, manifest: Value) -> Value {
         manifest
     }
 
-    /// Whether it takes a field that conflicts, without being told to.
+    /// Whether it sets a declared field whoever else owns it, without being told to.
     fn forces(&self) -> bool {
         false
     }
 
+    /// Whether every deploy merges this entry into its own.
+    fn takes_over(&self, _owner: &Owner) -> bool {
+        false
+    }
+
+    /// Whether it sends an apply that changes no value, and so comes to own what is already there.
+    fn always_applies(&self) -> bool {
+        true
+    }
+
+    /// Another way in which it may deploy, where we cannot tell which.
+    fn alternative(&self) -> Option<AnyDeployer> {
+        None
+    }
+
     fn record(&self) -> Option<Result<&Record, &NoRecord>> {
+        None
+    }
+
+    /// The manifest of a later deploy that did not finish, and may have been written all the same.
+    fn attempt(&self) -> Option<&Value> {
+        None
+    }
+
+    fn unit(&self) -> Option<&Unit> {
+        None
+    }
+
+    /// The unit's own resource, if it has one and that was read.
+    fn resource(&self) -> Option<&Object> {
+        None
+    }
+
+    /// Its Helm release, with the namespace that has the records.
+    fn release(&self) -> Option<&ReleaseName> {
+        None
+    }
+
+    fn inventory(&self) -> Option<Reading<Inventory>> {
         None
     }
 
@@ -130,13 +182,11 @@ pub trait Deployer {
         false
     }
 
-    fn caveat(&self, _manifest: &Object, _live: Option<&Object>) -> Option<Caveat> {
+    fn idleness(&self, _manifest: &Value, _live: Option<&Object>) -> Option<Idleness> {
         None
     }
-}
 
-/// The deploying entry that wrote last, of those that `is_candidate` accepts.
-pub(super) fn latest_deploying(object: &Object, is_candidate: impl Fn(&Owner) -> bool) -> Option<&Entry> {
-    let candidates = object.entries.iter().filter(|entry| is_candidate(&entry.owner) && entry.owner.deploys());
-    candidates.max_by_key(|entry| (entry.owner.time, entry.owner.applies()))
+    fn caveats(&self, _manifest: &Value, _live: Option<&Object>) -> Vec<Caveat> {
+        Vec::new()
+    }
 }

@@ -5,26 +5,34 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::catalogue::{Catalogued, family, keeps_annotation};
-use super::deployer::{AnyDeployer, Deployer, Evidence, Keeper, Method, NoRecord, Record, Tool, latest_deploying};
+use super::deployer::{AnyDeployer, Deployer, Keeper, Method, Record, Tool, Wish};
+use super::evidence::{Evidence, latest_deploying};
 use super::last_applied::{KUBECTL, LastApplied};
-use crate::apply::rehearsal::{Halt, Rehearsal};
+use super::remarks::NoRecord;
+use crate::apply::rehearsal::{Halt, OtherVersions, Rehearsal};
 use crate::apply::server_side::{ApplyRequest, Force};
+use crate::apply::three_way::{ClientPatch, PatchKind};
 use crate::model::entry::{Class, Operation, Owner, Owners};
-use crate::model::object::{LAST_APPLIED_PATH, Object};
+use crate::model::object::{LAST_APPLIED, LAST_APPLIED_PATH, Object, map_at, set_metadata};
+use crate::model::patch::Validation;
 use crate::model::path::Path;
 
 /// The name under which `kubectl patch` writes.
 pub const PATCHER: &str = "kubectl-patch";
 pub const SERVER_SIDE: &str = "kubectl";
-const CLIENT_SIDE: &str = "kubectl-client-side-apply";
+pub const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 const ANNOTATION_KEEPER: &str = "kubectl-last-applied";
 
 pub static TOOL: Tool = Tool {
+    name: "kubectl",
+    title: "kubectl",
     client: "kubectl",
     default_manager: SERVER_SIDE,
+    can_patch: true,
+    has_units: false,
     force_flag: Some("--force-conflicts"),
     recognise,
-    assume: |manager, _| Rc::new(Kubectl::new(manager, Method::ServerSide)),
+    assume: |wish, _| Rc::new(Kubectl::wished(wish)),
 };
 
 /// Whether a manager of this name is known never to apply server-side.
@@ -58,6 +66,10 @@ fn recognise(evidence: &Evidence) -> Option<AnyDeployer> {
 impl Kubectl {
     fn new(manager: &str, method: Method) -> Self {
         Self { manager: manager.into(), method, record: None, writers: Vec::new() }
+    }
+
+    pub fn wished(wish: &Wish) -> Self {
+        Self::new(TOOL.manager_for(wish), wish.method.unwrap_or(Method::ServerSide))
     }
 
     /// kubectl as one of its entries shows it, if that is one.
@@ -103,28 +115,54 @@ impl Deployer for Kubectl {
         self.record.as_ref().map(Ok)
     }
 
-    /// After its apply, kubectl takes over whatever was client-side applied and applies again. It only warns if
-    /// that fails.
     fn deploy(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
-        let request = unforced(manifest, &self.manager);
-        rehearsal.apply(request)?;
-
-        // To kubectl, whoever updated the annotation is a client-side applier.
-        let annotation = Path::of(&LAST_APPLIED_PATH);
-        let mut client_side = rehearsal.state().owners_of(&annotation);
-        client_side.retain(|owner| !owner.applies());
-        if client_side.is_empty() {
-            return Ok(());
+        match self.method {
+            Method::ServerSide => apply_server_side(unforced(manifest, &self.manager), rehearsal),
+            Method::ClientSide | Method::Replace => apply_client_side(manifest, &self.manager, rehearsal),
         }
-
-        rehearsal.follow_up(|rehearsal| {
-            if self.manager == SERVER_SIDE {
-                rehearsal.share(ANNOTATION_KEEPER, &annotation);
-            }
-            let is_client_side =
-                |owner: &Owner| client_side.iter().any(|one| owner.is(&one.manager, Operation::Update));
-            rehearsal.take_over(&self.manager, is_client_side);
-            rehearsal.apply(request)
-        })
     }
+}
+
+/// After its apply, kubectl takes over whatever was client-side applied and applies again. It only warns if that fails.
+pub fn apply_server_side(request: ApplyRequest, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
+    rehearsal.apply(request)?;
+
+    // To kubectl, whoever updated the annotation is a client-side applier.
+    let annotation = Path::of(&LAST_APPLIED_PATH);
+    let mut client_side = rehearsal.state().owners_of(&annotation);
+    client_side.retain(|owner| !owner.applies());
+    if client_side.is_empty() {
+        return Ok(());
+    }
+
+    rehearsal.follow_up(|rehearsal| {
+        if request.manager == SERVER_SIDE {
+            rehearsal.share(ANNOTATION_KEEPER, &annotation);
+        }
+        let is_client_side = |owner: &Owner| client_side.iter().any(|one| owner.is(&one.manager, Operation::Update));
+        rehearsal.take_over(request.manager, OtherVersions::Dropped, is_client_side);
+        rehearsal.apply(request)
+    })
+}
+
+pub fn apply_client_side(manifest: &Value, manager: &str, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
+    let (live, ty) = (rehearsal.state(), rehearsal.ty());
+    let original = live.last_applied().unwrap_or_default();
+    let modified = with_last_applied(manifest, &original, live);
+
+    let patch = ClientPatch::three_way(PatchKind::taken_by(ty), &original, &modified, &live.body, ty)?;
+    rehearsal.patch(&patch, manager, Validation::Strict)
+}
+
+/// The manifest with a copy of itself in its annotation. An unchanged copy keeps its spelling, and so needs no patch.
+fn with_last_applied(manifest: &Value, original: &Value, live: &Object) -> Value {
+    let mut modified = manifest.clone();
+    if let Some(metadata) = modified.get_mut("metadata").and_then(Value::as_object_mut) {
+        map_at(metadata, "annotations", |annotations| _ = annotations.remove(LAST_APPLIED));
+    }
+
+    let unchanged = live.annotation(LAST_APPLIED).filter(|_| modified == *original);
+    let copy = unchanged.map_or_else(|| format!("{modified}\n"), String::from);
+    set_metadata(&mut modified, "annotations", LAST_APPLIED, &copy);
+    modified
 }

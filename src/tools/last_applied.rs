@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::catalogue::{Catalogued, family, keeps_annotation};
+use super::{argo, kubectl};
 use crate::model::entry::{Class, Entry, Owner, Owners, fields_of, owners_of};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
@@ -41,7 +42,7 @@ impl LastApplied {
             return None;
         }
         let manifest = object.last_applied().unwrap_or_default();
-        let writers = object.owners_of(&Path::of(&LAST_APPLIED_PATH));
+        let writers = writers(object);
         let trust = trust(object, &manifest, &writers);
 
         Some(Self { manifest: manifest.into(), writers, trust })
@@ -55,6 +56,23 @@ impl LastApplied {
     pub fn describes_object(&self) -> bool {
         !matches!(self.trust, Trust::Unreadable | Trust::Foreign)
     }
+}
+
+/// `kubectl apply edit-last-applied` takes the annotation and nothing else, and it is then still Argo CD's.
+fn writers(object: &Object) -> Owners {
+    let path = Path::of(&LAST_APPLIED_PATH);
+    let holders: Vec<_> = object.entries.iter().filter(|entry| entry.fields.contains(&path)).collect();
+
+    let mut writers = owners_of(holders.iter().copied());
+    if matches!(holders[..], [only] if is_edit_of_annotation(only)) {
+        writers.extend(owners_of(object.entries_where(|owner| argo::is_argo(owner) && !owner.applies())));
+    }
+    writers
+}
+
+fn is_edit_of_annotation(entry: &Entry) -> bool {
+    let holds_only_it = || entry.fields.leaves().iter().all(|path| path.is(&LAST_APPLIED_PATH));
+    kubectl::applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
 }
 
 fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {

@@ -3,14 +3,20 @@
 mod argo;
 mod catalogue;
 pub mod deployer;
+mod evidence;
 mod flux;
 mod helm;
 mod kubectl;
 pub mod last_applied;
 mod other;
 mod registry;
+pub mod remarks;
+mod selectors;
+mod stamps;
+pub mod unit;
 
 pub use self::catalogue::{Catalogued, has_two_meanings};
+pub use self::evidence::{Depth, Records};
 pub use self::helm::stores_release;
-pub use self::kubectl::{PATCHER, applies_client_side, never_applies};
-pub use self::registry::{CLIENTS, Resolution};
+pub use self::kubectl::{PATCHER, SERVER_SIDE, applies_client_side, never_applies};
+pub use self::registry::{CLIENTS, DEFAULT_CLIENT, Resolution, behind, possibilities};

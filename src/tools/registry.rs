@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::catalogue::{Catalogued, family};
-use super::deployer::{AnyDeployer, Evidence, Records, Tool};
+use super::deployer::{AnyDeployer, Method, Tool, Wish};
+use super::evidence::{Depth, Evidence, Records};
 use super::kubectl::Kubectl;
 use super::last_applied::{KUBECTL, LastApplied, declared_leaves};
 use super::other::OtherTool;
@@ -12,7 +13,9 @@ use crate::model::entry::{Entry, Owner};
 use crate::model::object::Object;
 
 /// What `--client` can name.
-pub static CLIENTS: [&Tool; 3] = [&kubectl::TOOL, &helm::TOOL, &other::TOOL];
+pub static CLIENTS: [&Tool; 5] = [&kubectl::TOOL, &helm::TOOL, &flux::TOOL, &argo::TOOL, &other::TOOL];
+
+pub static DEFAULT_CLIENT: &Tool = &kubectl::TOOL;
 
 /// The tools that manage whole applications. Of two that wrote in the same second, the later one here wins.
 static MANAGING: [&Tool; 3] = [&helm::TOOL, &argo::TOOL, &flux::TOOL];
@@ -22,20 +25,32 @@ pub struct Resolution {
     /// Every managing tool of which the object shows signs.
     pub claimants: Vec<AnyDeployer>,
     pub last_applied: Option<LastApplied>,
+    depth: Depth,
 }
 
 impl Resolution {
     /// `file` is a manifest of the object. It tells apart appliers that share it.
-    pub fn of(object: &Object, file: Option<&Object>, records: &dyn Records) -> Self {
+    pub fn of(object: &Object, file: Option<&Object>, records: &dyn Records, depth: Depth) -> Self {
+        // Whether a tool's unit is still there decides between it and a rival.
+        let depth = if has_rivals(object) { Depth::Switches } else { depth };
         let last_applied = LastApplied::of(object);
-        let evidence = Evidence { object, last_applied: last_applied.as_ref(), records };
+        let evidence = Evidence { object, last_applied: last_applied.as_ref(), records, depth };
         let claimants: Vec<_> = MANAGING.iter().filter_map(|tool| (tool.recognise)(&evidence)).collect();
 
+        let mut writers = last_applied.iter().flat_map(|last_applied| &last_applied.writers);
+        let is_claimants_annotation = writers.any(|writer| claimants.iter().any(|claimant| claimant.wrote(writer)));
+
         let deployer = latest(claimants.iter().filter(|claimant| !claimant.has_let_go()), object)
-            .or_else(|| (kubectl::TOOL.recognise)(&evidence))
+            .or_else(|| (kubectl::TOOL.recognise)(&evidence).filter(|_| !is_claimants_annotation))
             .or_else(|| principal(object, file).map(|entry| behind(&entry.owner, &claimants)));
 
-        Self { deployer, claimants, last_applied }
+        Self { deployer, claimants, last_applied, depth }
+    }
+
+    /// Whether a unit's own resource is still to be read.
+    pub fn may_deepen(&self) -> bool {
+        let has_resource = |claimant: &AnyDeployer| claimant.unit().is_some() && claimant.release().is_none();
+        self.depth == Depth::Baseline && self.claimants.iter().any(has_resource)
     }
 
     /// Whoever applied the annotation, although it may deploy the object no longer.
@@ -46,14 +61,27 @@ impl Resolution {
 
     /// Whether this is a `kubectl apply` over a tool that still deploys the object.
     pub fn is_hand_apply(&self, owner: &Owner, object: &Object) -> bool {
-        let Some(deployer) = self.deployer.as_ref().filter(|deployer| is_managing(deployer)) else { return false };
+        let Some(deployer) = self.deployer.as_ref().filter(|deployer| deployer.tool().has_units) else { return false };
         let is_kubectl = family(owner) == Some(KUBECTL) && owner.deploys();
         is_kubectl && (owner.time.is_none() || owner.time >= last_write(deployer, object))
     }
 }
 
-fn is_managing(deployer: &AnyDeployer) -> bool {
-    MANAGING.iter().any(|tool| std::ptr::eq(*tool, deployer.tool()))
+fn has_rivals(object: &Object) -> bool {
+    let deployers = object.entries_where(Owner::deploys);
+    deployers.iter().any(|entry| !entry.owner.is_same_tool(&deployers[0].owner))
+}
+
+/// Every way in which the next apply may be made. With no deployer, that is either method of kubectl.
+pub fn possibilities(deployer: Option<&AnyDeployer>) -> Vec<AnyDeployer> {
+    match deployer {
+        Some(deployer) => [deployer.clone()].into_iter().chain(deployer.alternative()).collect(),
+        None => [Method::ClientSide, Method::ServerSide].into_iter().map(plain_kubectl).collect(),
+    }
+}
+
+fn plain_kubectl(method: Method) -> AnyDeployer {
+    Rc::new(Kubectl::wished(&Wish { manager: None, method: Some(method) }))
 }
 
 fn last_write(deployer: &AnyDeployer, object: &Object) -> Option<jiff::Timestamp> {
@@ -81,12 +109,13 @@ fn principal<'o>(object: &'o Object, file: Option<&Object>) -> Option<&'o Entry>
     appliers.into_iter().max_by_key(|Entry { owner, .. }| (owner.time.is_none(), owner.time, owner.applies()))
 }
 
-fn behind(owner: &Owner, claimants: &[AnyDeployer]) -> AnyDeployer {
+/// The tool that left an entry.
+pub fn behind(owner: &Owner, claimants: &[AnyDeployer]) -> AnyDeployer {
     if let Some(claimant) = claimants.iter().find(|claimant| claimant.wrote(owner)) {
         return claimant.clone();
     }
     match Kubectl::shown_by(owner) {
         Some(kubectl) => Rc::new(kubectl),
-        None => Rc::new(OtherTool(owner.clone())),
+        None => Rc::new(OtherTool::shown_by(owner)),
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::analysis::note::Note;
-use crate::model::entry::{Owner, Owners, owners_of};
+use crate::model::entry::{Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
 use crate::tools::deployer::{AnyDeployer, Keeper, Record};
 use crate::tools::last_applied::Trust;
@@ -89,13 +89,14 @@ impl Baseline {
         let is_applier = |owner: &Owner| deployer.as_ref().map_or(owner.creates(), |deployer| deployer.wrote(owner));
         let appliers = owners_of(object.entries_where(is_applier));
 
-        Self { provenance: Provenance::of_file(file), declared: Some(file.body.clone().into()), deployer, appliers }
+        let declared = deployer.iter().fold(file.body.clone(), |manifest, deployer| deployer.request(manifest));
+        Self { provenance: Provenance::of_file(file), declared: Some(declared.into()), deployer, appliers }
     }
 
     fn of_record(object: &Object, record: &Record, deployer: &AnyDeployer) -> Self {
         Self {
             provenance: Provenance::Record(record.keeper.clone()),
-            declared: Some(record.manifest.clone()),
+            declared: Some(deployer.request(Value::clone(&record.manifest)).into()),
             deployer: Some(deployer.clone()),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
         }
@@ -120,9 +121,11 @@ impl Baseline {
     }
 
     fn of_appliers(object: &Object, resolution: &Resolution) -> Option<Self> {
-        let deploying = owners_of(object.entries_where(|o| o.deploys() && !resolution.is_hand_apply(o, object)));
+        let mut deploying = owners_of(object.entries_where(|o| o.deploys() && !resolution.is_hand_apply(o, object)));
         if deploying.is_empty() {
-            return None;
+            // A hand apply can take every field, and with them the deployer's entry.
+            let deployer = resolution.deployer.as_ref().filter(|_| !object.entries_where(Owner::deploys).is_empty())?;
+            deploying.push(Owner::new(deployer.manager(), Operation::Update, &object.id.api_version).into());
         }
         let is_applier =
             |owner: &Owner| owner.subresource.is_none() && deploying.iter().any(|applier| applier.is_same_tool(owner));
@@ -141,6 +144,11 @@ impl Baseline {
 
     pub fn is_applier(&self, owner: &Owner) -> bool {
         self.appliers.iter().any(|applier| applier.is_same_entry(owner))
+    }
+
+    /// The manifest of a later deploy that did not finish.
+    pub fn attempt(&self) -> Option<&Value> {
+        self.deployer.as_ref()?.attempt()
     }
 
     pub fn api_version(&self) -> Option<&str> {

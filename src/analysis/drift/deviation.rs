@@ -8,7 +8,8 @@ use crate::analysis::additions::Additions;
 use crate::analysis::change::Verb;
 use crate::analysis::differences::{Difference, Found};
 use crate::analysis::ownership::Ownership;
-use crate::apply::stored::likeness::Likeness;
+use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::apply::stored::string_data;
 use crate::model::entry::Owners;
 use crate::model::path::Path;
 use crate::model::selector::Candidate;
@@ -20,7 +21,11 @@ pub enum NextApply {
     Reverts,
     Conflicts,
     Leaves,
-    /// It depends on a manifest that we have not seen.
+    /// The whole apply is refused.
+    Fails,
+    /// It ends as neither the declared value nor the live one.
+    Changes,
+    /// It depends on a manifest, an applier or a rule that we have not seen.
     Unknown,
 }
 
@@ -33,6 +38,10 @@ pub enum Cause {
     ProbablyAdmission,
     /// The same, where the baseline may be newer or older than what was applied.
     AdmissionOrOtherManifest,
+    /// A later deploy wrote it, and did not finish.
+    FailedRevision,
+    /// An earlier manifest had it, and dropping it did not remove it.
+    LeftBehind,
 }
 
 /// One field, item or map that has drifted.
@@ -47,9 +56,14 @@ pub struct Deviation {
 }
 
 impl Deviation {
+    pub(super) fn at(path: Path, verb: Verb) -> Self {
+        let next_apply = NextApply::Unknown;
+        Self { path, verb, declared: None, live: None, owners: Vec::new(), next_apply, cause: None }
+    }
+
     pub(super) fn judge(found: Found, additions: &Additions, baseline: &Baseline) -> Option<Self> {
         let owners = found.owners(additions.tree);
-        let cause = cause(&owners, baseline);
+        let cause = cause(&found, &owners, additions.tree, baseline);
 
         let verb = match found.difference {
             Difference::Undeclared if baseline.declared.is_none() => Verb::Edited,
@@ -60,15 +74,7 @@ impl Deviation {
         };
 
         let live = found.live().cloned();
-        Some(Self {
-            path: found.path,
-            verb,
-            declared: found.declared,
-            live,
-            owners,
-            next_apply: NextApply::Unknown,
-            cause,
-        })
+        Some(Self { declared: found.declared, live, owners, cause, ..Self::at(found.path, verb) })
     }
 
     pub fn candidate<'c>(&'c self, tree: &'c Ownership) -> Candidate<'c> {
@@ -77,7 +83,10 @@ impl Deviation {
     }
 }
 
-fn cause(owners: &Owners, baseline: &Baseline) -> Option<Cause> {
+fn cause(found: &Found, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {
+    if owners.iter().all(|owner| baseline.is_applier(owner)) && is_as_attempted(found, tree, baseline) {
+        return Some(Cause::FailedRevision);
+    }
     if owners.is_empty() {
         return Some(Cause::AuthorNotRecorded);
     }
@@ -86,6 +95,14 @@ fn cause(owners: &Owners, baseline: &Baseline) -> Option<Cause> {
         BaselineKind::LastApplied => Cause::ProbablyAdmission,
         _ => Cause::AdmissionOrOtherManifest,
     })
+}
+
+fn is_as_attempted(found: &Found, tree: &Ownership, baseline: &Baseline) -> bool {
+    let Some(attempt) = baseline.attempt() else { return false };
+    match (found.path.find(&string_data::folded(&tree.object.id, attempt)), found.live()) {
+        (Some(attempted), Some(live)) => likeness(attempted, live, tree.ty.at(&found.path)) < Likeness::MoreItems,
+        (attempted, live) => attempted.is_none() && live.is_none(),
+    }
 }
 
 /// A live value that only has more than the declared one may have been added to by the server.

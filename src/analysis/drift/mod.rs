@@ -2,7 +2,9 @@
 
 mod baseline;
 mod deviation;
+mod leftovers;
 mod next_apply;
+mod order;
 
 use serde_json::Value;
 
@@ -13,6 +15,8 @@ use super::change::Verb;
 use super::differences::{Difference, Found, differences};
 use super::note::Note;
 use super::ownership::Ownership;
+use crate::apply::rejection::Rejection;
+use crate::apply::stored::string_data;
 use crate::model::entry::{Class, Owner};
 use crate::model::globs::Globs;
 use crate::model::object::Object;
@@ -32,6 +36,9 @@ pub struct Drift {
     pub notes: Vec<Note>,
     /// Whether a better schema could change the answer.
     pub wants_schema: bool,
+    /// Why the next apply fails.
+    pub refusal: Option<Rejection>,
+    incomparable: Vec<Path>,
 }
 
 #[derive(Default)]
@@ -59,6 +66,8 @@ impl DriftOptions {
             Stance::Ignored
         } else if owner.creates() {
             Stance::Created
+        } else if owner.class() == Class::Manual && baseline.declared.is_none() {
+            Stance::Chooses
         } else {
             Stance::Adds
         }
@@ -68,19 +77,14 @@ impl DriftOptions {
 impl Drift {
     /// A declared object that the cluster does not have.
     pub fn missing(manifest: &Object) -> Self {
-        let change = Deviation {
-            path: Path::default(),
-            verb: Verb::Removed,
-            declared: None,
-            live: None,
-            owners: Vec::new(),
-            next_apply: NextApply::Reverts,
-            cause: Some(Cause::AuthorNotRecorded),
-        };
+        let cause = Some(Cause::AuthorNotRecorded);
+        let change =
+            Deviation { next_apply: NextApply::Reverts, cause, ..Deviation::at(Path::default(), Verb::Removed) };
         let baseline = Some(Provenance::of_file(manifest));
         Self { baseline, changes: vec![change], notes: vec![Note::Missing], ..Self::default() }
     }
 
+    /// The changes, with what the next apply does to them left for [`Self::foretell`].
     pub fn of(tree: &Ownership, baseline: &Baseline, options: &DriftOptions) -> Self {
         let additions = Additions::new(tree, |owner| options.stance(owner, baseline));
         let found = differences(&additions, baseline.declared.as_deref().unwrap_or(&Value::Null));
@@ -89,20 +93,52 @@ impl Drift {
         drift.wants_schema = found.iter().any(|found| found.lacks_type(tree));
 
         let comparable = drift.set_aside_incomparable(found, baseline, tree.object);
-        for change in comparable.into_iter().filter_map(|found| Deviation::judge(found, &additions, baseline)) {
-            if options.ignores(&change, tree) {
-                drift.ignored += 1;
-            } else {
-                drift.changes.push(change);
-            }
+        let mut changes: Vec<_> =
+            comparable.into_iter().filter_map(|found| Deviation::judge(found, &additions, baseline)).collect();
+        if let Some(declared) = baseline.declared.as_deref() {
+            changes.extend(leftovers::of(tree, baseline, declared));
+            changes.extend(order::reorderings(tree, declared));
+            changes.sort_by(|a, b| a.path.cmp(&b.path));
         }
-        next_apply::predict(&mut drift.changes, tree, baseline);
+
+        drift.ignored = changes.extract_if(.., |change| options.ignores(change, tree)).count();
+        drift.changes = changes;
 
         if tree.object.entries.is_empty() || !tree.object.damage.is_empty() {
             drift.notes.push(Note::AdditionsUnknown);
             drift.partial = true;
         }
         drift
+    }
+
+    pub fn foretell(&mut self, tree: &Ownership, baseline: &Baseline) {
+        if !self.changes.is_empty() {
+            self.refusal = next_apply::predict(&mut self.changes, &self.incomparable, tree, baseline);
+            // What the next apply removes is only a difference between two manifests.
+            self.changes.retain(|one| one.cause != Some(Cause::LeftBehind) || one.next_apply == NextApply::Leaves);
+        }
+        self.note_string_data(tree.object);
+        self.note_deployer(tree.object, baseline);
+    }
+
+    fn note_string_data(&mut self, object: &Object) {
+        let edited = self.changes.iter().filter(|change| change.verb == Verb::Edited).map(|change| &change.path);
+        let paths: Vec<_> = edited.filter(|path| !string_data::appliers_of(object, path).is_empty()).cloned().collect();
+        self.notes.extend((!paths.is_empty()).then_some(Note::MayBeOverwritten(paths)));
+    }
+
+    fn note_deployer(&mut self, object: &Object, baseline: &Baseline) {
+        let Some(deployer) = &baseline.deployer else { return };
+        let manifest = baseline.declared.as_deref().unwrap_or(&object.body);
+
+        let idleness = deployer.idleness(manifest, Some(object)).filter(|_| !self.changes.is_empty());
+        self.notes.extend(idleness.map(|idleness| Note::Idle { idleness, unit: deployer.unit().cloned() }));
+
+        let mut caveats = deployer.caveats(manifest, Some(object));
+        caveats.retain(|caveat| !caveat.is_about_plans());
+        caveats.retain(|caveat| !caveat.is_about_files() || baseline.kind() == BaselineKind::File);
+        caveats.retain(|caveat| !caveat.clouds_prediction() || !self.changes.is_empty());
+        self.notes.extend(caveats.into_iter().map(Note::Caveat));
     }
 
     /// A field can be missing because the baseline's version names it differently, or because no version has it.
@@ -120,6 +156,7 @@ impl Drift {
         };
         let paths: Vec<_> = found.extract_if(.., is_incomparable).map(|found| found.path).collect();
 
+        self.incomparable.clone_from(&paths);
         if !paths.is_empty() {
             self.partial = other_version.is_some();
             self.notes.push(match other_version {
@@ -133,6 +170,7 @@ impl Drift {
     /// The change that a field is part of.
     pub fn change_around(&self, path: &Path) -> Option<&Deviation> {
         let earlier = &self.changes[..self.changes.partition_point(|change| change.path <= *path)];
-        earlier.last().filter(|change| path.starts_with(&change.path))
+        let is_around = |change: &&Deviation| change.verb != Verb::Reordered || change.path == *path;
+        earlier.last().filter(|change| path.starts_with(&change.path)).filter(is_around)
     }
 }

@@ -1,58 +1,192 @@
-//! What the next apply does to each change.
+//! What the next apply does to each change: the baseline is deployed on a copy, and the field looked at afterwards.
 
 use serde_json::Value;
 
-use super::baseline::{Baseline, BaselineKind};
+use super::baseline::Baseline;
 use super::deviation::{Cause, Deviation, NextApply};
 use crate::analysis::change::Verb;
+use crate::analysis::outlook::Outlook;
 use crate::analysis::ownership::Ownership;
+use crate::apply::forecast::Forecast;
+use crate::apply::rejection::Rejection;
 use crate::apply::stored::likeness::{Likeness, likeness};
-use crate::apply::stored::string_data;
-use crate::model::path::{Element, Path};
-use crate::tools::deployer::Method;
+use crate::apply::stored::{self, means_unset_at};
+use crate::apply::typed::{self, Level};
+use crate::model::edit;
+use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
+use crate::model::path::Path;
+use crate::model::value::{has_contents, is_collection, same};
+use crate::tools::deployer::{Deployer, Method};
+use crate::tools::possibilities;
 
-pub fn predict(changes: &mut [Deviation], tree: &Ownership, baseline: &Baseline) {
-    let is_server_side = baseline.deployer.as_ref().is_some_and(|deployer| deployer.method() == Method::ServerSide);
-    for change in changes {
-        change.next_apply = if change.verb == Verb::Edited {
-            NextApply::Unknown
-        } else if change.cause == Some(Cause::ProbablyAdmission) {
-            NextApply::Leaves
-        } else if is_server_side {
-            server_side(change, tree, baseline)
-        } else {
-            client_side(change, tree, baseline)
-        };
+/// Sets each change's `next_apply`, and returns why the apply is refused if it is.
+/// `incomparable` are the declared paths that mean nothing in this version of the object.
+pub fn predict(
+    changes: &mut [Deviation],
+    incomparable: &[Path],
+    tree: &Ownership,
+    baseline: &Baseline,
+) -> Option<Rejection> {
+    let outlook = Outlook::new(tree.object, tree.ty);
+    let request = baseline.declared.as_deref().map(|declared| as_applied(declared, changes, incomparable, tree));
+    let seer = Seer { tree, outlook, request, changes };
+
+    let mut visions = possibilities(baseline.deployer.as_ref()).into_iter().map(|deployer| seer.vision(&*deployer));
+    let mut agreed = visions.next()?;
+    for other in visions {
+        let disputed = agreed.fates.iter_mut().zip(other.fates).filter(|(fate, other)| **fate != *other);
+        disputed.for_each(|(fate, _)| *fate = NextApply::Unknown);
     }
+
+    let is_refused = agreed.fates.contains(&NextApply::Fails);
+    changes.iter_mut().zip(agreed.fates).for_each(|(change, fate)| change.next_apply = fate);
+    agreed.rejection.filter(|_| is_refused)
 }
 
-fn server_side(change: &Deviation, tree: &Ownership, baseline: &Baseline) -> NextApply {
-    let forces = baseline.deployer.as_ref().is_some_and(|deployer| deployer.forces())
-        || string_data::appliers_of(tree.object, &change.path).iter().any(|owner| baseline.is_applier(owner));
-    match change.verb {
-        Verb::Added => NextApply::Leaves,
-        Verb::Changed if change.cause.is_none() && !forces => NextApply::Conflicts,
-        _ => NextApply::Reverts,
+/// Admission will do again what it did, so the request is taken to have those values already.
+fn as_applied(declared: &Value, changes: &[Deviation], incomparable: &[Path], tree: &Ownership) -> Value {
+    let mut request = declared.clone();
+    edit::put(&mut request, &Path::of(&["apiVersion"]), Some(tree.object.id.api_version.clone().into()));
+    incomparable.iter().for_each(|path| edit::put(&mut request, path, None));
+
+    for change in changes.iter().filter(|change| change.cause == Some(Cause::ProbablyAdmission)) {
+        edit::put(&mut request, &change.path, change.live.clone());
     }
+    request
 }
 
-fn client_side(change: &Deviation, tree: &Ownership, baseline: &Baseline) -> NextApply {
-    let is_custom = !tree.ty.is_native();
-    let is_reverted = match (&change.declared, &change.live) {
-        // Helm 3 patches a custom resource with only what changed between two revisions.
-        _ if is_custom && baseline.kind() == BaselineKind::Helm => false,
-        // A custom resource's lists are replaced whole.
-        (None, _) => is_custom && is_in_declared_list(&change.path, baseline),
-        // Even an atomic map is merged key by key.
-        (Some(declared), Some(live @ Value::Object(_))) => {
-            likeness(declared, live, tree.ty.at(&change.path)) == Likeness::Different
+/// What one way of deploying does.
+struct Vision {
+    /// One for each change.
+    fates: Vec<NextApply>,
+    rejection: Option<Rejection>,
+}
+
+struct Seer<'a> {
+    tree: &'a Ownership<'a>,
+    outlook: Outlook<'a>,
+    request: Option<Value>,
+    changes: &'a [Deviation],
+}
+
+impl Seer<'_> {
+    fn vision(&self, deployer: &dyn Deployer) -> Vision {
+        let live = self.tree.object;
+        let manifest = self.request.as_ref().unwrap_or(&live.body);
+
+        if deployer.idleness(manifest, Some(live)).is_some_and(|idleness| idleness.stops_every_apply()) {
+            return self.all(NextApply::Leaves);
         }
-        _ => true,
-    };
-    if is_reverted { NextApply::Reverts } else { NextApply::Leaves }
+        if deployer.caveats(manifest, Some(live)).iter().any(|caveat| caveat.clouds_prediction()) {
+            return self.all(NextApply::Unknown);
+        }
+        match &self.request {
+            Some(request) => self.with_manifest(request, deployer),
+            None => self.without_manifest(deployer),
+        }
+    }
+
+    fn all(&self, fate: NextApply) -> Vision {
+        Vision { fates: vec![fate; self.changes.len()], rejection: None }
+    }
+
+    fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Vision {
+        let forecast = self.outlook.play(|rehearsal| deployer.restore(request, rehearsal));
+        let mut expected = request.clone();
+        stored::normalise(&mut expected, self.outlook.ty());
+
+        let aftermath = Aftermath::new(self, &forecast, &expected);
+        let may_conflict = deployer.method() == Method::ServerSide && !deployer.forces();
+        let fates = self.changes.iter().map(|change| match aftermath.fate(change) {
+            NextApply::Reverts if may_conflict && self.may_be_held_in_another_version(change) => NextApply::Unknown,
+            fate => fate,
+        });
+        Vision { fates: fates.collect(), rejection: forecast.rejection.clone() }
+    }
+
+    /// The server converts entries to look for conflicts, and we cannot.
+    fn may_be_held_in_another_version(&self, change: &Deviation) -> bool {
+        let object = self.tree.object;
+        let elsewhere = object.entries_where(|owner| owner.api_version != object.id.api_version);
+        change.verb == Verb::Changed && change.owners.is_empty() && elsewhere.iter().any(|e| !e.owner.writes("status"))
+    }
+
+    /// The manifest either sets an edited field or does not. A deployer that forces puts it back in the first case,
+    /// so an edit that goes in the second case too is certain to go.
+    fn without_manifest(&self, deployer: &dyn Deployer) -> Vision {
+        if !deployer.forces() {
+            return self.all(NextApply::Unknown);
+        }
+        let request = self.outlook.last_request(deployer);
+        let forecast = self.outlook.play(|rehearsal| {
+            rehearsal.excuse_faults();
+            deployer.restore(&request, rehearsal)
+        });
+
+        let aftermath = Aftermath::new(self, &forecast, &request);
+        let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
+        Vision { fates: self.changes.iter().map(|change| certain(aftermath.fate(change))).collect(), rejection: None }
+    }
 }
 
-fn is_in_declared_list(path: &Path, baseline: &Baseline) -> bool {
-    let list = path.iter().position(Element::is_item).map(|depth| Path(path[..depth].to_vec()));
-    list.zip(baseline.declared.as_ref()).is_some_and(|(list, declared)| list.find(declared).is_some())
+/// The object after a deploy.
+struct Aftermath<'a> {
+    seer: &'a Seer<'a>,
+    /// `None` if the deploy is refused.
+    result: Option<&'a Value>,
+    /// The manifest with its defaults.
+    expected: &'a Value,
+    conflicts: FieldSet,
+    /// The lists whose order the deploy changes.
+    reordered: FieldSet,
+    lookup: Lookup<'a>,
+}
+
+impl<'a> Aftermath<'a> {
+    fn new(seer: &'a Seer, forecast: &'a Forecast, expected: &'a Value) -> Self {
+        let result = forecast.result.as_ref().filter(|_| forecast.rejection.is_none()).map(|result| &result.body);
+        let conflicts = FieldSet::from_paths(forecast.clashes.iter().map(|clash| &clash.path));
+
+        let compared = result.filter(|_| seer.changes.iter().any(|change| change.verb == Verb::Reordered));
+        let deltas = compared.map(|result| typed::compare(&seer.tree.object.body, result, seer.outlook.ty()));
+        let orders = deltas.iter().flatten().filter(|delta| delta.level == Level::Order);
+        let reordered = FieldSet::from_paths(orders.map(|delta| &delta.path));
+
+        Self { seer, result, expected, conflicts, reordered, lookup: Lookup::default() }
+    }
+
+    fn fate(&self, change: &Deviation) -> NextApply {
+        let path = &change.path;
+        if change.verb != Verb::Reordered && !self.conflicts.at(path).is_empty() {
+            return NextApply::Conflicts;
+        }
+        let Some(result) = self.result else { return NextApply::Fails };
+        if change.verb == Verb::Reordered {
+            return if self.reordered.contains(path) { NextApply::Reverts } else { NextApply::Leaves };
+        }
+
+        let [before, after] = [&self.seer.tree.object.body, result].map(|body| self.lookup.find(body, path));
+        if before == after {
+            NextApply::Leaves
+        } else if self.is_as_declared(change, after) {
+            NextApply::Reverts
+        } else {
+            NextApply::Changes
+        }
+    }
+
+    fn is_as_declared(&self, change: &Deviation, after: Option<&Value>) -> bool {
+        let ty = self.seer.outlook.ty();
+        match (&change.declared, after) {
+            (Some(declared), Some(after)) => likeness(declared, after, ty.at(&change.path)) < Likeness::MoreItems,
+            (Some(declared), None) => means_unset_at(ty, &change.path, declared),
+            (None, None) => true,
+            // What stands there now can only be a default, unless a part of the addition is left.
+            (None, Some(after)) => {
+                let is_expected = self.lookup.find(self.expected, &change.path).is_some_and(|one| same(one, after));
+                is_expected || !is_collection(after) || !has_contents(after)
+            }
+        }
+    }
 }

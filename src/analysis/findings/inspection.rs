@@ -5,21 +5,20 @@ use std::sync::Arc;
 
 use strum::VariantArray;
 
-use super::{Finding, FindingCode, Flaw, Narrowing};
+use super::{Finding, FindingCode, Flaw, Narrowing, SecretRemedy};
+use crate::analysis::completeness;
 use crate::analysis::next_step::NextStep;
 use crate::analysis::surroundings::Surroundings;
-use crate::apply::server_side::is_writable;
 use crate::apply::stored::string_data;
-use crate::apply::typed;
-use crate::model::entry::{Class, Entry, Operation, Owner, fields_of, owners_of};
+use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
 use crate::model::globs::Globs;
-use crate::model::lookup::Lookup;
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
 use crate::model::path::Path;
 use crate::model::schema::Type;
-use crate::model::value::{has_contents, is_zero};
-use crate::tools::Catalogued;
+use crate::model::value::has_contents;
+use crate::tools::deployer::Method;
 use crate::tools::last_applied::{LastApplied, Trust};
+use crate::tools::{Catalogued, SERVER_SIDE};
 
 pub struct Inspection<'a> {
     pub object: &'a Object,
@@ -59,9 +58,8 @@ impl Inspection<'_> {
 
     fn hand_edits(&self) -> Vec<Finding> {
         let deployers = self.object.entries_where(Owner::deploys);
-        let mut people = self.object.entries_where(|owner| owner.class() == Class::Manual);
-        // `kubectl create --save-config` is how the first apply was made.
-        people.retain(|entry| !(entry.owner.creates() && entry.fields.contains(&Path::of(&LAST_APPLIED_PATH))));
+        // A creator only did what the first apply would have done.
+        let people = self.object.entries_where(|owner| owner.class() == Class::Manual && !owner.creates());
         if deployers.is_empty() || people.is_empty() {
             return Vec::new();
         }
@@ -74,7 +72,8 @@ impl Inspection<'_> {
             paths.retain(|path| is_declarable(path) && everyone.at(path).children().is_empty());
             if !paths.is_empty() {
                 let flaw = Flaw::HandEdit { deployers: owners_of(deployers.iter().copied()) };
-                let next = self.hand_over_or(&person.owner, NextStep::Drift);
+                let hand_over = NextStep::hand_over_edit(&person.owner, self.surroundings.deployer(), &[]);
+                let next = hand_over.unwrap_or(NextStep::Drift);
                 findings.push(Finding { flaw, managers: owners_of([person]), paths, next });
             }
         }
@@ -109,7 +108,11 @@ impl Inspection<'_> {
     }
 
     fn placeholders(&self) -> Vec<Finding> {
-        let placeholders = self.object.entries_where(|owner| owner.class() == Class::Placeholder).into_iter();
+        let holds_anything = |entry: &&Entry| {
+            entry.fields.leaves().iter().any(|path| !completeness::is_servers_own(&self.object.id, path))
+        };
+        let placeholders = self.object.entries_where(|owner| owner.class() == Class::Placeholder);
+        let placeholders = placeholders.into_iter().filter(holds_anything);
         let next = |entry: &Entry| self.hand_over_or(&entry.owner, NextStep::Show);
         placeholders.map(|entry| about(&[entry], Flaw::PlaceholderManager, next(entry))).collect()
     }
@@ -142,15 +145,10 @@ impl Inspection<'_> {
     }
 
     fn untracked(&self) -> Option<Finding> {
-        let Object { id, body, origin, .. } = Some(self.object).filter(|object| object.is_untracked())?;
+        let object = Some(self.object).filter(|object| object.is_untracked())?;
+        let paths = completeness::chosen(object, &completeness::all_paths(object));
 
-        let lookup = Lookup::default();
-        let mut paths = typed::all_paths(body, Type::built_in(&id.api_version, &id.kind)).leaves();
-        paths.retain(|path| is_writable(path) && lookup.find(body, path).is_some_and(|value| !is_zero(value)));
-        // Before 1.24 the server lists a token in every ServiceAccount, and nobody wrote that.
-        paths.retain(|path| !(id.is_core("ServiceAccount") && path.name_at(0) == Some("secrets")));
-
-        let flaw = Flaw::Untracked { is_saved_copy: origin.is_some() };
+        let flaw = Flaw::Untracked { is_saved_copy: object.origin.is_some() };
         (!paths.is_empty()).then(|| Finding { flaw, managers: Vec::new(), paths, next: NextStep::Show })
     }
 
@@ -175,12 +173,20 @@ impl Inspection<'_> {
 
         let path = Path::of(&LAST_APPLIED_PATH);
         let managers = secret.owners_of(&path);
-        Some(Finding {
-            flaw: Flaw::SecretInLastApplied,
-            managers,
-            paths: vec![path],
-            next: NextStep::RemoveLastApplied,
-        })
+        let (remedy, next) = self.way_out_of_last_applied(&managers);
+        Some(Finding { flaw: Flaw::SecretInLastApplied(remedy), managers, paths: vec![path], next })
+    }
+
+    /// A client-side apply needs the annotation, and so does kubectl's own move to server-side apply.
+    fn way_out_of_last_applied(&self, writers: &Owners) -> (SecretRemedy, NextStep) {
+        let deployer = self.surroundings.deployer().filter(|deployer| deployer.method() == Method::ClientSide);
+        let writer = writers.iter().find(|writer| deployer.is_some_and(|deployer| deployer.wrote(writer)));
+
+        match deployer.zip(writer) {
+            None => (SecretRemedy::Remove, NextStep::RemoveLastApplied),
+            Some((deployer, _)) if deployer.tool().has_units => (SecretRemedy::SwitchMethod, NextStep::Show),
+            Some((_, writer)) => (SecretRemedy::Migrate, NextStep::transfer(writer, SERVER_SIDE, &[])),
+        }
     }
 
     fn holdings(&self, managers: &Globs) -> Vec<Finding> {

@@ -35,8 +35,16 @@ pub enum Flaw {
     DeadApiVersion { api_version: String, is_built_in: bool },
     Untracked { is_saved_copy: bool },
     StaleLastApplied(Trust),
-    SecretInLastApplied,
+    SecretInLastApplied(SecretRemedy),
     Holds,
+}
+
+/// How a Secret's values get out of its last-applied annotation.
+pub enum SecretRemedy {
+    Remove,
+    Migrate,
+    /// Only the deployer's own settings can do it.
+    SwitchMethod,
 }
 
 impl Flaw {
@@ -49,7 +57,7 @@ impl Flaw {
             Self::DeadApiVersion { .. } => FindingCode::DeadApiVersion,
             Self::Untracked { .. } => FindingCode::Untracked,
             Self::StaleLastApplied(_) => FindingCode::StaleLastApplied,
-            Self::SecretInLastApplied => FindingCode::SecretInLastApplied,
+            Self::SecretInLastApplied(_) => FindingCode::SecretInLastApplied,
             Self::Holds => FindingCode::Holds,
         }
     }

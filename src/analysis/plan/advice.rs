@@ -8,7 +8,7 @@ use super::changes::Way;
 use super::conflicts::Conflict;
 use super::stays::Stay;
 use super::{Outcome, Plan, Proposal};
-use crate::analysis::autoscaler::{REPLICAS, is_scale_field};
+use crate::analysis::autoscaler::{Handover, REPLICAS, is_scale_field};
 use crate::analysis::next_step::NextStep;
 use crate::analysis::surroundings::Surroundings;
 use crate::apply::rejection::{Objection, Rejection};
@@ -16,6 +16,7 @@ use crate::apply::stored::string_data;
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::object::Object;
 use crate::model::path::Path;
+use crate::model::value::has_contents;
 use crate::tools::Catalogued;
 
 pub enum PlanAdvice {
@@ -28,6 +29,8 @@ pub enum PlanAdvice {
         step: NextStep,
     },
     UnownedCulprits(Vec<Path>),
+    /// The same where the deployer patches. Each path is the outermost that the manifest lacks.
+    RemoveCulprits(Vec<Path>),
     /// The deployer takes these owners over, and then deletes these fields.
     TakeoverDeletes {
         owners: Owners,
@@ -37,11 +40,17 @@ pub enum PlanAdvice {
     Autoscaled {
         autoscaler: Option<String>,
         path: Path,
-        first: Option<(Arc<Owner>, NextStep)>,
+        handover: Option<Handover>,
     },
     Respell {
         path: Path,
         stored: Option<Value>,
+    },
+    /// The stored form has parts that no manifest should spell out.
+    TakeRespelled {
+        owner: Arc<Owner>,
+        path: Path,
+        step: NextStep,
     },
     MergeOwnEntries {
         owner: Arc<Owner>,
@@ -82,11 +91,12 @@ pub(super) fn advise(plan: &Plan, proposal: &Proposal, surroundings: &dyn Surrou
     let mut advice = adviser.on_rejection();
     advice.extend(adviser.on_takeover());
     advice.extend(scaling);
-    advice
-        .extend(respellings.iter().map(|one| PlanAdvice::Respell { path: one.path.clone(), stored: one.live.clone() }));
+    advice.extend(respellings.into_iter().map(|conflict| adviser.on_respelling(conflict)));
     advice.extend(adviser.on_conflicts(&conflicts));
-    advice.extend(adviser.on_overwrites());
-    if plan.rejection.is_none() {
+    if proposal.is_server_side() && !proposal.deployer.forces() {
+        advice.extend(adviser.on_overwrites());
+    }
+    if proposal.is_server_side() && plan.rejection.is_none() {
         advice.extend(adviser.on_leftovers());
     }
     advice
@@ -135,6 +145,13 @@ impl Adviser<'_> {
             _ => Vec::new(),
         };
 
+        if !self.proposal.is_server_side() {
+            let mut paths: Vec<_> = self.plan.culprits.iter().map(|stay| self.outermost_lacked(&stay.path)).collect();
+            paths.dedup();
+            advice.extend((!paths.is_empty()).then_some(PlanAdvice::RemoveCulprits(paths)));
+            return advice;
+        }
+
         for (owner, paths) in holders(&self.plan.culprits) {
             advice.push(PlanAdvice::TakeCulprits { step: self.transfer(&owner, &paths), owner, paths });
         }
@@ -145,6 +162,21 @@ impl Adviser<'_> {
             advice.push(PlanAdvice::UnownedCulprits(unowned));
         }
         advice
+    }
+
+    fn outermost_lacked(&self, path: &Path) -> Path {
+        let mut parents = (1..path.len()).map(|length| Path(path[..length].to_vec()));
+        parents.find(|parent| parent.find(self.proposal.request).is_none()).unwrap_or_else(|| path.clone())
+    }
+
+    fn on_respelling(&self, Conflict { path, live, owners, .. }: &Conflict) -> PlanAdvice {
+        match &owners[..] {
+            [owner] if !owner.applies() && live.as_ref().is_some_and(has_contents) => {
+                let step = self.transfer(owner, std::slice::from_ref(path));
+                PlanAdvice::TakeRespelled { owner: owner.clone(), path: path.clone(), step }
+            }
+            _ => PlanAdvice::Respell { path: path.clone(), stored: live.clone() },
+        }
     }
 
     /// A deployer that merges only its own entries deletes nothing that its user does not expect.
@@ -174,11 +206,9 @@ impl Adviser<'_> {
             return None;
         }
 
-        let is_only_ours = owners.iter().all(|owner| self.proposal.is_own(owner) || self.is_taken_over(owner));
-        let holder = owners.first().filter(|_| is_only_ours);
-        let first = holder
-            .map(|holder| (holder.clone(), NextStep::Park { manager: holder.manager.clone(), path: path.clone() }));
-        Some(PlanAdvice::Autoscaled { autoscaler, path, first })
+        let Proposal { ty, request, deployer, .. } = *self.proposal;
+        let handover = Handover::of(self.proposal.live(), ty, &path, request, deployer);
+        Some(PlanAdvice::Autoscaled { autoscaler, path, handover })
     }
 
     fn on_conflicts(&self, conflicts: &[&Conflict]) -> Vec<PlanAdvice> {

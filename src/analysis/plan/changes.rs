@@ -9,11 +9,11 @@ use super::conflicts::Conflict;
 use crate::analysis::change::Verb;
 use crate::apply::stored::defaults::drop_unset;
 use crate::apply::stored::likeness::{Likeness, likeness};
-use crate::apply::stored::{means_unset_at, string_data};
+use crate::apply::stored::{is_allocated, means_unset_at, string_data};
 use crate::apply::typed::{self, Delta, Level};
 use crate::model::entry::Owners;
 use crate::model::field_set::FieldSet;
-use crate::model::object::LAST_APPLIED_PATH;
+use crate::model::object::is_declarable;
 use crate::model::path::{Element, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,8 @@ pub enum Way {
     Overwrite,
     /// The field is dropped, and a default takes its place.
     Reset,
+    /// The server picks the value at the real write, so the one of a dry run is no fact.
+    Allocated,
 }
 
 /// A list item that comes or goes whole.
@@ -52,11 +54,6 @@ impl PlannedChange {
     pub fn is_loss(&self) -> bool {
         self.wanted.is_none() || self.way == Way::Reset
     }
-
-    /// Whether it destroys what a manager other than `manager` wrote.
-    pub fn is_loss_to_others(&self, manager: &str) -> bool {
-        self.is_loss() && self.owners.iter().any(|owner| owner.manager != manager)
-    }
 }
 
 /// A computed result keeps the manifest's spelling, where the server would store its own.
@@ -81,6 +78,8 @@ pub(super) fn of(
         let owners = proposal.tree.owners_at(&path);
         let way = if forced.contains(&path) {
             Way::Forced
+        } else if wanted.is_some() && is_allocated(&proposal.live().id, &path) && !declared.contains(&path) {
+            Way::Allocated
         } else if live.is_none() || wanted.is_none() {
             Way::Ordinary
         } else if !declared.contains(&path) {
@@ -108,7 +107,7 @@ fn whole_item(delta: &Delta) -> Option<Arc<WholeItem>> {
 }
 
 fn is_reported(delta: &Delta) -> bool {
-    delta.level == Level::Leaf && !delta.path.is_status() && !delta.path.is(&LAST_APPLIED_PATH)
+    delta.level == Level::Leaf && is_declarable(&delta.path)
 }
 
 fn is_respelling(proposal: &Proposal, delta: &Delta, is_computed: bool) -> bool {

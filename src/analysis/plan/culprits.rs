@@ -3,26 +3,42 @@
 use super::Proposal;
 use super::stays::Stay;
 use crate::analysis::ownership::{Node, Ownership};
+use crate::apply::foresee::{self, Fault, Rule};
 use crate::apply::rejection::{Objection, Rejection};
+use crate::apply::stored;
 use crate::model::lookup::Lookup;
 use crate::model::object::is_declarable;
 use crate::model::path::{Element, Path};
 
 pub(super) fn of(rejection: &Rejection, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
     let objection = rejection.objection();
-    let refused = match rejection {
-        // What may not change is refused for a change, and not for anything that stays.
-        Rejection::Server(rejection) if objection != Objection::Immutable => &rejection.fields[..],
-        _ => &[],
+    // What may not change is refused for a change, and not for anything that stays.
+    if objection == Objection::Immutable || is_invalid_by_itself(proposal) {
+        return Vec::new();
+    }
+    let refused: Vec<_> = match rejection {
+        Rejection::Server(rejection) => rejection.fields.iter().map(|field| locate(field, &after.root)).collect(),
+        Rejection::Foreseen(faults) => faults.iter().flat_map(Fault::involved).collect(),
+        Rejection::HasManagedFields | Rejection::LeftNull(_) => Vec::new(),
     };
 
     let mut culprits: Vec<Stay> = Vec::new();
     for field in refused {
-        let mut found = around(locate(field, &after.root), objection, proposal, after);
+        let mut found = around(field, objection, proposal, after);
         found.retain(|stay| culprits.iter().all(|known| known.path != stay.path));
         culprits.extend(found);
     }
     culprits
+}
+
+/// A manifest may be partial, so only what it has is held against it, and nothing that it lacks.
+fn is_invalid_by_itself(proposal: &Proposal) -> bool {
+    let mut alone = proposal.live().with_state(proposal.request.clone(), Vec::new());
+    stored::normalise(&mut alone.body, proposal.ty);
+
+    let mut rules = foresee::in_result(None, &alone, proposal.ty).into_iter().map(|fault| fault.rule);
+    rules
+        .any(|rule| !matches!(rule, Rule::Required { .. } | Rule::MissingVolume { .. } | Rule::SelectorMismatch { .. }))
 }
 
 /// A field that is refused is either a leftover itself, or clashes with a leftover beside it,

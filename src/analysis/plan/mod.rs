@@ -21,6 +21,7 @@ use super::ownership::Ownership;
 use super::subject::Subject;
 use super::surroundings::Surroundings;
 use crate::apply::forecast::{DryRunReply, DryRunner, Forecast, Unasked, Upset};
+use crate::apply::foresee::{self, Rule};
 use crate::apply::rehearsal::Rehearsal;
 use crate::apply::rejection::Rejection;
 use crate::apply::{server_side, typed};
@@ -28,7 +29,9 @@ use crate::model::entry::{Owner, Owners};
 use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::patch::Patch;
 use crate::model::schema::{Inferred, Type};
-use crate::tools::deployer::{Caveat, Deployer};
+use crate::tools::deployer::{Deployer, Method};
+use crate::tools::remarks::Caveat;
+use crate::tools::unit::{Reprieve, Unit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -39,6 +42,10 @@ pub enum Outcome {
     Conflicts,
     /// It fails even when forced.
     Invalid,
+    /// It has left its unit.
+    Deletes,
+    /// Its deployer passes it over.
+    Skips,
 }
 
 #[derive(Default)]
@@ -76,25 +83,57 @@ impl Proposal<'_> {
     }
 
     fn is_own(&self, owner: &Owner) -> bool {
-        owner.is_named(self.deployer.manager())
+        owner.is_named(self.deployer.manager()) || (!self.is_server_side() && self.deployer.wrote(owner))
+    }
+
+    /// The same, through a subresource too.
+    fn is_own_name(&self, owner: &Owner) -> bool {
+        owner.manager == self.deployer.manager() || self.is_own(owner)
+    }
+
+    fn is_server_side(&self) -> bool {
+        self.deployer.method() == Method::ServerSide
     }
 }
 
 impl Plan {
-    /// For a manifest that its deployer never applies over a live object.
-    pub fn of_hook(manifest: &Object, deployer: &dyn Deployer) -> Option<Self> {
-        let caveat = deployer.caveat(manifest, None).filter(|caveat| *caveat == Caveat::HelmHook)?;
-        Some(Self {
-            outcome: Outcome::Creates,
-            is_estimate: true,
-            notes: vec![Note::Caveat(caveat)],
-            ..Self::default()
-        })
+    /// For a manifest that its deployer does not apply: a hook, or one that it is told to pass over.
+    pub fn of_exception(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
+        if deployer.caveats(&manifest.body, None).contains(&Caveat::HelmHook) {
+            let notes = vec![Note::Caveat(Caveat::HelmHook)];
+            return Some(Self { outcome: Outcome::Creates, is_estimate: true, notes, ..Self::default() });
+        }
+
+        let idleness = deployer.idleness(&manifest.body, live).filter(|idleness| idleness.stops_every_apply())?;
+        let notes = vec![Note::Idle { idleness, unit: deployer.unit().cloned() }];
+        Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
+    }
+
+    /// For a live object that its unit no longer has.
+    pub fn of_departure(unit: &Unit, reprieve: Option<Reprieve>) -> Self {
+        let outcome = if reprieve.is_some() { Outcome::Skips } else { Outcome::Deletes };
+        Self { outcome, notes: vec![Note::Left { unit: unit.clone(), reprieve }], ..Self::default() }
+    }
+
+    /// Says so if the object is deployed in another way than the one that was planned.
+    pub fn compare_deployers(&mut self, planned: &dyn Deployer, actual: &dyn Deployer) {
+        if (planned.method(), planned.manager()) != (actual.method(), actual.manager()) {
+            let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
+            self.notes.push(Note::DeployedOtherwise { tool, method, manager });
+        }
     }
 
     pub fn of_creation(manifest: &Object, deployer: &dyn Deployer, judge: &dyn DryRunner) -> Result<Self, Upset> {
         let request = deployer.request(manifest.whole());
         let patch = Patch::Apply { manifest: &request, manager: deployer.manager(), force: false };
+
+        let ty = Type::built_in(&manifest.id.api_version, &manifest.id.kind);
+
+        // A plain creation takes items that share a key, which an apply refuses.
+        let has_duplicates = foresee::in_manifest(&request, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
+        if has_duplicates && deployer.method() != Method::ServerSide {
+            return Ok(Self { outcome: Outcome::Creates, ..Self::judged_by(Some(Unasked::OnlyByCreating)) });
+        }
 
         let (unasked, rejection) = match judge.dry_run(&patch)? {
             DryRunReply::Accepted(_) => (None, None),
@@ -102,10 +141,7 @@ impl Plan {
             DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
                 (None, Some(Rejection::Server(refusal)))
             }
-            DryRunReply::Unasked(why) => {
-                let ty = Type::built_in(&manifest.id.api_version, &manifest.id.kind);
-                (Some(why), Rejection::of_manifest(&request, ty))
-            }
+            DryRunReply::Unasked(why) => (Some(why), Rejection::of_manifest(&request, ty)),
         };
 
         let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
@@ -122,9 +158,11 @@ impl Plan {
         surroundings: &dyn Surroundings,
     ) -> Result<Self, Upset> {
         let mut notes = completeness::of_object(&live.object);
-        notes.extend(deployer.caveat(manifest, Some(&live.object)).map(Note::Caveat));
+        notes.extend(deployer.caveats(&manifest.body, Some(&live.object)).into_iter().map(Note::Caveat));
 
-        server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
+        if deployer.method() == Method::ServerSide && live.object.entries.is_empty() {
+            server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
+        }
         let inferred = Inferred::from(&live.object.entries);
         let (ty, request) = (inferred.unless(live.ty), deployer.request(manifest.whole()));
         let forecast = Rehearsal::play(&live.object, ty, Ok(judge), |rehearsal| deployer.deploy(&request, rehearsal))?;
@@ -164,6 +202,9 @@ impl Plan {
         } else if !(plan.conflicts.is_empty() && forecast.unmatched.is_empty()) {
             plan.outcome = Outcome::Conflicts;
         }
+        if forecast.is_recreated {
+            plan.notes.push(Note::Recreated);
+        }
         if plan.is_half_applied {
             plan.notes.push(Note::SecondApplyFails);
         }
@@ -190,7 +231,7 @@ impl Plan {
         self.stays = stays::of(proposal, &after);
         self.culprits = refusal.map(|rejection| culprits::of(rejection, proposal, &after)).unwrap_or_default();
 
-        let manager = proposal.deployer.manager();
-        self.is_destructive = refusal.is_none() && self.changes.iter().any(|change| change.is_loss_to_others(manager));
+        let is_anothers = |change: &PlannedChange| change.owners.iter().any(|owner| !proposal.is_own_name(owner));
+        self.is_destructive = refusal.is_none() && self.changes.iter().any(|one| one.is_loss() && is_anothers(one));
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn of(proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
 
 fn stance(owner: &Owner, proposal: &Proposal) -> Stance {
     let is_upkeep = owner.writes("status") || (owner.class() == Class::Controller && !owner.writes("scale"));
-    if proposal.is_own(owner) && owner.applies() {
+    if proposal.is_own(owner) && (owner.applies() || !proposal.is_server_side()) {
         Stance::Declares
     } else if is_upkeep {
         Stance::Ignored

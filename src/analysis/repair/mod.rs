@@ -18,6 +18,7 @@ use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::schema::Type;
 use crate::model::selector::Selector;
+use crate::tools::deployer::Method;
 
 /// Which fields of which entries an action is about.
 pub struct Choice {
@@ -78,6 +79,11 @@ pub enum RepairRefusal {
     DamagedEntry,
     NoResourceVersion,
     NeverApplies(String),
+    /// The heir deploys this object by a method that prunes by its own record.
+    IgnoresOwnership {
+        manager: String,
+        method: Method,
+    },
     VersionNotRead(String),
     PathsNotInVersion {
         api_version: String,
@@ -97,6 +103,7 @@ pub struct Repair {
     /// What the new owner's next apply deletes, or resets to a default, unless its manifest has it.
     pub deleted_next: Vec<Path>,
     pub reset_next: Vec<Path>,
+    pub knows_manifest: bool,
     /// Fields that nobody will own.
     pub unowned: Vec<Path>,
     pub warnings: Vec<RepairWarning>,

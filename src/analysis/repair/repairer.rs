@@ -6,23 +6,29 @@ use serde_json::Value;
 
 use super::{Action, Choice, Move, Repair, RepairRefusal, RepairWarning, full_version};
 use crate::analysis::next_step::NextStep;
+use crate::analysis::outlook::Outlook;
 use crate::analysis::ownership::Ownership;
 use crate::analysis::selection;
 use crate::analysis::subject::Subject;
-use crate::apply::entries::{self, changed_paths};
-use crate::apply::stored::defaults;
+use crate::apply::entries;
+use crate::apply::server_side::{ApplyRequest, Force};
+use crate::apply::stored::{means_unset_at, string_data};
 use crate::apply::typed::{self, Level};
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
+use crate::tools::deployer::{Deployer, Method};
 use crate::tools::{Catalogued, never_applies};
 
 pub struct Repairer<'a> {
     /// With every version that the action names, as well as those of its entries.
     pub subject: &'a Subject,
     pub ty: Type<'a>,
+    /// What the new owner will apply, where the user gave it.
+    pub manifest: Option<&'a Value>,
+    pub deployer: Option<&'a dyn Deployer>,
 }
 
 /// The entries that are left, and what was taken from whom.
@@ -75,6 +81,12 @@ impl Repairer<'_> {
         let mut repair = self.move_fields(from, to)?;
         let Some(heir) = repair.moves.first().and_then(|moved| moved.to.clone()) else { return Ok(repair) };
 
+        // kubectl can be run either way under one name. A managing tool has one way.
+        let deployer = self.deployer.filter(|one| one.tool().has_units && one.wrote(&heir));
+        if let Some(deployer) = deployer.filter(|deployer| deployer.method() != Method::ServerSide) {
+            return Err(RepairRefusal::IgnoresOwnership { manager: to.into(), method: deployer.method() });
+        }
+
         let last_manifest = self.apply_entry(to).map(|entry| &entry.fields);
         self.foresee_next_apply(&mut repair, &heir, last_manifest.unwrap_or(FieldSet::EMPTY));
         if last_manifest.is_none() {
@@ -106,23 +118,31 @@ impl Repairer<'_> {
         Ok(repair)
     }
 
-    /// Takes the new owner's manifest to be what it applied last time.
-    fn foresee_next_apply(&self, repair: &mut Repair, heir: &Owner, manifest: &FieldSet) {
-        let body = self.body_in(&heir.api_version).map_or(&self.subject.object.body, |(body, _)| body);
-        let (own, others): (Vec<_>, Vec<_>) = repair.entries.iter().partition(|entry| entry.owner.is_same_entry(heir));
-        let pruned = typed::prune(body, &fields_of(own), &fields_of(others).union(manifest), self.ty);
-        let lost = changed_paths(&typed::compare(body, &pruned, self.ty));
+    /// With no file, the new owner's manifest is taken to be what it applied last time.
+    fn foresee_next_apply(&self, repair: &mut Repair, heir: &Owner, last_manifest: &FieldSet) {
+        let object = &self.subject.object;
+        let body = self.body_in(&heir.api_version).map_or(&object.body, |(body, _)| body);
+        let repaired = object.with_state(body.clone(), repair.entries.clone());
 
-        let mut defaulted = pruned;
-        defaults::drop_unset(&mut defaulted, self.ty);
-        defaults::fill(&mut defaulted, self.ty);
+        let outlook = Outlook::new(&repaired, self.ty);
+        let manifest = &match (self.manifest, self.deployer.filter(|deployer| deployer.wrote(heir))) {
+            (Some(manifest), Some(deployer)) => deployer.request(manifest.clone()),
+            (Some(manifest), None) => manifest.clone(),
+            (None, _) => outlook.manifest_with(last_manifest),
+        };
+        let request = ApplyRequest { manifest, manager: &heir.manager, force: Force::Always };
+        let Some(result) = outlook.play(|rehearsal| rehearsal.apply(request)).result else { return };
 
-        for delta in typed::compare(body, &defaulted, self.ty) {
-            if delta.level == Level::Leaf && delta.before.is_some() && lost.contains(&delta.path) {
+        let declared = string_data::folded(&object.id, manifest);
+        let lookup = Lookup::default();
+        for delta in typed::compare(body, &result.body, self.ty) {
+            let before = delta.before.filter(|before| !means_unset_at(self.ty, &delta.path, before));
+            if delta.level == Level::Leaf && before.is_some() && lookup.find(&declared, &delta.path).is_none() {
                 let fate = if delta.after.is_some() { &mut repair.reset_next } else { &mut repair.deleted_next };
                 fate.push(delta.path);
             }
         }
+        repair.knows_manifest = self.manifest.is_some();
     }
 
     fn release(&self, from: &Choice) -> Repair {

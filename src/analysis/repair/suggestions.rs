@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::analysis::autoscaler::REPLICAS;
+use crate::analysis::autoscaler::{Handover, REPLICAS};
 use crate::analysis::findings::{Finding, Inspection, Narrowing};
 use crate::analysis::next_step::NextStep;
+use crate::analysis::outlook::Outlook;
 use crate::model::entry::Owner;
 use crate::model::path::Path;
-use crate::tools::{Catalogued, applies_client_side};
+use crate::model::schema::Type;
+use crate::tools::Catalogued;
 
 pub struct Suggestion {
     pub motive: Motive,
@@ -17,7 +19,7 @@ pub struct Suggestion {
 pub enum Motive {
     Finding(Finding),
     FormerApplier { owner: Arc<Owner>, heir: String },
-    AutoscalerHandover { autoscaler: String, owner: Arc<Owner> },
+    AutoscalerHandover { autoscaler: String, manager: String },
 }
 
 /// The findings that `fix` can repair, and hand-overs that are no fault but are often wanted.
@@ -50,17 +52,16 @@ fn former_appliers(inspection: &Inspection) -> Vec<Suggestion> {
 }
 
 fn autoscaler_handover(inspection: &Inspection) -> Option<Suggestion> {
-    let path = Path::of(&REPLICAS);
-    let [owner] = &inspection.object.owners_of(&path)[..] else { return None };
+    let (live, path) = (inspection.object, Path::of(&REPLICAS));
+    path.find(&live.body)?;
+    let deployer = inspection.surroundings.deployer()?;
 
-    let step = if owner.deploys() && owner.applies() {
-        NextStep::Park { manager: owner.manager.clone(), path }
-    } else if applies_client_side(owner) {
-        // A client-side apply prunes by the annotation, so replicas must be taken out of that.
-        NextStep::EditLastApplied
-    } else {
-        return None;
+    let ty = Type::built_in(&live.id.api_version, &live.id.kind);
+    let step = match Handover::of(live, ty, &path, &Outlook::new(live, ty).last_request(deployer), deployer)? {
+        Handover::ParkFirst { step, .. } => step,
+        Handover::EditLastAppliedFirst => NextStep::EditLastApplied,
+        Handover::Safe | Handover::Resets => return None,
     };
     let autoscaler = inspection.surroundings.autoscaler()?;
-    Some(Suggestion { motive: Motive::AutoscalerHandover { autoscaler, owner: owner.clone() }, step })
+    Some(Suggestion { motive: Motive::AutoscalerHandover { autoscaler, manager: deployer.manager().into() }, step })
 }

@@ -10,7 +10,6 @@ mod structs;
 mod tables;
 
 pub use self::fault::{Fault, Rule};
-#[allow(unused_imports)]
 pub use self::immutable::is_immutable;
 pub use self::manifest::in_manifest;
 use crate::model::object::Object;

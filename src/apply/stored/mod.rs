@@ -11,7 +11,6 @@ mod table;
 
 use serde_json::Value;
 
-#[allow(unused_imports)]
 pub use self::service::is_allocated;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
@@ -32,11 +31,26 @@ pub fn settle(written: &mut Object, before: &Object, ty: Type) {
         kinds::settle(written, before);
     }
 
-    for name in SERVER_METADATA {
-        kinds::restore(&mut written.body["metadata"], &before.body["metadata"], name);
+    keep_servers_fields(&mut written.body, before, ty);
+}
+
+/// Puts back what a write to the main resource cannot change.
+pub fn keep_servers_fields(written: &mut Value, before: &Object, ty: Type) {
+    if let Some(metadata) = written.get_mut("metadata") {
+        SERVER_METADATA.iter().for_each(|name| kinds::restore(metadata, &before.body["metadata"], name));
     }
     if has_status_subresource(before, ty) {
-        kinds::restore(&mut written.body, &before.body, "status");
+        kinds::restore(written, &before.body, "status");
+    }
+}
+
+/// The other name of a field that the server stores twice, and copies from one to the other.
+pub fn alias_of(root: Type, path: &Path) -> Option<&'static str> {
+    let (field, parent) = path.split_last()?;
+    match (root.at(parent).name()?, field.name()?) {
+        ("PodSpec", "serviceAccountName") => Some("serviceAccount"),
+        ("PodSpec", "serviceAccount") => Some("serviceAccountName"),
+        _ => None,
     }
 }
 

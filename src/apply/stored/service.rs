@@ -32,7 +32,6 @@ const TYPE_BOUND: [TypeBound; 4] = [
 ];
 
 /// Whether the server picks this value anew at the real write, so that what a dry run shows is no fact.
-#[allow(dead_code)]
 pub fn is_allocated(id: &Identity, path: &Path) -> bool {
     if !id.is_core("Service") || path.name_at(0) != Some("spec") {
         return false;

@@ -18,6 +18,12 @@ pub enum PatchKind {
     Merge,
 }
 
+impl PatchKind {
+    pub fn taken_by(ty: Type) -> Self {
+        if ty.is_native() { Self::Strategic } else { Self::Merge }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClientPatch {
     pub kind: PatchKind,

@@ -15,7 +15,7 @@ use crate::model::value::same;
 pub enum Level {
     /// A scalar, an atomic value, or an empty map or list.
     Leaf,
-    /// A map, list or item that came or went. Its leaves follow it.
+    /// A map, list or item that came or went. Its leaves follow it. Its value is null, except for an outermost item.
     Container,
     /// A list's items changed places. The values are their names.
     Order,
@@ -38,6 +38,8 @@ pub fn compare(before: &Value, after: &Value, ty: Type) -> Vec<Delta> {
 struct DeltaWalk {
     path: Path,
     deltas: Vec<Delta>,
+    /// The latest outermost item that came or went.
+    last_item: Option<Path>,
 }
 
 impl DeltaWalk {
@@ -52,7 +54,10 @@ impl DeltaWalk {
             _ => return self.report(Level::Leaf, before.cloned(), after.cloned()),
         };
         if before.is_none() || after.is_none() {
-            self.report(Level::Container, before.cloned(), after.cloned());
+            self.report(Level::Container, self.kept_of(before), self.kept_of(after));
+            if self.path.last().is_some_and(Element::is_item) && !self.is_in_reported_item() {
+                self.last_item = Some(self.path.clone());
+            }
         }
         self.order(&old, &new);
 
@@ -61,6 +66,16 @@ impl DeltaWalk {
             self.groups(old.get(element), new.get(element), ty.child(element));
             self.path.pop();
         }
+    }
+
+    /// Only an outermost item keeps its value. A copy at every level would be quadratic in the depth.
+    fn kept_of(&self, container: Option<&Value>) -> Option<Value> {
+        let is_item = self.path.last().is_some_and(Element::is_item);
+        container.map(|value| if is_item && !self.is_in_reported_item() { value.clone() } else { Value::Null })
+    }
+
+    fn is_in_reported_item(&self) -> bool {
+        self.last_item.as_ref().is_some_and(|item| self.path.len() > item.len() && self.path.starts_with(item))
     }
 
     /// Items that share a key are compared as one leaf.

@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::analysis::findings::Inspection;
 use crate::analysis::repair::{self, Action, Repair, RepairRefusal, Repairer};
 use crate::analysis::subject::{Subject, Version};
+use crate::analysis::surroundings::Surroundings;
 use crate::apply::forecast::{DryRunReply, DryRunner, Unasked, Upset};
 use crate::apply::rejection::Objection;
 use crate::engine::case::Case;
 use crate::engine::judge::ServerJudge;
+use crate::engine::manifests::Manifests;
 use crate::engine::memo::lock;
 use crate::engine::{Run, Verdict};
 use crate::model::entry::{labels, owners_of};
@@ -32,14 +34,19 @@ pub fn run(run: &Run, action: &Action) -> Result<Verdict, Problem> {
     let has_repaired = AtomicBool::new(false);
     let managers_passed_over = Mutex::new(None);
 
-    run.each(&|case| {
+    let work = |case: &Case| {
         let report = prepare(case, action)?;
         match report {
             Some(_) => has_repaired.store(true, Ordering::Relaxed),
             None => *lock(&managers_passed_over) = Some(labels(&owners_of(&case.object.entries))),
         }
         Ok(report)
-    })?;
+    };
+    if run.selection.manifests.is_empty() {
+        run.each(&work)?;
+    } else {
+        Manifests::read(run)?.each_live(&|live, manifest| run.attend(live, Some(manifest), &work))?;
+    }
     run.audience.conclude(Summary::Repairs(run.aim.clone()));
 
     let has_said_nothing = !has_repaired.into_inner() && !run.audience.has_problems();
@@ -64,7 +71,9 @@ fn prepare(case: &Case, action: &Action) -> Result<Option<Report>, Upset> {
     let inferred = Inferred::from(&subject.object.entries);
     let ty = inferred.unless(subject.ty);
 
-    let repair = Repairer { subject: &subject, ty }.repair(action).map_err(|refusal| refused(case, refusal))?;
+    let repairer =
+        Repairer { subject: &subject, ty, manifest: case.file.map(|file| &file.body), deployer: case.deployer() };
+    let repair = repairer.repair(action).map_err(|refusal| refused(case, refusal))?;
     let Some(repair) = repair else { return Ok(None) };
     let unverified = verify(case, &repair, ty)?;
 
@@ -84,7 +93,7 @@ fn subject_for(case: &Case, action: &Action) -> Subject {
 fn verify(case: &Case, repair: &Repair, ty: Type) -> Result<Option<Unasked>, Upset> {
     let patch = Patch::Json { operations: &repair.patch(&case.object), manager: PATCHER };
 
-    let checked = match ServerJudge::new(case.run, &case.object.id).dry_run(&patch)? {
+    let checked = match ServerJudge::new(case, &case.object.id).dry_run(&patch)? {
         DryRunReply::Accepted(after) => repair.verify(&case.object, &after, ty),
         DryRunReply::Unasked(why) => return Ok(Some(why)),
         // The patch itself names the version that was read.

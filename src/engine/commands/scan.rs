@@ -32,6 +32,9 @@ pub fn run(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
     if run.selection.is_offline() && narrowing.wants(FindingCode::DeadApiVersion) {
         unseen.push(Unseen::ServedVersions);
     }
+    if let Some(stall) = run.stall() {
+        return Err(stall);
+    }
     unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.audience.summarised_problem(problem));
 
     let totals = lock(&scanner.totals);
@@ -59,7 +62,11 @@ impl<'r> Scanner<'r> {
             totals.census.count(&case.object, self.narrowing);
             totals.faults += findings.iter().filter(|finding| finding.flaw.code() != FindingCode::Holds).count();
         }
-        (!findings.is_empty()).then(|| case.wording().findings(&findings, &case.with_gaps(Vec::new())))
+        if findings.is_empty() {
+            return None;
+        }
+        case.first_look();
+        Some(case.wording().findings(&findings, &case.with_gaps(Vec::new())))
     }
 
     /// Returns what could not be seen.

@@ -1,7 +1,9 @@
 //! Objects in a cluster.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::batches::{BatchAnswer, Batches};
 use super::{NewKinds, Pending, Source};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{Cluster, DryRun, Failure, Query, Resource};
@@ -18,6 +20,9 @@ pub struct LiveSource {
     selection: Selection,
     /// What the selection asks of a list.
     pub query: Query,
+    batches: Batches,
+    /// How many manifests there are.
+    expected: AtomicUsize,
 }
 
 fn miss(failure: Failure) -> Miss {
@@ -42,7 +47,7 @@ impl LiveSource {
             fields: selection.fields.clone().unwrap_or_default(),
             ..Query::default()
         };
-        Self { cluster, selection, query }
+        Self { cluster, selection, query, batches: Batches::default(), expected: AtomicUsize::new(0) }
     }
 
     pub fn resource(&self, api_version: &str, kind: &str) -> Reading<Resource> {
@@ -135,9 +140,18 @@ impl Source for LiveSource {
     }
 
     fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
-        if !manifests.is_empty() {
-            self.cluster.catalog().map_err(|problem| vec![problem])?;
+        if manifests.is_empty() {
+            return Ok(Vec::new());
         }
+        let catalog = self.cluster.catalog().map_err(|problem| vec![problem])?;
+        self.expected.store(manifests.len(), Ordering::Relaxed);
+
+        let placed = manifests.iter().filter_map(|Object { id, .. }| {
+            let resource = catalog.by_kind(&id.api_version, &id.kind)?;
+            let namespace = self.namespace_of(id, resource.namespaced).ok()?;
+            Some((resource.clone(), Identity { namespace, ..id.clone() }))
+        });
+        self.batches.expect(&self.cluster, placed.collect()).map_err(|problem| vec![problem])?;
         Ok(Vec::new())
     }
 
@@ -151,6 +165,12 @@ impl Source for LiveSource {
         manifest.set_namespace(namespace.as_deref());
 
         let Some(resource) = resource else { return Ok(None) };
+        match self.batches.find_expected(&resource, &manifest.id) {
+            BatchAnswer::Found(live) => return live.map(Some),
+            BatchAnswer::Absent => return Ok(None),
+            BatchAnswer::Unknown => {}
+        }
+
         match self.cluster.get(&resource, namespace.as_deref(), &manifest.id.name) {
             Ok(live) => Ok(Some(live)),
             Err(failure) if failure.is_missing_object() => Ok(None),
@@ -169,6 +189,32 @@ impl Source for LiveSource {
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>> {
         let (objects, _) = self.cluster.list_all(&self.resource(api_version, kind)?, query).map_err(miss)?;
         Ok(objects)
+    }
+
+    fn look_up(&self, id: &Identity) -> Reading<Object> {
+        let resource = self.resource(&id.api_version, &id.kind)?;
+        let namespace = id.namespace.as_deref().filter(|_| !self.selection.all_namespaces);
+        let named = self.selection.targets.len() + self.expected.load(Ordering::Relaxed);
+        let job = (!self.selection.takes_whole_kinds()).then_some(named);
+
+        match self.batches.find(&self.cluster, &resource, id, namespace, job) {
+            BatchAnswer::Found(object) => object.map_err(Miss::Failed),
+            BatchAnswer::Absent => Err(Miss::Absent),
+            BatchAnswer::Unknown => self.get(id),
+        }
+    }
+
+    fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> Reading<()> {
+        let mut outcome = Ok(());
+        let listed = self.cluster.list(&self.resource(api_version, kind)?, query, &mut |item| {
+            outcome = item.parse().map(&mut *each).map_err(Miss::Failed);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        listed.map_err(miss).and(outcome)
+    }
+
+    fn version_of(&self, group: &str, kind: &str) -> Reading<String> {
+        self.cluster.version_of(group, kind).map_err(Miss::Failed)?.ok_or(Miss::OutOfReach)
     }
 
     fn schema(&self, api_version: &str, kind: &str) -> Reading<Type<'static>> {

@@ -1,13 +1,14 @@
 //! The questions that a cluster and a set of files both answer.
 
+mod batches;
 mod live;
 mod saved;
 mod shelves;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 
+pub use self::batches::MOST_SINGLES;
 pub use self::live::LiveSource;
 pub use self::saved::SavedSource;
 use super::pipeline::{Emit, Pace};
@@ -44,7 +45,20 @@ pub trait Source: Send + Sync {
     /// An object as it is now, in the API version that `id` names.
     fn get(&self, id: &Identity) -> Reading<Object>;
 
+    /// The same for what many objects may each ask for, which can be answered from one list of them all.
+    fn look_up(&self, id: &Identity) -> Reading<Object> {
+        self.get(id)
+    }
+
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>>;
+
+    /// The same for a list that is too large to hold.
+    fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> Reading<()> {
+        self.list(api_version, kind, query).map(|objects| objects.into_iter().for_each(each))
+    }
+
+    /// The API version in which to ask for a kind.
+    fn version_of(&self, group: &str, kind: &str) -> Reading<String>;
 
     fn schema(&self, api_version: &str, kind: &str) -> Reading<Type<'static>>;
 
@@ -59,11 +73,6 @@ pub trait Source: Send + Sync {
     fn live(&self) -> Option<&LiveSource> {
         None
     }
-}
-
-/// Every object in some files, and what could not be read.
-pub fn read_all(paths: &[PathBuf], recursive: bool) -> (Vec<Object>, Vec<Problem>) {
-    read_dump(&Dump::new(paths, recursive))
 }
 
 fn read_dump(dump: &Dump) -> (Vec<Object>, Vec<Problem>) {

@@ -13,18 +13,11 @@ use crate::engine::pipeline::{Emit, Pace};
 use crate::engine::selection::Selection;
 use crate::input::dump::Dump;
 use crate::model::labels::LabelSelector;
-use crate::model::object::{Identity, Object};
+use crate::model::object::{Identity, Namesakes, Object};
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};
 use crate::model::schema::Type;
-
-/// Group, kind and name.
-type Namesakes = (String, String, String);
-
-fn namesakes(id: &Identity) -> Namesakes {
-    (id.group().into(), id.kind.clone(), id.name.clone())
-}
 
 pub struct SavedSource {
     selection: Selection,
@@ -91,7 +84,7 @@ impl Source for SavedSource {
 
         let mut held = HashMap::<_, BTreeMap<_, _>>::new();
         for object in objects {
-            held.entry(namesakes(&object.id)).or_default().insert(object.id.namespace.clone(), object);
+            held.entry(object.id.namesakes()).or_default().insert(object.id.namespace.clone(), object);
         }
         self.held.get_or_init(|| held);
         Ok(problems)
@@ -100,7 +93,7 @@ impl Source for SavedSource {
     fn counterpart(&self, manifest: &mut Object, _: &NewKinds) -> Result<Option<Object>, Problem> {
         let namespace = self.selection.namespace_for(&manifest.id)?;
         manifest.set_namespace(namespace.as_deref());
-        let Some(by_namespace) = self.held.get().and_then(|held| held.get(&namesakes(&manifest.id))) else {
+        let Some(by_namespace) = self.held.get().and_then(|held| held.get(&manifest.id.namesakes())) else {
             return Ok(None);
         };
 
@@ -124,6 +117,12 @@ impl Source for SavedSource {
 
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>> {
         self.shelves.list(api_version, kind, query, &self.dump)
+    }
+
+    /// A list of saved objects goes by the group alone.
+    fn version_of(&self, group: &str, kind: &str) -> Reading<String> {
+        let saved = self.list(&format!("{group}/"), kind, &Query::default())?;
+        saved.into_iter().next().map(|object| object.id.api_version).ok_or(Miss::OutOfReach)
     }
 
     fn schema(&self, _: &str, _: &str) -> Reading<Type<'static>> {

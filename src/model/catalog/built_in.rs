@@ -31,13 +31,11 @@ fn words(cell: &str) -> Vec<String> {
 }
 
 /// Whether every cluster would know `term` as a type or a category.
-#[allow(dead_code)]
 pub fn is_built_in_term(term: &str) -> bool {
     !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionRule::Any).is_empty()
 }
 
 /// Whether `term` would mean this object's type on a cluster that served it, whichever version it was saved in.
-#[allow(dead_code)]
 pub fn term_means(term: &str, id: &Identity) -> bool {
     let term = TypeTerm::new(term);
 

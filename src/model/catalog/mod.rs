@@ -8,7 +8,6 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-#[allow(unused_imports)]
 pub use self::built_in::{is_built_in_term, term_means};
 pub use self::resource::Resource;
 use self::term::{TypeTerm, VersionRule};

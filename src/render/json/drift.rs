@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::parts::{OwnerJson, ValuesJson, both_values, is_false};
 use crate::model::named::Named;
-use crate::report::drift::{DriftReport, DriftRow};
+use crate::report::drift::{DriftReport, DriftRow, NextApply};
 
 #[derive(Serialize)]
 pub struct DriftKeys<'a> {
@@ -30,14 +30,16 @@ struct DeviationJson<'a> {
     next_apply: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
 }
 
 pub fn keys(drift: &DriftReport) -> DriftKeys<'_> {
-    let changes = drift.changes.iter().map(deviation).collect();
+    let changes = drift.changes.iter().map(|change| deviation(change, drift)).collect();
     DriftKeys { drift: DriftJson { baseline: drift.baseline.map(Named::name), partial: drift.partial, changes } }
 }
 
-fn deviation(change: &DriftRow) -> DeviationJson<'_> {
+fn deviation<'a>(change: &'a DriftRow, drift: &'a DriftReport) -> DeviationJson<'a> {
     DeviationJson {
         path: change.field.path.to_string(),
         change: change.verb.name(),
@@ -45,5 +47,6 @@ fn deviation(change: &DriftRow) -> DeviationJson<'_> {
         owners: OwnerJson::all(&change.owners),
         next_apply: change.next_apply.name(),
         cause: change.cause.map(Named::name),
+        reason: drift.refusal.as_deref().filter(|_| change.next_apply == NextApply::Fails),
     }
 }

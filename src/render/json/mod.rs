@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use self::parts::{IdentityJson, NoteJson};
+use self::parts::{DeployerJson, IdentityJson, NoteJson};
 use super::escape::escape;
 use super::printer::{Look, Page};
 use super::{Closing, Ending, Format, Piece, text};
@@ -83,6 +83,8 @@ struct ErrorJson<'a> {
 struct ObjectJson<'a, B> {
     #[serde(flatten)]
     id: IdentityJson<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deployer: Option<DeployerJson<'a>>,
     notes: Vec<NoteJson<'a>>,
     /// A command's own keys.
     #[serde(flatten)]
@@ -104,5 +106,6 @@ fn json(report: &Report) -> String {
 
 fn object(report: &Report, more_notes: &[WordedNote], body: impl Serialize) -> String {
     let notes = report.notes.iter().chain(more_notes).map(NoteJson::of).collect();
-    line(&ObjectJson { id: IdentityJson::of(&report.id), notes, body })
+    let deployer = report.deployer.as_ref().map(DeployerJson::of);
+    line(&ObjectJson { id: IdentityJson::of(&report.id), deployer, notes, body })
 }

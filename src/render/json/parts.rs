@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::named::Named;
 use crate::model::path::Path;
 use crate::report::note::WordedNote;
-use crate::report::{FieldChange, Identity, Manager, Shown};
+use crate::report::{DeployerReport, FieldChange, Identity, Manager, Shown};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +23,19 @@ pub struct IdentityJson<'a> {
 impl<'a> IdentityJson<'a> {
     pub fn of(id: &'a Identity) -> Self {
         Self { api_version: &id.api_version, kind: &id.kind, namespace: id.namespace.as_deref(), name: &id.name }
+    }
+}
+
+#[derive(Serialize)]
+pub struct DeployerJson<'a> {
+    tool: &'static str,
+    method: &'static str,
+    manager: &'a str,
+}
+
+impl<'a> DeployerJson<'a> {
+    pub fn of(deployer: &'a DeployerReport) -> Self {
+        Self { tool: deployer.tool, method: deployer.method, manager: &deployer.manager }
     }
 }
 

@@ -40,6 +40,8 @@ struct PlanRowJson<'a> {
     overwrite: bool,
     #[serde(skip_serializing_if = "is_false")]
     invalidates: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    allocated: bool,
 }
 
 pub fn keys(plan: &PlanReport) -> PlanKeys<'_> {
@@ -69,6 +71,7 @@ fn change(change: &ChangeRow) -> PlanRowJson<'_> {
     PlanRowJson {
         change: Some(change.verb.name()),
         reset: change.way == Way::Reset,
+        allocated: change.way == Way::Allocated,
         overwrite: change.way == Way::Overwrite,
         ..row(&change.field, &change.owners)
     }

@@ -8,8 +8,8 @@ use crate::report::drift::{DriftReport, DriftRow};
 
 pub fn write(page: &mut Page, report: &Report, drift: &DriftReport) {
     page.heading(&report.id);
+    super::introduce(page, report);
     section(page, drift);
-    page.notes(&report.notes);
 }
 
 pub fn section(page: &mut Page, drift: &DriftReport) {
@@ -21,6 +21,9 @@ pub fn section(page: &mut Page, drift: &DriftReport) {
     page.paragraph(0, "", label, &drift.headline);
 
     changes::write(page, &drift.changes.iter().map(row).collect::<Vec<_>>());
+    if let Some(refusal) = &drift.refusal {
+        page.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {refusal}."));
+    }
     page.notes(&drift.notes);
 }
 

@@ -12,7 +12,7 @@ pub(super) mod watch;
 mod why;
 pub(super) mod words;
 
-use super::printer::{Look, Page};
+use super::printer::{Label, Look, Page};
 use super::{Closing, Ending, Format, Piece};
 use crate::report::{Report, ReportBody, Summary};
 
@@ -37,7 +37,10 @@ impl Format for Text {
 
     fn close(&self, ending: &Ending) -> Closing {
         let text = Page::of(self.0, |page| match ending.summary {
-            Some(Summary::Totals(line)) => page.heading(line),
+            Some(Summary::Totals { line, notes }) => {
+                page.notes(notes);
+                page.heading(line);
+            }
             Some(Summary::Scan(summary)) => scan::summary(page, summary),
             Some(Summary::Watch(summary)) => watch::summary(page, summary),
             Some(Summary::Repairs(_)) | None => {}
@@ -51,4 +54,10 @@ impl Format for Text {
     fn is_data(&self) -> bool {
         false
     }
+}
+
+/// What stands under an object's name.
+fn introduce(page: &mut Page, report: &Report) {
+    report.deployer.iter().for_each(|deployer| page.paragraph(0, "", Label::Detail, &deployer.line));
+    page.notes(&report.notes);
 }

@@ -8,7 +8,7 @@ use crate::report::plan::{ChangeRow, ConflictRow, Outcome, PlanReport, StayRow, 
 
 pub fn write(page: &mut Page, report: &Report, plan: &PlanReport) {
     headline(page, report, plan);
-    page.notes(&report.notes);
+    super::introduce(page, report);
     if let Some(reason) = &plan.reason {
         page.paragraph(2, "", Label::Plain, reason);
     }
@@ -30,7 +30,8 @@ fn headline(page: &mut Page, report: &Report, plan: &PlanReport) {
     let label = match plan.outcome {
         Outcome::Applies if plan.has_losses => Label::Warning,
         Outcome::Applies | Outcome::Creates => Label::Success,
-        Outcome::Conflicts | Outcome::Invalid => Label::Failure,
+        Outcome::Skips => Label::Detail,
+        Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Label::Failure,
     };
     let name = Cell::new(Label::Heading, format!("{}: ", report.id));
     let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
@@ -75,6 +76,10 @@ fn change_row(change: &ChangeRow) -> Row<'_> {
         verb: if change.way == Way::Reset { Cell::new(Label::Removed, "reset") } else { words::verb(change.verb) },
         field: &change.field,
         who: if change.field.before.is_some() { words::owners(&change.owners) } else { Cell::default() },
-        remark: if change.way == Way::Overwrite { "overwritten with no conflict" } else { "" },
+        remark: match change.way {
+            Way::Overwrite => "overwritten with no conflict",
+            Way::Allocated => "allocated when it is applied",
+            Way::Ordinary | Way::Forced | Way::Reset => "",
+        },
     }
 }

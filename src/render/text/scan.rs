@@ -12,7 +12,7 @@ const MOST_PATHS: usize = 5;
 
 pub fn findings(page: &mut Page, report: &Report, findings: &[FindingReport]) {
     page.heading(&report.id);
-    page.notes(&report.notes);
+    super::introduce(page, report);
 
     for finding in findings {
         let label = if finding.code == FindingCode::Holds { Label::Plain } else { Label::Warning };

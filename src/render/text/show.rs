@@ -10,7 +10,7 @@ const FIELDS_COLUMN: usize = 2;
 
 pub fn write(page: &mut Page, report: &Report, show: &ShowReport) {
     page.heading(&report.id);
-    page.notes(&report.notes);
+    super::introduce(page, report);
     page.blank();
 
     managers(page, show);

@@ -9,7 +9,7 @@ const TITLE_WIDTH: usize = 8;
 
 pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
     page.heading(&report.id);
-    page.notes(&report.notes);
+    super::introduce(page, report);
 
     for answer in answers {
         page.blank();

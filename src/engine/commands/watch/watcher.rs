@@ -9,11 +9,12 @@ use crate::analysis::change::{self, Change};
 use crate::analysis::fights::Fights;
 use crate::cluster::WatchEvent;
 use crate::engine::Run;
+use crate::engine::case::Case;
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::reading::Miss;
 use crate::model::schema::{Inferred, Type};
 use crate::report::watch::WatchTotals;
-use crate::report::{Notice, Summary, Wording};
+use crate::report::{DeployerReport, Notice, Summary, Wording};
 
 /// One stream's objects, as last seen.
 type LastSeen = BTreeMap<Identity, Object>;
@@ -44,6 +45,7 @@ impl<'r> Watcher<'r> {
         match event {
             WatchEvent::Listed(objects) if !self.seen.contains_key(&stream) => {
                 self.run.audience.notice(Notice::Watching { resource, objects: objects.len() });
+                self.introduce(&objects);
                 let objects = objects.into_iter().map(|object| (object.id.clone(), self.run.classified(object)));
                 self.seen.insert(stream, objects.collect());
             }
@@ -63,6 +65,15 @@ impl<'r> Watcher<'r> {
             WatchEvent::Resumed => self.run.audience.notice(Notice::WatchResumed { resource }),
         }
         ControlFlow::Continue(())
+    }
+
+    /// A watch of one object says who deploys it.
+    fn introduce(&self, objects: &[Object]) {
+        let ([object], true) = (objects, self.run.selection.names_objects()) else { return };
+        let case = Case::new(self.run, object.clone(), None);
+        if let Some(deployer) = case.first_look().deployer.as_deref() {
+            self.run.audience.notice(Notice::Deployed(DeployerReport::of(deployer).line));
+        }
     }
 
     fn note_gap(&mut self, notice: Notice) {

@@ -1,0 +1,84 @@
+//! Tries deploys on a copy of an object, with no server. Every prediction outside `plan` is made here.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::apply::forecast::{Forecast, Unasked};
+use crate::apply::rehearsal::{Halt, Rehearsal};
+use crate::apply::stored::string_data;
+use crate::apply::{server_side, typed};
+use crate::model::edit;
+use crate::model::entry::fields_of;
+use crate::model::field_set::FieldSet;
+use crate::model::object::Object;
+use crate::model::path::Path;
+use crate::model::schema::{Inferred, Type};
+use crate::model::value::same;
+use crate::tools::deployer::Deployer;
+
+pub struct Outlook<'a> {
+    object: Cow<'a, Object>,
+    known_type: Type<'a>,
+    inferred: Inferred,
+}
+
+/// What becomes of a field that its deployer's manifest no longer has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dropped {
+    Removed,
+    Reset,
+    Stays,
+    Refused,
+}
+
+impl<'a> Outlook<'a> {
+    pub fn new(object: &'a Object, known_type: Type<'a>) -> Self {
+        let mut object = Cow::Borrowed(object);
+        if object.entries.is_empty() {
+            server_side::start_tracking(object.to_mut(), known_type);
+        }
+        Self { inferred: Inferred::from(&object.entries), object, known_type }
+    }
+
+    pub fn ty(&self) -> Type<'_> {
+        self.inferred.unless(self.known_type)
+    }
+
+    pub fn play(&self, writes: impl FnOnce(&mut Rehearsal) -> Result<(), Halt>) -> Forecast {
+        // Only a server can upset a rehearsal.
+        Rehearsal::play(&self.object, self.ty(), Err(Unasked::Offline), writes).unwrap_or_default()
+    }
+
+    /// What the deployer last sent: its record, or else the fields that it still owns.
+    pub fn last_request(&self, deployer: &dyn Deployer) -> Value {
+        match deployer.record() {
+            Some(Ok(record)) => deployer.request(Value::clone(&record.manifest)),
+            _ => self.manifest_with(&fields_of(self.object.entries_where(|owner| deployer.wrote(owner)))),
+        }
+    }
+
+    /// A manifest that has just these fields, with their live values.
+    pub fn manifest_with(&self, fields: &FieldSet) -> Value {
+        let names = [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]].map(Path::of);
+        typed::extract(&self.object.body, &fields.union(&FieldSet::from_paths(&names)), self.ty())
+    }
+
+    /// `None` where the deploy has no result to look at.
+    pub fn dropping(&self, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Dropped> {
+        let mut request = request.clone();
+        for path in [path.clone()].into_iter().chain(string_data::written_as(&self.object.id, path)) {
+            edit::put(&mut request, &path, None);
+        }
+
+        let forecast = self.play(|rehearsal| deployer.deploy(&request, rehearsal));
+        if forecast.rejection.is_some() {
+            return Some(Dropped::Refused);
+        }
+        Some(match (path.find(&self.object.body), path.find(&forecast.result?.body)) {
+            (_, None) => Dropped::Removed,
+            (Some(before), Some(after)) if same(before, after) => Dropped::Stays,
+            _ => Dropped::Reset,
+        })
+    }
+}

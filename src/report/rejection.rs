@@ -1,0 +1,45 @@
+//! Why a write is refused, in words.
+
+use super::Wording;
+use crate::apply::foresee::{Fault, Rule};
+use crate::apply::rejection::Rejection;
+use crate::model::problem::abridged;
+
+impl Wording<'_> {
+    pub(super) fn rejection(&self, rejection: &Rejection) -> String {
+        match rejection {
+            Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
+            Rejection::Foreseen(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
+            Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
+            Rejection::LeftNull(path) => format!(
+                "{} loses all its contents and is left null, which its schema does not allow",
+                self.path_text(path)
+            ),
+        }
+    }
+
+    fn fault(&self, Fault { path, rule }: &Fault) -> String {
+        let place = self.path_text(path);
+        match rule {
+            Rule::NotAField => format!("{place} is not a field of this kind"),
+            Rule::DuplicateKey => format!("{place} is in its list twice"),
+            Rule::MissingMergeKey { key } => format!("an item of {place} lacks {key}, by which a patch merges it"),
+            Rule::AmbiguousOrder => format!("{place} has items with one merge key that stand apart"),
+            Rule::StrayDirective => format!("the patch removes something from {place}, which is no longer there"),
+            Rule::OneOf { fields } => format!("{place} may have only one of {}", fields.join(" and ")),
+            Rule::Required { fields } => format!("{place} needs {}", fields.join(" or ")),
+            Rule::RuledOut { field, by } => {
+                format!("{} is not allowed with the value of {}", self.path_text(field), self.path_text(by))
+            }
+            Rule::DuplicateName { name, .. } => format!("{place} has two items named {}", self.redactor.scrub(name)),
+            Rule::DuplicateValue { fields } => format!("{} have the same value", self.some_paths(fields, 2)),
+            Rule::UnnamedPorts { ports } => format!("{} needs a name beside other ports", self.some_paths(ports, 2)),
+            Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),
+            Rule::SelectorMismatch { labels } => format!("the selector does not match {}", self.some_paths(labels, 2)),
+            Rule::AboveLimit { field, limit } => {
+                format!("{} is above {}", self.path_text(field), self.path_text(limit))
+            }
+            Rule::Immutable => format!("{place} is immutable"),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The closing line of `drift` and of `plan`.
+
+use std::collections::BTreeMap;
+
+use super::drift::BaselineKind;
+use super::note::{NoteCode, WordedNote};
+use super::plan::Outcome;
+use super::{Identity, Report, ReportBody, Summary};
+use crate::model::problem::counted;
+
+#[derive(Default)]
+pub struct DriftTotals {
+    clean: usize,
+    pub drifted: usize,
+    not_compared: usize,
+    /// Of the clean ones, those compared only in part or only for edits.
+    partly_compared: usize,
+    /// No drift was found, but a read that could have shown some was forbidden or failed.
+    unverified: usize,
+    quiet_notes: BTreeMap<NoteCode, QuietNote>,
+}
+
+/// The notes of one code on objects that are only counted.
+struct QuietNote {
+    first: (Identity, String),
+    objects: usize,
+}
+
+impl DriftTotals {
+    pub fn count(&mut self, report: &Report, lacks_a_read: bool) {
+        let ReportBody::Drift(drift) = &report.body else { return };
+        if !drift.changes.is_empty() {
+            self.drifted += 1;
+            return;
+        }
+
+        if lacks_a_read {
+            self.unverified += 1;
+        } else if drift.baseline.is_none() {
+            self.not_compared += 1;
+        } else {
+            self.clean += 1;
+            self.partly_compared += usize::from(drift.partial || drift.baseline == Some(BaselineKind::Applier));
+        }
+
+        let by_code: BTreeMap<_, _> = report.notes.iter().chain(&drift.notes).map(|note| (note.code, note)).collect();
+        by_code.into_values().for_each(|note| self.keep(&report.id, note));
+    }
+
+    /// Objects are counted in no fixed order, so the least stands for the rest.
+    fn keep(&mut self, id: &Identity, note: &WordedNote) {
+        let this = || (id.clone(), note.message.clone());
+        let kept = self.quiet_notes.entry(note.code).or_insert_with(|| QuietNote { first: this(), objects: 0 });
+        kept.objects += 1;
+        if *id < kept.first.0 {
+            kept.first = this();
+        }
+    }
+
+    pub fn has_compared_any(&self) -> bool {
+        self.clean + self.drifted + self.unverified > 0
+    }
+
+    /// A lone object's own report says it all.
+    pub fn summary(&self) -> Option<Summary> {
+        let Self { clean, drifted, not_compared, partly_compared, unverified, .. } = *self;
+        let partly =
+            if partly_compared > 0 { format!(" ({partly_compared} compared only in part)") } else { String::new() };
+        let why = if not_compared > 0 { " (no baseline)" } else { "" };
+
+        let mut line = format!("{clean} clean{partly}, {drifted} drifted, {not_compared} not compared{why}");
+        line.extend((unverified > 0).then(|| format!(", {unverified} unverified (something was not read)")));
+
+        let notes = self.quiet_notes.iter().map(|(code, note)| WordedNote { code: *code, message: note.words() });
+        (clean + drifted + not_compared + unverified > 1).then(|| Summary::Totals { line, notes: notes.collect() })
+    }
+}
+
+impl QuietNote {
+    fn words(&self) -> String {
+        let (id, message) = &self.first;
+        match self.objects - 1 {
+            0 => format!("{id}: {message}"),
+            more => format!("{id}, and {more} more like it: {message}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct PlanTotals {
+    applies: usize,
+    creates: usize,
+    conflicts: usize,
+    invalid: usize,
+    deletes: usize,
+    skips: usize,
+    /// Objects that lose a field which another manager wrote.
+    destructive: usize,
+    estimates: usize,
+}
+
+impl PlanTotals {
+    pub fn count(&mut self, report: &Report) {
+        let ReportBody::Plan(plan) = &report.body else { return };
+        match plan.outcome {
+            Outcome::Applies => self.applies += 1,
+            Outcome::Creates => self.creates += 1,
+            Outcome::Conflicts => self.conflicts += 1,
+            Outcome::Invalid => self.invalid += 1,
+            Outcome::Deletes => self.deletes += 1,
+            Outcome::Skips => self.skips += 1,
+        }
+        self.destructive += usize::from(plan.is_destructive);
+        self.estimates += usize::from(plan.is_estimate);
+    }
+
+    pub fn has_trouble(&self) -> bool {
+        self.conflicts + self.invalid + self.deletes + self.destructive > 0
+    }
+
+    /// `client` is the manager and the tool that were planned for, unless each object had its own.
+    /// `unplanned` is how many objects the units have beside those of the input.
+    pub fn summary(&self, client: Option<(&str, &str)>, unplanned: usize) -> Summary {
+        let Self { applies, creates, conflicts, invalid, deletes, skips, destructive, estimates } = *self;
+        let objects = counted(applies + creates + conflicts + invalid + deletes + skips, "object");
+        let client =
+            client.map_or(", each as it is deployed".into(), |(name, tool)| format!(" as {name} (client: {tool})"));
+
+        let mut line = format!(
+            "{objects}{client}: {applies} to apply, {creates} to create, {conflicts} with conflicts, {invalid} invalid"
+        );
+        let rarer = [
+            (deletes, "to DELETE"),
+            (skips, "skipped"),
+            (destructive, "losing other managers' fields"),
+            (estimates, "estimated"),
+            (unplanned, "deployed but not in the input (see --prune)"),
+        ];
+        for (count, what) in rarer {
+            line.extend((count > 0).then(|| format!("; {count} {what}")));
+        }
+        Summary::Totals { line, notes: Vec::new() }
+    }
+}

@@ -1,0 +1,83 @@
+//! Flux's helm-controller: Helm that always forces, and may correct drift between upgrades.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Helm, latest_writer, release_of};
+use crate::apply::rehearsal::{Halt, Rehearsal};
+use crate::apply::server_side::{ApplyRequest, Force};
+use crate::model::object::Object;
+use crate::model::reading::{Miss, Reading};
+use crate::tools::deployer::{AnyDeployer, Wish};
+use crate::tools::evidence::Evidence;
+use crate::tools::remarks::Idleness;
+use crate::tools::selectors::{is_ignored_whole, sparing_ignored};
+use crate::tools::unit::Unit;
+
+pub const MANAGER: &str = "helm-controller";
+const GROUP: &str = "helm.toolkit.fluxcd.io";
+
+pub struct HelmController {
+    pub helm_release: Reading<Arc<Object>>,
+}
+
+/// The HelmRelease is read even for a baseline, since only it knows where the release is stored.
+pub fn recognise(evidence: &Evidence) -> Option<AnyDeployer> {
+    let object = evidence.object;
+    latest_writer(object).filter(|owner| owner.manager == MANAGER)?;
+
+    let unit = Unit::labelled("HelmRelease", GROUP, object);
+    let helm_release = unit.as_ref().map_or(Err(Miss::OutOfReach), |unit| evidence.records.resource(GROUP, unit));
+    let controller = HelmController { helm_release };
+
+    let mut stored = release_of(object);
+    if let Some((stored, unit)) = stored.as_mut().zip(unit.as_ref()) {
+        stored.namespace = controller.storage_namespace().or(unit.namespace.as_deref()).unwrap_or_default().into();
+    }
+
+    let mut helm = Helm::new(&Wish::default(), stored, evidence);
+    helm.stamps.add_common(controller.spec());
+    helm.stamps.copy_unit_labels(GROUP, object);
+    Some(Rc::new(Helm { unit: unit.or(helm.unit), controller: Some(controller), ..helm }))
+}
+
+impl HelmController {
+    fn body(&self) -> &Value {
+        self.helm_release.as_ref().map_or(&Value::Null, |helm_release| &helm_release.body)
+    }
+
+    fn spec(&self) -> &Value {
+        &self.body()["spec"]
+    }
+
+    fn storage_namespace(&self) -> Option<&str> {
+        self.body()["status"]["storageNamespace"].as_str().or(self.spec()["storageNamespace"].as_str())
+    }
+
+    pub fn corrects_drift(&self, live: &Object) -> bool {
+        let (detection, key) = (&self.spec()["driftDetection"], format!("{GROUP}/driftDetection"));
+        let opts_out = [live.label(&key), live.annotation(&key)].contains(&Some("disabled"));
+        detection["mode"] == "enabled" && !opts_out && !is_ignored_whole(live, &detection["ignore"])
+    }
+
+    /// A correction is a patch to what a forced server-side apply would give, whatever the release's method.
+    pub fn correct(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
+        let manifest = &sparing_ignored(manifest, rehearsal.state(), &self.spec()["driftDetection"]["ignore"]);
+        rehearsal.apply(ApplyRequest { manifest, manager: MANAGER, force: Force::Always })
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.spec()["suspend"] == true
+    }
+
+    pub fn idleness(&self, live: Option<&Object>) -> Option<Idleness> {
+        match self.helm_release {
+            Ok(_) if self.is_suspended() => Some(Idleness::Suspended),
+            Ok(_) if !self.corrects_drift(live?) => Some(Idleness::NoDriftCorrection),
+            Err(Miss::Absent) => Some(Idleness::UnitAbsent),
+            _ => None,
+        }
+    }
+}
