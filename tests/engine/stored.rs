@@ -84,7 +84,7 @@ fn all_that_a_bare_namespace_gains_is_a_default() {
 
     for delta in fields {
         let (name, parent) = delta.path.split_last().unwrap();
-        let (ty, value) = (type_of(&namespace).at(parent), delta.after.as_ref().unwrap());
+        let (ty, value) = (type_of(&namespace).at(parent), delta.path.find(&namespace).unwrap());
         assert!(is_default(ty, &Value::Null, name.name().unwrap(), value), "{}", delta.path);
     }
 
