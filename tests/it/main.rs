@@ -1,13 +1,16 @@
 //! Every integration test, in one binary. Those under `live` need the control plane that `scripts/test` starts.
 
+mod agreement;
+mod aim;
 mod compatibility;
+mod docs;
 mod faults;
 mod files;
 mod kuberc;
 mod live;
 mod offline;
-mod project;
 mod safety;
 mod snapshots;
+mod structure;
 mod support;
 mod transport;

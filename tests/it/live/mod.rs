@@ -1,5 +1,7 @@
 //! Tests against a real control plane and real kubectl. Those named `any_version` also run on the oldest server.
 
+mod agreement;
+mod aim;
 mod connect;
 mod deployers;
 mod drift;

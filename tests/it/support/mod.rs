@@ -8,6 +8,7 @@ pub mod leaves;
 pub mod mock;
 pub mod proxy;
 pub mod relay;
+pub mod saved;
 pub mod scenes;
 pub mod tools;
 pub mod workers;
@@ -23,6 +24,13 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_kubectl-owners");
 
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Those in subfolders too.
+pub fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let found = paths.flat_map(|path| if path.is_dir() { files_in(&path, ending) } else { vec![path] });
+    found.filter(|path| path.to_string_lossy().ends_with(ending)).collect()
 }
 
 /// An object captured from a real server.

@@ -1,14 +1,8 @@
-//! The docs are true, and the code keeps to its layers.
+//! The docs are true.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::support::*;
-
-fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let found = paths.flat_map(|path| if path.is_dir() { files_in(&path, ending) } else { vec![path] });
-    found.filter(|path| path.to_string_lossy().ends_with(ending)).collect()
-}
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(path).unwrap()
@@ -84,35 +78,4 @@ fn every_example_is_accepted_and_every_flag_is_documented() {
     for flag in flags.filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--"))) {
         assert!(manual.contains(flag), "docs/commands.md lacks {flag}");
     }
-}
-
-#[test]
-fn imports_point_one_way_and_the_core_does_no_io() {
-    let pure = ["std::fs", "std::env", "std::io", "std::net", "::now()"];
-    let layers: [(&str, &[&str], &[&str]); 10] = [
-        ("model", &[], &pure),
-        ("apply", &["model"], &pure),
-        ("tools", &["model", "apply"], &pure),
-        ("analysis", &["model", "apply", "tools"], &pure),
-        ("report", &["model", "apply", "tools", "analysis"], &pure),
-        ("render", &["model", "report"], &pure),
-        ("input", &["model"], &[]),
-        ("cluster", &["model"], &[]),
-        ("engine", &["model", "apply", "tools", "analysis", "report", "input", "cluster"], &[]),
-        ("cli", &["model", "tools", "analysis", "report", "render", "engine"], &[]),
-    ];
-    for (layer, allowed, banned) in layers {
-        for file in files_in(&project("src").join(layer), ".rs") {
-            let source = read(&file);
-            for used in
-                source.split("crate::").skip(1).filter_map(|path| path.split(|c: char| !c.is_alphabetic()).next())
-            {
-                assert!(used == layer || allowed.contains(&used), "{} uses {used}", file.display());
-            }
-            assert!(banned.iter().all(|name| !source.contains(name)), "{} does I/O", file.display());
-            assert!(layer == "cluster" || !source.contains("kube::"), "{} uses kube", file.display());
-        }
-    }
-    let cluster: String = files_in(&project("src/cluster"), ".rs").into_iter().map(read).collect();
-    assert_eq!(cluster.matches("client.send(").count(), 1, "one function sends every request");
 }
