@@ -15,6 +15,7 @@ mod round_trips;
 mod safety;
 mod scan;
 mod show;
+mod stories;
 mod trial;
 mod watch;
 mod why;
