@@ -50,15 +50,22 @@
 - story: scaling is reverted
   tools: [kubectl-client, helm3, flux]
   in: spec
-  writes: [deploy: {replicas: 2}, scale kubectl: {replicas: 0}]
+  writes: [deploy: {replicas: 2}, scale kubectl: {replicas: 3}]
   drift: {.replicas: changed reverts}
   findings: [hand-edit]
 - story: scaling conflicts, even with the same name
   tools: [kubectl-server]
   in: spec
-  writes: [deploy: {replicas: 2}, scale kubectl: {replicas: 0}]
+  writes: [deploy: {replicas: 2}, scale kubectl: {replicas: 3}]
   drift: {.replicas: changed conflicts}
   plan: conflicts
+- story: scaling to zero leaves no owner to conflict with
+  tools: [kubectl-server, helm4]
+  in: spec
+  writes: [deploy: {replicas: 2}, scale kubectl: {replicas: 0}]
+  then: {.replicas: 0 by nobody}
+  drift: {.replicas: changed reverts}
+  plan: applies
 - story: an atomic list drifts as one field
   tools: [kubectl-client, flux]
   in: container

@@ -27,7 +27,7 @@
   then: {.j: absent, .i: absent, .h: one by flux-client-side-apply}
 - story: Flux leaves what kubectl scaled
   in: spec
-  writes: [flux: {}, scale kubectl: {replicas: 2}, flux: {}]
+  writes: [flux: {replicas: 0}, scale kubectl: {replicas: 2}, flux: {}]
   then: {.replicas: 2 by kubectl}
 - story: Flux adopts a client-side applied object whole
   writes: [kubectl-client: {k: one, j: one}, flux: {k: one}]

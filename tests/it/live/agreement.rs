@@ -61,26 +61,28 @@ fn a_refused_second_apply_shows_in_the_outcome_the_totals_and_the_exit_code() {
     let lab = Lab::new("second-apply");
     let group = lab.define_widgets(&["v1"]);
     let widget = |name: &str, spec: &Value| json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": name}, "spec": spec});
+    // A plan that deletes what was client-side applied also exits 1.
     let table = [
-        ("emptied", json!({"granularMap": {"a": "1"}}), json!({"granularMap": {}}), "invalid"),
-        ("dropped", json!({"size": 1, "granularMap": {"a": "1"}}), json!({"size": 1}), "applies"),
-        ("thinned", json!({"granularMap": {"a": "1", "b": "2"}}), json!({"granularMap": {"a": "1"}}), "applies"),
+        ("emptied", json!({"granularMap": {"a": "1"}}), json!({"granularMap": {}}), "invalid", 1),
+        ("dropped", json!({"size": 1, "granularMap": {"a": "1"}}), json!({"size": 1}), "applies", 1),
+        ("thinned", json!({"granularMap": {"a": "1", "b": "2"}}), json!({"granularMap": {"a": "1"}}), "applies", 1),
+        ("grown", json!({"granularMap": {"a": "1"}}), json!({"granularMap": {"a": "1", "b": "2"}}), "applies", 0),
     ];
 
     lab.write("new.json", config_map("new", json!({})).to_string());
 
-    for (name, applied, wanted, outcome) in table {
+    for (name, applied, wanted, outcome, code) in table {
         lab.csa(&widget(name, &applied));
         lab.write("saved.json", lab.get(&format!("widgets.{group}/{name}")).to_string());
         lab.write("manifest.json", widget(name, &wanted).to_string());
         let is_refused = outcome == "invalid";
 
         for plan in ["plan -f manifest.json", "plan -f manifest.json -i saved.json"] {
-            let report = lab.owners(&format!("{plan} -o json")).exits(is_refused.into());
+            let report = lab.owners(&format!("{plan} -o json")).exits(code);
             assert_eq!(report.object()["plan"]["outcome"], outcome, "{name}: {plan}");
 
             // Only several objects get totals.
-            let totals = lab.owners(&format!("{plan} -f new.json")).exits(is_refused.into());
+            let totals = lab.owners(&format!("{plan} -f new.json")).exits(code);
             totals.says(&format!("{} invalid", u8::from(is_refused)));
         }
 

@@ -21,7 +21,11 @@ const TERMINAL: &[&str] =
 const IO: &[&str] = &[
     "std::fs",
     "std::env",
-    "std::io",
+    "io::stdin",
+    "io::Read",
+    "io::BufRead",
+    "io::Write",
+    "io::prelude",
     "std::net",
     "std::process",
     "std::thread",

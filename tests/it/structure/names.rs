@@ -34,8 +34,8 @@ fn namesakes_of_every_sort_are_caught() {
 const TOOL_NAMES: [&str; 7] = ["helm", "flux", "argo", "argocd", "argo cd", "kustomize", "kubectl"];
 /// Parts of the labels, annotations and API groups that tools put on objects.
 const TOOL_MARKS: [&str; 5] = ["helm.sh", "sh.helm.", "fluxcd.io", "argoproj.io", "app.kubernetes.io/managed-by"];
-/// Finding and decoding Helm's release record is plumbing.
-const RECORD_READERS: [&str; 2] = ["input/helm.rs", "engine/releases.rs"];
+/// They read the record of a Helm release, and skip a command that was pasted with its output.
+const PLUMBING: [&str; 3] = ["input/helm.rs", "engine/releases.rs", "input/noise.rs"];
 
 /// The catalogue's names for people's and deployers' programs. The rest are the cluster's own, or common words.
 fn manager_names() -> Vec<&'static str> {
@@ -52,7 +52,7 @@ fn stray_tool_names(files: &[SourceFile]) -> Vec<String> {
 
     let mut found = Vec::new();
     for file in files {
-        if file.layer() != Some("tools") && !RECORD_READERS.contains(&file.path.as_str()) {
+        if file.layer() != Some("tools") && !PLUMBING.contains(&file.path.as_str()) {
             found.extend(file.strings().into_iter().filter(names_a_tool).map(|text| format!("{}: {text}", file.path)));
         }
     }
