@@ -100,7 +100,7 @@
   tools: [kubectl-client, flux]
   in: service
   writes:
-  - deploy: {ports: [{name: http, port: 80}]}
+  - deploy: {selector: {app: web}, ports: [{name: http, port: 80}]}
   - patch k9s: {ports: [{port: 80, $patch: delete}, {name: http, port: 81}]}
   drift: {'.ports[port=80,protocol="TCP"]': removed fails, '.ports[port=81,protocol="TCP"]': added fails}
   plan: invalid
