@@ -66,7 +66,7 @@ fn a_refused_second_apply_shows_in_the_outcome_the_totals_and_the_exit_code() {
         ("emptied", json!({"granularMap": {"a": "1"}}), json!({"granularMap": {}}), "invalid", 1),
         ("dropped", json!({"size": 1, "granularMap": {"a": "1"}}), json!({"size": 1}), "applies", 1),
         ("thinned", json!({"granularMap": {"a": "1", "b": "2"}}), json!({"granularMap": {"a": "1"}}), "applies", 1),
-        ("grown", json!({"granularMap": {"a": "1"}}), json!({"granularMap": {"a": "1", "b": "2"}}), "applies", 0),
+        ("grown", json!({"mode": "auto"}), json!({"mode": "auto", "granularMap": {"a": "1"}}), "applies", 0),
     ];
 
     lab.write("new.json", config_map("new", json!({})).to_string());
