@@ -24,3 +24,6 @@ pub mod selection;
 pub mod subject;
 pub mod surroundings;
 pub mod why;
+
+#[cfg(test)]
+mod tests;

@@ -20,3 +20,6 @@ pub use self::evidence::{Depth, Records};
 pub use self::helm::stores_release;
 pub use self::kubectl::{PATCHER, SERVER_SIDE, applies_client_side, never_applies};
 pub use self::registry::{CLIENTS, DEFAULT_CLIENT, Resolution, behind, possibilities};
+
+#[cfg(test)]
+pub mod tests;

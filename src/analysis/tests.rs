@@ -1,0 +1,98 @@
+//! What the analyses say of the objects that the stories of `tests/stories` leave behind.
+
+use super::alone::Alone;
+use super::drift::{Baseline, Drift, DriftOptions};
+use super::findings::{Inspection, Narrowing};
+use super::ownership::Ownership;
+use super::plan::Plan;
+use super::subject::Subject;
+use crate::model::named::Named;
+use crate::model::object::Object;
+use crate::tools::deployer::Method;
+use crate::tools::tests::assert_true;
+use crate::tools::tests::stage::{EngineStage, client, object};
+use crate::tools::tests::stories::{DRIFT, Story, manager_of};
+use crate::tools::{Depth, Resolution};
+
+fn surroundings(stage: &EngineStage, file: Option<&Object>) -> Alone {
+    Alone { resolution: Resolution::of(stage.live(), file, stage, Depth::Switches) }
+}
+
+fn subject(stage: &EngineStage) -> Subject {
+    Subject::new(stage.live().clone().into())
+}
+
+/// Each change as its path, and then its verb and next apply.
+fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(String, String)> {
+    let (subject, alone) = (subject(stage), surroundings(stage, file));
+    let (baseline, _) = Baseline::choose(stage.live(), file, None, &alone.resolution);
+    let (tree, baseline) = (Ownership::of(&subject), baseline.unwrap());
+
+    let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
+    drift.foretell(&tree, &baseline);
+
+    let mut changes = Vec::new();
+    for change in drift.changes {
+        let path = story.spot.shortened(&change.path.to_string());
+        changes.push((path, format!("{} {}", change.verb.name(), change.next_apply.name())));
+    }
+    changes.sort();
+    changes
+}
+
+#[test]
+fn drift_has_each_change_and_what_the_next_deploy_does_to_it() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.drift else { return Vec::new() };
+        let expected = Vec::from_iter(expected.clone());
+
+        let file = object(&story.last_deployed());
+        let mut faults = Vec::from_iter(story.fault("drift -f", &drift(story, stage, Some(&file)), &expected));
+
+        let (tool, method) = client(story.tool());
+        let keeps_its_manifest = tool == "helm" || method == Method::ClientSide;
+        if keeps_its_manifest {
+            faults.extend(story.fault("drift", &drift(story, stage, None), &expected));
+        }
+        faults
+    });
+}
+
+#[test]
+fn a_plan_has_the_outcome_of_the_next_deploy() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.plan else { return Vec::new() };
+        let file = object(&story.last_deployed());
+        let alone = surroundings(stage, Some(&file));
+
+        let deployer = alone.resolution.deployer.as_deref().unwrap();
+        let plan = Plan::of_update(&file, subject(stage), deployer, &alone, &alone).ok().unwrap();
+        Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
+    });
+}
+
+#[test]
+fn the_findings_are_the_flaws_that_the_writes_left() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.findings else { return Vec::new() };
+        let inspection = Inspection { object: stage.live(), surroundings: &surroundings(stage, None) };
+
+        let findings = inspection.findings(&Narrowing::default());
+        let codes: Vec<_> = findings.iter().map(|finding| finding.flaw.code().name().to_string()).collect();
+        Vec::from_iter(story.fault("the list of findings", &codes, expected))
+    });
+}
+
+#[test]
+fn the_deployer_is_the_tool_that_deployed() {
+    assert_true(DRIFT, |story, stage| {
+        let expected = story.deployer.clone().unwrap_or_else(|| {
+            let (tool, method) = client(story.tool());
+            format!("{tool} {} {}", method.name(), manager_of(story.tool()))
+        });
+
+        let deployer = surroundings(stage, None).resolution.deployer;
+        let found = deployer.map(|one| format!("{} {} {}", one.tool().name, one.method().name(), one.manager()));
+        Vec::from_iter(story.fault("the deployer", found, Some(expected)))
+    });
+}
