@@ -15,7 +15,7 @@ fn every_command_hands_an_edit_to_the_same_applier() {
         ([("main", all), ("fixer", one)], "main"),
         ([("fixer", one), ("main", all)], "main"),
         ([("former", all), ("successor", all)], "successor"),
-        ([("kustomize-controller", one), ("fixer", all)], "kustomize-controller"),
+        ([("argocd-controller", one), ("fixer", all)], "argocd-controller"),
     ];
 
     for (appliers, heir) in table {

@@ -18,7 +18,7 @@ struct Crossroads {
 /// A run, its exit code, and how the command that it prints starts.
 const ADVISERS: [(&str, i32, &str); 7] = [
     ("scan cm", 1, "kubectl owners fix"),
-    ("scan secret", 1, "kubectl annotate"),
+    ("scan secret", 1, "kubectl owners fix"),
     ("why cm/a .data.extra", 0, "kubectl owners fix"),
     ("plan -f manifest.json --field-manager ci", 1, "kubectl owners fix"),
     ("fix cm/a", 0, "kubectl owners fix"),
@@ -60,8 +60,7 @@ impl Crossroads {
     fn commands_printed_by(&self, program: &str) -> BTreeSet<String> {
         let advice = |(adviser, code, start): (&str, i32, &str)| {
             let outcome = self.lab.sh(&format!("{program} {adviser}")).exits(code).never_says("bob-token");
-            let command = printed_command(&outcome, start);
-            command.replace("kubectl annotate", "kubectl annotate --dry-run=server")
+            printed_command(&outcome, start)
         };
         ADVISERS.map(advice).into()
     }
