@@ -10,8 +10,8 @@ use super::scope::{ManifestFiles, SavedFiles, Scope, TargetArguments};
 use crate::engine::commands::plan::PlanOptions;
 use crate::engine::{Run, Selection, Verdict, commands};
 use crate::model::problem::Problem;
-use crate::tools::CLIENTS;
 use crate::tools::deployer::{Method, Tool, Wish};
+use crate::tools::{CLIENTS, DEFAULT_CLIENT};
 
 /// Show what an apply will conflict on, change, delete and leave behind
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub struct PlanArguments {
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,
     /// The program that will apply: auto is each object's own deployer, and raw one plain server-side request
-    #[arg(long, default_value = "kubectl", value_parser = flags::one_of(&clients()))]
+    #[arg(long, default_value = DEFAULT_CLIENT.client, value_parser = flags::one_of(&clients()))]
     client: ClientChoice,
     /// With =false, a client-side apply [default: true, and for argocd as it syncs now]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -78,7 +78,7 @@ fn clients() -> Vec<ClientChoice> {
 impl PlanArguments {
     fn check_client(&self) -> Result<(), Problem> {
         let Some(tool) = self.client.0 else { return Ok(()) };
-        if self.server_side == Some(false) && !tool.can_patch {
+        if self.server_side == Some(false) && tool.patch_manager.is_none() {
             return Err(Problem::new(format!("--client {} always applies server-side", tool.client)));
         }
         if self.prune && !tool.has_units {

@@ -121,6 +121,13 @@ impl From<Problem> for Failure {
     }
 }
 
+/// Rights differ by namespace, and only the server's sentence says which one was refused.
+fn rights_command(message: &str) -> String {
+    let quoted = message.split_once("in the namespace \"").and_then(|(_, rest)| Some(rest.split_once('"')?.0));
+    let namespace = quoted.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
+    format!("kubectl auth can-i --list{}", namespace.map(|name| format!(" -n {name}")).unwrap_or_default())
+}
+
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         let refusal = match failure {
@@ -132,7 +139,9 @@ impl From<Failure> for Problem {
         match refusal.code {
             401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")
                 .hint("log in again, and check that `kubectl get` works with this context"),
-            403 if refusal.lacks_rights() => problem.hint_to_run("kubectl auth can-i --list", "shows what you may do"),
+            403 if refusal.lacks_rights() => {
+                problem.hint_to_run(rights_command(&refusal.message), "shows what you may do")
+            }
             429 | 502..=504 => problem.hint("the server, or a proxy before it, is overloaded or down; try again"),
             _ => problem,
         }

@@ -165,7 +165,10 @@ impl Surroundings for Case<'_> {
 
 impl Records for Case<'_> {
     fn release(&self, name: &ReleaseName) -> Reading<Arc<Release>> {
-        self.noting(|| Sought::Release(name.clone()), self.run.releases.get(name, self.run))
+        self.noting(
+            || Sought::Release(name.clone()),
+            self.run.releases.get(name, &*self.run.source, &self.run.selection),
+        )
     }
 
     fn resource(&self, group: &str, unit: &Unit) -> Reading<Arc<Object>> {

@@ -1,17 +1,10 @@
 //! What a run says about the side reads that it could not make. The objects' own notes say which were affected.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
-
 use super::memo::lock;
 use super::run::Run;
 use crate::analysis::surroundings::Gap;
 use crate::model::reading::Miss;
 use crate::report::{Notice, gap};
-
-/// What has been said, so that many objects with one gap give one message.
-#[derive(Default)]
-pub struct GapsTold(Mutex<HashSet<String>>);
 
 impl Run {
     /// A failed read is an error. A forbidden one is a warning, unless the user asked for what it holds.
@@ -21,7 +14,7 @@ impl Run {
 
         let is_forbidden = matches!(miss, Miss::Forbidden(_));
         let topic = if is_forbidden { gap::loss(sought) } else { problem.message.clone() };
-        if !lock(&self.gaps_told.0).insert(topic) {
+        if !lock(&self.gaps_told).insert(topic) {
             return;
         }
 

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use super::pipeline::{self, Pace};
-use super::run::{Results, Run};
+use super::results::Results;
+use super::run::Run;
 use super::source::NewKinds;
 use crate::analysis::pruning::Declared;
 use crate::input::files;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::memo::{Memo, lock};
-use super::run::Run;
-use super::source::MOST_SINGLES;
+use super::selection::Selection;
+use super::source::{MOST_SINGLES, Source};
 use crate::cluster::Query;
 use crate::input::helm::SealedRevision;
 use crate::model::object::Object;
@@ -38,11 +38,11 @@ pub struct Releases {
 }
 
 impl Releases {
-    pub fn get(&self, name: &ReleaseName, run: &Run) -> Reading<Arc<Release>> {
-        self.opened.get(name.clone(), || self.find(name, run).map(Arc::new))
+    pub fn get(&self, name: &ReleaseName, source: &dyn Source, selection: &Selection) -> Reading<Arc<Release>> {
+        self.opened.get(name.clone(), || self.find(name, source, selection).map(Arc::new))
     }
 
-    fn find(&self, name: &ReleaseName, run: &Run) -> Reading<Release> {
+    fn find(&self, name: &ReleaseName, source: &dyn Source, selection: &Selection) -> Reading<Release> {
         // The name comes from an annotation, and goes into a selector.
         if !name.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             return Err(Miss::Absent);
@@ -50,10 +50,10 @@ impl Releases {
 
         let mut miss = Miss::Absent;
         for store in STORES {
-            match self.stock_for(store, name, run).map(|stock| lock(&stock).remove(name)) {
+            match self.stock_for(store, name, source, selection).map(|stock| lock(&stock).remove(name)) {
                 Ok(Some(candidates)) => return candidates.open(),
                 // Files may lack any record.
-                Ok(None) if run.selection.is_offline() => miss = Miss::OutOfReach,
+                Ok(None) if selection.is_offline() => miss = Miss::OutOfReach,
                 Ok(None) => {}
                 Err(Miss::OutOfReach) => miss = Miss::OutOfReach,
                 Err(other) => return Err(explained(other, store, &name.namespace)),
@@ -62,17 +62,23 @@ impl Releases {
         Err(miss)
     }
 
-    fn stock_for(&self, store: &'static str, name: &ReleaseName, run: &Run) -> Reading<Stock> {
+    fn stock_for(
+        &self,
+        store: &'static str,
+        name: &ReleaseName,
+        source: &dyn Source,
+        selection: &Selection,
+    ) -> Reading<Stock> {
         let own = Some(name.namespace.clone());
-        let scope = own.clone().filter(|_| !run.selection.all_namespaces);
+        let scope = own.clone().filter(|_| !selection.all_namespaces);
 
         let asked = *lock(&self.asked).entry((store, scope.clone())).and_modify(|count| *count += 1).or_insert(1);
-        if asked <= MOST_SINGLES && !run.selection.takes_whole_kinds() {
-            return read_stock(store, own, format!("{CURRENT_RECORDS},name={}", name.name), run);
+        if asked <= MOST_SINGLES && !selection.takes_whole_kinds() {
+            return read_stock(store, own, format!("{CURRENT_RECORDS},name={}", name.name), source);
         }
 
         let whole = |scope: &Option<String>| {
-            self.stocks.get((store, scope.clone()), || read_stock(store, scope.clone(), CURRENT_RECORDS.into(), run))
+            self.stocks.get((store, scope.clone()), || read_stock(store, scope.clone(), CURRENT_RECORDS.into(), source))
         };
         match whole(&scope) {
             Err(Miss::Forbidden(_)) if scope.is_none() => whole(&own),
@@ -81,11 +87,11 @@ impl Releases {
     }
 }
 
-fn read_stock(store: &str, namespace: Option<String>, labels: String, run: &Run) -> Reading<Stock> {
+fn read_stock(store: &str, namespace: Option<String>, labels: String, source: &dyn Source) -> Reading<Stock> {
     let query = Query { namespace, labels, page_size: Some(RECORDS_PER_PAGE), ..Query::default() };
 
     let mut stock = HashMap::<_, Candidates>::new();
-    run.source.walk("v1", store, &query, &mut |record| {
+    source.walk("v1", store, &query, &mut |record| {
         if let Some(name) = name_in(&record) {
             stock.entry(name).or_default().consider(SealedRevision::of(&record));
         }

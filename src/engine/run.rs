@@ -1,20 +1,15 @@
 //! One command's source, its audience, and what its objects share.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
-use super::audience::{Audience, Delivery};
-use super::case::Case;
-use super::gaps::GapsTold;
-use super::manifests::Manifests;
+use super::aiming;
+use super::audience::Audience;
 use super::memo::Memo;
 use super::releases::Releases;
 use super::selection::Selection;
-use super::source::{LiveSource, Pending, SavedSource, Source};
+use super::source::{LiveSource, SavedSource, Source};
 use super::units::Units;
-use super::{aiming, pipeline};
-use crate::analysis::surroundings::Gap;
-use crate::apply::forecast::Upset;
 use crate::cluster::{Cluster, ConnectionFlags, ServerRemark, Settings};
 use crate::input::files;
 use crate::model::entry::Class;
@@ -22,10 +17,7 @@ use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::reading::Reading;
-use crate::report::{Aim, Notice, Report, Secrets};
-
-/// How often an object is read again when it changes under us.
-const ATTEMPTS: usize = 5;
+use crate::report::{Aim, Notice, Secrets};
 
 pub struct RunOptions {
     pub connection: ConnectionFlags,
@@ -43,37 +35,12 @@ pub struct Run {
     pub(super) secrets: Secrets,
     pub(super) releases: Releases,
     pub(super) units: Units,
-    pub(super) gaps_told: GapsTold,
+    /// What has been said of side reads, so that many objects with one gap give one message.
+    pub(super) gaps_told: Mutex<HashSet<String>>,
     /// By namespace.
     pub(super) autoscalers: Memo<String, Reading<Arc<Vec<Object>>>>,
     classes: Vec<(Globs, Class)>,
 }
-
-/// What came of some objects. It waits for its turn to be printed.
-#[derive(Default)]
-pub(super) struct Results<'r> {
-    pub problems: Vec<Problem>,
-    /// Each with whether the user asked for what was not read.
-    pub gaps: Vec<(Gap, bool)>,
-    pub deliveries: Vec<Delivery<'r>>,
-    pub objects: usize,
-}
-
-impl Results<'_> {
-    pub fn failed(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
-    }
-
-    pub fn absorb(&mut self, more: Self) {
-        self.problems.extend(more.problems);
-        self.gaps.extend(more.gaps);
-        self.deliveries.extend(more.deliveries);
-        self.objects += more.objects;
-    }
-}
-
-/// A command's work on one object. With no report, the object is passed over.
-pub(super) type Work<'w> = &'w (dyn Fn(&Case) -> Result<Option<Report>, Upset> + Sync);
 
 impl Run {
     /// Sends nothing yet.
@@ -96,7 +63,7 @@ impl Run {
             classes,
             releases: Releases::default(),
             units: Units::default(),
-            gaps_told: GapsTold::default(),
+            gaps_told: Mutex::default(),
             autoscalers: Memo::default(),
         })
     }
@@ -118,76 +85,6 @@ impl Run {
         object.reclassify(&self.classes);
         object
     }
-
-    /// Works on each selected object, several at a time, and prints the reports in order. What cannot be read is
-    /// reported, and the rest go on.
-    pub(super) fn each(&self, work: Work) -> Result<(), Problem> {
-        self.each_object(&|object| self.attend(object, None, work))
-    }
-
-    pub(super) fn each_object<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
-        if !self.selection.manifests.is_empty() {
-            return Manifests::read(self)?.each_live(&|live, _| work(live));
-        }
-
-        let load = |pending: Pending| {
-            let mut results = Results::default();
-            pending().into_iter().for_each(|object| results.absorb(object.map_or_else(Results::failed, work)));
-            results
-        };
-        let mut objects = 0;
-        pipeline::run(
-            self.source.pace(),
-            |emit| self.source.select(emit),
-            load,
-            |results| {
-                objects += results.objects;
-                self.deliver(results)
-            },
-        )?;
-
-        self.source.not_selected().into_iter().for_each(|problem| self.problem(problem));
-        if objects == 0 && !self.audience.has_problems() {
-            let namespace = self.source.live().and_then(|live| live.query.namespace.clone());
-            self.audience.notice(Notice::NoResources { namespace });
-        }
-        Ok(())
-    }
-
-    /// Works on one object, and again if it changes meanwhile. `file` is its manifest.
-    pub(super) fn attend(&self, object: Object, file: Option<&Object>, work: Work) -> Results<'_> {
-        let mut results = Results { problems: object.damage.clone(), objects: 1, ..Results::default() };
-        let mut case = Case::new(self, object, file);
-
-        for attempt in 1.. {
-            match work(&case) {
-                Ok(report) => results.deliveries.extend(report.map(|report| self.audience.prepare(&report))),
-                Err(Upset::Failed(problem)) => results.problems.push(case.wording().problem(problem)),
-                Err(Upset::Refused(problem)) => results.problems.push(problem),
-                Err(Upset::Outdated) if attempt == ATTEMPTS => results.problems.push(kept_changing(&case.object)),
-                Err(Upset::Outdated) => match case.reopened() {
-                    Ok(current) => {
-                        case = current;
-                        continue;
-                    }
-                    Err(problem) => results.problems.push(problem),
-                },
-            }
-            break;
-        }
-        results.gaps = case.take_gaps();
-        results
-    }
-
-    pub(super) fn deliver(&self, results: Results) -> ControlFlow<()> {
-        let has_stalled = self.stall().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
-
-        results.problems.into_iter().for_each(|problem| self.problem(problem));
-        results.gaps.iter().for_each(|(gap, is_required)| self.tell(gap, *is_required));
-        results.deliveries.into_iter().try_for_each(|delivery| delivery())?;
-
-        if has_stalled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
 }
 
 fn connect(options: &RunOptions, audience: Arc<dyn Audience>) -> Result<Cluster, Problem> {
@@ -197,9 +94,4 @@ fn connect(options: &RunOptions, audience: Arc<dyn Audience>) -> Result<Cluster,
         ServerRemark::Request(line) if logs_requests => audience.notice(Notice::Request(line)),
         ServerRemark::Request(_) => {}
     })
-}
-
-fn kept_changing(object: &Object) -> Problem {
-    Problem::new(format!("{} kept changing, so any answer would already be stale", object.id))
-        .hint("the command watch shows who changes it")
 }

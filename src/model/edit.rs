@@ -1,6 +1,6 @@
 //! Edits to a plain value, at a path or a JSON pointer.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::path::Element;
 
@@ -37,13 +37,31 @@ pub fn copy_at_pointer(target: &mut Value, source: &Value, pointer: &str) {
 
     if let Some((slot, value)) = target.pointer_mut(pointer).zip(value.clone()) {
         *slot = value;
-    } else if let Some(parent) = target.pointer_mut(parent) {
-        put(parent, &[Element::field(&last.replace("~1", "/").replace("~0", "~"))], value);
+        return;
+    }
+    if value.is_some() && target.pointer(parent).is_none() && source.pointer(parent).is_some_and(Value::is_object) {
+        make_map(target, parent);
+    }
+    if let Some(parent) = target.pointer_mut(parent) {
+        put(parent, &[field_named(last)], value);
     }
 }
 
+/// It stops at a list item that is missing.
+fn make_map(root: &mut Value, pointer: &str) {
+    pointer.split('/').skip(1).try_fold(root, |parent, token| match parent {
+        Value::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
+        Value::Object(fields) => Some(fields.entry(field_named(token).name()?).or_insert_with(|| Map::new().into())),
+        _ => None,
+    });
+}
+
+fn field_named(token: &str) -> Element {
+    Element::field(&token.replace("~1", "/").replace("~0", "~"))
+}
+
 #[test]
-fn edits_fields_and_items_and_makes_no_parents() {
+fn edits_fields_and_items() {
     use serde_json::json;
 
     let item = |name: &str| Element::key([("name".into(), json!(name))]);
@@ -52,8 +70,8 @@ fn edits_fields_and_items_and_makes_no_parents() {
     put(&mut value, &[Element::field("env"), item("A"), Element::field("value")], Some(json!("2")));
     put(&mut value, &[Element::field("env"), item("B")], None);
     put(&mut value, &[Element::field("absent"), Element::field("x")], Some(json!(1)));
-    for pointer in ["/a~1b", "/new"] {
-        copy_at_pointer(&mut value, &json!({"new": 2}), pointer);
+    for pointer in ["/a~1b", "/new/x"] {
+        copy_at_pointer(&mut value, &json!({"new": {"x": 2}}), pointer);
     }
-    assert_eq!(value, json!({"env": [{"name": "A", "value": "2"}], "kept": 1, "new": 2}));
+    assert_eq!(value, json!({"env": [{"name": "A", "value": "2"}], "kept": 1, "new": {"x": 2}}));
 }

@@ -1,30 +1,7 @@
-//! A side read that was forbidden or failed: its note on an object, and what the run says of it.
+//! What a run says of a side read that was forbidden or failed.
 
-use super::note::{NoteCode, WordedNote, on_missing_record, worded};
-use crate::analysis::surroundings::{Gap, Sought};
+use crate::analysis::surroundings::Sought;
 use crate::model::problem::Problem;
-use crate::model::reading::Miss;
-use crate::tools::remarks::NoRecord;
-
-pub(super) fn note(Gap { sought, miss }: &Gap) -> WordedNote {
-    let consequence = match sought {
-        Sought::Release(name) => {
-            return on_missing_record(&NoRecord::Release { name: name.name.clone(), miss: miss.clone() });
-        }
-        Sought::Version(api_version) => format!("The object was not read as {api_version}"),
-        Sought::Schema => "The server's schema of this kind was not read".into(),
-        Sought::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
-        Sought::ServedVersions => "The versions in which this kind is served were not read".into(),
-        Sought::Unit(unit) => format!("{unit} was not read, so its settings are taken to be the usual ones"),
-        Sought::DryRun => "No dry run was made".into(),
-    };
-    match miss {
-        Miss::Forbidden(problem) | Miss::Failed(problem) => {
-            worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
-        }
-        Miss::Absent | Miss::OutOfReach => worded(NoteCode::NotRead, format!("{consequence}.")),
-    }
-}
 
 /// What was lost, in the same words for every object.
 pub fn loss(sought: &Sought) -> String {

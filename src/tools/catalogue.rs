@@ -8,6 +8,8 @@ use strum::EnumString;
 
 use crate::model::entry::{Class, Owner};
 
+pub(super) const CLIENT_SIDE: &str = "kubectl-client-side-apply";
+
 static CATALOGUE: LazyLock<Vec<Listing>> = LazyLock::new(|| rows().filter_map(Listing::parse).collect());
 
 fn rows() -> impl Iterator<Item = &'static str> {
@@ -133,6 +135,10 @@ fn duty(owner: &Owner) -> Duty {
 
 pub(super) fn keeps_annotation(owner: &Owner) -> bool {
     duty(owner) == Duty::KeepsAnnotation
+}
+
+pub fn applies_client_side(owner: &Owner) -> bool {
+    owner.is_named(CLIENT_SIDE)
 }
 
 pub(super) fn family(owner: &Owner) -> Option<&'static str> {

@@ -5,14 +5,12 @@ use std::rc::Rc;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::catalogue::family;
 use super::evidence::{Depth, Evidence, Records};
 use super::last_applied::LastApplied;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::unit::{Inventory, Unit};
-use super::{flux, helm, kubectl, other};
 use crate::apply::rehearsal::{Halt, Rehearsal};
-use crate::model::entry::{Operation, Owner};
+use crate::model::entry::Owner;
 use crate::model::object::Object;
 use crate::model::reading::Reading;
 use crate::model::release::ReleaseName;
@@ -28,8 +26,10 @@ pub struct Tool {
     /// Its name for `--client`.
     pub client: &'static str,
     pub default_manager: &'static str,
-    /// Whether `--server-side=false` means anything to it.
-    pub can_patch: bool,
+    /// Its manager for a client-side apply, if it can make one.
+    pub patch_manager: Option<&'static str>,
+    /// The names that it writes under by itself.
+    pub own_names: &'static [&'static str],
     /// Whether it deploys units, and so deletes objects.
     pub has_units: bool,
     /// What makes it take a field that conflicts.
@@ -48,19 +48,17 @@ pub struct Wish {
 
 impl Tool {
     pub fn manager_for<'w>(&self, wish: &'w Wish) -> &'w str {
-        let patches = self.name == kubectl::TOOL.name && wish.method == Some(Method::ClientSide);
-        wish.manager.as_deref().unwrap_or(if patches { kubectl::CLIENT_SIDE } else { self.default_manager })
+        let patcher = self.patch_manager.filter(|_| wish.method == Some(Method::ClientSide));
+        wish.manager.as_deref().or(patcher).unwrap_or(self.default_manager)
     }
 
-    /// Whether this is one of the names that the tool writes under by itself.
     pub fn is_own_name(&self, manager: &str) -> bool {
-        let family = family(&Owner::new(manager, Operation::Apply, ""));
-        family == Some(self.name) || (self.name == flux::TOOL.name && manager == helm::controller::MANAGER)
+        self.own_names.contains(&manager)
     }
 
     /// How a sentence names the tool where it writes as `manager`.
     pub fn title_as(&self, manager: &str) -> String {
-        if self.name == other::TOOL.name {
+        if self.own_names.is_empty() {
             manager.into()
         } else if self.is_own_name(manager) {
             self.title.into()

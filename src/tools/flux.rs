@@ -28,17 +28,8 @@ const KIND: &str = "Kustomization";
 /// The settings by which what is applied differs from what `kustomize build` prints.
 const TRANSFORMS: [&str; 6] = ["patches", "images", "postBuild", "components", "namePrefix", "nameSuffix"];
 
-pub static TOOL: Tool = Tool {
-    name: "flux",
-    title: "Flux",
-    client: "flux",
-    default_manager: MANAGER,
-    can_patch: false,
-    has_units: true,
-    force_flag: None,
-    recognise,
-    assume,
-};
+pub static TOOL: Tool =
+    Tool { default_manager: MANAGER, own_names: &[MANAGER], recognise, assume, ..helm::controller::TOOL };
 
 struct Flux {
     manager: String,

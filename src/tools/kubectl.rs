@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::catalogue::{Catalogued, family, keeps_annotation};
+use super::catalogue::{CLIENT_SIDE, Catalogued, family, keeps_annotation};
 use super::deployer::{AnyDeployer, Deployer, Keeper, Method, Record, Tool, Wish};
 use super::evidence::{Evidence, latest_deploying};
 use super::last_applied::{KUBECTL, LastApplied};
@@ -20,7 +20,6 @@ use crate::model::path::Path;
 /// The name under which `kubectl patch` writes.
 pub const PATCHER: &str = "kubectl-patch";
 pub const SERVER_SIDE: &str = "kubectl";
-pub const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 const ANNOTATION_KEEPER: &str = "kubectl-last-applied";
 
 pub static TOOL: Tool = Tool {
@@ -28,7 +27,8 @@ pub static TOOL: Tool = Tool {
     title: "kubectl",
     client: "kubectl",
     default_manager: SERVER_SIDE,
-    can_patch: true,
+    patch_manager: Some(CLIENT_SIDE),
+    own_names: &[SERVER_SIDE, CLIENT_SIDE],
     has_units: false,
     force_flag: Some("--force-conflicts"),
     recognise,
@@ -38,10 +38,6 @@ pub static TOOL: Tool = Tool {
 /// Whether a manager of this name is known never to apply server-side.
 pub fn never_applies(manager: &str) -> bool {
     manager == CLIENT_SIDE || Owner::new(manager, Operation::Apply, "").class() == Class::Manual
-}
-
-pub fn applies_client_side(owner: &Owner) -> bool {
-    owner.is_named(CLIENT_SIDE)
 }
 
 /// The server excuses some conflicts for kubectl's name, whichever program uses it.

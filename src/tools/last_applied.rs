@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::catalogue::{Catalogued, family, keeps_annotation};
-use super::{argo, kubectl};
+use super::argo;
+use super::catalogue::{Catalogued, applies_client_side, family, keeps_annotation};
 use crate::model::entry::{Class, Entry, Owner, Owners, fields_of, owners_of};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
@@ -72,7 +72,7 @@ fn writers(object: &Object) -> Owners {
 
 fn is_edit_of_annotation(entry: &Entry) -> bool {
     let holds_only_it = || entry.fields.leaves().iter().all(|path| path.is(&LAST_APPLIED_PATH));
-    kubectl::applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
+    applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
 }
 
 fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {

@@ -15,10 +15,10 @@ mod selectors;
 mod stamps;
 pub mod unit;
 
-pub use self::catalogue::{Catalogued, has_two_meanings};
+pub use self::catalogue::{Catalogued, applies_client_side, has_two_meanings};
 pub use self::evidence::{Depth, Records};
 pub use self::helm::stores_release;
-pub use self::kubectl::{PATCHER, SERVER_SIDE, applies_client_side, never_applies};
+pub use self::kubectl::{PATCHER, SERVER_SIDE, never_applies};
 pub use self::registry::{CLIENTS, DEFAULT_CLIENT, Resolution, behind, possibilities};
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::{Value, json};
+
 use super::catalogue::{Catalogued, family};
 use super::deployer::{AnyDeployer, Method, Tool, Wish};
 use super::evidence::{Depth, Evidence, Records};
@@ -42,7 +44,7 @@ impl Resolution {
 
         let deployer = latest(claimants.iter().filter(|claimant| !claimant.has_let_go()), object)
             .or_else(|| (kubectl::TOOL.recognise)(&evidence).filter(|_| !is_claimants_annotation))
-            .or_else(|| principal(object, file).map(|entry| behind(&entry.owner, &claimants)));
+            .or_else(|| principal(object, file, &claimants).map(|entry| behind(&entry.owner, &claimants)));
 
         Self { deployer, claimants, last_applied, depth }
     }
@@ -57,6 +59,12 @@ impl Resolution {
     pub fn applier_of(&self, last_applied: &LastApplied, object: &Object) -> AnyDeployer {
         let is_writer = |claimant: &&AnyDeployer| last_applied.writers.iter().any(|writer| claimant.wrote(writer));
         self.claimants.iter().find(is_writer).cloned().unwrap_or_else(|| Rc::new(Kubectl::behind(last_applied, object)))
+    }
+
+    /// The labels and annotations that tools left behind when their units went, as a manifest.
+    pub fn former_marks(&self) -> Value {
+        let formers = self.claimants.iter().filter(|claimant| claimant.has_let_go());
+        formers.fold(json!({"metadata": {}}), |marks, former| former.request(marks))
     }
 
     /// Whether this is a `kubectl apply` over a tool that still deploys the object.
@@ -93,9 +101,12 @@ fn latest<'d>(claimants: impl Iterator<Item = &'d AnyDeployer>, object: &Object)
 }
 
 /// Of several appliers, the one that holds the most of the file. With no file it is the latest of those that
-/// hold much, since one with a field or two has only made a fix.
-fn principal<'o>(object: &'o Object, file: Option<&Object>) -> Option<&'o Entry> {
-    let mut appliers = object.entries_where(Owner::deploys);
+/// hold much, since one with a field or two has only made a fix. A tool whose unit is `gone` comes last.
+fn principal<'o>(object: &'o Object, file: Option<&Object>, gone: &[AnyDeployer]) -> Option<&'o Entry> {
+    let mut appliers = object.entries_where(|owner| owner.deploys() && !gone.iter().any(|one| one.wrote(owner)));
+    if appliers.is_empty() {
+        appliers = object.entries_where(Owner::deploys);
+    }
     if appliers.len() <= 1 {
         return appliers.pop();
     }

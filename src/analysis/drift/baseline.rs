@@ -8,6 +8,7 @@ use strum::{IntoStaticStr, VariantArray};
 use crate::analysis::note::Note;
 use crate::model::entry::{Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::tools::deployer::{AnyDeployer, Keeper, Record};
 use crate::tools::last_applied::Trust;
 use crate::tools::{Catalogued, Resolution};
@@ -51,6 +52,7 @@ pub struct Baseline {
     /// Who will apply it next. A file may have nobody.
     pub deployer: Option<AnyDeployer>,
     appliers: Owners,
+    former_marks: Value,
 }
 
 impl Baseline {
@@ -69,6 +71,8 @@ impl Baseline {
             (Some(BaselineKind::Helm), _) => Self::of_release(object, resolution),
             (Some(BaselineKind::Applier), _) => Self::of_appliers(object, resolution),
         };
+
+        let baseline = baseline.map(|baseline| Self { former_marks: resolution.former_marks(), ..baseline });
 
         let chosen = baseline.as_ref().map(|baseline| baseline.provenance.kind());
         let was_tried = |kind| chosen != Some(BaselineKind::File) && wanted.is_none_or(|wanted| wanted == kind);
@@ -90,7 +94,13 @@ impl Baseline {
         let appliers = owners_of(object.entries_where(is_applier));
 
         let declared = deployer.iter().fold(file.body.clone(), |manifest, deployer| deployer.request(manifest));
-        Self { provenance: Provenance::of_file(file), declared: Some(declared.into()), deployer, appliers }
+        Self {
+            provenance: Provenance::of_file(file),
+            declared: Some(declared.into()),
+            deployer,
+            appliers,
+            former_marks: Value::Null,
+        }
     }
 
     fn of_record(object: &Object, record: &Record, deployer: &AnyDeployer) -> Self {
@@ -98,6 +108,7 @@ impl Baseline {
             provenance: Provenance::Record(record.keeper.clone()),
             declared: Some(deployer.request(Value::clone(&record.manifest)).into()),
             deployer: Some(deployer.clone()),
+            former_marks: Value::Null,
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
         }
     }
@@ -134,6 +145,7 @@ impl Baseline {
             appliers: owners_of(object.entries_where(is_applier)),
             provenance: Provenance::Appliers(deploying),
             declared: None,
+            former_marks: Value::Null,
             deployer: resolution.deployer.clone(),
         })
     }
@@ -144,6 +156,11 @@ impl Baseline {
 
     pub fn is_applier(&self, owner: &Owner) -> bool {
         self.appliers.iter().any(|applier| applier.is_same_entry(owner))
+    }
+
+    /// Whether an earlier deployer put this label or annotation on the object.
+    pub fn is_former_mark(&self, path: &Path) -> bool {
+        path.find(&self.former_marks).is_some_and(Value::is_string)
     }
 
     /// The manifest of a later deploy that did not finish.

@@ -95,6 +95,8 @@ impl Drift {
         let comparable = drift.set_aside_incomparable(found, baseline, tree.object);
         let mut changes: Vec<_> =
             comparable.into_iter().filter_map(|found| Deviation::judge(found, &additions, baseline)).collect();
+        changes.retain(|change| options.all || change.declared.is_some() || !baseline.is_former_mark(&change.path));
+
         if let Some(declared) = baseline.declared.as_deref() {
             changes.extend(leftovers::of(tree, baseline, declared));
             changes.extend(order::reorderings(tree, declared));

@@ -81,9 +81,12 @@ impl Rehearsal<'_> {
     }
 
     fn updated(&self, body: Value, manager: &str) -> Object {
-        let mut entries = self.live.entries.clone();
+        // The server decodes and defaults an update before it records who wrote what.
+        let mut updated = self.live.with_state(body, self.live.entries.clone());
+        stored::settle(&mut updated, self.live, self.ty);
+
         let writer = Owner::new(manager, Operation::Update, &self.live.id.api_version);
-        entries::record_update(&mut entries, &typed::compare(&self.live.body, &body, self.ty), writer);
-        self.live.with_state(body, entries)
+        entries::record_update(&mut updated.entries, &typed::compare(&self.live.body, &updated.body, self.ty), writer);
+        updated
     }
 }

@@ -7,7 +7,7 @@ use crate::analysis::drift::{BaselineKind, Drift, DriftOptions};
 use crate::engine::case::Case;
 use crate::engine::manifests::{Manifests, not_found};
 use crate::engine::memo::lock;
-use crate::engine::run::Results;
+use crate::engine::results::Results;
 use crate::engine::study::Study;
 use crate::engine::{Run, Verdict};
 use crate::model::problem::Problem;

@@ -10,7 +10,7 @@ use crate::cluster::{Catalog, Failure, Query, Resource};
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
 use crate::engine::pipeline::{self, Pace};
-use crate::engine::run::Results;
+use crate::engine::results::Results;
 use crate::engine::source::LiveSource;
 use crate::engine::{Run, Verdict};
 use crate::model::object::Object;

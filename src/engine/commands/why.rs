@@ -14,7 +14,7 @@ use crate::analysis::why::Inquiry;
 use crate::engine::audit::Trails;
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
-use crate::engine::run::Results;
+use crate::engine::results::Results;
 use crate::engine::study::Study;
 use crate::engine::{Run, Target, Verdict};
 use crate::input::pasted_error;

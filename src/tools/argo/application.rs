@@ -9,6 +9,7 @@ use crate::model::edit::{self, copy_at_pointer};
 use crate::model::entry::fields_of;
 use crate::model::object::{Identity, Object};
 use crate::model::reading::{Miss, Reading};
+use crate::tools::catalogue::CLIENT_SIDE;
 use crate::tools::evidence::Records;
 use crate::tools::selectors::{listed, texts};
 use crate::tools::unit::Unit;
@@ -68,7 +69,7 @@ impl<'a> Application<'a> {
     /// The manager whose Update entry a server-side sync merges into its own.
     pub fn migrated_manager(self) -> Option<&'a str> {
         let named = &self.0["metadata"]["annotations"]["argocd.argoproj.io/client-side-apply-migration-manager"];
-        let manager = named.as_str().unwrap_or(crate::tools::kubectl::CLIENT_SIDE);
+        let manager = named.as_str().unwrap_or(CLIENT_SIDE);
         (!self.has("ClientSideApplyMigration=false")).then_some(manager)
     }
 

@@ -10,14 +10,27 @@ use crate::apply::rehearsal::{Halt, Rehearsal};
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::model::object::Object;
 use crate::model::reading::{Miss, Reading};
-use crate::tools::deployer::{AnyDeployer, Wish};
+use crate::tools::deployer::{AnyDeployer, Tool, Wish};
 use crate::tools::evidence::Evidence;
 use crate::tools::remarks::Idleness;
 use crate::tools::selectors::{is_ignored_whole, sparing_ignored};
 use crate::tools::unit::Unit;
 
-pub const MANAGER: &str = "helm-controller";
+const MANAGER: &str = "helm-controller";
 const GROUP: &str = "helm.toolkit.fluxcd.io";
+
+pub static TOOL: Tool = Tool {
+    name: "flux",
+    title: "Flux",
+    client: "flux",
+    default_manager: MANAGER,
+    patch_manager: None,
+    own_names: &[MANAGER],
+    has_units: true,
+    force_flag: None,
+    recognise,
+    assume: super::assume,
+};
 
 pub struct HelmController {
     pub helm_release: Reading<Arc<Object>>,

@@ -13,7 +13,6 @@ use self::records::ReleaseRecords;
 use super::catalogue::{Catalogued, family};
 use super::deployer::{AnyDeployer, Deployer, Method, Record, Tool, Wish};
 use super::evidence::{Evidence, latest_deploying};
-use super::flux;
 use super::last_applied::KUBECTL;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::stamps::{ANNOTATIONS, LABELS, Stamps};
@@ -40,7 +39,8 @@ pub static TOOL: Tool = Tool {
     title: "Helm",
     client: "helm",
     default_manager: MANAGER,
-    can_patch: true,
+    patch_manager: Some(MANAGER),
+    own_names: &[MANAGER],
     has_units: true,
     force_flag: Some("--force-conflicts"),
     recognise,
@@ -176,7 +176,7 @@ fn spares(live: &Object, _: &Unit) -> Option<Reprieve> {
 
 impl Deployer for Helm {
     fn tool(&self) -> &'static Tool {
-        if self.controller.is_some() { &flux::TOOL } else { &TOOL }
+        if self.controller.is_some() { &controller::TOOL } else { &TOOL }
     }
 
     fn method(&self) -> Method {

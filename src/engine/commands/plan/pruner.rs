@@ -11,7 +11,7 @@ use crate::engine::case::Case;
 use crate::engine::manifests::Manifests;
 use crate::engine::memo::lock;
 use crate::engine::pipeline::{self, Pace};
-use crate::engine::run::Results;
+use crate::engine::results::Results;
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};

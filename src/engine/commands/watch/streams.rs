@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::cluster::{Query, Resource, WatchEvent};
 use crate::engine::manifests::Manifests;
 use crate::engine::memo::lock;
-use crate::engine::run::Results;
+use crate::engine::results::Results;
 use crate::engine::source::LiveSource;
 use crate::engine::{Run, pipeline};
 use crate::model::object::Identity;

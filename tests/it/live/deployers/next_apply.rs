@@ -71,7 +71,9 @@ fn a_switched_probe_handler_fails_kubectl_helm_flux_and_argo() {
 fn a_renumbered_service_port_fails_kubectl_helm_flux_and_argo() {
     let case = Case::new("port-names");
     for tool in PATCHERS_AND_APPLIERS {
-        let deployed = case.deploy(tool, &service("web", json!({"ports": [{"name": "http", "port": 80}]})));
+        // With nothing but the port, the patch would leave no entry of the applier.
+        let spec = json!({"selector": {"app": "web"}, "ports": [{"name": "http", "port": 80}]});
+        let deployed = case.deploy(tool, &service("web", spec));
         deployed.patch(json!([{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]));
 
         deployed.expect(&[

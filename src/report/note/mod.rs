@@ -1,8 +1,11 @@
 //! The code and the sentence of each note.
 
+mod deployer;
+mod gap;
+
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{Wording, deployer, gap};
+use super::Wording;
 use crate::analysis::note::Note;
 use crate::apply::forecast::{ReportedConflict, Unasked};
 use crate::model::entry::labels;
@@ -63,7 +66,7 @@ pub struct WordedNote {
     pub message: String,
 }
 
-pub(super) fn worded(code: NoteCode, message: impl Into<String>) -> WordedNote {
+fn worded(code: NoteCode, message: impl Into<String>) -> WordedNote {
     WordedNote { code, message: message.into() }
 }
 
@@ -241,7 +244,7 @@ pub(super) fn on_last_applied(trust: &Trust) -> WordedNote {
     }
 }
 
-pub(super) fn on_missing_record(missing: &NoRecord) -> WordedNote {
+fn on_missing_record(missing: &NoRecord) -> WordedNote {
     let (name, why) = match missing {
         NoRecord::NotInRelease { name, revision } => (name, format!("revision {revision} does not have this object")),
         NoRecord::Unreadable { name, cause } => (name, cause.clone()),
@@ -262,7 +265,8 @@ fn the_manual_lists_exactly_these_codes() {
 
     use crate::model::named::Named;
 
-    let section = include_str!("../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));
+    let section =
+        include_str!("../../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));
     let listed: BTreeSet<_> = section.unwrap().split('`').skip(1).step_by(2).collect();
     assert_eq!(listed, NoteCode::VARIANTS.iter().map(|code| code.name()).collect());
 }

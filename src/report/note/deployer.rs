@@ -1,0 +1,100 @@
+//! What a deployer has to say about an object.
+
+use super::{NoteCode, WordedNote, worded};
+use crate::model::object::Identity;
+use crate::model::problem::{abridged, counted};
+use crate::report::deployer::manner;
+use crate::report::shell::quote;
+use crate::tools::deployer::{Method, Tool};
+use crate::tools::remarks::{Caveat, Idleness};
+use crate::tools::unit::{Reprieve, Unit};
+
+pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> WordedNote {
+    let flags = match method {
+        Method::ClientSide if tool.patch_manager.is_some() && tool.is_own_name(manager) => {
+            format!("`--client {} --server-side=false` or ", tool.client)
+        }
+        Method::ServerSide if tool.is_own_name(manager) => format!("`--client {}` or ", tool.client),
+        Method::ServerSide => format!("`--client {} --field-manager {}` or ", tool.client, quote(manager)),
+        _ => String::new(),
+    };
+    let message = format!(
+        "This is not how it is deployed now, which is by {}, {}. {flags}`--client auto` plans that.",
+        tool.title_as(manager),
+        manner(method)
+    );
+    worded(NoteCode::DeployedOtherwise, message)
+}
+
+pub(super) fn on_idleness(idleness: Idleness, unit: Option<&Unit>) -> WordedNote {
+    let unit = unit.map_or("Its deployer".into(), Unit::to_string);
+    let message = match idleness {
+        Idleness::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
+        Idleness::Suspended => format!("{unit} is suspended, so nothing is applied until it is resumed."),
+        Idleness::NoDriftCorrection => {
+            format!("{unit} does not correct drift in this object, so the next apply is its next upgrade.")
+        }
+        Idleness::NoSelfHeal => format!("{unit} does not self-heal, so drift stays until a commit or a sync by hand."),
+        Idleness::UnitAbsent => {
+            format!("{unit} is not in this cluster. Unless another cluster has it, there will be no next apply.")
+        }
+    };
+    worded(NoteCode::NotReconciled, message)
+}
+
+pub(super) fn on_caveat(caveat: &Caveat) -> WordedNote {
+    match caveat {
+        Caveat::HelmHook => worded(
+            NoteCode::HelmHook,
+            "This is a hook. Helm creates it anew when it runs, and never applies it over a live object.",
+        ),
+        Caveat::HelmAdoption => worded(
+            NoteCode::HelmAdoption,
+            "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",
+        ),
+        Caveat::OldManifestUnknown { .. } => worded(
+            NoteCode::Unforeseeable,
+            "Helm's patch starts from the release's old manifest, which was not read, so what it does is not certain.",
+        ),
+        Caveat::JqRules => worded(
+            NoteCode::Unforeseeable,
+            "The sync respects jqPathExpressions, which we cannot evaluate. It leaves alone whatever they match.",
+        ),
+        Caveat::Transforms(settings) => worded(
+            NoteCode::Transformed,
+            format!(
+                "The Kustomization changes its manifests by {}. Give the output of `flux build kustomization`, which \
+                 does the same.",
+                settings.join(" and ")
+            ),
+        ),
+        Caveat::Unfinished { revision, status } if status.starts_with("pending") => worded(
+            NoteCode::FailedRevision,
+            format!("Helm's revision {revision} is {status}. Until that ends, Helm refuses to upgrade the release."),
+        ),
+        Caveat::Unfinished { revision, status } => worded(
+            NoteCode::FailedRevision,
+            format!("Helm's revision {revision} is {status}, but what it had written by then stays in the cluster."),
+        ),
+    }
+}
+
+pub(super) fn on_shortfall(unit: &Unit, ids: &[Identity]) -> WordedNote {
+    let references: Vec<_> = ids.iter().map(Identity::reference).collect();
+    let message = format!(
+        "The {unit} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
+        counted(ids.len(), "object"),
+        abridged(&references, 3)
+    );
+    worded(NoteCode::Prunes, message)
+}
+
+pub(super) fn on_departure(unit: &Unit, reprieve: Option<Reprieve>) -> WordedNote {
+    let fate = match reprieve {
+        None => String::new(),
+        Some(Reprieve::Switch(switch)) => format!(" It is kept because of {switch}."),
+        Some(Reprieve::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
+        Some(Reprieve::Disowned) => " It is kept because its marks no longer name that.".into(),
+    };
+    worded(NoteCode::NotInInput, format!("The {unit} has it, and this input does not.{fate}"))
+}
