@@ -106,7 +106,10 @@ impl<'r> Case<'r> {
     pub fn in_version(&self, api_version: &str) -> Option<Rc<Object>> {
         let id = Identity { api_version: api_version.into(), ..self.object.id.clone() };
         let other = self.noting(|| Sought::Version(api_version.into()), self.run.source.look_up(&id)).ok()?;
-        (other.metadata("uid") == self.object.metadata("uid")).then(|| self.run.classified(other).into())
+
+        // Two saved copies can be days apart.
+        let proof = if self.run.selection.is_offline() { "resourceVersion" } else { "uid" };
+        (other.metadata(proof) == self.object.metadata(proof)).then(|| self.run.classified(other).into())
     }
 
     /// A version of the object, also read in each other one that its entries name. Those in `known` are not read again.

@@ -12,7 +12,18 @@ use crate::support::*;
 const PROSE: [&str; 8] = ["message", "hint", "advice", "description", "reason", "next", "command", "unseen"];
 
 /// The scene, a JSON pointer into its documents, and the right value as JSON.
-const CORRECTIONS: &[(&str, &str, &str)] = &[];
+const CORRECTIONS: &[(&str, &str, &str)] = &[
+    // The folder has this HPA in both of its versions, so nothing about it is uncertain. The snapshots pin it.
+    ("show", "/1/objects/10", r#"{"name": "versions"}"#),
+    ("show", "/1/objects/11", r#"{"name": "versions"}"#),
+    ("drift", "/1/objects/10", r#"{"name": "versions"}"#),
+    ("drift", "/1/objects/11", r#"{"name": "versions"}"#),
+    // A second applier shares these.
+    ("drift-file", "/1/objects/1/drift/changes/1/nextApply", r#""conflicts""#),
+    ("drift-file", "/1/objects/1/drift/changes/2/nextApply", r#""conflicts""#),
+    // The annotation of a client-side applied Secret goes by a transfer.
+    ("fix-suggestions", "/1/objects/13/repairs", r#"[{"code": "secret-in-last-applied"}]"#),
+];
 
 fn documents(text: &str) -> Value {
     serde_json::Deserializer::from_str(text).into_iter::<Value>().map(Result::unwrap).collect()

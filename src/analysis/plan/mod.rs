@@ -25,7 +25,7 @@ use crate::apply::foresee::{self, Rule};
 use crate::apply::rehearsal::Rehearsal;
 use crate::apply::rejection::Rejection;
 use crate::apply::{server_side, typed};
-use crate::model::entry::{Owner, Owners};
+use crate::model::entry::{Operation, Owner, Owners};
 use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::patch::Patch;
 use crate::model::schema::{Inferred, Type};
@@ -116,8 +116,13 @@ impl Plan {
     }
 
     /// Says so if the object is deployed in another way than the one that was planned.
-    pub fn compare_deployers(&mut self, planned: &dyn Deployer, actual: &dyn Deployer) {
-        if (planned.method(), planned.manager()) != (actual.method(), actual.manager()) {
+    pub fn compare_deployers(&mut self, planned: &dyn Deployer, actual: &dyn Deployer, live: &Object) {
+        let is_same = (planned.method(), planned.manager()) == (actual.method(), actual.manager());
+        let own_entries = live.entries_where(|owner| owner.is(planned.manager(), Operation::Apply));
+        let is_second_applier =
+            planned.method() == actual.method() && !actual.tool().has_units && !own_entries.is_empty();
+
+        if !is_same && !is_second_applier {
             let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
             self.notes.push(Note::DeployedOtherwise { tool, method, manager });
         }

@@ -84,7 +84,9 @@ impl Planner<'_> {
             }
         };
         plan.notes.splice(..0, judge.warnings());
-        actual.iter().for_each(|actual| plan.compare_deployers(&*deployer, &***actual));
+        if let Some(actual) = case.deployer() {
+            plan.compare_deployers(&*deployer, actual, &case.object);
+        }
         plan.notes.extend(self.pruner.take_stock(&case.object.id, &*deployer));
 
         Ok(Some(self.report(case, plan, Some(&*deployer))))
