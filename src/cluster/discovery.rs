@@ -42,8 +42,9 @@ impl Cluster {
         }
 
         let mut catalog = Catalog { is_fresh: true, ..Catalog::default() };
-        self.discover("/api", &mut catalog)?;
-        self.discover("/apis", &mut catalog)?;
+        for root in ["/api", "/apis"] {
+            self.discover(root, &mut catalog).map_err(|failure| Problem::from(failure).about("discovery failed"))?;
+        }
         // Groups that went unasked would be cached as unavailable.
         if let Some(timeout) = self.has_given_up() {
             return Err(timeout);

@@ -21,6 +21,8 @@ pub struct Manifests<'r> {
     pub planned: Declared,
     /// Every document could be read.
     pub is_whole: bool,
+    /// For that many manifests.
+    pub pace: fn(usize) -> Pace,
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
 }
@@ -43,7 +45,7 @@ impl<'r> Manifests<'r> {
         let namespaces =
             objects.iter().filter(|one| one.id.is_core("Namespace")).map(|one| one.id.name.clone()).collect();
         let planned = Declared::new(objects.iter().map(|manifest| &manifest.id));
-        Ok(Self { run, objects, declared, planned, is_whole, new_kinds, namespaces })
+        Ok(Self { run, objects, declared, planned, is_whole, pace: Pace::requests, new_kinds, namespaces })
     }
 
     /// Whether the input itself declares a manifest's namespace.
@@ -61,7 +63,7 @@ impl<'r> Manifests<'r> {
             results
         };
 
-        let pace = Pace::requests(self.objects.len());
+        let pace = (self.pace)(self.objects.len());
         pipeline::run(pace, |emit| self.objects.iter().try_for_each(emit), process, |results| self.run.deliver(results))
     }
 

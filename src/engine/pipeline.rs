@@ -11,6 +11,8 @@ use crate::model::problem::Problem;
 use crate::model::value::STACK_BYTES;
 
 const MOST_WORKERS: usize = 8;
+/// Where every item waits for a request, and so few of them need a core at once.
+const MOST_WAITERS: usize = 16;
 
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
 
@@ -26,6 +28,10 @@ impl Pace {
     /// one is fetched while this one is rendered.
     pub fn requests(count: usize) -> Self {
         Self { workers: count.min(MOST_WORKERS), ahead: 512 }
+    }
+
+    pub fn dry_runs(count: usize) -> Self {
+        Self { workers: count.min(MOST_WAITERS), ..Self::requests(count) }
     }
 
     pub fn parsing() -> Self {

@@ -98,11 +98,19 @@ impl Seer<'_> {
 
         let aftermath = Aftermath::new(self, &forecast, &expected);
         let may_conflict = deployer.method() == Method::ServerSide && !deployer.forces();
+        // What only another version has may be a changed field under that version's name for it.
+        let has_unowned_change = self.changes.iter().any(|one| one.verb == Verb::Changed && one.owners.is_empty());
+
         let fates = self.changes.iter().map(|change| match aftermath.fate(change) {
             NextApply::Reverts if may_conflict && self.may_be_held_in_another_version(change) => NextApply::Unknown,
+            NextApply::Leaves if has_unowned_change && self.is_in_another_version(change) => NextApply::Unknown,
             fate => fate,
         });
         Vision { fates: fates.collect(), rejection: forecast.rejection.clone() }
+    }
+
+    fn is_in_another_version(&self, change: &Deviation) -> bool {
+        self.tree.node(&change.path).is_some_and(|node| node.api_version.is_some())
     }
 
     /// The server converts entries to look for conflicts, and we cannot.

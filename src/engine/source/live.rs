@@ -9,7 +9,7 @@ use crate::apply::forecast::Unasked;
 use crate::cluster::{Cluster, DryRun, Failure, Query, Resource};
 use crate::engine::pipeline::{Emit, Pace};
 use crate::engine::selection::Selection;
-use crate::model::object::{Identity, Object};
+use crate::model::object::{Identity, Object, split_api_version};
 use crate::model::patch::Patch;
 use crate::model::problem::{Problem, abridged};
 use crate::model::reading::{Miss, Reading};
@@ -51,7 +51,17 @@ impl LiveSource {
     }
 
     pub fn resource(&self, api_version: &str, kind: &str) -> Reading<Resource> {
-        self.cluster.resource_of(api_version, kind).map_err(Miss::Failed)?.ok_or(Miss::OutOfReach)
+        let resource = self.cluster.resource_of(api_version, kind).map_err(Miss::Failed)?;
+        resource.ok_or_else(|| self.unserved(|version| version == api_version))
+    }
+
+    /// A type that discovery lacks may only be in an API that did not answer.
+    fn unserved(&self, is_its_api: impl Fn(&str) -> bool) -> Miss {
+        match self.cluster.catalog().map(|catalog| catalog.unavailable.iter().find(|api| is_its_api(api)).cloned()) {
+            Ok(None) => Miss::OutOfReach,
+            Ok(Some(api)) => Miss::Failed(Problem::new(format!("the discovery of {api} failed: that API is down"))),
+            Err(problem) => Miss::Failed(problem),
+        }
     }
 
     /// An object that the user has named.
@@ -214,7 +224,8 @@ impl Source for LiveSource {
     }
 
     fn version_of(&self, group: &str, kind: &str) -> Reading<String> {
-        self.cluster.version_of(group, kind).map_err(Miss::Failed)?.ok_or(Miss::OutOfReach)
+        let version = self.cluster.version_of(group, kind).map_err(Miss::Failed)?;
+        version.ok_or_else(|| self.unserved(|api| split_api_version(api).0 == group))
     }
 
     fn schema(&self, api_version: &str, kind: &str) -> Reading<Type<'static>> {

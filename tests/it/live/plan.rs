@@ -80,7 +80,7 @@ fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     let shown = plan(&lab, &with, "--field-manager gitops")
         .exits(1)
         .says("conflict .spec.replicas 3 -> 2 kube-controller-manager/scale");
-    shown.says("an autoscaler").says("HPA web sets .spec.replicas: omit it from the manifest. That is safe now");
+    shown.says("an autoscaler").says("HPA web sets .spec.replicas, so the manifest should omit it. That is safe now");
     lab.kubectl("delete hpa web");
     lab.kubectl("scale deploy web --replicas 0");
     plan(&lab, &with, "--field-manager gitops")

@@ -71,7 +71,7 @@ fn a_real_conflict_error_gives_the_paths_and_the_autoscaler_is_named() {
             [r#".metadata.labels["app.kubernetes.io/name"] kubectl-label"#.into(), format!("{APP}.image kubectl-set")]
         );
     }
-    lab.owners("why deploy/web .spec.replicas").exits(0).says("HPA web targets this object");
+    lab.owners("why deploy/web .spec.replicas").exits(0).says("HPA web sets .spec.replicas");
     lab.owners("why deploy/web image")
         .says("kubectl owners fix deployment.apps/web -n why-error --transfer kubectl-set --to gitops");
 }

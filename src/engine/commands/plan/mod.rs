@@ -12,6 +12,7 @@ use crate::engine::case::Case;
 use crate::engine::judge::ServerJudge;
 use crate::engine::manifests::Manifests;
 use crate::engine::memo::lock;
+use crate::engine::pipeline::Pace;
 use crate::engine::{Run, Verdict};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -29,7 +30,8 @@ pub struct PlanOptions {
 }
 
 pub fn run(run: &Run, options: &PlanOptions) -> Result<Verdict, Problem> {
-    let manifests = Manifests::read(run)?;
+    let mut manifests = Manifests::read(run)?;
+    manifests.pace = Pace::dry_runs;
     let pruner = Pruner::new(&manifests, options.prunes);
     let planner = Planner { manifests: &manifests, options, pruner, totals: Mutex::default() };
 
