@@ -36,7 +36,7 @@ pub struct WhyArguments {
     /// Take the paths from a pasted conflict error, in a file or -
     #[arg(long, value_name = "FILE")]
     error: Option<PathBuf>,
-    /// Name the user from this API server audit log, plain or gzipped; repeatable
+    /// Name the user from this audit log or cloud's export: a file, a folder or -; repeatable
     #[arg(long, value_name = "FILE")]
     audit_log: Vec<PathBuf>,
     /// The namespace [default: the context's]
@@ -63,7 +63,13 @@ impl Invocation for WhyArguments {
 
         let scope = Scope { namespace: self.namespace.clone(), ..Scope::default() };
         let (manifests, saved) = (self.manifests.clone(), self.saved.clone());
-        TargetArguments { targets: target.to_vec(), scope, manifests, saved }.selection_or_piped()
+        let selection = TargetArguments { targets: target.to_vec(), scope, manifests, saved }.selection_or_piped()?;
+
+        let files = selection.saved.iter().chain(&selection.manifests).chain(&self.error).chain(&self.audit_log);
+        if files.filter(|path| path.as_os_str() == "-").count() > 1 {
+            return Err(usage("standard input can only be read once", "why deploy/web image --audit-log -"));
+        }
+        Ok(selection)
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {

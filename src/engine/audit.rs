@@ -5,10 +5,22 @@ use std::path::PathBuf;
 
 use super::run::Run;
 use crate::analysis::attribution::Trail;
-use crate::input::audit::AuditLog;
-use crate::input::files;
+use crate::input::audit::{self, AuditLog, WriteFilter};
 use crate::model::audit::{LoggedObject, LoggedWrite};
 use crate::model::object::{Identity, Object};
+use crate::report::Notice;
+
+/// Shows progress meanwhile, and reports the files that failed. Damaged lines are left for the caller's notes.
+pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditLog {
+    let log = audit::read(paths, is_wanted, &|bytes| run.audience.progress(Some(Notice::ReadingAuditLog { bytes })));
+    run.audience.progress(None);
+
+    log.failures.iter().for_each(|problem| run.problem(problem.clone()));
+    if !log.other_files.is_empty() {
+        run.audience.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
+    }
+    log
+}
 
 #[derive(Default)]
 pub struct Trails {
@@ -23,18 +35,13 @@ impl Trails {
             return Self::default();
         }
         let index = ObjectIndex::new(objects, run);
-
-        let mut log = AuditLog::default();
-        for file in logs {
-            let read = files::open(file).and_then(|text| log.read(text, &|logged| index.find(logged).next().is_some()));
-            read.unwrap_or_else(|problem| run.problem(problem.about(files::name_of(file))));
-        }
+        let log = read_logs(logs, run, &|write| index.find(write.object).next().is_some());
 
         let mut writes = HashMap::<_, Vec<_>>::new();
         for write in log.writes {
             index.find(&write.object).for_each(|position| writes.entry(position).or_default().push(write.clone()));
         }
-        Self { writes: (log.events > 0).then_some(writes), damaged_lines: log.damaged_lines }
+        Self { writes: log.span.is_some().then_some(writes), damaged_lines: log.damaged_lines }
     }
 
     pub fn of(&self, index: usize, object: &Object) -> Option<Trail<'_>> {

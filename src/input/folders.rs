@@ -13,9 +13,13 @@ pub enum FolderEntry {
 
 /// In order of name.
 pub fn entries(folder: &Path) -> io::Result<Vec<FolderEntry>> {
+    Ok(sorted_paths(folder)?.into_iter().filter_map(entry).collect())
+}
+
+pub fn sorted_paths(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
-    Ok(paths.into_iter().filter_map(entry).collect())
+    Ok(paths)
 }
 
 fn entry(path: PathBuf) -> Option<FolderEntry> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::problem::{Problem, counted};
+use crate::model::problem::{Problem, abridged, counted};
 
 #[derive(Clone, PartialEq)]
 pub enum Notice {
@@ -17,6 +17,12 @@ pub enum Notice {
     /// `--prune` found no release, Kustomization or Application.
     NoUnits,
     Deployed(String),
+    ReadingAuditLog {
+        bytes: u64,
+    },
+    NotAuditLogs {
+        files: Vec<String>,
+    },
     Watching {
         resource: String,
         objects: usize,
@@ -55,6 +61,8 @@ impl fmt::Display for Notice {
                  nothing to compare it with.",
             ),
             Self::Deployed(line) => f.write_str(line),
+            Self::ReadingAuditLog { bytes } => write!(f, "Reading the audit log: {} MiB", bytes >> 20),
+            Self::NotAuditLogs { files } => write!(f, "Warning: found no audit events in {}", abridged(files, 3)),
             Self::Watching { resource, objects } => {
                 write!(f, "Watching {resource}: {}. Ctrl-C ends it.", counted(*objects, "object"))
             }

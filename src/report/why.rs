@@ -37,7 +37,9 @@ pub struct RequestReport {
     pub time: Timestamp,
     pub verb: String,
     pub user_agent: String,
-    pub manager: String,
+    /// `None` if the log does not say.
+    pub manager: Option<String>,
+    pub caller: Option<String>,
     pub is_last_write: bool,
     pub sets_value: bool,
 }
@@ -188,6 +190,7 @@ fn request(suspect: &Suspect) -> RequestReport {
         verb: write.verb.clone(),
         user_agent: write.user_agent.clone(),
         manager: write.manager.clone(),
+        caller: write.caller.clone(),
         is_last_write: suspect.is_last_write,
         sets_value: suspect.sets_value,
     }

@@ -1,5 +1,6 @@
 //! The programs that write to objects. No other layer compares a tool's name.
 
+mod agent;
 mod argo;
 mod catalogue;
 pub mod deployer;
@@ -15,6 +16,7 @@ mod selectors;
 mod stamps;
 pub mod unit;
 
+pub use self::agent::{AgentFit, agent_fit};
 pub use self::catalogue::{Catalogued, applies_client_side, has_two_meanings};
 pub use self::evidence::{Depth, Records};
 pub use self::helm::stores_release;

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod aim;
+mod audit;
 mod compatibility;
 mod docs;
 mod faults;

@@ -1,5 +1,6 @@
 //! Turns a field's manager into the requests, and so the users, that can have written it.
 
+mod authors;
 mod body;
 
 use jiff::Timestamp;
@@ -25,14 +26,14 @@ pub struct Suspect<'w> {
 pub struct Trail<'w>(Vec<&'w LoggedWrite>);
 
 impl<'w> Trail<'w> {
-    /// Writes to an earlier object of the same name are left out.
+    /// Deletes set no field, so they are left out, as are writes to an earlier object of the same name.
     pub fn of(object: &Object, writes: impl IntoIterator<Item = &'w LoggedWrite>) -> Self {
         let created = object.metadata("creationTimestamp").and_then(|time| time.parse::<Timestamp>().ok());
-        let mut writes: Vec<_> = writes.into_iter().filter(|write| Some(write.finished) >= created).collect();
+        let created = created.map(Timestamp::as_second);
 
+        let mut writes: Vec<_> = writes.into_iter().filter(|write| !write.is_delete()).collect();
+        writes.retain(|write| Some(*write.seconds().end()) >= created);
         writes.sort_by_key(|write| write.received);
-        // Rotated logs can overlap.
-        writes.dedup_by(|a, b| (a.received, &a.user, &a.verb) == (b.received, &b.user, &b.verb));
         Self(writes)
     }
 
@@ -57,8 +58,8 @@ impl<'w> Trail<'w> {
         let recorded = entry.and_then(|entry| entry.owner.time).map(Timestamp::as_second);
 
         let mut suspects = Vec::new();
-        for write in self.0.iter().filter(|write| is_behind(write, entry)) {
-            let seconds = write.received.as_second()..=write.finished.as_second();
+        for write in authors::possible(&self.0, entry) {
+            let seconds = write.seconds();
             if recorded.is_none_or(|time| *seconds.start() <= time) {
                 let is_last_write = recorded.is_some_and(|time| seconds.contains(&time));
                 suspects.push(Suspect { write, is_last_write, sets_value: false });
@@ -73,14 +74,8 @@ impl<'w> Trail<'w> {
         let mut since = self.0.iter().filter(|write| write.received > last.write.received);
 
         entry.fields.leaf_count() == 1
-            && since.all(|write| is_behind(write, Some(entry)) || write.subresource.as_deref() == Some("status"))
-    }
-}
-
-fn is_behind(write: &LoggedWrite, entry: Option<&Entry>) -> bool {
-    match entry {
-        Some(entry) => write.manager == entry.owner.manager && write.subresource == entry.owner.subresource,
-        None => write.subresource.as_deref() == Some("scale"),
+            && since
+                .all(|write| authors::is_certain(write, &entry.owner) || write.subresource.as_deref() == Some("status"))
     }
 }
 
@@ -98,7 +93,12 @@ fn narrow_by_bodies<'w>(suspects: Vec<Suspect<'w>>, path: &Path, value: &Value, 
 
     // A create that omits the field can only have brought about its default.
     if fitting.iter().any(|suspect| suspect.sets_value) {
-        fitting.retain(|suspect| suspect.sets_value || suspect.write.request.is_none());
+        fitting.retain(|suspect| suspect.sets_value || is_undecided(suspect.write));
     }
     fitting
+}
+
+/// Where managers are not logged, the write that is seen to set the value may have been another manager's.
+fn is_undecided(write: &LoggedWrite) -> bool {
+    write.request.is_none() || (write.manager.is_none() && write.verb != "create")
 }

@@ -32,7 +32,10 @@ struct RequestJson<'a> {
     time: String,
     verb: &'a str,
     user_agent: &'a str,
-    manager: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manager: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caller: Option<&'a str>,
     #[serde(skip_serializing_if = "is_false")]
     last_write: bool,
     #[serde(skip_serializing_if = "is_false")]
@@ -63,7 +66,8 @@ fn request(request: &RequestReport) -> RequestJson<'_> {
         time: request.time.to_string(),
         verb: &request.verb,
         user_agent: &request.user_agent,
-        manager: &request.manager,
+        manager: request.manager.as_deref(),
+        caller: request.caller.as_deref(),
         last_write: request.is_last_write,
         sets_value: request.sets_value,
     }

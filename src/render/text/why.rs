@@ -82,4 +82,10 @@ fn request(page: &mut Page, title: &str, request: &RequestReport) {
     let who = Cell::new(Label::Heading, format!("{}{acting}", request.user));
     titled(page, title, who.and(Cell::plain(format!("  {} at {:.0}{evidence}", request.verb, request.time))));
     titled(page, "", Cell::detail(format!("  with {}", request.user_agent)));
+    if let Some(caller) = &request.caller {
+        titled(page, "", Cell::plain(format!("  signed in as {caller}")));
+    }
+    if request.manager.is_none() {
+        titled(page, "", Cell::detail("  matched by its program, as the log names no manager"));
+    }
 }

@@ -1,0 +1,87 @@
+//! Gathers what the readers find: the wanted writes, each once, and the span of all events.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use jiff::Timestamp;
+
+use super::{AuditLog, WriteFilter};
+use crate::model::audit::{LogSpan, LoggedObject, LoggedWrite, WriteOutline};
+
+pub struct WriteCollector<'a> {
+    pub log: AuditLog,
+    pub events: usize,
+    is_wanted: WriteFilter<'a>,
+    /// Where each request is in `log.writes`.
+    positions: HashMap<RequestIdentity, usize>,
+}
+
+/// A client can choose its request's id, so that alone does not tell two requests apart.
+#[derive(PartialEq, Eq, Hash)]
+struct RequestIdentity {
+    id: String,
+    /// Some stores keep no finer time.
+    millisecond: i64,
+    user: String,
+    verb: String,
+    object: LoggedObject,
+    subresource: Option<String>,
+}
+
+impl<'a> WriteCollector<'a> {
+    pub fn new(is_wanted: WriteFilter<'a>) -> Self {
+        Self { log: AuditLog::default(), events: 0, is_wanted, positions: HashMap::new() }
+    }
+
+    pub fn wants(&self, object: &LoggedObject, received: Timestamp, user: &str) -> bool {
+        (self.is_wanted)(&WriteOutline { object, received, user })
+    }
+
+    pub fn count_event(&mut self, received: Timestamp) {
+        self.events += 1;
+        self.log.span = Some(self.log.span.map_or(LogSpan::at(received), |span| span.including(received)));
+    }
+
+    pub fn count_damage(&mut self) {
+        self.log.damaged_lines += 1;
+    }
+
+    pub fn keep(&mut self, id: &str, write: LoggedWrite) {
+        match self.positions.entry(RequestIdentity::of(id, &write)) {
+            Entry::Occupied(position) => complete(&mut self.log.writes[*position.get()], write),
+            Entry::Vacant(position) => {
+                position.insert(self.log.writes.len());
+                self.log.writes.push(write);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> AuditLog {
+        self.log.writes.sort_by_key(|write| write.received);
+        self.log
+    }
+}
+
+impl RequestIdentity {
+    fn of(id: &str, write: &LoggedWrite) -> Self {
+        Self {
+            id: id.into(),
+            millisecond: write.received.as_millisecond(),
+            user: write.user.clone(),
+            verb: write.verb.clone(),
+            object: write.object.clone(),
+            subresource: write.subresource.clone(),
+        }
+    }
+}
+
+/// A later stage, or another export, can hold what the first copy lacks.
+fn complete(kept: &mut LoggedWrite, copy: LoggedWrite) {
+    kept.finished = kept.finished.max(copy.finished);
+    kept.impersonated = kept.impersonated.take().or(copy.impersonated);
+    kept.request = kept.request.take().or(copy.request);
+    kept.response = kept.response.take().or(copy.response);
+    if kept.mutated_by.is_empty() {
+        kept.mutated_by = copy.mutated_by;
+    }
+}

@@ -1,0 +1,141 @@
+//! An `audit.k8s.io/v1` Event, which most wrappers hold.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::collector::WriteCollector;
+use super::record::{DamagedRecord, LogRecord};
+use crate::model::audit::{LoggedObject, LoggedWrite, MutatingWebhook, program_of};
+use crate::model::value::{is_collection, parse_json};
+
+/// The key of an EventList's events.
+pub const LISTS: [&str; 1] = ["items"];
+
+const MUTATION_PREFIX: &str = "mutation.webhook.admission.k8s.io/round_";
+
+/// The items of an EventList have no `kind`.
+pub fn fits(record: &LogRecord) -> bool {
+    record.has("verb") && record.has("requestReceivedTimestamp")
+}
+
+pub fn is_write(verb: &str) -> bool {
+    matches!(verb, "create" | "update" | "patch" | "delete")
+}
+
+pub fn read(event: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
+    let received = event.time("requestReceivedTimestamp")?;
+    collector.count_event(received);
+
+    let verb = event.text("verb")?;
+    if !is_write(&verb) || !has_succeeded(event)? {
+        return Ok(());
+    }
+
+    let (reference, user) = (event.child("objectRef")?, event.child("user")?);
+    let username = user.text("username")?;
+    let Some(object) = named(object_of(&reference)?, event.raw("responseObject")) else { return Ok(()) };
+    if !collector.wants(&object, received, &username) {
+        return Ok(());
+    }
+
+    let (uri, user_agent) = (event.text("requestURI")?, event.text("userAgent")?);
+    let write = LoggedWrite {
+        object,
+        subresource: reference.owned_text("subresource")?,
+        manager: Some(parameter(&uri, "fieldManager").unwrap_or_else(|| program_of(&user_agent).into())),
+        verb: verb.into(),
+        user: username.into(),
+        impersonated: event.child("impersonatedUser")?.owned_text("username")?,
+        caller: iam_caller(&user),
+        user_agent: user_agent.into(),
+        received,
+        finished: event.time("stageTimestamp").ok(),
+        request: body(event.raw("requestObject")),
+        response: body(event.raw("responseObject")),
+        mutated_by: mutating_webhooks(&event.child("annotations")?),
+    };
+    if parameter(&uri, "dryRun").is_none() && !is_dry_delete(&write) {
+        collector.keep(&event.text("auditID")?, write);
+    }
+    Ok(())
+}
+
+/// The stage `RequestReceived` has no status yet.
+fn has_succeeded(event: &LogRecord) -> Result<bool, DamagedRecord> {
+    let code: Option<u16> = event.child("responseStatus")?.optional("code")?;
+    Ok(matches!(code, Some(200..=299)))
+}
+
+/// A delete takes its options in its body.
+fn is_dry_delete(write: &LoggedWrite) -> bool {
+    write.is_delete() && write.request.as_ref().is_some_and(|options| options["dryRun"].get(0).is_some())
+}
+
+pub fn object_of(reference: &LogRecord) -> Result<LoggedObject, DamagedRecord> {
+    Ok(LoggedObject {
+        group: reference.text("apiGroup")?.into(),
+        resource: reference.text("resource")?.into(),
+        namespace: reference.owned_text("namespace")?,
+        name: reference.text("name")?.into(),
+    })
+}
+
+/// A name that the server generated is only in the response.
+pub fn named(object: LoggedObject, response: Option<&RawValue>) -> Option<LoggedObject> {
+    if !object.name.is_empty() {
+        return Some(object);
+    }
+    let response: LogRecord = serde_json::from_str(response?.get()).ok()?;
+    let name = response.child("metadata").ok()?.owned_text("name").ok()??;
+    Some(LoggedObject { name, ..object })
+}
+
+/// EKS maps every session of an IAM role to one username. The ARN ends in the session's name.
+fn iam_caller(user: &LogRecord) -> Option<String> {
+    let extra = user.child("extra").ok()?;
+    let first_of = |key| extra.optional::<Vec<String>>(key).ok()??.into_iter().find(|text| !text.is_empty());
+
+    let caller = ["arn", "sessionName", "canonicalArn"].into_iter().find_map(first_of)?;
+    (caller != user.text("username").ok()?).then_some(caller)
+}
+
+fn parameter(uri: &str, wanted: &str) -> Option<String> {
+    let (_, query) = uri.split_once('?')?;
+    let mut parameters = form_urlencoded::parse(query.as_bytes());
+    parameters.find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.into())
+}
+
+/// AKS puts a string in the place of a large body.
+pub fn body(text: Option<&RawValue>) -> Option<Value> {
+    parse_json(text?.get().as_bytes()).ok().filter(is_collection)
+}
+
+#[derive(Deserialize)]
+struct MutationJson {
+    configuration: String,
+    webhook: String,
+    mutated: bool,
+}
+
+pub fn mutating_webhooks(annotations: &LogRecord) -> Vec<MutatingWebhook> {
+    let mut calls: Vec<_> = annotations.0.iter().filter_map(|(key, value)| webhook_call(key, value)).collect();
+    calls.sort_by_key(|(turn, _)| *turn);
+
+    let mut webhooks = Vec::new();
+    for (_, MutationJson { configuration, webhook: name, mutated }) in calls {
+        let webhook = MutatingWebhook { configuration, name };
+        // A webhook can be called again in a second round.
+        if mutated && !webhooks.contains(&webhook) {
+            webhooks.push(webhook);
+        }
+    }
+    webhooks
+}
+
+/// The round and index of a call, and its outcome.
+fn webhook_call(key: &str, value: &RawValue) -> Option<((u32, u32), MutationJson)> {
+    let (round, index) = key.strip_prefix(MUTATION_PREFIX)?.split_once("_index_")?;
+    let outcome: String = serde_json::from_str(value.get()).ok()?;
+    Some(((round.parse().ok()?, index.parse().ok()?), serde_json::from_str(&outcome).ok()?))
+}

@@ -1,0 +1,123 @@
+//! GKE's entries in Cloud Logging. They are no Events, and lack the request's URI and so its `fieldManager`.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::collector::WriteCollector;
+use super::event;
+use super::record::{DamagedRecord, LogRecord};
+use crate::model::audit::{LoggedObject, LoggedWrite};
+
+/// The logging API answers with pages of these.
+pub const LISTS: [&str; 1] = ["entries"];
+
+const DRY_RUN_LABEL: &str = "command.gke.io/dryRun";
+
+pub fn fits(record: &LogRecord) -> bool {
+    record.has("protoPayload") || record.has("logName")
+}
+
+pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
+    // The time comes last, so an entry in YAML that is cut short lacks it.
+    let time = entry.time("timestamp")?;
+    if !entry.has("protoPayload") || !matches!(&*entry.child("resource")?.text("type")?, "k8s_cluster" | "") {
+        return Ok(());
+    }
+
+    let (payload, labels) = (entry.child("protoPayload")?, entry.child("labels")?);
+    let method = payload.text("methodName")?;
+    let (_, verb) = method.rsplit_once('.').ok_or(DamagedRecord)?;
+    collector.count_event(time);
+    if !event::is_write(verb) || labels.has(DRY_RUN_LABEL) || !has_succeeded(entry, &payload)? {
+        return Ok(());
+    }
+
+    let user = payload.child("authenticationInfo")?.text("principalEmail")?;
+    let (object, subresource) = addressed(&payload.text("resourceName")?, &method).ok_or(DamagedRecord)?;
+    let Some(object) = event::named(object, payload.raw("response")) else { return Ok(()) };
+    if !collector.wants(&object, time, &user) {
+        return Ok(());
+    }
+
+    let write = LoggedWrite {
+        object,
+        subresource,
+        manager: None,
+        verb: verb.into(),
+        user: user.into(),
+        impersonated: None,
+        caller: None,
+        user_agent: payload.child("requestMetadata")?.text("callerSuppliedUserAgent")?.into(),
+        received: time,
+        finished: None,
+        request: body(payload.raw("request")),
+        response: body(payload.raw("response")),
+        mutated_by: event::mutating_webhooks(&labels),
+    };
+    collector.keep(&entry.text("insertId")?, write);
+    Ok(())
+}
+
+/// The code is gRPC's, and left out when it is 0. An operation's first entry has none yet, unless it is also the last.
+fn has_succeeded(entry: &LogRecord, payload: &LogRecord) -> Result<bool, DamagedRecord> {
+    let operation = entry.child("operation")?;
+    let is_unfinished = operation.optional("first")? == Some(true) && operation.optional("last")? != Some(true);
+    let code: Option<i64> = payload.child("status")?.optional("code")?;
+
+    Ok(!is_unfinished && code.unwrap_or(0) == 0)
+}
+
+/// Reads `GROUP/VERSION/[namespaces/NAMESPACE/]PLURAL[/NAME[/SUBRESOURCE]]`.
+fn addressed(resource_name: &str, method: &str) -> Option<(LoggedObject, Option<String>)> {
+    let segments: Vec<_> = resource_name.split('/').collect();
+    let [group, _version, path @ ..] = &segments[..] else { return None };
+
+    // Only the method tells a Namespace's subresource from a collection in that namespace.
+    let is_about_namespace = method.starts_with("io.k8s.core.v1.namespaces.");
+    let (namespace, path) = match path {
+        ["namespaces", name] | ["namespaces", name, _] if is_about_namespace => (Some(*name), path),
+        ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some(*namespace), rest),
+        _ => (None, path),
+    };
+
+    let object = LoggedObject {
+        group: if *group == "core" { "" } else { group }.into(),
+        resource: path.first()?.to_string(),
+        namespace: namespace.map(String::from),
+        name: path.get(1).copied().unwrap_or_default().into(),
+    };
+    Some((object, path.get(2).map(|subresource| subresource.to_string())))
+}
+
+/// A body with nothing but its `@type` was not logged.
+fn body(text: Option<&RawValue>) -> Option<Value> {
+    let mut body = event::body(text)?;
+    if let Some(fields) = body.as_object_mut() {
+        fields.remove("@type");
+        if fields.is_empty() {
+            return None;
+        }
+    }
+    Some(body)
+}
+
+#[test]
+fn a_resource_name_gives_the_object_and_subresource() {
+    let cases = [
+        (
+            "apps/v1/namespaces/shop/deployments/web/scale",
+            "apps.v1.deployments.scale",
+            "apps|shop|deployments|web|scale",
+        ),
+        ("core/v1/nodes/a", "core.v1.nodes", "||nodes|a|"),
+        ("core/v1/namespaces/shop/pods", "core.v1.pods", "|shop|pods||"),
+        ("core/v1/namespaces/shop", "core.v1.namespaces", "|shop|namespaces|shop|"),
+        ("core/v1/namespaces/shop/finalize", "core.v1.namespaces.finalize", "|shop|namespaces|shop|finalize"),
+    ];
+    for (resource_name, method, expected) in cases {
+        let (object, subresource) = addressed(resource_name, &format!("io.k8s.{method}.update")).unwrap();
+        let LoggedObject { group, resource, namespace, name } = object;
+        let parts = [group, namespace.unwrap_or_default(), resource, name, subresource.unwrap_or_default()];
+        assert_eq!(parts.join("|"), expected);
+    }
+}

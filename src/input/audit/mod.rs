@@ -1,0 +1,126 @@
+//! Streams audit logs, as an API server or a cloud gives them, and keeps the writes that a filter wants.
+//!
+//! A log is cut into records, each record is recognised by its keys, and the request in it goes to the collector.
+
+mod aks;
+mod aks_table;
+mod cloudwatch;
+mod collector;
+mod event;
+mod gke;
+mod json;
+mod loki;
+mod openshift;
+mod record;
+mod skim;
+mod stored_line;
+#[cfg(test)]
+mod tests;
+mod window;
+mod wrappers;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use self::collector::WriteCollector;
+use self::window::TextWindow;
+use super::faults::unreadable;
+use super::{files, folders};
+use crate::model::audit::{LogSpan, LoggedWrite, WriteOutline};
+use crate::model::problem::Problem;
+
+/// It is asked before any body is parsed, and can be asked twice about one write.
+pub type WriteFilter<'a> = &'a dyn Fn(&WriteOutline) -> bool;
+
+#[derive(Default)]
+pub struct AuditLog {
+    /// Oldest first, and each request once.
+    pub writes: Vec<LoggedWrite>,
+    /// Of all events, wanted or not. `None` if there was none.
+    pub span: Option<LogSpan>,
+    pub damaged_lines: usize,
+    /// What was read of a file before its failure is kept.
+    pub failures: Vec<Problem>,
+    /// Files in a folder that hold no event.
+    pub other_files: Vec<String>,
+}
+
+/// Reads files, folders with their subfolders, and `-`. Now and then `progress` is told the bytes of text so far.
+pub fn read(paths: &[PathBuf], is_wanted: WriteFilter, progress: &dyn Fn(u64)) -> AuditLog {
+    let mut reader = AuditReader { collector: WriteCollector::new(is_wanted), bytes: 0, progress };
+    paths.iter().for_each(|path| reader.named_path(path));
+    reader.collector.finish()
+}
+
+const PROGRESS_STEP: u64 = 8 << 20;
+
+struct AuditReader<'a> {
+    collector: WriteCollector<'a>,
+    bytes: u64,
+    progress: &'a dyn Fn(u64),
+}
+
+impl AuditReader<'_> {
+    fn named_path(&mut self, path: &Path) {
+        let events_before = self.collector.events;
+        let outcome = if path.is_dir() && !files::is_stdin(path) { self.folder(path) } else { self.file(path) };
+
+        match outcome {
+            Err(problem) => self.fail(path, problem),
+            Ok(()) if self.collector.events == events_before => self.fail(path, no_events()),
+            Ok(()) => {}
+        }
+    }
+
+    /// Rotated and exported logs have no common ending, so every file that is not hidden is tried.
+    fn folder(&mut self, folder: &Path) -> Result<(), Problem> {
+        for path in folders::sorted_paths(folder).map_err(unreadable)? {
+            let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            // Links to folders can form a loop.
+            if is_hidden || (path.is_dir() && path.is_symlink()) {
+                continue;
+            }
+
+            let outcome = if path.is_dir() { self.folder(&path) } else { self.file_in_folder(&path) };
+            outcome.unwrap_or_else(|problem| self.fail(&path, problem));
+        }
+        Ok(())
+    }
+
+    fn file_in_folder(&mut self, path: &Path) -> Result<(), Problem> {
+        let (events_before, damaged_before) = (self.collector.events, self.collector.log.damaged_lines);
+        self.file(path)?;
+
+        if self.collector.events == events_before {
+            self.collector.log.damaged_lines = damaged_before;
+            self.collector.log.other_files.push(files::name_of(path));
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path) -> Result<(), Problem> {
+        let mut count_bytes = |more: usize| {
+            let step_before = self.bytes / PROGRESS_STEP;
+            self.bytes += more as u64;
+            if self.bytes / PROGRESS_STEP > step_before {
+                (self.progress)(self.bytes);
+            }
+        };
+        let mut text = TextWindow::new(files::open(path)?, &mut count_bytes);
+
+        if yaml::is_yaml(text.ahead()) {
+            yaml::read(text, &mut self.collector)
+        } else {
+            json::read(text, &mut self.collector)
+        }
+    }
+
+    fn fail(&mut self, path: &Path, problem: Problem) {
+        self.collector.log.failures.push(problem.about(files::name_of(path)));
+    }
+}
+
+fn no_events() -> Problem {
+    Problem::new("holds no audit events")
+        .hint("expected audit.k8s.io/v1 events, or their export as JSON from EKS, AKS, GKE, OpenShift or Loki")
+}

@@ -1,0 +1,59 @@
+//! Passes over an event that cannot matter, without parsing it. Nearly all of a log is such events.
+//!
+//! It only judges a line in the API server's own layout, where the verb, user and object come before the bodies and
+//! the times after them. Quotes inside strings are escaped, so the first or last match of a key is the event's own.
+//! Any doubt leaves the line to the parser, which counts damage.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::{Finder, FinderRev};
+
+use super::collector::WriteCollector;
+use super::event;
+use super::record::LogRecord;
+
+const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":""#;
+
+static AUDIT_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""audit.k8s.io/v1""#));
+static VERB: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","verb":""#));
+static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","user":"#));
+static OBJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","objectRef":"#));
+static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requestReceivedTimestamp":""#));
+
+/// Whether the line was counted as an event, and needs no more reading.
+pub fn passes_over(line: &[u8], collector: &mut WriteCollector) -> bool {
+    let received = time_if_irrelevant(line, collector);
+    received.inspect(|&time| collector.count_event(time)).is_some()
+}
+
+fn time_if_irrelevant(line: &[u8], collector: &WriteCollector) -> Option<Timestamp> {
+    let fields = line.trim_ascii_end().strip_prefix(OPENING)?.strip_suffix(b"}")?;
+    // A line that was cut short can have the next event joined to it.
+    if AUDIT_GROUP.find(fields).is_some() {
+        return None;
+    }
+
+    let time_starts = RECEIVED.rfind(fields)? + RECEIVED.needle().len();
+    let received = up_to_quote(&fields[time_starts..])?.parse().ok()?;
+    if !event::is_write(up_to_quote(after(&VERB, fields)?)?) {
+        return Some(received);
+    }
+
+    let object = event::object_of(&leading_record(after(&OBJECT, fields)?)?).ok()?;
+    let user = leading_record(after(&USER, fields)?)?.text("username").ok()?;
+    let may_matter = object.name.is_empty() || collector.wants(&object, received, &user);
+    (!may_matter).then_some(received)
+}
+
+fn after<'a>(key: &Finder, text: &'a [u8]) -> Option<&'a [u8]> {
+    Some(&text[key.find(text)? + key.needle().len()..])
+}
+
+fn up_to_quote(text: &[u8]) -> Option<&str> {
+    str::from_utf8(&text[..memchr::memchr(b'"', text)?]).ok()
+}
+
+fn leading_record(text: &[u8]) -> Option<LogRecord<'_>> {
+    serde_json::Deserializer::from_slice(text).into_iter().next()?.ok()
+}

@@ -1,0 +1,20 @@
+//! An event that a log store kept as a string.
+
+use super::collector::WriteCollector;
+use super::record::{DamagedRecord, LogRecord};
+use super::{event, skim};
+
+/// Stores mix in the lines of other programs, which are no damage.
+pub fn read_stored_line(line: &str, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
+    if skim::passes_over(line.as_bytes(), collector) {
+        return Ok(());
+    }
+
+    let is_part_of_event = || line.contains("\"auditID\"") || line.contains("\"stageTimestamp\"");
+    match LogRecord::parse(line.as_bytes()) {
+        Ok(record) if event::fits(&record) => event::read(&record, collector),
+        Err(damage) if line.trim_start().starts_with('{') => Err(damage),
+        _ if is_part_of_event() => Err(DamagedRecord),
+        _ => Ok(()),
+    }
+}

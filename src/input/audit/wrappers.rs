@@ -1,0 +1,31 @@
+//! Tells by a record's keys which reader it is for.
+
+use super::collector::WriteCollector;
+use super::record::{DamagedRecord, LogRecord};
+use super::{aks, aks_table, cloudwatch, event, gke, loki};
+
+type RecordTest = fn(&LogRecord) -> bool;
+pub type RecordReader = fn(&LogRecord, &mut WriteCollector) -> Result<(), DamagedRecord>;
+
+pub fn reader_for(record: &LogRecord) -> Option<RecordReader> {
+    let readers: [(RecordTest, RecordReader); 6] = [
+        (event::fits, event::read),
+        (gke::fits, gke::read),
+        (aks_table::fits, aks_table::read),
+        (aks::fits, aks::read),
+        (loki::fits, loki::read),
+        (cloudwatch::fits, cloudwatch::read),
+    ];
+    readers.into_iter().find_map(|(fits, read)| fits(record).then_some(read))
+}
+
+/// Whether a wrapper keeps its records in a list under this key.
+pub fn holds_records(key: &str) -> bool {
+    let lists: [&[&str]; 5] = [&event::LISTS, &cloudwatch::LISTS, &aks::LISTS, &aks_table::LISTS, &gke::LISTS];
+    lists.iter().any(|keys| keys.contains(&key))
+}
+
+pub fn read_record(text: &[u8], collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
+    let record = LogRecord::parse(text)?;
+    reader_for(&record).ok_or(DamagedRecord)?(&record, collector)
+}

@@ -1,0 +1,46 @@
+//! Records as YAML documents, which is how `gcloud logging read` prints them unless told otherwise.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+
+use serde_json::Value;
+
+use super::collector::WriteCollector;
+use super::wrappers;
+use crate::input::split::split;
+use crate::input::unparsed::DocumentContent;
+use crate::model::problem::Problem;
+
+const TELLING_KEYS: [&[u8]; 3] = [b"insertId:", b"protoPayload:", b"auditID:"];
+const TELLING_LINES: usize = 200;
+
+/// The first line alone cannot tell: in a piece of a JSON log it can start with anything.
+pub fn is_yaml(start: &[u8]) -> bool {
+    let lines = start.split(|&byte| byte == b'\n').take(TELLING_LINES).map(<[u8]>::trim_ascii_start);
+    let mut contents = lines.take_while(|line| !line.starts_with(b"{")).map(without_dash);
+    contents.any(|line| TELLING_KEYS.iter().any(|key| line.starts_with(key)))
+}
+
+fn without_dash(line: &[u8]) -> &[u8] {
+    line.strip_prefix(b"- ").unwrap_or(line)
+}
+
+pub fn read(text: impl Read, collector: &mut WriteCollector) -> Result<(), Problem> {
+    let mut outcome = Ok(());
+    _ = split("", text, &mut |document| {
+        match (&document.content, document.value()) {
+            (DocumentContent::Fault(problem), _) => outcome = Err(problem.clone()),
+            (_, Ok(Value::Array(records))) => records.iter().for_each(|record| read_record(record, collector)),
+            (_, Ok(record)) => read_record(&record, collector),
+            (_, Err(_)) => collector.count_damage(),
+        }
+        ControlFlow::Continue(())
+    });
+    outcome
+}
+
+fn read_record(record: &Value, collector: &mut WriteCollector) {
+    if wrappers::read_record(record.to_string().as_bytes(), collector).is_err() {
+        collector.count_damage();
+    }
+}
