@@ -27,6 +27,7 @@ fn main() -> Result<()> {
     rows::speed::measure(&workspace, &mut report);
     rows::growth::measure(&workspace, &mut report);
     rows::memory::measure(&workspace, &mut report);
+    rows::history::measure(&workspace, &mut report);
     rows::round_trips::measure(&workspace, &mut report)?;
     report.finish()
 }

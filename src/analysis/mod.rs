@@ -13,6 +13,7 @@ pub mod drift;
 pub mod fights;
 pub mod filter;
 pub mod findings;
+pub mod history;
 pub mod next_step;
 pub mod note;
 mod outlook;

@@ -39,6 +39,12 @@ pub enum Sought {
     /// A Kustomization, HelmRelease or Application.
     Unit(Unit),
     DryRun,
+    /// Its ReplicaSets or ControllerRevisions.
+    Rollouts,
+    /// Every kept revision of its release.
+    Revisions(ReleaseName),
+    /// What controls a Pod.
+    Workload,
 }
 
 impl Sought {

@@ -6,6 +6,7 @@ mod connection;
 mod drift;
 mod fix;
 mod flags;
+mod history;
 mod interrupt;
 mod output;
 mod plan;
@@ -68,6 +69,7 @@ enum CommandArguments {
     Drift(drift::DriftArguments),
     Plan(plan::PlanArguments),
     Why(why::WhyArguments),
+    History(history::HistoryArguments),
     Scan(scan::ScanArguments),
     Watch(watch::WatchArguments),
     Fix(fix::FixArguments),
@@ -98,6 +100,7 @@ fn execute(words: Vec<OsString>) -> Exit {
         Ok(CommandArguments::Drift(arguments)) => invoke(&arguments),
         Ok(CommandArguments::Plan(arguments)) => invoke(&arguments),
         Ok(CommandArguments::Why(arguments)) => invoke(&arguments),
+        Ok(CommandArguments::History(arguments)) => invoke(&arguments),
         Ok(CommandArguments::Scan(arguments)) => invoke(&arguments),
         Ok(CommandArguments::Watch(arguments)) => invoke(&arguments),
         Ok(CommandArguments::Fix(arguments)) => invoke(&arguments),

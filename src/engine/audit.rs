@@ -3,30 +3,20 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::logs::read_logs;
+use super::past::Ledger;
 use super::run::Run;
 use crate::analysis::attribution::Trail;
-use crate::input::audit::{self, AuditLog, WriteFilter};
 use crate::model::audit::{LoggedObject, LoggedWrite};
 use crate::model::object::{Identity, Object};
-use crate::report::Notice;
-
-/// Shows progress meanwhile, and reports the files that failed. Damaged lines are left for the caller's notes.
-pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditLog {
-    let log = audit::read(paths, is_wanted, &|bytes| run.audience.progress(Some(Notice::ReadingAuditLog { bytes })));
-    run.audience.progress(None);
-
-    log.failures.iter().for_each(|problem| run.problem(problem.clone()));
-    if !log.other_files.is_empty() {
-        run.audience.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
-    }
-    log
-}
+use crate::tools::writers::is_release_record;
 
 #[derive(Default)]
 pub struct Trails {
     /// By the object's index. `None` without a log.
     writes: Option<HashMap<usize, Vec<LoggedWrite>>>,
     pub damaged_lines: usize,
+    pub ledger: Ledger,
 }
 
 impl Trails {
@@ -35,13 +25,19 @@ impl Trails {
             return Self::default();
         }
         let index = ObjectIndex::new(objects, run);
-        let log = read_logs(logs, run, &|write| index.find(write.object).next().is_some());
+        let log = read_logs(logs, run, &|write| {
+            index.find(write.object).next().is_some() || is_release_record(&write.object.name)
+        });
 
         let mut writes = HashMap::<_, Vec<_>>::new();
-        for write in log.writes {
+        for write in &log.writes {
             index.find(&write.object).for_each(|position| writes.entry(position).or_default().push(write.clone()));
         }
-        Self { writes: log.span.is_some().then_some(writes), damaged_lines: log.damaged_lines }
+        Self {
+            writes: log.span.is_some().then_some(writes),
+            damaged_lines: log.damaged_lines,
+            ledger: Ledger::of(log, None),
+        }
     }
 
     pub fn of(&self, index: usize, object: &Object) -> Option<Trail<'_>> {

@@ -92,6 +92,11 @@ impl<'r> Case<'r> {
         notes
     }
 
+    /// Whether that read was forbidden or failed, and so is in the notes already.
+    pub fn has_missed(&self, sought: &Sought) -> bool {
+        self.gaps.borrow().iter().any(|gap| gap.sought == *sought)
+    }
+
     /// Whether drift may have been missed for want of a read.
     pub fn lacks_a_read(&self) -> bool {
         self.gaps.borrow().iter().any(|gap| gap.sought.limits_comparison())

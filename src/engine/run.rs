@@ -73,6 +73,10 @@ impl Run {
         self.aim.direct(self.stall().unwrap_or(problem))
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.selection.is_offline()
+    }
+
     pub(super) fn stall(&self) -> Option<Problem> {
         self.source.live()?.cluster.has_given_up()
     }

@@ -57,7 +57,6 @@ impl SealedRevision {
 }
 
 /// The JSON of a release record.
-#[allow(dead_code)]
 pub fn unpack(record: &Object) -> Option<Vec<u8>> {
     inflated(&packed(record)?)
 }

@@ -13,6 +13,7 @@ mod faults;
 pub mod files;
 mod folders;
 pub mod helm;
+pub mod helm_revision;
 mod json_stream;
 mod limits;
 mod lists;

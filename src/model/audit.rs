@@ -17,11 +17,8 @@ pub struct LoggedObject {
 /// What is known of a write before its bodies are parsed.
 pub struct WriteOutline<'a> {
     pub object: &'a LoggedObject,
-    #[allow(dead_code)]
+    pub subresource: Option<&'a str>,
     pub received: Timestamp,
-    /// Who authenticated.
-    #[allow(dead_code)]
-    pub user: &'a str,
 }
 
 /// A create, update, patch or delete that succeeded and was no dry run.
@@ -47,7 +44,6 @@ pub struct LoggedWrite {
     pub request: Option<Value>,
     pub response: Option<Value>,
     /// The admission webhooks that changed the object, in the order in which they ran.
-    #[allow(dead_code)]
     pub mutated_by: Vec<MutatingWebhook>,
 }
 
@@ -68,6 +64,10 @@ pub struct LogSpan {
 impl LoggedWrite {
     pub fn is_delete(&self) -> bool {
         self.verb == "delete"
+    }
+
+    pub fn has_body(&self) -> bool {
+        !self.is_delete() && (self.request.is_some() || self.response.is_some())
     }
 
     pub fn program(&self) -> &str {

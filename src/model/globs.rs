@@ -21,6 +21,10 @@ impl Globs {
         self.0.iter().any(|glob| glob.matches(&owner.manager) || glob.matches(&owner.label()))
     }
 
+    pub fn matches_name(&self, name: &str) -> bool {
+        self.0.iter().any(|glob| glob.matches(name))
+    }
+
     /// As a filter: no globs let everyone through.
     pub fn admits(&self, owner: &Owner) -> bool {
         self.is_empty() || self.matches(owner)

@@ -26,3 +26,5 @@ pub mod value;
 
 #[cfg(test)]
 pub mod arbitrary;
+mod lineage;
+pub mod revision;

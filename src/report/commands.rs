@@ -43,7 +43,7 @@ impl Wording<'_> {
         self.about(FIX, &arguments)
     }
 
-    fn about(&self, program: &str, arguments: &[&str]) -> String {
+    pub(super) fn about(&self, program: &str, arguments: &[&str]) -> String {
         let reference = self.id.reference();
         let mut words = vec![reference.as_str()];
         words.extend(self.id.namespace.iter().flat_map(|namespace| ["-n", namespace]));

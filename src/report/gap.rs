@@ -12,6 +12,9 @@ pub fn loss(sought: &Sought) -> String {
         Sought::Autoscalers => "autoscalers were not looked for".into(),
         Sought::ServedVersions => "discovery did not say which versions are served".into(),
         Sought::Unit(unit) => format!("the {} of an object was not read", unit.kind),
+        Sought::Rollouts => "a workload's rollouts were not read".into(),
+        Sought::Revisions(_) => "a Helm release's revisions were not read".into(),
+        Sought::Workload => "the workload of a Pod was not read".into(),
         Sought::DryRun => "a dry run was not made".into(),
     }
 }

@@ -10,6 +10,7 @@ pub mod drift;
 mod echoes;
 pub mod fields;
 pub mod gap;
+pub mod history;
 mod manager;
 pub mod note;
 mod notice;
@@ -49,6 +50,7 @@ pub enum ReportBody {
     Drift(drift::DriftReport),
     Plan(plan::PlanReport),
     Why(Vec<why::AnswerReport>),
+    History(history::HistoryReport),
     Findings(Vec<scan::FindingReport>),
     Repair(repair::RepairReport),
     Suggestions(Vec<repair::SuggestionReport>),
@@ -74,6 +76,7 @@ pub enum Summary {
     },
     Scan(scan::ScanSummary),
     Watch(watch::WatchSummary),
+    Timeline(history::TimelineSummary),
     /// Where the repairs are sent.
     Repairs(Aim),
 }

@@ -20,6 +20,9 @@ pub enum Notice {
     ReadingAuditLog {
         bytes: u64,
     },
+    ReleasesNotRead {
+        cause: Problem,
+    },
     NotAuditLogs {
         files: Vec<String>,
     },
@@ -62,6 +65,7 @@ impl fmt::Display for Notice {
             ),
             Self::Deployed(line) => f.write_str(line),
             Self::ReadingAuditLog { bytes } => write!(f, "Reading the audit log: {} MiB", bytes >> 20),
+            Self::ReleasesNotRead { cause } => write!(f, "Warning: Helm releases were not read: {}", cause.message),
             Self::NotAuditLogs { files } => write!(f, "Warning: found no audit events in {}", abridged(files, 3)),
             Self::Watching { resource, objects } => {
                 write!(f, "Watching {resource}: {}. Ctrl-C ends it.", counted(*objects, "object"))

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::drift::{fate, title};
 use super::fields::Marks;
+use super::history::PastReport;
 use super::{Manager, Report, ReportBody, Shown, Wording};
 use crate::analysis::attribution::Suspect;
 use crate::analysis::drift::{BaselineKind, Cause, Deviation, Drift, Provenance};
@@ -27,6 +28,7 @@ pub struct AnswerReport {
     pub declaration: Option<String>,
     pub drift: Option<String>,
     pub advice: Vec<String>,
+    pub past: Option<PastReport>,
     /// Newest first. `None` without an audit log.
     pub requests: Option<Vec<RequestReport>>,
 }
@@ -74,6 +76,7 @@ impl Wording<'_> {
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
+            past: None,
             requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),
         }
     }

@@ -14,7 +14,9 @@ mod registry;
 pub mod remarks;
 mod selectors;
 mod stamps;
+pub mod syncs;
 pub mod unit;
+pub mod writers;
 
 pub use self::agent::{AgentFit, agent_fit};
 pub use self::catalogue::{Catalogued, applies_client_side, has_two_meanings};

@@ -24,7 +24,7 @@ fn timeless(text: &str) -> String {
     text.split_whitespace().filter(|word| !is_age(word)).collect::<Vec<_>>().join(" ")
 }
 
-const COMMANDS: [&str; 7] = ["show", "drift", "plan", "why", "scan", "watch", "fix"];
+const COMMANDS: [&str; 8] = ["show", "drift", "plan", "why", "history", "scan", "watch", "fix"];
 
 /// A `console` block is a command and what it prints on a terminal of 80 columns. `...` stands for lines left out.
 #[test]

@@ -7,6 +7,7 @@ mod compatibility;
 mod docs;
 mod faults;
 mod files;
+mod history;
 mod kuberc;
 mod live;
 mod offline;

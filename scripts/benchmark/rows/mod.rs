@@ -1,6 +1,7 @@
 //! A module for each table.
 
 pub mod growth;
+pub mod history;
 pub mod memory;
 pub mod round_trips;
 pub mod speed;

@@ -2,6 +2,7 @@
 
 pub mod drift;
 pub mod fix;
+pub mod history;
 pub mod plan;
 pub mod scan;
 pub mod show;

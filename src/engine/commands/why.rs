@@ -14,6 +14,7 @@ use crate::analysis::why::Inquiry;
 use crate::engine::audit::Trails;
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
+use crate::engine::past::{Archive, Hindsight};
 use crate::engine::results::Results;
 use crate::engine::study::Study;
 use crate::engine::{Run, Target, Verdict};
@@ -42,9 +43,11 @@ pub fn run(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
     let typed = question.paths.iter().map(|text| Asked::new(text, Entered::ByHand));
     let asked: Vec<_> = typed.chain(pasted.iter().map(|text| Asked::new(text, Entered::InError))).collect();
     let trails = Trails::read(&question.audit_logs, &objects, run);
+    let archive = Archive::default();
 
     for (index, object) in objects.into_iter().enumerate() {
-        if run.deliver(run.attend(object, None, &|case| Ok(answer(case, &asked, &trails, index)))).is_break() {
+        if run.deliver(run.attend(object, None, &|case| Ok(answer(case, &asked, &trails, &archive, index)))).is_break()
+        {
             return Ok(Verdict::Fine);
         }
     }
@@ -114,21 +117,34 @@ impl Asked {
     }
 }
 
-fn selected(case: &Case, asked: &[Asked], tree: &Ownership, drift: &Drift) -> Vec<Path> {
-    let drifted: Vec<_> = drift.changes.iter().map(|change| &change.path).collect();
+fn selected(case: &Case, asked: &[Asked], tree: &Ownership, drift: &Drift, removed: Vec<&Path>) -> Vec<Path> {
+    let drifted: Vec<_> = drift.changes.iter().map(|change| &change.path).chain(removed).collect();
     let mut seen = BTreeSet::new();
     asked.iter().flat_map(|one| one.select(case, tree, &drifted)).filter(|path| seen.insert(path.clone())).collect()
 }
 
-fn answer(case: &Case, asked: &[Asked], trails: &Trails, index: usize) -> Option<Report> {
+/// `None` if the object lacks one of the fields.
+fn present_paths(asked: &[Asked], tree: &Ownership) -> Option<Vec<Path>> {
+    let each: Vec<_> = asked.iter().map(|one| selection::select(tree, &one.selector, &[])).collect();
+    each.iter().all(|paths| !paths.is_empty()).then(|| each.concat())
+}
+
+fn answer(case: &Case, asked: &[Asked], trails: &Trails, archive: &Archive, index: usize) -> Option<Report> {
     case.study(&DriftOptions::default(), |Study { subject, tree, baseline, drift }| {
         let inquiry =
             Inquiry { tree, baseline, drift: &drift, trail: trails.of(index, tree.object), surroundings: case };
-        let answers = inquiry.answers(selected(case, asked, tree, &drift));
+        let found = present_paths(asked, tree);
+        let (answers, pasts) = Hindsight::of(case, found.as_deref(), archive, &trails.ledger, |hindsight| {
+            let removed = if found.is_none() { hindsight.removed_paths() } else { Vec::new() };
+            let mut answers = inquiry.answers(selected(case, asked, tree, &drift, removed));
+            let pasts: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer)).collect();
+            (answers, pasts)
+        });
 
         let mut notes = [completeness::of_ownership(subject, tree), drift.notes.clone()].concat();
         notes.extend((trails.damaged_lines > 0).then_some(Note::DamagedAuditLines(trails.damaged_lines)));
-        (!answers.is_empty()).then(|| case.wording().why(tree, &drift, &answers, &case.with_gaps(notes)))
+        (!answers.is_empty())
+            .then(|| case.wording().why(tree, &drift, &answers, &case.with_gaps(notes)).with_pasts(pasts))
     })
 }
 

@@ -33,8 +33,8 @@ impl<'a> WriteCollector<'a> {
         Self { log: AuditLog::default(), events: 0, is_wanted, positions: HashMap::new() }
     }
 
-    pub fn wants(&self, object: &LoggedObject, received: Timestamp, user: &str) -> bool {
-        (self.is_wanted)(&WriteOutline { object, received, user })
+    pub fn wants(&self, object: &LoggedObject, subresource: Option<&str>, received: Timestamp) -> bool {
+        (self.is_wanted)(&WriteOutline { object, subresource, received })
     }
 
     pub fn count_event(&mut self, received: Timestamp) {

@@ -35,14 +35,15 @@ pub fn read(event: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
     let (reference, user) = (event.child("objectRef")?, event.child("user")?);
     let username = user.text("username")?;
     let Some(object) = named(object_of(&reference)?, event.raw("responseObject")) else { return Ok(()) };
-    if !collector.wants(&object, received, &username) {
+    let subresource = reference.owned_text("subresource")?;
+    if !collector.wants(&object, subresource.as_deref(), received) {
         return Ok(());
     }
 
     let (uri, user_agent) = (event.text("requestURI")?, event.text("userAgent")?);
     let write = LoggedWrite {
         object,
-        subresource: reference.owned_text("subresource")?,
+        subresource,
         manager: Some(parameter(&uri, "fieldManager").unwrap_or_else(|| program_of(&user_agent).into())),
         verb: verb.into(),
         user: username.into(),

@@ -35,7 +35,7 @@ pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
     let user = payload.child("authenticationInfo")?.text("principalEmail")?;
     let (object, subresource) = addressed(&payload.text("resourceName")?, &method).ok_or(DamagedRecord)?;
     let Some(object) = event::named(object, payload.raw("response")) else { return Ok(()) };
-    if !collector.wants(&object, time, &user) {
+    if !collector.wants(&object, subresource.as_deref(), time) {
         return Ok(());
     }
 

@@ -17,7 +17,6 @@ const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level
 
 static AUDIT_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""audit.k8s.io/v1""#));
 static VERB: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","verb":""#));
-static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","user":"#));
 static OBJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","objectRef":"#));
 static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requestReceivedTimestamp":""#));
 
@@ -40,9 +39,9 @@ fn time_if_irrelevant(line: &[u8], collector: &WriteCollector) -> Option<Timesta
         return Some(received);
     }
 
-    let object = event::object_of(&leading_record(after(&OBJECT, fields)?)?).ok()?;
-    let user = leading_record(after(&USER, fields)?)?.text("username").ok()?;
-    let may_matter = object.name.is_empty() || collector.wants(&object, received, &user);
+    let reference = leading_record(after(&OBJECT, fields)?)?;
+    let (object, subresource) = (event::object_of(&reference).ok()?, reference.owned_text("subresource").ok()?);
+    let may_matter = object.name.is_empty() || collector.wants(&object, subresource.as_deref(), received);
     (!may_matter).then_some(received)
 }
 

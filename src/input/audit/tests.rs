@@ -41,8 +41,7 @@ fn the_span_covers_events_that_the_filter_or_their_verb_rules_out() {
         line("patch", "bob", 50, ""),
         line("patch", "alice", 10, ""),
     ];
-    let log =
-        read_with(lines.concat(), &|write| write.user == "alice" && write.received.as_second() % 60 > 15, &|_| {});
+    let log = read_with(lines.concat(), &|write| (15..45).contains(&(write.received.as_second() % 60)), &|_| {});
 
     assert_eq!(users(&log), ["alice"]);
     let span = log.span.unwrap();

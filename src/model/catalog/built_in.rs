@@ -30,6 +30,10 @@ fn words(cell: &str) -> Vec<String> {
     cell.split_terminator(',').map(String::from).collect()
 }
 
+pub fn built_in_resource(group: &str, plural: &str) -> Option<&'static Resource> {
+    BUILT_IN.iter().find(|resource| resource.group() == group && resource.plural == plural)
+}
+
 /// Whether every cluster would know `term` as a type or a category.
 pub fn is_built_in_term(term: &str) -> bool {
     !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionRule::Any).is_empty()

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::built_in::{is_built_in_term, term_means};
+pub use self::built_in::{built_in_resource, is_built_in_term, term_means};
 pub use self::resource::Resource;
 use self::term::{TypeTerm, VersionRule};
 use super::problem::Problem;

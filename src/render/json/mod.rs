@@ -2,6 +2,7 @@
 
 mod drift;
 mod fix;
+mod history;
 mod parts;
 mod plan;
 mod scan;
@@ -97,6 +98,7 @@ fn json(report: &Report) -> String {
         ReportBody::Drift(drift) => object(report, &drift.notes, drift::keys(drift)),
         ReportBody::Plan(plan) => object(report, &[], plan::keys(plan)),
         ReportBody::Why(answers) => object(report, &[], why::keys(answers)),
+        ReportBody::History(history) => object(report, &history.limits, history::keys(history)),
         ReportBody::Findings(findings) => object(report, &[], scan::keys(findings)),
         ReportBody::Repair(repair) => object(report, &[], fix::repair_keys(repair)),
         ReportBody::Suggestions(suggestions) => object(report, &[], fix::suggestion_keys(suggestions)),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::history::{PreviousJson, previous};
 use super::parts::{OwnerJson, ValuesJson, is_false, values};
 use super::show::FieldJson;
 use crate::report::Shown;
@@ -18,6 +19,8 @@ struct AnswerJson<'a> {
     field: FieldJson<'a>,
     #[serde(flatten)]
     declared: ValuesJson<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous: Option<PreviousJson<'a>>,
     advice: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     requests: Option<Vec<RequestJson<'a>>>,
@@ -54,6 +57,7 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
     AnswerJson {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
         declared: values(&[("declared", declared)]),
+        previous: answer.past.as_ref().map(previous),
         advice: &answer.advice,
         requests: answer.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
     }

@@ -3,6 +3,7 @@
 mod changes;
 pub(super) mod drift;
 mod fields;
+mod history;
 mod line_diff;
 mod outline;
 mod plan;
@@ -20,11 +21,16 @@ pub struct Text(pub Look);
 
 impl Format for Text {
     fn render(&self, report: &Report) -> Piece {
+        if matches!(&report.body, ReportBody::History(history) if history.is_in_timeline) {
+            return Piece::default();
+        }
+
         let text = Page::of(self.0, |page| match &report.body {
             ReportBody::Show(show) => show::write(page, report, show),
             ReportBody::Drift(drift) => drift::write(page, report, drift),
             ReportBody::Plan(plan) => plan::write(page, report, plan),
             ReportBody::Why(answers) => why::write(page, report, answers),
+            ReportBody::History(history) => history::write(page, report, history),
             ReportBody::Findings(findings) => scan::findings(page, report, findings),
             ReportBody::Change(change) => watch::line(page, &report.id, change),
             // Repairs are printed as a script.
@@ -43,12 +49,14 @@ impl Format for Text {
             }
             Some(Summary::Scan(summary)) => scan::summary(page, summary),
             Some(Summary::Watch(summary)) => watch::summary(page, summary),
+            Some(Summary::Timeline(summary)) => history::timeline(page, summary),
             Some(Summary::Repairs(_)) | None => {}
         });
 
         // A watch is ended by Ctrl-C, which the terminal echoes.
         let follows_text = ending.has_pieces || matches!(ending.summary, Some(Summary::Watch(_)));
-        if follows_text && !text.is_empty() { format!("\n{text}").into() } else { text.into() }
+        let stands_alone = matches!(ending.summary, Some(Summary::Timeline(_)));
+        if follows_text && !stands_alone && !text.is_empty() { format!("\n{text}").into() } else { text.into() }
     }
 
     fn is_data(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The answer for each field.
 
-use super::words;
+use super::{history, words};
 use crate::render::printer::{Cell, Label, Page};
 use crate::report::Report;
 use crate::report::why::{AnswerReport, RequestReport};
@@ -16,6 +16,7 @@ pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
         page.heading(&answer.path);
 
         value(page, answer);
+        before(page, answer);
         owners(page, answer);
         baseline(page, answer);
         answer.requests.iter().for_each(|requests| users(page, requests));
@@ -33,6 +34,14 @@ fn value(page: &mut Page, answer: &AnswerReport) {
         None => Cell::detail(if answer.marks.container { "<container>" } else { "<absent>" }),
     };
     titled(page, "Value", value);
+}
+
+fn before(page: &mut Page, answer: &AnswerReport) {
+    if let Some(past) = &answer.past {
+        let [previous, cause] = history::past(&page.look, past);
+        titled(page, "Before", Cell::plain(previous));
+        page.paragraph(TITLE_WIDTH + 4, "", Label::Plain, &cause);
+    }
 }
 
 fn owners(page: &mut Page, answer: &AnswerReport) {

@@ -15,6 +15,9 @@ pub(super) fn note(Gap { sought, miss }: &Gap) -> WordedNote {
         Sought::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
         Sought::ServedVersions => "The versions in which this kind is served were not read".into(),
         Sought::Unit(unit) => format!("{unit} was not read, so its settings are taken to be the usual ones"),
+        Sought::Rollouts => "Its rollouts were not read".into(),
+        Sought::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
+        Sought::Workload => "The workload of this Pod was not read".into(),
         Sought::DryRun => "No dry run was made".into(),
     };
     match miss {

@@ -16,6 +16,7 @@ mod safety;
 mod scan;
 mod show;
 mod stories;
+mod timelines;
 mod trial;
 mod watch;
 mod why;

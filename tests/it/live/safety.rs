@@ -57,6 +57,7 @@ fn any_version_nothing_is_written_and_nothing_leaks() {
         ("plan -f manifests.json --field-manager x -v", 2),
         (&audit, 0),
         ("why cm/a text -v", 0),
+        ("history cm,secret -v", 0),
         ("scan -v", 1),
         ("fix secret,cm -v", 0),
         ("fix secret/a cm/a --transfer '*' --to x -v", 0),
@@ -85,13 +86,15 @@ fn assert_watched_safely(lab: &Lab, objects: &str, edit: impl Fn(&str)) {
 
 /// Every command over `object` and `manifest.json`, where a patch has changed what both declare.
 fn assert_safe_after_a_patch(lab: &Lab, object: &str) {
-    let commands: [(&str, i32); 9] = [
+    let commands: [(&str, i32); 11] = [
         (&format!("show {object}"), 0),
         (&format!("drift {object} --all"), 1),
         ("drift -f manifest.json", 1),
         ("plan -f manifest.json --field-manager ci", 1),
         ("plan -f manifest.json --client helm --field-manager ci", 1),
         (&format!("why {object} .data .metadata"), 0),
+        (&format!("history {object}"), 0),
+        ("history", 0),
         ("scan cm,secret --manager '*'", 1),
         (&format!("fix {object}"), 0),
         (&format!("fix {object} --transfer kubectl-patch --to new"), 0),

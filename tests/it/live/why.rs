@@ -29,9 +29,10 @@ fn any_version_the_audit_log_names_the_user_behind_each_manager() {
         .exits(0)
         .says("bob, impersonating carol")
         .says("Skipped 1 damaged line");
-    // Without bodies, two writes under one name cannot be told apart.
+    // Without bodies, only their rollouts tell two writes under one name apart.
     lab.kubectl("set env deploy/web A=1 --context bob");
-    assert_eq!(users(&lab, "image"), ["bob", "alice"]);
+    lab.settle("web");
+    assert_eq!(users(&lab, "image")[0], "alice");
     lab.kubectl("scale deploy/web --replicas 0 --context alice");
     lab.owners("why deploy/web .spec.replicas").says("Scaling to 0 leaves no owner");
     assert_eq!(users(&lab, ".spec.replicas"), ["alice", "bob"]);

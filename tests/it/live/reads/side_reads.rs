@@ -160,5 +160,6 @@ fn why_says_that_it_could_not_look_for_an_autoscaler() {
 
     lab.owners("why deploy/web .spec.replicas --context viewer").exits(0).says(&text(&note["message"]));
     // No autoscaler sets the image, so nothing is missing.
+    lab.grant("list", "replicasets.apps");
     assert_eq!(lab.owners("why deploy/web image --context viewer").exits(0).stderr, "");
 }

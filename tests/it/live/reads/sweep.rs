@@ -37,6 +37,7 @@ fn cases(widgets: &str) -> Vec<Case> {
         case("plan -f invalid.json", 1, &[DRY_RUN]),
         case("why deploy/web .spec.replicas", 0, &[AUTOSCALERS]),
         case("why cm/charted .data", 0, &[RELEASE]),
+        case("history cm/charted", 0, &[RELEASE]),
         case("scan cm,hpa", 1, &[]),
         case("scan cm/fluxed", 1, &[]),
         case("fix deploy/web", 0, &[AUTOSCALERS]),
