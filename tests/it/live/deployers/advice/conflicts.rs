@@ -102,6 +102,29 @@ fn taking_over_the_field_that_stays_makes_the_apply_valid_for_kubectl_helm_flux_
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn a_null_removes_the_field_that_stays_in_a_patch_of_kubectl_helm_or_argo() {
+    let case = Case::new("advice-null");
+    let from_field = json!({"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}});
+    let variable = format!(r#"{APP}.env[name="A"]"#);
+
+    for tool in [KubectlClientSide, Helm3, ArgoClientSide] {
+        let deployed = case.deploy(tool, &idle("web", json!({"env": [{"name": "A", "valueFrom": from_field}]})));
+        deployed.kubectl("set env OBJECT A=x");
+        deployed.plan(&deployed.manifest).exits(1).advises(&format!("{variable}.value stays")).advises("null");
+
+        deployed.then_deploying(
+            &idle("web", json!({"env": [{"name": "A", "value": null, "valueFrom": from_field}]})),
+            &[
+                &format!(r#"{variable}.value: "x" -> absent"#),
+                &format!(r#"{variable}.valueFrom.fieldRef.apiVersion: absent -> "v1""#),
+                &format!(r#"{variable}.valueFrom.fieldRef.fieldPath: absent -> "metadata.name""#),
+            ],
+        );
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn a_default_in_the_way_is_applied_once_and_then_dropped_by_kubectl_helm_flux_and_argo() {
     let case = Case::new("advice-default");
     let with_strategy = |strategy: &Value| deployment("web", json!({"replicas": 0, "strategy": strategy}), json!({}));
@@ -118,6 +141,12 @@ fn a_default_in_the_way_is_applied_once_and_then_dropped_by_kubectl_helm_flux_an
         plan.has("the advice to apply it once", plan.advice().concat().contains("Apply it once"), is_applied_once);
         deployed.redeploy(&with_strategy(&deployed.live()["spec"]["strategy"]));
         assert_eq!(deployed.apply(&recreating).refusal.is_none(), is_applied_once, "{tool}");
+
+        if !is_applied_once {
+            plan.advises("kubectl patch");
+            deployed.patch(json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}));
+            deployed.then_deploying(&recreating, &[]);
+        }
     }
 }
 
