@@ -35,7 +35,11 @@ pub fn run(parser: &str, bytes: &[u8]) {
         "paths" => paths(&text),
         "quantities" => assert!(Quantity::parse(&text).is_none_or(|amount| amount.is_stored_as(amount.rounded_up(-3)))),
         "errors" => {
-            assert!(input::pasted_error::paths(&text).iter().all(|path| path.starts_with('.') && !path.contains('\n')))
+            assert!(
+                input::pasted_error::paths(&text)
+                    .iter()
+                    .all(|one| one.path.starts_with('.') && !one.path.contains('\n'))
+            )
         }
         "files" => {
             for object in input::objects("file", bytes) {

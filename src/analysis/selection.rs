@@ -1,6 +1,6 @@
 //! The fields that a typed path means, for commands that must not guess too widely.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::ownership::Ownership;
 use crate::model::object::is_tracked;
@@ -21,6 +21,48 @@ pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Pa
         best.consider(path, selector.fit(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }));
     }
     best.paths
+}
+
+/// The fields of the list items that are called `name`, such as a variable or a container, among the object's and
+/// `others`. An item's own name is left out where it has more to say.
+pub fn select_by_name(tree: &Ownership, name: &str, others: &[&Path]) -> Vec<Path> {
+    let is_in_item = |path: &Path| path.iter().any(|element| item_name(element) == Some(name));
+
+    let mut paths = Vec::new();
+    tree.fields(|path, node| {
+        if is_in_item(path) || tree.candidate(path, node).atomic.is_some_and(|value| has_item_called(value, name)) {
+            paths.push(path.clone());
+        }
+    });
+    paths.extend(others.iter().filter(|path| tree.node(path).is_none() && is_in_item(path)).map(|&path| path.clone()));
+
+    let says_more = |path: &Path| !path.is_key_field() && tree.node(path).is_none_or(|node| !node.is_implied());
+    if paths.iter().any(says_more) {
+        paths.retain(says_more);
+    }
+    paths
+}
+
+/// What people call a list item: its `name`, its only key, or itself.
+pub fn item_name(element: &Element) -> Option<&str> {
+    match element {
+        Element::Key(key) => key.iter().find(|(field, _)| field == "name" || key.len() == 1)?.1.0.as_str(),
+        Element::Value(member) => member.0.as_str(),
+        _ => None,
+    }
+}
+
+fn has_item_called(value: &Value, name: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| item["name"] == name || has_item_called(item, name)),
+        Value::Object(fields) => fields.values().any(|child| has_item_called(child, name)),
+        _ => false,
+    }
+}
+
+/// The short ways to ask for a field: its last name, and the names of the items that it is in.
+pub fn tails(path: &Path) -> impl Iterator<Item = &str> {
+    path.iter().filter_map(item_name).chain(path.last().and_then(Element::name))
 }
 
 struct BestFits {

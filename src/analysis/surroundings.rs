@@ -1,5 +1,6 @@
 //! What an analysis may ask about its object. Each answer can cost a request, so it asks only when it needs one.
 
+use crate::model::object::Identity;
 use crate::model::reading::Miss;
 use crate::model::release::ReleaseName;
 use crate::tools::Resolution;
@@ -45,6 +46,10 @@ pub enum Sought {
     Revisions(ReleaseName),
     /// What controls a Pod.
     Workload,
+    /// The next object on a value's trail.
+    Step(Identity),
+    /// The objects of this kind, one of which may be that.
+    StepAmong(String),
 }
 
 impl Sought {

@@ -160,7 +160,8 @@ impl<'a> TypedLine<'a> {
 
         match (self.command.get_name(), operands.first(), typed.split_once('/')) {
             ("plan", ..) => None,
-            ("why", ..) if has_object || typed.starts_with('.') => completer.paths(),
+            ("why", ..) if typed.starts_with('.') => completer.paths(),
+            ("why", ..) if has_object => completer.tails(),
             (_, _, Some((term, _))) => {
                 Some(undescribed(completer.names_of(term)?.into_iter().map(|name| format!("{term}/{name}"))))
             }

@@ -6,22 +6,26 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::flags::{Common, Invocation};
-use super::scope::{ManifestFiles, SavedFiles, Scope, TargetArguments};
+use super::scope::{ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use super::targets;
+use super::terminal::has_piped_input;
 use super::usage::usage;
 use crate::engine::commands::why::Question;
 use crate::engine::{Run, Selection, Verdict, commands};
 use crate::model::catalog::is_built_in_term;
 use crate::model::problem::Problem;
 
-/// Explain who set a field, and how to get it back
+/// Explain who set a field, where its value comes from, and where to change it
 #[derive(Args)]
 #[command(
     override_usage = "kubectl owners why TYPE/NAME PATH... [flags]",
     after_help = "\
 Examples:
-  # Who set the image, and what an apply would do to it
+  # Who set the image, and where to change it for good
   kubectl owners why deploy/web image
+
+  # A variable of a Pod, followed to its chart or repository
+  kubectl owners why pod/web-0 CACHE_TTL
 
   # The fields of a failed apply
   kubectl apply --server-side -f web.yaml 2>&1 | kubectl owners why deploy/web --error -
@@ -33,7 +37,7 @@ pub struct WhyArguments {
     /// TYPE/NAME or TYPE NAME, then paths such as .spec.replicas, containers[app] or image
     #[arg(value_name = "TYPE/NAME PATH")]
     operands: Vec<String>,
-    /// Take the paths from a pasted conflict error, in a file or -
+    /// Take the paths, and any objects, from a pasted conflict error, in a file or -
     #[arg(long, value_name = "FILE")]
     error: Option<PathBuf>,
     /// Name the user from this audit log or cloud's export: a file, a folder or -; repeatable
@@ -63,7 +67,9 @@ impl Invocation for WhyArguments {
 
         let scope = Scope { namespace: self.namespace.clone(), ..Scope::default() };
         let (manifests, saved) = (self.manifests.clone(), self.saved.clone());
-        let selection = TargetArguments { targets: target.to_vec(), scope, manifests, saved }.selection_or_piped()?;
+        let arguments = TargetArguments { targets: target.to_vec(), scope, manifests, saved };
+        let selection =
+            if self.error_may_name_objects() { arguments.selection()? } else { arguments.selection_or_piped()? };
 
         let files = selection.saved.iter().chain(&selection.manifests).chain(&self.error).chain(&self.audit_log);
         if files.filter(|path| path.as_os_str() == "-").count() > 1 {
@@ -105,6 +111,14 @@ impl Lead {
 }
 
 impl WhyArguments {
+    /// With no target, piped objects come before those that the error names.
+    fn error_may_name_objects(&self) -> bool {
+        let has_target = self.lead().certain_words() > 0;
+        let has_files = !self.manifests.filename.is_empty() || !self.saved.input.is_empty();
+        let Some(error) = self.error.as_ref().filter(|_| !has_target && !has_files) else { return false };
+        error == STANDARD_INPUT || !has_piped_input()
+    }
+
     fn lead(&self) -> Lead {
         let Some(first) = self.operands.first() else { return Lead::Path };
         let (types, words) = first.split_once('/').map_or((first.as_str(), 2), |(term, _)| (term, 1));

@@ -84,6 +84,13 @@ impl<'r> Case<'r> {
         reading
     }
 
+    /// Takes on those of another object that was read to explain this one.
+    pub fn adopt_gaps(&self, other: &Case) {
+        for Gap { sought, miss } in other.gaps.take() {
+            _ = self.noting::<()>(|| sought, Err(miss));
+        }
+    }
+
     /// `notes`, and one for each gap so far.
     pub fn with_gaps(&self, mut notes: Vec<Note>) -> Vec<Note> {
         // A plan and a repair say in their own words that there was no dry run.
@@ -144,6 +151,15 @@ impl<'r> Case<'r> {
         }
     }
 
+    pub fn horizontal_autoscaler(&self) -> Option<Object> {
+        let namespace = self.object.id.namespace.clone()?;
+        let query = Query { namespace: Some(namespace.clone()), ..Query::default() };
+        let list = || self.run.source.list("autoscaling/v1", "HorizontalPodAutoscaler", &query).map(Arc::new);
+
+        let autoscalers = self.noting(|| Sought::Autoscalers, self.run.autoscalers.get(namespace, list)).ok()?;
+        autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).cloned()
+    }
+
     pub fn schema(&self, api_version: &str) -> Reading<Type<'static>> {
         self.noting(|| Sought::Schema, self.run.source.schema(api_version, &self.object.id.kind))
     }
@@ -158,12 +174,7 @@ impl Surroundings for Case<'_> {
     }
 
     fn autoscaler(&self) -> Option<String> {
-        let namespace = self.object.id.namespace.clone()?;
-        let query = Query { namespace: Some(namespace.clone()), ..Query::default() };
-        let list = || self.run.source.list("autoscaling/v1", "HorizontalPodAutoscaler", &query).map(Arc::new);
-
-        let autoscalers = self.noting(|| Sought::Autoscalers, self.run.autoscalers.get(namespace, list)).ok()?;
-        autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).map(|one| one.id.name.clone())
+        self.horizontal_autoscaler().map(|autoscaler| autoscaler.id.name)
     }
 
     fn served_versions(&self) -> Option<Vec<String>> {

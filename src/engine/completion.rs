@@ -6,12 +6,14 @@ use std::ops::ControlFlow;
 use super::selection::Selection;
 use super::source::{LiveSource, SavedSource, Source};
 use crate::analysis::ownership::Ownership;
+use crate::analysis::selection::tails;
 use crate::analysis::subject::Subject;
 pub use crate::cluster::KubeconfigNames;
 use crate::cluster::{Cluster, ConnectionFlags, Query, Settings};
 use crate::input::files;
 use crate::model::entry::labels;
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::report::{Aim, Secrets, Wording};
 use crate::tools::Catalogued;
 
@@ -56,12 +58,26 @@ impl Completer {
     }
 
     pub fn paths(&self) -> Option<Offers> {
+        self.spellings(|_, whole| vec![whole])
+    }
+
+    /// Those of a path with a hidden step could give it away.
+    pub fn tails(&self) -> Option<Offers> {
+        self.spellings(|path, whole| tails(path).filter(|_| whole == path.to_string()).map(String::from).collect())
+    }
+
+    /// `spell` is given each field's path, and that as it may be printed.
+    fn spellings(&self, spell: impl Fn(&Path, String) -> Vec<String>) -> Option<Offers> {
         let (mut offers, aim) = (Offers::new(), Aim::default());
         for object in self.sample()? {
             let subject = Subject::new(object.into());
             let (tree, wording) =
                 (Ownership::of(&subject), Wording::new(&subject.object, Vec::new(), Secrets::Hidden, &aim));
-            tree.fields(|path, node| _ = offers.insert(wording.path_text(path), labels(&tree.owners(&node.owners))));
+            tree.fields(|path, node| {
+                for spelling in spell(path, wording.path_text(path)) {
+                    offers.insert(spelling, labels(&tree.owners(&node.owners)));
+                }
+            });
         }
         Some(offers)
     }

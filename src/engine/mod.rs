@@ -12,6 +12,7 @@ mod judge;
 mod logs;
 mod manifests;
 mod memo;
+mod origins;
 mod past;
 mod pipeline;
 mod releases;

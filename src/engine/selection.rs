@@ -52,6 +52,10 @@ impl Selection {
         !self.saved.is_empty()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.manifests.is_empty() && self.saved.is_empty()
+    }
+
     pub fn names_objects(&self) -> bool {
         self.targets.iter().any(|target| target.name.is_some())
     }

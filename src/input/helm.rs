@@ -46,6 +46,7 @@ impl SealedRevision {
 
         let is_server_side = stored.apply_method.as_deref() == Some("ssa");
         let mut revision = Revision::new(stored.version, self.status.clone(), is_server_side);
+        revision.record = self.packed.clone().unwrap_or_default();
         for object in super::objects("the release's manifest", stored.manifest.as_bytes()) {
             match object {
                 Ok(object) => revision.add(object),
@@ -67,7 +68,7 @@ fn packed(record: &Object) -> Option<Vec<u8>> {
     if record.id.kind == "Secret" { from_base64(std::str::from_utf8(&packed).ok()?) } else { Some(packed) }
 }
 
-fn inflated(packed: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn inflated(packed: &[u8]) -> Option<Vec<u8>> {
     let mut json = Vec::new();
     decoded(packed).ok()?.take(limits::MAX_BYTES as u64).read_to_end(&mut json).ok()?;
     Some(json)

@@ -5,6 +5,7 @@
 
 pub mod audit;
 mod brackets;
+pub mod chart;
 mod cursor;
 mod decoding;
 mod document;

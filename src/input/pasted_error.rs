@@ -1,4 +1,4 @@
-//! Finds the paths in a conflict error, however many logs it has been quoted through.
+//! Finds the paths and objects in a conflict error, however many logs it has been quoted through.
 
 use std::collections::HashSet;
 
@@ -7,12 +7,13 @@ use std::path::Path;
 
 use super::faults::unreadable;
 use super::files;
+use crate::model::pasted::{PastedObject, PastedPath};
 use crate::model::problem::Problem;
 
 /// More than any build log, so that a wrong file cannot fill the memory.
 const LONGEST_ERROR: u64 = 64 << 20;
 
-pub fn paths_in_file(file: &Path) -> Result<Vec<String>, Problem> {
+pub fn paths_in_file(file: &Path) -> Result<Vec<PastedPath>, Problem> {
     let about_file = |problem: Problem| problem.about(files::name_of(file));
     let paths = paths(&read(file).map_err(about_file)?);
     if paths.is_empty() {
@@ -32,9 +33,10 @@ fn read(file: &Path) -> Result<String, Problem> {
 }
 
 /// The paths as the server spelled them, in order and without repeats.
-pub fn paths(pasted: &str) -> Vec<String> {
+pub fn paths(pasted: &str) -> Vec<PastedPath> {
     let text = unquoted(&without_colours(pasted));
-    let mut rest = text.find("conflict").map_or("", |start| &text[start..]);
+    let (lead_in, mut rest) = text.split_at(text.find("conflict").unwrap_or(text.len()));
+    let mut object = object_named_in(lead_in).flatten();
     let mut seen = HashSet::new();
     let mut paths = Vec::new();
 
@@ -43,12 +45,44 @@ pub fn paths(pasted: &str) -> Vec<String> {
         let (path, after) = from_path.split_at(path_length(from_path));
         let path = path.trim_end_matches(['.', ':']);
 
-        if introduces_a_path(before) && starts_with_a_name(path) && seen.insert(path) {
-            paths.push(path.into());
+        object = object_named_in(before).unwrap_or(object);
+        if introduces_a_path(before) && starts_with_a_name(path) && seen.insert((object.clone(), path)) {
+            paths.push(PastedPath { object: object.clone(), path: path.into() });
         }
         rest = after;
     }
     paths
+}
+
+/// `None` unless a new error starts in `text`. kubectl's errors name no object.
+fn object_named_in(text: &str) -> Option<Option<PastedObject>> {
+    let (before, _) = text.rsplit_once("Apply failed with")?;
+    let line = before.rsplit('\n').next()?;
+    Some(named_by_version_and_kind(line).or_else(|| named_by_kind(line)))
+}
+
+/// Helm's `applying object NAMESPACE/NAME GROUP/VERSION, Kind=KIND:`.
+fn named_by_version_and_kind(line: &str) -> Option<PastedObject> {
+    let (before, kind) = line.rsplit_once(", Kind=")?;
+    let mut words = before.rsplit(' ');
+    let (api_version, (namespace, name)) = (words.next()?, words.next()?.split_once('/')?);
+
+    Some(PastedObject {
+        group: Some(api_version.split_once('/')?.0.into()),
+        kind: kind.split(':').next()?.into(),
+        namespace: (!namespace.is_empty()).then(|| namespace.into()),
+        name: name.into(),
+    })
+}
+
+/// Flux's `KIND/NAMESPACE/NAME dry-run failed` or `apply failed`.
+fn named_by_kind(line: &str) -> Option<PastedObject> {
+    let (before, _) = line.rsplit_once(" dry-run failed").or_else(|| line.rsplit_once(" apply failed"))?;
+    let subject = before.rsplit([' ', '"', '\'', '=', '\t']).next()?;
+
+    let (kind, place) = subject.split_once('/').filter(|_| subject.starts_with(char::is_uppercase))?;
+    let (namespace, name) = place.split_once('/').map_or((None, place), |(namespace, name)| (Some(namespace), name));
+    Some(PastedObject { group: None, kind: kind.into(), namespace: namespace.map(String::from), name: name.into() })
 }
 
 /// One conflict ends `...: .path`; several are listed as `- .path`.
@@ -122,14 +156,34 @@ fn path_length(text: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     const SEVERAL: &str = "error: Apply failed with 3 conflicts: conflicts with \"kubectl-set\" using apps/v1:\n\
         - .spec.containers[name=\"a ]b\"].image\n- .metadata.labels.app.kubernetes.io/name\n\
         conflicts with \"kubectl\" with subresource \"scale\" using apps/v1:\n- .spec.replicas\n\
         Please review the fields above--they currently have other managers.";
     const EXPECTED: [&str; 3] =
         [".spec.containers[name=\"a ]b\"].image", ".metadata.labels.app.kubernetes.io/name", ".spec.replicas"];
+
+    fn paths(pasted: &str) -> Vec<String> {
+        super::paths(pasted).into_iter().map(|pasted| pasted.path).collect()
+    }
+
+    #[test]
+    fn each_path_goes_with_the_object_that_its_error_names() {
+        let conflict = r#"Apply failed with 1 conflict: conflict with "ci" using v1: .data.a"#;
+        let pasted = format!(
+            "Error: conflict occurred while applying object shop/a /v1, Kind=ConfigMap: {conflict} && \
+             conflict occurred while applying object /system:b example.com/v1, Kind=Widget: {conflict}\n\
+             error: {conflict}\n\
+             failed: ConfigMap/shop/c dry-run failed (Conflict): {conflict}\n\
+             msg=\"Namespace/d apply failed, error: {conflict}\""
+        );
+
+        let objects: Vec<_> =
+            super::paths(&pasted).into_iter().map(|one| one.object.map(|it| it.to_string())).collect();
+        let expected = [Some("configmap/a in shop"), Some("widget.example.com/system:b"), None];
+        let expected = expected.into_iter().chain([Some("configmap/c in shop"), Some("namespace/d")]);
+        assert_eq!(objects, expected.map(|name| name.map(String::from)).collect::<Vec<_>>());
+    }
 
     #[test]
     fn finds_paths_through_prefixes_colours_and_quoting() {

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod catalog;
+pub mod chart;
 pub mod duration;
 pub mod edit;
 pub mod entry;
@@ -13,6 +14,7 @@ pub mod named;
 pub mod nesting;
 pub mod object;
 pub mod packed;
+pub mod pasted;
 pub mod patch;
 pub mod path;
 pub mod problem;

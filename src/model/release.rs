@@ -37,6 +37,8 @@ pub struct Revision {
     manifests: HashMap<Namesakes, Vec<(usize, Packed)>>,
     /// The first document of the manifest that could not be read.
     pub unreadable: Option<Problem>,
+    /// As it is stored, compressed. Few commands need the chart in it.
+    pub record: Vec<u8>,
 }
 
 impl Revision {

@@ -1,6 +1,7 @@
 //! What a run says of a side read that was forbidden or failed.
 
 use crate::analysis::surroundings::Sought;
+use crate::model::object::Identity;
 use crate::model::problem::Problem;
 
 /// What was lost, in the same words for every object.
@@ -15,6 +16,9 @@ pub fn loss(sought: &Sought) -> String {
         Sought::Rollouts => "a workload's rollouts were not read".into(),
         Sought::Revisions(_) => "a Helm release's revisions were not read".into(),
         Sought::Workload => "the workload of a Pod was not read".into(),
+        Sought::Step(Identity { kind, .. }) | Sought::StepAmong(kind) => {
+            format!("a value was not followed to a {kind}")
+        }
         Sought::DryRun => "a dry run was not made".into(),
     }
 }

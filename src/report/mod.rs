@@ -14,6 +14,7 @@ pub mod history;
 mod manager;
 pub mod note;
 mod notice;
+pub mod origin;
 pub mod plan;
 mod plan_advice;
 mod redaction;

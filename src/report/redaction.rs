@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use super::echoes::Echoes;
-use crate::model::object::{LAST_APPLIED, Object, last_applied_of};
+use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
 use crate::model::path::{Element, Path};
 use crate::model::value::parse_json;
 use crate::tools::stores_release;
@@ -98,6 +98,11 @@ impl<'a> Redactor<'a> {
     /// `value`, which stands at `path`, unless all or part of it must be hidden.
     pub fn value(&self, path: &[Element], value: &Value) -> Shown {
         if self.hides(path, value) { Shown::Hidden } else { Shown::Value(value.clone()) }
+    }
+
+    /// Whether the values of this object, or of another that it leads to, are hidden.
+    pub fn keeps_values_of(&self, id: &Identity) -> bool {
+        self.confidence.keeps_something() || (self.confidence != Confidence::Waived && id.is_core("Secret"))
     }
 
     pub fn path(&self, path: &Path) -> Path {

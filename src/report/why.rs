@@ -5,10 +5,12 @@ use jiff::Timestamp;
 use super::drift::{fate, title};
 use super::fields::Marks;
 use super::history::PastReport;
+use super::origin::OriginReport;
 use super::{Manager, Report, ReportBody, Shown, Wording};
 use crate::analysis::attribution::Suspect;
 use crate::analysis::drift::{BaselineKind, Cause, Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
+use crate::analysis::origin::Origin;
 use crate::analysis::ownership::Ownership;
 use crate::analysis::selection::NoMatch;
 use crate::analysis::why::{ConflictException, Dropped, FieldAnswer, FieldFact, IfDropped};
@@ -27,6 +29,7 @@ pub struct AnswerReport {
     /// Where it is declared, or why it is not. `None` with no baseline.
     pub declaration: Option<String>,
     pub drift: Option<String>,
+    pub origin: OriginReport,
     pub advice: Vec<String>,
     pub past: Option<PastReport>,
     /// Newest first. `None` without an audit log.
@@ -47,8 +50,8 @@ pub struct RequestReport {
 }
 
 impl Wording<'_> {
-    pub fn why(&self, tree: &Ownership, drift: &Drift, answers: &[FieldAnswer], notes: &[Note]) -> Report {
-        let answers = answers.iter().map(|answer| self.answer(answer, tree, drift.baseline.as_ref()));
+    pub fn why(&self, tree: &Ownership, drift: &Drift, answers: &[(FieldAnswer, Origin)], notes: &[Note]) -> Report {
+        let answers = answers.iter().map(|(answer, origin)| self.answer(answer, origin, tree, drift.baseline.as_ref()));
         self.report(notes, ReportBody::Why(answers.collect()))
     }
 
@@ -63,7 +66,13 @@ impl Wording<'_> {
         if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
     }
 
-    fn answer(&self, answer: &FieldAnswer, tree: &Ownership, baseline: Option<&Provenance>) -> AnswerReport {
+    fn answer(
+        &self,
+        answer: &FieldAnswer,
+        origin: &Origin,
+        tree: &Ownership,
+        baseline: Option<&Provenance>,
+    ) -> AnswerReport {
         let path = &answer.path;
         let value = answer.node.filter(|node| !node.is_container()).and_then(|node| node.value.as_deref());
 
@@ -75,6 +84,7 @@ impl Wording<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
+            origin: self.origin(origin),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
             past: None,
             requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),

@@ -14,6 +14,8 @@ pub struct Wording<'a> {
     pub(super) id: &'a Identity,
     pub(super) aim: &'a Aim,
     pub(super) redactor: Redactor<'a>,
+    /// The object is from a file, and so is all that was read about it.
+    pub(super) is_saved: bool,
     deployer: Option<DeployerReport>,
 }
 
@@ -21,7 +23,13 @@ impl<'a> Wording<'a> {
     /// `others` are all the other states of the object that were read, such as its manifests. What any of them
     /// keeps secret is hidden in all.
     pub fn new(object: &'a Object, others: Vec<&'a Value>, secrets: Secrets, aim: &'a Aim) -> Self {
-        Self { id: &object.id, aim, redactor: Redactor::new(object, others, secrets), deployer: None }
+        Self {
+            id: &object.id,
+            aim,
+            is_saved: object.origin.is_some(),
+            redactor: Redactor::new(object, others, secrets),
+            deployer: None,
+        }
     }
 
     pub fn deployed_by(self, deployer: Option<&dyn Deployer>) -> Self {

@@ -3,6 +3,7 @@
 mod agent;
 mod argo;
 mod catalogue;
+pub mod chart;
 pub mod deployer;
 mod evidence;
 mod flux;
@@ -13,6 +14,7 @@ mod other;
 mod registry;
 pub mod remarks;
 mod selectors;
+pub mod sources;
 mod stamps;
 pub mod syncs;
 pub mod unit;

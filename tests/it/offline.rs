@@ -238,7 +238,7 @@ fn two_files_are_compared_and_planned_offline() {
 #[test]
 fn why_explains_unowned_atomic_absent_and_unknown_paths() {
     let why = |name: &str, path: &str| Home::new().piping(captured(name), &format!("why {path}"));
-    why("deploy-empty-maps", ".spec.strategy.type").exits(0).says("Nobody owns it: it is a default");
+    why("deploy-empty-maps", ".spec.strategy.type").exits(0).says("From the API server's default");
     why("deploy-empty-maps", ".spec.selector.matchLabels.app").exits(0).says("one atomic value");
     why("secret-stringdata-ssa", ".stringData.word").exits(0).says("the server stores it as .data.word");
     why("deploy-csa-drifted", "'env[B].value'").exits(0).says("declared but absent");

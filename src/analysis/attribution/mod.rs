@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::body::Said;
-use crate::model::audit::LoggedWrite;
+use crate::model::audit::{LoggedWrite, MutatingWebhook};
 use crate::model::entry::Entry;
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -52,6 +52,17 @@ impl<'w> Trail<'w> {
 
         suspects.reverse();
         suspects
+    }
+
+    /// The webhooks that changed any of these writes, each once.
+    pub fn webhooks(&self) -> Vec<MutatingWebhook> {
+        let mut webhooks = Vec::new();
+        for webhook in self.0.iter().flat_map(|write| &write.mutated_by) {
+            if !webhooks.contains(webhook) {
+                webhooks.push(webhook.clone());
+            }
+        }
+        webhooks
     }
 
     fn under_name(&self, entry: Option<&Entry>) -> Vec<Suspect<'w>> {

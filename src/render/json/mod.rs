@@ -3,6 +3,7 @@
 mod drift;
 mod fix;
 mod history;
+mod origin;
 mod parts;
 mod plan;
 mod scan;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::history::{PreviousJson, previous};
+use super::origin::OriginJson;
 use super::parts::{OwnerJson, ValuesJson, is_false, values};
 use super::show::FieldJson;
 use crate::report::Shown;
@@ -21,7 +22,9 @@ struct AnswerJson<'a> {
     declared: ValuesJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     previous: Option<PreviousJson<'a>>,
-    advice: &'a [String],
+    #[serde(flatten)]
+    origin: OriginJson<'a>,
+    advice: Vec<&'a String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     requests: Option<Vec<RequestJson<'a>>>,
 }
@@ -58,7 +61,8 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
         declared: values(&[("declared", declared)]),
         previous: answer.past.as_ref().map(previous),
-        advice: &answer.advice,
+        origin: OriginJson::of(&answer.origin),
+        advice: answer.advice.iter().chain([&answer.origin.remedy]).collect(),
         requests: answer.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
     }
 }

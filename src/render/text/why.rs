@@ -1,11 +1,14 @@
 //! The answer for each field.
 
 use super::{history, words};
-use crate::render::printer::{Cell, Label, Page};
+use crate::render::escape::escape;
+use crate::render::printer::{Cell, Label, Page, wrap};
 use crate::report::Report;
+use crate::report::origin::OriginReport;
 use crate::report::why::{AnswerReport, RequestReport};
 
 const TITLE_WIDTH: usize = 8;
+const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
 
 pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
     page.heading(&report.id);
@@ -20,7 +23,9 @@ pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
         owners(page, answer);
         baseline(page, answer);
         answer.requests.iter().for_each(|requests| users(page, requests));
+        origin(page, &answer.origin);
         answer.advice.iter().for_each(|advice| page.paragraph(2, "- ", Label::Plain, advice));
+        page.paragraph(2, "", Label::Heading, &answer.origin.remedy);
     }
 }
 
@@ -66,6 +71,22 @@ fn baseline(page: &mut Page, answer: &AnswerReport) {
     }
     if let Some(drift) = &answer.drift {
         titled(page, "Drift", Cell::new(Label::Warning, drift));
+    }
+}
+
+fn origin(page: &mut Page, origin: &OriginReport) {
+    for step in &origin.steps {
+        for (number, line) in step.lines.iter().enumerate() {
+            wrapped(page, if number == 0 { "From" } else { "" }, line);
+        }
+    }
+    origin.ending.iter().for_each(|ending| wrapped(page, "Ends", ending));
+}
+
+fn wrapped(page: &mut Page, title: &str, text: &str) {
+    let room = page.look.width.map_or(usize::MAX, |width| width.saturating_sub(VALUE_COLUMN));
+    for (number, line) in wrap(&escape(text), room).into_iter().enumerate() {
+        titled(page, if number == 0 { title } else { "" }, Cell::plain(line));
     }
 }
 

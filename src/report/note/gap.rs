@@ -18,6 +18,8 @@ pub(super) fn note(Gap { sought, miss }: &Gap) -> WordedNote {
         Sought::Rollouts => "Its rollouts were not read".into(),
         Sought::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
         Sought::Workload => "The workload of this Pod was not read".into(),
+        Sought::Step(id) => format!("A value was not followed to {id}"),
+        Sought::StepAmong(kind) => format!("A value may come from a {kind}, but none could be looked for"),
         Sought::DryRun => "No dry run was made".into(),
     };
     match miss {

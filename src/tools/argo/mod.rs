@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub(super) use self::application::read as read_application;
 use self::application::{Application, TRACKING_ID, object_has, tracker};
 use super::catalogue::family;
 use super::deployer::{AnyDeployer, Deployer, Keeper, Method, Record, Tool, Wish};

@@ -7,6 +7,7 @@ mod deployers;
 mod drift;
 mod fix;
 mod histories;
+mod origin;
 mod plan;
 mod reading;
 mod reads;

@@ -1,0 +1,180 @@
+//! Recognises the values that the API server and its built-in admission plugins put in.
+
+use serde_json::Value;
+
+use super::facts::Unwritten;
+use super::neighbours::Neighbours;
+use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::apply::stored::{self, defaults};
+use crate::model::lookup::Lookup;
+use crate::model::object::{Identity, Object};
+use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
+use crate::model::value;
+
+const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
+const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
+const TOLERATED_BY_DEFAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+const STORAGE_FINALIZERS: [&str; 2] = ["kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"];
+/// The server gives a Job's Pods these labels, with and without a prefix.
+const JOB_LABELS: [&str; 2] = ["controller-uid", "job-name"];
+
+/// One field of a live object.
+pub struct LiveField<'a, 'l> {
+    pub object: &'a Object,
+    pub ty: Type<'a>,
+    pub lookup: &'l Lookup<'a>,
+    pub path: &'l Path,
+    pub value: &'l Value,
+}
+
+impl LiveField<'_, '_> {
+    /// What would have put this value there, had nobody written it.
+    pub fn cause(&self, neighbours: &dyn Neighbours) -> Option<Unwritten> {
+        if self.is_limited() {
+            return Some(Unwritten::LimitRange(self.limit_range(neighbours)));
+        }
+        if stored::is_allocated(&self.object.id, self.path) || self.is_address_family() || self.identifies_job() {
+            return Some(Unwritten::Allocated);
+        }
+        self.by_admission().or_else(|| self.is_default().then_some(Unwritten::Default))
+    }
+
+    fn by_admission(&self) -> Option<Unwritten> {
+        let id = &self.object.id;
+        if id.is_core("PersistentVolumeClaim") && self.path.is(&["spec", "storageClassName"]) {
+            return Some(Unwritten::DefaultStorageClass);
+        }
+        if self.value.as_str().is_some_and(|finalizer| STORAGE_FINALIZERS.contains(&finalizer)) {
+            return Some(Unwritten::StorageProtection);
+        }
+        if !id.is_core("Pod") || self.path.name_at(0) != Some("spec") {
+            return None;
+        }
+
+        match self.path.name_at(1)? {
+            "nodeName" => Some(Unwritten::Scheduled),
+            "priority" | "preemptionPolicy" => Some(Unwritten::Priority),
+            "serviceAccount" | "serviceAccountName" if self.value == "default" => Some(Unwritten::ServiceAccount),
+            "tolerations" if self.value.as_array()?.iter().all(is_default_toleration) => {
+                Some(Unwritten::DefaultTolerations)
+            }
+            "volumes" if self.is_in_token_item(3) => Some(Unwritten::TokenVolume),
+            _ if self.path.name_at(3) == Some("volumeMounts") && self.is_in_token_item(5) => {
+                Some(Unwritten::TokenVolume)
+            }
+            _ => None,
+        }
+    }
+
+    fn above(&self, length: usize) -> Option<&Value> {
+        self.lookup.find(&self.object.body, self.path.get(..length)?)
+    }
+
+    fn is_in_token_item(&self, length: usize) -> bool {
+        self.above(length).and_then(|item| item["name"].as_str()).is_some_and(|it| it.starts_with(TOKEN_VOLUME_PREFIX))
+    }
+
+    fn is_address_family(&self) -> bool {
+        self.object.id.is_core("Service") && matches!(self.path.name_at(1), Some("ipFamilies" | "ipFamilyPolicy"))
+    }
+
+    fn identifies_job(&self) -> bool {
+        let key = self.path.last().and_then(Element::name).unwrap_or_default();
+        let is_label = JOB_LABELS.contains(&key.trim_start_matches("batch.kubernetes.io/"));
+        self.object.id.group() == "batch" && (is_label || self.path.is(&["spec", "selector"]))
+    }
+
+    /// The annotation reads `LimitRanger plugin set: cpu, memory request for container app; cpu limit for ...`.
+    pub fn is_limited(&self) -> bool {
+        let Some(record) = self.object.annotation(LIMIT_RANGER) else { return false };
+        if self.path.is(&["metadata", "annotations", LIMIT_RANGER]) {
+            return true;
+        }
+        let Some((bound, resource)) = self.container_resource() else { return false };
+
+        let sort = if self.path.name_at(1) == Some("initContainers") { "init container" } else { "container" };
+        let container = self.above(3).and_then(|container| container["name"].as_str()).unwrap_or_default();
+        let ending = format!(" {} for {sort} {container}", bound.trim_end_matches('s'));
+
+        let settings = record.split_once(": ").map_or("", |(_, settings)| settings).split("; ");
+        let mut resources =
+            settings.filter_map(|setting| setting.strip_suffix(&ending)).flat_map(|all| all.split(", "));
+        resources.any(|named| named == resource)
+    }
+
+    /// `requests` or `limits`, and the resource, of a Pod's container.
+    fn container_resource(&self) -> Option<(&str, &str)> {
+        let is_in_resources = self.object.id.is_core("Pod") && self.path.name_at(3) == Some("resources");
+        self.path.name_at(4).zip(self.path.name_at(5)).filter(|_| is_in_resources)
+    }
+
+    fn limit_range(&self, neighbours: &dyn Neighbours) -> Option<Identity> {
+        let (bound, resource) = self.container_resource()?;
+        let setting = if bound == "limits" { "default" } else { "defaultRequest" };
+        let has_value = |limit: &Value| {
+            limit["type"] == "Container"
+                && likeness(&limit[setting][resource], self.value, self.ty.at(self.path)) == Likeness::Same
+        };
+
+        let ranges = neighbours.list("v1", "LimitRange").ok()?;
+        let mut fitting =
+            ranges.iter().filter(|range| range.body["spec"]["limits"].as_array().into_iter().flatten().any(has_value));
+        fitting.next().filter(|_| fitting.next().is_none()).map(|range| range.id.clone())
+    }
+
+    fn is_default(&self) -> bool {
+        let is_blank = self.ty.is_native() && self.is_blank();
+        is_blank || self.is_inside_default() || self.is_request_from_limit() || self.is_default_of_kind()
+    }
+
+    /// Go writes an empty struct, and a null time, where nothing was set. It writes no `false` or `0`.
+    fn is_blank(&self) -> bool {
+        self.value.is_null() || (self.value.is_object() && value::is_zero(self.value))
+    }
+
+    fn is_inside_default(&self) -> bool {
+        let is_default_at = |length: usize| {
+            let (parent, name) = (self.above(length - 1)?, self.path.name_at(length - 1)?);
+            Some(defaults::is_default(self.ty.at(&self.path[..length - 1]), parent, name, parent.get(name)?))
+        };
+        (1..=self.path.len()).rev().any(|length| is_default_at(length) == Some(true))
+    }
+
+    fn is_request_from_limit(&self) -> bool {
+        let Some(("requests", resource)) = self.container_resource() else { return false };
+        self.above(4).is_some_and(|resources| resources["limits"][resource] == *self.value)
+    }
+
+    /// A kind's own defaults all stand directly in its spec, which has few fields.
+    fn is_default_of_kind(&self) -> bool {
+        let (Some("spec"), Some(name), 2) = (self.path.name_at(0), self.path.name_at(1), self.path.len()) else {
+            return false;
+        };
+        if !self.ty.is_native() {
+            return false;
+        }
+
+        let mut without = self.object.clone();
+        if let Some(spec) = without.body["spec"].as_object_mut() {
+            spec.remove(name);
+            // A Job's completions are defaulted only together with its parallelism.
+            spec.retain(|field, value| field != "parallelism" || *value != 1);
+        }
+        let mut settled = without.clone();
+        stored::settle(&mut settled, &without, self.ty);
+        settled.body["spec"].get(name) == Some(self.value)
+    }
+}
+
+fn is_default_toleration(toleration: &Value) -> bool {
+    TOLERATED_BY_DEFAULT.iter().any(|key| toleration["key"] == *key)
+        && toleration["effect"] == "NoExecute"
+        && toleration["tolerationSeconds"].is_number()
+}
+
+/// Whether a Pod's tolerations are these, and then the default ones. The list is owned as one value.
+pub fn adds_default_tolerations(written: &Value, live: &Value) -> bool {
+    let added = live.as_array().zip(written.as_array()).and_then(|(live, written)| live.strip_prefix(&written[..]));
+    added.is_some_and(|added| !added.is_empty() && added.iter().all(is_default_toleration))
+}

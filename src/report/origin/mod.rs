@@ -1,0 +1,30 @@
+//! A field's trail: its steps, why it ends, and where a change lasts.
+
+mod ending;
+mod names;
+mod remedy;
+mod steps;
+
+pub use self::steps::{StepReport, ValuesKeyReport};
+use super::Wording;
+use crate::analysis::origin::Origin;
+
+pub struct OriginReport {
+    pub steps: Vec<StepReport>,
+    /// Why the trail ends, for programs.
+    pub end: &'static str,
+    /// The same for people, where the steps do not say it.
+    pub ending: Option<String>,
+    pub remedy: String,
+}
+
+impl Wording<'_> {
+    pub(super) fn origin(&self, origin: &Origin) -> OriginReport {
+        OriginReport {
+            steps: self.steps(origin),
+            end: ending::code(origin),
+            ending: self.ending(origin),
+            remedy: remedy::sentence(origin, self.id),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The statements of a Go template.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::tokens::{self, ActionToken, TemplatePiece};
+
+/// Of blocks, and of parentheses.
+const DEEPEST: usize = 48;
+
+/// The named templates, which all files of a chart share.
+pub type Definitions = HashMap<String, Vec<Statement>>;
+
+pub enum Statement {
+    Text(String),
+    Print(Expression),
+    Set(Expression),
+    Block(Box<TemplateBlock>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlockKeyword {
+    If,
+    With,
+    Range,
+}
+
+pub struct TemplateBlock {
+    pub keyword: BlockKeyword,
+    pub subject: Expression,
+    pub body: Vec<Statement>,
+    pub otherwise: Vec<Statement>,
+}
+
+#[derive(Default)]
+pub struct Expression {
+    /// The variables that take its result.
+    pub variables: Vec<String>,
+    pub declares: bool,
+    /// Each stage of a pipe is a function and its arguments, or one operand.
+    pub stages: Vec<Vec<Operand>>,
+}
+
+pub enum Operand {
+    Constant(Value),
+    Function(String),
+    /// A chain such as `.a.b`, of a variable or, where that is empty, of the dot.
+    Fields {
+        variable: String,
+        chain: String,
+    },
+    Group {
+        inner: Expression,
+        chain: String,
+    },
+}
+
+/// What ended a run of statements.
+enum Terminator {
+    EndOfFile,
+    End,
+    /// With the rest of its action.
+    Else(Vec<ActionToken>),
+}
+
+/// The file's own statements. `None` if it is written in a way that is not understood.
+pub fn parse(text: &str, definitions: &mut Definitions) -> Option<Vec<Statement>> {
+    let mut parser = TemplateParser { pieces: tokens::pieces(text)?.into_iter(), definitions };
+    match parser.statements(0)? {
+        (statements, Terminator::EndOfFile) => Some(statements),
+        _ => None,
+    }
+}
+
+struct TemplateParser<'d> {
+    pieces: std::vec::IntoIter<TemplatePiece>,
+    definitions: &'d mut Definitions,
+}
+
+impl TemplateParser<'_> {
+    fn statements(&mut self, depth: usize) -> Option<(Vec<Statement>, Terminator)> {
+        if depth > DEEPEST {
+            return None;
+        }
+
+        let mut statements = Vec::new();
+        while let Some(piece) = self.pieces.next() {
+            let tokens = match piece {
+                TemplatePiece::Action(tokens) => tokens,
+                TemplatePiece::Text(text) => {
+                    statements.push(Statement::Text(text));
+                    continue;
+                }
+            };
+
+            match first_word(&tokens) {
+                _ if tokens.is_empty() => {}
+                "end" => return Some((statements, Terminator::End)),
+                "else" => return Some((statements, Terminator::Else(tokens[1..].to_vec()))),
+                "if" | "with" | "range" => statements.push(self.block(&tokens, depth + 1)?),
+                "define" => self.define(&tokens, depth + 1)?,
+                "block" => return None,
+                // A loop then prints too much, which the real manifest rules out.
+                "break" | "continue" => {}
+                _ => statements.push(simple_statement(&tokens)?),
+            }
+        }
+        Some((statements, Terminator::EndOfFile))
+    }
+
+    fn block(&mut self, tokens: &[ActionToken], depth: usize) -> Option<Statement> {
+        let keyword = match first_word(tokens) {
+            "if" => BlockKeyword::If,
+            "with" => BlockKeyword::With,
+            "range" => BlockKeyword::Range,
+            _ => return None,
+        };
+        let subject = expression(&tokens[1..])?;
+
+        let (body, terminator) = self.statements(depth)?;
+        let otherwise = match terminator {
+            Terminator::EndOfFile => return None,
+            Terminator::End => Vec::new(),
+            Terminator::Else(chained) if chained.is_empty() => self.until_end(depth)?,
+            Terminator::Else(chained) => vec![self.block(&chained, depth + 1)?],
+        };
+        Some(Statement::Block(Box::new(TemplateBlock { keyword, subject, body, otherwise })))
+    }
+
+    fn define(&mut self, tokens: &[ActionToken], depth: usize) -> Option<()> {
+        let [_, ActionToken::Constant(Value::String(name))] = tokens else { return None };
+        let body = self.until_end(depth)?;
+        self.definitions.insert(name.clone(), body);
+        Some(())
+    }
+
+    fn until_end(&mut self, depth: usize) -> Option<Vec<Statement>> {
+        match self.statements(depth)? {
+            (statements, Terminator::End) => Some(statements),
+            _ => None,
+        }
+    }
+}
+
+fn first_word(tokens: &[ActionToken]) -> &str {
+    if let Some(ActionToken::Word(word)) = tokens.first() { word } else { "" }
+}
+
+fn simple_statement(tokens: &[ActionToken]) -> Option<Statement> {
+    let expression = expression(tokens)?;
+    Some(if expression.variables.is_empty() { Statement::Print(expression) } else { Statement::Set(expression) })
+}
+
+fn expression(tokens: &[ActionToken]) -> Option<Expression> {
+    use ActionToken::{Assign, Comma, Declare, Word};
+
+    let (variables, declares, rest) = match tokens {
+        [Word(key), Comma, Word(value), Declare, rest @ ..] => (vec![key.clone(), value.clone()], true, rest),
+        [Word(name), Declare, rest @ ..] => (vec![name.clone()], true, rest),
+        [Word(name), Assign, rest @ ..] => (vec![name.clone()], false, rest),
+        _ => (Vec::new(), false, tokens),
+    };
+    let (pipe, _) = pipe(&mut rest.iter(), 0)?;
+    Some(Expression { variables, declares, ..pipe })
+}
+
+/// Reads up to a closing parenthesis, and also returns the chain of fields after that.
+fn pipe(tokens: &mut std::slice::Iter<ActionToken>, depth: usize) -> Option<(Expression, String)> {
+    if depth > DEEPEST {
+        return None;
+    }
+
+    let (mut stages, mut stage, mut chain) = (Vec::new(), Vec::new(), String::new());
+    while let Some(token) = tokens.next() {
+        match token {
+            ActionToken::Word(word) => stage.push(operand(word)),
+            ActionToken::Constant(value) => stage.push(Operand::Constant(value.clone())),
+            ActionToken::Pipe => stages.push(std::mem::take(&mut stage)),
+            ActionToken::Open => {
+                let (inner, chain) = pipe(tokens, depth + 1)?;
+                stage.push(Operand::Group { inner, chain });
+            }
+            ActionToken::Close(fields) => {
+                chain.clone_from(fields);
+                break;
+            }
+            ActionToken::Comma | ActionToken::Declare | ActionToken::Assign => return None,
+        }
+    }
+
+    stages.push(stage);
+    Some((Expression { stages, ..Expression::default() }, chain))
+}
+
+fn operand(word: &str) -> Operand {
+    if !word.starts_with(['.', '$']) {
+        return Operand::Function(word.into());
+    }
+    let (variable, chain) = word.split_at(word.find('.').unwrap_or(word.len()));
+    Operand::Fields { variable: variable.into(), chain: chain.into() }
+}
