@@ -122,6 +122,11 @@ impl<'t> Inquiry<'t> {
         }
         facts.extend(self.on_applying(&path, node, &owners, outlook));
 
+        // The hand-over has already said what dropping it does, and for any value that it may have by then.
+        if facts.iter().any(|fact| matches!(fact, FieldFact::Autoscaled { .. })) {
+            facts.retain(|fact| !matches!(fact, FieldFact::IfDropped(_)));
+        }
+
         let suspects = self.trail.as_ref().map(|trail| self.suspects(trail, &path, &owners));
         FieldAnswer { change: self.drift.change_around(&path), declared, node, facts, suspects, path }
     }

@@ -1,12 +1,11 @@
 //! The manifests that `-f` names, each paired with its live object.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 
 use super::pipeline::{self, Pace};
 use super::results::Results;
 use super::run::Run;
-use super::source::NewKinds;
+use super::source::{NewKinds, read_all};
 use crate::analysis::pruning::Declared;
 use crate::input::files;
 use crate::model::object::Object;
@@ -87,24 +86,8 @@ impl<'r> Manifests<'r> {
 }
 
 fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
-    let (mut objects, mut problems) = (Vec::new(), Vec::new());
     let mut warn = |warning| run.audience.notice(Notice::Warning(warning));
-
-    _ = files::read_manifests(
-        &run.selection.manifests,
-        run.selection.recursive,
-        &mut |document| {
-            for object in document.parse() {
-                match object {
-                    Ok(object) => objects.push(object),
-                    Err(problem) => problems.push(problem),
-                }
-            }
-            ControlFlow::Continue(())
-        },
-        &mut warn,
-    );
-    (objects, problems)
+    read_all(|emit| files::read_manifests(&run.selection.manifests, run.selection.recursive, emit, &mut warn))
 }
 
 pub fn not_found(manifest: &Object) -> Problem {

@@ -31,4 +31,5 @@ mod yaml_lines;
 pub mod yaml_scalar;
 mod yaml_stream;
 
+pub use self::sink::DocumentReceiver;
 pub use self::split::objects;

@@ -31,7 +31,7 @@ impl Object {
         })
     }
 
-    fn controller_reference(&self) -> Option<&Value> {
+    pub fn controller_reference(&self) -> Option<&Value> {
         self.body["metadata"]["ownerReferences"].as_array()?.iter().find(|reference| reference["controller"] == true)
     }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::neighbours::Neighbours;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
@@ -50,17 +48,6 @@ pub struct Counterpart {
     pub can_be_outdated: bool,
 }
 
-pub fn controller_reference(object: &Object) -> Option<&Value> {
-    object.body["metadata"]["ownerReferences"].as_array()?.iter().find(|reference| reference["controller"] == true)
-}
-
-pub fn controller_of(object: &Object) -> Option<Identity> {
-    let reference = controller_reference(object)?;
-    let text = |key: &str| reference[key].as_str().map(String::from);
-    let namespace = object.id.namespace.clone();
-    Some(Identity { api_version: text("apiVersion")?, kind: text("kind")?, namespace, name: text("name")? })
-}
-
 /// The number under which `kubectl rollout history` lists it.
 pub fn rollout_of(object: &Object) -> Option<u64> {
     match kind_of(&object.id) {
@@ -80,7 +67,7 @@ fn kind_of(id: &Identity) -> (&str, &str) {
 
 impl Lineage {
     pub fn of(object: &Object, neighbours: &dyn Neighbours) -> Self {
-        let Some(owner) = controller_of(object) else { return Self::of_claim(object, neighbours) };
+        let Some(owner) = object.controller_id() else { return Self::of_claim(object, neighbours) };
 
         let relation = match (kind_of(&object.id), kind_of(&owner)) {
             (("", "Pod"), ("apps", "StatefulSet" | "DaemonSet")) => {
@@ -139,7 +126,7 @@ impl Lineage {
 }
 
 fn is_another(parent: &Object, child: &Object) -> bool {
-    let named = controller_reference(child).and_then(|reference| reference["uid"].as_str());
+    let named = child.controller_reference().and_then(|reference| reference["uid"].as_str());
     named.zip(parent.metadata("uid")).is_some_and(|(named, found)| named != found)
 }
 
@@ -184,7 +171,7 @@ impl Parent {
 
     /// A Job's template is fixed, and a Deployment makes a new ReplicaSet for a new one.
     fn is_edited_directly(&self) -> bool {
-        self.object.id.kind != "Job" && controller_reference(&self.object).is_none()
+        self.object.id.kind != "Job" && self.object.controller_reference().is_none()
     }
 
     fn ephemeral_template(&self, claim: &Identity) -> Option<Path> {
@@ -197,7 +184,7 @@ impl Parent {
 
     /// The object that people know as the controller.
     pub fn workload(&self) -> Identity {
-        let behind_revision = controller_of(&self.object).filter(|_| matches!(self.relation, Relation::PodOfRevision));
+        let behind_revision = self.object.controller_id().filter(|_| matches!(self.relation, Relation::PodOfRevision));
         behind_revision.unwrap_or_else(|| self.object.id.clone())
     }
 }

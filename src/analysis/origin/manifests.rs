@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::facts::{Declaration, Link, StrayValue, TrailEnd, Unwritten};
-use super::lineage::{self, Lineage};
+use super::lineage::Lineage;
 use super::visit::{Clue, Visit, unwritten_end};
 use crate::analysis::autoscaler::is_scale_field;
 use crate::analysis::drift::{Cause, Deviation};
@@ -59,7 +59,7 @@ impl<'a> Visit<'a> {
 
     fn by_others(&self, clue: &mut Clue) -> TrailEnd {
         // No apply can have released a field of a Pod that a controller made.
-        let is_made_pod = self.object.id.is_core("Pod") && lineage::controller_of(self.object).is_some();
+        let is_made_pod = self.object.id.is_core("Pod") && self.object.controller_id().is_some();
 
         if clue.is_unowned && (is_made_pod || !self.station.webhooks.is_empty()) {
             self.by_admission(clue)

@@ -106,7 +106,7 @@ impl<'a> Visit<'a> {
         let is_followed = matches!(end, TrailEnd::Declared);
         let supply = if is_followed { self.supply_line.whole(path) } else { self.supply_line.near(path) };
 
-        let controller = lineage::controller_of(self.object).filter(|_| !is_followed && !self.supply_line.is_known());
+        let controller = self.object.controller_id().filter(|_| !is_followed && !self.supply_line.is_known());
         let applier = self.station.surroundings.deployer().map(|deployer| deployer.manager().into());
         let autoscaler = if matches!(end, TrailEnd::HandEdit(_)) { self.scalers(clue).pop() } else { None };
         Supply { controller, autoscaler, applier, ..supply }
@@ -135,8 +135,7 @@ impl<'a> Visit<'a> {
     }
 
     fn scalers(&self, clue: &Clue) -> Vec<Identity> {
-        let is_made_by_deployment =
-            self.object.id.kind == "ReplicaSet" && lineage::controller_of(self.object).is_some();
+        let is_made_by_deployment = self.object.id.kind == "ReplicaSet" && self.object.controller_id().is_some();
         if !is_scale_field(clue.path, &clue.owners) || is_made_by_deployment {
             return Vec::new();
         }

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::lineage::controller_of;
 use super::neighbours::Neighbours;
 use crate::model::entry::{Class, Owners};
 use crate::model::object::{Identity, Object};
@@ -14,7 +13,7 @@ const KEDA_VERSION: &str = "keda.sh/v1alpha1";
 /// From the scaled object outwards. A ScaledObject works through an HPA of its own, except while it is paused.
 pub fn behind(scaled: &Identity, owners: &Owners, count: Option<&Value>, neighbours: &dyn Neighbours) -> Vec<Identity> {
     if let Some(autoscaler) = neighbours.horizontal_autoscaler() {
-        let scaled_object = controller_of(&autoscaler).filter(|owner| owner.kind == SCALED_OBJECT);
+        let scaled_object = autoscaler.controller_id().filter(|owner| owner.kind == SCALED_OBJECT);
         return [autoscaler.id].into_iter().chain(scaled_object).collect();
     }
 

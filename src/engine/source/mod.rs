@@ -14,7 +14,7 @@ pub use self::saved::SavedSource;
 use super::pipeline::{Emit, Pace};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{DryRun, Query};
-use crate::input::dump::Dump;
+use crate::input::DocumentReceiver;
 use crate::model::object::{Identity, Object};
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
@@ -75,9 +75,10 @@ pub trait Source: Send + Sync {
     }
 }
 
-fn read_dump(dump: &Dump) -> (Vec<Object>, Vec<Problem>) {
+/// Every object that `read` emits, and what could not be read.
+pub fn read_all(read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>) -> (Vec<Object>, Vec<Problem>) {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    _ = dump.read(&mut |document| {
+    _ = read(&mut |document| {
         for object in document.parse() {
             match object {
                 Ok(object) => objects.push(object),

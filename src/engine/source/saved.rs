@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::shelves::Shelves;
-use super::{NewKinds, Pending, Source, read_dump};
+use super::{NewKinds, Pending, Source, read_all};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{DryRun, Query};
 use crate::engine::pipeline::{Emit, Pace};
@@ -76,7 +76,7 @@ impl Source for SavedSource {
     }
 
     fn expect(&self, _: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
-        let (objects, problems) = read_dump(&self.dump);
+        let (objects, problems) = read_all(|emit| self.dump.read(emit));
         // An object that is missing only because its file is damaged must not pass for deleted.
         if objects.is_empty() && !problems.is_empty() {
             return Err(problems);

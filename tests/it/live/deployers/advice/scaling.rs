@@ -75,7 +75,7 @@ fn replicas_are_parked_while_kubectl_helm_flux_or_argo_is_their_only_owner() {
     for tool in APPLIERS {
         for adviser in ADVISERS {
             let (deployed, without) = autoscaled(&case, tool, adviser);
-            deployed.follow(&ask(&deployed, adviser), "--park");
+            deployed.follow(ask(&deployed, adviser).never_advises("If it is dropped"), "--park");
             deployed.then_deploying(&without, &[]);
         }
     }
