@@ -52,13 +52,24 @@ pub struct Deviation {
     pub live: Option<Value>,
     pub owners: Owners,
     pub next_apply: NextApply,
+    /// `next_apply` is unknown only because the server may refuse the apply.
+    pub may_be_refused: bool,
     pub cause: Option<Cause>,
 }
 
 impl Deviation {
     pub(super) fn at(path: Path, verb: Verb) -> Self {
         let next_apply = NextApply::Unknown;
-        Self { path, verb, declared: None, live: None, owners: Vec::new(), next_apply, cause: None }
+        Self {
+            path,
+            verb,
+            declared: None,
+            live: None,
+            owners: Vec::new(),
+            next_apply,
+            may_be_refused: false,
+            cause: None,
+        }
     }
 
     pub(super) fn judge(found: Found, additions: &Additions, baseline: &Baseline) -> Option<Self> {

@@ -1,5 +1,7 @@
 //! What the next apply does to each change: the baseline is deployed on a copy, and the field looked at afterwards.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::baseline::Baseline;
@@ -8,6 +10,7 @@ use crate::analysis::change::Verb;
 use crate::analysis::outlook::Outlook;
 use crate::analysis::ownership::Ownership;
 use crate::apply::forecast::Forecast;
+use crate::apply::foresee::may_have_rival;
 use crate::apply::rejection::Rejection;
 use crate::apply::stored::likeness::{Likeness, likeness};
 use crate::apply::stored::{self, means_unset_at};
@@ -15,7 +18,7 @@ use crate::apply::typed::{self, Level};
 use crate::model::edit;
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
-use crate::model::path::Path;
+use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, is_collection, same};
 use crate::tools::deployer::{Deployer, Method};
 use crate::tools::possibilities;
@@ -37,10 +40,15 @@ pub fn predict(
     for other in visions {
         let disputed = agreed.fates.iter_mut().zip(other.fates).filter(|(fate, other)| **fate != *other);
         disputed.for_each(|(fate, _)| *fate = NextApply::Unknown);
+        agreed.may_be_refused |= other.may_be_refused;
     }
 
     let is_refused = agreed.fates.contains(&NextApply::Fails);
-    changes.iter_mut().zip(agreed.fates).for_each(|(change, fate)| change.next_apply = fate);
+    let is_in_doubt = !is_refused && agreed.may_be_refused;
+    for (change, fate) in changes.iter_mut().zip(agreed.fates) {
+        change.may_be_refused = is_in_doubt && !matches!(fate, NextApply::Unknown | NextApply::Conflicts);
+        change.next_apply = if change.may_be_refused { NextApply::Unknown } else { fate };
+    }
     agreed.rejection.filter(|_| is_refused)
 }
 
@@ -61,6 +69,8 @@ struct Vision {
     /// One for each change.
     fates: Vec<NextApply>,
     rejection: Option<Rejection>,
+    /// By a rule, or because of a field of the manifest, that we have not seen.
+    may_be_refused: bool,
 }
 
 struct Seer<'a> {
@@ -88,7 +98,7 @@ impl Seer<'_> {
     }
 
     fn all(&self, fate: NextApply) -> Vision {
-        Vision { fates: vec![fate; self.changes.len()], rejection: None }
+        Vision { fates: vec![fate; self.changes.len()], rejection: None, may_be_refused: false }
     }
 
     fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Vision {
@@ -106,7 +116,18 @@ impl Seer<'_> {
             NextApply::Leaves if has_unowned_change && self.is_in_another_version(change) => NextApply::Unknown,
             fate => fate,
         });
-        Vision { fates: fates.collect(), rejection: forecast.rejection.clone() }
+        let may_be_refused = deployer.method() == Method::ServerSide && self.joins_items_of_custom_resource();
+        Vision { fates: fates.collect(), rejection: forecast.rejection.clone(), may_be_refused }
+    }
+
+    /// An item that was renamed by hand comes back beside its copy, and such a resource's rules often forbid twins.
+    fn joins_items_of_custom_resource(&self) -> bool {
+        let lists_with = |verb: Verb| -> BTreeSet<_> {
+            let items = self.changes.iter().filter(|one| one.verb == verb && one.path.name_at(0) != Some("metadata"));
+            let splits = items.filter_map(|one| one.path.split_last());
+            splits.filter(|(last, _)| matches!(last, Element::Key(_))).map(|(_, list)| list).collect()
+        };
+        !self.tree.ty.is_native() && !lists_with(Verb::Added).is_disjoint(&lists_with(Verb::Removed))
     }
 
     fn is_in_another_version(&self, change: &Deviation) -> bool {
@@ -134,7 +155,12 @@ impl Seer<'_> {
 
         let aftermath = Aftermath::new(self, &forecast, &request);
         let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
-        Vision { fates: self.changes.iter().map(|change| certain(aftermath.fate(change))).collect(), rejection: None }
+        let fates = self.changes.iter().map(|change| certain(aftermath.fate(change))).collect();
+
+        let has_rival =
+            |one: &Deviation| one.live.as_ref().is_some_and(|live| may_have_rival(self.tree.ty, &one.path, live));
+        let may_be_refused = deployer.method() == Method::ServerSide && self.changes.iter().any(has_rival);
+        Vision { fates, rejection: None, may_be_refused }
     }
 }
 

@@ -6,12 +6,14 @@ mod immutable;
 mod located;
 mod manifest;
 mod relations;
+mod rivals;
 mod structs;
 mod tables;
 
 pub use self::fault::{Fault, Rule};
 pub use self::immutable::is_immutable;
 pub use self::manifest::in_manifest;
+pub use self::rivals::may_have_rival;
 use crate::model::object::Object;
 use crate::model::schema::Type;
 

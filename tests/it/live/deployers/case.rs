@@ -384,14 +384,14 @@ impl<'a> Deployed<'a> {
     }
 }
 
-/// With no manifest, a removal and an order cannot be seen, and a refusal cannot be foreseen.
+/// With no manifest, a removal and an order cannot be seen, and a refusal is unknown.
 #[track_caller]
 fn claim_no_more_than_is_known(answer: &Answer, expected: &[Finding]) {
     for (_, path, fate) in expected.iter().filter(|(change, ..)| matches!(*change, "changed" | "added")) {
         let said = answer.fates_at(path);
         answer.has(&format!("a change at {path}"), !said.is_empty(), true);
 
-        let is_honest = *fate == "fails" || said.iter().all(|said| said == fate || said == "unknown");
+        let is_honest = said.iter().all(|said| said == fate || said == "unknown");
         answer.has(&format!("that {said:?} at {path} is {fate} or unknown"), is_honest, true);
     }
 }

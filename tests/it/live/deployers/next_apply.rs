@@ -85,6 +85,27 @@ fn a_renumbered_service_port_fails_kubectl_helm_flux_and_argo() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn a_renamed_item_of_a_custom_resource_is_unknown_as_its_rules_may_refuse_twins() {
+    let case = Case::new("custom-twins");
+    let group = case.define_widgets(&["v1"]);
+    let rules = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/rules";
+    let patch = json!([{"op": "add", "path": format!("{rules}/maxItems"), "value": 1}]);
+    case.kubectl(&format!("patch crd widgets.{group} --type json -p '{patch}'"));
+
+    for (tool, name) in [(KubectlServerSide, "a"), (Flux, "b")] {
+        let deployed = case
+            .deploy(tool, &object(&format!("{group}/v1"), "Widget", name, json!({"size": 1, "rules": [{"id": 1}]})));
+        deployed.patch(json!([{"op": "replace", "path": "/spec/rules/0/id", "value": 2}]));
+
+        for drift in [deployed.drift(), deployed.drift_from_file()] {
+            drift.foretells(".spec.rules[id=2,weight=1]", "unknown");
+        }
+        assert!(deployed.apply(&deployed.manifest).refusal.is_some());
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn kubectl_and_helm_patch_ports_by_number_alone() {
     let case = Case::new("port-numbers");
     let ports = json!([{"name": "tcp", "port": 53, "protocol": "TCP"}, {"name": "udp", "port": 53, "protocol": "UDP"}]);

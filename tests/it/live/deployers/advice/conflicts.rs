@@ -116,8 +116,7 @@ fn a_null_removes_the_field_that_stays_in_a_patch_of_kubectl_helm_or_argo() {
             &idle("web", json!({"env": [{"name": "A", "value": null, "valueFrom": from_field}]})),
             &[
                 &format!(r#"{variable}.value: "x" -> absent"#),
-                &format!(r#"{variable}.valueFrom.fieldRef.apiVersion: absent -> "v1""#),
-                &format!(r#"{variable}.valueFrom.fieldRef.fieldPath: absent -> "metadata.name""#),
+                &format!("{variable}.valueFrom.fieldRef: absent -> {}", from_field["fieldRef"]),
             ],
         );
     }
