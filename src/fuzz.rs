@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::analysis::alone::{Alone, NoRecords};
 use crate::analysis::change;
 use crate::analysis::completeness;
+use crate::analysis::digest::Digest;
 use crate::analysis::drift::{Baseline, Drift, DriftOptions};
 use crate::analysis::filter::Filter;
 use crate::analysis::findings::{Inspection, Narrowing};
@@ -19,7 +20,7 @@ use crate::model::quantity::Quantity;
 use crate::model::selector::{Candidate, Fit, Selector};
 use crate::model::value::is_unsafe_char;
 use crate::render::{FormatName, Look};
-use crate::report::{Aim, Secrets, Wording};
+use crate::report::{Aim, Brevity, Secrets, Wording};
 use crate::tools::CLIENTS;
 use crate::tools::deployer::{Method, Wish};
 
@@ -65,7 +66,7 @@ fn analyse(object: Object) {
     let (alone, aim) = (Alone::new(&object, None), Aim::default());
     let subject = Subject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
-    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim);
+    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim).with_brevity(Brevity::Brief);
 
     let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
     let drift = baseline.as_ref().map(|baseline| {
@@ -75,10 +76,11 @@ fn analyse(object: Object) {
     });
     let notes = completeness::of_ownership(&subject, &tree);
     let findings = Inspection { object, surroundings: &alone }.findings(&Narrowing::default());
-    let mut reports = vec![
-        wording.show(&tree, &drift.unwrap_or_default(), &notes, &Filter::default(), true),
-        wording.findings(&findings, &[]),
-    ];
+    let drift = drift.unwrap_or_default();
+    let show = || wording.show(&tree, &drift, &notes, &Filter::default(), true);
+
+    let mut reports = vec![show(), wording.findings(&findings, &[])];
+    reports.extend(Digest::of(&tree, &drift, baseline.as_ref()).map(|digest| wording.folded(show(), &digest, &tree)));
 
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
@@ -90,8 +92,10 @@ fn analyse(object: Object) {
         reports.extend(plan.ok().map(|plan| wording.plan(&plan, Some(&*deployer))));
     }
 
-    let look = Look { color: false, width: Some(60), wide: false, now: jiff::Timestamp::UNIX_EPOCH };
-    for format in [FormatName::Table, FormatName::Yaml, FormatName::Json].map(|name| name.format(look)) {
+    let look = Look { color: false, width: Some(60), wide: false, is_kept: false, now: jiff::Timestamp::UNIX_EPOCH };
+    for format in
+        [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown].map(|name| name.format(look))
+    {
         let printed: String = reports.iter().map(|report| format.render(report).text).collect();
         assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
     }

@@ -10,6 +10,7 @@ pub mod census;
 pub mod change;
 pub mod completeness;
 mod differences;
+pub mod digest;
 pub mod drift;
 pub mod fights;
 pub mod filter;

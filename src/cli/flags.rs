@@ -42,7 +42,7 @@ pub trait Invocation {
 pub struct Common {
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    #[arg(value_parser = one_of(&[FormatName::Table, FormatName::Wide, FormatName::Json]))]
+    #[arg(value_parser = one_of(&[FormatName::Table, FormatName::Wide, FormatName::Json, FormatName::Markdown]))]
     output: FormatName,
     /// Take managers for manual, deployer, controller, placeholder or unknown; repeatable
     #[arg(long = "class", value_name = "GLOB=CLASS", value_parser = class_rule)]
@@ -64,7 +64,7 @@ impl Common {
 
     /// Whether the output is worthless without its ending.
     pub fn prints_document(&self) -> bool {
-        self.output == FormatName::Json
+        matches!(self.output, FormatName::Json | FormatName::Markdown)
     }
 
     pub fn run_options(&self) -> RunOptions {
@@ -72,6 +72,7 @@ impl Common {
             connection: self.connection.clone().into(),
             logs_requests: self.connection.verbosity.is_some_and(|level| level > 0),
             classes: self.classes.clone(),
+            brevity: self.format().brevity(),
             secrets: if self.show_secrets { Secrets::Shown } else { Secrets::Hidden },
         }
     }

@@ -30,6 +30,8 @@ pub struct Output {
 #[derive(Default)]
 struct Printed {
     pieces: usize,
+    room: usize,
+    pieces_left_out: usize,
     reports: usize,
     held: String,
     /// It is printed if no other report comes.
@@ -44,6 +46,12 @@ struct Printed {
 
 impl Printed {
     fn piece(&mut self, piece: Piece) -> ControlFlow<()> {
+        let Some(room) = self.room.checked_sub(piece.text.len()) else {
+            self.pieces_left_out += 1;
+            return ControlFlow::Continue(());
+        };
+
+        self.room = room;
         self.pieces += 1;
         self.held += &piece.held;
         self.write(&[if self.pieces == 1 { piece.opening } else { piece.separator }, &piece.text])
@@ -62,7 +70,7 @@ impl Printed {
 
 impl Output {
     pub fn new(format: Box<dyn Format>) -> Self {
-        Self { format, printed: Mutex::default() }
+        Self { printed: Mutex::new(Printed { room: format.room(), ..Printed::default() }), format }
     }
 
     fn printed(&self) -> MutexGuard<'_, Printed> {
@@ -110,7 +118,9 @@ impl Output {
         }
 
         let Printed { pieces, held, summary, problems, .. } = &*printed;
-        let closing = self.format.close(&Ending { has_pieces: *pieces > 0, held, summary: summary.as_ref(), problems });
+        let (has_pieces, pieces_left_out) = (*pieces > 0, printed.pieces_left_out);
+        let closing =
+            self.format.close(&Ending { has_pieces, pieces_left_out, held, summary: summary.as_ref(), problems });
         _ = printed.write(&[&closing.text]);
         closing.aside.lines().for_each(complain);
     }

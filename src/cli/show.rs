@@ -30,6 +30,9 @@ pub struct ShowArguments {
     targets: TargetArguments,
     #[command(flatten)]
     filter: FilterArguments,
+    /// List every field on a terminal too, with defaults and status
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -44,6 +47,6 @@ impl Invocation for ShowArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        commands::show::run(run, &self.filter.filter())
+        commands::show::run(run, &self.filter.filter(), self.all)
     }
 }

@@ -36,7 +36,10 @@ pub fn look(choice: ColorChoice) -> Look {
         ColorChoice::Always => true,
         ColorChoice::Never => false,
     };
-    Look { color, width: is_terminal.then(width), wide: false, now: now() }
+
+    // Colour that is forced into a pipe is on its way to a pager, if there is a screen at all.
+    let is_paged = choice == ColorChoice::Always && terminal_size::terminal_size().is_some();
+    Look { color, width: (is_terminal || is_paged).then(width), wide: false, is_kept: false, now: now() }
 }
 
 fn width() -> usize {

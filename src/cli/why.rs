@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::flags::{Common, Invocation};
+use super::flags::{self, Common, Invocation};
 use super::scope::{ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use super::targets;
 use super::terminal::has_piped_input;
@@ -14,10 +14,12 @@ use crate::engine::commands::why::Question;
 use crate::engine::{Run, Selection, Verdict, commands};
 use crate::model::catalog::is_built_in_term;
 use crate::model::problem::Problem;
+use crate::render::FormatName::{Json, Table, Wide};
 
 /// Explain who set a field, where its value comes from, and where to change it
 #[derive(Args)]
 #[command(
+    mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Table, Wide, Json]))),
     override_usage = "kubectl owners why TYPE/NAME PATH... [flags]",
     after_help = "\
 Examples:

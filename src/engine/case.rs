@@ -64,7 +64,7 @@ impl<'r> Case<'r> {
         let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).collect();
 
         let deployer = resolution.and_then(|resolution| resolution.deployer.as_deref());
-        Wording::new(&self.object, others, self.run.secrets, &self.run.aim).deployed_by(deployer)
+        self.run.wording(&self.object, others).deployed_by(deployer)
     }
 
     /// Who deploys the object, as far as a baseline needs to know.

@@ -74,7 +74,7 @@ impl Completer {
             let (tree, wording) =
                 (Ownership::of(&subject), Wording::new(&subject.object, Vec::new(), Secrets::Hidden, &aim));
             tree.fields(|path, node| {
-                for spelling in spell(path, wording.path_text(path)) {
+                for spelling in spell(path, wording.whole_path(path)) {
                     offers.insert(spelling, labels(&tree.owners(&node.owners)));
                 }
             });

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
+use serde_json::Value;
+
 use super::aiming;
 use super::audience::Audience;
 use super::memo::Memo;
@@ -17,7 +19,7 @@ use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::reading::Reading;
-use crate::report::{Aim, Notice, Secrets};
+use crate::report::{Aim, Brevity, Notice, Secrets, Wording};
 
 pub struct RunOptions {
     pub connection: ConnectionFlags,
@@ -25,6 +27,7 @@ pub struct RunOptions {
     /// The user's own classes. The last rule that matches wins.
     pub classes: Vec<(Globs, Class)>,
     pub secrets: Secrets,
+    pub brevity: Brevity,
 }
 
 pub struct Run {
@@ -33,6 +36,7 @@ pub struct Run {
     pub(super) audience: Arc<dyn Audience>,
     pub(super) aim: Aim,
     pub(super) secrets: Secrets,
+    pub(super) brevity: Brevity,
     pub(super) releases: Releases,
     pub(super) units: Units,
     /// What has been said of side reads, so that many objects with one gap give one message.
@@ -53,13 +57,14 @@ impl Run {
             (Box::new(LiveSource::new(cluster, selection.clone())), aim)
         };
 
-        let RunOptions { classes, secrets, .. } = options;
+        let RunOptions { classes, secrets, brevity, .. } = options;
         Ok(Self {
             source,
             selection,
             audience,
             aim,
             secrets,
+            brevity,
             classes,
             releases: Releases::default(),
             units: Units::default(),
@@ -75,6 +80,11 @@ impl Run {
 
     pub fn is_offline(&self) -> bool {
         self.selection.is_offline()
+    }
+
+    /// `others` are all the other states of the object that were read.
+    pub(super) fn wording<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> Wording<'a> {
+        Wording::new(object, others, self.secrets, &self.aim).with_brevity(self.brevity)
     }
 
     pub(super) fn stall(&self) -> Option<Problem> {

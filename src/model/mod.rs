@@ -24,6 +24,7 @@ pub mod release;
 pub mod schema;
 pub mod selector;
 pub mod server_syntax;
+pub mod short_path;
 pub mod value;
 
 #[cfg(test)]

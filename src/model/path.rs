@@ -1,6 +1,7 @@
 //! Paths to fields, and the unambiguous way we write them.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -159,7 +160,7 @@ fn write_key_field(name: &str, value: &Value, out: &mut String) {
     }
 }
 
-fn is_plain(name: &str) -> bool {
+pub(super) fn is_plain(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
 }
 
@@ -204,6 +205,24 @@ impl Path {
         let [.., Element::Key(key), Element::Field(name)] = &self[..] else { return false };
         key.iter().any(|(field, _)| field == name)
     }
+
+    /// The item that people mean by this path: `env[A]` for its `name`, and for its `value`.
+    pub fn item_meant(&self) -> Option<&[Element]> {
+        let is_value = matches!(&self[..], [.., Element::Key(_), Element::Field(name)] if name == "value");
+        (is_value || self.is_key_field()).then(|| &self[..self.len() - 1])
+    }
+}
+
+/// For each path, whether it only names a list item of which another of them says more.
+pub fn repeat_an_item(paths: &[&Path]) -> Vec<bool> {
+    let mut described = BTreeSet::new();
+    for path in paths.iter().filter(|path| !path.is_key_field()) {
+        let item_ends = (1..path.len()).filter(|end| path[end - 1].is_item());
+        described.extend(item_ends.map(|end| &path[..end]));
+    }
+
+    let named_item = |path: &Path| path.len() - usize::from(path.is_key_field());
+    paths.iter().map(|path| described.contains(&path[..named_item(path)])).collect()
 }
 
 pub fn text_of(elements: &[Element]) -> String {

@@ -3,6 +3,7 @@
 pub mod escape;
 mod flow;
 mod json;
+mod markdown;
 mod printer;
 mod script;
 mod text;
@@ -12,7 +13,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 pub use self::printer::Look;
 use crate::model::problem::Problem;
-use crate::report::{Report, Summary};
+use crate::report::{Brevity, Report, Summary};
 
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -24,6 +25,7 @@ pub enum FormatName {
     /// What `json` means to a command that never ends.
     #[strum(serialize = "json")]
     JsonLines,
+    Markdown,
     Script,
 }
 
@@ -35,6 +37,7 @@ impl FormatName {
             Self::Yaml => Box::new(yaml::Yaml(Look { width: None, ..look })),
             Self::Json => Box::new(json::JsonDocument),
             Self::JsonLines => Box::new(json::JsonLines(Look { color: false, ..look })),
+            Self::Markdown => Box::new(markdown::Markdown(Look { color: false, width: None, ..look })),
             Self::Script => Box::new(script::Script),
         }
     }
@@ -49,6 +52,15 @@ pub trait Format: Send + Sync {
 
     /// Data has every report. People are spared those with nothing to say.
     fn is_data(&self) -> bool;
+
+    fn brevity(&self) -> Brevity {
+        Brevity::Whole
+    }
+
+    /// How many bytes the pieces may have. Those that do not fit are counted for the [`Ending`].
+    fn room(&self) -> usize {
+        usize::MAX
+    }
 }
 
 /// One report's text.
@@ -64,6 +76,7 @@ pub struct Piece {
 
 pub struct Ending<'a> {
     pub has_pieces: bool,
+    pub pieces_left_out: usize,
     pub held: &'a str,
     pub summary: Option<&'a Summary>,
     pub problems: &'a [Problem],

@@ -82,6 +82,10 @@ pub(super) fn fate(change: &Deviation) -> &'static str {
         NextApply::Leaves => "next apply leaves it in place",
         NextApply::Fails => "next apply fails",
         NextApply::Changes => "next apply changes it, but not back",
+        NextApply::Unknown if change.may_be_refused && change.verb == Verb::Edited => {
+            "next apply reverts it, or fails if an edit clashes with the manifest"
+        }
+        NextApply::Unknown if change.may_be_refused => "next apply may fail: it brings back an item that was replaced",
         NextApply::Unknown if change.verb == Verb::Edited => "next apply leaves it, unless the manifest sets it",
         NextApply::Unknown => "next apply unknown: it depends on how it is applied",
     }
@@ -95,12 +99,14 @@ pub(super) fn title(provenance: &Provenance) -> String {
         Provenance::Record(Keeper::Helm { release, revision }) => {
             format!("Helm release {release}, revision {revision}")
         }
-        Provenance::Appliers(appliers) => format!("applier {}", labels(appliers)),
+        Provenance::Appliers(appliers) => format!("what {} applied", labels(appliers)),
     }
 }
 
 fn headline(drift: &Drift) -> String {
-    let Some(provenance) = &drift.baseline else { return "Drift: no baseline to compare with.".into() };
+    let Some(provenance) = &drift.baseline else {
+        return "Drift is unknown: no baseline was found to compare with.".into();
+    };
     let title = title(provenance);
     let ignored =
         if drift.ignored > 0 { format!(" ({} left out by your filters)", drift.ignored) } else { String::new() };
@@ -108,7 +114,7 @@ fn headline(drift: &Drift) -> String {
     if !drift.changes.is_empty() {
         format!("Drift from {title}: {}{ignored}", counts(&drift.changes))
     } else if provenance.kind() == BaselineKind::Applier {
-        format!("No edits beside {title}, whose declared values are unknown{ignored}.")
+        format!("No edits found{ignored}. To check values and removals too, run drift with -f.")
     } else if drift.ignored > 0 {
         format!("No other drift from {title}{ignored}.")
     } else if drift.partial {

@@ -76,7 +76,7 @@ impl Marks {
 }
 
 impl Field {
-    fn unlisted(step: Element, value: FieldValue) -> Self {
+    pub(super) fn unlisted(step: Element, value: FieldValue) -> Self {
         Self {
             step,
             value,
@@ -158,17 +158,21 @@ impl Wording<'_> {
     pub(super) fn fields(&self, tree: &Ownership, filter: &Filter) -> Field {
         Copyist { wording: self, tree, filter, path: Path::default() }.field(&tree.root)
     }
+
+    pub(super) fn field(&self, node: &Node, path: &Path, tree: &Ownership) -> Field {
+        Copyist { wording: self, tree, filter: &Filter::default(), path: path.clone() }.field(node)
+    }
 }
 
 /// Copies the ownership tree, through the redactor.
-struct Copyist<'a> {
-    wording: &'a Wording<'a>,
+struct Copyist<'a, 'w> {
+    wording: &'a Wording<'w>,
     tree: &'a Ownership<'a>,
     filter: &'a Filter,
     path: Path,
 }
 
-impl Copyist<'_> {
+impl Copyist<'_, '_> {
     fn field(&mut self, node: &Node) -> Field {
         let value = match node.value.as_deref() {
             None => FieldValue::Absent,

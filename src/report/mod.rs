@@ -6,6 +6,7 @@
 mod aim;
 mod commands;
 mod deployer;
+pub mod digest;
 pub mod drift;
 mod echoes;
 pub mod fields;
@@ -33,7 +34,7 @@ pub use self::deployer::DeployerReport;
 pub use self::manager::{Class, Manager};
 pub use self::notice::Notice;
 pub use self::redaction::{FieldChange, HIDDEN, Secrets, Shown};
-pub use self::wording::Wording;
+pub use self::wording::{Brevity, Wording};
 pub use crate::analysis::change::Verb;
 pub use crate::model::object::{Identity, LAST_APPLIED_PATH};
 

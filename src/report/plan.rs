@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{FieldChange, Manager, Report, ReportBody, Verb, Wording};
+use super::note::NoteCode;
+use super::{FieldChange, Manager, Prominence, Report, ReportBody, Verb, Wording};
 use crate::analysis::plan::{Conflict, Plan, PlannedChange, Stay};
 pub use crate::analysis::plan::{Outcome, Way};
 use crate::model::problem::counted;
@@ -23,7 +24,7 @@ pub struct PlanReport {
     pub changes_title: &'static str,
     /// Each leaf.
     pub changes: Vec<ChangeRow>,
-    /// The same for people: losses first, and a list item that comes or goes as one row.
+    /// The same for people: losses first, a list item that comes or goes as one row, and no conflict again.
     pub gist: Vec<ChangeRow>,
     pub stays: Vec<StayRow>,
     pub advice: Vec<String>,
@@ -42,6 +43,8 @@ pub struct ChangeRow {
     pub verb: Verb,
     pub way: Way,
     pub owners: Vec<Manager>,
+    /// Someone other than the deployer is among them.
+    pub is_anothers: bool,
 }
 
 pub struct StayRow {
@@ -50,14 +53,28 @@ pub struct StayRow {
     pub owners: Vec<Manager>,
 }
 
+impl PlanReport {
+    pub fn changes_nothing(&self) -> bool {
+        self.outcome == Outcome::Applies && self.changes.is_empty()
+    }
+}
+
+impl ChangeRow {
+    fn is_loss(&self) -> bool {
+        self.verb == Verb::Removed || self.way == Way::Reset
+    }
+}
+
 impl Wording<'_> {
     pub fn plan(&self, plan: &Plan, deployer: Option<&dyn Deployer>) -> Report {
         let culprits: BTreeSet<_> = plan.culprits.iter().map(|culprit| &culprit.path).collect();
         let stays = plan.stays.iter().filter(|stay| !culprits.contains(&stay.path));
+        let gist = self.gist(&plan.changes);
+        let losses = gist.iter().filter(|row| row.is_loss()).count();
 
-        let report = PlanReport {
+        let body = PlanReport {
             outcome: plan.outcome,
-            verdict: verdict(plan),
+            verdict: verdict(plan, losses),
             is_estimate: plan.is_estimate,
             has_losses: plan.changes.iter().any(PlannedChange::is_loss),
             is_destructive: plan.is_destructive,
@@ -66,11 +83,15 @@ impl Wording<'_> {
             conflicts: plan.conflicts.iter().map(|conflict| self.conflict_row(conflict)).collect(),
             changes_title: changes_title(plan),
             changes: plan.changes.iter().map(|change| self.change_row(change)).collect(),
-            gist: self.gist(&plan.changes),
+            gist,
             stays: stays.map(|stay| self.stay_row(stay)).collect(),
             advice: plan.advice.iter().filter_map(|advice| Some(self.plan_advice(advice, deployer?))).collect(),
         };
-        self.report(&plan.notes, ReportBody::Plan(report))
+        let is_uneventful = body.changes_nothing() && body.stays.is_empty() && body.advice.is_empty();
+
+        let report = self.report(&plan.notes, ReportBody::Plan(body));
+        let is_quiet = is_uneventful && report.notes.iter().all(|note| note.code == NoteCode::Estimate);
+        Report { prominence: if is_quiet { Prominence::IfAlone } else { Prominence::Always }, ..report }
     }
 
     fn stay_row(&self, stay: &Stay) -> StayRow {
@@ -85,7 +106,8 @@ impl Wording<'_> {
     fn change_row(&self, change: &PlannedChange) -> ChangeRow {
         let wanted = change.wanted.as_ref().filter(|_| change.way != Way::Allocated);
         let field = self.change(&change.path, change.live.as_ref(), wanted);
-        ChangeRow { field, verb: change.verb(), way: change.way, owners: Manager::all(&change.owners) }
+        let owners = Manager::all(&change.owners);
+        ChangeRow { field, verb: change.verb(), way: change.way, owners, is_anothers: change.is_anothers }
     }
 
     fn gist(&self, changes: &[PlannedChange]) -> Vec<ChangeRow> {
@@ -102,6 +124,7 @@ impl Wording<'_> {
                 None => rows.extend(group.iter().map(|change| self.change_row(change))),
             }
         }
+        rows.retain(|row| row.way != Way::Forced || row.is_loss());
         rows
     }
 
@@ -119,8 +142,7 @@ impl Wording<'_> {
     }
 }
 
-fn verdict(plan: &Plan) -> String {
-    let losses = plan.changes.iter().filter(|change| change.is_loss()).count();
+fn verdict(plan: &Plan, losses: usize) -> String {
     match plan.outcome {
         Outcome::Creates => "will be created".into(),
         Outcome::Deletes => "will be DELETED".into(),
@@ -137,7 +159,7 @@ fn verdict(plan: &Plan) -> String {
 
 fn changes_title(plan: &Plan) -> &'static str {
     match plan.outcome {
-        Outcome::Conflicts => "Changes, if forced",
+        Outcome::Conflicts => "Other changes, if forced",
         Outcome::Invalid if plan.is_half_applied => "Changes that the first apply makes",
         Outcome::Invalid => "Changes that it attempts",
         Outcome::Applies | Outcome::Creates | Outcome::Deletes | Outcome::Skips => "Changes",

@@ -36,6 +36,8 @@ impl Shown {
 #[derive(Clone)]
 pub struct FieldChange {
     pub path: Path,
+    /// The path as people are shown it.
+    pub name: String,
     pub before: Option<Shown>,
     pub after: Option<Shown>,
 }

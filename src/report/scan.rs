@@ -8,7 +8,7 @@ use crate::analysis::findings::{Finding, Flaw, SecretRemedy};
 use crate::analysis::note::Note;
 use crate::model::entry::labels;
 use crate::model::named::Named;
-use crate::model::path::Path;
+use crate::model::path::{Path, repeat_an_item};
 use crate::model::problem::{Problem, counted};
 
 pub struct FindingReport {
@@ -16,6 +16,8 @@ pub struct FindingReport {
     pub message: String,
     pub managers: Vec<Manager>,
     pub paths: Vec<Path>,
+    /// The same for people.
+    pub fields: Vec<String>,
     /// The command to run next.
     pub next: String,
 }
@@ -85,6 +87,7 @@ impl Wording<'_> {
             message: message(finding),
             managers: Manager::all(&finding.managers),
             paths: self.paths(&finding.paths),
+            fields: self.field_names(&finding.paths),
             next: self.command(&finding.next),
         });
         self.report(notes, ReportBody::Findings(findings.collect()))
@@ -93,7 +96,8 @@ impl Wording<'_> {
 
 pub(super) fn message(finding: &Finding) -> String {
     let who = labels(&finding.managers);
-    let fields = counted(finding.paths.len(), "field");
+    let repeats = repeat_an_item(&finding.paths.iter().collect::<Vec<_>>());
+    let fields = counted(repeats.iter().filter(|is_repeat| !**is_repeat).count(), "field");
 
     match &finding.flaw {
         Flaw::HandEdit { deployers } => {

@@ -1,8 +1,10 @@
 //! An object's managers, its fields and its drift.
 
+use super::digest::DigestReport;
 use super::drift::DriftReport;
 use super::fields::Field;
 use super::{Manager, Notice, Prominence, Report, ReportBody, Wording};
+use crate::analysis::digest::Digest;
 use crate::analysis::drift::Drift;
 use crate::analysis::filter::Filter;
 use crate::analysis::note::Note;
@@ -13,6 +15,8 @@ pub struct ShowReport {
     /// One for each entry.
     pub managers: Vec<Holder>,
     pub root: Field,
+    /// The same fields, folded to fit a screen.
+    pub digest: Option<DigestReport>,
     pub drift: DriftReport,
     pub is_filtered: bool,
     /// False for a copy that was saved without its managedFields.
@@ -56,6 +60,7 @@ impl Wording<'_> {
         let show = ShowReport {
             managers: managers.collect(),
             root: self.fields(tree, filter),
+            digest: None,
             drift: self.drift_section(drift),
             is_filtered: !filter.is_empty(),
             knows_owners: !object.entries.is_empty() || object.origin.is_none(),
@@ -64,5 +69,12 @@ impl Wording<'_> {
         let is_noise = !is_named && show.matches_nothing();
         let prominence = if is_noise { Prominence::Never(Notice::NoFieldMatches) } else { Prominence::Always };
         Report { prominence, ..self.report(notes, ReportBody::Show(show)) }
+    }
+
+    pub fn folded(&self, mut report: Report, digest: &Digest, tree: &Ownership) -> Report {
+        if let ReportBody::Show(show) = &mut report.body {
+            show.digest = Some(self.digest(digest, tree));
+        }
+        report
     }
 }

@@ -1,6 +1,6 @@
 //! The closing line of `drift` and of `plan`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::drift::BaselineKind;
 use super::note::{NoteCode, WordedNote};
@@ -89,6 +89,7 @@ impl QuietNote {
 #[derive(Default)]
 pub struct PlanTotals {
     applies: usize,
+    unchanged: usize,
     creates: usize,
     conflicts: usize,
     invalid: usize,
@@ -97,12 +98,15 @@ pub struct PlanTotals {
     /// Objects that lose a field which another manager wrote.
     destructive: usize,
     estimates: usize,
+    /// Why they are estimates, which is said once for all.
+    reasons: BTreeSet<String>,
 }
 
 impl PlanTotals {
     pub fn count(&mut self, report: &Report) {
         let ReportBody::Plan(plan) = &report.body else { return };
         match plan.outcome {
+            Outcome::Applies if plan.changes_nothing() => self.unchanged += 1,
             Outcome::Applies => self.applies += 1,
             Outcome::Creates => self.creates += 1,
             Outcome::Conflicts => self.conflicts += 1,
@@ -112,6 +116,9 @@ impl PlanTotals {
         }
         self.destructive += usize::from(plan.is_destructive);
         self.estimates += usize::from(plan.is_estimate);
+
+        let reasons = report.notes.iter().filter(|note| note.code == NoteCode::Estimate);
+        self.reasons.extend(reasons.map(|note| note.message.clone()));
     }
 
     pub fn has_trouble(&self) -> bool {
@@ -121,24 +128,39 @@ impl PlanTotals {
     /// `client` is the manager and the tool that were planned for, unless each object had its own.
     /// `unplanned` is how many objects the units have beside those of the input.
     pub fn summary(&self, client: Option<(&str, &str)>, unplanned: usize) -> Summary {
-        let Self { applies, creates, conflicts, invalid, deletes, skips, destructive, estimates } = *self;
-        let objects = counted(applies + creates + conflicts + invalid + deletes + skips, "object");
-        let client =
-            client.map_or(", each as it is deployed".into(), |(name, tool)| format!(" as {name} (client: {tool})"));
-
-        let mut line = format!(
-            "{objects}{client}: {applies} to apply, {creates} to create, {conflicts} with conflicts, {invalid} invalid"
-        );
-        let rarer = [
-            (deletes, "to DELETE"),
-            (skips, "skipped"),
-            (destructive, "losing other managers' fields"),
-            (estimates, "estimated"),
-            (unplanned, "deployed but not in the input (see --prune)"),
+        let outcomes = [
+            (self.applies, "to change"),
+            (self.creates, "to create"),
+            (self.deletes, "to DELETE"),
+            (self.conflicts, "with conflicts"),
+            (self.invalid, "invalid"),
+            (self.skips, "skipped"),
+            (self.unchanged, "unchanged"),
         ];
-        for (count, what) in rarer {
-            line.extend((count > 0).then(|| format!("; {count} {what}")));
-        }
-        Summary::Totals { line, notes: Vec::new() }
+        let objects = counted(outcomes.iter().map(|(count, _)| count).sum(), "object");
+        let client = match client {
+            None => ", each as it is deployed".into(),
+            Some((name, tool)) if name == tool => format!(" as {name}"),
+            Some((name, tool)) => format!(" as {name} (client: {tool})"),
+        };
+
+        let mut line = format!("{objects}{client}{}.", tally(": ", &outcomes));
+        let among_them = [(self.destructive, "losing other managers' fields"), (self.estimates, "estimated")];
+        let remarks = [
+            tally(" Among them: ", &among_them),
+            tally(" Also: ", &[(unplanned, "deployed but not in the input (see --prune)")]),
+        ];
+        line.extend(remarks.iter().filter(|remark| !remark.is_empty()).map(|remark| format!("{remark}.")));
+
+        let notes =
+            self.reasons.iter().map(|message| WordedNote { code: NoteCode::Estimate, message: message.clone() });
+        Summary::Totals { line, notes: notes.collect() }
     }
+}
+
+/// The counts that are not zero, after `lead`. Empty if there is none.
+fn tally(lead: &str, counts: &[(usize, &str)]) -> String {
+    let parts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    if parts.is_empty() { String::new() } else { format!("{lead}{}", parts.join(", ")) }
 }

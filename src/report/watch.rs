@@ -21,8 +21,15 @@ pub struct ChangeReport {
     pub owners_before: Vec<Manager>,
     pub owners_after: Vec<Manager>,
     pub fight: Option<FightReport>,
+    pub setting: Setting,
+}
+
+/// What stands around a change.
+pub struct Setting {
     /// False when only one object is watched.
     pub needs_name: bool,
+    /// It is only the key of an item, of which another change says more.
+    pub repeats_item: bool,
 }
 
 pub struct FightReport {
@@ -40,7 +47,7 @@ pub struct WatchSummary {
 }
 
 impl Wording<'_> {
-    pub fn seen_change(&self, time: Timestamp, change: &Change, fight: Option<&Fight>, needs_name: bool) -> Report {
+    pub fn seen_change(&self, time: Timestamp, change: &Change, fight: Option<&Fight>, setting: Setting) -> Report {
         let fight = fight.map(|fight| FightReport {
             parties: Manager::all(&fight.parties),
             flips: fight.flips,
@@ -54,7 +61,7 @@ impl Wording<'_> {
             owners_before: Manager::all(&change.owners_before),
             owners_after: Manager::all(&change.owners_after),
             fight,
-            needs_name,
+            setting,
         };
         self.report(&[], ReportBody::Change(report))
     }

@@ -8,7 +8,7 @@ use super::history::PastReport;
 use super::origin::OriginReport;
 use super::{Manager, Report, ReportBody, Shown, Wording};
 use crate::analysis::attribution::Suspect;
-use crate::analysis::drift::{BaselineKind, Cause, Deviation, Drift, Provenance};
+use crate::analysis::drift::{Cause, Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
 use crate::analysis::origin::Origin;
 use crate::analysis::ownership::Ownership;
@@ -21,6 +21,8 @@ use crate::model::problem::Problem;
 
 pub struct AnswerReport {
     pub path: Path,
+    /// The path as people are shown it.
+    pub name: String,
     /// `None` for a container too.
     pub value: Option<Shown>,
     pub marks: Marks,
@@ -78,6 +80,7 @@ impl Wording<'_> {
 
         AnswerReport {
             path: self.redactor.path(path),
+            name: self.name_of_value(path),
             value: self.value(path, value),
             marks: answer.node.map_or(Marks { absent: true, ..Marks::default() }, |node| Marks::of(node, tree)),
             owners: Manager::all(&tree.owners_at(path)),
@@ -149,8 +152,8 @@ fn declaration(baseline: &Provenance, is_declared: bool) -> String {
     let title = title(baseline);
     if is_declared {
         format!("in {title}")
-    } else if baseline.kind() == BaselineKind::Applier {
-        format!("unknown: only the {title} has the manifest")
+    } else if let Provenance::Appliers(appliers) = baseline {
+        format!("unknown: only {} has the manifest", labels(appliers))
     } else {
         format!("not in {title}")
     }

@@ -6,9 +6,18 @@ use super::redaction::{FieldChange, Redactor, Secrets, Shown};
 use super::{Aim, DeployerReport, Identity, Prominence, Report, ReportBody};
 use crate::analysis::note::Note;
 use crate::model::object::Object;
-use crate::model::path::Path;
+use crate::model::path::{Element, Path, repeat_an_item};
 use crate::model::problem::{Problem, abridged};
+use crate::model::short_path::ShortPaths;
 use crate::tools::deployer::Deployer;
+
+/// Whether the reader is short of room.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Brevity {
+    /// Every field and its whole path, for programs and for `grep`.
+    Whole,
+    Brief,
+}
 
 pub struct Wording<'a> {
     pub(super) id: &'a Identity,
@@ -16,6 +25,8 @@ pub struct Wording<'a> {
     pub(super) redactor: Redactor<'a>,
     /// The object is from a file, and so is all that was read about it.
     pub(super) is_saved: bool,
+    pub(super) brevity: Brevity,
+    short_paths: ShortPaths<'a>,
     deployer: Option<DeployerReport>,
 }
 
@@ -23,13 +34,20 @@ impl<'a> Wording<'a> {
     /// `others` are all the other states of the object that were read, such as its manifests. What any of them
     /// keeps secret is hidden in all.
     pub fn new(object: &'a Object, others: Vec<&'a Value>, secrets: Secrets, aim: &'a Aim) -> Self {
+        let states = others.iter().copied().filter(|other| other["kind"] == object.id.kind.as_str());
         Self {
+            short_paths: ShortPaths::among(states.chain([&object.body]).collect()),
+            brevity: Brevity::Whole,
             id: &object.id,
             aim,
             is_saved: object.origin.is_some(),
             redactor: Redactor::new(object, others, secrets),
             deployer: None,
         }
+    }
+
+    pub fn with_brevity(self, brevity: Brevity) -> Self {
+        Self { brevity, ..self }
     }
 
     pub fn deployed_by(self, deployer: Option<&dyn Deployer>) -> Self {
@@ -51,11 +69,41 @@ impl<'a> Wording<'a> {
     }
 
     pub(super) fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
-        FieldChange { path: self.redactor.path(path), before: self.value(path, before), after: self.value(path, after) }
+        let name = if before.is_some() && after.is_some() { self.name_of_value(path) } else { self.path_text(path) };
+        let (before, after) = (self.value(path, before), self.value(path, after));
+        FieldChange { path: self.redactor.path(path), name, before, after }
     }
 
-    pub fn path_text(&self, path: &Path) -> String {
+    pub fn whole_path(&self, path: &Path) -> String {
         self.redactor.path(path).to_string()
+    }
+
+    /// A path as this reader is shown it.
+    pub(super) fn path_text(&self, path: &Path) -> String {
+        match self.brevity {
+            Brevity::Whole => self.whole_path(path),
+            Brevity::Brief => self.short_paths.of(&self.redactor.path(path)),
+        }
+    }
+
+    /// The short form of what follows the first `depth` steps.
+    pub(super) fn path_below(&self, path: &[Element], depth: usize) -> String {
+        self.short_paths.from(&self.redactor.path(&Path(path.to_vec())), depth)
+    }
+
+    /// In brief, `env[A]` stands for its value.
+    pub(super) fn name_of_value(&self, path: &Path) -> String {
+        match path.item_meant().filter(|_| self.brevity == Brevity::Brief && !path.is_key_field()) {
+            Some(item) => self.path_text(&Path(item.to_vec())),
+            None => self.path_text(path),
+        }
+    }
+
+    /// Fields as people count them: a variable is one, and not its name and its value.
+    pub(super) fn field_names(&self, paths: &[Path]) -> Vec<String> {
+        let repeats = repeat_an_item(&paths.iter().collect::<Vec<_>>());
+        let telling = paths.iter().zip(repeats).filter(|(_, is_repeat)| !is_repeat);
+        telling.map(|(path, _)| self.name_of_value(path)).collect()
     }
 
     pub(super) fn paths(&self, paths: &[Path]) -> Vec<Path> {
@@ -64,6 +112,6 @@ impl<'a> Wording<'a> {
 
     /// The first few paths, for a sentence.
     pub(super) fn some_paths(&self, paths: &[Path], most: usize) -> String {
-        abridged(&self.paths(paths), most)
+        abridged(&paths.iter().map(|path| self.path_text(path)).collect::<Vec<_>>(), most)
     }
 }

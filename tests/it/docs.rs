@@ -36,11 +36,7 @@ fn the_transcripts_in_the_docs_are_what_the_program_prints() {
     let transcripts: Vec<_> = pages.iter().flat_map(|page| blocks(page, "console")).collect();
     assert!(transcripts.len() >= 4);
     for (command, expected) in transcripts.iter().map(|block| block.split_once('\n').unwrap()) {
-        home.write(
-            "command",
-            format!("stty cols 80 rows 60; NO_COLOR=1 {}", command.replacen("$ kubectl owners", "kubectl-owners", 1)),
-        );
-        let printed = home.sh("script -qec 'sh command' /dev/null").stdout;
+        let printed = home.on_terminal(80, command.strip_prefix("$ kubectl owners").unwrap()).stdout;
         let mut rest = timeless(&printed);
         for part in expected.split("...\n").map(timeless) {
             rest = rest

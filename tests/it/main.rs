@@ -9,7 +9,10 @@ mod faults;
 mod files;
 mod history;
 mod kuberc;
+#[cfg(target_os = "linux")]
+mod layout;
 mod live;
+mod markdown;
 mod offline;
 mod safety;
 mod snapshots;

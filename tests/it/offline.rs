@@ -145,7 +145,7 @@ fn a_terminal_gets_colour_and_lines_that_fit() {
     for width in [80, 140] {
         let shown = on_terminal(width, "NO_COLOR=1 kubectl-owners -i web.json").never_says("\x1b");
         assert!(shown.stdout.lines().all(|line| line.trim_end().chars().count() <= width), "{}", shown.stdout);
-        shown.says(".image kubectl-set app:2").says("changed .image app:1 -> app:2 kubectl-set");
+        shown.says(".image kubectl-set app:2").says("changed image app:1 -> app:2 kubectl-set");
     }
 }
 

@@ -33,6 +33,9 @@ fn in_a_pipe() {
 fn on_a_terminal() {
     for scene in SCENES {
         pin(scene, "terminal", "--color never", Screen::Terminal);
+        if scene.formats.contains(&"table") {
+            pin(scene, "terminal-120", "--color never", Screen::WideTerminal);
+        }
     }
 }
 

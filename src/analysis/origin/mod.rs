@@ -16,4 +16,5 @@ pub use self::facts::{
 };
 pub use self::neighbours::Neighbours;
 pub use self::onward::Onward;
+pub use self::unwritten::LiveField;
 pub use self::visit::Station;

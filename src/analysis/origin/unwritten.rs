@@ -123,7 +123,7 @@ impl LiveField<'_, '_> {
         fitting.next().filter(|_| fitting.next().is_none()).map(|range| range.id.clone())
     }
 
-    fn is_default(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         let is_blank = self.ty.is_native() && self.is_blank();
         is_blank || self.is_inside_default() || self.is_request_from_limit() || self.is_default_of_kind()
     }

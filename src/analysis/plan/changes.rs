@@ -41,6 +41,8 @@ pub struct PlannedChange {
     pub wanted: Option<Value>,
     /// Whose field it is now.
     pub owners: Owners,
+    /// Someone other than the deployer is among them.
+    pub is_anothers: bool,
     pub way: Way,
     /// The outermost one around this field.
     pub item: Option<Arc<WholeItem>>,
@@ -89,7 +91,8 @@ pub(super) fn of(
         } else {
             Way::Overwrite
         };
-        changes.push(PlannedChange { path, live, wanted, owners, way, item: item.clone() });
+        let is_anothers = owners.iter().any(|owner| !proposal.is_own_name(owner));
+        changes.push(PlannedChange { path, live, wanted, owners, is_anothers, way, item: item.clone() });
     }
     changes
 }

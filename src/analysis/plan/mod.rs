@@ -236,7 +236,6 @@ impl Plan {
         self.stays = stays::of(proposal, &after);
         self.culprits = refusal.map(|rejection| culprits::of(rejection, proposal, &after)).unwrap_or_default();
 
-        let is_anothers = |change: &PlannedChange| change.owners.iter().any(|owner| !proposal.is_own_name(owner));
-        self.is_destructive = refusal.is_none() && self.changes.iter().any(|one| one.is_loss() && is_anothers(one));
+        self.is_destructive = refusal.is_none() && self.changes.iter().any(|one| one.is_loss() && one.is_anothers);
     }
 }

@@ -85,7 +85,7 @@ impl<'d> Dossier<'d> {
     /// What any state of the object keeps secret is hidden in all.
     pub fn wording(&self) -> Wording<'_> {
         let Case { object, run, .. } = self.case;
-        Wording::new(object, self.states().collect(), run.secrets, &run.aim)
+        run.wording(object, self.states().collect())
     }
 
     fn states(&self) -> impl Iterator<Item = &Value> {

@@ -12,6 +12,8 @@ use crate::report::{Class, Manager};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Label {
     Plain,
+    /// A path or a value.
+    Code,
     Heading,
     /// An explanation, or a placeholder for what is not there.
     Detail,
@@ -36,7 +38,7 @@ impl Label {
 }
 
 #[derive(Clone)]
-pub(super) struct Span {
+pub struct Span {
     pub label: Label,
     pub text: String,
 }
@@ -66,12 +68,27 @@ impl Cell {
         Self::new(Label::Plain, text)
     }
 
+    pub fn code(text: impl Into<String>) -> Self {
+        Self::new(Label::Code, text)
+    }
+
     pub fn detail(text: impl Into<String>) -> Self {
         Self::new(Label::Detail, text)
     }
 
     pub fn header(titles: &[&str]) -> Vec<Self> {
         titles.iter().map(|title| Self::new(Label::Heading, *title)).collect()
+    }
+
+    pub fn spans(&self) -> &[Span] {
+        &self.spans
+    }
+
+    /// The first span without the space after it, and the others.
+    pub fn split_first(self) -> (Self, Self) {
+        let mut cells = self.spans.into_iter();
+        let first = cells.next().map(|span| Self::new(span.label, span.text.trim_end())).unwrap_or_default();
+        (first, cells.fold(Self::default(), |rest, span| rest.and(Self::new(span.label, span.text))))
     }
 
     pub fn and(mut self, next: Cell) -> Self {

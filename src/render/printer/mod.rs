@@ -3,11 +3,13 @@
 mod cell;
 mod page;
 mod style;
+mod wrapping;
 
 use jiff::Timestamp;
 
 pub use self::cell::{Cell, Label, cut};
-pub use self::page::{Page, widths, wrap};
+pub use self::page::{Page, widths};
+pub use self::wrapping::wrap;
 
 #[derive(Clone, Copy)]
 pub struct Look {
@@ -15,5 +17,7 @@ pub struct Look {
     /// The terminal's, or `None` in a pipe and for `-o wide`.
     pub width: Option<usize>,
     pub wide: bool,
+    /// The text will be read on another day, so it has dates and no ages.
+    pub is_kept: bool,
     pub now: Timestamp,
 }

@@ -3,13 +3,12 @@
 use std::fmt::Write;
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
-use unicode_width::UnicodeWidthStr;
 
 use super::Look;
 use super::cell::{Cell, Label};
 use super::style::paint;
+use super::wrapping::{continued, wrap};
 use crate::render::escape::escape;
-use crate::report::note::WordedNote;
 
 const GAP: usize = 2;
 /// One very long cell does not widen its whole column.
@@ -41,25 +40,26 @@ impl Page {
         self.row(indent, &[cell], &[]);
     }
 
-    pub fn heading(&mut self, text: impl ToString) {
-        self.paragraph(0, "", Label::Heading, &text.to_string());
-    }
-
     /// Wrapped on a terminal, under the end of `lead`.
     pub fn paragraph(&mut self, indent: usize, lead: &str, label: Label, text: &str) {
         let lines = match self.look.width {
             Some(width) => wrap(&escape(text), width.saturating_sub(indent + lead.len())),
             None => vec![text.into()],
         };
+        self.hanging(indent, lead, label, lines);
+    }
 
+    /// On a terminal, one that is too long is continued with backslashes.
+    pub fn command(&mut self, indent: usize, lead: &str, command: &str) {
+        let room = self.look.width.map_or(usize::MAX, |width| width.saturating_sub(indent + lead.len()));
+        self.hanging(indent, lead, Label::Plain, continued(&escape(command), room));
+    }
+
+    fn hanging(&mut self, indent: usize, lead: &str, label: Label, lines: Vec<String>) {
         for (number, line) in lines.into_iter().enumerate() {
             let lead = if number == 0 { lead.into() } else { " ".repeat(lead.len()) };
             self.line(indent, Cell::new(label, lead + &line));
         }
-    }
-
-    pub fn notes(&mut self, notes: &[WordedNote]) {
-        notes.iter().for_each(|note| self.paragraph(0, "Note: ", Label::Warning, &note.message));
     }
 
     /// Pads each cell but the last to its width in `widths`.
@@ -122,24 +122,6 @@ impl Page {
         paint(cell, self.look.color, &mut text);
         text
     }
-}
-
-/// Text in backquotes is a command, and is never broken.
-pub fn wrap(text: &str, room: usize) -> Vec<String> {
-    let mut is_quoted = false;
-    let words = text.split(|c| {
-        is_quoted ^= c == '`';
-        c == ' ' && !is_quoted
-    });
-
-    let mut lines: Vec<String> = Vec::new();
-    for word in words {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= room) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
-        }
-    }
-    lines
 }
 
 pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {

@@ -19,7 +19,7 @@ pub fn paint(cell: &Cell, has_color: bool, out: &mut String) {
 fn style(label: Label) -> Option<Style> {
     let plain = Style::new();
     Some(match label {
-        Label::Plain => return None,
+        Label::Plain | Label::Code => return None,
         Label::Heading => plain.bold(),
         Label::Detail => plain.dimmed(),
         Label::Success | Label::Added => plain.green(),

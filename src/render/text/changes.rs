@@ -1,15 +1,15 @@
-//! Rows that say how a field changes, shared by `drift`, `plan` and `watch`.
+//! Rows that say how a field changes, shared by `drift`, `plan`, `history` and `watch`.
 
-use super::outline::{OutlineLine, outline};
+use super::contrast::contrast;
 use super::{line_diff, words};
 use crate::render::printer::{Cell, Label, Page, cut, widths};
 use crate::report::FieldChange;
 
 const INDENT: usize = 2;
-const LEAST_PATH_ROOM: usize = 12;
-const LEAST_VALUE_ROOM: usize = 18;
-/// With less room than this, two values get a line of their own sooner than be cut to stubs.
-const ROOM_FOR_TWO_VALUES: usize = 36;
+const GAP: usize = 2;
+/// With less room than this, values get a line of their own sooner than be cut to stubs.
+const ROOM_FOR_ONE_VALUE: usize = 14;
+const ROOM_FOR_TWO_VALUES: usize = 24;
 
 pub struct Row<'a> {
     /// Such as `changed`.
@@ -26,27 +26,11 @@ pub fn values(field: &FieldChange, room: Option<usize>) -> Cell {
     }
 
     let room = room.unwrap_or(usize::MAX);
-    match (field.before.as_ref().map(words::value), field.after.as_ref().map(words::value)) {
-        (Some(before), Some(after)) => Cell::plain(both_values(&before, &after, room)),
-        (Some(only), None) | (None, Some(only)) => Cell::plain(cut(&only, room)),
+    match (&field.before, &field.after) {
+        (Some(before), Some(after)) => Cell::code(contrast(&words::value(before), &words::value(after), room)),
+        (Some(only), None) | (None, Some(only)) => Cell::code(cut(&words::value_at(field.path.last(), only), room)),
         (None, None) => Cell::default(),
     }
-}
-
-/// Long values, such as images, tend to differ near their ends, so what they share is cut first.
-fn both_values(before: &str, after: &str, room: usize) -> String {
-    if before.len() + after.len() + 4 <= room {
-        return format!("{before} -> {after}");
-    }
-    let half = room.saturating_sub(4) / 2;
-    let shared = before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count();
-    let excess = before.len().max(after.len()).saturating_sub(half.saturating_sub(1));
-    let skipped = shared.saturating_sub(half / 3).min(excess);
-
-    let ellipsis = if skipped > 0 { "…" } else { "" };
-    let [before, after] =
-        [before, after].map(|text| ellipsis.chars().chain(text.chars().skip(skipped)).collect::<String>());
-    format!("{} -> {}", cut(&before, half), cut(&after, half))
 }
 
 pub fn write(page: &mut Page, rows: &[Row]) {
@@ -59,35 +43,30 @@ pub fn write(page: &mut Page, rows: &[Row]) {
 fn write_whole(page: &mut Page, rows: &[Row]) {
     let mut lines = Vec::new();
     for Row { verb, field, who, remark } in rows {
-        let path = Cell::plain(field.path.to_string());
-        lines.push(vec![verb.clone(), path, values(field, None), who.clone(), Cell::detail(*remark)]);
+        lines.push(vec![
+            verb.clone(),
+            Cell::code(&field.name),
+            values(field, None),
+            who.clone(),
+            Cell::detail(*remark),
+        ]);
     }
 
     let widths = widths(&lines);
     for (row, line) in rows.iter().zip(&lines) {
         page.row(INDENT, line, &widths);
-        line_diff::write(page, INDENT + widths[0] + 2, row.field);
+        line_diff::write(page, INDENT + widths[0] + GAP, row.field);
     }
 }
 
 fn write_fitted(page: &mut Page, rows: &[Row], width: usize) {
-    let groups = by_remark(rows);
-    let mut columns = ChangeColumns::around(rows, width);
+    let columns = ChangeColumns::around(rows, width);
 
-    let paths_of = |group: &Vec<&Row>| group.iter().map(|row| &row.field.path).cloned().collect::<Vec<_>>();
-    let outlines: Vec<_> = groups.iter().map(|group| outline(&paths_of(group), columns.path_room())).collect();
-    columns.fit(rows, outlines.iter().flatten());
-
-    for (group, lines) in groups.iter().zip(outlines) {
+    for group in by_remark(rows) {
         if let Some((first, rest)) = group[0].remark.split_at_checked(1) {
             page.paragraph(0, "", Label::Detail, &format!("{}{rest}:", first.to_uppercase()));
         }
-        for line in lines {
-            match line.row {
-                Some(index) => columns.write(page, group[index], Cell::plain(line.text)),
-                None => page.line(columns.path_start(), Cell::detail(line.text)),
-            }
-        }
+        group.iter().for_each(|row| columns.write(page, row));
     }
 }
 
@@ -103,15 +82,12 @@ fn by_remark<'r, 'a>(rows: &'r [Row<'a>]) -> Vec<Vec<&'r Row<'a>>> {
     groups
 }
 
-/// How the rows share a terminal's width.
-#[derive(Default)]
+/// How the rows share a terminal's width. A row that cannot keep to the columns leaves them before it takes two lines.
 struct ChangeColumns {
     screen: usize,
     verb: usize,
-    path: usize,
+    name: usize,
     value: usize,
-    value_room: usize,
-    who: usize,
 }
 
 fn widest(widths: impl Iterator<Item = usize>, most: usize) -> usize {
@@ -119,60 +95,53 @@ fn widest(widths: impl Iterator<Item = usize>, most: usize) -> usize {
 }
 
 impl ChangeColumns {
-    /// The outer columns, which are never cut.
     fn around(rows: &[Row], screen: usize) -> Self {
         let verb = widest(rows.iter().map(|row| row.verb.width), screen);
         let who = widest(rows.iter().map(|row| row.who.width), screen * 2 / 5);
-        Self { screen, verb, who, ..Self::default() }
+        let inner = screen.saturating_sub(INDENT + verb + who + 3 * GAP);
+
+        let value_widths = || rows.iter().map(|row| values(row.field, None).width);
+        let wanted = rows.iter().map(least_room).max().unwrap_or(0);
+        let name = widest(rows.iter().map(|row| Cell::code(&row.field.name).width), inner.saturating_sub(wanted));
+        let value = value_widths().max().unwrap_or(0).min(inner.saturating_sub(name));
+        Self { screen, verb, name, value }
     }
 
-    fn path_start(&self) -> usize {
-        INDENT + self.verb + 2
-    }
+    fn write(&self, page: &mut Page, row: &Row) {
+        let name = Cell::code(&row.field.name);
+        let name_start = INDENT + self.verb + GAP;
 
-    fn inner_room(&self) -> usize {
-        self.screen.saturating_sub(self.path_start() + self.who + 4)
-    }
+        let who_room = if row.who.width > 0 { GAP + row.who.width } else { 0 };
+        let room_after = |name_width: usize| self.screen.saturating_sub(name_start + name_width + GAP + who_room);
+        let name_width =
+            [self.name.max(name.width), name.width].into_iter().find(|width| room_after(*width) >= least_room(row));
 
-    fn path_room(&self) -> usize {
-        self.inner_room().saturating_sub(LEAST_VALUE_ROOM).max(LEAST_PATH_ROOM)
-    }
-
-    fn fit<'l>(&mut self, rows: &[Row], lines: impl Iterator<Item = &'l OutlineLine>) {
-        let paths = lines.filter(|line| line.row.is_some()).map(|line| Cell::plain(&line.text).width);
-        self.path = widest(paths, self.path_room());
-
-        self.value_room = self.inner_room().saturating_sub(self.path).max(LEAST_VALUE_ROOM);
-        self.value = widest(rows.iter().map(|row| values(row.field, Some(self.value_room)).width), self.screen);
-    }
-
-    fn write(&self, page: &mut Page, row: &Row, path: Cell) {
-        let widths = [self.verb, self.path, self.value];
-        let below = self.path_start() + 2;
-
-        if self.fits_one_line(row, &path) {
-            page.row(
-                INDENT,
-                &[row.verb.clone(), path, values(row.field, Some(self.value_room)), row.who.clone()],
-                &widths,
-            );
+        if let Some(name_width) = name_width {
+            let room = room_after(name_width);
+            let aligned = (self.name + self.value).saturating_sub(name_width).min(room);
+            let values = values(row.field, Some(if aligned >= least_room(row) { aligned } else { room }));
+            page.row(INDENT, &[row.verb.clone(), name, values, row.who.clone()], &[self.verb, name_width, aligned]);
         } else {
-            page.row(INDENT, &[row.verb.clone(), path], &widths);
-            let rest = [values(row.field, Some(self.screen.saturating_sub(below))), row.who.clone()];
-            if page.fits(below, &[rest.to_vec()]) {
-                page.row(below, &rest, &[0]);
-            } else {
-                rest.into_iter().filter(|cell| cell.width > 0).for_each(|cell| page.line(below, cell));
-            }
+            page.row(INDENT, &[row.verb.clone(), name], &[self.verb]);
+            self.write_below(page, row, name_start + GAP, who_room);
         }
-        line_diff::write(page, below, row.field);
+        line_diff::write(page, name_start + GAP, row.field);
     }
 
-    fn fits_one_line(&self, row: &Row, path: &Cell) -> bool {
-        let has_two_values = row.field.before.is_some() && row.field.after.is_some();
-        let is_cut = values(row.field, None).width > self.value_room;
-        let is_cramped = has_two_values && is_cut && self.value_room < ROOM_FOR_TWO_VALUES;
-
-        path.width <= self.path && row.who.width <= self.who && !is_cramped
+    fn write_below(&self, page: &mut Page, row: &Row, indent: usize, who_room: usize) {
+        let room = self.screen.saturating_sub(indent);
+        let cells = match room.checked_sub(who_room).filter(|left| *left >= least_room(row)) {
+            Some(left) => vec![vec![values(row.field, Some(left)), row.who.clone()]],
+            None => vec![vec![values(row.field, Some(room))], vec![row.who.clone()]],
+        };
+        cells
+            .iter()
+            .filter(|line| line.iter().any(|cell| cell.width > 0))
+            .for_each(|line| page.row(indent, line, &[0]));
     }
+}
+
+fn least_room(row: &Row) -> usize {
+    let has_two = row.field.before.is_some() && row.field.after.is_some();
+    values(row.field, None).width.min(if has_two { ROOM_FOR_TWO_VALUES } else { ROOM_FOR_ONE_VALUE })
 }

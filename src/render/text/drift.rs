@@ -1,30 +1,44 @@
 //! An object's drift.
 
-use super::changes::{self, Row};
+use super::changes::Row;
+use super::sheet::Sheet;
 use super::words;
-use crate::render::printer::{Cell, Label, Page};
+use crate::render::printer::{Cell, Label};
 use crate::report::Report;
-use crate::report::drift::{DriftReport, DriftRow};
+use crate::report::drift::{DriftReport, DriftRow, NextApply};
 
-pub fn write(page: &mut Page, report: &Report, drift: &DriftReport) {
-    page.heading(&report.id);
-    super::introduce(page, report);
-    section(page, drift);
+pub fn write(sheet: &mut dyn Sheet, report: &Report, drift: &DriftReport) {
+    super::introduce(sheet, report);
+    section(sheet, drift);
 }
 
-pub fn section(page: &mut Page, drift: &DriftReport) {
+pub fn section(sheet: &mut dyn Sheet, drift: &DriftReport) {
     let label = match drift.baseline {
         None => Label::Detail,
         Some(_) if drift.changes.is_empty() => Label::Success,
         Some(_) => Label::Heading,
     };
-    page.paragraph(0, "", label, &drift.headline);
+    sheet.paragraph(0, "", label, &drift.headline);
 
-    changes::write(page, &drift.changes.iter().map(row).collect::<Vec<_>>());
-    if let Some(refusal) = &drift.refusal {
-        page.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {refusal}."));
+    let mut changes: Vec<_> = drift.changes.iter().collect();
+    if sheet.look().width.is_some() {
+        changes.sort_by_key(|change| calmness(change.next_apply));
     }
-    page.notes(&drift.notes);
+    sheet.changes(&changes.into_iter().map(row).collect::<Vec<_>>());
+    if let Some(refusal) = &drift.refusal {
+        sheet.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {refusal}."));
+    }
+    sheet.notes(&drift.notes);
+}
+
+/// What would stop the next deploy is read first.
+fn calmness(next_apply: NextApply) -> u8 {
+    match next_apply {
+        NextApply::Fails => 0,
+        NextApply::Conflicts => 1,
+        NextApply::Changes | NextApply::Reverts => 2,
+        NextApply::Unknown | NextApply::Leaves => 3,
+    }
 }
 
 fn row(change: &DriftRow) -> Row<'_> {

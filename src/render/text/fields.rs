@@ -2,25 +2,25 @@
 
 use serde_json::Value;
 
+use super::field_rows::{FittedLine, HEADER, LooseRow, name_room, write_fitted};
 use super::outline::outline;
 use super::words;
 use crate::model::named::Named;
 use crate::model::path::{Path, text_of};
-use crate::render::printer::{Cell, Label, Look, Page, cut};
+use crate::render::printer::{Cell, Label, Look, Page};
+use crate::report::digest::{DigestLine, DigestReport};
 use crate::report::fields::{Field, FieldValue, Standing};
 use crate::report::show::ShowReport;
 use crate::report::{LAST_APPLIED_PATH, Manager, Shown};
 
-const LEAST_PATH_ROOM: usize = 12;
-const LEAST_VALUE_ROOM: usize = 14;
-const HEADER: [&str; 3] = ["FIELD", "MANAGER", "VALUE"];
 const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
 
 pub fn write(page: &mut Page, show: &ShowReport) {
     let mut table = FieldTable { show, look: page.look, owner_cells: Vec::new() };
-    let is_written = match page.look.width {
-        Some(width) => table.write_fitted(page, width),
-        None => table.write_whole(page),
+    let is_written = match (page.look.width, &show.digest) {
+        (Some(width), Some(digest)) => table.write_digest(page, digest, width),
+        (Some(width), None) => table.write_outline(page, width),
+        (None, _) => table.write_whole(page),
     };
 
     if !is_written {
@@ -33,14 +33,6 @@ struct FieldTable<'r> {
     look: Look,
     /// Most fields have the same few sets of owners.
     owner_cells: Vec<(&'r [u32], Cell)>,
-}
-
-/// A row before it is cut to a terminal's width.
-struct LooseRow {
-    owners: Cell,
-    value: String,
-    /// Such as `(uncertain)`. It is never cut.
-    mark: String,
 }
 
 impl<'r> FieldTable<'r> {
@@ -68,28 +60,45 @@ impl<'r> FieldTable<'r> {
         line
     }
 
-    fn write_fitted(&mut self, page: &mut Page, width: usize) -> bool {
+    fn write_digest(&mut self, page: &mut Page, digest: &'r DigestReport, width: usize) -> bool {
+        let mut lines = Vec::new();
+        for group in &digest.groups {
+            let indent = if group.heading.is_some() { "  " } else { "" };
+            lines.extend(group.heading.clone().map(FittedLine::Heading));
+            for line in &group.lines {
+                lines.push(FittedLine::Row(format!("{indent}{}", line.name), self.digest_row(line)));
+            }
+        }
+
+        write_fitted(page, &lines, width);
+        if !digest.left_out.is_empty() {
+            page.paragraph(0, "", Label::Detail, &digest.left_out);
+        }
+        true
+    }
+
+    fn digest_row(&mut self, DigestLine { path, field, contents, .. }: &'r DigestLine) -> LooseRow {
+        let value = match (&field.value, contents) {
+            (FieldValue::Whole(shown @ Shown::Value(Value::Object(_))), _) if !field.marks.container => {
+                Some(words::value_at(path.last(), shown))
+            }
+            (_, None) => Some(self.value(path, field)),
+            (_, Some(_)) => None,
+        };
+        LooseRow { owners: self.owners(field), value, contents: contents.clone(), mark: mark(field) }
+    }
+
+    fn write_outline(&mut self, page: &mut Page, width: usize) -> bool {
         let (paths, rows) = self.loose_rows();
         if rows.is_empty() {
             return false;
         }
 
-        let owners_width = rows.iter().map(|row| row.owners.width).filter(|owners| *owners <= width * 2 / 5);
-        let owners_width = owners_width.fold(HEADER[1].len(), usize::max);
-        let path_room =
-            width.saturating_sub(owners_width + 4 + LEAST_VALUE_ROOM).min(width * 9 / 20).max(LEAST_PATH_ROOM);
-        let lines = outline(&paths, path_room);
-
-        let path_widths = lines.iter().filter(|line| line.row.is_some()).map(|line| Cell::plain(&line.text).width);
-        let path_width = path_widths.filter(|path| *path <= path_room).fold(HEADER[0].len(), usize::max);
-
-        page.row(0, &Cell::header(&HEADER), &[path_width, owners_width]);
-        for line in lines {
-            match line.row {
-                Some(index) => rows[index].write(page, Cell::plain(line.text), [path_width, owners_width], width),
-                None => page.line(0, Cell::new(Label::Heading, line.text)),
-            }
-        }
+        let lines = outline(&paths, name_room(&rows, width)).into_iter().map(|line| match line.row {
+            Some(index) => FittedLine::Row(line.text, rows[index].clone()),
+            None => FittedLine::Heading(line.text),
+        });
+        write_fitted(page, &lines.collect::<Vec<_>>(), width);
         true
     }
 
@@ -114,7 +123,7 @@ impl<'r> FieldTable<'r> {
             };
 
             paths.push(path.clone());
-            rows.push(LooseRow { owners: self.owners(field), value, mark: mark(field) });
+            rows.push(LooseRow { owners: self.owners(field), value: Some(value), contents: None, mark: mark(field) });
         });
         (paths, rows)
     }
@@ -152,20 +161,6 @@ impl<'r> FieldTable<'r> {
             FieldValue::List | FieldValue::Whole(Shown::Value(Value::Array(_))) => "<list itself>".into(),
             FieldValue::Map | FieldValue::Whole(_) => "<map itself>".into(),
         }
-    }
-}
-
-impl LooseRow {
-    fn write(&self, page: &mut Page, mut path: Cell, widths: [usize; 2], screen: usize) {
-        let [path_width, owners_width] = widths;
-        if path.width > path_width {
-            page.line(0, std::mem::take(&mut path));
-        }
-
-        let used = path_width + owners_width.max(self.owners.width) + 4 + self.mark.len();
-        let label = if self.value.starts_with('<') { Label::Detail } else { Label::Plain };
-        let value = Cell::new(label, cut(&self.value, screen.saturating_sub(used).max(4)));
-        page.row(0, &[path, self.owners.clone(), value.and(Cell::new(Label::Warning, &self.mark))], &widths);
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::changes::{self, Row};
+use super::changes::Row;
+use super::sheet::Sheet;
 use super::words;
 use crate::model::named::Named;
 use crate::model::problem::{abridged, counted};
-use crate::render::printer::{Cell, Label, Look, Page};
+use crate::render::printer::{Cell, Label, Look};
 use crate::report::history::{
     EventReport, EventSource, HistoryReport, Moment, PastReport, ReleaseSource, Requester, TimelineSummary, UndoReport,
 };
@@ -20,88 +21,76 @@ const MOST_HELD_FIELDS: usize = 3;
 /// A created object's fields are all new, and few of them are news.
 const MOST_CREATED_FIELDS: usize = 8;
 
-pub fn write(page: &mut Page, report: &Report, history: &HistoryReport) {
-    page.heading(&report.id);
-    history.pod.iter().for_each(|pod| page.paragraph(0, "", Label::Plain, &pod.words));
-    page.notes(&report.notes);
+pub fn write(sheet: &mut dyn Sheet, report: &Report, history: &HistoryReport) {
+    sheet.title(&[super::name(report)]);
+    history.pod.iter().for_each(|pod| sheet.paragraph(0, "", Label::Plain, &pod.words));
+    sheet.notes(&report.notes);
 
     let mut needs_undo = true;
     for event in &history.events {
-        page.blank();
-        headline(page, event, &happening(event, &event.sources));
-        details(page, event, &mut needs_undo);
+        sheet.blank();
+        headline(sheet, event, &happening(event, &event.sources));
+        details(sheet, event, &mut needs_undo);
     }
 
-    page.blank();
+    sheet.blank();
     if history.events.is_empty() {
-        page.paragraph(0, "", Label::Plain, "No event was found.");
+        sheet.paragraph(0, "", Label::Plain, "No event was found.");
     }
-    history.limits.iter().for_each(|limit| page.paragraph(0, "", Label::Detail, &limit.message));
+    history.limits.iter().for_each(|limit| sheet.paragraph(0, "", Label::Detail, &limit.message));
 }
 
-pub fn timeline(page: &mut Page, summary: &TimelineSummary) {
+pub fn timeline(sheet: &mut dyn Sheet, summary: &TimelineSummary) {
     let mut with_undo = BTreeSet::new();
 
     for group in
         summary.events.chunk_by(|(_, one), (_, next)| one.release().is_some() && one.release() == next.release())
     {
         let (first_id, first) = &group[0];
-        page.blank();
+        sheet.blank();
         match first.release() {
             Some(release) => headline(
-                page,
+                sheet,
                 first,
                 &format!("{}/{}, {}", release.release.namespace, release.release.name, revision(release)),
             ),
-            None => headline(page, first, &format!("{}, {}", name(first_id), happening(first, &first.sources))),
+            None => headline(sheet, first, &format!("{}, {}", name(first_id), happening(first, &first.sources))),
         }
 
         for (id, event) in group {
             if event.release().is_some() {
-                part_of_release(page, id, event);
+                part_of_release(sheet, id, event);
             }
             let mut needs_undo = !with_undo.contains(id);
-            details(page, event, &mut needs_undo);
+            details(sheet, event, &mut needs_undo);
             with_undo.extend((!needs_undo).then_some(id));
         }
     }
 
-    page.blank();
-    summary.warnings.iter().for_each(|warning| page.paragraph(0, "Note: ", Label::Warning, warning));
-    page.paragraph(0, "", Label::Detail, &summary.closing.join(" "));
+    sheet.blank();
+    summary.warnings.iter().for_each(|warning| sheet.paragraph(0, "Note: ", Label::Warning, warning));
+    sheet.paragraph(0, "", Label::Detail, &summary.closing.join(" "));
 }
 
-fn part_of_release(page: &mut Page, id: &Identity, event: &EventReport) {
+fn part_of_release(sheet: &mut dyn Sheet, id: &Identity, event: &EventReport) {
     let own: Vec<_> =
         event.sources.iter().filter(|source| matches!(source, EventSource::Rollout { .. })).cloned().collect();
     let parts: Vec<_> = [id.reference()].into_iter().chain(told(event, &own)).collect();
-    page.paragraph(INDENT, "", Label::Heading, &parts.join(", "));
+    sheet.paragraph(INDENT, "", Label::Heading, &parts.join(", "));
 }
 
 fn name(id: &Identity) -> String {
     id.namespace.as_ref().map_or_else(|| id.reference(), |namespace| format!("{namespace}/{}", id.reference()))
 }
 
-/// On a terminal, what does not fit goes to the next line.
-fn headline(page: &mut Page, event: &EventReport, happening: &str) {
-    let cells =
-        [Cell::detail(when(&page.look, event.moment)), Cell::new(Label::Heading, happening), Cell::plain(who(event))];
-    if page.fits(0, &[cells.to_vec()]) {
-        return page.row(0, &cells, &[0, 0]);
-    }
-
-    let [time, _, _] = cells;
-    if page.fits(0, &[vec![time.clone(), Cell::plain(happening)]]) {
-        page.row(0, &[time, Cell::new(Label::Heading, happening)], &[0]);
-    } else {
-        page.line(0, time);
-        page.paragraph(INDENT, "", Label::Heading, happening);
-    }
-    Some(who(event)).filter(|who| !who.is_empty()).inspect(|who| page.paragraph(INDENT, "", Label::Plain, who));
+fn headline(sheet: &mut dyn Sheet, event: &EventReport, happening: &str) {
+    let time = Cell::detail(when(&sheet.look(), event.moment));
+    sheet.title(&[time, Cell::new(Label::Heading, happening), Cell::plain(who(event))]);
 }
 
 fn when(look: &Look, moment: Moment) -> String {
     match moment {
+        Moment::At(time) if look.is_kept => clock(look, time),
         Moment::At(time) => format!("{}  {}", clock(look, time), words::age(look.now, time)),
         Moment::Between(Some(earliest), Some(latest)) => {
             format!("{} to {}", clock(look, earliest), clock(look, latest))
@@ -115,7 +104,7 @@ fn when(look: &Look, moment: Moment) -> String {
 /// A terminal leaves today's date out.
 fn clock(look: &Look, time: Timestamp) -> String {
     let [day, today] = [time, look.now].map(|time| time.strftime("%F").to_string());
-    time.strftime(if look.width.is_some() && day == today { "%TZ" } else { "%FT%TZ" }).to_string()
+    time.strftime(if look.width.is_some() && !look.is_kept && day == today { "%TZ" } else { "%FT%TZ" }).to_string()
 }
 
 fn happening(event: &EventReport, sources: &[EventSource]) -> String {
@@ -175,31 +164,31 @@ fn person(requester: &Requester) -> String {
 }
 
 /// Only an object's newest undo is printed, except with `-o wide`.
-fn details(page: &mut Page, event: &EventReport, needs_undo: &mut bool) {
-    changed_fields(page, event);
+fn details(sheet: &mut dyn Sheet, event: &EventReport, needs_undo: &mut bool) {
+    changed_fields(sheet, event);
     if !event.holds.is_empty() {
-        let fields = abridged(&event.holds, if page.look.wide { usize::MAX } else { MOST_HELD_FIELDS });
-        page.paragraph(INDENT, "", Label::Detail, &format!("No values are kept. This manager now holds {fields}"));
+        let fields = abridged(&event.held_fields, if sheet.look().wide { usize::MAX } else { MOST_HELD_FIELDS });
+        sheet.paragraph(INDENT, "", Label::Detail, &format!("No values are kept. This manager now holds {fields}"));
     }
     if !event.webhooks.is_empty() {
-        page.paragraph(
+        sheet.paragraph(
             INDENT,
             "",
             Label::Warning,
             &format!("Changed on the way by webhook {}.", event.webhooks.join(", ")),
         );
     }
-    event.caveats.iter().for_each(|caveat| page.paragraph(INDENT, "", Label::Detail, caveat));
+    event.caveats.iter().for_each(|caveat| sheet.paragraph(INDENT, "", Label::Detail, caveat));
 
-    if let Some(way_back) = event.undo.as_ref().filter(|_| *needs_undo || page.look.wide) {
-        undo(page, way_back);
+    if let Some(way_back) = event.undo.as_ref().filter(|_| *needs_undo || sheet.look().wide) {
+        undo(sheet, way_back);
         *needs_undo = false;
     }
 }
 
-fn changed_fields(page: &mut Page, event: &EventReport) {
+fn changed_fields(sheet: &mut dyn Sheet, event: &EventReport) {
     let Some(all) = &event.changes else { return };
-    let is_abridged = event.fate == Some(Verb::Created) && !page.look.wide;
+    let is_abridged = event.fate == Some(Verb::Created) && !sheet.look().wide;
     let shown = if is_abridged { MOST_CREATED_FIELDS } else { usize::MAX };
 
     let rows = all.iter().take(shown).map(|(verb, field)| Row {
@@ -208,25 +197,25 @@ fn changed_fields(page: &mut Page, event: &EventReport) {
         who: Cell::default(),
         remark: "",
     });
-    changes::write(page, &rows.collect::<Vec<_>>());
+    sheet.changes(&rows.collect::<Vec<_>>());
 
     if all.len() > shown {
-        page.line(INDENT, Cell::detail(format!("and {}", counted(all.len() - shown, "more field"))));
+        sheet.line(INDENT, Cell::detail(format!("and {}", counted(all.len() - shown, "more field"))));
     } else if all.is_empty() && event.fate.is_none() {
-        page.line(INDENT, Cell::detail("No field changed."));
+        sheet.line(INDENT, Cell::detail("No field changed."));
     }
 }
 
-fn undo(page: &mut Page, undo: &UndoReport) {
+fn undo(sheet: &mut dyn Sheet, undo: &UndoReport) {
     const LEAD: &str = "Undo: ";
     let remarks = undo.remarks.join(" ");
 
     match &undo.command {
-        None => page.paragraph(INDENT, LEAD, Label::Plain, &remarks),
+        None => sheet.paragraph(INDENT, LEAD, Label::Plain, &remarks),
         Some(command) => {
-            page.line(INDENT, Cell::plain(format!("{LEAD}{command}")));
+            sheet.command(INDENT, LEAD, command);
             if !remarks.is_empty() {
-                page.paragraph(INDENT + LEAD.len(), "", Label::Warning, &remarks);
+                sheet.paragraph(INDENT + LEAD.len(), "", Label::Warning, &remarks);
             }
         }
     }

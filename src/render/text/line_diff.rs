@@ -17,12 +17,17 @@ pub fn texts(field: &FieldChange) -> Option<(&str, &str)> {
 }
 
 pub fn write(page: &mut Page, indent: usize, field: &FieldChange) {
-    let Some((before, after)) = texts(field) else { return };
+    lines(field).into_iter().for_each(|(label, line)| page.line(indent, Cell::new(label, line)));
+}
+
+pub fn lines(field: &FieldChange) -> Vec<(Label, String)> {
+    let Some((before, after)) = texts(field) else { return Vec::new() };
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
 
+    let mut lines = Vec::new();
     for (number, hunk) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
         if number > 0 {
-            page.line(indent, Cell::detail("  ..."));
+            lines.push((Label::Detail, "  ...".into()));
         }
         for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
             let (label, sign) = match change.tag() {
@@ -31,7 +36,8 @@ pub fn write(page: &mut Page, indent: usize, field: &FieldChange) {
                 ChangeTag::Equal => (Label::Detail, ' '),
             };
             let text = change.value().strip_suffix('\n').unwrap_or(change.value());
-            page.line(indent, Cell::new(label, format!("{sign} {text}")));
+            lines.push((label, format!("{sign} {text}")));
         }
     }
+    lines
 }

@@ -1,41 +1,39 @@
 //! Reports for people: in colour and cut to fit on a terminal, whole and one line each in a pipe.
 
-mod changes;
+pub(super) mod changes;
+mod contrast;
 pub(super) mod drift;
+mod field_rows;
 mod fields;
 mod history;
-mod line_diff;
+pub(super) mod line_diff;
 mod outline;
 mod plan;
 mod scan;
+pub(super) mod sheet;
 mod show;
 pub(super) mod watch;
 mod why;
 pub(super) mod words;
 
-use super::printer::{Label, Look, Page};
+use self::sheet::Sheet;
+use super::printer::{Cell, Label, Look, Page};
 use super::{Closing, Ending, Format, Piece};
-use crate::report::{Report, ReportBody, Summary};
+use crate::report::{Brevity, Report, ReportBody, Summary};
 
 pub struct Text(pub Look);
 
 impl Format for Text {
     fn render(&self, report: &Report) -> Piece {
-        if matches!(&report.body, ReportBody::History(history) if history.is_in_timeline) {
-            return Piece::default();
-        }
-
         let text = Page::of(self.0, |page| match &report.body {
             ReportBody::Show(show) => show::write(page, report, show),
-            ReportBody::Drift(drift) => drift::write(page, report, drift),
-            ReportBody::Plan(plan) => plan::write(page, report, plan),
             ReportBody::Why(answers) => why::write(page, report, answers),
-            ReportBody::History(history) => history::write(page, report, history),
-            ReportBody::Findings(findings) => scan::findings(page, report, findings),
             ReportBody::Change(change) => watch::line(page, &report.id, change),
-            // Repairs are printed as a script.
-            ReportBody::Repair(_) | ReportBody::Suggestions(_) => {}
+            _ => write_report(page, report),
         });
+        if text.is_empty() {
+            return Piece::default();
+        }
 
         let separator = if matches!(report.body, ReportBody::Change(_)) { "" } else { "\n" };
         Piece { text, separator, ..Piece::default() }
@@ -43,14 +41,8 @@ impl Format for Text {
 
     fn close(&self, ending: &Ending) -> Closing {
         let text = Page::of(self.0, |page| match ending.summary {
-            Some(Summary::Totals { line, notes }) => {
-                page.notes(notes);
-                page.heading(line);
-            }
-            Some(Summary::Scan(summary)) => scan::summary(page, summary),
             Some(Summary::Watch(summary)) => watch::summary(page, summary),
-            Some(Summary::Timeline(summary)) => history::timeline(page, summary),
-            Some(Summary::Repairs(_)) | None => {}
+            summary => summary.into_iter().for_each(|summary| write_summary(page, summary)),
         });
 
         // A watch is ended by Ctrl-C, which the terminal echoes.
@@ -62,10 +54,46 @@ impl Format for Text {
     fn is_data(&self) -> bool {
         false
     }
+
+    fn brevity(&self) -> Brevity {
+        if self.0.width.is_some() { Brevity::Brief } else { Brevity::Whole }
+    }
 }
 
-/// What stands under an object's name.
-fn introduce(page: &mut Page, report: &Report) {
-    report.deployer.iter().for_each(|deployer| page.paragraph(0, "", Label::Detail, &deployer.line));
-    page.notes(&report.notes);
+/// The reports that can be written on any sheet.
+pub(super) fn write_report(sheet: &mut dyn Sheet, report: &Report) {
+    match &report.body {
+        ReportBody::Drift(drift) => drift::write(sheet, report, drift),
+        ReportBody::Plan(plan) => plan::write(sheet, report, plan),
+        ReportBody::History(history) if !history.is_in_timeline => history::write(sheet, report, history),
+        ReportBody::Findings(findings) => scan::findings(sheet, report, findings),
+        _ => {}
+    }
+}
+
+pub(super) fn write_summary(sheet: &mut dyn Sheet, summary: &Summary) {
+    match summary {
+        Summary::Totals { line, notes } => {
+            sheet.notes(notes);
+            sheet.heading(line);
+        }
+        Summary::Scan(summary) => scan::summary(sheet, summary),
+        Summary::Timeline(summary) => history::timeline(sheet, summary),
+        Summary::Watch(_) | Summary::Repairs(_) => {}
+    }
+}
+
+fn name(report: &Report) -> Cell {
+    Cell::new(Label::Heading, report.id.to_string())
+}
+
+fn deployer(sheet: &mut dyn Sheet, report: &Report) {
+    report.deployer.iter().for_each(|deployer| sheet.paragraph(0, "", Label::Detail, &deployer.line));
+}
+
+/// An object's name, and what stands under it.
+fn introduce(sheet: &mut dyn Sheet, report: &Report) {
+    sheet.title(&[name(report)]);
+    deployer(sheet, report);
+    sheet.notes(&report.notes);
 }

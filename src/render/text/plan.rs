@@ -1,32 +1,38 @@
 //! One object's plan.
 
-use super::changes::{self, Row};
+use super::changes::Row;
+use super::sheet::Sheet;
 use super::words;
-use crate::render::printer::{Cell, Label, Page};
+use crate::render::printer::{Cell, Label};
 use crate::report::Report;
+use crate::report::note::NoteCode;
 use crate::report::plan::{ChangeRow, ConflictRow, Outcome, PlanReport, StayRow, Way};
 
-pub fn write(page: &mut Page, report: &Report, plan: &PlanReport) {
-    headline(page, report, plan);
-    super::introduce(page, report);
+pub fn write(sheet: &mut dyn Sheet, report: &Report, plan: &PlanReport) {
+    headline(sheet, report, plan);
+    super::deployer(sheet, report);
+
+    // The totals say once why objects are estimated.
+    let notes: Vec<_> = report.notes.iter().filter(|note| note.code != NoteCode::Estimate).cloned().collect();
+    sheet.notes(&notes);
     if let Some(reason) = &plan.reason {
-        page.paragraph(2, "", Label::Plain, reason);
+        sheet.paragraph(0, "Reason: ", Label::Plain, reason);
     }
 
-    section(page, "Invalid because these stay", plan.culprits.iter().map(stay_row));
-    section(page, "Conflicts (live -> wanted)", plan.conflicts.iter().map(conflict_row));
-    introduce_holders(page, &plan.conflicts);
-    section(page, plan.changes_title, plan.gist.iter().map(change_row));
-    section(page, "Stays, although the manifest lacks it", plan.stays.iter().map(stay_row));
+    section(sheet, "Invalid because these stay", plan.culprits.iter().map(stay_row));
+    section(sheet, "Conflicts (live -> wanted)", plan.conflicts.iter().map(conflict_row));
+    introduce_holders(sheet, &plan.conflicts);
+    section(sheet, plan.changes_title, plan.gist.iter().map(change_row));
+    section(sheet, "Stays, although the manifest lacks it", plan.stays.iter().map(stay_row));
 
     if !plan.advice.is_empty() {
-        page.blank();
-        page.heading("Advice");
-        plan.advice.iter().for_each(|advice| page.paragraph(2, "- ", Label::Plain, advice));
+        sheet.blank();
+        sheet.heading("Advice");
+        plan.advice.iter().for_each(|advice| sheet.paragraph(2, "- ", Label::Plain, advice));
     }
 }
 
-fn headline(page: &mut Page, report: &Report, plan: &PlanReport) {
+fn headline(sheet: &mut dyn Sheet, report: &Report, plan: &PlanReport) {
     let label = match plan.outcome {
         Outcome::Applies if plan.has_losses => Label::Warning,
         Outcome::Applies | Outcome::Creates => Label::Success,
@@ -36,24 +42,24 @@ fn headline(page: &mut Page, report: &Report, plan: &PlanReport) {
     let name = Cell::new(Label::Heading, format!("{}: ", report.id));
     let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
 
-    page.line(0, name.and(Cell::new(label, &plan.verdict)).and(estimate));
+    sheet.title(&[name.and(Cell::new(label, &plan.verdict)).and(estimate)]);
 }
 
-fn section<'a>(page: &mut Page, title: &str, rows: impl Iterator<Item = Row<'a>>) {
+fn section<'a>(sheet: &mut dyn Sheet, title: &str, rows: impl Iterator<Item = Row<'a>>) {
     let rows: Vec<_> = rows.collect();
     if !rows.is_empty() {
-        page.blank();
-        page.heading(title);
-        changes::write(page, &rows);
+        sheet.blank();
+        sheet.heading(title);
+        sheet.changes(&rows);
     }
 }
 
-fn introduce_holders(page: &mut Page, conflicts: &[ConflictRow]) {
+fn introduce_holders(sheet: &mut dyn Sheet, conflicts: &[ConflictRow]) {
     let mut seen = Vec::new();
     for owner in conflicts.iter().flat_map(|conflict| &conflict.owners) {
         if !seen.contains(&owner) {
             seen.push(owner);
-            page.line(2, Cell::detail("held by ").and(words::introduced(owner)));
+            sheet.line(2, Cell::detail("held by ").and(words::introduced(owner)));
         }
     }
 }
@@ -75,7 +81,11 @@ fn change_row(change: &ChangeRow) -> Row<'_> {
     Row {
         verb: if change.way == Way::Reset { Cell::new(Label::Removed, "reset") } else { words::verb(change.verb) },
         field: &change.field,
-        who: if change.field.before.is_some() { words::owners(&change.owners) } else { Cell::default() },
+        who: if change.is_anothers || change.way == Way::Overwrite {
+            words::owners(&change.owners)
+        } else {
+            Cell::default()
+        },
         remark: match change.way {
             Way::Overwrite => "overwritten with no conflict",
             Way::Allocated => "allocated when it is applied",

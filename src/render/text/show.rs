@@ -9,7 +9,6 @@ use crate::report::show::{Holder, ShowReport};
 const FIELDS_COLUMN: usize = 2;
 
 pub fn write(page: &mut Page, report: &Report, show: &ShowReport) {
-    page.heading(&report.id);
     super::introduce(page, report);
     page.blank();
 

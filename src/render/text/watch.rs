@@ -1,5 +1,6 @@
 //! A line for each change, and the summary at the end.
 
+use super::sheet::Sheet;
 use super::{changes, line_diff, words};
 use crate::model::named::Named;
 use crate::render::printer::{Cell, Label, Page};
@@ -10,6 +11,10 @@ use crate::report::{Identity, Verb};
 const WIDTHS: [usize; 5] = [0, 0, 7, 0, 0];
 
 pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
+    if change.setting.repeats_item {
+        return;
+    }
+
     let width = page.look.width;
     let time = change.time.strftime(if width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" });
     let path = &change.field.path;
@@ -22,9 +27,9 @@ pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
 
     let cells = [
         Cell::detail(time.to_string()),
-        if change.needs_name { name(id) } else { Cell::default() },
+        if change.setting.needs_name { name(id) } else { Cell::default() },
         Cell::plain(change.verb.name()),
-        if path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, path.to_string()) },
+        if path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, &change.field.name) },
         values,
         change.by.as_ref().map_or(Cell::detail(NOT_RECORDED), words::owner),
         change.fight.as_ref().map(|fight| Cell::new(Label::Failure, &fight.words)).unwrap_or_default(),

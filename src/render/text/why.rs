@@ -1,6 +1,8 @@
 //! The answer for each field.
 
+use super::sheet::Sheet;
 use super::{history, words};
+use crate::model::path::repeat_an_item;
 use crate::render::escape::escape;
 use crate::render::printer::{Cell, Label, Page, wrap};
 use crate::report::Report;
@@ -11,12 +13,12 @@ const TITLE_WIDTH: usize = 8;
 const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
 
 pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
-    page.heading(&report.id);
     super::introduce(page, report);
 
-    for answer in answers {
+    let repeats = repeat_an_item(&answers.iter().map(|answer| &answer.path).collect::<Vec<_>>());
+    for (answer, _) in answers.iter().zip(repeats).filter(|(_, is_repeat)| !is_repeat) {
         page.blank();
-        page.heading(&answer.path);
+        page.heading(&answer.name);
 
         value(page, answer);
         before(page, answer);
@@ -80,7 +82,9 @@ fn origin(page: &mut Page, origin: &OriginReport) {
             wrapped(page, if number == 0 { "From" } else { "" }, line);
         }
     }
-    origin.ending.iter().for_each(|ending| wrapped(page, "Ends", ending));
+    if let Some(ending) = origin.ending.as_ref().filter(|_| !origin.is_ending_known) {
+        wrapped(page, if origin.steps.is_empty() { "Origin" } else { "" }, ending);
+    }
 }
 
 fn wrapped(page: &mut Page, title: &str, text: &str) {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::model::named::Named;
+use crate::model::path::Element;
 use crate::render::flow::flow;
 use crate::render::printer::{Cell, Label, Look};
 use crate::report::{HIDDEN, Manager, Shown, Verb};
@@ -54,7 +55,7 @@ pub fn verb(verb: Verb) -> Cell {
 pub fn when(look: &Look, time: Option<Timestamp>) -> String {
     match time {
         None => "not recorded".into(),
-        Some(time) if look.wide => time.to_string(),
+        Some(time) if look.wide || look.is_kept => time.to_string(),
         Some(time) => age(look.now, time),
     }
 }
@@ -71,4 +72,21 @@ pub fn age(now: Timestamp, time: Timestamp) -> String {
 
 pub fn value(shown: &Shown) -> String {
     shown.value().map_or(HIDDEN.into(), flow)
+}
+
+/// The same without what `step`, which ends the value's path, has said already: an item's key.
+pub fn value_at(step: Option<&Element>, shown: &Shown) -> String {
+    match (step, shown.value()) {
+        (Some(Element::Value(_)), Some(_)) => String::new(),
+        (Some(Element::Key(key)), Some(Value::Object(fields))) => {
+            let mut rest = fields.clone();
+            rest.retain(|name, _| !key.iter().any(|(field, _)| field == name));
+            match (rest.len(), rest.get("value")) {
+                (0, _) => String::new(),
+                (1, Some(value)) => flow(value),
+                _ => flow(&rest.into()),
+            }
+        }
+        _ => value(shown),
+    }
 }

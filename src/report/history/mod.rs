@@ -54,6 +54,8 @@ pub struct EventReport {
     pub changes: Option<Vec<(Verb, FieldChange)>>,
     /// Where the changes are not known, the fields that the writer has held since.
     pub holds: Vec<Path>,
+    /// The same for people.
+    pub held_fields: Vec<String>,
     pub webhooks: Vec<String>,
     pub caveats: Vec<String>,
     pub undo: Option<UndoReport>,
@@ -146,6 +148,7 @@ impl Wording<'_> {
         });
         let unexplained =
             event.entry.filter(|_| event.changes.is_none() && event.rollout.is_none() && event.release.is_none());
+        let held = unexplained.map(declared_fields).unwrap_or_default();
         let user = requester(event);
 
         EventReport {
@@ -162,7 +165,8 @@ impl Wording<'_> {
                 .map_or_else(|| event.entry?.owner.subresource.clone(), |write| write.subresource.clone()),
             fate: event.fate,
             changes,
-            holds: unexplained.map(|entry| self.paths(&declared_fields(entry))).unwrap_or_default(),
+            holds: self.paths(&held),
+            held_fields: self.field_names(&held),
             webhooks: event
                 .request
                 .iter()

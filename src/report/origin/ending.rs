@@ -29,6 +29,17 @@ pub fn code(origin: &Origin) -> &'static str {
     }
 }
 
+/// Whether the ending only tells of the object's own owners and baseline, which an answer lists anyway.
+pub fn is_at_start(origin: &Origin, asked: &Identity) -> bool {
+    let stray = match &origin.end {
+        TrailEnd::HandEdit(stray) | TrailEnd::OtherWriter(stray) | TrailEnd::Unexplained(stray) => stray,
+        _ => return false,
+    };
+    let cause = stray.change.as_ref().and_then(|change| change.cause);
+    let has_a_story = matches!(cause, Some(Cause::FailedRevision | Cause::LeftBehind));
+    origin.holder == *asked && !has_a_story && !matches!(stray.declaration, Declaration::Template(..))
+}
+
 fn has_left_release(origin: &Origin) -> bool {
     origin.supply.release.as_ref().is_some_and(|release| release.lacks_object)
 }
@@ -117,7 +128,7 @@ impl Wording<'_> {
         let statement = match (&stray.declaration, declared) {
             (Declaration::None, _) => return String::new(),
             (Declaration::Template(id, has_field), declared) => return on_template(id, *has_field, declared),
-            (Declaration::Manifest(source, None), _) => format!("Only the {} has the manifest", title(source)),
+            (Declaration::Manifest(_, None), _) => "The cluster does not keep its manifest".into(),
             (Declaration::Manifest(source, Some(false)), _) => format!("It is not declared in {}", title(source)),
             (Declaration::Manifest(source, _), Some(value)) => {
                 format!("It is declared as {value} in {}", title(source))

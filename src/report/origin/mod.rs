@@ -15,6 +15,8 @@ pub struct OriginReport {
     pub end: &'static str,
     /// The same for people, where the steps do not say it.
     pub ending: Option<String>,
+    /// The rest of the answer has said what the ending says.
+    pub is_ending_known: bool,
     pub remedy: String,
 }
 
@@ -24,6 +26,7 @@ impl Wording<'_> {
             steps: self.steps(origin),
             end: ending::code(origin),
             ending: self.ending(origin),
+            is_ending_known: ending::is_at_start(origin, self.id),
             remedy: remedy::sentence(origin, self.id),
         }
     }

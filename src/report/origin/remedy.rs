@@ -15,7 +15,7 @@ pub fn sentence(origin: &Origin, asked: &Identity) -> String {
         TrailEnd::Generated(id) => {
             return format!("It can change only through {}, from which it is derived.", id.reference());
         }
-        TrailEnd::Cycle(id) => format!("first repair the ownerReferences that clue back to {}", id.reference()),
+        TrailEnd::Cycle(id) => format!("first repair the ownerReferences that lead back to {}", id.reference()),
 
         TrailEnd::Declared | TrailEnd::CreatedByHand(_) | TrailEnd::Untracked => at_home(origin),
         TrailEnd::HandEdit(stray) | TrailEnd::Unexplained(stray) => after_straying(origin, stray),

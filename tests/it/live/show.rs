@@ -265,3 +265,30 @@ fn yaml_scalars_are_read_as_kubectl_reads_them() {
     let theirs = home.sh("kubectl label --local -f a.yaml a=b -o json").exits(0).json();
     assert_eq!(yaml(&home.owners("-i a.yaml -o yaml").exits(0).stdout)["spec"], theirs["spec"]);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+#[cfg(target_os = "linux")]
+fn the_deployment_of_helm_create_with_four_hand_edits_fits_a_screen() {
+    for version in [3, 4] {
+        let lab = Lab::new(&format!("one-screen-{version}"));
+        let helm = std::env::var(format!("OWNERS_TEST_HELM{version}")).unwrap() + "/helm";
+        lab.sh(&format!("{helm} create web && {helm} install web ./web")).exits(0);
+        for edit in [
+            "scale --replicas 4 deploy/web",
+            "set env deploy/web DEBUG=1",
+            "set image deploy/web web=a:2",
+            "label deploy/web a=b",
+        ] {
+            lab.kubectl(edit);
+        }
+        lab.settle("web");
+
+        let view = lab.on_terminal(80, "deploy web").exits(0);
+        assert!(view.stdout.lines().count() <= 45, "{}", view.stdout);
+        assert!(view.stdout.lines().all(|line| line.chars().count() <= 80), "{}", view.stdout);
+        view.says("changed .spec.replicas 1 -> 4 kubectl/scale")
+            .says(r#"added env[DEBUG] "1" kubectl-set"#)
+            .says("labels.a b");
+    }
+}

@@ -179,6 +179,13 @@ impl Home {
         self.piping("", arguments)
     }
 
+    /// `line` may go on with a pipe. Both streams end up in `stdout`.
+    pub fn on_terminal(&self, columns: usize, line: &str) -> Outcome {
+        self.write("terminal-line", format!("stty cols {columns} rows 60; NO_COLOR=1 kubectl-owners {line}"));
+        let outcome = self.sh("script -qec 'sh terminal-line' /dev/null");
+        Outcome { stdout: outcome.stdout.replace("\r\n", "\n"), ..outcome }
+    }
+
     pub fn piping(&self, input: impl AsRef<[u8]>, arguments: &str) -> Outcome {
         run(&mut self.command(&format!("exec kubectl-owners {arguments}")), input.as_ref())
     }

@@ -16,6 +16,7 @@ pub struct Scene {
 
 const TABLES: &[&str] = &["table", "wide"];
 const WITH_YAML: &[&str] = &["table", "wide", "yaml"];
+const WITH_MARKDOWN: &[&str] = &["table", "wide", "markdown"];
 const SCRIPT: &[&str] = &["script"];
 
 const fn scene(name: &'static str, formats: &'static [&'static str], arguments: &'static str) -> Scene {
@@ -27,18 +28,22 @@ pub const SCENES: &[Scene] = &[
     scene("show-narrowed", WITH_YAML, "-i objects deploy --manager 'kubectl-s*' --field containers"),
     scene("show-secrets", WITH_YAML, "-i objects secrets --show-secrets"),
     scene("show-missing", WITH_YAML, "-i sample/web.yaml cm/nowhere"),
-    scene("drift", TABLES, "drift -i objects"),
-    scene("drift-clean", TABLES, "drift -i objects/deploy-csa-normalised.json"),
-    scene("drift-file", TABLES, "drift -i objects -f manifests/changes.yaml --ignore-field .spec.replicas"),
-    scene("plan", TABLES, "plan -i objects -f manifests/changes.yaml"),
-    scene("plan-raw", TABLES, "plan -i objects -f manifests/changes.yaml --client raw --field-manager gitops"),
-    scene("plan-helm", TABLES, "plan -i sample/web.yaml -f sample/manifest.yaml --client helm"),
+    scene("show-folded", &["table"], "-i dumps deploy/shop"),
+    scene("show-all", &["table"], "-i dumps deploy/shop --all"),
+    scene("drift", WITH_MARKDOWN, "drift -i objects"),
+    scene("drift-clean", WITH_MARKDOWN, "drift -i objects/deploy-csa-normalised.json"),
+    scene("drift-file", WITH_MARKDOWN, "drift -i objects -f manifests/changes.yaml --ignore-field .spec.replicas"),
+    scene("plan", WITH_MARKDOWN, "plan -i objects -f manifests/changes.yaml"),
+    scene("plan-raw", WITH_MARKDOWN, "plan -i objects -f manifests/changes.yaml --client raw --field-manager gitops"),
+    scene("plan-helm", WITH_MARKDOWN, "plan -i sample/web.yaml -f sample/manifest.yaml --client helm"),
     scene("why", TABLES, "why -i objects deploy/drifted image 'env[B]' .spec.replicas .spec.selector nowhere"),
     scene("why-unowned", TABLES, "why -i objects/deploy-empty-maps.json .spec.strategy limits"),
     scene("why-secret", TABLES, "why -i objects/secret-stringdata-ssa.json word"),
     scene("why-audited", TABLES, "why -i objects deploy/drifted image .spec.replicas --audit-log audit.log"),
-    scene("scan", TABLES, "scan -i objects"),
-    scene("scan-manager", TABLES, "scan -i objects --manager tuner"),
+    scene("history", WITH_MARKDOWN, "history -i dumps deploy/shop"),
+    scene("history-namespace", WITH_MARKDOWN, "history -i dumps"),
+    scene("scan", WITH_MARKDOWN, "scan -i objects"),
+    scene("scan-manager", WITH_MARKDOWN, "scan -i objects --manager tuner"),
     scene("fix-suggestions", SCRIPT, "fix -i objects"),
     scene("fix-transfer", SCRIPT, "fix -i objects/deploy-empty-maps.json --transfer tuner --to gitops"),
     scene("fix-release", SCRIPT, "fix -i objects/configmap-shared.json --release bob --field .data.bob"),
@@ -51,6 +56,8 @@ pub enum Screen {
     Pipe,
     /// 80 columns wide.
     Terminal,
+    /// 120 columns wide.
+    WideTerminal,
 }
 
 impl Scene {
@@ -63,6 +70,7 @@ impl Scene {
         let mut outcome = match screen {
             Screen::Pipe => home.sh("sh line"),
             Screen::Terminal => home.sh("script -qec 'stty cols 80 rows 60; sh line' /dev/null"),
+            Screen::WideTerminal => home.sh("script -qec 'stty cols 120 rows 60; sh line' /dev/null"),
         };
         outcome.stdout = outcome.stdout.replace("\r\n", "\n");
         outcome.stderr = std::fs::read_to_string(home.path("stderr")).unwrap();
@@ -73,7 +81,7 @@ impl Scene {
 fn stage() -> Home {
     let mut home = Home::new();
     home.set("KUBECTL_OWNERS_NOW", "2026-12-25T05:00:00Z");
-    for folder in ["tests/objects", "tests/manifests", "sample"] {
+    for folder in ["tests/objects", "tests/dumps", "tests/manifests", "sample"] {
         home.sh(&format!("cp -r '{}' .", project(folder).display())).exits(0);
     }
 

@@ -11,10 +11,11 @@ use crate::cluster::WatchEvent;
 use crate::engine::Run;
 use crate::engine::case::Case;
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
+use crate::model::path::repeat_an_item;
 use crate::model::reading::Miss;
 use crate::model::schema::{Inferred, Type};
-use crate::report::watch::WatchTotals;
-use crate::report::{DeployerReport, Notice, Summary, Wording};
+use crate::report::watch::{Setting, WatchTotals};
+use crate::report::{DeployerReport, Notice, Summary};
 
 /// One stream's objects, as last seen.
 type LastSeen = BTreeMap<Identity, Object>;
@@ -130,19 +131,18 @@ impl<'r> Watcher<'r> {
             !change.path.is(&LAST_APPLIED_PATH) && (self.options.shows_status || !change.path.is_status())
         });
         let (run, now) = (self.run, (self.options.clock)());
-        let wording = Wording::new(object, earlier.iter().map(|old| &old.body).collect(), run.secrets, &run.aim);
+        let wording = run.wording(object, earlier.iter().map(|old| &old.body).collect());
+        let repeats = repeat_an_item(&changes.iter().map(|change| &change.path).collect::<Vec<_>>());
 
-        for change in &changes {
+        for (change, repeats_item) in changes.iter().zip(repeats) {
             // Fights are counted before filtering, so that --manager still shows whom that manager fights.
             let fight = self.fights.record(&object.id, change, now);
             if self.options.filter.admits_change(change, object) {
-                self.totals.count(change);
-                run.audience.prepare(&wording.seen_change(
-                    now,
-                    change,
-                    fight.as_ref(),
-                    !run.selection.is_one_object(),
-                ))()?;
+                let setting = Setting { needs_name: !run.selection.is_one_object(), repeats_item };
+                if !repeats_item {
+                    self.totals.count(change);
+                }
+                run.audience.prepare(&wording.seen_change(now, change, fight.as_ref(), setting))()?;
             }
         }
         ControlFlow::Continue(())

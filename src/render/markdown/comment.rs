@@ -1,0 +1,137 @@
+//! A sheet of Markdown blocks, which stops when it is full.
+
+use super::inline::{self, code, fence_for, prose};
+use crate::model::problem::counted;
+use crate::render::escape::escape;
+use crate::render::printer::{Cell, Label, Look, cut};
+use crate::render::text::changes::{Row, values};
+use crate::render::text::line_diff;
+use crate::render::text::sheet::Sheet;
+
+/// The width that views abridge to, and that values are cut to.
+const WIDTH: usize = 120;
+const LONGEST_SENTENCE: usize = 1000;
+const MOST_ROWS: usize = 40;
+const LIST_ITEM: &str = "- ";
+
+pub struct Comment {
+    look: Look,
+    text: String,
+    room: usize,
+    is_full: bool,
+    is_in_list: bool,
+}
+
+impl Comment {
+    pub fn of(look: Look, room: usize, write: impl FnOnce(&mut Self)) -> String {
+        let mut comment = Self { look, text: String::new(), room, is_full: false, is_in_list: false };
+        write(&mut comment);
+
+        if comment.is_full {
+            comment.text += "\n**The rest did not fit in a comment.** Run it without `-o markdown` to see all.\n";
+        }
+        comment.text
+    }
+
+    fn block(&mut self, block: &str) {
+        self.is_full |= self.text.len() + block.len() + 2 > self.room;
+        if self.is_full || block.is_empty() {
+            return;
+        }
+
+        let is_item = block.starts_with(LIST_ITEM);
+        let continues = self.text.is_empty() || (is_item && self.is_in_list);
+        self.text.extend([if continues { "" } else { "\n" }, block, "\n"]);
+        self.is_in_list = is_item;
+    }
+
+    fn fenced(&mut self, language: &str, text: &str) {
+        let fence = fence_for(text, 3);
+        self.block(&format!("{fence}{language}\n{text}\n{fence}"));
+    }
+
+    /// Leaves out a column that is empty in every row.
+    fn grid(&mut self, header: &[Cell], rows: &[Vec<Cell>], more: usize) {
+        let columns: Vec<_> =
+            (0..header.len()).filter(|column| rows.iter().any(|row| row[*column].width > 0)).collect();
+        let line = |row: &[Cell]| {
+            let cells = columns.iter().map(|column| format!("| {} ", inline::cell(&row[*column]).replace('|', "\\|")));
+            cells.chain(["|".into()]).collect::<String>()
+        };
+
+        let mut lines = vec![line(header), "|---".repeat(columns.len()) + "|"];
+        lines.extend(rows.iter().map(|row| line(row)));
+        self.block(&lines.join("\n"));
+        self.left_out(more, "more row");
+    }
+
+    fn left_out(&mut self, count: usize, noun: &str) {
+        if count > 0 {
+            self.block(&format!("And {}.", counted(count, noun)));
+        }
+    }
+
+    fn diff(&mut self, row: &Row) {
+        let lines = line_diff::lines(row.field);
+        if lines.is_empty() {
+            return;
+        }
+
+        let shown: Vec<_> = lines.iter().take(MOST_ROWS).map(|(_, line)| cut(line, 2 * WIDTH)).collect();
+        self.block(&code(&escape(&row.field.name)));
+        self.fenced("diff", &shown.join("\n"));
+        self.left_out(lines.len() - shown.len(), "more line");
+    }
+}
+
+impl Sheet for Comment {
+    fn look(&self) -> Look {
+        Look { width: Some(WIDTH), is_kept: true, ..self.look }
+    }
+
+    fn title(&mut self, parts: &[Cell]) {
+        let parts: Vec<_> = parts.iter().filter(|part| part.width > 0).map(inline::cell).collect();
+        self.block(&format!("#### {}", parts.join(" · ")));
+    }
+
+    fn blank(&mut self) {}
+
+    fn line(&mut self, _: usize, cell: Cell) {
+        self.block(&format!("{LIST_ITEM}{}", inline::cell(&cell)));
+    }
+
+    fn paragraph(&mut self, _: usize, lead: &str, label: Label, text: &str) {
+        let text = prose(&cut(text, LONGEST_SENTENCE));
+        match label {
+            Label::Heading | Label::Failure => self.block(&format!("{lead}**{text}**")),
+            _ => self.block(&format!("{lead}{text}")),
+        }
+    }
+
+    fn command(&mut self, _: usize, lead: &str, command: &str) {
+        self.block(lead.trim_end());
+        self.fenced("sh", &escape(command));
+    }
+
+    fn table(&mut self, rows: &[Vec<Cell>]) {
+        if let Some((header, rows)) = rows.split_first() {
+            let shown = &rows[..rows.len().min(MOST_ROWS)];
+            self.grid(header, shown, rows.len() - shown.len());
+        }
+    }
+
+    fn changes(&mut self, rows: &[Row]) {
+        let shown = &rows[..rows.len().min(MOST_ROWS)];
+        if shown.is_empty() {
+            return;
+        }
+
+        let cells = |row: &Row| {
+            let (name, values) = (Cell::code(&row.field.name), values(row.field, Some(WIDTH)));
+            vec![row.verb.clone(), name, values, row.who.clone(), Cell::plain(row.remark)]
+        };
+        let header = Cell::header(&["Change", "Field", "Value", "Owner", "Remark"]);
+        self.grid(&header, &shown.iter().map(cells).collect::<Vec<_>>(), rows.len() - shown.len());
+        shown.iter().for_each(|row| self.diff(row));
+    }
+}

@@ -1,0 +1,89 @@
+//! Breaks sentences and commands into lines, so that a command can still be pasted.
+
+use unicode_width::UnicodeWidthStr;
+
+const CONTINUATION: &str = " \\";
+const CONTINUED_INDENT: &str = "  ";
+
+/// Text in backquotes is a command. It is kept on one line if it fits one.
+pub fn wrap(text: &str, room: usize) -> Vec<String> {
+    let mut is_quoted = false;
+    let words = text.split(|c| {
+        is_quoted ^= c == '`';
+        c == ' ' && !is_quoted
+    });
+
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= room) {
+            Some(line) => line.extend([" ", word]),
+            None if word.starts_with('`') && word[1..].contains('`') => lines.extend(continued(word, room)),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+/// A shell reads the lines as it reads the command.
+pub fn continued(command: &str, room: usize) -> Vec<String> {
+    if command.width() <= room {
+        return vec![command.into()];
+    }
+
+    let mut lines: Vec<String> = Vec::new();
+    for phrase in phrases(command) {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + phrase.width() + CONTINUATION.len() <= room => line.extend([" ", &phrase]),
+            Some(line) => {
+                line.push_str(CONTINUATION);
+                lines.push(format!("{CONTINUED_INDENT}{phrase}"));
+            }
+            None => lines.push(phrase),
+        }
+    }
+    lines
+}
+
+/// Words, with each flag's value kept beside it.
+fn phrases(command: &str) -> Vec<String> {
+    let mut phrases: Vec<String> = Vec::new();
+    let mut awaits_value = false;
+
+    for word in shell_words(command) {
+        match phrases.last_mut().filter(|_| awaits_value && !word.starts_with('-')) {
+            Some(flag) => flag.extend([" ", word]),
+            None => phrases.push(word.into()),
+        }
+        awaits_value = word.starts_with('-') && !word.contains('=');
+    }
+    phrases
+}
+
+fn shell_words(command: &str) -> impl Iterator<Item = &str> {
+    let (mut open_quote, mut is_escaped) = (None, false);
+    command.split(move |c| {
+        match (c, open_quote) {
+            _ if is_escaped => is_escaped = false,
+            ('\\', None | Some('"')) => is_escaped = true,
+            ('\'' | '"', None) => open_quote = Some(c),
+            (' ', None) => return true,
+            (_, Some(quote)) if c == quote => open_quote = None,
+            _ => {}
+        }
+        false
+    })
+}
+
+#[test]
+#[cfg(unix)]
+fn a_shell_reads_a_continued_command_as_the_same_words() {
+    let command = r#"printf '<%s>' --field '.a[name="b c"]' --to 'it'\''s a name' --token="${HOME:+a b}" -n shop"#;
+    let run = |script: &str| std::process::Command::new("sh").args(["-c", script]).output().unwrap().stdout;
+
+    for room in [10, 30, 50] {
+        let lines = continued(command, room);
+        assert!(lines.len() > 1 && (room < 50 || lines.iter().all(|line| line.len() <= room)), "{lines:#?}");
+        assert_eq!(run(&lines.join("\n    ")), run(command));
+    }
+    assert!(run(command).starts_with(br#"<--field><.a[name="b c"]><--to><it's a name>"#));
+}

@@ -1,0 +1,82 @@
+//! What the views that are both text and Markdown write on.
+
+use super::changes::{self, Row};
+use crate::render::printer::{Cell, Label, Look, Page};
+use crate::report::note::WordedNote;
+
+pub trait Sheet {
+    fn look(&self) -> Look;
+
+    /// An object's name, or an event's, in parts.
+    fn title(&mut self, parts: &[Cell]);
+
+    fn blank(&mut self);
+
+    fn line(&mut self, indent: usize, cell: Cell);
+
+    /// `lead` is a word such as `Note: `, or `- ` for an item of a list.
+    fn paragraph(&mut self, indent: usize, lead: &str, label: Label, text: &str);
+
+    fn command(&mut self, indent: usize, lead: &str, command: &str);
+
+    /// The first row is the header.
+    fn table(&mut self, rows: &[Vec<Cell>]);
+
+    fn changes(&mut self, rows: &[Row]);
+
+    fn heading(&mut self, text: &str) {
+        self.paragraph(0, "", Label::Heading, text);
+    }
+
+    fn notes(&mut self, notes: &[WordedNote]) {
+        notes.iter().for_each(|note| self.paragraph(0, "Note: ", Label::Warning, &note.message));
+    }
+}
+
+impl Sheet for Page {
+    fn look(&self) -> Look {
+        self.look
+    }
+
+    /// On a terminal, a part that does not fit goes to the next line.
+    fn title(&mut self, parts: &[Cell]) {
+        let fitting = (2..=parts.len()).rfind(|count| self.fits(0, &[parts[..*count].to_vec()])).unwrap_or(1);
+        let (first_line, rest) = parts.split_at(fitting.min(parts.len()));
+
+        match first_line {
+            [only] if !self.fits(0, &[first_line.to_vec()]) && only.spans().len() > 1 => {
+                let (name, verdict) = only.clone().split_first();
+                Page::line(self, 0, name);
+                Page::line(self, 2, verdict);
+            }
+            _ => self.row(0, first_line, &[0; 3]),
+        }
+        for span in rest.iter().flat_map(Cell::spans) {
+            Page::paragraph(self, 2, "", span.label, &span.text);
+        }
+    }
+
+    fn blank(&mut self) {
+        Page::blank(self);
+    }
+
+    fn line(&mut self, indent: usize, cell: Cell) {
+        Page::line(self, indent, cell);
+    }
+
+    fn paragraph(&mut self, indent: usize, lead: &str, label: Label, text: &str) {
+        Page::paragraph(self, indent, lead, label, text);
+    }
+
+    fn command(&mut self, indent: usize, lead: &str, command: &str) {
+        Page::command(self, indent, lead, command);
+    }
+
+    fn table(&mut self, rows: &[Vec<Cell>]) {
+        Page::table(self, rows);
+    }
+
+    fn changes(&mut self, rows: &[Row]) {
+        changes::write(self, rows);
+    }
+}
