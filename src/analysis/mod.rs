@@ -1,5 +1,6 @@
 //! Objects in, typed facts out. Nothing here words a sentence, or reads a clock, a file or a socket.
 
+pub mod acceptance;
 mod additions;
 #[cfg(any(test, fuzzing))]
 pub mod alone;

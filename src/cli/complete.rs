@@ -8,7 +8,7 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use super::connection::ConnectionArguments;
 use super::scope::STANDARD_INPUT;
-use super::{argv, targets};
+use super::{argv, flags, targets};
 use crate::engine::completion::{Completer, Offers};
 use crate::engine::{ConnectionFlags, Selection};
 use crate::render::escape::escape;
@@ -121,7 +121,8 @@ impl<'a> TypedLine<'a> {
             saved: saved.into_iter().map(Into::into).collect(),
             ..Selection::default()
         };
-        Some(Completer { connection, selection })
+        let config = flags::config_file(self.raw("config").pop().map(Into::into));
+        Some(Completer { connection, selection, config })
     }
 
     fn flags(&self) -> Offers {
@@ -160,6 +161,7 @@ impl<'a> TypedLine<'a> {
 
         match (self.command.get_name(), operands.first(), typed.split_once('/')) {
             ("plan", ..) => None,
+            _ if self.raw("all_kinds") == ["true"] => None,
             ("why", ..) if typed.starts_with('.') => completer.paths(),
             ("why", ..) if has_object => completer.tails(),
             (_, _, Some((term, _))) => {

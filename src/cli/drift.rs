@@ -23,13 +23,19 @@ Examples:
   # Gate CI on a whole cluster, leaving replicas to the autoscalers
   kubectl owners drift deploy,cm,svc -A --ignore-field .spec.replicas
 
-  # Compare with manifests
-  kustomize build . | kubectl owners drift -f -
+  # Everything in a namespace, less what the team accepts
+  kubectl owners drift --all-kinds -n shop --config owners.yaml
 
-Exit codes: 0 no drift; 1 drift; 2 an error; 3 no object had a baseline.")]
+  # Compare with manifests
+  kubectl owners drift -k overlays/prod
+
+Exit codes: 0 no drift, or all of it accepted; 1 drift; 2 an error; 3 no object had a baseline.")]
 pub struct DriftArguments {
     #[command(flatten)]
     targets: TargetArguments,
+    /// Everything that has a baseline, in the namespace or with -A the cluster
+    #[arg(long)]
+    all_kinds: bool,
     /// Compare only with this [default: the first that there is]
     #[arg(long, value_parser = flags::one_of(BaselineKind::VARIANTS))]
     baseline: Option<BaselineKind>,
@@ -56,9 +62,15 @@ impl Invocation for DriftArguments {
     }
 
     fn selection(&self) -> Result<Selection, Problem> {
-        let selection = self.targets.selection_or_piped()?;
+        let names_objects = !self.targets.targets.is_empty() || !self.targets.manifests.is_empty();
+        if self.all_kinds && names_objects {
+            return Err(usage("--all-kinds takes no TYPE, NAME, -f or -k", "drift --all-kinds -n shop"));
+        }
+
+        let selection =
+            if self.all_kinds { self.targets.selection_of_all_kinds()? } else { self.targets.selection_or_piped()? };
         if self.baseline == Some(BaselineKind::File) && selection.manifests.is_empty() {
-            return Err(usage("--baseline file needs the manifests, given with -f", "drift -f manifests/"));
+            return Err(usage("--baseline file needs the manifests, given with -f or -k", "drift -f manifests/"));
         }
         Ok(selection)
     }

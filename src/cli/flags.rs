@@ -1,15 +1,18 @@
 //! Flags that several commands share.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::tz::Offset;
 use strum::VariantArray;
 
 use super::connection::ConnectionArguments;
 use super::terminal::{self, ColorChoice};
 use crate::analysis::filter::Filter;
-use crate::engine::{Run, RunOptions, Selection, Verdict};
+use crate::engine::{ConfigFile, Run, RunOptions, Selection, Verdict};
+use crate::model::config::ClassRule;
 use crate::model::entry::Class;
 use crate::model::globs::Globs;
 use crate::model::named::Named;
@@ -46,7 +49,10 @@ pub struct Common {
     output: FormatName,
     /// Take managers for manual, deployer, controller, placeholder or unknown; repeatable
     #[arg(long = "class", value_name = "GLOB=CLASS", value_parser = class_rule)]
-    classes: Vec<(Globs, Class)>,
+    classes: Vec<ClassRule>,
+    /// The team's file of managers and accepted drift [default: $KUBECTL_OWNERS_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    config: Option<OsString>,
     /// When to use colour; auto obeys NO_COLOR
     #[arg(long, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always")]
     color: ColorChoice,
@@ -72,8 +78,19 @@ impl Common {
             connection: self.connection.clone().into(),
             logs_requests: self.connection.verbosity.is_some_and(|level| level > 0),
             classes: self.classes.clone(),
+            config: config_file(self.config.clone()),
+            today: Offset::UTC.to_datetime(terminal::now()).date(),
             secrets: if self.show_secrets { Secrets::Shown } else { Secrets::Hidden },
         }
+    }
+}
+
+/// An empty `--config` turns the variable's file off.
+pub fn config_file(flag: Option<OsString>) -> Option<ConfigFile> {
+    let path = |name: OsString| (!name.is_empty()).then(|| name.into());
+    match flag {
+        Some(name) => path(name).map(ConfigFile::Flag),
+        None => std::env::var_os("KUBECTL_OWNERS_CONFIG").and_then(path).map(ConfigFile::Variable),
     }
 }
 
@@ -97,9 +114,10 @@ pub fn selectors(texts: &[String]) -> Vec<Selector> {
     texts.iter().map(|text| Selector::new(text)).collect()
 }
 
-fn class_rule(text: &str) -> Result<(Globs, Class), String> {
+fn class_rule(text: &str) -> Result<ClassRule, String> {
     let rule = text.rsplit_once('=').and_then(|(glob, class)| Some((Globs::new(&[glob]), class.parse().ok()?)));
     let classes: Vec<_> = Class::VARIANTS.iter().map(|class| class.name()).collect();
+    let rule = rule.map(|(managers, class)| ClassRule::of_flag(managers, class));
     rule.ok_or_else(|| format!("expected GLOB=CLASS, where CLASS is one of {}", classes.join(", ")))
 }
 

@@ -38,6 +38,8 @@ struct Printed {
     stand_in: Option<Notice>,
     summary: Option<Summary>,
     problems: Vec<Problem>,
+    afterwords: Vec<Notice>,
+    context: Option<String>,
     write_error: Option<io::Error>,
     is_closed: bool,
 }
@@ -109,10 +111,16 @@ impl Output {
             self.notice(notice);
         }
 
-        let Printed { pieces, held, summary, problems, .. } = &*printed;
-        let closing = self.format.close(&Ending { has_pieces: *pieces > 0, held, summary: summary.as_ref(), problems });
+        let Printed { pieces, held, summary, problems, context, .. } = &*printed;
+        let (summary, context) = (summary.as_ref(), context.as_deref());
+        let closing = self.format.close(&Ending { has_pieces: *pieces > 0, held, summary, problems, context });
         _ = printed.write(&[&closing.text]);
         closing.aside.lines().for_each(complain);
+
+        // They speak of the whole run, which a reader who left has cut short.
+        if printed.write_error.is_none() {
+            printed.afterwords.drain(..).for_each(|notice| self.notice(notice));
+        }
     }
 }
 
@@ -132,6 +140,10 @@ impl Audience for Output {
             }
             ControlFlow::Continue(())
         })
+    }
+
+    fn locate(&self, context: &str) {
+        self.printed().context = Some(context.into());
     }
 
     fn conclude(&self, summary: Summary) {
@@ -165,6 +177,10 @@ impl Audience for Output {
 
     fn notice(&self, notice: Notice) {
         complain(&notice.to_string());
+    }
+
+    fn afterword(&self, notice: Notice) {
+        self.printed().afterwords.push(notice);
     }
 
     fn progress(&self, notice: Option<Notice>) {

@@ -1,9 +1,8 @@
 //! `kubectl owners plan`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::flags::{self, Common, Invocation};
 use super::scope::{ManifestFiles, SavedFiles, Scope, TargetArguments};
@@ -17,6 +16,7 @@ use crate::tools::{CLIENTS, DEFAULT_CLIENT};
 #[derive(Args)]
 #[command(
     visible_alias = "conflicts",
+    group(ArgGroup::new("manifests").args(["filename", "kustomize"]).required(true).multiple(true)),
     after_help = "\
 Examples:
   # What `kubectl apply --server-side -f web.yaml` will really do
@@ -31,9 +31,8 @@ Examples:
 Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the loss of another manager's field; 2 an error."
 )]
 pub struct PlanArguments {
-    /// The manifests: a file, a folder or -; repeatable
-    #[arg(short, long, value_name = "FILE", required = true, value_delimiter = ',')]
-    filename: Vec<PathBuf>,
+    #[command(flatten)]
+    manifests: ManifestFiles,
     /// The name to apply as [default: the client's own]
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,
@@ -101,7 +100,7 @@ impl Invocation for PlanArguments {
     fn selection(&self) -> Result<Selection, Problem> {
         self.check_client()?;
         let scope = Scope { namespace: self.namespace.clone(), selector: self.selector.clone(), ..Scope::default() };
-        let manifests = ManifestFiles { filename: self.filename.clone() };
+        let manifests = self.manifests.clone();
         TargetArguments { targets: Vec::new(), scope, manifests, saved: self.saved.clone() }.selection()
     }
 

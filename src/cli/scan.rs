@@ -7,7 +7,7 @@ use clap::Args;
 use strum::VariantArray;
 
 use super::flags::{self, Common, Invocation};
-use super::scope::{STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
+use super::scope::{SavedFiles, Scope, TargetArguments};
 use super::terminal;
 use crate::analysis::findings::{FindingCode, Narrowing};
 use crate::engine::{Run, Selection, Verdict, commands};
@@ -63,16 +63,13 @@ impl Invocation for ScanArguments {
     }
 
     fn selection(&self) -> Result<Selection, Problem> {
-        let mut saved = self.saved.clone();
-        let names_a_place = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();
-        if self.types.is_empty() && !names_a_place && terminal::has_piped_input() {
-            saved.input.push(STANDARD_INPUT.into());
-        }
-
         // `scan cm deploy` names two types. Only TYPE/NAME names an object.
         let are_types = self.types.len() > 1 && self.types.iter().all(|word| !word.contains('/'));
         let targets = if are_types { vec![self.types.join(",")] } else { self.types.clone() };
-        TargetArguments { targets, scope: self.scope.clone(), saved, ..TargetArguments::default() }.selection()
+
+        let (scope, saved) = (self.scope.clone(), self.saved.clone());
+        let arguments = TargetArguments { targets, scope, saved, ..TargetArguments::default() };
+        if self.types.is_empty() { arguments.selection_of_all_kinds() } else { arguments.selection() }
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {

@@ -7,7 +7,7 @@ use clap::{ArgAction, Args};
 use super::targets;
 use super::terminal::has_piped_input;
 use super::usage::usage;
-use crate::engine::Selection;
+use crate::engine::{ManifestSource, Selection};
 use crate::model::problem::Problem;
 
 pub const STANDARD_INPUT: &str = "-";
@@ -44,6 +44,24 @@ pub struct ManifestFiles {
     /// Manifests in a file, a folder or -; repeatable
     #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
     pub filename: Vec<PathBuf>,
+    /// Manifests as `kubectl kustomize DIR` builds them; not with -f or -R
+    #[arg(short, long, value_name = "DIR", allow_hyphen_values = true)]
+    pub kustomize: Option<PathBuf>,
+}
+
+impl ManifestFiles {
+    pub fn is_empty(&self) -> bool {
+        self.filename.is_empty() && self.kustomize.is_none()
+    }
+
+    fn source(&self, is_recursive: bool) -> Result<ManifestSource, Problem> {
+        match &self.kustomize {
+            None => Ok(ManifestSource::Files(self.filename.clone())),
+            Some(_) if !self.filename.is_empty() => Err(usage("only one of -f and -k can be given", "drift -k prod")),
+            Some(_) if is_recursive => Err(usage("-k cannot be used with -R", "drift -k prod")),
+            Some(folder) => Ok(ManifestSource::Kustomization(folder.clone())),
+        }
+    }
 }
 
 // The arguments of a command that takes any TARGET, live or saved.
@@ -64,15 +82,28 @@ impl TargetArguments {
     pub fn selection(&self) -> Result<Selection, Problem> {
         let selection = Selection {
             targets: targets::parse(&self.targets)?,
+            all_kinds: false,
             namespace: self.scope.namespace.clone().filter(|name| !name.is_empty()),
             all_namespaces: self.scope.all_namespaces,
             labels: self.scope.selector.clone(),
             fields: self.scope.field_selector.clone(),
             saved: self.saved.input.clone(),
-            manifests: self.manifests.filename.clone(),
+            manifests: self.manifests.source(self.saved.recursive)?,
             recursive: self.saved.recursive,
         };
         mistake(&selection).map_or(Ok(selection), |mistake| Err(usage(mistake, "deploy -A -l app=web")))
+    }
+
+    /// Every kind in a namespace, the cluster or some files. With no place named, what is piped in.
+    pub fn selection_of_all_kinds(&self) -> Result<Selection, Problem> {
+        let mut saved = self.saved.clone();
+        let names_a_place = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();
+        if !names_a_place && has_piped_input() {
+            saved.input.push(STANDARD_INPUT.into());
+        }
+
+        let selection = Self { scope: self.scope.clone(), saved, ..Self::default() }.selection()?;
+        Ok(Selection { all_kinds: true, ..selection })
     }
 
     /// With nothing named, it selects what is piped in.
@@ -80,7 +111,10 @@ impl TargetArguments {
         let mut selection = self.selection()?;
         if selection.targets.is_empty() && selection.manifests.is_empty() && !selection.is_offline() {
             if !has_piped_input() {
-                return Err(usage("nothing to look at: name a type, give -f or -i, or pipe objects in", "cm test-cm"));
+                return Err(usage(
+                    "nothing to look at: name a type, give -f, -k or -i, or pipe objects in",
+                    "cm test-cm",
+                ));
             }
             selection.saved.push(STANDARD_INPUT.into());
         }
@@ -91,14 +125,16 @@ impl TargetArguments {
 fn mistake(selection: &Selection) -> Option<&'static str> {
     let Selection { targets, all_namespaces, labels, fields, saved, manifests, .. } = selection;
     let has_names = selection.names_objects();
-    let files = || manifests.iter().chain(saved);
+    let (has_types, reads_files) = (!targets.is_empty(), !manifests.is_empty() || !saved.is_empty());
+    let files = manifests.files().iter().chain(saved);
 
     let mistakes = [
-        (!manifests.is_empty() && !targets.is_empty(), "-f names the objects, so it takes no TYPE or NAME"),
+        (!manifests.files().is_empty() && has_types, "-f names the objects, so it takes no TYPE or NAME"),
+        (!manifests.is_empty() && has_types, "-k names the objects, so it takes no TYPE or NAME"),
         (has_names && *all_namespaces && saved.is_empty(), "an object cannot be fetched by name across all namespaces"),
         (has_names && (labels.is_some() || fields.is_some()), "a name cannot be combined with a selector"),
-        (files().count() > 0 && fields.is_some(), "--field-selector is the server's, and cannot select from files"),
-        (files().filter(|path| *path == STANDARD_INPUT).count() > 1, "standard input can only be read once"),
+        (reads_files && fields.is_some(), "--field-selector is the server's, and cannot select from files"),
+        (files.filter(|path| *path == STANDARD_INPUT).count() > 1, "standard input can only be read once"),
     ];
     mistakes.into_iter().find_map(|(is_made, mistake)| is_made.then_some(mistake))
 }

@@ -48,7 +48,7 @@ impl Invocation for WatchArguments {
     }
 
     fn selection(&self) -> Result<Selection, Problem> {
-        if self.targets.is_empty() && self.manifests.filename.is_empty() {
+        if self.targets.is_empty() && self.manifests.is_empty() {
             return Err(usage("name what to watch", "watch deploy/web"));
         }
         let (targets, scope, manifests) = (self.targets.clone(), self.scope.clone(), self.manifests.clone());

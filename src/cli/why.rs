@@ -71,7 +71,7 @@ impl Invocation for WhyArguments {
         let selection =
             if self.error_may_name_objects() { arguments.selection()? } else { arguments.selection_or_piped()? };
 
-        let files = selection.saved.iter().chain(&selection.manifests).chain(&self.error).chain(&self.audit_log);
+        let files = selection.saved.iter().chain(selection.manifests.files()).chain(&self.error).chain(&self.audit_log);
         if files.filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(usage("standard input can only be read once", "why deploy/web image --audit-log -"));
         }
@@ -114,7 +114,7 @@ impl WhyArguments {
     /// With no target, piped objects come before those that the error names.
     fn error_may_name_objects(&self) -> bool {
         let has_target = self.lead().certain_words() > 0;
-        let has_files = !self.manifests.filename.is_empty() || !self.saved.input.is_empty();
+        let has_files = !self.manifests.is_empty() || !self.saved.input.is_empty();
         let Some(error) = self.error.as_ref().filter(|_| !has_target && !has_files) else { return false };
         error == STANDARD_INPUT || !has_piped_input()
     }
@@ -123,7 +123,7 @@ impl WhyArguments {
         let Some(first) = self.operands.first() else { return Lead::Path };
         let (types, words) = first.split_once('/').map_or((first.as_str(), 2), |(term, _)| (term, 1));
         let is_spelled_as_path = first.starts_with('.') || first.contains('[');
-        if is_spelled_as_path || words > self.operands.len() || !self.manifests.filename.is_empty() {
+        if is_spelled_as_path || words > self.operands.len() || !self.manifests.is_empty() {
             return Lead::Path;
         }
 

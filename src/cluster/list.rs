@@ -173,7 +173,7 @@ impl Cluster {
             ("limit", &limit),
             ("continue", token),
         ];
-        self.transport.fetch(&ApiRequest::Get { path: &path, query: &parameters, accept }, PATIENCE)
+        self.transport.fetch_objects(&ApiRequest::Get { path: &path, query: &parameters, accept }, PATIENCE)
     }
 }
 

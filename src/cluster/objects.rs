@@ -16,7 +16,7 @@ use crate::model::value::{is_too_deep, parse_json, too_deep};
 impl Cluster {
     pub fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Object, Failure> {
         let path = object_path(resource, namespace, name)?;
-        let body = self.transport.fetch(&ApiRequest::json(&path), PATIENCE)?;
+        let body = self.transport.fetch_objects(&ApiRequest::json(&path), PATIENCE)?;
         Ok(parse_object(&body, &resource.item_type())?)
     }
 }

@@ -23,6 +23,8 @@ const MAX_RETRIES: usize = 10;
 
 pub enum ServerRemark {
     Warning(String),
+    /// A warning that came with objects, which is how a server says that their kind is deprecated.
+    KindWarning(String),
     /// A finished request, without headers or bodies.
     Request(String),
 }
@@ -63,14 +65,23 @@ impl Transport {
 
     /// Passes each warning on once.
     pub fn warn(&self, warning: String) {
+        self.warn_as(ServerRemark::Warning, warning);
+    }
+
+    fn warn_as(&self, remark: fn(String) -> ServerRemark, warning: String) {
         if lock(&self.warned).insert(warning.clone()) {
-            (self.remark)(ServerRemark::Warning(warning));
+            (self.remark)(remark(warning));
         }
     }
 
     /// The whole body of a successful answer.
     pub fn fetch(&self, request: &ApiRequest, patience: Patience) -> Result<Bytes, Failure> {
         self.send(request, patience, &mut |warning| self.warn(warning))?.collect()
+    }
+
+    /// The same for a get or a list.
+    pub fn fetch_objects(&self, request: &ApiRequest, patience: Patience) -> Result<Bytes, Failure> {
+        self.send(request, patience, &mut |warning| self.warn_as(ServerRemark::KindWarning, warning))?.collect()
     }
 
     /// Tries until the server accepts the request, or refuses it for good.

@@ -9,7 +9,8 @@ use crate::report::{Aim, Kubeconfigs};
 pub fn at_cluster(settings: &Settings) -> Aim {
     let server = settings.flags.server.as_ref().map(|_| settings.server());
     let flags = ConnectionFlags { context: settings.context.clone(), server, ..settings.flags.clone() };
-    aim(&flags, kubeconfigs(&settings.files))
+    let context = settings.context.clone().filter(|name| !name.is_empty() && !settings.is_in_cluster);
+    Aim { context, ..aim(&flags, kubeconfigs(&settings.files)) }
 }
 
 /// Saved objects say nothing of their cluster, so only what the user typed is passed on.
@@ -39,7 +40,7 @@ fn aim(flags: &ConnectionFlags, kubeconfigs: Kubeconfigs) -> Aim {
     all.extend(flags.impersonate_extra.iter().map(|extra| ("as-user-extra", Some(extra.clone()))));
 
     let given = all.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    Aim { kubeconfigs, flags: given.collect(), needs_token: flags.token.is_some() }
+    Aim { kubeconfigs, flags: given.collect(), needs_token: flags.token.is_some(), ..Aim::default() }
 }
 
 fn kubeconfigs(files: &[PathBuf]) -> Kubeconfigs {
@@ -56,7 +57,7 @@ fn kubeconfigs(files: &[PathBuf]) -> Kubeconfigs {
     }
 }
 
-fn absolute(path: impl AsRef<Path>) -> String {
+pub fn absolute(path: impl AsRef<Path>) -> String {
     let path = path.as_ref();
     std::path::absolute(path).as_deref().unwrap_or(path).display().to_string()
 }

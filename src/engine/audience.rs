@@ -12,6 +12,9 @@ pub trait Audience: Send + Sync {
     /// Reports are prepared on any thread, and delivered in their order.
     fn prepare(&self, report: &Report) -> Delivery<'_>;
 
+    /// Names the kubeconfig context that all reports come from.
+    fn locate(&self, context: &str);
+
     fn conclude(&self, summary: Summary);
 
     fn problem(&self, problem: Problem);
@@ -22,6 +25,9 @@ pub trait Audience: Send + Sync {
     fn has_problems(&self) -> bool;
 
     fn notice(&self, notice: Notice);
+
+    /// A notice that waits until all else has been printed.
+    fn afterword(&self, notice: Notice);
 
     /// Replaces the last progress, or with `None` takes it away.
     fn progress(&self, notice: Option<Notice>);

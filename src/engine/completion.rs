@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
+use super::run::ConfigFile;
 use super::selection::Selection;
 use super::source::{LiveSource, SavedSource, Source};
 use crate::analysis::ownership::Ownership;
@@ -11,6 +12,7 @@ use crate::analysis::subject::Subject;
 pub use crate::cluster::KubeconfigNames;
 use crate::cluster::{Cluster, ConnectionFlags, Query, Settings};
 use crate::input::files;
+use crate::model::config::reclassify;
 use crate::model::entry::labels;
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -27,6 +29,7 @@ pub struct Completer {
     pub connection: ConnectionFlags,
     /// What has been typed so far.
     pub selection: Selection,
+    pub config: Option<ConfigFile>,
 }
 
 impl Completer {
@@ -53,7 +56,11 @@ impl Completer {
     }
 
     pub fn managers(&self) -> Option<Offers> {
-        let entries = self.sample()?.into_iter().flat_map(|object| object.entries);
+        let config = self.config.as_ref().and_then(|file| file.read().ok()).unwrap_or_default();
+        let mut objects = self.sample()?;
+        objects.iter_mut().for_each(|object| reclassify(object, &config.managers));
+
+        let entries = objects.into_iter().flat_map(|object| object.entries);
         Some(entries.map(|entry| (entry.owner.manager.clone(), entry.owner.description().into())).collect())
     }
 

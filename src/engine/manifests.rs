@@ -1,10 +1,12 @@
-//! The manifests that `-f` names, each paired with its live object.
+//! The manifests that `-f` or `-k` names, each paired with its live object.
 
 use std::collections::HashSet;
 
+use super::kustomization;
 use super::pipeline::{self, Pace};
 use super::results::Results;
 use super::run::Run;
+use super::selection::ManifestSource;
 use super::source::{NewKinds, read_all};
 use crate::analysis::pruning::Declared;
 use crate::input::files;
@@ -87,7 +89,18 @@ impl<'r> Manifests<'r> {
 
 fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
     let mut warn = |warning| run.audience.notice(Notice::Warning(warning));
-    read_all(|emit| files::read_manifests(&run.selection.manifests, run.selection.recursive, emit, &mut warn))
+    match &run.selection.manifests {
+        ManifestSource::Files(paths) => {
+            read_all(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
+        }
+        ManifestSource::Kustomization(folder) => match kustomization::build(folder) {
+            Ok(built) => {
+                built.warnings.into_iter().for_each(warn);
+                read_all(|emit| files::read_output(&built.name, &built.text, emit))
+            }
+            Err(problem) => (Vec::new(), vec![problem]),
+        },
+    }
 }
 
 pub fn not_found(manifest: &Object) -> Problem {

@@ -1,7 +1,10 @@
 //! One command's source, its audience, and what its objects share.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+
+use jiff::civil::Date;
 
 use super::aiming;
 use super::audience::Audience;
@@ -9,22 +12,46 @@ use super::memo::Memo;
 use super::releases::Releases;
 use super::selection::Selection;
 use super::source::{LiveSource, SavedSource, Source};
+use super::team::{Coverage, TeamRules};
 use super::units::Units;
 use crate::cluster::{Cluster, ConnectionFlags, ServerRemark, Settings};
-use crate::input::files;
-use crate::model::entry::Class;
-use crate::model::globs::Globs;
+use crate::input::{self, files};
+use crate::model::config::{ClassRule, Config, reclassify};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::reading::Reading;
+use crate::report::acceptance::Offered;
 use crate::report::{Aim, Notice, Secrets};
 
 pub struct RunOptions {
     pub connection: ConnectionFlags,
     pub logs_requests: bool,
-    /// The user's own classes. The last rule that matches wins.
-    pub classes: Vec<(Globs, Class)>,
+    /// They win over those of the team's file.
+    pub classes: Vec<ClassRule>,
+    pub config: Option<ConfigFile>,
+    /// In UTC, for the rules that expire.
+    pub today: Date,
     pub secrets: Secrets,
+}
+
+/// The team's file, by how it was named.
+pub enum ConfigFile {
+    Flag(PathBuf),
+    Variable(PathBuf),
+}
+
+impl ConfigFile {
+    fn path(&self) -> &Path {
+        let (Self::Flag(path) | Self::Variable(path)) = self;
+        path
+    }
+
+    pub(super) fn read(&self) -> Result<Config, Problem> {
+        input::config::read(self.path()).map_err(|problem| match self {
+            Self::Variable(_) if problem.hint.is_none() => problem.hint("KUBECTL_OWNERS_CONFIG names this file"),
+            _ => problem,
+        })
+    }
 }
 
 pub struct Run {
@@ -39,28 +66,37 @@ pub struct Run {
     pub(super) gaps_told: Mutex<HashSet<String>>,
     /// By namespace.
     pub(super) autoscalers: Memo<String, Reading<Arc<Vec<Object>>>>,
-    classes: Vec<(Globs, Class)>,
+    pub(super) rules: TeamRules,
+    classes: Vec<ClassRule>,
 }
 
 impl Run {
     /// Sends nothing yet.
     pub fn open(options: RunOptions, selection: Selection, audience: Arc<dyn Audience>) -> Result<Self, Problem> {
-        let (source, aim): (Box<dyn Source>, _) = if selection.is_offline() {
+        let config = options.config.as_ref().map(ConfigFile::read).transpose()?.unwrap_or_default();
+
+        let (source, mut aim): (Box<dyn Source>, _) = if selection.is_offline() {
             (Box::new(SavedSource::new(selection.clone())?), aiming::as_typed(&options.connection))
         } else {
-            let cluster = connect(&options, audience.clone())?;
+            let cluster = connect(&options, &selection, audience.clone())?;
             let aim = aiming::at_cluster(cluster.settings());
             (Box::new(LiveSource::new(cluster, selection.clone())), aim)
         };
+        aim.context.iter().for_each(|context| audience.locate(context));
+        if let Some(ConfigFile::Flag(path)) = &options.config {
+            aim.config = Some(aiming::absolute(path));
+        }
 
-        let RunOptions { classes, secrets, .. } = options;
+        let RunOptions { classes, secrets, today, config: file, .. } = options;
+        let file = file.map(|file| file.path().display().to_string()).unwrap_or_default();
         Ok(Self {
             source,
             selection,
             audience,
             aim,
             secrets,
-            classes,
+            classes: [config.managers, classes].concat(),
+            rules: TeamRules::new(file, config.accept, today),
             releases: Releases::default(),
             units: Units::default(),
             gaps_told: Mutex::default(),
@@ -85,17 +121,23 @@ impl Run {
         self.audience.problem(self.directed(problem));
     }
 
+    /// Ends the run with the team's rules that have expired or matched nothing.
+    pub(super) fn mention_rules(&self, offered: Offered, coverage: Coverage) {
+        self.rules.notices(offered, coverage).into_iter().for_each(|notice| self.audience.afterword(notice));
+    }
+
     pub(super) fn classified(&self, mut object: Object) -> Object {
-        object.reclassify(&self.classes);
+        reclassify(&mut object, &self.classes);
         object
     }
 }
 
-fn connect(options: &RunOptions, audience: Arc<dyn Audience>) -> Result<Cluster, Problem> {
-    let logs_requests = options.logs_requests;
+fn connect(options: &RunOptions, selection: &Selection, audience: Arc<dyn Audience>) -> Result<Cluster, Problem> {
+    let (logs_requests, names_kinds) = (options.logs_requests, !selection.all_kinds);
     Cluster::new(Settings::load(options.connection.clone(), files::read_value)?, move |remark| match remark {
         ServerRemark::Warning(text) => audience.notice(Notice::Warning(text)),
+        ServerRemark::KindWarning(text) if names_kinds => audience.notice(Notice::Warning(text)),
         ServerRemark::Request(line) if logs_requests => audience.notice(Notice::Request(line)),
-        ServerRemark::Request(_) => {}
+        ServerRemark::KindWarning(_) | ServerRemark::Request(_) => {}
     })
 }

@@ -32,9 +32,37 @@ impl fmt::Display for Target {
     }
 }
 
+#[derive(Clone)]
+pub enum ManifestSource {
+    Files(Vec<PathBuf>),
+    /// A folder for kubectl to build.
+    Kustomization(PathBuf),
+}
+
+impl Default for ManifestSource {
+    fn default() -> Self {
+        Self::Files(Vec::new())
+    }
+}
+
+impl ManifestSource {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Files(files) if files.is_empty())
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        match self {
+            Self::Files(files) => files,
+            Self::Kustomization(_) => &[],
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Selection {
     pub targets: Vec<Target>,
+    /// Every kind is meant, and none is named.
+    pub all_kinds: bool,
     /// As the user gave it.
     pub namespace: Option<String>,
     pub all_namespaces: bool,
@@ -42,8 +70,8 @@ pub struct Selection {
     pub fields: Option<String>,
     /// Files of saved objects. With any, no cluster is asked.
     pub saved: Vec<PathBuf>,
-    /// Files of manifests, which name the objects.
-    pub manifests: Vec<PathBuf>,
+    /// They name the objects.
+    pub manifests: ManifestSource,
     pub recursive: bool,
 }
 

@@ -40,6 +40,7 @@ impl Case<'_> {
                 has_switches = true;
             } else {
                 baseline.iter().for_each(|baseline| drift.foretell(compared, baseline));
+                self.run.rules.mark_drift(&mut drift, compared.object, || self.wording());
                 drift.notes.splice(..0, notes);
                 drift.partial |= self.lacks_a_read();
                 return finish(Study { subject: &subject, tree: &tree, baseline: baseline.as_ref(), drift });

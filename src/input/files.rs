@@ -75,6 +75,14 @@ pub(super) fn read_stream(path: &Path, bytes: impl Read + 'static, emit: Documen
     ControlFlow::Continue(())
 }
 
+/// The same for what a program has printed.
+pub fn read_output(name: &str, text: &[u8], emit: DocumentReceiver) -> ControlFlow<()> {
+    if split(name, text, emit)? == 0 {
+        emit(Document::fault(name, Problem::new("printed no objects")))?;
+    }
+    ControlFlow::Continue(())
+}
+
 /// The same for manifests. kubectl would apply a folder without its subfolders too, so those only
 /// go to `warn`, unless the folder itself holds no object.
 pub fn read_manifests(

@@ -6,6 +6,7 @@
 pub mod audit;
 mod brackets;
 pub mod chart;
+pub mod config;
 mod cursor;
 mod decoding;
 mod document;
@@ -28,6 +29,7 @@ mod wholeness;
 mod yaml;
 mod yaml_anchors;
 mod yaml_lines;
+mod yaml_places;
 pub mod yaml_scalar;
 mod yaml_stream;
 

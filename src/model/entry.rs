@@ -26,6 +26,14 @@ pub enum Class {
     Unknown,
 }
 
+#[derive(Debug, PartialEq)]
+pub struct DeclaredClass {
+    pub class: Class,
+    pub description: Option<String>,
+    /// The flag that it came by.
+    pub flag: &'static str,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Owner {
     /// Empty where an entry was edited in without a name.
@@ -36,7 +44,7 @@ pub struct Owner {
     /// When the manager last changed any value: never the time of one field.
     pub time: Option<Timestamp>,
     /// What the user says that this manager is.
-    pub declared_class: Option<Class>,
+    pub declared_class: Option<Arc<DeclaredClass>>,
 }
 
 pub type Owners = Vec<Arc<Owner>>;

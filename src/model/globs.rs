@@ -17,6 +17,10 @@ impl Globs {
         self.0.is_empty()
     }
 
+    pub fn patterns(&self) -> Vec<String> {
+        self.0.iter().map(WildMatch::pattern).collect()
+    }
+
     pub fn matches(&self, owner: &Owner) -> bool {
         self.0.iter().any(|glob| glob.matches(&owner.manager) || glob.matches(&owner.label()))
     }

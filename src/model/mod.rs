@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod catalog;
 pub mod chart;
+pub mod config;
 pub mod duration;
 pub mod edit;
 pub mod entry;

@@ -1,12 +1,10 @@
 //! A Kubernetes object, with its managedFields decoded and set apart.
 
 use std::fmt;
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::entry::{Class, Entry, Owner, Owners, owners_of};
-use super::globs::Globs;
+use super::entry::{Entry, Owner, Owners, owners_of};
 use super::path::{Element, Path};
 use super::problem::Problem;
 use super::value;
@@ -171,15 +169,6 @@ impl Object {
     /// The entries that list exactly this path.
     pub fn owners_of(&self, path: &[Element]) -> Owners {
         owners_of(self.entries.iter().filter(|entry| entry.fields.contains(path)))
-    }
-
-    /// Applies the user's `--class` rules. The last rule that matches wins.
-    pub fn reclassify(&mut self, rules: &[(Globs, Class)]) {
-        for entry in &mut self.entries {
-            if let Some((_, class)) = rules.iter().rfind(|(globs, _)| globs.matches(&entry.owner)) {
-                Arc::make_mut(&mut entry.owner).declared_class = Some(*class);
-            }
-        }
     }
 }
 

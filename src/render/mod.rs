@@ -67,6 +67,8 @@ pub struct Ending<'a> {
     pub held: &'a str,
     pub summary: Option<&'a Summary>,
     pub problems: &'a [Problem],
+    /// The kubeconfig context that was read.
+    pub context: Option<&'a str>,
 }
 
 #[derive(Default)]

@@ -13,6 +13,10 @@ pub struct Aim {
     pub flags: Vec<(&'static str, String)>,
     /// The cluster was reached with `--token`, which is not written down.
     pub needs_token: bool,
+    /// The kubeconfig context that was read. Saved objects and a pod's own cluster have none.
+    pub context: Option<String>,
+    /// The file given with `--config`, without which our own commands would judge otherwise.
+    pub config: Option<String>,
 }
 
 #[derive(Clone, Default)]

@@ -9,6 +9,7 @@ use crate::model::object::LAST_APPLIED;
 use crate::model::path::Path;
 use crate::tools::has_two_meanings;
 
+const OURS: &str = "kubectl owners";
 const FIX: &str = "kubectl owners fix";
 /// More paths than this make a command too long to read, and it is then left to `fix` to list them.
 const MOST_FIELDS: usize = 4;
@@ -16,8 +17,8 @@ const MOST_FIELDS: usize = 4;
 impl Wording<'_> {
     pub(super) fn command(&self, step: &NextStep) -> String {
         match step {
-            NextStep::Show => self.about("kubectl owners", &[]),
-            NextStep::ShowManager(owner) => self.about("kubectl owners", &["--manager", &owner.label()]),
+            NextStep::Show => self.about(OURS, &[]),
+            NextStep::ShowManager(owner) => self.about(OURS, &["--manager", &owner.label()]),
             NextStep::Drift => self.about("kubectl owners drift", &[]),
             NextStep::ListRepairs => self.about(FIX, &[]),
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
@@ -48,6 +49,10 @@ impl Wording<'_> {
         let mut words = vec![reference.as_str()];
         words.extend(self.id.namespace.iter().flat_map(|namespace| ["-n", namespace]));
         words.extend(arguments);
+
+        let config = self.aim.config.as_ref().filter(|_| program.starts_with(OURS));
+        let config = config.map(|file| format!("--config={file}"));
+        words.extend(config.as_deref());
 
         let words: Vec<_> = words.into_iter().map(quote).collect();
         self.aim.line(&format!("{program} {}", words.join(" ")))

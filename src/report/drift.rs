@@ -1,5 +1,6 @@
 //! An object's drift.
 
+use super::acceptance::{self, Acceptance};
 use super::note::WordedNote;
 use super::{FieldChange, Manager, Prominence, Report, ReportBody, Verb, Wording};
 pub use crate::analysis::drift::{BaselineKind, Cause, NextApply};
@@ -29,7 +30,9 @@ pub struct DriftRow {
     /// The cause in words. They follow the owners, if there are any.
     pub attribution: &'static str,
     pub next_apply: NextApply,
-    pub fate: &'static str,
+    /// Whether it is accepted, and what the next apply does to it.
+    pub fate: String,
+    pub accepted: Option<Acceptance>,
 }
 
 impl Wording<'_> {
@@ -70,11 +73,19 @@ impl Wording<'_> {
             attribution,
             next_apply: change.next_apply,
             fate: fate(change),
+            accepted: change.accepted.clone(),
         }
     }
 }
 
-pub(super) fn fate(change: &Deviation) -> &'static str {
+pub(super) fn fate(change: &Deviation) -> String {
+    match &change.accepted {
+        Some(acceptance) => format!("accepted{}; {}", acceptance::terms(acceptance), next_apply(change)),
+        None => next_apply(change).into(),
+    }
+}
+
+fn next_apply(change: &Deviation) -> &'static str {
     match change.next_apply {
         NextApply::Reverts if change.path.is_empty() => "next apply creates it",
         NextApply::Reverts => "next apply reverts it",
@@ -124,5 +135,9 @@ fn counts(changes: &[Deviation]) -> String {
         let count = changes.iter().filter(|change| change.verb == verb).count();
         counts.extend((count > 0).then(|| format!("{count} {}", verb.name())));
     }
-    counts.join(", ")
+
+    match changes.iter().filter(|change| change.accepted.is_some()).count() {
+        0 => counts.join(", "),
+        accepted => format!("{} ({accepted} accepted)", counts.join(", ")),
+    }
 }

@@ -1,5 +1,6 @@
 //! An owner, with what the catalogue says of it.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::tools::Catalogued;
 pub struct Manager {
     owner: Arc<Owner>,
     pub class: Class,
-    pub description: &'static str,
+    pub description: Cow<'static, str>,
 }
 
 impl Manager {
@@ -25,7 +26,7 @@ impl Manager {
 
     /// The same manager under its bare name.
     pub fn without_subresource(&self) -> Self {
-        Self { owner: Owner { subresource: None, ..(*self.owner).clone() }.into(), ..*self }
+        Self { owner: Owner { subresource: None, ..(*self.owner).clone() }.into(), ..self.clone() }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A report holds no object. Its values and paths have passed [`Wording`], which is the only way from facts to a
 //! report, so a renderer has nothing raw to reach.
 
+pub mod acceptance;
 mod aim;
 mod commands;
 mod deployer;
@@ -33,6 +34,7 @@ pub use self::deployer::DeployerReport;
 pub use self::manager::{Class, Manager};
 pub use self::notice::Notice;
 pub use self::redaction::{FieldChange, HIDDEN, Secrets, Shown};
+pub use self::shell::quote;
 pub use self::wording::Wording;
 pub use crate::analysis::change::Verb;
 pub use crate::model::object::{Identity, LAST_APPLIED_PATH};

@@ -1,5 +1,6 @@
 //! An object's findings, and a scan's closing summary.
 
+use super::acceptance::{self, Acceptance};
 use super::note::on_last_applied;
 use super::{Manager, Report, ReportBody, Summary, Wording};
 use crate::analysis::census::Census;
@@ -18,10 +19,14 @@ pub struct FindingReport {
     pub paths: Vec<Path>,
     /// The command to run next.
     pub next: String,
+    /// The message says so too.
+    pub accepted: Option<Acceptance>,
 }
 
 pub struct ScanSummary {
     pub objects: usize,
+    /// How many findings the team accepts.
+    pub accepted: usize,
     pub managers: Vec<CensusRow>,
     pub verdict: String,
     pub unseen: Vec<String>,
@@ -33,7 +38,7 @@ pub struct CensusRow {
     pub fields: usize,
 }
 
-/// Something that a scan could not look at.
+/// Something that a run over whole kinds could not look at.
 pub enum Unseen {
     ApiDown(String),
     Failed {
@@ -62,18 +67,20 @@ impl Unseen {
     }
 }
 
-pub fn summary(census: &Census, faults: usize, unseen: &[Unseen]) -> Summary {
+pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen]) -> Summary {
     let managers = census.managers().into_iter().map(|holdings| CensusRow {
         manager: Manager::of(&holdings.owner.clone().into()),
         objects: holdings.objects,
         fields: holdings.fields,
     });
     let found = if faults == 0 { "No findings".into() } else { counted(faults, "finding") };
+    let beside = if accepted > 0 { format!(", beside {accepted} accepted") } else { String::new() };
 
     Summary::Scan(ScanSummary {
+        accepted,
         objects: census.objects,
         managers: managers.collect(),
-        verdict: format!("{found} in {}.", counted(census.objects, "object")),
+        verdict: format!("{found} in {}{beside}.", counted(census.objects, "object")),
         unseen: unseen.iter().map(Unseen::words).collect(),
     })
 }
@@ -86,6 +93,7 @@ impl Wording<'_> {
             managers: Manager::all(&finding.managers),
             paths: self.paths(&finding.paths),
             next: self.command(&finding.next),
+            accepted: finding.accepted.clone(),
         });
         self.report(notes, ReportBody::Findings(findings.collect()))
     }
@@ -97,7 +105,9 @@ pub(super) fn message(finding: &Finding) -> String {
 
     match &finding.flaw {
         Flaw::HandEdit { deployers } => {
-            format!("{who} holds {fields} of an object that {} manages.", labels(deployers))
+            let terms = finding.accepted.as_ref().map(acceptance::terms);
+            let accepted = terms.map(|terms| format!(" It is accepted{terms}.")).unwrap_or_default();
+            format!("{who} holds {fields} of an object that {} manages.{accepted}", labels(deployers))
         }
         Flaw::SplitManager => format!("{who} has both an Update and an Apply entry, so it can conflict with itself."),
         Flaw::MultipleDeployers => format!("More than one deployment tool holds fields: {who}."),

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::drift::BaselineKind;
+use super::drift::{BaselineKind, DriftRow};
 use super::note::{NoteCode, WordedNote};
 use super::plan::Outcome;
+use super::scan::Unseen;
 use super::{Identity, Report, ReportBody, Summary};
 use crate::model::problem::counted;
 
@@ -12,11 +13,19 @@ use crate::model::problem::counted;
 pub struct DriftTotals {
     clean: usize,
     pub drifted: usize,
+    /// Objects whose every change is accepted.
+    accepted: usize,
+    /// In those and in the drifted ones.
+    accepted_changes: usize,
     not_compared: usize,
+    /// Among all kinds, those with no baseline of their own. They have no report.
+    pub passed_over: usize,
+    unseen_kinds: usize,
+    unseen_apis: usize,
     /// Of the clean ones, those compared only in part or only for edits.
     partly_compared: usize,
     /// No drift was found, but a read that could have shown some was forbidden or failed.
-    unverified: usize,
+    pub unverified: usize,
     quiet_notes: BTreeMap<NoteCode, QuietNote>,
 }
 
@@ -30,8 +39,7 @@ impl DriftTotals {
     pub fn count(&mut self, report: &Report, lacks_a_read: bool) {
         let ReportBody::Drift(drift) = &report.body else { return };
         if !drift.changes.is_empty() {
-            self.drifted += 1;
-            return;
+            return self.count_changed(&drift.changes, lacks_a_read);
         }
 
         if lacks_a_read {
@@ -47,6 +55,30 @@ impl DriftTotals {
         by_code.into_values().for_each(|note| self.keep(&report.id, note));
     }
 
+    fn count_changed(&mut self, changes: &[DriftRow], lacks_a_read: bool) {
+        let accepted = changes.iter().filter(|change| change.accepted.is_some()).count();
+        self.accepted_changes += accepted;
+
+        if accepted < changes.len() {
+            self.drifted += 1;
+        } else if lacks_a_read {
+            self.unverified += 1;
+        } else {
+            self.accepted += 1;
+        }
+    }
+
+    pub fn count_unseen(&mut self, unseen: &[Unseen]) {
+        for one in unseen {
+            match one {
+                Unseen::ApiDown(_) => self.unseen_apis += 1,
+                Unseen::Failed { .. } => self.unseen_kinds += 1,
+                Unseen::Forbidden(kinds) => self.unseen_kinds += kinds.len(),
+                Unseen::ServedVersions => {}
+            }
+        }
+    }
+
     /// Objects are counted in no fixed order, so the least stands for the rest.
     fn keep(&mut self, id: &Identity, note: &WordedNote) {
         let this = || (id.clone(), note.message.clone());
@@ -58,21 +90,40 @@ impl DriftTotals {
     }
 
     pub fn has_compared_any(&self) -> bool {
-        self.clean + self.drifted + self.unverified > 0
+        self.clean + self.drifted + self.accepted + self.unverified > 0
     }
 
-    /// A lone object's own report says it all.
-    pub fn summary(&self) -> Option<Summary> {
-        let Self { clean, drifted, not_compared, partly_compared, unverified, .. } = *self;
-        let partly =
-            if partly_compared > 0 { format!(" ({partly_compared} compared only in part)") } else { String::new() };
+    /// A lone object's own report says it all, unless it is all that was found among every kind.
+    pub fn summary(&self, is_of_all_kinds: bool) -> Option<Summary> {
+        let objects = self.clean + self.drifted + self.accepted + self.not_compared + self.unverified;
+        let notes = self.quiet_notes.iter().map(|(code, note)| WordedNote { code: *code, message: note.words() });
+        let notes = notes.filter(|_| objects > 1).collect();
+
+        (objects > 1 || is_of_all_kinds).then(|| Summary::Totals { line: self.counts() + &self.asides(), notes })
+    }
+
+    fn counts(&self) -> String {
+        let Self { clean, drifted, accepted, not_compared, partly_compared, unverified, .. } = *self;
         let why = if not_compared > 0 { " (no baseline)" } else { "" };
 
-        let mut line = format!("{clean} clean{partly}, {drifted} drifted, {not_compared} not compared{why}");
+        let mut line = format!("{clean} clean");
+        line.extend((partly_compared > 0).then(|| format!(" ({partly_compared} compared only in part)")));
+        line += &format!(", {drifted} drifted");
+        line.extend((accepted > 0).then(|| format!(", {accepted} accepted")));
+        line += &format!(", {not_compared} not compared{why}");
         line.extend((unverified > 0).then(|| format!(", {unverified} unverified (something was not read)")));
+        line
+    }
 
-        let notes = self.quiet_notes.iter().map(|(code, note)| WordedNote { code: *code, message: note.words() });
-        (clean + drifted + not_compared + unverified > 1).then(|| Summary::Totals { line, notes: notes.collect() })
+    fn asides(&self) -> String {
+        let asides = [
+            (self.accepted_changes, "change", "accepted"),
+            (self.passed_over, "object", "with no baseline passed over"),
+            (self.unseen_kinds, "kind", "NOT READ"),
+            (self.unseen_apis, "API", "DOWN"),
+        ];
+        let asides = asides.into_iter().filter(|(count, ..)| *count > 0);
+        asides.map(|(count, noun, what)| format!("; {} {what}", counted(count, noun))).collect()
     }
 }
 

@@ -23,6 +23,8 @@ pub struct ChangeReport {
     pub fight: Option<FightReport>,
     /// False when only one object is watched.
     pub needs_name: bool,
+    /// Each line of a watch stands alone, so each names its kubeconfig context.
+    pub context: Option<String>,
 }
 
 pub struct FightReport {
@@ -55,6 +57,7 @@ impl Wording<'_> {
             owners_after: Manager::all(&change.owners_after),
             fight,
             needs_name,
+            context: self.aim.context.clone(),
         };
         self.report(&[], ReportBody::Change(report))
     }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::acceptance::Acceptance;
 use super::drift::{fate, title};
 use super::fields::Marks;
 use super::history::PastReport;
@@ -29,6 +30,7 @@ pub struct AnswerReport {
     /// Where it is declared, or why it is not. `None` with no baseline.
     pub declaration: Option<String>,
     pub drift: Option<String>,
+    pub accepted: Option<Acceptance>,
     pub origin: OriginReport,
     pub advice: Vec<String>,
     pub past: Option<PastReport>,
@@ -84,6 +86,7 @@ impl Wording<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
+            accepted: answer.change.and_then(|change| change.accepted.clone()),
             origin: self.origin(origin),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
             past: None,

@@ -2,11 +2,13 @@
 //!
 //! `managers.tsv` is the table. The first row that fits an entry decides, and a name may end in `*`.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use strum::EnumString;
 
-use crate::model::entry::{Class, Owner};
+use crate::model::entry::{Class, DeclaredClass, Owner};
+use crate::model::named::Named;
 
 pub(super) const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 
@@ -77,11 +79,11 @@ impl Listing {
     }
 }
 
-/// What the catalogue says of an owner. `--class` changes its class, and never the tool behind it.
+/// What the catalogue says of an owner. The user can change its class and its description, and never the tool behind it.
 pub trait Catalogued {
     fn class(&self) -> Class;
 
-    fn description(&self) -> &'static str;
+    fn description(&self) -> Cow<'static, str>;
 
     fn creates(&self) -> bool;
 
@@ -93,18 +95,17 @@ pub trait Catalogued {
 
 impl Catalogued for Owner {
     fn class(&self) -> Class {
-        self.declared_class.or_else(|| Some(Listing::of(self)?.class)).unwrap_or(Class::Unknown)
+        let declared = self.declared_class.as_ref().map(|declared| declared.class);
+        declared.or_else(|| Some(Listing::of(self)?.class)).unwrap_or(Class::Unknown)
     }
 
-    fn description(&self) -> &'static str {
+    fn description(&self) -> Cow<'static, str> {
         let listing = Listing::of(self).filter(|listing| listing.class == self.class());
-        match (listing, self.class()) {
-            (Some(listing), _) => listing.description,
-            (None, Class::Manual) => "by hand (--class)",
-            (None, Class::Deployer) => "deployer (--class)",
-            (None, Class::Controller) => "controller (--class)",
-            (None, Class::Placeholder) => "placeholder (--class)",
-            (None, Class::Unknown) => "unknown (--class)",
+        match (self.declared_class.as_deref(), listing) {
+            (Some(DeclaredClass { description: Some(description), .. }), _) => description.clone().into(),
+            (Some(DeclaredClass { class: Class::Manual, flag, .. }), None) => format!("by hand ({flag})").into(),
+            (Some(DeclaredClass { class, flag, .. }), None) => format!("{} ({flag})", class.name()).into(),
+            (_, listing) => listing.map_or("unknown", |listing| listing.description).into(),
         }
     }
 

@@ -22,6 +22,10 @@ pub const PATCHER: &str = "kubectl-patch";
 pub const SERVER_SIDE: &str = "kubectl";
 const ANNOTATION_KEEPER: &str = "kubectl-last-applied";
 
+pub const PROGRAM: &str = "kubectl";
+/// Its command that builds a kustomization.
+pub const KUSTOMIZE: &str = "kustomize";
+
 pub static TOOL: Tool = Tool {
     name: "kubectl",
     title: "kubectl",

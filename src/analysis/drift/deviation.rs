@@ -4,6 +4,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::baseline::{Baseline, BaselineKind};
+use crate::analysis::acceptance::Acceptance;
 use crate::analysis::additions::Additions;
 use crate::analysis::change::Verb;
 use crate::analysis::differences::{Difference, Found};
@@ -53,12 +54,13 @@ pub struct Deviation {
     pub owners: Owners,
     pub next_apply: NextApply,
     pub cause: Option<Cause>,
+    pub accepted: Option<Acceptance>,
 }
 
 impl Deviation {
     pub(super) fn at(path: Path, verb: Verb) -> Self {
         let next_apply = NextApply::Unknown;
-        Self { path, verb, declared: None, live: None, owners: Vec::new(), next_apply, cause: None }
+        Self { path, verb, declared: None, live: None, owners: Vec::new(), next_apply, cause: None, accepted: None }
     }
 
     pub(super) fn judge(found: Found, additions: &Additions, baseline: &Baseline) -> Option<Self> {

@@ -1,15 +1,19 @@
 //! What differs from what was declared, who did it, and what the next apply will do about it.
 
 mod baseline;
+pub mod copies;
 mod deviation;
 mod leftovers;
 mod next_apply;
 mod order;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 pub use self::baseline::{Baseline, BaselineKind, Provenance};
 pub use self::deviation::{Cause, Deviation, NextApply};
+use super::acceptance::Acceptor;
 use super::additions::{Additions, Stance};
 use super::change::Verb;
 use super::differences::{Difference, Found, differences};
@@ -21,7 +25,7 @@ use crate::model::entry::{Class, Owner};
 use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::path::Path;
-use crate::model::selector::{Selector, any_selects};
+use crate::model::selector::{Fit, Selector, any_selects};
 use crate::tools::Catalogued;
 
 #[derive(Default)]
@@ -31,6 +35,8 @@ pub struct Drift {
     pub changes: Vec<Deviation>,
     /// How many changes the user's filters left out.
     pub ignored: usize,
+    /// Those of them that an [`IgnoreFlag`] left out.
+    pub left_out: Vec<Deviation>,
     /// Some kinds of change could not be looked for. A note says why.
     pub partial: bool,
     pub notes: Vec<Note>,
@@ -51,7 +57,33 @@ pub struct DriftOptions {
     pub ignore_fields: Vec<Selector>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum IgnoreFlag {
+    Field(String),
+    Manager(String),
+}
+
 impl DriftOptions {
+    pub fn flags(&self) -> BTreeSet<IgnoreFlag> {
+        let fields = self.ignore_fields.iter().map(|field| IgnoreFlag::Field(field.text().into()));
+        fields.chain(self.ignore_managers.patterns().into_iter().map(IgnoreFlag::Manager)).collect()
+    }
+
+    /// The flags that match any of the changes that were left out.
+    pub fn flags_behind(&self, left_out: &[Deviation], tree: &Ownership) -> Vec<IgnoreFlag> {
+        let mut flags = Vec::new();
+        for field in &self.ignore_fields {
+            let is_used = left_out.iter().any(|change| field.fit(change.candidate(tree)) != Fit::None);
+            flags.extend(is_used.then(|| IgnoreFlag::Field(field.text().into())));
+        }
+        for pattern in self.ignore_managers.patterns() {
+            let glob = Globs::new(&[&pattern]);
+            let is_used = left_out.iter().flat_map(|change| &change.owners).any(|owner| glob.matches(owner));
+            flags.extend(is_used.then_some(IgnoreFlag::Manager(pattern)));
+        }
+        flags
+    }
+
     fn ignores(&self, change: &Deviation, tree: &Ownership) -> bool {
         any_selects(&self.ignore_fields, change.candidate(tree))
             || (!change.owners.is_empty() && change.owners.iter().all(|owner| self.ignore_managers.matches(owner)))
@@ -103,7 +135,8 @@ impl Drift {
             changes.sort_by(|a, b| a.path.cmp(&b.path));
         }
 
-        drift.ignored = changes.extract_if(.., |change| options.ignores(change, tree)).count();
+        drift.left_out = changes.extract_if(.., |change| options.ignores(change, tree)).collect();
+        drift.ignored = drift.left_out.len();
         drift.changes = changes;
 
         if tree.object.entries.is_empty() || !tree.object.damage.is_empty() {
@@ -121,6 +154,14 @@ impl Drift {
         }
         self.note_string_data(tree.object);
         self.note_deployer(tree.object, baseline);
+    }
+
+    /// What a flag has left out is offered too, or its rule would seem to match nothing.
+    pub fn accept(&mut self, acceptor: &mut Acceptor) {
+        for change in self.changes.iter_mut().chain(&mut self.left_out) {
+            let value = change.live.as_ref().or(change.declared.as_ref());
+            change.accepted = acceptor.accept(&change.path, value, &change.owners);
+        }
     }
 
     fn note_string_data(&mut self, object: &Object) {

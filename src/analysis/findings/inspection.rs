@@ -28,7 +28,7 @@ pub struct Inspection<'a> {
 /// A finding about all that some entries hold.
 fn about(entries: &[&Entry], flaw: Flaw, next: NextStep) -> Finding {
     let paths = fields_of(entries.iter().copied()).leaves();
-    Finding { flaw, managers: owners_of(entries.iter().copied()), paths, next }
+    Finding::new(flaw, owners_of(entries.iter().copied()), paths, next)
 }
 
 impl Inspection<'_> {
@@ -74,7 +74,7 @@ impl Inspection<'_> {
                 let flaw = Flaw::HandEdit { deployers: owners_of(deployers.iter().copied()) };
                 let hand_over = NextStep::hand_over_edit(&person.owner, self.surroundings.deployer(), &[]);
                 let next = hand_over.unwrap_or(NextStep::Drift);
-                findings.push(Finding { flaw, managers: owners_of([person]), paths, next });
+                findings.push(Finding::new(flaw, owners_of([person]), paths, next));
             }
         }
         findings
@@ -149,7 +149,7 @@ impl Inspection<'_> {
         let paths = completeness::chosen(object, &completeness::all_paths(object));
 
         let flaw = Flaw::Untracked { is_saved_copy: object.origin.is_some() };
-        (!paths.is_empty()).then(|| Finding { flaw, managers: Vec::new(), paths, next: NextStep::Show })
+        (!paths.is_empty()).then(|| Finding::new(flaw, Vec::new(), paths, NextStep::Show))
     }
 
     fn stale_last_applied(&self) -> Option<Finding> {
@@ -162,7 +162,7 @@ impl Inspection<'_> {
         let trust = LastApplied::of(self.object)?.trust;
         let (Trust::Stale(managers) | Trust::Rewritten(managers)) = trust.clone() else { return None };
         let paths = vec![Path::of(&LAST_APPLIED_PATH)];
-        Some(Finding { flaw: Flaw::StaleLastApplied(trust), managers, paths, next: NextStep::Drift })
+        Some(Finding::new(Flaw::StaleLastApplied(trust), managers, paths, NextStep::Drift))
     }
 
     fn secret_in_last_applied(&self) -> Option<Finding> {
@@ -174,7 +174,7 @@ impl Inspection<'_> {
         let path = Path::of(&LAST_APPLIED_PATH);
         let managers = secret.owners_of(&path);
         let (remedy, next) = self.way_out_of_last_applied(&managers);
-        Some(Finding { flaw: Flaw::SecretInLastApplied(remedy), managers, paths: vec![path], next })
+        Some(Finding::new(Flaw::SecretInLastApplied(remedy), managers, vec![path], next))
     }
 
     /// A client-side apply needs the annotation, and so does kubectl's own move to server-side apply.

@@ -1,11 +1,14 @@
 //! Faults in an object's ownership. All but `untracked` need only its metadata.
 
+mod accepted;
 mod inspection;
 
 use jiff::Timestamp;
 use strum::{IntoStaticStr, VariantArray};
 
+pub use self::accepted::split;
 pub use self::inspection::Inspection;
+use super::acceptance::Acceptance;
 use super::next_step::NextStep;
 use crate::model::entry::{Owner, Owners};
 use crate::model::globs::Globs;
@@ -68,6 +71,17 @@ pub struct Finding {
     pub managers: Owners,
     pub paths: Vec<Path>,
     pub next: NextStep,
+    pub accepted: Option<Acceptance>,
+}
+
+impl Finding {
+    fn new(flaw: Flaw, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
+        Self { flaw, managers, paths, next, accepted: None }
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.flaw.code() != FindingCode::Holds && self.accepted.is_none()
+    }
 }
 
 /// `--manager`, `--since`, `--only` and `--ignore`.
@@ -83,6 +97,10 @@ impl Narrowing {
     /// An entry with no time cannot be shown to be old, so it is kept.
     pub fn admits(&self, owner: &Owner) -> bool {
         self.managers.admits(owner) && owner.time.is_none_or(|time| Some(time) >= self.since)
+    }
+
+    pub fn sees_every_hand_edit(&self) -> bool {
+        self.wants(FindingCode::HandEdit) && self.managers.is_empty() && self.since.is_none()
     }
 
     pub fn wants(&self, code: FindingCode) -> bool {

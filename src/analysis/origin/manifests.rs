@@ -108,5 +108,6 @@ impl<'a> Visit<'a> {
 }
 
 fn without_values(change: &Deviation) -> Deviation {
-    Deviation { path: change.path.clone(), declared: None, live: None, owners: change.owners.clone(), ..*change }
+    let (path, owners, accepted) = (change.path.clone(), change.owners.clone(), change.accepted.clone());
+    Deviation { path, declared: None, live: None, owners, accepted, ..*change }
 }

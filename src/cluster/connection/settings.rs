@@ -17,6 +17,8 @@ pub struct Settings {
     /// The kubeconfig files that were read.
     pub files: Vec<PathBuf>,
     pub context: Option<String>,
+    /// The server is the pod's own, and not the context's.
+    pub is_in_cluster: bool,
     pub namespace: String,
     pub(super) url: Uri,
     pub(super) cluster: Cluster,
@@ -41,6 +43,7 @@ impl Settings {
     ) -> Result<Self, Problem> {
         let mut context = ChosenContext::pick(config, &flags)?;
         let names_no_server = context.cluster.server.is_none() && flags.server.is_none();
+        let is_in_cluster = names_no_server && pod.is_some();
         if names_no_server && let Some(pod) = pod {
             context = pod.complete(context);
         }
@@ -54,6 +57,7 @@ impl Settings {
             namespace: non_empty(namespace).unwrap_or("default".into()),
             cache_dir: cache_dir(&flags),
             context: name,
+            is_in_cluster,
             flags,
             files,
             cluster,
@@ -132,6 +136,7 @@ mod tests {
 
         assert_eq!(settings.server(), "https://127.0.0.1:1");
         assert_eq!(settings.namespace, "team");
+        assert!(settings.is_in_cluster);
         assert!(settings.user.token_file.unwrap().ends_with("token"));
     }
 
@@ -143,6 +148,7 @@ mod tests {
 
         assert_eq!(settings.server(), "https://127.0.0.1:2");
         assert_eq!(settings.user.token_file, None);
+        assert!(!settings.is_in_cluster);
     }
 
     #[test]

@@ -6,17 +6,18 @@ use std::sync::Mutex;
 
 use crate::analysis::census::Census;
 use crate::analysis::findings::{FindingCode, Inspection, Narrowing};
-use crate::cluster::{Catalog, Failure, Query, Resource};
+use crate::cluster::{Failure, Query, Resource};
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
-use crate::engine::pipeline::{self, Pace};
 use crate::engine::results::Results;
 use crate::engine::source::LiveSource;
+use crate::engine::team::Coverage;
 use crate::engine::{Run, Verdict};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::report::Report;
+use crate::report::acceptance::Offered;
 use crate::report::scan::{self, Unseen};
-use crate::report::{Notice, Report};
 
 /// Up to this many objects are cheaper to ask for by name than by listing their kind again.
 const MOST_BY_NAME: usize = 3;
@@ -26,7 +27,7 @@ pub fn run(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
     let mut unseen = Vec::new();
 
     match run.source.live().filter(|_| !run.selection.names_objects()) {
-        Some(live) => unseen = scanner.scan_cluster(live)?,
+        Some(live) => unseen = run.each_kind(live, &|resource, results| scanner.scan_kind(live, resource, results))?,
         None => run.each(&|case| Ok(scanner.inspect(case)))?,
     }
     if run.selection.is_offline() && narrowing.wants(FindingCode::DeadApiVersion) {
@@ -38,7 +39,10 @@ pub fn run(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
     unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.audience.summarised_problem(problem));
 
     let totals = lock(&scanner.totals);
-    run.audience.conclude(scan::summary(&totals.census, totals.faults, &unseen));
+    run.audience.conclude(scan::summary(&totals.census, totals.faults, totals.accepted, &unseen));
+
+    let coverage = if narrowing.sees_every_hand_edit() { Coverage::Objects } else { Coverage::Glance };
+    run.mention_rules(Offered::HandEdits, coverage);
     Ok(if totals.faults > 0 { Verdict::Found } else { Verdict::Fine })
 }
 
@@ -46,6 +50,7 @@ pub fn run(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
 struct ScanTotals {
     census: Census,
     faults: usize,
+    accepted: usize,
 }
 
 struct Scanner<'r> {
@@ -57,79 +62,18 @@ struct Scanner<'r> {
 impl<'r> Scanner<'r> {
     fn inspect(&self, case: &Case) -> Option<Report> {
         let findings = Inspection { object: &case.object, surroundings: case }.findings(self.narrowing);
+        let findings = self.run.rules.mark_findings(findings, &case.object, || case.wording());
         {
             let mut totals = lock(&self.totals);
             totals.census.count(&case.object, self.narrowing);
-            totals.faults += findings.iter().filter(|finding| finding.flaw.code() != FindingCode::Holds).count();
+            totals.faults += findings.iter().filter(|finding| finding.is_fault()).count();
+            totals.accepted += findings.iter().filter(|finding| finding.accepted.is_some()).count();
         }
         if findings.is_empty() {
             return None;
         }
         case.first_look();
         Some(case.wording().findings(&findings, &case.with_gaps(Vec::new())))
-    }
-
-    /// Returns what could not be seen.
-    fn scan_cluster(&self, live: &LiveSource) -> Result<Vec<Unseen>, Problem> {
-        let catalog = live.cluster.fresh_catalog()?;
-        let resources = self.resources(&catalog, &live.query);
-
-        let (mut unseen, mut forbidden, mut kinds_done) = (Vec::new(), Vec::new(), 0);
-        if self.run.selection.targets.is_empty() {
-            unseen.extend(catalog.unavailable.iter().cloned().map(Unseen::ApiDown));
-        }
-
-        let work = |resource: &Resource| {
-            let mut results = Results::default();
-            (resource.name(), self.scan_kind(live, resource, &mut results).err(), results)
-        };
-        pipeline::run(
-            Pace::requests(resources.len()),
-            |emit| resources.iter().try_for_each(emit),
-            work,
-            |(resource, failure, results)| {
-                match failure {
-                    Some(failure) if failure.code() == Some(403) => forbidden.push(resource),
-                    Some(failure) => unseen.push(Unseen::Failed { resource, cause: failure.into() }),
-                    None => {}
-                }
-                kinds_done += 1;
-                self.deliver_with_progress(results, kinds_done, resources.len())
-            },
-        )?;
-        self.run.audience.progress(None);
-
-        unseen.extend((!forbidden.is_empty()).then_some(Unseen::Forbidden(forbidden)));
-        Ok(unseen)
-    }
-
-    fn deliver_with_progress(&self, results: Results, kinds_done: usize, kinds: usize) -> ControlFlow<()> {
-        self.run.audience.progress(None);
-        self.run.deliver(results)?;
-
-        let objects = lock(&self.totals).census.objects;
-        self.run.audience.progress(Some(Notice::Scanning { kinds_done, kinds, objects }));
-        ControlFlow::Continue(())
-    }
-
-    fn resources(&self, catalog: &Catalog, query: &Query) -> Vec<Resource> {
-        let targets = &self.run.selection.targets;
-        let mut resources = Vec::new();
-        for target in targets {
-            match catalog.resolve(&target.term) {
-                Ok(found) => resources.extend(found),
-                Err(problem) => self.run.problem(problem),
-            }
-        }
-        if targets.is_empty() {
-            let in_scope =
-                catalog.preferred().into_iter().filter(|resource| resource.namespaced || query.namespace.is_none());
-            resources.extend(in_scope.filter(|resource| has_owners(resource)).cloned());
-        }
-
-        resources.sort_by_key(|resource| (resource.group().to_string(), resource.plural.clone()));
-        resources.dedup();
-        resources
     }
 
     /// Metadata is enough, except to tell an untracked object from an empty one. So a kind that
@@ -172,10 +116,4 @@ impl<'r> Scanner<'r> {
         })?;
         Ok(())
     }
-}
-
-/// What cannot be written, such as metrics, has no owners, and those of Events are of no interest.
-fn has_owners(resource: &Resource) -> bool {
-    let is_event = resource.kind == "Event" && matches!(resource.group(), "" | "events.k8s.io");
-    resource.supports("list") && resource.supports("patch") && !is_event
 }

@@ -22,6 +22,7 @@ use crate::engine::origins::Origins;
 use crate::engine::past::{Archive, Hindsight};
 use crate::engine::results::Results;
 use crate::engine::study::Study;
+use crate::engine::team::Coverage;
 use crate::engine::{Run, Target, Verdict};
 use crate::input::pasted_error;
 use crate::model::audit::MutatingWebhook;
@@ -32,6 +33,7 @@ use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::model::reading::Miss;
 use crate::model::selector::Selector;
+use crate::report::acceptance::Offered;
 use crate::report::{Notice, Report};
 
 pub struct Question {
@@ -65,6 +67,7 @@ pub fn run(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
         }
     }
     report_unmatched(run, &hearing.asked);
+    run.mention_rules(Offered::Drift, Coverage::Glance);
     Ok(Verdict::Fine)
 }
 

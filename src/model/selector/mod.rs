@@ -52,6 +52,17 @@ impl Selector {
         &self.text
     }
 
+    /// The top-level field that it starts at, if it cannot be a tail.
+    pub fn top_level(&self) -> Option<&str> {
+        self.text.split(['.', '[']).nth(1).filter(|name| self.from_root && !name.is_empty())
+    }
+
+    /// Whether it spells the candidate's path, or the end of that, and then goes on into its value.
+    pub fn goes_into(&self, candidate: Candidate) -> bool {
+        let starts = if self.from_root { 1 } else { candidate.path.len() };
+        (0..starts.min(candidate.path.len())).any(|start| self.consumes(&self.text, start, candidate))
+    }
+
     pub fn fit(&self, candidate: Candidate) -> Fit {
         if self.text == "." || self.consumes(&self.text, 0, candidate) {
             return Fit::Whole;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::parts::{OwnerJson, ValuesJson, both_values, is_false};
+use super::parts::{AcceptanceJson, OwnerJson, ValuesJson, both_values, is_false};
 use crate::model::named::Named;
 use crate::report::drift::{DriftReport, DriftRow, NextApply};
 
@@ -32,6 +32,8 @@ struct DeviationJson<'a> {
     cause: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(flatten)]
+    accepted: Option<AcceptanceJson<'a>>,
 }
 
 pub fn keys(drift: &DriftReport) -> DriftKeys<'_> {
@@ -48,5 +50,6 @@ fn deviation<'a>(change: &'a DriftRow, drift: &'a DriftReport) -> DeviationJson<
         next_apply: change.next_apply.name(),
         cause: change.cause.map(Named::name),
         reason: drift.refusal.as_deref().filter(|_| change.next_apply == NextApply::Fails),
+        accepted: change.accepted.as_ref().map(AcceptanceJson::of),
     }
 }

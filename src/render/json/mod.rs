@@ -40,9 +40,10 @@ impl Format for JsonDocument {
             Some(Summary::Scan(summary)) => format!(",\"summary\":{}", line(&scan::summary(summary))),
             _ => String::new(),
         };
+        let context = ending.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
 
         let start = if ending.has_pieces { "\n" } else { OPENING };
-        format!("{start}],\"errors\":{errors}{summary}}}\n").into()
+        format!("{start}],\"errors\":{errors}{summary}{context}}}\n").into()
     }
 
     fn is_data(&self) -> bool {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::model::named::Named;
 use crate::model::path::Path;
+use crate::report::acceptance::Acceptance;
 use crate::report::note::WordedNote;
 use crate::report::{DeployerReport, FieldChange, Identity, Manager, Shown};
 
@@ -98,4 +99,18 @@ pub fn texts(paths: &[Path]) -> Value {
 
 pub fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AcceptanceJson<'a> {
+    accepted: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accepted_until: Option<String>,
+}
+
+impl<'a> AcceptanceJson<'a> {
+    pub fn of(acceptance: &'a Acceptance) -> Self {
+        Self { accepted: &acceptance.reason, accepted_until: acceptance.until.map(|until| until.to_string()) }
+    }
 }

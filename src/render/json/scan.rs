@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::parts::texts;
+use super::parts::{AcceptanceJson, texts};
 use crate::model::named::Named;
 use crate::report::scan::{CensusRow, FindingReport, ScanSummary};
 
@@ -14,18 +14,27 @@ fn finding(finding: &FindingReport) -> Value {
     let mut managers: Vec<_> = finding.managers.iter().map(|owner| &owner.manager).collect();
     managers.dedup();
 
-    json!({
+    let mut record = json!({
         "code": finding.code.name(),
         "message": finding.message,
         "managers": managers,
         "paths": texts(&finding.paths),
         "next": finding.next,
-    })
+    });
+    let acceptance = json!(finding.accepted.as_ref().map(AcceptanceJson::of));
+    for (key, value) in acceptance.as_object().into_iter().flatten() {
+        record[key] = value.clone();
+    }
+    record
 }
 
 pub fn summary(summary: &ScanSummary) -> Value {
     let managers: Value = summary.managers.iter().map(census_row).collect();
-    json!({"objects": summary.objects, "managers": managers, "unseen": summary.unseen})
+    let mut record = json!({"objects": summary.objects, "managers": managers, "unseen": summary.unseen});
+    if summary.accepted > 0 {
+        record["accepted"] = summary.accepted.into();
+    }
+    record
 }
 
 fn census_row(CensusRow { manager, objects, fields }: &CensusRow) -> Value {

@@ -22,7 +22,7 @@ struct HolderJson<'a> {
     #[serde(flatten)]
     owner: OwnerJson<'a>,
     class: &'static str,
-    description: &'static str,
+    description: &'a str,
     fields: usize,
 }
 
@@ -82,7 +82,7 @@ fn holder(Holder { manager, fields, .. }: &Holder) -> HolderJson<'_> {
     HolderJson {
         owner: OwnerJson::of(manager),
         class: manager.class.name(),
-        description: manager.description,
+        description: &manager.description,
         fields: *fields,
     }
 }

@@ -24,6 +24,8 @@ pub struct ChangeJson<'a> {
     fight: Option<Vec<&'a str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     flips: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<&'a str>,
 }
 
 pub fn change<'a>(id: &'a Identity, change: &'a ChangeReport) -> ChangeJson<'a> {
@@ -39,5 +41,6 @@ pub fn change<'a>(id: &'a Identity, change: &'a ChangeReport) -> ChangeJson<'a> 
         owners_after: OwnerJson::all(&change.owners_after),
         fight: fight.map(|fight| fight.parties.iter().map(|party| party.manager.as_str()).collect()),
         flips: fight.map(|fight| fight.flips),
+        context: change.context.as_deref(),
     }
 }

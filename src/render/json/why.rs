@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::history::{PreviousJson, previous};
 use super::origin::OriginJson;
-use super::parts::{OwnerJson, ValuesJson, is_false, values};
+use super::parts::{AcceptanceJson, OwnerJson, ValuesJson, is_false, values};
 use super::show::FieldJson;
 use crate::report::Shown;
 use crate::report::why::{AnswerReport, RequestReport};
@@ -20,6 +20,8 @@ struct AnswerJson<'a> {
     field: FieldJson<'a>,
     #[serde(flatten)]
     declared: ValuesJson<'a>,
+    #[serde(flatten)]
+    accepted: Option<AcceptanceJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     previous: Option<PreviousJson<'a>>,
     #[serde(flatten)]
@@ -60,6 +62,7 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
     AnswerJson {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
         declared: values(&[("declared", declared)]),
+        accepted: answer.accepted.as_ref().map(AcceptanceJson::of),
         previous: answer.past.as_ref().map(previous),
         origin: OriginJson::of(&answer.origin),
         advice: answer.advice.iter().chain([&answer.origin.remedy]).collect(),

@@ -35,5 +35,5 @@ fn row(change: &DriftRow) -> Row<'_> {
     } else {
         words::owners(&change.owners)
     };
-    Row { verb: words::verb(change.verb), field: &change.field, who, remark: change.fate }
+    Row { verb: words::verb(change.verb), field: &change.field, who, remark: &change.fate }
 }

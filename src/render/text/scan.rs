@@ -53,6 +53,6 @@ fn census_row(look: &Look, CensusRow { manager, objects, fields }: &CensusRow) -
         Cell::plain(objects.to_string()),
         Cell::plain(fields.to_string()),
         Cell::plain(words::when(look, manager.time)),
-        Cell::plain(manager.description),
+        Cell::plain(&*manager.description),
     ]
 }

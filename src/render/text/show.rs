@@ -46,6 +46,6 @@ fn manager_row(look: &Look, Holder { manager, fields, .. }: &Holder) -> Vec<Cell
         Cell::plain(manager.operation.name()),
         Cell::plain(fields.to_string()),
         Cell::new(time_label, words::when(look, manager.time)),
-        Cell::plain(manager.description),
+        Cell::plain(&*manager.description),
     ]
 }

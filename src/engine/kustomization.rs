@@ -1,0 +1,59 @@
+//! Has kubectl build the manifests that `-k` names.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::model::problem::Problem;
+use crate::report::quote;
+use crate::tools::{KUSTOMIZE, PROGRAM};
+
+pub struct BuiltManifests {
+    /// The command that prints them again, which stands where a file's name would.
+    pub name: String,
+    pub text: Vec<u8>,
+    pub warnings: Vec<String>,
+}
+
+pub fn build(folder: &Path) -> Result<BuiltManifests, Problem> {
+    let operand = as_operand(folder);
+    let typed = operand.to_string_lossy();
+    let safe = |text: &str| login_in(&typed).map_or(text.into(), |login| text.replace(login, ""));
+    let name = format!("{PROGRAM} {KUSTOMIZE} {}", quote(&safe(&typed)));
+
+    let output = Command::new(PROGRAM).arg(KUSTOMIZE).arg(&operand).stdin(Stdio::null()).output();
+    let output = output.map_err(not_started)?;
+
+    let said = safe(&String::from_utf8_lossy(&output.stderr));
+    let said: Vec<_> = said.lines().map(without_severity).filter(|line| !line.is_empty()).collect();
+    if !output.status.success() {
+        let cause = if said.is_empty() { output.status.to_string() } else { said.join(" ") };
+        return Err(Problem::new(format!("`{name}` failed: {cause}")));
+    }
+
+    let warnings = said.iter().map(|line| format!("{name}: {line}")).collect();
+    Ok(BuiltManifests { name, text: output.stdout, warnings })
+}
+
+/// A name that starts with a dash would be taken for a flag.
+fn as_operand(folder: &Path) -> PathBuf {
+    if folder.as_os_str().as_encoded_bytes().starts_with(b"-") { Path::new(".").join(folder) } else { folder.into() }
+}
+
+/// The `token@` of a repository's address.
+fn login_in(address: &str) -> Option<&str> {
+    let rest = address.strip_prefix("https://").or(address.strip_prefix("http://"))?;
+    let authority = rest.split('/').next()?;
+    authority.rfind('@').map(|at| &authority[..=at])
+}
+
+fn without_severity(line: &str) -> &str {
+    let severities = ["error: ", "Error: ", "# Warning: ", "Warning: "];
+    severities.iter().find_map(|severity| line.strip_prefix(severity)).unwrap_or(line).trim()
+}
+
+fn not_started(error: std::io::Error) -> Problem {
+    let cause = if error.kind() == ErrorKind::NotFound { "it is not on PATH".into() } else { error.to_string() };
+    Problem::new(format!("-k needs kubectl, which cannot be run: {cause}"))
+        .hint("install kubectl, or pipe `kustomize build DIR` to -f -")
+}

@@ -1,0 +1,103 @@
+//! What a team says of its own managers, and of the drift that it accepts.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use super::catalog::term_means;
+use super::entry::{Class, DeclaredClass, Owner};
+use super::globs::Globs;
+use super::object::{Identity, Object};
+use super::selector::{Candidate, Fit, Selector};
+
+#[derive(Default)]
+pub struct Config {
+    pub managers: Vec<ClassRule>,
+    pub accept: Vec<AcceptRule>,
+}
+
+#[derive(Clone)]
+pub struct ClassRule {
+    pub managers: Globs,
+    pub declared: Arc<DeclaredClass>,
+}
+
+impl ClassRule {
+    pub fn of_flag(managers: Globs, class: Class) -> Self {
+        Self { managers, declared: DeclaredClass { class, description: None, flag: "--class" }.into() }
+    }
+
+    pub fn of_file(managers: Globs, class: Class, description: Option<String>) -> Self {
+        Self { managers, declared: DeclaredClass { class, description, flag: "--config" }.into() }
+    }
+}
+
+/// The last rule that matches wins. One that only repeats a class keeps the description that came with it.
+pub fn reclassify(object: &mut Object, rules: &[ClassRule]) {
+    for entry in &mut object.entries {
+        let mut matching = rules.iter().rev().filter(|rule| rule.managers.matches(&entry.owner));
+        let Some(last) = matching.next() else { continue };
+
+        let mut alike = [last].into_iter().chain(matching).filter(|rule| rule.declared.class == last.declared.class);
+        let declared = alike.find(|rule| rule.declared.description.is_some()).unwrap_or(last).declared.clone();
+        Arc::make_mut(&mut entry.owner).declared_class = Some(declared);
+    }
+}
+
+/// A part that is left out stands for anything.
+pub struct AcceptRule {
+    pub line: usize,
+    pub kind: Option<KindPattern>,
+    pub namespace: Option<Globs>,
+    pub name: Option<Globs>,
+    pub field: Option<Selector>,
+    pub manager: Option<Globs>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+}
+
+impl AcceptRule {
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    pub fn is_about(&self, id: &Identity) -> bool {
+        let is_in = |namespaces: &Globs| id.namespace.as_ref().is_some_and(|own| namespaces.matches_name(own));
+
+        self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
+            && self.namespace.as_ref().is_none_or(is_in)
+            && self.kind.as_ref().is_none_or(|kind| kind.means(id))
+    }
+
+    /// Unlike a filter's, a rule's path that starts with a dot is never a tail.
+    pub fn reaches(&self, candidate: Candidate) -> bool {
+        self.field.as_ref().is_none_or(|field| match field.fit(candidate) {
+            Fit::Whole => true,
+            Fit::Tail => !field.text().starts_with('.'),
+            Fit::None => false,
+        })
+    }
+
+    /// `None` is an author who is not recorded, and so cannot be shown to be the rule's manager.
+    pub fn allows(&self, author: Option<&Owner>) -> bool {
+        self.manager.as_ref().is_none_or(|managers| author.is_some_and(|author| managers.matches(author)))
+    }
+}
+
+/// A glob for a kind, or any of kubectl's names for a type.
+pub struct KindPattern {
+    term: String,
+    glob: Globs,
+}
+
+impl KindPattern {
+    pub fn new(text: &str) -> Self {
+        let term = text.to_lowercase();
+        Self { glob: Globs::new(&[&term]), term }
+    }
+
+    fn means(&self, id: &Identity) -> bool {
+        self.glob.matches_name(&id.kind.to_lowercase()) || term_means(&self.term, id)
+    }
+}
