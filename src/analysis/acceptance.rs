@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::config::AcceptRule;
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::object::Object;
-use crate::model::path::Path;
+use crate::model::path::{Element, Path};
 use crate::model::selector::Candidate;
 use crate::model::value::is_collection;
 use crate::tools::Catalogued;
@@ -98,7 +98,7 @@ impl<'a> Acceptor<'a> {
 
     /// The same for hand edits, which a rule for some program's changes cannot be about.
     pub fn outcomes_of_edits(self) -> BTreeMap<usize, RuleOutcome> {
-        self.outcomes(|rule, object| !names_only_programs(rule, object))
+        self.outcomes(|rule, object| could_have_field(rule, object) && !names_only_programs(rule, object))
     }
 
     fn outcomes(mut self, could_match: fn(&AcceptRule, &Object) -> bool) -> BTreeMap<usize, RuleOutcome> {
@@ -128,7 +128,10 @@ fn joined(rules: &[&AcceptRule]) -> Acceptance {
 fn could_have_field(rule: &AcceptRule, object: &Object) -> bool {
     let names_objects = rule.kind.is_some() || rule.name.is_some();
     let top = rule.field.as_ref().and_then(|field| field.top_level());
-    names_objects || top.is_none_or(|top| object.body.get(top).is_some())
+
+    // With only its metadata at hand, the entries still show what else an object has.
+    let is_owned = |top| object.entries.iter().any(|entry| !entry.fields.child(&Element::field(top)).is_empty());
+    names_objects || top.is_none_or(|top| object.body.get(top).is_some() || is_owned(top))
 }
 
 fn names_only_programs(rule: &AcceptRule, object: &Object) -> bool {

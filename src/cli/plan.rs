@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 
 use super::flags::{self, Common, Invocation};
 use super::scope::{ManifestFiles, SavedFiles, Scope, TargetArguments};
@@ -16,7 +16,7 @@ use crate::tools::{CLIENTS, DEFAULT_CLIENT};
 #[derive(Args)]
 #[command(
     visible_alias = "conflicts",
-    group(ArgGroup::new("manifests").args(["filename", "kustomize"]).required(true).multiple(true)),
+    mut_group("ManifestFiles", |group| group.required(true)),
     after_help = "\
 Examples:
   # What `kubectl apply --server-side -f web.yaml` will really do

@@ -23,7 +23,7 @@ pub mod writers;
 pub use self::agent::{AgentFit, agent_fit};
 pub use self::catalogue::{Catalogued, applies_client_side, has_two_meanings};
 pub use self::evidence::{Depth, Records};
-pub use self::helm::stores_release;
+pub use self::helm::{is_release_record, stores_release};
 pub use self::kubectl::{KUSTOMIZE, PATCHER, PROGRAM, SERVER_SIDE, never_applies};
 pub use self::registry::{CLIENTS, DEFAULT_CLIENT, Resolution, behind, possibilities};
 

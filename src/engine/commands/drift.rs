@@ -19,6 +19,7 @@ use crate::report::Report;
 use crate::report::acceptance::{self, Offered};
 use crate::report::scan::Unseen;
 use crate::report::totals::DriftTotals;
+use crate::tools::is_release_record;
 
 pub fn run(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
     let comparer = Comparer { run, options, totals: Mutex::default(), used_flags: Mutex::default() };
@@ -116,6 +117,7 @@ impl Comparer<'_> {
 
         match baseline.map(|baseline| baseline.kind()) {
             Some(BaselineKind::LastApplied) => !has_copy,
+            Some(BaselineKind::Applier) => !is_release_record(object),
             Some(_) => true,
             None if copies::is_derived(object) => false,
             None => case.lacks_a_read() || (!notes.is_empty() && !has_copy),

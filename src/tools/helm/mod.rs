@@ -53,6 +53,12 @@ pub fn stores_release(id: &Identity, body: &Value) -> bool {
         && (body["metadata"]["labels"]["owner"] == "helm" || id.name.starts_with("sh.helm.release."))
 }
 
+/// Whether Helm wrote this object as its own record of a release, and not from a manifest.
+pub fn is_release_record(object: &Object) -> bool {
+    let is_store = object.id.is_core("Secret") || object.id.is_core("ConfigMap");
+    is_store && object.id.name.starts_with("sh.helm.release.")
+}
+
 struct Helm {
     manager: String,
     method: Method,
