@@ -342,5 +342,13 @@ fn in_a_pod_the_service_account_is_used() {
     );
     bench.lab.sh(&format!("KUBECONFIG=missing {pod} kubectl get cm probe")).exits(0);
     bench.lab.sh(&format!("KUBECONFIG=missing {pod} kubectl-owners cm probe")).exits(0).says("in in-pod");
+    bench
+        .lab
+        .write("serverless", "{current-context: c, contexts: [{name: c, context: {cluster: '', namespace: in-pod}}]}");
+    bench
+        .lab
+        .sh(&format!("KUBECONFIG=serverless {pod} kubectl-owners cm probe -o json"))
+        .exits(0)
+        .never_says(r#""context""#);
     bench.agree(&format!("{pod} GET"), false);
 }

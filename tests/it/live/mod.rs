@@ -2,11 +2,13 @@
 
 mod agreement;
 mod aim;
+mod all_kinds;
 mod connect;
 mod deployers;
 mod drift;
 mod fix;
 mod histories;
+mod kustomize;
 mod origin;
 mod plan;
 mod reading;

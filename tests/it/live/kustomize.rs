@@ -1,0 +1,41 @@
+use crate::support::lab::*;
+use crate::support::*;
+
+const KUSTOMIZATION: &str = "commonLabels: {team: a}\ngeneratorOptions: {disableNameSuffixHash: true}\n\
+                             configMapGenerator: [{name: app, literals: [colour=red]}]";
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn every_command_takes_a_kustomization_whatever_its_folder_is_called() {
+    let lab = Lab::new("kustomized");
+    for folder in ["app", "--help", "-", "a b,$(touch x)"] {
+        lab.write(&format!("{folder}/kustomization.yaml"), KUSTOMIZATION);
+    }
+    lab.owners("plan -k app").exits(0).says("1 to create").says("'commonLabels' is deprecated");
+    lab.kubectl("apply --server-side -k app");
+
+    lab.owners("drift -k --help").exits(0).says("No drift from kubectl kustomize ./--help");
+    lab.owners("drift -k -").exits(0).says("No drift");
+    lab.owners("drift -k 'a b,$(touch x)'").exits(0).says("kubectl kustomize 'a b,$(touch x)'");
+    assert!(!lab.path("x").exists());
+    lab.owners("drift -k gone -k app --baseline file -l team=a").exits(0);
+    lab.owners("drift -k gone").exits(2).says("`kubectl kustomize gone` failed: must build at directory");
+
+    let watch = lab.watch("-k app -o json");
+    lab.kubectl(r#"patch cm app -p '{"data":{"colour":"blue","extra":"1"}}'"#);
+    watch.wait_for("out", r#""context":"admin""#);
+    drop(watch);
+
+    let drift = lab.owners("drift -k app -o json").exits(1).object();
+    assert_eq!(
+        rows(&drift["drift"]["changes"]),
+        ["added .data.extra kubectl-patch", "changed .data.colour kubectl-patch"]
+    );
+    lab.owners("-k app").exits(0).says(".data.colour");
+    lab.owners("why -k app colour").exits(0).says("kubectl-patch");
+    lab.owners("fix -k app --transfer kubectl-patch --to kubectl").exits(0).says("DELETE").says(".data.extra");
+
+    let plan = lab.owners("plan -k app -o json").exits(1).object();
+    let piped = lab.sh("kubectl kustomize app | kubectl-owners plan -f - -o json").exits(1).object();
+    assert_eq!(plan["plan"], piped["plan"]);
+}
