@@ -40,6 +40,8 @@ struct Printed {
     stand_in: Option<Notice>,
     summary: Option<Summary>,
     problems: Vec<Problem>,
+    afterwords: Vec<Notice>,
+    context: Option<String>,
     write_error: Option<io::Error>,
     is_closed: bool,
 }
@@ -117,12 +119,21 @@ impl Output {
             self.notice(notice);
         }
 
-        let Printed { pieces, held, summary, problems, .. } = &*printed;
-        let (has_pieces, pieces_left_out) = (*pieces > 0, printed.pieces_left_out);
-        let closing =
-            self.format.close(&Ending { has_pieces, pieces_left_out, held, summary: summary.as_ref(), problems });
+        let closing = self.format.close(&Ending {
+            has_pieces: printed.pieces > 0,
+            pieces_left_out: printed.pieces_left_out,
+            held: &printed.held,
+            summary: printed.summary.as_ref(),
+            problems: &printed.problems,
+            context: printed.context.as_deref(),
+        });
         _ = printed.write(&[&closing.text]);
         closing.aside.lines().for_each(complain);
+
+        // They speak of the whole run, which a reader who left has cut short.
+        if printed.write_error.is_none() {
+            printed.afterwords.drain(..).for_each(|notice| self.notice(notice));
+        }
     }
 }
 
@@ -142,6 +153,10 @@ impl Audience for Output {
             }
             ControlFlow::Continue(())
         })
+    }
+
+    fn locate(&self, context: &str) {
+        self.printed().context = Some(context.into());
     }
 
     fn conclude(&self, summary: Summary) {
@@ -175,6 +190,10 @@ impl Audience for Output {
 
     fn notice(&self, notice: Notice) {
         complain(&notice.to_string());
+    }
+
+    fn afterword(&self, notice: Notice) {
+        self.printed().afterwords.push(notice);
     }
 
     fn progress(&self, notice: Option<Notice>) {

@@ -22,6 +22,8 @@ pub struct ChangeReport {
     pub owners_after: Vec<Manager>,
     pub fight: Option<FightReport>,
     pub setting: Setting,
+    /// Each line of a watch stands alone, so each names its kubeconfig context.
+    pub context: Option<String>,
 }
 
 /// What stands around a change.
@@ -62,6 +64,7 @@ impl Wording<'_> {
             owners_after: Manager::all(&change.owners_after),
             fight,
             setting,
+            context: self.aim.context.clone(),
         };
         self.report(&[], ReportBody::Change(report))
     }

@@ -4,11 +4,13 @@ mod agreement;
 mod aim;
 mod audit;
 mod compatibility;
+mod config;
 mod docs;
 mod faults;
 mod files;
 mod history;
 mod kuberc;
+mod kustomize;
 #[cfg(target_os = "linux")]
 mod layout;
 mod live;

@@ -4,6 +4,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::baseline::{Baseline, BaselineKind};
+use crate::analysis::acceptance::Acceptance;
 use crate::analysis::additions::Additions;
 use crate::analysis::change::Verb;
 use crate::analysis::differences::{Difference, Found};
@@ -55,6 +56,7 @@ pub struct Deviation {
     /// `next_apply` is unknown only because the server may refuse the apply.
     pub may_be_refused: bool,
     pub cause: Option<Cause>,
+    pub accepted: Option<Acceptance>,
 }
 
 impl Deviation {
@@ -69,6 +71,7 @@ impl Deviation {
             next_apply,
             may_be_refused: false,
             cause: None,
+            accepted: None,
         }
     }
 

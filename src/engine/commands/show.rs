@@ -5,9 +5,11 @@ use crate::analysis::digest::Digest;
 use crate::analysis::drift::DriftOptions;
 use crate::analysis::filter::Filter;
 use crate::engine::study::Study;
+use crate::engine::team::Coverage;
 use crate::engine::{Run, Verdict};
 use crate::model::problem::Problem;
 use crate::report::Brevity;
+use crate::report::acceptance::Offered;
 
 pub fn run(run: &Run, filter: &Filter, lists_all: bool) -> Result<Verdict, Problem> {
     let folds = run.brevity == Brevity::Brief && filter.is_empty() && !lists_all;
@@ -25,5 +27,6 @@ pub fn run(run: &Run, filter: &Filter, lists_all: bool) -> Result<Verdict, Probl
             }))
         })
     })?;
+    run.mention_rules(Offered::Drift, Coverage::Glance);
     Ok(Verdict::Fine)
 }
