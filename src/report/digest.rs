@@ -73,7 +73,8 @@ impl Wording<'_> {
                 let value =
                     if is_list { FieldValue::List } else { FieldValue::Whole(self.redactor.value(path, value)) };
 
-                let is_wrapper = steps.len() == 1 && matches!(value, FieldValue::Whole(Shown::Value(_)));
+                let is_shown = matches!(value, FieldValue::Whole(Shown::Value(_)));
+                let is_wrapper = is_shown && steps.len() == 1 && noun_below(path, steps) == "field";
                 (held_by(*keeper, value), (!is_wrapper).then(|| self.contents(path, steps, "")))
             }
             RowContent::Rest { keeper, steps, follows_rows } => {
@@ -86,17 +87,20 @@ impl Wording<'_> {
 
     /// Such as `3 more items: A, B, C`.
     fn contents(&self, parent: &Path, steps: &[&Element], qualifier: &str) -> String {
-        let noun = match parent.last().and_then(Element::name) {
-            _ if steps.iter().any(|step| step.is_item()) => "item",
-            Some("labels") => "label",
-            Some("annotations") => "annotation",
-            Some("data" | "binaryData") => "key",
-            _ => "field",
-        };
-
+        let noun = noun_below(parent, steps);
         let redacted = |step: &&Element| self.redactor.last_step(&[&parent[..], &[(*step).clone()]].concat());
         let names: Vec<_> = steps.iter().take(MOST_NAMES).map(redacted).map(|step| bare_name(&step)).collect();
         format!("{}: {}", counted(steps.len(), &format!("{qualifier}{noun}")), names.join(", "))
+    }
+}
+
+fn noun_below(parent: &Path, steps: &[&Element]) -> &'static str {
+    match parent.last().and_then(Element::name) {
+        _ if steps.iter().any(|step| step.is_item()) => "item",
+        Some("labels") => "label",
+        Some("annotations") => "annotation",
+        Some("data" | "binaryData") => "key",
+        _ => "field",
     }
 }
 

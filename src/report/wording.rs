@@ -82,6 +82,7 @@ impl<'a> Wording<'a> {
     pub(super) fn path_text(&self, path: &Path) -> String {
         match self.brevity {
             Brevity::Whole => self.whole_path(path),
+            Brevity::Brief if path.is_empty() => "(the object)".into(),
             Brevity::Brief => self.short_paths.of(&self.redactor.path(path)),
         }
     }

@@ -24,6 +24,7 @@ fn timeless(text: &str) -> String {
     text.split_whitespace().filter(|word| !is_age(word)).collect::<Vec<_>>().join(" ")
 }
 
+const OPENING_COMMAND: &str = "$ kubectl owners cm test-cm\n";
 const COMMANDS: [&str; 8] = ["show", "drift", "plan", "why", "history", "scan", "watch", "fix"];
 
 /// A `console` block is a command and what it prints on a terminal of 80 columns. `...` stands for lines left out.
@@ -33,7 +34,8 @@ fn the_transcripts_in_the_docs_are_what_the_program_prints() {
     let home = Home::new();
     home.sh(&format!("cp -r {} .", project("sample").display())).exits(0);
     let pages = docs();
-    let transcripts: Vec<_> = pages.iter().flat_map(|page| blocks(page, "console")).collect();
+    let transcripts = pages.iter().flat_map(|page| blocks(page, "console"));
+    let transcripts: Vec<_> = transcripts.filter(|block| !block.starts_with(OPENING_COMMAND)).collect();
     assert!(transcripts.len() >= 4);
     for (command, expected) in transcripts.iter().map(|block| block.split_once('\n').unwrap()) {
         let printed = home.on_terminal(80, command.strip_prefix("$ kubectl owners").unwrap()).stdout;
@@ -46,6 +48,24 @@ fn the_transcripts_in_the_docs_are_what_the_program_prints() {
                 .into();
         }
     }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+#[cfg(target_os = "linux")]
+fn the_readme_opens_with_what_a_real_cluster_gives() {
+    let lab = lab::Lab::new("readme");
+    let data = "--from-literal color=blue --from-literal size=small";
+    lab.sh(&format!("kubectl create cm test-cm {data} --dry-run=client -o yaml | kubectl apply -f -")).exits(0);
+    lab.kubectl(r#"patch cm test-cm -p '{"data": {"color": "red", "debug": "on"}}'"#);
+
+    let readme = read(project("README.md"));
+    let expected = blocks(&readme, "console")[0].strip_prefix(OPENING_COMMAND).unwrap();
+    let printed = lab.on_terminal(80, "cm test-cm").stdout.replace("in readme", "in default");
+
+    // Entries of one second may come in either order.
+    let lines = |text: &str| text.lines().map(timeless).collect::<std::collections::BTreeSet<_>>();
+    assert_eq!(lines(&printed), lines(expected), "{printed}");
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn what_has_drifted_is_not_folded_even_where_its_deployer_still_owns_it() {
 #[test]
 fn colour_into_a_pager_keeps_the_terminals_layout() {
     let home = Home::new();
-    let line = format!("-i {} deploy/shop --color always", project("tests/dumps").display());
+    let line = format!("-i {} deploy/shop --color always", project("sample/rollouts.json").display());
 
     let paged = home.on_terminal(80, &format!("{line} | cat")).says("--all lists every field");
     assert_eq!(paged.stdout.lines().count(), home.on_terminal(80, &line).stdout.lines().count());

@@ -44,7 +44,7 @@ impl<'t> Sifter<'t> {
             shelf.extend(self.part(child, path));
             path.pop();
         }
-        part.keep_telling_keys();
+        part.keep_telling_keys(self.tree);
 
         let within = |owner: u32| node.children.iter().any(|child| child.any(&|below| below.owners.contains(&owner)));
         let is_idle_holder = |owner: &u32| !is_foldable(self.tree.owner(*owner)) && !within(*owner);
@@ -103,11 +103,12 @@ impl<'t> Sifter<'t> {
 }
 
 impl Part<'_> {
-    /// A key field gets a row only if one of its owners has nothing else in the item.
-    fn keep_telling_keys(&mut self) {
+    /// A key field gets a row only if nothing else would show the item, or that someone has a hand in it.
+    fn keep_telling_keys(&mut self, tree: &Ownership) {
         let others = &self.parts;
-        let owns_more = |owner: &u32| others.iter().any(|other| other.node.any(&|below| below.owners.contains(owner)));
-        let is_telling = |key: &mut Part| others.is_empty() || !key.node.owners.iter().all(owns_more);
+        let owns_more = |owner: u32| others.iter().any(|other| other.node.any(&|below| below.owners.contains(&owner)));
+        let is_news = |owner: &u32| !is_foldable(tree.owner(*owner)) && !owns_more(*owner);
+        let is_telling = |key: &mut Part| others.is_empty() || key.node.owners.iter().any(is_news);
 
         let telling: Vec<_> = self.keys.extract_if(.., is_telling).collect();
         self.parts.splice(..0, telling);

@@ -128,7 +128,7 @@ impl Sheet for Comment {
 
         let cells = |row: &Row| {
             let (name, values) = (Cell::code(&row.field.name), values(row.field, Some(WIDTH)));
-            vec![row.verb.clone(), name, values, row.who.clone(), Cell::plain(row.remark)]
+            vec![row.verb.clone(), name, values, row.who.clone(), Cell::plain(&*row.remark)]
         };
         let header = Cell::header(&["Change", "Field", "Value", "Owner", "Remark"]);
         self.grid(&header, &shown.iter().map(cells).collect::<Vec<_>>(), rows.len() - shown.len());

@@ -1,5 +1,7 @@
 //! Rows that say how a field changes, shared by `drift`, `plan`, `history` and `watch`.
 
+use std::borrow::Cow;
+
 use super::contrast::contrast;
 use super::{line_diff, words};
 use crate::render::printer::{Cell, Label, Page, cut, widths};
@@ -17,7 +19,7 @@ pub struct Row<'a> {
     pub field: &'a FieldChange,
     pub who: Cell,
     /// What follows from the change. On a terminal, rows with the same remark are listed under it.
-    pub remark: &'a str,
+    pub remark: Cow<'a, str>,
 }
 
 pub fn values(field: &FieldChange, room: Option<usize>) -> Cell {
@@ -48,7 +50,7 @@ fn write_whole(page: &mut Page, rows: &[Row]) {
             Cell::code(&field.name),
             values(field, None),
             who.clone(),
-            Cell::detail(*remark),
+            Cell::detail(&**remark),
         ]);
     }
 

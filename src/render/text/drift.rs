@@ -21,10 +21,14 @@ pub fn section(sheet: &mut dyn Sheet, drift: &DriftReport) {
     sheet.paragraph(0, "", label, &drift.headline);
 
     let mut changes: Vec<_> = drift.changes.iter().collect();
-    if sheet.look().width.is_some() {
-        changes.sort_by_key(|change| calmness(change.next_apply));
-    }
+    let row = if sheet.look().width.is_some() {
+        changes.sort_by_key(|change| (change.accepted.is_some(), calmness(change.next_apply)));
+        fitted_row
+    } else {
+        whole_row
+    };
     sheet.changes(&changes.into_iter().map(row).collect::<Vec<_>>());
+
     if let Some(refusal) = &drift.refusal {
         sheet.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {refusal}."));
     }
@@ -41,13 +45,24 @@ fn calmness(next_apply: NextApply) -> u8 {
     }
 }
 
-fn row(change: &DriftRow) -> Row<'_> {
-    let who = if change.owners.is_empty() {
-        Cell::detail(change.attribution)
-    } else if change.cause.is_some() {
-        words::owners(&change.owners).and(Cell::plain(format!(" {}", change.attribution)))
-    } else {
-        words::owners(&change.owners)
-    };
-    Row { verb: words::verb(change.verb), field: &change.field, who, remark: &change.fate }
+fn whole_row(change: &DriftRow) -> Row<'_> {
+    let mut row = bare_row(change);
+    if !change.owners.is_empty() && change.cause.is_some() {
+        row.who = row.who.and(Cell::plain(format!(" {}", change.attribution)));
+    }
+    row
+}
+
+/// What is said of the owners has no room in the row, and joins the remark above it.
+fn fitted_row(change: &DriftRow) -> Row<'_> {
+    let mut row = bare_row(change);
+    if !change.owners.is_empty() && change.cause.is_some() {
+        row.remark = format!("{} (the deployer {})", change.fate, change.attribution).into();
+    }
+    row
+}
+
+fn bare_row(change: &DriftRow) -> Row<'_> {
+    let who = if change.owners.is_empty() { Cell::detail(change.attribution) } else { words::owners(&change.owners) };
+    Row { verb: words::verb(change.verb), field: &change.field, who, remark: change.fate.as_str().into() }
 }

@@ -195,7 +195,7 @@ fn changed_fields(sheet: &mut dyn Sheet, event: &EventReport) {
         verb: words::verb(*verb),
         field,
         who: Cell::default(),
-        remark: "",
+        remark: "".into(),
     });
     sheet.changes(&rows.collect::<Vec<_>>());
 

@@ -65,7 +65,7 @@ fn introduce_holders(sheet: &mut dyn Sheet, conflicts: &[ConflictRow]) {
 }
 
 fn stay_row(stay: &StayRow) -> Row<'_> {
-    Row { verb: Cell::plain("stays"), field: &stay.field, who: words::owners(&stay.owners), remark: "" }
+    Row { verb: Cell::plain("stays"), field: &stay.field, who: words::owners(&stay.owners), remark: "".into() }
 }
 
 fn conflict_row(conflict: &ConflictRow) -> Row<'_> {
@@ -73,7 +73,7 @@ fn conflict_row(conflict: &ConflictRow) -> Row<'_> {
         verb: Cell::new(Label::Failure, "conflict"),
         field: &conflict.field,
         who: words::owners(&conflict.owners),
-        remark: if conflict.equivalent { "equivalent values, spelled differently" } else { "" },
+        remark: if conflict.equivalent { "equivalent values, spelled differently" } else { "" }.into(),
     }
 }
 
@@ -90,6 +90,7 @@ fn change_row(change: &ChangeRow) -> Row<'_> {
             Way::Overwrite => "overwritten with no conflict",
             Way::Allocated => "allocated when it is applied",
             Way::Ordinary | Way::Forced | Way::Reset => "",
-        },
+        }
+        .into(),
     }
 }

@@ -28,8 +28,8 @@ pub const SCENES: &[Scene] = &[
     scene("show-narrowed", WITH_YAML, "-i objects deploy --manager 'kubectl-s*' --field containers"),
     scene("show-secrets", WITH_YAML, "-i objects secrets --show-secrets"),
     scene("show-missing", WITH_YAML, "-i sample/web.yaml cm/nowhere"),
-    scene("show-folded", &["table"], "-i dumps deploy/shop"),
-    scene("show-all", &["table"], "-i dumps deploy/shop --all"),
+    scene("show-folded", &["table"], "-i sample/rollouts.json deploy/shop"),
+    scene("show-all", &["table"], "-i sample/rollouts.json deploy/shop --all"),
     scene("drift", WITH_MARKDOWN, "drift -i objects"),
     scene("drift-clean", WITH_MARKDOWN, "drift -i objects/deploy-csa-normalised.json"),
     scene("drift-file", WITH_MARKDOWN, "drift -i objects -f manifests/changes.yaml --ignore-field .spec.replicas"),
@@ -40,8 +40,8 @@ pub const SCENES: &[Scene] = &[
     scene("why-unowned", TABLES, "why -i objects/deploy-empty-maps.json .spec.strategy limits"),
     scene("why-secret", TABLES, "why -i objects/secret-stringdata-ssa.json word"),
     scene("why-audited", TABLES, "why -i objects deploy/drifted image .spec.replicas --audit-log audit.log"),
-    scene("history", WITH_MARKDOWN, "history -i dumps deploy/shop"),
-    scene("history-namespace", WITH_MARKDOWN, "history -i dumps"),
+    scene("history", WITH_MARKDOWN, "history -i sample/rollouts.json deploy/shop"),
+    scene("history-namespace", WITH_MARKDOWN, "history -i sample/rollouts.json"),
     scene("scan", WITH_MARKDOWN, "scan -i objects"),
     scene("scan-manager", WITH_MARKDOWN, "scan -i objects --manager tuner"),
     scene("fix-suggestions", SCRIPT, "fix -i objects"),
@@ -81,7 +81,7 @@ impl Scene {
 fn stage() -> Home {
     let mut home = Home::new();
     home.set("KUBECTL_OWNERS_NOW", "2026-12-25T05:00:00Z");
-    for folder in ["tests/objects", "tests/dumps", "tests/manifests", "sample"] {
+    for folder in ["tests/objects", "tests/manifests", "sample"] {
         home.sh(&format!("cp -r '{}' .", project(folder).display())).exits(0);
     }
 
