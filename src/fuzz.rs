@@ -65,7 +65,7 @@ fn analyse(object: Object) {
     let (alone, aim) = (Alone::new(&object, None), Aim::default());
     let subject = Subject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
-    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim);
+    let wording = Wording::new(object, Vec::new(), Secrets::HiddenWithCredentials, &aim);
 
     let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
     let drift = baseline.as_ref().map(|baseline| {

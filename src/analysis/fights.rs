@@ -80,6 +80,10 @@ impl Fights {
         }
     }
 
+    pub fn remembers(&self, field: &(Identity, Path)) -> bool {
+        self.0.contains_key(field)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = (&Identity, &Path, &Fight)> {
         self.0.iter().filter(|(_, history)| history.is_fight).map(|((id, path), history)| (id, path, &history.fight))
     }

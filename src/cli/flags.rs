@@ -50,7 +50,7 @@ pub struct Common {
     /// When to use colour; auto obeys NO_COLOR
     #[arg(long, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always")]
     color: ColorChoice,
-    /// Print the values of Secrets
+    /// Print the values of Secrets, and the credentials that text hides
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
@@ -67,12 +67,21 @@ impl Common {
         self.output == FormatName::Json
     }
 
+    /// A new format hides credentials unless it is listed here.
+    pub fn secrets(&self) -> Secrets {
+        match self.output {
+            _ if self.show_secrets => Secrets::Shown,
+            FormatName::Json | FormatName::JsonLines | FormatName::Yaml | FormatName::Script => Secrets::Hidden,
+            _ => Secrets::HiddenWithCredentials,
+        }
+    }
+
     pub fn run_options(&self) -> RunOptions {
         RunOptions {
             connection: self.connection.clone().into(),
             logs_requests: self.connection.verbosity.is_some_and(|level| level > 0),
             classes: self.classes.clone(),
-            secrets: if self.show_secrets { Secrets::Shown } else { Secrets::Hidden },
+            secrets: self.secrets(),
         }
     }
 }

@@ -121,7 +121,7 @@ fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
 
 /// The output is closed however the command ends, so that a JSON document is always whole.
 fn invoke(command: &dyn Invocation) -> Exit {
-    let output = Arc::new(Output::new(command.common().format()));
+    let output = Arc::new(Output::new(command.common().format(), command.common().secrets()));
 
     if command.common().prints_document() {
         let output = output.clone();

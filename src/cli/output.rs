@@ -8,7 +8,7 @@ use super::terminal::{complain, show_progress};
 use crate::engine::{Audience, Delivery, Verdict};
 use crate::model::problem::Problem;
 use crate::render::{Ending, Format, Piece};
-use crate::report::{Notice, Prominence, Report, Summary};
+use crate::report::{Notice, Prominence, Report, Secrets, Summary};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -23,6 +23,7 @@ pub enum Exit {
 
 pub struct Output {
     format: Box<dyn Format>,
+    secrets: Secrets,
     printed: Mutex<Printed>,
 }
 
@@ -61,8 +62,8 @@ impl Printed {
 }
 
 impl Output {
-    pub fn new(format: Box<dyn Format>) -> Self {
-        Self { format, printed: Mutex::default() }
+    pub fn new(format: Box<dyn Format>, secrets: Secrets) -> Self {
+        Self { format, secrets, printed: Mutex::default() }
     }
 
     fn printed(&self) -> MutexGuard<'_, Printed> {
@@ -139,6 +140,7 @@ impl Audience for Output {
     }
 
     fn problem(&self, problem: Problem) {
+        let problem = self.secrets.screen_problem(problem);
         let mut printed = self.printed();
         // Many objects can fail for one reason, such as a server that is down.
         if printed.problems.last() == Some(&problem) {
@@ -155,7 +157,7 @@ impl Audience for Output {
         if self.format.is_data() || !io::stdout().is_terminal() {
             self.problem(problem);
         } else {
-            self.printed().problems.push(problem);
+            self.printed().problems.push(self.secrets.screen_problem(problem));
         }
     }
 
@@ -164,7 +166,7 @@ impl Audience for Output {
     }
 
     fn notice(&self, notice: Notice) {
-        complain(&notice.to_string());
+        complain(&self.secrets.screen(&notice.to_string()));
     }
 
     fn progress(&self, notice: Option<Notice>) {

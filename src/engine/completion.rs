@@ -71,8 +71,10 @@ impl Completer {
         let (mut offers, aim) = (Offers::new(), Aim::default());
         for object in self.sample()? {
             let subject = Subject::new(object.into());
-            let (tree, wording) =
-                (Ownership::of(&subject), Wording::new(&subject.object, Vec::new(), Secrets::Hidden, &aim));
+            let (tree, wording) = (
+                Ownership::of(&subject),
+                Wording::new(&subject.object, Vec::new(), Secrets::HiddenWithCredentials, &aim),
+            );
             tree.fields(|path, node| {
                 for spelling in spell(path, wording.path_text(path)) {
                     offers.insert(spelling, labels(&tree.owners(&node.owners)));

@@ -12,6 +12,8 @@ use crate::tools::has_two_meanings;
 const FIX: &str = "kubectl owners fix";
 /// More paths than this make a command too long to read, and it is then left to `fix` to list them.
 const MOST_FIELDS: usize = 4;
+/// Stands for a path with a credential in it. It stops a pasted command, which would otherwise repair other fields.
+const HIDDEN_PATH: &str = r#""${FIELD:?--show-secrets prints this path}""#;
 
 impl Wording<'_> {
     pub(super) fn command(&self, step: &NextStep) -> String {
@@ -22,7 +24,8 @@ impl Wording<'_> {
             NextStep::ListRepairs => self.about(FIX, &[]),
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
             NextStep::Park { manager, path } => {
-                self.about(FIX, &["--release", manager, "--field", &self.path_text(path), "--park", PARKING])
+                let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
+                self.spelled(FIX, &words)
             }
             NextStep::RewriteVersion { old, new } => self.about(FIX, &["--rewrite-version", &format!("{old}={new}")]),
             NextStep::RemoveLastApplied => self.about("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),
@@ -38,18 +41,29 @@ impl Wording<'_> {
         }
 
         let listed = if paths.len() <= MOST_FIELDS { paths } else { &[] };
-        let listed: Vec<_> = listed.iter().map(|path| self.path_text(path)).collect();
-        arguments.extend(listed.iter().flat_map(|path| ["--field", path]));
-        self.about(FIX, &arguments)
+        let fields = listed.iter().map(|path| self.field_flag(path));
+        self.spelled(FIX, &[quoted(&arguments)].into_iter().chain(fields).collect::<Vec<_>>())
+    }
+
+    fn field_flag(&self, path: &Path) -> String {
+        let word =
+            if self.redactor.hides_credential_in(path) { HIDDEN_PATH.into() } else { quote(&self.path_text(path)) };
+        format!("--field {word}")
     }
 
     pub(super) fn about(&self, program: &str, arguments: &[&str]) -> String {
-        let reference = self.id.reference();
-        let mut words = vec![reference.as_str()];
-        words.extend(self.id.namespace.iter().flat_map(|namespace| ["-n", namespace]));
-        words.extend(arguments);
+        self.spelled(program, &arguments.iter().map(|word| quote(word)).collect::<Vec<_>>())
+    }
 
-        let words: Vec<_> = words.into_iter().map(quote).collect();
+    /// `arguments` are already quoted.
+    fn spelled(&self, program: &str, arguments: &[String]) -> String {
+        let mut words = vec![quote(&self.id.reference())];
+        words.extend(self.id.namespace.iter().map(|namespace| quoted(&["-n", namespace])));
+        words.extend_from_slice(arguments);
         self.aim.line(&format!("{program} {}", words.join(" ")))
     }
+}
+
+fn quoted(words: &[&str]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }

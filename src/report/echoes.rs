@@ -40,8 +40,11 @@ impl Echoes {
     pub fn scrub(&self, message: &str, stand_in: &str) -> String {
         // A dump of the object can be spelled in any way, so it goes whole.
         let dump = ["{", "map[", "[]byte", "[]uint8"].iter().filter_map(|mark| message.find(mark)).min();
-        let mut message = dump.map_or(message.into(), |start| format!("{}{GAP}", &message[..start]));
+        self.replace(&dump.map_or(message.into(), |start| format!("{}{GAP}", &message[..start])), stand_in)
+    }
 
+    pub fn replace(&self, message: &str, stand_in: &str) -> String {
+        let mut message = message.to_string();
         for spelling in &self.spellings {
             message =
                 if spelling.len() >= 4 { message.replace(spelling, GAP) } else { replace_word(&message, spelling) };

@@ -5,6 +5,7 @@
 
 mod aim;
 mod commands;
+mod credentials;
 mod deployer;
 pub mod drift;
 mod echoes;
@@ -29,10 +30,11 @@ pub mod why;
 mod wording;
 
 pub use self::aim::{Aim, Kubeconfigs};
+pub use self::credentials::{HIDDEN, is_stand_in};
 pub use self::deployer::DeployerReport;
 pub use self::manager::{Class, Manager};
 pub use self::notice::Notice;
-pub use self::redaction::{FieldChange, HIDDEN, Secrets, Shown};
+pub use self::redaction::{FieldChange, Secrets, Shown};
 pub use self::wording::Wording;
 pub use crate::analysis::change::Verb;
 pub use crate::model::object::{Identity, LAST_APPLIED_PATH};

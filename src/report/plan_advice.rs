@@ -117,6 +117,11 @@ impl Wording<'_> {
     fn respelling(&self, path: &Path, stored: Option<&Value>) -> String {
         let field = self.path_text(path);
         match self.value(path, stored) {
+            Some(Shown::Value(shown)) if Some(&shown) != stored => {
+                format!(
+                    "{field} conflicts only in its spelling. Write it as it is stored, which --show-secrets prints."
+                )
+            }
             Some(Shown::Value(stored)) => {
                 format!("{field} conflicts only in its spelling. Write {stored}, as it is stored, to share it.")
             }

@@ -4,19 +4,36 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
+use super::credentials::{CredentialScreen, HIDDEN, without_credentials};
 use super::echoes::Echoes;
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
 use crate::model::path::{Element, Path};
+use crate::model::problem::Problem;
 use crate::model::value::parse_json;
 use crate::tools::stores_release;
 
-pub const HIDDEN: &str = "<hidden>";
-
-/// `--show-secrets`.
+/// How much is kept from the output.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
+    /// For people: the values of Secrets, and the credentials in any kind.
+    HiddenWithCredentials,
+    /// For data and scripts, whose other values must be exact.
     Hidden,
+    /// `--show-secrets`.
     Shown,
+}
+
+impl Secrets {
+    /// A message that belongs to no one object.
+    pub fn screen(self, message: &str) -> String {
+        if self == Self::HiddenWithCredentials { without_credentials(message) } else { message.into() }
+    }
+
+    /// Its command is our own, and has to run as it is.
+    pub fn screen_problem(self, problem: Problem) -> Problem {
+        let hint = problem.hint.map(|hint| self.screen(&hint));
+        Problem { message: self.screen(&problem.message), hint, ..problem }
+    }
 }
 
 /// A value as it may be printed.
@@ -86,18 +103,47 @@ pub struct Redactor<'a> {
     confidence: Confidence,
     copies: Vec<&'a Value>,
     echoes: OnceCell<Echoes>,
+    /// `None` where credentials are shown.
+    credentials: Option<CredentialScreen<'a>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn new(object: &'a Object, mut copies: Vec<&'a Value>, secrets: Secrets) -> Self {
         let confidence = if secrets == Secrets::Shown { Confidence::Waived } else { Confidence::of(object, &copies) };
         copies.push(&object.body);
-        Self { confidence, copies, echoes: OnceCell::new() }
+        let credentials = (secrets == Secrets::HiddenWithCredentials).then(|| CredentialScreen::new(copies.clone()));
+        Self { confidence, copies, echoes: OnceCell::new(), credentials }
     }
 
-    /// `value`, which stands at `path`, unless all or part of it must be hidden.
+    /// `value`, which stands at `path`. A Secret's is hidden whole, and a credential is replaced where it stands.
     pub fn value(&self, path: &[Element], value: &Value) -> Shown {
-        if self.hides(path, value) { Shown::Hidden } else { Shown::Value(value.clone()) }
+        match &self.credentials {
+            _ if self.hides(path, value) => Shown::Hidden,
+            Some(credentials) => Shown::Value(credentials.value(path, value)),
+            None => Shown::Value(value.clone()),
+        }
+    }
+
+    pub fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
+        let [before, after] = match (&self.credentials, before, after) {
+            (Some(credentials), Some(before), Some(after)) if !self.hides(path, before) && !self.hides(path, after) => {
+                credentials.change(path, before, after).map(|value| Some(Shown::Value(value)))
+            }
+            _ => [before, after].map(|value| value.map(|value| self.value(path, value))),
+        };
+        FieldChange { path: self.path(path), before, after }
+    }
+
+    /// Whether a field is named as a credential or holds one, and that is hidden.
+    pub fn hides_credential(&self, path: &Path, value: Option<&Value>) -> bool {
+        self.credentials.as_ref().is_some_and(|credentials| {
+            CredentialScreen::is_named_so(path) || value.is_some_and(|value| credentials.value(path, value) != *value)
+        })
+    }
+
+    /// Whether the path as it is shown lacks a credential, and so names no field.
+    pub fn hides_credential_in(&self, path: &Path) -> bool {
+        self.credentials.is_some() && self.path(path) != *path
     }
 
     /// Whether the values of this object, or of another that it leads to, are hidden.
@@ -112,14 +158,29 @@ impl<'a> Redactor<'a> {
     /// A typing slip, such as `a:password` in YAML, turns a value into a key.
     pub fn last_step(&self, path: &[Element]) -> Element {
         match path.last() {
-            Some(step) if !self.confidence.covers(path) || is_valid_key(step) => step.clone(),
+            Some(step) if !self.confidence.covers(path) || is_valid_key(step) => {
+                self.credentials.as_ref().map_or_else(|| step.clone(), |credentials| credentials.step(path, step))
+            }
             _ => Element::field(HIDDEN),
         }
     }
 
     /// A message from a server or a webhook, without the values that it quotes.
     pub fn scrub(&self, message: &str) -> String {
-        if self.confidence.keeps_something() { self.echoes().scrub(message, HIDDEN) } else { message.into() }
+        if self.confidence.keeps_something() {
+            self.scrub_credentials(&self.echoes().scrub(message, HIDDEN))
+        } else {
+            self.scrub_credentials(message)
+        }
+    }
+
+    pub fn scrub_credentials(&self, message: &str) -> String {
+        self.credentials.as_ref().map_or_else(|| message.into(), |credentials| credentials.scrub(message))
+    }
+
+    /// A sentence of our own around text from outside. Only what looks like a credential goes, and not its echoes.
+    pub fn screen(&self, sentence: String) -> String {
+        if self.credentials.is_some() { without_credentials(&sentence) } else { sentence }
     }
 
     fn hides(&self, path: &[Element], value: &Value) -> bool {

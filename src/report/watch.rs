@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{FieldChange, Manager, Report, ReportBody, Summary, Verb, Wording};
+use super::{FieldChange, Identity, Manager, Report, ReportBody, Summary, Verb, Wording};
 use crate::analysis::change::Change;
 use crate::analysis::fights::{Fight, Fights};
+use crate::model::path::Path;
 use crate::model::problem::counted;
 
 pub const NOT_RECORDED: &str = "not recorded";
@@ -70,6 +71,8 @@ pub struct WatchTotals {
     /// `None` stands for the changes with no known author.
     writers: BTreeMap<Option<String>, usize>,
     pub gaps: usize,
+    /// The contested paths that have a credential, as they may be shown. Only the object of that moment can tell.
+    masked_paths: BTreeMap<(Identity, Path), Path>,
 }
 
 impl WatchTotals {
@@ -79,10 +82,20 @@ impl WatchTotals {
         *self.writers.entry(if has_room { writer } else { Some("(others)".into()) }).or_default() += 1;
     }
 
-    /// The paths of fights were read from a server, which stores no key that could be a value.
+    pub fn note_fight(&mut self, wording: &Wording, path: &Path, fights: &Fights) {
+        if wording.redactor.hides_credential_in(path) {
+            self.masked_paths.retain(|field, _| fights.remembers(field));
+            self.masked_paths.insert((wording.id.clone(), path.clone()), wording.redactor.path(path));
+        }
+    }
+
+    /// The paths of fights were read from a server, which stores no key of a Secret that could be a value.
     pub fn summary(&self, fights: &Fights) -> Summary {
-        let fights: Vec<_> =
-            fights.all().map(|(id, path, fight)| format!("{} over {path} of {id}", fight_words(fight))).collect();
+        let line = |(id, path, fight): (&Identity, &Path, &Fight)| {
+            let path = self.masked_paths.get(&(id.clone(), path.clone())).unwrap_or(path);
+            format!("{} over {path} of {id}", fight_words(fight))
+        };
+        let fights: Vec<_> = fights.all().map(line).collect();
         let writers = self.writers.iter().map(|(name, count)| (*count, name.as_deref().unwrap_or(NOT_RECORDED).into()));
         let changes = counted(self.writers.values().sum(), "change");
 

@@ -84,7 +84,7 @@ impl Wording<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
-            origin: self.origin(origin),
+            origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
             past: None,
             requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),

@@ -51,7 +51,7 @@ impl<'a> Wording<'a> {
     }
 
     pub(super) fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
-        FieldChange { path: self.redactor.path(path), before: self.value(path, before), after: self.value(path, after) }
+        self.redactor.change(path, before, after)
     }
 
     pub fn path_text(&self, path: &Path) -> String {

@@ -4,6 +4,7 @@ mod agreement;
 mod aim;
 mod audit;
 mod compatibility;
+mod credentials;
 mod docs;
 mod faults;
 mod files;

@@ -90,7 +90,9 @@ impl<'r> Scanner<'r> {
             |(resource, failure, results)| {
                 match failure {
                     Some(failure) if failure.code() == Some(403) => forbidden.push(resource),
-                    Some(failure) => unseen.push(Unseen::Failed { resource, cause: failure.into() }),
+                    Some(failure) => {
+                        unseen.push(Unseen::Failed { resource, cause: self.run.secrets.screen_problem(failure.into()) })
+                    }
                     None => {}
                 }
                 kinds_done += 1;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::named::Named;
 use crate::render::flow::flow;
 use crate::render::printer::{Cell, Label, Look};
-use crate::report::{HIDDEN, Manager, Shown, Verb};
+use crate::report::{HIDDEN, Manager, Shown, Verb, is_stand_in};
 
 pub const NOBODY: &str = "<none>";
 pub const UNKNOWN: &str = "<unknown>";
@@ -70,5 +70,8 @@ pub fn age(now: Timestamp, time: Timestamp) -> String {
 }
 
 pub fn value(shown: &Shown) -> String {
-    shown.value().map_or(HIDDEN.into(), flow)
+    match shown.value() {
+        Some(Value::String(text)) if is_stand_in(text) => text.clone(),
+        value => value.map_or(HIDDEN.into(), flow),
+    }
 }

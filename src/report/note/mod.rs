@@ -79,6 +79,10 @@ impl Wording<'_> {
         notes.iter().map(|note| self.note(note)).collect()
     }
 
+    fn screened(&self, note: WordedNote) -> WordedNote {
+        WordedNote { message: self.redactor.screen(note.message), ..note }
+    }
+
     /// Only what a server said is scrubbed. A gap in a sentence of our own would give a value away.
     fn note(&self, note: &Note) -> WordedNote {
         match note {
@@ -141,10 +145,10 @@ impl Wording<'_> {
                 "No schema at hand says whether some maps and lists are owned whole or only as empty containers, \
                  so they are marked uncertain.",
             ),
-            Note::NotRead(gap) => gap::note(gap),
+            Note::NotRead(gap) => self.screened(gap::note(gap)),
 
             Note::LastApplied(trust) => on_last_applied(trust),
-            Note::NoRecord(missing) => on_missing_record(missing),
+            Note::NoRecord(missing) => self.screened(on_missing_record(missing)),
             Note::BaselineVersion { api_version, not_compared } => worded(
                 NoteCode::BaselineVersion,
                 format!(
@@ -195,7 +199,10 @@ impl Wording<'_> {
             ),
             Note::UnmatchedConflict(ReportedConflict { message, field }) => worded(
                 NoteCode::UnmatchedConflict,
-                format!("The server also reports a {message}: {field}, which fits no entry that we read."),
+                format!(
+                    "The server also reports a {message}: {}, which fits no entry that we read.",
+                    self.redactor.scrub_credentials(field)
+                ),
             ),
             Note::Caveat(caveat) => deployer::on_caveat(caveat),
             Note::Recreated => worded(NoteCode::Recreated, "The object is DELETED and created again."),

@@ -110,7 +110,8 @@ impl Wording<'_> {
     /// What the source declares and what its next apply does, after a space.
     fn on_source(&self, stray: &StrayValue) -> String {
         let declared = stray.declared.as_ref().map(|(path, value)| match self.redactor.value(path, value) {
-            Shown::Value(value) => value.to_string(),
+            Shown::Value(shown) if shown == HIDDEN && shown != *value => HIDDEN.into(),
+            Shown::Value(shown) => shown.to_string(),
             Shown::Hidden => HIDDEN.into(),
         });
 

@@ -19,12 +19,13 @@ pub struct OriginReport {
 }
 
 impl Wording<'_> {
-    pub(super) fn origin(&self, origin: &Origin) -> OriginReport {
+    /// `is_credential` is about the field that was asked for. Further along the trail it can have any name.
+    pub(super) fn origin(&self, origin: &Origin, is_credential: bool) -> OriginReport {
         OriginReport {
-            steps: self.steps(origin),
+            steps: self.steps(origin, is_credential),
             end: ending::code(origin),
             ending: self.ending(origin),
-            remedy: remedy::sentence(origin, self.id),
+            remedy: remedy::sentence(origin, self.id, is_credential),
         }
     }
 }

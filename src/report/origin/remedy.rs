@@ -6,7 +6,7 @@ use crate::model::entry::labels;
 use crate::model::object::Identity;
 use crate::tools::sources::{SourceChain, SourceStep};
 
-pub fn sentence(origin: &Origin, asked: &Identity) -> String {
+pub fn sentence(origin: &Origin, asked: &Identity, is_credential: bool) -> String {
     let action = match &origin.end {
         TrailEnd::Status => return "It reports the object's state, so there is no place to change it.".into(),
         TrailEnd::Stamp => {
@@ -17,12 +17,12 @@ pub fn sentence(origin: &Origin, asked: &Identity) -> String {
         }
         TrailEnd::Cycle(id) => format!("first repair the ownerReferences that clue back to {}", id.reference()),
 
-        TrailEnd::Declared | TrailEnd::CreatedByHand(_) | TrailEnd::Untracked => at_home(origin),
-        TrailEnd::HandEdit(stray) | TrailEnd::Unexplained(stray) => after_straying(origin, stray),
+        TrailEnd::Declared | TrailEnd::CreatedByHand(_) | TrailEnd::Untracked => at_home(origin, is_credential),
+        TrailEnd::HandEdit(stray) | TrailEnd::Unexplained(stray) => after_straying(origin, stray, is_credential),
         TrailEnd::OtherWriter(stray) => {
             format!("change it in whatever {} takes it from, as that may write it again", labels(&stray.writers))
         }
-        TrailEnd::Unwritten(cause) => in_place_of(cause, origin),
+        TrailEnd::Unwritten(cause) => in_place_of(cause, origin, is_credential),
         TrailEnd::Autoscaled(id) => in_autoscaler(id),
         TrailEnd::Outdated(id) => format!("ask about {}, from which any replacement is made", id.reference()),
         TrailEnd::OtherController(id) | TrailEnd::OwnerReplaced(id) | TrailEnd::Unread(id, _) => {
@@ -40,18 +40,18 @@ fn in_autoscaler(id: &Identity) -> String {
     format!("change the bounds or the target of {}", titled(id))
 }
 
-fn after_straying(origin: &Origin, stray: &StrayValue) -> String {
+fn after_straying(origin: &Origin, stray: &StrayValue, is_credential: bool) -> String {
     if let Some(autoscaler) = &origin.supply.autoscaler {
         return in_autoscaler(autoscaler);
     }
     match &stray.declaration {
         Declaration::Template(id, _) if origin.supply.controller.is_none() => format!("set it in {}", id.reference()),
-        _ => at_home(origin),
+        _ => at_home(origin, is_credential),
     }
 }
 
-fn in_place_of(cause: &Unwritten, origin: &Origin) -> String {
-    let home = at_home(origin);
+fn in_place_of(cause: &Unwritten, origin: &Origin, is_credential: bool) -> String {
+    let home = at_home(origin, is_credential);
     match cause {
         Unwritten::Default | Unwritten::Allocated | Unwritten::DefaultStorageClass => home,
         Unwritten::LimitRange(Some(id)) => format!("{home}, or change {}", titled(id)),
@@ -75,9 +75,9 @@ fn in_place_of(cause: &Unwritten, origin: &Origin) -> String {
 }
 
 /// Setting it in what the holder is made from.
-fn at_home(Origin { holder, supply, .. }: &Origin) -> String {
+fn at_home(Origin { holder, supply, .. }: &Origin, is_credential: bool) -> String {
     if let Some(release) = supply.release.as_ref().filter(|release| !release.lacks_object) {
-        return in_release(release, supply, holder);
+        return in_release(release, supply, is_credential || holder.is_core("Secret"));
     }
     if supply.release.is_some() {
         return format!("edit {} itself, or put it back in the chart", holder.reference());
@@ -98,7 +98,7 @@ fn at_home(Origin { holder, supply, .. }: &Origin) -> String {
     }
 }
 
-fn in_release(release: &ReleaseStep, supply: &Supply, holder: &Identity) -> String {
+fn in_release(release: &ReleaseStep, supply: &Supply, is_secret: bool) -> String {
     let values = match supply.carrier.steps.first() {
         Some(carrier) if release.values_holders.is_empty() => {
             format!("the values of {}", holder_of_values(carrier, supply))
@@ -110,8 +110,7 @@ fn in_release(release: &ReleaseStep, supply: &Supply, holder: &Identity) -> Stri
         None => format!("the values of Helm release {}", release.name),
     };
 
-    let keys: Vec<_> =
-        likeliest_first(&release.keys, holder.is_core("Secret")).iter().map(|key| key.name.clone()).collect();
+    let keys: Vec<_> = likeliest_first(&release.keys, is_secret).iter().map(|key| key.name.clone()).collect();
     match (&keys[..], &release.template) {
         ([], Some(template)) => format!("set it in {template} or, if that takes it from a value, in {values}"),
         ([], None) => format!("set it in the chart, or in {values}"),

@@ -42,14 +42,14 @@ pub struct ValuesKeyReport {
 }
 
 impl Wording<'_> {
-    pub(super) fn steps(&self, origin: &Origin) -> Vec<StepReport> {
+    pub(super) fn steps(&self, origin: &Origin, is_credential: bool) -> Vec<StepReport> {
         let mut steps: Vec<_> = origin.steps.iter().map(|step| self.step(step)).collect();
         if !matches!(origin.end, TrailEnd::Declared) {
             return steps;
         }
 
         let supply = &origin.supply;
-        let is_secret = self.redactor.keeps_values_of(&origin.holder);
+        let is_secret = is_credential || self.redactor.keeps_values_of(&origin.holder);
         steps.extend(supply.release.iter().map(|release| of_release(release, is_secret)));
         steps.extend(supply.carrier.steps.iter().map(of_source));
 

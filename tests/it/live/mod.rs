@@ -3,6 +3,7 @@
 mod agreement;
 mod aim;
 mod connect;
+mod credentials;
 mod deployers;
 mod drift;
 mod fix;

@@ -135,6 +135,9 @@ impl<'r> Watcher<'r> {
         for change in &changes {
             // Fights are counted before filtering, so that --manager still shows whom that manager fights.
             let fight = self.fights.record(&object.id, change, now);
+            if fight.is_some() {
+                self.totals.note_fight(&wording, &change.path, &self.fights);
+            }
             if self.options.filter.admits_change(change, object) {
                 self.totals.count(change);
                 run.audience.prepare(&wording.seen_change(

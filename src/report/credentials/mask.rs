@@ -1,0 +1,157 @@
+//! Replaces the credentials in a value, and leaves the rest as it is.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::clues::has_clue;
+use super::names::{Suspicion, is_flag, is_value_field, suspicion};
+use super::programs::PasswordFlag;
+use super::shapes::shifted;
+use super::slot::ValueSlot;
+use super::syntax::Genre;
+use super::text::credentials_in;
+use super::values::credential_in;
+use crate::model::object::LAST_APPLIED;
+use crate::model::value::parse_json;
+
+/// A credential, with what tells it from the others in its value.
+pub struct Sighting<'a> {
+    pub name: &'a str,
+    /// What stands before it on its line, back to any other credential.
+    pub lead: &'a str,
+    pub credential: &'a str,
+}
+
+pub struct Mask<F> {
+    /// Is asked for each credential, always in the same order.
+    stand_in: F,
+    replaced: usize,
+}
+
+impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
+    pub fn new(stand_in: F) -> Self {
+        Self { stand_in, replaced: 0 }
+    }
+
+    pub fn value(&mut self, value: &mut Value, slot: ValueSlot) {
+        match value {
+            Value::Object(fields) => self.map(fields, slot),
+            Value::Array(items) => self.list(items, slot),
+            Value::String(text) => self.string(text, slot),
+            Value::Number(number) if slot.suspicion == Suspicion::Certain => {
+                let mut text = number.to_string();
+                self.string(&mut text, slot);
+                *value = text.into();
+            }
+            Value::Number(_) | Value::Bool(_) | Value::Null => {}
+        }
+    }
+
+    /// A text with no name to go by.
+    pub fn text(&mut self, text: &mut String, genre: Genre) {
+        let found = credentials_in(text, genre);
+        self.replace(text, "", &found);
+    }
+
+    fn map(&mut self, fields: &mut Map<String, Value>, slot: ValueSlot) {
+        let has_value_field = fields.keys().any(|field| is_value_field(field));
+        let item_name = has_value_field.then(|| slot.named(|field| fields.get(field)?.as_str()).item_name).flatten();
+        let item_name = item_name.map(String::from);
+        let slot = ValueSlot { item_name: item_name.as_deref(), ..slot };
+        let is_secret = fields.get("kind").is_some_and(|kind| kind == "Secret");
+
+        for (field, value) in fields.iter_mut() {
+            let mut slot = slot.of_field(field);
+            slot.is_vault |= is_secret && field == "data";
+            self.value(value, slot);
+        }
+        if fields.keys().any(|field| !credentials_in(field, Genre::Prose).is_empty()) {
+            self.keys(fields);
+        }
+    }
+
+    /// Keys that differ only in what is hidden are numbered, so that no entry is lost.
+    fn keys(&mut self, fields: &mut Map<String, Value>) {
+        for (position, (mut key, value)) in std::mem::take(fields).into_iter().enumerate() {
+            self.text(&mut key, Genre::Prose);
+            if fields.contains_key(&key) {
+                key = format!("{key} ({})", position + 1);
+            }
+            fields.insert(key, value);
+        }
+    }
+
+    /// Any list of strings may be a command line.
+    fn list(&mut self, items: &mut [Value], slot: ValueSlot) {
+        let (mut program, mut previous_flag) = (None, String::new());
+
+        for item in items {
+            let flag = std::mem::take(&mut previous_flag);
+            let mut slot = slot.of_item();
+            let word = item.as_str().unwrap_or_default();
+            program = PasswordFlag::of_program(word).or(program);
+
+            if is_flag(word) {
+                previous_flag = word.into();
+            } else if !flag.is_empty() {
+                slot = ValueSlot { name: &flag, suspicion: slot.suspicion.max(of_flag(&flag)), ..slot };
+            }
+            match (program.and_then(|program| short_flags_password(program, &flag, word)), item) {
+                (Some(password), Value::String(text)) => self.replace(text, slot.name, &[password]),
+                (_, item) => self.value(item, slot),
+            }
+        }
+    }
+
+    fn string(&mut self, text: &mut String, slot: ValueSlot) {
+        if let Some(credential) = credential_in(text, slot.suspicion) {
+            return self.replace(text, slot.name, &[credential]);
+        }
+
+        let is_copy = slot.field == LAST_APPLIED || text.starts_with(r#"{"apiVersion":"#);
+        match (is_copy && has_clue(text)).then(|| parse_json(text.as_bytes()).ok()).flatten() {
+            Some(object) => self.copy(text, object),
+            None => {
+                let found = credentials_in(text, Genre::Value);
+                self.replace(text, slot.name, &found);
+            }
+        }
+    }
+
+    /// A copy of an object must hide exactly what the object does, so it goes by the same rules.
+    fn copy(&mut self, text: &mut String, mut object: Value) {
+        let before = self.replaced;
+        self.value(&mut object, ValueSlot::default());
+        if self.replaced > before {
+            *text = format!("{object}{}", &text[text.trim_end().len()..]);
+        }
+    }
+
+    fn replace(&mut self, text: &mut String, name: &str, credentials: &[Range<usize>]) {
+        if credentials.is_empty() {
+            return;
+        }
+        let (mut masked, mut copied) = (String::new(), 0);
+        for range in credentials {
+            let kept = &text[copied..range.start];
+            let lead = kept.rsplit('\n').next().unwrap_or(kept);
+            masked.extend([kept, (self.stand_in)(Sighting { name, lead, credential: &text[range.clone()] })]);
+            copied = range.end;
+        }
+        self.replaced += credentials.len();
+        *text = masked + &text[copied..];
+    }
+}
+
+/// What a flag says about the word after it.
+pub fn of_flag(flag: &str) -> Suspicion {
+    if is_flag(flag) && !flag.contains('=') { suspicion(flag) } else { Suspicion::None }
+}
+
+fn short_flags_password(program: PasswordFlag, previous_flag: &str, word: &str) -> Option<Range<usize>> {
+    if program.is_joined_to(word) {
+        return Some(shifted(program.password_in(&word["-p".len()..])?, "-p".len()));
+    }
+    program.takes_word_after(previous_flag).then(|| program.password_in(word)).flatten()
+}

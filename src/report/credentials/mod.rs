@@ -1,0 +1,182 @@
+//! Hides the passwords, tokens and keys of any kind of object from what people read.
+
+mod changes;
+mod clues;
+mod mask;
+mod names;
+mod programs;
+mod shapes;
+mod slot;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod text;
+mod values;
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use self::changes::Sightings;
+use self::mask::{Mask, Sighting, of_flag};
+use self::names::{Suspicion, is_value_field};
+use self::slot::ValueSlot;
+use self::syntax::Genre;
+use super::echoes::Echoes;
+use crate::model::path::Element;
+
+pub const HIDDEN: &str = "<hidden>";
+const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
+
+/// Whether this is all that is left of a value, and so needs no quotes.
+pub fn is_stand_in(text: &str) -> bool {
+    text == HIDDEN || text == HIDDEN_AND_CHANGED
+}
+
+/// A message, without the credentials that can be told by their looks.
+pub fn without_credentials(message: &str) -> String {
+    let mut message = message.into();
+    Mask::new(|_: Sighting| HIDDEN).text(&mut message, Genre::Prose);
+    message
+}
+
+pub struct CredentialScreen<'a> {
+    /// Every state of the object that was read.
+    copies: Vec<&'a Value>,
+    /// All their credentials. Few objects need it.
+    known: OnceCell<HashSet<String>>,
+}
+
+impl<'a> CredentialScreen<'a> {
+    pub fn new(copies: Vec<&'a Value>) -> Self {
+        Self { copies, known: OnceCell::new() }
+    }
+
+    pub fn value(&self, path: &[Element], value: &Value) -> Value {
+        self.masked(path, value, |_| HIDDEN)
+    }
+
+    /// Each credential that has replaced another is marked in the later value, so the two differ where the real ones do.
+    pub fn change(&self, path: &[Element], before: &Value, after: &Value) -> [Value; 2] {
+        let [(before, old), (masked, new)] = [before, after].map(|value| {
+            let mut sightings = Sightings::default();
+            let masked = self.masked(path, value, |sighting| {
+                sightings.add(sighting);
+                HIDDEN
+            });
+            (masked, sightings)
+        });
+
+        let changed = new.changed_since(&old);
+        if changed.is_empty() {
+            return [before, masked];
+        }
+        let mut marks = (0..).map(|position| if changed.contains(&position) { HIDDEN_AND_CHANGED } else { HIDDEN });
+        [before, self.masked(path, after, |_| marks.next().unwrap_or(HIDDEN))]
+    }
+
+    /// Whether the path is, or is inside, something that is named as a credential.
+    pub fn is_named_so(path: &[Element]) -> bool {
+        (1..=path.len()).any(|length| ValueSlot::at(&path[..length]).of_field("value").suspicion == Suspicion::Certain)
+    }
+
+    /// `step` is the last of `path`. A set's member and an item's key are values too.
+    pub fn step(&self, path: &[Element], step: &Element) -> Element {
+        match step {
+            Element::Field(name) if clues::has_clue(name) => Element::field(&without_credentials(name)),
+            Element::Key(key) if key.iter().any(|(field, value)| may_be_credential(field, &value.0)) => {
+                let mut item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
+                Mask::new(|_: Sighting| HIDDEN).value(&mut item, ValueSlot::at(path));
+                let fields = item.as_object().into_iter().flatten();
+                Element::key(fields.map(|(field, value)| (field.into(), value.clone())))
+            }
+            Element::Value(member) => Element::value(self.value(path, &member.0)),
+            Element::Unknown(step) => Element::Unknown(Arc::new((without_credentials(&step.0), step.1.clone()))),
+            Element::Field(_) | Element::Key(_) | Element::Index(_) => step.clone(),
+        }
+    }
+
+    /// A message from a server or a webhook, which can quote a credential without its name.
+    pub fn scrub(&self, message: &str) -> String {
+        let echoes = Echoes::of(self.known().iter().cloned().collect());
+        without_credentials(&echoes.replace(message, HIDDEN))
+    }
+
+    fn masked(&self, path: &[Element], value: &Value, stand_in: impl FnMut(Sighting) -> &'static str) -> Value {
+        let mut slot = ValueSlot::at(path);
+        if self.is_named_by_neighbour(path, value) {
+            slot = slot.certain();
+        }
+
+        let mut masked = value.clone();
+        Mask::new(stand_in).value(&mut masked, slot);
+        masked
+    }
+
+    /// Whether a sibling that the path does not tell of, or the item before, makes this a credential.
+    fn is_named_by_neighbour(&self, path: &[Element], value: &Value) -> bool {
+        match path {
+            [Element::Field(top), ..] if top == "metadata" => false,
+            [list @ .., Element::Index(index)] => self.is_known(value) || self.follows_flag(list, *index),
+            [.., Element::Value(_)] => self.is_known(value),
+            [_, .., Element::Field(parent), Element::Field(_)] if parent == "data" => self.is_known(value),
+            [parent @ .., Element::Field(field)] if is_value_field(field) => match parent {
+                [list @ .., Element::Index(_)] if !self.is_found(path, value) => self.may_name_credential(list),
+                _ => ValueSlot::at(parent).item_name.is_none() && self.is_known(value),
+            },
+            _ => false,
+        }
+    }
+
+    fn is_known(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.known().contains(text.trim()),
+            Value::Number(number) => self.known().contains(&number.to_string()),
+            Value::Array(items) => items.iter().any(|item| self.is_known(item)),
+            _ => false,
+        }
+    }
+
+    fn found_at<'s>(&'s self, path: &'s [Element]) -> impl Iterator<Item = &'a Value> + 's {
+        self.copies.iter().filter_map(|copy| path.iter().try_fold(*copy, |value, step| step.find(value)))
+    }
+
+    fn is_found(&self, path: &[Element], value: &Value) -> bool {
+        self.found_at(path).any(|found| found == value)
+    }
+
+    fn follows_flag(&self, list: &[Element], index: i64) -> bool {
+        let previous = Element::Index(index.saturating_sub(1));
+        let mut flags = self.found_at(list).filter_map(|list| previous.find(list)?.as_str());
+        flags.any(|flag| of_flag(flag) == Suspicion::Certain)
+    }
+
+    /// A logged patch names an item by its position at the time, so it can have been any item of the list.
+    fn may_name_credential(&self, list: &[Element]) -> bool {
+        let mut items = self.found_at(list).filter_map(Value::as_array).flatten().peekable();
+        let names_credential = |item: &Value| {
+            let slot = ValueSlot::at(list).of_item().named(|field| item[field].as_str());
+            slot.of_field("value").suspicion == Suspicion::Certain
+        };
+        items.peek().is_none() || items.any(names_credential)
+    }
+
+    fn known(&self) -> &HashSet<String> {
+        self.known.get_or_init(|| {
+            let mut known = HashSet::new();
+            let mut mask = Mask::new(|sighting: Sighting| {
+                known.insert(sighting.credential.to_string());
+                HIDDEN
+            });
+            self.copies.iter().for_each(|copy| mask.value(&mut Value::clone(copy), ValueSlot::default()));
+            known
+        })
+    }
+}
+
+/// Spares most keys of list items a copy.
+fn may_be_credential(field: &str, value: &Value) -> bool {
+    is_value_field(field) || clues::has_clue(field) || value.as_str().is_some_and(clues::has_clue)
+}

@@ -1,0 +1,157 @@
+//! What the name of a field, a variable or a flag says about its value.
+
+use super::clues::has_clue;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suspicion {
+    #[default]
+    None,
+    /// Such a name as often holds the name of something, so the value must also look random.
+    Doubtful,
+    Certain,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum CredentialNoun {
+    Password,
+    Token,
+    Secret,
+    Key,
+    Keys,
+    /// It may or may not stand for a credential, as `auth` does.
+    Vague,
+}
+
+/// At the end of a name these change nothing: `PASSWORD_B64` is a password.
+const NEUTRAL_ENDINGS: &str = "value data string str text txt plain plaintext raw base b hex pem hash hashed encoded \
+    content contents old new current previous primary secondary prod production staging dev test v";
+
+/// After the noun, these make the value a fact about a credential: `TOKEN_TTL`, `secretName`.
+const ATTRIBUTES: &str = "name names namespace ref refs reference selector file files filename path paths dir \
+    directory location mount volume url uri endpoint host port server address arn id ids uid ttl timeout expiry expires \
+    expiration lifetime duration age period interval time seconds minutes hours days length len size count limit rate min \
+    max type kind mode method format algorithm alg encryption encoding policy strategy provider backend source store \
+    class engine enabled disabled required stdin env var header field param prefix suffix label labels annotation \
+    pattern regex template version issuer audience audiences scope scopes usage usages user username rotation reset \
+    prompt command cmd sh py js lua yaml yml conf ini xml properties toml html tpl tmpl pub crt";
+
+/// At the start, these make a switch or a count: `--no-password`, `maxTokens`.
+const SWITCHES: &str = "no use enable disable skip allow require show hide automount create generate max min num";
+
+/// Before `key`, these make it a key of a map or an index.
+const LOOKUP_KEYS: &str = "topology label annotation taint toleration selector match public pub sort partition routing \
+    cache foreign index group map configmap config values field header idempotency shard object row metric time message \
+    level node zone authorized lock leader election";
+
+/// Before `key`, these tend to name an entry of a Secret.
+const ENTRY_KEYS: &str = "password token user username name ca cert certificate existing data url host credentials";
+
+/// Before `secret`, these tend to name a Secret.
+const SECRET_OBJECTS: &str = "existing pull tls ssl ca cert certs certificate config credential credentials password \
+    token from external registry docker user kubeconfig env source target sealed";
+
+const PASSWORDS: &str = "pass pwd pw psk passcode requirepass masterauth sshpass";
+const PASSWORD_ENDINGS: &str = "password passwords passwd passphrase storepass keypass dbpass";
+const TOKENS: &str = "credential credentials creds authorization bearer";
+const TOKEN_ENDINGS: &str = "token apikey accesskey secretkey privatekey privkey authkey masterkey licensekey appkey";
+const VAGUE: &str = "auth tokens secrets cookie salt sig signature";
+
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|other| other == word)
+}
+
+fn ends_as(word: &str, endings: &str) -> bool {
+    endings.split_ascii_whitespace().any(|ending| word.ends_with(ending))
+}
+
+pub fn suspicion(name: &str) -> Suspicion {
+    if name.eq_ignore_ascii_case("cookie") || name == "KEY" {
+        return Suspicion::Certain;
+    }
+    if name == "sig" {
+        return Suspicion::Doubtful;
+    }
+    if !has_clue(name) {
+        return Suspicion::None;
+    }
+
+    let words = words(name);
+    let last_noun = words.iter().enumerate().rev().find_map(|(at, word)| Some((at, noun(word)?)));
+    let Some((at, noun)) = last_noun else { return Suspicion::None };
+    let (before, after) = (&words[..at], &words[at + 1..]);
+
+    // Vault's secret ID is the secret itself.
+    let is_secret_id = noun == CredentialNoun::Secret && after == ["id"];
+    if !is_secret_id && after.iter().any(|word| is_among(word, ATTRIBUTES)) {
+        return Suspicion::None;
+    }
+
+    let of_noun = qualified(noun, before.last().map(String::as_str), name);
+    let is_switch = before.first().is_some_and(|word| is_among(word, SWITCHES));
+    let is_subject = after.iter().all(|word| is_among(word, NEUTRAL_ENDINGS)) || ends_as(&words[at], PASSWORD_ENDINGS);
+    if is_subject && !is_switch { of_noun } else { of_noun.min(Suspicion::Doubtful) }
+}
+
+fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Suspicion {
+    let follows = |words| qualifier.is_some_and(|word| is_among(word, words));
+    match noun {
+        CredentialNoun::Key | CredentialNoun::Keys if follows(LOOKUP_KEYS) => Suspicion::None,
+        CredentialNoun::Key if qualifier.is_none() || follows(ENTRY_KEYS) => Suspicion::Doubtful,
+        CredentialNoun::Keys if !follows("api access secret private encryption signing") => Suspicion::Doubtful,
+        // An annotation such as `example.com/auth-secret` names a Secret, and `TOKEN_SECRET` does not.
+        CredentialNoun::Secret if name.contains('/') && follows("auth") => Suspicion::Doubtful,
+        CredentialNoun::Secret if follows(SECRET_OBJECTS) && !name.ends_with("TOKEN_SECRET") => Suspicion::Doubtful,
+        CredentialNoun::Vague => Suspicion::Doubtful,
+        _ => Suspicion::Certain,
+    }
+}
+
+/// Sentences mention tokens, secrets and keys too often for the loosest rules, which apply only to passwords.
+pub fn says_password(name: &str) -> bool {
+    has_clue(name) && words(name).last().is_some_and(|word| noun(word) == Some(CredentialNoun::Password))
+}
+
+fn noun(word: &str) -> Option<CredentialNoun> {
+    match word {
+        "key" => Some(CredentialNoun::Key),
+        "keys" => Some(CredentialNoun::Keys),
+        _ if word.ends_with("secret") => Some(CredentialNoun::Secret),
+        _ if is_among(word, PASSWORDS) || ends_as(word, PASSWORD_ENDINGS) => Some(CredentialNoun::Password),
+        _ if is_among(word, TOKENS) || ends_as(word, TOKEN_ENDINGS) => Some(CredentialNoun::Token),
+        _ => is_among(word, VAGUE).then_some(CredentialNoun::Vague),
+    }
+}
+
+/// In lower case, without digits and without the domain of `example.com/apiKey`.
+fn words(name: &str) -> Vec<String> {
+    let letters = name.rsplit('/').next().unwrap_or(name).as_bytes();
+    let mut words: Vec<String> = Vec::new();
+
+    for (at, letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_ascii_alphabetic()) {
+        let previous = at.checked_sub(1).map(|at| letters[at]).filter(u8::is_ascii_alphabetic);
+        let ends_acronym = letters.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+        let starts_word = previous
+            .is_none_or(|previous| letter.is_ascii_uppercase() && (previous.is_ascii_lowercase() || ends_acronym));
+
+        let letter = char::from(letter.to_ascii_lowercase());
+        match words.last_mut().filter(|_| !starts_word) {
+            Some(word) => word.push(letter),
+            None => words.push(letter.into()),
+        }
+    }
+    words
+}
+
+/// A field whose own name says nothing, as in `{name: DB_PASSWORD, value: ...}`.
+pub fn is_value_field(name: &str) -> bool {
+    matches!(name, "value" | "Value" | "values" | "default" | "defaultValue" | "stringValue" | "inline" | "literal")
+}
+
+/// The fields that name such a value.
+pub const NAME_FIELDS: [&str; 4] = ["name", "Name", "key", "header"];
+
+pub fn is_flag(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or(word);
+    let is_spelled_so = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    is_spelled_so && (name.starts_with("--") || (name.starts_with('-') && !name.contains(|c: char| c.is_ascii_digit())))
+}

@@ -1,0 +1,66 @@
+//! What the place of a value in its object says about it.
+
+use super::names::{NAME_FIELDS, Suspicion, is_value_field, says_password, suspicion};
+use crate::model::path::Element;
+
+/// No rule looks further up than this.
+const STEPS_THAT_MATTER: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+pub struct ValueSlot<'a> {
+    /// The nearest field. The items of a list share the list's.
+    pub field: &'a str,
+    /// That field, or the name that a sibling gives it.
+    pub name: &'a str,
+    pub suspicion: Suspicion,
+    /// What the map here calls its `value`.
+    pub item_name: Option<&'a str>,
+    /// Every entry of the map here is a credential, whatever its name.
+    pub is_vault: bool,
+}
+
+impl<'a> ValueSlot<'a> {
+    pub fn at(path: &'a [Element]) -> Self {
+        let steps = &path[path.len().saturating_sub(STEPS_THAT_MATTER)..];
+        steps.iter().fold(Self::default(), |slot, step| match step {
+            Element::Field(name) => slot.of_field(name),
+            Element::Key(key) => {
+                let text_of = |wanted: &str| key.iter().find(|(field, _)| field == wanted)?.1.0.as_str();
+                slot.of_item().named(text_of)
+            }
+            Element::Value(_) | Element::Index(_) | Element::Unknown(_) => slot.of_item(),
+        })
+    }
+
+    pub fn of_item(self) -> Self {
+        Self { item_name: None, is_vault: false, ..self }
+    }
+
+    /// `text_of` reads a field of the map here.
+    pub fn named(self, text_of: impl Fn(&str) -> Option<&'a str>) -> Self {
+        Self { item_name: NAME_FIELDS.into_iter().find_map(text_of).or(self.item_name), ..self }
+    }
+
+    pub fn of_field(self, field: &'a str) -> Self {
+        let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
+        let suspicion = match self.field {
+            "tolerations" | "taints" | "matchExpressions" | "matchFields" | "matchLabelExpressions" => Suspicion::None,
+            parent if field == "key" && (parent.ends_with("Ref") || parent == "items") => Suspicion::None,
+            "labels" | "matchLabels" | "nodeSelector" | "selector" if !says_password(field) => {
+                suspicion(field).min(Suspicion::Doubtful)
+            }
+            _ if self.is_vault => Suspicion::Certain,
+            _ if is_value_field(field) => suspicion(name).max(self.suspicion),
+            _ => suspicion(field),
+        };
+
+        // In a schema these are only the names of fields.
+        let is_vault = matches!(field, "stringData" | "secureJsonData" | "passwords" | "tokens" | "apiKeys")
+            && self.field != "properties";
+        Self { field, name, suspicion, item_name: None, is_vault }
+    }
+
+    pub fn certain(self) -> Self {
+        Self { suspicion: Suspicion::Certain, ..self }
+    }
+}

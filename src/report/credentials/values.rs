@@ -1,0 +1,73 @@
+//! Whether a value with a suspect name is a credential, or only points at one.
+
+use std::ops::Range;
+
+use super::names::{Suspicion, is_among, suspicion};
+
+const SETTINGS: &str = "true false yes no on off null nil none ~ enabled disabled required optional auto - ... {} []";
+const FILE_ENDINGS: &str = "key pem crt json yaml yml txt conf p12 jks";
+const SCHEMES: [&str; 4] = ["Bearer ", "bearer ", "Basic ", "token "];
+
+/// The part of `value` to hide. White space around it and a scheme such as `Bearer` stay.
+pub fn credential_in(value: &str, suspicion: Suspicion) -> Option<Range<usize>> {
+    if suspicion == Suspicion::None {
+        return None;
+    }
+    let start = value.trim_start();
+    let start = SCHEMES.iter().find_map(|scheme| start.strip_prefix(scheme)).unwrap_or(start);
+    let core = start.trim_end();
+
+    let is_credential = !is_harmless(core) && (suspicion == Suspicion::Certain || looks_random(core));
+    let offset = value.len() - start.len();
+    is_credential.then_some(offset..offset + core.len())
+}
+
+fn is_harmless(value: &str) -> bool {
+    let is_setting = value.len() <= 8 && is_among(&value.to_ascii_lowercase(), SETTINGS);
+    value.is_empty() || is_setting || is_reference(value) || is_file(value)
+}
+
+/// `${VAR:-fallback}` is none, as the fallback is a credential.
+fn is_reference(value: &str) -> bool {
+    let between = |open: &str, close: &str| value.strip_prefix(open)?.strip_suffix(close);
+
+    if let Some(inner) = between("${", "}") {
+        return !inner.contains([':', '=', '}']) || inner.contains(":?") || inner.starts_with("env:");
+    }
+    if let Some(inner) = between("$(", ")") {
+        return !inner.starts_with("echo ");
+    }
+    let is_template = between("{{", "}}").is_some_and(|inner| !inner.contains("default "));
+    is_template || value.starts_with("<hidden") || value.strip_prefix('$').is_some_and(is_variable)
+}
+
+/// `$ecret1` is likelier a password than a variable.
+fn is_variable(name: &str) -> bool {
+    let is_upper = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let is_word = name.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.-".contains(&byte));
+    (is_upper && (name.contains('_') || !looks_random(name))) || (is_word && suspicion(name) != Suspicion::None)
+}
+
+/// Base64 can start with a slash too, but seldom goes on in lower case.
+fn is_file(value: &str) -> bool {
+    let value = value.strip_prefix("file://").or(value.strip_prefix("file:")).unwrap_or(value);
+    if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-~".contains(&byte)) {
+        return false;
+    }
+
+    let first_folder = value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(first, _)| first);
+    first_folder.is_some_and(|folder| !folder.contains(|c: char| c.is_ascii_uppercase()))
+        || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || value.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, FILE_ENDINGS))
+}
+
+/// One word, with a stretch that mixes letters and digits or keeps changing case.
+pub fn looks_random(value: &str) -> bool {
+    let is_mixed = |run: &str| {
+        let has_both = run.contains(|c: char| c.is_ascii_digit()) && run.contains(|c: char| c.is_ascii_alphabetic());
+        let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
+        (run.len() >= 8 && has_both) || (run.len() >= 16 && (run.len() / 4..run.len()).contains(&capitals))
+    };
+    let is_one_word = !value.contains(char::is_whitespace) && !value.contains("://");
+    is_one_word && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
+}

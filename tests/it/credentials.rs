@@ -1,0 +1,117 @@
+//! Text hides the credentials of any kind: offline here, and against a server in `live::credentials`.
+
+use serde_json::{Value, json};
+
+use crate::safety::{MARKER, assert_completes_safely, assert_safe};
+use crate::support::lab::{config_map, deployment};
+use crate::support::saved::SavedObject;
+use crate::support::*;
+
+pub const FORMATS_FOR_PEOPLE: [&str; 2] = ["table", "wide"];
+
+/// A credential in every place that a container has for one.
+pub fn planted_workload(version: &str) -> Value {
+    let word = format!("{MARKER}-{version}");
+    let env = json!([
+        {"name": "DB_PASSWORD", "value": word},
+        {"name": "DB_URL", "value": format!("postgres://web:{word}@db/shop")},
+        {"name": format!("TOKEN_{}", version.len()), "value": word},
+        {"name": "TOKEN_TTL", "value": "15m"},
+    ]);
+    let probe = json!({"httpGet": {"port": 80, "httpHeaders": [{"name": "X-Api-Key", "value": word}]}});
+    let container = json!({
+        "env": env, "livenessProbe": probe, "args": [format!("--token={word}"), "--password", word],
+        "command": ["sh", "-c", format!("PGPASSWORD={word} psql -h db")],
+    });
+    deployment("web", json!({}), container)
+}
+
+pub fn planted_config(version: &str) -> Value {
+    let word = format!("{MARKER}-{version}");
+    let data = json!({
+        "api-key": word,
+        "app.yaml": format!("db:\n  host: db\n  password: {word}\n  token: {MARKER}\n"),
+        "app.json": json!({"user": "web", "clientSecret": word}).to_string(),
+        "id": format!("-----BEGIN EC PRIVATE KEY-----\n{word}\n-----END EC PRIVATE KEY-----\n"),
+        "note": format!("clone with ghp_{word}"),
+    });
+    config_map("web", data)
+}
+
+/// With `--show-secrets` each command must print a credential, or it would prove nothing.
+#[track_caller]
+pub fn assert_all_hide(home: &Home, commands: &[(&str, i32)]) {
+    for (command, code) in commands {
+        for format in FORMATS_FOR_PEOPLE {
+            let arguments = format!("{command} -o {format}");
+            assert_safe(&arguments, *code, &home.owners(&arguments).says("<hidden"));
+        }
+        home.owners(&format!("{command} -o wide --show-secrets")).exits(*code).says(MARKER).never_says("<hidden");
+    }
+}
+
+fn edited() -> Home {
+    let home = Home::new();
+    let saved = |planted: fn(&str) -> Value, fields: &[&str]| {
+        SavedObject::new(planted("edited")).last_applied(&planted("old")).updated_by("kubectl-edit", fields)
+    };
+    let config = saved(planted_config, &["data api-key", "data app.yaml", "data app.json", "data id", "data note"]);
+    home.write("live.json", format!("{config}{}", saved(planted_workload, &[])));
+    home.write("manifest.json", format!("{}{}", planted_config("wanted!"), planted_workload("wanted!")));
+    home
+}
+
+#[test]
+fn no_command_prints_a_credential() {
+    let commands = [
+        ("show -i live.json", 0),
+        ("drift -i live.json", 1),
+        ("drift -f manifest.json -i live.json", 1),
+        ("plan -f manifest.json -i live.json --field-manager ci", 1),
+        ("why -i live.json .data .spec .metadata", 0),
+    ];
+    assert_all_hide(&edited(), &commands);
+}
+
+#[test]
+fn what_surrounds_a_credential_stays_and_a_change_to_it_is_told() {
+    let home = edited();
+    home.owners("show -i live.json").says("postgres://web:<hidden>@db/shop").says("15m").says("--token=<hidden>");
+
+    let drift = home.owners("drift -i live.json").says("<hidden> -> <hidden, changed>");
+    let drift = drift.says("web:<hidden, changed>@db").says("- password: <hidden> + password: <hidden, changed>");
+    drift.says("token: <hidden>").never_says("token: <hidden, changed>");
+}
+
+#[test]
+fn nothing_tells_the_length_of_a_credential() {
+    let shown = |version: &str| {
+        let saved = SavedObject::new(planted_config(version)).last_applied(&planted_config(version));
+        Home::new().piping(saved.to_string(), "show").exits(0).stdout
+    };
+    assert_eq!(shown("a"), shown(&"a".repeat(500)));
+}
+
+#[test]
+fn data_keeps_its_values() {
+    for format in ["json", "yaml"] {
+        edited().owners(&format!("show -i live.json -o {format}")).exits(0).says(MARKER).never_says("<hidden");
+    }
+}
+
+#[test]
+fn a_credential_in_a_path_is_hidden_in_rows_errors_and_completions() {
+    let member = format!("--token={MARKER}");
+    let fields = json!({"f:spec": {"f:args": {format!("v:\"{member}\""): {}}}});
+    let entry = json!({"manager": "ci", "operation": "Apply", "apiVersion": "a.io/v1", "fieldsV1": fields});
+    let metadata = json!({"name": "a", "managedFields": [entry]});
+    let home = Home::new();
+    home.write(
+        "a.json",
+        json!({"apiVersion": "a.io/v1", "kind": "A", "metadata": metadata, "spec": {"args": [member]}}).to_string(),
+    );
+
+    let mistyped = format!(r#"why -i a.json '.spec.arg[="{member}"]'"#);
+    assert_all_hide(&home, &[("show -i a.json", 0), ("why -i a.json args", 0), (&mistyped, 2)]);
+    assert_completes_safely(&home, "why -i a.json .", "--token=<hidden>");
+}
