@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use self::changes::Sightings;
 use self::mask::{Mask, Sighting, of_flag};
-use self::names::{Suspicion, is_value_field};
+use self::names::{Suspicion, is_command_line, is_flag, is_value_field};
 use self::slot::ValueSlot;
 use self::syntax::Genre;
 use super::echoes::Echoes;
@@ -29,6 +29,8 @@ use crate::model::path::Element;
 
 pub const HIDDEN: &str = "<hidden>";
 const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
+/// A JSON patch's step to the end of a list.
+const APPENDED: &str = "-";
 
 /// Whether this is all that is left of a value, and so needs no quotes.
 pub fn is_stand_in(text: &str) -> bool {
@@ -119,6 +121,7 @@ impl<'a> CredentialScreen<'a> {
     fn is_named_by_neighbour(&self, path: &[Element], value: &Value) -> bool {
         match path {
             [Element::Field(top), ..] if top == "metadata" => false,
+            [list @ .., step] if is_bare_argument(list, step, value) && self.lacks_neighbours(list, step) => true,
             [list @ .., Element::Index(index)] => self.is_known(value) || self.follows_flag(list, *index),
             [.., Element::Value(_)] => self.is_known(value),
             [_, .., Element::Field(parent), Element::Field(_)] if parent == "data" => self.is_known(value),
@@ -128,6 +131,11 @@ impl<'a> CredentialScreen<'a> {
             },
             _ => false,
         }
+    }
+
+    /// `scan` reads only metadata, and a logged patch can name a list that was not read, or append to one.
+    fn lacks_neighbours(&self, list: &[Element], step: &Element) -> bool {
+        step.name() == Some(APPENDED) || self.found_at(list).next().is_none()
     }
 
     fn is_known(&self, value: &Value) -> bool {
@@ -179,4 +187,12 @@ impl<'a> CredentialScreen<'a> {
 /// Spares most keys of list items a copy.
 fn may_be_credential(field: &str, value: &Value) -> bool {
     is_value_field(field) || clues::has_clue(field) || value.as_str().is_some_and(clues::has_clue)
+}
+
+/// A word of a command line that only the flag before it can explain.
+fn is_bare_argument(list: &[Element], step: &Element, value: &Value) -> bool {
+    let is_word = matches!(step, Element::Value(_) | Element::Index(_)) || step.name() == Some(APPENDED);
+    is_word
+        && list.last().and_then(Element::name).is_some_and(is_command_line)
+        && value.as_str().is_some_and(|word| !is_flag(word))
 }

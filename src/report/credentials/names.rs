@@ -155,3 +155,7 @@ pub fn is_flag(word: &str) -> bool {
     let is_spelled_so = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     is_spelled_so && (name.starts_with("--") || (name.starts_with('-') && !name.contains(|c: char| c.is_ascii_digit())))
 }
+
+pub fn is_command_line(field: &str) -> bool {
+    words(field).last().is_some_and(|word| is_among(word, "args arguments argv command cmd flags options opts"))
+}

@@ -181,6 +181,11 @@ fn a_leaf_is_judged_by_neighbours_that_its_path_does_not_name() {
     assert!(!is_hidden("env", &[Element::Index(0), value()], "fast"));
     assert!(is_hidden("env", &[Element::Index(0), value()], "from when the list was shorter"));
     assert!(is_hidden("manifest", &[Element::field("data"), Element::field("a")], "four"));
+
+    assert!(is_hidden("args", &[Element::field("-")], "appended"));
+    assert!(is_hidden("extraArgs", &[Element::value(json!("not read"))], "not read"));
+    assert!(!is_hidden("extraArgs", &[Element::value(json!("--fast"))], "--fast"));
+    assert!(!is_hidden("hosts", &[Element::value(json!("not read"))], "not read"));
 }
 
 #[test]
