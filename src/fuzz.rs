@@ -66,7 +66,7 @@ fn analyse(object: Object) {
     let (alone, aim) = (Alone::new(&object, None), Aim::default());
     let subject = Subject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
-    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim).with_brevity(Brevity::Brief);
+    let wording = Wording::new(object, Vec::new(), Secrets::HiddenWithCredentials, &aim).with_brevity(Brevity::Brief);
 
     let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
     let drift = baseline.as_ref().map(|baseline| {

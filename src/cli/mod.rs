@@ -33,7 +33,7 @@ use crate::engine::Run;
 use crate::model::value::STACK_BYTES;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
-/// the cluster, and it hides the values of Secrets.
+/// the cluster, and it hides the values of Secrets and, in text, other credentials.
 #[derive(Parser)]
 #[command(
     name = "kubectl-owners",
@@ -121,7 +121,7 @@ fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
 
 /// The output is closed however the command ends, so that a JSON document is always whole.
 fn invoke(command: &dyn Invocation) -> Exit {
-    let output = Arc::new(Output::new(command.common().format()));
+    let output = Arc::new(Output::new(command.common().format(), command.common().secrets()));
 
     if command.common().prints_document() {
         let output = output.clone();

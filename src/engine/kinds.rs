@@ -37,7 +37,9 @@ impl Run {
             |(resource, failure, results)| {
                 match failure {
                     Some(failure) if failure.code() == Some(403) => forbidden.push(resource),
-                    Some(failure) => unseen.push(Unseen::Failed { resource, cause: failure.into() }),
+                    Some(failure) => {
+                        unseen.push(Unseen::Failed { resource, cause: self.secrets.screen_problem(failure.into()) })
+                    }
                     None => {}
                 }
                 kinds_done += 1;

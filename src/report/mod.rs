@@ -6,6 +6,7 @@
 pub mod acceptance;
 mod aim;
 mod commands;
+mod credentials;
 mod deployer;
 pub mod digest;
 pub mod drift;
@@ -31,10 +32,11 @@ pub mod why;
 mod wording;
 
 pub use self::aim::{Aim, Kubeconfigs};
+pub use self::credentials::{HIDDEN, HIDDEN_AND_CHANGED, is_stand_in};
 pub use self::deployer::DeployerReport;
 pub use self::manager::{Class, Manager};
 pub use self::notice::Notice;
-pub use self::redaction::{FieldChange, HIDDEN, Secrets, Shown};
+pub use self::redaction::{FieldChange, Secrets, Shown};
 pub use self::shell::quote;
 pub use self::wording::{Brevity, Wording};
 pub use crate::analysis::change::Verb;

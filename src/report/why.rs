@@ -90,7 +90,7 @@ impl Wording<'_> {
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
             accepted: answer.change.and_then(|change| change.accepted.clone()),
-            origin: self.origin(origin),
+            origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
             past: None,
             requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),

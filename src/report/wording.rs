@@ -70,7 +70,7 @@ impl<'a> Wording<'a> {
 
     pub(super) fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
         let name = if before.is_some() && after.is_some() { self.name_of_value(path) } else { self.path_text(path) };
-        let (before, after) = (self.value(path, before), self.value(path, after));
+        let [before, after] = self.redactor.change(path, before, after);
         FieldChange { path: self.redactor.path(path), name, before, after }
     }
 

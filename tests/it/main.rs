@@ -5,6 +5,7 @@ mod aim;
 mod audit;
 mod compatibility;
 mod config;
+mod credentials;
 mod docs;
 mod faults;
 mod files;

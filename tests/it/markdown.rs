@@ -65,7 +65,9 @@ fn names_keys_and_values_stay_text_in_every_command() {
             );
             assert!(prose.contains("shop") || code.iter().any(|span| span.contains("shop")), "{command}: {markdown}");
 
-            if command.starts_with("drift") {
+            if command.starts_with("drift") && text.trim_end().contains('\n') {
+                assert!(code.iter().any(|block| block.contains("- declared\n")), "{markdown}");
+            } else if command.starts_with("drift") {
                 let change = |span: &&String| span.starts_with("declared -> ");
                 let shown = code.iter().find(change).unwrap_or_else(|| panic!("{markdown}"));
                 assert_eq!(yaml(&shown["declared -> ".len()..]), text, "{markdown}");

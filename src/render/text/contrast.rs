@@ -4,6 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::render::escape::escape;
 use crate::render::printer::cut;
+use crate::report::{HIDDEN, HIDDEN_AND_CHANGED};
 
 const ARROW: &str = " -> ";
 /// Kept before a difference that is itself too long, so that its place can be told.
@@ -15,6 +16,15 @@ pub fn contrast(before: &str, after: &str, room: usize) -> String {
     let [before, after] = [before, after].map(escape);
     if before.width() + after.width() + ARROW.len() <= room {
         return format!("{before}{ARROW}{after}");
+    }
+
+    // The mark says all that the pair would, and a part of it says nothing.
+    let unmarked = after.replace(HIDDEN_AND_CHANGED, HIDDEN);
+    if let Some(marked) = ValuePair::around_mark(&after).filter(|_| unmarked == before) {
+        let mut attempts = (0..=MOST_CONTEXT.min(room)).rev().map(|context| marked.with_context(context));
+        return attempts
+            .find_map(|[_, text]| (text.width() <= room).then_some(text))
+            .unwrap_or(HIDDEN_AND_CHANGED.into());
     }
 
     let pair = ValuePair::split(&before, &after);
@@ -38,12 +48,18 @@ struct ValuePair<'t> {
 
 impl<'t> ValuePair<'t> {
     fn split(before: &'t str, after: &'t str) -> Self {
-        let start_length = shared_bytes(before.chars(), after.chars());
+        let shared_start = &before[..shared_bytes(before.chars(), after.chars())];
+        let start_length = shared_start.strip_suffix(HIDDEN.trim_end_matches('>')).unwrap_or(shared_start).len();
         let rests = [before, after].map(|text| &text[start_length..]);
         let end_length = shared_bytes(rests[0].chars().rev(), rests[1].chars().rev());
 
         let middles = rests.map(|rest| first_characters(&rest[..rest.len() - end_length], 2 * MOST_CONTEXT));
         Self { start: &before[..start_length], middles, end: &before[before.len() - end_length..] }
+    }
+
+    fn around_mark(after: &'t str) -> Option<Self> {
+        let (start, end) = after.split_once(HIDDEN_AND_CHANGED)?;
+        Some(Self { start, middles: [HIDDEN, HIDDEN_AND_CHANGED], end })
     }
 
     /// With so many shared characters around the difference. Those before it say more, and get two thirds.
@@ -83,6 +99,12 @@ fn what_differs_is_kept_wherever_it_is() {
             "…0, --v=2, -… -> …0, --v=9, -…",
         ),
         ("short", "another value that is far too long", "short -> another value that i…"),
+        ("pg://web:<hidden>@db", "pg://web:<hidden, changed>@db", "pg://web:<hidden, changed>@db"),
+        (
+            "postgres://web:<hidden>@db/shop",
+            "postgres://web:<hidden, changed>@db/shop",
+            "…s://web:<hidden, changed>@db…",
+        ),
         ("ääääääääääääääääääää1", "ääääääääääääääääääää2", "…äääääääääää1 -> …äääääääääää2"),
     ];
     for (before, after, expected) in table {

@@ -20,6 +20,7 @@ pub fn write(page: &mut Page, indent: usize, field: &FieldChange) {
     lines(field).into_iter().for_each(|(label, line)| page.line(indent, Cell::new(label, line)));
 }
 
+/// A credential that changed is marked so in the later text, and its line differs like any other.
 pub fn lines(field: &FieldChange) -> Vec<(Label, String)> {
     let Some((before, after)) = texts(field) else { return Vec::new() };
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
@@ -37,6 +38,11 @@ pub fn lines(field: &FieldChange) -> Vec<(Label, String)> {
             };
             let text = change.value().strip_suffix('\n').unwrap_or(change.value());
             lines.push((label, format!("{sign} {text}")));
+
+            // Two lines that differ only in this would look alike.
+            if change.missing_newline() && before.ends_with('\n') != after.ends_with('\n') {
+                lines.push((Label::Detail, "  (no newline at the end)".into()));
+            }
         }
     }
     lines

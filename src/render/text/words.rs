@@ -9,7 +9,7 @@ use crate::model::named::Named;
 use crate::model::path::Element;
 use crate::render::flow::flow;
 use crate::render::printer::{Cell, Label, Look};
-use crate::report::{HIDDEN, Manager, Shown, Verb};
+use crate::report::{HIDDEN, Manager, Shown, Verb, is_stand_in};
 
 pub const NOBODY: &str = "<none>";
 pub const UNKNOWN: &str = "<unknown>";
@@ -71,7 +71,10 @@ pub fn age(now: Timestamp, time: Timestamp) -> String {
 }
 
 pub fn value(shown: &Shown) -> String {
-    shown.value().map_or(HIDDEN.into(), flow)
+    match shown.value() {
+        Some(Value::String(text)) if is_stand_in(text) => text.clone(),
+        value => value.map_or(HIDDEN.into(), flow),
+    }
 }
 
 /// The same without what `step`, which ends the value's path, has said already: an item's key.

@@ -4,6 +4,7 @@ mod agreement;
 mod aim;
 mod all_kinds;
 mod connect;
+mod credentials;
 mod deployers;
 mod drift;
 mod fix;

@@ -137,6 +137,9 @@ impl<'r> Watcher<'r> {
         for (change, repeats_item) in changes.iter().zip(repeats) {
             // Fights are counted before filtering, so that --manager still shows whom that manager fights.
             let fight = self.fights.record(&object.id, change, now);
+            if fight.is_some() {
+                self.totals.note_fight(&wording, &change.path, &self.fights);
+            }
             if self.options.filter.admits_change(change, object) {
                 let setting = Setting { needs_name: !run.selection.is_one_object(), repeats_item };
                 if !repeats_item {
