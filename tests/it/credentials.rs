@@ -50,7 +50,11 @@ pub fn assert_all_hide(home: &Home, commands: &[(&str, i32)]) {
             assert_safe(command, *code, &home.owners(&format!("{command} -o markdown")).says("<hidden"));
         }
         #[cfg(target_os = "linux")]
-        assert_safe(command, *code, &home.on_terminal(200, command).says("<hidden"));
+        {
+            // A line of progress is drawn over with carriage returns.
+            let screen = home.on_terminal(200, command).says("<hidden");
+            assert_safe(command, *code, &Outcome { stdout: screen.stdout.replace('\r', ""), ..screen });
+        }
 
         home.owners(&format!("{command} -o wide --show-secrets")).exits(*code).says(MARKER).never_says("<hidden");
     }

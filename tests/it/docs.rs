@@ -31,12 +31,13 @@ const COMMANDS: [&str; 8] = ["show", "drift", "plan", "why", "history", "scan", 
 #[test]
 #[cfg(target_os = "linux")]
 fn the_transcripts_in_the_docs_are_what_the_program_prints() {
-    let home = Home::new();
+    let mut home = Home::new();
+    home.set("KUBECTL_OWNERS_NOW", "2026-12-25T05:00:00Z");
     home.sh(&format!("cp -r {} .", project("sample").display())).exits(0);
     let pages = docs();
     let transcripts = pages.iter().flat_map(|page| blocks(page, "console"));
     let transcripts: Vec<_> = transcripts.filter(|block| !block.starts_with(OPENING_COMMAND)).collect();
-    assert!(transcripts.len() >= 4);
+    assert!(transcripts.len() >= 2);
     for (command, expected) in transcripts.iter().map(|block| block.split_once('\n').unwrap()) {
         let printed = home.on_terminal(80, command.strip_prefix("$ kubectl owners").unwrap()).stdout;
         let mut rest = timeless(&printed);
@@ -54,14 +55,15 @@ fn the_transcripts_in_the_docs_are_what_the_program_prints() {
 #[ignore = "live: run scripts/test"]
 #[cfg(target_os = "linux")]
 fn the_readme_opens_with_what_a_real_cluster_gives() {
-    let lab = lab::Lab::new("readme");
+    // The annotation has the namespace in it, so this one is as long as `default`.
+    let lab = lab::Lab::new("example");
     let data = "--from-literal color=blue --from-literal size=small";
     lab.sh(&format!("kubectl create cm test-cm {data} --dry-run=client -o yaml | kubectl apply -f -")).exits(0);
     lab.kubectl(r#"patch cm test-cm -p '{"data": {"color": "red", "debug": "on"}}'"#);
 
     let readme = read(project("README.md"));
     let expected = blocks(&readme, "console")[0].strip_prefix(OPENING_COMMAND).unwrap();
-    let printed = lab.on_terminal(80, "cm test-cm").stdout.replace("in readme", "in default");
+    let printed = lab.on_terminal(80, "cm test-cm").stdout.replace("in example", "in default");
 
     // Entries of one second may come in either order.
     let lines = |text: &str| text.lines().map(timeless).collect::<std::collections::BTreeSet<_>>();

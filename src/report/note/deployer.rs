@@ -19,7 +19,7 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> W
         _ => String::new(),
     };
     let message = format!(
-        "This is not how it is deployed now, which is by {}, {}. {flags}`--client auto` plans that.",
+        "This plan is for another client than the one that deploys it ({}, {}). {flags}`--client auto` plans for that one.",
         tool.title_as(manager),
         manner(method)
     );

@@ -83,7 +83,7 @@ fn a_refused_second_apply_shows_in_the_outcome_the_totals_and_the_exit_code() {
 
             // Only several objects get totals.
             let totals = lab.owners(&format!("{plan} -f new.json")).exits(code);
-            totals.says(&format!("{} invalid", u8::from(is_refused)));
+            assert_eq!(totals.stdout.contains("1 invalid"), is_refused, "{}", totals.stdout);
         }
 
         let real = lab.try_kubectl("apply --server-side", &widget(name, &wanted));

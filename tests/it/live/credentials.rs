@@ -47,7 +47,7 @@ fn no_command_prints_a_credential_of_a_helm_release() {
         (&format!("history {log}"), 0),
     ];
     assert_all_hide(&lab, &commands);
-    lab.owners("why deploy/web DB_PASSWORD").says("Before <hidden>").says("It is declared as <hidden>");
+    lab.owners("why deploy/web DB_PASSWORD").says("Before <hidden>").says("Declared <hidden> in Helm release web");
     assert_safe("scan", 1, &lab.owners("scan deploy,cm --manager '*' -o wide"));
 }
 

@@ -69,8 +69,8 @@ fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() 
     let shown = lab.owners("drift deploy web --context viewer").exits(1);
     shown
         .says(r#"env[name="A"].value 1000m -> "1" kubectl-set next apply reverts it"#)
-        .says(r#"env[name="SKIP_AUTH"] {name: SKIP_AUTH, value: "1"} kubectl-set next apply leaves it in place"#)
-        .says(r#"env[name="B"] {name: B, value: "2"} author not recorded next apply reverts it"#);
+        .says(r#"env[name="SKIP_AUTH"] "1" kubectl-set next apply leaves it in place"#)
+        .says(r#"env[name="B"] "2" author not recorded next apply reverts it"#);
     web(&lab);
     assert_eq!(
         rows(&lab.owners("drift deploy web -o json").exits(1).object()["drift"]["changes"]),

@@ -73,7 +73,7 @@ fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     plan(&lab, &with, "--field-manager gitops").exits(0).says("HPA web sets .spec.replicas").says("not safe yet");
     plan(&lab, &without, "--field-manager gitops")
         .exits(0)
-        .says("reset .spec.replicas 2 -> 1 gitops")
+        .says("reset .spec.replicas 2 -> 1")
         .says("--release gitops");
     lab.kubectl(r#"patch hpa web -p '{"spec":{"minReplicas":3}}'"#);
     eventually("the HPA scales", || lab.get("deploy/web")["spec"]["replicas"] == 3);
@@ -232,7 +232,7 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
     shown
         .says("field not declared in schema")
         .says("all.yaml, document 4")
-        .says("0 to apply, 4 to create, 0 with conflicts, 2 invalid");
+        .says("6 objects as kubectl: 4 to create, 2 invalid.");
 }
 
 #[test]

@@ -18,7 +18,8 @@ fn any_version_changes_are_attributed_only_where_two_versions_can_tell() {
     );
     lab.kubectl("scale deploy/web --replicas 2");
     watch.wait_for("out", "\"scale\"");
-    let ended = watch.interrupt().exits(0).says("Saw 6 changes and 0 fights");
+    // A variable is one change, and a line of JSON for each of its fields.
+    let ended = watch.interrupt().exits(0).says("Saw 5 changes and 0 fights");
     let line = |line: &str| {
         let change: Value = serde_json::from_str(line).unwrap();
         [&change["change"], &change["path"], &change["before"], &change["after"], &change["by"]["manager"]]
