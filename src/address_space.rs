@@ -1,15 +1,16 @@
 //! Fits the process under `ulimit -v`.
 //!
-//! glibc reserves 64 MiB of address space for each thread that allocates, so a dozen threads use up a
-//! gigabyte. Without `unsafe`, only a variable that it reads at start-up caps that.
+//! glibc reserves 64 MiB of address space for each thread, and mimalloc a gigabyte at once, which leaves no room for
+//! the threads' stacks. Without `unsafe`, only the variables that they read at start-up cap that.
 
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 const ARENA_CAP: &str = "MALLOC_ARENA_MAX";
+const CAPS: [(&str, &str); 2] = [(ARENA_CAP, "2"), ("MIMALLOC_ARENA_RESERVE", "32MiB")];
 
-/// Replaces this process with one that has the cap. If that fails, the run goes on without.
+/// Replaces this process with one that has the caps. If that fails, the run goes on without.
 pub fn restart_if_limited() {
     if env::var_os(ARENA_CAP).is_some() || !is_limited() {
         return;
@@ -17,7 +18,7 @@ pub fn restart_if_limited() {
 
     let mut words = env::args_os();
     if let (Ok(program), Some(name)) = (env::current_exe(), words.next()) {
-        _ = Command::new(program).arg0(name).args(words).env(ARENA_CAP, "2").exec();
+        _ = Command::new(program).arg0(name).args(words).envs(CAPS).exec();
     }
 }
 

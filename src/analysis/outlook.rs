@@ -38,7 +38,8 @@ impl<'a> Outlook<'a> {
         if object.entries.is_empty() {
             server_side::start_tracking(object.to_mut(), known_type);
         }
-        Self { inferred: Inferred::from(&object.entries), object, known_type }
+        let evidence = if known_type.is_unknown() { &object.entries[..] } else { &[] };
+        Self { inferred: Inferred::from(evidence), object, known_type }
     }
 
     pub fn ty(&self) -> Type<'_> {

@@ -73,7 +73,7 @@ impl BracketCounter {
         }
     }
 
-    /// Takes one byte, or a run of spaces.
+    /// Takes one byte, or an indentation.
     fn structure(&mut self, text: &[u8]) -> (usize, Option<BracketPause>) {
         let byte = text[0];
         if byte == b'{' && self.next_record_starts() {
@@ -82,8 +82,7 @@ impl BracketCounter {
 
         self.last_byte = byte;
         if byte.is_ascii_whitespace() {
-            let spaces = if byte == b' ' { text.iter().take_while(|&&byte| byte == b' ').count() } else { 1 };
-            return (spaces, None);
+            return (indentation(text).max(1), None);
         }
         self.last_mark = byte;
         (1, self.count(byte))
@@ -111,4 +110,9 @@ impl BracketCounter {
     fn next_record_starts(&self) -> bool {
         self.depth > 0 && self.last_byte == b'\n' && !matches!(self.last_mark, b'[' | b',' | b':')
     }
+}
+
+/// The spaces at the start, in whole steps of four, which is how kubectl indents.
+pub fn indentation(text: &[u8]) -> usize {
+    4 * text.as_chunks().0.iter().take_while(|step| *step == b"    ").count()
 }

@@ -33,6 +33,10 @@ impl Dump {
         self.parts.iter().try_for_each(|part| part.read(self.recursive, emit))
     }
 
+    pub fn has_pipe(&self) -> bool {
+        self.parts.iter().any(|part| is_pipe(&part.path))
+    }
+
     /// Reads the files once more, for objects of one kind. What is damaged is for the first reading to report.
     pub fn search(&self, kind: &str, is_wanted: impl Fn(&Object) -> bool) -> Result<Vec<Object>, Problem> {
         if let Some(part) = self.parts.iter().find(|part| part.spool().is_some_and(|spool| !spool.can_be_reread())) {
@@ -65,10 +69,14 @@ impl DumpPart {
     }
 }
 
+fn is_pipe(path: &Path) -> bool {
+    files::is_stdin(path) || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
 fn spool_of_pipe(path: &Path) -> Option<Spool> {
     if files::is_stdin(path) {
         return Some(Spool::new(Box::new(io::stdin())));
     }
-    path.metadata().ok().filter(|metadata| !metadata.is_file() && !metadata.is_dir())?;
-    Some(Spool::new(Box::new(File::open(path).ok()?)))
+    let pipe = is_pipe(path).then(|| File::open(path))?.ok()?;
+    Some(Spool::new(Box::new(pipe)))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::brackets::indentation;
 use super::faults::at_line;
 use super::yaml;
 use super::yaml_anchors::YamlAnchors;
@@ -101,7 +102,8 @@ fn starts_with_prose(text: &str) -> bool {
 /// Like kubectl, gives YAML a try at what is almost JSON, such as a trailing comma.
 /// The YAML parser could read all JSON, but takes several times as long.
 fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
-    match value::parse_json(text) {
+    // Only the text as it was saved gives an error its column.
+    match value::parse_json(&unindented(text)).or_else(|_| value::parse_json(text)) {
         Ok(value) => Ok(value),
         Err(error) if value::is_too_deep(&error) => Err(value::too_deep().about(position(&error, line))),
         Err(error) => {
@@ -109,6 +111,17 @@ fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
             as_yaml.map_err(|_| invalid_json(&error).about(position(&error, line)))
         }
     }
+}
+
+/// Two thirds of what kubectl prints is indentation, which the parser would pass over a byte at a time.
+fn unindented(text: &[u8]) -> Vec<u8> {
+    let (mut kept, mut start) = (Vec::with_capacity(text.len()), 0);
+    for end in memchr::memchr_iter(b'\n', text) {
+        kept.extend_from_slice(&text[start..=end]);
+        start = end + 1 + indentation(&text[end + 1..]);
+    }
+    kept.extend_from_slice(&text[start..]);
+    kept
 }
 
 fn invalid_json(error: &serde_json::Error) -> Problem {

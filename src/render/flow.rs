@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::model::path::write_quoted;
 
 pub fn flow(value: &Value) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(32);
     write(value, false, &mut text);
     text
 }

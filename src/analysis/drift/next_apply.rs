@@ -1,6 +1,8 @@
 //! What the next apply does to each change: the baseline is deployed on a copy, and the field looked at afterwards.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use serde_json::Value;
 
@@ -19,7 +21,7 @@ use crate::model::edit;
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::path::{Element, Path};
-use crate::model::value::{has_contents, is_collection, same};
+use crate::model::value::{has_contents, same};
 use crate::tools::deployer::{Deployer, Method};
 use crate::tools::possibilities;
 
@@ -102,9 +104,17 @@ impl Seer<'_> {
     }
 
     fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Vision {
-        let forecast = self.outlook.play(|rehearsal| deployer.restore(request, rehearsal));
-        let mut expected = request.clone();
-        stored::normalise(&mut expected, self.outlook.ty());
+        let forecast = self.outlook.play(|rehearsal| {
+            if deployer.method() == Method::ClientSide {
+                rehearsal.ignore_owners();
+            }
+            deployer.restore(request, rehearsal)
+        });
+        let expected = LazyCell::new(|| {
+            let mut expected = request.clone();
+            stored::normalise(&mut expected, self.outlook.ty());
+            expected
+        });
 
         let aftermath = Aftermath::new(self, &forecast, &expected);
         let may_conflict = deployer.method() == Method::ServerSide && !deployer.forces();
@@ -153,6 +163,7 @@ impl Seer<'_> {
             deployer.restore(&request, rehearsal)
         });
 
+        let request = &request;
         let aftermath = Aftermath::new(self, &forecast, &request);
         let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
         let fates = self.changes.iter().map(|change| certain(aftermath.fate(change))).collect();
@@ -169,8 +180,8 @@ struct Aftermath<'a> {
     seer: &'a Seer<'a>,
     /// `None` if the deploy is refused.
     result: Option<&'a Value>,
-    /// The manifest with its defaults.
-    expected: &'a Value,
+    /// The manifest with its defaults, which few changes need.
+    expected: &'a dyn Deref<Target = Value>,
     conflicts: FieldSet,
     /// The lists whose order the deploy changes.
     reordered: FieldSet,
@@ -178,7 +189,7 @@ struct Aftermath<'a> {
 }
 
 impl<'a> Aftermath<'a> {
-    fn new(seer: &'a Seer, forecast: &'a Forecast, expected: &'a Value) -> Self {
+    fn new(seer: &'a Seer, forecast: &'a Forecast, expected: &'a dyn Deref<Target = Value>) -> Self {
         let result = forecast.result.as_ref().filter(|_| forecast.rejection.is_none()).map(|result| &result.body);
         let conflicts = FieldSet::from_paths(forecast.clashes.iter().map(|clash| &clash.path));
 
@@ -218,8 +229,8 @@ impl<'a> Aftermath<'a> {
             (None, None) => true,
             // What stands there now can only be a default, unless a part of the addition is left.
             (None, Some(after)) => {
-                let is_expected = self.lookup.find(self.expected, &change.path).is_some_and(|one| same(one, after));
-                is_expected || !is_collection(after) || !has_contents(after)
+                !has_contents(after)
+                    || self.lookup.find(self.expected, &change.path).is_some_and(|one| same(one, after))
             }
         }
     }

@@ -10,6 +10,8 @@ mod rivals;
 mod structs;
 mod tables;
 
+use serde_json::Value;
+
 pub use self::fault::{Fault, Rule};
 pub use self::immutable::is_immutable;
 pub use self::manifest::in_manifest;
@@ -23,7 +25,7 @@ pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<Fault
         return Vec::new();
     }
 
-    let mut faults = structs::faults(&after.body, ty);
+    let mut faults = structs::faults_since(before.map_or(&Value::Null, |before| &before.body), &after.body, ty);
 
     // This server has stored the old object, so it does not enforce what that breaks.
     if let Some(before) = before.filter(|_| !faults.is_empty()) {

@@ -14,20 +14,30 @@ use crate::model::value::is_collection;
 
 /// Every rule is about a spec. Status is not written with the object.
 pub fn faults(object: &Value, ty: Type) -> Vec<Fault> {
+    faults_since(&Value::Null, object, ty)
+}
+
+/// A rule looks only downwards, so a part that is as it was `before` has no new fault, and is passed over.
+pub fn faults_since(before: &Value, object: &Value, ty: Type) -> Vec<Fault> {
     let root = Located { value: object, ty, path: Path::default() };
     let mut faults = Vec::new();
 
-    visit(&root.field("spec"), &mut faults);
+    visit(&root.field("spec"), &before["spec"], &mut faults);
     faults
 }
 
-fn visit(here: &Located, faults: &mut Vec<Fault>) {
+fn visit(here: &Located, before: &Value, faults: &mut Vec<Fault>) {
     if !here.ty.is_native() {
         return;
     }
 
     let Value::Object(fields) = here.value else {
-        return here.items().iter().for_each(|item| visit(item, faults));
+        // What moved is in another item now, so only the same item at the same position is the same part.
+        for (position, item) in here.items().iter().enumerate() {
+            let is_same_item = item.path.last() == Some(&here.ty.element_of(&before[position], position));
+            visit(item, if is_same_item { &before[position] } else { &Value::Null }, faults);
+        }
+        return;
     };
 
     if let Some(go_type) = here.ty.name() {
@@ -40,8 +50,10 @@ fn visit(here: &Located, faults: &mut Vec<Fault>) {
     }
 
     // A definition's schemas break no rule of ours, and nest without limit.
-    for (name, _) in fields.iter().filter(|(name, value)| is_collection(value) && *name != "openAPIV3Schema") {
-        visit(&here.field(name), faults);
+    for (name, value) in fields.iter().filter(|(name, value)| is_collection(value) && *name != "openAPIV3Schema") {
+        if *value != before[name] {
+            visit(&here.field(name), &before[name], faults);
+        }
     }
 }
 

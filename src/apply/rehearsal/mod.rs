@@ -33,6 +33,7 @@ pub struct Rehearsal<'a> {
     forecast: Forecast,
     has_applied: bool,
     excuses_faults: bool,
+    tracks_owners: bool,
 }
 
 impl<'a> Rehearsal<'a> {
@@ -42,8 +43,15 @@ impl<'a> Rehearsal<'a> {
         judge: Judge<'a>,
         writes: impl FnOnce(&mut Self) -> Result<(), Halt>,
     ) -> Result<Forecast, Upset> {
-        let mut rehearsal =
-            Self { live, ty, judge, forecast: Forecast::default(), has_applied: false, excuses_faults: false };
+        let mut rehearsal = Self {
+            live,
+            ty,
+            judge,
+            forecast: Forecast::default(),
+            has_applied: false,
+            excuses_faults: false,
+            tracks_owners: true,
+        };
 
         let rejection = match writes(&mut rehearsal) {
             Ok(()) => None,
@@ -64,6 +72,11 @@ impl<'a> Rehearsal<'a> {
     /// For a manifest that is only a part of the real one, and so need not give a valid result.
     pub fn excuse_faults(&mut self) {
         self.excuses_faults = true;
+    }
+
+    /// For writes that take no notice of owners, when only the values are wanted. A result then has no entries.
+    pub fn ignore_owners(&mut self) {
+        self.tracks_owners = false;
     }
 
     fn state_mut(&mut self) -> &mut Object {
@@ -100,13 +113,16 @@ impl<'a> Rehearsal<'a> {
                 self.settle(computed);
                 return Err(Halt::Refused(rejection));
             }
-            None => return self.estimate(computed),
+            None => {
+                self.settle(computed);
+                return self.foresee_refusal();
+            }
         }
         Ok(())
     }
 
-    fn estimate(&mut self, computed: Object) -> Result<(), Halt> {
-        self.settle(computed);
+    /// Stands in for the server's validation of the state.
+    fn foresee_refusal(&self) -> Result<(), Halt> {
         let rejection = Rejection::of_result(self.live, self.state(), self.ty).filter(|_| !self.excuses_faults);
         rejection.map_or(Ok(()), |rejection| Err(Halt::Refused(rejection)))
     }

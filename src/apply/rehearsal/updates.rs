@@ -36,11 +36,14 @@ impl Rehearsal<'_> {
             Some(Ok(result)) => self.forecast.result = Some(result),
             Some(Err(rejection)) => {
                 if let Ok(body) = computed.apply_to(&self.live.body, self.ty) {
-                    self.settle(self.updated(body, manager));
+                    self.forecast.result = Some(self.updated(body, manager));
                 }
                 return Err(Halt::Refused(rejection));
             }
-            None => self.estimate(self.updated(self.patched(computed, validation)?, manager))?,
+            None => {
+                self.forecast.result = Some(self.updated(self.patched(computed, validation)?, manager));
+                self.foresee_refusal()?;
+            }
         }
         Ok(())
     }
@@ -82,11 +85,15 @@ impl Rehearsal<'_> {
 
     fn updated(&self, body: Value, manager: &str) -> Object {
         // The server decodes and defaults an update before it records who wrote what.
-        let mut updated = self.live.with_state(body, self.live.entries.clone());
+        let mut updated = self.live.with_state(body, Vec::new());
         stored::settle(&mut updated, self.live, self.ty);
 
-        let writer = Owner::new(manager, Operation::Update, &self.live.id.api_version);
-        entries::record_update(&mut updated.entries, &typed::compare(&self.live.body, &updated.body, self.ty), writer);
+        if self.tracks_owners {
+            let deltas = typed::compare(&self.live.body, &updated.body, self.ty);
+            let writer = Owner::new(manager, Operation::Update, &self.live.id.api_version);
+            updated.entries.clone_from(&self.live.entries);
+            entries::record_update(&mut updated.entries, &deltas, writer);
+        }
         updated
     }
 }

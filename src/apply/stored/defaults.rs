@@ -57,6 +57,9 @@ fn is_namespace_name_label(parent: Type, name: &str, value: &Value) -> bool {
 
 /// Adds the known defaults throughout `value`.
 pub fn fill(value: &mut Value, ty: Type) {
+    if !value::is_collection(value) {
+        return;
+    }
     dependent::reconcile(ty, value);
     let dependent = dependent::defaults(ty, value);
 
@@ -64,7 +67,9 @@ pub fn fill(value: &mut Value, ty: Type) {
         Value::Object(fields) => {
             add_missing(fields, constants(ty).filter(|(name, _)| !dependent.contains_key(*name)));
             add_missing(fields, dependent.iter().filter(|(_, default)| !default.is_null()));
-            fields.iter_mut().for_each(|(name, child)| fill(child, ty.field(name)));
+
+            let collections = fields.iter_mut().filter(|(_, child)| value::is_collection(child));
+            collections.for_each(|(name, child)| fill(child, ty.field(name)));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| fill(item, ty.item())),
         _ => {}
@@ -75,7 +80,9 @@ pub fn fill(value: &mut Value, ty: Type) {
 pub fn drop_unset(value: &mut Value, ty: Type) {
     match value {
         Value::Object(fields) => fields.retain(|name, child| {
-            drop_unset(child, ty.field(name));
+            if value::has_contents(child) {
+                drop_unset(child, ty.field(name));
+            }
             !means_unset(ty, name, child)
         }),
         Value::Array(items) => items.iter_mut().for_each(|item| drop_unset(item, ty.item())),

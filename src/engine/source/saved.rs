@@ -56,7 +56,7 @@ impl SavedSource {
 
 impl Source for SavedSource {
     fn pace(&self) -> Pace {
-        Pace::parsing()
+        if self.dump.has_pipe() { Pace::parsing() } else { Pace::parsing().in_bundles() }
     }
 
     fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {

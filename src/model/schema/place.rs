@@ -1,6 +1,5 @@
 //! A place in a schema, and what is known of the value that stands there.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use compact_str::format_compact;
@@ -12,7 +11,7 @@ use crate::model::path::Element;
 
 /// All that is certain of an unknown kind: it has ordinary metadata.
 pub(super) static ANY_OBJECT: LazyLock<Shape> = LazyLock::new(|| {
-    let fields = BTreeMap::from([("metadata".into(), Shape::Named("meta.v1.ObjectMeta".into()))]);
+    let fields = [("metadata".into(), Shape::Named("meta.v1.ObjectMeta".into()))].into_iter().collect();
     Shape::Map(Box::new(MapShape { fields, values: Some(Shape::Unknown), ..MapShape::default() }))
 });
 

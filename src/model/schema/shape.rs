@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,8 +31,8 @@ pub enum Shape {
 pub struct MapShape {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub atomic: bool,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub fields: BTreeMap<String, Shape>,
+    #[serde(skip_serializing_if = "HashMap::is_empty", serialize_with = "sorted")]
+    pub fields: HashMap<String, Shape>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub defaults: Map<String, Value>,
     /// The fields that a strategic merge patch does not treat in the plain way.
@@ -40,6 +41,11 @@ pub struct MapShape {
     /// The shape under every other key, if other keys are allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<Shape>,
+}
+
+/// A table is always written the same way.
+fn sorted<S: Serializer>(fields: &HashMap<String, Shape>, serializer: S) -> Result<S::Ok, S::Error> {
+    fields.iter().collect::<BTreeMap<_, _>>().serialize(serializer)
 }
 
 /// A list with no keys that is no set is atomic.

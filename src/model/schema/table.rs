@@ -1,11 +1,11 @@
 //! Tables with one line for each name: the name, a tab, and JSON.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use compact_str::{CompactString, format_compact};
+use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 
 use super::shape::Shape;
@@ -23,7 +23,7 @@ pub struct LazyLines<T> {
 
 impl<T: DeserializeOwned + Default> LazyLines<T> {
     pub fn new(text: Cow<'static, str>) -> Self {
-        let mut lines = HashMap::new();
+        let mut lines = HashMap::default();
         let mut start = 0;
 
         for line in text.split_inclusive('\n') {

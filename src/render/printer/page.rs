@@ -69,7 +69,7 @@ impl Page {
         let mut padding = indent;
         for (column, cell) in cells.iter().enumerate() {
             if cell.width > 0 {
-                self.text.extend(std::iter::repeat_n(' ', std::mem::take(&mut padding)));
+                self.pad(std::mem::take(&mut padding));
                 paint(cell, self.look.color, &mut self.text);
             }
             match widths.get(column) {
@@ -78,6 +78,12 @@ impl Page {
             }
         }
         self.text.push('\n');
+    }
+
+    fn pad(&mut self, width: usize) {
+        const SPACES: &str = "                                ";
+        self.text.extend(std::iter::repeat_n(SPACES, width / SPACES.len()));
+        self.text.push_str(&SPACES[..width % SPACES.len()]);
     }
 
     pub fn columns(&mut self, indent: usize, rows: &[Vec<Cell>]) {

@@ -6,7 +6,7 @@ use super::field_rows::{FittedLine, HEADER, LooseRow, name_room, write_fitted};
 use super::outline::outline;
 use super::words;
 use crate::model::named::Named;
-use crate::model::path::{Path, text_of};
+use crate::model::path::Path;
 use crate::render::printer::{Cell, Label, Look, Page};
 use crate::report::digest::{DigestLine, DigestReport};
 use crate::report::fields::{Field, FieldValue, Standing};
@@ -38,11 +38,7 @@ struct FieldTable<'r> {
 impl<'r> FieldTable<'r> {
     fn write_whole(&mut self, page: &mut Page) -> bool {
         let mut lines = vec![Cell::header(if self.look.wide { &WIDE_HEADER } else { &HEADER })];
-        self.show.root.walk(&mut Path::default(), &mut |path, field, _| {
-            if field.standing == Standing::Listed {
-                lines.push(self.whole_line(path, field));
-            }
-        });
+        self.whole_lines(&self.show.root, &mut Path::default(), &mut String::new(), &mut lines);
 
         if lines.len() > 1 {
             page.columns(0, &lines);
@@ -50,9 +46,26 @@ impl<'r> FieldTable<'r> {
         lines.len() > 1
     }
 
-    fn whole_line(&mut self, path: &Path, field: &'r Field) -> Vec<Cell> {
+    /// `spelled` is the text of `path`, so that a step is written once for all the fields below it.
+    fn whole_lines(&mut self, parent: &'r Field, path: &mut Path, spelled: &mut String, lines: &mut Vec<Vec<Cell>>) {
+        let length = spelled.len();
+        for field in parent.children.iter().filter(|child| !child.is_repeat) {
+            path.push(field.step.clone());
+            field.step.write(spelled);
+
+            if field.standing == Standing::Listed {
+                lines.push(self.whole_line(path, spelled, field));
+            }
+            self.whole_lines(field, path, spelled, lines);
+
+            path.pop();
+            spelled.truncate(length);
+        }
+    }
+
+    fn whole_line(&mut self, path: &Path, spelled: &str, field: &'r Field) -> Vec<Cell> {
         let mut line = Vec::with_capacity(HEADER.len());
-        line.extend([Cell::plain(text_of(path)), self.owners(field)]);
+        line.extend([Cell::plain(spelled), self.owners(field)]);
         if self.look.wide {
             line.extend(details(&self.show.owners_of(field).collect::<Vec<_>>()));
         }

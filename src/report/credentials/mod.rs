@@ -87,7 +87,9 @@ impl<'a> CredentialScreen<'a> {
     /// `step` is the last of `path`. A set's member and an item's key are values too.
     pub fn step(&self, path: &[Element], step: &Element) -> Element {
         match step {
-            Element::Field(name) if clues::has_clue(name) => Element::field(&without_credentials(name)),
+            Element::Field(name) if !is_word(name) && clues::has_clue(name) => {
+                Element::field(&without_credentials(name))
+            }
             Element::Key(key) if key.iter().any(|(field, value)| may_be_credential(field, &value.0)) => {
                 let mut item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
                 Mask::new(|_: Sighting| HIDDEN).value(&mut item, ValueSlot::at(path));
@@ -184,6 +186,11 @@ impl<'a> CredentialScreen<'a> {
     }
 }
 
+/// As the fields of a struct are named. No rule finds a credential in one.
+fn is_word(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
 /// Spares most keys of list items a copy.
 fn may_be_credential(field: &str, value: &Value) -> bool {
     is_value_field(field) || clues::has_clue(field) || value.as_str().is_some_and(clues::has_clue)
@@ -191,8 +198,8 @@ fn may_be_credential(field: &str, value: &Value) -> bool {
 
 /// A word of a command line that only the flag before it can explain.
 fn is_bare_argument(list: &[Element], step: &Element, value: &Value) -> bool {
-    let is_word = matches!(step, Element::Value(_) | Element::Index(_)) || step.name() == Some(APPENDED);
-    is_word
+    let is_item = matches!(step, Element::Value(_) | Element::Index(_)) || step.name() == Some(APPENDED);
+    is_item
         && list.last().and_then(Element::name).is_some_and(is_command_line)
         && value.as_str().is_some_and(|word| !is_flag(word))
 }

@@ -22,7 +22,12 @@ pub struct ValueSlot<'a> {
 impl<'a> ValueSlot<'a> {
     pub fn at(path: &'a [Element]) -> Self {
         let steps = &path[path.len().saturating_sub(STEPS_THAT_MATTER)..];
-        steps.iter().fold(Self::default(), |slot, step| match step {
+        // A name that says something overrules all those before it, which are then not worth judging.
+        let deciding =
+            steps.iter().rposition(|step| step.name().is_some_and(|name| !is_value_field(name))).unwrap_or(0);
+
+        steps.iter().enumerate().fold(Self::default(), |slot, (depth, step)| match step {
+            Element::Field(name) if depth < deciding => slot.entering(name),
             Element::Field(name) => slot.of_field(name),
             Element::Key(key) => {
                 let text_of = |wanted: &str| key.iter().find(|(field, _)| field == wanted)?.1.0.as_str();
@@ -42,7 +47,7 @@ impl<'a> ValueSlot<'a> {
     }
 
     pub fn of_field(self, field: &'a str) -> Self {
-        let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
+        let inner = self.entering(field);
         let suspicion = match self.field {
             "tolerations" | "taints" | "matchExpressions" | "matchFields" | "matchLabelExpressions" => Suspicion::None,
             parent if field == "key" && (parent.ends_with("Ref") || parent == "items") => Suspicion::None,
@@ -50,14 +55,19 @@ impl<'a> ValueSlot<'a> {
                 suspicion(field).min(Suspicion::Doubtful)
             }
             _ if self.is_vault => Suspicion::Certain,
-            _ if is_value_field(field) => suspicion(name).max(self.suspicion),
+            _ if is_value_field(field) => suspicion(inner.name).max(self.suspicion),
             _ => suspicion(field),
         };
+        Self { suspicion, ..inner }
+    }
+
+    fn entering(self, field: &'a str) -> Self {
+        let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
 
         // In a schema these are only the names of fields.
         let is_vault = matches!(field, "stringData" | "secureJsonData" | "passwords" | "tokens" | "apiKeys")
             && self.field != "properties";
-        Self { field, name, suspicion, item_name: None, is_vault }
+        Self { field, name, suspicion: Suspicion::None, item_name: None, is_vault }
     }
 
     pub fn certain(self) -> Self {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
+use crate::model::value::has_contents;
 
 /// `delete` or `replace`, for the map or list item that holds it.
 pub const PATCH: &str = "$patch";
@@ -48,7 +49,7 @@ pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
                 first = Some(Path::default());
             }
 
-            for (name, field) in fields {
+            for (name, field) in fields.iter_mut().filter(|(_, field)| has_contents(field)) {
                 if let Some(mut path) = remove_stray_directives(field, ty.field(name)) {
                     path.insert(0, Element::field(name));
                     first.get_or_insert(path);
