@@ -1,5 +1,7 @@
 //! One server-side apply request, as the server carries it out.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -46,6 +48,7 @@ pub struct Applied {
 }
 
 pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
+    let live = &*as_decoded(live);
     let mut manifest = request.manifest.clone();
     if let Some(fields) = manifest.as_object_mut() {
         fields.remove("status");
@@ -65,6 +68,19 @@ pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
     }
 
     Applied { clashes, has_pruned: body != merged, object: live.with_state(body, entries) }
+}
+
+/// Of two entries with one identity, which a scaling that changes nothing leaves, the server reads only the last.
+fn as_decoded(stored: &Object) -> Cow<'_, Object> {
+    let mut seen = HashSet::new();
+    let mut read: Vec<_> =
+        stored.entries.iter().rev().filter(|entry| seen.insert(entry.owner.entry_identity())).collect();
+    read.reverse();
+
+    if read.len() == stored.entries.len() {
+        return Cow::Borrowed(stored);
+    }
+    Cow::Owned(stored.with_state(stored.body.clone(), read.into_iter().cloned().collect()))
 }
 
 /// Removals never conflict, and nor does order.

@@ -77,7 +77,12 @@ impl Owner {
 
     /// Whether the server takes the two for one entry. Only an Update's version is part of that.
     pub fn is_same_entry(&self, other: &Owner) -> bool {
-        self.is_same_writer(other) && (self.applies() || self.api_version == other.api_version)
+        self.entry_identity() == other.entry_identity()
+    }
+
+    /// The manager, its subresource, and the version of an update. An apply has one entry for all versions.
+    pub fn entry_identity(&self) -> (&str, Option<&str>, Option<&str>) {
+        (&self.manager, self.subresource.as_deref(), (!self.applies()).then_some(&*self.api_version))
     }
 
     /// Whether this is an entry of `manager` on the main resource.

@@ -9,7 +9,7 @@ use super::conflicts::Conflict;
 use crate::analysis::change::Verb;
 use crate::apply::stored::defaults::drop_unset;
 use crate::apply::stored::likeness::{Likeness, likeness};
-use crate::apply::stored::{is_allocated, means_unset_at, string_data};
+use crate::apply::stored::{is_newly_allocated, means_unset_at, string_data};
 use crate::apply::typed::{self, Delta, Level};
 use crate::model::entry::Owners;
 use crate::model::field_set::FieldSet;
@@ -78,9 +78,10 @@ pub(super) fn of(
 
         let Delta { path, before: live, after: wanted, .. } = delta;
         let owners = proposal.tree.owners_at(&path);
+        let is_allocated = wanted.as_ref().is_some_and(|value| is_newly_allocated(proposal.live(), &path, value));
         let way = if forced.contains(&path) {
             Way::Forced
-        } else if wanted.is_some() && is_allocated(&proposal.live().id, &path) && !declared.contains(&path) {
+        } else if is_allocated && !declared.contains(&path) {
             Way::Allocated
         } else if live.is_none() || wanted.is_none() {
             Way::Ordinary

@@ -97,7 +97,8 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// Makes a computed object the state, as the server would store it.
-    fn store(&mut self, computed: Object, manager: &str) -> Result<(), Halt> {
+    fn store(&mut self, mut computed: Object, manager: &str) -> Result<(), Halt> {
+        stored::forget_trial_allocations(&mut computed, self.live, self.ty);
         let verdict = match self.judge {
             Ok(_) => {
                 let operations = &json_patch::between(&self.live.body, &computed.body);

@@ -11,7 +11,7 @@ mod table;
 
 use serde_json::Value;
 
-pub use self::service::is_allocated;
+pub use self::service::{forget_trial_allocations, is_allocated, is_newly_allocated};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;

@@ -5,8 +5,11 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::dependent::is_externally_accessible;
-use crate::model::object::Identity;
+use crate::apply::typed::{self, Delta, Level};
+use crate::model::edit;
+use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
+use crate::model::schema::Type;
 
 /// Fields that only some Services have.
 struct TypeBound {
@@ -41,6 +44,26 @@ pub fn is_allocated(id: &Identity, path: &Path) -> bool {
         Some("clusterIP" | "clusterIPs" | "healthCheckNodePort") => true,
         Some("ports") => path.name_at(3) == Some("nodePort"),
         _ => false,
+    }
+}
+
+/// The same, but for a number that `live` already has and that has only moved to another port.
+pub fn is_newly_allocated(live: &Object, path: &Path, value: &Value) -> bool {
+    is_allocated(&live.id, path) && !ports(&live.body["spec"]).any(|port| port["nodePort"] == *value)
+}
+
+/// Takes out what only a dry run has allocated. Sent on in another dry run, it would pass for the manifest's choice.
+pub fn forget_trial_allocations(state: &mut Object, live: &Object, ty: Type) {
+    if !live.id.is_core("Service") {
+        return;
+    }
+    let additions = typed::compare(&live.body, &state.body, ty).into_iter().filter(|delta| delta.level == Level::Leaf);
+
+    for Delta { path, after, .. } in additions {
+        let is_new = after.is_some_and(|value| is_newly_allocated(live, &path, &value));
+        if is_new && state.owners_of(&path).is_empty() {
+            edit::put(&mut state.body, &path, None);
+        }
     }
 }
 

@@ -90,3 +90,55 @@ fn a_refused_second_apply_shows_in_the_outcome_the_totals_and_the_exit_code() {
         assert_eq!(real.stderr.contains("Invalid value"), is_refused, "{name}: {}", real.stderr);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_node_port_from_the_first_dry_run_does_not_spoil_the_second() {
+    let lab = Lab::new("trial-ports");
+    let service = |name: &str, spec: Value| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec});
+    let ports = json!([{"name": "a", "port": 80}, {"name": "b", "port": 81}]);
+    let table = [("closed", json!({"ports": ports})), ("open", json!({"type": "NodePort", "ports": ports}))];
+
+    for (name, wanted) in table {
+        lab.csa(&service(name, json!({"type": "NodePort", "ports": [{"name": "old", "port": 79}]})));
+        let wanted = service(name, wanted);
+
+        let report = lab.piping(wanted.to_string(), "plan -f - -o json");
+        assert_eq!(report.object()["plan"]["outcome"], "applies", "{}", report.stdout);
+        assert_eq!(report.stdout.contains("allocated"), name == "open", "{}", report.stdout);
+
+        lab.try_kubectl("apply --server-side", &wanted).exits(0).never_says("Warning");
+        assert_eq!(lab.get(&format!("svc/{name}"))["spec"]["ports"][0]["nodePort"].is_number(), name == "open");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_node_port_that_only_moves_keeps_its_number() {
+    let lab = Lab::new("moved-port");
+    let service = |protocol: &str| {
+        let spec = json!({"type": "NodePort", "ports": [{"name": "dns", "port": 53, "protocol": protocol}]});
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "dns"}, "spec": spec})
+    };
+    let number = || lab.get("svc/dns")["spec"]["ports"][0]["nodePort"].clone();
+    lab.csa(&service("UDP"));
+
+    let report = lab.piping(service("TCP").to_string(), "plan -f - --client auto").never_says("allocated");
+    lab.csa(&service("TCP"));
+    report.says(&format!("nodePort: {}", number()));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn of_two_entries_with_one_identity_an_estimate_reads_the_last() {
+    let lab = Lab::new("twin-entries");
+    let web = |replicas: u8| deployment("web", json!({"replicas": replicas, "paused": true}), json!({}));
+    lab.try_kubectl("create", &web(0)).exits(0);
+    lab.kubectl("scale deploy/web --replicas 0");
+
+    let saved = lab.get("deploy/web");
+    lab.write("saved.json", saved.to_string());
+    let estimate = lab.piping(web(2).to_string(), "plan -f - -i saved.json");
+    let real = lab.try_kubectl("apply --server-side", &web(2));
+    assert_eq!(estimate.code, real.code, "{}{}{saved}", estimate.stdout, real.stderr);
+}
