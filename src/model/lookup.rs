@@ -2,7 +2,8 @@
 //! which is quadratic when it is done for every item.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::marker::PhantomData;
 
 use compact_str::CompactString;
 use serde_json::Value;
@@ -12,15 +13,20 @@ use super::path::Element;
 /// Shorter lists are scanned.
 const INDEXED_FROM: usize = 16;
 
-/// One list's items by the key fields that were asked for. With none, by their own value.
-struct ListIndex<'v> {
-    items: BTreeMap<Element, &'v Value>,
-    /// Some item leaves a key field to its default.
-    has_partial_keys: bool,
+/// One list's items by the key fields that were asked for, or by those of them that an item has. With none asked for,
+/// by their own value.
+struct ListIndex {
+    positions: BTreeMap<Element, usize>,
+    /// Each choice of key fields that some item has, where it leaves the others to their defaults.
+    partial_keys: BTreeSet<Vec<CompactString>>,
 }
 
 #[derive(Default)]
-pub struct Lookup<'v>(RefCell<HashMap<(*const Value, Vec<CompactString>), ListIndex<'v>>>);
+pub struct Lookup<'v> {
+    indexes: RefCell<HashMap<(*const Value, Vec<CompactString>), ListIndex>>,
+    /// A list is known by its address, so it must outlive its index.
+    lists: PhantomData<fn(&'v Value) -> &'v Value>,
+}
 
 impl<'v> Lookup<'v> {
     pub fn find(&self, root: &'v Value, path: &[Element]) -> Option<&'v Value> {
@@ -37,32 +43,43 @@ impl<'v> Lookup<'v> {
             _ => return element.find(parent),
         };
 
-        let mut indexes = self.0.borrow_mut();
+        let mut indexes = self.indexes.borrow_mut();
         let index = indexes.entry((parent, key_names)).or_insert_with_key(|(_, names)| ListIndex::new(items, names));
-        match index.items.get(element) {
-            Some(item) => Some(item),
-            None if index.has_partial_keys => element.find(parent),
-            None => None,
+        items.get(index.position_of(element)?)
+    }
+}
+
+impl ListIndex {
+    fn new(items: &[Value], key_names: &[CompactString]) -> Self {
+        let mut index = Self { positions: BTreeMap::new(), partial_keys: BTreeSet::new() };
+
+        for (position, item) in items.iter().enumerate() {
+            let present: Vec<_> = key_names.iter().filter(|name| item.get(name.as_str()).is_some()).cloned().collect();
+            let element = match key_names {
+                [] => Element::value(item.clone()),
+                _ if present.is_empty() => continue,
+                _ => Element::key(present.iter().map(|name| (name.clone(), item[name.as_str()].clone()))),
+            };
+
+            index.positions.entry(element).or_insert(position);
+            if present.len() < key_names.len() {
+                index.partial_keys.insert(present);
+            }
         }
-    }
-}
-
-impl<'v> ListIndex<'v> {
-    fn new(items: &'v [Value], key_names: &[CompactString]) -> Self {
-        // Reversed, so that the first of two items with one key wins.
-        let named: Vec<_> = items.iter().rev().filter_map(|item| Some((element_of(item, key_names)?, item))).collect();
-        Self { has_partial_keys: named.len() < items.len(), items: named.into_iter().collect() }
-    }
-}
-
-/// `None` if the item lacks one of the key's fields.
-fn element_of(item: &Value, key_names: &[CompactString]) -> Option<Element> {
-    if key_names.is_empty() {
-        return Some(Element::value(item.clone()));
+        index
     }
 
-    let fields = key_names.iter().map(|name| Some((name.clone(), item.get(name.as_str())?.clone())));
-    fields.collect::<Option<Vec<_>>>().map(Element::key)
+    /// The first item that spells the whole key out, or else the first that agrees with it as far as it goes.
+    fn position_of(&self, element: &Element) -> Option<usize> {
+        let spelled_out = self.positions.get(element).copied();
+        let Element::Key(key) = element else { return spelled_out };
+
+        let by_part = |names: &Vec<CompactString>| {
+            let part = key.iter().filter(|(name, _)| names.contains(name)).cloned().collect();
+            self.positions.get(&Element::Key(part)).copied()
+        };
+        spelled_out.or_else(|| self.partial_keys.iter().filter_map(by_part).min())
+    }
 }
 
 #[test]
@@ -72,6 +89,7 @@ fn finds_what_a_scan_finds() {
         let mut item = |_| match rng.u8(..8) {
             0 => json!({"port": rng.u8(..9)}),
             1 => json!(rng.u8(..9)),
+            2 => json!({"protocol": rng.bool()}),
             _ => json!({"port": rng.u8(..9), "protocol": rng.bool(), "other": rng.u32(..)}),
         };
         let (list, lookup) = ((0..30).map(&mut item).collect::<Value>(), Lookup::default());
