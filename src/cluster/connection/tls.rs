@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustls::ClientConfig;
-use rustls::crypto::CryptoProvider;
+use rustls::crypto::{CryptoProvider, SupportedKxGroup, ring};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -15,7 +15,7 @@ use crate::model::problem::Problem;
 
 pub fn client_config(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<ClientConfig, Problem> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere without CMake")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(CryptoProvider { kx_groups: key_exchanges(), ..ring::default_provider() });
     let verifier = CertificateVerifier::new(&settings.cluster, provider.clone())?;
 
     let builder = ClientConfig::builder_with_provider(provider.clone())
@@ -27,6 +27,11 @@ pub fn client_config(settings: &Settings, certificate: Option<&ClientCertificate
     let Some(certificate) = certificate else { return Ok(builder.with_no_client_auth()) };
     let resolver = SingleCertAndKey::from(certified_key(certificate, &provider)?);
     Ok(builder.with_client_cert_resolver(Arc::new(resolver)))
+}
+
+/// The first is offered at once. Every server takes P-256, even in FIPS mode, and P-384 costs several milliseconds.
+fn key_exchanges() -> Vec<&'static dyn SupportedKxGroup> {
+    vec![ring::kx_group::SECP256R1, ring::kx_group::X25519, ring::kx_group::SECP384R1]
 }
 
 fn certified_key(certificate: &ClientCertificate, provider: &CryptoProvider) -> Result<CertifiedKey, Problem> {
