@@ -1,6 +1,7 @@
 //! Finds Helm releases, each once, and those of many objects by one list.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::memo::{Memo, lock};
@@ -35,9 +36,16 @@ pub struct Releases {
     /// By store and namespace, with `None` for all.
     stocks: Memo<(&'static str, Option<String>), Reading<Stock>>,
     asked: Mutex<HashMap<(&'static str, Option<String>), usize>>,
+    /// A chart is a third of what is held of a release, and only `why` reads it.
+    keeps_charts: AtomicBool,
 }
 
 impl Releases {
+    /// Before any release is asked for.
+    pub fn keep_charts(&self) {
+        self.keeps_charts.store(true, Ordering::Relaxed);
+    }
+
     pub fn get(&self, name: &ReleaseName, source: &dyn Source, selection: &Selection) -> Reading<Arc<Release>> {
         self.opened.get(name.clone(), || self.find(name, source, selection).map(Arc::new))
     }
@@ -51,7 +59,7 @@ impl Releases {
         let mut miss = Miss::Absent;
         for store in STORES {
             match self.stock_for(store, name, source, selection).map(|stock| lock(&stock).remove(name)) {
-                Ok(Some(candidates)) => return candidates.open(),
+                Ok(Some(candidates)) => return candidates.open(self.keeps_charts.load(Ordering::Relaxed)),
                 // Files may lack any record.
                 Ok(None) if selection.is_offline() => miss = Miss::OutOfReach,
                 Ok(None) => {}
@@ -111,14 +119,20 @@ impl Candidates {
         }
     }
 
-    fn open(self) -> Reading<Release> {
+    fn open(self, keeps_chart: bool) -> Reading<Release> {
         let (base, attempt) = match (self.deployed, self.unfinished) {
             (Some(deployed), Some(unfinished)) if unfinished.number > deployed.number => (deployed, Some(unfinished)),
             (Some(only), _) | (None, Some(only)) => (only, None),
             (None, None) => return Err(Miss::Absent),
         };
-        let attempt = attempt.map(|revision| revision.open()).transpose().map_err(Miss::Failed)?;
-        Ok(Release { base: base.open().map_err(Miss::Failed)?, attempt })
+        let open = |sealed: SealedRevision| {
+            let mut revision = sealed.open().map_err(Miss::Failed)?;
+            if keeps_chart {
+                revision.record = sealed.into_record();
+            }
+            Ok(revision)
+        };
+        Ok(Release { attempt: attempt.map(open).transpose()?, base: open(base)? })
     }
 }
 

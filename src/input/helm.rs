@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::decoding::decoded;
 use super::limits;
+use super::split::each_object;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::release::Revision;
@@ -46,14 +47,15 @@ impl SealedRevision {
 
         let is_server_side = stored.apply_method.as_deref() == Some("ssa");
         let mut revision = Revision::new(stored.version, self.status.clone(), is_server_side);
-        revision.record = self.packed.clone().unwrap_or_default();
-        for object in super::objects("the release's manifest", stored.manifest.as_bytes()) {
-            match object {
-                Ok(object) => revision.add(object),
-                Err(problem) => _ = revision.unreadable.get_or_insert(problem),
-            }
-        }
+        each_object("the release's manifest", stored.manifest.as_bytes(), |object| match object {
+            Ok(object) => revision.add(object),
+            Err(problem) => _ = revision.unreadable.get_or_insert(problem),
+        });
         Ok(revision)
+    }
+
+    pub fn into_record(self) -> Vec<u8> {
+        self.packed.unwrap_or_default()
     }
 }
 

@@ -26,11 +26,15 @@ pub fn split(name: &str, text: impl Read, emit: DocumentReceiver) -> ControlFlow
 /// Every object of a text that is already in memory.
 pub fn objects(name: &str, text: &[u8]) -> Vec<Result<Object, Problem>> {
     let mut objects = Vec::new();
+    each_object(name, text, |object| objects.push(object));
+    objects
+}
+
+pub fn each_object(name: &str, text: &[u8], mut each: impl FnMut(Result<Object, Problem>)) {
     _ = split(name, text, &mut |document| {
-        objects.extend(document.parse());
+        document.parse().into_iter().for_each(&mut each);
         ControlFlow::Continue(())
     });
-    objects
 }
 
 /// The content decides the format, whatever the file's name says.

@@ -10,7 +10,9 @@ pub struct Packed(Box<[u8]>);
 
 impl Packed {
     pub fn new(value: &Value) -> Self {
-        Self(miniz_oxide::deflate::compress_to_vec(value.to_string().as_bytes(), FASTEST).into())
+        let compressed = miniz_oxide::deflate::compress_to_vec(value.to_string().as_bytes(), FASTEST);
+        // A copy, since an allocator need not take back the spare room of a buffer that shrinks.
+        Self(compressed.as_slice().into())
     }
 
     pub fn unpack(&self) -> Option<Value> {

@@ -1,10 +1,11 @@
 //! A Helm release, as its records in the cluster describe it.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
+use compact_str::CompactString;
 use serde_json::Value;
 
-use super::object::{Identity, Namesakes, Object};
+use super::object::{Identity, Object};
 use super::packed::Packed;
 use super::problem::Problem;
 
@@ -34,10 +35,12 @@ pub struct Revision {
     pub is_server_side: bool,
     /// In the manifest's order.
     pub ids: Vec<Identity>,
-    manifests: HashMap<Namesakes, Vec<(usize, Packed)>>,
+    /// One for each of `ids`.
+    manifests: Vec<Packed>,
+    positions_by_name: BTreeSet<(CompactString, usize)>,
     /// The first document of the manifest that could not be read.
     pub unreadable: Option<Problem>,
-    /// As it is stored, compressed. Few commands need the chart in it.
+    /// As it is stored, compressed. Empty unless the command needs the chart in it.
     pub record: Vec<u8>,
 }
 
@@ -47,12 +50,14 @@ impl Revision {
     }
 
     pub fn add(&mut self, object: Object) {
-        self.manifests.entry(object.id.namesakes()).or_default().push((self.ids.len(), Packed::new(&object.body)));
+        self.positions_by_name.insert((object.id.name.as_str().into(), self.ids.len()));
+        self.manifests.push(Packed::new(&object.body));
         self.ids.push(object.id);
     }
 
     pub fn manifest_of(&self, live: &Identity) -> Option<Value> {
-        let namesakes = self.manifests.get(&live.namesakes())?;
-        namesakes.iter().rfind(|(position, _)| self.ids[*position].declares(live))?.1.unpack()
+        let at = |position| (CompactString::from(&live.name), position);
+        let mut namesakes = self.positions_by_name.range(at(0)..=at(usize::MAX)).map(|(_, position)| *position);
+        self.manifests[namesakes.rfind(|position| self.ids[*position].declares(live))?].unpack()
     }
 }
