@@ -90,6 +90,7 @@ fn what_surrounds_a_credential_stays_and_a_change_to_it_is_told() {
 
     let drift = home.owners("drift -i live.json").says("<hidden> -> <hidden, changed>");
     let drift = drift.says("web:<hidden, changed>@db").says("- password: <hidden> + password: <hidden, changed>");
+    let drift = drift.says(r#"env[name="TOKEN_3"] <hidden>"#);
     drift.says("token: <hidden>").never_says("token: <hidden, changed>");
 }
 

@@ -71,9 +71,14 @@ pub fn age(now: Timestamp, time: Timestamp) -> String {
 }
 
 pub fn value(shown: &Shown) -> String {
-    match shown.value() {
-        Some(Value::String(text)) if is_stand_in(text) => text.clone(),
-        value => value.map_or(HIDDEN.into(), flow),
+    shown.value().map_or(HIDDEN.into(), spelled)
+}
+
+/// What stands in for a whole value has no quotes.
+fn spelled(value: &Value) -> String {
+    match value {
+        Value::String(text) if is_stand_in(text) => text.clone(),
+        _ => flow(value),
     }
 }
 
@@ -86,7 +91,7 @@ pub fn value_at(step: Option<&Element>, shown: &Shown) -> String {
             rest.retain(|name, _| !key.iter().any(|(field, _)| field == name));
             match (rest.len(), rest.get("value")) {
                 (0, _) => String::new(),
-                (1, Some(value)) => flow(value),
+                (1, Some(value)) => spelled(value),
                 _ => flow(&rest.into()),
             }
         }
