@@ -1,4 +1,4 @@
-//! BatchAnswers many gets of one kind from one list. Whatever keeps a list from answering, a get is made in its place.
+//! Answers many gets of one kind from one list. Whatever keeps a list from answering, a get is made in its place.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
