@@ -3,7 +3,7 @@
 //! A backslash does not stop a forge from linking `@name` or `#1`, and a code span does. So each word that is not
 //! plainly a word goes in one.
 
-use crate::render::printer::{Cell, Label};
+use crate::render::printer::{Cell, Label, sentence_words};
 
 pub fn code(text: &str) -> String {
     let fence = fence_for(text, 1);
@@ -19,13 +19,7 @@ pub fn fence_for(text: &str, least: usize) -> String {
 
 /// A sentence, in which text in backquotes is a command.
 pub fn prose(text: &str) -> String {
-    let mut is_quoted = false;
-    let words = text.split(|c| {
-        is_quoted ^= c == '`';
-        c == ' ' && !is_quoted
-    });
-
-    let words = words.filter(|word| !word.is_empty()).enumerate();
+    let words = sentence_words(text).filter(|word| !word.is_empty()).enumerate();
     words.map(|(position, text)| word(text, position == 0)).collect::<Vec<_>>().join(" ")
 }
 

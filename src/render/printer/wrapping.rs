@@ -5,16 +5,19 @@ use unicode_width::UnicodeWidthStr;
 const CONTINUATION: &str = " \\";
 const CONTINUED_INDENT: &str = "  ";
 
-/// Text in backquotes is a command. It is kept on one line if it fits one.
-pub fn wrap(text: &str, room: usize) -> Vec<String> {
+/// Text in backquotes is a command, and counts as one word.
+pub fn sentence_words(text: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
-    let words = text.split(|c| {
+    text.split(move |c| {
         is_quoted ^= c == '`';
         c == ' ' && !is_quoted
-    });
+    })
+}
 
+/// A command is kept on one line if it fits one.
+pub fn wrap(text: &str, room: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in words {
+    for word in sentence_words(text) {
         match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= room) {
             Some(line) => line.extend([" ", word]),
             None if word.starts_with('`') && word[1..].contains('`') => lines.extend(continued(word, room)),
