@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::faults::{at_line, unreadable};
+use super::faults::{as_utf8, at_line, unreadable};
 use super::yaml_anchors::YamlAnchors;
 use super::yaml_places::YamlPlaces;
 use super::{files, yaml};
@@ -40,11 +40,7 @@ fn text_of(path: &Path) -> Result<String, Problem> {
         return Err(Problem::new("it is larger than the limit of 1 MiB"));
     }
 
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = memchr::memchr_iter(b'\n', valid).count() + 1;
-        at_line(line, Problem::new("the text is not UTF-8").hint("save the file as UTF-8"))
-    })
+    as_utf8(&bytes, 1).map(String::from).map_err(|problem| problem.hint("save the file as UTF-8"))
 }
 
 fn parse(text: &str) -> Result<Config, Problem> {

@@ -23,3 +23,11 @@ pub fn table_output() -> Problem {
     Problem::new("this is kubectl's table output, not an object")
         .hint("save objects with `kubectl get ... -o yaml --show-managed-fields`")
 }
+
+/// `line` is where the text starts in its file.
+pub fn as_utf8(text: &[u8], line: usize) -> Result<&str, Problem> {
+    std::str::from_utf8(text).map_err(|error| {
+        let lines_before = memchr::memchr_iter(b'\n', &text[..error.valid_up_to()]).count();
+        at_line(line + lines_before, Problem::new("the text is not UTF-8"))
+    })
+}

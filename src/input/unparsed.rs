@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::brackets::indentation;
-use super::faults::at_line;
+use super::faults::{as_utf8, at_line};
 use super::yaml;
 use super::yaml_anchors::YamlAnchors;
 use crate::model::problem::Problem;
@@ -76,10 +76,7 @@ fn has_slash_comment(text: &[u8]) -> bool {
 }
 
 fn utf8(text: &[u8], line: usize) -> Result<&str, Problem> {
-    std::str::from_utf8(text).map_err(|error| {
-        let lines_before = memchr::memchr_iter(b'\n', &text[..error.valid_up_to()]).count();
-        at_line(line + lines_before, Problem::new("the text is not UTF-8")).hint("save the file as UTF-8 or UTF-16")
-    })
+    as_utf8(text, line).map_err(|problem| problem.hint("save the file as UTF-8 or UTF-16"))
 }
 
 /// A line of prose only becomes invalid with the line after it, which the parser would blame.
