@@ -9,7 +9,7 @@ spec:
     Decodes metadata.managedFields and shows which manager owns each field of
     an object, what has drifted from last-applied or from a Helm release, and
     what the next deploy will conflict on or delete. It never changes the
-    cluster, and it hides the values of Secrets and, in text, other credentials.
+    cluster, and it hides the values of Secrets and other credentials.
   caveats: |
     For shell completion, link the same binary onto your PATH under a second name:
 

@@ -66,7 +66,7 @@ fn analyse(object: Object) {
     let (alone, aim) = (Alone::new(&object, None), Aim::default());
     let subject = Subject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
-    let wording = Wording::new(object, Vec::new(), Secrets::HiddenWithCredentials, &aim).with_brevity(Brevity::Brief);
+    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim).with_brevity(Brevity::Brief);
 
     let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
     let drift = baseline.as_ref().map(|baseline| {
@@ -93,8 +93,8 @@ fn analyse(object: Object) {
     }
 
     let look = Look { color: false, width: Some(60), wide: false, is_kept: false, now: jiff::Timestamp::UNIX_EPOCH };
-    for format in
-        [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown].map(|name| name.format(look))
+    for format in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown]
+        .map(|name| name.format(look, Secrets::Hidden))
     {
         let printed: String = reports.iter().map(|report| format.render(report).text).collect();
         assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));

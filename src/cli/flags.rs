@@ -56,7 +56,7 @@ pub struct Common {
     /// When to use colour; auto obeys NO_COLOR
     #[arg(long, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always")]
     color: ColorChoice,
-    /// Print the values of Secrets, and the credentials that text hides
+    /// Print the values of Secrets, and the credentials in other kinds
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
@@ -65,7 +65,7 @@ pub struct Common {
 
 impl Common {
     pub fn format(&self) -> Box<dyn Format> {
-        self.output.format(terminal::look(self.color))
+        self.output.format(terminal::look(self.color), self.secrets())
     }
 
     /// Whether the output is worthless without its ending.
@@ -73,13 +73,8 @@ impl Common {
         matches!(self.output, FormatName::Json | FormatName::Markdown)
     }
 
-    /// A new format hides credentials unless it is listed here.
     pub fn secrets(&self) -> Secrets {
-        match self.output {
-            _ if self.show_secrets => Secrets::Shown,
-            FormatName::Json | FormatName::JsonLines | FormatName::Yaml | FormatName::Script => Secrets::Hidden,
-            _ => Secrets::HiddenWithCredentials,
-        }
+        if self.show_secrets { Secrets::Shown } else { Secrets::Hidden }
     }
 
     pub fn run_options(&self) -> RunOptions {

@@ -33,7 +33,7 @@ use crate::engine::Run;
 use crate::model::value::STACK_BYTES;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
-/// the cluster, and it hides the values of Secrets and, in text, other credentials.
+/// the cluster, and it hides the values of Secrets and other credentials.
 #[derive(Parser)]
 #[command(
     name = "kubectl-owners",

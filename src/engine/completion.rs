@@ -78,10 +78,8 @@ impl Completer {
         let (mut offers, aim) = (Offers::new(), Aim::default());
         for object in self.sample()? {
             let subject = Subject::new(object.into());
-            let (tree, wording) = (
-                Ownership::of(&subject),
-                Wording::new(&subject.object, Vec::new(), Secrets::HiddenWithCredentials, &aim),
-            );
+            let (tree, wording) =
+                (Ownership::of(&subject), Wording::new(&subject.object, Vec::new(), Secrets::Hidden, &aim));
             tree.fields(|path, node| {
                 for spelling in spell(path, wording.whole_path(path)) {
                     offers.insert(spelling, labels(&tree.owners(&node.owners)));

@@ -13,7 +13,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 pub use self::printer::Look;
 use crate::model::problem::Problem;
-use crate::report::{Brevity, Report, Summary};
+use crate::report::{Brevity, Report, Secrets, Summary};
 
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -30,13 +30,13 @@ pub enum FormatName {
 }
 
 impl FormatName {
-    pub fn format(self, look: Look) -> Box<dyn Format> {
+    pub fn format(self, look: Look, secrets: Secrets) -> Box<dyn Format> {
         match self {
             Self::Table => Box::new(text::Text(look)),
             Self::Wide => Box::new(text::Text(Look { width: None, wide: true, ..look })),
-            Self::Yaml => Box::new(yaml::Yaml(Look { width: None, ..look })),
-            Self::Json => Box::new(json::JsonDocument),
-            Self::JsonLines => Box::new(json::JsonLines(Look { color: false, ..look })),
+            Self::Yaml => Box::new(yaml::Yaml(Look { width: None, ..look }, secrets)),
+            Self::Json => Box::new(json::JsonDocument(secrets)),
+            Self::JsonLines => Box::new(json::JsonLines(Look { color: false, ..look }, secrets)),
             Self::Markdown => Box::new(markdown::Markdown(Look { color: false, width: None, ..look })),
             Self::Script => Box::new(script::Script),
         }

@@ -7,7 +7,7 @@ use super::escape::escape;
 use super::{Closing, Ending, Format, Piece, json};
 use crate::report::note::{NoteCode, WordedNote};
 use crate::report::repair::{PathList, RepairReport, SuggestionReport};
-use crate::report::{Aim, Report, ReportBody, Summary};
+use crate::report::{Aim, HIDDEN, Report, ReportBody, Summary};
 
 const WIDTH: usize = 100;
 const OPENING: &str =
@@ -49,7 +49,9 @@ struct Comments(String);
 
 impl Comments {
     fn line(&mut self, indent: usize, text: &str) {
-        self.0 += format!("# {:indent$}{}", "", escape(text)).trim_end();
+        // A search of the script for the stand-in must show that no command has one.
+        let text = text.replace(HIDDEN, "(hidden)");
+        self.0 += format!("# {:indent$}{}", "", escape(&text)).trim_end();
         self.0.push('\n');
     }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::escape::escape;
-use super::flow::key;
+use super::flow::{flow, key};
 use super::printer::{Cell, Look, Page};
 use super::text::{drift, words};
 use super::{Closing, Ending, Format, Piece};
@@ -11,14 +11,14 @@ use crate::model::path::Path;
 use crate::model::value::is_unsafe_char;
 use crate::report::fields::{Field, FieldValue, Standing};
 use crate::report::show::ShowReport;
-use crate::report::{Report, ReportBody, Shown};
+use crate::report::{Report, ReportBody, Secrets, Shown};
 
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
 /// YAML allows no longer key without a `?` before it.
 const LONGEST_KEY: usize = 1000;
 
-pub struct Yaml(pub Look);
+pub struct Yaml(pub Look, pub Secrets);
 
 impl Format for Yaml {
     fn render(&self, report: &Report) -> Piece {
@@ -30,7 +30,7 @@ impl Format for Yaml {
             report.deployer.iter().for_each(|deployer| page.line(0, Cell::detail(format!("# {}", deployer.line))));
             report.notes.iter().for_each(|note| page.line(0, Cell::detail(format!("# Note: {}", note.message))));
 
-            object(page, show);
+            object(page, show, &report.id.kind, self.1);
             fields_elsewhere(page, show);
 
             page.prefix = "# ";
@@ -48,13 +48,17 @@ impl Format for Yaml {
     }
 }
 
-fn object(page: &mut Page, show: &ShowReport) {
+fn object(page: &mut Page, show: &ShowReport, kind: &str, secrets: Secrets) {
     let mut document = AnnotatedLines { show, lines: Vec::new() };
     document.members(&show.root, 0, None);
+    if document.lines.iter().any(|(text, _)| secrets.are_hidden_in(text)) {
+        document.mark_as_redacted(kind);
+    }
 
-    let commented = document.lines.iter().filter(|(_, comment)| comment.width > 0);
+    let lines: Vec<_> = document.lines.into_iter().map(|(text, comment)| (Cell::plain(text), comment)).collect();
+    let commented = lines.iter().filter(|(_, comment)| comment.width > 0);
     let column = commented.map(|(text, _)| text.width).filter(|width| *width <= COMMENT_COLUMN).max().unwrap_or(0);
-    for (text, comment) in document.lines {
+    for (text, comment) in lines {
         page.row(0, &[text, comment], &[column]);
     }
 }
@@ -78,12 +82,24 @@ fn owners(show: &ShowReport, field: &Field) -> Cell {
 /// Lines of YAML, each with its comment.
 struct AnnotatedLines<'r> {
     show: &'r ShowReport,
-    lines: Vec<(Cell, Cell)>,
+    lines: Vec<(String, Cell)>,
 }
 
 impl AnnotatedLines<'_> {
     fn push(&mut self, text: String, comment: Cell) {
-        self.lines.push((Cell::plain(text), comment));
+        self.lines.push((text, comment));
+    }
+
+    /// Applying the document would write the stand-ins over the real values. No server has this kind, so every client
+    /// refuses it before any write, with or without validation.
+    fn mark_as_redacted(&mut self, kind: &str) {
+        let text = format!("kind: {}", flow(&format!("{kind} (redacted)").into()));
+        let comment = Cell::detail("# cannot be applied; --show-secrets prints the hidden values");
+
+        match self.lines.iter_mut().find(|(line, _)| line.starts_with("kind: ")) {
+            Some(line) => *line = (text, comment),
+            None => self.lines.insert(0, (text, comment)),
+        }
     }
 
     fn comment(&self, field: &Field) -> Cell {

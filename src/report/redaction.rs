@@ -15,9 +15,7 @@ use crate::tools::stores_release;
 /// How much is kept from the output.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
-    /// For people: the values of Secrets, and the credentials in any kind.
-    HiddenWithCredentials,
-    /// For data and scripts, whose other values must be exact.
+    /// The values of Secrets, and the credentials in any kind.
     Hidden,
     /// `--show-secrets`.
     Shown,
@@ -26,7 +24,12 @@ pub enum Secrets {
 impl Secrets {
     /// A message that belongs to no one object.
     pub fn screen(self, message: &str) -> String {
-        if self == Self::HiddenWithCredentials { without_credentials(message) } else { message.into() }
+        if self == Self::Hidden { without_credentials(message) } else { message.into() }
+    }
+
+    /// Whether something was taken out of this output.
+    pub fn are_hidden_in(self, output: &str) -> bool {
+        self == Self::Hidden && output.contains(HIDDEN.trim_end_matches('>'))
     }
 
     /// Its command is our own, and has to run as it is.
@@ -113,7 +116,7 @@ impl<'a> Redactor<'a> {
     pub fn new(object: &'a Object, mut copies: Vec<&'a Value>, secrets: Secrets) -> Self {
         let confidence = if secrets == Secrets::Shown { Confidence::Waived } else { Confidence::of(object, &copies) };
         copies.push(&object.body);
-        let credentials = (secrets == Secrets::HiddenWithCredentials).then(|| CredentialScreen::new(copies.clone()));
+        let credentials = (secrets == Secrets::Hidden).then(|| CredentialScreen::new(copies.clone()));
         Self { confidence, copies, echoes: OnceCell::new(), credentials }
     }
 

@@ -44,6 +44,16 @@ pub struct SuggestionReport {
 }
 
 impl Wording<'_> {
+    /// The patch repeats every path of every entry. A credential in one can neither be printed nor be replaced.
+    pub fn check_printable(&self, repair: &Repair) -> Result<(), Problem> {
+        let mut paths = repair.entries.iter().flat_map(|entry| entry.fields.members());
+        let Some(path) = paths.find(|path| self.redactor.hides_credential_in(path)) else { return Ok(()) };
+
+        let message = format!("the patch would have to name {}, which holds a credential", self.path_text(&path));
+        let hint = "run it again with --show-secrets, and keep the script as you would the credential";
+        Err(Problem::new(message).hint(hint).about("refused"))
+    }
+
     pub fn repair(&self, repair: &Repair, patch: Value, unverified: Option<Unasked>, gaps: &[Note]) -> Report {
         let heir =
             repair.moves.iter().find_map(|moved| moved.to.as_ref()).map(|owner| owner.label()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Text hides the credentials of any kind: offline here, and against a server in `live::credentials`.
+//! Every format hides the credentials of any kind: offline here, and against a server in `live::credentials`.
 
 use serde_json::{Value, json};
 
@@ -8,6 +8,15 @@ use crate::support::saved::SavedObject;
 use crate::support::*;
 
 pub const FORMATS_FOR_PEOPLE: [&str; 2] = ["table", "wide"];
+
+pub fn formats_of(command: &str) -> &'static [&'static str] {
+    match command.split(' ').next() {
+        Some("show") => &["table", "wide", "json", "yaml"],
+        Some("drift" | "plan" | "scan" | "history") => &["table", "wide", "json", "markdown"],
+        Some("fix") => &["script", "json"],
+        _ => &["table", "wide", "json"],
+    }
+}
 
 /// A credential in every place that a container has for one.
 pub fn planted_workload(version: &str) -> Value {
@@ -42,12 +51,10 @@ pub fn planted_config(version: &str) -> Value {
 #[track_caller]
 pub fn assert_all_hide(home: &Home, commands: &[(&str, i32)]) {
     for (command, code) in commands {
-        for format in FORMATS_FOR_PEOPLE {
+        for format in formats_of(command) {
             let arguments = format!("{command} -o {format}");
-            assert_safe(&arguments, *code, &home.owners(&arguments).says("<hidden"));
-        }
-        if ["drift", "plan", "scan", "history"].iter().any(|name| command.starts_with(name)) {
-            assert_safe(command, *code, &home.owners(&format!("{command} -o markdown")).says("<hidden"));
+            let sign = if *format == "json" { r#""redacted":true"# } else { "<hidden" };
+            assert_safe(&arguments, *code, &home.owners(&arguments).says(sign));
         }
         #[cfg(target_os = "linux")]
         {
@@ -104,9 +111,32 @@ fn nothing_tells_the_length_of_a_credential() {
 }
 
 #[test]
-fn data_keeps_its_values() {
+fn json_leaves_out_a_whole_credential_and_marks_each_record_that_lost_something() {
+    let home = edited();
+    let workload = &home.owners("drift -i live.json -o json").exits(1).json()["objects"][1];
+    let change = |name: &str| {
+        let changes = items(&workload["drift"]["changes"]);
+        changes.iter().find(|change| text(&change["path"]).contains(name)).unwrap().clone()
+    };
+
+    let (whole, part) = (change("DB_PASSWORD"), change("DB_URL"));
+    assert_eq!((whole.get("declared"), whole.get("live"), &whole["redacted"]), (None, None, &json!(true)));
+    assert_eq!(part["declared"], "postgres://web:<hidden>@db/shop");
+    assert_eq!((&part["live"], &part["redacted"]), (&json!("postgres://web:<hidden, changed>@db/shop"), &json!(true)));
+    assert_eq!(workload.get("redacted"), None);
+
+    home.owners("why -i live.json deploy/web TOKEN_TTL -o json").exits(0).says("15m").never_says("redacted");
+    let answer = &home.owners("why -i live.json deploy/web DB_PASSWORD -o json").object()["fields"][0];
+    assert_eq!((answer.get("value"), answer.get("declared"), &answer["redacted"]), (None, None, &json!(true)));
+}
+
+#[test]
+fn show_secrets_gives_data_its_exact_values() {
+    let home = edited();
+    home.write("literal.json", config_map("a", json!({"a": "x <hidden>"})).to_string());
     for format in ["json", "yaml"] {
-        edited().owners(&format!("show -i live.json -o {format}")).exits(0).says(MARKER).never_says("<hidden");
+        home.owners(&format!("show -i live.json -o {format} --show-secrets")).says(MARKER).never_says("<hidden");
+        home.owners(&format!("show -i literal.json -o {format} --show-secrets")).exits(0).never_says("redacted");
     }
 }
 
@@ -115,7 +145,7 @@ fn a_credential_in_a_path_is_hidden_in_rows_errors_and_completions() {
     let member = format!("--token={MARKER}");
     let fields = json!({"f:spec": {"f:args": {format!("v:\"{member}\""): {}}}});
     let entry = json!({"manager": "ci", "operation": "Apply", "apiVersion": "a.io/v1", "fieldsV1": fields});
-    let metadata = json!({"name": "a", "managedFields": [entry]});
+    let metadata = json!({"name": "a", "resourceVersion": "1", "managedFields": [entry]});
     let home = Home::new();
     home.write(
         "a.json",
@@ -125,4 +155,14 @@ fn a_credential_in_a_path_is_hidden_in_rows_errors_and_completions() {
     let mistyped = format!(r#"why -i a.json '.spec.arg[="{member}"]'"#);
     assert_all_hide(&home, &[("show -i a.json", 0), ("why -i a.json args", 0), (&mistyped, 2)]);
     assert_completes_safely(&home, "why -i a.json .", "--token=<hidden>");
+
+    for format in formats_of("fix") {
+        let command = format!("fix -i a.json --transfer ci --to new -o {format}");
+        let refused = home.owners(&command).says("holds a credential").says("--show-secrets").never_says("replace");
+        assert_safe(&command, 2, &refused);
+        home.owners(&format!("{command} --show-secrets")).exits(0).says(MARKER).never_says("<hidden");
+    }
+    let released =
+        home.owners("fix -i a.json --release ci --field .spec.args").says("--token=(hidden)").never_says("<hidden");
+    assert_safe("fix", 0, &released);
 }

@@ -75,6 +75,7 @@ fn prepare(case: &Case, action: &Action) -> Result<Option<Report>, Upset> {
         Repairer { subject: &subject, ty, manifest: case.file.map(|file| &file.body), deployer: case.deployer() };
     let repair = repairer.repair(action).map_err(|refusal| refused(case, refusal))?;
     let Some(repair) = repair else { return Ok(None) };
+    case.wording().check_printable(&repair).map_err(|problem| Upset::Refused(problem.about(&case.object.id)))?;
     let unverified = verify(case, &repair, ty)?;
 
     Ok(Some(case.wording().repair(&repair, repair.patch(&case.object), unverified, &case.with_gaps(Vec::new()))))

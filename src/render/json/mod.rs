@@ -6,6 +6,7 @@ mod history;
 mod origin;
 mod parts;
 mod plan;
+mod redacted;
 mod scan;
 mod show;
 mod watch;
@@ -20,22 +21,22 @@ use super::escape::escape;
 use super::printer::{Look, Page};
 use super::{Closing, Ending, Format, Piece, text};
 use crate::report::note::WordedNote;
-use crate::report::{Report, ReportBody, Summary};
+use crate::report::{Report, ReportBody, Secrets, Summary};
 
 const OPENING: &str = "{\"version\":1,\"objects\":[\n";
 
 /// One document, written as objects arrive.
-pub struct JsonDocument;
+pub struct JsonDocument(pub Secrets);
 
 impl Format for JsonDocument {
     fn render(&self, report: &Report) -> Piece {
-        Piece { opening: OPENING, separator: ",\n", text: json(report), ..Piece::default() }
+        Piece { opening: OPENING, separator: ",\n", text: redacted::mark(json(report), self.0), ..Piece::default() }
     }
 
     fn close(&self, ending: &Ending) -> Closing {
         let errors =
             ending.problems.iter().map(|problem| ErrorJson { message: &problem.message, hint: problem.whole_hint() });
-        let errors = line(&errors.collect::<Vec<_>>());
+        let errors = redacted::mark(line(&errors.collect::<Vec<_>>()), self.0);
         let summary = match ending.summary {
             Some(Summary::Scan(summary)) => format!(",\"summary\":{}", line(&scan::summary(summary))),
             _ => String::new(),
@@ -52,11 +53,11 @@ impl Format for JsonDocument {
 }
 
 /// A line for each report. The summary is for whoever pressed Ctrl-C.
-pub struct JsonLines(pub Look);
+pub struct JsonLines(pub Look, pub Secrets);
 
 impl Format for JsonLines {
     fn render(&self, report: &Report) -> Piece {
-        Piece { text: json(report) + "\n", ..Piece::default() }
+        Piece { text: redacted::mark(json(report), self.1) + "\n", ..Piece::default() }
     }
 
     fn close(&self, ending: &Ending) -> Closing {

@@ -9,7 +9,7 @@ use crate::model::named::Named;
 use crate::model::path::Path;
 use crate::report::acceptance::Acceptance;
 use crate::report::note::WordedNote;
-use crate::report::{DeployerReport, FieldChange, Identity, Manager, Shown};
+use crate::report::{DeployerReport, FieldChange, Identity, Manager, Shown, is_stand_in};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,13 +80,16 @@ impl<'a> OwnerJson<'a> {
     }
 }
 
-/// A record's values by key. If any is hidden, all are left out and `redacted` stands in their place.
+/// A record's values by key. One that is wholly hidden is left out, and `redacted` stands in its place.
 pub type ValuesJson<'a> = BTreeMap<&'static str, &'a Value>;
 
 pub fn values<'a>(named: &[(&'static str, Option<&'a Shown>)]) -> ValuesJson<'a> {
     let present = named.iter().filter_map(|(key, shown)| Some((*key, (*shown)?)));
-    let visible: Option<_> = present.map(|(key, shown)| Some((key, shown.value()?))).collect();
-    visible.unwrap_or_else(|| BTreeMap::from([("redacted", &Value::Bool(true))]))
+    let entries = present.map(|(key, shown)| match shown.value() {
+        Some(value) if !value.as_str().is_some_and(is_stand_in) => (key, value),
+        _ => ("redacted", &Value::Bool(true)),
+    });
+    entries.collect()
 }
 
 pub fn both_values<'a>(field: &'a FieldChange, [before, after]: [&'static str; 2]) -> ValuesJson<'a> {

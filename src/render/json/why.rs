@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::history::{PreviousJson, previous};
 use super::origin::OriginJson;
-use super::parts::{AcceptanceJson, OwnerJson, ValuesJson, is_false, values};
+use super::parts::{AcceptanceJson, OwnerJson, is_false, values};
 use super::show::FieldJson;
-use crate::report::Shown;
 use crate::report::why::{AnswerReport, RequestReport};
 
 #[derive(Serialize)]
@@ -18,8 +17,6 @@ pub struct WhyKeys<'a> {
 struct AnswerJson<'a> {
     #[serde(flatten)]
     field: FieldJson<'a>,
-    #[serde(flatten)]
-    declared: ValuesJson<'a>,
     #[serde(flatten)]
     accepted: Option<AcceptanceJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,13 +52,10 @@ pub fn keys(answers: &[AnswerReport]) -> WhyKeys<'_> {
 }
 
 fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
-    let value = values(&[("value", answer.value.as_ref())]);
-    // A record says `redacted` once.
-    let declared = answer.declared.as_ref().filter(|_| answer.value != Some(Shown::Hidden));
+    let value = values(&[("value", answer.value.as_ref()), ("declared", answer.declared.as_ref())]);
 
     AnswerJson {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
-        declared: values(&[("declared", declared)]),
         accepted: answer.accepted.as_ref().map(AcceptanceJson::of),
         previous: answer.past.as_ref().map(previous),
         origin: OriginJson::of(&answer.origin),
