@@ -94,10 +94,14 @@ fn next_apply(change: &Deviation) -> &'static str {
         NextApply::Fails => "next apply fails",
         NextApply::Changes => "next apply changes it, but not back",
         NextApply::Unknown if change.may_be_refused && change.verb == Verb::Edited => {
-            "next apply reverts it, or fails if an edit clashes with the manifest"
+            "next apply unknown: it fails if an edit clashes with the manifest, or else reverts it"
         }
-        NextApply::Unknown if change.may_be_refused => "next apply may fail: it brings back an item that was replaced",
-        NextApply::Unknown if change.verb == Verb::Edited => "next apply leaves it, unless the manifest sets it",
+        NextApply::Unknown if change.may_be_refused => {
+            "next apply unknown: it may fail, as it brings back an item that was replaced"
+        }
+        NextApply::Unknown if change.verb == Verb::Edited => {
+            "next apply unknown: it depends on a manifest that was not seen"
+        }
         NextApply::Unknown => "next apply unknown: it depends on how it is applied",
     }
 }

@@ -7,7 +7,7 @@ use super::drift::{fate, title};
 use super::fields::Marks;
 use super::history::PastReport;
 use super::origin::OriginReport;
-use super::{Manager, Report, ReportBody, Shown, Wording};
+use super::{FieldChange, Manager, Report, ReportBody, Shown, Wording};
 use crate::analysis::attribution::Suspect;
 use crate::analysis::drift::{Cause, Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
@@ -32,6 +32,8 @@ pub struct AnswerReport {
     /// Where it is declared, or why it is not. `None` with no baseline.
     pub declaration: Option<String>,
     pub drift: Option<String>,
+    /// From declared to live.
+    pub drift_change: Option<FieldChange>,
     pub accepted: Option<Acceptance>,
     pub origin: OriginReport,
     pub advice: Vec<String>,
@@ -89,6 +91,7 @@ impl Wording<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
+            drift_change: answer.change.map(|one| self.change(&one.path, one.declared.as_ref(), one.live.as_ref())),
             accepted: answer.change.and_then(|change| change.accepted.clone()),
             origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),

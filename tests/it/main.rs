@@ -14,6 +14,7 @@ mod kuberc;
 mod kustomize;
 #[cfg(target_os = "linux")]
 mod layout;
+mod lists;
 mod live;
 mod markdown;
 mod offline;

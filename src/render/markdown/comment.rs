@@ -4,9 +4,9 @@ use super::inline::{self, code, fence_for, prose};
 use crate::model::problem::counted;
 use crate::render::escape::escape;
 use crate::render::printer::{Cell, Label, Look, cut};
-use crate::render::text::changes::{Row, values};
-use crate::render::text::line_diff;
+use crate::render::text::changes::Row;
 use crate::render::text::sheet::Sheet;
+use crate::render::text::values::{Line, Values};
 
 /// The width that views abridge to, and that values are cut to.
 const WIDTH: usize = 120;
@@ -71,14 +71,22 @@ impl Comment {
         }
     }
 
-    fn diff(&mut self, row: &Row) {
-        let lines = line_diff::lines(row.field);
+    /// The lines that a terminal has below a row. Only the size of the comment limits them.
+    fn diff(&mut self, name: &str, lines: &[Line]) {
         if lines.is_empty() {
             return;
         }
 
-        let shown: Vec<_> = lines.iter().take(MOST_ROWS).map(|(_, line)| cut(line, 2 * WIDTH)).collect();
-        self.block(&code(&escape(&row.field.name)));
+        // A field leaves half of the room to those after it.
+        let mut room = self.room.saturating_sub(self.text.len()) / 2;
+        let mut shown = Vec::new();
+        for line in lines.iter().map(|(_, line)| cut(line, LONGEST_SENTENCE)) {
+            let Some(left) = room.checked_sub(line.len() + 1) else { break };
+            room = left;
+            shown.push(line);
+        }
+
+        self.block(&code(&escape(name)));
         self.fenced("diff", &shown.join("\n"));
         self.left_out(lines.len() - shown.len(), "more line");
     }
@@ -126,12 +134,13 @@ impl Sheet for Comment {
             return;
         }
 
-        let cells = |row: &Row| {
-            let (name, values) = (Cell::code(&row.field.name), values(row.field, Some(WIDTH)));
-            vec![row.verb.clone(), name, values, row.who.clone(), Cell::plain(&*row.remark)]
+        let values: Vec<_> = shown.iter().map(|row| Values::new(row.field, Some(WIDTH))).collect();
+        let cells = |(row, values): (&Row, &Values)| {
+            let name = Cell::code(&row.field.name);
+            vec![row.verb.clone(), name, values.cell(WIDTH), row.who.clone(), Cell::plain(&*row.remark)]
         };
         let header = Cell::header(&["Change", "Field", "Value", "Owner", "Remark"]);
-        self.grid(&header, &shown.iter().map(cells).collect::<Vec<_>>(), rows.len() - shown.len());
-        shown.iter().for_each(|row| self.diff(row));
+        self.grid(&header, &shown.iter().zip(&values).map(cells).collect::<Vec<_>>(), rows.len() - shown.len());
+        shown.iter().zip(&values).for_each(|(row, values)| self.diff(&row.field.name, &values.below));
     }
 }

@@ -84,6 +84,10 @@ impl Cell {
         &self.spans
     }
 
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
     /// The first span without the space after it, and the others.
     pub fn split_first(self) -> (Self, Self) {
         let mut cells = self.spans.into_iter();

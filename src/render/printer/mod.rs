@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 pub use self::cell::{Cell, Label, cut};
 pub use self::page::{Page, widths};
-pub use self::wrapping::{sentence_words, wrap};
+pub use self::wrapping::{fold, sentence_words, wrap};
 
 #[derive(Clone, Copy)]
 pub struct Look {

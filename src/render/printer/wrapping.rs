@@ -1,6 +1,6 @@
 //! Breaks sentences and commands into lines, so that a command can still be pasted.
 
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const CONTINUATION: &str = " \\";
 const CONTINUED_INDENT: &str = "  ";
@@ -24,6 +24,29 @@ pub fn wrap(text: &str, room: usize) -> Vec<String> {
             None => lines.push(word.into()),
         }
     }
+    lines
+}
+
+/// Breaks a value after spaces and commas, and inside a word only if no line can hold it. Later lines are indented.
+pub fn fold(text: &str, room: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    let (mut line, mut width) = (String::new(), 0);
+
+    for word in text.split_inclusive([' ', ',']) {
+        let word_width = word.trim_end().width();
+        let mut needs_new_line = width + word_width > room && CONTINUED_INDENT.len() + word_width <= room;
+
+        for c in word.chars() {
+            let char_width = c.width().unwrap_or(0);
+            if c != ' ' && (needs_new_line || width + char_width > room) {
+                lines.push(line.trim_end().into());
+                (line, width, needs_new_line) = (CONTINUED_INDENT.into(), CONTINUED_INDENT.len(), false);
+            }
+            line.push(c);
+            width += char_width;
+        }
+    }
+    lines.push(line);
     lines
 }
 

@@ -1,17 +1,13 @@
-//! Rows that say how a field changes, shared by `drift`, `plan`, `history` and `watch`.
+//! Rows that say how a field changes, shared by `drift`, `plan` and `history`.
 
 use std::borrow::Cow;
 
-use super::contrast::contrast;
-use super::{line_diff, words};
-use crate::render::printer::{Cell, Label, Page, cut, widths};
+use super::values::Values;
+use crate::render::printer::{Cell, Label, Page, widths};
 use crate::report::FieldChange;
 
 const INDENT: usize = 2;
 const GAP: usize = 2;
-/// With less room than this, values get a line of their own sooner than be cut to stubs.
-const ROOM_FOR_ONE_VALUE: usize = 14;
-const ROOM_FOR_TWO_VALUES: usize = 24;
 
 pub struct Row<'a> {
     /// Such as `changed`.
@@ -22,19 +18,6 @@ pub struct Row<'a> {
     pub remark: Cow<'a, str>,
 }
 
-pub fn values(field: &FieldChange, room: Option<usize>) -> Cell {
-    if line_diff::texts(field).is_some() {
-        return Cell::detail("(lines below)");
-    }
-
-    let room = room.unwrap_or(usize::MAX);
-    match (&field.before, &field.after) {
-        (Some(before), Some(after)) => Cell::code(contrast(&words::value(before), &words::value(after), room)),
-        (Some(only), None) | (None, Some(only)) => Cell::code(cut(&words::value_at(field.path.last(), only), room)),
-        (None, None) => Cell::default(),
-    }
-}
-
 pub fn write(page: &mut Page, rows: &[Row]) {
     match page.look.width {
         Some(width) => write_fitted(page, rows, width),
@@ -43,42 +26,43 @@ pub fn write(page: &mut Page, rows: &[Row]) {
 }
 
 fn write_whole(page: &mut Page, rows: &[Row]) {
+    let values: Vec<_> = rows.iter().map(|row| Values::new(row.field, None)).collect();
     let mut lines = Vec::new();
-    for Row { verb, field, who, remark } in rows {
-        lines.push(vec![
-            verb.clone(),
-            Cell::code(&field.name),
-            values(field, None),
-            who.clone(),
-            Cell::detail(&**remark),
-        ]);
+    for (Row { verb, field, who, remark }, values) in rows.iter().zip(&values) {
+        let values = values.cell(usize::MAX);
+        lines.push(vec![verb.clone(), Cell::code(&field.name), values, who.clone(), Cell::detail(&**remark)]);
     }
 
     let widths = widths(&lines);
-    for (row, line) in rows.iter().zip(&lines) {
+    for (line, values) in lines.iter().zip(&values) {
         page.row(INDENT, line, &widths);
-        line_diff::write(page, INDENT + widths[0] + GAP, row.field);
+        values.write_below(page, INDENT + widths[0] + GAP);
     }
 }
 
-fn write_fitted(page: &mut Page, rows: &[Row], width: usize) {
-    let columns = ChangeColumns::around(rows, width);
+fn write_fitted(page: &mut Page, rows: &[Row], screen: usize) {
+    let verb = widest(rows.iter().map(|row| row.verb.width), screen);
+    let room_below = screen.saturating_sub(INDENT + verb + 2 * GAP);
+    let rows: Vec<_> = rows.iter().map(|row| (row, Values::new(row.field, Some(room_below)))).collect();
+    let columns = ChangeColumns::around(&rows, verb, screen);
 
-    for group in by_remark(rows) {
-        if let Some((first, rest)) = group[0].remark.split_at_checked(1) {
+    for group in by_remark(&rows) {
+        if let Some((first, rest)) = group[0].0.remark.split_at_checked(1) {
             page.paragraph(0, "", Label::Detail, &format!("{}{rest}:", first.to_uppercase()));
         }
-        group.iter().for_each(|row| columns.write(page, row));
+        group.iter().for_each(|(row, values)| columns.write(page, row, values));
     }
 }
 
+type RowWithValues<'a> = (&'a Row<'a>, Values);
+
 /// Rows with no remark come first, so that none seems to stand under another's.
-fn by_remark<'r, 'a>(rows: &'r [Row<'a>]) -> Vec<Vec<&'r Row<'a>>> {
-    let mut groups: Vec<Vec<&Row>> = Vec::new();
-    for row in rows {
-        match groups.iter_mut().find(|group| group[0].remark == row.remark) {
-            Some(group) => group.push(row),
-            None => groups.insert(if row.remark.is_empty() { 0 } else { groups.len() }, vec![row]),
+fn by_remark<'r, 'a>(rows: &'r [RowWithValues<'a>]) -> Vec<Vec<&'r RowWithValues<'a>>> {
+    let mut groups: Vec<Vec<&RowWithValues>> = Vec::new();
+    for entry @ (row, _) in rows {
+        match groups.iter_mut().find(|group| group[0].0.remark == row.remark) {
+            Some(group) => group.push(entry),
+            None => groups.insert(if row.remark.is_empty() { 0 } else { groups.len() }, vec![entry]),
         }
     }
     groups
@@ -97,53 +81,56 @@ fn widest(widths: impl Iterator<Item = usize>, most: usize) -> usize {
 }
 
 impl ChangeColumns {
-    fn around(rows: &[Row], screen: usize) -> Self {
-        let verb = widest(rows.iter().map(|row| row.verb.width), screen);
-        let who = widest(rows.iter().map(|row| row.who.width), screen * 2 / 5);
+    fn around(rows: &[RowWithValues], verb: usize, screen: usize) -> Self {
+        let who = widest(rows.iter().map(|(row, _)| row.who.width), screen * 2 / 5);
         let inner = screen.saturating_sub(INDENT + verb + who + 3 * GAP);
 
-        let value_widths = || rows.iter().map(|row| values(row.field, None).width);
-        let wanted = rows.iter().map(least_room).max().unwrap_or(0);
-        let name = widest(rows.iter().map(|row| Cell::code(&row.field.name).width), inner.saturating_sub(wanted));
-        let value = value_widths().max().unwrap_or(0).min(inner.saturating_sub(name));
-        Self { screen, verb, name, value }
+        let wanted = widest(rows.iter().map(|(_, values)| values.least_room()), inner / 2);
+        let name = widest(rows.iter().map(|(row, _)| Cell::code(&row.field.name).width), inner.saturating_sub(wanted));
+        let value = rows.iter().map(|(_, values)| values.cell(usize::MAX).width).max().unwrap_or(0);
+        Self { screen, verb, name, value: value.min(inner.saturating_sub(name)) }
     }
 
-    fn write(&self, page: &mut Page, row: &Row) {
+    fn write(&self, page: &mut Page, row: &Row, values: &Values) {
         let name = Cell::code(&row.field.name);
         let name_start = INDENT + self.verb + GAP;
+        let least_room = values.least_room();
 
         let who_room = if row.who.width > 0 { GAP + row.who.width } else { 0 };
         let room_after = |name_width: usize| self.screen.saturating_sub(name_start + name_width + GAP + who_room);
         let name_width =
-            [self.name.max(name.width), name.width].into_iter().find(|width| room_after(*width) >= least_room(row));
+            [self.name.max(name.width), name.width].into_iter().find(|width| room_after(*width) >= least_room);
 
         if let Some(name_width) = name_width {
             let room = room_after(name_width);
             let aligned = (self.name + self.value).saturating_sub(name_width).min(room);
-            let values = values(row.field, Some(if aligned >= least_room(row) { aligned } else { room }));
-            page.row(INDENT, &[row.verb.clone(), name, values, row.who.clone()], &[self.verb, name_width, aligned]);
+            let cell = values.cell(if aligned >= least_room { aligned } else { room });
+            page.row(INDENT, &[row.verb.clone(), name, cell, row.who.clone()], &[self.verb, name_width, aligned]);
         } else {
-            page.row(INDENT, &[row.verb.clone(), name], &[self.verb]);
-            self.write_below(page, row, name_start + GAP, who_room);
+            self.write_on_two_lines(page, row, name, values);
         }
-        line_diff::write(page, name_start + GAP, row.field);
+        values.write_below(page, name_start + GAP);
     }
 
-    fn write_below(&self, page: &mut Page, row: &Row, indent: usize, who_room: usize) {
+    /// The owner stays in its column if the name leaves room, and else follows the values.
+    fn write_on_two_lines(&self, page: &mut Page, row: &Row, name: Cell, values: &Values) {
+        let name_start = INDENT + self.verb + GAP;
+        let indent = name_start + GAP;
         let room = self.screen.saturating_sub(indent);
-        let cells = match room.checked_sub(who_room).filter(|left| *left >= least_room(row)) {
-            Some(left) => vec![vec![values(row.field, Some(left)), row.who.clone()]],
-            None => vec![vec![values(row.field, Some(room))], vec![row.who.clone()]],
-        };
-        cells
-            .iter()
-            .filter(|line| line.iter().any(|cell| cell.width > 0))
-            .for_each(|line| page.row(indent, line, &[0]));
-    }
-}
 
-fn least_room(row: &Row) -> usize {
-    let has_two = row.field.before.is_some() && row.field.after.is_some();
-    values(row.field, None).width.min(if has_two { ROOM_FOR_TWO_VALUES } else { ROOM_FOR_ONE_VALUE })
+        let before_who = (self.name + GAP + self.value).max(name.width);
+        if name_start + before_who + GAP + row.who.width <= self.screen {
+            page.row(INDENT, &[row.verb.clone(), name, row.who.clone()], &[self.verb, before_who]);
+            return page.line(indent, values.cell(room));
+        }
+
+        page.row(INDENT, &[row.verb.clone(), name], &[self.verb]);
+        let lines = match room.checked_sub(GAP + row.who.width).filter(|left| *left >= values.least_room()) {
+            Some(left) => vec![vec![values.cell(left), row.who.clone()]],
+            None => vec![vec![values.cell(room)], vec![row.who.clone()]],
+        };
+        for line in lines.iter().filter(|line| line.iter().any(|cell| cell.width > 0)) {
+            page.row(indent, line, &[0]);
+        }
+    }
 }

@@ -1,77 +1,131 @@
-//! Two values side by side, cut in the parts that they share.
+//! Two values side by side, cut only in the parts that they share.
 
+use std::time::Duration;
+
+use similar::TextDiff;
 use unicode_width::UnicodeWidthStr;
 
+use super::image::{is_image, with_short_digest};
 use crate::render::escape::escape;
-use crate::render::printer::cut;
 use crate::report::{HIDDEN, HIDDEN_AND_CHANGED};
 
 const ARROW: &str = " -> ";
-/// Kept before a difference that is itself too long, so that its place can be told.
-const LEAST_CONTEXT: usize = 3;
+/// Kept around a difference, so that its place can be told.
+const LEAST_CONTEXT: usize = 9;
 /// More shared text than this never fits a screen.
 const MOST_CONTEXT: usize = 200;
+/// The words that are kept on each side of a difference in a long text.
+const CONTEXT_WORDS: usize = 2;
 
-pub fn contrast(before: &str, after: &str, room: usize) -> String {
-    let [before, after] = [before, after].map(escape);
-    if before.width() + after.width() + ARROW.len() <= room {
-        return format!("{before}{ARROW}{after}");
-    }
-
-    // The mark says all that the pair would, and a part of it says nothing.
-    let unmarked = after.replace(HIDDEN_AND_CHANGED, HIDDEN);
-    if let Some(marked) = ValuePair::around_mark(&after).filter(|_| unmarked == before) {
-        let mut attempts = (0..=MOST_CONTEXT.min(room)).rev().map(|context| marked.with_context(context));
-        return attempts
-            .find_map(|[_, text]| (text.width() <= room).then_some(text))
-            .unwrap_or(HIDDEN_AND_CHANGED.into());
-    }
-
-    let pair = ValuePair::split(&before, &after);
-    let room = room.saturating_sub(ARROW.len());
-    let mut attempts = (0..=MOST_CONTEXT.min(room)).rev().map(|context| pair.with_context(context));
-    if let Some([before, after]) = attempts.find(|[before, after]| before.width() + after.width() <= room) {
-        return format!("{before}{ARROW}{after}");
-    }
-
-    let [before, after] = pair.with_context(LEAST_CONTEXT);
-    let room_before = (room / 2).max(room.saturating_sub(after.width()));
-    let before = cut(&before, room_before);
-    format!("{before}{ARROW}{}", cut(&after, room.saturating_sub(before.width())))
+/// Two texts, as what they share at each end and what differs in between.
+pub struct Contrast {
+    start: String,
+    middles: [String; 2],
+    end: String,
+    /// Both texts in full.
+    whole: [String; 2],
+    is_image: bool,
 }
 
-struct ValuePair<'t> {
-    start: &'t str,
-    middles: [&'t str; 2],
-    end: &'t str,
-}
+impl Contrast {
+    pub fn new(before: &str, after: &str) -> Self {
+        let whole = [before, after].map(|text| escape(text).into_owned());
+        let is_image = whole.iter().all(|text| is_image(text));
 
-impl<'t> ValuePair<'t> {
-    fn split(before: &'t str, after: &'t str) -> Self {
-        let shared_start = &before[..shared_bytes(before.chars(), after.chars())];
-        let start_length = shared_start.strip_suffix(HIDDEN.trim_end_matches('>')).unwrap_or(shared_start).len();
-        let rests = [before, after].map(|text| &text[start_length..]);
-        let end_length = shared_bytes(rests[0].chars().rev(), rests[1].chars().rev());
+        let short = whole.each_ref().map(|text| if is_image { with_short_digest(text) } else { text.clone() });
+        let [before, after] = if short[0] == short[1] { &whole } else { &short };
+        let (start, end) = if is_image { (shared_folders(before, after), "") } else { shared_ends(before, after) };
 
-        let middles = rests.map(|rest| first_characters(&rest[..rest.len() - end_length], 2 * MOST_CONTEXT));
-        Self { start: &before[..start_length], middles, end: &before[before.len() - end_length..] }
+        let middles = [before, after].map(|text| text[start.len()..text.len() - end.len()].to_string());
+        Self { start: start.into(), middles, end: end.into(), is_image, whole }
     }
 
-    fn around_mark(after: &'t str) -> Option<Self> {
-        let (start, end) = after.split_once(HIDDEN_AND_CHANGED)?;
-        Some(Self { start, middles: [HIDDEN, HIDDEN_AND_CHANGED], end })
+    pub fn whole(&self) -> String {
+        self.whole.join(ARROW)
     }
 
-    /// With so many shared characters around the difference. Those before it say more, and get two thirds.
-    fn with_context(&self, context: usize) -> [String; 2] {
-        let reserved_for_end = first_characters(self.end, context / 3).chars().count();
-        let start = last_characters(self.start, context - reserved_for_end);
-        let end = first_characters(self.end, context - start.chars().count());
+    /// The width that it needs to show all that differs.
+    pub fn least_width(&self) -> usize {
+        self.joined(self.least_context()).width().min(self.whole().width())
+    }
+
+    /// With as much of the shared text as fits. What differs is never cut, so it can be wider than `room`.
+    pub fn within(&self, room: usize) -> String {
+        let whole = self.whole();
+        if whole.width() <= room.max(self.least_width()) {
+            return whole;
+        }
+        let mut attempts = (self.least_context()..=MOST_CONTEXT.min(room)).rev().map(|context| self.joined(context));
+        attempts.find(|text| text.width() <= room).unwrap_or_else(|| self.joined(self.least_context()))
+    }
+
+    /// Each text with so many shared characters around the difference. Those before it say more, and get two thirds.
+    pub fn sides(&self, context: usize) -> [String; 2] {
+        let reserved_for_end = first_characters(&self.end, context / 3).chars().count();
+        let start = last_characters(&self.start, context - reserved_for_end);
+        let end = first_characters(&self.end, context - start.chars().count());
 
         let opening = if start.len() < self.start.len() { "…" } else { "" };
         let closing = if end.len() < self.end.len() { "…" } else { "" };
-        self.middles.map(|middle| [opening, start, middle, end, closing].concat())
+        self.middles.each_ref().map(|middle| [opening, start, middle, end, closing].concat())
     }
+
+    /// One contrast for each place in which the texts differ, for texts that differ in places far apart.
+    pub fn by_place(self) -> Vec<Self> {
+        if self.is_image {
+            return vec![self];
+        }
+        let [before, after] = self.whole.each_ref().map(|text| text.split_inclusive(ends_word).collect::<Vec<_>>());
+        let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
+
+        let places = diff.grouped_ops(CONTEXT_WORDS).into_iter().filter_map(|place| {
+            let (first, last) = (place.first()?, place.last()?);
+            let old = excerpt(&before, first.old_range().start, last.old_range().end);
+            let new = excerpt(&after, first.new_range().start, last.new_range().end);
+            Some(Self::new(&old, &new))
+        });
+        let places: Vec<_> = places.collect();
+        if places.is_empty() { vec![self] } else { places }
+    }
+
+    fn least_context(&self) -> usize {
+        if self.is_image { 1 } else { LEAST_CONTEXT }
+    }
+
+    fn joined(&self, context: usize) -> String {
+        let [before, after] = self.sides(context);
+        // The mark says all that the pair would.
+        if self.middles == [HIDDEN, HIDDEN_AND_CHANGED] { after } else { format!("{before}{ARROW}{after}") }
+    }
+}
+
+fn ends_word(c: char) -> bool {
+    matches!(c, ' ' | ',' | ';' | '&')
+}
+
+fn excerpt(words: &[&str], start: usize, end: usize) -> String {
+    let opening = if start > 0 { "…" } else { "" };
+    let closing = if end < words.len() { "…" } else { "" };
+    [opening, &words[start..end].concat(), closing].concat()
+}
+
+/// An image's own name and its tag are shown whole, wherever the difference is.
+fn shared_folders<'t>(before: &'t str, after: &str) -> &'t str {
+    let shared = &before[..shared_bytes(before.chars(), after.chars())];
+    shared.rfind('/').map_or("", |slash| &shared[..=slash])
+}
+
+/// A stand-in for a credential is not split.
+fn shared_ends<'t>(before: &'t str, after: &str) -> (&'t str, &'t str) {
+    let start = &before[..shared_bytes(before.chars(), after.chars())];
+    let start = start.strip_suffix(HIDDEN.trim_end_matches('>')).unwrap_or(start);
+
+    let rests = [before, after].map(|text| &text[start.len()..]);
+    let mut end = &before[before.len() - shared_bytes(rests[0].chars().rev(), rests[1].chars().rev())..];
+    if after[..after.len() - end.len()].ends_with(HIDDEN_AND_CHANGED.trim_end_matches('>')) {
+        end = end.strip_prefix('>').unwrap_or(end);
+    }
+    (start, end)
 }
 
 fn shared_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
@@ -92,13 +146,9 @@ fn what_differs_is_kept_wherever_it_is() {
     let table = [
         ("1", "2", "1 -> 2"),
         ("registry.example.com/shop/web:1.27", "registry.example.com/shop/web:1.28", "…hop/web:1.27 -> …hop/web:1.28"),
-        ("eu.example.com/shop/web:1.27", "us.example.com/shop/web:1.27", "eu.example.c… -> us.example.c…"),
-        (
-            "[--port=8080, --v=2, --leader-elect]",
-            "[--port=8080, --v=9, --leader-elect]",
-            "…0, --v=2, -… -> …0, --v=9, -…",
-        ),
-        ("short", "another value that is far too long", "short -> another value that i…"),
+        ("eu.example.com/web:1.27", "us.example.com/web:1.27", "eu.example.com/web:1.27 -> us.example.com/web:1.27"),
+        ("--port=8080 --v=2 --leader-elect", "--port=8080 --v=9 --leader-elect", "…80 --v=2 --… -> …80 --v=9 --…"),
+        ("short", "another value that is far too long", "short -> another value that is far too long"),
         ("pg://web:<hidden>@db", "pg://web:<hidden, changed>@db", "pg://web:<hidden, changed>@db"),
         (
             "postgres://web:<hidden>@db/shop",
@@ -108,6 +158,6 @@ fn what_differs_is_kept_wherever_it_is() {
         ("ääääääääääääääääääää1", "ääääääääääääääääääää2", "…äääääääääää1 -> …äääääääääää2"),
     ];
     for (before, after, expected) in table {
-        assert_eq!(contrast(before, after, 30), expected);
+        assert_eq!(Contrast::new(before, after).within(30), expected);
     }
 }

@@ -41,7 +41,8 @@ fn calmness(next_apply: NextApply) -> u8 {
         NextApply::Fails => 0,
         NextApply::Conflicts => 1,
         NextApply::Changes | NextApply::Reverts => 2,
-        NextApply::Unknown | NextApply::Leaves => 3,
+        NextApply::Unknown => 3,
+        NextApply::Leaves => 4,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Fits the table of fields to a terminal's width.
 
+use super::image::shortened;
 use crate::render::printer::{Cell, Label, Page, cut};
 
 pub const HEADER: [&str; 3] = ["FIELD", "MANAGER", "VALUE"];
@@ -73,7 +74,7 @@ impl LooseRow {
     fn value(&self, room: usize) -> Cell {
         let fitting = self.value.as_ref().filter(|value| self.contents.is_none() || Cell::code(*value).width <= room);
         match (fitting, &self.contents) {
-            (Some(value), _) if !value.starts_with('<') => Cell::code(cut(value, room)),
+            (Some(value), _) if !value.starts_with('<') => Cell::code(shortened(value, room)),
             (Some(text), _) | (None, Some(text)) => Cell::detail(cut(text, room)),
             (None, None) => Cell::default(),
         }

@@ -1,7 +1,8 @@
 //! A line for each change, and the summary at the end.
 
 use super::sheet::Sheet;
-use super::{changes, line_diff, words};
+use super::values::Values;
+use super::words;
 use crate::model::named::Named;
 use crate::render::printer::{Cell, Label, Page};
 use crate::report::watch::{ChangeReport, NOT_RECORDED, WatchSummary};
@@ -9,6 +10,7 @@ use crate::report::{Identity, Verb};
 
 /// Only the verb is padded: lines are printed as they come, so no other width is known.
 const WIDTHS: [usize; 5] = [0, 0, 7, 0, 0];
+const INDENT: usize = 4;
 
 pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
     if change.setting.repeats_item {
@@ -18,11 +20,12 @@ pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
     let width = page.look.width;
     let time = change.time.strftime(if width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" });
     let path = &change.field.path;
-    let values = match change.verb {
+    let values = Values::new(&change.field, width.map(|width| width.saturating_sub(INDENT)));
+    let in_row = match change.verb {
         Verb::Ownership => {
             words::owners(&change.owners_before).and(Cell::plain(" -> ")).and(words::owners(&change.owners_after))
         }
-        _ => changes::values(&change.field, width.map(|width| width / 2)),
+        _ => values.cell(width.map_or(usize::MAX, |width| width / 2)),
     };
 
     let cells = [
@@ -30,12 +33,12 @@ pub fn line(page: &mut Page, id: &Identity, change: &ChangeReport) {
         if change.setting.needs_name { name(id) } else { Cell::default() },
         Cell::plain(change.verb.name()),
         if path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, &change.field.name) },
-        values,
+        in_row,
         change.by.as_ref().map_or(Cell::detail(NOT_RECORDED), words::owner),
         change.fight.as_ref().map(|fight| Cell::new(Label::Failure, &fight.words)).unwrap_or_default(),
     ];
     page.row(0, &cells, &WIDTHS);
-    line_diff::write(page, 4, &change.field);
+    values.write_below(page, INDENT);
 }
 
 fn name(id: &Identity) -> Cell {

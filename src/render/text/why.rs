@@ -1,13 +1,14 @@
 //! The answer for each field.
 
 use super::sheet::Sheet;
+use super::values::Values;
 use super::{history, words};
 use crate::model::path::repeat_an_item;
 use crate::render::escape::escape;
 use crate::render::printer::{Cell, Label, Page, wrap};
-use crate::report::Report;
 use crate::report::origin::OriginReport;
 use crate::report::why::{AnswerReport, RequestReport};
+use crate::report::{FieldChange, Report};
 
 const TITLE_WIDTH: usize = 8;
 const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
@@ -48,6 +49,15 @@ fn before(page: &mut Page, answer: &AnswerReport) {
         let [previous, cause] = history::past(&page.look, past);
         titled(page, "Before", Cell::plain(previous));
         page.paragraph(TITLE_WIDTH + 4, "", Label::Plain, &cause);
+        past.change.iter().for_each(|change| items(page, change));
+    }
+}
+
+/// The items in which two values of a list or a map differ.
+fn items(page: &mut Page, change: &FieldChange) {
+    let room = page.look.width.map(|width| width.saturating_sub(VALUE_COLUMN));
+    for (label, line) in Values::item_lines(change, room) {
+        page.line(VALUE_COLUMN, Cell::new(label, line));
     }
 }
 
@@ -73,6 +83,7 @@ fn baseline(page: &mut Page, answer: &AnswerReport) {
     }
     if let Some(drift) = &answer.drift {
         titled(page, "Drift", Cell::new(Label::Warning, drift));
+        answer.drift_change.iter().for_each(|change| items(page, change));
     }
 }
 

@@ -75,7 +75,7 @@ pub fn value(shown: &Shown) -> String {
 }
 
 /// What stands in for a whole value has no quotes.
-fn spelled(value: &Value) -> String {
+pub fn spelled(value: &Value) -> String {
     match value {
         Value::String(text) if is_stand_in(text) => text.clone(),
         _ => flow(value),

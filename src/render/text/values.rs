@@ -1,0 +1,227 @@
+//! How a change's values are shown: in its row if what differs fits there, and otherwise in lines below it.
+
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use super::contrast::Contrast;
+use super::image::{is_image, shortened, with_short_digest};
+use super::list_diff::{self, ItemChange, ItemEdit};
+use super::{line_diff, words};
+use crate::model::problem::counted;
+use crate::render::escape::escape;
+use crate::render::flow::key;
+use crate::render::printer::{Cell, Label, Page, fold};
+use crate::report::{FieldChange, Shown};
+
+/// With less room than this, one value gets a line of its own sooner than be cut to a stub.
+const ROOM_FOR_ONE_VALUE: usize = 14;
+/// On a narrower screen, lines overflow.
+const LEAST_LINE_ROOM: usize = 30;
+/// An item or a value that takes more lines loses its middle.
+const MOST_LINES_OF_AN_ITEM: usize = 20;
+const MOST_LINES_OF_A_TEXT: usize = 4;
+/// Up to this width, a list whose order alone has changed is easiest to read whole.
+const SHORT_PAIR: usize = 50;
+const LINES_BELOW: &str = "(lines below)";
+
+pub type Line = (Label, String);
+
+pub struct Values {
+    in_row: RowValue,
+    pub below: Vec<Line>,
+}
+
+enum RowValue {
+    /// Says what is below.
+    Summary(String),
+    /// Cut if it must be.
+    Single(String),
+    /// Never cut.
+    Whole(String),
+    /// Cut in what the two share. The text stands before them.
+    Pair(String, Contrast),
+}
+
+impl Values {
+    /// `room` is the width of a line below the row, which the values may also move to. `None` has no limit.
+    pub fn new(field: &FieldChange, room: Option<usize>) -> Self {
+        let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
+        match (&field.before, &field.after) {
+            (Some(Shown::Value(before)), Some(Shown::Value(after))) => Self::of_two(before, after, room),
+            (Some(before), Some(after)) => Self::of_texts("", &words::value(before), &words::value(after), room),
+            (Some(only), None) | (None, Some(only)) => Self::of_one(field, only, room),
+            (None, None) => Self::in_row(RowValue::Whole(String::new())),
+        }
+    }
+
+    /// A line for each item that came, went or changed. Empty unless the field is a list or a map on both sides.
+    pub fn item_lines(field: &FieldChange, room: Option<usize>) -> Vec<Line> {
+        let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
+        let (Some(Shown::Value(before)), Some(Shown::Value(after))) = (&field.before, &field.after) else {
+            return Vec::new();
+        };
+        list_diff::changes(before, after).iter().flat_map(|change| lines_of_item(change, room)).collect()
+    }
+
+    pub fn cell(&self, room: usize) -> Cell {
+        match &self.in_row {
+            RowValue::Summary(text) => Cell::detail(text),
+            RowValue::Single(text) => Cell::code(shortened(text, room)),
+            RowValue::Whole(text) => Cell::code(text),
+            RowValue::Pair(lead, pair) => {
+                Cell::code(format!("{lead}{}", pair.within(room.saturating_sub(lead.width()))))
+            }
+        }
+    }
+
+    pub fn least_room(&self) -> usize {
+        match &self.in_row {
+            RowValue::Single(text) if is_image(text) => {
+                with_short_digest(text.rsplit('/').next().unwrap_or(text)).width() + "…/".width()
+            }
+            RowValue::Single(text) => escape(text).width().min(ROOM_FOR_ONE_VALUE),
+            RowValue::Pair(lead, pair) => lead.width() + pair.least_width(),
+            RowValue::Summary(text) | RowValue::Whole(text) => escape(text).width(),
+        }
+    }
+
+    pub fn write_below(&self, page: &mut Page, indent: usize) {
+        self.below.iter().for_each(|(label, line)| page.line(indent, Cell::new(*label, line)));
+    }
+
+    fn in_row(in_row: RowValue) -> Self {
+        Self { in_row, below: Vec::new() }
+    }
+
+    fn below(summary: impl Into<String>, below: Vec<Line>) -> Self {
+        Self { in_row: RowValue::Summary(summary.into()), below }
+    }
+
+    fn of_one(field: &FieldChange, only: &Shown, room: usize) -> Self {
+        let text = words::value_at(field.path.last(), only);
+        let fits = escape(&text).width() <= room;
+
+        let (items, noun) = match only.value() {
+            Some(Value::Array(_) | Value::Object(_)) if fits => return Self::in_row(RowValue::Whole(text)),
+            Some(Value::Array(list)) => (list_diff::item_texts(list), "item"),
+            Some(Value::Object(fields)) => {
+                let field = |(name, value): (&String, _)| format!("{}: {}", key(name), words::spelled(value));
+                (fields.iter().map(field).collect(), "field")
+            }
+            _ => return Self::in_row(RowValue::Single(text)),
+        };
+        let lines = items.iter().flat_map(|item| folded(Label::Code, item, room, MOST_LINES_OF_AN_ITEM));
+        Self::below(format!("({})", counted(items.len(), noun)), lines.collect())
+    }
+
+    fn of_two(before: &Value, after: &Value, room: usize) -> Self {
+        if let Some(lines) = line_diff::lines(before, after, room) {
+            return Self::below(LINES_BELOW, lines);
+        }
+
+        let changes = list_diff::changes(before, after);
+        let [old, new] = [before, after].map(words::spelled);
+        let is_only_reordered = changes.iter().all(|change| matches!(change.edit, ItemEdit::Moved { .. }));
+        if changes.is_empty() || (is_only_reordered && old.len() + new.len() <= SHORT_PAIR) {
+            return Self::of_texts("", &old, &new, room);
+        }
+
+        if let [only] = &changes[..] {
+            let values = Self::of_item(only, room);
+            if values.below.is_empty() {
+                return values;
+            }
+        }
+        Self::below(tally(&changes), changes.iter().flat_map(|change| lines_of_item(change, room)).collect())
+    }
+
+    fn of_texts(lead: &str, before: &str, after: &str, room: usize) -> Self {
+        let pair = Contrast::new(before, after);
+        if lead.width() + pair.least_width() <= room {
+            return Self::in_row(RowValue::Pair(lead.into(), pair));
+        }
+
+        let mut lines = Vec::new();
+        for place in pair.by_place() {
+            if place.least_width() <= room {
+                lines.push((Label::Changed, place.within(room)));
+            } else {
+                let [before, after] = place.sides(room / 2);
+                lines.extend(folded(Label::Removed, &format!("- {before}"), room, MOST_LINES_OF_A_TEXT));
+                lines.extend(folded(Label::Added, &format!("+ {after}"), room, MOST_LINES_OF_A_TEXT));
+            }
+        }
+        Self::below(LINES_BELOW, lines)
+    }
+
+    fn of_item(change: &ItemChange, room: usize) -> Self {
+        let lead = lead(change);
+        let text = match &change.edit {
+            ItemEdit::Added(item) | ItemEdit::Removed(item) => format!("{lead}{item}"),
+            ItemEdit::Moved { item, position } => format!("{lead}{item} to position {position}"),
+            ItemEdit::Changed(before, after) => {
+                return match line_diff::lines(before, after, room) {
+                    Some(lines) => Self::below(LINES_BELOW, lines),
+                    None => Self::of_texts(&lead, &list_diff::word(before), &list_diff::word(after), room),
+                };
+            }
+        };
+
+        if escape(&text).width() <= room {
+            Self::in_row(RowValue::Whole(text))
+        } else {
+            Self::below(LINES_BELOW, folded(verb(&change.edit).0, &text, room, MOST_LINES_OF_AN_ITEM))
+        }
+    }
+}
+
+fn lines_of_item(change: &ItemChange, room: usize) -> Vec<Line> {
+    let (label, _) = verb(&change.edit);
+    let values = Values::of_item(change, room);
+    if values.below.is_empty() {
+        return vec![(label, values.cell(room).text())];
+    }
+    if !matches!(change.edit, ItemEdit::Changed(..)) {
+        return values.below;
+    }
+
+    // The lines of the two values stand under their place.
+    let mut lines = folded(label, lead(change).trim_end(), room, MOST_LINES_OF_A_TEXT);
+    let inner = Values::of_item(change, room - 2).below;
+    lines.extend(inner.into_iter().map(|(label, line)| (label, format!("  {line}"))));
+    lines
+}
+
+fn verb(edit: &ItemEdit) -> (Label, &'static str) {
+    match edit {
+        ItemEdit::Added(_) => (Label::Added, "added"),
+        ItemEdit::Removed(_) => (Label::Removed, "removed"),
+        ItemEdit::Changed(..) => (Label::Changed, "changed"),
+        ItemEdit::Moved { .. } => (Label::Changed, "moved"),
+    }
+}
+
+/// Such as `changed [gpu].effect: `.
+fn lead(ItemChange { place, edit }: &ItemChange) -> String {
+    let (_, verb) = verb(edit);
+    if place.is_empty() { format!("{verb} ") } else { format!("{verb} {}: ", escape(place)) }
+}
+
+/// Such as `(2 added, 1 removed)`.
+fn tally(changes: &[ItemChange]) -> String {
+    let counts = ["added", "removed", "changed", "moved"].into_iter().filter_map(|name| {
+        let count = changes.iter().filter(|change| verb(&change.edit).1 == name).count();
+        (count > 0).then(|| format!("{count} {name}"))
+    });
+    format!("({})", counts.collect::<Vec<_>>().join(", "))
+}
+
+fn folded(label: Label, text: &str, room: usize, most_lines: usize) -> Vec<Line> {
+    let mut lines = fold(&escape(text), room);
+    if lines.len() > most_lines + 1 {
+        let middle = most_lines / 2..lines.len() - most_lines / 2;
+        let notice = format!("  … {} (-o wide prints all) …", counted(middle.len(), "more line"));
+        lines.splice(middle, [notice]);
+    }
+    lines.into_iter().map(|line| (label, line)).collect()
+}
