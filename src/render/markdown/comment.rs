@@ -3,10 +3,10 @@
 use super::inline::{self, code, fence_for, prose};
 use crate::model::problem::counted;
 use crate::render::escape::escape;
-use crate::render::printer::{Cell, Label, Look, cut};
+use crate::render::printer::{Cell, Label, Line, Look, cut};
 use crate::render::text::changes::Row;
 use crate::render::text::sheet::Sheet;
-use crate::render::text::values::{Line, Values};
+use crate::render::text::values::Values;
 
 /// The width that views abridge to, and that values are cut to.
 const WIDTH: usize = 120;

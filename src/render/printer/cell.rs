@@ -37,6 +37,9 @@ impl Label {
     }
 }
 
+/// A line with one label, not yet escaped.
+pub type Line = (Label, String);
+
 #[derive(Clone)]
 pub struct Span {
     pub label: Label,

@@ -7,7 +7,7 @@ mod wrapping;
 
 use jiff::Timestamp;
 
-pub use self::cell::{Cell, Label, cut};
+pub use self::cell::{Cell, Label, Line, cut};
 pub use self::page::{Page, widths};
 pub use self::wrapping::{fold, sentence_words, wrap};
 

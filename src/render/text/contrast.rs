@@ -11,7 +11,7 @@ use crate::report::{HIDDEN, HIDDEN_AND_CHANGED};
 
 const ARROW: &str = " -> ";
 /// Kept around a difference, so that its place can be told.
-const LEAST_CONTEXT: usize = 9;
+const LEAST_CONTEXT: usize = 6;
 /// More shared text than this never fits a screen.
 const MOST_CONTEXT: usize = 200;
 /// The words that are kept on each side of a difference in a long text.
@@ -34,7 +34,7 @@ impl Contrast {
 
         let short = whole.each_ref().map(|text| if is_image { with_short_digest(text) } else { text.clone() });
         let [before, after] = if short[0] == short[1] { &whole } else { &short };
-        let (start, end) = if is_image { (shared_folders(before, after), "") } else { shared_ends(before, after) };
+        let (start, end) = if is_image { (shared_name(before, after), "") } else { shared_ends(before, after) };
 
         let middles = [before, after].map(|text| text[start.len()..text.len() - end.len()].to_string());
         Self { start: start.into(), middles, end: end.into(), is_image, whole }
@@ -46,7 +46,7 @@ impl Contrast {
 
     /// The width that it needs to show all that differs.
     pub fn least_width(&self) -> usize {
-        self.joined(self.least_context()).width().min(self.whole().width())
+        self.joined(LEAST_CONTEXT).width().min(self.whole().width())
     }
 
     /// With as much of the shared text as fits. What differs is never cut, so it can be wider than `room`.
@@ -55,8 +55,8 @@ impl Contrast {
         if whole.width() <= room.max(self.least_width()) {
             return whole;
         }
-        let mut attempts = (self.least_context()..=MOST_CONTEXT.min(room)).rev().map(|context| self.joined(context));
-        attempts.find(|text| text.width() <= room).unwrap_or_else(|| self.joined(self.least_context()))
+        let mut attempts = (LEAST_CONTEXT..=MOST_CONTEXT.min(room)).rev().map(|context| self.joined(context));
+        attempts.find(|text| text.width() <= room).unwrap_or_else(|| self.joined(LEAST_CONTEXT))
     }
 
     /// Each text with so many shared characters around the difference. Those before it say more, and get two thirds.
@@ -88,10 +88,6 @@ impl Contrast {
         if places.is_empty() { vec![self] } else { places }
     }
 
-    fn least_context(&self) -> usize {
-        if self.is_image { 1 } else { LEAST_CONTEXT }
-    }
-
     fn joined(&self, context: usize) -> String {
         let [before, after] = self.sides(context);
         // The mark says all that the pair would.
@@ -109,9 +105,14 @@ fn excerpt(words: &[&str], start: usize, end: usize) -> String {
     [opening, &words[start..end].concat(), closing].concat()
 }
 
-/// An image's own name and its tag are shown whole, wherever the difference is.
-fn shared_folders<'t>(before: &'t str, after: &str) -> &'t str {
+/// It ends before the tag, so that both tags are shown whole wherever the difference is.
+fn shared_name<'t>(before: &'t str, after: &str) -> &'t str {
     let shared = &before[..shared_bytes(before.chars(), after.chars())];
+    let name_start = before.rfind('/').map_or(0, |slash| slash + 1);
+    let tag_start = before[name_start..].find(':').map_or(before.len(), |colon| name_start + colon);
+    if tag_start < shared.len() && !after[tag_start..].contains('/') {
+        return &shared[..tag_start];
+    }
     shared.rfind('/').map_or("", |slash| &shared[..=slash])
 }
 

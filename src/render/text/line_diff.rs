@@ -6,8 +6,7 @@ use serde_json::Value;
 use similar::{ChangeTag, DiffOp, TextDiff};
 
 use super::contrast::Contrast;
-use super::values::Line;
-use crate::render::printer::{Label, cut};
+use crate::render::printer::{Label, Line, cut};
 
 const CONTEXT_LINES: usize = 2;
 /// A line that is this many times as wide as the room loses the text that has not changed.

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::BuildHasher;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::fast::FixedState;
 use serde_json::Value;
-use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
+use similar::{DiffOp, TextDiff};
 
-use super::rbac::Rule;
+use super::rbac::PolicyRule;
 use super::words::spelled;
 use crate::model::path::Element;
 use crate::render::flow::key;
@@ -122,7 +122,10 @@ impl ListDiff {
             return;
         }
         if let Some((old, new)) = rule(before).zip(rule(after)) {
-            return old.edits_to(&new).into_iter().for_each(|edit| self.push(place, edit));
+            let [removed, added] = old.difference(&new);
+            removed.iter().for_each(|rights| self.push(place, ItemEdit::Removed(rights.to_string())));
+            added.iter().for_each(|rights| self.push(place, ItemEdit::Added(rights.to_string())));
+            return;
         }
 
         match (before, after) {
@@ -161,12 +164,12 @@ impl<'a> Pairs<'a> {
         let mut pairs = Self { before, after, partners: vec![None; after.len()], is_paired: vec![false; before.len()] };
 
         // The search is quadratic in the number of differences, so it gets only the items that both lists have.
-        let (old_positions, old_items) = also_in(after, before);
-        let (new_positions, new_items) = also_in(before, after);
-        let deadline = Instant::now() + LONGEST_SEARCH;
+        let [old_texts, new_texts] = [before, after].map(|list| list.iter().map(as_json).collect::<Vec<_>>());
+        let (old_positions, old_items) = also_in(&new_texts, &old_texts);
+        let (new_positions, new_items) = also_in(&old_texts, &new_texts);
 
-        for operation in capture_diff_slices_deadline(Algorithm::Myers, &old_items, &new_items, Some(deadline)) {
-            if let DiffOp::Equal { old_index, new_index, len } = operation {
+        for operation in TextDiff::configure().timeout(LONGEST_SEARCH).diff_slices(&old_items, &new_items).ops() {
+            if let DiffOp::Equal { old_index, new_index, len } = *operation {
                 (0..len).for_each(|step| pairs.join(old_positions[old_index + step], new_positions[new_index + step]));
             }
         }
@@ -240,11 +243,14 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// The items of `list` that `other` has too: their positions, and hashes to compare them by.
-fn also_in(other: &[Item], list: &[Item]) -> (Vec<usize>, Vec<u64>) {
-    let hash = |item: &Item| FixedState::default().hash_one(item);
-    let others: HashSet<_> = other.iter().map(hash).collect();
-    list.iter().map(hash).enumerate().filter(|(_, hash)| others.contains(hash)).unzip()
+fn as_json(item: &Item) -> String {
+    item.iter().map(Value::to_string).collect()
+}
+
+/// The texts of `list` that `other` has too, and their positions.
+fn also_in<'t>(other: &[String], list: &'t [String]) -> (Vec<usize>, Vec<&'t str>) {
+    let others: HashSet<_> = other.iter().map(String::as_str).collect();
+    list.iter().map(String::as_str).enumerate().filter(|(_, text)| others.contains(text)).unzip()
 }
 
 /// A hash of each plain value in an item, with the name of its field.
@@ -281,8 +287,8 @@ fn is_flag(word: &str) -> bool {
     word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic)
 }
 
-fn rule(item: Item<'_>) -> Option<Rule<'_>> {
-    Rule::parse(item.first()?)
+fn rule(item: Item<'_>) -> Option<PolicyRule<'_>> {
+    PolicyRule::parse(item.first()?)
 }
 
 /// A flag without its value, or the value of a map's naming field.

@@ -5,12 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::list_diff::ItemEdit;
-
 const FIELDS: [&str; 5] = ["verbs", "apiGroups", "resources", "resourceNames", "nonResourceURLs"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Rule<'v> {
+pub struct PolicyRule<'v> {
     verbs: Vec<&'v str>,
     groups: Vec<&'v str>,
     resources: Vec<&'v str>,
@@ -18,7 +16,7 @@ pub struct Rule<'v> {
     urls: Vec<&'v str>,
 }
 
-impl<'v> Rule<'v> {
+impl<'v> PolicyRule<'v> {
     /// `None` unless the words can say all that the value holds.
     pub fn parse(value: &'v Value) -> Option<Self> {
         let fields = value.as_object().filter(|fields| fields.keys().all(|name| FIELDS.contains(&name.as_str())))?;
@@ -41,17 +39,12 @@ impl<'v> Rule<'v> {
         Self { resources: Vec::new(), ..self.clone() }
     }
 
-    /// Where only the verbs or only the resources differ, these are the rights that went and came.
-    pub fn edits_to(&self, later: &Self) -> Vec<ItemEdit> {
-        let parts = [self.rights_beyond(later), later.rights_beyond(self)];
-        let [removed, added] = match parts {
+    /// The rights that went, and those that came. They are whole rules unless only verbs or only resources differ.
+    pub fn difference(&self, later: &Self) -> [Option<Self>; 2] {
+        match [self.rights_beyond(later), later.rights_beyond(self)] {
             [None, None] => [Some(self.clone()), Some(later.clone())],
             parts => parts,
-        };
-
-        let removed = removed.map(|rule| ItemEdit::Removed(rule.to_string()));
-        let added = added.map(|rule| ItemEdit::Added(rule.to_string()));
-        removed.into_iter().chain(added).collect()
+        }
     }
 
     fn rights_beyond(&self, other: &Self) -> Option<Self> {
@@ -71,7 +64,7 @@ fn only_in<'v>(words: &[&'v str], others: &[&str]) -> Option<Vec<&'v str>> {
     (!own.is_empty()).then_some(own)
 }
 
-impl fmt::Display for Rule<'_> {
+impl fmt::Display for PolicyRule<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let targets = if self.urls.is_empty() { &self.resources } else { &self.urls };
         write!(f, "{} {}", joined(&self.verbs), joined(targets))?;

@@ -10,7 +10,7 @@ use super::{line_diff, words};
 use crate::model::problem::counted;
 use crate::render::escape::escape;
 use crate::render::flow::key;
-use crate::render::printer::{Cell, Label, Page, fold};
+use crate::render::printer::{Cell, Label, Line, Page, fold};
 use crate::report::{FieldChange, Shown};
 
 /// With less room than this, one value gets a line of its own sooner than be cut to a stub.
@@ -23,8 +23,6 @@ const MOST_LINES_OF_A_TEXT: usize = 4;
 /// Up to this width, a list whose order alone has changed is easiest to read whole.
 const SHORT_PAIR: usize = 50;
 const LINES_BELOW: &str = "(lines below)";
-
-pub type Line = (Label, String);
 
 pub struct Values {
     in_row: RowValue,
@@ -127,7 +125,7 @@ impl Values {
         }
 
         if let [only] = &changes[..] {
-            let values = Self::of_item(only, room);
+            let values = Self::of_item(only, &lead_in_row(only), room);
             if values.below.is_empty() {
                 return values;
             }
@@ -154,15 +152,14 @@ impl Values {
         Self::below(LINES_BELOW, lines)
     }
 
-    fn of_item(change: &ItemChange, room: usize) -> Self {
-        let lead = lead(change);
+    fn of_item(change: &ItemChange, lead: &str, room: usize) -> Self {
         let text = match &change.edit {
             ItemEdit::Added(item) | ItemEdit::Removed(item) => format!("{lead}{item}"),
             ItemEdit::Moved { item, position } => format!("{lead}{item} to position {position}"),
             ItemEdit::Changed(before, after) => {
                 return match line_diff::lines(before, after, room) {
                     Some(lines) => Self::below(LINES_BELOW, lines),
-                    None => Self::of_texts(&lead, &list_diff::word(before), &list_diff::word(after), room),
+                    None => Self::of_texts(lead, &list_diff::word(before), &list_diff::word(after), room),
                 };
             }
         };
@@ -177,7 +174,8 @@ impl Values {
 
 fn lines_of_item(change: &ItemChange, room: usize) -> Vec<Line> {
     let (label, _) = verb(&change.edit);
-    let values = Values::of_item(change, room);
+    let lead = lead(change);
+    let values = Values::of_item(change, &lead, room);
     if values.below.is_empty() {
         return vec![(label, values.cell(room).text())];
     }
@@ -186,8 +184,8 @@ fn lines_of_item(change: &ItemChange, room: usize) -> Vec<Line> {
     }
 
     // The lines of the two values stand under their place.
-    let mut lines = folded(label, lead(change).trim_end(), room, MOST_LINES_OF_A_TEXT);
-    let inner = Values::of_item(change, room - 2).below;
+    let mut lines = folded(label, lead.trim_end(), room, MOST_LINES_OF_A_TEXT);
+    let inner = Values::of_item(change, &lead, room - 2).below;
     lines.extend(inner.into_iter().map(|(label, line)| (label, format!("  {line}"))));
     lines
 }
@@ -205,6 +203,12 @@ fn verb(edit: &ItemEdit) -> (Label, &'static str) {
 fn lead(ItemChange { place, edit }: &ItemChange) -> String {
     let (_, verb) = verb(edit);
     if place.is_empty() { format!("{verb} ") } else { format!("{verb} {}: ", escape(place)) }
+}
+
+/// A row's arrow says that something has changed.
+fn lead_in_row(change: &ItemChange) -> String {
+    let lead = lead(change);
+    lead.strip_prefix("changed ").unwrap_or(&lead).into()
 }
 
 /// Such as `(2 added, 1 removed)`.
