@@ -24,6 +24,24 @@ pub fn is_timeout(error: &(dyn Error + 'static)) -> bool {
     })
 }
 
+/// Whether the other side reset or closed the connection before it answered. A refusal or a timeout is neither.
+///
+/// It mirrors `IsConnectionReset` and `IsProbableEOF` of kubernetes/apimachinery v0.34.3.
+pub fn is_connection_lost(error: &(dyn Error + 'static)) -> bool {
+    causes(error).any(|cause| {
+        let is_closed = |error: &hyper::Error| error.is_incomplete_message() || error.is_canceled();
+        cause.downcast_ref().is_some_and(is_closed) || cause.downcast_ref().is_some_and(is_reset_or_eof)
+    })
+}
+
+/// The TLS connector wraps one I/O error in another, where `source` does not lead.
+fn is_reset_or_eof(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+
+    matches!(error.kind(), ConnectionReset | ConnectionAborted | BrokenPipe | UnexpectedEof)
+        || error.get_ref().and_then(|inner| inner.downcast_ref()).is_some_and(is_reset_or_eof)
+}
+
 fn causes<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| (*error).source())
 }

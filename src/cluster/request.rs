@@ -21,6 +21,10 @@ impl<'a> ApiRequest<'a> {
         Self::Get { path, query: &[], accept: JSON }
     }
 
+    pub fn is_get(&self) -> bool {
+        matches!(self, Self::Get { .. })
+    }
+
     pub fn is_watch(&self) -> bool {
         matches!(self, Self::Get { query, .. } if query.iter().any(|(name, _)| *name == "watch"))
     }

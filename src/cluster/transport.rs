@@ -20,6 +20,7 @@ use super::{lock, network_error};
 use crate::model::problem::Problem;
 
 const MAX_RETRIES: usize = 10;
+const PAUSE_AFTER_LOST_CONNECTION: Duration = Duration::from_secs(1);
 
 pub enum ServerRemark {
     Warning(String),
@@ -36,6 +37,25 @@ pub struct Transport {
     login: Login,
     remark: Box<dyn Fn(ServerRemark) + Send + Sync>,
     warned: Mutex<HashSet<String>>,
+}
+
+/// Why the network gave no answer.
+enum NoAnswer {
+    ConnectionLost(Problem),
+    Other(Problem),
+}
+
+impl From<Problem> for NoAnswer {
+    fn from(problem: Problem) -> Self {
+        Self::Other(problem)
+    }
+}
+
+impl From<NoAnswer> for Problem {
+    fn from(no_answer: NoAnswer) -> Self {
+        let (NoAnswer::ConnectionLost(problem) | NoAnswer::Other(problem)) = no_answer;
+        problem
+    }
 }
 
 /// The body of an answer, still arriving.
@@ -85,6 +105,9 @@ impl Transport {
     }
 
     /// Tries until the server accepts the request, or refuses it for good.
+    ///
+    /// As in kubernetes/client-go v0.34.3, `Request.request`, a GET whose connection is lost before the answer is sent
+    /// again, and these retries count with those that the server asks for.
     pub fn send(
         &self,
         request: &ApiRequest,
@@ -97,7 +120,18 @@ impl Transport {
         let mut limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
         let mut retries = 0;
         loop {
-            let (head, body) = self.exchange(&client, request, limit)?.into_parts();
+            let may_retry_after = |pause: Duration| retries < MAX_RETRIES && pause < limit.remaining();
+            let (head, body) = match self.exchange(&client, request, limit) {
+                Ok(response) => response.into_parts(),
+                Err(NoAnswer::ConnectionLost(_))
+                    if request.is_get() && may_retry_after(PAUSE_AFTER_LOST_CONNECTION) =>
+                {
+                    retries += 1;
+                    self.sleep(PAUSE_AFTER_LOST_CONNECTION)?;
+                    continue;
+                }
+                Err(no_answer) => return Err(Problem::from(no_answer).into()),
+            };
             head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(&mut *warn);
 
             if head.status.is_success() {
@@ -107,7 +141,7 @@ impl Transport {
 
             let explanation = IncomingBody { transport: self, body, limit }.collect()?;
             let refusal = Refusal::parse(head.status.as_u16(), &explanation);
-            let pause = retry_after(&head.headers).filter(|pause| retries < MAX_RETRIES && *pause < limit.remaining());
+            let pause = retry_after(&head.headers).filter(|pause| may_retry_after(*pause));
             match (refusal.code, pause) {
                 (401, _) if may_renew => {
                     may_renew = false;
@@ -137,7 +171,7 @@ impl Transport {
         LoggedInClient { client, authorization, .. }: &LoggedInClient,
         request: &ApiRequest,
         limit: TimeLimit,
-    ) -> Result<Response<Body>, Problem> {
+    ) -> Result<Response<Body>, NoAnswer> {
         let mut http = request.to_http().map_err(|_| Problem::new("the name cannot be part of a URL"))?;
         if let Some(authorization) = authorization {
             http.headers_mut().insert(AUTHORIZATION, authorization.clone());
@@ -152,15 +186,18 @@ impl Transport {
         response
     }
 
-    fn wait<T>(&self, limit: TimeLimit, work: impl Future<Output = kube::Result<T>>) -> Result<T, Problem> {
+    fn wait<T>(&self, limit: TimeLimit, work: impl Future<Output = kube::Result<T>>) -> Result<T, NoAnswer> {
         let in_time = async { tokio::time::timeout(limit.remaining(), work).await };
         let timeout = match self.runtime.block_on(self.stall.unless_given_up(in_time))? {
             Ok(Ok(result)) => return Ok(result),
             Ok(Err(error)) if network_error::is_timeout(&error) => self.explain(&error),
-            Ok(Err(error)) => return Err(self.explain(&error)),
+            Ok(Err(error)) if network_error::is_connection_lost(&error) => {
+                return Err(NoAnswer::ConnectionLost(self.explain(&error)));
+            }
+            Ok(Err(error)) => return Err(self.explain(&error).into()),
             Err(_elapsed) => limit.exceeded_by(&self.settings.server()),
         };
-        Err(if limit.blames_server() { self.stall.give_up(timeout) } else { timeout })
+        Err(NoAnswer::Other(if limit.blames_server() { self.stall.give_up(timeout) } else { timeout }))
     }
 
     fn sleep(&self, pause: Duration) -> Result<(), Problem> {

@@ -18,7 +18,7 @@ use tower_http::decompression::DecompressionLayer;
 
 use super::pem::ClientCertificate;
 use super::settings::Settings;
-use super::{proxy, tls};
+use super::{impersonation, proxy, tls};
 use crate::model::problem::Problem;
 use crate::model::value::to_base64;
 
@@ -37,15 +37,17 @@ pub fn client(settings: &Settings, certificate: Option<&ClientCertificate>) -> R
     let http = pool.build::<_, Body>(BoxCloneSyncService::new(connector));
 
     let url = settings.server().parse().map_err(|_| Problem::new("the cluster's server is not a URL"))?;
-    let mut config = kube::Config::new(url);
-    config.auth_info = settings.user.clone();
-    let impersonation =
-        config.extra_headers_layer().map_err(|_| Problem::new("the name to impersonate cannot be sent"))?;
+    let config = kube::Config::new(url);
+    let impersonation = impersonation::headers(&settings.user)?;
+    let impersonate = move |mut request: http::Request<Body>| {
+        request.headers_mut().extend(impersonation.clone());
+        request
+    };
 
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .layer(DecompressionLayer::new().gzip(settings.cluster.disable_compression != Some(true)))
-        .layer(impersonation)
+        .map_request(impersonate)
         .map_err(BoxError::from)
         .service(http);
     Ok(kube::Client::new(service, &settings.namespace))

@@ -84,8 +84,10 @@ fn variables(plugin: &ExecConfig) -> impl Iterator<Item = (&String, &str)> {
 }
 
 fn read_credential(plugin: &ExecConfig, stdout: &[u8]) -> Result<IssuedCredential, Problem> {
-    let answer: Value =
-        serde_json::from_slice(stdout).map_err(|_| fault(plugin, "printed something that is not JSON"))?;
+    // client-go takes YAML too, of which JSON is a part.
+    let answer = serde_saphyr::from_slice(stdout).ok().filter(Value::is_object);
+    let answer =
+        answer.ok_or_else(|| fault(plugin, "printed something that is not an ExecCredential in JSON or YAML"))?;
     if answer["apiVersion"].as_str() != plugin.api_version.as_deref() {
         return Err(fault(plugin, "answered in another apiVersion than the kubeconfig names"));
     }

@@ -4,6 +4,7 @@ mod connector;
 mod credentials;
 mod exec_plugin;
 mod flags;
+mod impersonation;
 mod kubeconfig;
 mod kubeconfig_format;
 mod kuberc;

@@ -14,7 +14,7 @@ fn fails_in_json(home: &Home, arguments: &str, objects: &[&str], message: &str) 
 }
 
 #[test]
-fn only_retry_after_is_retried_and_only_ten_times() {
+fn a_refusal_is_retried_only_on_retry_after_and_only_ten_times() {
     let (home, server) =
         cluster(|asked, _| if asked < 2 { reply(429, "Retry-After: 0\r\n", "slow down") } else { page("a", "") });
     home.owners("cm").exits(0).says("configmap/a");
@@ -24,6 +24,53 @@ fn only_retry_after_is_retried_and_only_ten_times() {
         fails_in_json(&home, "cm", &[], "etcd is down");
         assert_eq!(server.count("configmaps"), requests);
     }
+}
+
+#[test]
+fn a_get_is_sent_again_when_its_connection_closes_and_a_dry_run_is_not() {
+    let closed = || Some(Vec::new());
+    let (home, server) = cluster(move |asked, _| if asked < 2 { closed() } else { page("a", "") });
+    home.owners("cm").exits(0).says("configmap/a");
+    assert_eq!(server.count("configmaps"), 3);
+
+    // These retries and those that the server asks for are ten in all.
+    let (home, server) =
+        cluster(move |asked, _| if asked < 9 { reply(429, "Retry-After: 0\r\n", "slow down") } else { closed() });
+    fails_in_json(&home, "cm", &[], "broke");
+    assert_eq!(server.count("configmaps"), 11);
+
+    let (home, server) = cluster(move |_, request| match request.line.split_once(' ') {
+        Some(("PATCH", _)) => closed(),
+        Some((_, path)) if path.contains("configmaps/a") => ok(item("a")),
+        _ => reply(404, "", status(404, "not found")),
+    });
+    home.write("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: '2'}}");
+    home.owners("plan -f a.yaml --server-side").says("broke");
+    assert_eq!(server.count("PATCH"), 1);
+}
+
+#[test]
+fn a_get_is_sent_again_after_a_reset_in_or_after_the_tls_handshake() {
+    for scheme in ["http", "https"] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        // A socket that is closed with bytes unread sends a reset.
+        std::thread::spawn(move || listener.incoming().flatten().for_each(|socket| _ = socket.peek(&mut [0])));
+
+        let flags = format!("-s {scheme}://{address} --insecure-skip-tls-verify --request-timeout 3s -v");
+        let failed = Home::new().owners(&format!("cm a {flags}")).exits(2);
+        assert!(failed.stderr.matches("/api failed in").count() > 1, "{}", failed.stderr);
+    }
+}
+
+#[test]
+fn a_servers_warning_and_an_empty_list_are_in_a_markdown_comment() {
+    let empty = json!({"kind": "ConfigMapList", "apiVersion": "v1", "metadata": {}, "items": []});
+    let (home, _) = cluster(move |_, _| reply(200, "Warning: 299 - \"this kind is old\"\r\n", &empty));
+
+    let comment = home.owners("drift cm -o markdown -v").stdout;
+    assert!(comment.contains("Warning: this kind is old") && comment.contains("No resources found"), "{comment}");
+    assert!(!comment.contains("GET"), "{comment}");
 }
 
 #[test]

@@ -267,7 +267,7 @@ fn a_credential_plugin_that_fails_is_explained_and_its_output_is_never_shown() {
     assert_eq!(bench.read("runs").lines().count(), 1, "a plugin that fails is not run for each request");
 
     bench.configure_plugin("echo admin-token", admin(), "Never");
-    bench.agree("GET", false).says("not JSON");
+    bench.agree("GET", false).says("not an ExecCredential");
 
     let missing = json!({
         "apiVersion": "client.authentication.k8s.io/v1beta1",
@@ -351,4 +351,44 @@ fn in_a_pod_the_service_account_is_used() {
         .exits(0)
         .never_says(r#""context""#);
     bench.agree(&format!("{pod} GET"), false);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn names_that_are_not_ascii_are_impersonated_as_kubectl_does() {
+    let bench = Bench::new("accents");
+    bench.configure(json!({}), admin());
+
+    let flags = "--as zoë --as-uid ü7 --as-group 運用 --as-group system:masters";
+    bench.agree(&format!("GET {flags}"), true);
+    bench.agree("GET --as zoë", false).says("User \"zoë\" cannot");
+    bench.agree("GET --as \"$(printf 'a\\nb')\"", false).says("Impersonate-User cannot be sent");
+
+    let extra = "--as-user-extra 'example.com/é %=größe'";
+    bench.lab.owners(&format!("--kubeconfig conf/config {flags} {extra} cm probe")).exits(0);
+    eventually("the request is audited", || {
+        bench.lab.audited_requests().iter().map(|event| &event["impersonatedUser"]).any(|user| {
+            (&user["username"], &user["uid"], &user["groups"][0]) == (&json!("zoë"), &json!("ü7"), &json!("運用"))
+                && user["extra"] == json!({"example.com/é %": ["größe"]})
+        })
+    });
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_credential_plugin_may_answer_in_yaml() {
+    let bench = Bench::new("yaml-plugins");
+    let head = "apiVersion: client.authentication.k8s.io/v1\nkind: ExecCredential";
+    let answer = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": admin()});
+    let table = [
+        (format!("---\n{head}\nstatus:\n  token: admin-token\n  expirationTimestamp: 2999-01-01T00:00:00Z\n"), true),
+        (format!("{answer:#}").replace("  ", "\t").replace('/', "\\/"), true),
+        (format!("{head}beta\nstatus: [admin-token"), false),
+        (format!("{head}\nstatus: {{token: admin-token}}").replace("/v1", "/v1beta1"), false),
+    ];
+    for (printed, works) in table {
+        bench.lab.write("answer", printed);
+        bench.configure_plugin("cat answer", admin(), "Never");
+        bench.agree("GET", works);
+    }
 }
