@@ -2,12 +2,16 @@
 
 use std::io;
 
+use super::archives::IsArchive;
 use crate::model::problem::Problem;
 
 pub const MAYBE_CUT: &str = "the file may be cut short; save it again";
 
 pub fn unreadable(error: io::Error) -> Problem {
-    Problem::new(format!("cannot be read: {error}"))
+    match error.downcast::<IsArchive>() {
+        Ok(archive) => Problem::new(archive.to_string()).hint("unpack it, and name its files, or its folder with -R"),
+        Err(error) => Problem::new(format!("cannot be read: {error}")),
+    }
 }
 
 pub fn at_line(line: usize, problem: Problem) -> Problem {

@@ -3,6 +3,7 @@
 //! A reader only cuts a stream into [`Document`](document::Document)s, one per object. Parsing them is separate, so that
 //! it can run on every core and one damaged object does not hide the rest.
 
+mod archives;
 pub mod audit;
 mod brackets;
 pub mod chart;

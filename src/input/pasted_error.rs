@@ -34,7 +34,7 @@ fn read(file: &Path) -> Result<String, Problem> {
 
 /// The paths as the server spelled them, in order and without repeats.
 pub fn paths(pasted: &str) -> Vec<PastedPath> {
-    let text = unquoted(&without_colours(pasted));
+    let text = unquoted(&unfolded(&without_colours(pasted)));
     let (lead_in, mut rest) = text.split_at(text.find("conflict").unwrap_or(text.len()));
     let mut object = object_named_in(lead_in).flatten();
     let mut seen = HashSet::new();
@@ -101,6 +101,23 @@ fn without_colours(text: &str) -> String {
     // An escape sequence ends with its first letter.
     plain.extend(pieces.filter_map(|piece| piece.split_once(char::is_alphabetic)).map(|(_, rest)| rest));
     plain
+}
+
+/// Terraform folds each paragraph of an error at any space, and draws a box around it unless colours are off.
+fn unfolded(text: &str) -> String {
+    const BOX: char = '│';
+    if !text.contains(BOX) && !text.contains(".tf line ") {
+        return text.into();
+    }
+
+    // What stands before the box is a log's own prefix.
+    let lines = text.lines().map(|line| line.split_once(BOX).map_or(line, |(_, inside)| inside).trim());
+    let mut unfolded = String::new();
+    for line in lines {
+        let starts_anew = line.is_empty() || line.starts_with("Error: ");
+        unfolded.extend([if starts_anew { "\n" } else { " " }, line]);
+    }
+    unfolded
 }
 
 /// Undoes one level of quoting for as long as the quote before the manager's name is still escaped.
@@ -183,6 +200,38 @@ mod tests {
         let expected = [Some("configmap/a in shop"), Some("widget.example.com/system:b"), None];
         let expected = expected.into_iter().chain([Some("configmap/c in shop"), Some("namespace/d")]);
         assert_eq!(objects, expected.map(|name| name.map(String::from)).collect::<Vec<_>>());
+    }
+
+    /// As Terraform prints `detail` on a screen of `width` columns.
+    fn diagnostic(detail: &str, width: usize, margin: &str) -> String {
+        let head = ["Error: There was a field manager conflict", "", "  on main.tf line 3, in resource:", "", ""];
+        let mut lines = head.map(String::from).to_vec();
+        for word in detail.split(' ') {
+            match lines.last_mut().filter(|line| line.len() + word.len() < width) {
+                Some(line) => line.extend([" ", word]),
+                None => lines.push(word.into()),
+            }
+        }
+        lines.iter().map(|line| format!("{margin}{}\n", line.trim_start())).collect()
+    }
+
+    #[test]
+    fn terraforms_error_gives_the_same_paths_wherever_it_is_folded() {
+        let single = r#"Apply failed with 1 conflict: conflict with "ci" using v1: .spec.containers[name="a"].image"#;
+        let by_helm = format!("conflict occurred while applying object shop/a /v1, Kind=Pod: {single}");
+        let with_objects = |text: &str| -> Vec<_> {
+            super::paths(text).into_iter().map(|one| (one.object.map(|it| it.to_string()), one.path)).collect()
+        };
+
+        for plain in [single, SEVERAL, &by_helm] {
+            let detail = format!("The API returned the following conflict: {}", serde_json::json!(plain));
+            assert!(!with_objects(plain).is_empty());
+            for (width, margin) in (20..160).flat_map(|width| ["", "│ ", "12:00:01 │ "].map(|margin| (width, margin)))
+            {
+                let printed = diagnostic(&detail, width, margin);
+                assert_eq!(with_objects(&printed), with_objects(plain), "{printed}");
+            }
+        }
     }
 
     #[test]

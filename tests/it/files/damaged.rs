@@ -36,6 +36,25 @@ fn a_file_that_is_no_object_is_named_with_its_cause() {
 }
 
 #[test]
+fn an_archive_is_named_as_one() {
+    let home = Home::new();
+    home.write("backup/web.yaml", sample());
+    home.write("backup.zip", b"PK\x03\x04\x14\0\0\0\x08\0");
+    home.sh("tar -cf backup.tar backup && tar -czf backup.tar.gz backup").exits(0);
+
+    for (file, name) in
+        [("backup.tar", "a tar archive"), ("backup.tar.gz", "a tar archive"), ("backup.zip", "a zip archive")]
+    {
+        for command in
+            [format!("-i {file}"), format!("plan -i backup -f {file}"), format!("history -i backup --audit-log {file}")]
+        {
+            home.owners(&command).exits(2).says(&format!("{file}: is {name}")).says("unpack it").never_says("UTF-16");
+        }
+        home.sh(&format!("cat {file} | kubectl-owners -i -")).exits(2).says(&format!("standard input: is {name}"));
+    }
+}
+
+#[test]
 fn a_line_that_is_not_known_is_an_error_at_that_line() {
     let (home, clean) = (Home::new(), sample());
     let table = [
