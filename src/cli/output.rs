@@ -34,13 +34,15 @@ struct Printed {
     room: usize,
     pieces_left_out: usize,
     reports: usize,
-    held: String,
+    held: Vec<String>,
     /// It is printed if no other report comes.
     alone: Option<Piece>,
     /// It is said if nothing is printed.
     stand_in: Option<Notice>,
     summary: Option<Summary>,
     problems: Vec<Problem>,
+    /// Kept only for a format that repeats them.
+    notices: Vec<String>,
     afterwords: Vec<Notice>,
     context: Option<String>,
     write_error: Option<io::Error>,
@@ -49,14 +51,14 @@ struct Printed {
 
 impl Printed {
     fn piece(&mut self, piece: Piece) -> ControlFlow<()> {
-        let Some(room) = self.room.checked_sub(piece.text.len()) else {
+        let Some(room) = self.room.checked_sub(piece.text.len() + piece.held.len()) else {
             self.pieces_left_out += 1;
             return ControlFlow::Continue(());
         };
 
         self.room = room;
         self.pieces += 1;
-        self.held += &piece.held;
+        self.held.extend(Some(piece.held).filter(|held| !held.is_empty()));
         self.write(&[if self.pieces == 1 { piece.opening } else { piece.separator }, &piece.text])
     }
 
@@ -117,8 +119,9 @@ impl Output {
             _ = printed.piece(piece);
         }
         if let Some(notice) = printed.stand_in.take().filter(|_| printed.pieces == 0 && printed.problems.is_empty()) {
-            self.notice(notice);
+            self.say(printed, &notice);
         }
+        let afterwords: Vec<_> = printed.afterwords.iter().map(|notice| self.screened(notice)).collect();
 
         let closing = self.format.close(&Ending {
             has_pieces: printed.pieces > 0,
@@ -126,6 +129,7 @@ impl Output {
             held: &printed.held,
             summary: printed.summary.as_ref(),
             problems: &printed.problems,
+            notices: &[&printed.notices[..], &afterwords].concat(),
             context: printed.context.as_deref(),
         });
         _ = printed.write(&[&closing.text]);
@@ -133,8 +137,20 @@ impl Output {
 
         // They speak of the whole run, which a reader who left has cut short.
         if printed.write_error.is_none() {
-            printed.afterwords.drain(..).for_each(|notice| self.notice(notice));
+            afterwords.iter().for_each(|line| complain(line));
         }
+    }
+
+    fn say(&self, printed: &mut Printed, notice: &Notice) {
+        let line = self.screened(notice);
+        complain(&line);
+        if self.format.repeats_notices() {
+            printed.notices.push(line);
+        }
+    }
+
+    fn screened(&self, notice: &Notice) -> String {
+        self.secrets.screen(&notice.to_string())
     }
 }
 
@@ -191,7 +207,11 @@ impl Audience for Output {
     }
 
     fn notice(&self, notice: Notice) {
-        complain(&self.secrets.screen(&notice.to_string()));
+        match notice {
+            // The log of `-v` is no part of the result.
+            Notice::Request(_) => complain(&self.screened(&notice)),
+            _ => self.say(&mut self.printed(), &notice),
+        }
     }
 
     fn afterword(&self, notice: Notice) {

@@ -57,6 +57,11 @@ pub trait Format: Send + Sync {
         Brevity::Whole
     }
 
+    /// Whether its reader sees no standard error.
+    fn repeats_notices(&self) -> bool {
+        false
+    }
+
     /// How many bytes the pieces may have. Those that do not fit are counted for the [`Ending`].
     fn room(&self) -> usize {
         usize::MAX
@@ -77,9 +82,11 @@ pub struct Piece {
 pub struct Ending<'a> {
     pub has_pieces: bool,
     pub pieces_left_out: usize,
-    pub held: &'a str,
+    pub held: &'a [String],
     pub summary: Option<&'a Summary>,
     pub problems: &'a [Problem],
+    /// What was said on standard error besides, if the format [repeats it](Format::repeats_notices).
+    pub notices: &'a [String],
     /// The kubeconfig context that was read.
     pub context: Option<&'a str>,
 }

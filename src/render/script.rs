@@ -33,7 +33,7 @@ impl Format for Script {
     fn close(&self, ending: &Ending) -> Closing {
         match ending.summary {
             Some(Summary::Repairs(aim)) if ending.has_pieces => {
-                format!("{}\nfailed=0\n{}\nexit \"$failed\"\n", instructions(aim), ending.held).into()
+                format!("{}\nfailed=0\n{}\nexit \"$failed\"\n", instructions(aim), ending.held.concat()).into()
             }
             _ => Closing::default(),
         }

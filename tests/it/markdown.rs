@@ -102,3 +102,37 @@ fn an_error_is_in_the_comment_too() {
     assert!(prose.contains("This result is incomplete, because of 1 error"), "{prose}");
     assert!(code.iter().any(|span| span.contains("cut.json")), "{code:?}");
 }
+
+#[test]
+fn warnings_are_in_the_comment_and_objects_make_way_for_them() {
+    let data = |value: &str| (0..30).map(|key| (format!("key-{key}"), value.repeat(50))).collect::<Value>();
+    let all = |value, manager| {
+        (0..30).map(|name| config_map(&format!("map-{name}"), &data(value), manager)).collect::<String>()
+    };
+    let home = Home::new();
+    home.write("live.json", all("a", Some("kubectl-edit")));
+    home.write("manifests/all.json", all("b", None));
+    home.write("manifests/more/other.json", config_map("other", &json!({}), None));
+
+    let filters: String = (0..300).map(|number| format!(" --ignore-field .data.unused-{number}")).collect();
+    let comment = home.owners(&format!("drift -i live.json -f manifests -o markdown {filters}"));
+    assert!(comment.stderr.lines().count() > 300 && comment.stdout.len() < 65_536, "{}", comment.stdout.len());
+
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    let written = letters(&comment.stdout);
+    comment.stderr.lines().filter(|line| !line.contains("hint:")).for_each(|line| {
+        assert!(written.contains(&letters(line.trim_start_matches("error: "))), "{line}");
+    });
+    read(&comment.stdout);
+    comment.says("more objects did not fit").says("30 drifted").says("#### ");
+}
+
+#[test]
+fn a_table_that_is_too_large_keeps_its_first_rows() {
+    let data = |value: &str| (0..40).map(|key| (format!("{}-{key}", "key".repeat(150)), value)).collect::<Value>();
+    let home = Home::new();
+    home.write("live.json", config_map("a", &data("live"), Some("kubectl-edit")));
+    home.write("manifest.json", config_map("a", &data("declared"), None));
+
+    home.owners("drift -i live.json -f manifest.json -o markdown").exits(1).says("declared -> live").says("more rows.");
+}

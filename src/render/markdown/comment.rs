@@ -5,12 +5,18 @@ use crate::model::problem::counted;
 use crate::render::escape::escape;
 use crate::render::printer::{Cell, Label, Line, Look, cut};
 use crate::render::text::changes::Row;
-use crate::render::text::sheet::Sheet;
+use crate::render::text::sheet::{NOTE, Sheet};
 use crate::render::text::values::Values;
 
 /// The width that views abridge to, and that values are cut to.
 const WIDTH: usize = 120;
 const LONGEST_SENTENCE: usize = 1000;
+/// An API server cuts its warnings at this length.
+const LONGEST_MESSAGE: usize = 4096;
+/// Notes have room of their own, so that no table crowds them out, and they do not crowd out the totals.
+const ROOM_FOR_NOTES: usize = 5000;
+/// For the line that says how much of a list or a table is missing.
+const ROOM_FOR_A_COUNT: usize = 50;
 const MOST_ROWS: usize = 40;
 const LIST_ITEM: &str = "- ";
 
@@ -18,13 +24,15 @@ pub struct Comment {
     look: Look,
     text: String,
     room: usize,
+    room_for_notes: usize,
     is_full: bool,
     is_in_list: bool,
 }
 
 impl Comment {
     pub fn of(look: Look, room: usize, write: impl FnOnce(&mut Self)) -> String {
-        let mut comment = Self { look, text: String::new(), room, is_full: false, is_in_list: false };
+        let mut comment =
+            Self { look, text: String::new(), room, room_for_notes: ROOM_FOR_NOTES, is_full: false, is_in_list: false };
         write(&mut comment);
 
         if comment.is_full {
@@ -33,12 +41,36 @@ impl Comment {
         comment.text
     }
 
+    /// As many of the messages as fit, and a count of the others.
+    pub fn list(&mut self, messages: &[&str], noun: &str) {
+        let items = messages.iter().map(|message| format!("{LIST_ITEM}{}", prose(&cut(message, LONGEST_MESSAGE))));
+        let shown = fitting(items, self.room_left());
+
+        shown.iter().for_each(|item| self.block(item));
+        self.left_out(messages.len() - shown.len(), noun);
+    }
+
+    fn room_left(&self) -> usize {
+        self.room.saturating_sub(self.text.len() + ROOM_FOR_A_COUNT)
+    }
+
     fn block(&mut self, block: &str) {
         self.is_full |= self.text.len() + block.len() + 2 > self.room;
-        if self.is_full || block.is_empty() {
-            return;
+        if !self.is_full && !block.is_empty() {
+            self.push(block);
         }
+    }
 
+    fn note(&mut self, block: &str) {
+        let size = block.len() + 2;
+        let Some(left) = self.room_for_notes.checked_sub(size) else { return self.block(block) };
+
+        self.room_for_notes = left;
+        self.room += size;
+        self.push(block);
+    }
+
+    fn push(&mut self, block: &str) {
         let is_item = block.starts_with(LIST_ITEM);
         let continues = self.text.is_empty() || (is_item && self.is_in_list);
         self.text.extend([if continues { "" } else { "\n" }, block, "\n"]);
@@ -59,10 +91,12 @@ impl Comment {
             cells.chain(["|".into()]).collect::<String>()
         };
 
-        let mut lines = vec![line(header), "|---".repeat(columns.len()) + "|"];
-        lines.extend(rows.iter().map(|row| line(row)));
-        self.block(&lines.join("\n"));
-        self.left_out(more, "more row");
+        let head = format!("{}\n{}|", line(header), "|---".repeat(columns.len()));
+        let shown = fitting(rows.iter().map(|row| line(row)), self.room_left().saturating_sub(head.len()));
+        if !shown.is_empty() {
+            self.block(&format!("{head}\n{}", shown.join("\n")));
+        }
+        self.left_out(more + rows.len() - shown.len(), "more row");
     }
 
     fn left_out(&mut self, count: usize, noun: &str) {
@@ -78,18 +112,22 @@ impl Comment {
         }
 
         // A field leaves half of the room to those after it.
-        let mut room = self.room.saturating_sub(self.text.len()) / 2;
-        let mut shown = Vec::new();
-        for line in lines.iter().map(|(_, line)| cut(line, LONGEST_SENTENCE)) {
-            let Some(left) = room.checked_sub(line.len() + 1) else { break };
-            room = left;
-            shown.push(line);
-        }
+        let shown = fitting(lines.iter().map(|(_, line)| cut(line, LONGEST_SENTENCE)), self.room_left() / 2);
 
         self.block(&code(&escape(name)));
         self.fenced("diff", &shown.join("\n"));
         self.left_out(lines.len() - shown.len(), "more line");
     }
+}
+
+/// The first lines, as far as they fit in `room` bytes.
+fn fitting(lines: impl Iterator<Item = String>, room: usize) -> Vec<String> {
+    let mut used = 0;
+    let fits = |line: &String| {
+        used += line.len() + 1;
+        used <= room
+    };
+    lines.take_while(fits).collect()
 }
 
 impl Sheet for Comment {
@@ -111,7 +149,9 @@ impl Sheet for Comment {
     fn paragraph(&mut self, _: usize, lead: &str, label: Label, text: &str) {
         let text = prose(&cut(text, LONGEST_SENTENCE));
         match label {
-            Label::Heading | Label::Failure => self.block(&format!("{lead}**{text}**")),
+            Label::Heading => self.block(&format!("{lead}**{text}**")),
+            Label::Failure => self.note(&format!("{lead}**{text}**")),
+            Label::Warning if lead == NOTE => self.note(&format!("{lead}{text}")),
             _ => self.block(&format!("{lead}{text}")),
         }
     }

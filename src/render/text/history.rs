@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::changes::Row;
-use super::sheet::Sheet;
+use super::sheet::{NOTE, Sheet};
 use super::words;
 use crate::model::named::Named;
 use crate::model::problem::{abridged, counted};
@@ -68,7 +68,7 @@ pub fn timeline(sheet: &mut dyn Sheet, summary: &TimelineSummary) {
     }
 
     sheet.blank();
-    summary.warnings.iter().for_each(|warning| sheet.paragraph(0, "Note: ", Label::Warning, warning));
+    summary.warnings.iter().for_each(|warning| sheet.paragraph(0, NOTE, Label::Warning, warning));
     sheet.paragraph(0, "", Label::Detail, &summary.closing.join(" "));
 }
 

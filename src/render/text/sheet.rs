@@ -4,6 +4,8 @@ use super::changes::{self, Row};
 use crate::render::printer::{Cell, Label, Look, Page};
 use crate::report::note::WordedNote;
 
+pub const NOTE: &str = "Note: ";
+
 pub trait Sheet {
     fn look(&self) -> Look;
 
@@ -29,7 +31,7 @@ pub trait Sheet {
     }
 
     fn notes(&mut self, notes: &[WordedNote]) {
-        notes.iter().for_each(|note| self.paragraph(0, "Note: ", Label::Warning, &note.message));
+        notes.iter().for_each(|note| self.paragraph(0, NOTE, Label::Warning, &note.message));
     }
 }
 
