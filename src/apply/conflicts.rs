@@ -1,4 +1,7 @@
-//! Finds the entries and paths that a server's conflicts name.
+//! Matches the conflicts that a real server reported to the entries and paths of the live object.
+//!
+//! The server's text is ambiguous (`.data.a.b` may be one key or two), so we never parse it. We format every owned path
+//! as the server would, and compare the texts.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,12 +14,12 @@ use crate::model::server_syntax;
 /// One conflict, in the server's words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ReportedConflict {
-    /// Names the owner.
+    /// Names the owner, as in `conflict with "helm"`.
     pub message: String,
     pub field: String,
 }
 
-/// The clashes that `reported` stand for, and those that fit no entry of `live`.
+/// Returns the conflicts that match an entry of `live`, and the reported ones that match none.
 pub fn identify(
     reported: Vec<ReportedConflict>,
     live: &Object,
@@ -32,7 +35,7 @@ pub fn identify(
     for conflict in reported {
         match possible.get(&conflict).map(Vec::as_slice) {
             Some([only]) => clashes.push(only.clone()),
-            // Two paths can have one spelling. Only those that the manifest changes conflict.
+            // Two paths can have the same text. Only those that the manifest changes are in conflict.
             Some(several) => clashes.extend(several.iter().filter(is_changed).cloned()),
             None => unmatched.push(conflict),
         }
@@ -40,19 +43,19 @@ pub fn identify(
     (clashes, unmatched)
 }
 
-/// Every path of the owners that were named, under the words that the server would use for it.
+/// Every path of the reported owners, keyed by the text that the server would use for a conflict on it.
 fn possible_conflicts(reported: &[ReportedConflict], live: &Object) -> HashMap<ReportedConflict, Vec<Clash>> {
-    let named: HashSet<_> = reported.iter().map(|conflict| &conflict.message).collect();
+    let reported_owners: HashSet<_> = reported.iter().map(|conflict| &conflict.message).collect();
 
     let mut possible = HashMap::<_, Vec<_>>::new();
     for entry in &live.entries {
         let message = server_syntax::conflict_message(&entry.owner);
-        if !named.contains(&message) {
+        if !reported_owners.contains(&message) {
             continue;
         }
         for path in entry.fields.members() {
-            let words = ReportedConflict { message: message.clone(), field: server_syntax::path(&path) };
-            possible.entry(words).or_default().push(Clash { path, owner: entry.owner.clone() });
+            let as_reported = ReportedConflict { message: message.clone(), field: server_syntax::path(&path) };
+            possible.entry(as_reported).or_default().push(Clash { path, owner: entry.owner.clone() });
         }
     }
     possible

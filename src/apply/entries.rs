@@ -1,4 +1,5 @@
-//! Edits to a list of entries that keep it valid: one entry per identity, and none empty.
+//! Edits the list of an object's managedFields entries, as a write or a repair would. Every edit keeps the list valid:
+//! there is one entry for each identity, and no entry is empty.
 
 use std::sync::Arc;
 
@@ -6,7 +7,7 @@ use super::typed::{Delta, Level};
 use crate::model::entry::{Entry, Owner};
 use crate::model::field_set::FieldSet;
 
-/// Takes `fields(entry)` out of each entry, and returns what was taken from whom.
+/// Removes `fields(entry)` from each entry. Returns the owners that lost fields, with the fields that each lost.
 pub fn take(entries: &mut Vec<Entry>, fields: impl Fn(&Entry) -> FieldSet) -> Vec<(Arc<Owner>, FieldSet)> {
     let mut taken = Vec::new();
     entries.retain_mut(|entry| {
@@ -21,7 +22,7 @@ pub fn take(entries: &mut Vec<Entry>, fields: impl Fn(&Entry) -> FieldSet) -> Ve
     taken
 }
 
-/// Of two entries with one identity the server keeps only the last, so they are united here.
+/// Adds an entry, or merges it into the entry with the same identity. The server would keep only the last of the two.
 pub fn give(entries: &mut Vec<Entry>, new: Entry) {
     match entries.iter_mut().find(|entry| entry.owner.is_same_entry(&new.owner)) {
         Some(entry) => {
@@ -33,13 +34,15 @@ pub fn give(entries: &mut Vec<Entry>, new: Entry) {
     }
 }
 
-/// An entry loses the paths that someone else changed or removed.
+/// Removes from every entry the paths that a write changed or removed.
 pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[Delta]) {
     let changed = changed_paths(deltas);
     take(entries, |_| changed.clone());
 }
 
-/// After a write that is no apply, its writer owns all that it changed.
+/// Records a write that is not an apply: the writer takes over every path that it added or changed.
+///
+/// Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).Update`.
 pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) {
     forget_changed(entries, deltas);
 
@@ -50,18 +53,19 @@ pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) 
     }
 }
 
-/// Order has no owner, so a list whose items only moved is left out.
+/// The paths of `deltas`, without the lists that were only reordered. Nobody owns the order of a list.
 pub fn changed_paths(deltas: &[Delta]) -> FieldSet {
     FieldSet::from_paths(deltas.iter().filter(|delta| delta.level != Level::Order).map(|delta| &delta.path))
 }
 
-/// Whether the server kept exactly `intended`. It sorts entries, and drops empty ones and unknown steps.
+/// Whether the server stored exactly the `intended` entries. The comparison allows for what the server always does: it
+/// sorts the entries, and drops empty entries and unknown path elements.
 pub fn agree(intended: &[Entry], stored: &[Entry]) -> bool {
-    let (intended, stored) = (meaningful(intended), meaningful(stored));
+    let (intended, stored) = (comparable_entries(intended), comparable_entries(stored));
     intended.len() == stored.len() && intended.iter().all(|entry| stored.contains(entry))
 }
 
-fn meaningful(entries: &[Entry]) -> Vec<(Owner, FieldSet)> {
+fn comparable_entries(entries: &[Entry]) -> Vec<(Owner, FieldSet)> {
     let as_stored =
         |entry: &Entry| (Owner { declared_class: None, ..(*entry.owner).clone() }, entry.fields.understood());
     entries.iter().map(as_stored).filter(|(_, fields)| !fields.is_empty()).collect()

@@ -1,4 +1,9 @@
-//! One server-side apply request, as the server carries it out.
+//! Computes locally what the API server does with one server-side apply request: the resulting object, its
+//! managedFields and the conflicts. Defaulting and validation happen elsewhere.
+//!
+//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).Apply`, and the field managers that wrap it
+//! in kubernetes/apimachinery v0.34.0, `pkg/util/managedfields/internal`. Upstream stops at a conflict. We return the
+//! conflicts together with the object that a forced apply would give.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -14,9 +19,10 @@ use crate::model::object::{Object, is_tracked};
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
-/// The owner that the server makes up for what an untracked object held before its first apply.
+/// The manager to which the server assigns the existing fields of an object that has no managedFields.
 const BEFORE_FIRST_APPLY: &str = "before-first-apply";
 
+/// The inputs of one server-side apply.
 #[derive(Clone, Copy)]
 pub struct ApplyRequest<'a> {
     pub manifest: &'a Value,
@@ -24,44 +30,47 @@ pub struct ApplyRequest<'a> {
     pub force: Force,
 }
 
-/// Which conflicts the server passes over.
+/// Which conflicts the server overrides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Force {
     Never,
-    /// Those on a field whose live value is the last-applied one.
+    /// Conflicts on fields that still have their last-applied value. The server does this for the manager `kubectl`.
     LastApplied,
     Always,
 }
 
-/// A path that an apply changes, and another entry that owns it.
+/// A conflict: the apply changes `path`, which another entry owns.
 #[derive(Clone, PartialEq)]
 pub struct Clash {
     pub path: Path,
     pub owner: Arc<Owner>,
 }
 
+/// The result of one server-side apply.
 pub struct Applied {
     pub clashes: Vec<Clash>,
-    /// The object once the apply is forced through, before the server settles it.
+    /// The object after a forced apply, before the server's defaulting.
     pub object: Object,
+    /// Whether the apply removed a field that the manifest no longer has.
     pub has_pruned: bool,
 }
 
 pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
-    let live = &*as_decoded(live);
+    let live = &*without_duplicate_entries(live);
     let mut manifest = request.manifest.clone();
     if let Some(fields) = manifest.as_object_mut() {
         fields.remove("status");
     }
-    let applied = tracked(&typed::field_set(&manifest, ty));
+    let applied = writable_fields(&typed::field_set(&manifest, ty));
 
     let is_own = |entry: &Entry| entry.owner.is(request.manager, Operation::Apply);
     let (own, mut entries): (Vec<_>, Vec<_>) = live.entries.iter().cloned().partition(is_own);
     let merged = typed::merge(&live.body, &manifest, ty);
-    let body = typed::prune(&merged, &fields_of(&own), &fields_of(&entries).union(&applied), ty);
+    let owned_now = fields_of(&entries).union(&applied);
+    let body = typed::prune(&merged, &fields_of(&own), &owned_now, ty);
 
     let deltas = typed::compare(&live.body, &body, ty);
-    let clashes = clashes(live, &deltas, request, ty);
+    let clashes = find_conflicts(live, &deltas, request, ty);
     forget_changed(&mut entries, &deltas);
     if !applied.is_empty() {
         entries.insert(0, Entry::new(Owner::new(request.manager, Operation::Apply, &live.id.api_version), applied));
@@ -70,22 +79,23 @@ pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
     Applied { clashes, has_pruned: body != merged, object: live.with_state(body, entries) }
 }
 
-/// Of two entries with one identity, which a scaling that changes nothing leaves, the server reads only the last.
-fn as_decoded(stored: &Object) -> Cow<'_, Object> {
+/// If two entries have the same identity, the server reads only the last (upstream: `DecodeManagedFields`). A scale
+/// request that changes nothing can leave such a pair.
+fn without_duplicate_entries(stored: &Object) -> Cow<'_, Object> {
     let mut seen = HashSet::new();
-    let mut read: Vec<_> =
+    let mut kept: Vec<_> =
         stored.entries.iter().rev().filter(|entry| seen.insert(entry.owner.entry_identity())).collect();
-    read.reverse();
+    kept.reverse();
 
-    if read.len() == stored.entries.len() {
+    if kept.len() == stored.entries.len() {
         return Cow::Borrowed(stored);
     }
-    Cow::Owned(stored.with_state(stored.body.clone(), read.into_iter().cloned().collect()))
+    Cow::Owned(stored.with_state(stored.body.clone(), kept.into_iter().cloned().collect()))
 }
 
-/// Removals never conflict, and nor does order.
-fn clashes(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> Vec<Clash> {
-    let excused = match request.force {
+/// Only an added or changed value conflicts. A removal or a change of order never does.
+fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> Vec<Clash> {
+    let allowed = match request.force {
         Force::Never => FieldSet::default(),
         Force::LastApplied => unchanged_since_last_applied(live, ty),
         Force::Always => return Vec::new(),
@@ -93,7 +103,7 @@ fn clashes(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> 
 
     let mut clashes = Vec::new();
     for Delta { path, level, after, .. } in deltas {
-        if *level == Level::Order || after.is_none() || excused.contains(path) {
+        if *level == Level::Order || after.is_none() || allowed.contains(path) {
             continue;
         }
         let others = live.owners_of(path).into_iter().filter(|owner| !owner.is(request.manager, Operation::Apply));
@@ -102,6 +112,7 @@ fn clashes(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> 
     clashes
 }
 
+/// Upstream: `(*lastAppliedManager).allowedConflictsFromLastApplied`.
 fn unchanged_since_last_applied(live: &Object, ty: Type) -> FieldSet {
     let Some(declared) = live.last_applied().filter(|declared| declared["apiVersion"] == *live.id.api_version) else {
         return FieldSet::default();
@@ -110,11 +121,12 @@ fn unchanged_since_last_applied(live: &Object, ty: Type) -> FieldSet {
     typed::field_set(&declared, ty).difference(&drifted)
 }
 
-/// Gives an untracked object the entry that the server makes up for its first apply.
+/// If the object has no entries, gives all its fields to `before-first-apply`, as the server does on the first apply.
+/// Upstream: `(*skipNonAppliedManager).Apply`.
 pub fn start_tracking(object: &mut Object, ty: Type) {
     if object.entries.is_empty() {
         let owner = Owner::new(BEFORE_FIRST_APPLY, Operation::Update, &object.id.api_version);
-        object.entries.push(Entry::new(owner, tracked(&typed::all_paths(&object.body, ty))));
+        object.entries.push(Entry::new(owner, writable_fields(&typed::all_paths(&object.body, ty))));
     }
 }
 
@@ -123,6 +135,6 @@ pub fn is_writable(path: &Path) -> bool {
     is_tracked(path) && !path.is_status() && !path.is(&["metadata"])
 }
 
-fn tracked(set: &FieldSet) -> FieldSet {
+fn writable_fields(set: &FieldSet) -> FieldSet {
     set.filter(|path, _| is_writable(path))
 }

@@ -1,4 +1,7 @@
-//! What the server does to a value on its own: the defaults it adds and the zero values it drops.
+//! Adds the defaults that the server would add to a value, and drops the zero values that it would drop.
+//!
+//! Defaults come from three places: the rules in `dependent.rs`, the observations in `table.rs`, and the OpenAPI
+//! schema. An earlier one wins.
 
 use serde_json::{Map, Value};
 
@@ -29,21 +32,23 @@ pub fn means_unset(parent: Type, name: &str, value: &Value) -> bool {
     }
 }
 
-/// Whether `value` is what field `name` would hold had nobody set it.
+/// Whether the server would give field `name` this `value` if nobody set it. `siblings` is the map that holds the
+/// field.
 pub fn is_default(parent: Type, siblings: &Value, name: &str, value: &Value) -> bool {
     if is_namespace_name_label(parent, name, value) {
         return true;
     }
 
     let dependent = dependent::defaults(parent, siblings);
-    let default = dependent.get(name).or_else(|| constants(parent).find(|(field, _)| *field == name).map(|(_, v)| v));
+    let constant = || constant_defaults(parent).find(|(field, _)| *field == name).map(|(_, default)| default);
+    let default = dependent.get(name).or_else(constant);
     let Some(mut default) = default.filter(|default| !default.is_null()).cloned() else { return false };
 
     fill(&mut default, parent.field(name));
     value::same(&default, value)
 }
 
-/// That label, or the labels of an object that has no other.
+/// Whether this is the label `kubernetes.io/metadata.name`, or a map of labels that holds only that one.
 fn is_namespace_name_label(parent: Type, name: &str, value: &Value) -> bool {
     const METADATA: &str = "meta.v1.ObjectMeta";
 
@@ -65,7 +70,7 @@ pub fn fill(value: &mut Value, ty: Type) {
 
     match value {
         Value::Object(fields) => {
-            add_missing(fields, constants(ty).filter(|(name, _)| !dependent.contains_key(*name)));
+            add_missing(fields, constant_defaults(ty).filter(|(name, _)| !dependent.contains_key(*name)));
             add_missing(fields, dependent.iter().filter(|(_, default)| !default.is_null()));
 
             let collections = fields.iter_mut().filter(|(_, child)| value::is_collection(child));
@@ -90,10 +95,10 @@ pub fn drop_unset(value: &mut Value, ty: Type) {
     }
 }
 
-/// The defaults that depend on nothing else: those that a server was seen to add, then those that the schema has.
-fn constants<'a>(ty: Type<'a>) -> impl Iterator<Item = (&'a String, &'a Value)> {
+/// The defaults that depend on no other field: first those that a server was seen to add, then those in the schema.
+fn constant_defaults<'a>(ty: Type<'a>) -> impl Iterator<Item = (&'a String, &'a Value)> {
     let seen = observed(ty).into_iter().flat_map(|known| &known.defaults);
-    // A Go type publishes its zero values as defaults, even those that it never stores.
+    // The schema of a Go type lists zero values as defaults, even those that the server never stores.
     let published = ty.defaults().into_iter().flatten();
 
     seen.chain(published.filter(move |(_, default)| !(ty.is_native() && value::is_zero(default))))

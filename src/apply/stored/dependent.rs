@@ -1,4 +1,9 @@
-//! The defaults of a Go struct that depend on its other fields, or on where it stands. No table can hold them.
+//! The defaults of a built-in struct that depend on its other fields or on its parent, so that a table cannot hold
+//! them. For example, `imagePullPolicy` depends on the image's tag.
+//!
+//! Mirrors the `SetDefaults_*` functions of kubernetes/kubernetes v1.34, such as `SetDefaults_Container`,
+//! `SetDefaults_Volume` and `SetDefaults_Service` in `pkg/apis/core/v1`. We cover the common structs only, and do not
+//! look at feature gates.
 
 use serde_json::{Map, Value, json};
 
@@ -7,22 +12,22 @@ use crate::model::schema::Type;
 
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-/// The dependent defaults of the struct `this`. A null says that the field has none as things stand.
+/// The dependent defaults of the struct `this`. A null means that the field has no default, given the other fields.
 pub fn defaults(ty: Type, this: &Value) -> Map<String, Value> {
     let defaults = match ty.name().unwrap_or_default() {
         "DeploymentStrategy" | "DaemonSetUpdateStrategy" => {
-            json!({"rollingUpdate": when(is_rolling(this), json!({}))})
+            json!({"rollingUpdate": default_if(is_rolling(this), json!({}))})
         }
-        // Unlike the other two, it gets the settings only together with the type.
+        // Unlike a Deployment, a StatefulSet that sets `type` does not get `rollingUpdate` added.
         "StatefulSetUpdateStrategy" => {
             let is_defaulted = this["type"].is_null() || (is_rolling(this) && this["rollingUpdate"].is_object());
-            json!({"rollingUpdate": when(is_defaulted, json!({}))})
+            json!({"rollingUpdate": default_if(is_defaulted, json!({}))})
         }
         "PodSpec" => service_account(this),
         "Container" | "EphemeralContainer" => json!({"imagePullPolicy": pull_policy(&this["image"])}),
         "ImageVolumeSource" => json!({"pullPolicy": pull_policy(&this["reference"])}),
-        "Volume" => json!({"emptyDir": when(has_no_source(this), json!({}))}),
-        // As a StatefulSet's claim template.
+        "Volume" => json!({"emptyDir": default_if(has_no_source(this), json!({}))}),
+        // These matter where the claim is a StatefulSet's volume claim template.
         "PersistentVolumeClaim" => json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim"}),
         "Namespace" => json!({"spec": {}}),
         "NamespaceSpec" => json!({"finalizers": ["kubernetes"]}),
@@ -30,7 +35,7 @@ pub fn defaults(ty: Type, this: &Value) -> Map<String, Value> {
         "ServicePort" => json!({"targetPort": this["port"]}),
         "NetworkPolicySpec" => json!({"policyTypes": policy_types(this)}),
         "Subject" if ty.declares("apiGroup") => {
-            json!({"apiGroup": when(this["kind"] != "ServiceAccount", json!("rbac.authorization.k8s.io"))})
+            json!({"apiGroup": default_if(this["kind"] != "ServiceAccount", json!("rbac.authorization.k8s.io"))})
         }
         "CustomResourceDefinitionNames" => resource_names(this),
         _ => return Map::new(),
@@ -42,7 +47,7 @@ pub fn defaults(ty: Type, this: &Value) -> Map<String, Value> {
     }
 }
 
-/// What the server does to a struct beyond adding the fields that it lacks.
+/// Makes the server's other changes to a struct: those that go beyond adding a missing field.
 pub fn reconcile(ty: Type, this: &mut Value) {
     let Some(fields) = this.as_object_mut() else { return };
 
@@ -57,7 +62,8 @@ pub fn reconcile(ty: Type, this: &mut Value) {
     }
 }
 
-fn when(condition: bool, default: Value) -> Value {
+/// Returns `default` if the condition holds, and otherwise null, for "no default".
+fn default_if(condition: bool, default: Value) -> Value {
     if condition { default } else { Value::Null }
 }
 
@@ -69,7 +75,8 @@ fn has_no_source(volume: &Value) -> bool {
     volume.as_object().is_some_and(|fields| fields.keys().all(|name| name == "name"))
 }
 
-/// Each spelling brings the other back, so dropping one from a manifest removes nothing.
+/// The server copies `serviceAccountName` and the deprecated `serviceAccount` to each other. So dropping one of them
+/// from a manifest removes nothing.
 fn service_account(spec: &Value) -> Value {
     match spec.get("serviceAccountName") {
         Some(name) => json!({"serviceAccount": name}),
@@ -94,10 +101,10 @@ fn service(spec: &Value) -> Value {
     let affinity_config = json!({"clientIP": {"timeoutSeconds": 10800}});
 
     json!({
-        "internalTrafficPolicy": when(service_type != "ExternalName", json!("Cluster")),
-        "externalTrafficPolicy": when(is_externally_accessible(spec), json!("Cluster")),
-        "allocateLoadBalancerNodePorts": when(service_type == "LoadBalancer", json!(true)),
-        "sessionAffinityConfig": when(spec["sessionAffinity"] == "ClientIP", affinity_config),
+        "internalTrafficPolicy": default_if(service_type != "ExternalName", json!("Cluster")),
+        "externalTrafficPolicy": default_if(is_externally_accessible(spec), json!("Cluster")),
+        "allocateLoadBalancerNodePorts": default_if(service_type == "LoadBalancer", json!(true)),
+        "sessionAffinityConfig": default_if(spec["sessionAffinity"] == "ClientIP", affinity_config),
     })
 }
 

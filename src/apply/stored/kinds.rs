@@ -1,4 +1,5 @@
-//! What the server does to an object of one kind, beyond the defaults of its structs.
+//! The changes that the server makes to whole objects of certain kinds, after the defaults of their structs. For
+//! example, a Pod gets defaults that a pod template does not.
 
 use serde_json::{Map, Value, json};
 
@@ -6,7 +7,7 @@ use super::dependent::NAMESPACE_NAME_LABEL;
 use super::service;
 use crate::model::object::{Object, map_at};
 
-/// The server counts a DaemonSet's templates in this annotation, whatever a write says.
+/// The server counts the versions of a DaemonSet's template in this annotation, and ignores what a write puts there.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub fn settle(written: &mut Object, before: &Object) {
@@ -14,16 +15,16 @@ pub fn settle(written: &mut Object, before: &Object) {
 
     match (written.id.group(), written.id.kind.as_str()) {
         ("", "Service") => service::settle(&mut body["spec"], &before["spec"]),
-        ("", "Namespace") => namespace(body, before, &written.id.name),
-        ("", "Pod") => pod(&mut body["spec"], &before["spec"]),
-        ("", "PersistentVolumeClaim") => claim(&mut body["spec"]),
-        ("apps", "DaemonSet") => daemon_set(body, before),
-        ("batch", "Job") => job(body),
+        ("", "Namespace") => default_namespace(body, before, &written.id.name),
+        ("", "Pod") => default_pod(&mut body["spec"], &before["spec"]),
+        ("", "PersistentVolumeClaim") => default_claim(&mut body["spec"]),
+        ("apps", "DaemonSet") => default_daemon_set(body, before),
+        ("batch", "Job") => default_job(body),
         _ => {}
     }
 }
 
-/// Makes the field `name` of `written` what it was `before`, present or absent.
+/// Copies the field `name` from `before` to `written`, or removes it if `before` lacks it.
 pub fn restore(written: &mut Value, before: &Value, name: &str) {
     let Some(fields) = written.as_object_mut() else { return };
 
@@ -33,7 +34,7 @@ pub fn restore(written: &mut Value, before: &Value, name: &str) {
     };
 }
 
-/// Sets a field that is absent, unless `value` is null too.
+/// Sets a field if it is absent. A null `value` sets nothing.
 fn set_default(fields: &mut Map<String, Value>, name: &str, value: Value) {
     if !value.is_null() {
         fields.entry(name).or_insert(value);
@@ -46,8 +47,9 @@ fn set_metadata(object: &mut Value, map: &str, key: &str, value: Value) {
     }
 }
 
-/// Only the `finalize` subresource changes the finalizers in its spec.
-fn namespace(namespace: &mut Value, before: &Value, name: &str) {
+/// The server adds the name label. It also keeps the old spec, because only the `finalize` subresource can change the
+/// finalizers there.
+fn default_namespace(namespace: &mut Value, before: &Value, name: &str) {
     set_metadata(namespace, "labels", NAMESPACE_NAME_LABEL, name.into());
 
     if before["spec"].is_object() {
@@ -55,7 +57,7 @@ fn namespace(namespace: &mut Value, before: &Value, name: &str) {
     }
 }
 
-fn daemon_set(daemon_set: &mut Value, before: &Value) {
+fn default_daemon_set(daemon_set: &mut Value, before: &Value) {
     let is_new = before["spec"].is_null();
     let count = if is_new { json!("1") } else { before["metadata"]["annotations"][TEMPLATE_GENERATION].clone() };
 
@@ -64,8 +66,8 @@ fn daemon_set(daemon_set: &mut Value, before: &Value) {
     }
 }
 
-/// A Pod gets defaults that a template does not.
-fn pod(spec: &mut Value, before: &Value) {
+/// Mirrors kubernetes/kubernetes v1.34, `SetDefaults_Pod`, without the defaults for pod-level resources.
+fn default_pod(spec: &mut Value, before: &Value) {
     let Some(spec) = spec.as_object_mut() else { return };
     set_default(spec, "enableServiceLinks", true.into());
 
@@ -77,15 +79,15 @@ fn pod(spec: &mut Value, before: &Value) {
     let uses_host_network = spec.get("hostNetwork") == Some(&Value::Bool(true));
     for list in ["containers", "initContainers"] {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
-            request_limits(container);
+            default_requests_to_limits(container);
             if uses_host_network {
-                open_host_ports(container);
+                default_host_ports(container);
             }
         }
     }
 }
 
-fn request_limits(container: &mut Value) {
+fn default_requests_to_limits(container: &mut Value) {
     let Some(Value::Object(resources)) = container.get_mut("resources") else { return };
     let Some(Value::Object(limits)) = resources.get("limits").cloned() else { return };
 
@@ -94,7 +96,7 @@ fn request_limits(container: &mut Value) {
     });
 }
 
-fn open_host_ports(container: &mut Value) {
+fn default_host_ports(container: &mut Value) {
     let ports = container.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten();
 
     for port in ports.filter_map(Value::as_object_mut) {
@@ -103,9 +105,9 @@ fn open_host_ports(container: &mut Value) {
     }
 }
 
-/// The two spellings of a data source are kept equal. A bound claim's `volumeName` is not put back:
-/// a write without it is refused.
-fn claim(spec: &mut Value) {
+/// The server keeps `dataSource` and `dataSourceRef` equal. It does not restore a bound claim's `volumeName`: it
+/// refuses a write that lacks it.
+fn default_claim(spec: &mut Value) {
     let Some(spec) = spec.as_object_mut() else { return };
     let source = spec.get("dataSource").or(spec.get("dataSourceRef"));
 
@@ -115,8 +117,8 @@ fn claim(spec: &mut Value) {
     }
 }
 
-/// A Job gets defaults that a CronJob's template does not.
-fn job(job: &mut Value) {
+/// Mirrors kubernetes/kubernetes v1.34, `SetDefaults_Job`. A CronJob's template does not get these defaults.
+fn default_job(job: &mut Value) {
     let template_labels = job["spec"]["template"]["metadata"]["labels"].clone();
     if let Some(metadata) = job["metadata"].as_object_mut() {
         set_default(metadata, "labels", template_labels);

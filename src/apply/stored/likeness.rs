@@ -1,4 +1,5 @@
-//! Whether a live value is what the server makes of a declared one.
+//! Compares a declared value with a live one, and allows for what the server does on its own. `0.5` and `500m` are the
+//! same quantity, and a field that holds its default is not a difference.
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
@@ -8,27 +9,29 @@ use crate::model::quantity::Quantity;
 use crate::model::schema::{Shape, Type};
 use crate::model::value;
 
-/// Ordered from alike to unlike.
+/// How closely a live value matches the declared one. The variants are ordered from the closest match to the worst, so
+/// the likeness of a collection is the maximum over its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Same,
-    /// The live value also has struct fields, which may be defaults that we do not know.
+    /// The live value has extra struct fields. They may be defaults that we do not know.
     MoreFields,
-    /// The live value also has list items or map keys, which no default adds.
+    /// The live value has extra list items or map keys. Defaulting never adds those.
     MoreItems,
     Different,
 }
 
 pub fn likeness(declared: &Value, live: &Value, ty: Type) -> Likeness {
     match (declared, live) {
-        (Value::Object(fields), Value::Object(_)) => of_maps(fields, live, ty),
-        (Value::Array(declared), Value::Array(live)) => of_lists(declared, live, ty.item()),
-        _ if value::same(declared, live) || is_respelled(declared, live, ty) == Some(true) => Likeness::Same,
+        (Value::Object(fields), Value::Object(_)) => compare_maps(fields, live, ty),
+        (Value::Array(declared), Value::Array(live)) => compare_lists(declared, live, ty.item()),
+        _ if value::same(declared, live) || is_equivalent(declared, live, ty) == Some(true) => Likeness::Same,
         _ => Likeness::Different,
     }
 }
 
-fn is_respelled(declared: &Value, live: &Value, ty: Type) -> Option<bool> {
+/// Whether two quantities, times or base64 strings mean the same. `None` for other types, and for invalid text.
+fn is_equivalent(declared: &Value, live: &Value, ty: Type) -> Option<bool> {
     match ty.shape() {
         Shape::Quantity => Some(Quantity::of(declared)?.is_stored_as(Quantity::of(live)?)),
         Shape::Time => Some(seconds(declared)? == seconds(live)?),
@@ -45,18 +48,18 @@ fn bytes(base64: &Value) -> Option<Vec<u8>> {
     value::from_base64(base64.as_str()?)
 }
 
-fn of_maps(declared: &Map<String, Value>, live: &Value, ty: Type) -> Likeness {
+fn compare_maps(declared: &Map<String, Value>, live: &Value, ty: Type) -> Likeness {
     let mut absent = declared.iter().filter(|(name, _)| live.get(name).is_none());
     if absent.any(|(name, value)| !defaults::means_unset(ty, name, value)) {
         return Likeness::Different;
     }
 
     let names = live.as_object().into_iter().flat_map(Map::keys);
-    names.map(|name| of_field(declared.get(name), live, name, ty)).max().unwrap_or(Likeness::Same)
+    names.map(|name| compare_field(declared.get(name), live, name, ty)).max().unwrap_or(Likeness::Same)
 }
 
-/// The likeness of the field `name`, which the map `live` has.
-fn of_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) -> Likeness {
+/// Compares one field of a map. `live` is the map, and must have the field.
+fn compare_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) -> Likeness {
     let value = &live[name];
 
     // A declared `false` is never replaced by a default, so it is compared like any other value.
@@ -74,7 +77,7 @@ fn of_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) ->
     }
 }
 
-/// What Go writes for a struct field that nobody set.
+/// Whether this is what Go serialises for a struct field that nobody set.
 fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -84,7 +87,7 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-fn of_lists(declared: &[Value], live: &[Value], item: Type) -> Likeness {
+fn compare_lists(declared: &[Value], live: &[Value], item: Type) -> Likeness {
     if declared.len() == live.len() {
         let pairs = declared.iter().zip(live);
         return pairs.map(|(declared, live)| likeness(declared, live, item)).max().unwrap_or(Likeness::Same);

@@ -1,4 +1,7 @@
-//! The form in which the server stores what it is sent.
+//! Estimates what the API server stores when it is sent an object. The server drops zero values, adds defaults,
+//! rewrites quantities and keeps its own fields, so the stored object differs from the manifest even without drift.
+//!
+//! The estimate is used where no dry run is available. Admission webhooks are not modelled.
 
 pub mod defaults;
 mod dependent;
@@ -20,7 +23,8 @@ use crate::model::schema::Type;
 const SERVER_METADATA: [&str; 6] =
     ["uid", "creationTimestamp", "generation", "resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds"];
 
-/// Estimates what the server's decoding and defaulting make of `written`, which takes the place of `before`.
+/// Turns `written` into what the server would store after decoding and defaulting. `before` is the object that the
+/// write replaces.
 pub fn settle(written: &mut Object, before: &Object, ty: Type) {
     if written.id.is_core("Secret") {
         string_data::fold(&mut written.body);
@@ -34,7 +38,7 @@ pub fn settle(written: &mut Object, before: &Object, ty: Type) {
     keep_servers_fields(&mut written.body, before, ty);
 }
 
-/// Puts back what a write to the main resource cannot change.
+/// Restores the fields that a write to the main resource cannot change.
 pub fn keep_servers_fields(written: &mut Value, before: &Object, ty: Type) {
     if let Some(metadata) = written.get_mut("metadata") {
         SERVER_METADATA.iter().for_each(|name| kinds::restore(metadata, &before.body["metadata"], name));
@@ -44,7 +48,7 @@ pub fn keep_servers_fields(written: &mut Value, before: &Object, ty: Type) {
     }
 }
 
-/// The other name of a field that the server stores twice, and copies from one to the other.
+/// The other name of a field that the server stores under two names, and keeps equal.
 pub fn alias_of(root: Type, path: &Path) -> Option<&'static str> {
     let (field, parent) = path.split_last()?;
     match (root.at(parent).name()?, field.name()?) {
@@ -59,14 +63,15 @@ pub fn means_unset_at(root: Type, path: &Path, value: &Value) -> bool {
     matches!(path.split_last(), Some((Element::Field(name), parent)) if defaults::means_unset(root.at(parent), name, value))
 }
 
-/// What decoding does to any value, whatever kind holds it and whatever stood there before.
+/// The part of [`settle`] that depends only on the value and its type, and not on the kind or the previous object.
 pub fn normalise(value: &mut Value, ty: Type) {
     defaults::drop_unset(value, ty);
     defaults::fill(value, ty);
     spelling::respell(value, ty);
 }
 
-/// A custom resource's schema does not tell, but a write through that subresource does.
+/// The schema of a custom resource does not say whether it has a status subresource. An entry for that subresource
+/// proves that it has one.
 fn has_status_subresource(object: &Object, ty: Type) -> bool {
     let is_built_in = ty.is_native() && ty.declares("status");
     is_built_in || object.entries.iter().any(|entry| entry.owner.subresource.as_deref() == Some("status"))

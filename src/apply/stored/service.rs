@@ -1,4 +1,8 @@
-//! What the server allocates to a Service, and what it takes away when the Service changes its type.
+//! The server's special handling of Services. It allocates cluster IPs and node ports, keeps them when a write leaves
+//! them out, and drops them when the Service changes to a type that has none.
+//!
+//! Mirrors kubernetes/kubernetes v1.34, `patchAllocatedValues` and `dropTypeDependentFields` under
+//! `pkg/registry/core/service`. We allocate nothing: a new address or port stays absent.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,30 +15,31 @@ use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
-/// Fields that only some Services have.
-struct TypeBound {
+/// A group of spec fields that only some types of Service have.
+struct TypeDependentFields {
     fields: &'static [&'static str],
-    belongs_to: fn(&Value) -> bool,
-    /// The server chose them, and keeps them when a write leaves them out.
+    /// Whether a Service with this spec has the fields.
+    applies_to: fn(&Value) -> bool,
+    /// The server allocated the values, and keeps them when a write leaves them out.
     is_kept: bool,
 }
 
-const TYPE_BOUND: [TypeBound; 4] = [
-    TypeBound {
+const TYPE_DEPENDENT_FIELDS: [TypeDependentFields; 4] = [
+    TypeDependentFields {
         fields: &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"],
-        belongs_to: has_cluster_ip,
+        applies_to: has_cluster_ip,
         is_kept: true,
     },
-    TypeBound { fields: &["healthCheckNodePort"], belongs_to: has_health_check, is_kept: true },
-    TypeBound {
+    TypeDependentFields { fields: &["healthCheckNodePort"], applies_to: has_health_check, is_kept: true },
+    TypeDependentFields {
         fields: &["allocateLoadBalancerNodePorts", "loadBalancerClass"],
-        belongs_to: is_load_balancer,
+        applies_to: is_load_balancer,
         is_kept: false,
     },
-    TypeBound { fields: &["externalTrafficPolicy"], belongs_to: is_externally_accessible, is_kept: false },
+    TypeDependentFields { fields: &["externalTrafficPolicy"], applies_to: is_externally_accessible, is_kept: false },
 ];
 
-/// Whether the server picks this value anew at the real write, so that what a dry run shows is no fact.
+/// Whether the server allocates this field. The real write may then get another value than a dry run shows.
 pub fn is_allocated(id: &Identity, path: &Path) -> bool {
     if !id.is_core("Service") || path.name_at(0) != Some("spec") {
         return false;
@@ -47,12 +52,13 @@ pub fn is_allocated(id: &Identity, path: &Path) -> bool {
     }
 }
 
-/// The same, but for a number that `live` already has and that has only moved to another port.
+/// Like [`is_allocated`], but false for a node port that `live` already has and that only moved to another port.
 pub fn is_newly_allocated(live: &Object, path: &Path, value: &Value) -> bool {
     is_allocated(&live.id, path) && !ports(&live.body["spec"]).any(|port| port["nodePort"] == *value)
 }
 
-/// Takes out what only a dry run has allocated. Sent on in another dry run, it would pass for the manifest's choice.
+/// Removes the values that only a dry run allocated. If we sent them in the next dry run, the server would take them
+/// for values that the manifest asks for.
 pub fn forget_trial_allocations(state: &mut Object, live: &Object, ty: Type) {
     if !live.id.is_core("Service") {
         return;
@@ -71,14 +77,14 @@ pub fn settle(spec: &mut Value, before: &Value) {
     let written = spec.clone();
     let Some(spec) = spec.as_object_mut() else { return };
 
-    for bound in TYPE_BOUND.iter().filter(|bound| (bound.belongs_to)(before)) {
-        let still_belongs = (bound.belongs_to)(&written);
+    for group in TYPE_DEPENDENT_FIELDS.iter().filter(|group| (group.applies_to)(before)) {
+        let still_applies = (group.applies_to)(&written);
 
-        for (name, old) in bound.fields.iter().filter_map(|name| Some((*name, before.get(name)?))) {
-            if still_belongs && bound.is_kept {
+        for (name, old) in group.fields.iter().filter_map(|name| Some((*name, before.get(name)?))) {
+            if still_applies && group.is_kept {
                 spec.entry(name).or_insert_with(|| old.clone());
-            } else if !still_belongs && written[name] == *old {
-                // A value that the same write changes stays, and is refused.
+            } else if !still_applies && written[name] == *old {
+                // Only an unchanged value is dropped. If the write also changes it, the server refuses the write.
                 spec.remove(name);
             }
         }
@@ -97,7 +103,8 @@ pub fn settle(spec: &mut Value, before: &Value) {
     }
 }
 
-/// Which `ipFamilies` a new Service gets depends on the cluster, and is left open.
+/// Fills in `clusterIPs` and `ipFamilyPolicy`. The `ipFamilies` of a new Service depend on the cluster, so we leave
+/// them unset.
 fn complete_addresses(spec: &mut Map<String, Value>, written: &Value, before: &Value) {
     if let Some(address) = written.get("clusterIP") {
         spec.entry("clusterIPs").or_insert_with(|| json!([address]));
@@ -110,7 +117,7 @@ fn complete_addresses(spec: &mut Map<String, Value>, written: &Value, before: &V
     }
 }
 
-/// A port that has no number gets that of the old port with its name, unless another port now asks for it.
+/// A port without a `nodePort` gets the number of the old port with the same name, unless another port now asks for it.
 fn keep_node_ports(spec: &mut Map<String, Value>, written: &Value, before: &Value) {
     let taken = node_ports(written);
     let old_numbers: HashMap<_, _> = ports(before).map(|port| (port["name"].as_str(), &port["nodePort"])).collect();

@@ -1,4 +1,5 @@
-//! The one spelling in which the server stores a quantity, a time or bytes.
+//! Rewrites quantities, times and base64 text into the canonical form that the server stores. For example, the quantity
+//! `0.5` becomes `500m`.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -10,29 +11,30 @@ use crate::model::value;
 const NANOS: i32 = -9;
 const MILLIS: i32 = -3;
 
-/// Custom resources keep their text.
+/// Rewrites every such scalar in `value`. The server does not rewrite the fields of a custom resource.
 pub fn respell(value: &mut Value, ty: Type) {
-    respell_to(NANOS, value, ty);
+    canonicalize(NANOS, value, ty);
 }
 
 /// `precision` is the power of ten to which a quantity is rounded up.
-fn respell_to(precision: i32, value: &mut Value, ty: Type) {
+fn canonicalize(precision: i32, value: &mut Value, ty: Type) {
     match value {
         Value::Object(fields) => {
-            // The maps that hold quantities are resource lists.
+            // A map of quantities is a ResourceList, which the server rounds up to thousandths (kubernetes/kubernetes
+            // v1.34, `SetDefaults_ResourceList`).
             let precision = if ty.is_free_form_map() { MILLIS } else { NANOS };
-            fields.iter_mut().for_each(|(name, field)| respell_to(precision, field, ty.field(name)));
+            fields.iter_mut().for_each(|(name, field)| canonicalize(precision, field, ty.field(name)));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| respell(item, ty.item())),
         scalar => {
-            if let Some(text) = stored_text(scalar, ty, precision) {
+            if let Some(text) = canonical_text(scalar, ty, precision) {
                 *scalar = text.into();
             }
         }
     }
 }
 
-fn stored_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
+fn canonical_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
     match ty.shape() {
         Shape::Quantity => Quantity::of(scalar)?.rounded_up(precision).canonical(scalar.as_str().unwrap_or_default()),
         Shape::Bytes if ty.is_native() => value::from_base64(scalar.as_str()?).map(value::to_base64),

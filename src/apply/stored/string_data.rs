@@ -1,4 +1,5 @@
-//! A Secret's `stringData.KEY` is owned under that name, and stored as `data.KEY`.
+//! Translates between a Secret's `stringData` and `data`. The server stores `stringData.KEY` as `data.KEY`, but records
+//! an applier as the owner of `stringData.KEY`. So the owner and the value of one key are at different paths.
 
 use std::borrow::Cow;
 
@@ -9,7 +10,7 @@ use crate::model::object::{Identity, Object, map_at};
 use crate::model::path::Path;
 use crate::model::value;
 
-/// Moves `stringData` into `data`, where it wins.
+/// Moves `stringData` into `data`. If a key is in both, the value from `stringData` wins.
 pub fn fold(secret: &mut Value) {
     let Some(secret) = secret.as_object_mut() else { return };
     let Some(Value::Object(strings)) = secret.remove("stringData") else { return };
@@ -24,7 +25,7 @@ pub fn fold(secret: &mut Value) {
     }
 }
 
-/// A manifest with its keys where the server will store them.
+/// Like [`fold`], on a copy. Borrows the manifest if it is not a Secret with `stringData`.
 pub fn folded<'v>(id: &Identity, manifest: &'v Value) -> Cow<'v, Value> {
     if !id.is_core("Secret") || !is_used_by(manifest) {
         return Cow::Borrowed(manifest);
@@ -53,12 +54,12 @@ fn renamed(id: &Identity, path: &Path, from: &str, to: &str) -> Option<Path> {
     Some(Path::of(&[to, key]))
 }
 
-/// For a Secret's `data.KEY`, those who applied it as `stringData.KEY`.
+/// For a Secret's `data.KEY`, the managers that applied it as `stringData.KEY`.
 pub fn appliers_of(object: &Object, path: &Path) -> Owners {
     written_as(&object.id, path).map(|written| object.owners_of(&written)).unwrap_or_default()
 }
 
-/// Those who applied any key of a Secret as `stringData`.
+/// The managers that applied any key of a Secret as `stringData`.
 pub fn appliers(object: &Object) -> Owners {
     let map = Path::of(&["stringData"]);
     owners_of(object.entries.iter().filter(|entry| object.id.is_core("Secret") && !entry.fields.at(&map).is_empty()))

@@ -1,5 +1,6 @@
-//! What a real server was seen to do to each Go struct. OpenAPI publishes few defaults, and does not say which
-//! fields are pointers, so `scripts/schema-table` asks for both with dry runs.
+//! The embedded table of what a real server does to each built-in struct. OpenAPI publishes few defaults, and does not
+//! say which fields keep a zero value. So `scripts/schema-table` finds out both with dry runs, and writes
+//! `built_in.tsv`.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -12,12 +13,13 @@ use crate::model::schema::{LazyLines, Type};
 static OBSERVED: LazyLock<LazyLines<ObservedStruct>> =
     LazyLock::new(|| LazyLines::new(include_str!("built_in.tsv").into()));
 
+/// One row of the table.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObservedStruct {
-    /// The fields in which `false`, `0` or `""` is stored, and means something.
+    /// The fields in which the server stores `false`, `0` or `""`.
     pub keeps_zero: BTreeSet<String>,
-    /// The defaults that hold wherever the struct stands, and whatever else it has.
+    /// The defaults that depend neither on the struct's parent nor on its other fields.
     pub defaults: Map<String, Value>,
 }
 

@@ -1,10 +1,11 @@
-//! What both kinds of patch share.
+//! Helpers that the JSON merge patch and the strategic merge patch share.
 
 use serde_json::{Map, Value};
 
 pub type JsonMap = Map<String, Value>;
 
-/// In a patch, a null deletes. Inside a value that is set whole, there is nothing for it to delete.
+/// Removes the null fields from a value that a patch sets as a whole. A null in a patch means "delete", and inside a
+/// new value there is nothing to delete.
 pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {

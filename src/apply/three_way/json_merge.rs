@@ -1,4 +1,5 @@
-//! JSON merge patches (RFC 7386).
+//! Computes and applies JSON merge patches (RFC 7386). Client-side apply uses them for custom resources, which have no
+//! merge keys.
 
 use serde_json::Value;
 
@@ -24,7 +25,10 @@ pub fn two_way(from: &JsonMap, to: &JsonMap) -> JsonMap {
     patch
 }
 
-/// A null in the manifest deletes only when it is new: after that, `original` has it too.
+/// The deletions from `original` to `modified`, plus the additions and changes from `live` to `modified`. So a null in
+/// the manifest deletes the field only once: on the next apply, `original` has the null too.
+///
+/// Mirrors kubernetes/apimachinery v0.34.0, `jsonmergepatch.CreateThreeWayJSONMergePatch`.
 pub fn three_way(original: &JsonMap, modified: &JsonMap, live: &JsonMap) -> JsonMap {
     let mut patch = only_deletions(two_way(original, modified));
     let changes = without_deletions(two_way(live, modified));
@@ -61,7 +65,7 @@ fn only_deletions(patch: JsonMap) -> JsonMap {
     deletions
 }
 
-/// A map that was empty to begin with is a value to set, and stays.
+/// Removes the nulls, and the maps that held only nulls. A map that was already empty is a value to set, so it stays.
 fn without_deletions(patch: JsonMap) -> JsonMap {
     let mut changes = JsonMap::new();
 

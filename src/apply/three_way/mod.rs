@@ -1,5 +1,8 @@
-//! Client-side apply: the patch that a client computes from its last manifest, its new one and the live object,
-//! and what the server makes of that patch. Ownership plays no part in either.
+//! Client-side apply. The client computes a patch from its previous manifest, its new manifest and the live object, and
+//! the server applies that patch. This folder does both halves locally. Neither half looks at managedFields.
+//!
+//! Built-in kinds take a strategic merge patch (`strategic/`), and custom resources a JSON merge patch
+//! (`json_merge.rs`).
 
 mod json;
 mod json_merge;
@@ -10,20 +13,23 @@ use serde_json::{Map, Value};
 use super::foresee::{Fault, Rule};
 use crate::model::schema::Type;
 
+/// The two patch formats that a client-side apply can send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PatchKind {
-    /// Lists merge as their Go types say. Only built-in kinds take it.
+    /// Lists merge according to the tags on their Go types. Only built-in kinds accept this format.
     Strategic,
     /// RFC 7386: maps merge by key, and every list is replaced, in the metadata too.
     Merge,
 }
 
 impl PatchKind {
+    /// The format that kubectl uses for an object of this type.
     pub fn taken_by(ty: Type) -> Self {
         if ty.is_native() { Self::Strategic } else { Self::Merge }
     }
 }
 
+/// A patch as the client would send it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClientPatch {
     pub kind: PatchKind,
@@ -31,8 +37,8 @@ pub struct ClientPatch {
 }
 
 impl ClientPatch {
-    /// Deletes what left the manifest since `original`, which is null if there was none, and overwrites
-    /// whatever in `live` differs from `modified`.
+    /// The patch deletes what is in `original` and not in `modified`, and overwrites every live value that differs from
+    /// `modified`. `original` is null if there was no previous manifest.
     pub fn three_way(
         kind: PatchKind,
         original: &Value,
@@ -40,8 +46,8 @@ impl ClientPatch {
         live: &Value,
         ty: Type,
     ) -> Result<Self, Fault> {
-        let nothing = Map::new();
-        let [original, modified, live] = [original, modified, live].map(|side| side.as_object().unwrap_or(&nothing));
+        let empty = Map::new();
+        let [original, modified, live] = [original, modified, live].map(|side| side.as_object().unwrap_or(&empty));
 
         let body = match kind {
             PatchKind::Strategic => strategic::three_way(original, modified, live, ty)?,
@@ -50,28 +56,28 @@ impl ClientPatch {
         Ok(Self { kind, body: body.into() })
     }
 
-    /// Sends only what changed between two manifests, and so leaves drift alone.
+    /// The patch holds only what changed between the two manifests, so it leaves drift alone.
     pub fn two_way_merge(original: &Value, modified: &Value) -> Self {
-        let nothing = Map::new();
-        let [original, modified] = [original, modified].map(|side| side.as_object().unwrap_or(&nothing));
+        let empty = Map::new();
+        let [original, modified] = [original, modified].map(|side| side.as_object().unwrap_or(&empty));
 
         Self { kind: PatchKind::Merge, body: json_merge::two_way(original, modified).into() }
     }
 
-    /// An empty patch is not sent.
+    /// The client does not send an empty patch.
     pub fn is_empty(&self) -> bool {
         self.body.as_object().is_none_or(Map::is_empty)
     }
 
-    /// What the server makes of the patch, before it decodes and defaults the result.
+    /// Applies the patch as the server does, but without the defaulting that follows.
     pub fn apply_to(&self, live: &Value, ty: Type) -> Result<Value, Fault> {
         let mut result = self.merged_into(live, ty)?;
         strategic::remove_stray_directives(&mut result, ty);
         Ok(result)
     }
 
-    /// The same under `fieldValidation=Strict`. That refuses a patch whose directives reach into
-    /// a list item or a map that the live object no longer has.
+    /// Like [`Self::apply_to`], under `fieldValidation=Strict`. The server then refuses a patch that has a directive
+    /// inside a list item or map that the live object no longer has.
     pub fn apply_strictly_to(&self, live: &Value, ty: Type) -> Result<Value, Fault> {
         let mut result = self.merged_into(live, ty)?;
         match strategic::remove_stray_directives(&mut result, ty) {

@@ -1,4 +1,6 @@
-//! The part of an object that a set of fields names.
+//! Cuts a value down to the fields in a field set. This turns a managedFields entry back into a manifest.
+//!
+//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.ExtractItems` with `WithAppendKeyFields`.
 
 use serde_json::{Map, Value};
 
@@ -10,11 +12,11 @@ use crate::model::schema::Type;
 /// The smallest manifest whose apply would own `fields`, with the values that `value` has.
 pub fn extract(value: &Value, fields: &FieldSet, ty: Type) -> Value {
     let Some(parts) = parts(value, ty) else { return value.clone() };
-    let mut named: Vec<_> = parts.iter().filter(|(element, _)| !fields.child(element).is_empty()).collect();
-    named.sort_by_key(|(_, group)| group.position);
+    let mut selected: Vec<_> = parts.iter().filter(|(element, _)| !fields.child(element).is_empty()).collect();
+    selected.sort_by_key(|(_, group)| group.position);
 
     let (mut map, mut items) = (Map::new(), Vec::new());
-    for (element, group) in named {
+    for (element, group) in selected {
         let part = extract(group.first, fields.child(element), ty.child(element));
         match element.name() {
             Some(name) => _ = map.insert(name.into(), part),
@@ -24,6 +26,7 @@ pub fn extract(value: &Value, fields: &FieldSet, ty: Type) -> Value {
     if value.is_array() { items.into() } else { map.into() }
 }
 
+/// Adds the key fields to a list item. The server needs them to identify the item, even if the set lacks them.
 fn with_key(mut item: Value, element: &Element) -> Value {
     if let (Element::Key(key), Some(fields)) = (element, item.as_object_mut()) {
         fields.extend(key.iter().map(|(name, value)| (name.to_string(), value.0.clone())));

@@ -1,4 +1,7 @@
-//! Lays a manifest over a live value.
+//! Merges a manifest into a live value, which is the first step of a server-side apply. The manifest's values win, and
+//! nothing is removed: [`prune`](super::prune()) does that afterwards.
+//!
+//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.Merge`.
 
 use serde_json::{Map, Value};
 
@@ -29,44 +32,49 @@ fn merge_maps(live: &Map<String, Value>, manifest: &Map<String, Value>, ty: Type
     merged.into()
 }
 
-/// The manifest's items end up in its order. An item that only the live list has is placed as soon as the
-/// walk over that list passes it, and so before any new item.
+/// The manifest's items end up in the manifest's order. An item that only the live list has is placed as soon as the
+/// walk over the live list reaches it, and so comes before any new item.
+///
+/// Upstream: `typed.(*mergingWalker).visitListItems`.
 fn merge_lists(live: &[Value], manifest: &[Value], naming: &Naming, item_type: Type) -> Value {
     let applied = naming.group(manifest, item_type);
 
-    // For each live item, where the manifest has it; and for each place in the manifest, its live items.
-    let mut places = Vec::with_capacity(live.len());
-    let mut counterparts = vec![Vec::new(); manifest.len()];
+    // Pair the two lists in both directions: each live item's position in the manifest, and the live items for each
+    // position in the manifest.
+    let mut manifest_indexes = Vec::with_capacity(live.len());
+    let mut live_matches = vec![Vec::new(); manifest.len()];
     for (position, item) in live.iter().enumerate() {
-        let place = applied.get(&naming.element(item, position, item_type)).map(|group| group.position);
-        if let Some(place) = place {
-            counterparts[place].push(item);
+        let index = applied.get(&naming.element(item, position, item_type)).map(|group| group.position);
+        if let Some(index) = index {
+            live_matches[index].push(item);
         }
-        places.push(place);
+        manifest_indexes.push(index);
     }
 
-    let mut order: Vec<_> = applied.values().map(|group| group.position).collect();
-    order.sort_unstable();
-    let mut shared = order.iter().copied().filter(|&place| !counterparts[place].is_empty()).peekable();
-    let mut walk = live.iter().zip(places).peekable();
+    let mut manifest_order: Vec<_> = applied.values().map(|group| group.position).collect();
+    manifest_order.sort_unstable();
+    let mut shared = manifest_order.iter().copied().filter(|&index| !live_matches[index].is_empty()).peekable();
+    let mut live_items = live.iter().zip(manifest_indexes).peekable();
     let mut items = Vec::new();
 
-    for &place in &order {
+    for &index in &manifest_order {
         let next_shared = shared.peek().copied();
-        while let Some((item, its_place)) = walk.next_if(|(_, it)| it.is_none() || *it != next_shared) {
-            if its_place.is_none() {
+        while let Some((item, manifest_index)) =
+            live_items.next_if(|(_, index)| index.is_none() || *index != next_shared)
+        {
+            if manifest_index.is_none() {
                 items.push(item.clone());
             }
         }
 
-        shared.next_if_eq(&place);
-        items.push(match counterparts[place][..] {
-            [old] => merge(old, &manifest[place], item_type),
+        shared.next_if_eq(&index);
+        items.push(match live_matches[index][..] {
+            [old] => merge(old, &manifest[index], item_type),
             // Items that share a key are owned as one, and replaced as one.
-            _ => manifest[place].clone(),
+            _ => manifest[index].clone(),
         });
     }
 
-    items.extend(walk.filter(|(_, place)| place.is_none()).map(|(item, _)| item.clone()));
+    items.extend(live_items.filter(|(_, index)| index.is_none()).map(|(item, _)| item.clone()));
     items.into()
 }

@@ -1,4 +1,5 @@
-//! The paths that writing a value records. Items that share a key are one leaf.
+//! Computes the fields that a writer comes to own by writing a value. An apply and an update own different sets, so
+//! there is a function for each. In both, list items that share a key count as one leaf.
 
 use serde_json::{Map, Value};
 
@@ -6,7 +7,9 @@ use super::parts::parts;
 use crate::model::field_set::FieldSet;
 use crate::model::schema::Type;
 
-/// The paths that applying `value` records: leaves, list items, free-form keys, and null or empty maps.
+/// The paths that an apply of `value` owns: leaves, list items, free-form keys, and null or empty maps.
+///
+/// Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.ToFieldSet`.
 pub fn field_set(value: &Value, ty: Type) -> FieldSet {
     let Some(parts) = parts(value, ty) else { return FieldSet::new(true, Vec::new()) };
     let mut children = Vec::with_capacity(parts.len());
@@ -23,7 +26,7 @@ pub fn field_set(value: &Value, ty: Type) -> FieldSet {
     FieldSet::new(false, children)
 }
 
-/// Every path in `value`, parents too, as the writer that created it would own them.
+/// Every path in `value`, including parents. An update that creates the value owns all of these.
 pub fn all_paths(value: &Value, ty: Type) -> FieldSet {
     let mut children = Vec::new();
 

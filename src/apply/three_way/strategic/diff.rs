@@ -1,4 +1,6 @@
-//! The two halves of a three-way patch.
+//! Computes the two diffs that make up a three-way strategic merge patch: the changes, and the deletions.
+//!
+//! Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.diffMaps`, `diffListsOfMaps` and `diffListsOfScalars`.
 
 use std::cmp::Ordering;
 
@@ -12,6 +14,7 @@ use crate::model::path::Element;
 use crate::model::schema::Type;
 use crate::model::value::same;
 
+/// Which of the two diffs to compute.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DiffPass {
     /// From the live object to the manifest: what to add or overwrite.
@@ -20,7 +23,7 @@ pub enum DiffPass {
     Deletions,
 }
 
-/// What a patch says of one list that merges. An empty part is left out.
+/// The three keys that a patch can have for one merged list. An empty one is left out of the patch.
 #[derive(Default)]
 struct ListPatch {
     items: Vec<Value>,
@@ -28,18 +31,19 @@ struct ListPatch {
     order: Vec<Value>,
 }
 
-enum Pairing<'v> {
+/// A list item, by which of the two lists have it.
+enum ItemDiff<'v> {
     Kept { from: &'v Value, to: &'v Value },
     Added(&'v Value),
     Removed(&'v Value),
 }
 
 impl DiffPass {
-    pub fn maps(self, from: &JsonMap, to: &JsonMap, ty: Type) -> Result<JsonMap, Fault> {
+    pub fn diff_maps(self, from: &JsonMap, to: &JsonMap, ty: Type) -> Result<JsonMap, Fault> {
         let mut patch = JsonMap::new();
 
         for (name, wanted) in to {
-            self.field(&mut patch, name, from.get(name), wanted, ty)
+            self.diff_field(&mut patch, name, from.get(name), wanted, ty)
                 .map_err(|fault| fault.under(Element::field(name)))?;
         }
 
@@ -51,7 +55,7 @@ impl DiffPass {
         Ok(patch)
     }
 
-    fn field(
+    fn diff_field(
         self,
         patch: &mut JsonMap,
         name: &str,
@@ -62,10 +66,10 @@ impl DiffPass {
         let strategy = parent.patch_strategy(name);
 
         match (old, new) {
-            // It is sent even when it is equal.
+            // A map with the `replace` strategy is sent even when it has not changed.
             (_, Value::Object(_)) if strategy.replace => self.overwrite(patch, name, new),
             (Some(Value::Object(from)), Value::Object(to)) => {
-                let mut inner = self.maps(from, to, parent.field(name))?;
+                let mut inner = self.diff_maps(from, to, parent.field(name))?;
                 if strategy.retain_keys {
                     add_retained_keys(&mut inner, from, to);
                 }
@@ -74,7 +78,7 @@ impl DiffPass {
                 }
             }
             (Some(Value::Array(from)), Value::Array(to)) if let Some(list) = MergingList::at(parent, name) => {
-                self.lists(from, to, list)?.write(patch, name);
+                self.diff_lists(from, to, list)?.write(patch, name);
             }
             (Some(old), _) if same(old, new) => {}
             _ => self.overwrite(patch, name, new),
@@ -89,28 +93,28 @@ impl DiffPass {
         }
     }
 
-    fn lists(self, from: &[Value], to: &[Value], list: MergingList) -> Result<ListPatch, Fault> {
+    fn diff_lists(self, from: &[Value], to: &[Value], list: MergingList) -> Result<ListPatch, Fault> {
         if from.is_empty() {
             let items = if self == Self::Changes { to.to_vec() } else { Vec::new() };
             return Ok(ListPatch { items, ..ListPatch::default() });
         }
 
         match list.key {
-            Some(key) => self.keyed_lists(from, to, key, list),
-            None => Ok(self.scalar_lists(from, to, list)),
+            Some(key) => self.diff_keyed_lists(from, to, key, list),
+            None => Ok(self.diff_scalar_lists(from, to, list)),
         }
     }
 
-    fn keyed_lists(self, from: &[Value], to: &[Value], key: &str, list: MergingList) -> Result<ListPatch, Fault> {
+    fn diff_keyed_lists(self, from: &[Value], to: &[Value], key: &str, list: MergingList) -> Result<ListPatch, Fault> {
         list.check_keys(from)?;
         list.check_keys(to)?;
 
         let mut items = Vec::new();
-        for pairing in pair_up(from, to, list) {
-            match (self, pairing) {
-                (_, Pairing::Kept { from, to }) => items.extend(self.items(from, to, key, list)?),
-                (Self::Changes, Pairing::Added(item)) => items.push(item.clone()),
-                (Self::Deletions, Pairing::Removed(item)) => items.push(json!({key: item[key], PATCH: "delete"})),
+        for item_diff in match_items(from, to, list) {
+            match (self, item_diff) {
+                (_, ItemDiff::Kept { from, to }) => items.extend(self.diff_items(from, to, key, list)?),
+                (Self::Changes, ItemDiff::Added(item)) => items.push(item.clone()),
+                (Self::Deletions, ItemDiff::Removed(item)) => items.push(json!({key: item[key], PATCH: "delete"})),
                 _ => {}
             }
         }
@@ -125,10 +129,11 @@ impl DiffPass {
         Ok(ListPatch { items, order, ..ListPatch::default() })
     }
 
-    fn items(self, from: &Value, to: &Value, key: &str, list: MergingList) -> Result<Option<Value>, Fault> {
+    fn diff_items(self, from: &Value, to: &Value, key: &str, list: MergingList) -> Result<Option<Value>, Fault> {
         let (Value::Object(old), Value::Object(new)) = (from, to) else { return Ok(None) };
 
-        let mut patch = self.maps(old, new, list.ty.item()).map_err(|fault| fault.under(list.ty.element_of(to, 0)))?;
+        let mut patch =
+            self.diff_maps(old, new, list.ty.item()).map_err(|fault| fault.under(list.ty.element_of(to, 0)))?;
         if list.retains_keys {
             add_retained_keys(&mut patch, old, new);
         }
@@ -140,13 +145,13 @@ impl DiffPass {
         Ok(Some(patch.into()))
     }
 
-    fn scalar_lists(self, from: &[Value], to: &[Value], list: MergingList) -> ListPatch {
+    fn diff_scalar_lists(self, from: &[Value], to: &[Value], list: MergingList) -> ListPatch {
         let mut patch = ListPatch::default();
 
-        for pairing in pair_up(from, to, list) {
-            match (self, pairing) {
-                (Self::Changes, Pairing::Added(item)) => patch.items.push(item.clone()),
-                (Self::Deletions, Pairing::Removed(item)) => patch.deleted_scalars.push(item.clone()),
+        for item_diff in match_items(from, to, list) {
+            match (self, item_diff) {
+                (Self::Changes, ItemDiff::Added(item)) => patch.items.push(item.clone()),
+                (Self::Deletions, ItemDiff::Removed(item)) => patch.deleted_scalars.push(item.clone()),
                 _ => {}
             }
         }
@@ -173,6 +178,7 @@ impl ListPatch {
     }
 }
 
+/// Adds `$retainKeys`, with which the server drops the keys that the manifest lacks.
 fn add_retained_keys(patch: &mut JsonMap, from: &JsonMap, to: &JsonMap) {
     let retained: Vec<_> = to.iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()).collect();
     let has_others = from.iter().any(|(name, value)| !value.is_null() && !to.contains_key(name));
@@ -183,30 +189,30 @@ fn add_retained_keys(patch: &mut JsonMap, from: &JsonMap, to: &JsonMap) {
 }
 
 /// Matches the items of two lists by name, in the order of their names.
-fn pair_up<'v>(from: &'v [Value], to: &'v [Value], list: MergingList) -> Vec<Pairing<'v>> {
+fn match_items<'v>(from: &'v [Value], to: &'v [Value], list: MergingList) -> Vec<ItemDiff<'v>> {
     let mut from = sorted_by_name(from, list).into_iter().peekable();
     let mut to = sorted_by_name(to, list).into_iter().peekable();
-    let mut pairings = Vec::new();
+    let mut item_diffs = Vec::new();
 
     while let (Some((old_name, old)), Some((new_name, new))) = (from.peek(), to.peek()) {
         let order = old_name.cmp(new_name);
-        pairings.push(match order {
-            Ordering::Less => Pairing::Removed(old),
-            Ordering::Equal => Pairing::Kept { from: old, to: new },
-            Ordering::Greater => Pairing::Added(new),
+        item_diffs.push(match order {
+            Ordering::Less => ItemDiff::Removed(old),
+            Ordering::Equal => ItemDiff::Kept { from: old, to: new },
+            Ordering::Greater => ItemDiff::Added(new),
         });
 
         from.next_if(|_| order.is_le());
         to.next_if(|_| order.is_ge());
     }
 
-    pairings.extend(from.map(|(_, item)| Pairing::Removed(item)));
-    pairings.extend(to.map(|(_, item)| Pairing::Added(item)));
-    pairings
+    item_diffs.extend(from.map(|(_, item)| ItemDiff::Removed(item)));
+    item_diffs.extend(to.map(|(_, item)| ItemDiff::Added(item)));
+    item_diffs
 }
 
-/// Items with one name come out last first, as the client's unstable sort leaves them in a list of up to
-/// twelve. In a longer list their order is an accident of that sort, which is not followed here.
+/// Items with the same name come out in reverse order, because the client's unstable sort does that in a list of up to
+/// twelve items. In a longer list the client's order depends on details of the sort, which we do not reproduce.
 fn sorted_by_name<'v>(items: &'v [Value], list: MergingList) -> Vec<(String, &'v Value)> {
     let mut named: Vec<_> = items.iter().rev().map(|item| (list.name_of(item), item)).collect();
     named.sort_by(|(one, _), (other, _)| one.cmp(other));

@@ -1,4 +1,4 @@
-//! The keys with which a strategic merge patch gives orders.
+//! The directives of a strategic merge patch: keys that start with `$`, and tell the server how to merge.
 
 use serde_json::Value;
 
@@ -6,13 +6,13 @@ use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::has_contents;
 
-/// `delete` or `replace`, for the map or list item that holds it.
+/// `delete` or `replace`. Applies to the map or list item that holds the key.
 pub const PATCH: &str = "$patch";
-/// The only keys that the map keeps.
+/// Lists the keys that the map keeps. The server drops all others.
 pub const RETAIN_KEYS: &str = "$retainKeys";
-/// Before a list's name: the manifest's items, in order.
+/// A prefix to a list's name. Gives the order of the manifest's items.
 pub const SET_ORDER: &str = "$setElementOrder/";
-/// Before a list's name: the scalars to take out.
+/// A prefix to a list's name. Lists the scalars to remove.
 pub const DELETE_SCALARS: &str = "$deleteFromPrimitiveList/";
 
 pub fn is_directive(name: &str) -> bool {
@@ -23,21 +23,25 @@ pub fn is_deletion(item: &Value) -> bool {
     item[PATCH] == "delete"
 }
 
-/// `value` without the maps that hold a `$patch`, or `None` if it is one. Other directives stay.
-pub fn without_marked_maps(value: Value) -> Option<Value> {
+/// Removes every map that has a `$patch` key, and returns `None` if `value` is such a map. Other directives stay.
+///
+/// Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.removeDirectives`.
+pub fn without_patch_directives(value: Value) -> Option<Value> {
     match value {
         Value::Object(fields) if fields.contains_key(PATCH) => None,
         Value::Object(fields) => {
-            let rest = fields.into_iter().filter_map(|(name, field)| Some((name, without_marked_maps(field)?)));
+            let rest = fields.into_iter().filter_map(|(name, field)| Some((name, without_patch_directives(field)?)));
             Some(rest.collect())
         }
-        Value::Array(items) => Some(items.into_iter().filter_map(without_marked_maps).collect()),
+        Value::Array(items) => Some(items.into_iter().filter_map(without_patch_directives).collect()),
         scalar => Some(scalar),
     }
 }
 
-/// The server copies a part that the object lacks with its directives still inside, and decoding drops them as
-/// unknown fields. Returns the first map that had one.
+/// Removes the directives that are left after a merge, and returns the path of the first map that had one.
+///
+/// Where the live object lacks a part of the patch, the server copies that part with its directives still inside.
+/// Decoding then drops them as unknown fields.
 pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
     let mut first = None;
 

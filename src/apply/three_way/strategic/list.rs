@@ -1,4 +1,5 @@
-//! A list that merges: how its items are told apart, and in which order they end up.
+//! The rules for a list that a strategic merge patch merges item by item: how the items are identified, and in which
+//! order they end up. An item's "name" here is the value of its merge key, or the item itself if it is a scalar.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -8,17 +9,18 @@ use super::directive::is_deletion;
 use crate::apply::foresee::{Fault, Rule};
 use crate::model::schema::Type;
 
+/// A list field that has the patch strategy `merge`.
 #[derive(Clone, Copy)]
 pub struct MergingList<'a> {
     pub ty: Type<'a>,
-    /// One field alone, even where ownership has two: ports 53/TCP and 53/UDP are the same item here.
-    /// A list of scalars has none.
+    /// The merge key. It is a single field even where ownership uses two, so the ports 53/TCP and 53/UDP are the same
+    /// item here. A list of scalars has no key.
     pub key: Option<&'a str>,
     pub retains_keys: bool,
 }
 
 impl<'a> MergingList<'a> {
-    /// `None` if the field `name` of `parent` is replaced whole.
+    /// Returns `None` if a patch replaces the field `name` of `parent` as a whole.
     pub fn at(parent: Type<'a>, name: &str) -> Option<Self> {
         let strategy = parent.patch_strategy(name);
         let list = Self { ty: parent.field(name), key: strategy.key.as_deref(), retains_keys: strategy.retain_keys };
@@ -41,7 +43,7 @@ impl<'a> MergingList<'a> {
         }
     }
 
-    /// Where each name first stands.
+    /// The index of the first item with each name.
     pub fn positions(self, items: &[Value]) -> HashMap<String, usize> {
         let mut positions = HashMap::with_capacity(items.len());
         for (position, item) in items.iter().enumerate() {
@@ -50,7 +52,7 @@ impl<'a> MergingList<'a> {
         positions
     }
 
-    /// Items with one name come together, at the place of the first. Deletions go last.
+    /// Sorts `items` by `positions`. Items with the same name end up together, and deletions go last.
     pub fn sort_like(self, items: &mut [Value], positions: &HashMap<String, usize>) {
         items.sort_by_cached_key(|item| if is_deletion(item) { usize::MAX } else { self.position_in(positions, item) });
     }
@@ -59,8 +61,10 @@ impl<'a> MergingList<'a> {
         positions.get(&self.name_of(item)).copied().unwrap_or(usize::MAX)
     }
 
-    /// Puts the items that `wanted` names in its order. Each other item goes before the first of those that
-    /// it preceded `before`, so a new item overtakes it.
+    /// Puts the items that `wanted` names into that order. Every other item goes in front of the first wanted item that
+    /// followed it in `before`. A new item has no position in `before`, so it can get ahead of them.
+    ///
+    /// Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.normalizeElementOrder`.
     pub fn arrange(self, items: Vec<Value>, wanted: &[Value], before: &HashMap<String, usize>) -> Vec<Value> {
         let wanted = self.positions(wanted);
         let (mut named, mut others): (Vec<_>, Vec<_>) =
@@ -83,7 +87,8 @@ impl<'a> MergingList<'a> {
         arranged
     }
 
-    /// Whether the items that a patch changes stand in the same order as in its `$setElementOrder`.
+    /// Whether the items that a patch changes are in the same order as in its `$setElementOrder`. Upstream:
+    /// `validatePatchWithSetOrderList`.
     pub fn follows(self, patch: &[Value], order: &[Value]) -> bool {
         let mut order = order.iter().map(|item| self.name_of(item));
         let mut changed = patch.iter().filter(|item| !is_deletion(item)).map(|item| self.name_of(item));

@@ -1,29 +1,35 @@
-//! Lays a strategic merge patch over a map.
+//! Merges a strategic merge patch into a map. The client does this to join its two diffs into one patch, and the server
+//! does it to patch the object.
+//!
+//! Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.mergeMap` and `mergeSlice`.
 
 use std::collections::HashMap;
 use std::mem;
 
 use serde_json::Value;
 
-use super::directive::{DELETE_SCALARS, PATCH, RETAIN_KEYS, SET_ORDER, is_deletion, is_directive, without_marked_maps};
+use super::directive::{
+    DELETE_SCALARS, PATCH, RETAIN_KEYS, SET_ORDER, is_deletion, is_directive, without_patch_directives,
+};
 use super::list::MergingList;
 use crate::apply::foresee::{Fault, Rule};
 use crate::apply::three_way::json::{JsonMap, drop_nulls};
 use crate::model::path::Element;
 use crate::model::schema::Type;
 
+/// Who is merging, which decides what happens to nulls and directives.
 #[derive(Clone, Copy, PartialEq)]
 pub enum MergeStage {
-    /// The client lays its changes over its deletions. Nulls and directives stay, for the server.
+    /// The client merges its changes into its deletions. Nulls and directives stay in the result.
     Client,
-    /// The server lays the patch over the object, and carries them out.
+    /// The server merges the patch into the object. Nulls delete fields, and directives are carried out.
     Server,
 }
 
 impl MergeStage {
-    pub fn maps(self, target: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), Fault> {
-        if let Some(order) = patch.get(PATCH) {
-            *target = if order == "replace" { patch.clone() } else { JsonMap::new() };
+    pub fn merge_maps(self, target: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), Fault> {
+        if let Some(directive) = patch.get(PATCH) {
+            *target = if directive == "replace" { patch.clone() } else { JsonMap::new() };
             target.remove(PATCH);
             return Ok(());
         }
@@ -34,9 +40,9 @@ impl MergeStage {
 
         for (name, change) in patch {
             let (name, outcome) = match name.strip_prefix(SET_ORDER) {
-                Some(list) => (list, self.ordered_list(target, list, patch.get(list), change, ty)),
+                Some(list) => (list, self.merge_ordered_list(target, list, patch.get(list), change, ty)),
                 None if is_directive(name) || has_order(patch, name, change) => continue,
-                None => (name.as_str(), self.field(target, name, change, ty)),
+                None => (name.as_str(), self.merge_field(target, name, change, ty)),
             };
             outcome.map_err(|fault| fault.under(Element::field(name)))?;
         }
@@ -48,35 +54,35 @@ impl MergeStage {
         Ok(())
     }
 
-    fn field(self, target: &mut JsonMap, name: &str, change: &Value, parent: Type) -> Result<(), Fault> {
+    fn merge_field(self, target: &mut JsonMap, name: &str, change: &Value, parent: Type) -> Result<(), Fault> {
         match (target.get_mut(name), change) {
             (_, Value::Null) if self == Self::Server => _ = target.remove(name),
             (Some(Value::Object(old)), Value::Object(new)) if parent.patch_strategy(name).replace => {
                 old.clone_from(new)
             }
-            (Some(Value::Object(old)), Value::Object(patch)) => self.maps(old, patch, parent.field(name))?,
+            (Some(Value::Object(old)), Value::Object(patch)) => self.merge_maps(old, patch, parent.field(name))?,
             (Some(Value::Array(old)), Value::Array(new)) => match MergingList::at(parent, name) {
-                Some(list) => _ = self.lists(old, new, list)?,
+                Some(list) => _ = self.merge_lists(old, new, list)?,
                 None => old.clone_from(new),
             },
-            _ => self.set(target, name, change.clone()),
+            _ => self.set_field(target, name, change.clone()),
         }
         Ok(())
     }
 
-    fn set(self, target: &mut JsonMap, name: &str, mut value: Value) {
+    fn set_field(self, target: &mut JsonMap, name: &str, mut value: Value) {
         if self == Self::Server {
             drop_nulls(&mut value);
         }
 
-        match without_marked_maps(value) {
+        match without_patch_directives(value) {
             Some(value) => target.insert(name.into(), value),
             None => target.remove(name),
         };
     }
 
     /// Merges a list for which the patch has a `$setElementOrder`.
-    fn ordered_list(
+    fn merge_ordered_list(
         self,
         target: &mut JsonMap,
         name: &str,
@@ -92,7 +98,7 @@ impl MergeStage {
 
         let (items, before) = match (target.get_mut(name), changes) {
             (Some(Value::Array(old)), Some(changes)) => {
-                let before = self.lists(old, changes, list)?;
+                let before = self.merge_lists(old, changes, list)?;
                 (mem::take(old), before)
             }
             (Some(Value::Array(old)), None) => {
@@ -100,7 +106,9 @@ impl MergeStage {
                 let before = list.positions(old);
                 (mem::take(old), before)
             }
-            (_, Some(changes)) => (changes.iter().cloned().filter_map(without_marked_maps).collect(), HashMap::new()),
+            (_, Some(changes)) => {
+                (changes.iter().cloned().filter_map(without_patch_directives).collect(), HashMap::new())
+            }
             (_, None) => return Ok(()),
         };
 
@@ -108,9 +116,11 @@ impl MergeStage {
         Ok(())
     }
 
-    /// Returns the positions that a `$setElementOrder` then takes for those from before the merge. The server
-    /// edits the list in place, so among them are as many new items, at the end, as the patch deleted.
-    fn lists(
+    /// Merges `patch` into `items`, and returns the positions that a `$setElementOrder` will treat as the old order.
+    ///
+    /// These are not quite the old positions, because the server edits the list in place. For each item that the patch
+    /// deleted, one new item appears at the end of the old list.
+    fn merge_lists(
         self,
         items: &mut Vec<Value>,
         patch: &[Value],
@@ -135,7 +145,7 @@ impl MergeStage {
         Ok(in_place)
     }
 
-    /// Each change goes into the first item with its name, even one that an earlier change added.
+    /// Merges each change into the first item with the same name, even if an earlier change added that item.
     fn merge_items(self, items: &mut Vec<Value>, changes: &[Value], list: MergingList) -> Result<(), Fault> {
         let mut positions = list.positions(items);
 
@@ -144,7 +154,7 @@ impl MergeStage {
             match (items.get_mut(position), change) {
                 (None, _) => items.push(change.clone()),
                 (Some(Value::Object(item)), Value::Object(patch)) => {
-                    self.maps(item, patch, list.ty.item())
+                    self.merge_maps(item, patch, list.ty.item())
                         .map_err(|fault| fault.under(list.ty.element_of(change, position)))?;
                 }
                 (Some(_), _) => {}
@@ -166,13 +176,13 @@ fn copy_directives(target: &mut JsonMap, patch: &JsonMap) {
 }
 
 fn delete_scalars(target: &mut JsonMap, patch: &JsonMap, ty: Type) {
-    for (directive, doomed) in patch {
+    for (directive, deleted) in patch {
         if let Some(name) = directive.strip_prefix(DELETE_SCALARS)
             && let Some(list) = MergingList::at(ty, name)
-            && let (Some(Value::Array(items)), Value::Array(doomed)) = (target.get_mut(name), doomed)
+            && let (Some(Value::Array(items)), Value::Array(deleted)) = (target.get_mut(name), deleted)
         {
-            let doomed = list.positions(doomed);
-            items.retain(|item| !doomed.contains_key(&list.name_of(item)));
+            let deleted = list.positions(deleted);
+            items.retain(|item| !deleted.contains_key(&list.name_of(item)));
         }
     }
 }
