@@ -1,4 +1,5 @@
-//! Durations as kubectl's flags take them.
+//! Parses the durations in flags such as `--since` and `--request-timeout`. The syntax is Go's, as in kubectl, with
+//! days added.
 
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     duration.ok_or_else(|| "expected a duration such as 30s, 5m, 1h30m or 7d".into())
 }
 
-/// In seconds. Each term is a number and a unit.
+/// Adds up terms such as `1h` and `30m`, in seconds.
 fn sum_of_terms(mut text: &str) -> Option<f64> {
     let mut seconds = 0.0;
     loop {

@@ -1,10 +1,10 @@
-//! Edits to a plain value, at a path or a JSON pointer.
+//! Edits a plain JSON value at a path or a JSON pointer. These functions use no schema, and do not touch ownership.
 
 use serde_json::{Map, Value};
 
 use super::path::Element;
 
-/// Replaces the value at `path`, or with `None` removes it. It does nothing where the parent is missing.
+/// Sets the value at `path`, or removes it if `value` is `None`. Does nothing if the parent is missing.
 pub fn put(root: &mut Value, path: &[Element], value: Option<Value>) {
     let Some((last, parents)) = path.split_last() else { return };
     let Some(parent) = parents.iter().try_fold(root, child_mut) else { return };
@@ -30,7 +30,7 @@ fn position_in(list: &Value, element: &Element) -> Option<usize> {
     list.as_array()?.iter().position(|item| std::ptr::eq(item, found))
 }
 
-/// Gives `target` what `source` has at `pointer`, which may be nothing.
+/// Copies the value at `pointer` from `source` to `target`. If `source` has none, removes it from `target`.
 pub fn copy_at_pointer(target: &mut Value, source: &Value, pointer: &str) {
     let Some((parent, last)) = pointer.rsplit_once('/') else { return };
     let value = source.pointer(pointer).cloned();
@@ -40,23 +40,23 @@ pub fn copy_at_pointer(target: &mut Value, source: &Value, pointer: &str) {
         return;
     }
     if value.is_some() && target.pointer(parent).is_none() && source.pointer(parent).is_some_and(Value::is_object) {
-        make_map(target, parent);
+        create_maps(target, parent);
     }
     if let Some(parent) = target.pointer_mut(parent) {
-        put(parent, &[field_named(last)], value);
+        put(parent, &[field_of_token(last)], value);
     }
 }
 
-/// It stops at a list item that is missing.
-fn make_map(root: &mut Value, pointer: &str) {
+/// Creates the missing maps on the way to `pointer`. Stops at a missing list item.
+fn create_maps(root: &mut Value, pointer: &str) {
     pointer.split('/').skip(1).try_fold(root, |parent, token| match parent {
         Value::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
-        Value::Object(fields) => Some(fields.entry(field_named(token).name()?).or_insert_with(|| Map::new().into())),
+        Value::Object(fields) => Some(fields.entry(field_of_token(token).name()?).or_insert_with(|| Map::new().into())),
         _ => None,
     });
 }
 
-fn field_named(token: &str) -> Element {
+fn field_of_token(token: &str) -> Element {
     Element::field(&token.replace("~1", "/").replace("~0", "~"))
 }
 

@@ -1,4 +1,5 @@
-//! One entry of `metadata.managedFields`: an owner and its fields.
+//! One entry of `metadata.managedFields`. An [`Entry`] is an [`Owner`], which says who wrote and how, and the set of
+//! fields that this owner has.
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 use super::field_set::FieldSet;
 use super::named::Named;
 
+/// How a manager wrote: with server-side apply, or with any other create, update or patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
 pub enum Operation {
     Apply,
@@ -26,24 +28,26 @@ pub enum Class {
     Unknown,
 }
 
+/// A class that the user assigned to a manager. It overrides our own classification.
 #[derive(Debug, PartialEq)]
 pub struct DeclaredClass {
     pub class: Class,
     pub description: Option<String>,
-    /// The flag that it came by.
+    /// The flag that assigned it.
     pub flag: &'static str,
 }
 
+/// Everything in a managedFields entry but its fields. One manager can be several owners of an object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Owner {
-    /// Empty where an entry was edited in without a name.
+    /// Empty if someone added the entry by hand, without a name.
     pub manager: String,
     pub operation: Operation,
     pub api_version: String,
     pub subresource: Option<String>,
-    /// When the manager last changed any value: never the time of one field.
+    /// When the manager last changed any of its fields. This is not the time of any particular field.
     pub time: Option<Timestamp>,
-    /// What the user says that this manager is.
+    /// The class that the user assigned to this manager, if any.
     pub declared_class: Option<Arc<DeclaredClass>>,
 }
 
@@ -70,17 +74,19 @@ impl Owner {
         }
     }
 
-    /// Whether the two are one program writing in one way, in whichever API version.
+    /// Whether the two have the same manager, operation and subresource. Ignores the API version.
     pub fn is_same_writer(&self, other: &Owner) -> bool {
         self.manager == other.manager && self.operation == other.operation && self.subresource == other.subresource
     }
 
-    /// Whether the server takes the two for one entry. Only an Update's version is part of that.
+    /// Whether the server treats the two as one entry.
     pub fn is_same_entry(&self, other: &Owner) -> bool {
         self.entry_identity() == other.entry_identity()
     }
 
-    /// The manager, its subresource, and the version of an update. An apply has one entry for all versions.
+    /// The manager, the subresource and, for an Update, the API version. An Apply has one entry for all versions.
+    ///
+    /// Mirrors kubernetes/apimachinery v0.34.0, `BuildManagerIdentifier` in `pkg/util/managedfields/internal`.
     pub fn entry_identity(&self) -> (&str, Option<&str>, Option<&str>) {
         (&self.manager, self.subresource.as_deref(), (!self.applies()).then_some(&*self.api_version))
     }
@@ -114,6 +120,7 @@ pub fn labels<'a>(owners: impl IntoIterator<Item = &'a Arc<Owner>>) -> String {
     labels.join(", ")
 }
 
+/// One decoded entry of `metadata.managedFields`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub owner: Arc<Owner>,

@@ -1,10 +1,10 @@
-//! Managers' names as users type them.
+//! Patterns for the names of field managers, as flags such as `--manager` take them.
 
 use wildmatch::WildMatch;
 
 use super::entry::Owner;
 
-/// Names with `*` and `?`. `NAME/SUBRESOURCE`, as tables show it, matches too.
+/// A list of patterns with `*` and `?`. A pattern matches a manager's name, or `NAME/SUBRESOURCE` as tables show it.
 #[derive(Clone, Debug, Default)]
 pub struct Globs(Vec<WildMatch>);
 
@@ -29,7 +29,7 @@ impl Globs {
         self.0.iter().any(|glob| glob.matches(name))
     }
 
-    /// As a filter: no globs let everyone through.
+    /// Like [`Self::matches`], but an empty list matches every owner.
     pub fn admits(&self, owner: &Owner) -> bool {
         self.is_empty() || self.matches(owner)
     }

@@ -1,12 +1,16 @@
-//! Label selectors, for objects that come from files and so cannot be selected by the server.
+//! Evaluates label selectors (`-l`) locally. The server does this for a cluster, but objects from files have no server.
+//!
+//! The syntax is that of kubernetes/apimachinery v0.34.0, `labels.Parse`. We do not support its `>` and `<`, and do not
+//! validate values.
 
 use serde_json::Value;
 
 use super::problem::Problem;
 
-/// Each operator, and whether it negates. One that contains another comes first.
+/// Each operator, and whether it negates. They are tried in order, so `!=` and `==` must come before `=`.
 const OPERATORS: [(&str, bool); 5] = [("!=", true), ("==", false), ("=", false), (" notin", true), (" in", false)];
 
+/// Requirements that must all be met. An empty selector matches everything.
 #[derive(Clone, Default)]
 pub struct LabelSelector(Vec<LabelRequirement>);
 
@@ -29,7 +33,7 @@ impl LabelSelector {
         Err(problem.hint("write app=web, tier!=db, env in (a,b) or !key"))
     }
 
-    /// A label without which no object is selected.
+    /// A label that every selected object must have, if there is one.
     pub fn required_key(&self) -> Option<&str> {
         self.0.iter().find(|requirement| !requirement.negated).map(|requirement| requirement.key.as_str())
     }

@@ -1,4 +1,5 @@
-//! When an object was made, and which other one controls it.
+//! Methods of [`Object`] for its creation time and its `ownerReferences`. They link a Pod to its ReplicaSet, and that
+//! to its Deployment. This has nothing to do with the ownership of fields.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -6,7 +7,7 @@ use serde_json::{Value, json};
 use super::object::{Identity, Object};
 
 impl Object {
-    /// An object of which nothing is known but what it is called.
+    /// An empty object with this identity, for when only the name is known.
     pub fn stand_in(id: &Identity) -> Self {
         let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
         Self { id: id.clone(), body, entries: Vec::new(), damage: Vec::new(), origin: None }
@@ -23,7 +24,7 @@ impl Object {
         Some(Identity { api_version: text("apiVersion")?, kind: text("kind")?, namespace, name: text("name")? })
     }
 
-    /// Not if `other` belongs to an earlier object of this name.
+    /// Whether this object is the controller of `other`. False if `other` refers to an earlier object of the same name.
     pub fn controls(&self, other: &Object) -> bool {
         other.controller_reference().is_some_and(|reference| {
             let has_uid = self.metadata("uid").is_none_or(|uid| reference["uid"] == uid);

@@ -1,5 +1,5 @@
-//! Finds many paths in plain values. [`Path::find`](super::path::Path::find) scans each list on its way,
-//! which is quadratic when it is done for every item.
+//! Finds many paths in the same value quickly. [`Path::find`](super::path::Path::find) scans each list on its way, so
+//! calling it for every item of a list is quadratic. [`Lookup`] indexes each long list once instead.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -10,21 +10,22 @@ use serde_json::Value;
 
 use super::path::Element;
 
-/// Shorter lists are scanned.
-const INDEXED_FROM: usize = 16;
+/// A list of fewer items is scanned, not indexed.
+const MIN_INDEXED_LENGTH: usize = 16;
 
-/// One list's items by the key fields that were asked for, or by those of them that an item has. With none asked for,
-/// by their own value.
+/// The positions of one list's items, by key. An item that lacks some key fields is indexed by those that it has. The
+/// members of a set are indexed by value.
 struct ListIndex {
     positions: BTreeMap<Element, usize>,
-    /// Each choice of key fields that some item has, where it leaves the others to their defaults.
+    /// The incomplete combinations of key fields that occur in the list.
     partial_keys: BTreeSet<Vec<CompactString>>,
 }
 
+/// A cache of list indexes, for values that live for `'v`.
 #[derive(Default)]
 pub struct Lookup<'v> {
     indexes: RefCell<HashMap<(*const Value, Vec<CompactString>), ListIndex>>,
-    /// A list is known by its address, so it must outlive its index.
+    /// The cache identifies a list by its address, so the list must outlive the cache.
     lists: PhantomData<fn(&'v Value) -> &'v Value>,
 }
 
@@ -35,7 +36,7 @@ impl<'v> Lookup<'v> {
 
     /// The same as [`Element::find`].
     pub fn step(&self, parent: &'v Value, element: &Element) -> Option<&'v Value> {
-        let long_list = parent.as_array().filter(|items| items.len() >= INDEXED_FROM);
+        let long_list = parent.as_array().filter(|items| items.len() >= MIN_INDEXED_LENGTH);
         let Some(items) = long_list else { return element.find(parent) };
         let key_names = match element {
             Element::Key(key) => key.iter().map(|(name, _)| name.clone()).collect(),
@@ -69,16 +70,16 @@ impl ListIndex {
         index
     }
 
-    /// The first item that spells the whole key out, or else the first that agrees with it as far as it goes.
+    /// The first item that has the whole key. Otherwise, the first item whose partial key matches.
     fn position_of(&self, element: &Element) -> Option<usize> {
-        let spelled_out = self.positions.get(element).copied();
-        let Element::Key(key) = element else { return spelled_out };
+        let full_match = self.positions.get(element).copied();
+        let Element::Key(key) = element else { return full_match };
 
         let by_part = |names: &Vec<CompactString>| {
             let part = key.iter().filter(|(name, _)| names.contains(name)).cloned().collect();
             self.positions.get(&Element::Key(part)).copied()
         };
-        spelled_out.or_else(|| self.partial_keys.iter().filter_map(by_part).min())
+        full_match.or_else(|| self.partial_keys.iter().filter_map(by_part).min())
     }
 }
 

@@ -1,4 +1,7 @@
-//! What Kubernetes stores, as plain data. Nothing here reads a clock, a file or a socket.
+//! The vocabulary that all other modules share: objects, paths, field sets, managedFields entries and schemas. Start
+//! with `object`, `entry`, `field_set` and `path`.
+//!
+//! This is plain data. Nothing here reads a clock, a file or a socket.
 
 pub mod audit;
 pub mod catalog;

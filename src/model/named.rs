@@ -1,4 +1,4 @@
-//! Enums whose variants have a name in flags and in JSON.
+//! Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.
 
 pub trait Named: Copy + Into<&'static str> {
     fn name(self) -> &'static str {

@@ -1,4 +1,5 @@
-//! A Kubernetes object, with its managedFields decoded and set apart.
+//! [`Object`], the form in which every command sees a Kubernetes object, whether it came from a cluster or a file. Its
+//! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body.
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ use super::value;
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const LAST_APPLIED_PATH: [&str; 3] = ["metadata", "annotations", LAST_APPLIED];
 
+/// What identifies an object. `namespace` is `None` for a cluster-scoped object, or a manifest that names none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     pub api_version: String,
@@ -20,7 +22,7 @@ pub struct Identity {
     pub name: String,
 }
 
-/// Group, kind and name: what objects that may be the same one have in common.
+/// Group, kind and name. Two objects can only be the same object if these are equal.
 pub type Namesakes = (String, String, String);
 
 /// An apiVersion's group and version. The core group is empty.
@@ -41,14 +43,15 @@ impl Identity {
         self.group().is_empty() && self.kind == kind
     }
 
-    /// Whether `word` is this kind's plural by the usual rules, for when there is no server to ask.
+    /// Whether `word` is a plausible English plural of this kind. Used when there is no server to ask.
     pub fn has_plural(&self, word: &str) -> bool {
         let kind = self.kind.to_lowercase();
         let rest = word.strip_prefix(kind.trim_end_matches('y'));
         matches!(rest, Some("s" | "es" | "ies" | "ys")) || (word == kind && kind.ends_with('s'))
     }
 
-    /// Whether `live` is the object that this manifest declares, in whichever version.
+    /// Whether `live` is the object that this manifest declares. Ignores the version, and a namespace that either
+    /// lacks.
     pub fn declares(&self, live: &Identity) -> bool {
         (self.group(), &self.kind, &self.name) == (live.group(), &live.kind, &live.name)
             && (self.namespace.is_none() || live.namespace.is_none() || self.namespace == live.namespace)
@@ -76,11 +79,13 @@ pub struct ItemType {
     pub kind: String,
 }
 
+/// A Kubernetes object of any kind.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub id: Identity,
     /// The object without `metadata.managedFields`. Always a map with a map under `metadata`.
     pub body: Value,
+    /// The entries of `metadata.managedFields` that could be decoded.
     pub entries: Vec<Entry>,
     /// One problem for each entry that could not be decoded.
     pub damage: Vec<Problem>,
@@ -112,12 +117,12 @@ impl Object {
         Ok(Self { id, body: body.into(), entries, damage, origin: None })
     }
 
-    /// The same object after a write.
+    /// A copy with another body and other entries, such as the result of a write.
     pub fn with_state(&self, body: Value, entries: Vec<Entry>) -> Self {
         Self { id: self.id.clone(), body, entries, damage: self.damage.clone(), origin: self.origin.clone() }
     }
 
-    /// The object as it was written, with any managedFields back in its metadata.
+    /// The body with `metadata.managedFields` put back.
     pub fn whole(&self) -> Value {
         let mut body = self.body.clone();
         if !self.entries.is_empty() {
@@ -147,7 +152,7 @@ impl Object {
         last_applied_of(&self.body)
     }
 
-    /// Whether it has no entries at all, as opposed to none that could be decoded.
+    /// Whether the object has no managedFields at all. False if it has entries that could not be decoded.
     pub fn is_untracked(&self) -> bool {
         self.entries.is_empty() && self.damage.is_empty()
     }
@@ -166,7 +171,7 @@ impl Object {
         self.entries.iter().filter(|entry| test(&entry.owner)).collect()
     }
 
-    /// The entries that list exactly this path.
+    /// The owners of exactly this path. Owning a parent or a child does not count.
     pub fn owners_of(&self, path: &[Element]) -> Owners {
         owners_of(self.entries.iter().filter(|entry| entry.fields.contains(path)))
     }
@@ -212,6 +217,9 @@ fn damaged(id: &Identity, message: String) -> Problem {
 }
 
 /// Whether the server ever records an owner for this path.
+///
+/// The list is from kubernetes/apimachinery v0.34.0, `NewStripMetaManager` in `pkg/util/managedfields/internal`.
+/// Upstream also strips `metadata` itself. We keep that path, so that a walk can descend into it.
 pub fn is_tracked(path: &Path) -> bool {
     match (path.len(), path.name_at(0), path.name_at(1)) {
         (1, Some("apiVersion" | "kind"), _) => false,
@@ -231,17 +239,18 @@ pub fn is_tracked(path: &Path) -> bool {
     }
 }
 
-/// Whether a path is one that people declare: not status, and not a mark that kubectl or the server sets.
+/// Whether people would write this path in a manifest. False for status, and for the bookkeeping labels and annotations
+/// of kubectl and the server.
 pub fn is_declarable(path: &Path) -> bool {
-    const MARKS: [[&str; 3]; 3] = [
+    const BOOKKEEPING: [[&str; 3]; 3] = [
         LAST_APPLIED_PATH,
         ["metadata", "annotations", "deprecated.daemonset.template.generation"],
         ["metadata", "labels", "kubernetes.io/metadata.name"],
     ];
-    is_tracked(path) && !path.is_status() && !MARKS.iter().any(|mark| path.is(mark))
+    is_tracked(path) && !path.is_status() && !BOOKKEEPING.iter().any(|bookkeeping| path.is(bookkeeping))
 }
 
-/// Edits the map under `key`, which is made first if anything else stands there.
+/// Edits the map under `key`. If the key is absent or holds something else, starts from an empty map.
 pub fn map_at(parent: &mut Map<String, Value>, key: &str, edit: impl FnOnce(&mut Map<String, Value>)) {
     let mut map = match parent.remove(key) {
         Some(Value::Object(map)) => map,
@@ -258,7 +267,8 @@ pub fn set_metadata(body: &mut Value, map: &str, key: &str, text: &str) {
     }
 }
 
-/// Whether the server itself may remove this field and leave it in its writer's entry, as binding a Pod does.
+/// Whether the server may remove this field while its writer's entry still lists it. Binding a Pod does that to the
+/// Pod's conditions.
 pub fn outlives_its_value(id: &Identity, path: &Path) -> bool {
     id.is_core("Pod") && path.is_status() && path.name_at(1) == Some("conditions")
 }

@@ -1,4 +1,8 @@
-//! Paths to fields, and the unambiguous way we write them.
+//! Paths to the fields of an object, such as `.spec.containers[name="app"].image`.
+//!
+//! [`Path`] and [`Element`] are the counterparts of `fieldpath.Path` and `PathElement` in
+//! kubernetes-sigs/structured-merge-diff v6.3.0. Our text form differs: it quotes a name that has a dot, as in
+//! `.data["a.b"]`, so that no two paths have the same text.
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -11,12 +15,12 @@ use serde_json::Value;
 
 use super::value;
 
-/// A value that names a list item. It is compared by meaning: `1e-07` is `1e-7`, but `1` is not `"1"`.
+/// A value that identifies a list item. It is compared by meaning: `1e-07` equals `1e-7`, but `1` is not `"1"`.
 #[derive(Clone, Debug)]
 pub struct Literal(pub Value);
 
 impl Literal {
-    fn names(&self, value: &Value) -> bool {
+    fn matches(&self, value: &Value) -> bool {
         value::order(&self.0, value).is_eq()
     }
 }
@@ -50,7 +54,7 @@ pub enum Element {
     /// A member of a set.
     Value(Arc<Literal>),
     Index(i64),
-    /// A FieldsV1 step of a kind that we do not know, with all that stood below it.
+    /// A FieldsV1 key with a prefix that we do not know, and the JSON below it.
     Unknown(Arc<(String, Literal)>),
 }
 
@@ -86,13 +90,13 @@ impl Element {
         part.len() < whole.len() && part.iter().all(|field| whole.contains(field))
     }
 
-    /// The value that this step reaches in `parent`, without a schema. An item that leaves a key
-    /// field to its default is found only if no item spells the whole key out.
+    /// The child of `parent` that this element leads to. Uses no schema. An item that omits a key field (and so has its
+    /// default) matches only if no item has the whole key.
     pub fn find<'a>(&self, parent: &'a Value) -> Option<&'a Value> {
         match self {
             Self::Field(name) => parent.as_object()?.get(name.as_str()),
             Self::Key(key) => find_keyed(parent.as_array()?, key),
-            Self::Value(member) => parent.as_array()?.iter().find(|item| member.names(item)),
+            Self::Value(member) => parent.as_array()?.iter().find(|item| member.matches(item)),
             Self::Index(index) => parent.as_array()?.get(usize::try_from(*index).ok()?),
             Self::Unknown(_) => None,
         }
@@ -118,16 +122,16 @@ impl Element {
 }
 
 fn find_keyed<'a>(items: &'a [Value], key: &[(CompactString, Literal)]) -> Option<&'a Value> {
-    let spelled_out = items.iter().find(|item| agreeing_fields(item, key) == Some(key.len()) && !key.is_empty());
-    spelled_out.or_else(|| items.iter().find(|item| agreeing_fields(item, key).is_some_and(|count| count > 0)))
+    let full_match = items.iter().find(|item| matching_key_fields(item, key) == Some(key.len()) && !key.is_empty());
+    full_match.or_else(|| items.iter().find(|item| matching_key_fields(item, key).is_some_and(|count| count > 0)))
 }
 
 /// How many of the key's fields the item has. `None` if one of them has another value.
-fn agreeing_fields(item: &Value, key: &[(CompactString, Literal)]) -> Option<usize> {
+fn matching_key_fields(item: &Value, key: &[(CompactString, Literal)]) -> Option<usize> {
     let mut count = 0;
     for (name, wanted) in key {
         match item.get(name.as_str()) {
-            Some(value) if wanted.names(value) => count += 1,
+            Some(value) if wanted.matches(value) => count += 1,
             Some(_) => return None,
             None => {}
         }
@@ -206,14 +210,16 @@ impl Path {
         key.iter().any(|(field, _)| field == name)
     }
 
-    /// The item that people mean by this path: `env[A]` for its `name`, and for its `value`.
+    /// For the `name` or `value` of a list item such as `env[A]`, the path of the item. People think of it as one
+    /// field.
     pub fn item_meant(&self) -> Option<&[Element]> {
         let is_value = matches!(&self[..], [.., Element::Key(_), Element::Field(name)] if name == "value");
         (is_value || self.is_key_field()).then(|| &self[..self.len() - 1])
     }
 }
 
-/// For each path, whether it only names a list item of which another of them says more.
+/// For each path, whether it is redundant in a listing: it is a list item or an item's key field, and another of the
+/// paths leads to an ordinary field inside that item.
 pub fn repeat_an_item(paths: &[&Path]) -> Vec<bool> {
     let mut described = BTreeSet::new();
     for path in paths.iter().filter(|path| !path.is_key_field()) {
@@ -221,8 +227,8 @@ pub fn repeat_an_item(paths: &[&Path]) -> Vec<bool> {
         described.extend(item_ends.map(|end| &path[..end]));
     }
 
-    let named_item = |path: &Path| path.len() - usize::from(path.is_key_field());
-    paths.iter().map(|path| described.contains(&path[..named_item(path)])).collect()
+    let item_length = |path: &Path| path.len() - usize::from(path.is_key_field());
+    paths.iter().map(|path| described.contains(&path[..item_length(path)])).collect()
 }
 
 pub fn text_of(elements: &[Element]) -> String {

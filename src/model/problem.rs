@@ -1,11 +1,12 @@
-//! What failed, and the counting words that every message shares.
+//! The error type that the user sees: a message that names the cause, and a hint on what to do. Also two helpers for
+//! counts and lists in messages.
 
 /// A failure, worded for the user.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub message: String,
     pub hint: Option<String>,
-    /// A kubectl command that the hint is about. It is kept apart so that it can be aimed at the run's cluster.
+    /// A kubectl command that the hint recommends. It is kept apart so that the run's connection flags can be added.
     pub command: Option<String>,
 }
 
@@ -30,7 +31,7 @@ impl Problem {
         Some(self.command.as_ref().map_or_else(|| hint.clone(), |command| format!("`{command}` {hint}")))
     }
 
-    /// Names the file or object that the failure belongs to.
+    /// Prefixes the message with the file or object that it is about.
     pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self

@@ -1,11 +1,16 @@
-//! Resource quantities, such as `500m` and `1.5Gi`.
+//! Resource quantities, such as `500m` and `1.5Gi`. The server rewrites them into a canonical form, so two quantities
+//! must be compared by amount and not by text.
+//!
+//! Mirrors kubernetes/apimachinery v0.34.0, `resource.ParseQuantity` and `(*Quantity).CanonicalizeBytes`. Upstream has
+//! arbitrary precision. We use 128 bits, and treat a longer number as not a quantity.
 
 use serde_json::Value;
 
 const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-/// The exponents of the smallest amount that there is, and that a resource list keeps.
+/// The exponent of the smallest amount that a quantity can hold.
 const NANO: i32 = -9;
+/// The exponent of the smallest amount that a resource list keeps.
 const MILLI: i32 = -3;
 
 /// An amount as `digits * 10^exponent`, without trailing zeros, so that equal amounts are equal values.
@@ -24,7 +29,7 @@ impl Quantity {
         }
     }
 
-    /// `None` for what is no quantity, or has more digits than any real one.
+    /// Returns `None` if the text is not a quantity, or has too many digits.
     pub fn parse(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
@@ -79,13 +84,13 @@ impl Quantity {
         self == stored || self.rounded_up(MILLI) == stored
     }
 
-    /// False also where the two are too far apart to be compared.
+    /// Whether `self` is greater. Also false if the exponents are too far apart to compare.
     pub fn exceeds(self, other: Self) -> bool {
         let exponent = self.exponent.min(other.exponent);
         self.digits_at(exponent).zip(other.digits_at(exponent)).is_some_and(|(own, other)| own > other)
     }
 
-    /// The text that the server stores for this amount. It keeps the kind of unit of the text that it was `sent`.
+    /// The text that the server stores for this amount. It keeps the style of `sent`: binary, decimal or scientific.
     pub fn canonical(self, sent: &str) -> Option<String> {
         if sent.ends_with('i')
             && let Some(text) = self.in_binary_units()

@@ -1,10 +1,11 @@
-//! The outcome of a side read: something that is fetched to explain an object.
+//! The result of fetching something that helps to explain an object, such as its Helm release or its autoscaler. Such a
+//! read may fail without ending the run, so the result keeps "does not exist" apart from "could not be read".
 
 use super::problem::Problem;
 
 pub type Reading<T> = Result<T, Miss>;
 
-/// Why a side read found nothing. Only [`Miss::Absent`] says that the thing does not exist.
+/// Why a read returned nothing. Only [`Miss::Absent`] means that the thing does not exist.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Miss {
     Absent,

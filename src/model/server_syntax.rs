@@ -1,6 +1,8 @@
-//! Paths and owners as the server words them in a conflict.
+//! Formats paths and owners exactly as the API server does in a conflict message. That text is ambiguous, so we never
+//! parse it. We format what we know in the same way, and compare the texts.
 //!
-//! That wording is ambiguous, so it is never parsed: we write what we know the same way and compare.
+//! Mirrors `fieldpath.PathElement.String` and `value.ToString` in kubernetes-sigs/structured-merge-diff v6.3.0, and
+//! `printManager` in kubernetes/apimachinery v0.34.0, `pkg/util/managedfields/internal`.
 
 use std::fmt::Write;
 
@@ -77,7 +79,7 @@ pub fn go_quoted(text: &str) -> String {
     out
 }
 
-/// Rust and Go agree on what is printable, once a combining mark has a letter to follow.
+/// Go's `IsPrint`, by way of Rust's escaping. The leading letter keeps Rust from escaping a combining mark.
 fn is_printable(c: char) -> bool {
     format!("a{c}").escape_debug().nth(1) == Some(c)
 }

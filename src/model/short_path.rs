@@ -1,4 +1,5 @@
-//! The shortest way to write a path that a [`Selector`](super::selector::Selector) still reads as that field alone.
+//! Shortens paths for display, so that `.spec.template.spec.containers[name="app"].image` becomes `image`. The user can
+//! paste a short path back: a [`Selector`](super::selector::Selector) matches it to that field and no other.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -11,16 +12,17 @@ use super::lookup::Lookup;
 use super::path::{Element, Literal, is_plain};
 
 type KeyFields = [(CompactString, Literal)];
-/// A list's items, under the text of each of their key fields.
+/// A list's items, indexed by the text of each of their key fields.
 type ItemsByWord<'v> = Rc<HashMap<String, Vec<&'v Value>>>;
 
-/// A tail that starts with one of these would pass for a path from the root.
+/// A short path must not start with one of these, or it would look like a path from the root.
 const ROOT_NAMES: [&str; 4] = ["metadata", "spec", "status", "data"];
 
+/// Shortens the paths of one object, and caches the indexes that this needs.
 pub struct ShortPaths<'v> {
-    /// Every state of one object. A short path means the same field in all of them.
+    /// The versions of the object, such as live and declared. A short path must be unambiguous across all of them.
     states: Vec<&'v Value>,
-    /// Each field of each state, by its name.
+    /// Every field at any depth of any state, by name.
     fields: OnceCell<HashMap<&'v str, Vec<&'v Value>>>,
     lists: RefCell<HashMap<(*const Value, Vec<CompactString>), ItemsByWord<'v>>>,
     lookup: Lookup<'v>,
@@ -31,7 +33,7 @@ impl<'v> ShortPaths<'v> {
         Self { states, fields: OnceCell::new(), lists: RefCell::default(), lookup: Lookup::default() }
     }
 
-    /// Such as `env[CACHE_TTL]`. A path that no tail can stand for keeps its leading dot.
+    /// The short form, such as `env[CACHE_TTL]`. A path that must be written from the root keeps its leading dot.
     pub fn of(&self, path: &[Element]) -> String {
         let mut starts = (1..=latest_start(path)).rev().filter(|start| can_start(&path[*start]));
         match starts.find(|start| self.is_unique(path, *start)) {
@@ -41,7 +43,7 @@ impl<'v> ShortPaths<'v> {
         }
     }
 
-    /// The steps from `start` on, each as short as it can be.
+    /// Writes the elements from `start` on, each in its shortest form.
     pub fn from(&self, path: &[Element], start: usize) -> String {
         let mut text = String::new();
         for depth in start..path.len() {
@@ -62,7 +64,7 @@ impl<'v> ShortPaths<'v> {
         }
     }
 
-    /// `53` for a port, or `53,UDP` beside another 53.
+    /// `53` for a port, or `53,UDP` if the list has another port 53. `None` if only the full form is unambiguous.
     fn item_words(&self, list_path: &[Element], key: &KeyFields) -> Option<String> {
         let words = words_of(key)?;
         let lists: Vec<_> = self.at(list_path).collect();
@@ -71,10 +73,11 @@ impl<'v> ShortPaths<'v> {
             return None;
         }
 
-        let differs = |item: &&Value| key.iter().any(|(name, own)| item.get(&**name).is_some_and(|its| *its != own.0));
-        let has_namesake =
+        let differs =
+            |item: &&Value| key.iter().any(|(name, own)| item.get(&**name).is_some_and(|other| *other != own.0));
+        let is_ambiguous_in =
             |list: &&'v Value| self.by_word(list, key).get(&words[0]).is_some_and(|all| all.iter().any(differs));
-        match (lists.iter().any(has_namesake), words.len()) {
+        match (lists.iter().any(is_ambiguous_in), words.len()) {
             (false, _) => words.into_iter().next(),
             (true, 1) => None,
             (true, _) => Some(words.join(",")),
@@ -90,15 +93,17 @@ impl<'v> ShortPaths<'v> {
         let own: Vec<_> = self.at(&path[..=start]).collect();
         let is_own = |value: &Value| own.iter().any(|own| std::ptr::eq(*own, value));
 
-        let namesakes = path[start].name().and_then(|name| fields.get(name)).into_iter().flatten();
-        let has_rival = namesakes.filter(|value| !is_own(value)).any(|value| self.reaches(value, &path[start + 1..]));
+        let same_name = path[start].name().and_then(|name| fields.get(name)).into_iter().flatten();
+        let matches_another =
+            same_name.filter(|value| !is_own(value)).any(|value| self.reaches(value, &path[start + 1..]));
 
-        // `a.b` is also how a key with a dot in it is typed.
+        // `a.b` could also mean a single key with a dot in it.
         let names: Vec<_> = path[start..].iter().map_while(Element::name).collect();
-        !has_rival && !(2..=names.len()).any(|count| fields.contains_key(&*names[..count].join(".")))
+        let is_dotted_key = |count: usize| fields.contains_key(&*names[..count].join("."));
+        !matches_another && !(2..=names.len()).any(is_dotted_key)
     }
 
-    /// Whether these steps, in their short form, lead anywhere from `value`.
+    /// Whether the short form of `steps` matches anything below `value`.
     fn reaches(&self, value: &'v Value, steps: &[Element]) -> bool {
         let Some((step, rest)) = steps.split_first() else { return true };
         let Element::Key(key) = step else {
@@ -117,14 +122,16 @@ impl<'v> ShortPaths<'v> {
     }
 }
 
-/// A tail keeps what a reader needs to know which field it is, even where less would be unique.
+/// The last index at which a short path may start. It keeps enough context for a reader to recognise the field, even
+/// where less would be unique.
 fn latest_start(path: &[Element]) -> usize {
     let name_at = |depth: usize| path.get(depth).and_then(Element::name);
     let Some(parent) = path.len().checked_sub(2).filter(|parent| *parent > 0 && name_at(0) != Some("status")) else {
         return 0;
     };
 
-    // `image` and `nodeSelector` can stand alone, and `path` or `memory` cannot.
+    // A field of a spec or a container (`nodeSelector`, `image`) is clear alone. Others (`path`, `memory`) need their
+    // parent.
     let is_container = |depth: usize| depth > 0 && name_at(depth - 1) == Some("containers");
     let stands_alone = name_at(parent) == Some("spec") || is_container(parent);
     let by_name = parent + usize::from(stands_alone);
@@ -139,7 +146,7 @@ fn can_start(step: &Element) -> bool {
     step.name().is_some_and(|name| is_word(name) && !ROOT_NAMES.contains(&name))
 }
 
-/// The key's values, with the one that people go by first.
+/// The key's values as text, the most recognisable first: `name` comes first, and `protocol` last.
 pub fn words_of(key: &KeyFields) -> Option<Vec<String>> {
     let mut fields: Vec<_> = key.iter().collect();
     fields.sort_by_key(|(name, _)| (name != "name", name == "protocol"));

@@ -1,4 +1,5 @@
-//! The names of the built-in types, for saved objects, which come with no server to ask.
+//! An embedded catalog of the built-in resource types. Objects that are read from files come with no server to ask, and
+//! this lets `deploy` or `all` select among them all the same.
 
 use std::sync::LazyLock;
 
@@ -20,13 +21,13 @@ fn resource_of_row(row: &str) -> Resource {
         api_version: cell().into(),
         kind: cell().into(),
         plural: cell().into(),
-        short_names: words(cell()),
-        categories: words(cell()),
+        short_names: split_commas(cell()),
+        categories: split_commas(cell()),
         ..Resource::default()
     }
 }
 
-fn words(cell: &str) -> Vec<String> {
+fn split_commas(cell: &str) -> Vec<String> {
     cell.split_terminator(',').map(String::from).collect()
 }
 
@@ -39,19 +40,19 @@ pub fn is_built_in_term(term: &str) -> bool {
     !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionRule::Any).is_empty()
 }
 
-/// Whether `term` would mean this object's type on a cluster that served it, whichever version it was saved in.
+/// Whether `term` would resolve to this object's type on a cluster that served it. The version is ignored.
 pub fn term_means(term: &str, id: &Identity) -> bool {
     let term = TypeTerm::new(term);
 
     // As on a server, the built-in types come first: `services` is not a custom kind of that name.
-    let own_type = presumed_resource(id, term.name());
-    let meant = term.pick(BUILT_IN.iter().chain([&own_type]), VersionRule::Any);
+    let own_type = guessed_resource(id, term.name());
+    let matches = term.pick(BUILT_IN.iter().chain([&own_type]), VersionRule::Any);
 
-    meant.into_iter().any(|resource| is_type_of(resource, id))
+    matches.into_iter().any(|resource| is_type_of(resource, id))
 }
 
-/// What a server would probably say of a kind. Of the plurals that it may have, only the one typed matters.
-fn presumed_resource(id: &Identity, typed_name: &str) -> Resource {
+/// Guesses the discovery entry of a kind. The plural is unknown, so we accept the typed name if it is a plausible one.
+fn guessed_resource(id: &Identity, typed_name: &str) -> Resource {
     let plural = if id.has_plural(typed_name) { typed_name } else { "" };
     Resource {
         api_version: id.api_version.clone(),

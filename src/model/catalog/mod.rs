@@ -1,4 +1,5 @@
-//! The types that a server offers, and kubectl's ways of naming them.
+//! The resource types that a server offers, as `kubectl api-resources` lists them. A catalog resolves what the user
+//! types, such as `deploy` or `all`, to those types. The cluster code fills it from discovery.
 
 mod built_in;
 mod resource;
@@ -13,15 +14,16 @@ pub use self::resource::Resource;
 use self::term::{TypeTerm, VersionRule};
 use super::problem::Problem;
 
-const MOST_SUGGESTIONS: usize = 3;
+const MAX_SUGGESTIONS: usize = 3;
 
+/// The result of API discovery.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalog {
     /// In the server's order of preference, for groups and for each group's versions.
     pub resources: Vec<Resource>,
     /// Group versions that are registered but did not answer.
     pub unavailable: Vec<String>,
-    /// Whether the server said so just now, and not a cache.
+    /// Whether the catalog came from the server during this run, and not from a cache.
     #[serde(skip)]
     pub is_fresh: bool,
 }
@@ -42,37 +44,37 @@ impl Catalog {
         same.map(|resource| resource.api_version.as_str()).collect()
     }
 
-    /// A category, or `NAME[.VERSION][.GROUP]` where the name is a plural, singular, kind or short name.
+    /// Resolves a category, or `NAME[.VERSION][.GROUP]` where the name is a plural, singular, kind or short name.
     pub fn resolve(&self, typed: &str) -> Result<Vec<Resource>, Problem> {
         let term = TypeTerm::new(typed);
-        let meant = term.pick(self.resources.iter(), VersionRule::Served);
-        if meant.is_empty() {
-            return Err(self.unknown(typed, term.name()));
+        let matches = term.pick(self.resources.iter(), VersionRule::Served);
+        if matches.is_empty() {
+            return Err(self.unknown_type_error(typed, term.name()));
         }
-        Ok(meant.into_iter().cloned().collect())
+        Ok(matches.into_iter().cloned().collect())
     }
 
-    fn unknown(&self, typed: &str, name: &str) -> Problem {
+    fn unknown_type_error(&self, typed: &str, name: &str) -> Problem {
         let problem = Problem::new(format!("the server doesn't have a resource type \"{typed}\""));
         let caveat = match &self.unavailable[..] {
             [] => String::new(),
             down => format!(" (it may be in an API that is down: {})", down.join(", ")),
         };
 
-        match &self.names_near(name)[..] {
+        match &self.similar_names(name)[..] {
             [] => problem.hint_to_run("kubectl api-resources", format!("lists the types{caveat}")),
             near => problem.hint(format!("did you mean {}?{caveat}", near.join(", "))),
         }
     }
 
-    /// The types that `name` may be a slip for, nearest first.
-    fn names_near(&self, name: &str) -> Vec<String> {
+    /// The types of which `name` may be a misspelling, nearest first.
+    fn similar_names(&self, name: &str) -> Vec<String> {
         let tolerance = (name.len() / 3).max(1);
         let distances = self.preferred().into_iter().map(|resource| (distance(name, resource), resource.name()));
 
         let mut near: Vec<_> = distances.filter(|(distance, _)| *distance <= tolerance).collect();
         near.sort();
-        near.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name).collect()
+        near.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
     }
 }
 
@@ -120,16 +122,16 @@ mod tests {
             (".example.com", &[]),
         ];
         for (term, expected) in table {
-            let meant = catalog().resolve(term).unwrap_or_default();
-            let versions: Vec<_> = meant.iter().map(|resource| &resource.api_version).collect();
+            let matches = catalog().resolve(term).unwrap_or_default();
+            let versions: Vec<_> = matches.iter().map(|resource| &resource.api_version).collect();
             assert_eq!(versions, expected, "{term}");
         }
     }
 
     #[test]
     fn an_unknown_term_gets_a_suggestion_or_a_command() {
-        let slip = catalog().resolve("srevices").unwrap_err();
-        assert_eq!(slip.whole_hint().unwrap(), "did you mean services, services.serving.test?");
+        let misspelled = catalog().resolve("srevices").unwrap_err();
+        assert_eq!(misspelled.whole_hint().unwrap(), "did you mean services, services.serving.test?");
 
         let unknown = catalog().resolve("zebras").unwrap_err();
         assert_eq!(unknown.command.unwrap(), "kubectl api-resources");

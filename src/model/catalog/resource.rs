@@ -1,9 +1,11 @@
-//! One type, in one API version.
+//! One resource type in one API version, as discovery describes it. It holds what is needed to build a URL for the
+//! type, and to recognise its names on the command line.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::object::{ItemType, split_api_version};
 
+/// One row of `kubectl api-resources`. Never a subresource.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
     pub api_version: String,
@@ -25,7 +27,7 @@ impl Resource {
         split_api_version(&self.api_version).1
     }
 
-    /// `deployments.apps`.
+    /// The plural with its group, such as `deployments.apps`.
     pub fn name(&self) -> String {
         match self.group() {
             "" => self.plural.clone(),

@@ -1,4 +1,7 @@
-//! kubectl's rules for what a user's word for a type means.
+//! Resolves the word that a user types for a resource type, such as `deploy`, `deployments.v1.apps` or `all`.
+//!
+//! The rules are kubectl's. See kubernetes/client-go v0.34.0, `restmapper.shortcutExpander.expandResourceShortcut` for
+//! short names and group prefixes, and `restmapper.discoveryCategoryExpander.Expand` for categories.
 
 use std::collections::HashSet;
 
@@ -7,18 +10,18 @@ use super::resource::Resource;
 /// A category, or `NAME[.VERSION][.GROUP]`, in lower case.
 pub struct TypeTerm(String);
 
-/// What a version in a term has to agree with.
+/// How to treat a version in the term.
 #[derive(Clone, Copy)]
 pub enum VersionRule {
-    /// A server converts, so the term picks the version that it is asked for.
+    /// The version must match. A server can return an object in any version that it serves.
     Served,
-    /// A saved object is in the version that it was saved in, so any will do.
+    /// Any version matches. An object in a file exists only in the version in which it was saved.
     Any,
 }
 
-/// The ways to read what follows the name, in the order in which they are tried.
+/// The ways to interpret the text after the first dot, in the order in which they are tried.
 #[derive(Clone, Copy)]
-enum QualifierSense {
+enum QualifierKind {
     VersionAndGroup,
     Group,
     GroupPrefix,
@@ -37,7 +40,8 @@ impl TypeTerm {
         self.0.split_once('.').map_or("", |(_, qualifier)| qualifier)
     }
 
-    /// The types that the term means, of `resources` in order of preference: a category's, or one, or none.
+    /// Returns all members of a category, or the first type that has the name, or nothing. `resources` must be in order
+    /// of preference.
     pub fn pick<'r>(
         &self,
         resources: impl Iterator<Item = &'r Resource> + Clone,
@@ -48,9 +52,9 @@ impl TypeTerm {
             return category;
         }
 
-        let senses = [QualifierSense::VersionAndGroup, QualifierSense::Group, QualifierSense::GroupPrefix];
-        let named = senses.into_iter().find_map(|sense| {
-            self.first_named(resources.clone().filter(move |resource| self.qualifies(resource, sense, versions)))
+        let kinds = [QualifierKind::VersionAndGroup, QualifierKind::Group, QualifierKind::GroupPrefix];
+        let named = kinds.into_iter().find_map(|kind| {
+            self.first_named(resources.clone().filter(move |resource| self.matches_qualifier(resource, kind, versions)))
         });
         named.into_iter().collect()
     }
@@ -68,20 +72,20 @@ impl TypeTerm {
         by_full_name.or_else(|| resources.find(|resource| resource.short_names.iter().any(|short| short == name)))
     }
 
-    fn qualifies(&self, resource: &Resource, sense: QualifierSense, versions: VersionRule) -> bool {
+    fn matches_qualifier(&self, resource: &Resource, kind: QualifierKind, versions: VersionRule) -> bool {
         let qualifier = self.qualifier();
-        match sense {
-            QualifierSense::VersionAndGroup => qualifier
+        match kind {
+            QualifierKind::VersionAndGroup => qualifier
                 .split_once('.')
-                .is_some_and(|(version, group)| group == resource.group() && versions.admits(version, resource)),
-            QualifierSense::Group => qualifier.is_empty() || qualifier == resource.group(),
-            QualifierSense::GroupPrefix => resource.group().starts_with(qualifier),
+                .is_some_and(|(version, group)| group == resource.group() && versions.accepts(version, resource)),
+            QualifierKind::Group => qualifier.is_empty() || qualifier == resource.group(),
+            QualifierKind::GroupPrefix => resource.group().starts_with(qualifier),
         }
     }
 }
 
 impl VersionRule {
-    fn admits(self, version: &str, resource: &Resource) -> bool {
+    fn accepts(self, version: &str, resource: &Resource) -> bool {
         match self {
             Self::Served => version == resource.version(),
             Self::Any => version == resource.version() || looks_like_a_version(version),

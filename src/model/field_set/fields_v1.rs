@@ -1,4 +1,8 @@
-//! FieldsV1, the encoding of a field set in managedFields.
+//! Decodes and encodes FieldsV1, the JSON form of a field set in managedFields. Each key is one path element: `f:` for
+//! a field, `k:` for a keyed item, `v:` for a member of a set, and `i:` for an index.
+//!
+//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `fieldpath.(*Set).FromJSON` and `DeserializePathElement`.
+//! Upstream drops a key with an unknown prefix. We keep it, so that encoding the set again loses nothing.
 
 use std::sync::Arc;
 
@@ -7,8 +11,8 @@ use serde_json::{Map, Value};
 use super::FieldSet;
 use crate::model::path::{Element, Literal};
 
-/// The step that makes a node with children a member itself.
-const ITSELF: &str = ".";
+/// The key that marks a node with children as a member itself.
+const SELF_KEY: &str = ".";
 
 impl FieldSet {
     pub fn decode(fields_v1: Value) -> Result<Self, String> {
@@ -23,7 +27,7 @@ impl FieldSet {
         let mut member = steps.is_empty();
         let mut children = Vec::with_capacity(steps.len());
         for (step, below) in steps {
-            if step == ITSELF {
+            if step == SELF_KEY {
                 member = true;
             } else if let Some(element) = decode_step(&step)? {
                 children.push((element, Self::decode_node(below)?));
@@ -38,7 +42,7 @@ impl FieldSet {
     pub fn encode(&self) -> Value {
         let mut steps = Map::new();
         if self.member && !self.children.is_empty() {
-            steps.insert(ITSELF.into(), Map::new().into());
+            steps.insert(SELF_KEY.into(), Map::new().into());
         }
 
         for (element, child) in &self.children {

@@ -1,4 +1,7 @@
-//! A set of paths, as a trie.
+//! [`FieldSet`], the set of paths that one managedFields entry owns. Ownership is computed with the union, difference
+//! and intersection of these sets.
+//!
+//! The counterpart of `fieldpath.Set` in kubernetes-sigs/structured-merge-diff v6.3.0.
 
 mod fields_v1;
 
@@ -6,7 +9,8 @@ use std::cmp::Ordering;
 
 use super::path::{Element, Path};
 
-/// Membership is not inherited: a node with children may be only a prefix.
+/// A set of paths, stored as a trie. Each node is itself a set, of the paths below it. Membership is not inherited:
+/// `.a.b` can be a member while `.a` is not, and the reverse.
 ///
 /// Invariant: `children` is sorted, and every child holds at least one member.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,12 +22,12 @@ pub struct FieldSet {
 impl FieldSet {
     pub const EMPTY: &FieldSet = &FieldSet { member: false, children: Vec::new() };
 
-    /// Builds a node from children in any order. Equal elements are united.
+    /// Builds a node from children in any order. Children with the same element are merged.
     pub fn new(member: bool, mut children: Vec<(Element, FieldSet)>) -> Self {
         children.retain(|(_, child)| !child.is_empty());
         if !children.is_sorted_by(|a, b| a.0 < b.0) {
             children.sort_by(|a, b| a.0.cmp(&b.0));
-            unite_equal_elements(&mut children);
+            merge_equal_children(&mut children);
         }
         Self { member, children }
     }
@@ -34,7 +38,7 @@ impl FieldSet {
         Self::from_sorted(&paths, 0)
     }
 
-    /// The node at which `paths`, which agree in their first `depth` steps, part or end.
+    /// Builds the node at `depth`. `paths` must be sorted, and have their first `depth` elements in common.
     fn from_sorted(paths: &[&Path], depth: usize) -> Self {
         let (here, below) = paths.split_at(paths.partition_point(|path| path.len() == depth));
 
@@ -114,7 +118,7 @@ impl FieldSet {
         Self::new(keep(self.member, other.member), children)
     }
 
-    /// The members that `keep` accepts. It is also given the node, to tell leaves from parents.
+    /// The members that `keep` accepts. `keep` also gets the member's node, so that it can tell leaves from parents.
     pub fn filter(&self, mut keep: impl FnMut(&Path, &FieldSet) -> bool) -> Self {
         self.filter_at(&mut Path::default(), &mut keep)
     }
@@ -132,12 +136,12 @@ impl FieldSet {
     }
 
     pub fn members(&self) -> Vec<Path> {
-        self.collect(|_| true)
+        self.members_where(|_| true)
     }
 
     /// The members that have no member below them.
     pub fn leaves(&self) -> Vec<Path> {
-        self.collect(|node| node.children.is_empty())
+        self.members_where(|node| node.children.is_empty())
     }
 
     pub fn leaf_count(&self) -> usize {
@@ -147,7 +151,7 @@ impl FieldSet {
         }
     }
 
-    fn collect(&self, wanted: fn(&FieldSet) -> bool) -> Vec<Path> {
+    fn members_where(&self, wanted: fn(&FieldSet) -> bool) -> Vec<Path> {
         let mut paths = Vec::new();
         self.filter(|path, node| {
             if wanted(node) {
@@ -158,13 +162,13 @@ impl FieldSet {
         paths
     }
 
-    /// The set as the server reads it, which skips the steps that it does not know.
+    /// The set without its unknown path elements. The server skips those when it reads an entry.
     pub fn understood(&self) -> Self {
         self.filter(|path, _| !matches!(path.last(), Some(Element::Unknown(_))))
     }
 }
 
-fn unite_equal_elements(children: &mut Vec<(Element, FieldSet)>) {
+fn merge_equal_children(children: &mut Vec<(Element, FieldSet)>) {
     children.dedup_by(|(element, later), (kept_element, kept)| {
         let is_equal = element == kept_element;
         if is_equal {

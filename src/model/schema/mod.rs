@@ -1,4 +1,8 @@
-//! What a schema says about a value: whether it is owned whole, how its items are named, how it is patched.
+//! What we need from a kind's OpenAPI schema: whether a value is owned as a whole or in parts, how list items are
+//! identified, which defaults it has, and how a strategic merge patch treats it.
+//!
+//! `openapi` reduces a server's documents to a [`Table`] of [`Shape`]s. The table for built-in kinds is embedded. Other
+//! code walks a table through [`Type`], in step with the value that it describes.
 
 mod inferred;
 mod naming;

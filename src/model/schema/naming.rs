@@ -1,4 +1,5 @@
-//! How a list's items get the path elements that name them.
+//! How the items of a list are identified in a path: by key fields (`x-kubernetes-list-type: map`), by value (`set`),
+//! or by index.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, btree_map};
@@ -9,7 +10,7 @@ use serde_json::Value;
 use super::place::Type;
 use crate::model::path::Element;
 
-/// How the items of a granular list are told apart.
+/// How the items of one list are identified.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Naming {
     Key(Vec<CompactString>),
@@ -18,7 +19,7 @@ pub enum Naming {
 }
 
 impl Type<'_> {
-    /// How this list's items are named, unless it is atomic or unknown.
+    /// How this list's items are identified. `None` if the list is atomic or unknown.
     pub fn naming(self) -> Option<Naming> {
         let list = self.list()?;
         if list.set {
@@ -29,15 +30,15 @@ impl Type<'_> {
         (!keys.is_empty()).then_some(Naming::Key(keys))
     }
 
-    /// The step to an item of this list: its name, or its position if the list is atomic.
+    /// The path element for an item of this list: its key or value, or its index if the list is atomic.
     pub fn element_of(self, item: &Value, position: usize) -> Element {
         self.naming().unwrap_or(Naming::Index).element(item, position, self.item())
     }
 }
 
 impl Naming {
-    /// The naming that recorded steps show. The server wrote them, so they outrank `schema`,
-    /// which only adds the key fields that they all omit.
+    /// Derives the naming from the path elements in managedFields. The server wrote those, so they win over `schema`.
+    /// If `schema` agrees with them it is used, because it also knows the key fields that they all omit.
     pub fn shown_by<'e>(steps: impl IntoIterator<Item = &'e Element>, schema: Option<Naming>) -> Option<Naming> {
         let mut key_fields: Vec<CompactString> = Vec::new();
         let mut keyless = None;
@@ -69,7 +70,7 @@ impl Naming {
         if key_fields.is_empty() { keyless } else { Some(Self::Key(key_fields)) }
     }
 
-    /// The items grouped by name, with their positions. A group of several is a duplicated key.
+    /// Groups the items by their path element. A group has several items if a key is duplicated.
     pub fn group<'v>(&self, items: &'v [Value], item_type: Type) -> BTreeMap<Element, Group<'v>> {
         let mut groups = BTreeMap::<_, Group>::new();
 
@@ -85,7 +86,7 @@ impl Naming {
         groups
     }
 
-    /// An omitted key field takes its default, or is left out of the key if it has none.
+    /// The path element for `item`. A missing key field takes its default, or is left out if it has none.
     pub fn element(&self, item: &Value, position: usize, item_type: Type) -> Element {
         match self {
             Self::Key(names) => Element::key(names.iter().filter_map(|name| {
@@ -98,8 +99,9 @@ impl Naming {
     }
 }
 
-/// The items of a list that share one name.
+/// The items of a list that have the same path element. There is nearly always just one.
 pub struct Group<'v> {
+    /// The index of `first` in the list.
     pub position: usize,
     pub first: &'v Value,
     pub repeats: Vec<&'v Value>,

@@ -1,7 +1,8 @@
-//! Reduces OpenAPI documents (v2 or v3) to a schema table.
+//! Reduces OpenAPI documents (v2 or v3) to a schema table, which is far smaller and quicker to load. The same code
+//! builds the embedded table, and the tables for a server's custom resources.
 //!
-//! A table has one line per kind (`apps/v1/Deployment`) and per named type (`apps.v1.DeploymentSpec`):
-//! the name, a tab, and its [`Shape`] as JSON.
+//! A table has one line per kind (`apps/v1/Deployment`) and per named type (`apps.v1.DeploymentSpec`): the name, a tab,
+//! and its [`Shape`] as JSON.
 
 use std::collections::BTreeMap;
 
@@ -20,21 +21,21 @@ const BUILT_IN: [&str; 4] = [
 /// Where documents define the same name, the first one wins.
 pub fn table(documents: &[Value]) -> String {
     let definitions = definitions(documents);
-    let mut reducer = Reducer { definitions: &definitions, pending: Vec::new() };
+    let mut builder = ShapeBuilder { definitions: &definitions, pending: Vec::new() };
     let mut shapes = BTreeMap::new();
 
     for (name, schema) in &definitions {
         if let Some(kind) = kind_of(schema) {
-            let shape = if is_go_type(name) { reducer.reference(name) } else { reducer.shape(schema) };
+            let shape = if is_go_type(name) { builder.reference(name) } else { builder.shape(schema) };
             shapes.insert(kind, shape);
         }
     }
 
-    while let Some(name) = reducer.pending.pop() {
+    while let Some(name) = builder.pending.pop() {
         if let Some(schema) = definitions.get(name)
             && !shapes.contains_key(short_name(name))
         {
-            shapes.insert(short_name(name).into(), reducer.shape(schema));
+            shapes.insert(short_name(name).into(), builder.shape(schema));
         }
     }
 
@@ -98,13 +99,14 @@ pub fn short_name(name: &str) -> &str {
     BUILT_IN.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
-struct Reducer<'a> {
+/// Converts OpenAPI schemas to [`Shape`]s.
+struct ShapeBuilder<'a> {
     definitions: &'a BTreeMap<&'a str, &'a Value>,
-    /// Named types that were referred to.
+    /// The named types that a shape referred to, and that may still need a line in the table.
     pending: Vec<&'a str>,
 }
 
-impl<'a> Reducer<'a> {
+impl<'a> ShapeBuilder<'a> {
     fn reference(&mut self, name: &'a str) -> Shape {
         match name.strip_prefix("io.k8s.apimachinery.pkg.") {
             Some("api.resource.Quantity") => Shape::Quantity,
@@ -120,7 +122,7 @@ impl<'a> Reducer<'a> {
 
     fn shape(&mut self, schema: &'a Value) -> Shape {
         if let Some(name) = referent(schema) {
-            return self.overruled(name, schema).unwrap_or_else(|| self.reference(name));
+            return self.with_overridden_map_type(name, schema).unwrap_or_else(|| self.reference(name));
         }
 
         match schema["type"].as_str() {
@@ -134,8 +136,9 @@ impl<'a> Reducer<'a> {
         }
     }
 
-    /// A field can overrule how its type is owned, as a volume's granular `claimRef` does.
-    fn overruled(&mut self, name: &str, field: &Value) -> Option<Shape> {
+    /// A field can override the map type of the struct that it refers to. For example, a PersistentVolume's `claimRef`
+    /// is granular, although its type is atomic.
+    fn with_overridden_map_type(&mut self, name: &str, field: &Value) -> Option<Shape> {
         let grain = field["x-kubernetes-map-type"].as_str()?;
         let definition = self.definitions.get(name).filter(|_| is_go_type(name))?;
 
@@ -148,7 +151,7 @@ impl<'a> Reducer<'a> {
 
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let shape = self.shape(field);
-            // On a Go struct, a default of `{}` only says that the field is no pointer.
+            // On a field that is a Go struct, a default of `{}` only means that the field is not a pointer.
             if !field["default"].is_null() && !matches!(shape, Shape::Named(_) | Shape::Quantity | Shape::Time) {
                 map.defaults.insert(name.clone(), field["default"].clone());
             }

@@ -1,4 +1,5 @@
-//! A place in a schema, and what is known of the value that stands there.
+//! [`Type`], a cursor into a schema. Code that walks a value carries a `Type` along, steps it with `field`, `item` or
+//! `child`, and asks it about the value at hand. A step never fails: outside the schema, the type is unknown.
 
 use std::sync::LazyLock;
 
@@ -9,13 +10,13 @@ use super::shape::{ListShape, MapShape, PatchStrategy, Shape};
 use super::table::{BUILT_IN, Table};
 use crate::model::path::Element;
 
-/// All that is certain of an unknown kind: it has ordinary metadata.
+/// The schema of an unknown kind. We know only that it has ordinary metadata.
 pub(super) static ANY_OBJECT: LazyLock<Shape> = LazyLock::new(|| {
     let fields = [("metadata".into(), Shape::Named("meta.v1.ObjectMeta".into()))].into_iter().collect();
     Shape::Map(Box::new(MapShape { fields, values: Some(Shape::Unknown), ..MapShape::default() }))
 });
 
-/// How a map or list is owned.
+/// Whether a map or list is owned as a whole (atomic), or field by field and item by item (granular).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grain {
     Atomic,
@@ -23,14 +24,14 @@ pub enum Grain {
     Unknown,
 }
 
-/// A place in a schema.
+/// The schema of one value, with the table in which its references are resolved.
 #[derive(Clone, Copy)]
 pub struct Type<'a> {
     table: &'a Table,
     shape: &'a Shape,
-    /// The nearest Go type at or above this place, with its package. Free content has none.
+    /// The nearest Go type at or above this value, with its package. `None` inside free-form content.
     go_type: Option<&'a str>,
-    /// Whether this place is that Go type itself.
+    /// Whether this value is of that Go type itself, as opposed to being inside it.
     is_named: bool,
 }
 
@@ -50,10 +51,11 @@ impl Type<'static> {
 
 impl<'a> Type<'a> {
     pub(super) fn root(table: &'a Table, shape: &'a Shape) -> Self {
-        Self { table, shape, go_type: None, is_named: false }.to(shape)
+        Self { table, shape, go_type: None, is_named: false }.descend(shape)
     }
 
-    fn to(self, shape: &'a Shape) -> Self {
+    /// Moves to `shape`, and resolves it if it is a reference.
+    fn descend(self, shape: &'a Shape) -> Self {
         match shape {
             Shape::Named(name) => {
                 let shape = self.table.get(name).unwrap_or(&Shape::Unknown);
@@ -78,12 +80,13 @@ impl<'a> Type<'a> {
         self.go_type.filter(|_| self.is_named)
     }
 
-    /// Whether this is a plain map, list or scalar of the Go type with this qualified name.
+    /// Whether this is a plain map, list or scalar inside the Go type with this qualified name.
     pub fn is_inside(self, go_type: &str) -> bool {
         !self.is_named && self.go_type == Some(go_type)
     }
 
-    /// Whether the server decodes this into a Go type, and so normalises it. Custom resources keep their text.
+    /// Whether the server decodes this value into a Go type, which normalises it. False in a custom resource's own
+    /// fields.
     pub fn is_native(self) -> bool {
         self.go_type.is_some()
     }
@@ -101,20 +104,20 @@ impl<'a> Type<'a> {
     }
 
     pub fn field(self, name: &str) -> Self {
-        let Some(map) = self.map() else { return self.any_content() };
+        let Some(map) = self.map() else { return self.untyped_child() };
         let shape = map.fields.get(name).or(map.values.as_ref());
-        self.to(shape.unwrap_or(&Shape::Unknown))
+        self.descend(shape.unwrap_or(&Shape::Unknown))
     }
 
     pub fn item(self) -> Self {
-        self.list().map_or_else(|| self.any_content(), |list| self.to(&list.item))
+        self.list().map_or_else(|| self.untyped_child(), |list| self.descend(&list.item))
     }
 
-    fn any_content(self) -> Self {
-        self.to(if self.takes_any_content() { self.shape } else { &Shape::Unknown })
+    fn untyped_child(self) -> Self {
+        self.descend(if self.takes_any_content() { self.shape } else { &Shape::Unknown })
     }
 
-    /// Whether any JSON may stand here, and is stored as it was sent.
+    /// Whether any JSON is allowed here. The server stores it as it was sent.
     pub fn takes_any_content(self) -> bool {
         matches!(self.shape, Shape::Free | Shape::Opaque)
     }
@@ -132,12 +135,12 @@ impl<'a> Type<'a> {
         self.map().is_some_and(|map| map.fields.contains_key(name))
     }
 
-    /// Whether this is a struct in which `name` is no field.
+    /// Whether this is a struct that has no field `name`, and allows no extra fields.
     pub fn rules_out(self, name: &str) -> bool {
         self.map().is_some_and(|map| map.values.is_none() && !map.fields.contains_key(name))
     }
 
-    /// Whether only a map, or only a list, may stand here.
+    /// Whether the schema requires a map or a list here.
     pub fn is_typed_collection(self) -> bool {
         matches!(self.shape, Shape::Map(_) | Shape::List(_))
     }

@@ -1,4 +1,5 @@
-//! The markers that decide how a value is owned, compared and patched, as a schema table stores them.
+//! The data in a schema table: the few facts from OpenAPI that decide how a value is owned, compared and patched. Most
+//! code reads them through [`Type`](super::Type).
 
 use std::collections::BTreeMap;
 
@@ -6,6 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+/// The schema of one value.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
@@ -20,12 +22,13 @@ pub enum Shape {
     Opaque,
     /// Any content, in which maps are granular and lists are atomic.
     Free,
-    /// Another line of the table.
+    /// A reference to another line of the table.
     Named(String),
     Map(Box<MapShape>),
     List(Box<ListShape>),
 }
 
+/// The schema of a struct, or of a map with free-form keys.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MapShape {
@@ -35,7 +38,7 @@ pub struct MapShape {
     pub fields: HashMap<String, Shape>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub defaults: Map<String, Value>,
-    /// The fields that a strategic merge patch does not treat in the plain way.
+    /// The fields whose patch strategy is not [`PatchStrategy::PLAIN`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub patches: BTreeMap<String, PatchStrategy>,
     /// The shape under every other key, if other keys are allowed.
@@ -43,12 +46,12 @@ pub struct MapShape {
     pub values: Option<Shape>,
 }
 
-/// A table is always written the same way.
+/// Sorts the fields, so that the same schema always gives the same table.
 fn sorted<S: Serializer>(fields: &HashMap<String, Shape>, serializer: S) -> Result<S::Ok, S::Error> {
     fields.iter().collect::<BTreeMap<_, _>>().serialize(serializer)
 }
 
-/// A list with no keys that is no set is atomic.
+/// The schema of a list. The list is atomic unless it has `keys` or is a `set`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListShape {
@@ -66,7 +69,7 @@ pub struct PatchStrategy {
     /// The list merges item by item.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub merge: bool,
-    /// The one field that tells its items apart. Scalars have none.
+    /// The field that identifies the list's items. A list of scalars has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// The map, or each item of the list, loses the keys that the manifest lacks.

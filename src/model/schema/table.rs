@@ -1,4 +1,5 @@
-//! Tables with one line for each name: the name, a tab, and JSON.
+//! Loads the tables in which each line is a name, a tab and JSON. The schemas and the observed defaults are both stored
+//! in this way.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -15,7 +16,7 @@ pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(includ
 /// The shapes of kinds and named types, as [`openapi`](super::openapi) writes them.
 pub type Table = LazyLines<Shape>;
 
-/// A line is parsed when it is first used, to keep start-up short.
+/// A table that parses each line on first use, to keep start-up short.
 pub struct LazyLines<T> {
     text: Cow<'static, str>,
     lines: HashMap<CompactString, (Range<usize>, OnceLock<T>)>,
@@ -43,7 +44,7 @@ impl<T: DeserializeOwned + Default> LazyLines<T> {
     }
 }
 
-/// The built-in kind that `kind` names when case is ignored.
+/// The correctly capitalised name of a built-in kind, given its name in any case.
 pub fn built_in_spelling(api_version: &str, kind: &str) -> Option<&'static str> {
     let wanted = format_compact!("{api_version}/{kind}");
     let name = match BUILT_IN.lines.get_key_value(&wanted) {

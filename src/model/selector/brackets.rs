@@ -1,10 +1,12 @@
-//! What people type between brackets: `[app]`, `[name="app"]`, `[port=80,protocol=TCP]`, `[0]`, `[*]`.
+//! Parses the part of a typed path that is in brackets, and matches it against list items. Examples are `[app]`,
+//! `[name="app"]`, `[port=80,protocol=TCP]`, `[0]` and `[*]`.
 
 use serde_json::Value;
 
 use crate::model::path::Element;
 use crate::model::value;
 
+/// The comma-separated terms in one pair of brackets.
 pub struct BracketedTerms<'t> {
     terms: Vec<BracketTerm>,
     /// The text after the closing bracket.
@@ -42,11 +44,11 @@ impl<'t> BracketedTerms<'t> {
         matches!(&self.terms[..], [BracketTerm { name: None, word }] if word.text == name)
     }
 
-    /// `position` gives the item's place in its list.
+    /// Whether every term matches the item. `position` computes the item's index, if a term needs it.
     pub fn fit(&self, item: &Element, position: &dyn Fn() -> Option<usize>) -> bool {
         self.terms.iter().all(|term| match &term.name {
-            Some(name) => term.word.fits_as(name, item),
-            None => term.word.fits_alone(item, position),
+            Some(name) => term.word.matches_field(name, item),
+            None => term.word.matches_item(item, position),
         })
     }
 }
@@ -78,38 +80,39 @@ impl BracketWord {
         Some((Self { text: word.into(), is_quoted: false }, rest))
     }
 
-    /// After `name=`. A member of a set has the empty name.
-    fn fits_as(&self, name: &str, item: &Element) -> bool {
+    /// Matches the value in `name=value`. For a member of a set, the name is empty.
+    fn matches_field(&self, name: &str, item: &Element) -> bool {
         match item {
-            Element::Key(key) => key.iter().any(|(field, value)| field == name && self.is_exactly(&value.0)),
-            Element::Value(member) => name.is_empty() && self.is_exactly(&member.0),
+            Element::Key(key) => key.iter().any(|(field, value)| field == name && self.equals_strictly(&value.0)),
+            Element::Value(member) => name.is_empty() && self.equals_strictly(&member.0),
             _ => false,
         }
     }
 
-    fn fits_alone(&self, item: &Element, position: &dyn Fn() -> Option<usize>) -> bool {
+    fn matches_item(&self, item: &Element, position: &dyn Fn() -> Option<usize>) -> bool {
         if !self.is_quoted && self.text == "*" {
             return true;
         }
         match item {
             Element::Key(key) => {
-                key.iter().any(|(_, value)| self.names(&value.0))
+                key.iter().any(|(_, value)| self.equals_loosely(&value.0))
                     || self.text.parse().is_ok_and(|index| position() == Some(index))
             }
-            Element::Value(member) => self.names(&member.0),
+            Element::Value(member) => self.equals_loosely(&member.0),
             _ => false,
         }
     }
 
-    /// After `=`, types count: `id=1` and `id="1"` are two items.
-    fn is_exactly(&self, literal: &Value) -> bool {
+    /// Compares with regard to type: `id=1` and `id="1"` are different items.
+    fn equals_strictly(&self, literal: &Value) -> bool {
         match serde_json::from_str::<Value>(&self.text) {
             Ok(typed) if !self.is_quoted => value::order(&typed, literal).is_eq(),
             _ => literal.as_str() == Some(&self.text),
         }
     }
 
-    fn names(&self, literal: &Value) -> bool {
-        literal.as_str() == Some(&self.text) || self.is_exactly(literal)
+    /// Also accepts an unquoted number for a string, so `[1]` matches both `1` and `"1"`.
+    fn equals_loosely(&self, literal: &Value) -> bool {
+        literal.as_str() == Some(&self.text) || self.equals_strictly(literal)
     }
 }

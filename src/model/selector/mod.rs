@@ -1,7 +1,8 @@
-//! Paths as people type them: ours, the server's, `containers[app]`, or just the tail.
+//! Matches the field paths that users type against the real paths of an object. A user may type our syntax, the
+//! server's, JSONPath, a short form such as `containers[app]`, or only the end of a path.
 //!
-//! The server's spelling cannot be parsed alone (`.data.a.b` may be one key or two), so the text is
-//! never parsed: each real path tries to consume it.
+//! The server's syntax is ambiguous: `.data.a.b` may be one key or two. So we never parse the text on its own. We try
+//! each real path against it, element by element.
 
 mod brackets;
 
@@ -11,14 +12,15 @@ use self::brackets::BracketedTerms;
 use super::path::{Element, text_of};
 use super::{server_syntax, value};
 
+/// A field path as the user typed it.
 #[derive(Clone, Debug)]
 pub struct Selector {
     text: String,
-    /// Text that starts with a well-known top-level field is never read as a tail.
+    /// The text starts with a well-known top-level field, so it cannot be just the end of a path.
     from_root: bool,
 }
 
-/// How a selector reaches a path. A better fit is greater.
+/// How a selector matches a path: not at all, from somewhere in the middle, or from the root. Better is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     None,
@@ -26,13 +28,13 @@ pub enum Fit {
     Whole,
 }
 
-/// A path, with what a selector may need to know beyond its steps.
+/// A real path to match against, with the values that matching may need.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
     pub path: &'a [Element],
-    /// The value, if it is owned as one. A path that goes on into it selects it.
+    /// The value at the path, if it is atomic. A selector that continues into the value selects the whole value.
     pub atomic: Option<&'a Value>,
-    /// The object, to count list positions in.
+    /// The whole object. It is needed to match an item by its index.
     pub root: &'a Value,
 }
 
@@ -52,40 +54,40 @@ impl Selector {
         &self.text
     }
 
-    /// The top-level field that it starts at, if it cannot be a tail.
+    /// The top-level field at which the selector starts, if it is anchored at the root.
     pub fn top_level(&self) -> Option<&str> {
         self.text.split(['.', '[']).nth(1).filter(|name| self.from_root && !name.is_empty())
     }
 
-    /// Whether it spells the candidate's path, or the end of that, and then goes on into its value.
+    /// Whether the selector matches the candidate's path, or the end of that path, and then continues into its value.
     pub fn goes_into(&self, candidate: Candidate) -> bool {
         let starts = if self.from_root { 1 } else { candidate.path.len() };
-        (0..starts.min(candidate.path.len())).any(|start| self.consumes(&self.text, start, candidate))
+        (0..starts.min(candidate.path.len())).any(|start| self.matches_from(&self.text, start, candidate))
     }
 
     pub fn fit(&self, candidate: Candidate) -> Fit {
-        if self.text == "." || self.consumes(&self.text, 0, candidate) {
+        if self.text == "." || self.matches_from(&self.text, 0, candidate) {
             return Fit::Whole;
         }
         if !self.from_root && self.is_tail_of(candidate) { Fit::Tail } else { Fit::None }
     }
 
     fn is_tail_of(&self, candidate: Candidate) -> bool {
-        (1..candidate.path.len()).any(|start| self.consumes(&self.text, start, candidate))
+        (1..candidate.path.len()).any(|start| self.matches_from(&self.text, start, candidate))
             || candidate.atomic.is_some_and(|value| self.starts_inside(value))
     }
 
-    /// Whether the candidate's steps from `depth` on use up `rest`.
-    fn consumes(&self, rest: &str, depth: usize, candidate: Candidate) -> bool {
-        let rests = match candidate.path.get(depth) {
+    /// Whether the candidate's elements from `depth` on match all of `rest`.
+    fn matches_from(&self, rest: &str, depth: usize, candidate: Candidate) -> bool {
+        let remainders = match candidate.path.get(depth) {
             None => return candidate.atomic.is_some_and(value::is_collection),
             Some(Element::Field(name)) => self.after_name(rest, name),
             Some(item) => [after_item(rest, item, &|| candidate.position_at(depth)), None],
         };
-        rests.into_iter().flatten().any(|rest| rest.is_empty() || self.consumes(rest, depth + 1, candidate))
+        remainders.into_iter().flatten().any(|rest| rest.is_empty() || self.matches_from(rest, depth + 1, candidate))
     }
 
-    /// What is left of the text after `.name`, and after `["name"]`.
+    /// The text that remains after matching `.name`, and after matching `["name"]`.
     fn after_name<'t>(&self, rest: &'t str, name: &str) -> [Option<&'t str>; 2] {
         // The first name needs no dot.
         let is_start = rest.len() == self.text.len();
@@ -107,13 +109,13 @@ impl Selector {
     }
 
     fn starts_at_field(&self, name: &str, child: &Value) -> bool {
-        let mut rests = self.after_name(&self.text, name).into_iter().flatten();
-        rests.any(|rest| rest.is_empty() || value::is_collection(child))
+        let mut remainders = self.after_name(&self.text, name).into_iter().flatten();
+        remainders.any(|rest| rest.is_empty() || value::is_collection(child))
     }
 }
 
 impl Candidate<'_> {
-    /// Where the item that the step at `depth` names stands in its list.
+    /// The index in its list of the item at `depth` of the path.
     fn position_at(self, depth: usize) -> Option<usize> {
         let list = self.path[..depth].iter().try_fold(self.root, |parent, element| element.find(parent))?;
         let item = self.path[depth].find(list)?;
@@ -121,7 +123,7 @@ impl Candidate<'_> {
     }
 }
 
-/// As a filter: whether any selector reaches the path.
+/// Whether any of the selectors matches the path.
 pub fn any_selects(selectors: &[Selector], candidate: Candidate) -> bool {
     selectors.iter().any(|selector| selector.fit(candidate) != Fit::None)
 }
@@ -132,7 +134,7 @@ fn after_plain_name<'t>(text: &'t str, name: &str) -> Option<&'t str> {
     (name_ends_here && !name.is_empty()).then_some(rest)
 }
 
-/// What is left of the text after a list item, named loosely, in our spelling or in the server's.
+/// The text that remains after matching a list item: in a short form, in our syntax or in the server's.
 fn after_item<'t>(rest: &'t str, item: &Element, position: &dyn Fn() -> Option<usize>) -> Option<&'t str> {
     if !rest.starts_with('[') {
         return None;
@@ -141,8 +143,8 @@ fn after_item<'t>(rest: &'t str, item: &Element, position: &dyn Fn() -> Option<u
         return Some(terms.rest);
     }
 
-    let in_our_spelling = rest.strip_prefix(&text_of(std::slice::from_ref(item)));
-    in_our_spelling.or_else(|| rest.strip_prefix(&server_syntax::element(item)))
+    let in_our_syntax = rest.strip_prefix(&text_of(std::slice::from_ref(item)));
+    in_our_syntax.or_else(|| rest.strip_prefix(&server_syntax::element(item)))
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! JSON values, compared as the API server compares them.
+//! Helpers for plain JSON values. They compare and decode values as the API server does, which is not always as
+//! `serde_json` does: to the server, `1` and `1.0` are equal.
 
 mod parse;
 
@@ -11,7 +12,7 @@ use serde_json::Value;
 
 pub use self::parse::{MAX_DEPTH, STACK_BYTES, is_too_deep, parse_json, too_deep};
 
-/// A total order in which every number is a float, as it is once stored in a field set.
+/// A total order over values. It compares all numbers as floats, because a field set stores them as floats.
 pub fn order(a: &Value, b: &Value) -> Ordering {
     match (a, b) {
         (Value::String(a), Value::String(b)) => a.cmp(b),
@@ -88,7 +89,7 @@ pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {
     STANDARD.encode(bytes)
 }
 
-/// A character that acts on a terminal, reorders its text or cannot be seen in it.
+/// Whether printing this character could control a terminal, reorder the text, or be invisible.
 pub fn is_unsafe_char(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -1,4 +1,5 @@
-//! JSON to values, with our limit on nesting in place of serde_json's 128 levels.
+//! Parses JSON with our own limit on nesting. serde_json stops at 128 levels, but the API server stores deeper objects.
+//! Some limit is still needed, because we walk values by recursion.
 
 use std::{fmt, io};
 
@@ -9,7 +10,7 @@ use crate::model::problem::Problem;
 
 /// Real objects have a few dozen levels.
 pub const MAX_DEPTH: usize = 1_000;
-/// For a thread that walks values, which it does by recursion. The memory is only reserved, not used.
+/// The stack that a thread needs to walk a value of [`MAX_DEPTH`]. The memory is reserved, and mostly never used.
 pub const STACK_BYTES: usize = 16 << 20;
 
 pub fn too_deep() -> Problem {
@@ -18,29 +19,30 @@ pub fn too_deep() -> Problem {
 
 /// Whether [`parse_json`] failed for the depth of the text, and not for its syntax.
 pub fn is_too_deep(error: &serde_json::Error) -> bool {
-    // Any other data is a value.
+    // Any valid JSON is a `Value`, so the only data error is our own.
     error.is_data()
 }
 
 /// Parses JSON of any depth up to [`MAX_DEPTH`].
 pub fn parse_json(text: &[u8]) -> serde_json::Result<Value> {
-    // Checking the whole text is quicker than checking each string.
+    // Validating the UTF-8 of the whole text at once is quicker than validating each string.
     let text = std::str::from_utf8(text).map_err(|error| serde_json::Error::io(io::Error::other(error)))?;
     let mut json = serde_json::Deserializer::from_str(text);
     json.disable_recursion_limit();
 
-    let value = BoundedValue { levels_left: MAX_DEPTH }.deserialize(&mut json)?;
+    let value = DepthLimitedVisitor { levels_left: MAX_DEPTH }.deserialize(&mut json)?;
     json.end()?;
     Ok(value)
 }
 
+/// Deserialises a `Value`, and fails if it nests deeper than `levels_left`.
 #[derive(Clone, Copy)]
-struct BoundedValue {
+struct DepthLimitedVisitor {
     levels_left: usize,
 }
 
-impl BoundedValue {
-    fn inside<E: Error>(self) -> Result<Self, E> {
+impl DepthLimitedVisitor {
+    fn one_level_down<E: Error>(self) -> Result<Self, E> {
         match self.levels_left.checked_sub(1) {
             Some(levels_left) => Ok(Self { levels_left }),
             None => Err(E::custom(too_deep().message)),
@@ -48,7 +50,7 @@ impl BoundedValue {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for BoundedValue {
+impl<'de> DeserializeSeed<'de> for DepthLimitedVisitor {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Value, D::Error> {
@@ -56,7 +58,7 @@ impl<'de> DeserializeSeed<'de> for BoundedValue {
     }
 }
 
-impl<'de> Visitor<'de> for BoundedValue {
+impl<'de> Visitor<'de> for DepthLimitedVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -88,19 +90,19 @@ impl<'de> Visitor<'de> for BoundedValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        let inside = self.inside()?;
+        let one_level_down = self.one_level_down()?;
         let mut items = Vec::new();
-        while let Some(item) = list.next_element_seed(inside)? {
+        while let Some(item) = list.next_element_seed(one_level_down)? {
             items.push(item);
         }
         Ok(Value::Array(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let inside = self.inside()?;
+        let one_level_down = self.one_level_down()?;
         let mut fields = Map::new();
         while let Some(name) = map.next_key()? {
-            fields.insert(name, map.next_value_seed(inside)?);
+            fields.insert(name, map.next_value_seed(one_level_down)?);
         }
         Ok(Value::Object(fields))
     }
