@@ -29,6 +29,8 @@ pub struct Additions<'t, 'a> {
     pub tree: &'t Ownership<'a>,
     /// One for each entry.
     stances: Vec<Stance>,
+    /// For what no entry holds.
+    unowned: Stance,
 }
 
 /// A node, with what is needed to tell whether it only holds a default.
@@ -66,10 +68,19 @@ impl<'t, 'a> Spot<'t, 'a> {
 
 impl<'t, 'a> Additions<'t, 'a> {
     pub fn new(tree: &'t Ownership<'a>, stance: impl Fn(&Owner) -> Stance) -> Self {
-        Self { tree, stances: tree.object.entries.iter().map(|entry| stance(&entry.owner)).collect() }
+        let stances = tree.object.entries.iter().map(|entry| stance(&entry.owner)).collect();
+        Self { tree, stances, unowned: Stance::Ignored }
+    }
+
+    /// For an object with no entries.
+    pub fn of_unowned(tree: &'t Ownership<'a>, stance: Stance) -> Self {
+        Self { unowned: stance, ..Self::new(tree, |_| Stance::Ignored) }
     }
 
     fn has(&self, node: &Node, stance: Stance) -> bool {
+        if node.owners.is_empty() {
+            return self.unowned == stance;
+        }
         node.owners.iter().any(|&index| self.stances[index as usize] == stance)
     }
 

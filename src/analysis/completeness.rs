@@ -58,10 +58,14 @@ pub fn of_copy(tree: &Ownership) -> Vec<Note> {
         notes.push(Note::DamagedEntry);
     }
 
-    if tree.object.origin.is_some() && lacks_updated_fields(tree) {
+    if is_incomplete_copy(tree) {
         notes.push(Note::IncompleteCopy);
     }
     notes
+}
+
+pub fn is_incomplete_copy(tree: &Ownership) -> bool {
+    tree.object.origin.is_some() && lacks_updated_fields(tree)
 }
 
 /// An applier can own what is not stored. An updater cannot.

@@ -1,9 +1,15 @@
 //! Limits on, and caveats to, the answer for one object.
 
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::acceptance::Acceptance;
 use super::repair::RepairWarning;
 use super::surroundings::Gap;
 use crate::apply::forecast::{ReportedConflict, Unasked};
-use crate::model::entry::Owners;
+use crate::model::config::Need;
+use crate::model::entry::{Owner, Owners};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::tools::deployer::{Method, Tool};
@@ -33,6 +39,10 @@ pub enum Note {
     },
     NoSchema,
     NotRead(Gap),
+    UnseenAccepted {
+        need: Need,
+        acceptance: Acceptance,
+    },
 
     LastApplied(Trust),
     NoRecord(NoRecord),
@@ -42,6 +52,14 @@ pub enum Note {
     },
     UnknownFields(Vec<Path>),
     AdditionsUnknown,
+    ScaledToZero(Timestamp),
+    /// Nobody owns the replicas, and no autoscaler could be looked for.
+    ScalerUnknown,
+    /// The second has applied a whole manifest over the first one's.
+    SecondApplier {
+        first: Owners,
+        second: Arc<Owner>,
+    },
     Missing,
     /// An applier of `stringData` writes these keys without owning them.
     MayBeOverwritten(Vec<Path>),

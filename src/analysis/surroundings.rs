@@ -1,5 +1,6 @@
 //! What an analysis may ask about its object. Each answer can cost a request, so it asks only when it needs one.
 
+use crate::model::config::Need;
 use crate::model::object::Identity;
 use crate::model::reading::Miss;
 use crate::model::release::ReleaseName;
@@ -36,6 +37,8 @@ pub enum Sought {
     Version(String),
     Schema,
     Autoscalers,
+    /// The Events about the object.
+    Events,
     ServedVersions,
     /// A Kustomization, HelmRelease or Application.
     Unit(Unit),
@@ -53,8 +56,17 @@ pub enum Sought {
 }
 
 impl Sought {
-    /// Whether drift may be missed without it.
-    pub fn limits_comparison(&self) -> bool {
-        matches!(self, Self::Release(_) | Self::Version(_) | Self::Schema)
+    /// What a verdict lacks without it. The other reads only explain.
+    pub fn need(&self) -> Option<Need> {
+        match self {
+            Self::Release(_) => Some(Need::HelmRelease),
+            Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
+            Self::Schema => Some(Need::Schema),
+            Self::Autoscalers => Some(Need::Autoscalers),
+            Self::Unit(_) => Some(Need::DeployerSettings),
+            Self::DryRun => Some(Need::DryRun),
+            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
+            Self::Step(_) | Self::StepAmong(_) => None,
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! One object, and the side reads that explain it.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::run::Run;
+use crate::analysis::acceptance::Acceptance;
 use crate::analysis::autoscaler;
 use crate::analysis::note::Note;
 use crate::analysis::subject::{Subject, Version};
 use crate::analysis::surroundings::{Gap, Sought, Surroundings};
 use crate::cluster::Query;
+use crate::model::config::Need;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};
@@ -27,8 +29,10 @@ pub struct Case<'r> {
     first_look: OnceCell<Resolution>,
     closer_look: OnceCell<Resolution>,
     gaps: RefCell<Vec<Gap>>,
-    /// The user asked for the Helm release.
-    pub requires_release: Cell<bool>,
+    /// What the verdict needs. The run reports a forbidden read of these at its end, and not as a warning.
+    claimed: RefCell<Vec<Need>>,
+    /// Notes on what was not seen, where the team accepts that.
+    accepted: RefCell<Vec<Note>>,
 }
 
 impl<'r> Case<'r> {
@@ -40,7 +44,8 @@ impl<'r> Case<'r> {
             first_look: OnceCell::new(),
             closer_look: OnceCell::new(),
             gaps: RefCell::default(),
-            requires_release: Cell::new(false),
+            claimed: RefCell::default(),
+            accepted: RefCell::default(),
         }
     }
 
@@ -96,6 +101,7 @@ impl<'r> Case<'r> {
         // A plan and a repair say in their own words that there was no dry run.
         let gaps = self.gaps.borrow();
         notes.extend(gaps.iter().filter(|gap| gap.sought != Sought::DryRun).cloned().map(Note::NotRead));
+        notes.extend(self.accepted.borrow().iter().cloned());
         notes
     }
 
@@ -104,14 +110,35 @@ impl<'r> Case<'r> {
         self.gaps.borrow().iter().any(|gap| gap.sought == *sought)
     }
 
-    /// Whether drift may have been missed for want of a read.
-    pub fn lacks_a_read(&self) -> bool {
-        self.gaps.borrow().iter().any(|gap| gap.sought.limits_comparison())
+    /// Whether a read for it was forbidden or failed.
+    pub fn has_gap_in(&self, need: Need) -> bool {
+        self.gaps.borrow().iter().any(|gap| gap.sought.need() == Some(need))
     }
 
-    pub(super) fn take_gaps(&self) -> Vec<(Gap, bool)> {
-        let is_required = |gap: &Gap| self.requires_release.get() && matches!(gap.sought, Sought::Release(_));
-        self.gaps.take().into_iter().map(|gap| (gap.clone(), is_required(&gap))).collect()
+    /// The worst of the reads for `need`: one that failed, or else one that was forbidden.
+    pub(super) fn claim_gaps(&self, need: Need) -> Option<(Sought, Miss)> {
+        self.claimed.borrow_mut().push(need);
+
+        let gaps = self.gaps.borrow();
+        let own = gaps.iter().filter(|gap| gap.sought.need() == Some(need));
+        own.min_by_key(|gap| matches!(gap.miss, Miss::Forbidden(_))).map(|gap| (gap.sought.clone(), gap.miss.clone()))
+    }
+
+    pub(super) fn note_acceptance(&self, need: Need, acceptance: Acceptance) {
+        self.accepted.borrow_mut().push(Note::UnseenAccepted { need, acceptance });
+    }
+
+    /// Nothing is said of the object, so it does not matter what could not be read to explain it.
+    pub fn forget_refusals(&self) {
+        self.gaps.borrow_mut().retain(|gap| !matches!(gap.miss, Miss::Forbidden(_)));
+    }
+
+    /// Those that the run has yet to tell of.
+    pub(super) fn take_gaps(&self) -> Vec<Gap> {
+        let is_claimed = |gap: &Gap| gap.sought.need().is_some_and(|need| self.claimed.borrow().contains(&need));
+        let mut gaps = self.gaps.take();
+        gaps.retain(|gap| !(matches!(gap.miss, Miss::Forbidden(_)) && is_claimed(gap)));
+        gaps
     }
 
     /// The object in another API version, unless that cannot be read or is a new object of the same name.
@@ -152,12 +179,24 @@ impl<'r> Case<'r> {
     }
 
     pub fn horizontal_autoscaler(&self) -> Option<Object> {
-        let namespace = self.object.id.namespace.clone()?;
+        self.find_autoscaler().ok()
+    }
+
+    /// [`Miss::Absent`] only if it is certain that none targets the object.
+    pub fn find_autoscaler(&self) -> Reading<Object> {
+        let namespace = self.object.id.namespace.clone().ok_or(Miss::OutOfReach)?;
         let query = Query { namespace: Some(namespace.clone()), ..Query::default() };
         let list = || self.run.source.list("autoscaling/v1", "HorizontalPodAutoscaler", &query).map(Arc::new);
 
-        let autoscalers = self.noting(|| Sought::Autoscalers, self.run.autoscalers.get(namespace, list)).ok()?;
-        autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).cloned()
+        let autoscalers = self.noting(|| Sought::Autoscalers, self.run.autoscalers.get(namespace, list))?;
+        autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).cloned().ok_or(Miss::Absent)
+    }
+
+    pub fn events(&self) -> Reading<Vec<Object>> {
+        let uid = self.object.metadata("uid").ok_or(Miss::OutOfReach)?;
+        let fields = format!("involvedObject.uid={uid}");
+        let query = Query { namespace: self.object.id.namespace.clone(), fields, ..Query::default() };
+        self.noting(|| Sought::Events, self.run.source.list("v1", "Event", &query))
     }
 
     pub fn schema(&self, api_version: &str) -> Reading<Type<'static>> {

@@ -84,7 +84,7 @@ impl Run {
         let has_stalled = self.stall().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
 
         results.problems.into_iter().for_each(|problem| self.problem(problem));
-        results.gaps.iter().for_each(|(gap, is_required)| self.tell(gap, *is_required));
+        results.gaps.iter().for_each(|gap| self.tell(gap));
         results.deliveries.into_iter().try_for_each(|delivery| delivery())?;
 
         if has_stalled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -7,8 +7,8 @@ use crate::model::reading::Miss;
 use crate::report::{Notice, gap};
 
 impl Run {
-    /// A failed read is an error. A forbidden one is a warning, unless the user asked for what it holds.
-    pub(super) fn tell(&self, Gap { sought, miss }: &Gap, is_required: bool) {
+    /// A failed read is an error. A forbidden one is a warning, since one that a verdict needs does not come here.
+    pub(super) fn tell(&self, Gap { sought, miss }: &Gap) {
         let (Miss::Forbidden(cause) | Miss::Failed(cause)) = miss else { return };
         let problem = gap::problem(sought, cause);
 
@@ -18,7 +18,7 @@ impl Run {
             return;
         }
 
-        if is_forbidden && !is_required {
+        if is_forbidden {
             self.audience.notice(Notice::Warning(problem.message));
         } else {
             self.problem(problem);

@@ -1,5 +1,6 @@
 //! Takes a run through whole kinds, several at a time, and keeps count of what it could not see.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::pipeline::{self, Pace};
@@ -27,7 +28,7 @@ impl Run {
 
         let work = |resource: &Resource| {
             let mut results = Results::default();
-            (resource.name(), work(resource, &mut results).err(), results)
+            (resource.clone(), work(resource, &mut results).err(), results)
         };
         let (mut kinds_done, mut objects) = (0, 0);
         pipeline::run(
@@ -35,10 +36,14 @@ impl Run {
             |emit| resources.iter().try_for_each(emit),
             work,
             |(resource, failure, results)| {
+                if resource.namespaced {
+                    live.namespaces.note_list(&live.query, results.objects);
+                }
                 match failure {
                     Some(failure) if failure.code() == Some(403) => forbidden.push(resource),
                     Some(failure) => {
-                        unseen.push(Unseen::Failed { resource, cause: self.secrets.screen_problem(failure.into()) })
+                        let cause = self.secrets.screen_problem(failure.into());
+                        unseen.push(Unseen::Failed { resource: resource.name(), cause });
                     }
                     None => {}
                 }
@@ -49,8 +54,29 @@ impl Run {
         )?;
         self.audience.progress(None);
 
-        unseen.extend((!forbidden.is_empty()).then_some(Unseen::Forbidden(forbidden)));
-        self.stall().map_or(Ok(unseen), Err)
+        if let Some(problem) = self.stall().or_else(|| live.missing_namespaces().pop()) {
+            return Err(problem);
+        }
+        unseen.extend(self.forbidden_kinds(forbidden, live.query.namespace.as_deref()));
+        Ok(unseen)
+    }
+
+    /// One item for each reason for which the team accepts some, and one for the rest.
+    fn forbidden_kinds(&self, forbidden: Vec<Resource>, namespace: Option<&str>) -> Vec<Unseen> {
+        if self.selection.all_kinds {
+            self.unseen.tried_all_kinds(namespace);
+        }
+
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for resource in forbidden {
+            groups.entry(self.unseen.accept_kind(&resource, namespace)).or_default().push(resource.name());
+        }
+
+        let unseen = groups.into_iter().map(|(acceptance, resources)| match acceptance {
+            Some(acceptance) => Unseen::Accepted { resources, acceptance },
+            None => Unseen::Forbidden { resources, namespace: namespace.map(String::from) },
+        });
+        unseen.collect()
     }
 
     fn deliver_with_progress(&self, results: Results, progress: Notice) -> ControlFlow<()> {

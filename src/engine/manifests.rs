@@ -7,7 +7,7 @@ use super::pipeline::{self, Pace};
 use super::results::Results;
 use super::run::Run;
 use super::selection::ManifestSource;
-use super::source::{NewKinds, read_all};
+use super::source::{LiveSource, NewKinds, read_all};
 use crate::analysis::pruning::Declared;
 use crate::input::files;
 use crate::model::object::Object;
@@ -65,7 +65,16 @@ impl<'r> Manifests<'r> {
         };
 
         let pace = (self.pace)(self.objects.len());
-        pipeline::run(pace, |emit| self.objects.iter().try_for_each(emit), process, |results| self.run.deliver(results))
+        pipeline::run(
+            pace,
+            |emit| self.objects.iter().try_for_each(emit),
+            process,
+            |results| self.run.deliver(results),
+        )?;
+
+        let missing = self.run.source.live().map(LiveSource::missing_namespaces);
+        missing.into_iter().flatten().for_each(|problem| self.run.problem(problem));
+        Ok(())
     }
 
     /// For commands that need the live object. `work` gets it and its manifest.
@@ -83,6 +92,9 @@ impl<'r> Manifests<'r> {
             );
         }
         let live = self.run.source.counterpart(&mut manifest, &self.new_kinds)?;
+        if let Some((source, namespace)) = self.run.source.live().zip(manifest.id.namespace.as_deref()) {
+            source.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
+        }
         Ok((manifest, live))
     }
 }

@@ -14,6 +14,7 @@ mod kustomization;
 mod logs;
 mod manifests;
 mod memo;
+mod namespaces;
 mod origins;
 mod past;
 mod pipeline;
@@ -25,6 +26,8 @@ mod source;
 mod study;
 mod team;
 mod units;
+mod unseen;
+mod verdict;
 
 pub use self::audience::{Audience, Delivery, Verdict};
 pub use self::run::{ConfigFile, Run, RunOptions};

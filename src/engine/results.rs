@@ -7,8 +7,7 @@ use crate::model::problem::Problem;
 #[derive(Default)]
 pub(super) struct Results<'r> {
     pub problems: Vec<Problem>,
-    /// Each with whether the user asked for what was not read.
-    pub gaps: Vec<(Gap, bool)>,
+    pub gaps: Vec<Gap>,
     pub deliveries: Vec<Delivery<'r>>,
     pub objects: usize,
 }

@@ -15,6 +15,7 @@ use super::selection::Selection;
 use super::source::{LiveSource, SavedSource, Source};
 use super::team::{Coverage, TeamRules};
 use super::units::Units;
+use super::unseen::UnseenLog;
 use crate::cluster::{Cluster, ConnectionFlags, ServerRemark, Settings};
 use crate::input::{self, files};
 use crate::model::config::{ClassRule, Config, reclassify};
@@ -70,6 +71,7 @@ pub struct Run {
     /// By namespace.
     pub(super) autoscalers: Memo<String, Reading<Arc<Vec<Object>>>>,
     pub(super) rules: TeamRules,
+    pub(super) unseen: UnseenLog,
     classes: Vec<ClassRule>,
 }
 
@@ -100,6 +102,7 @@ impl Run {
             secrets,
             brevity,
             classes: [config.managers, classes].concat(),
+            unseen: UnseenLog::new(file.clone(), config.accept_unseen, today),
             rules: TeamRules::new(file, config.accept, today),
             releases: Releases::default(),
             units: Units::default(),

@@ -98,7 +98,7 @@ impl TeamRules {
         let is_glance = matches!(coverage, Coverage::Glance);
         if let Some(until) = rule.until.filter(|_| rule.has_expired(self.today)) {
             let is_relevant = !is_glance || *record != RuleRecord::NoObject;
-            return is_relevant.then(|| acceptance::expired(&self.file, rule, until));
+            return is_relevant.then(|| acceptance::expired(&self.file, rule.line, &rule.reason, until));
         }
 
         let (is_telling, near_miss) = match record {

@@ -11,7 +11,7 @@ use super::faults::{as_utf8, at_line, unreadable};
 use super::yaml_anchors::YamlAnchors;
 use super::yaml_places::YamlPlaces;
 use super::{files, yaml};
-use crate::model::config::{AcceptRule, ClassRule, Config, KindPattern};
+use crate::model::config::{AcceptRule, ClassRule, Config, KindPattern, Need, UnseenRule};
 use crate::model::entry::Class;
 use crate::model::globs::Globs;
 use crate::model::named::Named;
@@ -20,9 +20,10 @@ use crate::model::selector::Selector;
 
 const MOST_BYTES: u64 = 1 << 20;
 
-const FILE_KEYS: [&str; 2] = ["managers", "accept"];
+const FILE_KEYS: [&str; 3] = ["managers", "accept", "acceptUnseen"];
 const MANAGER_KEYS: [&str; 3] = ["name", "class", "description"];
 const RULE_KEYS: [&str; 7] = ["kind", "namespace", "name", "field", "manager", "reason", "until"];
+const UNSEEN_KEYS: [&str; 6] = ["what", "kind", "namespace", "name", "reason", "until"];
 
 pub fn read(path: &Path) -> Result<Config, Problem> {
     let config = text_of(path).and_then(|text| parse(&text));
@@ -55,7 +56,11 @@ fn parse(text: &str) -> Result<Config, Problem> {
 
     let file = ConfigNode { value: &value, steps: Vec::new(), places: &places };
     file.check_keys("the file", &FILE_KEYS)?;
-    Ok(Config { managers: file.list("managers", class_rule)?, accept: file.list("accept", accept_rule)? })
+    Ok(Config {
+        managers: file.list("managers", class_rule)?,
+        accept: file.list("accept", accept_rule)?,
+        accept_unseen: file.list("acceptUnseen", unseen_rule)?,
+    })
 }
 
 fn class_rule(node: &ConfigNode) -> Result<ClassRule, Problem> {
@@ -74,7 +79,6 @@ fn class_rule(node: &ConfigNode) -> Result<ClassRule, Problem> {
 
 fn accept_rule(node: &ConfigNode) -> Result<AcceptRule, Problem> {
     node.check_keys("a rule", &RULE_KEYS)?;
-    let no_reason = || node.fault("this rule has no reason").hint("say why it is accepted, as in `reason: sale week`");
 
     Ok(AcceptRule {
         line: node.line(),
@@ -84,8 +88,38 @@ fn accept_rule(node: &ConfigNode) -> Result<AcceptRule, Problem> {
         field: node.text("field")?.map(Selector::new),
         manager: node.glob("manager")?,
         until: node.date("until")?,
-        reason: node.text("reason")?.map(one_line).ok_or_else(no_reason)?,
+        reason: node.reason()?,
     })
+}
+
+fn unseen_rule(node: &ConfigNode) -> Result<UnseenRule, Problem> {
+    node.check_keys("a rule", &UNSEEN_KEYS)?;
+
+    let names: Vec<_> = Need::VARIANTS.iter().map(|need| need.name()).collect();
+    let Some(what) = node.text("what")? else {
+        let problem = node.fault("this rule does not say what may go unseen");
+        return Err(problem.hint(format!("add `what`, which is one of {}", names.join(", "))));
+    };
+    let unknown = |_| node.at("what").fault(format!("unknown value \"{what}\" of what")).hint(nearest(what, &names));
+
+    let rule = UnseenRule {
+        line: node.line(),
+        what: what.parse().map_err(unknown)?,
+        kinds: node.texts("kind")?.into_iter().map(KindPattern::new).collect(),
+        namespace: node.glob("namespace")?,
+        name: node.glob("name")?,
+        until: node.date("until")?,
+        reason: node.reason()?,
+    };
+
+    // With no kinds, a reader who lost the right to list Deployments would still pass.
+    if rule.what == Need::Objects && rule.kinds.is_empty() {
+        return Err(node.fault("this rule names no kind").hint("list them, as in `kind: [secrets, roles]`"));
+    }
+    if rule.what == Need::Objects && rule.name.is_some() {
+        return Err(node.at("name").fault("a kind that cannot be listed has no names to match"));
+    }
+    Ok(rule)
 }
 
 /// It is printed in a table's row.
@@ -166,15 +200,36 @@ impl<'a> ConfigNode<'a> {
 
     /// A key that was left blank must not pass for one that was left out, which stands for anything.
     fn text(&self, key: &str) -> Result<Option<&'a str>, Problem> {
-        let Some(value) = self.value.get(key) else { return Ok(None) };
-        let mistyped = || self.at(key).fault(format!("{key} has to be text, and is {}", type_of(value)));
+        self.value.get(key).map(|_| self.at(key).as_text(key)).transpose()
+    }
 
-        match value {
-            Value::String(text) if !text.trim().is_empty() => Ok(Some(text.trim())),
-            Value::String(_) | Value::Null => Err(self.at(key).fault(format!("{key} is empty"))),
+    fn as_text(&self, key: &str) -> Result<&'a str, Problem> {
+        let mistyped = || self.fault(format!("{key} has to be text, and is {}", type_of(self.value)));
+
+        match self.value {
+            Value::String(text) if !text.trim().is_empty() => Ok(text.trim()),
+            Value::String(_) | Value::Null => Err(self.fault(format!("{key} is empty"))),
             Value::Array(_) => Err(mistyped().hint("it takes one value, so write an item for each")),
             _ => Err(mistyped().hint("put the value in quotes")),
         }
+    }
+
+    /// One text, or a list of them.
+    fn texts(&self, key: &str) -> Result<Vec<&'a str>, Problem> {
+        let list = self.at(key);
+        match list.value {
+            Value::Array(items) if items.is_empty() => Err(list.fault(format!("{key} is empty"))),
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(index, item)| list.child(index.to_string(), item).as_text(key)).collect()
+            }
+            _ => Ok(self.text(key)?.into_iter().collect()),
+        }
+    }
+
+    fn reason(&self) -> Result<String, Problem> {
+        let missing =
+            || self.fault("this rule has no reason").hint("say why it is accepted, as in `reason: sale week`");
+        self.text("reason")?.map(one_line).ok_or_else(missing)
     }
 
     fn glob(&self, key: &str) -> Result<Option<Globs>, Problem> {

@@ -1,10 +1,11 @@
-//! What a team says of its own managers, and of the drift that it accepts.
+//! What a team says of its own managers, of the drift that it accepts, and of what may go unchecked.
 
 use std::sync::Arc;
 
 use jiff::civil::Date;
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use super::catalog::term_means;
+use super::catalog::{Resource, term_means};
 use super::entry::{Class, DeclaredClass, Owner};
 use super::globs::Globs;
 use super::object::{Identity, Object};
@@ -14,6 +15,7 @@ use super::selector::{Candidate, Fit, Selector};
 pub struct Config {
     pub managers: Vec<ClassRule>,
     pub accept: Vec<AcceptRule>,
+    pub accept_unseen: Vec<UnseenRule>,
 }
 
 #[derive(Clone)]
@@ -85,6 +87,59 @@ impl AcceptRule {
     }
 }
 
+/// Something that `drift`, `plan` or `scan` needs for a whole answer, and may not get to see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    /// The objects of a kind.
+    Objects,
+    Baseline,
+    HelmRelease,
+    /// The object in another API version, or the versions that are served.
+    ApiVersion,
+    Schema,
+    ManagedFields,
+    /// The fields that a saved copy's managedFields list.
+    Fields,
+    Autoscalers,
+    /// The Kustomization, HelmRelease or Application that deploys an object.
+    DeployerSettings,
+    DryRun,
+}
+
+/// Lets a run pass although it did not see something. A part that is left out stands for anything.
+pub struct UnseenRule {
+    pub line: usize,
+    pub what: Need,
+    pub kinds: Vec<KindPattern>,
+    pub namespace: Option<Globs>,
+    pub name: Option<Globs>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+}
+
+impl UnseenRule {
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    pub fn is_about(&self, id: &Identity) -> bool {
+        self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
+            && self.covers_namespace(id.namespace.as_deref())
+            && (self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.means(id)))
+    }
+
+    /// `None` is the whole cluster, which a rule for some namespaces does not cover.
+    pub fn covers_namespace(&self, namespace: Option<&str>) -> bool {
+        self.namespace.as_ref().is_none_or(|globs| namespace.is_some_and(|name| globs.matches_name(name)))
+    }
+
+    pub fn names_resource(&self, resource: &Resource) -> bool {
+        self.kinds.iter().any(|kind| kind.means_resource(resource))
+    }
+}
+
 /// A glob for a kind, or any of kubectl's names for a type.
 pub struct KindPattern {
     term: String,
@@ -99,5 +154,11 @@ impl KindPattern {
 
     fn means(&self, id: &Identity) -> bool {
         self.glob.matches_name(&id.kind.to_lowercase()) || term_means(&self.term, id)
+    }
+
+    fn means_resource(&self, resource: &Resource) -> bool {
+        let (api_version, kind) = (resource.api_version.clone(), resource.kind.clone());
+        let id = Identity { api_version, kind, namespace: None, name: String::new() };
+        self.glob.matches_name(&resource.name()) || self.means(&id)
     }
 }

@@ -7,7 +7,7 @@ use super::{Notice, Wording};
 pub use crate::analysis::acceptance::Acceptance;
 use crate::analysis::acceptance::NearMiss;
 use crate::analysis::drift::IgnoreFlag;
-use crate::model::config::AcceptRule;
+use crate::model::config::{AcceptRule, UnseenRule};
 use crate::model::entry::labels;
 
 /// What follows the word "accepted".
@@ -33,12 +33,17 @@ impl Wording<'_> {
     }
 }
 
-fn rule_title(file: &str, rule: &AcceptRule) -> String {
-    format!("config {file}: line {}: the rule \"{}\"", rule.line, rule.reason)
+fn rule_title(file: &str, line: usize, reason: &str) -> String {
+    format!("config {file}: line {line}: the rule \"{reason}\"")
 }
 
-pub fn expired(file: &str, rule: &AcceptRule, until: Date) -> Notice {
-    Notice::Warning(format!("{} expired after {until}, and accepts nothing.", rule_title(file, rule)))
+pub fn expired(file: &str, line: usize, reason: &str, until: Date) -> Notice {
+    Notice::Warning(format!("{} expired after {until}, and accepts nothing.", rule_title(file, line, reason)))
+}
+
+pub fn unneeded(file: &str, rule: &UnseenRule) -> Notice {
+    let title = rule_title(file, rule.line, &rule.reason);
+    Notice::Warning(format!("{title} matched nothing that went unseen."))
 }
 
 /// What a command offers to the rules.
@@ -54,7 +59,7 @@ pub fn unmatched(file: &str, rule: &AcceptRule, offered: Offered, near_miss: Opt
         Offered::HandEdits => "among the hand edits that scan can see",
     };
     let near_miss = near_miss.map(|words| format!(" {words}")).unwrap_or_default();
-    Notice::Warning(format!("{} matched nothing {among}.{near_miss}", rule_title(file, rule)))
+    Notice::Warning(format!("{} matched nothing {among}.{near_miss}", rule_title(file, rule.line, &rule.reason)))
 }
 
 pub fn idle_filter(flag: &IgnoreFlag) -> Notice {

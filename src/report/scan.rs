@@ -2,7 +2,7 @@
 
 use super::acceptance::{self, Acceptance};
 use super::note::on_last_applied;
-use super::{Manager, Report, ReportBody, Summary, Wording};
+use super::{Manager, Report, ReportBody, Summary, Wording, gap};
 use crate::analysis::census::Census;
 pub use crate::analysis::findings::FindingCode;
 use crate::analysis::findings::{Finding, Flaw, SecretRemedy};
@@ -47,7 +47,15 @@ pub enum Unseen {
         resource: String,
         cause: Problem,
     },
-    Forbidden(Vec<String>),
+    Forbidden {
+        resources: Vec<String>,
+        namespace: Option<String>,
+    },
+    /// Forbidden kinds that the team's file accepts.
+    Accepted {
+        resources: Vec<String>,
+        acceptance: Acceptance,
+    },
     /// It is no failure: files never say which versions are served.
     ServedVersions,
 }
@@ -57,16 +65,28 @@ impl Unseen {
         match self {
             Self::ApiDown(api_version) => format!("{api_version}: the API is down"),
             Self::Failed { resource, cause } => format!("{resource}: {}", cause.message),
-            Self::Forbidden(resources) => {
-                format!("{} that you are forbidden to list: {}", counted(resources.len(), "kind"), resources.join(", "))
+            Self::Forbidden { resources, .. } => forbidden_kinds(resources),
+            Self::Accepted { resources, acceptance } => {
+                format!("{} (accepted{})", forbidden_kinds(resources), acceptance::terms(acceptance))
             }
             Self::ServedVersions => "dead-api-version: only a cluster knows which versions it serves".into(),
         }
     }
 
     pub fn problem(&self) -> Option<Problem> {
-        (!matches!(self, Self::ServedVersions)).then(|| Problem::new(format!("could not see {}", self.words())))
+        let problem = Problem::new(format!("could not see {}", self.words()));
+        match self {
+            Self::ApiDown(_) | Self::Failed { .. } => Some(problem),
+            Self::Forbidden { resources, namespace } => {
+                Some(problem.hint(gap::advice_on_kinds(resources, namespace.as_deref())))
+            }
+            Self::Accepted { .. } | Self::ServedVersions => None,
+        }
     }
+}
+
+fn forbidden_kinds(resources: &[String]) -> String {
+    format!("{} that you are forbidden to list: {}", counted(resources.len(), "kind"), resources.join(", "))
 }
 
 pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen]) -> Summary {
@@ -82,7 +102,10 @@ pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen
         accepted,
         objects: census.objects,
         managers: managers.collect(),
-        verdict: format!("{found} in {}{beside}.", counted(census.objects, "object")),
+        verdict: match census.objects {
+            0 => "No object was found to scan.".into(),
+            objects => format!("{found} in {}{beside}.", counted(objects, "object")),
+        },
         unseen: unseen.iter().map(Unseen::words).collect(),
     })
 }

@@ -2,15 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::drift::{BaselineKind, DriftRow};
+use super::drift::BaselineKind;
 use super::note::{NoteCode, WordedNote};
 use super::plan::Outcome;
 use super::scan::Unseen;
 use super::{Identity, Report, ReportBody, Summary};
 use crate::model::problem::counted;
 
+/// How much was seen of what the verdict on one object needs. Later variants are worse.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verification {
+    Whole,
+    /// The team's file accepts all that was not seen.
+    Accepted,
+    Lacking,
+}
+
 #[derive(Default)]
 pub struct DriftTotals {
+    /// Objects that had a baseline.
+    compared: usize,
     clean: usize,
     pub drifted: usize,
     /// Objects whose every change is accepted.
@@ -22,10 +33,14 @@ pub struct DriftTotals {
     pub passed_over: usize,
     unseen_kinds: usize,
     unseen_apis: usize,
-    /// Of the clean ones, those compared only in part or only for edits.
+    /// Forbidden kinds that the team accepts, in words.
+    accepted_kinds: Vec<String>,
+    /// Of the clean ones, those with no manifest.
+    only_for_edits: usize,
+    /// No drift was found, but something that could have shown some was not seen.
+    unverified: usize,
+    /// The same, where the team accepts that.
     partly_compared: usize,
-    /// No drift was found, but a read that could have shown some was forbidden or failed.
-    pub unverified: usize,
     quiet_notes: BTreeMap<NoteCode, QuietNote>,
 }
 
@@ -36,35 +51,28 @@ struct QuietNote {
 }
 
 impl DriftTotals {
-    pub fn count(&mut self, report: &Report, lacks_a_read: bool) {
+    pub fn count(&mut self, report: &Report, verification: Verification) {
         let ReportBody::Drift(drift) = &report.body else { return };
-        if !drift.changes.is_empty() {
-            return self.count_changed(&drift.changes, lacks_a_read);
-        }
-
-        if lacks_a_read {
-            self.unverified += 1;
-        } else if drift.baseline.is_none() {
-            self.not_compared += 1;
-        } else {
-            self.clean += 1;
-            self.partly_compared += usize::from(drift.partial || drift.baseline == Some(BaselineKind::Applier));
-        }
-
-        let by_code: BTreeMap<_, _> = report.notes.iter().chain(&drift.notes).map(|note| (note.code, note)).collect();
-        by_code.into_values().for_each(|note| self.keep(&report.id, note));
-    }
-
-    fn count_changed(&mut self, changes: &[DriftRow], lacks_a_read: bool) {
-        let accepted = changes.iter().filter(|change| change.accepted.is_some()).count();
+        let accepted = drift.changes.iter().filter(|change| change.accepted.is_some()).count();
         self.accepted_changes += accepted;
+        self.compared += usize::from(drift.baseline.is_some());
 
-        if accepted < changes.len() {
-            self.drifted += 1;
-        } else if lacks_a_read {
-            self.unverified += 1;
-        } else {
-            self.accepted += 1;
+        match verification {
+            _ if accepted < drift.changes.len() => self.drifted += 1,
+            _ if drift.baseline.is_none() => self.not_compared += 1,
+            Verification::Lacking => self.unverified += 1,
+            Verification::Accepted => self.partly_compared += 1,
+            Verification::Whole if accepted > 0 => self.accepted += 1,
+            Verification::Whole => {
+                self.clean += 1;
+                self.only_for_edits += usize::from(drift.baseline == Some(BaselineKind::Applier));
+            }
+        }
+
+        if drift.changes.is_empty() {
+            let notes = report.notes.iter().chain(&drift.notes);
+            let by_code: BTreeMap<_, _> = notes.map(|note| (note.code, note)).collect();
+            by_code.into_values().for_each(|note| self.keep(&report.id, note));
         }
     }
 
@@ -73,7 +81,8 @@ impl DriftTotals {
             match one {
                 Unseen::ApiDown(_) => self.unseen_apis += 1,
                 Unseen::Failed { .. } => self.unseen_kinds += 1,
-                Unseen::Forbidden(kinds) => self.unseen_kinds += kinds.len(),
+                Unseen::Forbidden { resources, .. } => self.unseen_kinds += resources.len(),
+                Unseen::Accepted { .. } => self.accepted_kinds.push(one.words()),
                 Unseen::ServedVersions => {}
             }
         }
@@ -90,28 +99,37 @@ impl DriftTotals {
     }
 
     pub fn has_compared_any(&self) -> bool {
-        self.clean + self.drifted + self.accepted + self.unverified > 0
+        self.compared > 0
+    }
+
+    /// Whether every object that there is was seen, and every change in it.
+    pub fn saw_all(&self) -> bool {
+        self.unverified + self.partly_compared + self.not_compared == 0 && self.accepted_kinds.is_empty()
     }
 
     /// A lone object's own report says it all, unless it is all that was found among every kind.
     pub fn summary(&self, is_of_all_kinds: bool) -> Option<Summary> {
-        let objects = self.clean + self.drifted + self.accepted + self.not_compared + self.unverified;
+        let objects = self.compared + self.not_compared;
         let notes = self.quiet_notes.iter().map(|(code, note)| WordedNote { code: *code, message: note.words() });
-        let notes = notes.filter(|_| objects > 1).collect();
+        let mut notes: Vec<_> = notes.filter(|_| objects > 1).collect();
+
+        let kinds = self.accepted_kinds.iter().map(|words| format!("Not seen: {words}."));
+        notes.extend(kinds.map(|message| WordedNote { code: NoteCode::UnseenAccepted, message }));
 
         (objects > 1 || is_of_all_kinds).then(|| Summary::Totals { line: self.counts() + &self.asides(), notes })
     }
 
     fn counts(&self) -> String {
-        let Self { clean, drifted, accepted, not_compared, partly_compared, unverified, .. } = *self;
+        let Self { clean, drifted, accepted, not_compared, only_for_edits, partly_compared, unverified, .. } = *self;
         let why = if not_compared > 0 { " (no baseline)" } else { "" };
 
         let mut line = format!("{clean} clean");
-        line.extend((partly_compared > 0).then(|| format!(" ({partly_compared} compared only in part)")));
+        line.extend((only_for_edits > 0).then(|| format!(" ({only_for_edits} checked only for edits)")));
         line += &format!(", {drifted} drifted");
         line.extend((accepted > 0).then(|| format!(", {accepted} accepted")));
         line += &format!(", {not_compared} not compared{why}");
-        line.extend((unverified > 0).then(|| format!(", {unverified} unverified (something was not read)")));
+        line.extend((partly_compared > 0).then(|| format!(", {partly_compared} compared in part (accepted)")));
+        line.extend((unverified > 0).then(|| format!(", {unverified} unverified (something was not seen)")));
         line
     }
 

@@ -5,13 +5,16 @@ use std::rc::Rc;
 use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
+use super::appliers;
 use crate::analysis::note::Note;
+use crate::model::config::Need;
 use crate::model::entry::{Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::tools::deployer::{AnyDeployer, Keeper, Record};
 use crate::tools::last_applied::Trust;
-use crate::tools::{Catalogued, Resolution};
+use crate::tools::remarks::NoRecord;
+use crate::tools::{Catalogued, Resolution, applies_client_side};
 
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -132,7 +135,7 @@ impl Baseline {
     }
 
     fn of_appliers(object: &Object, resolution: &Resolution) -> Option<Self> {
-        let mut deploying = owners_of(object.entries_where(|o| o.deploys() && !resolution.is_hand_apply(o, object)));
+        let mut deploying = owners_of(appliers::declaring(object, resolution));
         if deploying.is_empty() {
             // A hand apply can take every field, and with them the deployer's entry.
             let deployer = resolution.deployer.as_ref().filter(|_| !object.entries_where(Owner::deploys).is_empty())?;
@@ -152,6 +155,17 @@ impl Baseline {
 
     pub fn kind(&self) -> BaselineKind {
         self.provenance.kind()
+    }
+
+    /// The manifest that the deployer keeps, where it could not be had and so only entries are compared.
+    pub fn lost_manifest(&self) -> Option<Need> {
+        let Provenance::Appliers(appliers) = &self.provenance else { return None };
+        match self.deployer.as_ref().and_then(|deployer| deployer.record()) {
+            // The release was read, and declares nothing for this object.
+            Some(Err(NoRecord::NotInRelease { .. })) => None,
+            Some(Err(_)) => Some(Need::HelmRelease),
+            _ => appliers.iter().all(|applier| applies_client_side(applier)).then_some(Need::Baseline),
+        }
     }
 
     pub fn is_applier(&self, owner: &Owner) -> bool {

@@ -12,6 +12,12 @@ pub fn is_derived(object: &Object) -> bool {
     (object.controller_id().is_some() || has_only_controllers) && object.entries_where(Owner::deploys).is_empty()
 }
 
+/// The same, or the ServiceAccount that every namespace is given, which has no entries to show it.
+pub fn is_made_by_cluster(object: &Object) -> bool {
+    let is_default_account = object.id.is_core("ServiceAccount") && object.id.name == "default";
+    is_derived(object) || (is_default_account && object.entries.is_empty())
+}
+
 /// A copy in another namespace has the same kind and name as its original.
 pub fn is_copied(last_applied: &LastApplied, object: &Object) -> bool {
     let declared = last_applied.manifest["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());

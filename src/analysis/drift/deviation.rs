@@ -1,5 +1,6 @@
 //! Decides whether a difference is drift, and if so whose.
 
+use jiff::Timestamp;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -57,6 +58,8 @@ pub struct Deviation {
     pub may_be_refused: bool,
     pub cause: Option<Cause>,
     pub accepted: Option<Acceptance>,
+    /// When it was made, where an event says so.
+    pub time: Option<Timestamp>,
 }
 
 impl Deviation {
@@ -72,6 +75,7 @@ impl Deviation {
             may_be_refused: false,
             cause: None,
             accepted: None,
+            time: None,
         }
     }
 

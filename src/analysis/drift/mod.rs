@@ -1,11 +1,14 @@
 //! What differs from what was declared, who did it, and what the next apply will do about it.
 
+mod appliers;
 mod baseline;
 pub mod copies;
 mod deviation;
 mod leftovers;
 mod next_apply;
 mod order;
+pub mod scaling;
+mod untracked;
 
 use std::collections::BTreeSet;
 
@@ -13,15 +16,18 @@ use serde_json::Value;
 
 pub use self::baseline::{Baseline, BaselineKind, Provenance};
 pub use self::deviation::{Cause, Deviation, NextApply};
+use self::untracked::Findable;
 use super::acceptance::Acceptor;
 use super::additions::{Additions, Stance};
 use super::change::Verb;
+use super::completeness;
 use super::differences::{Difference, Found, differences};
 use super::note::Note;
-use super::ownership::Ownership;
+use super::ownership::{Node, Ownership};
 use crate::apply::rejection::Rejection;
 use crate::apply::stored::string_data;
-use crate::model::entry::{Class, Owner};
+use crate::model::config::Need;
+use crate::model::entry::{Class, Owner, Owners};
 use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -39,6 +45,8 @@ pub struct Drift {
     pub left_out: Vec<Deviation>,
     /// Some kinds of change could not be looked for. A note says why.
     pub partial: bool,
+    /// What the comparison wanted and did not have.
+    pub lacking: Vec<Need>,
     pub notes: Vec<Note>,
     /// Whether a better schema could change the answer.
     pub wants_schema: bool,
@@ -132,18 +140,67 @@ impl Drift {
         if let Some(declared) = baseline.declared.as_deref() {
             changes.extend(leftovers::of(tree, baseline, declared));
             changes.extend(order::reorderings(tree, declared));
-            changes.sort_by(|a, b| a.path.cmp(&b.path));
         }
+        changes.extend(drift.additions_without_owners(tree, baseline));
+        changes.extend(scaling::unowned_replicas(tree, baseline));
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes.dedup_by(|later, earlier| later.path == earlier.path && later.verb == earlier.verb);
+
+        // Only a schema can say that an unowned value is a default.
+        let is_unowned_addition = |change: &&Deviation| change.declared.is_none() && change.owners.is_empty();
+        drift.wants_schema |= changes.iter().filter(is_unowned_addition).any(|one| tree.ty.at(&one.path).is_unknown());
 
         drift.left_out = changes.extract_if(.., |change| options.ignores(change, tree)).collect();
         drift.ignored = drift.left_out.len();
         drift.changes = changes;
 
-        if tree.object.entries.is_empty() || !tree.object.damage.is_empty() {
-            drift.notes.push(Note::AdditionsUnknown);
-            drift.partial = true;
-        }
+        drift.note_lacks(&additions, baseline, options);
         drift
+    }
+
+    /// For an object that has none. `is_in_release` is whether it has the marks of a Helm release.
+    pub fn without_baseline(is_in_release: bool, options: &DriftOptions) -> Self {
+        let wants_release = is_in_release && options.baseline.is_none_or(|kind| kind == BaselineKind::Helm);
+        let need = if wants_release { Need::HelmRelease } else { Need::Baseline };
+        Self { lacking: vec![need], ..Self::default() }
+    }
+
+    fn additions_without_owners(&mut self, tree: &Ownership, baseline: &Baseline) -> Vec<Deviation> {
+        let object = tree.object;
+        if !object.entries.is_empty() && object.damage.is_empty() {
+            return Vec::new();
+        }
+
+        let declared = baseline.declared.as_deref().filter(|_| object.is_untracked());
+        let findable = declared.map_or(Findable::None, |declared| untracked::findable(object, declared));
+        if findable != Findable::All {
+            self.notes.push(Note::AdditionsUnknown);
+            self.lack(Need::ManagedFields);
+        }
+        declared.map(|declared| untracked::additions(tree, declared, findable)).unwrap_or_default()
+    }
+
+    fn note_lacks(&mut self, additions: &Additions, baseline: &Baseline, options: &DriftOptions) {
+        let tree = additions.tree;
+
+        // Whoever asks for the applier's entries gets all that was asked for.
+        let lost = baseline.lost_manifest().filter(|_| options.baseline.is_none());
+        lost.into_iter().for_each(|need| self.lack(need));
+
+        let is_unresolved_edit = |node: &Node| node.uncertain && node.value.is_none() && additions.is_edited(node);
+        if tree.root.any(&is_unresolved_edit) {
+            self.lack(Need::ApiVersion);
+        }
+        if completeness::is_incomplete_copy(tree) {
+            self.lack(Need::Fields);
+        }
+    }
+
+    pub fn lack(&mut self, need: Need) {
+        if !self.lacking.contains(&need) {
+            self.lacking.push(need);
+        }
+        self.partial = true;
     }
 
     pub fn foretell(&mut self, tree: &Ownership, baseline: &Baseline) {
@@ -153,6 +210,7 @@ impl Drift {
             self.changes.retain(|one| one.cause != Some(Cause::LeftBehind) || one.next_apply == NextApply::Leaves);
         }
         self.note_string_data(tree.object);
+        self.note_second_appliers(baseline);
         self.note_deployer(tree.object, baseline);
     }
 
@@ -168,6 +226,16 @@ impl Drift {
         let edited = self.changes.iter().filter(|change| change.verb == Verb::Edited).map(|change| &change.path);
         let paths: Vec<_> = edited.filter(|path| !string_data::appliers_of(object, path).is_empty()).cloned().collect();
         self.notes.extend((!paths.is_empty()).then_some(Note::MayBeOverwritten(paths)));
+    }
+
+    /// One that holds much passes for the deployer, and may be the first one's successor.
+    fn note_second_appliers(&mut self, baseline: &Baseline) {
+        let (Provenance::Appliers(first), Some(deployer)) = (&baseline.provenance, &baseline.deployer) else { return };
+        let mut editors = self.changes.iter().flat_map(|change| &change.owners);
+
+        if let Some(second) = editors.find(|owner| deployer.wrote(owner) && !baseline.is_applier(owner)) {
+            self.notes.push(Note::SecondApplier { first: Owners::clone(first), second: second.clone() });
+        }
     }
 
     fn note_deployer(&mut self, object: &Object, baseline: &Baseline) {
@@ -201,7 +269,7 @@ impl Drift {
 
         self.incomparable.clone_from(&paths);
         if !paths.is_empty() {
-            self.partial = other_version.is_some();
+            other_version.iter().for_each(|_| self.lack(Need::ApiVersion));
             self.notes.push(match other_version {
                 Some(version) => Note::BaselineVersion { api_version: version.into(), not_compared: paths },
                 None => Note::UnknownFields(paths),

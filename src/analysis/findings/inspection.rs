@@ -10,6 +10,7 @@ use crate::analysis::completeness;
 use crate::analysis::next_step::NextStep;
 use crate::analysis::surroundings::Surroundings;
 use crate::apply::stored::string_data;
+use crate::model::config::Need;
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
 use crate::model::globs::Globs;
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
@@ -36,6 +37,28 @@ impl Inspection<'_> {
         let wanted = FindingCode::VARIANTS.iter().filter(|code| narrowing.wants(**code));
         let found = wanted.flat_map(|code| self.look_for(*code, narrowing));
         found.filter(|finding| narrowing.admits_finding(finding)).collect()
+    }
+
+    /// What the wanted findings could not be looked for without.
+    pub fn lacking(&self, narrowing: &Narrowing) -> Vec<Need> {
+        let mut lacking = Vec::new();
+
+        // Where `untracked` is wanted, that finding says so.
+        let is_saved = self.object.origin.is_some();
+        if is_saved && !narrowing.wants(FindingCode::Untracked) && self.untracked().is_some() {
+            lacking.push(Need::ManagedFields);
+        }
+
+        let may_be_dead = narrowing.wants(FindingCode::DeadApiVersion) && !self.entries_in_other_versions().is_empty();
+        if may_be_dead && self.surroundings.served_versions().is_none() {
+            lacking.push(Need::ApiVersion);
+        }
+        lacking
+    }
+
+    /// The version in which the object was read is served.
+    fn entries_in_other_versions(&self) -> Vec<&Entry> {
+        self.object.entries_where(|owner| owner.api_version != self.object.id.api_version)
     }
 
     fn look_for(&self, code: FindingCode, narrowing: &Narrowing) -> Vec<Finding> {
@@ -118,8 +141,7 @@ impl Inspection<'_> {
     }
 
     fn dead_versions(&self) -> Vec<Finding> {
-        // The version in which the object was read is served.
-        let elsewhere = self.object.entries_where(|owner| owner.api_version != self.object.id.api_version);
+        let elsewhere = self.entries_in_other_versions();
         if elsewhere.is_empty() {
             return Vec::new();
         }

@@ -14,11 +14,12 @@ use crate::engine::source::LiveSource;
 use crate::engine::study::Study;
 use crate::engine::team::Coverage;
 use crate::engine::{Run, Verdict};
+use crate::model::config::Need;
 use crate::model::problem::Problem;
 use crate::report::Report;
 use crate::report::acceptance::{self, Offered};
 use crate::report::scan::Unseen;
-use crate::report::totals::DriftTotals;
+use crate::report::totals::{DriftTotals, Verification};
 use crate::tools::is_release_record;
 
 pub fn run(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
@@ -39,17 +40,17 @@ pub fn run(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
         comparer.mention_idle_flags();
     }
 
-    Ok(match (totals.drifted, totals.has_compared_any()) {
+    Ok(run.final_verdict(match (totals.drifted, totals.has_compared_any()) {
         (1.., _) => Verdict::Found,
         (0, true) => Verdict::Fine,
         (0, false) => Verdict::NoBaseline,
-    })
+    }))
 }
 
 fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> Coverage<'r> {
     let selection = &run.selection;
     let is_unfiltered = selection.all_kinds && selection.labels.is_none() && selection.fields.is_none();
-    let is_whole = totals.unverified == 0 && !run.audience.has_problems();
+    let is_whole = totals.saw_all() && !run.audience.has_problems();
 
     match run.source.live().filter(|_| is_unfiltered && is_whole) {
         Some(live) => live.query.namespace.as_deref().map_or(Coverage::Cluster, Coverage::Namespace),
@@ -105,6 +106,7 @@ impl Comparer<'_> {
         if self.is_declared(case) {
             return Some(self.compare(case));
         }
+        case.forget_refusals();
         lock(&self.totals).passed_over += 1;
         None
     }
@@ -120,26 +122,40 @@ impl Comparer<'_> {
             Some(BaselineKind::Applier) => !is_release_record(object),
             Some(_) => true,
             None if copies::is_derived(object) => false,
-            None => case.lacks_a_read() || (!notes.is_empty() && !has_copy),
+            None => case.has_gap_in(Need::HelmRelease) || (!notes.is_empty() && !has_copy),
         }
     }
 
     fn compare(&self, case: &Case) -> Report {
-        let report = case.study(self.options, |Study { tree, drift, .. }| {
+        case.study(self.options, |Study { tree, drift, .. }| {
             lock(&self.used_flags).extend(self.options.flags_behind(&drift.left_out, tree));
-            case.wording().drift(&drift, &case.with_gaps(completeness::of_copy(tree)))
-        });
-        self.counted(report, case)
+
+            let verification = if drift.baseline.is_none() && self.is_nobodys_to_declare(case) {
+                case.forget_refusals();
+                Verification::Whole
+            } else {
+                self.run.unseen.compared(&case.object.id);
+                case.require(&[], &drift.lacking)
+            };
+            self.counted(case.wording().drift(&drift, &case.with_gaps(completeness::of_copy(tree))), verification)
+        })
+    }
+
+    /// A whole type also brings up what the cluster made by itself, for which no baseline can be expected.
+    fn is_nobodys_to_declare(&self, case: &Case) -> bool {
+        let selection = &self.run.selection;
+        let is_named = selection.targets.iter().any(|target| target.name.is_some() && target.means(&case.object.id));
+        !is_named && case.file.is_none() && copies::is_made_by_cluster(&case.object)
     }
 
     fn missing(&self, case: &Case) -> Report {
         let mut drift = Drift::missing(&case.object);
         self.run.rules.mark_drift(&mut drift, &case.object, || case.wording());
-        self.counted(case.wording().drift(&drift, &[]), case)
+        self.counted(case.wording().drift(&drift, &[]), Verification::Whole)
     }
 
-    fn counted(&self, report: Report, case: &Case) -> Report {
-        lock(&self.totals).count(&report, case.lacks_a_read());
+    fn counted(&self, report: Report, verification: Verification) -> Report {
+        lock(&self.totals).count(&report, verification);
         report
     }
 

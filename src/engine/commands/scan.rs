@@ -43,7 +43,11 @@ pub fn run(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
 
     let coverage = if narrowing.sees_every_hand_edit() { Coverage::Objects } else { Coverage::Glance };
     run.mention_rules(Offered::HandEdits, coverage);
-    Ok(if totals.faults > 0 { Verdict::Found } else { Verdict::Fine })
+    Ok(run.final_verdict(match (totals.faults, totals.census.objects) {
+        (1.., _) => Verdict::Found,
+        (0, 1..) => Verdict::Fine,
+        (0, 0) => Verdict::NoBaseline,
+    }))
 }
 
 #[derive(Default)]
@@ -61,7 +65,9 @@ struct Scanner<'r> {
 
 impl<'r> Scanner<'r> {
     fn inspect(&self, case: &Case) -> Option<Report> {
-        let findings = Inspection { object: &case.object, surroundings: case }.findings(self.narrowing);
+        let inspection = Inspection { object: &case.object, surroundings: case };
+        let findings = inspection.findings(self.narrowing);
+        case.require(&[], &inspection.lacking(self.narrowing));
         let findings = self.run.rules.mark_findings(findings, &case.object, || case.wording());
         {
             let mut totals = lock(&self.totals);

@@ -7,6 +7,7 @@ use super::batches::{BatchAnswer, Batches};
 use super::{NewKinds, Pending, Source};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{Cluster, DryRun, Failure, Query, Resource};
+use crate::engine::namespaces::Namespaces;
 use crate::engine::pipeline::{Emit, Pace};
 use crate::engine::selection::Selection;
 use crate::model::object::{Identity, Object, split_api_version};
@@ -20,6 +21,7 @@ pub struct LiveSource {
     selection: Selection,
     /// What the selection asks of a list.
     pub query: Query,
+    pub namespaces: Namespaces,
     batches: Batches,
     /// How many manifests there are.
     expected: AtomicUsize,
@@ -47,7 +49,8 @@ impl LiveSource {
             fields: selection.fields.clone().unwrap_or_default(),
             ..Query::default()
         };
-        Self { cluster, selection, query, batches: Batches::default(), expected: AtomicUsize::new(0) }
+        let (namespaces, batches) = (Namespaces::default(), Batches::default());
+        Self { cluster, selection, query, namespaces, batches, expected: AtomicUsize::new(0) }
     }
 
     pub fn resource(&self, api_version: &str, kind: &str) -> Reading<Resource> {
@@ -64,6 +67,23 @@ impl LiveSource {
         }
     }
 
+    /// A 404 means that the type is gone only if discovery agrees. Otherwise it is a proxy's, or a broken API's.
+    fn miss_of_type(&self, failure: Failure, resource: &Resource) -> Miss {
+        if failure.code() != Some(404) {
+            return miss(failure);
+        }
+        match self.has_moved(resource) {
+            Ok(true) => self.unserved(|api| api == resource.api_version),
+            Ok(false) => Miss::Failed(Problem::from(failure).about(format!("{} answered 404", resource.name()))),
+            Err(problem) => Miss::Failed(problem),
+        }
+    }
+
+    /// An error for each namespace that was searched and does not exist.
+    pub fn missing_namespaces(&self) -> Vec<Problem> {
+        self.namespaces.check(&self.cluster)
+    }
+
     /// An object that the user has named.
     pub fn named(&self, resource: &Resource, name: &str) -> Result<Object, Problem> {
         let namespace = self.query.namespace.as_deref();
@@ -72,15 +92,19 @@ impl LiveSource {
     }
 
     fn emit_list(&self, resource: &Resource, emit: Emit<Pending<'_>>) -> ControlFlow<()> {
-        let mut flow = ControlFlow::Continue(());
+        let (mut flow, mut objects) = (ControlFlow::Continue(()), 0);
         let listed = self.cluster.with_current(resource, |resource| {
             self.cluster.list(resource, &self.query, &mut |item| {
+                objects += 1;
                 flow = emit(Box::new(move || vec![item.parse()]));
                 flow
             })
         });
 
         flow?;
+        if resource.namespaced && listed.is_ok() {
+            self.namespaces.note_list(&self.query, objects);
+        }
         listed.map_or_else(|failure| emit(failed(failure.into())), |_| flow)
     }
 
@@ -144,9 +168,9 @@ impl Source for LiveSource {
         ControlFlow::Continue(())
     }
 
-    /// The server has already said so of each.
+    /// Of a named object, the server has already said so.
     fn not_selected(&self) -> Vec<Problem> {
-        Vec::new()
+        self.missing_namespaces()
     }
 
     fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
@@ -193,11 +217,17 @@ impl Source for LiveSource {
 
     fn get(&self, id: &Identity) -> Reading<Object> {
         let resource = self.resource(&id.api_version, &id.kind)?;
-        self.cluster.get(&resource, id.namespace.as_deref(), &id.name).map_err(miss)
+        match self.cluster.get(&resource, id.namespace.as_deref(), &id.name) {
+            Ok(object) => Ok(object),
+            Err(failure) if failure.is_missing_object() => Err(Miss::Absent),
+            Err(failure) => Err(self.miss_of_type(failure, &resource)),
+        }
     }
 
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> Reading<Vec<Object>> {
-        let (objects, _) = self.cluster.list_all(&self.resource(api_version, kind)?, query).map_err(miss)?;
+        let resource = self.resource(api_version, kind)?;
+        let (objects, _) =
+            self.cluster.list_all(&resource, query).map_err(|failure| self.miss_of_type(failure, &resource))?;
         Ok(objects)
     }
 
@@ -216,11 +246,12 @@ impl Source for LiveSource {
 
     fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> Reading<()> {
         let mut outcome = Ok(());
-        let listed = self.cluster.list(&self.resource(api_version, kind)?, query, &mut |item| {
+        let resource = self.resource(api_version, kind)?;
+        let listed = self.cluster.list(&resource, query, &mut |item| {
             outcome = item.parse().map(&mut *each).map_err(Miss::Failed);
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        listed.map_err(miss).and(outcome)
+        listed.map_err(|failure| self.miss_of_type(failure, &resource)).and(outcome)
     }
 
     fn version_of(&self, group: &str, kind: &str) -> Reading<String> {

@@ -33,8 +33,13 @@ pub trait Source: Send + Sync {
     /// Emits the objects that the run is about.
     fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()>;
 
-    /// Once all have been emitted, the named objects that were not among them.
+    /// Once all have been emitted, what was named and does not exist.
     fn not_selected(&self) -> Vec<Problem>;
+
+    /// Once all have been emitted, the named types of which the source cannot say that they have no objects.
+    fn absent_types(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Gets ready to find the live objects of `manifests`, and says what it could not read.
     fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>>;

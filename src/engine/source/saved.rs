@@ -26,19 +26,27 @@ pub struct SavedSource {
     labels: LabelSelector,
     /// Whether each target has matched an object.
     matched: Vec<AtomicBool>,
+    /// The same, leaving the namespace and the labels aside.
+    present: Vec<AtomicBool>,
     /// For manifests to be paired with, by namespace. Without manifests the files are only streamed.
     held: OnceLock<HashMap<Namesakes, BTreeMap<Option<String>, Object>>>,
 }
 
 impl SavedSource {
     pub fn new(selection: Selection) -> Result<Self, Problem> {
-        let matched = selection.targets.iter().map(|_| AtomicBool::new(false)).collect();
+        let [matched, present] = [(); 2].map(|()| selection.targets.iter().map(|_| AtomicBool::new(false)).collect());
         let (dump, labels) = (Dump::new(&selection.saved, selection.recursive), selection.label_selector()?);
-        Ok(Self { selection, dump, shelves: Shelves::default(), labels, matched, held: OnceLock::new() })
+        Ok(Self { selection, dump, shelves: Shelves::default(), labels, matched, present, held: OnceLock::new() })
     }
 
     fn is_selected(&self, object: &Object) -> bool {
         let Selection { targets, namespace, all_namespaces, .. } = &self.selection;
+        for (target, present) in targets.iter().zip(&self.present) {
+            if !present.load(Ordering::Relaxed) && target.means(&object.id) {
+                present.store(true, Ordering::Relaxed);
+            }
+        }
+
         let is_elsewhere =
             namespace.as_ref().zip(object.id.namespace.as_ref()).is_some_and(|(wanted, own)| wanted != own);
         if (is_elsewhere && !all_namespaces) || !self.labels.matches(&object.body["metadata"]["labels"]) {
@@ -73,6 +81,13 @@ impl Source for SavedSource {
         let unmatched =
             self.selection.targets.iter().zip(&self.matched).filter(|(_, matched)| !matched.load(Ordering::Relaxed));
         unmatched.filter(|(target, _)| target.name.is_some()).map(|(target, _)| target.not_in_input()).collect()
+    }
+
+    /// Whoever saved the files may have left the type out.
+    fn absent_types(&self) -> Vec<String> {
+        let targets = self.selection.targets.iter().zip(&self.present);
+        let absent = targets.filter(|(target, present)| target.name.is_none() && !present.load(Ordering::Relaxed));
+        absent.map(|(target, _)| target.term.clone()).collect()
     }
 
     fn expect(&self, _: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {

@@ -20,7 +20,7 @@ use self::parts::{DeployerJson, IdentityJson, NoteJson};
 use super::escape::escape;
 use super::printer::{Look, Page};
 use super::{Closing, Ending, Format, Piece, text};
-use crate::report::note::WordedNote;
+use crate::report::note::{NoteCode, WordedNote};
 use crate::report::{Report, ReportBody, Secrets, Summary};
 
 const OPENING: &str = "{\"version\":1,\"objects\":[\n";
@@ -39,6 +39,7 @@ impl Format for JsonDocument {
         let errors = redacted::mark(line(&errors.collect::<Vec<_>>()), self.0);
         let summary = match ending.summary {
             Some(Summary::Scan(summary)) => format!(",\"summary\":{}", line(&scan::summary(summary))),
+            Some(Summary::Totals { notes, .. }) => accepted_unseen(notes),
             _ => String::new(),
         };
         let context = ending.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
@@ -50,6 +51,13 @@ impl Format for JsonDocument {
     fn is_data(&self) -> bool {
         true
     }
+}
+
+/// A kind that could not be listed has no object to carry its note.
+fn accepted_unseen(notes: &[WordedNote]) -> String {
+    let notes = notes.iter().filter(|note| note.code == NoteCode::UnseenAccepted);
+    let unseen: Vec<_> = notes.map(|note| &note.message).collect();
+    if unseen.is_empty() { String::new() } else { format!(",\"summary\":{{\"unseen\":{}}}", line(&unseen)) }
 }
 
 /// A line for each report. The summary is for whoever pressed Ctrl-C.

@@ -13,6 +13,7 @@ pub(super) fn note(Gap { sought, miss }: &Gap) -> WordedNote {
         Sought::Version(api_version) => format!("The object was not read as {api_version}"),
         Sought::Schema => "The server's schema of this kind was not read".into(),
         Sought::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
+        Sought::Events => "Its events, which may date the scaling, were not read".into(),
         Sought::ServedVersions => "The versions in which this kind is served were not read".into(),
         Sought::Unit(unit) => format!("{unit} was not read, so its settings are taken to be the usual ones"),
         Sought::Rollouts => "Its rollouts were not read".into(),

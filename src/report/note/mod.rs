@@ -5,10 +5,11 @@ mod gap;
 
 use strum::{IntoStaticStr, VariantArray};
 
-use super::Wording;
+use super::{Wording, acceptance};
 use crate::analysis::note::Note;
 use crate::apply::forecast::{ReportedConflict, Unasked};
 use crate::model::entry::labels;
+use crate::model::named::Named;
 use crate::model::problem::counted;
 use crate::model::reading::Miss;
 use crate::tools::last_applied::Trust;
@@ -31,6 +32,7 @@ pub enum NoteCode {
     NoSchema,
     UnknownField,
     NotRead,
+    UnseenAccepted,
     StaleLastApplied,
     RewrittenLastApplied,
     UnreadableLastApplied,
@@ -39,6 +41,7 @@ pub enum NoteCode {
     HelmUnreadable,
     BaselineVersion,
     AdditionsUnknown,
+    Scaled,
     Missing,
     NotReconciled,
     FailedRevision,
@@ -146,6 +149,10 @@ impl Wording<'_> {
                  so they are marked uncertain.",
             ),
             Note::NotRead(gap) => self.screened(gap::note(gap)),
+            Note::UnseenAccepted { need, acceptance } => worded(
+                NoteCode::UnseenAccepted,
+                format!("Not seen: {} (accepted{}).", need.name(), acceptance::terms(acceptance)),
+            ),
 
             Note::LastApplied(trust) => on_last_applied(trust),
             Note::NoRecord(missing) => self.screened(on_missing_record(missing)),
@@ -163,7 +170,23 @@ impl Wording<'_> {
             ),
             Note::AdditionsUnknown => worded(
                 NoteCode::AdditionsUnknown,
-                "Without their owners, added fields cannot be told from defaults, and are not reported.",
+                "Without their owners, not every added field can be told from a default, so some may not be reported.",
+            ),
+            Note::ScaledToZero(time) => {
+                worded(NoteCode::Scaled, format!("It was scaled to 0 at {time}, by its events, which name nobody."))
+            }
+            Note::ScalerUnknown => worded(
+                NoteCode::Scaled,
+                "It was scaled, by nobody known. That is drift unless an autoscaler did it, and none could be looked for.",
+            ),
+            Note::SecondApplier { first, second } => worded(
+                NoteCode::AppliedSince,
+                format!(
+                    "{second} has applied over {first}. If it has taken the object over for good, the command fix \
+                     with --transfer and --to hands it the fields of {first}.",
+                    first = labels(first),
+                    second = second.manager,
+                ),
             ),
             Note::Missing => worded(NoteCode::Missing, "This object is declared, but does not exist."),
             Note::MayBeOverwritten(paths) => worded(
@@ -273,8 +296,6 @@ fn on_missing_record(missing: &NoRecord) -> WordedNote {
 #[test]
 fn the_manual_lists_exactly_these_codes() {
     use std::collections::BTreeSet;
-
-    use crate::model::named::Named;
 
     let section =
         include_str!("../../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));

@@ -23,11 +23,11 @@ fn a_note_on_a_clean_object_among_many_is_printed() {
     let home = Home::new();
     home.write("saved.json", format!("{}\n{noted}\n{}", clean("first"), clean("last")));
 
-    let document = home.owners("drift -i saved.json -o json").exits(0).json();
+    let document = home.owners("drift -i saved.json -o json").exits(3).json();
     let notes = column(&document["objects"][1]["notes"], "message");
     assert!(!notes.is_empty(), "{document}");
 
-    let mut printed = home.owners("drift -i saved.json").exits(0).says("configmap/noted");
+    let mut printed = home.owners("drift -i saved.json").exits(3).says("configmap/noted");
     for note in notes {
         printed = printed.says(&note);
     }

@@ -8,6 +8,7 @@ mod credentials;
 mod deployers;
 mod drift;
 mod fix;
+mod gate;
 mod histories;
 mod kustomize;
 mod origin;

@@ -63,7 +63,10 @@ fn of_manifests(run: &Run, live: &LiveSource) -> Result<Vec<Stream>, Problem> {
         }
         Err(problem) => Results::failed(problem),
     })?;
-    Ok(std::mem::take(&mut lock(&streams)))
+
+    let mut streams = std::mem::take(&mut *lock(&streams));
+    streams.retain(|stream| !stream.query.namespace.as_ref().is_some_and(|name| live.namespaces.is_missing(name)));
+    Ok(streams)
 }
 
 /// The thread is never joined: it waits on the network until the process ends.

@@ -45,6 +45,7 @@ impl<'r> Watcher<'r> {
         let resource = self.streams[stream].resource.name();
         match event {
             WatchEvent::Listed(objects) if !self.seen.contains_key(&stream) => {
+                self.check_namespace(stream, objects.len())?;
                 self.run.audience.notice(Notice::Watching { resource, objects: objects.len() });
                 self.introduce(&objects);
                 let objects = objects.into_iter().map(|object| (object.id.clone(), self.run.classified(object)));
@@ -65,6 +66,26 @@ impl<'r> Watcher<'r> {
             WatchEvent::Interrupted(cause) => self.note_gap(Notice::WatchInterrupted { resource, cause }),
             WatchEvent::Resumed => self.run.audience.notice(Notice::WatchResumed { resource }),
         }
+        ControlFlow::Continue(())
+    }
+
+    /// Nothing would ever come of a watch in a namespace that does not exist. Named objects were checked before.
+    fn check_namespace(&self, stream: usize, objects: usize) -> ControlFlow<()> {
+        let is_of_type = !self.run.selection.names_objects() && self.run.selection.manifests.is_empty();
+        let Some(live) = self.run.source.live().filter(|_| is_of_type && self.streams[stream].resource.namespaced)
+        else {
+            return ControlFlow::Continue(());
+        };
+
+        live.namespaces.note_list(&live.query, objects);
+        let Some(problem) = live.missing_namespaces().pop() else { return ControlFlow::Continue(()) };
+        if live.query.namespace.as_ref().is_some_and(|name| live.namespaces.is_missing(name)) {
+            self.run.problem(problem);
+            return ControlFlow::Break(());
+        }
+
+        // A watch outlasts a request that fails.
+        self.run.audience.notice(Notice::Warning(problem.message));
         ControlFlow::Continue(())
     }
 

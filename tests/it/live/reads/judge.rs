@@ -57,9 +57,11 @@ impl Trial<'_> {
         let truth = self.truth.json();
         let seen: Value = serde_json::from_str(&self.faulty.stdout).map_err(|_| "the output is not JSON")?;
 
+        // A read that the verdict rests on is an error, with the rule that would accept it.
         let may_go_without = self.fault == Fault::Forbidden && !self.is_insisted_on;
         let has_errors = !items(&seen["errors"]).is_empty();
-        if may_go_without && (self.side_read.is_some() || !has_errors) {
+        let is_needed = seen["errors"].to_string().contains("acceptUnseen");
+        if may_go_without && !is_needed && (self.side_read.is_some() || !has_errors) {
             self.explains_the_refusal(&truth, &seen)?;
         } else {
             self.reports_an_error(&seen)?;

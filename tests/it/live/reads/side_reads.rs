@@ -84,15 +84,15 @@ fn explains_once(outcome: &Outcome, read: &SideRead) {
     assert!(read.is_named_in(&outcome.stderr), "{}", outcome.stderr);
 }
 
-/// `flags` make `read` forbidden. It hides the only drift, so the exit code is 0.
+/// `flags` make `read` forbidden. It hides the only drift, so it must be an error.
 #[track_caller]
 fn a_refusal_is_explained_and_not_clean(lab: &Lab, flags: &str, read: &SideRead) {
     let truth = lab.owners(&format!("{DRIFT} -o json")).exits(1).json();
 
-    let refused = lab.owners(&format!("{DRIFT} {flags} -o json")).exits(0);
+    let refused = lab.owners(&format!("{DRIFT} {flags} -o json")).exits(2);
     explains_once(&refused, read);
     let document = refused.json();
-    assert_eq!(document["errors"], json!([]));
+    assert_eq!(items(&document["errors"]).len(), 1);
     assert_eq!(column(&document["objects"], "name"), column(&truth["objects"], "name"));
     for (real, object) in items(&truth["objects"]).iter().zip(items(&document["objects"])) {
         if BYSTANDERS.iter().any(|name| real["name"] == *name) {
@@ -102,7 +102,7 @@ fn a_refusal_is_explained_and_not_clean(lab: &Lab, flags: &str, read: &SideRead)
         }
     }
 
-    let as_text = lab.owners(&format!("{DRIFT} {flags}")).exits(0);
+    let as_text = lab.owners(&format!("{DRIFT} {flags}")).exits(2);
     explains_once(&as_text, read);
     assert_eq!(counted_as_clean(&as_text), BYSTANDERS.len(), "{}", as_text.stdout);
 }
