@@ -1,4 +1,5 @@
-//! The URL paths of types and objects.
+//! Builds the URL paths of resource types and objects. Names come from users and from files, so each one is checked and
+//! escaped: it must not be able to address something else.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -29,6 +30,7 @@ pub fn object_path(resource: &Resource, namespace: Option<&str>, name: &str) -> 
     Ok(format!("{}/{}", collection_path(resource, namespace)?, segment(name)?))
 }
 
+/// Refuses the same names as kubernetes/client-go v0.34.0, `rest.IsValidPathSegmentName`, and also an empty one.
 fn segment(text: &str) -> Result<String, Problem> {
     if matches!(text, "" | "." | "..") || text.contains(['/', '%']) {
         return Err(Problem::new(format!("\"{text}\" cannot be the name of an object or a namespace")));

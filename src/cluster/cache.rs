@@ -1,4 +1,5 @@
-//! Files under kubectl's cache folder. They can always be thrown away, so no failure here is an error.
+//! The disk cache for discovery and schemas, in a folder of our own under kubectl's cache folder. Everything in it can
+//! be fetched again, so a failure to read or write it is ignored.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,12 +8,13 @@ use std::{fs, io};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// As long as kubectl trusts its own.
-const DISCOVERY_LIFE: Duration = Duration::from_secs(6 * 3600);
+/// The same lifetime that kubectl gives its own discovery cache.
+const DISCOVERY_TTL: Duration = Duration::from_secs(6 * 3600);
 
+/// The cache folders for one server. Both are `None` if caching is off.
 pub struct DiskCache {
     ours: Option<PathBuf>,
-    /// kubectl's discovery cache: read as a hint, never written.
+    /// kubectl's discovery cache. We read it to save requests, and never write it.
     kubectl: Option<PathBuf>,
 }
 
@@ -39,9 +41,9 @@ impl DiskCache {
 
     pub fn write(&self, name: &str, value: &impl Serialize) {
         let Some(file) = self.file(name) else { return };
-        let draft = file.with_extension(format!("{}.tmp", std::process::id()));
-        if write_through(&draft, &file, value).is_err() {
-            _ = fs::remove_file(draft);
+        let temporary = file.with_extension(format!("{}.tmp", std::process::id()));
+        if write_atomically(&temporary, &file, value).is_err() {
+            _ = fs::remove_file(temporary);
         }
     }
 
@@ -61,15 +63,15 @@ fn read_json<T: DeserializeOwned>(file: &Path) -> Option<T> {
 
 fn read_recent_json<T: DeserializeOwned>(file: &Path) -> Option<T> {
     let modified = fs::metadata(file).and_then(|metadata| metadata.modified()).ok()?;
-    let is_recent = modified.elapsed().is_ok_and(|age| age < DISCOVERY_LIFE);
+    let is_recent = modified.elapsed().is_ok_and(|age| age < DISCOVERY_TTL);
     if is_recent { read_json(file) } else { None }
 }
 
-/// Renames a draft into place, so that another run never reads half a file.
-fn write_through(draft: &Path, file: &Path, value: &impl Serialize) -> io::Result<()> {
+/// Writes a temporary file and renames it, so that another run never reads half a file.
+fn write_atomically(temporary: &Path, file: &Path, value: &impl Serialize) -> io::Result<()> {
     if let Some(folder) = file.parent() {
         fs::create_dir_all(folder)?;
     }
-    fs::write(draft, serde_json::to_vec(value)?)?;
-    fs::rename(draft, file)
+    fs::write(temporary, serde_json::to_vec(value)?)?;
+    fs::rename(temporary, file)
 }

@@ -1,4 +1,8 @@
-//! Learns which types a server offers: from our cache, from kubectl's, or by asking.
+//! API discovery: finds out which resource types the server offers. We try our own cache, then kubectl's, and then the
+//! server. A cache may be stale, so a type that is missing from it is looked up on the server before we report an
+//! error.
+//!
+//! The requests are those of kubernetes/client-go v0.34.0, `discovery.(*DiscoveryClient).GroupsAndMaybeResources`.
 
 use std::sync::Arc;
 use std::thread::Builder;
@@ -19,7 +23,7 @@ use crate::model::problem::Problem;
 const CACHE_FILE: &str = "discovery.json";
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-/// kubectl's own limit for discovery.
+/// The same as client-go's `defaultTimeout` for discovery.
 const DISCOVERY_PATIENCE: Patience = Patience::with_server(32);
 /// One hanging extension server must not hold up the rest for long.
 const GROUP_PATIENCE: Patience = Patience::with_one_api_group(8);
@@ -28,13 +32,13 @@ const GROUPS_AT_ONCE: usize = 16;
 impl Cluster {
     /// The catalog, possibly from a cache.
     pub fn catalog(&self) -> Result<Arc<Catalog>, Problem> {
-        match self.known_catalog() {
+        match self.cached_catalog() {
             Some(catalog) => Ok(catalog),
             None => self.fresh_catalog(),
         }
     }
 
-    /// The catalog as the server has it now. It is asked at most once.
+    /// The catalog from the server, never from a disk cache. A successful answer is reused for the rest of the run.
     pub fn fresh_catalog(&self) -> Result<Arc<Catalog>, Problem> {
         let mut current = lock(&self.catalog);
         if let Some(catalog) = current.clone().filter(|catalog| catalog.is_fresh) {
@@ -45,7 +49,7 @@ impl Cluster {
         for root in ["/api", "/apis"] {
             self.discover(root, &mut catalog).map_err(|failure| Problem::from(failure).about("discovery failed"))?;
         }
-        // Groups that went unasked would be cached as unavailable.
+        // After a timeout the remaining groups were never asked, and must not be cached as unavailable.
         if let Some(timeout) = self.has_given_up() {
             return Err(timeout);
         }
@@ -54,7 +58,7 @@ impl Cluster {
         Ok(current.insert(Arc::new(catalog)).clone())
     }
 
-    /// What a user's word for a type means. A miss in a cache is not believed.
+    /// Resolves a user's word for a type. If the cached catalog has no match, asks the server.
     pub fn resolve(&self, term: &str) -> Result<Vec<Resource>, Problem> {
         self.catalog()?.resolve(term).or_else(|_| self.fresh_catalog()?.resolve(term))
     }
@@ -75,7 +79,7 @@ impl Cluster {
         }
     }
 
-    /// The API versions of a kind, best first. `None` if part of its group is down, so that the list may be short.
+    /// The API versions of a kind, preferred first. `None` if part of its group is down, since some could be missing.
     pub fn served_versions(&self, group: &str, kind: &str) -> Result<Option<Vec<String>>, Problem> {
         let catalog = self.fresh_catalog()?;
         if catalog.unavailable.iter().any(|version| split_api_version(version).0 == group) {
@@ -84,7 +88,7 @@ impl Cluster {
         Ok(Some(catalog.versions_of(group, kind).into_iter().map(String::from).collect()))
     }
 
-    /// Makes a request, and again if a cache was wrong about where the type is served.
+    /// Makes a request. If the cached catalog was wrong about where the type is served, retries at the right place.
     pub fn with_current<T>(
         &self,
         resource: &Resource,
@@ -94,14 +98,14 @@ impl Cluster {
             Err(failure) if failure.is_missing_type() => failure,
             result => return result,
         };
-        match self.moved_to(resource)? {
+        match self.rediscover(resource)? {
             Some(current) => request(&current),
             None => Err(failure),
         }
     }
 
-    /// Where the server has a type now, unless that is where we looked.
-    fn moved_to(&self, resource: &Resource) -> Result<Option<Resource>, Problem> {
+    /// The type as the server has it now. `None` if that is the same as `resource`.
+    fn rediscover(&self, resource: &Resource) -> Result<Option<Resource>, Problem> {
         let catalog = self.fresh_catalog()?;
         match catalog.by_kind(&resource.api_version, &resource.kind) {
             Some(current) if current == resource => Ok(None),
@@ -110,7 +114,7 @@ impl Cluster {
         }
     }
 
-    fn known_catalog(&self) -> Option<Arc<Catalog>> {
+    fn cached_catalog(&self) -> Option<Arc<Catalog>> {
         let mut current = lock(&self.catalog);
         if current.is_none() {
             *current = self.cache.read_recent(CACHE_FILE).or_else(|| self.catalog_of_kubectl()).map(Arc::new);
@@ -144,10 +148,11 @@ impl Cluster {
         Ok(())
     }
 
-    /// Asks group version by group version. One that fails is only marked as unavailable.
+    /// Fetches each group version separately, for a server without aggregated discovery. One that fails is marked as
+    /// unavailable, and is not an error.
     fn discover_each(&self, versions: &[String], catalog: &mut Catalog) {
         for batch in versions.chunks(GROUPS_AT_ONCE) {
-            for (version, answer) in batch.iter().zip(self.ask_together(batch)) {
+            for (version, answer) in batch.iter().zip(self.fetch_in_parallel(batch)) {
                 match answer {
                     Some(resources) => catalog.resources.extend(resources),
                     None => catalog.unavailable.push(version.clone()),
@@ -156,21 +161,22 @@ impl Cluster {
         }
     }
 
-    /// Each on a thread of its own, or on this one if no other can be started.
-    fn ask_together(&self, versions: &[String]) -> Vec<Option<Vec<Resource>>> {
+    /// Uses one thread for each version, or the current thread if no other can be started.
+    fn fetch_in_parallel(&self, versions: &[String]) -> Vec<Option<Vec<Resource>>> {
         std::thread::scope(|scope| {
-            let threads = versions.iter().map(|version| Builder::new().spawn_scoped(scope, || self.ask_group(version)));
+            let threads =
+                versions.iter().map(|version| Builder::new().spawn_scoped(scope, || self.fetch_group_version(version)));
             let threads: Vec<_> = threads.collect();
 
             let answers = threads.into_iter().zip(versions).map(|(thread, version)| match thread {
                 Ok(thread) => thread.join().unwrap_or_default(),
-                Err(_) => self.ask_group(version),
+                Err(_) => self.fetch_group_version(version),
             });
             answers.collect()
         })
     }
 
-    fn ask_group(&self, api_version: &str) -> Option<Vec<Resource>> {
+    fn fetch_group_version(&self, api_version: &str) -> Option<Vec<Resource>> {
         self.resources_of_version(api_version, GROUP_PATIENCE).ok()
     }
 

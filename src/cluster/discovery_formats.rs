@@ -1,4 +1,7 @@
-//! Reads the two forms of discovery: a list for each group version, and the aggregated one.
+//! Converts the server's discovery documents into our [`Catalog`]. Current servers send one aggregated document. Older
+//! servers send a list of groups, and then a list of resources for each group version. kubectl caches that older form.
+//!
+//! Compare kubernetes/client-go v0.34.0, `discovery.SplitGroupsAndResources`. Unlike it, we leave out subresources.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
 use kube::client::{APIGroupDiscoveryList, APIResourceDiscovery};
@@ -47,7 +50,7 @@ pub fn add_aggregated(list: APIGroupDiscoveryList, catalog: &mut Catalog) {
     }
 }
 
-/// `None` for an entry without a kind, which only stands in for its subresources.
+/// Returns `None` for an entry without a kind. Such an entry exists only to hold subresources.
 fn aggregated_resource(api_version: &str, resource: APIResourceDiscovery) -> Option<Resource> {
     Some(Resource {
         api_version: api_version.into(),

@@ -1,4 +1,5 @@
-//! Asks the server what a patch would do.
+//! Sends a patch with `dryRun=All`. The server runs defaulting, admission and validation, and returns the resulting
+//! object without storing it. This is the only request that is not a GET.
 
 use super::Cluster;
 use super::address::object_path;
@@ -10,9 +11,10 @@ use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object};
 use crate::model::patch::Patch;
 
+/// The server's response to a dry run.
 pub struct DryRun {
     pub result: Result<Object, Failure>,
-    /// Returned, not printed: a warning can quote what was sent, which the caller may have to hide.
+    /// These are returned and not printed, because a warning can quote a secret that the caller has to hide.
     pub warnings: Vec<String>,
 }
 

@@ -1,4 +1,5 @@
-//! Why a request failed, and what to tell the user about it.
+//! The errors of a request. Callers inspect a [`Failure`] to tell "not found" from "forbidden" or "unreachable", and
+//! convert it into a message with a hint when they have to report it.
 
 use http::StatusCode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
@@ -6,24 +7,25 @@ use serde_json::Value;
 
 use crate::model::problem::Problem;
 
+/// Why a request failed.
 #[derive(Clone, Debug)]
 pub enum Failure {
     Refused(Refusal),
-    /// No answer, or none that could be used.
+    /// The request could not be made, or got no usable response.
     Broken(Problem),
 }
 
-/// An answer other than success.
+/// A response with an HTTP status other than success.
 #[derive(Clone, Debug, Default)]
 pub struct Refusal {
     pub code: u16,
     pub message: String,
     pub causes: Vec<StatusCause>,
-    /// For a 404 that names an object, the resource that it was looked for in.
+    /// For a 404 that names an object, the object's resource type. `None` if the type itself was not found.
     pub missing: Option<String>,
     /// Whether this is the API server's own `Status`, and not a proxy's page.
     pub is_status: bool,
-    /// Resumes a list whose token has expired.
+    /// For an expired list (410), the continue token with which the list can go on.
     pub(super) resume: Option<String>,
 }
 
@@ -38,12 +40,12 @@ pub struct StatusCause {
 impl Refusal {
     pub(super) fn parse(code: u16, body: &[u8]) -> Self {
         match status_in(body) {
-            Some(status) => Self::of_status(code, status),
-            None => Self::of_page(code, body),
+            Some(status) => Self::from_status(code, status),
+            None => Self::from_other_body(code, body),
         }
     }
 
-    fn of_status(code: u16, status: Status) -> Self {
+    fn from_status(code: u16, status: Status) -> Self {
         let details = status.details.unwrap_or_default();
         let causes = details.causes.into_iter().flatten().map(|cause| StatusCause {
             reason: cause.reason.unwrap_or_default(),
@@ -61,26 +63,26 @@ impl Refusal {
         }
     }
 
-    fn of_page(code: u16, body: &[u8]) -> Self {
+    fn from_other_body(code: u16, body: &[u8]) -> Self {
         let reason = StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
-        let message = format!("the server answered {code} {reason}{}", describe(body));
+        let message = format!("the server answered {code} {reason}{}", describe_body(body));
         Self { code, message, ..Self::default() }
     }
 
-    /// RBAC said no, as opposed to an admission policy.
+    /// Whether RBAC refused the request. An admission policy also answers 403, but with another message.
     pub fn lacks_rights(&self) -> bool {
         self.code == 403 && (self.message.contains("\" cannot ") || !self.is_status)
     }
 }
 
-/// Every field of a `Status` is optional, so only its kind tells it from other JSON.
+/// Every field of a `Status` is optional, so only its `kind` distinguishes it from other JSON.
 fn status_in(body: &[u8]) -> Option<Status> {
     let value: Value = serde_json::from_slice(body).ok()?;
     if value["kind"] == "Status" { serde_json::from_value(value).ok() } else { None }
 }
 
-/// What came in place of an API object. Pages are named, not shown: a proxy may echo the request.
-fn describe(body: &[u8]) -> &'static str {
+/// Describes a body that is not an API object. Never quotes it, because a proxy's page may echo the request.
+fn describe_body(body: &[u8]) -> &'static str {
     let start = String::from_utf8_lossy(body.get(..200).unwrap_or(body).trim_ascii());
     if start.starts_with('<') {
         " with an HTML page, probably from a proxy or a login portal"
@@ -93,7 +95,7 @@ fn describe(body: &[u8]) -> &'static str {
 
 impl Failure {
     pub(super) fn unexpected(body: &[u8]) -> Self {
-        let problem = Problem::new(format!("the server answered{}, not with a Kubernetes object", describe(body)));
+        let problem = Problem::new(format!("the server answered{}, not with a Kubernetes object", describe_body(body)));
         Self::Broken(problem.hint("check the server's address, and any proxy on the way"))
     }
 
@@ -109,7 +111,7 @@ impl Failure {
         matches!(self, Self::Refused(Refusal { code: 404, missing: Some(_), .. }))
     }
 
-    /// The type is not served at this address, so what we knew of it is out of date.
+    /// The type is not served at this URL, so our discovery data is out of date.
     pub fn is_missing_type(&self) -> bool {
         matches!(self, Self::Refused(Refusal { code: 404, missing: None, .. }))
     }
@@ -121,8 +123,8 @@ impl From<Problem> for Failure {
     }
 }
 
-/// Rights differ by namespace, and only the server's sentence says which one was refused.
-fn rights_command(message: &str) -> String {
+/// Rights differ by namespace, and only the server's message says in which namespace the request was refused.
+fn can_i_command(message: &str) -> String {
     let quoted = message.split_once("in the namespace \"").and_then(|(_, rest)| Some(rest.split_once('"')?.0));
     let namespace = quoted.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
     format!("kubectl auth can-i --list{}", namespace.map(|name| format!(" -n {name}")).unwrap_or_default())
@@ -140,7 +142,7 @@ impl From<Failure> for Problem {
             401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")
                 .hint("log in again, and check that `kubectl get` works with this context"),
             403 if refusal.lacks_rights() => {
-                problem.hint_to_run(rights_command(&refusal.message), "shows what you may do")
+                problem.hint_to_run(can_i_command(&refusal.message), "shows what you may do")
             }
             429 | 502..=504 => problem.hint("the server, or a proxy before it, is overloaded or down; try again"),
             _ => problem,

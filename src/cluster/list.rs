@@ -1,4 +1,8 @@
-//! Lists objects, page by page.
+//! Lists objects page by page, so that memory does not grow with the size of the cluster. Each item is handed over as
+//! unparsed JSON, and the caller parses it when and where it needs to.
+//!
+//! Compare kubernetes/client-go v0.34.0, `pager.(*ListPager).EachListItem`. That fails when the continue token expires.
+//! We resume the list, and warn.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -19,20 +23,21 @@ use crate::model::problem::{Problem, counted};
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
+/// The options of a list or watch request. `labels` and `fields` are selectors, and may be empty.
 #[derive(Clone, Default)]
 pub struct Query {
     /// `None` for all namespaces.
     pub namespace: Option<String>,
     pub labels: String,
     pub fields: String,
-    /// Metadata carries managedFields, at a tenth of the size.
+    /// Asks only for metadata. That includes managedFields, at a tenth of the size of whole objects.
     pub metadata_only: bool,
-    /// For large objects, or where the list may be left early. `--chunk-size` holds if it is smaller.
+    /// A smaller page, for large objects or a list that may be left early. `--chunk-size` wins if it is smaller still.
     pub page_size: Option<u32>,
 }
 
 impl Query {
-    /// Narrows this to the objects of one name.
+    /// Narrows the query to the objects with this name.
     pub fn named(mut self, name: &str) -> Self {
         let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
         let comma = if self.fields.is_empty() { "" } else { "," };
@@ -41,7 +46,7 @@ impl Query {
     }
 }
 
-/// An item of a list, not yet parsed, so that a page is never held as values.
+/// One item of a list, as unparsed JSON. It shares the buffer of its page.
 pub struct Listed {
     json: Bytes,
     item_type: Arc<ItemType>,
@@ -52,7 +57,7 @@ impl Listed {
         self.object().map_err(|unusable| Failure::from(unusable).into())
     }
 
-    /// Its namespace and name, for which little has to be parsed.
+    /// The item's namespace and name. This is much cheaper than [`Self::parse`].
     pub fn place(&self) -> (Option<String>, String) {
         let ObjectHeadJson { metadata } = serde_json::from_slice(&self.json).unwrap_or_default();
         (metadata.namespace, metadata.name)
@@ -95,7 +100,7 @@ impl<'a> ListPage<'a> {
 }
 
 impl Cluster {
-    /// Hands over each item, page by page, and returns the list's resource version.
+    /// Calls `each` for every item, and returns the list's resource version.
     pub fn list(
         &self,
         resource: &Resource,
@@ -103,14 +108,14 @@ impl Cluster {
         each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
     ) -> Result<String, Failure> {
         let mut listed = 0;
-        let result = self.walk_pages(resource, query, &mut |item| {
+        let result = self.list_pages(resource, query, &mut |item| {
             listed += 1;
             each(item)
         });
-        result.map_err(|failure| cut_off(failure, resource, listed))
+        result.map_err(|failure| note_incomplete_list(failure, resource, listed))
     }
 
-    /// A list that is small enough to hold. It fails if any item does.
+    /// Collects a list that is small enough to hold in memory. Fails if any item cannot be parsed.
     pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), Failure> {
         let mut items = Vec::new();
         let version = self.list(resource, query, &mut |item| {
@@ -122,7 +127,7 @@ impl Cluster {
         Ok((objects, version))
     }
 
-    fn walk_pages(
+    fn list_pages(
         &self,
         resource: &Resource,
         query: &Query,
@@ -148,7 +153,7 @@ impl Cluster {
         }
     }
 
-    /// An expired token is replaced, once, by the one that the server offers with its refusal.
+    /// If the token has expired, retries once with the new token that the server sends with its 410.
     fn fetch_or_resume_page(&self, resource: &Resource, query: &Query, token: &mut String) -> Result<Bytes, Failure> {
         match self.fetch_page(resource, query, token) {
             Err(Failure::Refused(Refusal { code: 410, resume: Some(resume), .. })) => *token = resume,
@@ -177,7 +182,8 @@ impl Cluster {
     }
 }
 
-fn cut_off(failure: Failure, resource: &Resource, listed: usize) -> Failure {
+/// If some items were already handed over, the error says that the list is incomplete.
+fn note_incomplete_list(failure: Failure, resource: &Resource, listed: usize) -> Failure {
     if listed == 0 {
         return failure;
     }

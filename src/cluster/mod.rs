@@ -1,4 +1,8 @@
-//! Everything that talks to an API server, behind blocking calls that any thread may make.
+//! The client for the API server. [`Cluster`] is the entry point, and the files here add its methods: get, list, watch,
+//! discovery, schemas and dry runs. All calls block, and any thread may make them.
+//!
+//! `connection/` turns the kubeconfig and flags into an HTTP client. `request.rs` defines the only requests that exist,
+//! and `transport.rs` sends them.
 
 mod address;
 mod cache;
@@ -31,6 +35,7 @@ pub use self::watch::WatchEvent;
 pub use crate::model::catalog::{Catalog, Resource};
 use crate::model::problem::Problem;
 
+/// A connection to one API server, with its caches of discovery and schemas.
 pub struct Cluster {
     transport: Transport,
     cache: DiskCache,
@@ -53,7 +58,7 @@ impl Cluster {
         &self.transport.settings
     }
 
-    /// The timeout after which every request fails at once, if there has been one. A watch never gives up.
+    /// The first timeout of the run, if there was one. After it, every request fails at once. Always `None` in a watch.
     pub fn has_given_up(&self) -> Option<Problem> {
         self.transport.stall.verdict()
     }
@@ -64,7 +69,7 @@ impl Cluster {
     }
 }
 
-/// Every lock here guards a cache, which is whole even if another thread has died.
+/// Ignores poisoning. Every lock here guards a cache, which stays valid even if another thread has panicked.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

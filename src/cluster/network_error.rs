@@ -1,4 +1,5 @@
-//! Words a failure of the connection itself.
+//! Turns a network or TLS error into a message with a hint. The libraries nest their errors several levels deep, and
+//! only the innermost one says what went wrong.
 
 use std::error::Error;
 use std::io;

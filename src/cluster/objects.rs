@@ -1,4 +1,4 @@
-//! Gets one object.
+//! Gets one object from the server, and parses the JSON of an object. Lists, watches and dry runs use the same parser.
 
 use serde::Deserialize;
 
@@ -21,9 +21,9 @@ impl Cluster {
     }
 }
 
-/// Why a server's JSON gave no object.
+/// Why JSON from the server could not be parsed as an object.
 pub enum UnusableObject {
-    /// Only this object is refused.
+    /// The object exceeds the limit on nesting. The other objects of a list or watch are still usable.
     TooDeep(Problem),
     NotAnObject(Failure),
 }
@@ -40,7 +40,7 @@ impl From<UnusableObject> for Failure {
 pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, UnusableObject> {
     let object = match parse_json(json) {
         Ok(value) => Object::new(value, Some(item_type)).ok().filter(|object| !object.id.name.is_empty()),
-        Err(error) if is_too_deep(&error) => return Err(UnusableObject::TooDeep(named_too_deep(json, item_type))),
+        Err(error) if is_too_deep(&error) => return Err(UnusableObject::TooDeep(too_deep_error(json, item_type))),
         Err(_) => None,
     };
 
@@ -49,7 +49,7 @@ pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, Unusabl
     Ok(object)
 }
 
-/// The little that is needed of any object. The rest is skipped without recursion, however deep it is.
+/// Only the name and version of an object. Parsing skips the rest without recursion, so it works at any depth.
 #[derive(Default, Deserialize)]
 pub struct ObjectHeadJson {
     pub metadata: ObjectHeadMetadataJson,
@@ -63,7 +63,7 @@ pub struct ObjectHeadMetadataJson {
     pub resource_version: Option<String>,
 }
 
-fn named_too_deep(json: &[u8], item_type: &ItemType) -> Problem {
+fn too_deep_error(json: &[u8], item_type: &ItemType) -> Problem {
     let ObjectHeadJson { metadata } = serde_json::from_slice(json).unwrap_or_default();
     let ItemType { api_version, kind } = item_type.clone();
     too_deep().about(Identity { api_version, kind, namespace: metadata.namespace, name: metadata.name })

@@ -1,4 +1,5 @@
-//! The only requests that this program can make: a GET, or a PATCH that is a dry run.
+//! The only requests that this program can make: a GET, or a PATCH that is a dry run. The transport accepts nothing but
+//! an [`ApiRequest`], so this type keeps the promise that the plugin never changes the cluster.
 
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};
@@ -11,6 +12,7 @@ use crate::model::patch::Validation::Strict;
 pub const JSON: &str = "application/json";
 const PRODUCT: &str = concat!("kubectl-owners/", env!("CARGO_PKG_VERSION"));
 
+/// A request that cannot change the cluster. Query parameters with an empty value are left out.
 pub enum ApiRequest<'a> {
     Get { path: &'a str, query: &'a [(&'a str, &'a str)], accept: &'a str },
     DryRun { path: &'a str, patch: &'a Patch<'a> },
@@ -71,7 +73,7 @@ fn dry_run(builder: Builder, path: &str, patch: &Patch) -> http::Result<http::Re
         .body(Body::from(body.to_string().into_bytes()))
 }
 
-/// Nothing in `path` can add to the parameters, or cut them off.
+/// Removes `?` and `#` from `path`, so that it can neither add parameters nor cut off `dryRun`.
 fn uri<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let path = path.replace(['?', '#'], "");
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();

@@ -1,4 +1,6 @@
-//! The server's own schemas, for what the built-in table lacks. They are cached by hash.
+//! Fetches OpenAPI schemas from the server, for the kinds and fields that the embedded table lacks. Each OpenAPI v3
+//! document is reduced to a schema table, and cached on disk with the hash that the server gives it. A server without
+//! v3 is asked for v2.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -13,19 +15,19 @@ use super::{Cluster, lock};
 use crate::model::schema::{Table, Type, openapi};
 use crate::model::value::parse_json;
 
-/// What has been asked so far. Failures are kept too, so that no object asks again.
+/// The schemas fetched so far. Failures are kept too, so that each object does not repeat a failed request.
 #[derive(Default)]
 pub struct ServerSchemas {
-    /// `None` inside if the server has no OpenAPI v3.
+    /// The list of OpenAPI v3 documents. `Ok(None)` if the server has no v3.
     index: OnceLock<Result<Option<Value>, Failure>>,
-    /// By document. Tables live as long as the process, and there is at most one per API version.
+    /// The tables by their document's path. They are leaked, which is bounded: there is at most one per API version.
     tables: Mutex<HashMap<String, Result<Option<&'static Table>, Failure>>>,
 }
 
 /// Where an OpenAPI document is.
 struct SchemaLocation {
     path: String,
-    /// Names the document's content. It is empty for OpenAPI v2, which has none.
+    /// The hash of the document's content. Empty for OpenAPI v2, which has none.
     hash: String,
 }
 

@@ -1,4 +1,5 @@
-//! Gives up on a server once, so that a run does not wait out the time limit for each of its requests.
+//! Stops all requests after the first one times out. Otherwise a run against a hung server would wait out the time
+//! limit once for each of its requests.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -9,6 +10,7 @@ use tokio::sync::SetOnce;
 
 use crate::model::problem::Problem;
 
+/// Remembers the first timeout, and cancels the requests that are still waiting.
 #[derive(Default)]
 pub struct StallGuard {
     first_timeout: SetOnce<Problem>,
@@ -16,23 +18,23 @@ pub struct StallGuard {
 }
 
 impl StallGuard {
-    /// Why the server has been given up on, if it has.
+    /// The timeout because of which we gave up on the server, if we did.
     pub fn verdict(&self) -> Option<Problem> {
         self.first_timeout.get().filter(|_| self.is_on()).cloned()
     }
 
-    /// For a watch, which outlasts outages.
+    /// Turns the guard off. A watch does this, because it must survive outages.
     pub fn never_give_up(&self) {
         self.is_off.store(true, Ordering::Relaxed);
     }
 
-    /// Returns the first timeout, so that every request fails in the same words.
+    /// Records a timeout. Returns the first one of the run, so that every request fails with the same message.
     pub fn give_up(&self, timeout: Problem) -> Problem {
         _ = self.first_timeout.set(timeout.clone());
         self.verdict().unwrap_or(timeout)
     }
 
-    /// Drops `work` as soon as any request has timed out.
+    /// Runs `work`, but cancels it as soon as any request has timed out.
     pub async fn unless_given_up<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
         let mut first_timeout = pin!(self.first_timeout.wait());
         let mut work = pin!(work);

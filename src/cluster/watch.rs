@@ -1,4 +1,8 @@
-//! Follows a list as it changes, across timeouts, restarts and expired resource versions.
+//! Watches a list of objects for as long as the caller wants. It lists them, watches from that resource version, and
+//! reconnects after a timeout or an outage. If the version has expired, it lists again.
+//!
+//! This is the loop of kubernetes/client-go v0.34.0, `cache.(*Reflector).ListAndWatch`. We retry at a fixed interval
+//! instead of backing off, and tell the caller about each outage.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -21,21 +25,22 @@ use crate::model::problem::Problem;
 /// The server is asked to end each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u64 = 280;
 const WATCH_PATIENCE: Patience = Patience::with_server(WATCH_SECONDS + 20);
-/// The least time from one request to the next.
-const PAUSE: Duration = Duration::from_secs(1);
+/// The minimum time from one request to the next.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
+/// What [`Cluster::follow`] reports to its caller.
 pub enum WatchEvent {
-    /// Every object there is now: at the start, and again whenever events may have been lost.
+    /// All current objects. Sent at the start, and again whenever events may have been lost.
     Listed(Vec<Object>),
     Changed(Object),
     Deleted(Object),
-    /// Sent once for each outage. Following goes on.
+    /// Sent once for each outage. The watch keeps retrying.
     Interrupted(Problem),
     Resumed,
 }
 
 impl Cluster {
-    /// Returns when `emit` breaks, or on a failure that waiting cannot cure.
+    /// Returns when `emit` breaks, or on a failure that a retry cannot fix.
     pub fn follow(
         &self,
         resource: &Resource,
@@ -43,7 +48,7 @@ impl Cluster {
         emit: &mut dyn FnMut(WatchEvent) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
         self.transport.stall.never_give_up();
-        let mut follower = ListFollower {
+        let mut watcher = ListWatcher {
             cluster: self,
             resource,
             query,
@@ -53,16 +58,17 @@ impl Cluster {
             has_watched: false,
         };
 
-        let mut flow = follower.list()?;
+        let mut flow = watcher.list()?;
         while flow.is_continue() {
             let started = Instant::now();
-            flow = follower.round().or_else(|failure| follower.recover_from(failure))?;
-            std::thread::sleep(PAUSE.saturating_sub(started.elapsed()));
+            flow = watcher.list_or_watch().or_else(|failure| watcher.recover_from(failure))?;
+            std::thread::sleep(RETRY_INTERVAL.saturating_sub(started.elapsed()));
         }
         Ok(())
     }
 }
 
+/// One line of a watch response.
 #[derive(Deserialize)]
 struct WatchLineJson<'a> {
     #[serde(rename = "type")]
@@ -71,19 +77,20 @@ struct WatchLineJson<'a> {
     object: &'a RawValue,
 }
 
-struct ListFollower<'a> {
+/// The state of one watch, across its reconnections.
+struct ListWatcher<'a> {
     cluster: &'a Cluster,
     resource: &'a Resource,
     query: &'a Query,
     emit: &'a mut dyn FnMut(WatchEvent) -> ControlFlow<()>,
-    /// Where to resume. `None` if the list must be read again.
+    /// The resource version to resume from. `None` if we must list again.
     version: Option<String>,
     is_interrupted: bool,
     has_watched: bool,
 }
 
-impl<'a> ListFollower<'a> {
-    fn round(&mut self) -> Result<ControlFlow<()>, Failure> {
+impl<'a> ListWatcher<'a> {
+    fn list_or_watch(&mut self) -> Result<ControlFlow<()>, Failure> {
         match self.version.clone() {
             Some(version) => self.watch_from(&version),
             None => self.list(),
@@ -96,7 +103,8 @@ impl<'a> ListFollower<'a> {
                 self.version = None;
                 return Ok(ControlFlow::Continue(()));
             }
-            // A server that is starting refuses everyone for a moment, so only a first refusal is final.
+            // A server that is restarting refuses everyone for a moment. So a refusal is final only before the first
+            // successful watch.
             Some(400..=405) if !self.has_watched => return Err(failure),
             // The version is newer than any that this server has.
             Some(504) => self.version = None,
@@ -173,21 +181,21 @@ impl<'a> ListFollower<'a> {
             "ERROR" => return Err(Failure::Refused(Refusal::parse(500, json))),
             "ADDED" | "MODIFIED" => WatchEvent::Changed,
             "DELETED" => WatchEvent::Deleted,
-            _bookmark => return self.move_past(json).map(ControlFlow::Continue),
+            _bookmark => return self.record_version(json).map(ControlFlow::Continue),
         };
 
         let object = self.unless_too_deep(parse_object(json, &self.resource.item_type()))?;
-        self.move_past(json)?;
+        self.record_version(json)?;
         Ok(object.map_or(ControlFlow::Continue(()), |object| (self.emit)(as_event(object))))
     }
 
-    fn move_past(&mut self, object: &[u8]) -> Result<(), Failure> {
+    fn record_version(&mut self, object: &[u8]) -> Result<(), Failure> {
         let head: ObjectHeadJson = serde_json::from_slice(object).map_err(|_| Failure::unexpected(object))?;
         self.version = head.metadata.resource_version;
         Ok(())
     }
 
-    /// An object past the limit is named once, and the others are still followed.
+    /// Warns about an object that is nested too deeply and skips it, so that the others are still watched.
     fn unless_too_deep(&self, parsed: Result<Object, UnusableObject>) -> Result<Option<Object>, Failure> {
         match parsed {
             Ok(object) => Ok(Some(object)),

@@ -1,4 +1,7 @@
-//! Assembles the HTTP stack. kube's stock one stalls on Nagle, retries for minutes and proxies loopback.
+//! Builds the HTTP client: TCP, an optional proxy, TLS, gzip and the impersonation headers.
+//!
+//! We do not use kube's stock client. It leaves Nagle's algorithm on, which delays requests, retries for minutes, and
+//! sends loopback traffic through the proxy.
 
 use std::time::Duration;
 
@@ -22,17 +25,17 @@ use super::{impersonation, proxy, tls};
 use crate::model::problem::Problem;
 use crate::model::value::to_base64;
 
-/// For TCP, any proxy and TLS together.
+/// The time allowed for the TCP, proxy and TLS handshakes together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const KEEPALIVE: Duration = Duration::from_secs(30);
 const SOCKS_PORT: u16 = 1080;
 
 /// Opens a byte stream to the server, directly or through a proxy.
-type NetworkRoute = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
-/// Must be called inside the runtime.
+/// Must be called inside the tokio runtime.
 pub fn client(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<kube::Client, Problem> {
-    let connector = ServiceBuilder::new().timeout(CONNECT_TIMEOUT).service(secure_route(settings, certificate)?);
+    let connector = ServiceBuilder::new().timeout(CONNECT_TIMEOUT).service(tls_dialer(settings, certificate)?);
     let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new());
     let http = pool.build::<_, Body>(BoxCloneSyncService::new(connector));
 
@@ -53,10 +56,7 @@ pub fn client(settings: &Settings, certificate: Option<&ClientCertificate>) -> R
     Ok(kube::Client::new(service, &settings.namespace))
 }
 
-fn secure_route(
-    settings: &Settings,
-    certificate: Option<&ClientCertificate>,
-) -> Result<HttpsConnector<NetworkRoute>, Problem> {
+fn tls_dialer(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<HttpsConnector<Dialer>, Problem> {
     let tls = tls::client_config(settings, certificate)?;
     let mut builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
 
@@ -65,10 +65,10 @@ fn secure_route(
             .map_err(|_| Problem::new(format!("tls-server-name \"{name}\" is not a host name")))?;
         builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
-    Ok(builder.enable_http1().wrap_connector(route(settings, tls)?))
+    Ok(builder.enable_http1().wrap_connector(dialer(settings, tls)?))
 }
 
-fn route(settings: &Settings, tls: ClientConfig) -> Result<NetworkRoute, Problem> {
+fn dialer(settings: &Settings, tls: ClientConfig) -> Result<Dialer, Problem> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -76,34 +76,34 @@ fn route(settings: &Settings, tls: ClientConfig) -> Result<NetworkRoute, Problem
 
     let configured = settings.cluster.proxy_url.as_deref();
     match proxy::choose(&settings.url, configured, |name| std::env::var(name).ok())? {
-        None => Ok(NetworkRoute::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from))),
-        Some(proxy) if matches!(proxy.scheme_str(), Some("socks5" | "socks5h")) => socks_route(&proxy, tcp),
-        Some(proxy) => tunnel_route(&proxy, HttpsConnector::from((tcp, tls))),
+        None => Ok(Dialer::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from))),
+        Some(proxy) if matches!(proxy.scheme_str(), Some("socks5" | "socks5h")) => socks_dialer(&proxy, tcp),
+        Some(proxy) => tunnel_dialer(&proxy, HttpsConnector::from((tcp, tls))),
     }
 }
 
-fn socks_route(proxy: &Uri, tcp: HttpConnector) -> Result<NetworkRoute, Problem> {
+fn socks_dialer(proxy: &Uri, tcp: HttpConnector) -> Result<Dialer, Problem> {
     let address = format!("socks5://{}:{}", proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
     let mut socks = SocksV5::new(address.parse().map_err(|_| invalid_proxy())?, tcp);
 
-    if let Some((user, password)) = proxy_login(proxy) {
+    if let Some((user, password)) = proxy_credentials(proxy) {
         socks = socks.with_auth(user, password);
     }
-    Ok(NetworkRoute::new(socks.map_response(MaybeHttpsStream::Http).map_err(blame_proxy)))
+    Ok(Dialer::new(socks.map_response(MaybeHttpsStream::Http).map_err(proxy_error)))
 }
 
-fn tunnel_route(proxy: &Uri, to_proxy: HttpsConnector<HttpConnector>) -> Result<NetworkRoute, Problem> {
+fn tunnel_dialer(proxy: &Uri, to_proxy: HttpsConnector<HttpConnector>) -> Result<Dialer, Problem> {
     let mut tunnel = Tunnel::new(proxy.clone(), to_proxy);
 
-    if let Some((user, password)) = proxy_login(proxy) {
+    if let Some((user, password)) = proxy_credentials(proxy) {
         let header = format!("Basic {}", to_base64(format!("{user}:{password}")));
         tunnel = tunnel.with_auth(header.try_into().map_err(|_| invalid_proxy())?);
     }
-    Ok(NetworkRoute::new(tunnel.map_err(blame_proxy)))
+    Ok(Dialer::new(tunnel.map_err(proxy_error)))
 }
 
 /// The user and password in a proxy's URL.
-fn proxy_login(proxy: &Uri) -> Option<(String, String)> {
+fn proxy_credentials(proxy: &Uri) -> Option<(String, String)> {
     let (login, _host) = proxy.authority()?.as_str().rsplit_once('@')?;
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     Some((percent_decoded(user), percent_decoded(password)))
@@ -113,7 +113,7 @@ fn percent_decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
-fn blame_proxy(error: impl std::fmt::Display) -> BoxError {
+fn proxy_error(error: impl std::fmt::Display) -> BoxError {
     format!("proxy: {error}").into()
 }
 

@@ -1,4 +1,5 @@
-//! The token and client certificate to present, from the kubeconfig or from its exec plugin.
+//! Gets the token or client certificate to authenticate with, from the kubeconfig or by running its exec plugin. The
+//! plugin runs only if the kubeconfig has no credential of its own.
 
 use http::HeaderValue;
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use super::settings::Settings;
 use crate::model::problem::Problem;
 use crate::model::value::to_base64;
 
+/// What we present to the server. Only credentials from a plugin have an expiry time.
 #[derive(Default)]
 pub struct Credentials {
     pub authorization: Option<HeaderValue>,
@@ -20,7 +22,8 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn obtain(settings: &Settings) -> Result<Self, Problem> {
-        // Like kubectl, never send a credential in clear.
+        // Never send a credential over plain HTTP. kubernetes/client-go v0.34.0 has the same rule, in
+        // `clientcmd.(*DirectClientConfig).ClientConfig`.
         if !settings.uses_tls() {
             return Ok(Self::default());
         }
@@ -29,13 +32,13 @@ impl Credentials {
         let authorization = stored_authorization(&settings.user)?;
         match &settings.user.exec {
             Some(plugin) if authorization.is_none() && certificate.is_none() => {
-                Self::of_plugin(exec_plugin::run(plugin, &settings.cluster, &settings.kuberc.policy)?)
+                Self::from_plugin(exec_plugin::run(plugin, &settings.cluster, &settings.kuberc.policy)?)
             }
             _ => Ok(Self { authorization, certificate, expires: None }),
         }
     }
 
-    fn of_plugin(IssuedCredential { token, certificate, expires }: IssuedCredential) -> Result<Self, Problem> {
+    fn from_plugin(IssuedCredential { token, certificate, expires }: IssuedCredential) -> Result<Self, Problem> {
         let authorization = token.map(|token| header("Bearer", &token)).transpose()?;
         Ok(Self { authorization, certificate, expires })
     }
@@ -69,7 +72,7 @@ fn stored_authorization(user: &AuthInfo) -> Result<Option<HeaderValue>, Problem>
     Ok(None)
 }
 
-/// The file wins, as long as it can be read.
+/// `tokenFile` wins over an inline token, as long as the file can be read.
 fn stored_token(user: &AuthInfo) -> Result<Option<String>, Problem> {
     let inline = user.token.as_ref().map(|token| token.expose_secret().to_string());
     let Some(file) = &user.token_file else { return Ok(inline) };
@@ -81,7 +84,8 @@ fn stored_token(user: &AuthInfo) -> Result<Option<String>, Problem> {
     }
 }
 
-/// It is not refreshed: doing so without saving it would use up the refresh token that kubectl needs.
+/// The OIDC provider's current token. We never refresh it: that would use up the refresh token that kubectl needs, and
+/// we do not write the new one to the kubeconfig.
 fn provider_token(provider: &AuthProviderConfig) -> Result<&str, Problem> {
     match provider.config.get("id-token") {
         Some(token) if provider.name == "oidc" => Ok(token),

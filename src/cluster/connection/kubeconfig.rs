@@ -1,4 +1,8 @@
-//! Finds, reads and merges kubeconfig files, and picks a context from them.
+//! Finds, reads and merges kubeconfig files, and picks the context, cluster and user to connect with.
+//!
+//! Mirrors kubernetes/client-go v0.34.0, `clientcmd.(*ClientConfigLoadingRules).Load`: `--kubeconfig` wins over
+//! `KUBECONFIG`, which wins over `~/.kube/config`, and the first file to define a name wins. We never migrate or write
+//! a file.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -60,7 +64,7 @@ fn merge_file(earlier: Kubeconfig, file: &Path, read: ConfigReader) -> Result<Ku
     let folder = file.parent().unwrap_or(file);
     let config = kubeconfig_format::decode(read(file)?, folder);
 
-    // A decoder's own message would quote the value, which may be a credential.
+    // Do not pass on the decoder's own message. It would quote the value, which may be a credential.
     config.and_then(|config| earlier.merge(config).ok()).ok_or_else(|| {
         Problem::new("is not a valid kubeconfig").hint_to_run("kubectl config view", "says what is wrong with it")
     })
@@ -78,9 +82,9 @@ impl ChosenContext {
     pub fn pick(config: Kubeconfig, flags: &ConnectionFlags) -> Result<Self, Problem> {
         let defined = KubeconfigNames::of(&config);
         let name = given(&flags.context).or(config.current_context);
-        require("context", name.clone(), &defined.contexts)?;
-        require("cluster", given(&flags.cluster), &defined.clusters)?;
-        require("user", given(&flags.user), &defined.users)?;
+        check_defined("context", name.clone(), &defined.contexts)?;
+        check_defined("cluster", given(&flags.cluster), &defined.clusters)?;
+        check_defined("user", given(&flags.user), &defined.users)?;
 
         let context = config.contexts.into_iter().find(|named| Some(&named.name) == name.as_ref());
         let context = context.and_then(|named| named.context).unwrap_or_default();
@@ -100,7 +104,7 @@ impl ChosenContext {
     }
 }
 
-fn require(what: &str, name: Option<String>, defined: &[String]) -> Result<(), Problem> {
+fn check_defined(what: &str, name: Option<String>, defined: &[String]) -> Result<(), Problem> {
     let Some(unknown) = name.filter(|name| !defined.contains(name)) else { return Ok(()) };
 
     let known = if defined.is_empty() { "none".into() } else { abridged(defined, 8) };

@@ -1,7 +1,7 @@
-//! One kubeconfig document as kube's types.
+//! Decodes one kubeconfig document into kube's types.
 //!
-//! Those demand fields that kubectl does not, and take an empty string for a value. So the document
-//! is first brought into the form on which the two agree.
+//! kube is stricter than kubectl in two ways: it requires some fields that kubectl does not, and it treats an empty
+//! string as a value. So we first normalise the document, until both would read it in the same way.
 
 use std::path::Path;
 
@@ -14,23 +14,23 @@ use crate::model::object::map_at;
 /// Each list of named entries, and the key under which an entry has its fields.
 const SECTIONS: [(&str, &str); 3] = [("clusters", "cluster"), ("users", "user"), ("contexts", "context")];
 
-/// Paths in the document are relative to `folder`.
+/// Relative paths in the document are resolved against `folder`. Returns `None` if it is not a valid kubeconfig.
 pub fn decode(mut document: Value, folder: &Path) -> Option<Kubeconfig> {
     if !(document.is_object() || document.is_null()) {
         return None;
     }
 
-    let mut agreed = json!({"current-context": document["current-context"]});
+    let mut normalised = json!({"current-context": document["current-context"]});
     for (section, key) in SECTIONS {
         let mut entries = document[section].take();
         drop_unset(&mut entries);
         for entry in entries.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
             complete_entry(entry, key, folder);
         }
-        agreed[section] = entries;
+        normalised[section] = entries;
     }
 
-    let mut config: Kubeconfig = serde_json::from_value(agreed).ok()?;
+    let mut config: Kubeconfig = serde_json::from_value(normalised).ok()?;
     config.current_context = non_empty(config.current_context);
     Some(config)
 }
@@ -63,23 +63,25 @@ fn complete_entry(entry: &mut Map<String, Value>, key: &str, folder: &Path) {
 
 fn complete_field(name: &str, value: &mut Value, folder: &Path) {
     match (name, value) {
-        ("certificate-authority" | "client-certificate" | "client-key" | "tokenFile", path) => anchor(path, folder),
-        ("extensions", Value::Array(extensions)) => extensions.retain(is_whole_extension),
-        ("exec", plugin) if is_path(&plugin["command"]) => anchor(&mut plugin["command"], folder),
+        ("certificate-authority" | "client-certificate" | "client-key" | "tokenFile", path) => {
+            make_absolute(path, folder)
+        }
+        ("extensions", Value::Array(extensions)) => extensions.retain(is_complete_extension),
+        ("exec", plugin) if is_path(&plugin["command"]) => make_absolute(&mut plugin["command"], folder),
         _ => {}
     }
 }
 
-fn is_whole_extension(extension: &Value) -> bool {
+fn is_complete_extension(extension: &Value) -> bool {
     extension["name"].is_string() && !extension["extension"].is_null()
 }
 
-/// A bare name is looked up on PATH.
+/// Whether the command has a folder in it. A bare name is looked up on PATH instead.
 fn is_path(command: &Value) -> bool {
     command.as_str().is_some_and(|command| command.contains(std::path::is_separator))
 }
 
-fn anchor(path: &mut Value, folder: &Path) {
+fn make_absolute(path: &mut Value, folder: &Path) {
     let absolute = folder.join(path.as_str().unwrap_or_default());
     *path = absolute.display().to_string().into();
 }

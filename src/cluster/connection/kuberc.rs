@@ -1,4 +1,5 @@
-//! Finds and reads kubectl's preferences, of which only the policy on credential plugins concerns us.
+//! Finds and reads kuberc, kubectl's file of preferences. We use only its policy on credential plugins: a plugin that
+//! the user has forbidden kubectl to run must not run through us either.
 
 use std::path::{Path, PathBuf};
 
@@ -12,13 +13,15 @@ use crate::model::problem::Problem;
 
 const GROUP: &str = "kubectl.config.k8s.io/";
 
+/// The part of kuberc that we obey.
 #[derive(Default)]
 pub struct Kuberc {
     pub policy: PluginPolicy,
-    /// Why the default file was passed over. To kubectl that is only a warning.
+    /// Why the default file could not be read. As in kubectl, that is only a warning.
     pub ignored_because: Option<Problem>,
 }
 
+/// Where kuberc is. A named file must be readable, and the default one need not be.
 enum KubercFile {
     /// By `--kuberc` or `KUBERC`.
     Named(PathBuf),
@@ -81,16 +84,16 @@ impl KubercFile {
 
 /// `None` for an empty file.
 fn read_preference(path: &Path, read: ConfigReader) -> Result<Option<PreferenceJson>, Problem> {
-    // To the reader, a bare `-` would be standard input.
+    // Prefix `./`, because the reader would take a bare `-` for standard input.
     let document = read(&Path::new(".").join(path))?;
     match serde_json::from_value::<Option<PreferenceJson>>(document) {
-        Ok(preference) if preference.as_ref().is_none_or(PreferenceJson::is_kubectls) => Ok(preference),
+        Ok(preference) if preference.as_ref().is_none_or(PreferenceJson::is_kubectl_preference) => Ok(preference),
         _ => Err(Problem::new(format!("is not a valid Preference of {GROUP}v1beta1"))),
     }
 }
 
 impl PreferenceJson {
-    fn is_kubectls(&self) -> bool {
+    fn is_kubectl_preference(&self) -> bool {
         self.api_version.starts_with(GROUP) && self.kind == "Preference"
     }
 

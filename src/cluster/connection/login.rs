@@ -1,4 +1,5 @@
-//! Keeps a client whose credentials are current.
+//! Holds the HTTP client that all threads share, and rebuilds it when its credentials expire or are rejected. A new
+//! header would not be enough, because a client certificate is part of the TLS configuration.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -13,8 +14,8 @@ use super::settings::Settings;
 use crate::cluster::lock;
 use crate::model::problem::Problem;
 
-/// How long a failure to get credentials stands, so that waiting requests do not each run the plugin again.
-const LOGIN_PAUSE: Duration = Duration::from_secs(5);
+/// How long a failure to get credentials is reused, so that waiting requests do not each run the plugin again.
+const LOGIN_RETRY_DELAY: Duration = Duration::from_secs(5);
 
 /// A client and the credentials that it was built with.
 pub struct LoggedInClient {
@@ -23,6 +24,7 @@ pub struct LoggedInClient {
     expires: Option<Timestamp>,
 }
 
+/// Gets credentials on first use, and renews them when needed.
 pub struct Login {
     runtime: Handle,
     state: Mutex<LoginState>,
@@ -39,8 +41,8 @@ impl Login {
         Self { runtime, state: Mutex::new(LoginState::NotTried) }
     }
 
-    /// The current client, rebuilt if its credentials have expired or were `rejected`.
-    /// The lock is held meanwhile, so that a plugin runs once however many threads wait.
+    /// Returns the current client. Builds a new one if its credentials have expired, or if it is the `rejected` one.
+    /// The lock is held meanwhile, so that a plugin runs only once however many threads are waiting.
     pub fn client(
         &self,
         settings: &Settings,
@@ -49,7 +51,7 @@ impl Login {
         let mut state = lock(&self.state);
         match &*state {
             LoginState::LoggedIn(client) if is_current(client, rejected) => return Ok(client.clone()),
-            LoginState::Failed { at, problem } if at.elapsed() < LOGIN_PAUSE => return Err(problem.clone()),
+            LoginState::Failed { at, problem } if at.elapsed() < LOGIN_RETRY_DELAY => return Err(problem.clone()),
             _ => {}
         }
 
@@ -64,7 +66,7 @@ impl Login {
     fn log_in(&self, settings: &Settings) -> Result<Arc<LoggedInClient>, Problem> {
         let Credentials { authorization, certificate, expires } = Credentials::obtain(settings)?;
 
-        let _inside = self.runtime.enter();
+        let _runtime_guard = self.runtime.enter();
         let client = connector::client(settings, certificate.as_ref())?;
         Ok(Arc::new(LoggedInClient { client, authorization, expires }))
     }

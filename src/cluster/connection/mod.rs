@@ -1,4 +1,8 @@
-//! From kubectl's flags and kubeconfig to a client that is logged in.
+//! Turns kubectl's flags and kubeconfig into an authenticated HTTP client, so that the plugin connects wherever kubectl
+//! does.
+//!
+//! [`Settings`] resolves the kubeconfig, kuberc and flags, and touches no network. [`Login`] then gets the credentials,
+//! and has `connector` build a client with the right TLS and proxy.
 
 mod connector;
 mod credentials;
@@ -22,16 +26,17 @@ pub use self::kubeconfig::KubeconfigNames;
 pub use self::login::{LoggedInClient, Login};
 pub use self::settings::Settings;
 
-/// To kubectl, an empty string is no value.
+/// kubectl treats an empty string as an unset value.
 fn non_empty<T: AsRef<str>>(text: Option<T>) -> Option<T> {
     text.filter(|text| !text.as_ref().is_empty())
 }
 
+/// An environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {
     non_empty(std::env::var(name).ok())
 }
 
-/// `name` in kubectl's folder.
+/// The path `~/.kube/NAME`.
 fn in_kube_folder(name: &str) -> Option<std::path::PathBuf> {
     Some(std::env::home_dir()?.join(".kube").join(name))
 }

@@ -1,4 +1,4 @@
-//! Certificates and keys, as a kubeconfig gives them.
+//! Reads the certificates and keys of a kubeconfig. Each one is PEM, and is given either as a file or inline as base64.
 
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -12,7 +12,7 @@ pub struct ClientCertificate {
     pub key: Vec<u8>,
 }
 
-/// `field` names the file, and `field-data` holds the same inline.
+/// Reads the kubeconfig's `FIELD` (a file) or `FIELD-data` (inline). Having both is an error.
 pub fn inline_or_file(field: &str, data: Option<&str>, file: Option<&str>) -> Result<Option<Vec<u8>>, Problem> {
     match (data, file) {
         (None, None) => Ok(None),

@@ -1,7 +1,10 @@
-//! Which credential plugins a kubeconfig may run.
+//! Decides whether a kubeconfig's credential plugin may run, by the policy in kuberc.
+//!
+//! Mirrors kubernetes/client-go v0.35.0, `(*Authenticator).checkAllowlistLocked` in `plugin/pkg/client/auth/exec`.
 
 use std::path::{Component, Path, PathBuf};
 
+/// kuberc's `credentialPluginPolicy`.
 #[derive(Default)]
 pub enum PluginPolicy {
     #[default]
@@ -10,10 +13,10 @@ pub enum PluginPolicy {
     Allowlist(Vec<PathBuf>),
 }
 
-/// A plugin's command, and the file that it means.
+/// A plugin's command, and the file that it resolves to.
 pub struct PluginProgram {
     command: PathBuf,
-    /// Found on our own PATH, so that the PATH that a kubeconfig sets for its plugin cannot swap the program.
+    /// Looked up on our own PATH. A kubeconfig can set another PATH for its plugin, which must not change the program.
     pub file: Option<PathBuf>,
 }
 
@@ -40,7 +43,8 @@ impl PluginPolicy {
     }
 }
 
-/// Takes `..` out by the text alone, as Go does. A command with a folder is absolute by now.
+/// Resolves `..` without looking at the file system, like Go's `filepath.Clean`. A command that has a folder is already
+/// absolute here.
 fn cleaned(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {

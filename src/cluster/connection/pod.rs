@@ -1,4 +1,7 @@
-//! The surroundings of a process that runs in a pod.
+//! In-cluster configuration. When the plugin runs in a pod and no server is configured, it connects to the pod's own
+//! cluster with the pod's service account.
+//!
+//! Mirrors kubernetes/client-go v0.34.0, `clientcmd.(*inClusterClientConfig).Possible` and `rest.InClusterConfig`.
 
 use std::path::PathBuf;
 
@@ -9,6 +12,7 @@ use super::variable;
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+/// What Kubernetes tells a pod about its cluster.
 pub struct PodEnvironment {
     pub server: String,
     /// The folder with the service account's token, authority and namespace.
@@ -17,6 +21,7 @@ pub struct PodEnvironment {
 }
 
 impl PodEnvironment {
+    /// Returns `None` outside a pod, and in a pod without a service account token.
     pub fn current() -> Option<Self> {
         let host = variable("KUBERNETES_SERVICE_HOST")?;
         let port = variable("KUBERNETES_SERVICE_PORT")?;
@@ -29,7 +34,7 @@ impl PodEnvironment {
         Some(Self { server: format!("https://{host}:{port}"), account, namespace: variable("POD_NAMESPACE") })
     }
 
-    /// Points a context that names no server at the pod's own cluster.
+    /// Fills in the pod's cluster and service account, for a context that names no server.
     pub fn complete(self, context: ChosenContext) -> ChosenContext {
         let cluster = Cluster {
             server: Some(self.server.clone()),

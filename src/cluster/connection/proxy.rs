@@ -1,4 +1,5 @@
-//! Chooses the proxy for a server, as Go programs do.
+//! Chooses the proxy for a server, from the kubeconfig's `proxy-url` or from `HTTPS_PROXY`, `HTTP_PROXY` and
+//! `NO_PROXY`. The variables are read by Go's rules, so that we take the same route as kubectl.
 
 use std::net::IpAddr;
 
@@ -8,7 +9,8 @@ use ipnet::IpNet;
 use super::non_empty;
 use crate::model::problem::Problem;
 
-/// The kubeconfig's `proxy-url` always holds. The environment's proxy is not used for loopback or `NO_PROXY`.
+/// The kubeconfig's `proxy-url` always applies. A proxy from the environment is not used for loopback, or for a host in
+/// `NO_PROXY`.
 pub fn choose(
     server: &Uri,
     configured: Option<&str>,
@@ -34,7 +36,7 @@ fn from_environment(server: &Uri, env: &dyn Fn(&str) -> Option<String>) -> Optio
     let port = server.port_u16().unwrap_or(default_port);
 
     let rules = in_either_case("NO_PROXY", env).unwrap_or_default().to_lowercase();
-    if is_loopback(&host) || rules.split(',').any(|rule| exempts(rule.trim(), &host, port)) {
+    if is_loopback(&host) || rules.split(',').any(|rule| no_proxy_matches(rule.trim(), &host, port)) {
         return None;
     }
     in_either_case(proxy_variable, env)
@@ -48,8 +50,8 @@ fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
-/// A rule is `*`, a network, or an address or a domain with an optional port.
-fn exempts(rule: &str, host: &str, port: u16) -> bool {
+/// Whether one entry of `NO_PROXY` matches. An entry is `*`, a network, or an address or domain with an optional port.
+fn no_proxy_matches(rule: &str, host: &str, port: u16) -> bool {
     if rule == "*" {
         return true;
     }
@@ -76,7 +78,7 @@ fn split_port(rule: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// A leading dot leaves the domain itself out.
+/// `example.com` matches that domain and its subdomains. `.example.com` matches only the subdomains.
 fn is_in_domain(host: &str, name: &str) -> bool {
     match name.strip_prefix("*.").or(name.strip_prefix('.')) {
         Some(domain) => host.ends_with(&format!(".{domain}")),

@@ -1,4 +1,8 @@
-//! Resolves a kubeconfig and flags into one connection, by kubectl's rules.
+//! Combines the kubeconfig, the flags and a pod's environment into the settings of one connection. A flag wins over the
+//! kubeconfig, and the pod's service account is used only if neither names a server.
+//!
+//! Compare kubernetes/client-go v0.34.0, `clientcmd.(*DeferredLoadingClientConfig).ClientConfig`. Where nothing is
+//! configured, we report that, and do not try a default server.
 
 use std::path::{Path, PathBuf};
 
@@ -12,12 +16,13 @@ use super::pod::PodEnvironment;
 use super::{in_kube_folder, non_empty, variable};
 use crate::model::problem::Problem;
 
+/// Where to connect, and as whom.
 pub struct Settings {
     pub flags: ConnectionFlags,
     /// The kubeconfig files that were read.
     pub files: Vec<PathBuf>,
     pub context: Option<String>,
-    /// The server is the pod's own, and not the context's.
+    /// Whether the server comes from the pod's environment, and not from the context.
     pub is_in_cluster: bool,
     pub namespace: String,
     pub(super) url: Uri,
@@ -105,7 +110,7 @@ fn server_url(cluster: &Cluster) -> Result<Uri, Problem> {
         return Err(Problem::new("no cluster is configured").hint(hint));
     };
 
-    // kubectl takes an address without a scheme for plain HTTP, and so sends it no credentials.
+    // kubectl treats an address without a scheme as plain HTTP, and so sends no credentials to it.
     let url = if server.contains("://") { server.clone() } else { format!("http://{server}") };
     match url.parse() {
         Ok(url) if is_web_address(&url) => Ok(url),

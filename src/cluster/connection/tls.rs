@@ -1,4 +1,5 @@
-//! TLS settings that present the client certificates that kubectl presents.
+//! Builds the rustls configuration for a connection: the key exchanges, our certificate verifier and the client
+//! certificate. Unlike kube's set-up, it accepts X.509 v1 client certificates, as kubectl does.
 
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ pub fn client_config(settings: &Settings, certificate: Option<&ClientCertificate
     Ok(builder.with_client_cert_resolver(Arc::new(resolver)))
 }
 
-/// The first is offered at once. Every server takes P-256, even in FIPS mode, and P-384 costs several milliseconds.
+/// The handshake starts with the first. Every server accepts P-256, even in FIPS mode, and P-384 costs several
+/// milliseconds.
 fn key_exchanges() -> Vec<&'static dyn SupportedKxGroup> {
     vec![ring::kx_group::SECP256R1, ring::kx_group::X25519, ring::kx_group::SECP384R1]
 }

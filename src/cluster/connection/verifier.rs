@@ -1,4 +1,5 @@
-//! Decides whether to believe a server's certificate, as kubectl would.
+//! Verifies the server's certificate. rustls does most of the work. We add one case that kubectl accepts and rustls
+//! refuses: a server that presents the very certificate that the kubeconfig names as its authority.
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use x509_cert::ext::pkix::ExtendedKeyUsage;
 use super::pem::{certificates, inline_or_file};
 use crate::model::problem::Problem;
 
+/// Verifies against the kubeconfig's authority, or against the system's roots if it names none.
 #[derive(Debug)]
 pub struct CertificateVerifier {
     roots: TrustedRoots,
@@ -25,9 +27,9 @@ pub struct CertificateVerifier {
 #[derive(Debug)]
 enum TrustedRoots {
     /// `--insecure-skip-tls-verify`.
-    Anyone,
+    Insecure,
     Authorities(Arc<WebPkiServerVerifier>, Vec<CertificateDer<'static>>),
-    /// The system's roots, which are slow to load and may not be needed.
+    /// The system's roots. They are slow to load, so we load them only during a handshake.
     System,
 }
 
@@ -42,7 +44,7 @@ impl CertificateVerifier {
                 return Err(Problem::new("a certificate authority cannot be combined with insecure-skip-tls-verify"));
             }
             Some(pem) => authorities_in(&pem, &provider)?,
-            None if is_insecure => TrustedRoots::Anyone,
+            None if is_insecure => TrustedRoots::Insecure,
             None => TrustedRoots::System,
         };
         Ok(Self { roots, provider })
@@ -70,7 +72,7 @@ impl ServerCertVerifier for CertificateVerifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match &self.roots {
-            TrustedRoots::Anyone => Ok(ServerCertVerified::assertion()),
+            TrustedRoots::Insecure => Ok(ServerCertVerified::assertion()),
             TrustedRoots::Authorities(_, trusted) if trusted.contains(certificate) => {
                 verify_pinned(certificate, name, now)
             }
@@ -105,8 +107,8 @@ impl ServerCertVerifier for CertificateVerifier {
     }
 }
 
-/// A certificate that the kubeconfig itself trusts needs no chain, and may be a CA, as in Go.
-/// Its name, dates and purpose still count.
+/// Verifies a certificate that the kubeconfig itself trusts. As in Go, it needs no chain, and may be a CA. Its name,
+/// dates and purpose are still checked.
 fn verify_pinned(certificate: &CertificateDer, name: &ServerName, now: UnixTime) -> Result<ServerCertVerified, Error> {
     verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
 
@@ -120,12 +122,12 @@ fn verify_pinned(certificate: &CertificateDer, name: &ServerName, now: UnixTime)
     if now.as_secs() > fields.validity.not_after.to_unix_duration().as_secs() {
         return Err(CertificateError::Expired.into());
     }
-    if purposes.is_some_and(|(_critical, purposes)| !may_serve(&purposes)) {
+    if purposes.is_some_and(|(_critical, purposes)| !allows_server_auth(&purposes)) {
         return Err(CertificateError::InvalidPurpose.into());
     }
     Ok(ServerCertVerified::assertion())
 }
 
-fn may_serve(ExtendedKeyUsage(purposes): &ExtendedKeyUsage) -> bool {
+fn allows_server_auth(ExtendedKeyUsage(purposes): &ExtendedKeyUsage) -> bool {
     purposes.contains(&ID_KP_SERVER_AUTH) || purposes.contains(&ANY_EXTENDED_KEY_USAGE)
 }
