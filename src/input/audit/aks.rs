@@ -1,4 +1,5 @@
-//! AKS's diagnostic records, alone or in an Event Hub's batch.
+//! Reads AKS diagnostic records, alone or in a batch from an Event Hub. The audit event is a string in
+//! `properties.log`.
 
 use super::collector::WriteCollector;
 use super::record::{DamagedRecord, LogRecord};

@@ -1,4 +1,5 @@
-//! Rows of Log Analytics' tables AKSAudit and AKSAuditAdmin, which spread an event over columns.
+//! Reads rows of the Log Analytics tables AKSAudit and AKSAuditAdmin. They spread an audit event over columns, so we
+//! put the event back together and pass it to the ordinary reader.
 
 use std::borrow::Cow;
 
@@ -9,7 +10,7 @@ use super::collector::WriteCollector;
 use super::event;
 use super::record::{DamagedRecord, LogRecord};
 
-/// The query API answers with tables, whose rows are bare lists of cells.
+/// The query API returns tables, in which each row is a list of cells without names.
 pub const LISTS: [&str; 2] = ["tables", ROWS];
 pub const ROWS: &str = "rows";
 
@@ -45,7 +46,8 @@ pub fn read(row: &LogRecord, collector: &mut WriteCollector) -> Result<(), Damag
     let structures = cells.iter().map(|(key, cell)| ((*key).into(), &**cell));
     let event = LogRecord(texts.chain(structures).collect());
 
-    // A query can leave out any column, and without the URI a dry run would pass for a write.
+    // A query can leave out any column. Such a row counts as damaged: without the URI, a dry run would look like a
+    // write.
     let lacks_status = !event.has("responseStatus") && row.text("Stage")? != "RequestReceived";
     if lacks_status || !event.has("requestURI") || !event.has("user") {
         return Err(DamagedRecord);
@@ -53,7 +55,7 @@ pub fn read(row: &LogRecord, collector: &mut WriteCollector) -> Result<(), Damag
     event::read(&event, collector)
 }
 
-/// Exports give such a cell as JSON or as a string of JSON. Other text, such as `None`, stands for no value.
+/// Exports give a structured cell either as JSON or as a string of JSON. Other text, such as `None`, means no value.
 fn json_cell<'a>(row: &LogRecord<'a>, column: &str) -> Result<Option<Cow<'a, RawValue>>, DamagedRecord> {
     let Some(cell) = row.raw(column) else { return Ok(None) };
     if !cell.get().starts_with('"') {
@@ -72,7 +74,7 @@ pub struct AksColumn {
     name: String,
 }
 
-/// `head` is a table's text up to the bracket that opens its rows.
+/// Reads a table's columns from `head`, which is the table's text up to the bracket that opens its rows.
 pub fn columns(head: &[u8]) -> Vec<AksColumn> {
     let table = [head, b"]}"].concat();
     LogRecord::parse(&table).and_then(|table| table.optional("columns")).ok().flatten().unwrap_or_default()

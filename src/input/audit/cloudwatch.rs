@@ -1,10 +1,11 @@
-//! EKS's events in CloudWatch Logs: from `filter-log-events` or `get-log-events`, a subscription, or Logs Insights.
+//! Reads EKS audit events from CloudWatch Logs: the output of `filter-log-events` or `get-log-events`, a subscription,
+//! or a Logs Insights query. Each event is a string in the record's message.
 
 use super::collector::WriteCollector;
 use super::record::{DamagedRecord, LogRecord};
 use super::stored_line::read_stored_line;
 
-/// Each of Insights' `results` is itself a list, of fields.
+/// The keys that hold lists of records. In Logs Insights, each of the `results` is itself a list of fields.
 pub const LISTS: [&str; 3] = ["events", "logEvents", "results"];
 
 pub fn fits(record: &LogRecord) -> bool {

@@ -1,4 +1,5 @@
-//! An `audit.k8s.io/v1` Event, which most wrappers hold.
+//! Reads an `audit.k8s.io/v1` Event, the API server's own format. Most log stores wrap such an event, so their readers
+//! end here. Only writes that succeeded and were not dry runs are kept.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,7 +15,7 @@ pub const LISTS: [&str; 1] = ["items"];
 
 const MUTATION_PREFIX: &str = "mutation.webhook.admission.k8s.io/round_";
 
-/// The items of an EventList have no `kind`.
+/// Does not test `kind`, because the items of an EventList have none.
 pub fn fits(record: &LogRecord) -> bool {
     record.has("verb") && record.has("requestReceivedTimestamp")
 }
@@ -44,7 +45,7 @@ pub fn read(event: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
     let write = LoggedWrite {
         object,
         subresource,
-        manager: Some(parameter(&uri, "fieldManager").unwrap_or_else(|| program_of(&user_agent).into())),
+        manager: Some(query_parameter(&uri, "fieldManager").unwrap_or_else(|| program_of(&user_agent).into())),
         verb: verb.into(),
         user: username.into(),
         impersonated: event.child("impersonatedUser")?.owned_text("username")?,
@@ -56,19 +57,19 @@ pub fn read(event: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
         response: body(event.raw("responseObject")),
         mutated_by: mutating_webhooks(&event.child("annotations")?),
     };
-    if parameter(&uri, "dryRun").is_none() && !is_dry_delete(&write) {
+    if query_parameter(&uri, "dryRun").is_none() && !is_dry_delete(&write) {
         collector.keep(&event.text("auditID")?, write);
     }
     Ok(())
 }
 
-/// The stage `RequestReceived` has no status yet.
+/// An event of the stage `RequestReceived` has no status yet, and so does not count.
 fn has_succeeded(event: &LogRecord) -> Result<bool, DamagedRecord> {
     let code: Option<u16> = event.child("responseStatus")?.optional("code")?;
     Ok(matches!(code, Some(200..=299)))
 }
 
-/// A delete takes its options in its body.
+/// A delete carries `dryRun` in its body, not in its URI.
 fn is_dry_delete(write: &LoggedWrite) -> bool {
     write.is_delete() && write.request.as_ref().is_some_and(|options| options["dryRun"].get(0).is_some())
 }
@@ -82,7 +83,7 @@ pub fn object_of(reference: &LogRecord) -> Result<LoggedObject, DamagedRecord> {
     })
 }
 
-/// A name that the server generated is only in the response.
+/// Fills in a missing name from the response. With `generateName`, that is the only place that has it.
 pub fn named(object: LoggedObject, response: Option<&RawValue>) -> Option<LoggedObject> {
     if !object.name.is_empty() {
         return Some(object);
@@ -92,7 +93,8 @@ pub fn named(object: LoggedObject, response: Option<&RawValue>) -> Option<Logged
     Some(LoggedObject { name, ..object })
 }
 
-/// EKS maps every session of an IAM role to one username. The ARN ends in the session's name.
+/// The IAM identity behind an EKS request. EKS maps all sessions of a role to one username, but the ARN ends in the
+/// session's name.
 fn iam_caller(user: &LogRecord) -> Option<String> {
     let extra = user.child("extra").ok()?;
     let first_of = |key| extra.optional::<Vec<String>>(key).ok()??.into_iter().find(|text| !text.is_empty());
@@ -101,17 +103,18 @@ fn iam_caller(user: &LogRecord) -> Option<String> {
     (caller != user.text("username").ok()?).then_some(caller)
 }
 
-fn parameter(uri: &str, wanted: &str) -> Option<String> {
+fn query_parameter(uri: &str, wanted: &str) -> Option<String> {
     let (_, query) = uri.split_once('?')?;
     let mut parameters = form_urlencoded::parse(query.as_bytes());
     parameters.find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.into())
 }
 
-/// AKS puts a string in the place of a large body.
+/// Parses a request or response body. Ignores a string, which AKS puts in place of a large body.
 pub fn body(text: Option<&RawValue>) -> Option<Value> {
     parse_json(text?.get().as_bytes()).ok().filter(is_collection)
 }
 
+/// The annotation that the server adds for each call of a mutating webhook.
 #[derive(Deserialize)]
 struct MutationJson {
     configuration: String,
@@ -119,9 +122,10 @@ struct MutationJson {
     mutated: bool,
 }
 
+/// The webhooks that changed the object, in the order in which they were called.
 pub fn mutating_webhooks(annotations: &LogRecord) -> Vec<MutatingWebhook> {
     let mut calls: Vec<_> = annotations.0.iter().filter_map(|(key, value)| webhook_call(key, value)).collect();
-    calls.sort_by_key(|(turn, _)| *turn);
+    calls.sort_by_key(|(call_order, _)| *call_order);
 
     let mut webhooks = Vec::new();
     for (_, MutationJson { configuration, webhook: name, mutated }) in calls {

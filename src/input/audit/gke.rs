@@ -1,4 +1,5 @@
-//! GKE's entries in Cloud Logging. They are no Events, and lack the request's URI and so its `fieldManager`.
+//! Reads GKE's audit entries from Cloud Logging. Google has its own format in place of Kubernetes Events. It lacks the
+//! request's URI, so the `fieldManager` of a write is unknown.
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -8,7 +9,7 @@ use super::event;
 use super::record::{DamagedRecord, LogRecord};
 use crate::model::audit::{LoggedObject, LoggedWrite};
 
-/// The logging API answers with pages of these.
+/// The logging API returns pages, with the records under this key.
 pub const LISTS: [&str; 1] = ["entries"];
 
 const DRY_RUN_LABEL: &str = "command.gke.io/dryRun";
@@ -18,7 +19,7 @@ pub fn fits(record: &LogRecord) -> bool {
 }
 
 pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
-    // The time comes last, so an entry in YAML that is cut short lacks it.
+    // Read the time first. It is the last key in YAML, so this detects a truncated entry.
     let time = entry.time("timestamp")?;
     if !entry.has("protoPayload") || !matches!(&*entry.child("resource")?.text("type")?, "k8s_cluster" | "") {
         return Ok(());
@@ -33,7 +34,7 @@ pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
     }
 
     let user = payload.child("authenticationInfo")?.text("principalEmail")?;
-    let (object, subresource) = addressed(&payload.text("resourceName")?, &method).ok_or(DamagedRecord)?;
+    let (object, subresource) = parse_resource_name(&payload.text("resourceName")?, &method).ok_or(DamagedRecord)?;
     let Some(object) = event::named(object, payload.raw("response")) else { return Ok(()) };
     if !collector.wants(&object, subresource.as_deref(), time) {
         return Ok(());
@@ -58,7 +59,8 @@ pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
     Ok(())
 }
 
-/// The code is gRPC's, and left out when it is 0. An operation's first entry has none yet, unless it is also the last.
+/// The status is a gRPC code, which is omitted when it is 0. The first entry of an operation has no status yet, unless
+/// it is also the last.
 fn has_succeeded(entry: &LogRecord, payload: &LogRecord) -> Result<bool, DamagedRecord> {
     let operation = entry.child("operation")?;
     let is_unfinished = operation.optional("first")? == Some(true) && operation.optional("last")? != Some(true);
@@ -68,11 +70,11 @@ fn has_succeeded(entry: &LogRecord, payload: &LogRecord) -> Result<bool, Damaged
 }
 
 /// Reads `GROUP/VERSION/[namespaces/NAMESPACE/]PLURAL[/NAME[/SUBRESOURCE]]`.
-fn addressed(resource_name: &str, method: &str) -> Option<(LoggedObject, Option<String>)> {
+fn parse_resource_name(resource_name: &str, method: &str) -> Option<(LoggedObject, Option<String>)> {
     let segments: Vec<_> = resource_name.split('/').collect();
     let [group, _version, path @ ..] = &segments[..] else { return None };
 
-    // Only the method tells a Namespace's subresource from a collection in that namespace.
+    // `namespaces/shop/X` is either a Namespace's subresource or a collection in it. Only the method says which.
     let is_about_namespace = method.starts_with("io.k8s.core.v1.namespaces.");
     let (namespace, path) = match path {
         ["namespaces", name] | ["namespaces", name, _] if is_about_namespace => (Some(*name), path),
@@ -89,7 +91,7 @@ fn addressed(resource_name: &str, method: &str) -> Option<(LoggedObject, Option<
     Some((object, path.get(2).map(|subresource| subresource.to_string())))
 }
 
-/// A body with nothing but its `@type` was not logged.
+/// Removes Google's `@type` key. If nothing else is left, the body was not logged.
 fn body(text: Option<&RawValue>) -> Option<Value> {
     let mut body = event::body(text)?;
     if let Some(fields) = body.as_object_mut() {
@@ -115,7 +117,7 @@ fn a_resource_name_gives_the_object_and_subresource() {
         ("core/v1/namespaces/shop/finalize", "core.v1.namespaces.finalize", "|shop|namespaces|shop|finalize"),
     ];
     for (resource_name, method, expected) in cases {
-        let (object, subresource) = addressed(resource_name, &format!("io.k8s.{method}.update")).unwrap();
+        let (object, subresource) = parse_resource_name(resource_name, &format!("io.k8s.{method}.update")).unwrap();
         let LoggedObject { group, resource, namespace, name } = object;
         let parts = [group, namespace.unwrap_or_default(), resource, name, subresource.unwrap_or_default()];
         assert_eq!(parts.join("|"), expected);

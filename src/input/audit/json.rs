@@ -1,4 +1,6 @@
-//! Cuts JSON of any layout into records. It holds one record at a time, however long the list around it.
+//! Splits a JSON log into records. The log may have one record per line, be pretty-printed, or wrap its records in
+//! lists. Only one record is in memory at a time, however long the list around it. A damaged record is counted and
+//! skipped.
 
 use super::aks_table::{self, AksColumn};
 use super::collector::WriteCollector;
@@ -10,43 +12,44 @@ use crate::input::faults::unreadable;
 use crate::input::limits;
 use crate::model::problem::Problem;
 
-/// Deeper than any wrapper's lists, even in an array of pages.
+/// More levels of lists than any format has, even in an array of pages.
 const MAX_LIST_DEPTH: usize = 8;
-/// How much is searched for a line break at once, so that a short record on a long line costs little.
-const PIECE: usize = 1 << 10;
+/// How many bytes are searched for a line break at once. Without a bound, each short record on one long line would scan
+/// the whole buffer.
+const SCAN_BYTES: usize = 1 << 10;
 
 pub fn read(text: TextWindow, collector: &mut WriteCollector) -> Result<(), Problem> {
-    let mut cutter = RecordCutter { text, collector };
-    cutter.all().map_err(|_| limits::too_large())?;
-    cutter.text.outcome().map_err(unreadable)
+    let mut splitter = RecordSplitter { text, collector };
+    splitter.read_all().map_err(|_| limits::too_large())?;
+    splitter.text.outcome().map_err(unreadable)
 }
 
-enum CutFailure {
-    /// Reading goes on at the next line.
+enum SplitError {
+    /// Reading continues at the next line.
     Damaged,
     TooLarge,
 }
 
-/// A value that has been read up to some point.
+/// The text of a value so far, and the brackets that are open in it.
 #[derive(Default)]
 struct PartialRecord {
     text: Vec<u8>,
     brackets: BracketCounter,
 }
 
-struct RecordCutter<'a, 't, 'c> {
+struct RecordSplitter<'a, 't, 'c> {
     text: TextWindow<'t>,
     collector: &'a mut WriteCollector<'c>,
 }
 
-impl RecordCutter<'_, '_, '_> {
-    fn all(&mut self) -> Result<(), CutFailure> {
+impl RecordSplitter<'_, '_, '_> {
+    fn read_all(&mut self) -> Result<(), SplitError> {
         while self.skip_blanks()?.is_some() {
-            if self.text.is_at_line_start() && self.whole_line() {
+            if self.text.is_at_line_start() && self.read_whole_line() {
                 continue;
             }
-            match self.value(0) {
-                Err(CutFailure::Damaged) => {
+            match self.read_value(0) {
+                Err(SplitError::Damaged) => {
                     self.collector.count_damage();
                     self.skip_rest_of_line()?;
                 }
@@ -56,8 +59,8 @@ impl RecordCutter<'_, '_, '_> {
         Ok(())
     }
 
-    /// The usual case, a line that is one record, needs no counting of brackets. False leaves the record unread.
-    fn whole_line(&mut self) -> bool {
+    /// The fast path for a line that is exactly one record. Returns false, with the record unread, for any other line.
+    fn read_whole_line(&mut self) -> bool {
         let prefix = openshift::node_prefix(self.text.ahead()).unwrap_or(0);
         self.text.advance(prefix);
 
@@ -76,31 +79,31 @@ impl RecordCutter<'_, '_, '_> {
         true
     }
 
-    /// `depth` counts the lists around it.
-    fn value(&mut self, depth: usize) -> Result<(), CutFailure> {
+    /// Reads an object or a list. `depth` is the number of lists around it.
+    fn read_value(&mut self, depth: usize) -> Result<(), SplitError> {
         match self.text.peek() {
-            Some(b'{') => self.object(depth),
+            Some(b'{') => self.read_object(depth),
             Some(b'[') => {
                 self.text.advance(1);
-                self.list(depth, None)
+                self.read_list(depth, None)
             }
             Some(_) if depth == 0 => {
                 self.text.advance(1);
-                Err(CutFailure::Damaged)
+                Err(SplitError::Damaged)
             }
-            _ => Err(CutFailure::Damaged),
+            _ => Err(SplitError::Damaged),
         }
     }
 
-    /// A record, or a wrapper around lists of them.
-    fn object(&mut self, depth: usize) -> Result<(), CutFailure> {
+    /// Reads an object: either a record, or a wrapper around lists of records.
+    fn read_object(&mut self, depth: usize) -> Result<(), SplitError> {
         let mut object = PartialRecord::default();
         let mut is_wrapper = false;
 
         while self.read_to_pause(&mut object)? == BracketPause::InTopLevelList {
             let Some(key) = last_key(&object.text).filter(|key| wrappers::holds_records(key)) else { continue };
             let columns = (key == aks_table::ROWS && !is_wrapper).then(|| aks_table::columns(&object.text));
-            self.list(depth, columns.as_deref())?;
+            self.read_list(depth, columns.as_deref())?;
 
             object.brackets.close_list();
             is_wrapper = true;
@@ -113,23 +116,23 @@ impl RecordCutter<'_, '_, '_> {
     }
 
     /// Reads from after the opening bracket to after the closing one. With `columns`, the items are a table's rows.
-    fn list(&mut self, depth: usize, columns: Option<&[AksColumn]>) -> Result<(), CutFailure> {
+    fn read_list(&mut self, depth: usize, columns: Option<&[AksColumn]>) -> Result<(), SplitError> {
         if depth >= MAX_LIST_DEPTH {
-            return Err(CutFailure::Damaged);
+            return Err(SplitError::Damaged);
         }
 
         loop {
             match (self.skip_blanks()?, columns) {
                 (Some(b']'), _) => break,
-                (Some(b'['), Some(columns)) => self.row(columns)?,
-                _ => self.value(depth + 1)?,
+                (Some(b'['), Some(columns)) => self.read_row(columns)?,
+                _ => self.read_value(depth + 1)?,
             }
         }
         self.text.advance(1);
         Ok(())
     }
 
-    fn row(&mut self, columns: &[AksColumn]) -> Result<(), CutFailure> {
+    fn read_row(&mut self, columns: &[AksColumn]) -> Result<(), SplitError> {
         let mut row = PartialRecord::default();
         while self.read_to_pause(&mut row)? == BracketPause::InTopLevelList {}
 
@@ -137,10 +140,11 @@ impl RecordCutter<'_, '_, '_> {
         Ok(())
     }
 
-    fn read_to_pause(&mut self, value: &mut PartialRecord) -> Result<BracketPause, CutFailure> {
+    /// Reads on until the value ends, or until a list opens directly inside it.
+    fn read_to_pause(&mut self, value: &mut PartialRecord) -> Result<BracketPause, SplitError> {
         loop {
             if !value.text.is_empty() && self.is_at_next_record() {
-                return Err(CutFailure::Damaged);
+                return Err(SplitError::Damaged);
             }
 
             let piece = first_piece(self.text.ahead());
@@ -149,25 +153,25 @@ impl RecordCutter<'_, '_, '_> {
             self.text.advance(used);
 
             if value.text.len() > limits::MAX_BYTES {
-                return Err(CutFailure::TooLarge);
+                return Err(SplitError::TooLarge);
             }
             match pause {
-                Some(BracketPause::Broken) => return Err(CutFailure::Damaged),
+                Some(BracketPause::Broken) => return Err(SplitError::Damaged),
                 Some(pause) => return Ok(pause),
                 None => {}
             }
         }
     }
 
-    /// A value's later lines are indented, or start with a key or a closing bracket. So a line that was cut short
-    /// never swallows the next one.
+    /// Whether a new record starts here. The later lines of a value are indented, or start with a key or a closing
+    /// bracket. This test keeps a truncated record from swallowing the next one.
     fn is_at_next_record(&mut self) -> bool {
         let Some(next) = self.text.peek() else { return true };
         self.text.is_at_line_start() && !next.is_ascii_whitespace() && !b"\"]},".contains(&next)
     }
 
-    /// Returns the next byte, without taking it. Commas and byte order marks, which `cat` leaves, count as blank.
-    fn skip_blanks(&mut self) -> Result<Option<u8>, CutFailure> {
+    /// Skips white space, commas and byte order marks (which `cat` leaves between files), and peeks at the next byte.
+    fn skip_blanks(&mut self) -> Result<Option<u8>, SplitError> {
         let mut skipped = 0;
         while skipped <= limits::MAX_BYTES {
             let ahead = self.text.ahead();
@@ -182,10 +186,10 @@ impl RecordCutter<'_, '_, '_> {
             self.text.advance(blanks);
             skipped += blanks;
         }
-        Err(CutFailure::TooLarge)
+        Err(SplitError::TooLarge)
     }
 
-    fn skip_rest_of_line(&mut self) -> Result<(), CutFailure> {
+    fn skip_rest_of_line(&mut self) -> Result<(), SplitError> {
         let mut skipped = 0;
         while !self.text.is_at_line_start() && self.text.peek().is_some() {
             let length = self.text.line().len();
@@ -193,7 +197,7 @@ impl RecordCutter<'_, '_, '_> {
 
             skipped += length;
             if skipped > limits::MAX_BYTES {
-                return Err(CutFailure::TooLarge);
+                return Err(SplitError::TooLarge);
             }
         }
         Ok(())
@@ -202,7 +206,7 @@ impl RecordCutter<'_, '_, '_> {
 
 /// The start of `text`, up to and including a line break at most.
 fn first_piece(text: &[u8]) -> &[u8] {
-    let piece = &text[..text.len().min(PIECE)];
+    let piece = &text[..text.len().min(SCAN_BYTES)];
     memchr::memchr(b'\n', piece).map_or(piece, |at| &piece[..=at])
 }
 

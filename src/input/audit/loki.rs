@@ -1,4 +1,4 @@
-//! The output of `logcli query -o jsonl`.
+//! Reads Loki's records, as `logcli query -o jsonl` prints them. The audit event is a string in `line`.
 
 use super::collector::WriteCollector;
 use super::record::{DamagedRecord, LogRecord};

@@ -1,4 +1,4 @@
-//! The output of `oc adm node-logs`, which puts the node's name before each line.
+//! Handles the output of `oc adm node-logs`, which puts the node's name and a space before each audit event.
 
 /// How many bytes come before the event, if the line starts with a node's name.
 pub fn node_prefix(line: &[u8]) -> Option<usize> {

@@ -1,4 +1,5 @@
-//! One JSON object of a log, with its keys read and its values left as text until they are asked for.
+//! One JSON object from a log. Its keys are parsed, but each value stays as text until a reader asks for it. Most of an
+//! event's bytes are request and response bodies, and most of those are never needed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,7 +11,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-/// A record is cut short, or is not what its shape promises.
+/// The error for a record that is truncated, or lacks what its format requires.
 pub struct DamagedRecord;
 
 impl From<serde_json::Error> for DamagedRecord {
@@ -19,6 +20,7 @@ impl From<serde_json::Error> for DamagedRecord {
     }
 }
 
+/// The keys of a JSON object, each with its unparsed value.
 pub struct LogRecord<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
 
 /// A string that is only copied if it has escapes.
@@ -59,7 +61,7 @@ impl<'a> LogRecord<'a> {
         Ok(self.optional::<String>(key)?.filter(|text| !text.is_empty()))
     }
 
-    /// Log stores drop the zone from times, which are all in UTC.
+    /// A time without a zone is read as UTC, because some log stores drop the zone.
     pub fn time(&self, key: &str) -> Result<Timestamp, DamagedRecord> {
         let text = self.text(key)?;
         let time = text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));

@@ -1,8 +1,9 @@
-//! Passes over an event that cannot matter, without parsing it. Nearly all of a log is such events.
+//! The fast path: skips an irrelevant event without parsing it. Nearly all events in a log are reads, or writes to
+//! other objects.
 //!
-//! It only judges a line in the API server's own layout, where the verb, user and object come before the bodies and
-//! the times after them. Quotes inside strings are escaped, so the first or last match of a key is the event's own.
-//! Any doubt leaves the line to the parser, which counts damage.
+//! This works only on a line in the API server's own key order, where the verb, user and object come before the bodies
+//! and the times come after them. Quotes inside strings are escaped, so the first match of an early key, and the last
+//! match of a late one, belong to the event itself. Any other line is left to the parser.
 
 use std::sync::LazyLock;
 
@@ -13,22 +14,23 @@ use super::collector::WriteCollector;
 use super::event;
 use super::record::LogRecord;
 
-const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":""#;
+const EVENT_PREFIX: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":""#;
 
 static AUDIT_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""audit.k8s.io/v1""#));
 static VERB: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","verb":""#));
 static OBJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","objectRef":"#));
 static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requestReceivedTimestamp":""#));
 
-/// Whether the line was counted as an event, and needs no more reading.
+/// Returns true if the line is an irrelevant event. It has then been counted, and needs no parsing.
 pub fn passes_over(line: &[u8], collector: &mut WriteCollector) -> bool {
-    let received = time_if_irrelevant(line, collector);
-    received.inspect(|&time| collector.count_event(time)).is_some()
+    let Some(received) = time_if_irrelevant(line, collector) else { return false };
+    collector.count_event(received);
+    true
 }
 
 fn time_if_irrelevant(line: &[u8], collector: &WriteCollector) -> Option<Timestamp> {
-    let fields = line.trim_ascii_end().strip_prefix(OPENING)?.strip_suffix(b"}")?;
-    // A line that was cut short can have the next event joined to it.
+    let fields = line.trim_ascii_end().strip_prefix(EVENT_PREFIX)?.strip_suffix(b"}")?;
+    // A truncated line can have the next event joined to it.
     if AUDIT_GROUP.find(fields).is_some() {
         return None;
     }

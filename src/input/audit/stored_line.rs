@@ -1,10 +1,10 @@
-//! An event that a log store kept as a string.
+//! Reads an audit event that a log store keeps as a string inside its own record, as CloudWatch, AKS and Loki do.
 
 use super::collector::WriteCollector;
 use super::record::{DamagedRecord, LogRecord};
 use super::{event, skim};
 
-/// Stores mix in the lines of other programs, which are no damage.
+/// A store may also hold lines from other programs. Those are skipped, and not counted as damage.
 pub fn read_stored_line(line: &str, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
     if skim::passes_over(line.as_bytes(), collector) {
         return Ok(());

@@ -1,4 +1,5 @@
-//! Tells by a record's keys which reader it is for.
+//! The list of audit log formats. Each format has a `fits` function, which recognises a record by its keys, and a
+//! `read` function. To support a new log store, add its module to the lists here.
 
 use super::collector::WriteCollector;
 use super::record::{DamagedRecord, LogRecord};
@@ -7,6 +8,7 @@ use super::{aks, aks_table, cloudwatch, event, gke, loki};
 type RecordTest = fn(&LogRecord) -> bool;
 pub type RecordReader = fn(&LogRecord, &mut WriteCollector) -> Result<(), DamagedRecord>;
 
+/// The reader of the first format that fits the record.
 pub fn reader_for(record: &LogRecord) -> Option<RecordReader> {
     let readers: [(RecordTest, RecordReader); 6] = [
         (event::fits, event::read),
@@ -19,7 +21,7 @@ pub fn reader_for(record: &LogRecord) -> Option<RecordReader> {
     readers.into_iter().find_map(|(fits, read)| fits(record).then_some(read))
 }
 
-/// Whether a wrapper keeps its records in a list under this key.
+/// Whether some format keeps a list of records under this key, as an EventList does under `items`.
 pub fn holds_records(key: &str) -> bool {
     let lists: [&[&str]; 5] = [&event::LISTS, &cloudwatch::LISTS, &aks::LISTS, &aks_table::LISTS, &gke::LISTS];
     lists.iter().any(|keys| keys.contains(&key))

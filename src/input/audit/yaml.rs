@@ -1,4 +1,5 @@
-//! Records as YAML documents, which is how `gcloud logging read` prints them unless told otherwise.
+//! Reads audit records from YAML documents, which is what `gcloud logging read` prints by default. Each record is
+//! converted to JSON, and goes to the same readers as the records of a JSON log.
 
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -11,14 +12,15 @@ use crate::input::split::split;
 use crate::input::unparsed::DocumentContent;
 use crate::model::problem::Problem;
 
-const TELLING_KEYS: [&[u8]; 3] = [b"insertId:", b"protoPayload:", b"auditID:"];
-const TELLING_LINES: usize = 200;
+const TYPICAL_KEYS: [&[u8]; 3] = [b"insertId:", b"protoPayload:", b"auditID:"];
+const LINES_TO_INSPECT: usize = 200;
 
-/// The first line alone cannot tell: in a piece of a JSON log it can start with anything.
+/// Looks for a typical key at the start of an early line. The first line alone is not enough, because a fragment of a
+/// JSON log can start with anything.
 pub fn is_yaml(start: &[u8]) -> bool {
-    let lines = start.split(|&byte| byte == b'\n').take(TELLING_LINES).map(<[u8]>::trim_ascii_start);
+    let lines = start.split(|&byte| byte == b'\n').take(LINES_TO_INSPECT).map(<[u8]>::trim_ascii_start);
     let mut contents = lines.take_while(|line| !line.starts_with(b"{")).map(without_dash);
-    contents.any(|line| TELLING_KEYS.iter().any(|key| line.starts_with(key)))
+    contents.any(|line| TYPICAL_KEYS.iter().any(|key| line.starts_with(key)))
 }
 
 fn without_dash(line: &[u8]) -> &[u8] {
