@@ -1,4 +1,8 @@
-//! What a template computes with, and the marks that stand for values in the text that it prints.
+//! The values that a template computes with, and the placeholders that stand for them in its output.
+//!
+//! A placeholder is a number between two private-use characters. The number is an index into [`Placeholders`], which
+//! records the values key and the real text. So the key survives when the template quotes, indents or concatenates the
+//! text.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -8,14 +12,14 @@ use serde_json::Value;
 use crate::model::path::{Element, Path};
 use crate::model::value::{is_collection, is_zero};
 
-/// Private-use characters, which enclose a mark's number.
-const MARK_START: char = '\u{e000}';
-const MARK_END: char = '\u{e001}';
+/// The private-use characters that enclose a placeholder's number.
+const PLACEHOLDER_START: char = '\u{e000}';
+const PLACEHOLDER_END: char = '\u{e001}';
 /// Stands for any text that could not be worked out.
-pub const OPAQUE: &str = "\u{e000}\u{e001}";
+pub const UNKNOWN_TEXT: &str = "\u{e000}\u{e001}";
 
-/// A loop could nest lists without bound, and dropping them recurses.
-const DEEPEST: usize = 32;
+/// The limit on nested lists and dicts. A loop could nest them without bound, and dropping them recurses.
+const MAX_DEPTH: usize = 32;
 
 /// A part of the release's values, and its key.
 #[derive(Clone)]
@@ -37,20 +41,22 @@ impl<'v> KeyedValue<'v> {
     }
 }
 
+/// The result of a template expression.
 #[derive(Clone)]
-pub enum Datum<'v> {
+pub enum TemplateValue<'v> {
     Keyed(KeyedValue<'v>),
-    /// A number, a truth value or nil that is not from the values.
+    /// A number, boolean or nil that does not come from the release's values.
     Plain(Value),
-    /// It may hold marks.
+    /// A string, which may contain placeholders.
     Text(Rc<str>),
-    /// Each with how deeply it nests.
-    Dict(Rc<BTreeMap<String, Datum<'v>>>, usize),
-    List(Rc<[Datum<'v>]>, usize),
+    /// A dict or list that the template built, with its depth of nesting.
+    Dict(Rc<BTreeMap<String, TemplateValue<'v>>>, usize),
+    List(Rc<[TemplateValue<'v>]>, usize),
+    /// The result of something that we do not implement, or that the release's record lacks.
     Unknown,
 }
 
-impl<'v> Datum<'v> {
+impl<'v> TemplateValue<'v> {
     pub fn text(text: impl AsRef<str>) -> Self {
         Self::Text(text.as_ref().into())
     }
@@ -64,7 +70,8 @@ impl<'v> Datum<'v> {
     }
 
     pub fn dict(entries: impl IntoIterator<Item = (impl Into<String>, Self)>) -> Self {
-        let entries: BTreeMap<_, _> = entries.into_iter().map(|(name, datum)| (name.into(), datum)).collect();
+        let entries: BTreeMap<_, _> =
+            entries.into_iter().map(|(name, template_value)| (name.into(), template_value)).collect();
         Self::nesting_around(entries.values()).map_or(Self::Unknown, |nesting| Self::Dict(entries.into(), nesting))
     }
 
@@ -72,20 +79,20 @@ impl<'v> Datum<'v> {
         Self::nesting_around(items.iter()).map_or(Self::Unknown, |nesting| Self::List(items.into(), nesting))
     }
 
-    fn nesting_around<'a>(parts: impl Iterator<Item = &'a Datum<'v>>) -> Option<usize>
+    fn nesting_around<'a>(parts: impl Iterator<Item = &'a TemplateValue<'v>>) -> Option<usize>
     where
         'v: 'a,
     {
         let nestings =
             parts.map(|part| if let Self::Dict(_, nesting) | Self::List(_, nesting) = part { *nesting } else { 0 });
-        Some(nestings.max().unwrap_or(0) + 1).filter(|nesting| *nesting <= DEEPEST)
+        Some(nestings.max().unwrap_or(0) + 1).filter(|nesting| *nesting <= MAX_DEPTH)
     }
 
     pub fn child(&self, element: Element) -> Self {
         match self {
             Self::Keyed(keyed) => keyed.child(element).map_or(Self::Plain(Value::Null), Self::Keyed),
             Self::Plain(Value::Null) => self.clone(),
-            // A function that is not followed may have added the entry.
+            // A missing entry is unknown, not nil: a function that we do not implement may have added it.
             Self::Dict(entries, _) => {
                 element.name().and_then(|name| entries.get(name)).cloned().unwrap_or(Self::Unknown)
             }
@@ -93,7 +100,7 @@ impl<'v> Datum<'v> {
         }
     }
 
-    /// What `range` visits: each index or name, and what stands there.
+    /// The index or name, and the value, of each step of a `range`. `None` if they are unknown.
     pub fn entries(&self) -> Option<Vec<(Self, Self)>> {
         let numbered = |items: Vec<Self>| (0..).map(|index: u64| Self::Plain(index.into())).zip(items).collect();
         match self {
@@ -109,8 +116,8 @@ impl<'v> Datum<'v> {
     }
 }
 
-/// What a mark stands for.
-pub enum Insertion<'v> {
+/// What a placeholder stands for.
+pub enum Placeholder<'v> {
     Scalar {
         key: Path,
         text: String,
@@ -119,89 +126,93 @@ pub enum Insertion<'v> {
     Structure(KeyedValue<'v>),
 }
 
-/// A stretch of printed text.
-pub enum Stretch<'t, 'v> {
+/// A part of the template's output.
+pub enum Segment<'t, 'v> {
     Literal(&'t str),
-    Inserted(&'t Insertion<'v>),
-    Opaque,
+    Placeholder(&'t Placeholder<'v>),
+    Unknown,
 }
 
+/// The placeholders of one run of a template, by number.
 #[derive(Default)]
-pub struct MarkTable<'v>(Vec<Insertion<'v>>);
+pub struct Placeholders<'v>(Vec<Placeholder<'v>>);
 
-impl<'v> MarkTable<'v> {
-    pub fn add(&mut self, insertion: Insertion<'v>) -> String {
-        self.0.push(insertion);
-        format!("{MARK_START}{}{MARK_END}", self.0.len() - 1)
+impl<'v> Placeholders<'v> {
+    /// Registers a placeholder, and returns its text.
+    pub fn add(&mut self, placeholder: Placeholder<'v>) -> String {
+        self.0.push(placeholder);
+        format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.0.len() - 1)
     }
 
-    pub fn stretches<'t>(&'t self, text: &'t str) -> Vec<Stretch<'t, 'v>> {
-        let mut parts = text.split(MARK_START);
-        let mut stretches = vec![Stretch::Literal(parts.next().unwrap_or_default())];
+    pub fn segments<'t>(&'t self, text: &'t str) -> Vec<Segment<'t, 'v>> {
+        let mut parts = text.split(PLACEHOLDER_START);
+        let mut segments = vec![Segment::Literal(parts.next().unwrap_or_default())];
         for part in parts {
-            let (number, literal) = part.split_once(MARK_END).unwrap_or(("", part));
-            let insertion = number.parse().ok().and_then(|number: usize| self.0.get(number));
-            stretches.extend([insertion.map_or(Stretch::Opaque, Stretch::Inserted), Stretch::Literal(literal)]);
+            let (number, literal) = part.split_once(PLACEHOLDER_END).unwrap_or(("", part));
+            let placeholder = number.parse().ok().and_then(|number: usize| self.0.get(number));
+            segments.extend([placeholder.map_or(Segment::Unknown, Segment::Placeholder), Segment::Literal(literal)]);
         }
-        stretches.retain(|stretch| !matches!(stretch, Stretch::Literal("")));
-        stretches
+        segments.retain(|segment| !matches!(segment, Segment::Literal("")));
+        segments
     }
 
-    /// The insertion that is all of `text`.
-    pub fn only<'t>(&'t self, text: &'t str) -> Option<&'t Insertion<'v>> {
-        if let [Stretch::Inserted(insertion)] = self.stretches(text)[..] { Some(insertion) } else { None }
+    /// The placeholder that makes up the whole of `text`, if there is one.
+    pub fn only<'t>(&'t self, text: &'t str) -> Option<&'t Placeholder<'v>> {
+        if let [Segment::Placeholder(placeholder)] = self.segments(text)[..] { Some(placeholder) } else { None }
     }
 
     /// The text as Helm printed it, if all of that is known.
     pub fn resolved(&self, text: &str) -> Option<String> {
-        let known = |stretch| match stretch {
-            Stretch::Literal(text) => Some(text),
-            Stretch::Inserted(Insertion::Scalar { text, .. }) => Some(text.as_str()),
-            Stretch::Inserted(Insertion::Structure(_)) | Stretch::Opaque => None,
+        let known = |segment| match segment {
+            Segment::Literal(text) => Some(text),
+            Segment::Placeholder(Placeholder::Scalar { text, .. }) => Some(text.as_str()),
+            Segment::Placeholder(Placeholder::Structure(_)) | Segment::Unknown => None,
         };
-        self.stretches(text).into_iter().map(known).collect()
+        self.segments(text).into_iter().map(known).collect()
     }
 
-    /// The bytes that a function has to read.
-    pub fn size_of(&self, datum: &Datum) -> usize {
-        let size = |stretch| match stretch {
-            Stretch::Literal(text) => text.len(),
-            Stretch::Inserted(Insertion::Scalar { text, .. }) => text.len() + OPAQUE.len(),
-            Stretch::Inserted(Insertion::Structure(_)) | Stretch::Opaque => OPAQUE.len(),
+    /// How many bytes a function has to read from this argument. Used for the budget.
+    pub fn size_of(&self, template_value: &TemplateValue) -> usize {
+        let size = |segment| match segment {
+            Segment::Literal(text) => text.len(),
+            Segment::Placeholder(Placeholder::Scalar { text, .. }) => text.len() + UNKNOWN_TEXT.len(),
+            Segment::Placeholder(Placeholder::Structure(_)) | Segment::Unknown => UNKNOWN_TEXT.len(),
         };
-        match datum {
-            Datum::Text(text) => self.stretches(text).into_iter().map(size).sum(),
-            Datum::Keyed(keyed) => keyed.value.as_str().map_or(0, str::len),
+        match template_value {
+            TemplateValue::Text(text) => self.segments(text).into_iter().map(size).sum(),
+            TemplateValue::Keyed(keyed) => keyed.value.as_str().map_or(0, str::len),
             _ => 0,
         }
     }
 
-    pub fn marked_text(&mut self, datum: &Datum<'v>) -> String {
-        match datum {
-            Datum::Keyed(KeyedValue { key, value }) if !is_collection(value) => {
-                self.add(Insertion::Scalar { key: key.clone(), text: scalar_text(value) })
+    /// The text that the template prints for a value. A scalar from the release's values becomes a placeholder.
+    pub fn print(&mut self, template_value: &TemplateValue<'v>) -> String {
+        match template_value {
+            TemplateValue::Keyed(KeyedValue { key, value }) if !is_collection(value) => {
+                self.add(Placeholder::Scalar { key: key.clone(), text: scalar_text(value) })
             }
-            Datum::Plain(value) => scalar_text(value),
-            Datum::Text(text) => text.to_string(),
-            _ => OPAQUE.into(),
+            TemplateValue::Plain(value) => scalar_text(value),
+            TemplateValue::Text(text) => text.to_string(),
+            _ => UNKNOWN_TEXT.into(),
         }
     }
 
-    pub fn scalar(&self, datum: &Datum) -> Option<Value> {
-        match datum {
-            Datum::Keyed(keyed) => (!is_collection(keyed.value)).then(|| keyed.value.clone()),
-            Datum::Plain(value) => Some(value.clone()),
-            Datum::Text(text) => self.resolved(text).map(Value::from),
+    pub fn scalar(&self, template_value: &TemplateValue) -> Option<Value> {
+        match template_value {
+            TemplateValue::Keyed(keyed) => (!is_collection(keyed.value)).then(|| keyed.value.clone()),
+            TemplateValue::Plain(value) => Some(value.clone()),
+            TemplateValue::Text(text) => self.resolved(text).map(Value::from),
             _ => None,
         }
     }
 
-    pub fn is_true(&self, datum: &Datum) -> Option<bool> {
-        match datum {
-            Datum::Keyed(keyed) => Some(!is_zero(keyed.value)),
-            Datum::Dict(entries, _) => (!entries.is_empty()).then_some(true),
-            Datum::List(items, _) => Some(!items.is_empty()),
-            _ => self.scalar(datum).map(|value| !is_zero(&value)),
+    /// The value's truth in a condition. `None` if it is unknown.
+    pub fn is_true(&self, template_value: &TemplateValue) -> Option<bool> {
+        match template_value {
+            TemplateValue::Keyed(keyed) => Some(!is_zero(keyed.value)),
+            TemplateValue::Dict(entries, _) => (!entries.is_empty()).then_some(true),
+            TemplateValue::List(items, _) => Some(!items.is_empty()),
+            _ => self.scalar(template_value).map(|value| !is_zero(&value)),
         }
     }
 }

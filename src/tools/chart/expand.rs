@@ -1,66 +1,77 @@
-//! Runs a template as far as a release's record allows. Where a condition is unknown, both branches are printed.
+//! Runs a parsed template with the values from the release's record. Each value is printed as a placeholder that
+//! remembers its key.
+//!
+//! Some inputs are not in the record, such as `.Capabilities`, and some functions are not implemented. Where a
+//! condition depends on those, both of its branches are printed.
 
 use serde_json::Value;
 
-use super::datum::{Datum, KeyedValue, MarkTable, OPAQUE};
+use super::datum::{KeyedValue, Placeholders, TemplateValue, UNKNOWN_TEXT};
 use super::functions;
 use super::syntax::{BlockKeyword, Definitions, Expression, Operand, Statement, TemplateBlock};
 use crate::model::chart::Chart;
 use crate::model::path::{Element, Path};
 
-/// A chart is a program from outside. Work is counted in bytes of text, and a step as so many.
-const MOST_WORK: usize = 16 << 20;
-const WORK_OF_A_STEP: usize = 32;
-/// Of blocks, parentheses and included templates together.
-const DEEPEST: usize = 96;
+/// A chart is an untrusted program, so it gets a budget. Each byte of text costs one, and each step `STEP_COST`.
+const BUDGET: usize = 16 << 20;
+const STEP_COST: usize = 32;
+/// The limit on nested blocks, parentheses and included templates together.
+const MAX_DEPTH: usize = 96;
 
-/// `None` if it takes too much work.
+/// Returns the template's output, or `None` if it exceeds the budget or the limit on nesting.
 pub fn expand<'v>(
     statements: &[Statement],
     definitions: &Definitions,
     chart: &Chart,
     values: &'v Value,
-    marks: &mut MarkTable<'v>,
+    placeholders: &mut Placeholders<'v>,
 ) -> Option<String> {
     let release = [("Name", &*chart.release_name), ("Namespace", &chart.release_namespace), ("Service", "Helm")];
     let metadata = [("Name", &*chart.name), ("Version", &chart.version), ("AppVersion", &chart.app_version)];
-    let root = Datum::dict([
-        ("Values", Datum::Keyed(KeyedValue { key: Path::default(), value: values })),
-        ("Release", Datum::dict(release.map(|(name, text)| (name, Datum::text(text))))),
-        ("Chart", Datum::dict(metadata.map(|(name, text)| (name, Datum::text(text))))),
+    let root = TemplateValue::dict([
+        ("Values", TemplateValue::Keyed(KeyedValue { key: Path::default(), value: values })),
+        ("Release", TemplateValue::dict(release.map(|(name, text)| (name, TemplateValue::text(text))))),
+        ("Chart", TemplateValue::dict(metadata.map(|(name, text)| (name, TemplateValue::text(text))))),
     ]);
 
-    let mut expansion =
-        Expansion { definitions, marks, variables: Vec::new(), is_speculating: false, depth: 0, work_left: MOST_WORK };
-    expansion.template(statements, &root)
+    let mut interpreter = Interpreter {
+        definitions,
+        placeholders,
+        variables: Vec::new(),
+        is_speculating: false,
+        depth: 0,
+        budget_left: BUDGET,
+    };
+    interpreter.template(statements, &root)
 }
 
-struct Expansion<'e, 'v> {
+/// The state of one run of a template.
+struct Interpreter<'e, 'v> {
     definitions: &'e Definitions,
-    marks: &'e mut MarkTable<'v>,
-    /// The innermost last.
-    variables: Vec<(String, Datum<'v>)>,
-    /// In a branch that Helm may not have taken.
+    placeholders: &'e mut Placeholders<'v>,
+    /// The variables in scope, innermost last.
+    variables: Vec<(String, TemplateValue<'v>)>,
+    /// Whether we are in a branch that Helm may not have taken.
     is_speculating: bool,
     depth: usize,
-    work_left: usize,
+    budget_left: usize,
 }
 
-impl<'v> Expansion<'_, 'v> {
+impl<'v> Interpreter<'_, 'v> {
     fn spend(&mut self, bytes: usize) -> Option<()> {
-        self.work_left = self.work_left.checked_sub(WORK_OF_A_STEP + bytes)?;
+        self.budget_left = self.budget_left.checked_sub(STEP_COST + bytes)?;
         Some(())
     }
 
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.spend(0)?;
         self.depth += 1;
-        let result = if self.depth > DEEPEST { None } else { work(self) };
+        let result = if self.depth > MAX_DEPTH { None } else { work(self) };
         self.depth -= 1;
         result
     }
 
-    fn template(&mut self, statements: &[Statement], dot: &Datum<'v>) -> Option<String> {
+    fn template(&mut self, statements: &[Statement], dot: &TemplateValue<'v>) -> Option<String> {
         let variables = std::mem::replace(&mut self.variables, vec![("$".into(), dot.clone())]);
         let was_speculating = std::mem::take(&mut self.is_speculating);
         let text = self.run(statements, dot);
@@ -68,7 +79,7 @@ impl<'v> Expansion<'_, 'v> {
         text
     }
 
-    fn run(&mut self, statements: &[Statement], dot: &Datum<'v>) -> Option<String> {
+    fn run(&mut self, statements: &[Statement], dot: &TemplateValue<'v>) -> Option<String> {
         let outer_variables = self.variables.len();
         let mut text = String::new();
         for statement in statements {
@@ -80,25 +91,25 @@ impl<'v> Expansion<'_, 'v> {
         Some(text)
     }
 
-    fn statement(&mut self, statement: &Statement, dot: &Datum<'v>) -> Option<String> {
+    fn statement(&mut self, statement: &Statement, dot: &TemplateValue<'v>) -> Option<String> {
         match statement {
             Statement::Text(text) => Some(text.clone()),
             Statement::Print(expression) => {
-                let datum = self.evaluate(expression, dot)?;
-                self.spend(self.marks.size_of(&datum))?;
-                Some(self.marks.marked_text(&datum))
+                let result = self.evaluate(expression, dot)?;
+                self.spend(self.placeholders.size_of(&result))?;
+                Some(self.placeholders.print(&result))
             }
             Statement::Set(expression) => {
-                let datum = self.evaluate(expression, dot)?;
-                self.bind(expression, datum);
+                let result = self.evaluate(expression, dot)?;
+                self.bind(expression, result);
                 Some(String::new())
             }
             Statement::Block(block) => {
                 let outer_variables = self.variables.len();
                 let subject = self.evaluate(&block.subject, dot)?;
                 let text = match block.keyword {
-                    BlockKeyword::Range => self.repeat(block, &subject, dot),
-                    BlockKeyword::If | BlockKeyword::With => self.branch(block, &subject, dot),
+                    BlockKeyword::Range => self.run_range(block, &subject, dot),
+                    BlockKeyword::If | BlockKeyword::With => self.run_conditional(block, &subject, dot),
                 };
                 self.variables.truncate(outer_variables);
                 text
@@ -106,30 +117,40 @@ impl<'v> Expansion<'_, 'v> {
         }
     }
 
-    fn bind(&mut self, expression: &Expression, datum: Datum<'v>) {
+    fn bind(&mut self, expression: &Expression, result: TemplateValue<'v>) {
         let Some(name) = expression.variables.last() else { return };
         if expression.declares {
-            self.variables.push((name.clone(), datum));
-        } else if let Some((_, held)) = self.variables.iter_mut().rfind(|(declared, _)| declared == name) {
-            *held = if self.is_speculating { Datum::Unknown } else { datum };
+            self.variables.push((name.clone(), result));
+        } else if let Some((_, current)) = self.variables.iter_mut().rfind(|(declared, _)| declared == name) {
+            *current = if self.is_speculating { TemplateValue::Unknown } else { result };
         }
     }
 
-    fn branch(&mut self, block: &TemplateBlock, subject: &Datum<'v>, dot: &Datum<'v>) -> Option<String> {
+    fn run_conditional(
+        &mut self,
+        block: &TemplateBlock,
+        subject: &TemplateValue<'v>,
+        dot: &TemplateValue<'v>,
+    ) -> Option<String> {
         self.bind(&block.subject, subject.clone());
         let inner_dot = if block.keyword == BlockKeyword::With { subject } else { dot };
 
-        match self.marks.is_true(subject) {
+        match self.placeholders.is_true(subject) {
             Some(true) => self.run(&block.body, inner_dot),
             Some(false) => self.run(&block.otherwise, dot),
-            None => self.speculate(block, inner_dot, dot),
+            None => self.run_both_branches(block, inner_dot, dot),
         }
     }
 
-    fn repeat(&mut self, block: &TemplateBlock, subject: &Datum<'v>, dot: &Datum<'v>) -> Option<String> {
+    fn run_range(
+        &mut self,
+        block: &TemplateBlock,
+        subject: &TemplateValue<'v>,
+        dot: &TemplateValue<'v>,
+    ) -> Option<String> {
         let Some(entries) = subject.entries() else {
-            self.variables.extend(block.subject.variables.iter().map(|name| (name.clone(), Datum::Unknown)));
-            return self.speculate(block, &Datum::Unknown, dot);
+            self.variables.extend(block.subject.variables.iter().map(|name| (name.clone(), TemplateValue::Unknown)));
+            return self.run_both_branches(block, &TemplateValue::Unknown, dot);
         };
         if entries.is_empty() {
             return self.run(&block.otherwise, dot);
@@ -145,16 +166,22 @@ impl<'v> Expansion<'_, 'v> {
         Some(text)
     }
 
-    /// Whole lines can stand side by side as alternatives. Parts of one line cannot.
-    fn speculate(&mut self, block: &TemplateBlock, inner_dot: &Datum<'v>, dot: &Datum<'v>) -> Option<String> {
+    /// Runs both branches. Whole lines can be printed one after the other, as alternatives. Parts of a single line
+    /// cannot, so they become unknown text.
+    fn run_both_branches(
+        &mut self,
+        block: &TemplateBlock,
+        inner_dot: &TemplateValue<'v>,
+        dot: &TemplateValue<'v>,
+    ) -> Option<String> {
         let was_speculating = std::mem::replace(&mut self.is_speculating, true);
         let both = self.run(&block.body, inner_dot)? + &self.run(&block.otherwise, dot)?;
         self.is_speculating = was_speculating;
 
-        Some(if both.contains('\n') || both.is_empty() { both } else { OPAQUE.into() })
+        Some(if both.contains('\n') || both.is_empty() { both } else { UNKNOWN_TEXT.into() })
     }
 
-    fn evaluate(&mut self, expression: &Expression, dot: &Datum<'v>) -> Option<Datum<'v>> {
+    fn evaluate(&mut self, expression: &Expression, dot: &TemplateValue<'v>) -> Option<TemplateValue<'v>> {
         let mut piped = None;
         for stage in &expression.stages {
             piped = Some(match &stage[..] {
@@ -165,21 +192,21 @@ impl<'v> Expansion<'_, 'v> {
                     self.call(name, &arguments)?
                 }
                 [only] => self.operand(only, dot)?,
-                _ => Datum::Unknown,
+                _ => TemplateValue::Unknown,
             });
         }
         piped
     }
 
-    fn operand(&mut self, operand: &Operand, dot: &Datum<'v>) -> Option<Datum<'v>> {
+    fn operand(&mut self, operand: &Operand, dot: &TemplateValue<'v>) -> Option<TemplateValue<'v>> {
         let (start, chain) = match operand {
-            Operand::Constant(value) => return Some(Datum::constant(value)),
+            Operand::Constant(value) => return Some(TemplateValue::constant(value)),
             Operand::Function(name) => return self.call(name, &[]),
             Operand::Group { inner, chain } => (self.nested(|this| this.evaluate(inner, dot))?, chain),
             Operand::Fields { variable, chain } if variable.is_empty() => (dot.clone(), chain),
             Operand::Fields { variable, chain } => {
-                let held = self.variables.iter().rfind(|(name, _)| name == variable);
-                (held.map_or(Datum::Unknown, |(_, datum)| datum.clone()), chain)
+                let current = self.variables.iter().rfind(|(name, _)| name == variable);
+                (current.map_or(TemplateValue::Unknown, |(_, result)| result.clone()), chain)
             }
         };
 
@@ -187,16 +214,16 @@ impl<'v> Expansion<'_, 'v> {
         Some(names.fold(start, |parent, name| parent.child(Element::field(name))))
     }
 
-    fn call(&mut self, name: &str, arguments: &[Datum<'v>]) -> Option<Datum<'v>> {
-        self.spend(arguments.iter().map(|argument| self.marks.size_of(argument)).sum())?;
-        let ("include" | "template", [Datum::Text(defined), rest @ ..]) = (name, arguments) else {
-            return Some(functions::call(name, arguments, self.marks));
+    fn call(&mut self, name: &str, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
+        self.spend(arguments.iter().map(|argument| self.placeholders.size_of(argument)).sum())?;
+        let ("include" | "template", [TemplateValue::Text(defined), rest @ ..]) = (name, arguments) else {
+            return Some(functions::call(name, arguments, self.placeholders));
         };
 
         let definitions = self.definitions;
         match definitions.get(&**defined) {
-            Some(body) => self.template(body, rest.first().unwrap_or(&Datum::Unknown)).map(Datum::text),
-            None => Some(Datum::Unknown),
+            Some(body) => self.template(body, rest.first().unwrap_or(&TemplateValue::Unknown)).map(TemplateValue::text),
+            None => Some(TemplateValue::Unknown),
         }
     }
 }

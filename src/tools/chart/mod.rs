@@ -1,7 +1,12 @@
-//! Infers which of a Helm release's values gave a field its value.
+//! Finds the Helm values key that gave a field its value, so that `why` can say `image.tag`. Helm does not record this,
+//! so we infer it from the templates and values in the release's record:
 //!
-//! The template is expanded as far as the record allows, with a mark in place of each value that it prints. The result
-//! is laid over the manifest that Helm really rendered, and a key counts only where the two agree.
+//! 1. `tokens` and `syntax` parse the Go template.
+//! 2. `expand` runs it, but prints a placeholder in place of each value. The placeholder remembers the value's key.
+//! 3. `skeleton` reads the structure of that output from its indentation.
+//! 4. `overlay` matches the structure against the manifest that Helm really rendered.
+//!
+//! We implement only part of the template language. So a key is reported only where our output agrees with Helm's.
 
 mod datum;
 mod expand;
@@ -17,7 +22,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use self::datum::MarkTable;
+use self::datum::Placeholders;
 use self::overlay::Overlay;
 use self::syntax::Definitions;
 use crate::apply::stored::string_data;
@@ -26,28 +31,29 @@ use crate::model::lookup::Lookup;
 use crate::model::object::Identity;
 use crate::model::path::{Element, Path};
 
-/// As JSON names it.
+/// The tool's name in JSON output.
 pub const TOOL_NAME: &str = "helm";
 
+/// A key in a release's values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValuesKey {
-    /// As `--set` takes it.
+    /// The key in the syntax of `--set`, such as `image.tag`.
     pub name: String,
     pub path: Path,
-    /// Whether it was given for the release, and is not the chart's default.
+    /// Whether the user supplied the value. If not, it is the chart's default.
     pub is_given: bool,
 }
 
-/// A chart, made ready once for all the objects of its release.
+/// A chart with its merged values and named templates. It is built once for all the objects of a release.
 pub struct ChartIndex {
     pub chart: Chart,
     values: Value,
     definitions: Definitions,
-    /// Positions in the manifest, by the objects' names.
-    namesakes: BTreeMap<String, Vec<usize>>,
+    /// The indexes into `chart.rendered`, by object name.
+    by_name: BTreeMap<String, Vec<usize>>,
 }
 
-/// One object of a release, with the keys behind its fields.
+/// One object of a release, with the values keys that its fields came from.
 pub struct TracedObject<'c> {
     chart: &'c Chart,
     pub rendered: &'c RenderedObject,
@@ -67,16 +73,16 @@ impl ChartIndex {
             syntax::parse(text, &mut definitions);
         }
 
-        let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for (position, rendered) in chart.rendered.iter().enumerate() {
-            namesakes.entry(rendered.object.id.name.clone()).or_default().push(position);
+            by_name.entry(rendered.object.id.name.clone()).or_default().push(position);
         }
-        Self { chart, values, definitions, namesakes }
+        Self { chart, values, definitions, by_name }
     }
 
     pub fn trace(&self, id: &Identity) -> Option<TracedObject<'_>> {
-        let mut namesakes = self.namesakes.get(&id.name)?.iter().map(|position| &self.chart.rendered[*position]);
-        let rendered = namesakes.rfind(|rendered| rendered.object.id.declares(id))?;
+        let mut by_name = self.by_name.get(&id.name)?.iter().map(|position| &self.chart.rendered[*position]);
+        let rendered = by_name.rfind(|rendered| rendered.object.id.declares(id))?;
         let overlay = self.overlay(rendered).unwrap_or_default();
         Some(TracedObject { chart: &self.chart, rendered, overlay, lookup: Lookup::default() })
     }
@@ -85,14 +91,14 @@ impl ChartIndex {
         let (_, file) = rendered.template.as_ref()?.split_once('/')?;
         let statements = syntax::parse(self.chart.templates.get(file)?, &mut Definitions::new())?;
 
-        let mut marks = MarkTable::default();
-        let text = expand::expand(&statements, &self.definitions, &self.chart, &self.values, &mut marks)?;
-        Some(Overlay::of(&skeleton::documents(&text, &marks), &rendered.object, &marks))
+        let mut placeholders = Placeholders::default();
+        let text = expand::expand(&statements, &self.definitions, &self.chart, &self.values, &mut placeholders)?;
+        Some(Overlay::of(&skeleton::documents(&text, &placeholders), &rendered.object, &placeholders))
     }
 }
 
 impl TracedObject<'_> {
-    /// The keys behind the value at `path`, or behind the values inside it.
+    /// The keys that the value at `path` came from. For a map or list, those of the values inside it.
     pub fn keys(&self, path: &Path) -> Vec<ValuesKey> {
         let object = &self.rendered.object;
         let mut spellings = string_data::written_as(&object.id, path).into_iter().chain([path.clone()]);
@@ -104,11 +110,13 @@ impl TracedObject<'_> {
     }
 
     fn key(&self, path: Path) -> ValuesKey {
-        ValuesKey { name: spelled(&path), is_given: path.find(&self.chart.given_values).is_some(), path }
+        ValuesKey { name: set_flag_syntax(&path), is_given: path.find(&self.chart.given_values).is_some(), path }
     }
 }
 
-/// Maps merge, a null deletes, and anything else replaces.
+/// Merges the user's values into the chart's defaults: maps merge, a null deletes, and anything else replaces.
+///
+/// Mirrors helm/helm v3.19.0, `chartutil.CoalesceValues`, without its handling of subcharts and globals.
 fn coalesce(values: &mut Value, given: &Value) {
     let (Value::Object(fields), Value::Object(given_fields)) = (&mut *values, given) else {
         return values.clone_from(given);
@@ -122,7 +130,8 @@ fn coalesce(values: &mut Value, given: &Value) {
     }
 }
 
-fn spelled(path: &Path) -> String {
+/// Formats a key as `--set` takes it.
+fn set_flag_syntax(path: &Path) -> String {
     let mut text = String::new();
     for element in path.iter() {
         let Element::Field(name) = element else {

@@ -1,23 +1,25 @@
-//! Lays a template's skeleton over the object that Helm rendered from it, and keeps the keys on which they agree.
+//! Matches an expanded template against the object that Helm really rendered from it. A value gets a values key only if
+//! the template can have printed exactly that value from that key, and from no other.
 
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::datum::{Insertion, KeyedValue, MarkTable, Stretch, scalar_text};
+use super::datum::{KeyedValue, Placeholder, Placeholders, Segment, scalar_text};
 use super::skeleton::{LineHead, SkeletonLine};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::value::{self, is_collection};
 
-/// Items that cannot be paired by position are each compared with all, so only in lists up to this length.
-const LONGEST_SEARCHED: usize = 300;
+/// List items that cannot be paired by position are compared each with each. That is quadratic, so a longer list gets
+/// no keys.
+const MAX_SEARCHED_ITEMS: usize = 300;
 
-/// The keys behind the values of one object, by their addresses in it.
+/// The values keys for the values of one object. It identifies each value by its address, so the object must not move.
 #[derive(Default)]
 pub struct Overlay(HashMap<*const Value, Vec<Path>>);
 
-/// Something in the template that can have printed a value.
+/// A part of the template's output that may have printed a value: lines of the template, or a value from `toYaml`.
 #[derive(Clone)]
 enum Producer<'s, 'v> {
     Lines(&'s [SkeletonLine]),
@@ -25,20 +27,21 @@ enum Producer<'s, 'v> {
 }
 
 impl Overlay {
-    pub fn of(documents: &[Vec<SkeletonLine>], object: &Object, marks: &MarkTable) -> Self {
-        let mut pairing = OverlayMaker { marks, overlay: Self::default() };
+    pub fn of(documents: &[Vec<SkeletonLine>], object: &Object, placeholders: &Placeholders) -> Self {
+        let mut builder = OverlayBuilder { placeholders, overlay: Self::default() };
 
         let mut producers: Vec<_> = documents.iter().map(|lines| Producer::Lines(lines)).collect();
-        producers.retain(|document| pairing.can_print(document, &["kind"], &object.body));
+        producers.retain(|document| builder.can_print(document, &["kind"], &object.body));
         if producers.len() > 1 {
-            producers.retain(|document| pairing.can_print(document, &["metadata", "name"], &object.body));
+            producers.retain(|document| builder.can_print(document, &["metadata", "name"], &object.body));
         }
 
-        pairing.pair(&producers, &object.body);
-        pairing.overlay
+        builder.pair(&producers, &object.body);
+        builder.overlay
     }
 
-    /// `declared` is a part of the object. The keys come in its order, each once.
+    /// The keys for `declared` and the values inside it, in order and without repeats. `declared` must be a reference
+    /// into the object.
     pub fn keys_within(&self, declared: &Value) -> Vec<Path> {
         let (mut keys, mut seen) = (Vec::new(), BTreeSet::new());
         self.collect(declared, &mut keys);
@@ -55,12 +58,13 @@ impl Overlay {
     }
 }
 
-struct OverlayMaker<'m, 'v> {
-    marks: &'m MarkTable<'v>,
+/// Walks the template's output and the object together, and fills an [`Overlay`].
+struct OverlayBuilder<'m, 'v> {
+    placeholders: &'m Placeholders<'v>,
     overlay: Overlay,
 }
 
-impl<'v> OverlayMaker<'_, 'v> {
+impl<'v> OverlayBuilder<'_, 'v> {
     fn pair(&mut self, producers: &[Producer<'_, 'v>], declared: &Value) {
         if producers.is_empty() {
             return;
@@ -76,14 +80,14 @@ impl<'v> OverlayMaker<'_, 'v> {
         }
     }
 
-    /// Where two producers could each have printed the value from other keys, neither is believed.
+    /// The keys from which the value was printed. `None` if two producers could have printed it from different keys.
     fn agreed_keys(&self, producers: &[Producer<'_, 'v>], declared: &Value) -> Option<Vec<Path>> {
         if is_collection(declared) && producers.len() > 1 {
             return None;
         }
-        let mut explanations = producers.iter().filter_map(|producer| self.explain(producer, declared));
-        let first = explanations.next().filter(|keys| !keys.is_empty())?;
-        explanations.all(|keys| keys == first).then_some(first)
+        let mut candidates = producers.iter().filter_map(|producer| self.keys_if_printed(producer, declared));
+        let first = candidates.next().filter(|keys| !keys.is_empty())?;
+        candidates.all(|keys| keys == first).then_some(first)
     }
 
     fn pair_fields(&mut self, producers: &[Producer<'_, 'v>], fields: &Map<String, Value>) {
@@ -99,13 +103,13 @@ impl<'v> OverlayMaker<'_, 'v> {
 
     fn pair_items(&mut self, producers: &[Producer<'_, 'v>], items: &[Value]) {
         let printed: Vec<_> = producers.iter().flat_map(|producer| self.items_of(producer)).collect();
-        let is_in_step = printed.len() == items.len()
+        let is_aligned = printed.len() == items.len()
             && !producers.iter().any(|producer| self.has_unknown_items(producer))
             && printed.iter().zip(items).all(|(producer, item)| self.can_be_item(producer, item));
 
-        if is_in_step {
+        if is_aligned {
             printed.chunks(1).zip(items).for_each(|(producer, item)| self.pair(producer, item));
-        } else if printed.len().max(items.len()) <= LONGEST_SEARCHED {
+        } else if printed.len().max(items.len()) <= MAX_SEARCHED_ITEMS {
             for item in items {
                 let fitting: Vec<_> = printed.iter().filter(|one| self.can_be_item(one, item)).cloned().collect();
                 self.pair(&fitting, item);
@@ -113,9 +117,12 @@ impl<'v> OverlayMaker<'_, 'v> {
         }
     }
 
-    /// An item is known by its name, or else by all its scalars.
+    /// Whether `producer` can have printed this list item. Compares the item's `name`, or all its scalars if it has
+    /// none.
     fn can_be_item(&self, producer: &Producer<'_, 'v>, item: &Value) -> bool {
-        let Value::Object(fields) = item else { return item.is_array() || self.explain(producer, item).is_some() };
+        let Value::Object(fields) = item else {
+            return item.is_array() || self.keys_if_printed(producer, item).is_some();
+        };
         if fields.contains_key("name") {
             return self.can_print(producer, &["name"], item);
         }
@@ -123,8 +130,11 @@ impl<'v> OverlayMaker<'_, 'v> {
         scalars.all(|(name, _)| self.can_print(producer, &[name], item))
     }
 
+    /// Whether `producer` can have printed the value at the path `names` in `declared`.
     fn can_print(&self, producer: &Producer<'_, 'v>, names: &[&str], declared: &Value) -> bool {
-        let Some((wanted, rest)) = names.split_first() else { return self.explain(producer, declared).is_some() };
+        let Some((wanted, rest)) = names.split_first() else {
+            return self.keys_if_printed(producer, declared).is_some();
+        };
         let fields = self.fields_of(producer);
         fields.iter().any(|(name, child)| name == wanted && self.can_print(child, rest, &declared[name]))
     }
@@ -144,7 +154,7 @@ impl<'v> OverlayMaker<'_, 'v> {
         for line in lines {
             match &line.head {
                 LineHead::Key(key) => {
-                    fields.extend(self.marks.resolved(key).map(|name| (name, Producer::Lines(&line.below))));
+                    fields.extend(self.placeholders.resolved(key).map(|name| (name, Producer::Lines(&line.below))));
                 }
                 _ => fields.extend(self.structure(line).into_iter().flat_map(of_values)),
             }
@@ -175,49 +185,49 @@ impl<'v> OverlayMaker<'_, 'v> {
 
     fn structure<'a>(&'a self, line: &'a SkeletonLine) -> Option<&'a KeyedValue<'v>> {
         let LineHead::Content(text) = &line.head else { return None };
-        if let Insertion::Structure(keyed) = self.marks.only(text)? { Some(keyed) } else { None }
+        if let Placeholder::Structure(keyed) = self.placeholders.only(text)? { Some(keyed) } else { None }
     }
 
     /// The keys from which `producer` prints exactly this value. `None` if it cannot have printed it.
-    fn explain(&self, producer: &Producer<'_, 'v>, declared: &Value) -> Option<Vec<Path>> {
+    fn keys_if_printed(&self, producer: &Producer<'_, 'v>, declared: &Value) -> Option<Vec<Path>> {
         let keyed = match producer {
             Producer::Values(keyed) => keyed,
             Producer::Lines([line]) if is_collection(declared) => self.structure(line)?,
             Producer::Lines(_) if is_collection(declared) => return None,
-            Producer::Lines(lines) => return self.explain_text(&content_of(lines)?, &scalar_text(declared)),
+            Producer::Lines(lines) => return self.keys_if_printed_text(&content_of(lines)?, &scalar_text(declared)),
         };
         (value::same(keyed.value, declared) && !keyed.key.is_empty()).then(|| vec![keyed.key.clone()])
     }
 
-    fn explain_text(&self, printed: &str, declared: &str) -> Option<Vec<Path>> {
-        let stretches = self.marks.stretches(printed);
+    fn keys_if_printed_text(&self, printed: &str, declared: &str) -> Option<Vec<Path>> {
+        let segments = self.placeholders.segments(printed);
         let (mut known_parts, mut keys) = (vec![String::new()], Vec::new());
 
-        for stretch in &stretches {
-            match stretch {
-                Stretch::Literal(text) => known_parts.last_mut()?.push_str(text),
-                Stretch::Inserted(Insertion::Scalar { key, text }) => {
+        for segment in &segments {
+            match segment {
+                Segment::Literal(text) => known_parts.last_mut()?.push_str(text),
+                Segment::Placeholder(Placeholder::Scalar { key, text }) => {
                     known_parts.last_mut()?.push_str(text);
-                    keys.extend((!text.is_empty() || stretches.len() == 1).then(|| key.clone()));
+                    keys.extend((!text.is_empty() || segments.len() == 1).then(|| key.clone()));
                 }
-                Stretch::Inserted(Insertion::Structure(keyed)) => {
+                Segment::Placeholder(Placeholder::Structure(keyed)) => {
                     known_parts.push(String::new());
                     keys.extend(occurs_in(keyed.value, declared).then(|| keyed.key.clone()));
                 }
-                Stretch::Opaque => known_parts.push(String::new()),
+                Segment::Unknown => known_parts.push(String::new()),
             }
         }
         has_parts(declared, &known_parts).then_some(keys)
     }
 }
 
-/// A scalar can go on over several lines.
+/// Joins the lines of a scalar that spans several. `None` if one of them is a key or a list item.
 fn content_of(lines: &[SkeletonLine]) -> Option<String> {
     let texts = lines.iter().map(|line| if let LineHead::Content(text) = &line.head { Some(&**text) } else { None });
     Some(texts.collect::<Option<Vec<_>>>()?.join(" "))
 }
 
-/// Whether a structure that was printed into a string is really there.
+/// A rough check that a map or list that the template printed into a string really is in that string.
 fn occurs_in(structure: &Value, text: &str) -> bool {
     match structure {
         Value::Object(fields) => fields.iter().all(|(name, child)| text.contains(name) && occurs_in(child, text)),
@@ -226,10 +236,11 @@ fn occurs_in(structure: &Value, text: &str) -> bool {
     }
 }
 
-/// Whether `text` is these parts with anything between them. White space is left out, as YAML folds and indents it.
+/// Whether `text` consists of these parts in order, with anything between them. Ignores white space, because YAML folds
+/// and indents it.
 fn has_parts(text: &str, parts: &[String]) -> bool {
-    let dense = |text: &str| text.split_whitespace().collect::<String>();
-    let (text, parts) = (dense(text), parts.iter().map(|part| dense(part)).collect::<Vec<_>>());
+    let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+    let (text, parts) = (without_spaces(text), parts.iter().map(|part| without_spaces(part)).collect::<Vec<_>>());
     let [first, middle @ .., last] = &parts[..] else { return parts == [text] };
 
     let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

@@ -1,45 +1,49 @@
-//! The shape of an expanded template, read from its indentation.
+//! Reads the structure of an expanded template from its indentation, as a tree of keys, list items and scalars.
 //!
-//! It is not YAML yet: a key stands twice where both branches were printed, and a mark can stand for many lines.
+//! A YAML parser cannot do this. A key appears twice where both branches of a condition were printed, and one
+//! placeholder can stand for many lines.
 
 use std::iter::Peekable;
 
-use super::datum::{Insertion, MarkTable, OPAQUE};
+use super::datum::{Placeholder, Placeholders, UNKNOWN_TEXT};
 
-/// Deeper lines are read as if they stood side by side.
-const DEEPEST: usize = 400;
+/// Lines that are indented more than this are read as siblings, which bounds the recursion.
+const MAX_DEPTH: usize = 400;
 
+/// One node of the tree, with the nodes that are indented under it.
 pub struct SkeletonLine {
     pub head: LineHead,
     pub below: Vec<SkeletonLine>,
 }
 
+/// What a node is: a map key, the dash of a list item, or a value.
 pub enum LineHead {
     Key(String),
     Dash,
-    /// A scalar without its quotes, or a mark.
+    /// A scalar without its quotes, or a placeholder.
     Content(String),
 }
 
-/// A head and how deep it stands. A list may stand in its key's column, so each column counts as two.
-type PlacedHead = (usize, LineHead);
+/// A node and its depth. The depth is twice the column, plus one for a dash, because YAML lets a list start in the same
+/// column as its key.
+type IndentedHead = (usize, LineHead);
 
-pub fn documents(text: &str, marks: &MarkTable) -> Vec<Vec<SkeletonLine>> {
+pub fn documents(text: &str, placeholders: &Placeholders) -> Vec<Vec<SkeletonLine>> {
     let lines: Vec<_> = text.lines().collect();
     let documents = lines.split(|line| line.trim_end() == "---");
-    documents.map(|lines| nest(&mut heads(lines, marks).into_iter().peekable(), 0)).collect()
+    documents.map(|lines| nest(&mut heads(lines, placeholders).into_iter().peekable(), 0)).collect()
 }
 
-fn nest(heads: &mut Peekable<impl Iterator<Item = PlacedHead>>, least_depth: usize) -> Vec<SkeletonLine> {
+fn nest(heads: &mut Peekable<impl Iterator<Item = IndentedHead>>, min_depth: usize) -> Vec<SkeletonLine> {
     let mut lines = Vec::new();
-    while let Some((depth, head)) = heads.next_if(|(depth, _)| *depth >= least_depth) {
-        let is_leaf = depth >= DEEPEST || matches!(head, LineHead::Content(_));
+    while let Some((depth, head)) = heads.next_if(|(depth, _)| *depth >= min_depth) {
+        let is_leaf = depth >= MAX_DEPTH || matches!(head, LineHead::Content(_));
         lines.push(SkeletonLine { head, below: if is_leaf { Vec::new() } else { nest(heads, depth + 1) } });
     }
     lines
 }
 
-fn heads(lines: &[&str], marks: &MarkTable) -> Vec<PlacedHead> {
+fn heads(lines: &[&str], placeholders: &Placeholders) -> Vec<IndentedHead> {
     let (mut heads, mut lines) = (Vec::new(), lines.iter().copied().peekable());
     while let Some(line) = lines.next() {
         let (mut rest, mut parent_column) = (line.trim(), column_of(line));
@@ -59,19 +63,19 @@ fn heads(lines: &[&str], marks: &MarkTable) -> Vec<PlacedHead> {
             let block: Vec<_> = std::iter::from_fn(|| lines.next_if(is_inside)).collect();
             heads.push((2 * column, LineHead::Content(block.join("\n").trim().into())));
         } else if !rest.is_empty() && !rest.starts_with('#') {
-            heads.extend(content(rest, column, marks));
+            heads.extend(content(rest, column, placeholders));
         }
     }
     heads
 }
 
-fn content(text: &str, column: usize, marks: &MarkTable) -> Vec<PlacedHead> {
+fn content(text: &str, column: usize, placeholders: &Placeholders) -> Vec<IndentedHead> {
     if let Some(items) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
         let item = |text: &str| [(2 * column, LineHead::Dash), (2 * column + 1, LineHead::Content(unquoted(text)))];
         return items.split(',').map(str::trim).filter(|text| !text.is_empty()).flat_map(item).collect();
     }
 
-    let is_list = matches!(marks.only(text), Some(Insertion::Structure(keyed)) if keyed.value.is_array());
+    let is_list = matches!(placeholders.only(text), Some(Placeholder::Structure(keyed)) if keyed.value.is_array());
     vec![(2 * column + usize::from(is_list), LineHead::Content(unquoted(text)))]
 }
 
@@ -80,13 +84,13 @@ fn column_of(line: &str) -> usize {
 }
 
 fn split_key(text: &str) -> Option<(&str, &str)> {
-    let key_goes_on_from = match text.chars().next()? {
+    let search_from = match text.chars().next()? {
         '#' | '[' | '{' => return None,
         quote @ ('"' | '\'') => text[1..].find(quote)? + 1,
         _ => 0,
     };
-    let rest = &text[key_goes_on_from..];
-    let colon = key_goes_on_from + rest.find(": ").or(rest.strip_suffix(':').map(str::len))?;
+    let rest = &text[search_from..];
+    let colon = search_from + rest.find(": ").or(rest.strip_suffix(':').map(str::len))?;
     Some((text[..colon].trim_end(), &text[colon + 1..]))
 }
 
@@ -97,7 +101,7 @@ fn unquoted(text: &str) -> String {
     match text[1..].rsplit_once(quote) {
         Some((inner, _)) if quote == '"' => inner.replace("\\\"", "\""),
         Some((inner, _)) => inner.into(),
-        // It goes on in the next line.
-        None => OPAQUE.into(),
+        // The quoted string continues on the next line.
+        None => UNKNOWN_TEXT.into(),
     }
 }

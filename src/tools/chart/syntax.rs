@@ -1,4 +1,5 @@
-//! The statements of a Go template.
+//! Parses the tokens of a Go template into statements, for `expand` to run. It covers the part of Go's `text/template`
+//! that charts commonly use. A template with anything else, such as `block`, is not parsed, and its fields get no keys.
 
 use std::collections::HashMap;
 
@@ -6,12 +7,13 @@ use serde_json::Value;
 
 use super::tokens::{self, ActionToken, TemplatePiece};
 
-/// Of blocks, and of parentheses.
-const DEEPEST: usize = 48;
+/// The limit on nested blocks, and on nested parentheses.
+const MAX_DEPTH: usize = 48;
 
 /// The named templates, which all files of a chart share.
 pub type Definitions = HashMap<String, Vec<Statement>>;
 
+/// Literal text, an action that prints, an assignment to a variable, or a block.
 pub enum Statement {
     Text(String),
     Print(Expression),
@@ -26,6 +28,7 @@ pub enum BlockKeyword {
     Range,
 }
 
+/// `{{ KEYWORD subject }} body {{ else }} otherwise {{ end }}`.
 pub struct TemplateBlock {
     pub keyword: BlockKeyword,
     pub subject: Expression,
@@ -33,10 +36,12 @@ pub struct TemplateBlock {
     pub otherwise: Vec<Statement>,
 }
 
+/// A pipeline, such as `$name := .Values.name | quote`.
 #[derive(Default)]
 pub struct Expression {
-    /// The variables that take its result.
+    /// The variables to which the result is assigned.
     pub variables: Vec<String>,
+    /// True for `:=`, and false for `=`.
     pub declares: bool,
     /// Each stage of a pipe is a function and its arguments, or one operand.
     pub stages: Vec<Vec<Operand>>,
@@ -45,7 +50,7 @@ pub struct Expression {
 pub enum Operand {
     Constant(Value),
     Function(String),
-    /// A chain such as `.a.b`, of a variable or, where that is empty, of the dot.
+    /// A chain of fields such as `$x.a.b`. If `variable` is empty, the chain starts at the dot.
     Fields {
         variable: String,
         chain: String,
@@ -60,11 +65,11 @@ pub enum Operand {
 enum Terminator {
     EndOfFile,
     End,
-    /// With the rest of its action.
+    /// Holds the tokens after `else`, as in `else if`.
     Else(Vec<ActionToken>),
 }
 
-/// The file's own statements. `None` if it is written in a way that is not understood.
+/// Returns the file's statements, and adds its `define` blocks to `definitions`. `None` if the syntax is not supported.
 pub fn parse(text: &str, definitions: &mut Definitions) -> Option<Vec<Statement>> {
     let mut parser = TemplateParser { pieces: tokens::pieces(text)?.into_iter(), definitions };
     match parser.statements(0)? {
@@ -80,7 +85,7 @@ struct TemplateParser<'d> {
 
 impl TemplateParser<'_> {
     fn statements(&mut self, depth: usize) -> Option<(Vec<Statement>, Terminator)> {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return None;
         }
 
@@ -101,7 +106,7 @@ impl TemplateParser<'_> {
                 "if" | "with" | "range" => statements.push(self.block(&tokens, depth + 1)?),
                 "define" => self.define(&tokens, depth + 1)?,
                 "block" => return None,
-                // A loop then prints too much, which the real manifest rules out.
+                // These are ignored. The loop then prints extra items, which match nothing in the real manifest.
                 "break" | "continue" => {}
                 _ => statements.push(simple_statement(&tokens)?),
             }
@@ -167,7 +172,7 @@ fn expression(tokens: &[ActionToken]) -> Option<Expression> {
 
 /// Reads up to a closing parenthesis, and also returns the chain of fields after that.
 fn pipe(tokens: &mut std::slice::Iter<ActionToken>, depth: usize) -> Option<(Expression, String)> {
-    if depth > DEEPEST {
+    if depth > MAX_DEPTH {
         return None;
     }
 

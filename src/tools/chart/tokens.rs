@@ -1,14 +1,16 @@
-//! Splits a Go template into its text and the tokens of its actions.
+//! The lexer for Go templates. It splits a template into literal text and `{{ actions }}`, and each action into tokens.
+//! It also applies the trim markers `{{-` and `-}}`, and drops comments.
 
 use serde_json::Value;
 
+/// One token between `{{` and `}}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ActionToken {
     /// A keyword, function, variable or chain of fields.
     Word(String),
     Constant(Value),
     Open,
-    /// With the chain of fields that follows it at once.
+    /// A closing parenthesis, with any chain of fields directly after it, as in `(...).a.b`.
     Close(String),
     Pipe,
     Comma,
@@ -16,6 +18,7 @@ pub enum ActionToken {
     Assign,
 }
 
+/// Literal text, or one action.
 pub enum TemplatePiece {
     Text(String),
     Action(Vec<ActionToken>),
@@ -79,7 +82,8 @@ fn read_token(text: &str) -> Option<(ActionToken, &str)> {
         _ => {
             let (word, rest) = split_word(text);
             let constant = serde_json::from_str(if word == "nil" { "null" } else { word });
-            (!word.is_empty()).then(|| (constant.map_or(ActionToken::Word(word.into()), ActionToken::Constant), rest))
+            let token = constant.map_or(ActionToken::Word(word.into()), ActionToken::Constant);
+            (!word.is_empty()).then_some((token, rest))
         }
     }
 }
