@@ -1,4 +1,5 @@
-//! What must hold for any input to our own parsers. libFuzzer drives it, and so does a seeded test.
+//! The fuzz targets: properties of our own parsers that must hold for any input. `scripts/fuzz` drives them with
+//! libFuzzer, and the seeded tests at the end of this file run them in every `cargo test`.
 
 use serde_json::{Value, json};
 
@@ -24,7 +25,7 @@ use crate::report::{Aim, Brevity, Secrets, Wording};
 use crate::tools::CLIENTS;
 use crate::tools::deployer::{Method, Wish};
 
-/// Panics if `bytes` break the parser of that name.
+/// Feeds `bytes` to the named parser, and panics if a property does not hold.
 pub fn run(parser: &str, bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     match parser {
@@ -51,7 +52,8 @@ pub fn run(parser: &str, bytes: &[u8]) {
     }
 }
 
-/// The text is tried as a typed path, and as a name inside a path that must then select itself.
+/// Uses the text as a selector, which must not panic. Then uses it as a name in a path, whose text must select that
+/// path.
 fn paths(text: &str) {
     let mut path = Path::of(&["spec", text]);
     path.extend([Element::key([(text.into(), json!(text)), ("port".into(), json!(80))]), Element::value(json!(text))]);
@@ -61,7 +63,7 @@ fn paths(text: &str) {
     assert_eq!(Selector::new(&path.to_string()).fit(candidate), Fit::Whole);
 }
 
-/// Whatever the reader accepts must survive every analysis, and print safely.
+/// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.
 fn analyse(object: Object) {
     let (alone, aim) = (Alone::new(&object, None), Aim::default());
     let subject = Subject::new(object.into());

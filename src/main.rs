@@ -1,13 +1,14 @@
-//! The `kubectl-owners` binary.
+//! The `kubectl-owners` binary. It sets up the process (the allocator, and the exit code of a panic), and then calls
+//! the library's `run`, which does everything else.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod address_space;
 
-/// A run makes many small values and drops them again, on which the system's allocator spends a quarter of its time.
+/// A run allocates and frees many small values. With the system's allocator, that takes a quarter of its time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// By default, freed memory is kept for longer than most runs take.
+/// How long mimalloc keeps freed memory before it returns it. Its default is longer than most runs take.
 const PURGE_DELAY_MILLISECONDS: std::ffi::c_long = 10;
 
 fn main() -> std::process::ExitCode {
@@ -19,7 +20,7 @@ fn main() -> std::process::ExitCode {
     kubectl_owners::run()
 }
 
-/// A release build aborts on a panic, and scripts know only the documented exit codes.
+/// Makes a panic exit with code 2. A release build would abort instead, and scripts expect only the documented codes.
 fn exit_as_failed_on_panic() {
     const FAILED: i32 = 2;
 

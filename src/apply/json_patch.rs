@@ -1,4 +1,9 @@
-//! A JSON patch that turns a live object into a state that we computed, so that a dry run can judge that state.
+//! Builds the JSON patch (RFC 6902) that turns a live object into a state that we computed. Sending it as a dry run
+//! lets the server default and validate that state.
+//!
+//! The patch replaces whole fields, and is not a minimal diff such as the `json-patch` crate makes. The server refuses
+//! a patch of more than 10,000 operations. It also applies the patch to its current object, so an operation on a list
+//! index could hit another item if the object has changed since we read it.
 
 use std::collections::BTreeSet;
 
@@ -7,14 +12,14 @@ use serde_json::{Value, json};
 use super::server_side::is_writable;
 use crate::model::path::Path;
 
-/// It sends each top-level field and each field of the metadata whole.
+/// Has one operation for each changed top-level field, and one for each changed field of the metadata.
 pub fn between(live: &Value, target: &Value) -> Value {
-    let mut operations = on_map(&[], live, target);
-    operations.extend(on_map(&["metadata"], &live["metadata"], &target["metadata"]));
+    let mut operations = diff_fields(&[], live, target);
+    operations.extend(diff_fields(&["metadata"], &live["metadata"], &target["metadata"]));
     operations.into()
 }
 
-fn on_map(parents: &[&str], old: &Value, new: &Value) -> Vec<Value> {
+fn diff_fields(parents: &[&str], old: &Value, new: &Value) -> Vec<Value> {
     let names: BTreeSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
 
     let mut operations = Vec::new();
