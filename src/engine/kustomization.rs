@@ -1,5 +1,7 @@
 //! Has kubectl build the manifests that `-k` names.
 
+mod message;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -26,12 +28,18 @@ pub fn build(folder: &Path) -> Result<BuiltManifests, Problem> {
 
     let said = safe(&String::from_utf8_lossy(&output.stderr));
     let said: Vec<_> = said.lines().map(without_severity).filter(|line| !line.is_empty()).collect();
+
     if !output.status.success() {
+        let failure = |cause: &str| Problem::new(format!("`{name}` failed: {cause}"));
         let cause = if said.is_empty() { output.status.to_string() } else { said.join(" ") };
-        return Err(Problem::new(format!("`{name}` failed: {cause}")));
+        return Err(match message::without_values(&cause) {
+            Some(cause) => failure(&cause).hint("that command prints its whole message, which may quote values"),
+            None => failure(&cause),
+        });
     }
 
-    let warnings = said.iter().map(|line| format!("{name}: {line}")).collect();
+    let warning = |line: &&str| format!("{name}: {}", message::without_values(line).as_deref().unwrap_or(line));
+    let warnings = said.iter().map(warning).collect();
     Ok(BuiltManifests { name, text: output.stdout, warnings })
 }
 

@@ -155,8 +155,7 @@ fn assert_safe_after_an_edit(home: &Home) {
         ("history cm,secret -i live.json", 0),
         ("scan -i live.json --manager '*'", 1),
         ("fix -i live.json", 0),
-        ("fix -i live.json cm --transfer '*' --to new", 0),
-        ("fix -i live.json secret --transfer '*' --to new", 2),
+        ("fix -i live.json --transfer '*' --to new", 0),
         ("fix -i live.json --release kubectl-edit --field .data", 0),
     ];
     assert_all_safe(home, &commands);

@@ -4,51 +4,25 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-/// Every rule needs one of these, or one of the prefixes below.
-const STEMS: &str = "pass pw token secret key cred auth cookie psk salt signature sig= bearer basic identified \
-    :// @tcp( @unix( curl mysql mariadb mongo redis-cli login eyJ AKIA ASIA";
+use super::{patterns, programs, shapes};
 
-/// Nothing but a token starts like this.
-pub const TOKEN_PREFIXES: &[&str] = &[
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "glrt-",
-    "gldt-",
-    "glptt-",
-    "glsa_",
-    "xoxb-",
-    "xoxp-",
-    "xoxa-",
-    "xoxr-",
-    "xoxs-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "whsec_",
-    "sk-ant-",
-    "sk-proj-",
-    "dckr_pat_",
-    "dop_v1_",
-    "shpat_",
-    "GOCSPX-",
-    "ya29.",
-    "AGE-SECRET-KEY-",
-];
+/// A clue only at the end of a word, as `path` and `ping` are everywhere.
+const ENDINGS: [&str; 4] = ["pat", "pin", "sig", "seed"];
 
-/// Ordinary names can start like this too.
-pub const COMMON_PREFIXES: &[&str] = &["sk-", "hf_", "npm_", "pypi-", "hvs.", "hvb.", "SG.", "AIza", "xapp-", "glc_"];
+/// Every rule needs one of these, or an ending, a prefix, a program or a keyword from its own table.
+const STEMS: &str = "pass pw psw token secret secure stringdata key cred auth cookie psk salt pepper hmac encrypt mnemonic \
+    signature bearer basic userlist :// eyJ AKIA ASIA";
 
 static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let prefixes = TOKEN_PREFIXES.iter().chain(COMMON_PREFIXES).copied();
-    let clues = STEMS.split_ascii_whitespace().chain(prefixes);
+    let words = ENDINGS.into_iter().chain(STEMS.split_ascii_whitespace());
+    let clues = words.chain(shapes::prefixes()).chain(programs::names()).chain(patterns::keywords());
     AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(clues).ok()
 });
 
 pub fn has_clue(text: &str) -> bool {
-    SEARCH.as_ref().is_none_or(|search| search.is_match(text))
+    let Some(search) = SEARCH.as_ref() else { return true };
+    search.find_overlapping_iter(text).any(|clue| {
+        let is_ending = clue.pattern().as_usize() < ENDINGS.len();
+        !is_ending || !text.as_bytes().get(clue.end()).is_some_and(u8::is_ascii_alphabetic)
+    })
 }

@@ -1,19 +1,21 @@
 //! Replaces the credentials in a value, and leaves the rest as it is.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
 use super::clues::has_clue;
 use super::names::{Suspicion, is_flag, is_value_field, suspicion};
+use super::patterns::credentials_by_pattern;
 use super::programs::PasswordFlag;
-use super::shapes::shifted;
 use super::slot::ValueSlot;
 use super::syntax::Genre;
-use super::text::credentials_in;
-use super::values::credential_in;
+use super::text::{credentials_in, merged};
+use super::values::{credential_in, shifted};
 use crate::model::object::LAST_APPLIED;
-use crate::model::value::parse_json;
+use crate::model::value::{from_base64, parse_json};
+use crate::report::echoes::Echoes;
 
 /// A credential, with what tells it from the others in its value.
 pub struct Sighting<'a> {
@@ -23,15 +25,21 @@ pub struct Sighting<'a> {
     pub credential: &'a str,
 }
 
-pub struct Mask<F> {
+pub struct Mask<'e, F> {
     /// Is asked for each credential, always in the same order.
     stand_in: F,
     replaced: usize,
+    /// Credentials from elsewhere in the object, which are hidden wherever they stand.
+    echoes: Option<&'e Echoes>,
 }
 
-impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
+impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
     pub fn new(stand_in: F) -> Self {
-        Self { stand_in, replaced: 0 }
+        Self { stand_in, replaced: 0, echoes: None }
+    }
+
+    pub fn with_echoes(self, echoes: Option<&'e Echoes>) -> Self {
+        Self { echoes, ..self }
     }
 
     pub fn value(&mut self, value: &mut Value, slot: ValueSlot) {
@@ -62,9 +70,8 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
         let is_secret = fields.get("kind").is_some_and(|kind| kind == "Secret");
 
         for (field, value) in fields.iter_mut() {
-            let mut slot = slot.of_field(field);
-            slot.is_vault |= is_secret && field == "data";
-            self.value(value, slot);
+            let slot = slot.of_field(field);
+            self.value(value, if is_secret && field == "data" { slot.in_secret() } else { slot });
         }
         if fields.keys().any(|field| !credentials_in(field, Genre::Prose).is_empty()) {
             self.keys(fields);
@@ -85,8 +92,9 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
     /// Any list of strings may be a command line.
     fn list(&mut self, items: &mut [Value], slot: ValueSlot) {
         let (mut program, mut previous_flag) = (None, String::new());
+        let by_position = positional_credentials(items);
 
-        for item in items {
+        for (position, item) in items.iter_mut().enumerate() {
             let flag = std::mem::take(&mut previous_flag);
             let mut slot = slot.of_item();
             let word = item.as_str().unwrap_or_default();
@@ -97,6 +105,9 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
             } else if !flag.is_empty() {
                 slot = ValueSlot { name: &flag, suspicion: slot.suspicion.max(of_flag(&flag)), ..slot };
             }
+            if by_position.binary_search(&position).is_ok() {
+                slot = slot.certain();
+            }
             match (program.and_then(|program| short_flags_password(program, &flag, word)), item) {
                 (Some(password), Value::String(text)) => self.replace(text, slot.name, &[password]),
                 (_, item) => self.value(item, slot),
@@ -105,7 +116,8 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
     }
 
     fn string(&mut self, text: &mut String, slot: ValueSlot) {
-        if let Some(credential) = credential_in(text, slot.suspicion) {
+        let suspicion = if encodes_credential(text) { Suspicion::Certain } else { slot.suspicion };
+        if let Some(credential) = credential_in(text, suspicion) {
             return self.replace(text, slot.name, &[credential]);
         }
 
@@ -113,8 +125,9 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
         match (is_copy && has_clue(text)).then(|| parse_json(text.as_bytes()).ok()).flatten() {
             Some(object) => self.copy(text, object),
             None => {
-                let found = credentials_in(text, Genre::Value);
-                self.replace(text, slot.name, &found);
+                let mut found = credentials_in(text, Genre::Value);
+                found.extend(self.echoes.iter().flat_map(|echoes| echoes.find_in(text)));
+                self.replace(text, slot.name, &merged(found));
             }
         }
     }
@@ -144,14 +157,37 @@ impl<F: FnMut(Sighting) -> &'static str> Mask<F> {
     }
 }
 
+/// Whether this is a text with a credential in it, in base64.
+fn encodes_credential(text: &str) -> bool {
+    let is_base64 =
+        text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\n".contains(&byte));
+    let decoded = is_base64.then(|| String::from_utf8(from_base64(text)?).ok()).flatten();
+    decoded.is_some_and(|decoded| !credentials_in(&decoded, Genre::Value).is_empty())
+}
+
+/// The positions of the words that a pattern takes for credentials, when the list is read as one command line.
+fn positional_credentials(items: &[Value]) -> Vec<usize> {
+    let Some(words) = items.iter().map(Value::as_str).collect::<Option<Vec<_>>>() else { return Vec::new() };
+    let found: HashSet<_> = credentials_by_pattern(&words.join(" ")).into_iter().collect();
+
+    let (mut positions, mut start) = (Vec::new(), 0);
+    for (position, word) in words.iter().enumerate() {
+        if found.contains(&(start..start + word.len())) {
+            positions.push(position);
+        }
+        start += word.len() + 1;
+    }
+    positions
+}
+
 /// What a flag says about the word after it.
 pub fn of_flag(flag: &str) -> Suspicion {
     if is_flag(flag) && !flag.contains('=') { suspicion(flag) } else { Suspicion::None }
 }
 
 fn short_flags_password(program: PasswordFlag, previous_flag: &str, word: &str) -> Option<Range<usize>> {
-    if program.is_joined_to(word) {
-        return Some(shifted(program.password_in(&word["-p".len()..])?, "-p".len()));
+    if let Some(length) = program.joined_at(word) {
+        return Some(shifted(program.password_in(&word[length..])?, length));
     }
     program.takes_word_after(previous_flag).then(|| program.password_in(word)).flatten()
 }

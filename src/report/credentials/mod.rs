@@ -1,9 +1,11 @@
-//! Hides the passwords, tokens and keys of any kind of object from what people read.
+//! Hides the passwords, tokens and keys of any kind of object from every format.
 
 mod changes;
 mod clues;
+mod maps;
 mod mask;
 mod names;
+mod patterns;
 mod programs;
 mod shapes;
 mod slot;
@@ -31,6 +33,8 @@ pub const HIDDEN: &str = "<hidden>";
 pub const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
 /// A JSON patch's step to the end of a list.
 const APPENDED: &str = "-";
+/// A longer value is a whole file or a Helm release, which nobody repeats in another field.
+const LONGEST_ECHO: usize = 8192;
 
 /// Whether this is all that is left of a value, and so needs no quotes.
 pub fn is_stand_in(text: &str) -> bool {
@@ -47,13 +51,15 @@ pub fn without_credentials(message: &str) -> String {
 pub struct CredentialScreen<'a> {
     /// Every state of the object that was read.
     copies: Vec<&'a Value>,
-    /// All their credentials. Few objects need it.
+    /// All their credentials.
     known: OnceCell<HashSet<String>>,
+    /// Finds those again. `None` if there are none.
+    echoes: OnceCell<Option<Echoes>>,
 }
 
 impl<'a> CredentialScreen<'a> {
     pub fn new(copies: Vec<&'a Value>) -> Self {
-        Self { copies, known: OnceCell::new() }
+        Self { copies, known: OnceCell::new(), echoes: OnceCell::new() }
     }
 
     pub fn value(&self, path: &[Element], value: &Value) -> Value {
@@ -110,13 +116,38 @@ impl<'a> CredentialScreen<'a> {
 
     fn masked(&self, path: &[Element], value: &Value, stand_in: impl FnMut(Sighting) -> &'static str) -> Value {
         let mut slot = ValueSlot::at(path);
-        if self.is_named_by_neighbour(path, value) {
+        if self.is_in_secret(path, value) {
+            slot = slot.in_secret();
+        } else if self.is_named_by_neighbour(path, value) {
             slot = slot.certain();
         }
 
         let mut masked = value.clone();
-        Mask::new(stand_in).value(&mut masked, slot);
+        Mask::new(stand_in).with_echoes(self.echoes()).value(&mut masked, slot);
         masked
+    }
+
+    /// Whether the path leads to or into the `data` of a Secret's manifest that the object wraps.
+    fn is_in_secret(&self, path: &[Element], value: &Value) -> bool {
+        let mut places = (1..path.len()).filter(|at| path[*at].name() == Some("data"));
+        places.any(|at| {
+            let mut manifests = self.found_at(&path[..at]).peekable();
+            // Only last-applied may have the manifest, and its credentials are known too.
+            let is_gone = manifests.peek().is_none();
+            manifests.any(|manifest| manifest["kind"] == "Secret") || (is_gone && self.is_known(value))
+        })
+    }
+
+    /// A credential that is also a name in the object, as `postgres` can be, is left alone there. Hiding the name
+    /// would tell what the credential is.
+    fn echoes(&self) -> Option<&Echoes> {
+        let find = || {
+            let mut names = HashSet::new();
+            self.copies.iter().for_each(|copy| collect_names(copy, &mut names));
+            let sought = self.known().iter().filter(|credential| credential.len() <= LONGEST_ECHO);
+            Echoes::except(sought.cloned().collect(), &names)
+        };
+        self.echoes.get_or_init(|| (!self.known().is_empty()).then(find)).as_ref()
     }
 
     /// Whether a sibling that the path does not tell of, or the item before, makes this a credential.
@@ -145,6 +176,7 @@ impl<'a> CredentialScreen<'a> {
             Value::String(text) => self.known().contains(text.trim()),
             Value::Number(number) => self.known().contains(&number.to_string()),
             Value::Array(items) => items.iter().any(|item| self.is_known(item)),
+            Value::Object(fields) => fields.values().any(|field| self.is_known(field)),
             _ => false,
         }
     }
@@ -183,6 +215,23 @@ impl<'a> CredentialScreen<'a> {
             self.copies.iter().for_each(|copy| mask.value(&mut Value::clone(copy), ValueSlot::default()));
             known
         })
+    }
+}
+
+/// The names of objects, containers and images, whole and word by word.
+fn collect_names<'v>(value: &'v Value, names: &mut HashSet<&'v str>) {
+    let is_name = |field: &str| matches!(field, "name" | "namespace" | "kind" | "image") || field.ends_with("Name");
+    match value {
+        Value::Object(fields) => {
+            for (field, value) in fields {
+                match value.as_str() {
+                    Some(name) if is_name(field) => names.extend(name.split(['-', '.', '/', ':']).chain([name])),
+                    _ => collect_names(value, names),
+                }
+            }
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect_names(item, names)),
+        _ => {}
     }
 }
 

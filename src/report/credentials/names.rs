@@ -20,11 +20,14 @@ enum CredentialNoun {
     Keys,
     /// It may or may not stand for a credential, as `auth` does.
     Vague,
+    /// It seldom does, as `pin`.
+    Rare,
 }
 
 /// At the end of a name these change nothing: `PASSWORD_B64` is a password.
 const NEUTRAL_ENDINGS: &str = "value data string str text txt plain plaintext raw base b hex pem hash hashed encoded \
-    content contents old new current previous primary secondary prod production staging dev test v";
+    content contents old new current previous primary secondary prod production staging dev test v \
+    seed pin";
 
 /// After the noun, these make the value a fact about a credential: `TOKEN_TTL`, `secretName`.
 const ATTRIBUTES: &str = "name names namespace ref refs reference selector file files filename path paths dir \
@@ -33,28 +36,56 @@ const ATTRIBUTES: &str = "name names namespace ref refs reference selector file 
     max type kind mode method format algorithm alg encryption encoding policy strategy provider backend source store \
     class engine enabled disabled required stdin env var header field param prefix suffix label labels annotation \
     pattern regex template version issuer audience audiences scope scopes usage usages user username rotation reset \
-    prompt command cmd sh py js lua yaml yml conf ini xml properties toml html tpl tmpl pub crt";
+    prompt command cmd sh py js lua yaml yml conf ini xml properties toml html tpl tmpl pub crt hasher encoder rounds";
+
+/// Beside the attributes, these are settings in a map such as `credentials`.
+const SETTINGS: &str = "description region profile role group account project property target behavior annotations \
+    metadata items json txt";
 
 /// At the start, these make a switch or a count: `--no-password`, `maxTokens`.
 const SWITCHES: &str = "no use enable disable skip allow require show hide automount create generate max min num";
 
 /// Before `key`, these make it a key of a map or an index.
-const LOOKUP_KEYS: &str = "topology label annotation taint toleration selector match public pub sort partition routing \
+const LOOKUP_KEYS: &str = "topology label annotation taint toleration selector match public pub sort partition \
     cache foreign index group map configmap config values field header idempotency shard object row metric time message \
-    level node zone authorized lock leader election";
+    level node zone authorized lock leader election range language translation";
 
 /// Before `key`, these tend to name an entry of a Secret.
 const ENTRY_KEYS: &str = "password token user username name ca cert certificate existing data url host credentials";
+
+/// Before `key`, these make a column or a place in some programs, and a credential in others.
+const TWO_WAY_KEYS: &str = "primary secondary unique routing redis s log path tag id source event hash";
+
+/// Before `key`, these leave no doubt.
+const SECRET_KEYS: &str = "api access secret sec private shared encryption signing license master auth app account";
+
+/// A vague or rare noun is a credential after one of its qualifiers.
+const QUALIFIED: [(&str, &str); 6] = [
+    ("auth", "basic redis rediscli valkey j cloud sst"),
+    ("cookie", "erlang release"),
+    ("pin", "keystore store hsm pkcs card user so sim admin token"),
+    ("seed", "totp otp mfa wallet"),
+    ("community", "snmp ro rw"),
+    ("salt", "hash password auth nonce in key secret encryption token"),
+];
+
+/// Before `pass`, these make it a verb or a round.
+const OTHER_PASSES: &str = "proxy fastcgi uwsgi scgi grpc memcached first second single multi two render high low";
+
+/// Before `token`, these make it a piece of text or a bookmark.
+const OTHER_TOKENS: &str = "eos bos pad unk sep cls mask stop page continuation";
 
 /// Before `secret`, these tend to name a Secret.
 const SECRET_OBJECTS: &str = "existing pull tls ssl ca cert certs certificate config credential credentials password \
     token from external registry docker user kubeconfig env source target sealed";
 
-const PASSWORDS: &str = "pass pwd pw psk passcode requirepass masterauth sshpass";
-const PASSWORD_ENDINGS: &str = "password passwords passwd passphrase storepass keypass dbpass";
-const TOKENS: &str = "credential credentials creds authorization bearer";
+const PASSWORDS: &str = "pw psw pswd psk passcode masterauth bindpw rootpw authtok";
+const PASSWORD_ENDINGS: &str = "password passwords passwd passphrase";
+const NOT_PASSWORDS: &str = "bypass compass encompass surpass overpass trespass multipass lowpass highpass";
+const TOKENS: &str = "credential credentials creds authorization bearer pat pepper mnemonic passwordsalt";
 const TOKEN_ENDINGS: &str = "token apikey accesskey secretkey privatekey privkey authkey masterkey licensekey appkey";
-const VAGUE: &str = "auth tokens secrets cookie salt sig signature";
+const VAGUE: &str = "auth tokens secrets cookie salt sig signature hmac encrypt";
+const RARE: &str = "pin seed community";
 
 pub fn is_among(word: &str, words: &str) -> bool {
     words.split_ascii_whitespace().any(|other| other == word)
@@ -64,19 +95,33 @@ fn ends_as(word: &str, endings: &str) -> bool {
     endings.split_ascii_whitespace().any(|ending| word.ends_with(ending))
 }
 
-pub fn suspicion(name: &str) -> Suspicion {
-    if name.eq_ignore_ascii_case("cookie") || name == "KEY" {
-        return Suspicion::Certain;
+/// For `Name value`, with only a space between. Log shippers name many a record's field that way, as in `Level_Key`.
+pub fn suspicion_of_directive(name: &str) -> Suspicion {
+    match &words(name)[..] {
+        [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => {
+            suspicion(name).min(Suspicion::Doubtful)
+        }
+        _ => suspicion(name),
     }
-    if name == "sig" {
-        return Suspicion::Doubtful;
+}
+
+/// Whether the name is that of a fact or a setting, whatever map it is in.
+pub fn describes(name: &str) -> bool {
+    words(name).last().is_some_and(|word| is_among(word, ATTRIBUTES) || is_among(word, SETTINGS))
+}
+
+pub fn suspicion(name: &str) -> Suspicion {
+    if name.eq_ignore_ascii_case("cookie") || matches!(name, "KEY" | "userlist.txt" | "ETCDCTL_USER") {
+        return Suspicion::Certain;
     }
     if !has_clue(name) {
         return Suspicion::None;
     }
 
     let words = words(name);
-    let last_noun = words.iter().enumerate().rev().find_map(|(at, word)| Some((at, noun(word)?)));
+    let nouns = words.iter().enumerate().filter_map(|(at, word)| Some((at, noun(word)?)));
+    // A rare noun must not take the place of a clear one, as in `SECRET_SEED`.
+    let last_noun = nouns.max_by_key(|(at, noun)| (*noun != CredentialNoun::Rare, *at));
     let Some((at, noun)) = last_noun else { return Suspicion::None };
     let (before, after) = (&words[..at], &words[at + 1..]);
 
@@ -86,7 +131,18 @@ pub fn suspicion(name: &str) -> Suspicion {
         return Suspicion::None;
     }
 
-    let of_noun = qualified(noun, before.last().map(String::as_str), name);
+    let qualifier = before.last().map(String::as_str);
+    let settles = |(vague, qualifiers): &(&str, &str)| {
+        words[at] == *vague && qualifier.is_some_and(|qualifier| is_among(qualifier, qualifiers))
+    };
+    let of_noun = match words[at].as_str() {
+        // nginx has `proxy_pass`, and a shell the password `PROXY_PASS`.
+        "pass" if !name.ends_with("PROXY_PASS") && qualifier.is_some_and(|word| is_among(word, OTHER_PASSES)) => {
+            Suspicion::Doubtful
+        }
+        _ if QUALIFIED.iter().any(settles) => Suspicion::Certain,
+        _ => qualified(noun, qualifier, name),
+    };
     let is_switch = before.first().is_some_and(|word| is_among(word, SWITCHES));
     let is_subject = after.iter().all(|word| is_among(word, NEUTRAL_ENDINGS)) || ends_as(&words[at], PASSWORD_ENDINGS);
     if is_subject && !is_switch { of_noun } else { of_noun.min(Suspicion::Doubtful) }
@@ -96,12 +152,16 @@ fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Suspi
     let follows = |words| qualifier.is_some_and(|word| is_among(word, words));
     match noun {
         CredentialNoun::Key | CredentialNoun::Keys if follows(LOOKUP_KEYS) => Suspicion::None,
-        CredentialNoun::Key if qualifier.is_none() || follows(ENTRY_KEYS) => Suspicion::Doubtful,
+        CredentialNoun::Key if qualifier.is_none() || follows(ENTRY_KEYS) || follows(TWO_WAY_KEYS) => {
+            Suspicion::Doubtful
+        }
+        CredentialNoun::Token if follows(OTHER_TOKENS) => Suspicion::Doubtful,
         CredentialNoun::Keys if !follows("api access secret private encryption signing") => Suspicion::Doubtful,
         // An annotation such as `example.com/auth-secret` names a Secret, and `TOKEN_SECRET` does not.
         CredentialNoun::Secret if name.contains('/') && follows("auth") => Suspicion::Doubtful,
         CredentialNoun::Secret if follows(SECRET_OBJECTS) && !name.ends_with("TOKEN_SECRET") => Suspicion::Doubtful,
         CredentialNoun::Vague => Suspicion::Doubtful,
+        CredentialNoun::Rare => Suspicion::None,
         _ => Suspicion::Certain,
     }
 }
@@ -117,6 +177,8 @@ fn noun(word: &str) -> Option<CredentialNoun> {
         "keys" => Some(CredentialNoun::Keys),
         _ if word.ends_with("secret") => Some(CredentialNoun::Secret),
         _ if is_among(word, PASSWORDS) || ends_as(word, PASSWORD_ENDINGS) => Some(CredentialNoun::Password),
+        _ if ends_as(word, "pass pwd") && !is_among(word, NOT_PASSWORDS) => Some(CredentialNoun::Password),
+        _ if is_among(word, RARE) => Some(CredentialNoun::Rare),
         _ if is_among(word, TOKENS) || ends_as(word, TOKEN_ENDINGS) => Some(CredentialNoun::Token),
         _ => is_among(word, VAGUE).then_some(CredentialNoun::Vague),
     }

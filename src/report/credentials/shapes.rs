@@ -1,15 +1,24 @@
 //! Credentials that need no name: private keys, well-known tokens, and passwords in addresses.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::clues::{COMMON_PREFIXES, TOKEN_PREFIXES};
 use super::names::Suspicion;
-use super::values::{credential_in, looks_random};
+use super::patterns::rows;
+use super::values::{credential_in, looks_random, shifted};
 
 /// How far a rule looks for a mark that may never come. It keeps the search linear.
 const REACH: usize = 256;
-/// Whoever knows the rest of such an address can post to it.
-const WEBHOOKS: [&str; 3] = ["hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"];
+
+/// How tokens start, and how sure that makes us.
+static PREFIXES: LazyLock<Vec<(&str, Suspicion)>> = LazyLock::new(|| {
+    let issuers = rows(include_str!("prefixes.tsv"));
+    issuers.flat_map(|(_, suspicion, prefixes)| prefixes.split(' ').map(move |prefix| (prefix, suspicion))).collect()
+});
+
+pub fn prefixes() -> impl Iterator<Item = &'static str> {
+    PREFIXES.iter().map(|(prefix, _)| *prefix)
+}
 
 /// The credential that the word at `word` is, or opens.
 pub fn credential_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
@@ -20,16 +29,11 @@ pub fn credential_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
 
     let in_rest = match rest.as_bytes().first()? {
         b':' if rest.starts_with("://") => in_url(rest),
-        b':' => in_go_dsn(rest),
         b' ' if name.ends_with("--BEGIN") => private_key(rest),
         b' ' if matches!(name, "Bearer" | "bearer" | "Basic") => after_scheme(rest),
         _ => None,
     };
     in_rest.map(|range| shifted(range, word.end))
-}
-
-pub fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
-    range.start + by..range.end + by
 }
 
 pub fn within_reach(text: &str) -> &str {
@@ -40,14 +44,16 @@ fn is_token(word: &str) -> bool {
     if word.len() < 10 {
         return false;
     }
-    let tail = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| word.strip_prefix(prefix));
+    let has_prefix = |&(prefix, suspicion): &(&str, Suspicion)| match word.strip_prefix(prefix) {
+        Some(tail) if suspicion == Suspicion::Certain => tail.len() >= 6,
+        Some(tail) => tail.len() >= 20 && looks_random(tail),
+        None => false,
+    };
     let is_upper = |tail: &str| tail.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
+    let aws_key = word.strip_prefix("AKIA").or(word.strip_prefix("ASIA"));
     let is_jwt = word.starts_with("eyJ") && word.matches('.').count() >= 2;
 
-    is_jwt
-        || tail(TOKEN_PREFIXES).is_some_and(|tail| tail.len() >= 6)
-        || tail(COMMON_PREFIXES).is_some_and(|tail| tail.len() >= 20 && looks_random(tail))
-        || tail(&["AKIA", "ASIA"]).is_some_and(|tail| tail.len() >= 16 && is_upper(tail))
+    is_jwt || aws_key.is_some_and(|tail| tail.len() >= 16 && is_upper(tail)) || PREFIXES.iter().any(has_prefix)
 }
 
 /// All its lines as one range, so that their number does not tell its size. A key that was cut short ends with the text.
@@ -65,13 +71,6 @@ fn after_scheme(rest: &str) -> Option<Range<usize>> {
     (looks_random(word) || word.ends_with('=')).then(|| 1..1 + word.len())
 }
 
-/// `user:password@tcp(host)/db`, from its colon on.
-fn in_go_dsn(rest: &str) -> Option<Range<usize>> {
-    let word = within_reach(rest).split([' ', '\n', '"']).next()?;
-    let end = word.find("@tcp(").or_else(|| word.find("@unix("))?;
-    Some(shifted(credential_in(&word[1..end], Suspicion::Certain)?, 1))
-}
-
 /// `rest` starts with `://`.
 fn in_url(rest: &str) -> Option<Range<usize>> {
     const START: usize = "://".len();
@@ -79,11 +78,7 @@ fn in_url(rest: &str) -> Option<Range<usize>> {
     let ends_url = |&(at, c): &(usize, char)| c.is_whitespace() || c == '"' || rest[at..].starts_with("://");
     let url = &rest[..rest.char_indices().find(ends_url).map_or(rest.len(), |(at, _)| at)];
 
-    let range = match WEBHOOKS.iter().find(|hook| url.starts_with(*hook)) {
-        Some(hook) => shifted(credential_in(url[hook.len()..].trim_end_matches('\''), Suspicion::Certain)?, hook.len()),
-        None => in_user_info(url)?,
-    };
-    Some(shifted(range, START))
+    Some(shifted(in_user_info(url)?, START))
 }
 
 /// People leave `@` and `/` in a password unescaped, so it reaches to the last `@` before any query.

@@ -1,10 +1,8 @@
 //! What the place of a value in its object says about it.
 
+use super::maps::{MapContents, suspicion_of_flat};
 use super::names::{NAME_FIELDS, Suspicion, is_value_field, says_password, suspicion};
 use crate::model::path::Element;
-
-/// No rule looks further up than this.
-const STEPS_THAT_MATTER: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct ValueSlot<'a> {
@@ -15,13 +13,13 @@ pub struct ValueSlot<'a> {
     pub suspicion: Suspicion,
     /// What the map here calls its `value`.
     pub item_name: Option<&'a str>,
-    /// Every entry of the map here is a credential, whatever its name.
-    pub is_vault: bool,
+    /// What the entries of the map here are, whatever their names.
+    pub contents: MapContents,
+    pub is_item: bool,
 }
 
 impl<'a> ValueSlot<'a> {
-    pub fn at(path: &'a [Element]) -> Self {
-        let steps = &path[path.len().saturating_sub(STEPS_THAT_MATTER)..];
+    pub fn at(steps: &'a [Element]) -> Self {
         // A name that says something overrules all those before it, which are then not worth judging.
         let deciding =
             steps.iter().rposition(|step| step.name().is_some_and(|name| !is_value_field(name))).unwrap_or(0);
@@ -38,7 +36,7 @@ impl<'a> ValueSlot<'a> {
     }
 
     pub fn of_item(self) -> Self {
-        Self { item_name: None, is_vault: false, ..self }
+        Self { item_name: None, contents: self.contents.of_item(), is_item: true, ..self }
     }
 
     /// `text_of` reads a field of the map here.
@@ -49,14 +47,19 @@ impl<'a> ValueSlot<'a> {
     pub fn of_field(self, field: &'a str) -> Self {
         let inner = self.entering(field);
         let suspicion = match self.field {
+            _ if self.contents == MapContents::Credentials => Suspicion::Certain,
+            // An ExternalSecret names the entry that it will fill.
+            "data" if self.is_item && field == "secretKey" => Suspicion::Doubtful,
             "tolerations" | "taints" | "matchExpressions" | "matchFields" | "matchLabelExpressions" => Suspicion::None,
             parent if field == "key" && (parent.ends_with("Ref") || parent == "items") => Suspicion::None,
             "labels" | "matchLabels" | "nodeSelector" | "selector" if !says_password(field) => {
                 suspicion(field).min(Suspicion::Doubtful)
             }
-            _ if self.is_vault => Suspicion::Certain,
-            _ if is_value_field(field) => suspicion(inner.name).max(self.suspicion),
-            _ => suspicion(field),
+            _ if is_value_field(field) => suspicion(inner.name)
+                .max(suspicion_of_flat(inner.name))
+                .max(self.suspicion)
+                .max(self.contents.suspicion_of(field)),
+            _ => suspicion(field).max(self.contents.suspicion_of(field)),
         };
         Self { suspicion, ..inner }
     }
@@ -65,9 +68,13 @@ impl<'a> ValueSlot<'a> {
         let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
 
         // In a schema these are only the names of fields.
-        let is_vault = matches!(field, "stringData" | "secureJsonData" | "passwords" | "tokens" | "apiKeys")
-            && self.field != "properties";
-        Self { field, name, suspicion: Suspicion::None, item_name: None, is_vault }
+        let contents = if self.field == "properties" { MapContents::Ordinary } else { self.contents.inside(field) };
+        Self { field, name, suspicion: Suspicion::None, item_name: None, contents, is_item: false }
+    }
+
+    /// The place is, or is inside, the `data` of a Secret's manifest.
+    pub fn in_secret(self) -> Self {
+        Self { contents: MapContents::Credentials, ..self.certain() }
     }
 
     pub fn certain(self) -> Self {

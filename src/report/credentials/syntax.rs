@@ -4,8 +4,12 @@
 
 use std::ops::Range;
 
-use super::names::{is_flag, says_password};
+use super::names::{Suspicion, is_among, is_flag, says_password, suspicion};
 use super::shapes::within_reach;
+
+/// The last word of a directive that takes a name and then its value.
+const SETTERS: &str = "set add append header up env setenv param define record";
+const SCHEMES: &str = "Bearer Basic Token Splunk ApiKey";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Genre {
@@ -33,6 +37,8 @@ pub struct Mention<'t> {
     /// With its quotes.
     pub span: Range<usize>,
     pub genre: Genre,
+    /// It stands in a map of credentials.
+    pub is_entry: bool,
 }
 
 impl Mention<'_> {
@@ -45,7 +51,11 @@ impl Mention<'_> {
 
         let sign = skip(text, self.span.end, &[' ', '\t', ']']);
         match text.as_bytes()[sign..] {
-            [b'=', b'=', ..] => None,
+            [b'=' | b'!', b'=', ..] | [b'|', b'|', ..] | [b'?', b'?', ..] => {
+                quoted(text, skip(text, sign + 2, &['=', ' ']))
+            }
+            // `define('NAME', 'value')`
+            [b',', ..] if self.is_first_argument() => quoted(text, skip(text, sign + 1, &[' ', '\t', '\r', '\n'])),
             [b'=', b'>', ..] | [b':', b'=', ..] => self.after_equals(sign + 2),
             [b'=', ..] => self.after_equals(sign + 1),
             [b':', ..] => self.after_colon(sign + 1),
@@ -57,15 +67,51 @@ impl Mention<'_> {
 
     /// Whether a map, and not one value, may follow.
     pub fn opens_map(&self) -> bool {
-        self.text[self.span.end..].starts_with(':')
+        self.after_name().starts_with(':') || self.after_name().starts_with("= {")
     }
 
-    /// All that the map holds.
+    /// Whether only a space stands between the name and what follows.
+    pub fn is_directive(&self) -> bool {
+        let is_spaced = self.text[self.span.end..].starts_with([' ', '\t']);
+        is_spaced && !is_flag(self.name) && !self.after_name().starts_with([':', '=', '!', '|', '?', ',', ']'])
+    }
+
+    pub fn has_sign(&self) -> bool {
+        self.after_name().starts_with([':', '='])
+    }
+
+    fn after_name(&self) -> &str {
+        self.text[self.span.end..].trim_start_matches([' ', '\t'])
+    }
+
+    fn is_first_argument(&self) -> bool {
+        self.span.len() > self.name.len() && self.text[..self.span.start].trim_end().ends_with('(')
+    }
+
+    /// Whether the word before is one such as `proxy_set_header`, `SetEnv` or `fastcgi_param`.
+    fn follows_setter(&self) -> bool {
+        let before = self.text[..self.span.start].trim_end_matches('$');
+        let Some(before) = before.strip_suffix([' ', '\t']) else { return false };
+        let word = before.trim_end_matches([' ', '\t']).rsplit(|c: char| !c.is_ascii_alphabetic()).next();
+        word.is_some_and(|word| is_among(&word.to_ascii_lowercase(), SETTERS))
+    }
+
+    /// All that the map, the list or the ini section of this name holds.
     pub fn map(&self) -> Option<Range<usize>> {
-        let start = skip(self.text, self.span.end + 1, &[' ']);
+        let text = self.text;
+        let ends_title = ["]\n", "]\r"].iter().any(|end| text[self.span.end..].starts_with(end));
+        if ends_title && text[..self.span.start].ends_with('[') {
+            let end = text[self.span.end..].find("\n[").map_or(text.len(), |length| self.span.end + length);
+            return Some(self.span.end..end);
+        }
+        if !self.opens_map() {
+            return None;
+        }
+
+        let start = skip(text, self.span.end, &[' ', '\t', ':', '=']);
         match self.lead_in() {
-            _ if self.text[start..].starts_with('{') => Some(start + 1..until(self.text, start, &['}'])),
-            LeadIn::Margin(column) => block(self.text, line_end(self.text, start), column),
+            _ if text[start..].starts_with(['{', '[']) => Some(start + 1..closing_bracket(text, start)),
+            LeadIn::Margin(column) => block(text, line_end(text, start), column),
             _ => None,
         }
     }
@@ -106,6 +152,9 @@ impl Mention<'_> {
         }
 
         let word = start..word_end(text, start);
+        if let Some(fallback) = fallback_after(text, word.end).filter(|_| is_spaced) {
+            return Some(start..fallback.end);
+        }
         if !opens_line {
             return Some(word);
         }
@@ -122,7 +171,7 @@ impl Mention<'_> {
         let is_name_quoted = self.span.len() > self.name.len();
         let is_spaced = start > end_of_sign || text[start..].starts_with(['\r', '\n']);
 
-        let is_setting = self.genre == Genre::Value && lead_in != LeadIn::Words;
+        let is_setting = self.genre == Genre::Value && (lead_in != LeadIn::Words || self.is_entry);
         if let Some(enclosed) = (is_setting || is_name_quoted || !is_spaced).then(|| enclosed(text, start)).flatten() {
             return Some(enclosed);
         }
@@ -139,25 +188,54 @@ impl Mention<'_> {
             LeadIn::Margin(column) => yaml_scalar(text, start, column),
             LeadIn::Flow => Some(start..until(text, after_reference(text, start), &[',', '}', '\n'])),
             LeadIn::Argument => Some(start..until(text, start, &['\'', '\n'])),
+            LeadIn::Words if self.is_entry => Some(start..line_end(text, start)),
             LeadIn::Words => (is_spaced && !is_name_quoted && says_password(self.name)).then(|| argument(text, start)),
         }
     }
 
-    /// `requirepass word` on a line of its own, and SQL's `PASSWORD 'word'`.
+    /// `requirepass word` on a line of its own, `proxy_set_header NAME word;`, and SQL's `PASSWORD 'word'`.
     fn after_space(&self, start: usize) -> Option<Range<usize>> {
         let text = self.text;
-        if start == self.span.end || !says_password(self.name) {
+        if start == self.span.end || suspicion(self.name) == Suspicion::None {
             return None;
         }
-        if text[start..].starts_with('\'') {
-            return enclosed(text, start);
+        let is_set = self.follows_setter();
+        let is_first = matches!(self.lead_in(), LeadIn::Margin(_));
+
+        if let Some(value) = quoted(text, start) {
+            let ends_statement = text.get(value.end + 1..).is_some_and(|rest| rest.starts_with(';'));
+            let is_alone = is_first && self.ends_directive(value.end);
+            return (is_set || is_alone || ends_statement || says_password(self.name)).then_some(value);
+        }
+        if !is_set && !is_first {
+            return None;
         }
 
-        matches!(self.lead_in(), LeadIn::Margin(_)).then(|| argument(text, start)).filter(|word| {
-            let end = skip(text, word.end, &['"', ';', ' ', '\r']);
-            let is_in_file = self.span.start > 0 || end < text.len();
-            is_in_file && (end == text.len() || text[end..].starts_with('\n'))
-        })
+        let mut word = argument(text, start);
+        let ends_sentence =
+            matches!(self.name, "token" | "secret" | "credentials") && text[word.clone()].ends_with('.');
+        if ends_sentence {
+            return None;
+        }
+        if is_among(&text[word.clone()], SCHEMES) {
+            word = argument(text, skip(text, word.end, &[' ']));
+        }
+        let has_condition =
+            [" &&", " always", " if ", " unless "].iter().any(|tail| text[word.end..].starts_with(tail));
+        if self.ends_directive(word.end) || (is_set && has_condition) {
+            return Some(word);
+        }
+
+        // Fluent Bit takes the rest of the line. A sentence does not start with such a name.
+        let is_setting = is_first && self.span.start > 0 && self.name.contains('_') && says_password(self.name);
+        is_setting.then(|| start..line_end(text, start))
+    }
+
+    /// Whether nothing but a comment follows on the line. Two words that are the whole text are likelier a message.
+    fn ends_directive(&self, end_of_value: usize) -> bool {
+        let rest = self.text[end_of_value..].trim_start_matches(['"', '\'', ' ', '\t', '\r']);
+        let is_in_file = self.span.start > 0 || !rest.is_empty() || self.name.contains(['_', '.']);
+        is_in_file && (rest.is_empty() || rest.starts_with(['\n', '#', ';']))
     }
 }
 
@@ -171,6 +249,37 @@ fn until(text: &str, from: usize, marks: &[char]) -> usize {
 
 fn line_end(text: &str, from: usize) -> usize {
     until(text, from, &['\r', '\n'])
+}
+
+/// The bracket that closes the one at `open`, or the end of the text.
+fn closing_bracket(text: &str, open: usize) -> usize {
+    let (mut at, mut depth) = (open, 0);
+    while let Some(byte) = text.as_bytes().get(at) {
+        match byte {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return at,
+            b'}' | b']' => depth -= 1,
+            b'"' | b'\'' => at = closing_quote(text, at, None).unwrap_or(text.len()),
+            _ => {}
+        }
+        at += 1;
+    }
+    text.len()
+}
+
+/// The string in `process.env.TOKEN || 'string'`.
+fn fallback_after(text: &str, end: usize) -> Option<Range<usize>> {
+    let operator = [" || ", " ?? ", " ?: ", " or "].into_iter().find(|operator| text[end..].starts_with(operator))?;
+    quoted(text, end + operator.len())
+}
+
+fn quoted(text: &str, start: usize) -> Option<Range<usize>> {
+    text[start..].starts_with(['"', '\'']).then(|| enclosed(text, start)).flatten()
+}
+
+/// What `<property name="...">` holds. `end` is that of the attribute's value.
+pub fn content_after_attribute(text: &str, end: usize) -> Option<Range<usize>> {
+    text[end..].starts_with("\">").then(|| element_content(text, end + 2)).flatten()
 }
 
 /// The quote that closes the one at `open`, unless `stop` comes first.
@@ -212,9 +321,14 @@ fn starts_map(value: &str) -> bool {
         || value.starts_with("[\n")
 }
 
-/// `$(cat file)` and `{{ .Values.token }}` are one word.
+/// `$(cat file)`, `{{ .Values.token }}` and `env('A', 'fallback')` are one word.
 fn after_reference(text: &str, start: usize) -> usize {
     let rest = within_reach(&text[start..]);
+    let after_function = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
+    if after_function.starts_with("('") || after_function.starts_with("(\"") {
+        return start + rest.lines().next().and_then(|line| line.find(')')).map_or(0, |at| at + 1);
+    }
+
     let pair = [("$(", ")"), ("${", "}"), ("{{", "}}")].into_iter().find(|(open, _)| rest.starts_with(open));
     start + pair.and_then(|(_, close)| Some(rest.find(close)? + close.len())).unwrap_or(0)
 }
@@ -241,7 +355,13 @@ fn starts_setting(text: &str) -> bool {
 }
 
 pub fn argument(text: &str, start: usize) -> Range<usize> {
-    enclosed(text, start).unwrap_or_else(|| start..word_end(text, start))
+    enclosed(text, start).unwrap_or_else(|| {
+        // `name='two words'` is one word too.
+        let word = start..word_end(text, start);
+        let sign = text[word.clone()].find('=').filter(|_| !text[start..].starts_with('$'));
+        let inner = sign.and_then(|sign| quoted(text, start + sign + 1));
+        start..inner.map_or(word.end, |inner| inner.end.max(word.end))
+    })
 }
 
 /// The word after a flag: on its line, on a continued one, or in the next item of a list.

@@ -146,7 +146,7 @@ fn a_field_is_judged_by_its_name_its_siblings_and_its_place() {
         r#"{"httpHeaders":[{"name":"Authorization","value":"Bearer «x»"},{"name":"Accept","value":"a"}]}"#,
         r#"{"args":["--password","«x»","--token","--verbose","plain"],"command":["mysql","-p«x»"]}"#,
         r#"{"password":{"key":"word","name":"db"},"token":{"value":"«x»"},"tokens":{"alice":"«x»"}}"#,
-        r#"{"key":"«a1b2c3d4e5»","secretKeyRef":{"key":"a1b2c3d4e5"},"tlsSecret":"web-tls"}"#,
+        r#"{"key":"«a1b2c3d4e5»","secretKeyRef":{"key":"f6a7b8c9d0"},"tlsSecret":"web-tls"}"#,
         r#"{"tolerations":[{"key":"api-token","value":"yes-please"}],"topologyKey":"zone"}"#,
         r#"{"manifest":{"data":{"a":"«x»"},"kind":"Secret"},"secret":true}"#,
         r#"{"repos":{"https://a:«x»@h":"one"}}"#,

@@ -3,18 +3,23 @@
 use std::ops::Range;
 
 use super::clues::has_clue;
-use super::names::{NAME_FIELDS, Suspicion, is_value_field, suspicion};
+use super::maps::{MapContents, suspicion_of_flat};
+use super::names::{NAME_FIELDS, Suspicion, is_value_field, suspicion, suspicion_of_directive};
+use super::patterns::credentials_by_pattern;
 use super::programs::PasswordFlag;
-use super::shapes::{credential_at, shifted};
-use super::syntax::{Genre, Mention, argument, closing_quote, next_argument};
-use super::values::credential_in;
+use super::shapes::credential_at;
+use super::syntax::{Genre, Mention, argument, closing_quote, content_after_attribute, next_argument};
+use super::values::{credential_in, shifted};
 
 /// A value is searched again as a text of its own. Deeper than this it is hidden, which keeps the time linear.
 const DEEPEST: usize = 8;
 
 /// In order, and apart from each other.
 pub fn credentials_in(text: &str, genre: Genre) -> Vec<Range<usize>> {
-    let mut found = search(text, genre, 0);
+    merged(search(text, genre, 0))
+}
+
+pub fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start <= kept.end;
@@ -34,17 +39,15 @@ fn search(text: &str, genre: Genre, depth: usize) -> Vec<Range<usize>> {
         return std::iter::once(0..text.len()).collect();
     }
 
-    let has_manifest_of_secret = ["kind: Secret\n", "kind: Secret\r", r#""kind":"Secret""#, r#""kind": "Secret""#]
-        .iter()
-        .any(|kind| text.contains(kind));
     let mut search = TextSearch {
         text,
         genre,
         depth,
-        has_manifest_of_secret,
+        has_manifest_of_secret: has_manifest_of_secret(text),
+        open_maps: Vec::new(),
         pair: NamedPair::Unseen,
         flag: None,
-        found: Vec::new(),
+        found: credentials_by_pattern(text),
     };
 
     let mut at = 0;
@@ -52,6 +55,16 @@ fn search(text: &str, genre: Genre, depth: usize) -> Vec<Range<usize>> {
         at = search.step(at);
     }
     search.found
+}
+
+/// Whether a `kind` is `Secret`, however it is quoted and spaced.
+fn has_manifest_of_secret(text: &str) -> bool {
+    const AROUND: [char; 7] = [' ', '\t', '\r', '\n', '"', '\'', '\\'];
+    text.match_indices("Secret").any(|(at, word)| {
+        let key = text[..at].trim_end_matches(AROUND).strip_suffix([':', '=']);
+        let goes_on = text[at + word.len()..].starts_with(|c: char| c.is_ascii_alphanumeric());
+        !goes_on && key.is_some_and(|key| key.trim_end_matches(AROUND).ends_with("kind"))
+    })
 }
 
 /// What has been read of an item such as `{name: DB_PASSWORD, value: ...}`, whose halves come in either order.
@@ -66,6 +79,8 @@ struct TextSearch<'t> {
     genre: Genre,
     depth: usize,
     has_manifest_of_secret: bool,
+    /// The maps such as `passwords` that the search is in, each with its end. Each is stricter than the one before.
+    open_maps: Vec<(MapContents, usize)>,
     pair: NamedPair,
     /// Of the program whose arguments are being read.
     flag: Option<PasswordFlag>,
@@ -123,25 +138,35 @@ impl<'t> TextSearch<'t> {
         let (text, end) = (self.text, start + word.len());
         self.flag = PasswordFlag::of_program(word).or(self.flag);
 
-        let (flag, value) = match self.flag {
-            Some(flag) if flag.is_joined_to(word) => (flag, argument(text, start + "-p".len())),
-            Some(flag) if flag.takes_word_after(word) => (flag, next_argument(text, end)?),
-            _ if word == "BY" && text[..start].ends_with("IDENTIFIED ") => {
-                (PasswordFlag::Joined, next_argument(text, end)?)
-            }
-            _ => return None,
+        let flag = self.flag?;
+        let value = match flag.joined_at(&text[start..]) {
+            Some(length) => argument(text, start + length),
+            None if flag.takes_word_after(word) => next_argument(text, end)?,
+            None => return None,
         };
         self.found.extend(flag.password_in(&text[value.clone()]).map(|password| shifted(password, value.start)));
         Some(self.after(value))
     }
 
     fn name(&mut self, name: &'t str, span: Range<usize>) -> Option<usize> {
-        let mention = Mention { text: self.text, name, span, genre: self.genre };
+        let contents = self.contents_at(span.start);
+        let mention = Mention { text: self.text, name, span, genre: self.genre, is_entry: false };
+        let of_map = if mention.has_sign() && name != "name" { contents.suspicion_of(name) } else { Suspicion::None };
+        let mention = Mention { is_entry: of_map == Suspicion::Certain, ..mention };
         if self.has_manifest_of_secret && matches!(name, "data" | "stringData") && mention.opens_map() {
             return mention.map().map(|map| self.value(map, Suspicion::Certain));
         }
 
-        let own = suspicion(name);
+        let inner = MapContents::of(name);
+        if inner > contents && self.genre == Genre::Value {
+            self.open_maps.extend(mention.map().map(|map| (inner, map.end)));
+        }
+
+        let own = match suspicion(name) {
+            Suspicion::None => of_map,
+            _ if mention.is_directive() => suspicion_of_directive(name),
+            own => own.max(of_map),
+        };
         let is_half_of_pair = is_value_field(name) || NAME_FIELDS.contains(&name);
         if own == Suspicion::None && !is_half_of_pair {
             return None;
@@ -153,18 +178,30 @@ impl<'t> TextSearch<'t> {
             return None;
         };
 
+        if name == "name"
+            && let Some(content) = content_after_attribute(self.text, value.end)
+        {
+            self.hide(content, suspicion(&self.text[value.clone()]));
+        }
         let of_pair = if is_half_of_pair { self.join_pair(name, value.clone()) } else { Suspicion::None };
         Some(self.value(value, own.max(of_pair)))
+    }
+
+    fn contents_at(&mut self, at: usize) -> MapContents {
+        self.open_maps.retain(|(_, end)| at < *end);
+        self.open_maps.last().map_or(MapContents::Ordinary, |(contents, _)| *contents)
     }
 
     /// Returns what the other half says about this one.
     fn join_pair(&mut self, field: &str, value: Range<usize>) -> Suspicion {
         let earlier = std::mem::replace(&mut self.pair, NamedPair::Unseen);
+        let name = &self.text[value.clone()];
+        let of_name = || suspicion(name).max(suspicion_of_flat(name));
         match (earlier, is_value_field(field)) {
             (NamedPair::Name(suspicion), true) => return suspicion,
             (_, true) => self.pair = NamedPair::Value(value),
-            (NamedPair::Value(earlier), false) => _ = self.hide(earlier, suspicion(&self.text[value])),
-            (_, false) => self.pair = NamedPair::Name(suspicion(&self.text[value])),
+            (NamedPair::Value(earlier), false) => _ = self.hide(earlier, of_name()),
+            (_, false) => self.pair = NamedPair::Name(of_name()),
         }
         Suspicion::None
     }

@@ -4,8 +4,12 @@ use std::ops::Range;
 
 use super::names::{Suspicion, is_among, suspicion};
 
-const SETTINGS: &str = "true false yes no on off null nil none ~ enabled disabled required optional auto - ... {} []";
-const FILE_ENDINGS: &str = "key pem crt json yaml yml txt conf p12 jks";
+const SETTINGS: &str =
+    "true false yes no on off null nil none ~ enabled disabled required optional auto - ... {} [] 0 1 { \\";
+const FILE_ENDINGS: &str = "key pem crt json yaml yml txt csv conf p12 jks";
+/// How a value starts that names an entry of a store of secrets, or reads a variable.
+const LOOKUPS: &str = "vault: op:// ref+ sm:// arn:aws $__env{ $__file{ $__vault{ <%= %{ %env( #{ENV ENV[ process.env. \
+    os.environ os.getenv( getenv( env( System.getenv( $_ENV[";
 const SCHEMES: [&str; 4] = ["Bearer ", "bearer ", "Basic ", "token "];
 
 /// The part of `value` to hide. White space around it and a scheme such as `Bearer` stay.
@@ -22,9 +26,13 @@ pub fn credential_in(value: &str, suspicion: Suspicion) -> Option<Range<usize>> 
     is_credential.then_some(offset..offset + core.len())
 }
 
+pub fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
+}
+
 fn is_harmless(value: &str) -> bool {
     let is_setting = value.len() <= 8 && is_among(&value.to_ascii_lowercase(), SETTINGS);
-    value.is_empty() || is_setting || is_reference(value) || is_file(value)
+    value.is_empty() || is_setting || is_reference(value) || is_lookup(value) || is_file(value)
 }
 
 /// `${VAR:-fallback}` is none, as the fallback is a credential.
@@ -39,6 +47,12 @@ fn is_reference(value: &str) -> bool {
     }
     let is_template = between("{{", "}}").is_some_and(|inner| !inner.contains("default "));
     is_template || value.starts_with("<hidden") || value.strip_prefix('$').is_some_and(is_variable)
+}
+
+/// One with a second argument or an alternative has a fallback, which is a credential.
+fn is_lookup(value: &str) -> bool {
+    let has_fallback = || value.contains([',', '|', '?', '\n']) || value.contains(" or ");
+    LOOKUPS.split_ascii_whitespace().any(|start| value.starts_with(start)) && !has_fallback()
 }
 
 /// `$ecret1` is likelier a password than a variable.
@@ -56,7 +70,9 @@ fn is_file(value: &str) -> bool {
     }
 
     let first_folder = value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(first, _)| first);
-    first_folder.is_some_and(|folder| !folder.contains(|c: char| c.is_ascii_uppercase()))
+    let is_top_folder = value.strip_prefix('/').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_lowercase()));
+    is_top_folder
+        || first_folder.is_some_and(|folder| !folder.contains(|c: char| c.is_ascii_uppercase()))
         || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
         || value.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, FILE_ENDINGS))
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::credentials::{FORMATS_FOR_PEOPLE, assert_all_hide, planted_config, planted_workload};
+use crate::credentials::table::{Row, assert_none_printed, credentials};
+use crate::credentials::{FORMATS_FOR_PEOPLE, assert_all_hide, formats_of, planted_config, planted_workload};
 use crate::safety::{MARKER, assert_safe};
 use crate::support::lab::*;
 use crate::support::*;
@@ -115,4 +116,80 @@ fn a_credential_in_a_path_is_hidden_and_its_command_refuses_to_run() {
     ["blue", "red", "blue"].into_iter().for_each(write);
     watch.wait_for("out", "fight");
     assert_safe("watch", 0, &watch.interrupt().says(r#"over .spec.repos["https://a:<hidden>@git"]"#));
+}
+
+/// One ConfigMap and one Deployment that hold all of `rows`.
+fn holders(rows: &[Row]) -> [Value; 2] {
+    let (mut data, mut containers) = (json!({"plain": "1"}), vec![json!({"name": "app", "image": "app:1"})]);
+    for (number, row) in rows.iter().enumerate() {
+        let mut container = json!({"name": format!("row-{number}"), "image": "app:1"});
+        match row.place {
+            "env" => container["env"] = json!([{"name": row.name, "value": row.text()}]),
+            "args" => container["args"] = yaml(&row.text()),
+            _ => data[format!("{number}-{}", row.name)] = row.text().into(),
+        }
+        containers.extend(matches!(row.place, "env" | "args").then_some(container));
+    }
+
+    let mut workload = deployment("web", json!({"replicas": 0}), json!({}));
+    workload["spec"]["template"]["spec"]["containers"] = containers.into();
+    [config_map("web", data), workload]
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn neither_watch_nor_history_prints_a_credential_of_the_table() {
+    let lab = Lab::new("credential-table");
+    let mut rows = credentials();
+    // Only its exact name tells what this file holds, and the names here are numbered.
+    rows.retain(|row| row.name != "userlist.txt");
+    let apply = |rows: &[Row]| {
+        holders(rows).iter().for_each(|manifest| lab.ssa("ci", manifest));
+        lab.settle("web");
+    };
+
+    apply(&[]);
+    for format in formats_of("watch") {
+        let watch = lab.watch(&format!("deploy,cm -o {format}"));
+        apply(&rows);
+        apply(&[]);
+        watch.wait_for("out", "removed");
+        assert_none_printed(&rows, "watch", &watch.interrupt().says("row-1").says("nginx.conf"));
+    }
+
+    let history = format!("history deploy,cm --audit-log {}/audit.log", lab.cluster.display());
+    for format in formats_of(&history) {
+        assert_none_printed(&rows, format, &lab.owners(&format!("{history} -o {format}")).exits(0));
+    }
+    lab.owners(&format!("{history} -o json --show-secrets")).says(rows[0].value()).says("pressgang");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn yaml_with_a_hidden_value_cannot_be_applied() {
+    let lab = Lab::new("redacted-yaml");
+    lab.csa(&config_map("web", json!({"password": MARKER})));
+
+    for verb in ["apply", "apply --validate=false", "apply --server-side --force-conflicts", "replace --force"] {
+        let piped = lab.sh(&format!("kubectl-owners show cm/web -o yaml | kubectl {verb} -f -"));
+        piped.exits(1).says("ConfigMap (redacted)");
+    }
+    lab.sh("kubectl-owners show cm/web -o yaml --show-secrets | kubectl apply -f -").exits(0);
+    lab.sh("kubectl get cm web -o jsonpath={.data.password}").says(MARKER);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_password_that_only_an_old_rollout_names_is_hidden_in_the_change_cause() {
+    let lab = Lab::new("rotated-password");
+    let env = json!([{"name": "DB_PASSWORD", "value": MARKER}]);
+    lab.ssa("ci", &deployment("web", json!({"replicas": 0}), json!({"env": env})));
+    lab.settle("web");
+    lab.kubectl("set env deploy/web DB_PASSWORD=second-password");
+    lab.settle("web");
+    lab.kubectl(&format!("annotate deploy/web 'kubernetes.io/change-cause=replaced {MARKER}'"));
+
+    let why = "why deploy/web DB_PASSWORD .metadata.annotations";
+    assert_all_hide(&lab, &[("history deploy/web", 0), (why, 0)]);
+    lab.owners(why).says("replaced <hidden>");
 }

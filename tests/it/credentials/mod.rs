@@ -1,5 +1,7 @@
 //! Every format hides the credentials of any kind: offline here, and against a server in `live::credentials`.
 
+pub mod table;
+
 use serde_json::{Value, json};
 
 use crate::safety::{MARKER, assert_completes_safely, assert_safe};
@@ -165,4 +167,59 @@ fn a_credential_in_a_path_is_hidden_in_rows_errors_and_completions() {
     let released =
         home.owners("fix -i a.json --release ci --field .spec.args").says("--token=(hidden)").never_says("<hidden");
     assert_safe("fix", 0, &released);
+}
+
+#[test]
+fn a_wrapped_secret_is_hidden_when_its_data_comes_or_goes_whole() {
+    let wrapper = |data: Option<Value>| {
+        let mut manifest = json!({"apiVersion": "v1", "kind": "Secret"});
+        data.into_iter().for_each(|data| manifest["data"] = data);
+        json!({"apiVersion": "a.io/v1", "kind": "A", "metadata": {"name": "a"}, "spec": {"manifest": manifest}})
+    };
+    let states = [wrapper(Some(json!({"login": MARKER}))), wrapper(None)];
+
+    for (live, declared) in [(&states[0], &states[1]), (&states[1], &states[0])] {
+        let home = Home::new();
+        let saved = SavedObject::new(live.clone()).last_applied(declared);
+        home.write("live.json", saved.updated_by("kubectl-edit", &["spec manifest data"]).to_string());
+        home.write("manifest.json", declared.to_string());
+        let commands =
+            [("drift -i live.json", 1), ("drift -i live.json -f manifest.json", 1), ("why -i live.json data", 0)];
+        assert_all_hide(&home, &commands);
+    }
+}
+
+#[test]
+fn a_credential_is_hidden_wherever_the_object_repeats_it() {
+    let workload = |password: &str, cause: &str| {
+        let env = json!([{"name": "DB_PASSWORD", "value": password}, {"name": "DB_LOGIN", "value": password}]);
+        let mut workload = deployment("web", json!({}), json!({"env": env, "args": ["connect", password]}));
+        workload["metadata"]["annotations"]["kubernetes.io/change-cause"] = cause.into();
+        workload
+    };
+    let (old, new) = (format!("{MARKER}-old"), format!("{MARKER}-new"));
+    let live = workload(&new, &format!("rotated from {old} to {new}"));
+
+    let home = Home::new();
+    let saved = SavedObject::new(live).last_applied(&workload(&old, "first"));
+    home.write("live.json", saved.updated_by("kubectl-edit", &["spec"]).to_string());
+    let commands = [("show -i live.json", 0), ("drift -i live.json", 1), ("why -i live.json .metadata .spec", 0)];
+    assert_all_hide(&home, &commands);
+    home.owners("show -i live.json").says("rotated from <hidden> to <hidden>");
+}
+
+#[test]
+fn a_secrets_value_is_hidden_in_its_labels() {
+    let metadata = json!({"name": "a", "labels": {"was": MARKER}});
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"a": MARKER}});
+    let home = Home::new();
+    home.write("live.json", SavedObject::new(secret).updated_by("ci", &["metadata labels was"]).to_string());
+    assert_all_hide(&home, &[("show -i live.json", 0)]);
+}
+
+#[test]
+fn a_name_is_not_hidden_for_being_the_password_too() {
+    let container = json!({"image": "postgres:17", "env": [{"name": "POSTGRES_PASSWORD", "value": "postgres"}]});
+    let saved = SavedObject::new(deployment("db", json!({}), container));
+    Home::new().piping(saved.to_string(), "show -o yaml").says("image: postgres:17").says("value: <hidden>");
 }
