@@ -13,8 +13,6 @@ use crate::model::value::STACK_BYTES;
 const MOST_WORKERS: usize = 8;
 /// Where every item waits for a request, and so few of them need a core at once.
 const MOST_WAITERS: usize = 16;
-/// Waking three threads for each item costs a tenth of the work on it.
-const BUNDLE: usize = 8;
 
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
 
@@ -23,15 +21,13 @@ pub struct Pace {
     workers: usize,
     /// How many items the producer may be ahead of the consumer, which bounds memory.
     ahead: usize,
-    /// How many items go to a worker together, once there have been many.
-    bundle: usize,
 }
 
 impl Pace {
     /// For `count` items that each wait for the server. A whole page may be ahead, so that the next
     /// one is fetched while this one is rendered.
     pub fn requests(count: usize) -> Self {
-        Self { workers: count.min(MOST_WORKERS), ahead: 512, bundle: 1 }
+        Self { workers: count.min(MOST_WORKERS), ahead: 512 }
     }
 
     pub fn dry_runs(count: usize) -> Self {
@@ -39,16 +35,7 @@ impl Pace {
     }
 
     pub fn parsing() -> Self {
-        Self {
-            workers: std::thread::available_parallelism().map_or(2, usize::from).min(MOST_WORKERS),
-            ahead: 64,
-            bundle: 1,
-        }
-    }
-
-    /// Only for a producer that never waits, or an item would be held back until others came.
-    pub fn in_bundles(self) -> Self {
-        Self { bundle: BUNDLE, ..self }
+        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(MOST_WORKERS), ahead: 64 }
     }
 }
 
@@ -60,12 +47,12 @@ pub fn cannot_start_thread(error: std::io::Error) -> Problem {
     Problem::new(format!("cannot start a thread: {error}"))
 }
 
-/// Some items, and where their results go.
-type Job<T, R> = (Vec<T>, SyncSender<Vec<R>>);
+/// An item, and where its result goes.
+type Job<T, R> = (T, SyncSender<R>);
 
-/// `consume` runs on this thread. When it breaks, so does the producer's next emit.
+/// Items are started in their order. `consume` runs on this thread. When it breaks, so does the producer's next emit.
 pub fn run<T: Send, R: Send>(
-    Pace { workers, ahead, bundle }: Pace,
+    Pace { workers, ahead }: Pace,
     produce: impl FnOnce(Emit<T>) -> ControlFlow<()> + Send,
     work: impl Fn(T) -> R + Sync,
     mut consume: impl FnMut(R) -> ControlFlow<()>,
@@ -75,7 +62,7 @@ pub fn run<T: Send, R: Send>(
         return Ok(());
     }
     let (jobs, queue) = channel::<Job<T, R>>();
-    let (tickets, in_order) = sync_channel(ahead / bundle);
+    let (tickets, in_order) = sync_channel(ahead);
     let (queue, is_over) = (Mutex::new(queue), AtomicBool::new(false));
 
     let started = scope(|scope| {
@@ -85,50 +72,33 @@ pub fn run<T: Send, R: Send>(
             thread().spawn_scoped(scope, || serve(&queue, &is_over, &work))?;
         }
         thread().spawn_scoped(scope, move || {
-            let send = |items| {
+            let mut send = |item| {
                 let (results, ticket) = sync_channel(1);
-                let is_wanted = tickets.send(ticket).is_ok() && jobs.send((items, results)).is_ok();
+                let is_wanted = tickets.send(ticket).is_ok() && jobs.send((item, results)).is_ok();
                 if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            bundled(produce, |count| if count < ahead { 1 } else { bundle }, send)
+            produce(&mut send)
         })?;
 
-        _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).flatten().try_for_each(consume);
+        _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).try_for_each(consume);
         is_over.store(true, Ordering::Relaxed);
         Ok(())
     });
     started.map_err(cannot_start_thread)
 }
 
-/// `size_after` says how large a bundle is after so many items.
-fn bundled<T>(
-    produce: impl FnOnce(Emit<T>) -> ControlFlow<()>,
-    size_after: impl Fn(usize) -> usize,
-    send: impl Fn(Vec<T>) -> ControlFlow<()>,
-) -> ControlFlow<()> {
-    let (mut items, mut count) = (Vec::new(), 0);
-    let ending = produce(&mut |item| {
-        items.push(item);
-        count += 1;
-        if items.len() < size_after(count) { ControlFlow::Continue(()) } else { send(std::mem::take(&mut items)) }
-    });
-
-    send(items)?;
-    ending
-}
-
 fn serve<T, R>(queue: &Mutex<Receiver<Job<T, R>>>, is_over: &AtomicBool, work: &impl Fn(T) -> R) {
     loop {
         // The lock is let go before the work starts.
-        let Ok((items, results)) = lock(queue).recv() else { return };
+        let Ok((item, results)) = lock(queue).recv() else { return };
         if !is_over.load(Ordering::Relaxed) {
-            _ = results.send(items.into_iter().map(work).collect());
+            _ = results.send(work(item));
         }
     }
 }
 
 #[test]
-fn bundles_keep_every_item_in_its_place() {
+fn every_item_keeps_its_place() {
     for count in [0, 1, 64, 65, 1001] {
         let mut seen = Vec::new();
         let keep = |result| {
@@ -136,7 +106,7 @@ fn bundles_keep_every_item_in_its_place() {
             ControlFlow::Continue(())
         };
 
-        let pace = Pace { workers: 3, ..Pace::parsing().in_bundles() };
+        let pace = Pace { workers: 3, ..Pace::parsing() };
         assert!(run(pace, |emit| (0..count).try_for_each(emit), |item| item * 2, keep).is_ok());
         assert_eq!(seen, (0..count).map(|item| item * 2).collect::<Vec<_>>());
     }

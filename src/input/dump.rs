@@ -6,11 +6,17 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::copies::{BatchQueue, DocumentBatch};
 use super::files;
 use super::sink::DocumentReceiver;
 use super::spool::Spool;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+
+/// Waking three threads for each small document costs a tenth of the work on it.
+const BATCH_BYTES: usize = 32 << 10;
+/// The first documents go one by one, so that a few are still spread over all cores.
+const SINGLE_DOCUMENTS: usize = 64;
 
 pub struct Dump {
     parts: Vec<DumpPart>,
@@ -33,8 +39,24 @@ impl Dump {
         self.parts.iter().try_for_each(|part| part.read(self.recursive, emit))
     }
 
-    pub fn has_pipe(&self) -> bool {
-        self.parts.iter().any(|part| is_pipe(&part.path))
+    /// The same in batches, which leave out the copies of earlier objects.
+    pub fn read_batches(&self, emit: &mut dyn FnMut(DocumentBatch) -> ControlFlow<()>) -> ControlFlow<()> {
+        // A pipe may pause, and a document must not wait for the next.
+        let has_pipe = self.parts.iter().any(|part| is_pipe(&part.path));
+        let mut queue = BatchQueue::default();
+        let (mut waiting, mut bytes, mut count) = (Vec::new(), 0, 0);
+
+        self.read(&mut |document| {
+            bytes += document.content.size().unwrap_or(BATCH_BYTES);
+            count += 1;
+            waiting.push(document);
+            if !has_pipe && count > SINGLE_DOCUMENTS && bytes < BATCH_BYTES {
+                return ControlFlow::Continue(());
+            }
+            bytes = 0;
+            emit(queue.batch(std::mem::take(&mut waiting)))
+        })?;
+        emit(queue.batch(waiting))
     }
 
     /// Reads the files once more, for objects of one kind. What is damaged is for the first reading to report.

@@ -1,5 +1,6 @@
 //! Finds the files that `-i` and `-f` name, and opens them.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -10,7 +11,7 @@ use serde_json::Value;
 pub use super::decoding::decoded;
 use super::document::Document;
 pub use super::faults::unreadable;
-use super::folders::{self, FolderEntry};
+use super::folders::{FolderEntry, FolderWalk};
 use super::sink::DocumentReceiver;
 use super::split::split;
 use crate::model::problem::{Problem, abridged};
@@ -51,10 +52,11 @@ pub fn read_value(path: &Path) -> Result<Value, Problem> {
 /// So are subfolders that were left out, since an answer about saved objects would pass for complete.
 pub fn read(paths: &[PathBuf], recursive: bool, emit: DocumentReceiver) -> ControlFlow<()> {
     for path in paths {
-        match subfolders_left_out(path, recursive) {
-            None => read_whole(path, recursive, emit)?,
+        let walk = &mut FolderWalk::FollowingLinks(HashSet::new());
+        match subfolders_left_out(path, recursive, walk) {
+            None => read_whole(path, recursive, walk, emit)?,
             Some(left_out) => {
-                read_folder(path, recursive, emit)?;
+                read_folder(path, recursive, walk, emit)?;
                 emit_fault(path, left_out, emit)?;
             }
         }
@@ -91,14 +93,15 @@ pub fn read_manifests(
     emit: DocumentReceiver,
     warn: &mut dyn FnMut(String),
 ) -> ControlFlow<()> {
+    let walk = &mut FolderWalk::SkippingLinks;
     for path in paths {
-        let Some(left_out) = subfolders_left_out(path, recursive) else {
-            read_whole(path, recursive, emit)?;
+        let Some(left_out) = subfolders_left_out(path, recursive, walk) else {
+            read_whole(path, recursive, walk, emit)?;
             continue;
         };
 
         let mut holds_an_object = false;
-        read_folder(path, recursive, &mut |document| {
+        read_folder(path, recursive, walk, &mut |document| {
             holds_an_object = holds_an_object || document.holds_an_object();
             emit(document)
         })?;
@@ -112,11 +115,11 @@ pub fn read_manifests(
     ControlFlow::Continue(())
 }
 
-fn subfolders_left_out(path: &Path, recursive: bool) -> Option<Problem> {
+fn subfolders_left_out(path: &Path, recursive: bool, walk: &mut FolderWalk) -> Option<Problem> {
     if recursive || !is_folder(path) {
         return None;
     }
-    let names = folders::promising_subfolders(path);
+    let names = walk.promising_subfolders(path);
     let message = format!("its subfolders were not read ({})", abridged(&names, 3));
     (!names.is_empty()).then(|| Problem::new(message).hint(RECURSE_HINT))
 }
@@ -126,9 +129,9 @@ fn is_folder(path: &Path) -> bool {
 }
 
 /// A file, or a folder of which nothing is left out. It has to hold something.
-fn read_whole(path: &Path, recursive: bool, emit: DocumentReceiver) -> ControlFlow<()> {
+fn read_whole(path: &Path, recursive: bool, walk: &mut FolderWalk, emit: DocumentReceiver) -> ControlFlow<()> {
     let (documents, complaint) = if is_folder(path) {
-        (read_folder(path, recursive, emit)?, "holds no objects in .json, .yaml or .yml files")
+        (read_folder(path, recursive, walk, emit)?, "holds no objects in .json, .yaml or .yml files")
     } else {
         (read_file(path, emit)?, EMPTY)
     };
@@ -152,8 +155,13 @@ fn read_file(path: &Path, emit: DocumentReceiver) -> ControlFlow<(), usize> {
     }
 }
 
-fn read_folder(folder: &Path, recursive: bool, emit: DocumentReceiver) -> ControlFlow<(), usize> {
-    let entries = match folders::entries(folder) {
+fn read_folder(
+    folder: &Path,
+    recursive: bool,
+    walk: &mut FolderWalk,
+    emit: DocumentReceiver,
+) -> ControlFlow<(), usize> {
+    let entries = match walk.entries(folder) {
         Ok(entries) => entries,
         Err(error) => return emit_fault(folder, unreadable(error), emit),
     };
@@ -162,7 +170,7 @@ fn read_folder(folder: &Path, recursive: bool, emit: DocumentReceiver) -> Contro
     for entry in entries {
         documents += match entry {
             FolderEntry::File(path) => read_file(&path, emit)?,
-            FolderEntry::Subfolder(path) if recursive => read_folder(&path, recursive, emit)?,
+            FolderEntry::Subfolder(path) if recursive => read_folder(&path, recursive, walk, emit)?,
             FolderEntry::Subfolder(_) => 0,
         };
     }

@@ -8,6 +8,7 @@ pub mod audit;
 mod brackets;
 pub mod chart;
 pub mod config;
+pub mod copies;
 mod cursor;
 mod decoding;
 mod document;

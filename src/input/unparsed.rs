@@ -51,6 +51,14 @@ impl DocumentContent {
         }
     }
 
+    /// `None` unless it is still text.
+    pub fn size(&self) -> Option<usize> {
+        match self {
+            Self::Json(text) | Self::Yaml { text, .. } | Self::YamlItem { text, .. } => Some(text.len()),
+            Self::Parsed(_) | Self::Fault(_) => None,
+        }
+    }
+
     pub fn ends_mid_line(&self) -> bool {
         matches!(self, Self::Yaml { text, .. } if !text.ends_with(b"\n"))
     }

@@ -18,12 +18,31 @@ const CORRECTIONS: &[(&str, &str, &str)] = &[
     ("show", "/1/objects/11", r#"{"name": "versions"}"#),
     ("drift", "/1/objects/10", r#"{"name": "versions"}"#),
     ("drift", "/1/objects/11", r#"{"name": "versions"}"#),
+    // It was also counted twice. `drop_second_copy` does the rest.
+    ("scan", "/1/summary/objects", "18"),
+    ("scan", "/1/summary/managers/1/objects", "6"),
+    ("scan", "/1/summary/managers/1/fields", "104"),
+    ("scan", "/1/summary/managers/3/objects", "2"),
+    ("scan", "/1/summary/managers/3/fields", "7"),
+    ("scan-manager", "/1/summary/objects", "18"),
+    ("scan-manager", "/1/summary/managers/0/objects", "2"),
+    ("scan-manager", "/1/summary/managers/0/fields", "7"),
     // A second applier shares these.
     ("drift-file", "/1/objects/1/drift/changes/1/nextApply", r#""conflicts""#),
     ("drift-file", "/1/objects/1/drift/changes/2/nextApply", r#""conflicts""#),
     // The annotation of a client-side applied Secret goes by a transfer.
     ("fix-suggestions", "/1/objects/13/repairs", r#"[{"code": "secret-in-last-applied"}]"#),
 ];
+
+/// The release listed the HPA once for each of its versions. Managers are listed by how many objects they have.
+fn drop_second_copy(released: &mut Value) {
+    if let Some(Value::Array(objects)) = released.pointer_mut("/1/objects") {
+        objects.dedup_by(|second, first| first["name"] == "versions" && second["name"] == "versions");
+    }
+    if let Some(Value::Array(managers)) = released.pointer_mut("/1/summary/managers") {
+        managers.sort_by_key(|row| (std::cmp::Reverse(row["objects"].as_u64()), text(&row["manager"])));
+    }
+}
 
 fn documents(text: &str) -> Value {
     serde_json::Deserializer::from_str(text).into_iter::<Value>().map(Result::unwrap).collect()
@@ -67,6 +86,7 @@ fn the_released_json_and_exit_codes_still_hold() {
         for (_, pointer, right) in CORRECTIONS.iter().filter(|(name, ..)| *name == scene.name) {
             *released.pointer_mut(pointer).unwrap() = serde_json::from_str(right).unwrap();
         }
+        drop_second_copy(&mut released);
 
         let outcome = scene.play("-o json", Screen::Pipe);
         let now = documents(&format!("{}\n{}", outcome.code, outcome.stdout));

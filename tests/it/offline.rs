@@ -117,7 +117,7 @@ fn no_baseline_is_never_called_no_drift() {
     let objects = project("tests/objects");
     home.owners(&format!("drift -i {}", objects.display()))
         .exits(1)
-        .says("6 drifted, 3 not compared")
+        .says("5 drifted, 3 not compared")
         .never_says("normalised");
 }
 

@@ -15,6 +15,7 @@ use super::pipeline::{Emit, Pace};
 use crate::apply::forecast::Unasked;
 use crate::cluster::{DryRun, Query};
 use crate::input::DocumentReceiver;
+use crate::input::copies::SeenObjects;
 use crate::model::object::{Identity, Object};
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
@@ -80,13 +81,15 @@ pub trait Source: Send + Sync {
     }
 }
 
-/// Every object that `read` emits, and what could not be read.
+/// Every object that `read` emits, once, and what could not be read.
 pub fn read_all(read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>) -> (Vec<Object>, Vec<Problem>) {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
+    let mut seen = SeenObjects::default();
     _ = read(&mut |document| {
         for object in document.parse() {
             match object {
-                Ok(object) => objects.push(object),
+                Ok(object) if seen.is_first(&object) => objects.push(object),
+                Ok(_copy) => {}
                 Err(problem) => problems.push(problem),
             }
         }

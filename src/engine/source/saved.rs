@@ -64,17 +64,11 @@ impl SavedSource {
 
 impl Source for SavedSource {
     fn pace(&self) -> Pace {
-        if self.dump.has_pipe() { Pace::parsing() } else { Pace::parsing().in_bundles() }
+        Pace::parsing()
     }
 
     fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {
-        self.dump.read(&mut |document| {
-            emit(Box::new(move || {
-                let mut objects = document.parse();
-                objects.retain(|object| object.as_ref().map_or(true, |object| self.is_selected(object)));
-                objects
-            }))
-        })
+        self.dump.read_batches(&mut |batch| emit(Box::new(move || batch.parse(|object| self.is_selected(object)))))
     }
 
     fn not_selected(&self) -> Vec<Problem> {

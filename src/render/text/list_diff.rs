@@ -321,3 +321,38 @@ pub fn word(value: &Value) -> String {
         _ => spelled(value),
     }
 }
+
+#[test]
+fn two_lists_have_changes_exactly_when_they_differ() {
+    use serde_json::json;
+
+    let rule = |verbs: &[&str]| json!({"apiGroups": [""], "resources": ["pods"], "verbs": verbs});
+    let pieces = [
+        json!("--a"),
+        json!("--a=1"),
+        json!("--a=2"),
+        json!("1"),
+        json!(1),
+        json!([1]),
+        json!({}),
+        json!({"name": "a", "list": [1, 2]}),
+        json!({"name": "a", "list": [2, 1]}),
+        json!({"port": 80}),
+        rule(&["get", "list"]),
+        rule(&["list", "get"]),
+        rule(&["get"]),
+    ];
+
+    crate::model::arbitrary::check(3000, |rng| {
+        let before: Vec<_> = (0..rng.usize(1..6)).map(|_| pieces[rng.usize(..pieces.len())].clone()).collect();
+        let mut after = before.clone();
+        let position = rng.usize(..after.len());
+        match rng.u8(..4) {
+            0 => rng.shuffle(&mut after),
+            1 => _ = after.remove(position),
+            2 => after.insert(position, pieces[rng.usize(..pieces.len())].clone()),
+            _ => after[position] = pieces[rng.usize(..pieces.len())].clone(),
+        }
+        assert_eq!(changes(&json!(before), &json!(after)).is_empty(), before == after, "{before:?} {after:?}");
+    });
+}

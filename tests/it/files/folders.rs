@@ -53,3 +53,17 @@ fn hidden_subfolders_and_ones_without_such_files_do_not_count() {
     home.write("dump/a.json", named("a").to_string());
     home.owners("-i dump").exits(0).never_says("subfolders");
 }
+
+#[test]
+#[cfg(unix)]
+fn saved_objects_behind_a_link_are_not_passed_over() {
+    let home = Home::new();
+    for (file, name) in [("dump/a.json", "a"), ("elsewhere/b.json", "b"), ("outside.json", "c")] {
+        home.write(file, named(name).to_string());
+    }
+    home.sh("ln -s ../elsewhere dump/more && ln -s ../dump elsewhere/back && ln -s .. dump/up").exits(0);
+
+    assert_eq!(names_in(&home.owners("-i dump -R -o json").exits(0)), ["a", "b"]);
+    home.owners("-i dump").exits(2).says("its subfolders were not read (more)");
+    assert_eq!(names_in(&home.owners("drift -i dump -f dump -R -o json")), ["a"]);
+}

@@ -86,14 +86,14 @@ fn a_gigabyte_in_one_object_is_refused() {
 
 #[test]
 fn the_number_of_documents_has_no_limit() {
-    let many = format!("{}\n---\n", named("a")).repeat(3000);
+    let many: String = (0..3000).map(|number| format!("{}\n---\n", named(&format!("a{number}")))).collect();
     assert_eq!(names_in(&Home::new().piping(many, "-o json").exits(0)).len(), 3000);
 }
 
 #[test]
 fn a_kyaml_list_may_be_larger_than_one_object() {
-    let padded = format!("{}# {}\n", kyaml_fields(&named("a")), "x".repeat(1 << 20));
-    let list = kyaml_list(&vec![padded; 66]);
+    let padded = |number| format!("{}# {}\n", kyaml_fields(&named(&format!("a{number}"))), "x".repeat(1 << 20));
+    let list = kyaml_list(&(0..66).map(padded).collect::<Vec<_>>());
     assert_eq!(names_in(&Home::new().piping(list, "-o json").exits(0)).len(), 66);
 }
 
@@ -101,6 +101,6 @@ fn a_kyaml_list_may_be_larger_than_one_object() {
 #[cfg(target_os = "linux")]
 fn files_are_read_in_a_gigabyte_of_address_space() {
     let home = Home::new();
-    home.write("many.json", captured("deploy-csa-drifted").repeat(100));
+    home.write("many.json", many(100));
     assert_eq!(names_in(&home.sh("ulimit -v 1000000; kubectl-owners -i many.json -o json").exits(0)).len(), 100);
 }

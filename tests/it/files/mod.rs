@@ -1,5 +1,6 @@
 //! Files as people save them, damaged ones, and ones past the limits.
 
+mod copies;
 mod damaged;
 mod folders;
 mod limits;
@@ -46,6 +47,13 @@ fn kyaml_fields(object: &Value) -> String {
     object.as_object().unwrap().iter().map(|(key, value)| format!("{key}: {value},\n")).collect()
 }
 
+/// Copies of a captured object, each with another name.
+fn many(count: usize) -> String {
+    let object = captured("deploy-csa-drifted");
+    let renamed = |number| object.replace("\"name\": \"drifted\"", &format!("\"name\": \"drifted-{number}\""));
+    (0..count).map(renamed).collect()
+}
+
 fn names_in(shown: &Outcome) -> Vec<String> {
     column(&shown.json()["objects"], "name")
 }
@@ -54,9 +62,9 @@ fn names_in(shown: &Outcome) -> Vec<String> {
 #[cfg(target_os = "linux")]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
     let home = Home::new();
-    home.write("many.json", captured("deploy-csa-drifted").repeat(300));
+    home.write("many.json", many(300));
     let closed = home.sh("(kubectl-owners -i many.json; echo $? >code) | head -n 1; cat code");
-    assert_eq!((closed.stdout.as_str(), closed.stderr.as_str()), ("deployment.apps/drifted in cases\n0\n", ""));
+    assert_eq!((closed.stdout.as_str(), closed.stderr.as_str()), ("deployment.apps/drifted-0 in cases\n0\n", ""));
     for arguments in ["-i many.json", "-i many.json -o json", "scan -i many.json"] {
         home.owners(&format!("{arguments} >/dev/full")).exits(2).says("cannot write the output");
     }

@@ -96,12 +96,12 @@ fn any_paste() {
 
 #[test]
 fn objects_follow_one_another_in_any_mix() {
-    let [a, b, c, d] = ["a", "b", "c", "d"].map(named);
+    let [a, b, c, d, e, f] = ["a", "b", "c", "d", "e", "f"].map(named);
     let as_yaml = serde_saphyr::to_string(&c).unwrap();
-    let list = kyaml_list(&[kyaml_fields(&d), kyaml_fields(&a)]);
+    let list = kyaml_list(&[kyaml_fields(&d), kyaml_fields(&e)]);
 
-    let shown = Home::new().piping(format!("{a}\n{b}\n{PROMPT}{as_yaml}{PROMPT}{list}{PROMPT}{b}"), "-o json");
-    assert_eq!(names_in(&shown.exits(0)), ["a", "b", "c", "d", "a", "b"]);
+    let shown = Home::new().piping(format!("{a}\n{b}\n{PROMPT}{as_yaml}{PROMPT}{list}{PROMPT}{f}"), "-o json");
+    assert_eq!(names_in(&shown.exits(0)), ["a", "b", "c", "d", "e", "f"]);
 }
 
 #[test]
