@@ -29,7 +29,8 @@ Examples:
   # Compare with manifests
   kubectl owners drift -k overlays/prod
 
-Exit codes: 0 no drift, or all of it accepted; 1 drift; 2 an error; 3 no object had a baseline.")]
+Exit codes: 0 compared, and no drift but what is accepted; 1 drift; 2 an error, or a read was forbidden;
+3 no drift was found, but something could not be compared.")]
 pub struct DriftArguments {
     #[command(flatten)]
     targets: TargetArguments,

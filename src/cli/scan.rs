@@ -28,7 +28,8 @@ Examples:
   # What one manager holds, anywhere
   kubectl owners scan -A --manager old-operator
 
-Exit codes: 0 no findings; 1 findings; 2 an error, or something could not be seen.")]
+Exit codes: 0 no findings; 1 findings; 2 an error, or something could not be seen; 3 no object,
+or saved objects lack what is needed.")]
 pub struct ScanArguments {
     /// The types to scan [default: every listable kind but Events]
     #[arg(value_name = "TYPES")]

@@ -225,3 +225,20 @@ fn a_mistake_is_an_error_with_its_file_and_line() {
         home_with(nothing).owners("drift -i web.yaml").exits(1);
     }
 }
+
+#[test]
+fn a_rule_for_what_is_unseen_must_say_what_it_accepts() {
+    let faults = [
+        ("{reason: r}", "does not say what may go unseen"),
+        ("{what: helm, reason: r}", r#"the nearest is "helm-release""#),
+        ("{what: baseline}", "has no reason"),
+        ("{what: objects, reason: r}", "names no kind"),
+        ("{what: objects, kind: [], reason: r}", "kind is empty"),
+        ("{what: objects, kind: [secrets, 1], reason: r}", "kind has to be text"),
+        ("{what: objects, kind: secrets, name: a, reason: r}", "has no names to match"),
+        ("{what: baseline, field: .spec, reason: r}", r#"unknown key "field""#),
+    ];
+    for (rule, complaint) in faults {
+        home_with(&format!("acceptUnseen:\n- {rule}\n")).owners("drift -i web.yaml").exits(2).says("line 2").says(complaint);
+    }
+}
