@@ -120,9 +120,12 @@ fn call_formatter<'v>(
         ("quote" | "squote" | "toJson", [only]) => Some(format!("'{}'", placeholders.print(only))),
         ("trim", [TemplateValue::Text(text)]) => Some(text.trim().into()),
         ("indent" | "nindent", [width, text]) => {
-            let (width, text) =
-                (usize::try_from(placeholders.scalar(width)?.as_u64()?).ok()?, placeholders.print(text));
-            width.checked_mul(text.split('\n').count()).filter(|spaces| *spaces <= MAX_INDENTATION)?;
+            let width = usize::try_from(placeholders.scalar(width)?.as_u64()?).ok()?;
+            let text = placeholders.print(text);
+            let added_spaces = width.checked_mul(text.split('\n').count())?;
+            if added_spaces > MAX_INDENTATION {
+                return None;
+            }
 
             let line_break = format!("\n{}", " ".repeat(width));
             let start = if name == "nindent" { &line_break } else { &line_break[1..] };

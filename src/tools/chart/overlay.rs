@@ -244,5 +244,10 @@ fn has_parts(text: &str, parts: &[String]) -> bool {
     let [first, middle @ .., last] = &parts[..] else { return parts == [text] };
 
     let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    inner.and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    let Some(mut rest) = inner else { return false };
+    for part in middle {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    true
 }

@@ -43,19 +43,27 @@ fn nest(heads: &mut Peekable<impl Iterator<Item = IndentedHead>>, min_depth: usi
     lines
 }
 
+/// Splits each line into its nodes. `- name: web` is a dash, a key and a scalar.
 fn heads(lines: &[&str], placeholders: &Placeholders) -> Vec<IndentedHead> {
-    let (mut heads, mut lines) = (Vec::new(), lines.iter().copied().peekable());
+    let mut heads = Vec::new();
+    let mut lines = lines.iter().copied().peekable();
+
     while let Some(line) = lines.next() {
-        let (mut rest, mut parent_column) = (line.trim(), column_of(line));
+        let mut rest = line.trim();
+        let mut parent_column = column_of(line);
         let mut column = parent_column;
 
         while let Some(item) = rest.strip_prefix('-').filter(|item| item.is_empty() || item.starts_with(' ')) {
             heads.push((2 * column + 1, LineHead::Dash));
-            (parent_column, column, rest) = (column, column + 1 + column_of(item), item.trim_start());
+            parent_column = column;
+            column += 1 + column_of(item);
+            rest = item.trim_start();
         }
         if let Some((key, value)) = split_key(rest) {
             heads.push((2 * column, LineHead::Key(unquoted(key))));
-            (parent_column, column, rest) = (column, column + 1, value.trim_start());
+            parent_column = column;
+            column += 1;
+            rest = value.trim_start();
         }
 
         if rest.starts_with(['|', '>']) {
