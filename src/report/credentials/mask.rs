@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::clues::has_clue;
 use super::names::{Suspicion, is_flag, is_value_field, suspicion};
 use super::patterns::credentials_by_pattern;
 use super::programs::PasswordFlag;
@@ -122,7 +121,7 @@ impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
         }
 
         let is_copy = slot.field == LAST_APPLIED || text.starts_with(r#"{"apiVersion":"#);
-        match (is_copy && has_clue(text)).then(|| parse_json(text.as_bytes()).ok()).flatten() {
+        match is_copy.then(|| parse_json(text.as_bytes()).ok()).flatten() {
             Some(object) => self.copy(text, object),
             None => {
                 let mut found = credentials_in(text, Genre::Value);

@@ -126,7 +126,7 @@ fn holders(rows: &[Row]) -> [Value; 2] {
         match row.place {
             "env" => container["env"] = json!([{"name": row.name, "value": row.text()}]),
             "args" => container["args"] = yaml(&row.text()),
-            _ => data[format!("{number}-{}", row.name)] = row.text().into(),
+            _ => data[format!("{number}-{}", row.name.replace('/', "."))] = row.text().into(),
         }
         containers.extend(matches!(row.place, "env" | "args").then_some(container));
     }
