@@ -186,7 +186,7 @@ impl<'v> Placeholders<'v> {
     }
 
     /// The text that the template prints for a value. A scalar from the release's values becomes a placeholder.
-    pub fn print(&mut self, template_value: &TemplateValue<'v>) -> String {
+    pub fn text_of(&mut self, template_value: &TemplateValue<'v>) -> String {
         match template_value {
             TemplateValue::Keyed(KeyedValue { key, value }) if !is_collection(value) => {
                 self.add(Placeholder::Scalar { key: key.clone(), text: scalar_text(value) })

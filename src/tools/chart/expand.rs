@@ -97,7 +97,7 @@ impl<'v> Interpreter<'_, 'v> {
             Statement::Print(expression) => {
                 let result = self.evaluate(expression, dot)?;
                 self.spend(self.placeholders.size_of(&result))?;
-                Some(self.placeholders.print(&result))
+                Some(self.placeholders.text_of(&result))
             }
             Statement::Set(expression) => {
                 let result = self.evaluate(expression, dot)?;

@@ -116,12 +116,12 @@ fn call_formatter<'v>(
         ("toYaml" | "toJson", [TemplateValue::Keyed(keyed)]) if is_collection(keyed.value) => {
             Some(placeholders.add(Placeholder::Structure(keyed.clone())))
         }
-        ("toYaml" | "toString" | "print", [only]) => Some(placeholders.print(only)),
-        ("quote" | "squote" | "toJson", [only]) => Some(format!("'{}'", placeholders.print(only))),
+        ("toYaml" | "toString" | "print", [only]) => Some(placeholders.text_of(only)),
+        ("quote" | "squote" | "toJson", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
         ("trim", [TemplateValue::Text(text)]) => Some(text.trim().into()),
         ("indent" | "nindent", [width, text]) => {
             let width = usize::try_from(placeholders.scalar(width)?.as_u64()?).ok()?;
-            let text = placeholders.print(text);
+            let text = placeholders.text_of(text);
             let added_spaces = width.checked_mul(text.split('\n').count())?;
             if added_spaces > MAX_INDENTATION {
                 return None;
@@ -149,7 +149,7 @@ fn printf<'v>(pattern: &str, values: &[TemplateValue<'v>], placeholders: &mut Pl
 
     for part in parts {
         let literal = part.strip_prefix(['s', 'v', 'd'])?;
-        text += &placeholders.print(values.next()?);
+        text += &placeholders.text_of(values.next()?);
         text += literal;
     }
     Some(text)
@@ -179,7 +179,7 @@ fn call_string_function<'v>(
         _ => return None,
     };
 
-    let printed = placeholders.print(subject);
+    let printed = placeholders.text_of(subject);
     if after == before {
         return Some(printed);
     }
