@@ -28,6 +28,8 @@ pub struct Case<'r> {
     pub file: Option<&'r Object>,
     first_look: OnceCell<Resolution>,
     closer_look: OnceCell<Resolution>,
+    /// The server's schema for the object, if anything has asked for it.
+    own_schema: OnceCell<Type<'static>>,
     gaps: RefCell<Vec<Gap>>,
     /// What the verdict needs. The run reports a forbidden read of these at its end, and not as a warning.
     claimed: RefCell<Vec<Need>>,
@@ -43,6 +45,7 @@ impl<'r> Case<'r> {
             file,
             first_look: OnceCell::new(),
             closer_look: OnceCell::new(),
+            own_schema: OnceCell::new(),
             gaps: RefCell::default(),
             claimed: RefCell::default(),
             accepted: RefCell::default(),
@@ -69,7 +72,7 @@ impl<'r> Case<'r> {
         let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).collect();
 
         let deployer = resolution.and_then(|resolution| resolution.deployer.as_deref());
-        self.run.wording(&self.object, others).deployed_by(deployer)
+        self.run.wording(&self.object, others).with_schema(self.own_schema.get().copied()).deployed_by(deployer)
     }
 
     /// Who deploys the object, as far as a baseline needs to know.
@@ -200,7 +203,11 @@ impl<'r> Case<'r> {
     }
 
     pub fn schema(&self, api_version: &str) -> Reading<Type<'static>> {
-        self.noting(|| Sought::Schema, self.run.source.schema(api_version, &self.object.id.kind))
+        let schema = self.noting(|| Sought::Schema, self.run.source.schema(api_version, &self.object.id.kind))?;
+        if api_version == self.object.id.api_version {
+            self.own_schema.get_or_init(|| schema);
+        }
+        Ok(schema)
     }
 }
 

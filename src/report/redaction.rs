@@ -60,6 +60,8 @@ pub struct FieldChange {
     pub name: String,
     pub before: Option<Shown>,
     pub after: Option<Shown>,
+    /// Two lists or maps with their defaults filled in, so that no default passes for an item that changed.
+    pub normalised: Option<[Shown; 2]>,
 }
 
 /// Where an object keeps what must not be printed.

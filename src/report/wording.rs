@@ -5,10 +5,13 @@ use serde_json::Value;
 use super::redaction::{FieldChange, Redactor, Secrets, Shown};
 use super::{Aim, DeployerReport, Identity, Prominence, Report, ReportBody};
 use crate::analysis::note::Note;
+use crate::apply::stored;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path, repeat_an_item};
 use crate::model::problem::{Problem, abridged};
+use crate::model::schema::Type;
 use crate::model::short_path::ShortPaths;
+use crate::model::value::is_collection;
 use crate::tools::deployer::Deployer;
 
 /// Whether the reader is short of room.
@@ -27,6 +30,8 @@ pub struct Wording<'a> {
     pub(super) is_saved: bool,
     pub(super) brevity: Brevity,
     short_paths: ShortPaths<'a>,
+    /// The server's. Without it, the built-in one is used.
+    schema: Option<Type<'static>>,
     deployer: Option<DeployerReport>,
 }
 
@@ -42,12 +47,17 @@ impl<'a> Wording<'a> {
             aim,
             is_saved: object.origin.is_some(),
             redactor: Redactor::new(object, others, secrets),
+            schema: None,
             deployer: None,
         }
     }
 
     pub fn with_brevity(self, brevity: Brevity) -> Self {
         Self { brevity, ..self }
+    }
+
+    pub fn with_schema(self, schema: Option<Type<'static>>) -> Self {
+        Self { schema, ..self }
     }
 
     pub fn deployed_by(self, deployer: Option<&dyn Deployer>) -> Self {
@@ -70,8 +80,25 @@ impl<'a> Wording<'a> {
 
     pub(super) fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
         let name = if before.is_some() && after.is_some() { self.name_of_value(path) } else { self.path_text(path) };
+        let normalised = before.zip(after).and_then(|(before, after)| self.normalised(path, before, after));
         let [before, after] = self.redactor.change(path, before, after);
-        FieldChange { path: self.redactor.path(path), name, before, after }
+        FieldChange { path: self.redactor.path(path), name, before, after, normalised }
+    }
+
+    /// `None` unless both are lists or maps, and differ in more than their defaults.
+    fn normalised(&self, path: &Path, before: &Value, after: &Value) -> Option<[Shown; 2]> {
+        if !is_collection(before) || !is_collection(after) {
+            return None;
+        }
+        let root = self.schema.unwrap_or_else(|| Type::built_in(&self.id.api_version, &self.id.kind));
+        let mut pair = [before.clone(), after.clone()];
+        pair.iter_mut().for_each(|value| stored::normalise(value, root.at(path)));
+        if pair[0] == pair[1] {
+            return None;
+        }
+
+        let [before, after] = self.redactor.change(path, Some(&pair[0]), Some(&pair[1]));
+        Some([before?, after?])
     }
 
     pub fn whole_path(&self, path: &Path) -> String {

@@ -158,6 +158,19 @@ fn a_change_deep_in_an_ingress_rule_is_found() {
 }
 
 #[test]
+fn a_peer_that_selects_everything_is_not_taken_for_a_default() {
+    let peers = |peer: Value| json!([{"ports": [{"port": 80}], "from": [peer]}]);
+    let own_namespace = json!({"podSelector": {}});
+    let every_namespace = json!({"podSelector": {}, "namespaceSelector": {}});
+
+    let mut live = peers(every_namespace);
+    live[0]["ports"][0]["protocol"] = "TCP".into();
+    let home = edited("networking.k8s.io/v1", "NetworkPolicy", "spec ingress", peers(own_namespace), live);
+    drift_says(&home, &["added [0].from[0].namespaceSelector: {}"]);
+    home.owners(DRIFT).never_says("protocol");
+}
+
+#[test]
 fn an_atomic_map_is_compared_key_by_key() {
     let home = edited(
         "v1",

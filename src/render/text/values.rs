@@ -44,7 +44,7 @@ impl Values {
     /// `room` is the width of a line below the row, which the values may also move to. `None` has no limit.
     pub fn new(field: &FieldChange, room: Option<usize>) -> Self {
         let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
-        match (&field.before, &field.after) {
+        match sides(field) {
             (Some(Shown::Value(before)), Some(Shown::Value(after))) => Self::of_two(before, after, room),
             (Some(before), Some(after)) => Self::of_texts("", &words::value(before), &words::value(after), room),
             (Some(only), None) | (None, Some(only)) => Self::of_one(field, only, room),
@@ -55,7 +55,7 @@ impl Values {
     /// A line for each item that came, went or changed. Empty unless the field is a list or a map on both sides.
     pub fn item_lines(field: &FieldChange, room: Option<usize>) -> Vec<Line> {
         let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
-        let (Some(Shown::Value(before)), Some(Shown::Value(after))) = (&field.before, &field.after) else {
+        let (Some(Shown::Value(before)), Some(Shown::Value(after))) = sides(field) else {
             return Vec::new();
         };
         list_diff::changes(before, after).iter().flat_map(|change| lines_of_item(change, room)).collect()
@@ -169,6 +169,13 @@ impl Values {
         } else {
             Self::below(LINES_BELOW, folded(verb(&change.edit).0, &text, room, MOST_LINES_OF_AN_ITEM))
         }
+    }
+}
+
+fn sides(field: &FieldChange) -> (Option<&Shown>, Option<&Shown>) {
+    match &field.normalised {
+        Some([before, after]) => (Some(before), Some(after)),
+        None => (field.before.as_ref(), field.after.as_ref()),
     }
 }
 

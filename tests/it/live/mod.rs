@@ -11,6 +11,7 @@ mod fix;
 mod gate;
 mod histories;
 mod kustomize;
+mod lists;
 mod origin;
 mod plan;
 mod reading;
