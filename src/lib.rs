@@ -4,6 +4,7 @@
 
 mod analysis;
 mod apply;
+mod audit;
 mod cli;
 mod cluster;
 mod engine;

@@ -30,6 +30,12 @@ pub fn targets(autoscaler: &Object, id: &Identity) -> bool {
     target["kind"] == *id.kind && target["name"] == *id.name && group.is_none_or(|group| group == id.group())
 }
 
+/// An HPA leaves a count of 0 alone, and never sets one, unless its minimum is 0. Follows `reconcileAutoscaler` in
+/// kubernetes/kubernetes v1.34.3, pkg/controller/podautoscaler/horizontal.go.
+pub fn is_switched_off(autoscaler: &Object, count: Option<&Value>) -> bool {
+    count.is_some_and(|count| count == 0) && autoscaler.body["spec"]["minReplicas"] != 0
+}
+
 /// What it takes to drop a scaled field from the manifest and keep its value.
 pub enum Handover {
     Safe,

@@ -4,7 +4,6 @@ pub mod acceptance;
 mod additions;
 #[cfg(any(test, fuzzing))]
 pub mod alone;
-pub mod attribution;
 pub mod autoscaler;
 pub mod bearing;
 pub mod census;

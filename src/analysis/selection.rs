@@ -52,7 +52,7 @@ pub fn item_name(element: &Element) -> Option<&str> {
     }
 }
 
-fn has_item_called(value: &Value, name: &str) -> bool {
+pub fn has_item_called(value: &Value, name: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| item["name"] == name || has_item_called(item, name)),
         Value::Object(fields) => fields.values().any(|child| has_item_called(child, name)),

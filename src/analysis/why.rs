@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::attribution::{Suspect, Trail};
-use super::autoscaler::{Handover, is_scale_field};
+use super::autoscaler::{Handover, is_scale_field, is_switched_off};
 use super::drift::{Baseline, Deviation, Drift};
 use super::next_step::NextStep;
 pub use super::outlook::Dropped;
@@ -16,6 +15,7 @@ use crate::apply::foresee;
 use crate::apply::stored::{alias_of, string_data};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::lookup::Lookup;
+use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::tools::deployer::{AnyDeployer, Deployer};
 use crate::tools::{Catalogued, applies_client_side, behind};
@@ -31,8 +31,6 @@ pub struct FieldAnswer<'t> {
     /// The drift that this field is part of.
     pub change: Option<&'t Deviation>,
     pub facts: Vec<FieldFact>,
-    /// `None` without an audit log.
-    pub suspects: Option<Vec<Suspect<'t>>>,
 }
 
 pub enum FieldFact {
@@ -52,6 +50,8 @@ pub enum FieldFact {
         path: Path,
         handover: Option<Handover>,
     },
+    /// The count is 0, which this HPA neither sets nor changes.
+    AutoscalerOff(String),
     Status,
     Immutable,
 
@@ -95,8 +95,9 @@ pub struct Inquiry<'t> {
     pub tree: &'t Ownership<'t>,
     pub baseline: Option<&'t Baseline>,
     pub drift: &'t Drift,
-    pub trail: Option<Trail<'t>>,
     pub surroundings: &'t dyn Surroundings,
+    /// The HPA that targets the object. Asking can cost a request.
+    pub autoscaler: &'t dyn Fn() -> Option<Object>,
 }
 
 impl<'t> Inquiry<'t> {
@@ -118,7 +119,7 @@ impl<'t> Inquiry<'t> {
 
         let mut facts = node.map_or(vec![FieldFact::DeclaredButAbsent], |node| self.on_nature(&path, node));
         if is_scale_field(&path, &owners) {
-            facts.extend(self.surroundings.autoscaler().map(|autoscaler| self.on_scaling(autoscaler, &path)));
+            facts.extend((self.autoscaler)().map(|autoscaler| self.on_scaling(autoscaler, &path)));
         }
         facts.extend(self.on_applying(&path, node, &owners, outlook));
 
@@ -127,19 +128,7 @@ impl<'t> Inquiry<'t> {
             facts.retain(|fact| !matches!(fact, FieldFact::IfDropped(_)));
         }
 
-        let suspects = self.trail.as_ref().map(|trail| self.suspects(trail, &path, &owners));
-        FieldAnswer { change: self.drift.change_around(&path), declared, node, facts, suspects, path }
-    }
-
-    fn suspects(&self, trail: &Trail<'t>, path: &Path, owners: &Owners) -> Vec<Suspect<'t>> {
-        let (value, ty) = (self.tree.value(path), self.tree.ty.at(path));
-        // Unowned replicas can only have been written by scaling.
-        if owners.is_empty() && is_scale_field(path, owners) {
-            return trail.suspects(None, path, value, ty);
-        }
-
-        let entries = self.tree.object.entries.iter().filter(|entry| owners.contains(&entry.owner));
-        entries.flat_map(|entry| trail.suspects(Some(entry), path, value, ty)).collect()
+        FieldAnswer { change: self.drift.change_around(&path), declared, node, facts, path }
     }
 
     /// What sort of field this is, where that is not plain from its value and owners.
@@ -170,12 +159,16 @@ impl<'t> Inquiry<'t> {
         facts
     }
 
-    fn on_scaling(&self, autoscaler: String, path: &Path) -> FieldFact {
+    fn on_scaling(&self, autoscaler: Object, path: &Path) -> FieldFact {
+        if is_switched_off(&autoscaler, self.tree.value(path)) && autoscaler.controller_id().is_none() {
+            return FieldFact::AutoscalerOff(autoscaler.id.name);
+        }
+
         let (live, ty) = (self.tree.object, self.tree.ty);
         let handover = self.surroundings.deployer().and_then(|deployer| {
             Handover::of(live, ty, path, &Outlook::new(live, ty).last_request(deployer), deployer)
         });
-        FieldFact::Autoscaled { autoscaler, path: path.clone(), handover }
+        FieldFact::Autoscaled { autoscaler: autoscaler.id.name, path: path.clone(), handover }
     }
 
     fn on_applying(

@@ -74,6 +74,15 @@ impl LoggedWrite {
         program_of(&self.user_agent)
     }
 
+    /// The manager, or the program where the log does not say.
+    pub fn writer(&self) -> &str {
+        self.manager.as_deref().unwrap_or(self.program())
+    }
+
+    pub fn is_during(&self, seconds: &RangeInclusive<i64>) -> bool {
+        self.seconds().start() <= seconds.end() && self.seconds().end() >= seconds.start()
+    }
+
     /// The seconds that the server can have stamped on the object.
     pub fn seconds(&self) -> RangeInclusive<i64> {
         let received = self.received.as_second();

@@ -13,8 +13,9 @@ pub struct ReleaseRevision {
     pub namespace: String,
     pub number: u64,
     pub status: String,
-    /// Just before its first write.
+    /// Before its hooks and its writes.
     pub started: Timestamp,
+    pub first_write: FirstWrite,
     /// As in `web-0.2.0`.
     pub chart: Option<String>,
     pub rolls_back_to: Option<u64>,
@@ -24,7 +25,26 @@ pub struct ReleaseRevision {
     pub is_whole: bool,
 }
 
+/// When a revision began to write its objects, which it does after its `pre-` hooks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FirstWrite {
+    At(Timestamp),
+    /// A hook ran again after the writes, and Helm keeps only its last run.
+    AfterUndatedHook,
+    /// A hook failed, or is still running.
+    Never,
+}
+
 impl ReleaseRevision {
+    /// The earliest time of its writes. `None` if it made none.
+    pub fn writes_from(&self) -> Option<Timestamp> {
+        match self.first_write {
+            FirstWrite::At(time) => Some(time),
+            FirstWrite::AfterUndatedHook => Some(self.started),
+            FirstWrite::Never => None,
+        }
+    }
+
     pub fn manifest_of(&self, id: &Identity) -> Option<&Object> {
         self.objects.get(&id.name)?.iter().rfind(|manifest| manifest.id.declares(id))
     }

@@ -1,14 +1,11 @@
 //! The answer for each field.
 
-use jiff::Timestamp;
-
 use super::acceptance::Acceptance;
 use super::drift::{fate, title};
 use super::fields::Marks;
-use super::history::PastReport;
+use super::history::FieldHistoryReport;
 use super::origin::OriginReport;
 use super::{FieldChange, Manager, Report, ReportBody, Shown, Wording};
-use crate::analysis::attribution::Suspect;
 use crate::analysis::drift::{Cause, Deviation, Drift, Provenance};
 use crate::analysis::note::Note;
 use crate::analysis::origin::Origin;
@@ -37,22 +34,7 @@ pub struct AnswerReport {
     pub accepted: Option<Acceptance>,
     pub origin: OriginReport,
     pub advice: Vec<String>,
-    pub past: Option<PastReport>,
-    /// Newest first. `None` without an audit log.
-    pub requests: Option<Vec<RequestReport>>,
-}
-
-pub struct RequestReport {
-    pub user: String,
-    pub impersonated: Option<String>,
-    pub time: Timestamp,
-    pub verb: String,
-    pub user_agent: String,
-    /// `None` if the log does not say.
-    pub manager: Option<String>,
-    pub caller: Option<String>,
-    pub is_last_write: bool,
-    pub sets_value: bool,
+    pub history: FieldHistoryReport,
 }
 
 impl Wording<'_> {
@@ -95,8 +77,7 @@ impl Wording<'_> {
             accepted: answer.change.and_then(|change| change.accepted.clone()),
             origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
-            past: None,
-            requests: answer.suspects.as_ref().map(|suspects| suspects.iter().map(request).collect()),
+            history: FieldHistoryReport::default(),
         }
     }
 
@@ -130,6 +111,9 @@ impl Wording<'_> {
             }
             FieldFact::Autoscaled { autoscaler, path, handover } => {
                 self.scaling(Some(autoscaler), path, handover.as_ref())
+            }
+            FieldFact::AutoscalerOff(name) => {
+                format!("HPA {name} did not set it: it never scales to 0, and is off until someone scales up again.")
             }
             FieldFact::Immutable => {
                 "It cannot be changed by any write, forced or not. Only a new object can have another value.".into()
@@ -200,20 +184,5 @@ fn if_dropped(fate: &IfDropped) -> String {
         IfDropped::OthersKeep => {
             "If one owner drops it from its manifest it stays, as the others still hold it.".into()
         }
-    }
-}
-
-fn request(suspect: &Suspect) -> RequestReport {
-    let write = suspect.write;
-    RequestReport {
-        user: write.user.clone(),
-        impersonated: write.impersonated.clone(),
-        time: write.received,
-        verb: write.verb.clone(),
-        user_agent: write.user_agent.clone(),
-        manager: write.manager.clone(),
-        caller: write.caller.clone(),
-        is_last_write: suspect.is_last_write,
-        sets_value: suspect.sets_value,
     }
 }

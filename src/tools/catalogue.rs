@@ -34,7 +34,7 @@ enum Duty {
     General,
     /// It only ever makes new objects.
     Creates,
-    /// It holds only the last-applied annotation, after kubectl has moved an object to server-side apply.
+    /// It holds only kubectl's own records: last-applied after a move to server-side apply, or an ApplySet's marks.
     KeepsAnnotation,
 }
 
@@ -161,5 +161,30 @@ fn every_row_is_read_and_can_be_reached() {
         let mut owner = Owner::new(&listing.name.replace('*', "x"), operation, "v1");
         owner.subresource = (listing.occasion == Occasion::Scale).then(|| "scale".into());
         assert!(std::ptr::eq(Listing::of(&owner).unwrap(), listing), "an earlier row hides {}", listing.name);
+    }
+}
+
+#[test]
+fn distributions_and_command_lines_have_their_classes() {
+    use crate::model::entry::Operation::{Apply, Update};
+
+    let table = [
+        ("k3s", Update, Class::Controller),
+        ("kubelite", Update, Class::Controller),
+        ("openshift-controller-manager", Update, Class::Controller),
+        ("Reloader", Update, Class::Controller),
+        ("gotk-kustomize-controller", Update, Class::Controller),
+        ("flux-operator", Update, Class::Controller),
+        ("flux-operator", Apply, Class::Deployer),
+        ("kubectl-applyset", Apply, Class::Deployer),
+        ("deploy@node-1", Update, Class::Deployer),
+        ("flux", Apply, Class::Deployer),
+        ("flux", Update, Class::Manual),
+        ("flux-operator-web", Update, Class::Manual),
+        ("kubectl.exe", Update, Class::Manual),
+        ("oc", Update, Class::Manual),
+    ];
+    for (manager, operation, class) in table {
+        assert_eq!(Owner::new(manager, operation, "v1").class(), class, "{manager} with {operation:?}");
     }
 }

@@ -10,6 +10,9 @@ use crate::model::object::Object;
 /// Flux notes only when a reconciliation ended. One that waits for nothing takes about this long.
 const SHORT_RECONCILIATION: SignedDuration = SignedDuration::from_secs(5);
 
+/// Argo CD pauses for 2 s between waves, so a sync with a second wave takes at least this long.
+const SYNC_WITH_WAVES: SignedDuration = SignedDuration::from_secs(2);
+
 /// The controller that deploys an object, and the resource that tells it to.
 #[derive(Clone)]
 pub struct Steward {
@@ -42,6 +45,8 @@ pub struct SyncRecord {
     /// Its writes lie between these two.
     pub started: Timestamp,
     pub finished: Timestamp,
+    /// It waited for no hook, wave or health check, so there was hardly time for anybody else to write.
+    pub is_brief: bool,
     pub user: Option<String>,
     pub has_failed: bool,
 }
@@ -97,12 +102,14 @@ fn syncs(kind: &str, status: &Value) -> Vec<SyncRecord> {
 fn of_application(item: &Value) -> Option<SyncRecord> {
     let finished = time(&item["deployedAt"])?;
     let several = item["revisions"].as_array().map(|all| all.iter().filter_map(text).collect::<Vec<_>>().join(","));
+    let started = time(&item["deployStartedAt"]).unwrap_or(finished);
 
     Some(SyncRecord {
         id: item["id"].as_u64(),
         revision: text(&item["revision"]).or(several),
-        started: time(&item["deployStartedAt"]).unwrap_or(finished),
+        started,
         finished,
+        is_brief: finished.duration_since(started) < SYNC_WITH_WAVES,
         user: text(&item["initiatedBy"]["username"]),
         has_failed: false,
     })
@@ -118,6 +125,7 @@ fn of_kustomization(item: &Value) -> Option<SyncRecord> {
         revision: text(&item["metadata"]["revision"]),
         started: finished.checked_sub(length.unwrap_or(SHORT_RECONCILIATION)).ok()?,
         finished,
+        is_brief: length.is_none_or(|length| length <= SHORT_RECONCILIATION),
         user: None,
         has_failed: text(&item["lastReconciledStatus"]).is_some_and(|status| status.ends_with("Failed")),
     })
@@ -130,6 +138,7 @@ fn of_helm_release(item: &Value) -> Option<SyncRecord> {
         revision: text(&item["chartVersion"]),
         started,
         finished: started.checked_add(SHORT_RECONCILIATION).ok()?,
+        is_brief: true,
         user: None,
         has_failed: item["status"] == "failed",
     })

@@ -9,6 +9,8 @@ use crate::model::entry::{Class, Operation, Owner};
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 pub const RELEASE_MANAGER: &str = "helm";
 const RECORD_PREFIX: &str = "sh.helm.release.v1.";
+/// The names of Kubernetes' controllers. k3s and MicroK8s run all components as one program.
+const CONTROL_PLANES: [&str; 3] = ["kube-controller-manager", "k3s", "kubelite"];
 const MACHINE_PREFIXES: [&str; 2] = ["system:", "eks:"];
 const MACHINE_NAMES: [&str; 3] = ["aksService", "hcpService", "kubelet"];
 
@@ -24,11 +26,17 @@ pub enum WriterReach {
 
 pub fn reach_of(manager: &str) -> WriterReach {
     match manager {
-        "kubectl-label" | "kubectl-annotate" | "kube-controller-manager" => WriterReach::Metadata,
+        "kubectl-label" | "kubectl-annotate" => WriterReach::Metadata,
+        _ if CONTROL_PLANES.contains(&manager) => WriterReach::Metadata,
         "kubectl-set" => WriterReach::Template,
         "kubectl-rollout" => WriterReach::Rollouts,
         _ => WriterReach::Anything,
     }
+}
+
+/// Whether a write to `scale` under this name is an HPA's.
+pub fn is_horizontal_autoscaler(manager: &str) -> bool {
+    CONTROL_PLANES.contains(&manager)
 }
 
 pub fn writes_releases(manager: &str) -> bool {

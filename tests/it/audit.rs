@@ -270,7 +270,7 @@ fn a_gke_request_fits_the_entries_that_its_program_can_have_written() {
         ("kubectl-edit", &["alice", "bob"]),
         ("kubectl-client-side-apply", &["alice", "bob"]),
         ("chosen-name", &["alice", "bob"]),
-        ("helm", &["ci"]),
+        ("helm", &[]),
         ("kubelet", &[]),
     ];
     for (manager, expected) in cases {
@@ -278,6 +278,8 @@ fn a_gke_request_fits_the_entries_that_its_program_can_have_written() {
         assert_eq!(users(&outcome), expected, "{manager}");
         assert!(items(&requests(&outcome)).iter().all(|request| request.get("manager").is_none()));
     }
+    let by_helm = lines(&[gke_patch("bob", KUBECTL, 10), gke_patch("ci", "Helm/3.19.0", LAST_WRITE)]);
+    assert_eq!(users(&home_with("helm").piping(by_helm, &format!("{WHY} -"))), ["ci"]);
     home().piping(&log, "why -i object.json .data.mode --audit-log -").says("the log names no manager");
 }
 

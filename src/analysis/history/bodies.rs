@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::alterations::{self, Alteration};
-use super::event::{HistoryEvent, Moment, writer_of};
+use super::event::{HistoryEvent, Moment};
 use super::patches;
 use crate::analysis::change::Verb;
 use crate::apply::stored::string_data;
 use crate::apply::three_way::{ClientPatch, PatchKind};
+use crate::audit::RequestMatch;
 use crate::model::audit::LoggedWrite;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -23,8 +24,7 @@ pub fn events<'a>(writes: &[&'a LoggedWrite], id: &Identity, ty: Type) -> Vec<Hi
         moment: Moment::At(write.received),
         request: Some(write),
         manager: write.manager.clone(),
-        author: Some(write),
-        suspects: vec![write],
+        matched: RequestMatch::certain(write),
         fate: fate_of(write),
         changes: replay.step(write),
         ..HistoryEvent::default()
@@ -115,7 +115,7 @@ impl LogReplay<'_> {
         if write.verb != "patch" {
             self.arrive(before, KnownState::whole(request))
         } else if patches::is_apply(&request) {
-            self.follow_apply(before, request, writer_of(write))
+            self.follow_apply(before, request, write.writer())
         } else {
             self.follow_patch(before, &request)
         }

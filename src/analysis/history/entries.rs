@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::authors::can_be_under;
 use super::event::{HistoryEvent, Moment};
 use super::releases::is_soon_after;
 use crate::analysis::change::Verb;
+use crate::audit::can_be_under;
 use crate::model::audit::LoggedWrite;
 use crate::model::entry::{Class, Entry};
 use crate::model::object::{Object, is_declarable};
@@ -65,6 +65,11 @@ fn setter<'o>(paths: &[Path], is_every_change: bool, moment: Moment, object: &'o
 fn writers(object: &Object) -> impl Iterator<Item = &Entry> {
     let entries = object.entries.iter();
     entries.filter(|entry| !entry.owner.writes("status") && entry.owner.class() != Class::Placeholder)
+}
+
+/// When a manager last changed a value, in any of its entries.
+pub fn last_write_of(manager: &str, object: &Object) -> Option<Timestamp> {
+    writers(object).filter(|entry| entry.owner.manager == manager).filter_map(|entry| entry.owner.time).max()
 }
 
 fn wrote_at(entry: &Entry, moment: Moment) -> bool {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::alterations::Alteration;
 use super::way_back::Undo;
 use crate::analysis::change::Verb;
+use crate::audit::{Actor, Author, RequestMatch};
 use crate::model::audit::LoggedWrite;
 use crate::model::entry::Entry;
 use crate::model::revision::ReleaseRevision;
@@ -107,15 +108,15 @@ pub struct HistoryEvent<'a> {
     pub entry: Option<&'a Entry>,
 
     pub manager: Option<String>,
-    /// A request of the user who certainly did it.
-    pub author: Option<&'a LoggedWrite>,
-    /// The requests that can have done it, oldest first.
-    pub suspects: Vec<&'a LoggedWrite>,
+    /// The requests that can have done it.
+    pub matched: RequestMatch<'a>,
 
     /// Whether it created or deleted the object.
     pub fate: Option<Verb>,
     /// Sorted by path. `None` where no record has them.
     pub changes: Option<Vec<Alteration>>,
+    /// It is listed for a field that it only can have changed.
+    pub may_miss_field: bool,
     pub undo: Option<Undo>,
 }
 
@@ -124,9 +125,17 @@ impl<'a> HistoryEvent<'a> {
         self.changes.as_deref().unwrap_or_default()
     }
 
-    /// A sync's request is its controller's, so whoever started the sync comes first.
-    pub fn user(&self) -> Option<&'a str> {
-        self.sync.and_then(|sync| sync.user.as_deref()).or(self.author.map(|write| write.user.as_str()))
+    pub fn author(&self) -> Author<'a> {
+        self.author_by(&self.matched)
+    }
+
+    /// A sync's requests are its controller's, so the author is whoever started it.
+    pub(super) fn author_by(&self, matched: &RequestMatch<'a>) -> Author<'a> {
+        let Some(starter) = self.sync.and_then(|sync| sync.user.as_deref()) else {
+            return Author::of(matched.requests.iter().copied().map(Actor::Requester), matched.is_complete);
+        };
+        let is_joined_by_time_alone = self.rollout.is_some() && self.manager.is_none() && !matched.is_complete;
+        Author::of([Actor::SyncStarter(starter)].into_iter(), !is_joined_by_time_alone)
     }
 
     /// Whether its changes are its own, and not also those of revisions that are gone.
@@ -139,13 +148,12 @@ impl<'a> HistoryEvent<'a> {
     pub fn absorb_request(&mut self, request: &HistoryEvent<'a>) {
         let Some(write) = request.request else { return };
         // An edit to a paused Deployment rolls out later.
-        if self.rollout.is_none() || is_during(write, &self.moment.seconds_of_cause()) {
+        if self.rollout.is_none() || write.is_during(&self.moment.seconds_of_cause()) {
             self.moment = request.moment;
         }
 
         self.request = Some(write);
-        self.author = Some(write);
-        self.suspects = vec![write];
+        self.matched = RequestMatch::certain(write);
         self.manager = request.manager.clone().or(self.manager.take());
         self.fate = self.fate.or(request.fate);
         if self.fate.is_none() {
@@ -166,13 +174,4 @@ impl<'a> HistoryEvent<'a> {
             self.changes = Some(all);
         }
     }
-}
-
-pub fn is_during(write: &LoggedWrite, seconds: &RangeInclusive<i64>) -> bool {
-    write.seconds().start() <= seconds.end() && write.seconds().end() >= seconds.start()
-}
-
-/// The manager, or the program where the log does not say.
-pub fn writer_of(write: &LoggedWrite) -> &str {
-    write.manager.as_deref().unwrap_or(write.program())
 }

@@ -1,50 +1,135 @@
-//! The last thing that happened to one field, for `why`.
+//! The last thing that happened to one field, and who did it. Both `why` and `history --field` ask here.
+
+use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::History;
-use super::alterations::Alteration;
+use super::alterations::{Alteration, is_in_template};
 use super::event::HistoryEvent;
-use crate::analysis::attribution::Suspect;
+use super::{Annals, History};
 use crate::analysis::change::Verb;
 use crate::apply::stored::likeness::{Likeness, likeness};
+use crate::audit::{Actor, Author, FieldMatch, FieldRequest, LogShortfall};
+use crate::model::audit::LoggedWrite;
+use crate::model::entry::{Owner, Owners};
 use crate::model::path::Path;
-use crate::model::schema::Type;
 
-pub struct FieldPast<'h> {
-    pub event: &'h HistoryEvent<'h>,
+/// An object's history, to be asked about its fields.
+pub struct FieldTimeline<'h, 'a> {
+    annals: &'h Annals<'a>,
+    /// Newest first.
+    events: &'h [HistoryEvent<'a>],
+    by_request: HashMap<*const LoggedWrite, &'h HistoryEvent<'a>>,
+}
+
+pub struct FieldPast<'h, 'a> {
+    pub event: &'h HistoryEvent<'a>,
     /// `None` if the field was absent.
     pub previous: Option<&'h Value>,
     pub was_removed: bool,
 }
 
-impl History<'_> {
+/// Who gave a field its value or removed it, with the evidence.
+#[derive(Default)]
+pub struct FieldAuthor<'a> {
+    pub author: Author<'a>,
+    /// The requests that can have done it, oldest first.
+    pub requests: Vec<FieldRequest<'a>>,
+    pub shortfall: Option<LogShortfall>,
+}
+
+impl<'h, 'a> FieldTimeline<'h, 'a> {
+    pub fn new(annals: &'h Annals<'a>, history: &'h History<'a>) -> Self {
+        let with_request = history.events.iter().filter_map(|event| Some((std::ptr::from_ref(event.request?), event)));
+        Self { annals, events: &history.events, by_request: with_request.collect() }
+    }
+
     /// The fields that were removed and have not come back.
-    pub fn removed_paths<'h>(&'h self, live: &Value) -> Vec<&'h Path> {
+    pub fn removed_paths(&self) -> Vec<&'h Path> {
         let changes = self.events.iter().filter(|event| event.is_one_step()).flat_map(HistoryEvent::changes);
         let removed = changes.filter(|change| change.verb == Verb::Removed).map(|change| &change.path);
-        removed.filter(|path| path.find(live).is_none()).collect()
+        removed.filter(|path| path.find(&self.annals.object.body).is_none()).collect()
     }
 
     /// `None` unless the newest event that touched the field left it as it is now.
-    pub fn past_of(&self, path: &Path, live: &Value, ty: Type) -> Option<FieldPast<'_>> {
-        let (event, change) = self.events.iter().find_map(|event| Some((event, change_to(event, path)?)))?;
+    pub fn past_of(&self, path: &Path, owners: &Owners) -> Option<FieldPast<'h, 'a>> {
+        let (event, change) = self.last_change(path)?;
         let is_only_declared =
             event.rollout.is_none() && event.release.is_some_and(|mark| !mark.revision.has_succeeded());
         let has_before = change.before.is_some() || change.verb != Verb::Changed;
-        if !event.is_one_step() || is_only_declared || !has_before {
+        if !event.is_one_step() || is_only_declared || !has_before || was_taken_since(event, owners) {
             return None;
         }
 
         let inside = Path(path[change.path.len()..].to_vec());
         let [previous, left] = [&change.before, &change.after].map(|value| inside.find(value.as_ref()?));
-        let still_stands = match (left, path.find(live)) {
-            (Some(left), Some(now)) => likeness(left, now, ty.at(path)) < Likeness::MoreItems,
+        let still_stands = match (left, path.find(&self.annals.object.body)) {
+            (Some(left), Some(now)) => likeness(left, now, self.annals.ty.at(path)) < Likeness::MoreItems,
             (left, now) => left == now,
         };
 
         let was_removed = left.is_none() && (previous.is_some() || change.verb == Verb::Removed);
         (still_stands && (was_removed || previous != left)).then_some(FieldPast { event, previous, was_removed })
+    }
+
+    /// A rollout of several requests gives way to the one whose body shows the change.
+    fn last_change(&self, path: &Path) -> Option<(&'h HistoryEvent<'a>, &'h Alteration)> {
+        let mut touching = self.events.iter().filter_map(|event| Some((event, change_to(event, path)?)));
+        let (newest, change) = touching.next()?;
+        if newest.request.is_some() || newest.rollout.is_none() {
+            return Some((newest, change));
+        }
+
+        let is_its_part = |(event, part): &(&HistoryEvent, &Alteration)| {
+            let has_before = part.before.is_some() || part.verb != Verb::Changed;
+            has_before && event.rollout.is_none() && event.request.is_some_and(|write| newest.matched.contains(write))
+        };
+        touching.next().filter(is_its_part).or(Some((newest, change)))
+    }
+
+    /// The author of the event that made the change, where one is known. Otherwise it is among those who wrote under
+    /// the owners' names.
+    pub fn author_of(&self, path: &Path, owners: &Owners, value: Option<&Value>) -> FieldAuthor<'a> {
+        let log = self.annals.log.as_ref();
+        let by_owners =
+            log.map(|log| log.match_field(path, owners, value, self.annals.ty.at(path))).unwrap_or_default();
+
+        match self.past_of(path, owners) {
+            Some(past) => self.author_in(past.event, by_owners, owners),
+            None => self.author_among(by_owners, path),
+        }
+    }
+
+    fn author_in(&self, event: &HistoryEvent<'a>, by_owners: FieldMatch<'a>, owners: &Owners) -> FieldAuthor<'a> {
+        let fit_of = |write| by_owners.requests.iter().find(|request| std::ptr::eq(request.write, write)).copied();
+
+        // An update gains a field only by changing it, so the owner tells apart the requests of one rollout.
+        let mut matched = event.matched.clone();
+        let tells_apart = owners.iter().all(|owner| !owner.applies());
+        if tells_apart && matched.requests.iter().any(|write| fit_of(*write).is_some()) {
+            matched.requests.retain(|write| fit_of(*write).is_some());
+        }
+        let author = event.author_by(&matched);
+
+        // The request that created a Helm revision's record is no write to this object.
+        let own =
+            matched.requests.into_iter().filter(|write| self.by_request.contains_key(&std::ptr::from_ref(*write)));
+        let unexamined = |write| FieldRequest { write, is_last_write: false, sets_value: false };
+        let requests = own.map(|write| fit_of(write).unwrap_or_else(|| unexamined(write))).collect();
+
+        FieldAuthor { shortfall: by_owners.shortfall.filter(|_| !author.is_known()), author, requests }
+    }
+
+    fn author_among(&self, FieldMatch { mut requests, shortfall }: FieldMatch<'a>, path: &Path) -> FieldAuthor<'a> {
+        let event_of = |write: &LoggedWrite| self.by_request.get(&std::ptr::from_ref(write)).copied();
+        requests.retain(|request| !event_of(request.write).is_some_and(|event| leaves_alone(event, path)));
+
+        let actor_of = |request: &FieldRequest<'a>| match event_of(request.write).map(HistoryEvent::author) {
+            Some(Author::Known(actor)) => actor,
+            _ => Actor::Requester(request.write),
+        };
+        let author = Author::of(requests.iter().map(actor_of), shortfall.is_none());
+        FieldAuthor { author, requests, shortfall }
     }
 }
 
@@ -53,19 +138,20 @@ fn change_to<'e>(event: &'e HistoryEvent, path: &Path) -> Option<&'e Alteration>
     up_to_path.last().filter(|change| change.verb != Verb::Reordered && path.starts_with(&change.path))
 }
 
-impl FieldPast<'_> {
-    /// A rollout tells which of a manager's requests changed the template. Where that is not certain, the likely ones
-    /// only come first.
-    pub fn narrow(&self, suspects: &mut Vec<Suspect>) {
-        let is_behind_event = |suspect: &Suspect| {
-            let write = suspect.write;
-            self.event.suspects.iter().any(|own| own.received == write.received && own.user == write.user)
-        };
+/// Only rollouts record every change. After any other event, someone else may have changed the value and changed it
+/// back, which leaves them its only owner.
+fn was_taken_since(event: &HistoryEvent, owners: &Owners) -> bool {
+    let Some(manager) = event.manager.as_ref().filter(|_| event.rollout.is_none()) else { return false };
+    let is_later_editor = |owner: &Owner| {
+        let is_later =
+            owner.time.zip(event.moment.earliest()).is_none_or(|(own, then)| own.as_second() >= then.as_second());
+        owner.manager != *manager && !owner.applies() && is_later
+    };
+    !owners.is_empty() && owners.iter().all(|owner| is_later_editor(owner))
+}
 
-        let is_certain = self.event.author.is_some() && self.event.rollout.is_some();
-        if is_certain && suspects.iter().any(is_behind_event) {
-            suspects.retain(is_behind_event);
-        }
-        suspects.sort_by_key(|suspect| !is_behind_event(suspect));
-    }
+/// A rollout lists all that it changed in the pod template.
+fn leaves_alone(event: &HistoryEvent, path: &Path) -> bool {
+    let lists_changes = event.rollout.is_some() && event.changes.is_some() && event.is_one_step();
+    lists_changes && is_in_template(path) && !event.changes().iter().any(|change| change.touches(path))
 }

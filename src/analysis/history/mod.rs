@@ -1,7 +1,7 @@
 //! One timeline for an object, joined from every record of its past.
 
 mod alterations;
-mod authors;
+mod asked_fields;
 mod bodies;
 mod entries;
 mod event;
@@ -20,18 +20,19 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 
 pub use self::alterations::is_in_template;
-use self::authors::Matching;
-pub use self::authors::is_same_user;
+pub use self::asked_fields::AskedFields;
 pub use self::entries::declared_fields;
 pub use self::event::{HistoryEvent, Moment, Predecessor};
-pub use self::field::FieldPast;
+pub use self::field::{FieldAuthor, FieldPast, FieldTimeline};
 pub use self::releases::ReleasePast;
 use self::rollouts::Rollout;
 pub use self::rollouts::keeper_kind;
 pub use self::sieve::Sieve;
 pub use self::way_back::Undo;
+use crate::audit::{ObjectLog, RolloutQuery, WorkloadWrite, match_rollouts};
 use crate::model::audit::{LogSpan, LoggedWrite};
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::model::schema::Type;
 use crate::tools::syncs::Steward;
 
@@ -50,7 +51,7 @@ pub struct Annals<'a> {
     /// Oldest first.
     pub writes: &'a [&'a LoggedWrite],
     /// `None` without a log.
-    pub log: Option<LogSpan>,
+    pub log: Option<ObjectLog<'a>>,
 }
 
 pub struct History<'a> {
@@ -130,14 +131,32 @@ impl<'a> Annals<'a> {
         let mut events = rollouts::events(kept, self.ty);
         entries::credit_managers(&mut events, self.object);
 
-        if let Some(span) = self.log {
-            // Earlier requests were made to another object of the same name.
-            let created = self.object.created().map(Timestamp::as_second);
-            let is_own = |request: &&HistoryEvent| request.request.map(|write| *write.seconds().end()) >= created;
-            Matching::new(requests.iter().filter(is_own), span, self.object.id.kind == "Deployment")
-                .credit(&mut events);
+        if let Some(log) = &self.log {
+            let writes = requests.iter().filter_map(|request| self.workload_write(request)).collect();
+            let queries: Vec<_> = events.iter().map(|rollout| self.rollout_query(rollout)).collect();
+            let matches = match_rollouts(log, writes, &queries);
+            events.iter_mut().zip(matches).for_each(|(rollout, matched)| rollout.matched = matched);
         }
         events
+    }
+
+    fn workload_write(&self, request: &HistoryEvent<'a>) -> Option<WorkloadWrite<'a>> {
+        let can_change =
+            |path: &Path| request.changes.as_ref().is_none_or(|changes| changes.iter().any(|one| one.touches(path)));
+        WorkloadWrite::of(request.request?, can_change, self.object.id.kind == "Deployment")
+    }
+
+    fn rollout_query<'e>(&self, rollout: &'e HistoryEvent) -> RolloutQuery<'e> {
+        let last_write = rollout.manager.as_ref().and_then(|manager| entries::last_write_of(manager, self.object));
+        RolloutQuery {
+            seconds: rollout.moment.seconds_of_cause(),
+            is_dated: rollout.moment.exact().is_some(),
+            manager: rollout.manager.as_deref(),
+            last_write: last_write.map(Timestamp::as_second),
+            changed: rollout.changes().iter().map(|change| &change.path).collect(),
+            is_return: rollout.rollout.is_some_and(|mark| mark.repeats.is_some()),
+            is_one_step: rollout.is_one_step(),
+        }
     }
 
     fn limits(&self, kept: &[Rollout], events: &[HistoryEvent]) -> Vec<HistoryLimit> {
@@ -157,16 +176,16 @@ impl<'a> Annals<'a> {
         if revisions.is_empty() && !has_bodies {
             limits.push(if is_workload { HistoryLimit::OnlyTemplates } else { HistoryLimit::NoValues });
         }
-        limits.extend(self.log.map(HistoryLimit::LogCovers));
+        limits.extend(self.log.as_ref().map(|log| HistoryLimit::LogCovers(log.coverage.span)));
         limits
     }
 }
 
 /// A rollout that one request made becomes one event with it, which can also bound its neighbours more closely.
 fn finish_rollouts<'a>(rollouts: &mut [HistoryEvent<'a>], requests: &[HistoryEvent<'a>]) {
-    for rollout in rollouts.iter_mut().filter(|rollout| rollout.release.is_none() && rollout.suspects.len() == 1) {
-        let Some(author) = rollout.author else { continue };
-        let own = requests.iter().find(|request| request.request.is_some_and(|write| std::ptr::eq(write, author)));
+    for rollout in rollouts.iter_mut().filter(|rollout| rollout.release.is_none()) {
+        let Some(sole) = rollout.matched.sole_request() else { continue };
+        let own = requests.iter().find(|request| request.request.is_some_and(|write| std::ptr::eq(write, sole)));
         own.inspect(|request| rollout.absorb_request(request));
     }
     rollouts::tighten(&mut rollouts.iter_mut().map(|rollout| &mut rollout.moment).collect::<Vec<_>>());

@@ -4,21 +4,21 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::alterations::{self, Alteration};
-use super::authors::sole_user;
-use super::event::{HistoryEvent, Moment, Predecessor, ReleaseMark, writer_of};
+use super::event::{HistoryEvent, Moment, Predecessor, ReleaseMark};
 use crate::analysis::change::Verb;
 use crate::apply::stored::likeness::{Likeness, likeness};
 use crate::apply::stored::{normalise, string_data};
+use crate::audit::RequestMatch;
 use crate::model::audit::LoggedWrite;
 use crate::model::object::{Identity, Object};
 use crate::model::release::ReleaseName;
-use crate::model::revision::ReleaseRevision;
+use crate::model::revision::{FirstWrite, ReleaseRevision};
 use crate::model::schema::Type;
 use crate::tools::writers::{outlives_release, writes_releases};
 
-/// Hooks run between a revision's start and its writes. Helm gives each five minutes.
+/// How long a revision's writes can take once they may begin, with any hooks that its record does not date.
 const LONGEST_UPGRADE: SignedDuration = SignedDuration::from_mins(15);
-/// Without hooks, a revision's rollouts start within this many seconds.
+/// Once its hooks are done, a revision's rollouts start within this many seconds.
 const PROMPT_SECONDS: i64 = 2;
 
 pub struct ReleasePast<'a> {
@@ -31,7 +31,10 @@ pub struct ReleasePast<'a> {
 }
 
 pub fn is_soon_after(revision: &ReleaseRevision, time: Timestamp) -> bool {
-    time.as_second() >= revision.started.as_second() && time.duration_since(revision.started) <= LONGEST_UPGRADE
+    let Some(start) = revision.writes_from() else { return false };
+    // The end of a hook is known only by the client's clock, so it can be a second off.
+    let earliest = (start.as_second() - 1).max(revision.started.as_second());
+    time.as_second() >= earliest && time.duration_since(start) <= LONGEST_UPGRADE
 }
 
 impl<'a> ReleasePast<'a> {
@@ -48,8 +51,7 @@ impl<'a> ReleasePast<'a> {
                 drops_object: false,
             }),
             manager: Some(self.manager.into()),
-            author: self.creations[position],
-            suspects: self.creations[position].into_iter().collect(),
+            matched: self.creations[position].map(RequestMatch::certain).unwrap_or_default(),
             ..HistoryEvent::default()
         }
     }
@@ -58,6 +60,10 @@ impl<'a> ReleasePast<'a> {
     fn event(&self, position: usize, object: &Object, ty: Type) -> Option<HistoryEvent<'a>> {
         let (revision, id) = (&self.revisions[position], &object.id);
         let mut event = self.bare_event(position);
+        let Some(start) = revision.writes_from() else {
+            return revision.manifest_of(id).map(|_| HistoryEvent { changes: Some(Vec::new()), ..event });
+        };
+        event.moment = Moment::At(start);
 
         match (self.declared_before(position, id), declared(revision, id)) {
             (Some(before), Some(after)) => event.changes = Some(alterations::between(&before, &after, ty)),
@@ -78,8 +84,8 @@ impl<'a> ReleasePast<'a> {
 
     /// A revision that failed may not have deleted what it dropped.
     fn declared_before(&self, position: usize, id: &Identity) -> Option<Value> {
-        let earlier = &self.revisions[..position];
-        let last = earlier.iter().rfind(|revision| revision.has_succeeded() || revision.manifest_of(id).is_some())?;
+        let mut earlier = self.revisions[..position].iter().filter(|revision| revision.writes_from().is_some());
+        let last = earlier.rfind(|revision| revision.has_succeeded() || revision.manifest_of(id).is_some())?;
         declared(last, id)
     }
 
@@ -97,12 +103,15 @@ impl<'a> ReleasePast<'a> {
             let own_requests: Vec<_> = requests.iter().filter(|request| self.has_sent(position, request)).collect();
             let own_writes: Vec<_> = own_requests.iter().filter_map(|request| request.request).collect();
 
-            event.author = event.author.or(sole_user(&own_writes));
+            if event.matched.requests.is_empty() {
+                event.matched = RequestMatch { requests: own_writes.clone(), is_complete: true };
+            }
             let upgrade =
                 Upgrade { event: &event, revision, state: stored_form(revision, &object.id, ty), own_writes, ty };
 
             if let Some(found) = self.rollout_of(position, &upgrade, rollouts) {
-                merge(&mut rollouts[found], event, own_requests.first().copied());
+                let is_contested = upgrade.is_contested(&rollouts[found]);
+                merge(&mut rollouts[found], event, own_requests.first().copied(), is_contested);
             } else if event.changes != Some(Vec::new()) || !revision.has_succeeded() || !own_requests.is_empty() {
                 own_requests.first().inspect(|request| event.absorb_request(request));
                 others.push(event);
@@ -129,11 +138,11 @@ impl<'a> ReleasePast<'a> {
         is_in_turn
             && is_starter
             && is_soon_after(&self.revisions[position], write.received)
-            && self.is_writer(writer_of(write))
+            && self.is_writer(write.writer())
     }
 
     fn rollout_of(&self, position: usize, upgrade: &Upgrade, rollouts: &[HistoryEvent]) -> Option<usize> {
-        let start = upgrade.revision.started;
+        let start = upgrade.revision.writes_from()?;
         let next_start = self.revisions.get(position + 1).map(|next| next.started);
 
         (0..rollouts.len()).find(|&index| {
@@ -141,8 +150,13 @@ impl<'a> ReleasePast<'a> {
             let previous = rollouts[..index].last().and_then(|previous| previous.moment.earliest());
             let earliest = rollout.moment.earliest();
 
-            let is_next_rollout = previous.is_none_or(|previous| previous.as_second() <= start.as_second())
-                && rollout.moment.latest().is_none_or(|latest| latest.as_second() >= start.as_second())
+            // Its manager or its request tells a revision's rollout even after somebody else's.
+            let is_named = rollout.manager.is_some() || rollout.matched.sole_request().is_some();
+            let is_first = previous.is_none_or(|previous| previous.as_second() <= start.as_second());
+            let is_after_start = |latest: Timestamp| latest >= start || is_soon_after(upgrade.revision, latest);
+
+            let is_next_rollout = (is_first || is_named)
+                && rollout.moment.latest().is_none_or(is_after_start)
                 && earliest.is_none_or(|time| time.duration_since(start) <= LONGEST_UPGRADE)
                 && earliest.zip(next_start).is_none_or(|(time, next)| time.as_second() <= next.as_second() + 1);
             let can_be_ours =
@@ -163,12 +177,23 @@ struct Upgrade<'u> {
 }
 
 impl Upgrade<'_> {
+    fn is_own(&self, write: &LoggedWrite) -> bool {
+        self.own_writes.iter().any(|own| std::ptr::eq(*own, write))
+    }
+
+    /// Whether another user's request fits the rollout as well as the revision's own.
+    fn is_contested(&self, rollout: &HistoryEvent) -> bool {
+        let is_own_user = |write: &&LoggedWrite| self.own_writes.iter().any(|own| own.user == write.user);
+        rollout.manager.is_none() && !rollout.matched.requests.iter().all(is_own_user)
+    }
+
     fn has_made(&self, rollout: &HistoryEvent) -> bool {
-        let is_own = |write: &&LoggedWrite| self.own_writes.iter().any(|own| std::ptr::eq(*own, *write));
-        if !rollout.suspects.is_empty() && !rollout.suspects.iter().any(is_own) {
+        let requests = &rollout.matched.requests;
+        let are_all_own = requests.iter().all(|write| self.is_own(write));
+        if !requests.is_empty() && !requests.iter().any(|write| self.is_own(write)) {
             return false;
         }
-        if rollout.author.is_some() && rollout.suspects.iter().all(is_own) {
+        if !requests.is_empty() && are_all_own && rollout.matched.is_complete {
             return true;
         }
         if rollout.fate == Some(Verb::Created) {
@@ -177,16 +202,17 @@ impl Upgrade<'_> {
 
         let is_explained = rollout.is_one_step() && rollout.changes().iter().all(|change| self.declares(change));
         let repeats_a_change = rollout.changes().iter().any(|change| self.event.changes().contains(change));
-        // A failed revision may have written nothing, and someone may then have made its change by hand.
-        let is_evident = (repeats_a_change && self.revision.has_succeeded()) || rollout.manager.is_some();
-        is_explained && (is_evident || (self.is_prompt(rollout) && rollout.suspects.iter().all(is_own)))
+        // Someone may have made its change by hand, after it failed or while it waited for a hook.
+        let is_dated = self.revision.first_write != FirstWrite::AfterUndatedHook;
+        let is_evident = (repeats_a_change && self.revision.has_succeeded() && is_dated) || rollout.manager.is_some();
+        let is_logged = repeats_a_change && !requests.is_empty();
+
+        is_explained && (is_evident || is_logged || (is_dated && self.is_prompt(rollout) && are_all_own))
     }
 
     fn is_prompt(&self, rollout: &HistoryEvent) -> bool {
-        rollout
-            .moment
-            .exact()
-            .is_some_and(|time| time.as_second() <= self.revision.started.as_second() + PROMPT_SECONDS)
+        let times = rollout.moment.exact().zip(self.revision.writes_from());
+        times.is_some_and(|(time, start)| time.as_second() <= start.as_second() + PROMPT_SECONDS)
     }
 
     fn declares(&self, change: &Alteration) -> bool {
@@ -199,7 +225,12 @@ impl Upgrade<'_> {
     }
 }
 
-fn merge<'a>(rollout: &mut HistoryEvent<'a>, revision: HistoryEvent<'a>, request: Option<&HistoryEvent<'a>>) {
+fn merge<'a>(
+    rollout: &mut HistoryEvent<'a>,
+    revision: HistoryEvent<'a>,
+    request: Option<&HistoryEvent<'a>>,
+    is_contested: bool,
+) {
     if revision.is_one_step() {
         rollout.add_changes(revision.changes());
     }
@@ -208,9 +239,11 @@ fn merge<'a>(rollout: &mut HistoryEvent<'a>, revision: HistoryEvent<'a>, request
     }
 
     rollout.release = revision.release;
+    if is_contested {
+        return;
+    }
     rollout.manager = rollout.manager.take().or(revision.manager);
-    rollout.author = revision.author;
-    rollout.suspects = revision.suspects;
+    rollout.matched = revision.matched;
     request.inspect(|request| rollout.absorb_request(request));
 }
 

@@ -1,14 +1,18 @@
 //! Which events, and which of their changes, the user asked for.
 
-use jiff::Timestamp;
-use serde_json::Value;
+use std::collections::HashSet;
 
+use jiff::Timestamp;
+
+use super::asked_fields::AskedFields;
 use super::entries::declared_fields;
-use super::event::{HistoryEvent, writer_of};
+use super::event::HistoryEvent;
+use super::field::FieldTimeline;
+use super::{Annals, History};
+use crate::audit::RequestMatch;
 use crate::model::audit::LoggedWrite;
 use crate::model::globs::Globs;
-use crate::model::path::Path;
-use crate::model::selector::{Candidate, Selector, any_selects};
+use crate::model::selector::Selector;
 use crate::tools::writers::{is_machine, runs_unattended};
 
 #[derive(Default)]
@@ -21,42 +25,68 @@ pub struct Sieve {
 
 impl Sieve {
     /// What may fit is kept: a bounded time that reaches past `since`, or a user among the candidates.
-    pub fn sift(&self, events: &mut Vec<HistoryEvent>, root: &Value) {
-        events.retain_mut(|event| {
+    pub fn sift<'a>(&self, history: &mut History<'a>, annals: &Annals<'a>, asked: &AskedFields) {
+        if !self.fields.is_empty() {
+            keep_fields(history, annals, asked);
+        }
+        history.events.retain(|event| {
             let is_recent = event.moment.latest().is_none_or(|latest| Some(latest) >= self.since);
-            let has_author = self.has_name(event) && (!self.only_people || can_be_a_person(event));
-            is_recent && has_author && self.keep_fields(event, root)
+            is_recent && self.has_name(event) && (!self.only_people || can_be_a_person(event))
         });
     }
 
     fn has_name(&self, event: &HistoryEvent) -> bool {
-        let logged = event.suspects.iter().chain(&event.author).flat_map(|write| names_on(write));
-        let mut names = logged.chain(event.user()).chain(event.manager.as_deref());
+        let logged = event.matched.requests.iter().flat_map(|write| names_on(write));
+        let mut names = logged.chain(event.sync.and_then(|sync| sync.user.as_deref())).chain(event.manager.as_deref());
         self.by.is_empty() || names.any(|name| self.by.matches_name(name))
-    }
-
-    /// Returns whether any is left.
-    fn keep_fields(&self, event: &mut HistoryEvent, root: &Value) -> bool {
-        if self.fields.is_empty() {
-            return true;
-        }
-        let selects = |path: &Path, atomic| any_selects(&self.fields, Candidate { path, atomic, root });
-
-        match &mut event.changes {
-            Some(changes) => {
-                changes.retain(|change| {
-                    let value = change.after.as_ref().or(change.before.as_ref());
-                    any_selects(&self.fields, Candidate { path: &change.path, atomic: value, root })
-                });
-                !changes.is_empty()
-            }
-            None => event.entry.is_some_and(|entry| declared_fields(entry).iter().any(|path| selects(path, None))),
-        }
     }
 }
 
+/// An event whose changes are not known stays if it can have set one of the fields.
+fn keep_fields<'a>(history: &mut History<'a>, annals: &Annals<'a>, asked: &AskedFields) {
+    let object = annals.object;
+    let fields = FieldTimeline::new(annals, history);
+    let author_of = |path: &_| fields.author_of(path, &object.owners_of(path), path.find(&object.body));
+
+    let requests = asked.present().flat_map(|path| author_of(path).requests);
+    let setters: HashSet<_> = requests.map(|request| std::ptr::from_ref(request.write)).collect();
+
+    let mut kept = Vec::new();
+    for event in &history.events {
+        let Some(changes) = &event.changes else {
+            let can_have_set = match event.request {
+                Some(write) => setters.contains(&std::ptr::from_ref(write)),
+                None => {
+                    event.entry.is_some_and(|entry| declared_fields(entry).iter().any(|path| asked.selects(path, None)))
+                }
+            };
+            kept.extend(can_have_set.then(|| HistoryEvent { may_miss_field: event.fate.is_none(), ..event.clone() }));
+            continue;
+        };
+
+        let selected =
+            changes.iter().filter(|one| asked.selects(&one.path, one.after.as_ref().or(one.before.as_ref())));
+        let selected: Vec<_> = selected.cloned().collect();
+        let mut matched = event.matched.clone();
+
+        // Of a rollout's several requests, one field may have fewer.
+        if let ([only], [_, _, ..]) = (&selected[..], &matched.requests[..])
+            && fields
+                .past_of(&only.path, &object.owners_of(&only.path))
+                .is_some_and(|past| std::ptr::eq(past.event, event))
+        {
+            let requests: Vec<_> = author_of(&only.path).requests.iter().map(|request| request.write).collect();
+            if !requests.is_empty() {
+                matched = RequestMatch { requests, ..matched };
+            }
+        }
+        kept.extend((!selected.is_empty()).then(|| HistoryEvent { changes: Some(selected), matched, ..event.clone() }));
+    }
+    history.events = kept;
+}
+
 fn names_on(write: &LoggedWrite) -> impl Iterator<Item = &str> {
-    [write.user.as_str(), writer_of(write)]
+    [write.user.as_str(), write.writer()]
         .into_iter()
         .chain(write.impersonated.as_deref())
         .chain(write.caller.as_deref())
@@ -66,14 +96,13 @@ fn can_be_a_person(event: &HistoryEvent) -> bool {
     if let Some(sync) = event.sync {
         return sync.user.is_some();
     }
-    let mut writes = event.suspects.iter().chain(&event.author).peekable();
-    if writes.peek().is_none() {
+    if event.matched.requests.is_empty() {
         return !event.manager.as_deref().is_some_and(runs_unattended);
     }
 
-    writes.any(|write| {
+    event.matched.requests.iter().any(|write| {
         let has_person =
             !is_machine(&write.user) || write.impersonated.as_deref().is_some_and(|user| !is_machine(user));
-        has_person && !runs_unattended(writer_of(write))
+        has_person && !runs_unattended(write.writer())
     })
 }

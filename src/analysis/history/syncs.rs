@@ -1,7 +1,9 @@
 //! Joins the syncs of Argo CD and Flux to what they did.
 
-use super::event::{HistoryEvent, Moment, writer_of};
+use super::event::{HistoryEvent, Moment};
+use crate::analysis::change::Verb;
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::tools::syncs::SyncRecord;
 
 /// A sync that no event shows is listed all the same, as it may have changed what nothing keeps.
@@ -12,9 +14,16 @@ pub fn join<'a>(
     is_deployer: &dyn Fn(&str) -> bool,
 ) {
     let created = object.created().map(|time| time.as_second());
+    // A workload's selector cannot be changed, so it stays with whoever created it.
+    let creators = object.owners_of(&Path::of(&["spec", "selector"]));
+    let is_created_by_deployer = !creators.is_empty() && creators.iter().all(|owner| is_deployer(&owner.manager));
+    let is_part = |event: &HistoryEvent, sync: &SyncRecord| {
+        let is_creation = is_created_by_deployer && event.fate == Some(Verb::Created);
+        event.sync.is_none() && is_during(event, sync) && is_deployers(event, sync.is_brief || is_creation, is_deployer)
+    };
 
     for sync in syncs.iter().filter(|sync| Some(sync.finished.as_second() + 1) >= created) {
-        let mut during: Vec<_> = events.iter_mut().filter(|event| can_be_part(event, sync, is_deployer)).collect();
+        let mut during: Vec<_> = events.iter_mut().filter(|event| is_part(event, sync)).collect();
         if during.iter().any(|event| event.manager.is_some()) {
             during.retain(|event| event.manager.is_some());
         }
@@ -30,13 +39,17 @@ pub fn join<'a>(
     }
 }
 
-fn can_be_part(event: &HistoryEvent, sync: &SyncRecord, is_deployer: &dyn Fn(&str) -> bool) -> bool {
+fn is_during(event: &HistoryEvent, sync: &SyncRecord) -> bool {
     let seconds = sync.started.as_second()..=sync.finished.as_second() + 1;
-    let is_during = event.moment.exact().is_some_and(|time| seconds.contains(&time.as_second()));
+    event.moment.exact().is_some_and(|time| seconds.contains(&time.as_second()))
+}
 
-    let is_deployers = match &event.manager {
+/// Anybody can edit an object while a sync waits, so an event's time alone is seldom enough.
+fn is_deployers(event: &HistoryEvent, is_time_enough: bool, is_deployer: &dyn Fn(&str) -> bool) -> bool {
+    let requests = &event.matched.requests;
+    match &event.manager {
         Some(manager) => is_deployer(manager),
-        None => event.suspects.iter().all(|write| is_deployer(writer_of(write))),
-    };
-    is_during && is_deployers && event.sync.is_none()
+        None if requests.is_empty() => is_time_enough,
+        None => requests.iter().all(|write| is_deployer(write.writer())),
+    }
 }

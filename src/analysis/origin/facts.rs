@@ -55,13 +55,33 @@ pub enum Unwritten {
     LimitRange(Option<Identity>),
     TokenVolume,
     ServiceAccount,
+    /// Copied from the Pod's ServiceAccount.
+    PullSecrets(AdmissionSource),
+    /// Its overhead, node selector or tolerations.
+    RuntimeClass(AdmissionSource),
     DefaultTolerations,
+    ExtendedResourceTolerations,
+    DefaultIngressClass,
     Priority,
     DefaultStorageClass,
     StorageProtection,
     /// It changed the object. No log says which field.
     Webhook(MutatingWebhook),
     Admission,
+}
+
+/// The object from which an admission plugin copies a value.
+#[derive(Clone)]
+pub struct AdmissionSource {
+    pub id: Identity,
+    /// It was read, and has the value.
+    pub is_confirmed: bool,
+}
+
+impl Unwritten {
+    pub fn is_unconfirmed(&self) -> bool {
+        matches!(self, Self::PullSecrets(source) | Self::RuntimeClass(source) if !source.is_confirmed)
+    }
 }
 
 pub enum TrailEnd {

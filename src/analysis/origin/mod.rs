@@ -5,6 +5,7 @@ mod lineage;
 mod manifests;
 mod neighbours;
 mod onward;
+mod pod_admission;
 mod scalers;
 mod supply;
 mod templates;

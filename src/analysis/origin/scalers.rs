@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::neighbours::Neighbours;
+use crate::analysis::autoscaler::is_switched_off;
 use crate::model::entry::{Class, Owners};
 use crate::model::object::{Identity, Object};
 use crate::tools::Catalogued;
@@ -14,7 +15,9 @@ const KEDA_VERSION: &str = "keda.sh/v1alpha1";
 pub fn behind(scaled: &Identity, owners: &Owners, count: Option<&Value>, neighbours: &dyn Neighbours) -> Vec<Identity> {
     if let Some(autoscaler) = neighbours.horizontal_autoscaler() {
         let scaled_object = autoscaler.controller_id().filter(|owner| owner.kind == SCALED_OBJECT);
-        return [autoscaler.id].into_iter().chain(scaled_object).collect();
+        // KEDA itself scales to 0 and back.
+        let active = (!is_switched_off(&autoscaler, count)).then_some(autoscaler.id);
+        return active.into_iter().chain(scaled_object).collect();
     }
 
     // Scaling can leave no owner, and so can the default.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::facts::Unwritten;
 use super::neighbours::Neighbours;
+use super::pod_admission;
 use crate::apply::stored::likeness::{Likeness, likeness};
 use crate::apply::stored::{self, defaults};
 use crate::model::lookup::Lookup;
@@ -14,7 +15,6 @@ use crate::model::value;
 
 const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
 const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
-const TOLERATED_BY_DEFAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const STORAGE_FINALIZERS: [&str; 2] = ["kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"];
 /// The server gives a Job's Pods these labels, with and without a prefix.
 const JOB_LABELS: [&str; 2] = ["controller-uid", "job-name"];
@@ -37,13 +37,18 @@ impl LiveField<'_, '_> {
         if stored::is_allocated(&self.object.id, self.path) || self.is_address_family() || self.identifies_job() {
             return Some(Unwritten::Allocated);
         }
-        self.by_admission().or_else(|| self.is_default().then_some(Unwritten::Default))
+        self.by_admission(neighbours).or_else(|| self.is_default().then_some(Unwritten::Default))
     }
 
-    fn by_admission(&self) -> Option<Unwritten> {
+    fn by_admission(&self, neighbours: &dyn Neighbours) -> Option<Unwritten> {
         let id = &self.object.id;
         if id.is_core("PersistentVolumeClaim") && self.path.is(&["spec", "storageClassName"]) {
             return Some(Unwritten::DefaultStorageClass);
+        }
+        if (id.group(), id.kind.as_str()) == ("networking.k8s.io", "Ingress")
+            && self.path.is(&["spec", "ingressClassName"])
+        {
+            return Some(Unwritten::DefaultIngressClass);
         }
         if self.value.as_str().is_some_and(|finalizer| STORAGE_FINALIZERS.contains(&finalizer)) {
             return Some(Unwritten::StorageProtection);
@@ -54,11 +59,11 @@ impl LiveField<'_, '_> {
 
         match self.path.name_at(1)? {
             "nodeName" => Some(Unwritten::Scheduled),
-            "priority" | "preemptionPolicy" => Some(Unwritten::Priority),
+            "priority" | "priorityClassName" | "preemptionPolicy" => Some(Unwritten::Priority),
             "serviceAccount" | "serviceAccountName" if self.value == "default" => Some(Unwritten::ServiceAccount),
-            "tolerations" if self.value.as_array()?.iter().all(is_default_toleration) => {
-                Some(Unwritten::DefaultTolerations)
-            }
+            "imagePullSecrets" => pod_admission::pull_secrets(self.object, neighbours),
+            "overhead" => pod_admission::overhead(self.object),
+            "tolerations" | "nodeSelector" => pod_admission::additions(self.object, self.path, None, neighbours)?.pop(),
             "volumes" if self.is_in_token_item(3) => Some(Unwritten::TokenVolume),
             _ if self.path.name_at(3) == Some("volumeMounts") && self.is_in_token_item(5) => {
                 Some(Unwritten::TokenVolume)
@@ -165,16 +170,4 @@ impl LiveField<'_, '_> {
         stored::settle(&mut settled, &without, self.ty);
         settled.body["spec"].get(name) == Some(self.value)
     }
-}
-
-fn is_default_toleration(toleration: &Value) -> bool {
-    TOLERATED_BY_DEFAULT.iter().any(|key| toleration["key"] == *key)
-        && toleration["effect"] == "NoExecute"
-        && toleration["tolerationSeconds"].is_number()
-}
-
-/// Whether a Pod's tolerations are these, and then the default ones. The list is owned as one value.
-pub fn adds_default_tolerations(written: &Value, live: &Value) -> bool {
-    let added = live.as_array().zip(written.as_array()).and_then(|(live, written)| live.strip_prefix(&written[..]));
-    added.is_some_and(|added| !added.is_empty() && added.iter().all(is_default_toleration))
 }

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::facts::{Link, OriginStep, TrailEnd, Unwritten};
 use super::lineage::Lineage;
 use super::neighbours::Neighbours;
+use super::pod_admission;
 use super::supply::SupplyLine;
-use super::unwritten::{self, LiveField};
+use super::unwritten::LiveField;
 use crate::analysis::drift::{Baseline, Drift};
 use crate::analysis::ownership::Ownership;
 use crate::analysis::surroundings::Surroundings;
@@ -22,8 +23,6 @@ use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::value;
 use crate::tools::Catalogued;
-
-const TOLERATIONS: [&str; 2] = ["spec", "tolerations"];
 
 pub struct Station<'a> {
     pub tree: &'a Ownership<'a>,
@@ -113,9 +112,9 @@ impl<'a> Visit<'a> {
             return true;
         }
 
-        let is_tolerations = self.object.id.is_core("Pod") && clue.path.is(&TOLERATIONS);
-        if is_tolerations && unwritten::adds_default_tolerations(written, live) {
-            clue.steps.push(OriginStep::Unwritten { cause: Unwritten::DefaultTolerations, is_guess: false });
+        if let Some(causes) = pod_admission::additions(self.object, clue.path, Some(written), self.station.neighbours) {
+            let step = |cause: Unwritten| OriginStep::Unwritten { is_guess: cause.is_unconfirmed(), cause };
+            clue.steps.extend(causes.into_iter().map(step));
             return true;
         }
         likeness(written, live, self.station.tree.ty.at(clue.path)) == Likeness::Same
@@ -154,6 +153,6 @@ impl<'a> Visit<'a> {
 }
 
 pub fn unwritten_end(clue: &mut Clue, cause: Unwritten, is_guess: bool) -> TrailEnd {
-    clue.steps.push(OriginStep::Unwritten { cause: cause.clone(), is_guess });
+    clue.steps.push(OriginStep::Unwritten { cause: cause.clone(), is_guess: is_guess || cause.is_unconfirmed() });
     TrailEnd::Unwritten(cause)
 }

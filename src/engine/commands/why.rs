@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use crate::analysis::attribution::Trail;
 use crate::analysis::bearing::Circumstances;
 use crate::analysis::completeness;
 use crate::analysis::drift::{Drift, DriftOptions};
@@ -15,11 +14,10 @@ use crate::analysis::ownership::Ownership;
 use crate::analysis::selection;
 use crate::analysis::surroundings::Surroundings;
 use crate::analysis::why::{FieldAnswer, Inquiry};
-use crate::engine::audit::Trails;
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
 use crate::engine::origins::Origins;
-use crate::engine::past::{Archive, Hindsight};
+use crate::engine::past::{Archive, Hindsight, Ledger};
 use crate::engine::results::Results;
 use crate::engine::study::Study;
 use crate::engine::team::Coverage;
@@ -53,17 +51,17 @@ pub fn run(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
 
     let typed = question.paths.iter().map(|text| Asked::new(text, Entered::ByHand, None));
     let asked: Vec<_> = typed.chain(asked_by_error(run, pasted, &objects)).collect();
-    let trails = Trails::read(&question.audit_logs, &objects, run);
+    let ledger = Ledger::read_for(&objects, &question.audit_logs, run);
     let hearing = Hearing {
         asked,
-        trails,
+        ledger,
         archive: Archive::default(),
         origins: Origins::default(),
         has_conflict: question.error.is_some(),
     };
 
-    for (index, object) in objects.into_iter().enumerate() {
-        if run.deliver(run.attend(object, None, &|case| Ok(hearing.report(case, index)))).is_break() {
+    for object in objects {
+        if run.deliver(run.attend(object, None, &|case| Ok(hearing.report(case)))).is_break() {
             return Ok(Verdict::Fine);
         }
     }
@@ -205,34 +203,33 @@ fn present_paths(asked: &[Asked], tree: &Ownership) -> Option<Vec<Path>> {
 /// What is asked of every object.
 struct Hearing {
     asked: Vec<Asked>,
-    trails: Trails,
+    ledger: Ledger,
     archive: Archive,
     origins: Origins,
     has_conflict: bool,
 }
 
 impl Hearing {
-    fn report(&self, case: &Case, index: usize) -> Option<Report> {
-        let Self { asked, trails, archive, .. } = self;
+    fn report(&self, case: &Case) -> Option<Report> {
+        let Self { asked, ledger, archive, .. } = self;
         case.study(&DriftOptions::default(), |study| {
             let Study { subject, tree, baseline, ref drift } = study;
-            let trail = trails.of(index, tree.object);
-            let webhooks = trail.as_ref().map(Trail::webhooks).unwrap_or_default();
-            let inquiry = Inquiry { tree, baseline, drift, trail, surroundings: case };
+            let inquiry =
+                Inquiry { tree, baseline, drift, surroundings: case, autoscaler: &|| case.horizontal_autoscaler() };
 
             let found = present_paths(asked, tree);
-            let (answers, pasts) = Hindsight::of(case, found.as_deref(), archive, &trails.ledger, |hindsight| {
+            let (answers, histories, webhooks) = Hindsight::of(case, found.as_deref(), archive, ledger, |hindsight| {
                 let removed = if found.is_none() { hindsight.removed_paths() } else { Vec::new() };
                 let mut answers = inquiry.answers(selected(case, asked, tree, drift, removed));
-                let pasts: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer)).collect();
-                (answers, pasts)
+                let histories: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer, tree)).collect();
+                (answers, histories, hindsight.webhooks())
             });
             let answers = self.with_origins(answers, case, &study, &webhooks);
 
             let mut notes = [completeness::of_ownership(subject, tree), drift.notes.clone()].concat();
-            notes.extend((trails.damaged_lines > 0).then_some(Note::DamagedAuditLines(trails.damaged_lines)));
+            notes.extend((ledger.damaged_lines > 0).then_some(Note::DamagedAuditLines(ledger.damaged_lines)));
             (!answers.is_empty())
-                .then(|| case.wording().why(tree, drift, &answers, &case.with_gaps(notes)).with_pasts(pasts))
+                .then(|| case.wording().why(tree, drift, &answers, &case.with_gaps(notes)).with_histories(histories))
         })
     }
 

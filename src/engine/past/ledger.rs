@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use crate::audit::LogCoverage;
 use crate::engine::Run;
+use crate::engine::audit::ObjectIndex;
 use crate::engine::logs::read_logs;
 use crate::input::audit::{AuditLog, WriteFilter};
 use crate::model::audit::{LogSpan, LoggedObject, LoggedWrite};
 use crate::model::catalog::built_in_resource;
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::revision::ReleaseRevision;
+use crate::tools::writers::is_release_record;
 
 /// By name, then by namespace, which is empty for an object with none.
 type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
@@ -20,7 +23,7 @@ type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
 pub struct Ledger {
     writes: WritesByName,
     /// The time for which it has every wanted write. `None` without a log.
-    pub span: Option<LogSpan>,
+    pub coverage: Option<LogCoverage>,
     pub damaged_lines: usize,
 }
 
@@ -34,7 +37,20 @@ impl Ledger {
         Self::of(log, horizon)
     }
 
-    pub fn of(log: AuditLog, horizon: Option<Timestamp>) -> Self {
+    /// The writes to these objects, and to Helm's records.
+    pub fn read_for(objects: &[Object], logs: &[PathBuf], run: &Run) -> Self {
+        if logs.is_empty() || objects.is_empty() {
+            return Self::default();
+        }
+        let index = ObjectIndex::new(objects, run);
+        Self::read(logs, run, None, &|write| index.contains(write.object) || is_release_record(&write.object.name))
+    }
+
+    pub fn span(&self) -> Option<LogSpan> {
+        self.coverage.as_ref().map(|coverage| coverage.span)
+    }
+
+    fn of(log: AuditLog, horizon: Option<Timestamp>) -> Self {
         let mut writes = WritesByName::new();
         for write in log.writes {
             let by_namespace = writes.entry(write.object.name.clone()).or_default();
@@ -42,7 +58,8 @@ impl Ledger {
         }
         let span =
             log.span.map(|span| LogSpan { first: horizon.map_or(span.first, |from| from.max(span.first)), ..span });
-        Self { writes, span, damaged_lines: log.damaged_lines }
+        let coverage = span.map(|span| LogCoverage::new(span, &log.minutes, log.damaged_lines > 0));
+        Self { writes, coverage, damaged_lines: log.damaged_lines }
     }
 
     /// Oldest first. A saved object can lack its namespace, and is then looked for in all.
@@ -62,7 +79,6 @@ impl Ledger {
         };
 
         let mut writes: Vec<_> = places.into_iter().flatten().filter(|write| has_type(&write.object)).collect();
-        writes.retain(|write| changes_object(write.subresource.as_deref()));
         writes.sort_by_key(|write| write.received);
         writes
     }

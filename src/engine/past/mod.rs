@@ -16,6 +16,7 @@ pub use self::workloads::workload_of;
 use super::case::Case;
 use crate::analysis::history::{Annals, ReleasePast, keeper_kind};
 use crate::analysis::surroundings::{Sought, Surroundings};
+use crate::audit::ObjectLog;
 use crate::model::audit::LoggedWrite;
 use crate::model::entry::{Operation, Owner};
 use crate::model::object::Object;
@@ -69,6 +70,9 @@ impl<'d> Dossier<'d> {
 
     pub fn study<T>(&self, read: impl FnOnce(&Annals) -> T) -> T {
         let object = &*self.case.object;
+        let mut changing = self.writes.clone();
+        changing.retain(|write| changes_object(write.subresource.as_deref()));
+
         read(&Annals {
             object,
             is_live: self.is_live,
@@ -77,8 +81,8 @@ impl<'d> Dossier<'d> {
             release: self.release_past(),
             steward: self.steward.as_ref(),
             is_deployer: &|manager| self.is_deployer(manager),
-            writes: &self.writes,
-            log: self.ledger.span,
+            writes: &changing,
+            log: self.ledger.coverage.as_ref().map(|coverage| ObjectLog::new(object, self.writes.clone(), coverage)),
         })
     }
 

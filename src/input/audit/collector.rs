@@ -39,6 +39,7 @@ impl<'a> WriteCollector<'a> {
 
     pub fn count_event(&mut self, received: Timestamp) {
         self.events += 1;
+        self.log.minutes.insert(received.as_second().div_euclid(60));
         self.log.span = Some(self.log.span.map_or(LogSpan::at(received), |span| span.including(received)));
     }
 

@@ -20,6 +20,7 @@ mod window;
 mod wrappers;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use self::collector::WriteCollector;
@@ -38,6 +39,8 @@ pub struct AuditLog {
     pub writes: Vec<LoggedWrite>,
     /// Of all events, wanted or not. `None` if there was none.
     pub span: Option<LogSpan>,
+    /// The minutes since the epoch in which there was an event.
+    pub minutes: BTreeSet<i64>,
     pub damaged_lines: usize,
     /// What was read of a file before its failure is kept.
     pub failures: Vec<Problem>,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::parts::{IdentityJson, ValuesJson, both_values, is_false, texts, values};
 use crate::model::named::Named;
 use crate::report::Verb;
-use crate::report::history::{EventReport, EventSource, HistoryReport, Moment, PastReport, Requester};
+use crate::report::history::{AuthorReport, EventReport, EventSource, HistoryReport, Moment, PastReport, Requester};
 
 #[derive(Serialize)]
 pub struct HistoryKeys<'a> {
@@ -57,6 +57,12 @@ struct EventCauseJson<'a> {
     sources: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     manager: Option<&'a str>,
+    #[serde(flatten)]
+    author: AuthorJson<'a>,
+}
+
+#[derive(Serialize)]
+pub struct AuthorJson<'a> {
     #[serde(flatten)]
     user: Option<RequesterJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -147,8 +153,14 @@ fn cause(event: &EventReport) -> EventCauseJson<'_> {
         latest: latest.map(|time| time.to_string()),
         sources: event.sources.iter().map(source).collect(),
         manager: event.manager.as_deref(),
-        user: event.user.as_ref().map(|user| RequesterJson { manager: None, ..requester(user) }),
-        candidates: event.candidates.iter().map(requester).collect(),
+        author: author(&event.author),
+    }
+}
+
+pub fn author(author: &AuthorReport) -> AuthorJson<'_> {
+    AuthorJson {
+        user: author.user.as_ref().map(|user| RequesterJson { manager: None, ..requester(user) }),
+        candidates: author.candidates.iter().map(requester).collect(),
     }
 }
 

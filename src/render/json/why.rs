@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::history::{PreviousJson, previous};
+use super::history::{AuthorJson, PreviousJson, author, previous};
 use super::origin::OriginJson;
 use super::parts::{AcceptanceJson, OwnerJson, is_false, values};
 use super::show::FieldJson;
-use crate::report::why::{AnswerReport, RequestReport};
+use crate::report::history::RequestReport;
+use crate::report::why::AnswerReport;
 
 #[derive(Serialize)]
 pub struct WhyKeys<'a> {
@@ -26,6 +27,10 @@ struct AnswerJson<'a> {
     advice: Vec<&'a String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     requests: Option<Vec<RequestJson<'a>>>,
+    #[serde(flatten)]
+    author: AuthorJson<'a>,
+    #[serde(rename = "authorNote", skip_serializing_if = "Option::is_none")]
+    doubt: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -57,10 +62,12 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
     AnswerJson {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
         accepted: answer.accepted.as_ref().map(AcceptanceJson::of),
-        previous: answer.past.as_ref().map(previous),
+        previous: answer.history.past.as_ref().map(previous),
         origin: OriginJson::of(&answer.origin),
         advice: answer.advice.iter().chain([&answer.origin.remedy]).collect(),
-        requests: answer.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
+        author: author(&answer.history.author),
+        doubt: answer.history.doubt.as_deref(),
+        requests: answer.history.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
     }
 }
 

@@ -11,7 +11,8 @@ use crate::model::named::Named;
 use crate::model::problem::{abridged, counted};
 use crate::render::printer::{Cell, Label, Look};
 use crate::report::history::{
-    EventReport, EventSource, HistoryReport, Moment, PastReport, ReleaseSource, Requester, TimelineSummary, UndoReport,
+    AuthorReport, EventReport, EventSource, HistoryReport, Moment, PastReport, ReleaseSource, Requester,
+    TimelineSummary, UndoReport,
 };
 use crate::report::{Identity, Report, Verb};
 
@@ -140,8 +141,8 @@ fn revision(release: &ReleaseSource) -> String {
 }
 
 fn who(event: &EventReport) -> String {
-    let candidates: Vec<_> = event.candidates.iter().map(candidate).collect();
-    let person = match (&event.user, &candidates[..]) {
+    let candidates: Vec<_> = event.author.candidates.iter().map(candidate).collect();
+    let person = match (&event.author.user, &candidates[..]) {
         (Some(user), _) => Some(format!("by {}", person(user))),
         (None, []) => None,
         (None, [only]) => return format!("perhaps by {only}"),
@@ -150,6 +151,17 @@ fn who(event: &EventReport) -> String {
 
     let tool = event.manager.as_ref().or(event.program.as_ref()).map(|name| format!("with {name}"));
     [person, tool].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// For `why`. `None` if nobody is known.
+pub fn author(author: &AuthorReport) -> Option<String> {
+    let mut candidates: Vec<_> = author.candidates.iter().map(person).collect();
+    candidates.dedup();
+    match &candidates[..] {
+        [] => author.user.as_ref().map(person),
+        [only] => Some(format!("perhaps {only}")),
+        several => Some(format!("one of: {}", abridged(several, MOST_CANDIDATES))),
+    }
 }
 
 fn candidate(requester: &Requester) -> String {

@@ -6,8 +6,9 @@ use super::{history, words};
 use crate::model::path::repeat_an_item;
 use crate::render::escape::escape;
 use crate::render::printer::{Cell, Label, Page, wrap};
+use crate::report::history::{FieldHistoryReport, RequestReport};
 use crate::report::origin::OriginReport;
-use crate::report::why::{AnswerReport, RequestReport};
+use crate::report::why::AnswerReport;
 use crate::report::{FieldChange, Report};
 
 const TITLE_WIDTH: usize = 8;
@@ -25,7 +26,7 @@ pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
         before(page, answer);
         owners(page, answer);
         baseline(page, answer);
-        answer.requests.iter().for_each(|requests| users(page, requests));
+        users(page, &answer.history);
         origin(page, &answer.origin);
         answer.advice.iter().for_each(|advice| page.paragraph(2, "- ", Label::Plain, advice));
         page.paragraph(2, "", Label::Heading, &answer.origin.remedy);
@@ -45,7 +46,7 @@ fn value(page: &mut Page, answer: &AnswerReport) {
 }
 
 fn before(page: &mut Page, answer: &AnswerReport) {
-    if let Some(past) = &answer.past {
+    if let Some(past) = &answer.history.past {
         let [previous, cause] = history::past(&page.look, past);
         titled(page, "Before", Cell::plain(previous));
         page.paragraph(TITLE_WIDTH + 4, "", Label::Plain, &cause);
@@ -105,14 +106,22 @@ fn wrapped(page: &mut Page, title: &str, text: &str) {
     }
 }
 
-fn users(page: &mut Page, requests: &[RequestReport]) {
-    match requests {
-        [] => titled(page, "User", Cell::detail("no request in the audit log fits")),
-        [only] => request(page, "User", only),
-        several => {
-            titled(page, "Users", Cell::new(Label::Warning, format!("{} requests fit, newest first", several.len())));
-            several.iter().for_each(|one| request(page, "", one));
-        }
+fn users(page: &mut Page, history: &FieldHistoryReport) {
+    let Some(requests) = &history.requests else { return };
+    let mut title = "User";
+
+    // The requests name the user themselves, unless a controller sent them for a sync.
+    let user = history.author.user.as_ref();
+    let is_sender = user.is_some_and(|user| requests.first().is_some_and(|request| request.user == user.user));
+    if !is_sender {
+        let label = if user.is_some() { Label::Heading } else { Label::Warning };
+        let names = history::author(&history.author).unwrap_or_else(|| "not known".into());
+        titled(page, std::mem::take(&mut title), Cell::new(label, names));
+    }
+
+    history.doubt.iter().for_each(|doubt| wrapped(page, "", doubt));
+    for one in requests {
+        request(page, std::mem::take(&mut title), one);
     }
 }
 

@@ -97,7 +97,9 @@ pub(super) fn caveats(event: &HistoryEvent) -> Vec<String> {
     if event.release.is_some_and(|mark| mark.drops_object) && event.fate.is_none() {
         caveats.push("The revision does not declare this object.".into());
     }
-    if event.release.is_some_and(|mark| !mark.revision.has_succeeded()) && event.request.is_none() {
+    if event.release.is_some_and(|mark| mark.revision.writes_from().is_none()) {
+        caveats.push("A hook stopped the revision before it wrote anything.".into());
+    } else if event.release.is_some_and(|mark| !mark.revision.has_succeeded()) && event.request.is_none() {
         caveats.push("The revision did not finish, so what it declares may not all have been written.".into());
     }
     if event.sync.is_some_and(|sync| sync.has_failed) {
@@ -105,6 +107,9 @@ pub(super) fn caveats(event: &HistoryEvent) -> Vec<String> {
     }
     if event.sync.is_some() && event.manager.is_none() && event.rollout.is_none() {
         caveats.push("Whether it changed this object is not recorded.".into());
+    }
+    if event.may_miss_field {
+        caveats.push("Whether it changed the field that you asked about is not recorded.".into());
     }
     caveats
 }

@@ -1,23 +1,23 @@
 //! An object's events, and what its history cannot tell.
 
 mod limits;
+mod missing_field;
 mod past;
 mod timeline;
 mod undo;
 
 use jiff::Timestamp;
 
-pub use self::past::PastReport;
+pub use self::missing_field::FieldSearch;
+pub use self::past::{FieldHistoryReport, PastReport, RequestReport};
 pub use self::timeline::{Timeline, TimelineSummary};
 pub use self::undo::UndoReport;
 use super::note::WordedNote;
 use super::{FieldChange, Identity, Report, ReportBody, Verb, Wording};
 pub use crate::analysis::history::Moment;
-use crate::analysis::history::{
-    Annals, History, HistoryEvent, PodStanding, Predecessor, declared_fields, is_same_user,
-};
+use crate::analysis::history::{Annals, History, HistoryEvent, PodStanding, Predecessor, declared_fields};
 use crate::analysis::note::Note;
-use crate::model::audit::LoggedWrite;
+use crate::audit::{Actor, Author};
 use crate::model::path::Path;
 use crate::model::release::ReleaseName;
 use crate::tools::writers::RELEASE_MANAGER;
@@ -45,8 +45,7 @@ pub struct EventReport {
     pub manager: Option<String>,
     /// The program, where the log names no manager.
     pub program: Option<String>,
-    pub user: Option<Requester>,
-    pub candidates: Vec<Requester>,
+    pub author: AuthorReport,
     pub verb: Option<String>,
     pub subresource: Option<String>,
     pub fate: Option<Verb>,
@@ -83,6 +82,14 @@ pub struct ReleaseSource {
     pub compared_with: Option<u64>,
 }
 
+/// At most one of the two is set.
+#[derive(Clone, Default)]
+pub struct AuthorReport {
+    pub user: Option<Requester>,
+    /// Newest first.
+    pub candidates: Vec<Requester>,
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Requester {
     pub user: String,
@@ -99,14 +106,21 @@ impl EventReport {
     }
 }
 
+impl AuthorReport {
+    fn of(author: &Author) -> Self {
+        let mut actors: Vec<_> = author.actors().iter().copied().map(Requester::of).collect();
+        Self { user: actors.pop_if(|_| author.is_known()), candidates: actors }
+    }
+}
+
 impl Requester {
-    fn of(write: &LoggedWrite) -> Self {
-        let LoggedWrite { user, impersonated, caller, manager, .. } = write;
+    fn of(actor: Actor) -> Self {
+        let (user, impersonated, caller) = actor.person();
         Self {
-            user: user.clone(),
-            impersonated: impersonated.clone(),
-            caller: caller.clone(),
-            manager: manager.clone(),
+            user: user.into(),
+            impersonated: impersonated.map(String::from),
+            caller: caller.map(String::from),
+            manager: actor.manager().map(String::from),
         }
     }
 }
@@ -149,7 +163,6 @@ impl Wording<'_> {
         let unexplained =
             event.entry.filter(|_| event.changes.is_none() && event.rollout.is_none() && event.release.is_none());
         let held = unexplained.map(declared_fields).unwrap_or_default();
-        let user = requester(event);
 
         EventReport {
             moment: event.moment,
@@ -157,8 +170,7 @@ impl Wording<'_> {
             sources: sources(event, annals),
             manager: event.manager.clone(),
             program: event.request.filter(|_| event.manager.is_none()).map(|write| write.program().into()),
-            candidates: if user.is_none() { candidates(&event.suspects) } else { Vec::new() },
-            user,
+            author: AuthorReport::of(&event.author()),
             verb: event.request.map(|write| write.verb.clone()),
             subresource: event
                 .request
@@ -177,24 +189,6 @@ impl Wording<'_> {
             undo: event.undo.as_ref().map(|undo| self.undo(undo, annals.steward)),
         }
     }
-}
-
-fn requester(event: &HistoryEvent) -> Option<Requester> {
-    match event.sync.and_then(|sync| sync.user.clone()) {
-        Some(user) => Some(Requester { user, impersonated: None, caller: None, manager: None }),
-        None => event.author.map(Requester::of),
-    }
-}
-
-/// Newest first, and each user once for each manager.
-fn candidates(suspects: &[&LoggedWrite]) -> Vec<Requester> {
-    let mut distinct: Vec<&LoggedWrite> = Vec::new();
-    for write in suspects.iter().rev() {
-        if !distinct.iter().any(|other| is_same_user(write, other) && write.manager == other.manager) {
-            distinct.push(write);
-        }
-    }
-    distinct.into_iter().map(Requester::of).collect()
 }
 
 fn sources(event: &HistoryEvent, annals: &Annals) -> Vec<EventSource> {
@@ -221,7 +215,9 @@ fn sources(event: &HistoryEvent, annals: &Annals) -> Vec<EventSource> {
         sources.push(EventSource::Sync { tool: steward.tool, title: steward.title, revision: sync.revision.clone() });
     }
 
-    sources.extend((event.request.is_some() || event.author.is_some()).then_some(EventSource::Audit));
+    let names_a_requester =
+        event.matched.is_complete && !event.matched.requests.is_empty() && event.author().is_known();
+    sources.extend((event.request.is_some() || names_a_requester).then_some(EventSource::Audit));
     sources.extend(event.entry.map(|_| EventSource::Entry));
     sources
 }

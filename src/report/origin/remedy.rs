@@ -53,9 +53,16 @@ fn after_straying(origin: &Origin, stray: &StrayValue, is_credential: bool) -> S
 fn in_place_of(cause: &Unwritten, origin: &Origin, is_credential: bool) -> String {
     let home = at_home(origin, is_credential);
     match cause {
-        Unwritten::Default | Unwritten::Allocated | Unwritten::DefaultStorageClass => home,
+        Unwritten::Default | Unwritten::Allocated | Unwritten::DefaultStorageClass | Unwritten::DefaultIngressClass => {
+            home
+        }
         Unwritten::LimitRange(Some(id)) => format!("{home}, or change {}", titled(id)),
         Unwritten::LimitRange(None) => format!("{home}, or change the namespace's LimitRange"),
+        Unwritten::PullSecrets(account) => {
+            format!("change {}, or declare imagePullSecrets for the Pod", titled(&account.id))
+        }
+        Unwritten::RuntimeClass(class) => format!("change {}, or the Pod's runtimeClassName", titled(&class.id)),
+        Unwritten::ExtendedResourceTolerations => "change the resources that the Pod requests".into(),
         Unwritten::DefaultTolerations => "declare a toleration of the same taint for the Pod".into(),
         Unwritten::Scheduled => "declare a nodeSelector or an affinity for the Pod".into(),
         Unwritten::TokenVolume => "declare automountServiceAccountToken: false for the Pod or its account".into(),

@@ -106,6 +106,14 @@ fn of_unwritten(cause: &Unwritten, is_guess: bool) -> StepReport {
         Unwritten::LimitRange(None) => ("admission", "limit-range", "a LimitRange".into()),
         Unwritten::TokenVolume => ("admission", "token-volume", "admission: the service account's token volume".into()),
         Unwritten::ServiceAccount => ("admission", "service-account", "admission: the default service account".into()),
+        Unwritten::PullSecrets(account) => {
+            ("admission", "service-account", format!("admission: {}", titled(&account.id)))
+        }
+        Unwritten::RuntimeClass(class) => ("admission", "runtime-class", format!("admission: {}", titled(&class.id))),
+        Unwritten::ExtendedResourceTolerations => {
+            ("admission", "extended-resource-tolerations", "admission: a toleration for each extended resource".into())
+        }
+        Unwritten::DefaultIngressClass => ("admission", "ingress-class", "admission: the default IngressClass".into()),
         Unwritten::DefaultTolerations => {
             ("admission", "default-tolerations", "admission: the default tolerations of failing nodes".into())
         }
@@ -126,6 +134,7 @@ fn of_unwritten(cause: &Unwritten, is_guess: bool) -> StepReport {
     step.lines.push(if is_guess { format!("probably {words}") } else { words });
     match cause {
         Unwritten::LimitRange(id) => step.object.clone_from(id),
+        Unwritten::PullSecrets(source) | Unwritten::RuntimeClass(source) => step.object = Some(source.id.clone()),
         Unwritten::Webhook(webhook) => {
             step.webhook = Some(webhook.name.clone());
             step.object = Some(Identity {

@@ -37,12 +37,13 @@ const IO: &[&str] = &[
 ];
 const CORE: &[&[&str]] = &[KUBE, CLAP, STYLING, TERMINAL, IO];
 
-const LAYERS: [Layer; 10] = [
+const LAYERS: [Layer; 11] = [
     Layer { name: "model", may_use: &[], may_not_name: CORE },
     Layer { name: "apply", may_use: &["model"], may_not_name: CORE },
     Layer { name: "tools", may_use: &["model", "apply"], may_not_name: CORE },
-    Layer { name: "analysis", may_use: &["model", "apply", "tools"], may_not_name: CORE },
-    Layer { name: "report", may_use: &["model", "apply", "tools", "analysis"], may_not_name: CORE },
+    Layer { name: "audit", may_use: &["model", "apply", "tools"], may_not_name: CORE },
+    Layer { name: "analysis", may_use: &["model", "apply", "tools", "audit"], may_not_name: CORE },
+    Layer { name: "report", may_use: &["model", "apply", "tools", "audit", "analysis"], may_not_name: CORE },
     // With no object in reach, a renderer can print only what `report` has redacted.
     Layer {
         name: "render",
@@ -53,7 +54,7 @@ const LAYERS: [Layer; 10] = [
     Layer { name: "cluster", may_use: &["model"], may_not_name: &[CLAP, STYLING] },
     Layer {
         name: "engine",
-        may_use: &["model", "apply", "tools", "analysis", "report", "input", "cluster"],
+        may_use: &["model", "apply", "tools", "audit", "analysis", "report", "input", "cluster"],
         may_not_name: &[KUBE, CLAP, STYLING, TERMINAL],
     },
     Layer {

@@ -8,15 +8,16 @@ use std::sync::Mutex;
 use jiff::{SignedDuration, Timestamp};
 
 use self::subjects::{HistorySubject, Presence, Selected};
-use crate::analysis::history::{Annals, History, Sieve};
+use crate::analysis::history::{Annals, AskedFields, History, Sieve};
 use crate::analysis::note::Note;
 use crate::engine::case::Case;
 use crate::engine::memo::lock;
 use crate::engine::past::{Archive, Dossier, Ledger};
+use crate::engine::results::Results;
 use crate::engine::{Run, Verdict};
 use crate::model::problem::Problem;
 use crate::report::Report;
-use crate::report::history::Timeline;
+use crate::report::history::{FieldSearch, Timeline};
 
 pub struct HistoryQuestion {
     pub sieve: Sieve,
@@ -32,14 +33,24 @@ pub fn run(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
     let selected = Selected::read(run)?;
     let ledger = selected.read_logs(run, question, horizon);
     let archive = Archive::since(horizon);
-    let timeline = is_timeline.then(|| Mutex::new(Timeline::new(question.sieve.since, ledger.span)));
+    let timeline = is_timeline.then(|| Mutex::new(Timeline::new(question.sieve.since, ledger.span())));
 
-    let historian = Historian { sieve: &question.sieve, archive: &archive, ledger: &ledger, timeline };
+    let search = Mutex::new(FieldSearch::new(&question.sieve.fields));
+    let historian = Historian { sieve: &question.sieve, archive: &archive, ledger: &ledger, timeline, search };
+
+    // Until a `--field` is found somewhere, a report would only say that it has no events.
+    let mut waiting = Results::default();
     for subject in selected.into_subjects(run, question, &archive, &ledger) {
-        let results = run.attend(subject.object.clone(), None, &|case| Ok(historian.tell(case, &subject)));
-        if run.deliver(results).is_break() {
+        waiting.absorb(run.attend(subject.object.clone(), None, &|case| Ok(historian.tell(case, &subject))));
+        if !lock(&historian.search).has_found_nothing() && run.deliver(std::mem::take(&mut waiting)).is_break() {
             return Ok(Verdict::Fine);
         }
+    }
+
+    let search = lock(&historian.search);
+    let problems = [waiting.problems, search.problems()].concat();
+    if run.deliver(Results { problems, deliveries: Vec::new(), ..waiting }).is_break() || search.has_found_nothing() {
+        return Ok(Verdict::Fine);
     }
 
     if let Some(timeline) = &historian.timeline {
@@ -55,6 +66,7 @@ struct Historian<'h> {
     ledger: &'h Ledger,
     /// Unless objects were named, their events are told as one.
     timeline: Option<Mutex<Timeline>>,
+    search: Mutex<FieldSearch<'h>>,
 }
 
 impl Historian<'_> {
@@ -69,7 +81,9 @@ impl Historian<'_> {
 
         let report = dossier.study(|annals| {
             let mut history = history_of(annals, &subject.presence);
-            self.sieve.sift(&mut history.events, &case.object.body);
+            let asked = AskedFields::new(&self.sieve.fields, annals, &history);
+            lock(&self.search).add(&asked, &dossier.wording());
+            self.sieve.sift(&mut history, annals, &asked);
 
             let mut notes = subject.notes.clone();
             let damaged_lines = self.ledger.damaged_lines;

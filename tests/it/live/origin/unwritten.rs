@@ -88,3 +88,57 @@ fn replicas_lead_to_the_autoscaler_and_its_scaled_object() {
     let edited = why(&lab, "deploy/web .spec.replicas");
     assert_eq!((trail(&edited), closing(&edited)), (": hand-edit".into(), closing(&replicas)));
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_count_of_zero_is_not_the_autoscalers() {
+    let lab = Lab::new("origin-zero");
+    let web = deployment("web", json!({}), json!({}));
+    lab.ssa("ci", &web);
+    lab.kubectl("autoscale deploy/web --max 3");
+    Api::of(&lab).scale("kube-controller-manager", &web, 2).unwrap();
+    lab.kubectl("scale deploy/web --replicas 0 --context bob");
+    lab.settle("web");
+
+    let replicas = why(&lab, &format!("deploy/web .spec.replicas --audit-log {}/audit.log", lab.cluster.display()));
+    assert_eq!((trail(&replicas), &replicas["user"]), (": unknown".into(), &json!("bob")));
+    lab.owners("why deploy/web .spec.replicas").says("HPA web did not set it").never_says("HPA web sets");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_service_account_or_a_runtime_class_adds_is_no_webhooks() {
+    let lab = Lab::new("origin-built-in");
+    lab.csa(&yaml("{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}, imagePullSecrets: [{name: pull}]}"));
+    lab.csa(&yaml(
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: origin-built-in}, handler: sandbox,
+          overhead: {podFixed: {cpu: 100m}},
+          scheduling: {nodeSelector: {sandbox: 'yes'}, tolerations: [{key: sandbox, operator: Exists}]}}",
+    ));
+
+    let own = json!({"nodeSelector": {"zone": "a"}, "tolerations": [{"key": "spot", "operator": "Exists"}]});
+    let [bare, merged] = [("bare", json!({})), ("merged", own)].map(|(name, mut spec)| {
+        let image = format!("{name}:1");
+        spec["serviceAccountName"] = "app".into();
+        spec["runtimeClassName"] = "origin-built-in".into();
+        spec["containers"] = json!([{"name": "app", "image": image}]);
+
+        let mut manifest = deployment(name, json!({}), json!({}));
+        manifest["spec"]["template"]["spec"] = spec;
+        lab.csa(&manifest);
+        pod_running(&lab, &image)
+    });
+
+    let table = [
+        (&bare, "imagePullSecrets", "ServiceAccount: unwritten"),
+        (&bare, "overhead.cpu", "RuntimeClass: unwritten"),
+        (&bare, "nodeSelector", "RuntimeClass: unwritten"),
+        (&bare, "tolerations", "RuntimeClass: unwritten"),
+        (&merged, "nodeSelector", "RuntimeClass ReplicaSet Deployment: declared"),
+        (&merged, "tolerations", "default-tolerations RuntimeClass ReplicaSet Deployment: declared"),
+    ];
+    for (pod, path, expected) in table {
+        let field = why(&lab, &format!("{pod} {path}"));
+        assert_eq!((trail(&field).as_str(), &field["origin"][0]["guess"]), (expected, &Value::Null), "{pod} {path}");
+    }
+}

@@ -1,5 +1,6 @@
 //! `history`, and what `why` takes from it.
 
+mod authors;
 mod overview;
 mod releases;
 mod rollouts;
@@ -40,6 +41,12 @@ fn source<'e>(event: &'e Value, kind: &str) -> Option<&'e Value> {
 fn numbered<'e>(events: &'e [Value], kind: &str, number: u64) -> &'e Value {
     let found = events.iter().find(|event| source(event, kind).is_some_and(|source| source["revision"] == number));
     found.unwrap_or_else(|| panic!("no {kind} {number} in {events:#?}"))
+}
+
+/// The user of an event or of a field of `why`, or else the candidates.
+fn named(record: &Value) -> Vec<String> {
+    let candidates = record["candidates"].as_array().into_iter().flatten();
+    candidates.chain([record]).filter_map(|one| one["user"].as_str().map(String::from)).collect()
 }
 
 /// Each change as `CHANGE PATH BEFORE AFTER`, with the container's path left out.

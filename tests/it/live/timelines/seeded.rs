@@ -38,6 +38,8 @@ struct Tracked {
     rolled_out: Value,
     editors: BTreeSet<&'static str>,
     rollouts: Vec<TrueRollout>,
+    /// Who last changed each field of the template.
+    setters: BTreeMap<String, &'static str>,
 }
 
 impl Tracked {
@@ -53,6 +55,7 @@ impl Tracked {
             rolled_out: Value::Null,
             editors: BTreeSet::new(),
             rollouts: Vec::new(),
+            setters: BTreeMap::new(),
         };
         if tracked.is_release {
             tracked.upgrade(lab, "admin", 0);
@@ -118,6 +121,9 @@ impl Tracked {
         if template != self.whole_template {
             self.editors.insert(user);
         }
+        let before = flattened(&self.whole_template);
+        let changed = flattened(&template).into_iter().filter(|(path, value)| before.get(path) != Some(value));
+        self.setters.extend(changed.map(|(path, _)| (path, user)));
         self.whole_template = template;
         self.is_paused = live["spec"]["paused"] == true;
 
@@ -161,6 +167,9 @@ struct Score {
     apart_and_named: usize,
     hurried: usize,
     hurried_and_named: usize,
+    /// Fields for which `why` was compared with `history`, and those of them with a user.
+    fields: usize,
+    fields_named: usize,
 }
 
 impl Score {
@@ -189,6 +198,28 @@ impl Score {
         assert!(tracked.kind != "Deployment" || kept == tracked.rollouts.len(), "{}: {history:#?}", tracked.name);
         self.kept_rollouts += kept;
         self.forgotten_rollouts += tracked.rollouts.len() - kept;
+    }
+
+    /// For each field of the template that a kept rollout set, `why` must say what `history` says, and be right.
+    fn judge_fields(&mut self, tracked: &Tracked, lab: &Lab) {
+        let target = format!("{} --audit-log audit.log", tracked.target());
+        let live = flattened(&tracked.whole_template);
+
+        for (path, value) in &live {
+            let field = if value.is_object() { text(&value["name"]) } else { "image".into() };
+            let why = lab.owners(&format!("why {target} {field} -o json")).exits(0).object()["fields"][0].take();
+            if let Some(user) = why["user"].as_str() {
+                assert_eq!(user, tracked.setters[path], "{}: {why}", tracked.name);
+            }
+
+            let Some(rollout) = why.get("previous").and_then(|previous| source(previous, "rollout")) else { continue };
+            let history = events(lab, &format!("{target} --field {field}"));
+            let event = numbered(&history, "rollout", rollout["revision"].as_u64().unwrap());
+            assert_eq!((&why["user"], named(&why)), (&event["user"], named(event)), "{}: {why}", tracked.name);
+
+            self.fields += 1;
+            self.fields_named += usize::from(why["user"].is_string());
+        }
     }
 
     fn judge_user(&mut self, tracked: &Tracked, event: &Value, truth: &TrueRollout) {
@@ -233,9 +264,11 @@ fn random_edits_rollbacks_pauses_and_helm_upgrades_are_told_exactly() {
     lab.sh(&format!("grep -F {} {}/audit.log >audit.log", lab.namespace, lab.cluster.display())).exits(0);
     for tracked in &workloads {
         score.judge(tracked, &events(&lab, &format!("{} --audit-log audit.log", tracked.target())));
+        score.judge_fields(tracked, &lab);
     }
 
     println!("{writes} writes: {score:?}");
+    assert!(score.fields_named > 0, "{score:?}");
     // A few dozen writes are too few for a rate, so they may miss two.
     assert!(score.apart - score.apart_and_named <= (score.apart / 20).max(2) && score.apart > 0, "{score:?}");
 }

@@ -57,3 +57,39 @@ fn a_flux_reconciliation_gives_its_commit_and_no_person() {
     assert_eq!((changes(&newest), &newest["user"]), (vec!["changed .image app:1 app:2".into()], &Value::Null));
     lab.owners("history deploy/web").says("Flux (Kustomization timeline-flux/shop) would put the change back");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_while_a_sync_waits_is_not_that_syncs() {
+    let lab = Lab::new("timeline-argo-wave");
+    define_deployer_kinds(&Api::of(&lab));
+    let pipeline = Pipeline::new(&lab, Tool::ArgoServerSide, "shop");
+    let now = || format!("{:.0}", Timestamp::now());
+    let deploy = |version: u8| {
+        pipeline.deploy(&[workload("Deployment", "web", json!({"image": format!("app:{version}")}))]);
+        rest(&lab, "deploy/web");
+    };
+    deploy(1);
+
+    // The first sync leaves the Deployment as it is, and waits for a later wave.
+    let started = now();
+    write(&lab, "deploy/web", "set image TARGET app=app:hotfix --context bob");
+    let first = [started, now()];
+    std::thread::sleep(Duration::from_secs(2));
+    let started = now();
+    deploy(2);
+    pipeline.configure(json!({"status": {"history": [
+        {"id": 0, "revision": "aaa", "deployStartedAt": first[0], "deployedAt": first[1], "initiatedBy": {"username": "dana"}},
+        {"id": 1, "revision": "bbb", "deployStartedAt": started, "deployedAt": now(), "initiatedBy": {"username": "erin"}},
+    ]}}));
+
+    for (flag, editors) in [(String::new(), &[][..]), (log_flag(&lab), &["bob"])] {
+        let history = events(&lab, &format!("deploy/web {flag}"));
+        let edit = numbered(&history, "rollout", 2);
+        assert_eq!(source(edit, "argocd"), None);
+        assert_eq!(named(edit), editors);
+
+        let why = lab.owners(&format!("why deploy/web image {flag} -o json")).exits(0).object();
+        assert_eq!([&why["fields"][0]["user"], &numbered(&history, "rollout", 3)["user"]], ["erin", "erin"]);
+    }
+}

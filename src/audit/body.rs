@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-use crate::analysis::autoscaler::REPLICAS;
 use crate::apply::stored::likeness::{Likeness, likeness};
 use crate::apply::stored::string_data;
 use crate::model::audit::LoggedWrite;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::is_collection;
+
+/// Where a Scale, and every built-in kind, keeps its count.
+pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
 
 pub enum Said {
     /// It sets the field's present value.

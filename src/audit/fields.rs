@@ -1,0 +1,235 @@
+//! Finds the logged requests that can have given a field its value, from the entries that own it.
+//!
+//! An entry's time is that of its manager's last write to any field. So every earlier request under the same name fits
+//! too, and the true one is known to be among them only if something rules out a request that the log lacks.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::body::{self, REPLICAS, Said};
+use super::object_log::ObjectLog;
+use crate::model::audit::LoggedWrite;
+use crate::model::entry::{Entry, Owner, Owners};
+use crate::model::path::Path;
+use crate::model::schema::Type;
+use crate::tools::writers::is_horizontal_autoscaler;
+use crate::tools::{AgentFit, agent_fit};
+
+#[derive(Default)]
+pub struct FieldMatch<'a> {
+    /// Oldest first.
+    pub requests: Vec<FieldRequest<'a>>,
+    /// `None` if the request that set the field must be one of these.
+    pub shortfall: Option<LogShortfall>,
+}
+
+/// A request that can have set a field.
+#[derive(Clone, Copy)]
+pub struct FieldRequest<'a> {
+    pub write: &'a LoggedWrite,
+    /// It is the write that the entry's time records.
+    pub is_last_write: bool,
+    /// Its logged body sets the field to its present value.
+    pub sets_value: bool,
+}
+
+/// Why the request that set a field may not be in the log.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LogShortfall {
+    /// The log ends before a write that can have set it.
+    EndsTooEarly,
+    /// The owner's last write is not in the log, which reaches that time.
+    LacksLastWrite,
+    /// The log begins after the object was created, has gaps or damage, or lacks other writes.
+    Partial,
+}
+
+struct FieldQuery<'q> {
+    path: &'q Path,
+    value: Option<&'q Value>,
+    ty: Type<'q>,
+}
+
+impl<'a> ObjectLog<'a> {
+    /// `ty` is the field's own type.
+    pub fn match_field(&self, path: &Path, owners: &Owners, value: Option<&Value>, ty: Type) -> FieldMatch<'a> {
+        let field = FieldQuery { path, value, ty };
+        // Unowned replicas can only have been written by scaling.
+        if owners.is_empty() && path.is(&REPLICAS) {
+            return self.match_undated(self.to_subresource(Some("scale")), &field, true);
+        }
+
+        let mut all = FieldMatch::default();
+        for entry in self.object.entries.iter().filter(|entry| owners.contains(&entry.owner)) {
+            let writes = self.under_name(&entry.owner);
+            let own = match entry.owner.time {
+                Some(time) => self.match_dated(writes, &field, entry, time.as_second()),
+                None => self.match_undated(writes, &field, entry.owner.writes("scale")),
+            };
+            all.requests.extend(own.requests);
+            all.shortfall = all.shortfall.or(own.shortfall);
+        }
+
+        all.requests.sort_by_key(|request| request.write.received);
+        all.requests.dedup_by(|a, b| std::ptr::eq(a.write, b.write));
+        all
+    }
+
+    fn match_dated(
+        &self,
+        writes: Vec<&'a LoggedWrite>,
+        field: &FieldQuery,
+        entry: &Entry,
+        time: i64,
+    ) -> FieldMatch<'a> {
+        let until_then = writes.into_iter().filter(|write| *write.seconds().start() <= time);
+        let requests: Vec<_> = until_then
+            .map(|write| FieldRequest { write, is_last_write: write.seconds().contains(&time), sets_value: false })
+            .collect();
+
+        let Some(last_write) = requests.iter().find(|request| request.is_last_write).map(|request| request.write)
+        else {
+            let ends_early = !self.coverage.reaches(time + 1);
+            let shortfall = if ends_early { LogShortfall::EndsTooEarly } else { LogShortfall::LacksLastWrite };
+            return seen_to_set(requests, field, shortfall);
+        };
+
+        let mut requests = narrow_by_bodies(requests, field);
+        let was_last_write = self.last_write_was_to_its_only_field(entry, last_write);
+        if was_last_write {
+            requests.retain(|request| request.is_last_write);
+        }
+
+        let is_complete = was_last_write || self.is_whole_until(time) || requests.iter().any(settles_the_past);
+        FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
+    }
+
+    /// Scaling leaves no time, and nor does an apply that changes nothing. Only the object's other times, which move
+    /// when its controller reacts, show whether the log can have missed it.
+    fn match_undated(&self, writes: Vec<&'a LoggedWrite>, field: &FieldQuery, is_scaling: bool) -> FieldMatch<'a> {
+        let requests = writes.into_iter().map(|write| FieldRequest { write, is_last_write: false, sets_value: false });
+        let mut requests: Vec<_> = requests.collect();
+
+        let newest = self.newest_time();
+        if !self.coverage.reaches(newest) {
+            return seen_to_set(requests, field, LogShortfall::EndsTooEarly);
+        }
+        if is_scaling && field.value.is_some_and(|count| count == 0) {
+            drop_autoscaling(&mut requests);
+        }
+
+        let requests = narrow_by_bodies(requests, field);
+        let since_last = requests.last().map(|last| last.write.received.as_second()..=newest);
+        let is_watched_since = since_last.is_some_and(|seconds| self.coverage.covers(&seconds));
+
+        let is_complete = is_scaling && is_watched_since && !self.lacks_writes && !self.coverage.is_damaged;
+        FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
+    }
+
+    fn newest_time(&self) -> i64 {
+        let times = self.object.entries.iter().filter_map(|entry| entry.owner.time);
+        times.max().map_or(i64::MIN, Timestamp::as_second)
+    }
+
+    /// It was, if an updater holds one field and nobody can have taken or removed another since. An applier's last
+    /// write may itself have only dropped another.
+    fn last_write_was_to_its_only_field(&self, entry: &Entry, last_write: &LoggedWrite) -> bool {
+        let is_status = |subresource: &Option<String>| subresource.as_deref() == Some("status");
+        let mut later_writes = self.writes.iter().filter(|write| write.received > last_write.received);
+        let mut later_entries = self.object.entries.iter().filter(|other| other.owner.time > entry.owner.time);
+
+        !entry.owner.applies()
+            && entry.fields.leaf_count() == 1
+            && later_writes.all(|write| is_status(&write.subresource))
+            && later_entries.all(|other| is_status(&other.owner.subresource))
+    }
+
+    fn to_subresource(&self, subresource: Option<&str>) -> Vec<&'a LoggedWrite> {
+        self.writes.iter().copied().filter(|write| write.subresource.as_deref() == subresource).collect()
+    }
+
+    fn under_name(&self, owner: &Owner) -> Vec<&'a LoggedWrite> {
+        let mut writes = self.to_subresource(owner.subresource.as_deref());
+        let programs = programs_under_chosen_name(&writes, owner);
+
+        writes.retain(|write| match fit(write, owner) {
+            AgentFit::OwnName => true,
+            AgentFit::ChosenName => programs.contains(write.program()),
+            AgentFit::Never => false,
+        });
+        writes
+    }
+}
+
+/// Where a later write is missing, an earlier request counts only if its body shows the present value.
+fn seen_to_set<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery, shortfall: LogShortfall) -> FieldMatch<'a> {
+    let mut requests = narrow_by_bodies(requests, field);
+    requests.retain(|request| request.sets_value);
+    FieldMatch { requests, shortfall: Some(shortfall) }
+}
+
+/// An HPA leaves a count above 0, so whoever scaled to 0 came after it. If nobody did, it is one that may scale to 0.
+fn drop_autoscaling(requests: &mut Vec<FieldRequest>) {
+    let last = requests.iter().rposition(|request| is_horizontal_autoscaler(request.write.writer()));
+    if let Some(last) = last.filter(|last| last + 1 < requests.len()) {
+        requests.drain(..=last);
+    }
+}
+
+/// Whether no request from before this one can be the author: it is the creation and the owner's last write, or a
+/// patch that states the value. An apply or an update also repeats values that it does not change.
+fn settles_the_past(request: &FieldRequest) -> bool {
+    let write = request.write;
+    let is_whole_object = write.request.as_ref().is_some_and(|body| body.get("kind").is_some());
+    let is_creation = write.verb == "create" && (request.is_last_write || request.sets_value);
+
+    is_creation || (request.sets_value && !is_whole_object)
+}
+
+fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> Vec<FieldRequest<'a>> {
+    let Some(value) = field.value else { return requests };
+
+    let mut fitting = Vec::new();
+    for request in requests {
+        match body::said(request.write, field.path, value, field.ty) {
+            Said::Same => fitting.push(FieldRequest { sets_value: true, ..request }),
+            // Whatever came before was overwritten by this.
+            Said::Other => fitting.clear(),
+            Said::Nothing if request.write.verb != "create" => {}
+            Said::Nothing | Said::Unknown => fitting.push(request),
+        }
+    }
+
+    // A create that omits the field can only have brought about its default.
+    if fitting.iter().any(|request| request.sets_value) {
+        fitting.retain(|request| request.sets_value || is_undecided(request.write));
+    }
+    fitting
+}
+
+/// Where managers are not logged, the write that is seen to set the value may have been another manager's.
+fn is_undecided(write: &LoggedWrite) -> bool {
+    write.request.is_none() || (write.manager.is_none() && write.verb != "create")
+}
+
+fn fit(write: &LoggedWrite, owner: &Owner) -> AgentFit {
+    match &write.manager {
+        Some(manager) if *manager == owner.manager => AgentFit::OwnName,
+        Some(_) => AgentFit::Never,
+        None => agent_fit(write.program(), owner),
+    }
+}
+
+/// Most programs could choose most names. So one counts only if it wrote at the entry's time, and no write under the
+/// entry's own name explains that time.
+fn programs_under_chosen_name<'w>(writes: &[&'w LoggedWrite], owner: &Owner) -> HashSet<&'w str> {
+    let Some(time) = owner.time else { return HashSet::new() };
+    let at_that_time = writes.iter().filter(|write| write.seconds().contains(&time.as_second()));
+
+    if at_that_time.clone().any(|write| fit(write, owner) == AgentFit::OwnName) {
+        return HashSet::new();
+    }
+    at_that_time.map(|write| write.program()).collect()
+}

@@ -1,0 +1,17 @@
+//! Who made a write, as far as an audit log shows it.
+//!
+//! `rollouts` and `fields` find the requests that can have made a change, and say whether the true one must be among
+//! them. `Author::of` alone turns that into a name, for every command.
+
+mod author;
+mod body;
+mod coverage;
+mod fields;
+mod object_log;
+mod rollouts;
+
+pub use self::author::{Actor, Author, RequestMatch};
+pub use self::coverage::LogCoverage;
+pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
+pub use self::object_log::{ObjectLog, can_be_under};
+pub use self::rollouts::{RolloutQuery, WorkloadWrite, match_rollouts};

@@ -1,0 +1,224 @@
+//! Matches rollouts to the logged requests that made them.
+//!
+//! Each rollout needs a write of its own, after that of the rollout before it and just before its own time. A write is
+//! ruled out only if no such pairing can use it, so several requests in one second still find their rollouts.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::author::RequestMatch;
+use super::object_log::{ObjectLog, can_be_under};
+use crate::model::audit::LoggedWrite;
+use crate::model::path::Path;
+use crate::tools::writers::{RESTARTED_AT, WriterReach, reach_of};
+
+/// How many seconds a busy controller may take to act on a write.
+const LONGEST_LAG: i64 = 30;
+
+/// What is known of a rollout without a log.
+pub struct RolloutQuery<'q> {
+    /// The seconds in which the write that set it off was made.
+    pub seconds: RangeInclusive<i64>,
+    /// Otherwise `seconds` are only wide bounds.
+    pub is_dated: bool,
+    /// The manager that the entries name.
+    pub manager: Option<&'q str>,
+    /// The second in which that manager last changed a value.
+    pub last_write: Option<i64>,
+    pub changed: Vec<&'q Path>,
+    /// It went back to an earlier template.
+    pub is_return: bool,
+    /// The rollout before it is kept.
+    pub is_one_step: bool,
+}
+
+/// A logged write to the workload that can have to do with a rollout.
+pub struct WorkloadWrite<'a> {
+    write: &'a LoggedWrite,
+    reach: WriterReach,
+    can_edit: bool,
+    /// Or resume.
+    can_pause: bool,
+}
+
+impl<'a> WorkloadWrite<'a> {
+    /// `can_change` says whether the request's bodies allow that it changed something at or below a path.
+    pub fn of(write: &'a LoggedWrite, can_change: impl Fn(&Path) -> bool, is_pausable: bool) -> Option<Self> {
+        if write.subresource.is_some() || write.is_delete() {
+            return None;
+        }
+        let reach = reach_of(write.writer());
+
+        let can_edit = reach != WriterReach::Metadata && can_change(&Path::of(&["spec", "template"]));
+        let reaches_pause = matches!(reach, WriterReach::Rollouts | WriterReach::Anything);
+        let can_pause = is_pausable && reaches_pause && can_change(&Path::of(&["spec", "paused"]));
+        (can_edit || can_pause).then_some(Self { write, reach, can_edit, can_pause })
+    }
+
+    /// `kubectl rollout` refuses to touch the template of a paused Deployment.
+    fn can_edit_while_paused(&self) -> bool {
+        self.can_edit && self.reach != WriterReach::Rollouts
+    }
+}
+
+/// The requests that can have made each rollout. Both lists come oldest first.
+pub fn match_rollouts<'a>(
+    log: &ObjectLog,
+    mut writes: Vec<WorkloadWrite<'a>>,
+    rollouts: &[RolloutQuery],
+) -> Vec<RequestMatch<'a>> {
+    // Earlier requests were made to another object of the same name.
+    let mut since = log.object.created().map_or(i64::MIN, |time| time.as_second());
+    writes.retain(|one| *one.write.seconds().end() >= since);
+
+    let matching = Matching { writes, log };
+    let windows: Vec<_> = rollouts.iter().map(|rollout| rollout.seconds.clone()).collect();
+
+    let mut matches = Vec::new();
+    for (rollout, room) in rollouts.iter().zip(matching.rooms(&windows)) {
+        matches.push(matching.requests(rollout, room, since));
+        since = *rollout.seconds.start();
+    }
+    matches
+}
+
+struct Matching<'a, 'l> {
+    writes: Vec<WorkloadWrite<'a>>,
+    log: &'l ObjectLog<'l>,
+}
+
+impl<'a> Matching<'a, '_> {
+    /// For each rollout, the writes that the rollouts before and after it can spare.
+    fn rooms(&self, windows: &[RangeInclusive<i64>]) -> Vec<Range<usize>> {
+        let mut rooms = vec![0..self.writes.len(); windows.len()];
+
+        let mut floor = 0;
+        for (room, window) in rooms.iter_mut().zip(windows) {
+            room.start = floor;
+            let first = self.during(window, floor..self.writes.len()).next().filter(|_| self.covers(window));
+            floor = first.map_or(floor, |position| position + 1);
+        }
+
+        let mut ceiling = self.writes.len();
+        for (room, window) in rooms.iter_mut().zip(windows).rev() {
+            room.end = ceiling;
+            ceiling = self.during(window, 0..ceiling).next_back().filter(|_| self.covers(window)).unwrap_or(ceiling);
+        }
+        rooms
+    }
+
+    fn during(&self, window: &RangeInclusive<i64>, room: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        room.filter(move |position| self.writes[*position].write.is_during(window))
+    }
+
+    fn covers(&self, window: &RangeInclusive<i64>) -> bool {
+        self.log.coverage.covers(window)
+    }
+
+    /// `since` is the first second in which the rollout before it can have been caused.
+    fn requests(&self, rollout: &RolloutQuery, room: Range<usize>, since: i64) -> RequestMatch<'a> {
+        let window = &rollout.seconds;
+        // Whoever wrote shortly before a log ends is no likelier than anybody who wrote after it.
+        if *window.end() != i64::MAX && !self.log.coverage.reaches(*window.end()) {
+            return RequestMatch::default();
+        }
+
+        let triggers = self.with_concurrent(self.during(window, room.clone()).collect());
+        let Some(&first_trigger) = triggers.first() else {
+            let lately = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
+            return self.unless_missing(self.fitting(self.during(&lately, room), rollout));
+        };
+
+        let earlier: Vec<_> = self.during(&(since..=*window.end()), room.start..first_trigger).collect();
+        let mut positions = self.held_back(&earlier, &triggers, rollout);
+        let needs_earlier = !positions.is_empty() || self.can_have_only_resumed(&triggers, rollout);
+
+        positions.extend(self.overdue(&earlier, window).filter(|_| rollout.is_one_step));
+        positions.extend(triggers.iter().filter(|position| self.can_have_made(&self.writes[**position], rollout)));
+        positions.sort_unstable();
+        positions.dedup();
+
+        let requests = self.fitting(positions.into_iter(), rollout);
+        if requests.is_empty() {
+            return self.unless_missing(self.fitting(earlier.into_iter(), rollout));
+        }
+
+        // In a log that lacks writes, it takes both the time and the manager to tell that this one is there.
+        let is_pinned = rollout.is_dated && rollout.manager.is_some() && !needs_earlier;
+        let seconds = if needs_earlier { since..=*window.end() } else { window.clone() };
+        RequestMatch { requests, is_complete: self.covers(&seconds) && (is_pinned || !self.log.lacks_writes) }
+    }
+
+    /// No request fits the rollout's time. Either its controller was slow, or the log lacks the request.
+    fn unless_missing(&self, earlier: Vec<&'a LoggedWrite>) -> RequestMatch<'a> {
+        RequestMatch { requests: if self.log.lacks_writes { Vec::new() } else { earlier }, is_complete: false }
+    }
+
+    /// A resume only removes a field, and so does not move its manager's time. A create resumes nothing.
+    fn can_have_only_resumed(&self, triggers: &[usize], rollout: &RolloutQuery) -> bool {
+        let mut triggers = triggers.iter().map(|position| &self.writes[*position]);
+        let has_changed_a_value = rollout.last_write.is_some_and(|second| rollout.seconds.contains(&second));
+        !has_changed_a_value && triggers.any(|one| one.can_pause && one.write.verb != "create")
+    }
+
+    /// The server can store two requests that it handles at once in either order.
+    fn with_concurrent(&self, mut positions: Vec<usize>) -> Vec<usize> {
+        let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else { return positions };
+        let overlaps_next = |position: usize| match &self.writes[position..] {
+            [one, next, ..] => one.write.finished.is_some_and(|finished| next.write.received < finished),
+            _ => false,
+        };
+
+        if first > 0 && overlaps_next(first - 1) {
+            positions.insert(0, first - 1);
+        }
+        if overlaps_next(last) {
+            positions.push(last + 1);
+        }
+        positions
+    }
+
+    /// The edits that can have waited in a paused Deployment, if one of `triggers` resumed it.
+    fn held_back(&self, earlier: &[usize], triggers: &[usize], rollout: &RolloutQuery) -> Vec<usize> {
+        let mut resumers =
+            triggers.iter().map(|position| &self.writes[*position]).filter(|one| one.can_pause).peekable();
+        if resumers.peek().is_none() {
+            return Vec::new();
+        }
+
+        // The write that pauses can edit too. A trigger that can only have resumed shows that there was a pause.
+        let shows_pause = resumers.any(|resumer| !self.can_have_made(resumer, rollout));
+        let pause = earlier.iter().position(|position| self.writes[*position].can_pause);
+        let first_edit = if shows_pause { 0 } else { pause.unwrap_or(earlier.len()) };
+
+        earlier[first_edit..]
+            .iter()
+            .copied()
+            .filter(|position| self.writes[*position].can_edit_while_paused())
+            .collect()
+    }
+
+    /// Writes that can only have changed the template, and that no earlier rollout accounts for.
+    fn overdue(&self, earlier: &[usize], window: &RangeInclusive<i64>) -> impl Iterator<Item = usize> {
+        let lately = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
+        earlier.iter().copied().filter(move |position| {
+            let WorkloadWrite { write, reach, .. } = &self.writes[*position];
+            *reach == WriterReach::Template && write.is_during(&lately)
+        })
+    }
+
+    /// `kubectl rollout` brings no new template but by a restart, so otherwise it has only resumed.
+    fn can_have_made(&self, one: &WorkloadWrite, rollout: &RolloutQuery) -> bool {
+        let restart = Path::of(&["spec", "template", "metadata", "annotations", RESTARTED_AT]);
+        let is_restart = rollout.changed.contains(&&restart);
+        let is_return = rollout.is_return || !rollout.is_dated;
+
+        one.can_edit && (one.reach != WriterReach::Rollouts || !one.can_pause || is_restart || is_return)
+    }
+
+    /// Those that can have been made under the manager which the entries name, and no later than its last write.
+    fn fitting(&self, positions: impl Iterator<Item = usize>, rollout: &RolloutQuery) -> Vec<&'a LoggedWrite> {
+        let writes = positions.map(|position| &self.writes[position]).filter(|one| one.can_edit).map(|one| one.write);
+        let writes = writes.filter(|write| rollout.last_write.is_none_or(|last| *write.seconds().start() <= last));
+        writes.filter(|write| rollout.manager.is_none_or(|manager| can_be_under(write, manager))).collect()
+    }
+}
