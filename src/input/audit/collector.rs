@@ -1,4 +1,5 @@
-//! Gathers what the readers find: the wanted writes, each once, and the span of all events.
+//! Collects what the readers find: the wanted writes, and the time that the log covers. One request can appear several
+//! times, in several stages or in overlapping exports, and is merged into one write.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 use super::{AuditLog, WriteFilter};
 use crate::model::audit::{LogSpan, LoggedObject, LoggedWrite, WriteOutline};
 
+/// Builds an [`AuditLog`].
 pub struct WriteCollector<'a> {
     pub log: AuditLog,
     pub events: usize,
@@ -16,11 +18,11 @@ pub struct WriteCollector<'a> {
     positions: HashMap<RequestIdentity, usize>,
 }
 
-/// A client can choose its request's id, so that alone does not tell two requests apart.
+/// What identifies a request. The audit ID is not enough, because a client can choose it.
 #[derive(PartialEq, Eq, Hash)]
 struct RequestIdentity {
     id: String,
-    /// Some stores keep no finer time.
+    /// Some stores keep times only to the millisecond.
     millisecond: i64,
     user: String,
     verb: String,
@@ -49,7 +51,7 @@ impl<'a> WriteCollector<'a> {
 
     pub fn keep(&mut self, id: &str, write: LoggedWrite) {
         match self.positions.entry(RequestIdentity::of(id, &write)) {
-            Entry::Occupied(position) => complete(&mut self.log.writes[*position.get()], write),
+            Entry::Occupied(position) => merge_duplicate(&mut self.log.writes[*position.get()], write),
             Entry::Vacant(position) => {
                 position.insert(self.log.writes.len());
                 self.log.writes.push(write);
@@ -76,8 +78,8 @@ impl RequestIdentity {
     }
 }
 
-/// A later stage, or another export, can hold what the first copy lacks.
-fn complete(kept: &mut LoggedWrite, copy: LoggedWrite) {
+/// Fills the gaps in a write from another copy of it. A later stage or another export can have more detail.
+fn merge_duplicate(kept: &mut LoggedWrite, copy: LoggedWrite) {
     kept.finished = kept.finished.max(copy.finished);
     kept.impersonated = kept.impersonated.take().or(copy.impersonated);
     kept.request = kept.request.take().or(copy.request);

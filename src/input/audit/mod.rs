@@ -1,6 +1,9 @@
-//! Streams audit logs, as an API server or a cloud gives them, and keeps the writes that a filter wants.
+//! Reads Kubernetes audit logs, and keeps the successful writes that the caller wants. A log can be many gigabytes, so
+//! it is streamed.
 //!
-//! A log is cut into records, each record is recognised by its keys, and the request in it goes to the collector.
+//! There are three steps. `json` or `yaml` cuts the text into records. `wrappers` recognises each record's format by
+//! its keys, and picks a reader: `event` for the API server's own format, or that of a log store such as `gke` or
+//! `cloudwatch`. The reader passes the request to the `collector`.
 
 mod aks;
 mod aks_table;
@@ -30,28 +33,29 @@ use super::{files, folders};
 use crate::model::audit::{LogSpan, LoggedWrite, WriteOutline};
 use crate::model::problem::Problem;
 
-/// It is asked before any body is parsed, and can be asked twice about one write.
+/// Decides whether a write is wanted. It is called before any body is parsed, and may be called twice for one write.
 pub type WriteFilter<'a> = &'a dyn Fn(&WriteOutline) -> bool;
 
+/// What was read from all the given logs.
 #[derive(Default)]
 pub struct AuditLog {
     /// Oldest first, and each request once.
     pub writes: Vec<LoggedWrite>,
-    /// Of all events, wanted or not. `None` if there was none.
+    /// The time that the logs cover, counting unwanted events too. `None` if there were no events.
     pub span: Option<LogSpan>,
     /// The minutes since the epoch in which there was an event.
     pub minutes: BTreeSet<i64>,
     pub damaged_lines: usize,
-    /// What was read of a file before its failure is kept.
+    /// The files that could not be read to the end. The writes before each failure are kept.
     pub failures: Vec<Problem>,
     /// Files in a folder that hold no event.
     pub other_files: Vec<String>,
 }
 
-/// Reads files, folders with their subfolders, and `-`. Now and then `progress` is told the bytes of text so far.
+/// Reads files, folders with their subfolders, and `-`. Calls `progress` from time to time with the bytes read so far.
 pub fn read(paths: &[PathBuf], is_wanted: WriteFilter, progress: &dyn Fn(u64)) -> AuditLog {
     let mut reader = AuditReader { collector: WriteCollector::new(is_wanted), bytes: 0, progress };
-    paths.iter().for_each(|path| reader.named_path(path));
+    paths.iter().for_each(|path| reader.read_path(path));
     reader.collector.finish()
 }
 
@@ -64,9 +68,10 @@ struct AuditReader<'a> {
 }
 
 impl AuditReader<'_> {
-    fn named_path(&mut self, path: &Path) {
+    fn read_path(&mut self, path: &Path) {
         let events_before = self.collector.events;
-        let outcome = if path.is_dir() && !files::is_stdin(path) { self.folder(path) } else { self.file(path) };
+        let outcome =
+            if path.is_dir() && !files::is_stdin(path) { self.read_folder(path) } else { self.read_file(path) };
 
         match outcome {
             Err(problem) => self.fail(path, problem),
@@ -75,8 +80,8 @@ impl AuditReader<'_> {
         }
     }
 
-    /// Rotated and exported logs have no common ending, so every file that is not hidden is tried.
-    fn folder(&mut self, folder: &Path) -> Result<(), Problem> {
+    /// Rotated and exported logs have no common file extension, so every file that is not hidden is tried.
+    fn read_folder(&mut self, folder: &Path) -> Result<(), Problem> {
         for path in folders::sorted_paths(folder).map_err(unreadable)? {
             let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
             // Links to folders can form a loop.
@@ -84,15 +89,15 @@ impl AuditReader<'_> {
                 continue;
             }
 
-            let outcome = if path.is_dir() { self.folder(&path) } else { self.file_in_folder(&path) };
+            let outcome = if path.is_dir() { self.read_folder(&path) } else { self.read_file_in_folder(&path) };
             outcome.unwrap_or_else(|problem| self.fail(&path, problem));
         }
         Ok(())
     }
 
-    fn file_in_folder(&mut self, path: &Path) -> Result<(), Problem> {
+    fn read_file_in_folder(&mut self, path: &Path) -> Result<(), Problem> {
         let (events_before, damaged_before) = (self.collector.events, self.collector.log.damaged_lines);
-        self.file(path)?;
+        self.read_file(path)?;
 
         if self.collector.events == events_before {
             self.collector.log.damaged_lines = damaged_before;
@@ -101,7 +106,7 @@ impl AuditReader<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: &Path) -> Result<(), Problem> {
+    fn read_file(&mut self, path: &Path) -> Result<(), Problem> {
         let mut count_bytes = |more: usize| {
             let step_before = self.bytes / PROGRESS_STEP;
             self.bytes += more as u64;
