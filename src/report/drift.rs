@@ -1,5 +1,7 @@
 //! An object's drift.
 
+use jiff::Timestamp;
+
 use super::acceptance::{self, Acceptance};
 use super::note::WordedNote;
 use super::{FieldChange, Manager, Prominence, Report, ReportBody, Verb, Wording};
@@ -13,6 +15,8 @@ use crate::tools::deployer::Keeper;
 pub struct DriftReport {
     pub baseline: Option<BaselineKind>,
     pub partial: bool,
+    /// What the comparison lacked, as the team's file names it.
+    pub unseen: Vec<&'static str>,
     /// The verdict in one line.
     pub headline: String,
     pub changes: Vec<DriftRow>,
@@ -33,6 +37,7 @@ pub struct DriftRow {
     /// Whether it is accepted, and what the next apply does to it.
     pub fate: String,
     pub accepted: Option<Acceptance>,
+    pub time: Option<Timestamp>,
 }
 
 impl Wording<'_> {
@@ -45,6 +50,7 @@ impl Wording<'_> {
         DriftReport {
             baseline: drift.baseline.as_ref().map(Provenance::kind),
             partial: drift.partial,
+            unseen: drift.lacking.iter().map(|need| need.name()).collect(),
             headline: headline(drift),
             changes: drift.changes.iter().map(|change| self.drift_row(change)).collect(),
             refusal: drift.refusal.as_ref().map(|rejection| self.rejection(rejection)),
@@ -74,6 +80,7 @@ impl Wording<'_> {
             next_apply: change.next_apply,
             fate: fate(change),
             accepted: change.accepted.clone(),
+            time: change.time,
         }
     }
 }
@@ -129,7 +136,9 @@ fn headline(drift: &Drift) -> String {
     if !drift.changes.is_empty() {
         format!("Drift from {title}: {}{ignored}", counts(&drift.changes))
     } else if provenance.kind() == BaselineKind::Applier {
-        format!("No edits found{ignored}. To check values and removals too, run drift with -f.")
+        format!(
+            "No edits found{ignored}. Values and removals were not compared: that takes the manifest, given with -f."
+        )
     } else if drift.ignored > 0 {
         format!("No other drift from {title}{ignored}.")
     } else if drift.partial {

@@ -30,6 +30,8 @@ const CORRECTIONS: &[(&str, &str, &str)] = &[
     // A second applier shares these.
     ("drift-file", "/1/objects/1/drift/changes/1/nextApply", r#""conflicts""#),
     ("drift-file", "/1/objects/1/drift/changes/2/nextApply", r#""conflicts""#),
+    // Some of these copies have no managedFields, so nothing shows whether the manager holds fields there.
+    ("scan-manager", "/0", "3"),
     // The annotation of a client-side applied Secret goes by a transfer.
     ("fix-suggestions", "/1/objects/13/repairs", r#"[{"code": "secret-in-last-applied"}]"#),
 ];

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::parts::{AcceptanceJson, OwnerJson, ValuesJson, both_values, is_false};
 use crate::model::named::Named;
-use crate::report::drift::{DriftReport, DriftRow, NextApply};
+use crate::report::drift::{BaselineKind, DriftReport, DriftRow, NextApply};
 
 #[derive(Serialize)]
 pub struct DriftKeys<'a> {
@@ -12,10 +12,15 @@ pub struct DriftKeys<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct DriftJson<'a> {
     baseline: Option<&'static str>,
     #[serde(skip_serializing_if = "is_false")]
     partial: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    edits_only: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    unseen: &'a [&'static str],
     changes: Vec<DeviationJson<'a>>,
 }
 
@@ -32,13 +37,23 @@ struct DeviationJson<'a> {
     cause: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<String>,
     #[serde(flatten)]
     accepted: Option<AcceptanceJson<'a>>,
 }
 
 pub fn keys(drift: &DriftReport) -> DriftKeys<'_> {
     let changes = drift.changes.iter().map(|change| deviation(change, drift)).collect();
-    DriftKeys { drift: DriftJson { baseline: drift.baseline.map(Named::name), partial: drift.partial, changes } }
+    DriftKeys {
+        drift: DriftJson {
+            baseline: drift.baseline.map(Named::name),
+            partial: drift.partial,
+            edits_only: drift.baseline == Some(BaselineKind::Applier),
+            unseen: &drift.unseen,
+            changes,
+        },
+    }
 }
 
 fn deviation<'a>(change: &'a DriftRow, drift: &'a DriftReport) -> DeviationJson<'a> {
@@ -50,6 +65,7 @@ fn deviation<'a>(change: &'a DriftRow, drift: &'a DriftReport) -> DeviationJson<
         next_apply: change.next_apply.name(),
         cause: change.cause.map(Named::name),
         reason: drift.refusal.as_deref().filter(|_| change.next_apply == NextApply::Fails),
+        time: change.time.map(|time| time.to_string()),
         accepted: change.accepted.as_ref().map(AcceptanceJson::of),
     }
 }

@@ -148,7 +148,7 @@ fn d7_a_helm_release_is_the_baseline() {
         assert_eq!(column(&drift["changes"], "nextApply"), [fate, "leaves"]);
         lab.grant("get,list", "deployments.apps");
         lab.owners("drift deploy web --context viewer")
-            .exits(1)
+            .exits(2)
             .says("you may not list secrets")
             .says("edited .spec.replicas");
     }
@@ -174,7 +174,7 @@ fn files_zero_values_secrets_and_config_files() {
         .exits(1)
         .says("changed .spec.paused false -> true")
         .says("removed .spec.template.spec.automountServiceAccountToken false")
-        .says("{disk: ssd} -> {disk: ssd, zone: a} kubectl-patch next apply leaves it in place")
+        .says("added zone: a kubectl-patch next apply leaves it in place")
         .says(r#"changed .spec.cpu 1000m -> "1""#)
         .says("changed .data.word <hidden> -> <hidden> kubectl-patch")
         .says("a=1 - b=2 + b=9 c=3")

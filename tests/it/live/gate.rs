@@ -20,8 +20,7 @@ fn follow_advice(lab: &Lab, outcome: &Outcome) {
     lab.write("team.yaml", format!("acceptUnseen:\n{}\n", rules.join("\n")));
 }
 
-fn lab_with_release(namespace: &str) -> Lab {
-    let lab = Lab::new(namespace);
+fn with_release(lab: Lab) -> Lab {
     lab.chart(&[config_map("web", json!({"a": "1", "b": "2"}))]);
     lab.helm(3, "install web chart").exits(0);
     lab.csa(&config_map("plain", json!({"a": "1"})));
@@ -35,7 +34,7 @@ fn changes(lab: &Lab, arguments: &str) -> Vec<String> {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn a_release_that_the_view_role_cannot_read_never_passes_unless_accepted() {
-    let lab = lab_with_release("gate-release");
+    let lab = with_release(Lab::new("gate-release"));
     grant_view(&lab);
     lab.kubectl(r#"patch cm web -p '{"data": {"b": null}}'"#);
 
@@ -63,7 +62,8 @@ fn a_release_that_the_view_role_cannot_read_never_passes_unless_accepted() {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn the_view_role_gets_a_gate_by_following_the_advice_or_the_recipe() {
-    let lab = lab_with_release("gate-view");
+    // Other tests define kinds, which the role could not list either.
+    let lab = with_release(Lab::private("gate-view"));
     grant_view(&lab);
 
     let refused = lab.owners("drift --all-kinds --context viewer").exits(2);
@@ -100,7 +100,7 @@ fn the_view_role_gets_a_gate_by_following_the_advice_or_the_recipe() {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn a_side_list_that_gets_404_is_an_error() {
-    let lab = lab_with_release("gate-404");
+    let lab = with_release(Lab::new("gate-404"));
     let relay = Relay::start(&lab);
     relay.fail(Fault::Status(404), |request| request.contains("/secrets"));
 
@@ -112,7 +112,7 @@ fn a_side_list_that_gets_404_is_an_error() {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn what_has_no_baseline_or_has_lost_it_does_not_pass_beside_what_was_compared() {
-    let lab = lab_with_release("gate-baselines");
+    let lab = with_release(Lab::new("gate-baselines"));
     eventually("the root certificate is published", || lab.sh("kubectl get cm kube-root-ca.crt").code == 0);
     lab.owners("drift cm,sa").exits(0);
     lab.owners("drift cm plain kube-root-ca.crt").exits(3).says("for want of a baseline");
