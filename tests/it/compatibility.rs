@@ -27,6 +27,8 @@ const CORRECTIONS: &[(&str, &str, &str)] = &[
     ("scan-manager", "/1/summary/objects", "18"),
     ("scan-manager", "/1/summary/managers/0/objects", "2"),
     ("scan-manager", "/1/summary/managers/0/fields", "7"),
+    // The log ends before the object's last write, so the scaling in it need not be the last.
+    ("why-audited", "/1/objects/0/fields/1/requests", "[]"),
     // A second applier shares these.
     ("drift-file", "/1/objects/1/drift/changes/1/nextApply", r#""conflicts""#),
     ("drift-file", "/1/objects/1/drift/changes/2/nextApply", r#""conflicts""#),
