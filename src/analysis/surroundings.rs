@@ -64,7 +64,8 @@ impl Sought {
             Self::Schema => Some(Need::Schema),
             Self::Autoscalers => Some(Need::Autoscalers),
             Self::Unit(_) => Some(Need::DeployerSettings),
-            Self::DryRun => Some(Need::DryRun),
+            // A plan without one is an estimate, and says so.
+            Self::DryRun => None,
             Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
             Self::Step(_) | Self::StepAmong(_) => None,
         }

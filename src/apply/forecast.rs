@@ -31,6 +31,8 @@ pub enum Unasked {
     KindIsNew,
     /// The same input declares the object's namespace.
     NamespaceIsNew,
+    /// The same input declares the ServiceAccount that a new Pod names.
+    AccountIsNew,
     /// The write is a creation, which we may only try as an apply.
     OnlyByCreating,
 }

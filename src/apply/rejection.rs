@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::foresee::{self, Fault, Rule};
-use super::typed;
+use super::{stored, typed};
 use crate::model::lookup::Lookup;
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -18,6 +18,8 @@ pub enum Rejection {
     HasManagedFields,
     /// Pruning leaves null where a map or list loses all its contents, and a custom resource's schema forbids that.
     LeftNull(Path),
+    /// The write is a creation, and the object is there.
+    AlreadyExists,
 }
 
 #[derive(Clone, Debug)]
@@ -41,12 +43,13 @@ pub enum Objection {
     Other,
 }
 
-const SERVERS_WORDS: [(&str, Objection); 7] = [
+const SERVERS_WORDS: [(&str, Objection); 8] = [
     ("invalid group/version", Objection::DeadVersion),
     ("managedFields must be nil", Objection::ServerFields),
     ("the object has been modified", Objection::ServerFields),
     ("immutable", Objection::Immutable),
     ("updates", Objection::Immutable),
+    ("can not be less than", Objection::Immutable),
     ("may not change", Objection::Immutable),
     ("may not", Objection::Exclusive),
 ];
@@ -73,6 +76,15 @@ impl Rejection {
         foresee::in_manifest(manifest, ty).map(Self::from)
     }
 
+    /// What is wrong with a new object, which has to be valid by itself.
+    pub fn of_creation(request: &Object, ty: Type) -> Option<Self> {
+        let mut created = request.clone();
+        stored::normalise(&mut created.body, ty);
+
+        let faults = foresee::in_result(None, &created, ty);
+        (!faults.is_empty()).then_some(Self::Foreseen(faults))
+    }
+
     pub fn of_result(before: &Object, after: &Object, ty: Type) -> Option<Self> {
         let faults = foresee::in_result(Some(before), after, ty);
         (!faults.is_empty()).then_some(Self::Foreseen(faults))
@@ -91,11 +103,12 @@ impl Rejection {
     }
 
     pub fn objection(&self) -> Objection {
+        let forbids_change = |fault: &Fault| matches!(fault.rule, Rule::Immutable | Rule::OneWay(_));
         match self {
             Self::Server(rejection) => rejection.objection(),
             Self::HasManagedFields => Objection::ServerFields,
-            Self::Foreseen(faults) if faults.iter().any(|fault| fault.rule == Rule::Immutable) => Objection::Immutable,
-            Self::Foreseen(_) | Self::LeftNull(_) => Objection::Other,
+            Self::Foreseen(faults) if faults.iter().any(forbids_change) => Objection::Immutable,
+            Self::Foreseen(_) | Self::LeftNull(_) | Self::AlreadyExists => Objection::Other,
         }
     }
 }

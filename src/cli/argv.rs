@@ -4,6 +4,9 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
+use super::plan::CONFLICTS;
+use crate::tools::DEFAULT_CLIENT;
+
 /// Whether `word` is a flag whose value is the next word.
 pub fn takes_next_word(grammar: &Command, word: &str) -> bool {
     let with_value = || grammar.get_subcommands().flat_map(Command::get_arguments).filter(|flag| needs_value(flag));
@@ -30,6 +33,14 @@ pub fn command_first(grammar: &Command, mut words: Vec<OsString>) -> Vec<OsStrin
     match first_operand.filter(|&index| words[index] == "help" || grammar.find_subcommand(&words[index]).is_some()) {
         Some(index) => words[..=index].rotate_right(1),
         None => words.insert(0, "show".into()),
+    }
+    words
+}
+
+/// `conflicts` is `plan` with kubectl as its default client. A `--client` that the user gives comes later, and wins.
+pub fn expand_alias(mut words: Vec<OsString>) -> Vec<OsString> {
+    if words.first().is_some_and(|command| command == CONFLICTS) {
+        words.insert(1, format!("--client={}", DEFAULT_CLIENT.client).into());
     }
     words
 }

@@ -93,7 +93,7 @@ fn execute(words: Vec<OsString>) -> Exit {
         return Exit::Done;
     }
 
-    let words = argv::command_first(&grammar, words.into_iter().skip(1).collect());
+    let words = argv::expand_alias(argv::command_first(&grammar, words.into_iter().skip(1).collect()));
     let matches = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
     match matches.and_then(|matches| ProgramArguments::from_arg_matches(&matches)).map(|program| program.command) {
         Ok(CommandArguments::Show(arguments)) => invoke(&arguments),

@@ -12,23 +12,26 @@ use crate::model::problem::Problem;
 use crate::tools::deployer::{Method, Tool, Wish};
 use crate::tools::{CLIENTS, DEFAULT_CLIENT};
 
-/// Show what an apply will conflict on, change, delete and leave behind
+pub const CONFLICTS: &str = "conflicts";
+
+/// Show what the next deploy will conflict on, change, delete and leave behind
 #[derive(Args)]
 #[command(
-    visible_alias = "conflicts",
+    visible_alias = CONFLICTS,
     mut_group("ManifestFiles", |group| group.required(true)),
     after_help = "\
 Examples:
-  # What `kubectl apply --server-side -f web.yaml` will really do
-  kubectl owners plan -f web.yaml
-
   # What each object's own deployer will do, be it kubectl, Helm, Flux or Argo CD
-  kubectl owners plan -R -f manifests/ --client auto
+  kubectl owners plan -R -f manifests/
 
-  # What `helm upgrade` will change and delete
-  helm template web ./chart | kubectl owners plan -f - --client auto --prune
+  # What `helm upgrade` will change and delete. Give both commands the namespace
+  helm template web ./chart -n shop | kubectl owners plan -f - -n shop --prune
 
-Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the loss of another manager's field; 2 an error."
+  # What `kubectl apply --server-side -f web.yaml` will really do, whoever deploys it now
+  kubectl owners plan -f web.yaml --server-side
+
+Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the loss of another manager's field; 2 an error;
+3 something that the plan depends on was not there to be read."
 )]
 pub struct PlanArguments {
     #[command(flatten)]
@@ -37,9 +40,10 @@ pub struct PlanArguments {
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,
     /// The program that will apply: auto is each object's own deployer, and raw one plain server-side request
-    #[arg(long, default_value = DEFAULT_CLIENT.client, value_parser = flags::one_of(&clients()))]
-    client: ClientChoice,
-    /// With =false, a client-side apply [default: true, and for argocd as it syncs now]
+    /// [default: auto, but kubectl for `conflicts` or if --server-side or --field-manager is given]
+    #[arg(long, value_parser = flags::one_of(&clients()))]
+    client: Option<ClientChoice>,
+    /// With =false, a client-side apply [default: true, and for auto and argocd as it is deployed now]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     server_side: Option<bool>,
     /// The input is the whole release, Kustomization or Application: also show what is deleted
@@ -75,8 +79,17 @@ fn clients() -> Vec<ClientChoice> {
 }
 
 impl PlanArguments {
+    /// `None` for each object's own deployer. The flags of `kubectl apply` imply kubectl.
+    fn client(&self) -> Option<&'static Tool> {
+        match self.client {
+            Some(ClientChoice(tool)) => tool,
+            None if self.field_manager.is_some() || self.server_side.is_some() => Some(DEFAULT_CLIENT),
+            None => None,
+        }
+    }
+
     fn check_client(&self) -> Result<(), Problem> {
-        let Some(tool) = self.client.0 else { return Ok(()) };
+        let Some(tool) = self.client() else { return Ok(()) };
         if self.server_side == Some(false) && tool.patch_manager.is_none() {
             return Err(Problem::new(format!("--client {} always applies server-side", tool.client)));
         }
@@ -108,6 +121,6 @@ impl Invocation for PlanArguments {
         let method =
             self.server_side.map(|server_side| if server_side { Method::ServerSide } else { Method::ClientSide });
         let wish = Wish { manager: self.field_manager.clone(), method };
-        commands::plan::run(run, &PlanOptions { client: self.client.0, wish, prunes: self.prune })
+        commands::plan::run(run, &PlanOptions { client: self.client(), wish, prunes: self.prune })
     }
 }

@@ -21,12 +21,14 @@ pub struct ServerJudge<'a> {
     id: &'a Identity,
     /// The same input declares the object's namespace.
     pub expects_namespace: bool,
+    /// The same input declares the ServiceAccount of this Pod.
+    pub expects_account: bool,
     warnings: RefCell<Vec<String>>,
 }
 
 impl<'a> ServerJudge<'a> {
     pub fn new(case: &'a Case, id: &'a Identity) -> Self {
-        Self { case, id, expects_namespace: false, warnings: RefCell::default() }
+        Self { case, id, expects_namespace: false, expects_account: false, warnings: RefCell::default() }
     }
 
     pub fn warnings(&self) -> Vec<Note> {
@@ -51,6 +53,10 @@ impl<'a> ServerJudge<'a> {
         }
         if refusal.message.contains("does not support dry run") {
             return Ok(DryRunReply::Unasked(Unasked::WebhookHasSideEffects));
+        }
+
+        if self.expects_account && refusal.message.contains("error looking up service account") {
+            return Ok(DryRunReply::Unasked(Unasked::AccountIsNew));
         }
 
         if refusal.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") {

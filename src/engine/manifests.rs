@@ -1,6 +1,7 @@
 //! The manifests that `-f` or `-k` names, each paired with its live object.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use super::kustomization;
 use super::pipeline::{self, Pace};
@@ -10,9 +11,11 @@ use super::selection::ManifestSource;
 use super::source::{LiveSource, NewKinds, read_all};
 use crate::analysis::pruning::Declared;
 use crate::input::files;
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
+use crate::model::reading::Miss;
 use crate::report::Notice;
+use crate::tools::hook::Hook;
 
 pub struct Manifests<'r> {
     run: &'r Run,
@@ -26,6 +29,27 @@ pub struct Manifests<'r> {
     pub pace: fn(usize) -> Pace,
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
+    /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is passed over.
+    pairs: Vec<Result<Option<Pair>, Problem>>,
+}
+
+#[derive(Clone)]
+pub struct Pair {
+    /// In the namespace that it will have.
+    pub manifest: Object,
+    pub live: Option<Object>,
+    /// That namespace stands in the file.
+    pub names_namespace: bool,
+}
+
+impl Pair {
+    pub fn namespace(&self) -> Option<&str> {
+        self.manifest.id.namespace.as_deref()
+    }
+
+    pub fn is_hook(&self) -> bool {
+        Hook::is_declared_by(&self.manifest.body)
+    }
 }
 
 impl<'r> Manifests<'r> {
@@ -46,7 +70,65 @@ impl<'r> Manifests<'r> {
         let namespaces =
             objects.iter().filter(|one| one.id.is_core("Namespace")).map(|one| one.id.name.clone()).collect();
         let planned = Declared::new(objects.iter().map(|manifest| &manifest.id));
-        Ok(Self { run, objects, declared, planned, is_whole, pace: Pace::requests, new_kinds, namespaces })
+        Ok(Self {
+            run,
+            objects,
+            declared,
+            planned,
+            is_whole,
+            pace: Pace::requests,
+            new_kinds,
+            namespaces,
+            pairs: Vec::new(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    /// Finds every live object now, for work on one manifest that depends on the others.
+    pub fn pair_all(&mut self) -> Result<(), Problem> {
+        let mut pairs = Vec::new();
+        pipeline::run(
+            Pace::requests(self.objects.len()),
+            |emit| self.objects.iter().try_for_each(emit),
+            |manifest| self.pair(manifest.clone()),
+            |pair| {
+                pairs.push(pair);
+                if self.run.stall().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            },
+        )?;
+        self.pairs = pairs;
+        Ok(())
+    }
+
+    /// Those that [`Self::pair_all`] has found.
+    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
+        self.pairs.iter().flatten().flatten()
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        self.objects.iter().any(|manifest| Hook::is_declared_by(&manifest.body))
+    }
+
+    /// Leaves these out of [`Self::each`], once they have been paired.
+    pub fn pass_over(&mut self, ids: &HashSet<Identity>) {
+        for pair in self.pairs.iter_mut().flatten() {
+            pair.take_if(|pair| ids.contains(&pair.manifest.id));
+        }
+    }
+
+    /// Whether the input itself declares the ServiceAccount that a Pod names.
+    pub fn has_account_of(&self, pod: &Object) -> bool {
+        let Some(name) = pod.body["spec"]["serviceAccountName"].as_str() else { return false };
+        let namespace = pod.id.namespace.clone();
+        self.declared.has(&Identity {
+            api_version: "v1".into(),
+            kind: "ServiceAccount".into(),
+            namespace,
+            name: name.into(),
+        })
     }
 
     /// Whether the input itself declares a manifest's namespace.
@@ -56,21 +138,22 @@ impl<'r> Manifests<'r> {
 
     /// `work` gets each manifest, in the namespace that it will have, and its live object.
     pub fn each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
-        let process = |manifest: &Object| {
-            let mut results =
-                self.pair(manifest.clone()).map_or_else(Results::failed, |(manifest, live)| work(manifest, live));
+        let process = |index: usize| {
+            let manifest = &self.objects[index];
+            let pair = self.pairs.get(index).cloned().unwrap_or_else(|| self.pair(manifest.clone()));
+            let mut results = match pair {
+                Ok(Some(Pair { manifest, live, .. })) => work(manifest, live),
+                Ok(None) => Results::default(),
+                Err(problem) => Results::failed(problem),
+            };
+
             let origin = manifest.origin.as_deref().unwrap_or_default();
             results.problems = results.problems.into_iter().map(|problem| problem.about(origin)).collect();
             results
         };
 
-        let pace = (self.pace)(self.objects.len());
-        pipeline::run(
-            pace,
-            |emit| self.objects.iter().try_for_each(emit),
-            process,
-            |results| self.run.deliver(results),
-        )?;
+        let (count, deliver) = (self.objects.len(), |results| self.run.deliver(results));
+        pipeline::run((self.pace)(count), |emit| (0..count).try_for_each(emit), process, deliver)?;
 
         let missing = self.run.source.live().map(LiveSource::missing_namespaces);
         missing.into_iter().flatten().for_each(|problem| self.run.problem(problem));
@@ -85,17 +168,34 @@ impl<'r> Manifests<'r> {
         })
     }
 
-    fn pair(&self, mut manifest: Object) -> Result<(Object, Option<Object>), Problem> {
+    fn pair(&self, mut manifest: Object) -> Result<Option<Pair>, Problem> {
         if manifest.id.name.is_empty() {
             return Err(
                 Problem::new("the manifest has no metadata.name").hint("generateName cannot name an existing object")
             );
         }
-        let live = self.run.source.counterpart(&mut manifest, &self.new_kinds)?;
+        let names_namespace = manifest.id.namespace.is_some();
+        let live = match self.run.source.counterpart(&mut manifest, &self.new_kinds) {
+            Err(_) if self.is_accepted_unseen(&manifest.id) => return Ok(None),
+            live => live?,
+        };
         if let Some((source, namespace)) = self.run.source.live().zip(manifest.id.namespace.as_deref()) {
             source.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
         }
-        Ok((manifest, live))
+        Ok(Some(Pair { manifest, live, names_namespace }))
+    }
+
+    /// Whether the object may not be read, as a Secret with the `view` role, and the team's file accepts that.
+    fn is_accepted_unseen(&self, id: &Identity) -> bool {
+        let resource = self.run.source.live().and_then(|live| live.resource(&id.api_version, &id.kind).ok());
+        let acceptance = resource.and_then(|resource| self.run.unseen.accept_kind(&resource, id.namespace.as_deref()));
+        let Some(acceptance) = acceptance.filter(|_| matches!(self.run.source.get(id), Err(Miss::Forbidden(_)))) else {
+            return false;
+        };
+
+        let warning = format!("{id} was not checked, since you may not read it (accepted: {}).", acceptance.reason);
+        self.run.audience.afterword(Notice::Warning(warning));
+        true
     }
 }
 

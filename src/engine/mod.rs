@@ -22,6 +22,7 @@ mod releases;
 mod results;
 mod run;
 mod selection;
+mod siblings;
 mod source;
 mod study;
 mod team;

@@ -24,7 +24,7 @@ const RECORDS_PER_PAGE: u32 = 40;
 #[derive(Default)]
 struct Candidates {
     deployed: Option<SealedRevision>,
-    unfinished: Option<SealedRevision>,
+    unfinished: Vec<SealedRevision>,
 }
 
 /// A release is taken out when it is opened.
@@ -113,16 +113,21 @@ fn name_in(record: &Object) -> Option<ReleaseName> {
 
 impl Candidates {
     fn consider(&mut self, revision: SealedRevision) {
-        let best = if revision.status == "deployed" { &mut self.deployed } else { &mut self.unfinished };
-        if best.as_ref().is_none_or(|best| best.number < revision.number) {
-            *best = Some(revision);
+        if revision.status != "deployed" {
+            self.unfinished.push(revision);
+        } else if self.deployed.as_ref().is_none_or(|best| best.number < revision.number) {
+            self.deployed = Some(revision);
         }
     }
 
-    fn open(self, keeps_chart: bool) -> Reading<Release> {
-        let (base, attempt) = match (self.deployed, self.unfinished) {
-            (Some(deployed), Some(unfinished)) if unfinished.number > deployed.number => (deployed, Some(unfinished)),
-            (Some(only), _) | (None, Some(only)) => (only, None),
+    fn open(mut self, keeps_chart: bool) -> Reading<Release> {
+        self.unfinished.sort_by_key(|revision| revision.number);
+        let deployed_number = self.deployed.as_ref().map(|deployed| deployed.number);
+        let newest = self.unfinished.pop_if(|revision| Some(revision.number) > deployed_number);
+
+        let (base, attempt) = match (self.deployed, newest) {
+            (Some(deployed), newest) => (deployed, newest),
+            (None, Some(only)) => (only, None),
             (None, None) => return Err(Miss::Absent),
         };
         let open = |sealed: SealedRevision| {
@@ -132,7 +137,9 @@ impl Candidates {
             }
             Ok(revision)
         };
-        Ok(Release { attempt: attempt.map(open).transpose()?, base: open(base)? })
+        // No upgrade reads these, so one that is damaged must not cost the baseline.
+        let failed = self.unfinished.iter().filter_map(|sealed| sealed.open().ok()).collect();
+        Ok(Release { attempt: attempt.map(open).transpose()?, base: open(base)?, failed })
     }
 }
 

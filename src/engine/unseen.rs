@@ -48,7 +48,7 @@ impl UnseenLog {
 
     /// Notes that an object was compared, so that a rule for its baseline was there to be used.
     pub fn compared(&self, id: &Identity) {
-        let is_for_drift = |need| !matches!(need, Need::Objects | Need::DeployerSettings | Need::DryRun);
+        let is_for_drift = |need| !matches!(need, Need::Objects | Need::DeployerSettings);
         self.mark(RuleUse::NotNeeded, |rule| is_for_drift(rule.what) && rule.is_about(id));
     }
 
@@ -102,7 +102,7 @@ impl UnseenLog {
             if let Some(until) = rule.until.filter(|_| rule.has_expired(self.today)) {
                 return Some(acceptance::expired(&self.file, rule.line, &rule.reason, until));
             }
-            let is_telling = is_of_all_kinds || rule.name.is_some() || rule.what == Need::DryRun;
+            let is_telling = is_of_all_kinds || rule.name.is_some();
             (*used == RuleUse::NotNeeded && is_telling).then(|| acceptance::unneeded(&self.file, rule))
         };
         self.rules.iter().zip(lock(&self.uses).iter()).filter_map(warning).collect()

@@ -104,7 +104,6 @@ pub enum Need {
     Autoscalers,
     /// The Kustomization, HelmRelease or Application that deploys an object.
     DeployerSettings,
-    DryRun,
 }
 
 /// Lets a run pass although it did not see something. A part that is left out stands for anything.

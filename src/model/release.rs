@@ -20,6 +20,8 @@ pub struct Release {
     pub base: Revision,
     /// The newest revision, if it came after that one and so failed or is still under way.
     pub attempt: Option<Revision>,
+    /// The other revisions that did not finish. What they wrote may still be there.
+    pub failed: Vec<Revision>,
 }
 
 impl Release {

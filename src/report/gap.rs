@@ -86,7 +86,7 @@ fn lack_and_remedy(need: Need) -> (&'static str, &'static str) {
     const ASK_CLUSTER: &str = "Ask the cluster";
     match need {
         Need::Baseline => ("a baseline", "Give the manifests with -f"),
-        Need::HelmRelease => ("the Helm release", "Give the manifests with -f"),
+        Need::HelmRelease => ("the Helm release", "Save its Secrets too, or give drift the manifests with -f"),
         Need::ManagedFields => {
             ("managedFields", "Save objects with --show-managed-fields, and apply untracked ones server-side")
         }
@@ -95,7 +95,6 @@ fn lack_and_remedy(need: Need) -> (&'static str, &'static str) {
         Need::Autoscalers => ("the autoscalers, which may have set the replicas", ASK_CLUSTER),
         Need::Schema => ("a schema", ASK_CLUSTER),
         Need::DeployerSettings => ("the deployer's settings", ASK_CLUSTER),
-        Need::DryRun => ("a dry run", ASK_CLUSTER),
         Need::Objects => ("the objects", ASK_CLUSTER),
     }
 }

@@ -15,6 +15,7 @@ pub mod fields;
 pub mod gap;
 pub mod history;
 mod manager;
+pub mod misplaced;
 pub mod note;
 mod notice;
 pub mod origin;

@@ -14,8 +14,8 @@ pub enum Notice {
     },
     NoFieldMatches,
     NoRepairs,
-    /// `--prune` found no release, Kustomization or Application.
-    NoUnits,
+    /// Each with its events.
+    HooksNotCompared(Vec<String>),
     Deployed(String),
     ReadingAuditLog {
         bytes: u64,
@@ -59,10 +59,9 @@ impl fmt::Display for Notice {
             Self::NoResources { namespace: Some(name) } => write!(f, "No resources found in {name} namespace."),
             Self::NoFieldMatches => f.write_str("No field matches."),
             Self::NoRepairs => f.write_str("No repair is called for. `kubectl owners fix --help` lists the actions."),
-            Self::NoUnits => f.write_str(
-                "Warning: no object of the input is in a release, Kustomization or Application yet, so --prune has \
-                 nothing to compare it with.",
-            ),
+            Self::HooksNotCompared(hooks) => {
+                write!(f, "Hooks come and go with their events, and were not compared: {}.", abridged(hooks, 5))
+            }
             Self::Deployed(line) => f.write_str(line),
             Self::ReadingAuditLog { bytes } => write!(f, "Reading the audit log: {} MiB", bytes >> 20),
             Self::ReleasesNotRead { cause } => write!(f, "Warning: Helm releases were not read: {}", cause.message),

@@ -14,6 +14,10 @@ pub struct PlanReport {
     pub outcome: Outcome,
     /// The outcome in a few words.
     pub verdict: String,
+    /// What it is planned for, as `--client` names it.
+    pub client: Option<&'static str>,
+    /// Empty unless it is a hook.
+    pub hook_events: Vec<String>,
     pub is_estimate: bool,
     pub has_losses: bool,
     pub is_destructive: bool,
@@ -74,7 +78,14 @@ impl Wording<'_> {
 
         let body = PlanReport {
             outcome: plan.outcome,
-            verdict: verdict(plan, losses),
+            verdict: verdict(plan, losses, deployer),
+            client: deployer.map(|deployer| deployer.tool().client),
+            hook_events: plan
+                .hook
+                .iter()
+                .flat_map(|hook| &hook.events)
+                .map(|one| self.redactor.scrub_credentials(one))
+                .collect(),
             is_estimate: plan.is_estimate,
             has_losses: plan.changes.iter().any(PlannedChange::is_loss),
             is_destructive: plan.is_destructive,
@@ -142,9 +153,15 @@ impl Wording<'_> {
     }
 }
 
-fn verdict(plan: &Plan, losses: usize) -> String {
+fn verdict(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> String {
     match plan.outcome {
-        Outcome::Creates => "will be created".into(),
+        Outcome::Creates | Outcome::Applies if plan.hook.is_some() => "runs".into(),
+        Outcome::Skips if plan.hook.is_some() => "is not run".into(),
+        Outcome::Skips if plan.is_suspended => "waits until its deployer is resumed".into(),
+        Outcome::Creates => match deployer.map(Deployer::tool).filter(|tool| tool.has_units) {
+            Some(tool) => format!("will be created by {}", tool.title),
+            None => "will be created".into(),
+        },
         Outcome::Deletes => "will be DELETED".into(),
         Outcome::Skips => "is left as it is".into(),
         Outcome::Invalid if plan.is_half_applied => "invalid: it applies only in part, and only once".into(),
@@ -162,6 +179,7 @@ fn changes_title(plan: &Plan) -> &'static str {
         Outcome::Conflicts => "Other changes, if forced",
         Outcome::Invalid if plan.is_half_applied => "Changes that the first apply makes",
         Outcome::Invalid => "Changes that it attempts",
+        Outcome::Skips if plan.is_suspended => "Changes, once it is resumed",
         Outcome::Applies | Outcome::Creates | Outcome::Deletes | Outcome::Skips => "Changes",
     }
 }

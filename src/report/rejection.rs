@@ -1,7 +1,7 @@
 //! Why a write is refused, in words.
 
 use super::Wording;
-use crate::apply::foresee::{Fault, Rule};
+use crate::apply::foresee::{Fault, Refused, Rule};
 use crate::apply::rejection::Rejection;
 use crate::model::problem::abridged;
 
@@ -11,6 +11,9 @@ impl Wording<'_> {
             Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
             Rejection::Foreseen(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
             Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
+            Rejection::AlreadyExists => {
+                "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
+            }
             Rejection::LeftNull(path) => format!(
                 "{} loses all its contents and is left null, which its schema does not allow",
                 self.path_text(path)
@@ -40,6 +43,10 @@ impl Wording<'_> {
                 format!("{} is above {}", self.path_text(field), self.path_text(limit))
             }
             Rule::Immutable => format!("{place} is immutable"),
+            Rule::OneWay(Refused::Decrease) => format!("{place} cannot shrink"),
+            Rule::OneWay(Refused::Increase) => format!("{place} cannot grow"),
+            Rule::OneWay(Refused::Addition) => format!("nothing can be added to {place} any more"),
+            Rule::OneWay(Refused::Removal) => format!("{place} loses something that cannot be removed"),
         }
     }
 }

@@ -164,6 +164,8 @@ pub struct PlanTotals {
     invalid: usize,
     deletes: usize,
     skips: usize,
+    /// By their events. One that is invalid is counted as that.
+    hooks: BTreeMap<String, usize>,
     /// Objects that lose a field which another manager wrote.
     destructive: usize,
     estimates: usize,
@@ -174,7 +176,10 @@ pub struct PlanTotals {
 impl PlanTotals {
     pub fn count(&mut self, report: &Report) {
         let ReportBody::Plan(plan) = &report.body else { return };
+        let events = plan.hook_events.join("+");
         match plan.outcome {
+            Outcome::Applies | Outcome::Creates if !events.is_empty() => *self.hooks.entry(events).or_default() += 1,
+            Outcome::Skips if !events.is_empty() => *self.hooks.entry(format!("{events} (not run)")).or_default() += 1,
             Outcome::Applies if plan.changes_nothing() => self.unchanged += 1,
             Outcome::Applies => self.applies += 1,
             Outcome::Creates => self.creates += 1,
@@ -184,7 +189,7 @@ impl PlanTotals {
             Outcome::Skips => self.skips += 1,
         }
         self.destructive += usize::from(plan.is_destructive);
-        self.estimates += usize::from(plan.is_estimate);
+        self.estimates += usize::from(plan.is_estimate && plan.hook_events.is_empty());
 
         let reasons = report.notes.iter().filter(|note| note.code == NoteCode::Estimate);
         self.reasons.extend(reasons.map(|note| note.message.clone()));
@@ -215,8 +220,10 @@ impl PlanTotals {
 
         let mut line = format!("{objects}{client}{}.", tally(": ", &outcomes));
         let among_them = [(self.destructive, "losing other managers' fields"), (self.estimates, "estimated")];
+        let hooks: Vec<_> = self.hooks.iter().map(|(events, count)| (*count, events.as_str())).collect();
         let remarks = [
             tally(" Among them: ", &among_them),
+            tally(" Hooks: ", &hooks),
             tally(" Also: ", &[(unplanned, "deployed but not in the input (see --prune)")]),
         ];
         line.extend(remarks.iter().filter(|remark| !remark.is_empty()).map(|remark| format!("{remark}.")));

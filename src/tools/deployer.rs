@@ -6,6 +6,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::evidence::{Depth, Evidence, Records};
+use super::hook::Hook;
 use super::last_applied::LastApplied;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::unit::{Inventory, Unit};
@@ -40,7 +41,7 @@ pub struct Tool {
 }
 
 /// How the user says that a tool will be run.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Wish {
     pub manager: Option<String>,
     pub method: Option<Method>,
@@ -128,6 +129,16 @@ pub trait Deployer {
         manifest
     }
 
+    /// What it sends for `request` if the object does not exist.
+    fn creation(&self, request: Value) -> Value {
+        request
+    }
+
+    /// The manifest as a hook, if this tool takes it for one.
+    fn hook(&self, _manifest: &Value) -> Option<Hook> {
+        None
+    }
+
     /// Whether it sets a declared field whoever else owns it, without being told to.
     fn forces(&self) -> bool {
         false
@@ -155,6 +166,11 @@ pub trait Deployer {
     /// The manifest of a later deploy that did not finish, and may have been written all the same.
     fn attempt(&self) -> Option<&Value> {
         None
+    }
+
+    /// The manifests of the other deploys that did not finish.
+    fn failed_manifests(&self) -> &[Value] {
+        &[]
     }
 
     fn unit(&self) -> Option<&Unit> {

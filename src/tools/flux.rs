@@ -149,7 +149,7 @@ impl Deployer for Flux {
         Some(self.kustomization.clone().map(|kustomization| Inventory {
             ids: listed(&kustomization.body["status"]["inventory"]["entries"]).filter_map(inventory_id).collect(),
             namespace: None,
-            prunes: self.spec()["prune"] == true && self.spec()["suspend"] != true,
+            prunes: self.spec()["prune"] == true,
             spares,
         }))
     }

@@ -115,6 +115,10 @@ impl Deployer for Kubectl {
         self.record.as_ref().map(Ok)
     }
 
+    fn creation(&self, request: Value) -> Value {
+        creation(request, self.method)
+    }
+
     fn deploy(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
         match self.method {
             Method::ServerSide => apply_server_side(unforced(manifest, &self.manager), rehearsal),
@@ -148,20 +152,25 @@ pub fn apply_server_side(request: ApplyRequest, rehearsal: &mut Rehearsal) -> Re
 pub fn apply_client_side(manifest: &Value, manager: &str, rehearsal: &mut Rehearsal) -> Result<(), Halt> {
     let (live, ty) = (rehearsal.state(), rehearsal.ty());
     let original = live.last_applied().unwrap_or_default();
-    let modified = with_last_applied(manifest, &original, live);
+    let modified = with_last_applied(manifest, &original, live.annotation(LAST_APPLIED));
 
     let patch = ClientPatch::three_way(PatchKind::taken_by(ty), &original, &modified, &live.body, ty)?;
     rehearsal.patch(&patch, manager, Validation::Strict)
 }
 
+/// A client-side apply creates the object with its annotation, which a large manifest does not fit into.
+pub fn creation(manifest: Value, method: Method) -> Value {
+    if method == Method::ClientSide { with_last_applied(&manifest, &Value::Null, None) } else { manifest }
+}
+
 /// The manifest with a copy of itself in its annotation. An unchanged copy keeps its spelling, and so needs no patch.
-fn with_last_applied(manifest: &Value, original: &Value, live: &Object) -> Value {
+fn with_last_applied(manifest: &Value, original: &Value, annotation: Option<&str>) -> Value {
     let mut modified = manifest.clone();
     if let Some(metadata) = modified.get_mut("metadata").and_then(Value::as_object_mut) {
         map_at(metadata, "annotations", |annotations| _ = annotations.remove(LAST_APPLIED));
     }
 
-    let unchanged = live.annotation(LAST_APPLIED).filter(|_| modified == *original);
+    let unchanged = annotation.filter(|_| modified == *original);
     let copy = unchanged.map_or_else(|| format!("{modified}\n"), String::from);
     set_metadata(&mut modified, "annotations", LAST_APPLIED, &copy);
     modified

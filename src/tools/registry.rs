@@ -22,6 +22,11 @@ pub static DEFAULT_CLIENT: &Tool = &kubectl::TOOL;
 /// The tools that manage whole applications. Of two that wrote in the same second, the later one here wins.
 static MANAGING: [&Tool; 3] = [&helm::TOOL, &argo::TOOL, &flux::TOOL];
 
+/// The tool that a manifest itself points to, where no live object tells.
+pub fn likely_tool(manifest: &Object) -> Option<&'static Tool> {
+    helm::is_rendered(manifest).then_some(&helm::TOOL)
+}
+
 pub struct Resolution {
     pub deployer: Option<AnyDeployer>,
     /// Every managing tool of which the object shows signs.

@@ -24,8 +24,10 @@ impl Idleness {
 /// What keeps a manifest from being applied in the ordinary way, or us from knowing how it is.
 #[derive(Clone, PartialEq)]
 pub enum Caveat {
-    /// It is created anew each time, and never applied over a live object.
-    HelmHook,
+    /// It runs at its events, and is no part of the release.
+    Hook {
+        runs: bool,
+    },
     /// The live object belongs to no release.
     HelmAdoption,
     /// The patch starts from an old manifest that was not read.
@@ -53,7 +55,7 @@ impl Caveat {
     }
 
     pub fn is_about_plans(&self) -> bool {
-        matches!(self, Self::HelmHook | Self::HelmAdoption | Self::OldManifestUnknown { decides_all: false })
+        matches!(self, Self::Hook { .. } | Self::HelmAdoption | Self::OldManifestUnknown { decides_all: false })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::model::object::{Identity, Object};
+use crate::model::release::ReleaseName;
 
 /// A Helm release, or a Kustomization, HelmRelease or Application.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,7 +14,18 @@ pub struct Unit {
     pub name: String,
 }
 
+const RELEASE: &str = "release";
+
 impl Unit {
+    pub fn of_release(release: ReleaseName) -> Self {
+        Self { kind: RELEASE, namespace: Some(release.namespace), name: release.name }
+    }
+
+    /// Helm's own has only its records. The others are resources, with settings.
+    pub fn is_release(&self) -> bool {
+        self.kind == RELEASE
+    }
+
     /// The one that Flux names in the labels under `group`.
     pub(super) fn labelled(kind: &'static str, group: &str, object: &Object) -> Option<Self> {
         let namespace = object.label(&format!("{group}/namespace"))?;

@@ -294,3 +294,67 @@
 - {kind: StorageClass, change: {reclaimPolicy: Retain}, fault: Immutable .reclaimPolicy}
 - {kind: StorageClass, change: {volumeBindingMode: WaitForFirstConsumer}, fault: Immutable .volumeBindingMode}
 - {kind: StorageClass, change: {allowVolumeExpansion: true}}
+- {kind: VolumeAttributesClass, change: {parameters: {a: two}}, fault: Immutable .parameters}
+- {kind: VolumeAttributesClass, change: {driverName: b.example.com}, fault: Immutable .driverName}
+- {kind: Node, before: {spec: {providerID: "a://1"}}, change: {spec: {providerID: "a://2"}}, fault: Immutable .providerID}
+- {kind: Node, change: {spec: {providerID: "a://1"}}}
+- {kind: ResourceQuota, change: {spec: {scopes: [BestEffort]}}, fault: Immutable .scopes}
+- {kind: ResourceQuota, change: {spec: {hard: {pods: "2000"}}}}
+- {kind: PersistentVolumeClaim, change: {spec: {resources: {limits: {storage: 2Gi}}}}, fault: Immutable .limits}
+- kind: PersistentVolumeClaim
+  change: {spec: {dataSource: {kind: PersistentVolumeClaim, name: other}}}
+  fault: Immutable .dataSource
+- kind: PersistentVolume
+  before: {spec: {hostPath: null, csi: {driver: a.example.com, volumeHandle: one}}}
+  change: {spec: {csi: {volumeHandle: two}}}
+  fault: Immutable .volumeHandle
+- kind: PersistentVolume
+  before: {spec: {hostPath: null, csi: {driver: a.example.com, volumeHandle: one}}}
+  change: {spec: {csi: {controllerExpandSecretRef: {name: a, namespace: a}}}}
+- kind: PersistentVolume
+  before: {spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}}}}
+  change: {spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: b, operator: Exists}]}]}}}}
+  fault: Immutable .required
+- kind: PersistentVolume
+  change: {spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: b, operator: Exists}]}]}}}}
+- {kind: Job, before: {spec: {suspend: true}}, change: {container: {image: other}}, fault: Immutable .image}
+- {kind: Job, change: {spec: {managedBy: example.com/a}}, fault: Immutable .managedBy}
+- kind: Job
+  change: {spec: {podReplacementPolicy: Failed, podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [1]}}]}}}
+  fault: Immutable .podFailurePolicy
+
+# Fields that change only in some ways
+- {kind: Job, before: {spec: {completionMode: Indexed}}, change: {spec: {completions: 2}}, fault: RuledOut .spec}
+- kind: Pod
+  before: {pod: {activeDeadlineSeconds: 900}}
+  change: {pod: {activeDeadlineSeconds: 901}}
+  fault: OneWay(Increase) .activeDeadlineSeconds
+- kind: Pod
+  before: {pod: {activeDeadlineSeconds: 900}}
+  change: {pod: {activeDeadlineSeconds: null}}
+  fault: OneWay(Removal) .activeDeadlineSeconds
+- {kind: Pod, before: {pod: {activeDeadlineSeconds: 900}}, change: {pod: {activeDeadlineSeconds: 899}}}
+- kind: Pod
+  before: {pod: {tolerations: [{key: a, operator: Exists}]}}
+  change: {pod: {tolerations: [{key: b, operator: Exists}]}}
+  fault: OneWay(Removal) .tolerations
+- kind: Pod
+  before: {pod: {tolerations: [{key: a, operator: Exists}]}}
+  change: {pod: {tolerations: [{key: a, operator: Exists}, {key: b, operator: Exists}]}}
+- {kind: Pod, change: {pod: {schedulingGates: [{name: g}]}}, fault: OneWay(Addition) .schedulingGates}
+- {kind: Pod, before: {pod: {schedulingGates: [{name: g}]}}, change: {pod: {schedulingGates: null}}}
+- kind: Service
+  before: {spec: {type: LoadBalancer}}
+  change: {spec: {loadBalancerClass: example.com/a}}
+  fault: Immutable .loadBalancerClass
+- {kind: Service, change: {spec: {type: LoadBalancer, loadBalancerClass: example.com/a}}}
+- kind: Service
+  before: {spec: {type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30061}}
+  change: {spec: {healthCheckNodePort: 30062}}
+  fault: Immutable .healthCheckNodePort
+- kind: Deployment
+  change: {spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0%}}}}
+  fault: RuledOut .rollingUpdate
+- {kind: Deployment, change: {spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}}}
+- {kind: Deployment, change: {spec: {minReadySeconds: 600}}, fault: RuledOut .spec}
+- {kind: Deployment, change: {spec: {minReadySeconds: 599}}}

@@ -64,4 +64,12 @@ RuntimeClass: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: 
 PriorityClass: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: sample}, value: 1}
 CSIDriver: {apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: sample}, spec: {}}
 StorageClass: {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: sample}, provisioner: example.com/a}
+ResourceQuota: {apiVersion: v1, kind: ResourceQuota, metadata: {name: sample}, spec: {hard: {pods: "1000"}}}
+Node: {apiVersion: v1, kind: Node, metadata: {name: sample}, spec: {unschedulable: true}}
+VolumeAttributesClass:
+  apiVersion: storage.k8s.io/v1
+  kind: VolumeAttributesClass
+  metadata: {name: sample}
+  driverName: a.example.com
+  parameters: {a: one}
 Gadget: {apiVersion: engine.example.com/v1, kind: Gadget, metadata: {name: sample}, spec: {}}

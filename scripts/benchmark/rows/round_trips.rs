@@ -166,7 +166,7 @@ fn plan_of_manifests(workspace: &Workspace) -> Result<Race> {
     workspace.write_lines("relabelled.json", relabelled)?;
 
     let ours =
-        Job::owners("plan -n apps -f relabelled.json -o json", r#""source":"server","outcome":"applies""#, count);
+        Job::owners("conflicts -n apps -f relabelled.json -o json", r#""source":"server","outcome":"applies""#, count);
     let diff = Job::new("kubectl diff --server-side -n apps -f relabelled.json", "newly-labelled", count);
     Ok(Race { ours, baseline: Baseline::RunOnce(diff.finding_something()), most_ratio: 0.1, most_requests: None })
 }

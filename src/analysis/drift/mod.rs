@@ -4,7 +4,7 @@ mod appliers;
 mod baseline;
 pub mod copies;
 mod deviation;
-mod leftovers;
+pub mod leftovers;
 mod next_apply;
 mod order;
 pub mod scaling;

@@ -1,5 +1,6 @@
 //! The leaves that an apply changes, and how each change comes about.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -14,7 +15,7 @@ use crate::apply::typed::{self, Delta, Level};
 use crate::model::entry::Owners;
 use crate::model::field_set::FieldSet;
 use crate::model::object::is_declarable;
-use crate::model::path::{Element, Path};
+use crate::model::path::{Element, Path, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -27,6 +28,10 @@ pub enum Way {
     Reset,
     /// The server picks the value at the real write, so the one of a dry run is no fact.
     Allocated,
+    /// A list keeps its items and changes their order. The values are their names.
+    Reordered {
+        rolls_pods: bool,
+    },
 }
 
 /// A list item that comes or goes whole.
@@ -50,7 +55,10 @@ pub struct PlannedChange {
 
 impl PlannedChange {
     pub fn verb(&self) -> Verb {
-        Verb::between(self.live.as_ref(), self.wanted.as_ref())
+        match self.way {
+            Way::Reordered { .. } => Verb::Reordered,
+            _ => Verb::between(self.live.as_ref(), self.wanted.as_ref()),
+        }
     }
 
     pub fn is_loss(&self) -> bool {
@@ -72,6 +80,10 @@ pub(super) fn of(
     let mut item: Option<Arc<WholeItem>> = None;
     for delta in deltas {
         item = item.filter(|item| delta.path.starts_with(&item.path)).or_else(|| whole_item(&delta));
+        if delta.level == Level::Order {
+            changes.extend(reordering(proposal, delta));
+            continue;
+        }
         if !is_reported(&delta) || is_respelling(proposal, &delta, is_computed) {
             continue;
         }
@@ -96,6 +108,55 @@ pub(super) fn of(
         changes.push(PlannedChange { path, live, wanted, owners, is_anothers, way, item: item.clone() });
     }
     changes
+}
+
+/// The order of finalizers and owner references means nothing. Any other list's may, and in a pod template always does.
+fn reordering(proposal: &Proposal, Delta { path, before, after, .. }: Delta) -> Option<PlannedChange> {
+    if !is_declarable(&path) || path.name_at(0) == Some("metadata") {
+        return None;
+    }
+    let names = item_names(proposal, &path);
+    let named = |steps: Option<Value>| {
+        let steps = steps.as_ref()?.as_array()?.iter();
+        Some(steps.map(|step| step.as_str().and_then(|step| names.get(step)).unwrap_or(step).clone()).collect())
+    };
+
+    let way = Way::Reordered { rolls_pods: rolls_pods(proposal, &path) };
+    let (live, wanted) = (named(before), named(after));
+    Some(PlannedChange { path, live, wanted, owners: Vec::new(), is_anothers: false, way, item: None })
+}
+
+/// For each step to an item of the live list, such as `[name="A"]`, what people call that item.
+fn item_names(proposal: &Proposal, list: &Path) -> HashMap<String, Value> {
+    let (items, ty) = (list.find(&proposal.live().body).and_then(Value::as_array), proposal.ty.at(list));
+    let name_of = |element: &Element| match element {
+        Element::Key(key) if key.len() == 1 => key[0].1.0.clone(),
+        Element::Key(key) => {
+            let parts = key.iter().map(|(_, part)| part.0.as_str().map_or_else(|| part.0.to_string(), String::from));
+            parts.collect::<Vec<_>>().join("/").into()
+        }
+        _ => Value::Null,
+    };
+
+    let mut names = HashMap::new();
+    for (position, item) in items.into_iter().flatten().enumerate() {
+        let element = ty.element_of(item, position);
+        let name = if item.is_object() { name_of(&element) } else { item.clone() };
+        names.insert(text_of(&[element]), name);
+    }
+    names
+}
+
+/// Whether a change at `path` makes the workload's controller replace its Pods.
+fn rolls_pods(proposal: &Proposal, path: &Path) -> bool {
+    let setting = |field: &[&str]| {
+        [proposal.request, &proposal.live().body].into_iter().find_map(|body| Path::of(field).find(body))
+    };
+    let is_held = setting(&["spec", "paused"]).is_some_and(|paused| *paused == true)
+        || setting(&["spec", "updateStrategy", "type"]).is_some_and(|strategy| *strategy == "OnDelete");
+
+    let is_workload = matches!(proposal.ty.name(), Some("DaemonSet" | "Deployment" | "StatefulSet"));
+    is_workload && proposal.ty.is_native() && path.name_at(1) == Some("template") && !is_held
 }
 
 fn declared_paths(proposal: &Proposal) -> FieldSet {

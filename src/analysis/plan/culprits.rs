@@ -19,7 +19,7 @@ pub(super) fn of(rejection: &Rejection, proposal: &Proposal, after: &Ownership) 
     let refused: Vec<_> = match rejection {
         Rejection::Server(rejection) => rejection.fields.iter().map(|field| locate(field, &after.root)).collect(),
         Rejection::Foreseen(faults) => faults.iter().flat_map(Fault::involved).collect(),
-        Rejection::HasManagedFields | Rejection::LeftNull(_) => Vec::new(),
+        Rejection::HasManagedFields | Rejection::LeftNull(_) | Rejection::AlreadyExists => Vec::new(),
     };
 
     let mut culprits: Vec<Stay> = Vec::new();

@@ -4,6 +4,7 @@ mod advice;
 mod changes;
 mod conflicts;
 mod culprits;
+mod needs;
 mod stays;
 
 use std::rc::Rc;
@@ -14,6 +15,7 @@ use strum::IntoStaticStr;
 pub use self::advice::{ForceCost, PlanAdvice};
 pub use self::changes::{PlannedChange, Way};
 pub use self::conflicts::Conflict;
+pub use self::needs::lacks_settings;
 pub use self::stays::Stay;
 use super::completeness;
 use super::note::Note;
@@ -30,7 +32,8 @@ use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::patch::Patch;
 use crate::model::schema::{Inferred, Type};
 use crate::tools::deployer::{Deployer, Method};
-use crate::tools::remarks::Caveat;
+use crate::tools::hook::Hook;
+use crate::tools::remarks::{Caveat, Idleness};
 use crate::tools::unit::{Reprieve, Unit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr)]
@@ -66,6 +69,9 @@ pub struct Plan {
     pub taken_over: Owners,
     pub advice: Vec<PlanAdvice>,
     pub notes: Vec<Note>,
+    pub hook: Option<Hook>,
+    /// Nothing of it happens until its unit is resumed.
+    pub is_suspended: bool,
 }
 
 /// A request over a live object, and who sends it.
@@ -97,16 +103,51 @@ impl Proposal<'_> {
 }
 
 impl Plan {
-    /// For a manifest that its deployer does not apply: a hook, or one that it is told to pass over.
-    pub fn of_exception(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
-        if deployer.caveats(&manifest.body, None).contains(&Caveat::HelmHook) {
-            let notes = vec![Note::Caveat(Caveat::HelmHook)];
-            return Some(Self { outcome: Outcome::Creates, is_estimate: true, notes, ..Self::default() });
-        }
-
-        let idleness = deployer.idleness(&manifest.body, live).filter(|idleness| idleness.stops_every_apply())?;
+    /// For a manifest that its deployer is told to pass over.
+    pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
+        let idleness = deployer.idleness(&manifest.body, live).filter(|one| matches!(one, Idleness::Excluded(_)))?;
         let notes = vec![Note::Idle { idleness, unit: deployer.unit().cloned() }];
         Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
+    }
+
+    /// A suspended unit applies nothing now, and all of this once it is resumed.
+    pub fn note_suspension(&mut self, manifest: &Object, deployer: &dyn Deployer) {
+        if deployer.idleness(&manifest.body, None) != Some(Idleness::Suspended) {
+            return;
+        }
+        self.notes.push(Note::Idle { idleness: Idleness::Suspended, unit: deployer.unit().cloned() });
+        self.is_suspended = true;
+        if matches!(self.outcome, Outcome::Applies | Outcome::Creates) {
+            self.outcome = Outcome::Skips;
+        }
+    }
+
+    /// For a hook that runs while its object from an earlier run is still there, where that is not an update.
+    pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
+        if hook.replaces {
+            let request = manifest.with_state(deployer.request(manifest.whole()), Vec::new());
+            return Some(Self::of_estimated_creation(&request, deployer, Unasked::OnlyByCreating));
+        }
+        let rejection = Some(Rejection::AlreadyExists);
+        (deployer.method() != Method::ServerSide).then(|| Self {
+            outcome: Outcome::Invalid,
+            rejection,
+            ..Self::default()
+        })
+    }
+
+    pub fn mark_as_hook(&mut self, hook: Hook) {
+        self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
+        self.hook = Some(hook);
+    }
+
+    /// Whether it fails the run.
+    pub fn has_trouble(&self) -> bool {
+        self.is_destructive || matches!(self.outcome, Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes)
+    }
+
+    pub fn caveats(&self) -> impl Iterator<Item = &Caveat> {
+        self.notes.iter().filter_map(|note| if let Note::Caveat(caveat) = note { Some(caveat) } else { None })
     }
 
     /// For a live object that its unit no longer has.
@@ -129,30 +170,33 @@ impl Plan {
     }
 
     pub fn of_creation(manifest: &Object, deployer: &dyn Deployer, judge: &dyn DryRunner) -> Result<Self, Upset> {
-        let request = deployer.request(manifest.whole());
-        let patch = Patch::Apply { manifest: &request, manager: deployer.manager(), force: false };
+        let request = manifest.with_state(deployer.creation(deployer.request(manifest.whole())), Vec::new());
+        let patch = Patch::Apply { manifest: &request.body, manager: deployer.manager(), force: false };
 
-        let ty = Type::built_in(&manifest.id.api_version, &manifest.id.kind);
-
-        // A plain creation takes items that share a key, which an apply refuses.
-        let has_duplicates = foresee::in_manifest(&request, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
-        if has_duplicates && deployer.method() != Method::ServerSide {
-            return Ok(Self { outcome: Outcome::Creates, ..Self::judged_by(Some(Unasked::OnlyByCreating)) });
-        }
-
-        let (unasked, rejection) = match judge.dry_run(&patch)? {
-            DryRunReply::Accepted(_) => (None, None),
+        let reply = if takes_duplicates(&request, deployer) {
+            DryRunReply::Unasked(Unasked::OnlyByCreating)
+        } else {
+            judge.dry_run(&patch)?
+        };
+        let mut plan = match reply {
+            DryRunReply::Accepted(_) => Self { outcome: Outcome::Creates, ..Self::default() },
             DryRunReply::Conflicts(_) => return Err(Upset::Outdated),
             DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
-                (None, Some(Rejection::Server(refusal)))
+                Self { outcome: Outcome::Invalid, rejection: Some(Rejection::Server(refusal)), ..Self::default() }
             }
-            DryRunReply::Unasked(why) => (Some(why), Rejection::of_manifest(&request, ty)),
+            DryRunReply::Unasked(why) => Self::of_estimated_creation(&request, deployer, why),
         };
-
-        let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
-        let mut plan = Self { outcome, rejection, ..Self::judged_by(unasked) };
         plan.advice.extend(advice::on_origin(&plan, manifest));
         Ok(plan)
+    }
+
+    fn of_estimated_creation(request: &Object, deployer: &dyn Deployer, why: Unasked) -> Self {
+        let ty = Type::built_in(&request.id.api_version, &request.id.kind);
+        let of_manifest = Rejection::of_manifest(&request.body, ty).filter(|_| !takes_duplicates(request, deployer));
+        let rejection = of_manifest.or_else(|| Rejection::of_creation(request, ty));
+
+        let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
+        Self { outcome, rejection, ..Self::judged_by(Some(why)) }
     }
 
     pub fn of_update(
@@ -180,6 +224,10 @@ impl Plan {
         if plan.is_estimate && !live.versions.is_empty() {
             plan.notes.push(Note::EstimateAcrossVersions);
         }
+        // The server has judged a request that we had to guess.
+        let is_guess = plan.caveats().any(|one| matches!(one, Caveat::OldManifestUnknown { .. } | Caveat::JqRules));
+        plan.is_estimate |= is_guess;
+
         plan.advice = advice::advise(&plan, &proposal, surroundings);
         plan.advice.extend(advice::on_origin(&plan, manifest));
         Ok(plan)
@@ -238,4 +286,11 @@ impl Plan {
 
         self.is_destructive = refusal.is_none() && self.changes.iter().any(|one| one.is_loss() && one.is_anothers);
     }
+}
+
+/// A plain creation takes items that share a key, which an apply refuses.
+fn takes_duplicates(request: &Object, deployer: &dyn Deployer) -> bool {
+    let ty = Type::built_in(&request.id.api_version, &request.id.kind);
+    let has_duplicates = foresee::in_manifest(&request.body, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
+    has_duplicates && deployer.method() != Method::ServerSide
 }

@@ -42,6 +42,17 @@ pub enum Rule {
     AboveLimit { field: Path, limit: Path },
     /// The field cannot be changed once the object exists.
     Immutable,
+    /// The field can change, but not in this direction.
+    OneWay(Refused),
+}
+
+/// The direction in which a field may not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refused {
+    Decrease,
+    Increase,
+    Addition,
+    Removal,
 }
 
 impl Fault {
@@ -73,7 +84,8 @@ impl Fault {
             | Rule::MissingMergeKey { .. }
             | Rule::AmbiguousOrder
             | Rule::StrayDirective
-            | Rule::Immutable => vec![self.path.clone()],
+            | Rule::Immutable
+            | Rule::OneWay(_) => vec![self.path.clone()],
         }
     }
 }

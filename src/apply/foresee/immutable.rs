@@ -31,31 +31,48 @@ enum LockedWhen {
     NotIndexed,
     /// All but the few fields that a Pod lets change.
     FixedInPod,
+    /// Only a claim that is bound can be resized.
+    Unbound,
+    /// A definition whose kind is being served.
+    Established,
 }
 
 const fn lock(group: &'static str, kind: &'static str, when: LockedWhen, fields: &'static [&'static str]) -> Lock {
     Lock { group, kind, fields, when }
 }
 
+const EXTENSIONS: &str = "apiextensions.k8s.io";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 const LOCKS: &[Lock] = {
-    use LockedWhen::{Always, FixedInPod, NotIndexed, Running, Sealed, Set};
+    use LockedWhen::{Always, Established, FixedInPod, NotIndexed, Running, Sealed, Set, Unbound};
     &[
         lock("", "ConfigMap", Sealed, &["binaryData", "data", "immutable"]),
-        lock("", "PersistentVolume", Always, &["spec.hostPath", "spec.nfs", "spec.volumeMode"]),
+        lock("", "Node", Set, &["spec.podCIDR", "spec.providerID"]),
+        lock("", "PersistentVolume", Always, &["spec.hostPath", "spec.local", "spec.nfs", "spec.volumeMode"]),
+        lock("", "PersistentVolume", Always, &["spec.csi.driver", "spec.csi.fsType", "spec.csi.readOnly"]),
+        lock("", "PersistentVolume", Always, &["spec.csi.volumeAttributes", "spec.csi.volumeHandle"]),
+        lock("", "PersistentVolume", Always, &["spec.awsElasticBlockStore", "spec.azureDisk", "spec.azureFile"]),
+        lock("", "PersistentVolume", Always, &["spec.fc", "spec.gcePersistentDisk", "spec.iscsi"]),
+        lock("", "PersistentVolume", Set, &["spec.nodeAffinity"]),
+        lock("", "PersistentVolumeClaim", Always, &["spec.dataSource", "spec.resources.limits"]),
+        lock("", "PersistentVolumeClaim", Unbound, &["spec.resources.requests"]),
         lock("", "PersistentVolumeClaim", Always, &["spec.accessModes", "spec.selector", "spec.volumeMode"]),
         lock("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
         lock("", "Pod", FixedInPod, &["spec"]),
+        lock("", "ResourceQuota", Always, &["spec.scopes"]),
         lock("", "Secret", Always, &["type"]),
         lock("", "Secret", Sealed, &["data", "immutable", "stringData"]),
         lock("", "Service", Set, &["spec.clusterIP"]),
+        lock(EXTENSIONS, "CustomResourceDefinition", Established, &["spec.names.kind", "spec.scope"]),
         lock("apps", "DaemonSet", Always, &["spec.selector"]),
         lock("apps", "Deployment", Always, &["spec.selector"]),
         lock("apps", "ReplicaSet", Always, &["spec.selector"]),
         lock("apps", "StatefulSet", Always, &["spec.podManagementPolicy", "spec.selector"]),
         lock("apps", "StatefulSet", Always, &["spec.serviceName", "spec.volumeClaimTemplates"]),
         lock("batch", "Job", Always, &["spec.completionMode", "spec.selector"]),
+        lock("batch", "Job", Always, &["spec.backoffLimitPerIndex", "spec.managedBy"]),
+        lock("batch", "Job", Always, &["spec.podFailurePolicy", "spec.successPolicy"]),
         lock("batch", "Job", NotIndexed, &["spec.completions"]),
         lock("batch", "Job", Running, &["spec.template"]),
         lock("discovery.k8s.io", "EndpointSlice", Always, &["addressType"]),
@@ -67,6 +84,7 @@ const LOCKS: &[Lock] = {
         lock("storage.k8s.io", "CSIDriver", Always, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
         lock("storage.k8s.io", "StorageClass", Always, &["parameters", "provisioner"]),
         lock("storage.k8s.io", "StorageClass", Always, &["reclaimPolicy", "volumeBindingMode"]),
+        lock("storage.k8s.io", "VolumeAttributesClass", Always, &["driverName", "parameters"]),
     ]
 };
 
@@ -108,10 +126,24 @@ impl Lock {
             LockedWhen::Always => true,
             LockedWhen::Set => !is_zero(value_at(&object.body, field)),
             LockedWhen::Sealed => object.body["immutable"] == true,
-            LockedWhen::Running => spec["suspend"] != true,
+            LockedWhen::Running => spec["suspend"] != true || is_fixed_while_suspended(path),
             LockedWhen::NotIndexed => spec["completionMode"] != "Indexed",
             LockedWhen::FixedInPod => !may_change_in_pod(spec, path),
+            LockedWhen::Unbound => matches!(object.body["status"]["phase"].as_str(), Some("Pending" | "Lost")),
+            LockedWhen::Established => {
+                let mut conditions = object.body["status"]["conditions"].as_array().into_iter().flatten();
+                conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+            }
         }
+    }
+}
+
+/// A suspended Job may change where its Pods run and with what resources, but never what they run.
+fn is_fixed_while_suspended(path: &Path) -> bool {
+    match path.name_at(3) {
+        Some("containers" | "initContainers") => path.name_at(5) != Some("resources"),
+        Some("restartPolicy" | "securityContext" | "serviceAccountName" | "volumes") => true,
+        _ => false,
     }
 }
 

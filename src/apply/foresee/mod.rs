@@ -9,10 +9,11 @@ mod relations;
 mod rivals;
 mod structs;
 mod tables;
+mod transitions;
 
 use serde_json::Value;
 
-pub use self::fault::{Fault, Rule};
+pub use self::fault::{Fault, Refused, Rule};
 pub use self::immutable::is_immutable;
 pub use self::manifest::in_manifest;
 pub use self::rivals::may_have_rival;
@@ -38,7 +39,10 @@ pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<Fault
         faults.retain(|fault| !is_in_pod_template(fault));
     }
 
-    faults.extend(before.into_iter().flat_map(|before| immutable::changes(before, after, ty)));
+    if let Some(before) = before {
+        faults.extend(immutable::changes(before, after, ty));
+        faults.extend(transitions::faults(before, after));
+    }
     faults
 }
 

@@ -11,7 +11,11 @@ use crate::model::quantity::Quantity;
 pub fn faults(here: &Located, go_type: &str) -> Vec<Fault> {
     let mut faults = Vec::new();
 
+    if go_type == "DeploymentSpec" {
+        faults.extend(deadline_before_readiness(here));
+    }
     match go_type {
+        "RollingUpdateDeployment" => faults.extend(stuck_rollout(here)),
         "DaemonSetSpec" | "DeploymentSpec" | "ReplicaSetSpec" | "StatefulSetSpec" => {
             faults.extend(selector_mismatch(here));
             faults.extend(missing_volumes(&template_spec(here), &here.value["volumeClaimTemplates"]));
@@ -35,6 +39,20 @@ pub fn faults(here: &Located, go_type: &str) -> Vec<Fault> {
 
 fn template_spec<'a>(workload: &Located<'a>) -> Located<'a> {
     workload.field("template").field("spec")
+}
+
+fn deadline_before_readiness(deployment: &Located) -> Option<Fault> {
+    let (deadline, readiness) = (deployment.field("progressDeadlineSeconds"), deployment.field("minReadySeconds"));
+    let is_too_early = deadline.value.as_i64()? <= readiness.value.as_i64()?;
+
+    is_too_early.then(|| deployment.fault(Rule::RuledOut { field: deadline.path, by: readiness.path }))
+}
+
+fn stuck_rollout(update: &Located) -> Option<Fault> {
+    let (unavailable, surge) = (update.field("maxUnavailable"), update.field("maxSurge"));
+    let is_stuck = [unavailable.value, surge.value].iter().all(|amount| **amount == 0 || **amount == "0%");
+
+    is_stuck.then(|| update.fault(Rule::RuledOut { field: unavailable.path, by: surge.path }))
 }
 
 fn selector_mismatch(workload: &Located) -> Option<Fault> {

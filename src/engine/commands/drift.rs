@@ -10,6 +10,7 @@ use crate::engine::case::Case;
 use crate::engine::manifests::{Manifests, not_found};
 use crate::engine::memo::lock;
 use crate::engine::results::Results;
+use crate::engine::siblings::pass_over_hooks;
 use crate::engine::source::LiveSource;
 use crate::engine::study::Study;
 use crate::engine::team::Coverage;
@@ -69,7 +70,10 @@ struct Comparer<'r> {
 impl Comparer<'_> {
     fn manifests(&self) -> Result<(), Problem> {
         let run = self.run;
-        Manifests::read(run)?.each(&|manifest, live| match live {
+        let mut manifests = Manifests::read(run)?;
+        pass_over_hooks(run, &mut manifests)?;
+
+        manifests.each(&|manifest, live| match live {
             Some(live) => run.attend(live, Some(&manifest), &|case| Ok(Some(self.compare(case)))),
             None if self.options.baseline.is_some_and(|kind| kind != BaselineKind::File) => {
                 Results::failed(not_found(&manifest))

@@ -17,6 +17,10 @@ struct PlanJson<'a> {
     source: &'static str,
     outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
+    client: Option<&'static str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    hook: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     conflicts: Vec<PlanRowJson<'a>>,
     changes: Vec<PlanRowJson<'a>>,
@@ -53,6 +57,8 @@ pub fn keys(plan: &PlanReport) -> PlanKeys<'_> {
     let plan = PlanJson {
         source: if plan.is_estimate { "estimate" } else { "server" },
         outcome: plan.outcome.name(),
+        client: plan.client,
+        hook: &plan.hook_events,
         reason: plan.reason.as_deref(),
         conflicts: conflicts.collect(),
         changes: plan.changes.iter().map(change).collect(),

@@ -12,8 +12,9 @@ pub fn write(sheet: &mut dyn Sheet, report: &Report, plan: &PlanReport) {
     headline(sheet, report, plan);
     super::deployer(sheet, report);
 
-    // The totals say once why objects are estimated.
-    let notes: Vec<_> = report.notes.iter().filter(|note| note.code != NoteCode::Estimate).cloned().collect();
+    // The totals say once why objects are estimated, and the headline says what becomes of a hook.
+    let mut notes = report.notes.clone();
+    notes.retain(|note| !matches!(note.code, NoteCode::Estimate | NoteCode::HelmHook));
     sheet.notes(&notes);
     if let Some(reason) = &plan.reason {
         sheet.paragraph(0, "Reason: ", Label::Plain, reason);
@@ -39,7 +40,9 @@ fn headline(sheet: &mut dyn Sheet, report: &Report, plan: &PlanReport) {
         Outcome::Skips => Label::Detail,
         Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Label::Failure,
     };
-    let name = Cell::new(Label::Heading, format!("{}: ", report.id));
+    let hook =
+        if plan.hook_events.is_empty() { String::new() } else { format!(" ({} hook)", plan.hook_events.join(", ")) };
+    let name = Cell::new(Label::Heading, format!("{}{hook}: ", report.id));
     let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
 
     sheet.title(&[name.and(Cell::new(label, &plan.verdict)).and(estimate)]);
@@ -89,7 +92,8 @@ fn change_row(change: &ChangeRow) -> Row<'_> {
         remark: match change.way {
             Way::Overwrite => "overwritten with no conflict",
             Way::Allocated => "allocated when it is applied",
-            Way::Ordinary | Way::Forced | Way::Reset => "",
+            Way::Reordered { rolls_pods: true } => "it rolls the Pods",
+            Way::Ordinary | Way::Forced | Way::Reset | Way::Reordered { .. } => "",
         }
         .into(),
     }

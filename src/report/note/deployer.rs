@@ -44,10 +44,13 @@ pub(super) fn on_idleness(idleness: Idleness, unit: Option<&Unit>) -> WordedNote
 
 pub(super) fn on_caveat(caveat: &Caveat) -> WordedNote {
     match caveat {
-        Caveat::HelmHook => worded(
+        Caveat::Hook { runs: true } => worded(
             NoteCode::HelmHook,
-            "This is a hook. Helm creates it anew when it runs, and never applies it over a live object.",
+            "This is a hook. It is created each time that its event comes, as in this deploy.",
         ),
+        Caveat::Hook { runs: false } => {
+            worded(NoteCode::HelmHook, "This is a hook, and this deploy has none of its events, so it is not created.")
+        }
         Caveat::HelmAdoption => worded(
             NoteCode::HelmAdoption,
             "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",

@@ -252,6 +252,7 @@ fn because(why: Unasked) -> &'static str {
         Unasked::WebhookHasSideEffects => "a webhook does not support dry runs",
         Unasked::KindIsNew => "its kind does not exist until this input is applied",
         Unasked::NamespaceIsNew => "its namespace does not exist until this input is applied",
+        Unasked::AccountIsNew => "its ServiceAccount does not exist until this input is applied",
         Unasked::OnlyByCreating => "only a real creation would show it",
     }
 }

@@ -12,6 +12,7 @@ use self::application::{Application, TRACKING_ID, object_has, tracker};
 use super::catalogue::family;
 use super::deployer::{AnyDeployer, Deployer, Keeper, Method, Record, Tool, Wish};
 use super::evidence::{Depth, Evidence, latest_deploying};
+use super::hook::Hook;
 use super::kubectl;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::stamps::{ANNOTATIONS, LABELS, Stamps};
@@ -218,6 +219,15 @@ impl Deployer for ArgoCd {
 
     fn request(&self, manifest: Value) -> Value {
         self.stamps.put_on(manifest)
+    }
+
+    fn creation(&self, request: Value) -> Value {
+        let has_own_method = ["ServerSideApply=true", "Replace=true"].iter().any(|option| object_has(&request, option));
+        if has_own_method { request } else { kubectl::creation(request, self.method) }
+    }
+
+    fn hook(&self, manifest: &Value) -> Option<Hook> {
+        Hook::of_argo(manifest)
     }
 
     fn deploy(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {

@@ -13,6 +13,7 @@ use self::records::ReleaseRecords;
 use super::catalogue::{Catalogued, family};
 use super::deployer::{AnyDeployer, Deployer, Method, Record, Tool, Wish};
 use super::evidence::{Evidence, latest_deploying};
+use super::hook::Hook;
 use super::last_applied::KUBECTL;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::stamps::{ANNOTATIONS, LABELS, Stamps};
@@ -27,7 +28,7 @@ use crate::model::object::{Identity, Object};
 use crate::model::patch::Validation;
 use crate::model::path::Path;
 use crate::model::reading::{Miss, Reading};
-use crate::model::release::ReleaseName;
+use crate::model::release::{Release, ReleaseName};
 use crate::model::schema::Type;
 
 const MANAGER: &str = "helm";
@@ -57,6 +58,18 @@ pub fn stores_release(id: &Identity, body: &Value) -> bool {
 pub fn is_release_record(object: &Object) -> bool {
     let is_store = object.id.is_core("Secret") || object.id.is_core("ConfigMap");
     is_store && object.id.name.starts_with("sh.helm.release.")
+}
+
+/// Whether a manifest has the marks that charts give what they render.
+pub fn is_rendered(manifest: &Object) -> bool {
+    let has_label = ["app.kubernetes.io/managed-by", "heritage"].iter().any(|key| manifest.label(key) == Some("Helm"));
+    has_label || manifest.label("helm.sh/chart").is_some() || Hook::of_helm(&manifest.body).is_some()
+}
+
+/// The release that a chart's usual labels name.
+pub fn release_named_by(manifest: &Object) -> Option<ReleaseName> {
+    let name = manifest.label("app.kubernetes.io/instance").or(manifest.label("release"))?;
+    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: name.into() })
 }
 
 struct Helm {
@@ -128,7 +141,7 @@ impl Helm {
             manager: wish.manager.as_deref().or(latest.as_ref().map(|one| &*one.manager)).unwrap_or(MANAGER).into(),
             method: wish.method.unwrap_or(last_method),
             namespace: release.as_ref().map(|release| release.namespace.clone()),
-            unit: release.map(|one| Unit { kind: "release", namespace: Some(one.namespace), name: one.name }),
+            unit: release.map(Unit::of_release),
             records,
             stamps,
             embedders,
@@ -175,6 +188,16 @@ fn is_compiled_in(id: &Identity) -> bool {
     Type::built_in(&id.api_version, &id.kind).is_native() && id.kind != "APIService"
 }
 
+/// `namespace` is where the release puts objects that name none.
+pub fn release_inventory(release: &Release, namespace: &str) -> Reading<Inventory> {
+    match &release.base.unreadable {
+        Some(problem) => Err(Miss::Failed(problem.clone())),
+        None => {
+            Ok(Inventory { ids: release.base.ids.clone(), namespace: Some(namespace.into()), prunes: true, spares })
+        }
+    }
+}
+
 fn spares(live: &Object, _: &Unit) -> Option<Reprieve> {
     let is_kept = live.annotation("helm.sh/resource-policy") == Some("keep");
     is_kept.then_some(Reprieve::Switch("helm.sh/resource-policy: keep"))
@@ -209,6 +232,10 @@ impl Deployer for Helm {
         self.records.as_ref()?.attempt.as_ref()
     }
 
+    fn failed_manifests(&self) -> &[Value] {
+        self.records.as_ref().map_or(&[], |records| &records.failed)
+    }
+
     fn unit(&self) -> Option<&Unit> {
         self.unit.as_ref()
     }
@@ -222,11 +249,8 @@ impl Deployer for Helm {
     }
 
     fn inventory(&self) -> Option<Reading<Inventory>> {
-        let prunes = !self.controller.as_ref().is_some_and(HelmController::is_suspended);
-        Some(self.records.as_ref()?.release.clone().and_then(|release| match &release.base.unreadable {
-            Some(problem) => Err(Miss::Failed(problem.clone())),
-            None => Ok(Inventory { ids: release.base.ids.clone(), namespace: self.namespace.clone(), prunes, spares }),
-        }))
+        let release = self.records.as_ref()?.release.clone();
+        Some(release.and_then(|release| release_inventory(&release, self.namespace.as_deref().unwrap_or_default())))
     }
 
     fn has_let_go(&self) -> bool {
@@ -240,11 +264,12 @@ impl Deployer for Helm {
         self.controller.as_ref()?.idleness(live)
     }
 
+    fn hook(&self, manifest: &Value) -> Option<Hook> {
+        Hook::of_helm(manifest)
+    }
+
     fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat> {
-        if manifest["metadata"][ANNOTATIONS].get("helm.sh/hook").is_some() {
-            return vec![Caveat::HelmHook];
-        }
-        let Some(live) = live else { return Vec::new() };
+        let Some(live) = live.filter(|_| self.hook(manifest).is_none()) else { return Vec::new() };
         let Some(records) = &self.records else { return vec![Caveat::HelmAdoption] };
 
         let is_guessing = self.method == Method::ClientSide && records.record.is_err() && !self.has_let_go();
@@ -253,7 +278,7 @@ impl Deployer for Helm {
     }
 
     fn request(&self, manifest: Value) -> Value {
-        self.stamps.put_on(manifest)
+        if self.hook(&manifest).is_some() { manifest } else { self.stamps.put_on(manifest) }
     }
 
     fn deploy(&self, manifest: &Value, rehearsal: &mut Rehearsal) -> Result<(), Halt> {

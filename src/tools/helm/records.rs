@@ -18,6 +18,8 @@ pub struct ReleaseRecords {
     pub record: Result<Record, NoRecord>,
     /// The object's manifest in a later revision that did not finish.
     pub attempt: Option<Value>,
+    /// Its manifests in the other revisions that did not finish.
+    pub failed: Vec<Value>,
 }
 
 impl ReleaseRecords {
@@ -32,7 +34,8 @@ impl ReleaseRecords {
                 .or_else(|| record_in(attempted?, &name, id))
                 .ok_or_else(|| missing_from(&release.base, &name)),
         };
-        Self { attempt: attempted.and_then(|revision| revision.manifest_of(id)), name, release, record }
+        let failed = release.iter().flat_map(|release| &release.failed).filter_map(|one| one.manifest_of(id)).collect();
+        Self { attempt: attempted.and_then(|revision| revision.manifest_of(id)), failed, name, release, record }
     }
 
     /// The newest revision decides how the next upgrade is made, whatever entries the object has.

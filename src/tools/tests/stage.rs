@@ -95,7 +95,7 @@ impl EngineStage {
 
         let mut base = Revision::new(1, "deployed".into(), method == Method::ServerSide);
         base.add(object(manifest));
-        self.release = Some(Arc::new(Release { base, attempt: None }));
+        self.release = Some(Arc::new(Release { base, attempt: None, failed: Vec::new() }));
         Ok(())
     }
 

@@ -77,7 +77,7 @@ fn a_refused_second_apply_shows_in_the_outcome_the_totals_and_the_exit_code() {
         lab.write("manifest.json", widget(name, &wanted).to_string());
         let is_refused = outcome == "invalid";
 
-        for plan in ["plan -f manifest.json", "plan -f manifest.json -i saved.json"] {
+        for plan in ["conflicts -f manifest.json", "conflicts -f manifest.json -i saved.json"] {
             let report = lab.owners(&format!("{plan} -o json")).exits(code);
             assert_eq!(report.object()["plan"]["outcome"], outcome, "{name}: {plan}");
 
@@ -103,7 +103,7 @@ fn a_node_port_from_the_first_dry_run_does_not_spoil_the_second() {
         lab.csa(&service(name, json!({"type": "NodePort", "ports": [{"name": "old", "port": 79}]})));
         let wanted = service(name, wanted);
 
-        let report = lab.piping(wanted.to_string(), "plan -f - -o json");
+        let report = lab.piping(wanted.to_string(), "plan -f - --server-side -o json");
         assert_eq!(report.object()["plan"]["outcome"], "applies", "{}", report.stdout);
         assert_eq!(report.stdout.contains("allocated"), name == "open", "{}", report.stdout);
 

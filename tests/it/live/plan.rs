@@ -182,7 +182,7 @@ fn a9_string_data_overwrites_with_no_conflict() {
 
     let both = secret("b", json!({"user": "first", "word": "second"}));
     lab.csa(&both);
-    plan(&lab, &both, "").exits(0).says("with no change");
+    plan(&lab, &both, "--server-side").exits(0).says("with no change");
     lab.ssa("kubectl", &both);
     assert_eq!(rows(&plan_json(&lab, &secret("b", json!({"user": "first"})), "", 0)["stays"]), [".data.word"]);
 }
@@ -232,7 +232,7 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
     shown
         .says("field not declared in schema")
         .says("all.yaml, document 4")
-        .says("6 objects as kubectl: 4 to create, 2 invalid.");
+        .says("6 objects, each as it is deployed: 4 to create, 2 invalid.");
 }
 
 #[test]
@@ -245,12 +245,19 @@ fn advice_never_leads_to_a_loss_or_blames_the_wrong_field() {
     let pod = |image: &str, tolerations: Value| json!({"restartPolicy": "Never", "tolerations": tolerations, "containers": [{"name": "a", "image": image}]});
     let job = |image| json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": {"suspend": true, "template": {"spec": pod(image, json!([]))}}});
     lab.csa(&job("a"));
-    plan(&lab, &job("b"), "").exits(1).says("immutable").never_says("stays because").never_says("--transfer");
+    plan(&lab, &job("b"), "--server-side")
+        .exits(1)
+        .says("immutable")
+        .never_says("stays because")
+        .never_says("--transfer");
 
     let mut tolerant = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": pod("a", json!([{"key": "a", "operator": "Exists"}]))});
     eventually("pods may be created", || lab.try_kubectl("apply", &tolerant).code == 0);
     tolerant["spec"].as_object_mut().unwrap().remove("tolerations");
-    plan(&lab, &tolerant, "").exits(1).says("Every later apply of this manifest will fail").never_says("--transfer");
+    plan(&lab, &tolerant, "--server-side")
+        .exits(1)
+        .says("Every later apply of this manifest will fail")
+        .never_says("--transfer");
     assert_eq!([0, 1].map(|_| lab.try_kubectl("apply --server-side", &tolerant).code), [0, 1]);
 
     let mut held = config_map("held", json!({}));

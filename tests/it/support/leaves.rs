@@ -128,8 +128,11 @@ pub fn change(path: &str, before: Option<&Value>, after: Option<&Value>) -> Stri
     format!("{path}: {before} -> {after}")
 }
 
-/// Each leaf that differs, as [`change`] writes it.
+/// Each leaf that differs and each list that is reordered, as [`change`] writes them.
 pub fn changes_between(before: &Value, after: &Value) -> BTreeSet<String> {
+    let mut reorderings = Vec::new();
+    find_reorderings(&before["spec"], &after["spec"], ".spec", &mut reorderings);
+
     let [before, after] = [before, after].map(|object| {
         let mut leaves = BTreeMap::new();
         flatten(&content(object), "", &mut leaves);
@@ -140,7 +143,38 @@ pub fn changes_between(before: &Value, after: &Value) -> BTreeSet<String> {
     let differing = paths.iter().filter(|path| before.get(**path) != after.get(**path));
     // An empty map that is filled, or a full one that is emptied, is told by its contents.
     let leaves = differing.filter(|path| !paths.iter().any(|other| is_below(other, path)));
-    leaves.map(|path| change(path, before.get(*path), after.get(*path))).collect()
+    leaves.map(|path| change(path, before.get(*path), after.get(*path))).chain(reorderings).collect()
+}
+
+/// Each list below `path` in which the items that both states have stand in another order.
+fn find_reorderings(before: &Value, after: &Value, path: &str, found: &mut Vec<String>) {
+    if let Some(fields) = before.as_object() {
+        for (name, value) in fields {
+            find_reorderings(value, &after[name], &format!("{path}.{name}"), found);
+        }
+    }
+    let name = path.rsplit('.').next().unwrap();
+    let keys = list_keys(path, name);
+    let Some((old, new)) = before.as_array().zip(after.as_array()).filter(|_| !keys.is_empty() || name == "tags")
+    else {
+        return;
+    };
+
+    let label = |item: &Value| match keys {
+        [] => super::text(item),
+        _ => keys.iter().map(|key| super::text(&item[key])).collect::<Vec<_>>().join("/"),
+    };
+    let twin = |item: &Value, others: &[Value]| others.iter().find(|other| label(other) == label(item)).cloned();
+    let [old_order, new_order] = [(old, new), (new, old)]
+        .map(|(own, others)| own.iter().filter(|item| twin(item, others).is_some()).map(label).collect::<Value>());
+    if old_order != new_order {
+        found.push(change(path, Some(&old_order), Some(&new_order)));
+    }
+
+    for item in old {
+        let step: Vec<_> = keys.iter().map(|key| format!("{key}={}", item[key])).collect();
+        find_reorderings(item, &twin(item, new).unwrap_or_default(), &format!("{path}[{}]", step.join(",")), found);
+    }
 }
 
 /// The changes of a plan, as [`change`] writes them.

@@ -15,9 +15,10 @@ use crate::engine::results::Results;
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::model::reading::{Miss, Reading};
-use crate::report::{Notice, Report};
+use crate::report::Report;
 use crate::tools::deployer::Deployer;
 use crate::tools::unit::Unit;
+use crate::tools::{release_inventory, release_named_by};
 
 type Reporter<'a> = &'a (dyn Fn(&Case, Plan) -> Report + Sync);
 
@@ -67,6 +68,10 @@ impl<'a> Pruner<'a> {
             return Err(Problem::new("--prune needs the whole input, and part of it could not be read"));
         }
 
+        if lock(&self.units).is_empty() && !run.audience.has_problems() {
+            self.find_unit_by_label(run)?;
+        }
+
         let departures = self.departures(run);
         pipeline::run(
             Pace::requests(departures.len()),
@@ -76,13 +81,36 @@ impl<'a> Pruner<'a> {
         )
     }
 
+    /// For an input of which no live object is in a unit. That is a first install, or a chart that renames all of its
+    /// objects and so deletes all the old ones. The release that its labels name tells which.
+    fn find_unit_by_label(&self, run: &Run) -> Result<(), Problem> {
+        let named = self.manifests.pairs().find_map(|pair| release_named_by(&pair.manifest));
+        let Some(name) = named else {
+            let message = "--prune cannot tell what is deleted: no object of the input is in a release, Kustomization \
+                           or Application";
+            return Err(Problem::new(message).hint("for a first install, or for kubectl, leave --prune out"));
+        };
+
+        let what = format!("what the release {}/{} holds", name.namespace, name.name);
+        match run.releases.get(&name, &*run.source, &run.selection) {
+            Ok(release) => {
+                let inventory = release_inventory(&release, &name.namespace).map_err(|miss| unknown(what, &miss))?;
+                let shortfall = Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned);
+                lock(&self.units).insert(Unit::of_release(name), Ok(shortfall.into()));
+                Ok(())
+            }
+            Err(Miss::Absent)
+                if self.manifests.pairs().all(|pair| pair.live.is_none() || pair.namespace().is_none()) =>
+            {
+                Ok(())
+            }
+            Err(miss) => Err(unknown(what, &miss)),
+        }
+    }
+
     /// The gravest first.
     fn departures(&self, run: &Run) -> Vec<Departure> {
         let units = lock(&self.units);
-        if units.is_empty() {
-            run.audience.notice(Notice::NoUnits);
-        }
-
         let mut departures = Vec::new();
         for (unit, shortfall) in units.iter() {
             match shortfall {

@@ -66,7 +66,8 @@ fn flux_does_not_take_over_a_scale() {
 #[track_caller]
 fn expect_no_reconciliation(deployed: &Deployed, word: &str) {
     deployed.patch(json!({"data": {"a": "2", "added": "2"}}));
-    deployed.plan(&deployed.manifest).exits(0).gives(".plan.outcome", "skips");
+    // A suspended Kustomization deletes the added key as soon as it is resumed.
+    deployed.plan(&deployed.manifest).exits((word == "suspend").into()).gives(".plan.outcome", "skips");
 
     let reports = deployed.expect(&[("changed", ".data.a", "leaves"), ("added", ".data.added", "leaves")]);
     reports.from_file.notes_that("not-reconciled", word);

@@ -10,3 +10,4 @@ mod next_apply;
 mod plans;
 mod prune;
 mod what_counts;
+mod whole_deploys;

@@ -17,7 +17,7 @@ fn auto_plans_each_object_as_kubectl_helm_flux_or_argo_deploys_it() {
     all.iter().for_each(|deployed| deployed.patch(json!({"data": {"edited": "2", "added": "2"}})));
 
     let manifests: Vec<_> = all.iter().map(|deployed| deployed.named(&next)).collect();
-    let together = case.ask("plan -f - --client auto", &manifests);
+    let together = case.ask("plan -f -", &manifests);
     together.exits(1).lacks_note("deployed-otherwise");
 
     for (index, deployed) in all.iter().enumerate() {
@@ -37,13 +37,13 @@ fn auto_plans_each_object_as_kubectl_helm_flux_or_argo_deploys_it() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn the_default_plan_names_the_flag_for_an_object_of_kubectl_helm_flux_or_argo() {
+fn a_plan_for_kubectl_names_the_flag_for_an_object_of_kubectl_helm_flux_or_argo() {
     let case = Case::new("plan-otherwise");
     for tool in [KubectlClientSide, Helm3, Flux, ArgoClientSide] {
         let deployed = case.deploy(tool, &config_map("a", json!({"a": "1"})));
         deployed.patch(json!({"data": {"a": "2"}}));
 
-        let plan = deployed.plan_with("", &deployed.manifest);
+        let plan = deployed.plan_with("--client kubectl", &deployed.manifest);
         plan.gives(".plan.outcome", "conflicts").notes_that("deployed-otherwise", "--");
         deployed.plan_with("--server-side", &deployed.manifest).gives(".plan.outcome", "conflicts");
         case.try_kubectl("apply --server-side", &deployed.manifest).exits(1).says("conflict");
@@ -97,7 +97,7 @@ fn a_daemon_sets_generation_is_the_servers_own_counter() {
     };
     case.csa(&daemon_set("app:1"));
 
-    let plan = case.ask("plan -f -", &[daemon_set("app:2")]);
+    let plan = case.ask("plan -f - --server-side", &[daemon_set("app:2")]);
     let before = case.get("daemonset/agent");
     case.try_kubectl("apply --server-side", &daemon_set("app:2")).exits(0);
     let after = case.get("daemonset/agent");
@@ -135,7 +135,7 @@ fn a_refused_second_apply_is_invalid_though_kubectl_only_warns() {
     case.csa(&frozen(json!({"keep": "1", "old": "1"})));
     let next = annotated(frozen(json!({"keep": "1"})), "note", "1");
 
-    let plan = case.ask("plan -f -", std::slice::from_ref(&next));
+    let plan = case.ask("plan -f - --server-side", std::slice::from_ref(&next));
     let before = case.get("cm/a");
     case.try_kubectl("apply --server-side", &next).exits(0).says("Warning");
     let changes = changes_between(&before, &case.get("cm/a"));

@@ -32,7 +32,7 @@ fn cases(widgets: &str) -> Vec<Case> {
         case("drift -f declared.json", 1, &[SCHEMA]),
         case("drift cm/charted --baseline helm", 1, &[RELEASE]),
         case("plan -f conflicting.json --field-manager other", 1, &[DRY_RUN, AUTOSCALERS]),
-        case("plan -f migrating.json", 1, &[DRY_RUN]),
+        case("plan -f migrating.json --server-side", 1, &[DRY_RUN]),
         case("plan -f new.json", 0, &[DRY_RUN]),
         case("plan -f invalid.json", 1, &[DRY_RUN]),
         case("why deploy/web .spec.replicas", 0, &[AUTOSCALERS]),

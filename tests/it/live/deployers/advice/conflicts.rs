@@ -154,12 +154,12 @@ fn a_default_in_the_way_is_applied_once_and_then_dropped_by_kubectl_helm_flux_an
 fn a_field_added_to_the_manifest_survives_kubectls_migration() {
     let case = Case::new("advice-migration");
     case.csa(&config_map("a", json!({"db": "1", "cache": "1"})));
-    case.ask("plan -f -", &[config_map("a", json!({"db": "1"}))])
+    case.ask("plan -f - --server-side", &[config_map("a", json!({"db": "1"}))])
         .advises(".data.cache")
         .advises("add it to the manifest");
 
     let completed = config_map("a", json!({"db": "1", "cache": "1"}));
-    case.ask("plan -f -", std::slice::from_ref(&completed)).exits(0);
+    case.ask("plan -f - --server-side", std::slice::from_ref(&completed)).exits(0);
     case.try_kubectl("apply --server-side", &completed).exits(0);
     assert_eq!(case.get("cm/a")["data"], completed["data"]);
 }
