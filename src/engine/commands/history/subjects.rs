@@ -10,7 +10,7 @@ use crate::analysis::note::Note;
 use crate::engine::case::Case;
 use crate::engine::past::{Archive, Ledger, changes_object, workload_of};
 use crate::engine::source::Pending;
-use crate::engine::{Run, Target, pipeline};
+use crate::engine::{Run, Target, namespaces, pipeline};
 use crate::model::audit::{LoggedObject, LoggedWrite, WriteOutline};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
@@ -111,6 +111,8 @@ impl Selected {
         for id in ledger.objects(run).into_iter().filter(|id| is_asked_about(id, run, question, ledger)) {
             let targets = run.selection.targets.iter().filter(|target| target.means(&id));
             targets.for_each(|target| self.problems.retain(|problem| !says_absent(problem, target)));
+            self.problems
+                .retain(|problem| id.namespace.as_deref().map(namespaces::not_found).as_ref() != Some(problem));
             roll.add_absent(&id, Presence::Logged);
         }
 
