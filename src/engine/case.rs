@@ -64,12 +64,17 @@ impl<'r> Case<'r> {
 
     /// It knows every state of the object that has been read so far.
     pub fn wording(&self) -> Wording<'_> {
+        self.wording_with(Vec::new())
+    }
+
+    /// The same, where `earlier` states were read too.
+    pub fn wording_with<'w>(&'w self, earlier: Vec<&'w serde_json::Value>) -> Wording<'w> {
         let resolution = self.closer_look.get().or(self.first_look.get());
         let claimants = resolution.into_iter().flat_map(|resolution| &resolution.claimants);
 
         let records = claimants.clone().filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
         let attempts = claimants.filter_map(|claimant| claimant.attempt());
-        let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).collect();
+        let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).chain(earlier).collect();
 
         let deployer = resolution.and_then(|resolution| resolution.deployer.as_deref());
         self.run.wording(&self.object, others).with_schema(self.own_schema.get().copied()).deployed_by(deployer)

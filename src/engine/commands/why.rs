@@ -218,18 +218,19 @@ impl Hearing {
                 Inquiry { tree, baseline, drift, surroundings: case, autoscaler: &|| case.horizontal_autoscaler() };
 
             let found = present_paths(asked, tree);
-            let (answers, histories, webhooks) = Hindsight::of(case, found.as_deref(), archive, ledger, |hindsight| {
+            Hindsight::of(case, found.as_deref(), archive, ledger, |hindsight| {
                 let removed = if found.is_none() { hindsight.removed_paths() } else { Vec::new() };
                 let mut answers = inquiry.answers(selected(case, asked, tree, drift, removed));
                 let histories: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer, tree)).collect();
-                (answers, histories, hindsight.webhooks())
-            });
-            let answers = self.with_origins(answers, case, &study, &webhooks);
+                let answers = self.with_origins(answers, case, &study, &hindsight.webhooks());
 
-            let mut notes = [completeness::of_ownership(subject, tree), drift.notes.clone()].concat();
-            notes.extend((ledger.damaged_lines > 0).then_some(Note::DamagedAuditLines(ledger.damaged_lines)));
-            (!answers.is_empty())
-                .then(|| case.wording().why(tree, drift, &answers, &case.with_gaps(notes)).with_histories(histories))
+                let mut notes = [completeness::of_ownership(subject, tree), drift.notes.clone()].concat();
+                notes.extend((ledger.damaged_lines > 0).then_some(Note::DamagedAuditLines(ledger.damaged_lines)));
+                (!answers.is_empty()).then(|| {
+                    let wording = case.wording_with(hindsight.states());
+                    wording.why(tree, drift, &answers, &case.with_gaps(notes)).with_histories(histories)
+                })
+            })
         })
     }
 

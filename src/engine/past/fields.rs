@@ -1,5 +1,7 @@
 //! What `why` takes from an object's history.
 
+use serde_json::Value;
+
 use super::{Archive, Dossier, Ledger};
 use crate::analysis::history::{Annals, FieldTimeline, is_in_template};
 use crate::analysis::ownership::Ownership;
@@ -38,6 +40,11 @@ impl Hindsight<'_, '_> {
 
     pub fn removed_paths(&self) -> Vec<&Path> {
         self.fields.removed_paths()
+    }
+
+    /// The object's earlier states, whose credentials its present values may repeat.
+    pub fn states(&self) -> Vec<&Value> {
+        self.dossier.states().collect()
     }
 
     pub fn webhooks(&self) -> Vec<MutatingWebhook> {

@@ -95,7 +95,10 @@ impl<'d> Dossier<'d> {
     fn states(&self) -> impl Iterator<Item = &Value> {
         let revisions = self.release.iter().flat_map(|(_, revisions)| revisions.iter());
         let manifests = revisions.filter_map(|revision| Some(&revision.manifest_of(&self.case.object.id)?.body));
-        manifests.chain(self.writes.iter().flat_map(|write| write.request.iter().chain(&write.response)))
+        let rollouts = self.keepers.iter().map(|keeper| &keeper.body);
+        manifests
+            .chain(rollouts)
+            .chain(self.writes.iter().flat_map(|write| write.request.iter().chain(&write.response)))
     }
 
     /// The server's is read only for a kind that we do not know, and only if there are states to compare.
