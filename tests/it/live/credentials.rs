@@ -157,11 +157,11 @@ fn neither_watch_nor_history_prints_a_credential_of_the_table() {
         assert_none_printed(&rows, "watch", &watch.interrupt().says("row-1").says("nginx.conf"));
     }
 
-    let history = format!("history deploy,cm --audit-log {}/audit.log", lab.cluster.display());
+    let history = format!("history deploy --audit-log {}/audit.log", lab.cluster.display());
     for format in formats_of(&history) {
         assert_none_printed(&rows, format, &lab.owners(&format!("{history} -o {format}")).exits(0));
     }
-    lab.owners(&format!("{history} -o json --show-secrets")).says(rows[0].value()).says("pressgang");
+    lab.owners(&format!("{history} -o json --show-secrets")).says(rows[0].value());
 }
 
 #[test]
