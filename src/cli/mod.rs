@@ -55,7 +55,7 @@ Examples:
   # The flags of the default command
   kubectl owners show --help
 
-Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 drift had no baseline;
+Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 something was not checked;
 130 and 141 cut short by Ctrl-C or a closed pipe."
 )]
 struct ProgramArguments {
