@@ -24,6 +24,8 @@ struct ReleaseRecordJson {
 pub struct SealedRevision {
     pub number: u64,
     pub status: String,
+    began: Option<i64>,
+    ended: Option<i64>,
     reference: String,
     packed: Option<Vec<u8>>,
 }
@@ -34,6 +36,8 @@ impl SealedRevision {
         Self {
             number: record.label("version").and_then(|number| number.parse().ok()).unwrap_or(0),
             status: record.label("status").unwrap_or_default().into(),
+            began: record.created().map(|time| time.as_second()),
+            ended: end_of(record),
             reference: record.id.reference(),
             packed: packed(record),
         }
@@ -47,6 +51,7 @@ impl SealedRevision {
 
         let is_server_side = stored.apply_method.as_deref() == Some("ssa");
         let mut revision = Revision::new(stored.version, self.status.clone(), is_server_side);
+        (revision.began, revision.ended) = (self.began, self.ended);
         each_object("the release's manifest", stored.manifest.as_bytes(), |object| match object {
             Ok(object) => revision.add(object),
             Err(problem) => _ = revision.unreadable.get_or_insert(problem),
@@ -57,6 +62,14 @@ impl SealedRevision {
     pub fn into_record(self) -> Vec<u8> {
         self.packed.unwrap_or_default()
     }
+}
+
+/// A record that was restored in one write has the restore's times, and only Helm's label has the revision's.
+fn end_of(record: &Object) -> Option<i64> {
+    let by_helm = record.label("modifiedAt")?.parse::<i64>().ok()?;
+    let updates =
+        record.entries.iter().filter_map(|entry| entry.owner.time).filter(|time| Some(*time) > record.created());
+    updates.map(|time| time.as_second()).chain([by_helm]).max()
 }
 
 /// The JSON of a release record.

@@ -35,6 +35,9 @@ pub struct Revision {
     pub number: u64,
     pub status: String,
     pub is_server_side: bool,
+    /// The seconds since the epoch in which its record was created, and in which Helm last updated that.
+    pub began: Option<i64>,
+    pub ended: Option<i64>,
     /// In the manifest's order.
     pub ids: Vec<Identity>,
     /// One for each of `ids`.

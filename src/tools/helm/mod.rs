@@ -1,6 +1,7 @@
 //! Helm, and the programs that embed it.
 
 pub mod controller;
+mod embedders;
 mod records;
 
 use std::rc::Rc;
@@ -9,12 +10,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::controller::HelmController;
+use self::embedders::is_embedder;
 use self::records::ReleaseRecords;
 use super::catalogue::{Catalogued, family};
 use super::deployer::{AnyDeployer, Deployer, Method, Record, Tool, Wish};
 use super::evidence::{Evidence, latest_deploying};
 use super::hook::Hook;
-use super::last_applied::KUBECTL;
 use super::remarks::{Caveat, Idleness, NoRecord};
 use super::stamps::{ANNOTATIONS, LABELS, Stamps};
 use super::unit::{Inventory, Reprieve, Unit};
@@ -120,11 +121,13 @@ impl Helm {
     /// `stored` is the release's name, with the namespace that has its records.
     fn new(wish: &Wish, stored: Option<ReleaseName>, evidence: &Evidence) -> Self {
         let object = evidence.object;
-        let mut embedders = object.owners_of(&Path::of(&["metadata", ANNOTATIONS, RELEASE_NAME]));
-        embedders.retain(|owner| owner.class() != Class::Manual && family(owner) != Some(KUBECTL));
-        let latest = latest_writer(object).or(embedders.last()).cloned();
-
         let records = stored.map(|name| ReleaseRecords::read(name, evidence));
+        let (known, read) = (latest_writer(object), records.as_ref().and_then(|one| one.release.as_deref().ok()));
+
+        let mut embedders = object.owners_of(&Path::of(&["metadata", ANNOTATIONS, RELEASE_NAME]));
+        embedders.retain(|owner| is_embedder(owner, known.map(Arc::as_ref), read));
+        let latest = known.or(embedders.last()).cloned();
+
         let last_method = match records.as_ref().and_then(ReleaseRecords::is_server_side) {
             Some(true) => Method::ServerSide,
             Some(false) => Method::ClientSide,

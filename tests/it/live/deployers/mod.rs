@@ -9,5 +9,6 @@ mod identity;
 mod next_apply;
 mod plans;
 mod prune;
+mod restores;
 mod what_counts;
 mod whole_deploys;
