@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::model::problem::Problem;
-use crate::report::quote;
+use crate::report::{Secrets, quote};
 use crate::tools::{KUSTOMIZE, PROGRAM};
 
 pub struct BuiltManifests {
@@ -17,7 +17,7 @@ pub struct BuiltManifests {
     pub warnings: Vec<String>,
 }
 
-pub fn build(folder: &Path) -> Result<BuiltManifests, Problem> {
+pub fn build(folder: &Path, secrets: Secrets) -> Result<BuiltManifests, Problem> {
     let operand = as_operand(folder);
     let typed = operand.to_string_lossy();
     let safe = |text: &str| login_in(&typed).map_or(text.into(), |login| text.replace(login, ""));
@@ -28,17 +28,18 @@ pub fn build(folder: &Path) -> Result<BuiltManifests, Problem> {
 
     let said = safe(&String::from_utf8_lossy(&output.stderr));
     let said: Vec<_> = said.lines().map(without_severity).filter(|line| !line.is_empty()).collect();
+    let reduced = |text: &str| if secrets == Secrets::Hidden { message::without_values(text) } else { None };
 
     if !output.status.success() {
         let failure = |cause: &str| Problem::new(format!("`{name}` failed: {cause}"));
         let cause = if said.is_empty() { output.status.to_string() } else { said.join(" ") };
-        return Err(match message::without_values(&cause) {
-            Some(cause) => failure(&cause).hint("that command prints its whole message, which may quote values"),
+        return Err(match reduced(&cause) {
+            Some(cause) => failure(&cause).hint("--show-secrets prints its whole message, which may quote values"),
             None => failure(&cause),
         });
     }
 
-    let warning = |line: &&str| format!("{name}: {}", message::without_values(line).as_deref().unwrap_or(line));
+    let warning = |line: &&str| format!("{name}: {}", reduced(line).as_deref().unwrap_or(line));
     let warnings = said.iter().map(warning).collect();
     Ok(BuiltManifests { name, text: output.stdout, warnings })
 }

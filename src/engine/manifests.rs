@@ -205,7 +205,7 @@ fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
         ManifestSource::Files(paths) => {
             read_all(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
         }
-        ManifestSource::Kustomization(folder) => match kustomization::build(folder) {
+        ManifestSource::Kustomization(folder) => match kustomization::build(folder, run.secrets) {
             Ok(built) => {
                 built.warnings.into_iter().for_each(warn);
                 read_all(|emit| files::read_output(&built.name, &built.text, emit))

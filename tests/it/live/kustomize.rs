@@ -76,4 +76,5 @@ fn a_slip_is_told_by_its_cause_and_place_without_any_value() {
             assert_safe(kustomization, 2, &outcome);
         }
     }
+    lab.owners("drift -k app --show-secrets").exits(2).says(MARKER);
 }
