@@ -164,7 +164,8 @@ fn find_reorderings(before: &Value, after: &Value, path: &str, found: &mut Vec<S
         [] => super::text(item),
         _ => keys.iter().map(|key| super::text(&item[key])).collect::<Vec<_>>().join("/"),
     };
-    let twin = |item: &Value, others: &[Value]| others.iter().find(|other| label(other) == label(item)).cloned();
+    let is_same = |a: &Value, b: &Value| if keys.is_empty() { a == b } else { keys.iter().all(|key| a[key] == b[key]) };
+    let twin = |item: &Value, others: &[Value]| others.iter().find(|other| is_same(item, other)).cloned();
     let [old_order, new_order] = [(old, new), (new, old)]
         .map(|(own, others)| own.iter().filter(|item| twin(item, others).is_some()).map(label).collect::<Value>());
     if old_order != new_order {
