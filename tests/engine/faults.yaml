@@ -294,7 +294,7 @@
 - {kind: StorageClass, change: {reclaimPolicy: Retain}, fault: Immutable .reclaimPolicy}
 - {kind: StorageClass, change: {volumeBindingMode: WaitForFirstConsumer}, fault: Immutable .volumeBindingMode}
 - {kind: StorageClass, change: {allowVolumeExpansion: true}}
-- {kind: VolumeAttributesClass, change: {parameters: {a: two}}, fault: Immutable .parameters}
+- {kind: VolumeAttributesClass, change: {parameters: {a: two}}, fault: Immutable .parameters.a}
 - {kind: VolumeAttributesClass, change: {driverName: b.example.com}, fault: Immutable .driverName}
 - {kind: Node, before: {spec: {providerID: "a://1"}}, change: {spec: {providerID: "a://2"}}, fault: Immutable .providerID}
 - {kind: Node, change: {spec: {providerID: "a://1"}}}
