@@ -239,7 +239,7 @@ fn a_rule_for_what_is_unseen_must_say_what_it_accepts() {
         ("{what: baseline, field: .spec, reason: r}", r#"unknown key "field""#),
     ];
     for (rule, complaint) in faults {
-        home_with(&format!("acceptUnseen:\n- {rule}\n"))
+        home_with(format!("acceptUnseen:\n- {rule}\n"))
             .owners("drift -i web.yaml")
             .exits(2)
             .says("line 2")
