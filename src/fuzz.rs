@@ -3,27 +3,28 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::alone::{Alone, NoRecords};
-use crate::analysis::change;
-use crate::analysis::completeness;
-use crate::analysis::digest::Digest;
-use crate::analysis::drift::{Baseline, Drift, DriftOptions};
-use crate::analysis::filter::Filter;
-use crate::analysis::findings::{Inspection, Narrowing};
-use crate::analysis::ownership::Ownership;
-use crate::analysis::plan::Plan;
-use crate::analysis::subject::Subject;
-use crate::input;
+use crate::commands::drift::analysis::{Drift, DriftOptions};
+use crate::commands::drift::baseline::Baseline;
+use crate::commands::plan::analysis::Plan;
+use crate::commands::scan::analysis::{Inspection, Narrowing};
+use crate::commands::show::fold::Digest;
+use crate::commands::watch;
+use crate::commands::why::conflict_error;
+use crate::deployers::{CLIENTS, ClientOptions, Method};
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;
+use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::path::{Element, Path};
 use crate::model::quantity::Quantity;
 use crate::model::selector::{Candidate, Fit, Selector};
 use crate::model::value::is_unsafe_char;
-use crate::render::{FormatName, Look};
-use crate::report::{Aim, Brevity, Secrets, Wording};
-use crate::tools::CLIENTS;
-use crate::tools::deployer::{Method, Wish};
+use crate::output::report::Report;
+use crate::output::{FormatName, PathStyle, TextOptions};
+use crate::redact::Secrets;
+use crate::report::{ClusterFlags, ReportBuilder, ownership_notes};
+use crate::run::alone::{Alone, NoRecords};
+use crate::run::filter::Filter;
+use crate::store::files;
 
 /// Feeds `bytes` to the named parser, and panics if a property does not hold.
 pub fn run(parser: &str, bytes: &[u8]) {
@@ -38,13 +39,11 @@ pub fn run(parser: &str, bytes: &[u8]) {
         "quantities" => assert!(Quantity::parse(&text).is_none_or(|amount| amount.is_stored_as(amount.rounded_up(-3)))),
         "errors" => {
             assert!(
-                input::pasted_error::paths(&text)
-                    .iter()
-                    .all(|one| one.path.starts_with('.') && !one.path.contains('\n'))
+                conflict_error::paths(&text).iter().all(|one| one.path.starts_with('.') && !one.path.contains('\n'))
             )
         }
         "files" => {
-            for object in input::objects("file", bytes) {
+            for object in files::objects("file", bytes) {
                 object.map_or_else(|problem| assert!(problem.message.starts_with("file")), analyse);
             }
         }
@@ -65,36 +64,42 @@ fn paths(text: &str) {
 
 /// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.
 fn analyse(object: Object) {
-    let (alone, aim) = (Alone::new(&object, None), Aim::default());
-    let subject = Subject::new(object.into());
+    let (alone, cluster_flags) = (Alone::new(&object, None), ClusterFlags::default());
+    let subject = TypedObject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
-    let wording = Wording::new(object, Vec::new(), Secrets::Hidden, &aim).with_brevity(Brevity::Brief);
+    let builder =
+        ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_brevity(PathStyle::Brief);
 
-    let (baseline, _) = Baseline::choose(object, None, None, &alone.resolution);
+    let (baseline, _) = Baseline::choose(object, None, None, &alone.detection);
     let drift = baseline.as_ref().map(|baseline| {
         let mut drift = Drift::of(&tree, baseline, &DriftOptions::default());
         drift.foretell(&tree, baseline);
         drift
     });
-    let notes = completeness::of_ownership(&subject, &tree);
-    let findings = Inspection { object, surroundings: &alone }.findings(&Narrowing::default());
+    let notes = ownership_notes::of_ownership(&subject, &tree);
+    let findings = Inspection { object, related_objects: &alone }.findings(&Narrowing::default());
     let drift = drift.unwrap_or_default();
-    let show = || wording.show(&tree, &drift, &notes, &Filter::default(), true);
+    let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 
-    let mut reports = vec![show(), wording.findings(&findings, &[])];
-    reports.extend(Digest::of(&tree, &drift, baseline.as_ref()).map(|digest| wording.folded(show(), &digest, &tree)));
+    let mut reports: Vec<Box<Report>> = vec![Box::new(show()), Box::new(builder.findings(&findings, &[]))];
+    if let Some(digest) = Digest::of(&tree, &drift, baseline.as_ref()) {
+        reports.push(Box::new(builder.folded(show(), &digest, &tree)));
+    }
 
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
-    change::between(object, &manifest, subject.ty);
+    watch::analysis::between(object, &manifest, subject.ty);
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in CLIENTS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
-        let deployer = client.assumed(&Wish { manager: None, method }, object, &NoRecords);
-        let plan = Plan::of_update(&manifest, Subject::new(object.clone()), &*deployer, &alone, &alone);
-        reports.extend(plan.ok().map(|plan| wording.plan(&plan, Some(&*deployer))));
+        let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);
+        let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &alone, &alone);
+        if let Ok(plan) = plan {
+            reports.push(Box::new(builder.plan(&plan, Some(&*deployer))));
+        }
     }
 
-    let look = Look { color: false, width: Some(60), wide: false, is_kept: false, now: jiff::Timestamp::UNIX_EPOCH };
+    let look =
+        TextOptions { color: false, width: Some(60), wide: false, is_kept: false, now: jiff::Timestamp::UNIX_EPOCH };
     for format in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown]
         .map(|name| name.format(look, Secrets::Hidden))
     {

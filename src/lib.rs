@@ -2,18 +2,20 @@
 //!
 //! The command line and its JSON are the interface. The library only starts the program.
 
-mod analysis;
 mod apply;
 mod audit;
 mod cli;
-mod cluster;
-mod engine;
+mod commands;
+mod config;
+mod deployers;
+mod flags;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod input;
 mod model;
-mod render;
+mod output;
+mod redact;
 mod report;
-mod tools;
+mod run;
+mod store;
 
-pub use cli::run;
+pub use self::cli::main;

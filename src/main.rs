@@ -17,7 +17,7 @@ fn main() -> std::process::ExitCode {
 
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MILLISECONDS);
     exit_as_failed_on_panic();
-    kubectl_owners::run()
+    kubectl_owners::main()
 }
 
 /// Makes a panic exit with code 2. A release build would abort instead, and scripts expect only the documented codes.

@@ -35,7 +35,7 @@ pub fn give(entries: &mut Vec<Entry>, new: Entry) {
 }
 
 /// Removes from every entry the paths that a write changed or removed.
-pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[Delta]) {
+pub fn remove_changed_fields(entries: &mut Vec<Entry>, deltas: &[Delta]) {
     let changed = changed_paths(deltas);
     take(entries, |_| changed.clone());
 }
@@ -44,7 +44,7 @@ pub fn forget_changed(entries: &mut Vec<Entry>, deltas: &[Delta]) {
 ///
 /// Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).Update`.
 pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) {
-    forget_changed(entries, deltas);
+    remove_changed_fields(entries, deltas);
 
     let written = deltas.iter().filter(|delta| delta.level != Level::Order && delta.after.is_some());
     let fields = FieldSet::from_paths(written.map(|delta| &delta.path));

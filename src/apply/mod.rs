@@ -1,16 +1,15 @@
 //! What a write does to an object. Nothing here knows who is writing.
 
-mod conflicts;
+pub mod client_side;
+pub mod defaults;
+pub mod dry_run;
 pub mod entries;
-pub mod forecast;
-pub mod foresee;
 mod json_patch;
-pub mod rehearsal;
 pub mod rejection;
 pub mod server_side;
-pub mod stored;
-pub mod three_way;
+pub mod simulation;
 pub mod typed;
+pub mod validation;
 
 #[cfg(test)]
 #[path = "../../tests/engine/mod.rs"]

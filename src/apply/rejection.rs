@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::foresee::{self, Fault, Rule};
-use super::{stored, typed};
+use super::validation::{self, Fault, Rule};
+use super::{defaults, typed};
 use crate::model::lookup::Lookup;
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -73,20 +73,20 @@ impl Rejection {
         if manifest["metadata"].get("managedFields").is_some() {
             return Some(Self::HasManagedFields);
         }
-        foresee::in_manifest(manifest, ty).map(Self::from)
+        validation::in_manifest(manifest, ty).map(Self::from)
     }
 
     /// What is wrong with a new object, which has to be valid by itself.
     pub fn of_creation(request: &Object, ty: Type) -> Option<Self> {
         let mut created = request.clone();
-        stored::normalise(&mut created.body, ty);
+        defaults::normalise(&mut created.body, ty);
 
-        let faults = foresee::in_result(None, &created, ty);
+        let faults = validation::in_result(None, &created, ty);
         (!faults.is_empty()).then_some(Self::Foreseen(faults))
     }
 
     pub fn of_result(before: &Object, after: &Object, ty: Type) -> Option<Self> {
-        let faults = foresee::in_result(Some(before), after, ty);
+        let faults = validation::in_result(Some(before), after, ty);
         (!faults.is_empty()).then_some(Self::Foreseen(faults))
     }
 

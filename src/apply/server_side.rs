@@ -4,20 +4,26 @@
 //! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).Apply`, and the field managers that wrap it
 //! in kubernetes/apimachinery v0.34.0, `pkg/util/managedfields/internal`. Upstream stops at a conflict. We return the
 //! conflicts together with the object that a forced apply would give.
+//!
+//! Matches the conflicts that a real server reported to the entries and paths of the live object.
+//!
+//! The server's text is ambiguous (`.data.a.b` may be one key or two), so we never parse it. We format every owned path
+//! as the server would, and compare the texts.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::entries::{changed_paths, forget_changed};
+use super::entries::{changed_paths, remove_changed_fields};
 use super::typed::{self, Delta, Level};
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
 use crate::model::field_set::FieldSet;
 use crate::model::object::{Object, is_tracked};
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::model::server_syntax;
 
 /// The manager to which the server assigns the existing fields of an object that has no managedFields.
 const BEFORE_FIRST_APPLY: &str = "before-first-apply";
@@ -41,21 +47,21 @@ pub enum Force {
 
 /// A conflict: the apply changes `path`, which another entry owns.
 #[derive(Clone, PartialEq)]
-pub struct Clash {
+pub struct FieldConflict {
     pub path: Path,
     pub owner: Arc<Owner>,
 }
 
 /// The result of one server-side apply.
-pub struct Applied {
-    pub clashes: Vec<Clash>,
+pub struct ApplyResult {
+    pub clashes: Vec<FieldConflict>,
     /// The object after a forced apply, before the server's defaulting.
     pub object: Object,
     /// Whether the apply removed a field that the manifest no longer has.
     pub has_pruned: bool,
 }
 
-pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
+pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> ApplyResult {
     let live = &*without_duplicate_entries(live);
     let mut manifest = request.manifest.clone();
     if let Some(fields) = manifest.as_object_mut() {
@@ -71,12 +77,12 @@ pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> Applied {
 
     let deltas = typed::compare(&live.body, &body, ty);
     let clashes = find_conflicts(live, &deltas, request, ty);
-    forget_changed(&mut entries, &deltas);
+    remove_changed_fields(&mut entries, &deltas);
     if !applied.is_empty() {
         entries.insert(0, Entry::new(Owner::new(request.manager, Operation::Apply, &live.id.api_version), applied));
     }
 
-    Applied { clashes, has_pruned: body != merged, object: live.with_state(body, entries) }
+    ApplyResult { clashes, has_pruned: body != merged, object: live.with_state(body, entries) }
 }
 
 /// If two entries have the same identity, the server reads only the last (upstream: `DecodeManagedFields`). A scale
@@ -94,7 +100,7 @@ fn without_duplicate_entries(stored: &Object) -> Cow<'_, Object> {
 }
 
 /// Only an added or changed value conflicts. A removal or a change of order never does.
-fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> Vec<Clash> {
+fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Type) -> Vec<FieldConflict> {
     let allowed = match request.force {
         Force::Never => FieldSet::default(),
         Force::LastApplied => unchanged_since_last_applied(live, ty),
@@ -107,7 +113,7 @@ fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Ty
             continue;
         }
         let others = live.owners_of(path).into_iter().filter(|owner| !owner.is(request.manager, Operation::Apply));
-        clashes.extend(others.map(|owner| Clash { path: path.clone(), owner }));
+        clashes.extend(others.map(|owner| FieldConflict { path: path.clone(), owner }));
     }
     clashes
 }
@@ -137,4 +143,54 @@ pub fn is_writable(path: &Path) -> bool {
 
 fn writable_fields(set: &FieldSet) -> FieldSet {
     set.filter(|path, _| is_writable(path))
+}
+
+/// One conflict, in the server's words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ReportedConflict {
+    /// Names the owner, as in `conflict with "helm"`.
+    pub message: String,
+    pub field: String,
+}
+
+/// Returns the conflicts that match an entry of `live`, and the reported ones that match none.
+pub fn identify(
+    reported: Vec<ReportedConflict>,
+    live: &Object,
+    manifest: &Value,
+) -> (Vec<FieldConflict>, Vec<ReportedConflict>) {
+    let possible = possible_conflicts(&reported, live);
+    let is_changed = |clash: &&FieldConflict| {
+        let wanted = clash.path.find(manifest);
+        wanted.is_some() && wanted != clash.path.find(&live.body)
+    };
+
+    let (mut clashes, mut unmatched) = (Vec::new(), Vec::new());
+    for conflict in reported {
+        match possible.get(&conflict).map(Vec::as_slice) {
+            Some([only]) => clashes.push(only.clone()),
+            // Two paths can have the same text. Only those that the manifest changes are in conflict.
+            Some(several) => clashes.extend(several.iter().filter(is_changed).cloned()),
+            None => unmatched.push(conflict),
+        }
+    }
+    (clashes, unmatched)
+}
+
+/// Every path of the reported owners, keyed by the text that the server would use for a conflict on it.
+fn possible_conflicts(reported: &[ReportedConflict], live: &Object) -> HashMap<ReportedConflict, Vec<FieldConflict>> {
+    let reported_owners: HashSet<_> = reported.iter().map(|conflict| &conflict.message).collect();
+
+    let mut possible = HashMap::<_, Vec<_>>::new();
+    for entry in &live.entries {
+        let message = server_syntax::conflict_message(&entry.owner);
+        if !reported_owners.contains(&message) {
+            continue;
+        }
+        for path in entry.fields.members() {
+            let as_reported = ReportedConflict { message: message.clone(), field: server_syntax::path(&path) };
+            possible.entry(as_reported).or_default().push(FieldConflict { path, owner: entry.owner.clone() });
+        }
+    }
+    possible
 }

@@ -1,6 +1,6 @@
 //! The author of a change, and the one rule for when a person may be named.
 
-use crate::model::audit::LoggedWrite;
+use super::write::LoggedWrite;
 
 #[derive(Clone, Default)]
 pub enum Author<'a> {

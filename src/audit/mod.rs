@@ -4,14 +4,19 @@
 //! them. `Author::of` alone turns that into a name, for every command.
 
 mod author;
-mod body;
-mod coverage;
+mod collector;
 mod fields;
+mod formats;
 mod object_log;
+pub mod read;
+mod record;
 mod rollouts;
+mod split;
+#[cfg(test)]
+mod tests;
+pub mod write;
 
 pub use self::author::{Actor, Author, RequestMatch};
-pub use self::coverage::LogCoverage;
 pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
-pub use self::object_log::{ObjectLog, can_be_under};
+pub use self::object_log::{LogCoverage, ObjectLog, can_be_under};
 pub use self::rollouts::{RolloutQuery, WorkloadWrite, match_rollouts};

@@ -7,9 +7,9 @@ use std::ops::{Range, RangeInclusive};
 
 use super::author::RequestMatch;
 use super::object_log::{ObjectLog, can_be_under};
-use crate::model::audit::LoggedWrite;
+use super::write::LoggedWrite;
+use crate::deployers::managers::{RESTARTED_AT, WriterReach, reach_of};
 use crate::model::path::Path;
-use crate::tools::writers::{RESTARTED_AT, WriterReach, reach_of};
 
 /// How many seconds a busy controller may take to act on a write.
 const LONGEST_LAG: i64 = 30;

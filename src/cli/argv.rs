@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
-use super::plan::CONFLICTS;
-use crate::tools::DEFAULT_CLIENT;
+use crate::commands::plan::CONFLICTS;
+use crate::deployers::DEFAULT_CLIENT;
 
 /// Whether `word` is a flag whose value is the next word.
 pub fn takes_next_word(grammar: &Command, word: &str) -> bool {

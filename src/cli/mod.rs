@@ -1,23 +1,10 @@
 //! Arguments and exit codes, with a file for each command's arguments.
+//!
+//! Ctrl-C.
 
 mod argv;
-mod complete;
-mod connection;
-mod drift;
-mod fix;
-mod flags;
-mod history;
-mod interrupt;
-mod output;
-mod plan;
-mod scan;
-mod scope;
-mod show;
-mod targets;
-mod terminal;
-mod usage;
-mod watch;
-mod why;
+mod completion;
+mod streams;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -26,11 +13,12 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::flags::Invocation;
-use self::output::{Exit, Output};
-use self::terminal::complain;
-use crate::engine::Run;
+use self::streams::{Exit, Output};
+use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
+use crate::flags::{self, Command};
 use crate::model::value::STACK_BYTES;
+use crate::output::terminal::complain;
+use crate::run::Run;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
 /// the cluster, and it hides the values of Secrets and other credentials.
@@ -76,7 +64,7 @@ enum CommandArguments {
 }
 
 /// Runs the program with this process's arguments and standard streams.
-pub fn run() -> ExitCode {
+pub fn main() -> ExitCode {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(std::env::args_os().collect()));
     let exit = match thread {
         Ok(thread) => thread.join().unwrap_or(Exit::Failed),
@@ -89,7 +77,7 @@ pub fn run() -> ExitCode {
 fn execute(words: Vec<OsString>) -> Exit {
     let grammar = ProgramArguments::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
     if let Some(typed) = words_to_complete(&words) {
-        complete::run(grammar, typed.to_vec());
+        completion::run(grammar, typed.to_vec());
         return Exit::Done;
     }
 
@@ -111,7 +99,7 @@ fn execute(words: Vec<OsString>) -> Exit {
 /// `__complete` is for a shim script, where the binary cannot be linked under the completer's name.
 fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
     match words {
-        [program, typed @ ..] if Path::new(program).file_stem().is_some_and(|name| name == complete::PROGRAM) => {
+        [program, typed @ ..] if Path::new(program).file_stem().is_some_and(|name| name == completion::PROGRAM) => {
             Some(typed)
         }
         [_, first, typed @ ..] if first == "__complete" => Some(typed),
@@ -120,12 +108,12 @@ fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
 }
 
 /// The output is closed however the command ends, so that a JSON document is always whole.
-fn invoke(command: &dyn Invocation) -> Exit {
+fn invoke(command: &dyn Command) -> Exit {
     let output = Arc::new(Output::new(command.common().format(), command.common().secrets()));
 
     if command.common().prints_document() {
         let output = output.clone();
-        interrupt::on_ctrl_c(move || output.interrupt());
+        on_ctrl_c(move || output.interrupt());
     }
 
     let verdict = command.selection().and_then(|selection| {
@@ -145,4 +133,14 @@ fn explain(error: &clap::Error) -> Exit {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Exit::Failed,
         _ => Exit::Done,
     }
+}
+
+/// Runs `action` in place of ending the process. If that cannot be arranged, Ctrl-C ends it as usual.
+fn on_ctrl_c(action: impl FnOnce() + Send + 'static) {
+    _ = std::thread::Builder::new().spawn(|| {
+        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build() else { return };
+        if runtime.block_on(tokio::signal::ctrl_c()).is_ok() {
+            action();
+        }
+    });
 }

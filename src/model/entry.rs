@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+use super::Named;
 use super::field_set::FieldSet;
-use super::named::Named;
 
 /// How a manager wrote: with server-side apply, or with any other create, update or patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]

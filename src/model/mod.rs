@@ -2,11 +2,13 @@
 //! with `object`, `entry`, `field_set` and `path`.
 //!
 //! This is plain data. Nothing here reads a clock, a file or a socket.
+//!
+//! Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.
+pub mod change;
 
-pub mod audit;
+#[cfg(test)]
+pub mod arbitrary;
 pub mod catalog;
-pub mod chart;
-pub mod config;
 pub mod duration;
 pub mod edit;
 pub mod entry;
@@ -14,24 +16,23 @@ pub mod field_set;
 pub mod globs;
 pub mod labels;
 pub mod lookup;
-pub mod named;
-pub mod nesting;
 pub mod object;
-pub mod packed;
-pub mod pasted;
+pub mod ownership;
 pub mod patch;
 pub mod path;
 pub mod problem;
 pub mod quantity;
-pub mod reading;
-pub mod release;
 pub mod schema;
 pub mod selector;
 pub mod server_syntax;
+pub mod shell;
 pub mod short_path;
 pub mod value;
 
-#[cfg(test)]
-pub mod arbitrary;
-mod lineage;
-pub mod revision;
+pub trait Named: Copy + Into<&'static str> {
+    fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl<T: Copy + Into<&'static str>> Named for T {}

@@ -1,14 +1,21 @@
 //! [`Object`], the form in which every command sees a Kubernetes object, whether it came from a cluster or a file. Its
 //! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body.
+//!
+//! Methods of [`Object`] for its creation time and its `ownerReferences`. They link a Pod to its ReplicaSet, and that
+//! to its Deployment. This has nothing to do with the ownership of fields.
+//!
+//! Applies the limit on nesting to the last-applied annotation. The annotation is JSON inside a string, so parsing the
+//! object does not check its depth.
 
 use std::fmt;
 
-use serde_json::{Map, Value};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
 
 use super::entry::{Entry, Owner, Owners, owners_of};
 use super::path::{Element, Path};
 use super::problem::Problem;
-use super::value;
+use super::value::{self, MAX_DEPTH, is_too_deep, parse_json, too_deep};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const LAST_APPLIED_PATH: [&str; 3] = ["metadata", "annotations", LAST_APPLIED];
@@ -23,7 +30,7 @@ pub struct Identity {
 }
 
 /// Group, kind and name. Two objects can only be the same object if these are equal.
-pub type Namesakes = (String, String, String);
+pub type GroupKindName = (String, String, String);
 
 /// An apiVersion's group and version. The core group is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
@@ -35,7 +42,7 @@ impl Identity {
         split_api_version(&self.api_version).0
     }
 
-    pub fn namesakes(&self) -> Namesakes {
+    pub fn namesakes(&self) -> GroupKindName {
         (self.group().into(), self.kind.clone(), self.name.clone())
     }
 
@@ -269,6 +276,49 @@ pub fn set_metadata(body: &mut Value, map: &str, key: &str, text: &str) {
 
 /// Whether the server may remove this field while its writer's entry still lists it. Binding a Pod does that to the
 /// Pod's conditions.
-pub fn outlives_its_value(id: &Identity, path: &Path) -> bool {
+pub fn may_be_owned_but_absent(id: &Identity, path: &Path) -> bool {
     id.is_core("Pod") && path.is_status() && path.name_at(1) == Some("conditions")
+}
+
+impl Object {
+    /// An empty object with this identity, for when only the name is known.
+    pub fn stand_in(id: &Identity) -> Self {
+        let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
+        Self { id: id.clone(), body, entries: Vec::new(), damage: Vec::new(), origin: None }
+    }
+
+    pub fn created(&self) -> Option<Timestamp> {
+        self.metadata("creationTimestamp")?.parse().ok()
+    }
+
+    pub fn controller_id(&self) -> Option<Identity> {
+        let reference = self.controller_reference()?;
+        let text = |key: &str| reference[key].as_str().map(String::from);
+        let namespace = self.id.namespace.clone();
+        Some(Identity { api_version: text("apiVersion")?, kind: text("kind")?, namespace, name: text("name")? })
+    }
+
+    /// Whether this object is the controller of `other`. False if `other` refers to an earlier object of the same name.
+    pub fn controls(&self, other: &Object) -> bool {
+        other.controller_reference().is_some_and(|reference| {
+            let has_uid = self.metadata("uid").is_none_or(|uid| reference["uid"] == uid);
+            has_uid && reference["kind"] == *self.id.kind && reference["name"] == *self.id.name
+        })
+    }
+
+    pub fn controller_reference(&self) -> Option<&Value> {
+        self.body["metadata"]["ownerReferences"].as_array()?.iter().find(|reference| reference["controller"] == true)
+    }
+}
+
+/// Fails if the annotation is nested too deeply. Ignoring it instead would compare the object with the wrong baseline.
+pub fn check_last_applied(object: &Object) -> Result<(), Problem> {
+    let text = object.annotation(LAST_APPLIED).unwrap_or_default().as_bytes();
+
+    // Counting brackets is cheap, and rules out nearly every manifest without parsing it.
+    let has_enough_brackets = memchr::memchr2_iter(b'{', b'[', text).nth(MAX_DEPTH).is_some();
+    if has_enough_brackets && parse_json(text).is_err_and(|error| is_too_deep(&error)) {
+        return Err(too_deep().about(format!("the last-applied annotation of {}", object.id)));
+    }
+    Ok(())
 }

@@ -212,7 +212,7 @@ impl Path {
 
     /// For the `name` or `value` of a list item such as `env[A]`, the path of the item. People think of it as one
     /// field.
-    pub fn item_meant(&self) -> Option<&[Element]> {
+    pub fn named_item_path(&self) -> Option<&[Element]> {
         let is_value = matches!(&self[..], [.., Element::Key(_), Element::Field(name)] if name == "value");
         (is_value || self.is_key_field()).then(|| &self[..self.len() - 1])
     }
@@ -220,7 +220,7 @@ impl Path {
 
 /// For each path, whether it is redundant in a listing: it is a list item or an item's key field, and another of the
 /// paths leads to an ordinary field inside that item.
-pub fn repeat_an_item(paths: &[&Path]) -> Vec<bool> {
+pub fn redundant_item_paths(paths: &[&Path]) -> Vec<bool> {
     let mut described = BTreeSet::new();
     for path in paths.iter().filter(|path| !path.is_key_field()) {
         let item_ends = (1..path.len()).filter(|end| path[end - 1].is_item());

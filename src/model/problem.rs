@@ -26,7 +26,7 @@ impl Problem {
         self.hint(purpose)
     }
 
-    pub fn whole_hint(&self) -> Option<String> {
+    pub fn hint_with_command(&self) -> Option<String> {
         let hint = self.hint.as_ref()?;
         Some(self.command.as_ref().map_or_else(|| hint.clone(), |command| format!("`{command}` {hint}")))
     }

@@ -66,7 +66,7 @@ impl<'v> ShortPaths<'v> {
 
     /// `53` for a port, or `53,UDP` if the list has another port 53. `None` if only the full form is unambiguous.
     fn item_words(&self, list_path: &[Element], key: &KeyFields) -> Option<String> {
-        let words = words_of(key)?;
+        let words = key_values_as_text(key)?;
         let lists: Vec<_> = self.at(list_path).collect();
         let is_usable = |word: &String| needs_no_quotes(word) && !lists.iter().any(|list| is_position(word, list));
         if !words.iter().all(is_usable) {
@@ -109,7 +109,7 @@ impl<'v> ShortPaths<'v> {
         let Element::Key(key) = step else {
             return self.lookup.step(value, step).is_some_and(|next| self.reaches(next, rest));
         };
-        let Some(words) = words_of(key) else { return value.is_array() };
+        let Some(words) = key_values_as_text(key) else { return value.is_array() };
 
         let items = self.by_word(value, key);
         is_position(&words[0], value) || items.get(&words[0]).into_iter().flatten().any(|item| self.reaches(item, rest))
@@ -147,7 +147,7 @@ fn can_start(step: &Element) -> bool {
 }
 
 /// The key's values as text, the most recognisable first: `name` comes first, and `protocol` last.
-pub fn words_of(key: &KeyFields) -> Option<Vec<String>> {
+pub fn key_values_as_text(key: &KeyFields) -> Option<Vec<String>> {
     let mut fields: Vec<_> = key.iter().collect();
     fields.sort_by_key(|(name, _)| (name != "name", name == "protocol"));
 

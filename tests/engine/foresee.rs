@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::server::Server;
 use super::support::{changed, changed_by, object, sample, settled, type_of, yaml};
-use crate::apply::foresee::{Fault, in_manifest, in_result, is_immutable};
 use crate::apply::typed;
+use crate::apply::validation::{Fault, in_manifest, in_result, is_immutable};
 
 /// A row of `faults.yaml`.
 #[derive(Debug, Deserialize)]

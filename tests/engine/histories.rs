@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::samples::{KINDS, blank_a_field, each_with, env_names, manifest};
 use super::server::{Outcome, Server};
 use super::support::{content, object, sample, settled, type_of, yaml};
-use crate::apply::foresee::{self, Fault};
-use crate::apply::three_way::{ClientPatch, PatchKind};
-use crate::apply::{stored, typed};
+use crate::apply::client_side::{ClientPatch, PatchKind};
+use crate::apply::validation::{self, Fault};
+use crate::apply::{defaults, typed};
 use crate::model::object::LAST_APPLIED;
 
 const GADGETS: &str = "
@@ -81,8 +81,8 @@ fn server_side_merges_order_lists_as_the_server_does() {
 
         let ty = type_of(live);
         let predicted = settled(&typed::merge(live, &applied, ty), Some(live));
-        let mut faults = foresee::in_result(Some(&object(live)), &predicted, ty);
-        faults.extend(foresee::in_manifest(&applied, ty));
+        let mut faults = validation::in_result(Some(&object(live)), &predicted, ty);
+        faults.extend(validation::in_manifest(&applied, ty));
         assert_eq!(faults.is_empty(), real.printed.is_some(), "{live}\n{applied}\n{faults:?}\n{}", real.stderr);
 
         if let Some(stored) = real.printed {
@@ -156,7 +156,7 @@ fn predict(patch: Result<ClientPatch, Fault>, live: &Value) -> Result<Value, Vec
     let written = patch.and_then(|patch| patch.apply_strictly_to(live, ty)).map_err(|fault| vec![fault])?;
     let result = settled(&written, Some(live));
 
-    let faults = foresee::in_result(Some(&object(live)), &result, ty);
+    let faults = validation::in_result(Some(&object(live)), &result, ty);
     if faults.is_empty() { Ok(result.body) } else { Err(faults) }
 }
 
@@ -164,7 +164,7 @@ pub fn assert_same_but_for_allocations(predicted: &Value, stored: &Value, story:
     let id = object(stored).id;
 
     for delta in typed::compare(&content(predicted), &content(stored), type_of(stored)) {
-        let is_allocation = delta.before.is_none() && stored::is_allocated(&id, &delta.path);
+        let is_allocation = delta.before.is_none() && defaults::is_allocated(&id, &delta.path);
         assert!(is_allocation, "{story}\n{}: predicted {:?}, stored {:?}", delta.path, delta.before, delta.after);
     }
 }

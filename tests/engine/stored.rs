@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use super::histories::assert_same_but_for_allocations;
 use super::server::Server;
 use super::support::{changed, changed_by, object, sample, settled, type_of, yaml};
-use crate::apply::stored::defaults::{is_default, means_unset};
-use crate::apply::stored::is_allocated;
+use crate::apply::defaults::{is_allocated, is_default, means_unset};
 use crate::apply::typed;
 use crate::model::schema::Type;
 

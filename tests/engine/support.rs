@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::apply::stored::settle;
-use crate::apply::three_way::{ClientPatch, PatchKind};
+use crate::apply::client_side::{ClientPatch, PatchKind};
+use crate::apply::defaults::settle;
 use crate::model::object::Object;
 use crate::model::schema::Type;
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::support::yaml;
-use crate::apply::foresee::{Fault, Rule};
-use crate::apply::three_way::{ClientPatch, PatchKind};
+use crate::apply::client_side::{ClientPatch, PatchKind};
+use crate::apply::validation::{Fault, Rule};
 use crate::model::schema::Type;
 
 /// What is shown, then the last manifest, the new one, the live value and the result.

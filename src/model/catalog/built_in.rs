@@ -3,8 +3,7 @@
 
 use std::sync::LazyLock;
 
-use super::resource::Resource;
-use super::term::{TypeTerm, VersionRule};
+use super::{Resource, TypeTerm, VersionRule};
 use crate::model::object::Identity;
 
 /// The group that Deployments, Ingresses and others had before they moved to their own.
@@ -41,7 +40,7 @@ pub fn is_built_in_term(term: &str) -> bool {
 }
 
 /// Whether `term` would resolve to this object's type on a cluster that served it. The version is ignored.
-pub fn term_means(term: &str, id: &Identity) -> bool {
+pub fn term_matches(term: &str, id: &Identity) -> bool {
     let term = TypeTerm::new(term);
 
     // As on a server, the built-in types come first: `services` is not a custom kind of that name.
@@ -98,7 +97,7 @@ mod tests {
         ];
         for (term, api_version, kind, expected) in table {
             let id = Identity { api_version: api_version.into(), kind: kind.into(), namespace: None, name: "a".into() };
-            assert_eq!(term_means(term, &id), expected, "{term} for {kind} of {api_version}");
+            assert_eq!(term_matches(term, &id), expected, "{term} for {kind} of {api_version}");
         }
     }
 

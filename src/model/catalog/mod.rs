@@ -1,17 +1,22 @@
 //! The resource types that a server offers, as `kubectl api-resources` lists them. A catalog resolves what the user
 //! types, such as `deploy` or `all`, to those types. The cluster code fills it from discovery.
+//!
+//! One resource type in one API version, as discovery describes it. It holds what is needed to build a URL for the
+//! type, and to recognise its names on the command line.
+//!
+//! Resolves the word that a user types for a resource type, such as `deploy`, `deployments.v1.apps` or `all`.
+//!
+//! The rules are kubectl's. See kubernetes/client-go v0.34.0, `restmapper.shortcutExpander.expandResourceShortcut` for
+//! short names and group prefixes, and `restmapper.discoveryCategoryExpander.Expand` for categories.
 
 mod built_in;
-mod resource;
-mod term;
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::built_in::{built_in_resource, is_built_in_term, term_means};
-pub use self::resource::Resource;
-use self::term::{TypeTerm, VersionRule};
+pub use self::built_in::{built_in_resource, is_built_in_term, term_matches};
+use super::object::{ItemType, split_api_version};
 use super::problem::Problem;
 
 const MAX_SUGGESTIONS: usize = 3;
@@ -84,6 +89,139 @@ fn distance(name: &str, resource: &Resource) -> usize {
     names.map(|other| strsim::damerau_levenshtein(name, other)).min().unwrap_or(usize::MAX)
 }
 
+/// One row of `kubectl api-resources`. Never a subresource.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+    pub singular: String,
+    pub short_names: Vec<String>,
+    pub categories: Vec<String>,
+    pub verbs: Vec<String>,
+    pub namespaced: bool,
+}
+
+impl Resource {
+    pub fn group(&self) -> &str {
+        split_api_version(&self.api_version).0
+    }
+
+    pub fn version(&self) -> &str {
+        split_api_version(&self.api_version).1
+    }
+
+    /// The plural with its group, such as `deployments.apps`.
+    pub fn name(&self) -> String {
+        match self.group() {
+            "" => self.plural.clone(),
+            group => format!("{}.{group}", self.plural),
+        }
+    }
+
+    pub fn supports(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|supported| supported == verb)
+    }
+
+    pub fn item_type(&self) -> ItemType {
+        ItemType { api_version: self.api_version.clone(), kind: self.kind.clone() }
+    }
+}
+
+/// A category, or `NAME[.VERSION][.GROUP]`, in lower case.
+pub struct TypeTerm(String);
+
+/// How to treat a version in the term.
+#[derive(Clone, Copy)]
+pub enum VersionRule {
+    /// The version must match. A server can return an object in any version that it serves.
+    Served,
+    /// Any version matches. An object in a file exists only in the version in which it was saved.
+    Any,
+}
+
+/// The ways to interpret the text after the first dot, in the order in which they are tried.
+#[derive(Clone, Copy)]
+enum QualifierKind {
+    VersionAndGroup,
+    Group,
+    GroupPrefix,
+}
+
+impl TypeTerm {
+    pub fn new(typed: &str) -> Self {
+        Self(typed.to_lowercase())
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.split_once('.').map_or(&self.0, |(name, _)| name)
+    }
+
+    fn qualifier(&self) -> &str {
+        self.0.split_once('.').map_or("", |(_, qualifier)| qualifier)
+    }
+
+    /// Returns all members of a category, or the first type that has the name, or nothing. `resources` must be in order
+    /// of preference.
+    pub fn pick<'r>(
+        &self,
+        resources: impl Iterator<Item = &'r Resource> + Clone,
+        versions: VersionRule,
+    ) -> Vec<&'r Resource> {
+        let category = self.category_members(resources.clone());
+        if !category.is_empty() || self.name().is_empty() {
+            return category;
+        }
+
+        let kinds = [QualifierKind::VersionAndGroup, QualifierKind::Group, QualifierKind::GroupPrefix];
+        let named = kinds.into_iter().find_map(|kind| {
+            self.first_named(resources.clone().filter(move |resource| self.matches_qualifier(resource, kind, versions)))
+        });
+        named.into_iter().collect()
+    }
+
+    fn category_members<'r>(&self, resources: impl Iterator<Item = &'r Resource>) -> Vec<&'r Resource> {
+        let mut seen = HashSet::new();
+        let members = resources.filter(|resource| resource.categories.contains(&self.0));
+        members.filter(|resource| seen.insert((resource.group(), &resource.plural))).collect()
+    }
+
+    /// A full name of any type wins over a short name.
+    fn first_named<'r>(&self, mut resources: impl Iterator<Item = &'r Resource> + Clone) -> Option<&'r Resource> {
+        let name = self.name();
+        let by_full_name = resources.clone().find(|resource| has_full_name(resource, name));
+        by_full_name.or_else(|| resources.find(|resource| resource.short_names.iter().any(|short| short == name)))
+    }
+
+    fn matches_qualifier(&self, resource: &Resource, kind: QualifierKind, versions: VersionRule) -> bool {
+        let qualifier = self.qualifier();
+        match kind {
+            QualifierKind::VersionAndGroup => qualifier
+                .split_once('.')
+                .is_some_and(|(version, group)| group == resource.group() && versions.accepts(version, resource)),
+            QualifierKind::Group => qualifier.is_empty() || qualifier == resource.group(),
+            QualifierKind::GroupPrefix => resource.group().starts_with(qualifier),
+        }
+    }
+}
+
+impl VersionRule {
+    fn accepts(self, version: &str, resource: &Resource) -> bool {
+        match self {
+            Self::Served => version == resource.version(),
+            Self::Any => version == resource.version() || looks_like_a_version(version),
+        }
+    }
+}
+
+fn looks_like_a_version(word: &str) -> bool {
+    word.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn has_full_name(resource: &Resource, name: &str) -> bool {
+    resource.plural == name || resource.singular == name || resource.kind.eq_ignore_ascii_case(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,7 +269,7 @@ mod tests {
     #[test]
     fn an_unknown_term_gets_a_suggestion_or_a_command() {
         let misspelled = catalog().resolve("srevices").unwrap_err();
-        assert_eq!(misspelled.whole_hint().unwrap(), "did you mean services, services.serving.test?");
+        assert_eq!(misspelled.hint_with_command().unwrap(), "did you mean services, services.serving.test?");
 
         let unknown = catalog().resolve("zebras").unwrap_err();
         assert_eq!(unknown.command.unwrap(), "kubectl api-resources");

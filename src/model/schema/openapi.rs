@@ -139,10 +139,10 @@ impl<'a> ShapeBuilder<'a> {
     /// A field can override the map type of the struct that it refers to. For example, a PersistentVolume's `claimRef`
     /// is granular, although its type is atomic.
     fn with_overridden_map_type(&mut self, name: &str, field: &Value) -> Option<Shape> {
-        let grain = field["x-kubernetes-map-type"].as_str()?;
+        let granularity = field["x-kubernetes-map-type"].as_str()?;
         let definition = self.definitions.get(name).filter(|_| is_go_type(name))?;
 
-        let map = MapShape { atomic: grain == "atomic", ..self.map(definition) };
+        let map = MapShape { atomic: granularity == "atomic", ..self.map(definition) };
         Some(Shape::Map(Box::new(map)))
     }
 

@@ -14,15 +14,15 @@ use super::shape::Shape;
 pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("built_in.tsv").into()));
 
 /// The shapes of kinds and named types, as [`openapi`](super::openapi) writes them.
-pub type Table = LazyLines<Shape>;
+pub type Table = LazyTable<Shape>;
 
 /// A table that parses each line on first use, to keep start-up short.
-pub struct LazyLines<T> {
+pub struct LazyTable<T> {
     text: Cow<'static, str>,
     lines: HashMap<CompactString, (Range<usize>, OnceLock<T>)>,
 }
 
-impl<T: DeserializeOwned + Default> LazyLines<T> {
+impl<T: DeserializeOwned + Default> LazyTable<T> {
     pub fn new(text: Cow<'static, str>) -> Self {
         let mut lines = HashMap::default();
         let mut start = 0;
@@ -45,7 +45,7 @@ impl<T: DeserializeOwned + Default> LazyLines<T> {
 }
 
 /// The correctly capitalised name of a built-in kind, given its name in any case.
-pub fn built_in_spelling(api_version: &str, kind: &str) -> Option<&'static str> {
+pub fn built_in_kind_name(api_version: &str, kind: &str) -> Option<&'static str> {
     let wanted = format_compact!("{api_version}/{kind}");
     let name = match BUILT_IN.lines.get_key_value(&wanted) {
         Some((exact, _)) => exact,

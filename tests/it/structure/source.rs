@@ -76,13 +76,6 @@ impl SourceFile {
         literals.filter_map(|literal| Some(literal.to_string().split_once('"')?.1.rsplit_once('"')?.0.into())).collect()
     }
 
-    /// The types that it defines. A `type` inside a block belongs to a trait, and is not one of them.
-    pub fn types(&self) -> Vec<String> {
-        let mut names = names_after(&flattened(&self.code), &["struct", "enum", "trait"]);
-        names.extend(names_after(&self.code, &["type"]));
-        names
-    }
-
     /// How often these tokens stand in a row.
     pub fn count(&self, words: &[&str]) -> usize {
         let tokens: Vec<_> = flattened(&self.code).iter().map(TokenTree::to_string).collect();
@@ -129,16 +122,6 @@ fn flattened(tokens: &[TokenTree]) -> Vec<TokenTree> {
         leaf => vec![leaf.clone()],
     };
     tokens.iter().flat_map(leaves).collect()
-}
-
-fn names_after(tokens: &[TokenTree], keywords: &[&str]) -> Vec<String> {
-    let name = |pair: &[TokenTree]| match pair {
-        [TokenTree::Ident(word), TokenTree::Ident(name)] if keywords.iter().any(|keyword| word == keyword) => {
-            Some(name.to_string())
-        }
-        _ => None,
-    };
-    tokens.windows(2).filter_map(name).collect()
 }
 
 /// `prefix` is what stands before the braces that hold `tokens`, in a `use`.

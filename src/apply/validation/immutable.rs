@@ -1,0 +1,322 @@
+//! The fields that cannot be changed once an object exists.
+//!
+//! The updates that the server refuses although the field can change: whether it may depends on both values.
+//!
+//! The rules mirror kubernetes/kubernetes v1.34, in the functions that each one names.
+
+use serde_json::Value;
+
+use super::{Fault, Refused, Rule};
+use crate::apply::{defaults, typed};
+use crate::model::object::Object;
+use crate::model::path::{Element, Path};
+use crate::model::quantity::Quantity;
+use crate::model::schema::Type;
+use crate::model::value::{is_zero, same};
+
+/// Some fields of one kind, each with all that is below it.
+struct Lock {
+    group: &'static str,
+    kind: &'static str,
+    /// Field names with dots between them.
+    fields: &'static [&'static str],
+    when: LockedWhen,
+}
+
+/// A condition on the object as it is before the write.
+enum LockedWhen {
+    Always,
+    /// The field may be set once.
+    Set,
+    /// The object says `immutable: true`.
+    Sealed,
+    /// A Job that is suspended may have parts of its template changed, more of them in each release.
+    Running,
+    /// An indexed Job may be resized.
+    NotIndexed,
+    /// All but the few fields that a Pod lets change.
+    FixedInPod,
+    /// Only a claim that is bound can be resized.
+    Unbound,
+    /// A definition whose kind is being served.
+    Established,
+}
+
+const fn lock(group: &'static str, kind: &'static str, when: LockedWhen, fields: &'static [&'static str]) -> Lock {
+    Lock { group, kind, fields, when }
+}
+
+const EXTENSIONS: &str = "apiextensions.k8s.io";
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+const LOCKS: &[Lock] = {
+    use crate::apply::validation::immutable::LockedWhen::{
+        Always, Established, FixedInPod, NotIndexed, Running, Sealed, Set, Unbound,
+    };
+    &[
+        lock("", "ConfigMap", Sealed, &["binaryData", "data", "immutable"]),
+        lock("", "Node", Set, &["spec.podCIDR", "spec.providerID"]),
+        lock("", "PersistentVolume", Always, &["spec.hostPath", "spec.local", "spec.nfs", "spec.volumeMode"]),
+        lock("", "PersistentVolume", Always, &["spec.csi.driver", "spec.csi.fsType", "spec.csi.readOnly"]),
+        lock("", "PersistentVolume", Always, &["spec.csi.volumeAttributes", "spec.csi.volumeHandle"]),
+        lock("", "PersistentVolume", Always, &["spec.awsElasticBlockStore", "spec.azureDisk", "spec.azureFile"]),
+        lock("", "PersistentVolume", Always, &["spec.fc", "spec.gcePersistentDisk", "spec.iscsi"]),
+        lock("", "PersistentVolume", Set, &["spec.nodeAffinity"]),
+        lock("", "PersistentVolumeClaim", Always, &["spec.dataSource", "spec.resources.limits"]),
+        lock("", "PersistentVolumeClaim", Unbound, &["spec.resources.requests"]),
+        lock("", "PersistentVolumeClaim", Always, &["spec.accessModes", "spec.selector", "spec.volumeMode"]),
+        lock("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
+        lock("", "Pod", FixedInPod, &["spec"]),
+        lock("", "ResourceQuota", Always, &["spec.scopes"]),
+        lock("", "Secret", Always, &["type"]),
+        lock("", "Secret", Sealed, &["data", "immutable", "stringData"]),
+        lock("", "Service", Set, &["spec.clusterIP"]),
+        lock(EXTENSIONS, "CustomResourceDefinition", Established, &["spec.names.kind", "spec.scope"]),
+        lock("apps", "DaemonSet", Always, &["spec.selector"]),
+        lock("apps", "Deployment", Always, &["spec.selector"]),
+        lock("apps", "ReplicaSet", Always, &["spec.selector"]),
+        lock("apps", "StatefulSet", Always, &["spec.podManagementPolicy", "spec.selector"]),
+        lock("apps", "StatefulSet", Always, &["spec.serviceName", "spec.volumeClaimTemplates"]),
+        lock("batch", "Job", Always, &["spec.completionMode", "spec.selector"]),
+        lock("batch", "Job", Always, &["spec.backoffLimitPerIndex", "spec.managedBy"]),
+        lock("batch", "Job", Always, &["spec.podFailurePolicy", "spec.successPolicy"]),
+        lock("batch", "Job", NotIndexed, &["spec.completions"]),
+        lock("batch", "Job", Running, &["spec.template"]),
+        lock("discovery.k8s.io", "EndpointSlice", Always, &["addressType"]),
+        lock("networking.k8s.io", "IngressClass", Always, &["spec.controller"]),
+        lock("node.k8s.io", "RuntimeClass", Always, &["handler"]),
+        lock(RBAC, "ClusterRoleBinding", Always, &["roleRef"]),
+        lock(RBAC, "RoleBinding", Always, &["roleRef"]),
+        lock("scheduling.k8s.io", "PriorityClass", Always, &["preemptionPolicy", "value"]),
+        lock("storage.k8s.io", "CSIDriver", Always, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        lock("storage.k8s.io", "StorageClass", Always, &["parameters", "provisioner"]),
+        lock("storage.k8s.io", "StorageClass", Always, &["reclaimPolicy", "volumeBindingMode"]),
+        lock("storage.k8s.io", "VolumeAttributesClass", Always, &["driverName", "parameters"]),
+    ]
+};
+
+/// Whether the server refuses every change of the value at `path`.
+pub fn is_immutable(object: &Object, path: &Path) -> bool {
+    locks_of(object).any(|lock| lock.holds(object, path))
+}
+
+/// The immutable fields in which `after` differs from `before`. Of a part that came or went, only the part.
+pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<Fault> {
+    let mut locked = locks_of(before).flat_map(|lock| lock.fields);
+    let is_untouched = locked.all(|field| same(value_at(&before.body, field), value_at(&after.body, field)));
+    let gives_up_address = after.id.is_core("Service") && after.body["spec"]["type"] == "ExternalName";
+    if is_untouched || gives_up_address {
+        return Vec::new();
+    }
+
+    let mut faults: Vec<Fault> = Vec::new();
+    for delta in typed::compare(&comparable(before, ty), &comparable(after, ty), ty) {
+        let is_covered = faults.last().is_some_and(|fault| delta.path.starts_with(&fault.path));
+        if !is_covered && is_immutable(before, &delta.path) {
+            faults.push(Fault { path: delta.path, rule: Rule::Immutable });
+        }
+    }
+
+    faults
+}
+
+fn locks_of(object: &Object) -> impl Iterator<Item = &'static Lock> {
+    LOCKS.iter().filter(|lock| lock.kind == object.id.kind && lock.group == object.id.group())
+}
+
+impl Lock {
+    fn holds(&self, object: &Object, path: &Path) -> bool {
+        let Some(field) = self.fields.iter().find(|field| is_at_or_below(path, field)) else { return false };
+        let spec = &object.body["spec"];
+
+        match self.when {
+            LockedWhen::Always => true,
+            LockedWhen::Set => !is_zero(value_at(&object.body, field)),
+            LockedWhen::Sealed => object.body["immutable"] == true,
+            LockedWhen::Running => spec["suspend"] != true || is_fixed_while_suspended(path),
+            LockedWhen::NotIndexed => spec["completionMode"] != "Indexed",
+            LockedWhen::FixedInPod => !may_change_in_pod(spec, path),
+            LockedWhen::Unbound => matches!(object.body["status"]["phase"].as_str(), Some("Pending" | "Lost")),
+            LockedWhen::Established => {
+                let mut conditions = object.body["status"]["conditions"].as_array().into_iter().flatten();
+                conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+            }
+        }
+    }
+}
+
+/// A suspended Job may change where its Pods run and with what resources, but never what they run.
+fn is_fixed_while_suspended(path: &Path) -> bool {
+    match path.name_at(3) {
+        Some("containers" | "initContainers") => path.name_at(5) != Some("resources"),
+        Some("restartPolicy" | "securityContext" | "serviceAccountName" | "volumes") => true,
+        _ => false,
+    }
+}
+
+fn may_change_in_pod(spec: &Value, path: &Path) -> bool {
+    match path.name_at(1) {
+        None | Some("activeDeadlineSeconds" | "schedulingGates" | "tolerations") => true,
+        Some("containers" | "initContainers") => path.name_at(3) == Some("image"),
+        Some("affinity" | "nodeSelector") => spec["schedulingGates"].is_array(),
+        Some("terminationGracePeriodSeconds") => spec["terminationGracePeriodSeconds"].as_i64() < Some(0),
+        Some(_) => false,
+    }
+}
+
+fn is_at_or_below(path: &[Element], field: &str) -> bool {
+    let mut steps = path.iter();
+    field.split('.').all(|name| steps.next().and_then(Element::name) == Some(name))
+}
+
+fn value_at<'v>(object: &'v Value, field: &str) -> &'v Value {
+    field.split('.').fold(object, |value, name| &value[name])
+}
+
+/// The object with one spelling for each value. Fields that are newer than our tables are left out,
+/// since they may have defaults that we do not know.
+fn comparable(object: &Object, ty: Type) -> Value {
+    let mut body = object.body.clone();
+    drop_unknown_fields(&mut body, Type::built_in(&object.id.api_version, &object.id.kind));
+    defaults::normalise(&mut body, ty);
+    body
+}
+
+fn drop_unknown_fields(value: &mut Value, ty: Type) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !ty.rejects_field(name));
+            fields.iter_mut().for_each(|(name, field)| drop_unknown_fields(field, ty.field(name)));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_unknown_fields(item, ty.item())),
+        _ => {}
+    }
+}
+
+pub fn faults(before: &Object, after: &Object) -> Vec<Fault> {
+    let update = Update { before: &before.body, after: &after.body };
+
+    let mut faults = match (before.id.group(), before.id.kind.as_str()) {
+        ("", "PersistentVolumeClaim") => Vec::from_iter(update.shrunk_claim()),
+        ("", "Pod") => update.pod(),
+        ("", "Service") => update.service(),
+        ("batch", "Job") => Vec::from_iter(update.resized_indexed_job()),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => Vec::from_iter(update.dropped_stored_version()),
+        _ => Vec::new(),
+    };
+    faults.extend(update.late_finalizer());
+    faults
+}
+
+struct Update<'a> {
+    before: &'a Value,
+    after: &'a Value,
+}
+
+impl Update<'_> {
+    /// The field before and after. An absent one is null.
+    fn values(&self, field: &[&str]) -> [&Value; 2] {
+        [self.before, self.after].map(|object| field.iter().fold(object, |value, name| &value[name]))
+    }
+
+    /// `ValidatePersistentVolumeClaimUpdate`. An expansion that has not happened yet may be taken back in part.
+    fn shrunk_claim(&self) -> Option<Fault> {
+        let field = ["spec", "resources", "requests", "storage"];
+        let [old, new] = self.values(&field).map(Quantity::of);
+        let capacity = Quantity::of(&self.before["status"]["capacity"]["storage"])?;
+
+        let shrinks = old?.exceeds(new?) && !new?.exceeds(capacity);
+        shrinks.then(|| fault(&field, Rule::OneWay(Refused::Decrease)))
+    }
+
+    /// `ValidatePodUpdate`.
+    fn pod(&self) -> Vec<Fault> {
+        let mut faults = Vec::new();
+
+        let deadline = ["spec", "activeDeadlineSeconds"];
+        match self.values(&deadline).map(Value::as_i64) {
+            [Some(_), None] => faults.push(fault(&deadline, Rule::OneWay(Refused::Removal))),
+            [Some(old), Some(new)] if new > old => faults.push(fault(&deadline, Rule::OneWay(Refused::Increase))),
+            _ => {}
+        }
+
+        let tolerations = ["spec", "tolerations"];
+        let [old, new] = self.values(&tolerations);
+        let is_kept = |old: &Value| is_admitted_again(old) || items(new).any(|new| is_same_toleration(old, new));
+        if !items(old).all(is_kept) {
+            faults.push(fault(&tolerations, Rule::OneWay(Refused::Removal)));
+        }
+
+        faults.extend(self.addition_to(&["spec", "schedulingGates"]));
+        faults
+    }
+
+    /// `validateLoadBalancerClassField`, `validateUpgradeDowngradeIPFamilies` and the registry's
+    /// `txnUpdateNodePorts`. A Service that changes its type gives these fields up.
+    fn service(&self) -> Vec<Fault> {
+        let stays = |field: &str, value: &str| self.values(&["spec", field]).iter().all(|one| **one == value);
+        let mut fixed = Vec::new();
+
+        if stays("type", "LoadBalancer") {
+            let [old, new] = self.values(&["spec", "loadBalancerClass"]);
+            fixed.extend((old != new).then_some("loadBalancerClass"));
+
+            let [old, new] = self.values(&["spec", "healthCheckNodePort"]);
+            let is_moved = stays("externalTrafficPolicy", "Local") && old.is_number() && old != new;
+            fixed.extend(is_moved.then_some("healthCheckNodePort"));
+        }
+
+        let [old, new] = self.values(&["spec", "ipFamilies"]).map(|families| families[0].as_str());
+        let has_address = self.before["spec"]["clusterIP"].as_str().is_some_and(|address| address != "None");
+        fixed.extend((has_address && old.is_some() && new.is_some() && old != new).then_some("ipFamilies"));
+
+        fixed.into_iter().map(|field| fault(&["spec", field], Rule::Immutable)).collect()
+    }
+
+    /// `validateCompletions`: an indexed Job is resized only together with its parallelism.
+    fn resized_indexed_job(&self) -> Option<Fault> {
+        let (completions, parallelism) = (["spec", "completions"], ["spec", "parallelism"]);
+        let ([old, new], [_, workers]) = (self.values(&completions), self.values(&parallelism));
+
+        let is_refused = self.before["spec"]["completionMode"] == "Indexed" && old != new && new != workers;
+        is_refused
+            .then(|| fault(&["spec"], Rule::RuledOut { field: Path::of(&completions), by: Path::of(&parallelism) }))
+    }
+
+    /// `ValidateCustomResourceDefinitionStoredVersions`.
+    fn dropped_stored_version(&self) -> Option<Fault> {
+        let is_defined = |stored: &Value| items(&self.after["spec"]["versions"]).any(|one| one["name"] == *stored);
+        let drops_one = !items(&self.before["status"]["storedVersions"]).all(is_defined);
+        drops_one.then(|| fault(&["spec", "versions"], Rule::OneWay(Refused::Removal)))
+    }
+
+    /// `ValidateNoNewFinalizers`, for an object that is being deleted.
+    fn late_finalizer(&self) -> Option<Fault> {
+        self.before["metadata"]["deletionTimestamp"].as_str()?;
+        self.addition_to(&["metadata", "finalizers"])
+    }
+
+    fn addition_to(&self, list: &[&str]) -> Option<Fault> {
+        let [old, new] = self.values(list);
+        let has_new_item = items(new).any(|item| !items(old).any(|known| known == item));
+        has_new_item.then(|| fault(list, Rule::OneWay(Refused::Addition)))
+    }
+}
+
+fn fault(field: &[&str], rule: Rule) -> Fault {
+    Fault { path: Path::of(field), rule }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Only its seconds may change.
+fn is_same_toleration(old: &Value, new: &Value) -> bool {
+    ["key", "operator", "value", "effect"].iter().all(|field| old[field] == new[field])
+}
+
+/// The DefaultTolerationSeconds admission plugin adds these to every write that lacks them.
+fn is_admitted_again(toleration: &Value) -> bool {
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"].iter().any(|key| toleration["key"] == *key)
+}

@@ -1,0 +1,209 @@
+//! The rejections that can be foreseen without asking a server. A rule is here only if the server is certain to
+//! refuse what breaks it, so finding no fault does not mean that a write is valid.
+//!
+//! A reason for the server to refuse a write. It holds paths and names, and never a value that could be secret.
+//!
+//! A value together with its place in the object.
+//!
+//! What server-side apply refuses in a manifest, before it looks at the live object.
+
+mod immutable;
+mod relations;
+mod structs;
+
+use serde_json::Value;
+
+pub use self::immutable::is_immutable;
+pub use self::structs::may_have_rival;
+use super::typed::parts;
+use crate::model::object::Object;
+use crate::model::path::{Element, Path};
+use crate::model::schema::{Granularity, Group, Type};
+use crate::model::value::has_contents;
+
+/// Why the server would refuse to store `after`, which is settled, in the place of `before`.
+pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<Fault> {
+    if !ty.is_native() {
+        return Vec::new();
+    }
+
+    let mut faults = structs::faults_since(before.map_or(&Value::Null, |before| &before.body), &after.body, ty);
+
+    // This server has stored the old object, so it does not enforce what that breaks.
+    if let Some(before) = before.filter(|_| !faults.is_empty()) {
+        let mut tolerated = structs::faults(&before.body, ty);
+        tolerated.sort();
+        faults.retain(|fault| tolerated.binary_search(fault).is_err());
+    }
+
+    if ty.name() == Some("StatefulSet") && !before.is_some_and(|before| validates_pod_template(before, ty)) {
+        faults.retain(|fault| !is_in_pod_template(fault));
+    }
+
+    if let Some(before) = before {
+        faults.extend(immutable::changes(before, after, ty));
+        faults.extend(immutable::faults(before, after));
+    }
+    faults
+}
+
+/// Only since 1.34 is a StatefulSet's template validated, and then only while the old one is valid. The same
+/// release stopped writing a null `creationTimestamp` into templates, which is how such a server is recognised.
+fn validates_pod_template(stateful_set: &Object, ty: Type) -> bool {
+    let is_recent = stateful_set.body["spec"]["template"]["metadata"].get("creationTimestamp").is_none();
+    is_recent && !structs::faults(&stateful_set.body, ty).iter().any(is_in_pod_template)
+}
+
+fn is_in_pod_template(fault: &Fault) -> bool {
+    fault.path.name_at(1) == Some("template")
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fault {
+    /// The map, item or list that holds the clashing fields, or the one field that is at fault.
+    pub path: Path,
+    pub rule: Rule,
+}
+
+/// A field's name is that of a field of [`Fault::path`]. A [`Path`] starts at the object's root.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    /// The kind has no such field.
+    NotAField,
+    /// A manifest has this item twice, which server-side apply refuses.
+    DuplicateKey,
+    /// An item of this list lacks the field by which a strategic patch merges it.
+    MissingMergeKey { key: String },
+    /// Items of this list that share a merge key stand apart, so the patch contradicts its own order.
+    AmbiguousOrder,
+    /// The patch removes something from this part, which the live object no longer has.
+    StrayDirective,
+    /// These fields are set, and only one of them may be.
+    OneOf { fields: Vec<&'static str> },
+    /// None of these fields is set, and one must be.
+    Required { fields: Vec<&'static str> },
+    /// The value at `by` does not allow the one at `field`, as `Recreate` does not allow `rollingUpdate`.
+    RuledOut { field: Path, by: Path },
+    /// Several items have this name, at `fields`.
+    DuplicateName { name: String, fields: Vec<Path> },
+    /// Several items have the same value at `fields`, such as a mount path or a node port.
+    DuplicateValue { fields: Vec<Path> },
+    /// The Service has several ports, and these have no name.
+    UnnamedPorts { ports: Vec<Path> },
+    /// This mount names a volume that is not at `volume`.
+    MissingVolume { name: String, volume: Path },
+    /// The selector does not select the template, because of these labels.
+    SelectorMismatch { labels: Vec<Path> },
+    /// The value at `field` is above that at `limit`.
+    AboveLimit { field: Path, limit: Path },
+    /// The field cannot be changed once the object exists.
+    Immutable,
+    /// The field can change, but not in this direction.
+    OneWay(Refused),
+}
+
+/// The direction in which a field may not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refused {
+    Decrease,
+    Increase,
+    Addition,
+    Removal,
+}
+
+impl Fault {
+    /// A fault at the value in hand. The callers above it complete the path with [`Self::under`].
+    pub fn here(rule: Rule) -> Self {
+        Self { path: Path::default(), rule }
+    }
+
+    pub fn under(mut self, parent: Element) -> Self {
+        self.path.insert(0, parent);
+        self
+    }
+
+    /// The fields that take part in the clash. Some are at fault by being absent.
+    pub fn involved(&self) -> Vec<Path> {
+        match &self.rule {
+            Rule::OneOf { fields } | Rule::Required { fields } => {
+                fields.iter().map(|name| below(&self.path, &[name])).collect()
+            }
+            Rule::RuledOut { field, by: other } | Rule::AboveLimit { field, limit: other } => {
+                vec![field.clone(), other.clone()]
+            }
+            Rule::DuplicateName { fields, .. } | Rule::DuplicateValue { fields } => fields.clone(),
+            Rule::UnnamedPorts { ports } => ports.clone(),
+            Rule::MissingVolume { volume, .. } => vec![self.path.clone(), volume.clone()],
+            Rule::SelectorMismatch { labels } => [&[below(&self.path, &["selector"])], &labels[..]].concat(),
+            Rule::NotAField
+            | Rule::DuplicateKey
+            | Rule::MissingMergeKey { .. }
+            | Rule::AmbiguousOrder
+            | Rule::StrayDirective
+            | Rule::Immutable
+            | Rule::OneWay(_) => vec![self.path.clone()],
+        }
+    }
+}
+
+pub fn below(path: &Path, names: &[&str]) -> Path {
+    Path(path.iter().cloned().chain(names.iter().copied().map(Element::field)).collect())
+}
+
+#[derive(Clone)]
+pub struct Located<'a> {
+    pub value: &'a Value,
+    pub ty: Type<'a>,
+    pub path: Path,
+}
+
+impl<'a> Located<'a> {
+    /// Its value is null if the field is absent.
+    pub fn field(&self, name: &str) -> Self {
+        Self { value: &self.value[name], ty: self.ty.field(name), path: below(&self.path, &[name]) }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.value[name].is_null()
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        let mut items = Vec::new();
+
+        for (position, value) in self.value.as_array().into_iter().flatten().enumerate() {
+            let mut path = self.path.clone();
+            path.push(self.ty.element_of(value, position));
+            items.push(Self { value, ty: self.ty.item(), path });
+        }
+
+        items
+    }
+
+    pub fn fault(&self, rule: Rule) -> Fault {
+        Fault { path: self.path.clone(), rule }
+    }
+}
+
+/// The first thing in a manifest that the schema rules out.
+pub fn in_manifest(manifest: &Value, ty: Type) -> Option<Fault> {
+    match manifest {
+        Value::Object(fields) if ty.granularity(manifest) != Granularity::Atomic => {
+            fields.iter().find_map(|(name, value)| Some(in_field(name, value, ty)?.under(Element::field(name))))
+        }
+        Value::Array(_) => {
+            parts(manifest, ty)?.into_iter().find_map(|(element, items)| Some(in_item(&items, ty)?.under(element)))
+        }
+        _ => None,
+    }
+}
+
+fn in_field(name: &str, value: &Value, parent: Type) -> Option<Fault> {
+    if parent.rejects_field(name) {
+        return Some(Fault::here(Rule::NotAField));
+    }
+    has_contents(value).then(|| in_manifest(value, parent.field(name)))?
+}
+
+fn in_item(items: &Group, list: Type) -> Option<Fault> {
+    if items.repeats.is_empty() { in_manifest(items.first, list.item()) } else { Some(Fault::here(Rule::DuplicateKey)) }
+}

@@ -1,0 +1,106 @@
+//! An object's ownership and its drift, with the fewest requests.
+
+use super::analysis::{Drift, DriftOptions};
+use super::baseline::Baseline;
+use super::changes::DriftChange;
+use super::unowned;
+use crate::config::Need;
+use crate::model::ownership::{Ownership, TypedObject};
+use crate::report::note::Note;
+use crate::run::context::ObjectContext;
+use crate::run::related_objects::RelatedObjects;
+use crate::store::ReadError;
+
+pub struct Comparison<'a> {
+    pub subject: &'a TypedObject,
+    pub tree: &'a Ownership<'a>,
+    pub baseline: Option<&'a Baseline>,
+    pub drift: Drift,
+}
+
+impl ObjectContext<'_> {
+    /// The server is asked for a schema only if the ownership or the drift depends on one, and for the deployer's
+    /// switches only if there is drift.
+    pub fn study<R>(&self, options: &DriftOptions, finish: impl FnOnce(Comparison) -> R) -> R {
+        let choose = |detection| Baseline::choose(&self.object, self.file, options.baseline, detection);
+        let (mut baseline, mut notes) = choose(self.initial_detection());
+
+        let mut converted = baseline.as_ref().and_then(|baseline| self.in_version_of(baseline));
+        let mut subject = self.subject(&self.object, &converted.iter().map(|one| &one.object).collect::<Vec<_>>());
+
+        let mut has_schemas = self.run.store.live().is_none();
+        let mut has_switches = !self.initial_detection().may_deepen();
+        loop {
+            let (tree, other_tree) = (Ownership::of(&subject), converted.as_ref().map(Ownership::of));
+            let compared = other_tree.as_ref().unwrap_or(&tree);
+            let mut drift = match &baseline {
+                Some(baseline) => Drift::of(compared, baseline, options),
+                None => Drift::without_baseline(self.is_in_release(), options),
+            };
+            self.excuse_autoscaling(&mut drift);
+
+            if !has_schemas && (tree.wants_schema || drift.wants_schema) {
+                drop((tree, other_tree));
+                converted.iter_mut().chain([&mut subject]).for_each(|subject| self.load_schemas(subject));
+                has_schemas = true;
+            } else if !has_switches && !drift.changes.is_empty() {
+                (baseline, notes) = choose(self.detection());
+                has_switches = true;
+            } else {
+                baseline.iter().for_each(|baseline| drift.foretell(compared, baseline));
+                self.run.rules.mark_drift(&mut drift, compared.object, || self.builder());
+                drift.notes.splice(..0, notes);
+                self.date_scaling(&mut drift);
+                self.note_missed_reads(&mut drift);
+                return finish(Comparison { subject: &subject, tree: &tree, baseline: baseline.as_ref(), drift });
+            }
+        }
+    }
+
+    fn note_missed_reads(&self, drift: &mut Drift) {
+        let missed = [Need::ApiVersion, Need::Schema].into_iter().filter(|need| self.has_gap_in(*need));
+        missed.for_each(|need| drift.lack(need));
+        drift.partial |= drift.lacking.iter().any(|need| self.has_gap_in(*need));
+    }
+
+    fn is_in_release(&self) -> bool {
+        self.initial_detection().claimants.iter().any(|claimant| claimant.release().is_some())
+    }
+
+    /// Undeclared replicas are no drift where an autoscaler may have set them.
+    fn excuse_autoscaling(&self, drift: &mut Drift) {
+        let is_undeclared_scaling = |change: &DriftChange| change.is_unowned_scaling() && change.declared.is_none();
+        let Some(index) = drift.changes.iter().position(is_undeclared_scaling) else { return };
+        let is_zero = drift.changes[index].is_scaling_to_zero();
+
+        let is_drift = match self.find_autoscaler() {
+            Ok(autoscaler) => is_zero && !unowned::scales_to_zero(&autoscaler),
+            Err(ReadError::Absent) => true,
+            Err(_) if is_zero => true,
+            Err(_) => {
+                drift.notes.push(Note::ScalerUnknown);
+                drift.lack(Need::Autoscalers);
+                false
+            }
+        };
+        if !is_drift {
+            drift.changes.remove(index);
+        }
+    }
+
+    fn date_scaling(&self, drift: &mut Drift) {
+        let is_deployment = self.object.id.group() == "apps" && self.object.id.kind == "Deployment";
+        let Some(change) = drift.changes.iter_mut().find(|change| is_deployment && change.is_scaling_to_zero()) else {
+            return;
+        };
+
+        change.time = self.events().ok().and_then(|events| unowned::time_of_scaling_to_zero(&self.object, &events));
+        drift.notes.extend(change.time.map(Note::ScaledToZero));
+    }
+
+    /// A baseline is compared in its own API version.
+    fn in_version_of(&self, baseline: &Baseline) -> Option<TypedObject> {
+        let version = baseline.api_version().filter(|version| *version != self.object.id.api_version)?;
+        Some(self.subject(&self.in_version(version)?, &[&self.object]))
+    }
+}

@@ -1,0 +1,225 @@
+//! `kubectl owners fix`.
+//!
+//! The commands that repair ownership.
+
+pub mod analysis;
+mod json;
+mod report;
+mod script;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use clap::{ArgGroup, Args};
+use strum::VariantArray;
+
+use self::analysis::{Action, Choice, Repair, RepairRefusal, Repairer};
+use self::report::RepairReport;
+use self::script::ScriptEnd;
+use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
+use crate::apply::rejection::Objection;
+use crate::commands::scan::analysis::Inspection;
+use crate::deployers::PATCHER;
+use crate::flags::targets::TargetArguments;
+use crate::flags::{self, Command, CommonFlags, usage};
+use crate::model::entry::{Operation, labels, owners_of};
+use crate::model::globs::Globs;
+use crate::model::ownership::{TypedObject, Version};
+use crate::model::patch::Patch;
+use crate::model::problem::Problem;
+use crate::model::schema::{InferredSchema, Type};
+use crate::output::FormatName::{Json, Script};
+use crate::output::report::Report;
+use crate::run::context::ObjectContext;
+use crate::run::dry_run::ServerDryRunner;
+use crate::run::manifests::Manifests;
+use crate::run::related_objects::RelatedObjects;
+use crate::run::{Run, Verdict};
+use crate::store::cache::lock;
+use crate::store::selection::Selection;
+
+/// Print, but never run, the commands that repair ownership
+#[derive(Args)]
+#[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Script, Json])).default_value("script")))]
+#[command(group(ArgGroup::new("action").args(["transfer", "release", "rewrite_version"])), after_help = "\
+Examples:
+  # List the repairs that suit an object
+  kubectl owners fix deploy/web
+
+  # Hand a renamed manager's fields to its new name; read the script, then run it
+  kubectl owners fix deploy -A --transfer op-v1 --to op-v2 > fix.sh
+
+  # Get ready to drop replicas from a manifest, so that an HPA can have it
+  kubectl owners fix deploy/web --release gitops --field .spec.replicas --park handover
+
+  # Repair entries that name a removed CRD version
+  kubectl owners fix widgets -A --rewrite-version v1alpha1=v1")]
+pub struct FixArguments {
+    /// Move this manager's fields to --to; takes * and ?; repeatable
+    #[arg(long, value_name = "OLD", requires = "to")]
+    transfer: Vec<String>,
+    /// The manager whose Apply entry receives them
+    #[arg(long, value_name = "NEW", requires = "transfer", value_parser = flags::manager_name)]
+    to: Option<String>,
+    /// Make this manager give up the fields that --field names
+    #[arg(long, value_name = "MANAGER", requires = "field")]
+    release: Vec<String>,
+    /// Keep released fields under this name, so that no apply prunes them
+    #[arg(long, value_name = "NAME", requires = "release", value_parser = flags::manager_name)]
+    park: Option<String>,
+    /// Rewrite the entries that name a removed API version
+    #[arg(long, value_name = "OLD=NEW", conflicts_with_all = ["field", "operation"])]
+    rewrite_version: Option<String>,
+    /// Only this path and what is below it; repeatable
+    #[arg(long, value_name = "PATH", requires = "action")]
+    field: Vec<String>,
+    /// Only the manager's entries of this operation
+    #[arg(long, requires = "action", ignore_case = true, value_parser = flags::one_of(Operation::VARIANTS))]
+    operation: Option<Operation>,
+    #[command(flatten)]
+    targets: TargetArguments,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl Command for FixArguments {
+    fn common(&self) -> &CommonFlags {
+        &self.common
+    }
+
+    fn selection(&self) -> Result<Selection, Problem> {
+        self.action()?;
+        self.targets.selection_or_piped()
+    }
+
+    fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        match self.action()? {
+            Some(action) => execute(run, &action),
+            None => suggest(run),
+        }
+    }
+}
+
+impl FixArguments {
+    fn action(&self) -> Result<Option<Action>, Problem> {
+        if let Some(to) = &self.to {
+            return Ok(Some(Action::Transfer { from: self.choice(&self.transfer), to: to.clone() }));
+        }
+        if !self.release.is_empty() {
+            return Ok(Some(Action::Release { from: self.choice(&self.release), park: self.park.clone() }));
+        }
+        self.rewrite_version.as_deref().map(rewrite).transpose()
+    }
+
+    fn choice(&self, managers: &[String]) -> Choice {
+        Choice { managers: Globs::new(managers), operation: self.operation, fields: flags::selectors(&self.field) }
+    }
+}
+
+fn rewrite(versions: &str) -> Result<Action, Problem> {
+    match versions.split_once('=') {
+        Some((old, new)) if !old.is_empty() && !new.is_empty() => {
+            Ok(Action::RewriteVersion { old: old.into(), new: new.into() })
+        }
+        _ => Err(usage("--rewrite-version takes OLD=NEW", "fix widgets --rewrite-version v1alpha1=v1")),
+    }
+}
+
+/// Lists the repairs that suit each object.
+fn suggest(run: &Run) -> Result<Verdict, Problem> {
+    run.each(&|context| {
+        let suggestions = analysis::suggest(&Inspection { object: &context.object, related_objects: context });
+        Ok(Some(context.builder().suggestions(&suggestions, &context.with_read_notes(Vec::new()))))
+    })?;
+    Ok(Verdict::Fine)
+}
+
+fn execute(run: &Run, action: &Action) -> Result<Verdict, Problem> {
+    let has_repaired = AtomicBool::new(false);
+    let managers_passed_over = Mutex::new(None);
+
+    let work = |context: &ObjectContext| {
+        let report = prepare(context, action)?;
+        match report {
+            Some(_) => has_repaired.store(true, Ordering::Relaxed),
+            None => *lock(&managers_passed_over) = Some(labels(&owners_of(&context.object.entries))),
+        }
+        Ok(report)
+    };
+    if run.selection.manifests.is_empty() {
+        run.each(&work)?;
+    } else {
+        Manifests::read(run)?.each_live(&|live, manifest| run.process_object(live, Some(manifest), &work))?;
+    }
+    run.conclude(ScriptEnd { cluster_flags: run.cluster_flags.clone() });
+
+    let has_said_nothing = !has_repaired.into_inner() && !run.reporter.has_problems();
+    match lock(&managers_passed_over).as_deref().filter(|_| has_said_nothing) {
+        Some(managers) => Err(nothing_to_repair(managers)),
+        None => Ok(Verdict::Fine),
+    }
+}
+
+fn nothing_to_repair(managers: &str) -> Problem {
+    let problem = Problem::new("nothing to repair: no entry has fields that match");
+    if managers.is_empty() {
+        problem.hint("the object has no managedFields; kubectl saves them only with --show-managed-fields")
+    } else {
+        problem.hint(format!("check the names and paths; the managers here include {managers}"))
+    }
+}
+
+/// `None` if there is nothing to do.
+fn prepare(context: &ObjectContext, action: &Action) -> Result<Option<Report<RepairReport>>, ObjectError> {
+    let subject = subject_for(context, action);
+    let inferred = InferredSchema::from(&subject.object.entries);
+    let ty = inferred.unless(subject.ty);
+
+    let repairer =
+        Repairer { subject: &subject, ty, manifest: context.file.map(|file| &file.body), deployer: context.deployer() };
+    let repair = repairer.repair(action).map_err(|refusal| refused(context, refusal))?;
+    let Some(repair) = repair else { return Ok(None) };
+    context
+        .builder()
+        .check_printable(&repair)
+        .map_err(|problem| ObjectError::Refused(problem.about(&context.object.id)))?;
+    let unverified = verify(context, &repair, ty)?;
+
+    Ok(Some(context.builder().repair(
+        &repair,
+        repair.patch(&context.object),
+        unverified,
+        &context.with_read_notes(Vec::new()),
+    )))
+}
+
+fn subject_for(context: &ObjectContext, action: &Action) -> TypedObject {
+    let mut subject = context.typed_object();
+    if let Some(api_version) = action.needs_version(&context.object.id) {
+        let ty = Type::built_in(&api_version, &context.object.id.kind);
+        subject.versions.push(Version { object: context.in_version(&api_version), api_version, ty });
+    }
+    subject
+}
+
+/// Returns why no dry run was made, if none was.
+fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<NoDryRun>, ObjectError> {
+    let patch = Patch::Json { operations: &repair.patch(&context.object), manager: PATCHER };
+
+    let checked = match ServerDryRunner::new(context, &context.object.id).dry_run(&patch)? {
+        DryRunReply::Accepted(after) => repair.verify(&context.object, &after, ty),
+        DryRunReply::NoDryRun(why) => return Ok(Some(why)),
+        // The patch itself names the version that was read.
+        DryRunReply::Invalid(rejection) if rejection.objection() != Objection::ServerFields => {
+            Err(RepairRefusal::DryRunRefused(rejection.message))
+        }
+        DryRunReply::Invalid(_) | DryRunReply::Conflicts(_) | DryRunReply::NoNamespace(_) => {
+            return Err(ObjectError::Outdated);
+        }
+    };
+    checked.map(|()| None).map_err(|refusal| refused(context, refusal))
+}
+
+fn refused(context: &ObjectContext, refusal: RepairRefusal) -> ObjectError {
+    ObjectError::Refused(context.builder().refusal(&refusal).about(&context.object.id))
+}

@@ -1,0 +1,95 @@
+//! Counts the outcomes of a plan, for its closing line and its exit code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::analysis::Outcome;
+use super::report::PlanReport;
+use crate::model::problem::counted;
+use crate::output::note::{NoteCode, NoteReport};
+use crate::output::report::{Report, Totals};
+
+#[derive(Default)]
+pub struct PlanTotals {
+    applies: usize,
+    unchanged: usize,
+    creates: usize,
+    conflicts: usize,
+    invalid: usize,
+    deletes: usize,
+    skips: usize,
+    /// By their events. One that is invalid is counted as that.
+    hooks: BTreeMap<String, usize>,
+    /// Objects that lose a field which another manager wrote.
+    destructive: usize,
+    estimates: usize,
+    /// Why they are estimates, which is said once for all.
+    reasons: BTreeSet<String>,
+}
+
+impl PlanTotals {
+    pub fn count(&mut self, report: &Report<PlanReport>) {
+        let plan = &report.body;
+        let events = plan.hook_events.join("+");
+        match plan.outcome {
+            Outcome::Applies | Outcome::Creates if !events.is_empty() => *self.hooks.entry(events).or_default() += 1,
+            Outcome::Skips if !events.is_empty() => *self.hooks.entry(format!("{events} (not run)")).or_default() += 1,
+            Outcome::Applies if plan.changes_nothing() => self.unchanged += 1,
+            Outcome::Applies => self.applies += 1,
+            Outcome::Creates => self.creates += 1,
+            Outcome::Conflicts => self.conflicts += 1,
+            Outcome::Invalid => self.invalid += 1,
+            Outcome::Deletes => self.deletes += 1,
+            Outcome::Skips => self.skips += 1,
+        }
+        self.destructive += usize::from(plan.is_destructive);
+        self.estimates += usize::from(plan.is_estimate && plan.hook_events.is_empty());
+
+        let reasons = report.notes.iter().filter(|note| note.code == NoteCode::Estimate);
+        self.reasons.extend(reasons.map(|note| note.message.clone()));
+    }
+
+    pub fn has_trouble(&self) -> bool {
+        self.conflicts + self.invalid + self.deletes + self.destructive > 0
+    }
+
+    /// `client` is the manager and the tool that were planned for, unless each object had its own.
+    /// `unplanned` is how many objects the units have beside those of the input.
+    pub fn summary(&self, client: Option<(&str, &str)>, unplanned: usize) -> Totals {
+        let outcomes = [
+            (self.applies, "to change"),
+            (self.creates, "to create"),
+            (self.deletes, "to DELETE"),
+            (self.conflicts, "with conflicts"),
+            (self.invalid, "invalid"),
+            (self.skips, "skipped"),
+            (self.unchanged, "unchanged"),
+        ];
+        let objects = counted(outcomes.iter().map(|(count, _)| count).sum(), "object");
+        let client = match client {
+            None => ", each as it is deployed".into(),
+            Some((name, tool)) if name == tool => format!(" as {name}"),
+            Some((name, tool)) => format!(" as {name} (client: {tool})"),
+        };
+
+        let mut line = format!("{objects}{client}{}.", tally(": ", &outcomes));
+        let among_them = [(self.destructive, "losing other managers' fields"), (self.estimates, "estimated")];
+        let hooks: Vec<_> = self.hooks.iter().map(|(events, count)| (*count, events.as_str())).collect();
+        let remarks = [
+            tally(" Among them: ", &among_them),
+            tally(" Hooks: ", &hooks),
+            tally(" Also: ", &[(unplanned, "deployed but not in the input (see --prune)")]),
+        ];
+        line.extend(remarks.iter().filter(|remark| !remark.is_empty()).map(|remark| format!("{remark}.")));
+
+        let notes =
+            self.reasons.iter().map(|message| NoteReport { code: NoteCode::Estimate, message: message.clone() });
+        Totals { line, notes: notes.collect() }
+    }
+}
+
+/// The counts that are not zero, after `lead`. Empty if there is none.
+pub fn tally(lead: &str, counts: &[(usize, &str)]) -> String {
+    let parts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    if parts.is_empty() { String::new() } else { format!("{lead}{}", parts.join(", ")) }
+}

@@ -1,0 +1,130 @@
+//! Notices a plan that was made for the wrong namespace, where everything looks new.
+//!
+//! That happens when `-n` is given to `helm template` and not to `plan`. A true first install looks the same, so it
+//! takes evidence from another namespace, and a namespace that the user has not chosen, to make it an error.
+//!
+//! What `plan` says when it may have looked in the wrong namespace.
+
+use std::collections::BTreeMap;
+
+use crate::deployers::release::Unit;
+use crate::model::object::{Identity, Object};
+use crate::model::problem::{Problem, abridged};
+use crate::output::notice::Notice;
+use crate::run::Run;
+use crate::run::context::ObjectContext;
+use crate::run::manifests::{Manifests, Pair};
+use crate::run::siblings::Siblings;
+use crate::store::ReadError;
+use crate::store::cluster::Query;
+
+/// Each costs a request.
+const MOST_SEARCHES: usize = 8;
+
+pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
+    let namespaced = || manifests.pairs().filter(|pair| pair.namespace().is_some() && !pair.is_hook());
+    let new: Vec<_> = namespaced().filter(|pair| pair.live.is_none()).collect();
+
+    if let Some(problem) = new.iter().find_map(|pair| beside_its_release(pair, siblings)) {
+        return run.problem(problem);
+    }
+
+    // Only where nothing was found, and the input does not bring the namespace along.
+    let mut empty = BTreeMap::<_, Vec<_>>::new();
+    for pair in new.into_iter().filter(|pair| !manifests.has_namespace_of(&pair.manifest)) {
+        empty.entry(pair.namespace().unwrap_or_default()).or_default().push(pair);
+    }
+    for pair in namespaced().filter(|pair| pair.live.is_some()) {
+        empty.remove(pair.namespace().unwrap_or_default());
+    }
+
+    let implied = empty.iter().find(|(_, pairs)| pairs.iter().any(|pair| is_implied(run, pair, siblings)));
+    if let Some((namespace, pairs)) = implied.or(empty.first_key_value()) {
+        look_elsewhere(run, namespace, pairs, implied.is_some());
+    }
+}
+
+/// Helm puts an object that names no namespace into its release's.
+fn beside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
+    let namespace = pair.namespace().filter(|_| !pair.names_namespace)?;
+    let release = siblings.unit_in(Some(namespace)).filter(|unit| unit.is_release())?;
+
+    let right = release.namespace.as_deref().filter(|own| *own != namespace)?;
+    Some(beside_release(&pair.manifest.id, release, right))
+}
+
+/// Whether the namespace is only the context's. `helm template` writes that into manifests when it is given none.
+fn is_implied(run: &Run, pair: &Pair, siblings: &Siblings) -> bool {
+    let of_context = run.store.live().map(|live| live.cluster.settings().namespace.as_str());
+    let is_default = run.selection.namespace.is_none() && pair.namespace() == of_context;
+    is_default && (!pair.names_namespace || siblings.likely_tool().is_some())
+}
+
+fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool) {
+    let (mut searched, mut found) = (0, BTreeMap::<_, Vec<_>>::new());
+
+    for Pair { manifest, .. } in pairs.iter().step_by(pairs.len().div_ceil(MOST_SEARCHES)) {
+        match namesakes(run, &manifest.id) {
+            Ok(objects) => {
+                searched += 1;
+                for object in objects.into_iter().filter(|object| object.id.name == manifest.id.name) {
+                    found.entry(object.id.namespace.clone().unwrap_or_default()).or_default().push(object);
+                }
+            }
+            Err(ReadError::Failed(cause)) => return run.problem(search_failed(namespace, cause)),
+            Err(ReadError::Forbidden(_) | ReadError::Absent | ReadError::Unavailable) => {}
+        }
+    }
+    found.remove(namespace);
+
+    let Some((other, objects)) = found.into_iter().rev().max_by_key(|(_, objects)| objects.len()) else {
+        if searched == 0 && is_implied {
+            run.reporter.afterword(Notice::Warning(unverified(namespace)));
+        }
+        return;
+    };
+
+    // One object that merely has the same name, such as a ConfigMap `config`, proves little.
+    let is_in_unit = |object: &Object| {
+        let context = ObjectContext::new(run, object.clone(), None);
+        context.initial_detection().deployer.as_ref().is_some_and(|deployer| deployer.unit().is_some())
+    };
+    let is_same_application = objects.len() * 2 >= searched && (objects.len() > 1 || objects.iter().any(is_in_unit));
+
+    let ids: Vec<_> = objects.iter().map(|object| &object.id).collect();
+    let problem = exists_elsewhere(namespace, &other, &ids);
+    if is_implied && is_same_application {
+        run.problem(problem);
+    } else {
+        run.reporter.afterword(Notice::Warning(problem.message));
+    }
+}
+
+fn namesakes(run: &Run, id: &Identity) -> Result<Vec<Object>, ReadError> {
+    run.store.list(&id.api_version, &id.kind, &Query { metadata_only: true, ..Query::default() }.named(&id.name))
+}
+
+fn beside_release(id: &Identity, release: &Unit, right: &str) -> Problem {
+    Problem::new(format!("the namespace may be wrong: {id} would be created, but this input is the {release}"))
+        .hint(format!("give plan -n {right}, as you do Helm"))
+}
+
+fn exists_elsewhere(namespace: &str, other: &str, ids: &[&Identity]) -> Problem {
+    let references: Vec<_> = ids.iter().map(|id| id.reference()).collect();
+    let message = format!(
+        "the namespace may be wrong: nothing of this input is in {namespace}, but {other} has {}",
+        abridged(&references, 2)
+    );
+    Problem::new(message).hint(format!("add -n {other}; or -n {namespace}, if this is a first install there"))
+}
+
+fn unverified(namespace: &str) -> String {
+    format!(
+        "the namespace may be wrong: nothing of this input is in {namespace}, the context's, and no other could be \
+         searched. -n names the right one."
+    )
+}
+
+fn search_failed(namespace: &str, cause: Problem) -> Problem {
+    cause.about(format!("nothing of this input is in {namespace}, and the search of other namespaces failed"))
+}

@@ -1,0 +1,143 @@
+//! The object as valid YAML, with each line's owners in a comment.
+
+use serde_json::Value;
+
+use super::fields::{Field, FieldValue, Standing};
+use super::report::ShowReport;
+use crate::commands::drift;
+use crate::model::path::Path;
+use crate::model::value::is_unsafe_char;
+use crate::output::escape::escape;
+use crate::output::printer::{Cell, Page};
+use crate::output::report::Report;
+use crate::output::words::{self, flow, key};
+use crate::redact::{Secrets, Shown};
+
+/// Comments line up no further right than this.
+const COMMENT_COLUMN: usize = 56;
+/// YAML allows no longer key without a `?` before it.
+const LONGEST_KEY: usize = 1000;
+
+pub fn write(page: &mut Page, report: &Report, show: &ShowReport, secrets: Secrets) {
+    page.line(0, Cell::plain("---"));
+    page.line(0, Cell::detail(format!("# {}", report.id)));
+    report.deployer.iter().for_each(|deployer| page.line(0, Cell::detail(format!("# {}", deployer.line))));
+    report.notes.iter().for_each(|note| page.line(0, Cell::detail(format!("# Note: {}", note.message))));
+
+    object(page, show, &report.id.kind, secrets);
+    fields_elsewhere(page, show);
+
+    page.prefix = "# ";
+    drift::text::section(page, &show.drift);
+}
+
+fn object(page: &mut Page, show: &ShowReport, kind: &str, secrets: Secrets) {
+    let mut document = AnnotatedLines { show, lines: Vec::new() };
+    document.members(&show.root, 0, None);
+    if document.lines.iter().any(|(text, _)| secrets.are_hidden_in(text)) {
+        document.mark_as_redacted(kind);
+    }
+
+    let lines: Vec<_> = document.lines.into_iter().map(|(text, comment)| (Cell::plain(text), comment)).collect();
+    let commented = lines.iter().filter(|(_, comment)| comment.width > 0);
+    let column = commented.map(|(text, _)| text.width).filter(|width| *width <= COMMENT_COLUMN).max().unwrap_or(0);
+    for (text, comment) in lines {
+        page.row(0, &[text, comment], &[column]);
+    }
+}
+
+/// Fields that are owned, and have no line in the object.
+fn fields_elsewhere(page: &mut Page, show: &ShowReport) {
+    show.root.walk(&mut Path::default(), &mut |path, field, _| {
+        if !field.is_in_object() {
+            let version = field.marks.api_version.as_ref();
+            let place = version.map_or("not in the object".into(), |version| format!("only in {version}"));
+            page.line(0, Cell::detail(format!("# {path} ({place}): ")).and(owners(show, field)));
+        }
+    });
+}
+
+fn owners(show: &ShowReport, field: &Field) -> Cell {
+    let owners = words::owners(&show.owners_of(field).collect::<Vec<_>>());
+    owners.and(Cell::detail(if field.marks.uncertain { " (uncertain)" } else { "" }))
+}
+
+/// Lines of YAML, each with its comment.
+struct AnnotatedLines<'r> {
+    show: &'r ShowReport,
+    lines: Vec<(String, Cell)>,
+}
+
+impl AnnotatedLines<'_> {
+    fn push(&mut self, text: String, comment: Cell) {
+        self.lines.push((text, comment));
+    }
+
+    /// Applying the document would write the stand-ins over the real values. No server has this kind, so every client
+    /// refuses it before any write, with or without validation.
+    fn mark_as_redacted(&mut self, kind: &str) {
+        let text = format!("kind: {}", flow(&format!("{kind} (redacted)").into()));
+        let comment = Cell::detail("# cannot be applied; --show-secrets prints the hidden values");
+
+        match self.lines.iter_mut().find(|(line, _)| line.starts_with("kind: ")) {
+            Some(line) => *line = (text, comment),
+            None => self.lines.insert(0, (text, comment)),
+        }
+    }
+
+    fn comment(&self, field: &Field) -> Cell {
+        if field.standing != Standing::Listed || field.marks.may_have_owner {
+            return Cell::default();
+        }
+        let whole = Cell::detail(if field.marks.atomic { " (whole value)" } else { "" });
+        Cell::detail("# ").and(owners(self.show, field)).and(whole)
+    }
+
+    /// `dashes` starts the first line, where it opens list items.
+    fn members(&mut self, parent: &Field, indent: usize, mut dashes: Option<String>) {
+        for field in parent.children.iter().filter(|field| field.is_in_object()) {
+            let lead = dashes.take().unwrap_or_else(|| " ".repeat(indent));
+            let start = match field.step.name().filter(|_| parent.value == FieldValue::Map).map(key) {
+                None => format!("{lead}-"),
+                Some(name) if escape(&name).len() <= LONGEST_KEY => format!("{lead}{name}:"),
+                Some(name) => {
+                    self.push(format!("{lead}? {name}"), Cell::default());
+                    format!("{}:", " ".repeat(indent))
+                }
+            };
+            self.member(&field.as_written(), parent.value == FieldValue::List, start, indent);
+        }
+    }
+
+    fn member(&mut self, field: &Field, is_item: bool, start: String, indent: usize) {
+        let comment = self.comment(field);
+        match &field.value {
+            FieldValue::Whole(Shown::Value(Value::String(text))) if fits_a_block(text) => {
+                self.push(format!("{start} |{}", if text.ends_with('\n') { "" } else { "-" }), comment);
+                self.block(text, indent + 2);
+            }
+            FieldValue::Whole(shown) => self.push(format!("{start} {}", words::value(shown)), comment),
+            _ if is_item && comment.width == 0 => self.members(field, indent + 2, Some(start + " ")),
+            collection => {
+                let is_flush = *collection == FieldValue::List && !is_item;
+                self.push(start, comment);
+                self.members(field, if is_flush { indent } else { indent + 2 }, None);
+            }
+        }
+    }
+
+    fn block(&mut self, text: &str, indent: usize) {
+        for line in text.lines() {
+            self.push(if line.is_empty() { String::new() } else { " ".repeat(indent) + line }, Cell::default());
+        }
+    }
+}
+
+/// Whether a literal block reads back as exactly this text, with nothing in it to escape.
+fn fits_a_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with(char::is_whitespace)
+        && !text.ends_with("\n\n")
+        && !text.contains(|c| c != '\n' && is_unsafe_char(c))
+        && !text.lines().any(|line| line.ends_with(' '))
+}

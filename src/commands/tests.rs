@@ -1,0 +1,97 @@
+//! What the analyses say of the objects that the stories of `tests/stories` leave behind.
+
+use crate::commands::drift::analysis::{Drift, DriftOptions};
+use crate::commands::drift::baseline::Baseline;
+use crate::commands::plan::analysis::Plan;
+use crate::commands::scan::analysis::{Inspection, Narrowing};
+use crate::deployers::tests::assert_true;
+use crate::deployers::tests::stage::{EngineStage, client, object};
+use crate::deployers::tests::stories::{DRIFT, Story, manager_of};
+use crate::deployers::{Depth, Detection, Method};
+use crate::model::Named;
+use crate::model::object::Object;
+use crate::model::ownership::{Ownership, TypedObject};
+use crate::run::alone::Alone;
+
+fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Alone {
+    Alone { detection: Detection::of(stage.live(), file, stage, Depth::Switches) }
+}
+
+fn subject(stage: &EngineStage) -> TypedObject {
+    TypedObject::new(stage.live().clone().into())
+}
+
+/// Each change as its path, and then its verb and next apply.
+fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(String, String)> {
+    let (subject, alone) = (subject(stage), related_objects(stage, file));
+    let (baseline, _) = Baseline::choose(stage.live(), file, None, &alone.detection);
+    let (tree, baseline) = (Ownership::of(&subject), baseline.unwrap());
+
+    let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
+    drift.foretell(&tree, &baseline);
+
+    let mut changes = Vec::new();
+    for change in drift.changes {
+        let path = story.spot.shortened(&change.path.to_string());
+        changes.push((path, format!("{} {}", change.verb.name(), change.next_apply.name())));
+    }
+    changes.sort();
+    changes
+}
+
+#[test]
+fn drift_has_each_change_and_what_the_next_deploy_does_to_it() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.drift else { return Vec::new() };
+        let expected = Vec::from_iter(expected.clone());
+
+        let file = object(&story.last_deployed());
+        let mut faults = Vec::from_iter(story.fault("drift -f", &drift(story, stage, Some(&file)), &expected));
+
+        let (tool, method) = client(story.tool());
+        let keeps_its_manifest = tool == "helm" || method == Method::ClientSide;
+        if keeps_its_manifest {
+            faults.extend(story.fault("drift", &drift(story, stage, None), &expected));
+        }
+        faults
+    });
+}
+
+#[test]
+fn a_plan_has_the_outcome_of_the_next_deploy() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.plan else { return Vec::new() };
+        let file = object(&story.last_deployed());
+        let alone = related_objects(stage, Some(&file));
+
+        let deployer = alone.detection.deployer.as_deref().unwrap();
+        let plan = Plan::of_update(&file, subject(stage), deployer, &alone, &alone).ok().unwrap();
+        Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
+    });
+}
+
+#[test]
+fn the_findings_are_the_flaws_that_the_writes_left() {
+    assert_true(DRIFT, |story, stage| {
+        let Some(expected) = &story.findings else { return Vec::new() };
+        let inspection = Inspection { object: stage.live(), related_objects: &related_objects(stage, None) };
+
+        let findings = inspection.findings(&Narrowing::default());
+        let codes: Vec<_> = findings.iter().map(|finding| finding.flaw.code().name().to_string()).collect();
+        Vec::from_iter(story.fault("the list of findings", &codes, expected))
+    });
+}
+
+#[test]
+fn the_deployer_is_the_tool_that_deployed() {
+    assert_true(DRIFT, |story, stage| {
+        let expected = story.deployer.clone().unwrap_or_else(|| {
+            let (tool, method) = client(story.tool());
+            format!("{tool} {} {}", method.name(), manager_of(story.tool()))
+        });
+
+        let deployer = related_objects(stage, None).detection.deployer;
+        let found = deployer.map(|one| format!("{} {} {}", one.tool().name, one.method().name(), one.manager()));
+        Vec::from_iter(story.fault("the deployer", found, Some(expected)))
+    });
+}

@@ -1,0 +1,84 @@
+//! The lists that a watch follows, each on a thread of its own.
+
+use std::ops::ControlFlow;
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex};
+
+use crate::model::catalog::Resource;
+use crate::model::object::Identity;
+use crate::model::problem::Problem;
+use crate::run::Run;
+use crate::run::manifests::Manifests;
+use crate::run::objects::Results;
+use crate::store::cache::lock;
+use crate::store::cluster::{Query, WatchEvent};
+use crate::store::{LiveStore, pipeline};
+
+pub enum Message {
+    /// From the stream with this index.
+    Event(usize, WatchEvent),
+    Failed(Problem),
+    Interrupt,
+}
+
+#[derive(Clone)]
+pub struct Stream {
+    pub resource: Resource,
+    query: Query,
+}
+
+impl Stream {
+    fn of_object(resource: Resource, id: &Identity) -> Self {
+        Self { resource, query: Query { namespace: id.namespace.clone(), ..Query::default() }.named(&id.name) }
+    }
+}
+
+pub fn select(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
+    if !run.selection.manifests.is_empty() {
+        return of_manifests(run, live);
+    }
+
+    let mut streams = Vec::new();
+    for target in &run.selection.targets {
+        for resource in live.cluster.fresh_catalog()?.resolve(&target.term)? {
+            match target.name.as_ref().map(|name| live.named(&resource, name)) {
+                None => streams.push(Stream { resource, query: live.query.clone() }),
+                Some(Ok(object)) => streams.push(Stream::of_object(resource, &object.id)),
+                Some(Err(problem)) => run.problem(problem),
+            }
+        }
+    }
+    Ok(streams)
+}
+
+/// An object that does not exist yet is watched too, unless its kind does not exist either.
+fn of_manifests(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
+    let streams = Mutex::new(Vec::new());
+    Manifests::read(run)?.each(&|manifest, _| match live
+        .cluster
+        .resource_of(&manifest.id.api_version, &manifest.id.kind)
+    {
+        Ok(resource) => {
+            lock(&streams).extend(resource.map(|resource| Stream::of_object(resource, &manifest.id)));
+            Results::default()
+        }
+        Err(problem) => Results::failed(problem),
+    })?;
+
+    let mut streams = std::mem::take(&mut *lock(&streams));
+    streams.retain(|stream| !stream.query.namespace.as_ref().is_some_and(|name| live.namespaces.is_missing(name)));
+    Ok(streams)
+}
+
+/// The thread is never joined: it waits on the network until the process ends.
+pub fn follow(run: Arc<Run>, index: usize, stream: Stream, sender: SyncSender<Message>) -> Result<(), Problem> {
+    let thread = pipeline::thread().spawn(move || {
+        let mut emit =
+            |event| sender.send(Message::Event(index, event)).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        let followed = run.store.live().map(|live| live.cluster.follow(&stream.resource, &stream.query, &mut emit));
+        if let Some(Err(failure)) = followed {
+            _ = sender.send(Message::Failed(failure.into()));
+        }
+    });
+    thread.map(drop).map_err(pipeline::cannot_start_thread)
+}

@@ -1,0 +1,190 @@
+//! Which object a built-in controller made this one from, and where each field stands in that.
+
+use std::sync::Arc;
+
+use super::neighbours::Neighbours;
+use crate::model::object::{Identity, Object};
+use crate::model::path::{Element, Path};
+use crate::store::ReadError;
+
+const REVISION_LABEL: &str = "controller-revision-hash";
+const ROLLOUT_ANNOTATION: &str = "deployment.kubernetes.io/revision";
+
+/// What controllers add to the labels and annotations of a template.
+const GENERATED_KEYS: [&str; 3] =
+    ["pod-template-hash", "batch.kubernetes.io/cronjob-scheduled-timestamp", "cronjob.kubernetes.io/instantiate"];
+
+pub enum Lineage {
+    /// No controller made it.
+    Root,
+    Parent(Parent),
+    /// A controller whose templates are not known.
+    Foreign(Identity),
+    Unread(Identity, ReadError),
+    Replaced(Identity),
+}
+
+pub struct Parent {
+    pub object: Arc<Object>,
+    relation: Relation,
+}
+
+#[derive(Clone, Copy)]
+enum Relation {
+    PodOfTemplate,
+    PodOfRevision,
+    ReplicaSetOfDeployment,
+    RevisionOfWorkload,
+    JobOfCronJob,
+    ClaimOfPod,
+    /// With the template's position.
+    ClaimOfStatefulSet(i64),
+}
+
+/// A field's place in the parent.
+pub struct Counterpart {
+    pub path: Path,
+    /// Whether the parent can have changed it since, while the child keeps what it was given.
+    pub can_be_outdated: bool,
+}
+
+/// The number under which `kubectl rollout history` lists it.
+pub fn rollout_of(object: &Object) -> Option<u64> {
+    match kind_of(&object.id) {
+        ("apps", "ReplicaSet") => object.annotation(ROLLOUT_ANNOTATION)?.parse().ok(),
+        ("apps", "ControllerRevision") => object.body["revision"].as_u64(),
+        _ => None,
+    }
+}
+
+pub fn is_generated_key(path: &Path) -> bool {
+    path.last().and_then(Element::name).is_some_and(|key| GENERATED_KEYS.contains(&key))
+}
+
+fn kind_of(id: &Identity) -> (&str, &str) {
+    (id.group(), &id.kind)
+}
+
+impl Lineage {
+    pub fn of(object: &Object, neighbours: &dyn Neighbours) -> Self {
+        let Some(owner) = object.controller_id() else { return Self::of_claim(object, neighbours) };
+
+        let relation = match (kind_of(&object.id), kind_of(&owner)) {
+            (("", "Pod"), ("apps", "StatefulSet" | "DaemonSet")) => {
+                return Self::of_revision(object, owner, neighbours);
+            }
+            (("", "Pod"), ("apps", "ReplicaSet") | ("batch", "Job") | ("", "ReplicationController")) => {
+                Relation::PodOfTemplate
+            }
+            (("apps", "ReplicaSet"), ("apps", "Deployment")) => Relation::ReplicaSetOfDeployment,
+            (("apps", "ControllerRevision"), ("apps", "StatefulSet" | "DaemonSet")) => Relation::RevisionOfWorkload,
+            (("batch", "Job"), ("batch", "CronJob")) => Relation::JobOfCronJob,
+            (("", "PersistentVolumeClaim"), ("", "Pod")) => Relation::ClaimOfPod,
+            (("", "PersistentVolumeClaim"), ("apps", "StatefulSet")) => {
+                return Self::of_claim(object, neighbours).or_foreign(owner);
+            }
+            _ => return Self::Foreign(owner),
+        };
+
+        match neighbours.get(&owner) {
+            Ok(parent) if is_another(&parent, object) => Self::Replaced(owner),
+            Ok(parent) => Self::Parent(Parent { object: parent, relation }),
+            Err(miss) => Self::Unread(owner, miss),
+        }
+    }
+
+    fn or_foreign(self, owner: Identity) -> Self {
+        if matches!(self, Self::Root) { Self::Foreign(owner) } else { self }
+    }
+
+    /// A StatefulSet's Pod has its revision's whole name, and a DaemonSet's only the end of it.
+    fn of_revision(pod: &Object, owner: Identity, neighbours: &dyn Neighbours) -> Self {
+        let Some(label) = pod.label(REVISION_LABEL) else { return Self::Foreign(owner) };
+        let name = if owner.kind == "DaemonSet" { format!("{}-{label}", owner.name) } else { label.into() };
+        let id = Identity { api_version: "apps/v1".into(), kind: "ControllerRevision".into(), name, ..owner };
+
+        match neighbours.get(&id) {
+            Ok(revision) => Self::Parent(Parent { object: revision, relation: Relation::PodOfRevision }),
+            Err(miss) => Self::Unread(id, miss),
+        }
+    }
+
+    /// A StatefulSet does not own its claims as a rule. They are named `TEMPLATE-SET-ORDINAL` and have its labels.
+    fn of_claim(claim: &Object, neighbours: &dyn Neighbours) -> Self {
+        let numbered = claim.id.name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok());
+        let Some((stem, _)) = numbered.filter(|_| claim.id.is_core("PersistentVolumeClaim")) else { return Self::Root };
+        let Ok(sets) = neighbours.list("apps/v1", "StatefulSet") else { return Self::Root };
+
+        let makers: Vec<_> = sets.iter().filter_map(|set| Some((set, claim_template(set, stem, claim)?))).collect();
+        match makers[..] {
+            [(set, position)] => {
+                Self::Parent(Parent { object: set.clone().into(), relation: Relation::ClaimOfStatefulSet(position) })
+            }
+            _ => Self::Root,
+        }
+    }
+}
+
+fn is_another(parent: &Object, child: &Object) -> bool {
+    let named = child.controller_reference().and_then(|reference| reference["uid"].as_str());
+    named.zip(parent.metadata("uid")).is_some_and(|(named, found)| named != found)
+}
+
+fn claim_template(set: &Object, stem: &str, claim: &Object) -> Option<i64> {
+    let name = stem.strip_suffix(&set.id.name)?.strip_suffix('-')?;
+    let mut labels = set.body["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
+    if !labels.all(|(key, value)| claim.label(key) == value.as_str()) {
+        return None;
+    }
+
+    let templates = set.body["spec"]["volumeClaimTemplates"].as_array()?;
+    templates.iter().position(|template| template["metadata"]["name"] == name)?.try_into().ok()
+}
+
+impl Parent {
+    /// `None` for a field that no template has.
+    pub fn counterpart(&self, child: &Identity, path: &Path) -> Option<Counterpart> {
+        let names = (path.name_at(0)?, path.name_at(1).unwrap_or_default());
+        let is_in_template = matches!(names, ("spec", _) | ("metadata", "labels" | "annotations" | "finalizers"));
+
+        let (prefix, rest, can_be_outdated) = match self.relation {
+            Relation::RevisionOfWorkload if names.0 == "data" => (Path::default(), &path[1..], true),
+            Relation::RevisionOfWorkload => return None,
+            _ if !is_in_template => return None,
+
+            Relation::PodOfTemplate => (Path::of(&["spec", "template"]), &path[..], self.is_edited_directly()),
+            Relation::PodOfRevision => (Path::of(&["data", "spec", "template"]), &path[..], false),
+            Relation::JobOfCronJob => (Path::of(&["spec", "jobTemplate"]), &path[..], names.1 != "finalizers"),
+            Relation::ReplicaSetOfDeployment if names.1 == "labels" => {
+                (Path::of(&["spec", "template"]), &path[..], true)
+            }
+            Relation::ReplicaSetOfDeployment => (Path::default(), &path[..], names.1 == "template"),
+            Relation::ClaimOfPod => (self.ephemeral_template(child)?, &path[..], false),
+            Relation::ClaimOfStatefulSet(position) => {
+                let mut prefix = Path::of(&["spec", "volumeClaimTemplates"]);
+                prefix.push(Element::Index(position));
+                (prefix, &path[..], false)
+            }
+        };
+        Some(Counterpart { path: Path([&prefix[..], rest].concat()), can_be_outdated })
+    }
+
+    /// A Job's template is fixed, and a Deployment makes a new ReplicaSet for a new one.
+    fn is_edited_directly(&self) -> bool {
+        self.object.id.kind != "Job" && self.object.controller_reference().is_none()
+    }
+
+    fn ephemeral_template(&self, claim: &Identity) -> Option<Path> {
+        let volume = claim.name.strip_prefix(&self.object.id.name)?.strip_prefix('-')?;
+        let mut path = Path::of(&["spec", "volumes"]);
+        path.push(Element::key([("name".into(), volume.into())]));
+        path.extend(["ephemeral", "volumeClaimTemplate"].map(Element::field));
+        Some(path)
+    }
+
+    /// The object that people know as the controller.
+    pub fn workload(&self) -> Identity {
+        let behind_revision = self.object.controller_id().filter(|_| matches!(self.relation, Relation::PodOfRevision));
+        behind_revision.unwrap_or_else(|| self.object.id.clone())
+    }
+}

@@ -1,0 +1,167 @@
+//! What a team says of its own managers, of the drift that it accepts, and of what may go unchecked.
+
+pub mod accept;
+pub mod parse;
+mod yaml_places;
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use crate::model::catalog::{Resource, term_matches};
+use crate::model::entry::{Class, DeclaredClass, Owner};
+use crate::model::globs::Globs;
+use crate::model::object::{Identity, Object};
+use crate::model::selector::{Candidate, Fit, Selector};
+
+#[derive(Default)]
+pub struct Config {
+    pub managers: Vec<ClassRule>,
+    pub accept: Vec<AcceptRule>,
+    pub accept_unseen: Vec<UnseenRule>,
+}
+
+#[derive(Clone)]
+pub struct ClassRule {
+    pub managers: Globs,
+    pub declared: Arc<DeclaredClass>,
+}
+
+impl ClassRule {
+    pub fn of_flag(managers: Globs, class: Class) -> Self {
+        Self { managers, declared: DeclaredClass { class, description: None, flag: "--class" }.into() }
+    }
+
+    pub fn of_file(managers: Globs, class: Class, description: Option<String>) -> Self {
+        Self { managers, declared: DeclaredClass { class, description, flag: "--config" }.into() }
+    }
+}
+
+/// The last rule that matches wins. One that only repeats a class keeps the description that came with it.
+pub fn reclassify(object: &mut Object, rules: &[ClassRule]) {
+    for entry in &mut object.entries {
+        let mut matching = rules.iter().rev().filter(|rule| rule.managers.matches(&entry.owner));
+        let Some(last) = matching.next() else { continue };
+
+        let mut alike = [last].into_iter().chain(matching).filter(|rule| rule.declared.class == last.declared.class);
+        let declared = alike.find(|rule| rule.declared.description.is_some()).unwrap_or(last).declared.clone();
+        Arc::make_mut(&mut entry.owner).declared_class = Some(declared);
+    }
+}
+
+/// A part that is left out stands for anything.
+pub struct AcceptRule {
+    pub line: usize,
+    pub kind: Option<KindPattern>,
+    pub namespace: Option<Globs>,
+    pub name: Option<Globs>,
+    pub field: Option<Selector>,
+    pub manager: Option<Globs>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+}
+
+impl AcceptRule {
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    pub fn is_about(&self, id: &Identity) -> bool {
+        let is_in = |namespaces: &Globs| id.namespace.as_ref().is_some_and(|own| namespaces.matches_name(own));
+
+        self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
+            && self.namespace.as_ref().is_none_or(is_in)
+            && self.kind.as_ref().is_none_or(|kind| kind.means(id))
+    }
+
+    /// Unlike a filter's, a rule's path that starts with a dot is never a tail.
+    pub fn reaches(&self, candidate: Candidate) -> bool {
+        self.field.as_ref().is_none_or(|field| match field.fit(candidate) {
+            Fit::Whole => true,
+            Fit::Tail => !field.text().starts_with('.'),
+            Fit::None => false,
+        })
+    }
+
+    /// `None` is an author who is not recorded, and so cannot be shown to be the rule's manager.
+    pub fn allows(&self, author: Option<&Owner>) -> bool {
+        self.manager.as_ref().is_none_or(|managers| author.is_some_and(|author| managers.matches(author)))
+    }
+}
+
+/// Something that `drift`, `plan` or `scan` needs for a whole answer, and may not get to see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    /// The objects of a kind.
+    Objects,
+    Baseline,
+    HelmRelease,
+    /// The object in another API version, or the versions that are served.
+    ApiVersion,
+    Schema,
+    ManagedFields,
+    /// The fields that a saved copy's managedFields list.
+    Fields,
+    Autoscalers,
+    /// The Kustomization, HelmRelease or Application that deploys an object.
+    DeployerSettings,
+}
+
+/// Lets a run pass although it did not see something. A part that is left out stands for anything.
+pub struct UnseenRule {
+    pub line: usize,
+    pub what: Need,
+    pub kinds: Vec<KindPattern>,
+    pub namespace: Option<Globs>,
+    pub name: Option<Globs>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+}
+
+impl UnseenRule {
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    pub fn is_about(&self, id: &Identity) -> bool {
+        self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
+            && self.covers_namespace(id.namespace.as_deref())
+            && (self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.means(id)))
+    }
+
+    /// `None` is the whole cluster, which a rule for some namespaces does not cover.
+    pub fn covers_namespace(&self, namespace: Option<&str>) -> bool {
+        self.namespace.as_ref().is_none_or(|globs| namespace.is_some_and(|name| globs.matches_name(name)))
+    }
+
+    pub fn names_resource(&self, resource: &Resource) -> bool {
+        self.kinds.iter().any(|kind| kind.means_resource(resource))
+    }
+}
+
+/// A glob for a kind, or any of kubectl's names for a type.
+pub struct KindPattern {
+    term: String,
+    glob: Globs,
+}
+
+impl KindPattern {
+    pub fn new(text: &str) -> Self {
+        let term = text.to_lowercase();
+        Self { glob: Globs::new(&[&term]), term }
+    }
+
+    fn means(&self, id: &Identity) -> bool {
+        self.glob.matches_name(&id.kind.to_lowercase()) || term_matches(&self.term, id)
+    }
+
+    fn means_resource(&self, resource: &Resource) -> bool {
+        let (api_version, kind) = (resource.api_version.clone(), resource.kind.clone());
+        let id = Identity { api_version, kind, namespace: None, name: String::new() };
+        self.glob.matches_name(&resource.name()) || self.means(&id)
+    }
+}

@@ -1,0 +1,131 @@
+//! Whether the last-applied annotation still says what its applier wants. Needs only metadata.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::deployers::argocd;
+use crate::deployers::managers::{KnownManager, applies_client_side, family, keeps_annotation};
+use crate::model::entry::{Class, Entry, Owner, Owners, fields_of, owners_of};
+use crate::model::field_set::FieldSet;
+use crate::model::lookup::Lookup;
+use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
+use crate::model::path::Path;
+
+/// The catalogue's family of the tool that the annotation belongs to.
+pub const KUBECTL: &str = "kubectl";
+
+pub struct LastApplied {
+    /// Null if it is unreadable.
+    pub manifest: Rc<Value>,
+    /// Those who own the annotation.
+    pub writers: Owners,
+    pub trust: Trust,
+}
+
+#[derive(Clone)]
+pub enum Trust {
+    /// With the other appliers that have written some fields since.
+    Sound(Owners),
+    Unreadable,
+    /// Copied here from another object.
+    Foreign,
+    /// Overwritten by a command that is not an apply.
+    Rewritten(Owners),
+    /// Others have taken the object over, and do not keep the annotation current.
+    Stale(Owners),
+}
+
+impl LastApplied {
+    pub fn of(object: &Object) -> Option<Self> {
+        if !object.has_last_applied() {
+            return None;
+        }
+        let manifest = object.last_applied().unwrap_or_default();
+        let writers = writers(object);
+        let trust = trust(object, &manifest, &writers);
+
+        Some(Self { manifest: manifest.into(), writers, trust })
+    }
+
+    pub fn is_sound(&self) -> bool {
+        matches!(self.trust, Trust::Sound(_))
+    }
+
+    /// Whether it is a manifest of this object, however old.
+    pub fn describes_object(&self) -> bool {
+        !matches!(self.trust, Trust::Unreadable | Trust::Foreign)
+    }
+}
+
+/// `kubectl apply edit-last-applied` takes the annotation and nothing else, and it is then still Argo CD's.
+fn writers(object: &Object) -> Owners {
+    let path = Path::of(&LAST_APPLIED_PATH);
+    let holders: Vec<_> = object.entries.iter().filter(|entry| entry.fields.contains(&path)).collect();
+
+    let mut writers = owners_of(holders.iter().copied());
+    if matches!(holders[..], [only] if is_edit_of_annotation(only)) {
+        writers.extend(owners_of(object.entries_where(|owner| argocd::is_argo(owner) && !owner.applies())));
+    }
+    writers
+}
+
+fn is_edit_of_annotation(entry: &Entry) -> bool {
+    let holds_only_it = || entry.fields.leaves().iter().all(|path| path.is(&LAST_APPLIED_PATH));
+    applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
+}
+
+fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {
+    if declared.is_null() {
+        return Trust::Unreadable;
+    }
+    let name = declared["metadata"]["name"].as_str().filter(|name| !name.is_empty());
+    if declared["kind"] != *object.id.kind || name.is_some_and(|name| name != object.id.name) {
+        return Trust::Foreign;
+    }
+
+    // A creator writes the annotation on purpose, when given --save-config.
+    if !writers.is_empty() && writers.iter().all(|writer| writer.class() == Class::Manual && !writer.creates()) {
+        return Trust::Rewritten(writers.clone());
+    }
+
+    let own = object.entries_where(|owner| keeps_it_current(owner, writers) && !keeps_annotation(owner));
+    let written = own.iter().filter_map(|entry| entry.owner.time).max();
+    // An apply that changed no value has no time, so it cannot be shown to be older.
+    let is_newer = |owner: &Owner| owner.time.is_none() || owner.time >= written;
+    let since = object.entries_where(|owner| owner.deploys() && !keeps_it_current(owner, writers) && is_newer(owner));
+
+    match successors(object, declared, &own, &since) {
+        successors if successors.is_empty() => Trust::Sound(owners_of(since)),
+        successors => Trust::Stale(successors),
+    }
+}
+
+/// The server itself rewrites the annotation when kubectl applies server-side.
+fn keeps_it_current(owner: &Owner, writers: &Owners) -> bool {
+    let is_kubectl = family(owner) == Some(KUBECTL);
+    (is_kubectl && (owner.applies() || writers.is_empty())) || writers.iter().any(|writer| writer.is_same_tool(owner))
+}
+
+/// Those of `since` that have taken the object over. One that holds a field or two is drift, and no successor.
+fn successors(object: &Object, declared: &Value, own: &[&Entry], since: &[&Entry]) -> Owners {
+    if since.is_empty() {
+        return Vec::new();
+    }
+    let still_own = fields_of(own.iter().copied());
+    let total = declared_leaves(&fields_of(&object.entries), declared).leaf_count();
+
+    let has_taken_over = |entry: &&Entry| {
+        let held = declared_leaves(&entry.fields, declared);
+        let tool_took_some = entry.owner.class() == Class::Deployer && !held.difference(&still_own).is_empty();
+        tool_took_some || (!held.is_empty() && held.leaf_count() * 2 >= total)
+    };
+    owners_of(since.iter().copied().filter(has_taken_over))
+}
+
+/// The leaves of `fields` that a manifest has.
+pub fn declared_leaves(fields: &FieldSet, manifest: &Value) -> FieldSet {
+    let lookup = Lookup::default();
+    fields
+        .filter(|path, node| node.children().is_empty() && is_declarable(path) && lookup.find(manifest, path).is_some())
+}

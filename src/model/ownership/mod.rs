@@ -1,0 +1,195 @@
+//! An object and its entries as one tree, which every view reads.
+//!
+//! An object together with what is needed to read its entries right.
+
+mod build;
+pub mod select;
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use super::entry::{Owner, Owners};
+use super::object::Object;
+use super::path::{Element, Path};
+use super::schema::Type;
+use super::selector::Candidate;
+use super::value;
+
+/// Indexes into the object's entries, in their order.
+pub type EntryIndexes = SmallVec<[u32; 4]>;
+
+pub struct Node<'a> {
+    pub element: Element,
+    /// `None` for a path that entries name but the object lacks.
+    pub value: Option<Cow<'a, Value>>,
+    pub owners: EntryIndexes,
+    /// Sorted by element. `position` gives a list's own order.
+    pub children: Vec<Node<'a>>,
+    pub position: usize,
+    /// A map or list that is owned as one value.
+    pub atomic: bool,
+    /// Several list items with one key. The value is the list of them.
+    pub duplicated: bool,
+    pub uncertain: bool,
+    /// Set where the path and value exist only in this other API version.
+    pub api_version: Option<&'a str>,
+}
+
+impl<'a> Node<'a> {
+    pub fn child(&self, element: &Element) -> Option<&Node<'a>> {
+        self.children.binary_search_by(|child| child.element.cmp(element)).ok().map(|index| &self.children[index])
+    }
+
+    pub fn in_order(&self) -> SmallVec<[&Node<'a>; 16]> {
+        let mut children: SmallVec<_> = self.children.iter().collect();
+        children.sort_by_key(|child: &&Node| child.position);
+        children
+    }
+
+    /// A member path of some entry, or a leaf that nobody owns.
+    pub fn is_field(&self) -> bool {
+        !self.owners.is_empty() || self.children.is_empty()
+    }
+
+    /// The map or item itself, whose contents are fields of their own.
+    pub fn is_container(&self) -> bool {
+        !self.children.is_empty()
+    }
+
+    /// A map or item whose owners all own something below it, so that it says nothing new.
+    pub fn is_implied(&self) -> bool {
+        let owns_below =
+            |owner: &u32| self.children.iter().any(|child| child.any(&|below| below.owners.contains(owner)));
+        self.is_container() && self.owners.iter().all(owns_below)
+    }
+
+    /// Whether `item` is a later occurrence of this node's key or set member.
+    pub fn stands_for_repeat(&self, item: &Value) -> bool {
+        match self.value.as_deref() {
+            Some(Value::Array(items)) if self.duplicated => items.contains(item),
+            value => value == Some(item),
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.value.is_none() && !self.uncertain
+    }
+
+    /// Whether `test` holds for this node or any below it.
+    pub fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        test(self) || self.children.iter().any(|child| child.any(test))
+    }
+
+    /// The entries that own this node or anything below it.
+    pub fn owners_within(&self) -> EntryIndexes {
+        let mut owners = self.owners.clone();
+        owners.extend(self.children.iter().flat_map(Node::owners_within));
+        owners.sort_unstable();
+        owners.dedup();
+        owners
+    }
+
+    /// Visits the nodes below this one, parents first and lists in their own order.
+    pub fn walk<'s>(&'s self, path: &mut Path, visit: &mut impl FnMut(&Path, &'s Node<'a>)) {
+        for child in self.in_order() {
+            path.push(child.element.clone());
+            visit(path, child);
+            child.walk(path, visit);
+            path.pop();
+        }
+    }
+}
+
+pub struct Ownership<'a> {
+    pub object: &'a Object,
+    pub ty: Type<'a>,
+    pub root: Node<'a>,
+    /// Whether a better schema would change the answer.
+    pub wants_schema: bool,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn of(subject: &'a TypedObject) -> Self {
+        let (root, wants_schema) = build::tree(subject);
+        Self { object: &subject.object, ty: subject.ty, root, wants_schema }
+    }
+
+    pub fn node(&self, path: &[Element]) -> Option<&Node<'a>> {
+        path.iter().try_fold(&self.root, |node, element| node.child(element))
+    }
+
+    pub fn owner(&self, index: u32) -> &'a Owner {
+        &self.object.entries[index as usize].owner
+    }
+
+    pub fn owners(&self, indexes: &[u32]) -> Owners {
+        indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
+    }
+
+    pub fn value(&self, path: &[Element]) -> Option<&Value> {
+        self.node(path)?.value.as_deref()
+    }
+
+    pub fn owners_at(&self, path: &[Element]) -> Owners {
+        self.node(path).map(|node| self.owners(&node.owners)).unwrap_or_default()
+    }
+
+    pub fn is_certain_of(&self, node: &Node) -> bool {
+        !node.uncertain && self.knows_owners_of(node)
+    }
+
+    /// False for a field that only seems unowned, because entries are damaged or were not saved.
+    pub fn knows_owners_of(&self, node: &Node) -> bool {
+        let object = self.object;
+        let were_left_out = object.origin.is_some() && object.entries.is_empty();
+        !node.owners.is_empty() || (object.damage.is_empty() && !were_left_out)
+    }
+
+    /// Visits every [field](Node::is_field).
+    pub fn fields<'s>(&'s self, mut visit: impl FnMut(&Path, &'s Node<'a>)) {
+        self.root.walk(&mut Path::default(), &mut |path, node| {
+            if node.is_field() {
+                visit(path, node);
+            }
+        });
+    }
+
+    pub fn candidate<'s>(&'s self, path: &'s [Element], node: &'s Node) -> Candidate<'s> {
+        let atomic = node.value.as_deref().filter(|value| node.children.is_empty() && value::has_contents(value));
+        Candidate { path, atomic, root: &self.object.body }
+    }
+}
+
+/// The object in another API version. Entries are never converted, so their paths only fit there.
+pub struct Version {
+    pub api_version: String,
+    /// `None` if it was not, or could not be, read in that version.
+    pub object: Option<Rc<Object>>,
+    pub ty: Type<'static>,
+}
+
+pub struct TypedObject {
+    pub object: Rc<Object>,
+    pub ty: Type<'static>,
+    /// One for each other version that an entry names.
+    pub versions: Vec<Version>,
+}
+
+impl TypedObject {
+    /// With the built-in schemas, and no other version read.
+    pub fn new(object: Rc<Object>) -> Self {
+        let mut versions: Vec<Version> = Vec::new();
+        for entry in &object.entries {
+            let api_version = &entry.owner.api_version;
+            if *api_version != object.id.api_version && versions.iter().all(|v| v.api_version != *api_version) {
+                let ty = Type::built_in(api_version, &object.id.kind);
+                versions.push(Version { api_version: api_version.clone(), object: None, ty });
+            }
+        }
+
+        Self { ty: Type::built_in(&object.id.api_version, &object.id.kind), object, versions }
+    }
+}

@@ -1,0 +1,113 @@
+//! The fields that a typed path means, for commands that must not guess too widely.
+
+use serde_json::{Value, json};
+
+use super::Ownership;
+use crate::model::object::is_tracked;
+use crate::model::path::{Element, Path};
+use crate::model::selector::{Candidate, Fit, Selector};
+
+const MOST_NEAREST: usize = 3;
+
+/// The fields at and below what `selector` names, among the object's and `others`. It is read as
+/// a tail only if it is no whole path.
+pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Path> {
+    let mut best = BestFits { fit: Fit::Tail, paths: Vec::new() };
+    tree.fields(|path, node| best.consider(path, selector.fit(tree.candidate(path, node))));
+
+    for path in others.iter().filter(|path| tree.node(path).is_none()) {
+        // A path that goes on below an item which is gone still means that item.
+        let contents = path.last().is_some_and(Element::is_item).then(|| json!({}));
+        best.consider(path, selector.fit(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }));
+    }
+    best.paths
+}
+
+/// The fields of the list items that are called `name`, such as a variable or a container, among the object's and
+/// `others`. An item's own name is left out where it has more to say.
+pub fn select_by_name(tree: &Ownership, name: &str, others: &[&Path]) -> Vec<Path> {
+    let is_in_item = |path: &Path| path.iter().any(|element| item_name(element) == Some(name));
+
+    let mut paths = Vec::new();
+    tree.fields(|path, node| {
+        if is_in_item(path) || tree.candidate(path, node).atomic.is_some_and(|value| has_item_called(value, name)) {
+            paths.push(path.clone());
+        }
+    });
+    paths.extend(others.iter().filter(|path| tree.node(path).is_none() && is_in_item(path)).map(|&path| path.clone()));
+
+    let says_more = |path: &Path| !path.is_key_field() && tree.node(path).is_none_or(|node| !node.is_implied());
+    if paths.iter().any(says_more) {
+        paths.retain(says_more);
+    }
+    paths
+}
+
+/// What people call a list item: its `name`, its only key, or itself.
+pub fn item_name(element: &Element) -> Option<&str> {
+    match element {
+        Element::Key(key) => key.iter().find(|(field, _)| field == "name" || key.len() == 1)?.1.0.as_str(),
+        Element::Value(member) => member.0.as_str(),
+        _ => None,
+    }
+}
+
+pub fn has_item_called(value: &Value, name: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| item["name"] == name || has_item_called(item, name)),
+        Value::Object(fields) => fields.values().any(|child| has_item_called(child, name)),
+        _ => false,
+    }
+}
+
+/// The short ways to ask for a field: its last name, and the names of the items that it is in.
+pub fn tails(path: &Path) -> impl Iterator<Item = &str> {
+    path.iter().filter_map(item_name).chain(path.last().and_then(Element::name))
+}
+
+struct BestFits {
+    fit: Fit,
+    paths: Vec<Path>,
+}
+
+impl BestFits {
+    fn consider(&mut self, path: &Path, fit: Fit) {
+        if fit > self.fit {
+            self.fit = fit;
+            self.paths.clear();
+        }
+        if fit == self.fit {
+            self.paths.push(path.clone());
+        }
+    }
+}
+
+/// Why a typed path selects nothing.
+pub enum NoMatch {
+    NeverTracked,
+    Absent { nearest: Vec<Path> },
+}
+
+pub fn no_match(tree: &Ownership, selector: &Selector) -> NoMatch {
+    let typed = selector.text();
+    let names: Vec<_> = typed.trim_start_matches('.').split('.').collect();
+    if !is_tracked(&Path::of(&names)) {
+        return NoMatch::NeverTracked;
+    }
+
+    let mut ranked = Vec::new();
+    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((resemblance(typed, path), path.clone())));
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    NoMatch::Absent { nearest: ranked.into_iter().take(MOST_NEAREST).map(|(_, path)| path).collect() }
+}
+
+/// Of the whole path or of its tail, and of the last name.
+fn resemblance(typed: &str, path: &Path) -> f64 {
+    let whole = path.to_string();
+    let tail_length = typed.chars().count().min(200);
+    let tail: String = whole.chars().skip(whole.chars().count().saturating_sub(tail_length)).collect();
+
+    let typed_name = typed.rsplit('.').next().unwrap_or(typed);
+    let of_name = path.last().and_then(Element::name).map_or(0.0, |name| strsim::jaro_winkler(typed_name, name));
+    strsim::sorensen_dice(typed, &whole).max(strsim::sorensen_dice(typed, &tail)) + of_name
+}

@@ -1,0 +1,38 @@
+//! An owner, with what the catalogue says of it.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::deployers::KnownManager;
+use crate::model::entry::{Class, Owner};
+
+#[derive(Clone, PartialEq)]
+pub struct Manager {
+    owner: Arc<Owner>,
+    pub class: Class,
+    pub description: Cow<'static, str>,
+}
+
+impl Manager {
+    pub fn of(owner: &Arc<Owner>) -> Self {
+        Self { owner: owner.clone(), class: owner.class(), description: owner.description() }
+    }
+
+    pub fn all(owners: &[Arc<Owner>]) -> Vec<Self> {
+        owners.iter().map(Self::of).collect()
+    }
+
+    /// The same manager under its bare name.
+    pub fn without_subresource(&self) -> Self {
+        Self { owner: Owner { subresource: None, ..(*self.owner).clone() }.into(), ..self.clone() }
+    }
+}
+
+impl Deref for Manager {
+    type Target = Owner;
+
+    fn deref(&self) -> &Owner {
+        &self.owner
+    }
+}

@@ -1,0 +1,61 @@
+//! A note as it is printed: a stable code for scripts, and a sentence for people.
+use strum::IntoStaticStr;
+use strum::VariantArray;
+
+/// Part of the JSON contract.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum NoteCode {
+    Untracked,
+    NoManagedFields,
+    DamagedEntry,
+    IncompleteCopy,
+    UnknownStep,
+    DuplicateKeys,
+    StringData,
+    Deleting,
+    OtherVersion,
+    VersionNotRead,
+    NoSchema,
+    UnknownField,
+    NotRead,
+    UnseenAccepted,
+    StaleLastApplied,
+    RewrittenLastApplied,
+    UnreadableLastApplied,
+    ForeignLastApplied,
+    AppliedSince,
+    HelmUnreadable,
+    BaselineVersion,
+    AdditionsUnknown,
+    Scaled,
+    Missing,
+    NotReconciled,
+    FailedRevision,
+    Transformed,
+    Unforeseeable,
+    Estimate,
+    ServerWarning,
+    LastAppliedRemoved,
+    SecondApplyFails,
+    UnmatchedConflict,
+    HelmAdoption,
+    HelmHook,
+    Recreated,
+    DeployedOtherwise,
+    Prunes,
+    NotInInput,
+    HistoryBegins,
+    RevisionsGone,
+    NoValuesKept,
+    LogSpan,
+    DamagedAuditLines,
+    Unverified,
+    Warning,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct NoteReport {
+    pub code: NoteCode,
+    pub message: String,
+}

@@ -1,0 +1,161 @@
+//! Labelled text. It can only get into a cell escaped.
+//!
+//! The colour of each label.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use owo_colors::{OwoColorize, Style, XtermColors};
+use smallvec::SmallVec;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::model::entry::Class;
+use crate::output::escape::escape;
+use crate::output::manager::Manager;
+
+/// What a span is, which decides its style.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Label {
+    Plain,
+    /// A path or a value.
+    Code,
+    Heading,
+    /// An explanation, or a placeholder for what is not there.
+    Detail,
+    Success,
+    Warning,
+    Failure,
+    Added,
+    Changed,
+    Removed,
+    /// The hash of its name gives a manager the same colour everywhere.
+    Manager {
+        class: Class,
+        hash: u32,
+    },
+}
+
+impl Label {
+    pub fn of(manager: &Manager) -> Self {
+        let hash = manager.manager.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        Self::Manager { class: manager.class, hash }
+    }
+}
+
+/// A line with one label, not yet escaped.
+pub type Line = (Label, String);
+
+#[derive(Clone)]
+pub struct Span {
+    pub label: Label,
+    pub text: String,
+}
+
+/// Spans that stand together, and how wide they are on screen.
+#[derive(Clone, Default)]
+pub struct Cell {
+    pub(super) spans: SmallVec<[Span; 1]>,
+    pub width: usize,
+}
+
+impl Cell {
+    pub fn new(label: Label, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        if text.is_empty() {
+            return Self::default();
+        }
+        if let Cow::Owned(escaped) = escape(&text) {
+            text = escaped;
+        }
+
+        let width = if text.is_ascii() { text.len() } else { text.width() };
+        Self { spans: [Span { label, text }].into(), width }
+    }
+
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::new(Label::Plain, text)
+    }
+
+    pub fn code(text: impl Into<String>) -> Self {
+        Self::new(Label::Code, text)
+    }
+
+    pub fn detail(text: impl Into<String>) -> Self {
+        Self::new(Label::Detail, text)
+    }
+
+    pub fn header(titles: &[&str]) -> Vec<Self> {
+        titles.iter().map(|title| Self::new(Label::Heading, *title)).collect()
+    }
+
+    pub fn spans(&self) -> &[Span] {
+        &self.spans
+    }
+
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
+    /// The first span without the space after it, and the others.
+    pub fn split_first(self) -> (Self, Self) {
+        let mut cells = self.spans.into_iter();
+        let first = cells.next().map(|span| Self::new(span.label, span.text.trim_end())).unwrap_or_default();
+        (first, cells.fold(Self::default(), |rest, span| rest.and(Self::new(span.label, span.text))))
+    }
+
+    pub fn and(mut self, next: Cell) -> Self {
+        self.spans.extend(next.spans);
+        self.width += next.width;
+        self
+    }
+}
+
+/// `text` within `room` columns, with an ellipsis where its end was.
+pub fn cut(text: &str, room: usize) -> String {
+    let text = escape(text);
+    if text.width() <= room {
+        return text.into_owned();
+    }
+
+    let mut used = 1;
+    let fitting = text.chars().take_while(|c| {
+        used += c.width().unwrap_or(0);
+        used <= room
+    });
+    fitting.chain(['…']).collect()
+}
+
+pub fn paint(cell: &Cell, has_color: bool, out: &mut String) {
+    for span in &cell.spans {
+        match style(span.label).filter(|_| has_color) {
+            Some(style) => _ = write!(out, "{}", span.text.style(style)),
+            None => out.push_str(&span.text),
+        }
+    }
+}
+
+fn style(label: Label) -> Option<Style> {
+    let plain = Style::new();
+    Some(match label {
+        Label::Plain | Label::Code => return None,
+        Label::Heading => plain.bold(),
+        Label::Detail => plain.dimmed(),
+        Label::Success | Label::Added => plain.green(),
+        Label::Warning | Label::Changed => plain.yellow(),
+        Label::Failure | Label::Removed => plain.red().bold(),
+        Label::Manager { class, hash } => {
+            let hues = hues(class);
+            plain.color(XtermColors::from(hues[hash as usize % hues.len()]))
+        }
+    })
+}
+
+/// Warm colours are people, greens deploy, and muted blues are controllers.
+fn hues(class: Class) -> &'static [u8] {
+    match class {
+        Class::Manual => &[208, 203, 178, 205, 166, 174, 167],
+        Class::Deployer => &[35, 37, 70],
+        Class::Controller | Class::Placeholder => &[103, 109, 67],
+        Class::Unknown => &[33, 135, 39, 170, 99, 43, 141],
+    }
+}

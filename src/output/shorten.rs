@@ -1,0 +1,227 @@
+//! Two values side by side, cut only in the parts that they share.
+//!
+//! Shortens the name of an image without losing its tag.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+use unicode_width::UnicodeWidthStr;
+
+use super::escape::escape;
+use super::printer::cut;
+use crate::redact::credentials::{HIDDEN, HIDDEN_AND_CHANGED};
+
+const ARROW: &str = " -> ";
+/// Kept around a difference, so that its place can be told.
+const LEAST_CONTEXT: usize = 6;
+/// More shared text than this never fits a screen.
+const MOST_CONTEXT: usize = 200;
+/// The words that are kept on each side of a difference in a long text.
+const CONTEXT_WORDS: usize = 2;
+
+/// Two texts, as what they share at each end and what differs in between.
+pub struct Contrast {
+    start: String,
+    middles: [String; 2],
+    end: String,
+    /// Both texts in full.
+    whole: [String; 2],
+    is_image: bool,
+}
+
+impl Contrast {
+    pub fn new(before: &str, after: &str) -> Self {
+        let whole = [before, after].map(|text| escape(text).into_owned());
+        let is_image = whole.iter().all(|text| is_image(text));
+
+        let short = whole.each_ref().map(|text| if is_image { with_short_digest(text) } else { text.clone() });
+        let [before, after] = if short[0] == short[1] { &whole } else { &short };
+        let (start, end) = if is_image { (shared_name(before, after), "") } else { shared_ends(before, after) };
+
+        let middles = [before, after].map(|text| text[start.len()..text.len() - end.len()].to_string());
+        Self { start: start.into(), middles, end: end.into(), is_image, whole }
+    }
+
+    pub fn whole(&self) -> String {
+        self.whole.join(ARROW)
+    }
+
+    /// The width that it needs to show all that differs.
+    pub fn least_width(&self) -> usize {
+        self.joined(LEAST_CONTEXT).width().min(self.whole().width())
+    }
+
+    /// With as much of the shared text as fits. What differs is never cut, so it can be wider than `room`.
+    pub fn within(&self, room: usize) -> String {
+        let whole = self.whole();
+        if whole.width() <= room.max(self.least_width()) {
+            return whole;
+        }
+        let mut attempts = (LEAST_CONTEXT..=MOST_CONTEXT.min(room)).rev().map(|context| self.joined(context));
+        attempts.find(|text| text.width() <= room).unwrap_or_else(|| self.joined(LEAST_CONTEXT))
+    }
+
+    /// Each text with so many shared characters around the difference. Those before it say more, and get two thirds.
+    pub fn sides(&self, context: usize) -> [String; 2] {
+        let reserved_for_end = first_characters(&self.end, context / 3).chars().count();
+        let start = last_characters(&self.start, context - reserved_for_end);
+        let end = first_characters(&self.end, context - start.chars().count());
+
+        let opening = if start.len() < self.start.len() { "…" } else { "" };
+        let closing = if end.len() < self.end.len() { "…" } else { "" };
+        self.middles.each_ref().map(|middle| [opening, start, middle, end, closing].concat())
+    }
+
+    /// One contrast for each place in which the texts differ, for texts that differ in places far apart.
+    pub fn by_place(self) -> Vec<Self> {
+        if self.is_image {
+            return vec![self];
+        }
+        let [before, after] = self.whole.each_ref().map(|text| text.split_inclusive(ends_word).collect::<Vec<_>>());
+        let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
+
+        let places = diff.grouped_ops(CONTEXT_WORDS).into_iter().filter_map(|place| {
+            let (first, last) = (place.first()?, place.last()?);
+            let old = excerpt(&before, first.old_range().start, last.old_range().end);
+            let new = excerpt(&after, first.new_range().start, last.new_range().end);
+            Some(Self::new(&old, &new))
+        });
+        let places: Vec<_> = places.collect();
+        if places.is_empty() { vec![self] } else { places }
+    }
+
+    fn joined(&self, context: usize) -> String {
+        let [before, after] = self.sides(context);
+        // The mark says all that the pair would.
+        if self.middles == [HIDDEN, HIDDEN_AND_CHANGED] { after } else { format!("{before}{ARROW}{after}") }
+    }
+}
+
+fn ends_word(c: char) -> bool {
+    matches!(c, ' ' | ',' | ';' | '&')
+}
+
+fn excerpt(words: &[&str], start: usize, end: usize) -> String {
+    let opening = if start > 0 { "…" } else { "" };
+    let closing = if end < words.len() { "…" } else { "" };
+    [opening, &words[start..end].concat(), closing].concat()
+}
+
+/// It ends before the tag, so that both tags are shown whole wherever the difference is.
+fn shared_name<'t>(before: &'t str, after: &str) -> &'t str {
+    let shared = &before[..shared_bytes(before.chars(), after.chars())];
+    let name_start = before.rfind('/').map_or(0, |slash| slash + 1);
+    let tag_start = before[name_start..].find(':').map_or(before.len(), |colon| name_start + colon);
+    if tag_start < shared.len() && !after[tag_start..].contains('/') {
+        return &shared[..tag_start];
+    }
+    shared.rfind('/').map_or("", |slash| &shared[..=slash])
+}
+
+/// A stand-in for a credential is not split.
+fn shared_ends<'t>(before: &'t str, after: &str) -> (&'t str, &'t str) {
+    let start = &before[..shared_bytes(before.chars(), after.chars())];
+    let start = start.strip_suffix(HIDDEN.trim_end_matches('>')).unwrap_or(start);
+
+    let rests = [before, after].map(|text| &text[start.len()..]);
+    let mut end = &before[before.len() - shared_bytes(rests[0].chars().rev(), rests[1].chars().rev())..];
+    if after[..after.len() - end.len()].ends_with(HIDDEN_AND_CHANGED.trim_end_matches('>')) {
+        end = end.strip_prefix('>').unwrap_or(end);
+    }
+    (start, end)
+}
+
+fn shared_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()
+}
+
+fn first_characters(text: &str, count: usize) -> &str {
+    text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
+}
+
+fn last_characters(text: &str, count: usize) -> &str {
+    let start = text.char_indices().rev().take(count).last().map_or(text.len(), |(start, _)| start);
+    &text[start..]
+}
+
+/// As many as `docker images` shows.
+const DIGEST_DIGITS: usize = 12;
+
+/// Whether the text looks like `NAME:TAG` or `NAME@DIGEST`, perhaps after a flag or in quotes.
+pub fn is_image(text: &str) -> bool {
+    let text = text.trim_matches('"');
+    let has_ordinary_characters = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@=".contains(&byte));
+    has_ordinary_characters && !text.contains("://") && last_part(text).contains(':')
+}
+
+/// The name without its registry and folders.
+fn last_part(image: &str) -> &str {
+    image.rsplit('/').next().unwrap_or(image)
+}
+
+pub fn with_short_digest(image: &str) -> String {
+    match image.split_once("@sha256:") {
+        Some((name, digest)) if digest.len() > DIGEST_DIGITS + 1 => {
+            format!("{name}@sha256:{}", cut(digest, DIGEST_DIGITS + 1))
+        }
+        _ => image.into(),
+    }
+}
+
+/// A value within `room` columns. An image loses its digest and then its start, and keeps its tag even with no room.
+pub fn shortened(text: &str, room: usize) -> String {
+    if text.width() <= room || !is_image(text) {
+        return cut(text, room);
+    }
+
+    let mut image = with_short_digest(text);
+    if let Some((tagged, _digest)) = text.split_once('@').filter(|(name, _)| last_part(name).contains(':'))
+        && image.width() > room
+    {
+        image = format!("{tagged}@…");
+    }
+    if image.width() <= room {
+        return image;
+    }
+
+    let tag = image.rsplit(':').next().unwrap_or_default();
+    let kept = room.saturating_sub(1).max(tag.width() + 1);
+    let dropped = image.chars().count().saturating_sub(kept);
+    ['…'].into_iter().chain(image.chars().skip(dropped)).collect()
+}
+
+#[test]
+fn what_differs_is_kept_wherever_it_is() {
+    let table = [
+        ("1", "2", "1 -> 2"),
+        ("registry.example.com/shop/web:1.27", "registry.example.com/shop/web:1.28", "…hop/web:1.27 -> …hop/web:1.28"),
+        ("eu.example.com/web:1.27", "us.example.com/web:1.27", "eu.example.com/web:1.27 -> us.example.com/web:1.27"),
+        ("--port=8080 --v=2 --leader-elect", "--port=8080 --v=9 --leader-elect", "…80 --v=2 --… -> …80 --v=9 --…"),
+        ("short", "another value that is far too long", "short -> another value that is far too long"),
+        ("pg://web:<hidden>@db", "pg://web:<hidden, changed>@db", "pg://web:<hidden, changed>@db"),
+        (
+            "postgres://web:<hidden>@db/shop",
+            "postgres://web:<hidden, changed>@db/shop",
+            "…s://web:<hidden, changed>@db…",
+        ),
+        ("ääääääääääääääääääää1", "ääääääääääääääääääää2", "…äääääääääää1 -> …äääääääääää2"),
+    ];
+    for (before, after, expected) in table {
+        assert_eq!(Contrast::new(before, after).within(30), expected);
+    }
+}
+
+#[test]
+fn an_image_keeps_its_tag_and_other_text_its_start() {
+    let pinned = format!("registry.example.com/shop/web:1.27@sha256:{}", "ab".repeat(32));
+    let table = [
+        ("registry.example.com/shop/web:1.27", 14, "…shop/web:1.27"),
+        ("registry.example.com/web:2026-01-01-release", 8, "…:2026-01-01-release"),
+        (&pinned, 60, "registry.example.com/shop/web:1.27@sha256:abababababab…"),
+        (&pinned, 16, "…shop/web:1.27@…"),
+        ("https://example.com/a:b/c:d", 14, "https://examp…"),
+    ];
+    for (text, room, expected) in table {
+        assert_eq!(shortened(text, room), expected);
+    }
+}

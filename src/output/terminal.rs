@@ -1,0 +1,66 @@
+//! The process's surroundings: its streams, the screen's size and the clock.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use clap::ValueEnum;
+use jiff::Timestamp;
+
+use super::escape::escape;
+use super::printer::TextOptions;
+
+const USUAL_WIDTH: usize = 80;
+const LEAST_WIDTH: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ColorChoice {
+    Auto,
+    Always,
+    Never,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The time, unless `KUBECTL_OWNERS_NOW` fixes it so that output can be reproduced.
+pub fn now() -> Timestamp {
+    variable("KUBECTL_OWNERS_NOW").and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
+}
+
+pub fn look(choice: ColorChoice) -> TextOptions {
+    let is_terminal = io::stdout().is_terminal();
+    let color = match choice {
+        ColorChoice::Auto => {
+            is_terminal && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb")
+        }
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+    };
+
+    // Colour that is forced into a pipe is on its way to a pager, if there is a screen at all.
+    let is_paged = choice == ColorChoice::Always && terminal_size::terminal_size().is_some();
+    TextOptions { color, width: (is_terminal || is_paged).then(width), wide: false, is_kept: false, now: now() }
+}
+
+fn width() -> usize {
+    let measured = terminal_size::terminal_size().map(|(width, _)| width.0.into());
+    measured.or_else(|| variable("COLUMNS")?.parse().ok()).unwrap_or(USUAL_WIDTH).max(LEAST_WIDTH)
+}
+
+/// Whether something is being piped in. An empty pipe, as in CI, is not input.
+pub fn has_piped_input() -> bool {
+    let stdin = io::stdin();
+    !stdin.is_terminal() && stdin.lock().fill_buf().is_ok_and(|bytes| !bytes.is_empty())
+}
+
+/// Writes a line to standard error, where a failure can be reported to nobody.
+pub fn complain(line: &str) {
+    _ = writeln!(io::stderr(), "{}", escape(line));
+}
+
+/// Rewrites the last line of a terminal. An empty text clears it.
+pub fn show_progress(text: &str) {
+    if io::stderr().is_terminal() {
+        _ = write!(io::stderr(), "\r{text:60}\r");
+    }
+}

@@ -1,0 +1,105 @@
+//! What a deployer has to say about an object.
+
+use super::builder::manner;
+use super::note::worded;
+use crate::deployers::release::{KeepReason, Unit};
+use crate::deployers::{Caveat, IdleReason, Method, Tool};
+use crate::model::object::Identity;
+use crate::model::problem::{abridged, counted};
+use crate::model::shell::quote;
+use crate::output::note::{NoteCode, NoteReport};
+
+pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> NoteReport {
+    let flags = match method {
+        Method::ClientSide if tool.patch_manager.is_some() && tool.is_own_name(manager) => {
+            format!("`--client {} --server-side=false` or ", tool.client)
+        }
+        Method::ServerSide if tool.is_own_name(manager) => format!("`--client {}` or ", tool.client),
+        Method::ServerSide => format!("`--client {} --field-manager {}` or ", tool.client, quote(manager)),
+        _ => String::new(),
+    };
+    let message = format!(
+        "This plan is for another client than the one that deploys it ({}, {}). {flags}`--client auto` plans for that one.",
+        tool.title_as(manager),
+        manner(method)
+    );
+    worded(NoteCode::DeployedOtherwise, message)
+}
+
+pub(super) fn on_idleness(idle_reason: IdleReason, unit: Option<&Unit>) -> NoteReport {
+    let unit = unit.map_or("Its deployer".into(), Unit::to_string);
+    let message = match idle_reason {
+        IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
+        IdleReason::Suspended => format!("{unit} is suspended, so nothing is applied until it is resumed."),
+        IdleReason::NoDriftCorrection => {
+            format!("{unit} does not correct drift in this object, so the next apply is its next upgrade.")
+        }
+        IdleReason::NoSelfHeal => {
+            format!("{unit} does not self-heal, so drift stays until a commit or a sync by hand.")
+        }
+        IdleReason::UnitAbsent => {
+            format!("{unit} is not in this cluster. Unless another cluster has it, there will be no next apply.")
+        }
+    };
+    worded(NoteCode::NotReconciled, message)
+}
+
+pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
+    match caveat {
+        Caveat::Hook { runs: true } => worded(
+            NoteCode::HelmHook,
+            "This is a hook. It is created each time that its event comes, as in this deploy.",
+        ),
+        Caveat::Hook { runs: false } => {
+            worded(NoteCode::HelmHook, "This is a hook, and this deploy has none of its events, so it is not created.")
+        }
+        Caveat::HelmAdoption => worded(
+            NoteCode::HelmAdoption,
+            "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",
+        ),
+        Caveat::OldManifestUnknown { .. } => worded(
+            NoteCode::Unforeseeable,
+            "Helm's patch starts from the release's old manifest, which was not read, so what it does is not certain.",
+        ),
+        Caveat::JqRules => worded(
+            NoteCode::Unforeseeable,
+            "The sync respects jqPathExpressions, which we cannot evaluate. It leaves alone whatever they match.",
+        ),
+        Caveat::Transforms(settings) => worded(
+            NoteCode::Transformed,
+            format!(
+                "The Kustomization changes its manifests by {}. Give the output of `flux build kustomization`, which \
+                 does the same.",
+                settings.join(" and ")
+            ),
+        ),
+        Caveat::Unfinished { revision, status } if status.starts_with("pending") => worded(
+            NoteCode::FailedRevision,
+            format!("Helm's revision {revision} is {status}. Until that ends, Helm refuses to upgrade the release."),
+        ),
+        Caveat::Unfinished { revision, status } => worded(
+            NoteCode::FailedRevision,
+            format!("Helm's revision {revision} is {status}, but what it had written by then stays in the cluster."),
+        ),
+    }
+}
+
+pub(super) fn on_shortfall(unit: &Unit, ids: &[Identity]) -> NoteReport {
+    let references: Vec<_> = ids.iter().map(Identity::reference).collect();
+    let message = format!(
+        "The {unit} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
+        counted(ids.len(), "object"),
+        abridged(&references, 3)
+    );
+    worded(NoteCode::Prunes, message)
+}
+
+pub(super) fn on_departure(unit: &Unit, keep_reason: Option<KeepReason>) -> NoteReport {
+    let fate = match keep_reason {
+        None => String::new(),
+        Some(KeepReason::Switch(switch)) => format!(" It is kept because of {switch}."),
+        Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
+        Some(KeepReason::Disowned) => " It is kept because its marks no longer name that.".into(),
+    };
+    worded(NoteCode::NotInInput, format!("The {unit} has it, and this input does not.{fate}"))
+}

@@ -1,0 +1,127 @@
+//! The commands that advice can suggest for an object.
+//!
+//! The commands that advice suggests, safe to paste into a shell.
+
+use std::sync::Arc;
+
+use super::builder::ReportBuilder;
+use crate::deployers::{Deployer, Method, has_two_meanings};
+use crate::model::Named;
+use crate::model::entry::Owner;
+use crate::model::object::LAST_APPLIED;
+use crate::model::path::Path;
+use crate::model::shell::quote;
+
+/// The name that we suggest for a field to be parked under.
+pub const PARKING: &str = "handover";
+
+#[derive(Clone, PartialEq)]
+pub enum NextStep {
+    Show,
+    ShowManager(Arc<Owner>),
+    Drift,
+    ListRepairs,
+    /// Moves `paths`, or with none all that `from` holds, into the Apply entry of `to`.
+    Transfer {
+        from: Arc<Owner>,
+        to: String,
+        paths: Vec<Path>,
+    },
+    /// Keeps a field's value in place under another name, so that `manager` can drop it from its manifest.
+    Park {
+        manager: String,
+        path: Path,
+    },
+    RewriteVersion {
+        old: String,
+        new: String,
+    },
+    RemoveLastApplied,
+    EditLastApplied,
+}
+
+impl NextStep {
+    pub fn transfer(from: &Arc<Owner>, to: &str, paths: &[Path]) -> Self {
+        Self::Transfer { from: from.clone(), to: to.into(), paths: paths.to_vec() }
+    }
+
+    /// Hands fields to the object's deployer. Only a server-side apply acts on what it is given.
+    pub fn hand_over(from: &Arc<Owner>, deployer: Option<&dyn Deployer>, paths: &[Path]) -> Option<Self> {
+        let heir = deployer.filter(|deployer| deployer.method() == Method::ServerSide)?;
+        Some(Self::transfer(from, heir.manager(), paths))
+    }
+
+    /// The same, unless the deployer takes them by itself.
+    pub fn hand_over_edit(from: &Arc<Owner>, deployer: Option<&dyn Deployer>, paths: &[Path]) -> Option<Self> {
+        Self::hand_over(from, deployer.filter(|deployer| !deployer.takes_over(from)), paths)
+    }
+
+    /// Whether it edits ownership.
+    pub fn is_repair(&self) -> bool {
+        matches!(self, Self::Transfer { .. } | Self::Park { .. } | Self::RewriteVersion { .. })
+    }
+}
+
+const OURS: &str = "kubectl owners";
+const FIX: &str = "kubectl owners fix";
+/// More paths than this make a command too long to read, and it is then left to `fix` to list them.
+const MOST_FIELDS: usize = 4;
+/// Stands for a path with a credential in it. It stops a pasted command, which would otherwise repair other fields.
+const HIDDEN_PATH: &str = r#""${FIELD:?--show-secrets prints this path}""#;
+
+impl ReportBuilder<'_> {
+    pub fn command(&self, step: &NextStep) -> String {
+        match step {
+            NextStep::Show => self.about(OURS, &[]),
+            NextStep::ShowManager(owner) => self.about(OURS, &["--manager", &owner.label()]),
+            NextStep::Drift => self.about("kubectl owners drift", &[]),
+            NextStep::ListRepairs => self.about(FIX, &[]),
+            NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
+            NextStep::Park { manager, path } => {
+                let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
+                self.spelled(FIX, &words)
+            }
+            NextStep::RewriteVersion { old, new } => self.about(FIX, &["--rewrite-version", &format!("{old}={new}")]),
+            NextStep::RemoveLastApplied => self.about("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),
+            NextStep::EditLastApplied => self.about("kubectl apply edit-last-applied", &[]),
+        }
+    }
+
+    fn transfer(&self, from: &Owner, to: &str, paths: &[Path]) -> String {
+        let name = if from.manager.is_empty() { from.label() } else { from.manager.clone() };
+        let mut arguments = vec!["--transfer", &name, "--to", to];
+        if from.manager == to || (has_two_meanings(&from.manager) && !from.applies()) {
+            arguments.extend(["--operation", from.operation.name()]);
+        }
+
+        let listed = if paths.len() <= MOST_FIELDS { paths } else { &[] };
+        let fields = listed.iter().map(|path| self.field_flag(path));
+        self.spelled(FIX, &[quoted(&arguments)].into_iter().chain(fields).collect::<Vec<_>>())
+    }
+
+    fn field_flag(&self, path: &Path) -> String {
+        let word =
+            if self.redactor.hides_credential_in(path) { HIDDEN_PATH.into() } else { quote(&self.path_text(path)) };
+        format!("--field {word}")
+    }
+
+    pub fn about(&self, program: &str, arguments: &[&str]) -> String {
+        self.spelled(program, &arguments.iter().map(|word| quote(word)).collect::<Vec<_>>())
+    }
+
+    /// `arguments` are already quoted.
+    fn spelled(&self, program: &str, arguments: &[String]) -> String {
+        let mut words = vec![quote(&self.id.reference())];
+        words.extend(self.id.namespace.iter().map(|namespace| quoted(&["-n", namespace])));
+        words.extend_from_slice(arguments);
+
+        let config = self.cluster_flags.config.as_ref().filter(|_| program.starts_with(OURS));
+        words.extend(config.map(|file| quote(&format!("--config={file}"))));
+
+        self.cluster_flags.line(&format!("{program} {}", words.join(" ")))
+    }
+}
+
+fn quoted(words: &[&str]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}

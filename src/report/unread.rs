@@ -1,0 +1,205 @@
+//! What a run says of a side read that was forbidden or failed, and of anything else that it did not see.
+//!
+//! The note for a side read that was forbidden or failed.
+
+use serde_json::Value;
+
+use super::note::{on_missing_record, worded};
+use crate::config::Need;
+use crate::deployers::NoRecord;
+use crate::deployers::helm::release::ReleaseName;
+use crate::deployers::release::Unit;
+use crate::model::Named;
+use crate::model::object::Identity;
+use crate::model::problem::{Problem, counted};
+use crate::output::note::{NoteCode, NoteReport};
+use crate::output::notice::Notice;
+use crate::store::ReadError;
+
+/// What was lost, in the same words for every object.
+pub fn loss(sought: &SideRead) -> String {
+    match sought {
+        SideRead::Release(_) => "a Helm release was not read".into(),
+        SideRead::Version(api_version) => format!("an object was not read as {api_version}"),
+        SideRead::Schema => "a schema was not read".into(),
+        SideRead::Autoscalers => "autoscalers were not looked for".into(),
+        SideRead::Events => "events were not read".into(),
+        SideRead::ServedVersions => "discovery did not say which versions are served".into(),
+        SideRead::Unit(unit) => format!("the {} of an object was not read", unit.kind),
+        SideRead::Rollouts => "a workload's rollouts were not read".into(),
+        SideRead::Revisions(_) => "a Helm release's revisions were not read".into(),
+        SideRead::Workload => "the workload of a Pod was not read".into(),
+        SideRead::Step(Identity { kind, .. }) | SideRead::StepAmong(kind) => {
+            format!("a value was not followed to a {kind}")
+        }
+        SideRead::DryRun => "a dry run was not made".into(),
+    }
+}
+
+pub fn problem(sought: &SideRead, cause: &Problem) -> Problem {
+    cause.clone().about(loss(sought))
+}
+
+/// The objects of a run that lack the same thing, which no rule accepts.
+pub struct Unchecked {
+    /// The least of them, so that the words do not depend on the order of work.
+    first: Identity,
+    /// Why it was forbidden for that object, if it was.
+    refusal: Option<Problem>,
+    objects: usize,
+    is_in_one_namespace: bool,
+}
+
+impl Unchecked {
+    pub fn new(id: &Identity, refusal: Option<Problem>) -> Self {
+        Self { first: id.clone(), refusal, objects: 1, is_in_one_namespace: true }
+    }
+
+    pub fn add(&mut self, id: &Identity, refusal: Option<Problem>) {
+        self.objects += 1;
+        self.is_in_one_namespace &= id.namespace == self.first.namespace;
+        if *id < self.first {
+            (self.first, self.refusal) = (id.clone(), refusal);
+        }
+    }
+
+    /// The error, if a read was forbidden.
+    pub fn problem(&self, need: Need) -> Option<Problem> {
+        Some(Problem::new(&self.refusal.as_ref()?.message).hint(self.advice(need)))
+    }
+
+    /// Says why the exit code is 3.
+    pub fn warning(&self, need: Need) -> Notice {
+        let objects = match self.objects - 1 {
+            0 => self.first.to_string(),
+            more => format!("{} and {}", self.first, counted(more, "more object")),
+        };
+        let (lack, remedy) = lack_and_remedy(need);
+        Notice::Warning(format!("not checked for want of {lack}: {objects}. {remedy}; or, {}", self.advice(need)))
+    }
+
+    /// The narrowest rule that covers them all.
+    fn advice(&self, need: Need) -> String {
+        let id = &self.first;
+        let mut keys = Vec::new();
+        if self.objects == 1 && self.refusal.is_none() {
+            keys.extend([format!("kind: {}", quoted(&id.kind)), format!("name: {}", quoted(&id.name))]);
+        }
+        rule_advice(need, keys, id.namespace.as_deref().filter(|_| self.is_in_one_namespace))
+    }
+}
+
+fn lack_and_remedy(need: Need) -> (&'static str, &'static str) {
+    const ASK_CLUSTER: &str = "Ask the cluster";
+    match need {
+        Need::Baseline => ("a baseline", "Give the manifests with -f"),
+        Need::HelmRelease => ("the Helm release", "Save its Secrets too, or give drift the manifests with -f"),
+        Need::ManagedFields => {
+            ("managedFields", "Save objects with --show-managed-fields, and apply untracked ones server-side")
+        }
+        Need::Fields => ("fields that managedFields lists", "Save the objects whole"),
+        Need::ApiVersion => ("another API version", ASK_CLUSTER),
+        Need::Autoscalers => ("the autoscalers, which may have set the replicas", ASK_CLUSTER),
+        Need::Schema => ("a schema", ASK_CLUSTER),
+        Need::DeployerSettings => ("the deployer's settings", ASK_CLUSTER),
+        Need::Objects => ("the objects", ASK_CLUSTER),
+    }
+}
+
+pub fn absent_type(term: &str) -> Notice {
+    Notice::Warning(format!("not checked: the input has no object of the type {term}."))
+}
+
+/// How to accept that these kinds cannot be listed.
+pub fn advice_on_kinds(resources: &[String], namespace: Option<&str>) -> String {
+    rule_advice(Need::Objects, vec![format!("kind: [{}]", resources.join(", "))], namespace)
+}
+
+fn rule_advice(need: Need, mut keys: Vec<String>, namespace: Option<&str>) -> String {
+    keys.insert(0, format!("what: {}", need.name()));
+    keys.extend(namespace.map(|name| format!("namespace: {}", quoted(name))));
+    format!(
+        "to accept that, add this under acceptUnseen in the file of --config: - {{{}, reason: WHY}}",
+        keys.join(", ")
+    )
+}
+
+/// A JSON string is also one in YAML, where a bare name could be read as a number.
+fn quoted(text: &str) -> Value {
+    text.into()
+}
+
+pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
+    let consequence = match sought {
+        SideRead::Release(name) => {
+            return on_missing_record(&NoRecord::Release { name: name.name.clone(), miss: miss.clone() });
+        }
+        SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
+        SideRead::Schema => "The server's schema of this kind was not read".into(),
+        SideRead::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
+        SideRead::Events => "Its events, which may date the scaling, were not read".into(),
+        SideRead::ServedVersions => "The versions in which this kind is served were not read".into(),
+        SideRead::Unit(unit) => format!("{unit} was not read, so its settings are taken to be the usual ones"),
+        SideRead::Rollouts => "Its rollouts were not read".into(),
+        SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
+        SideRead::Workload => "The workload of this Pod was not read".into(),
+        SideRead::Step(id) => format!("A value was not followed to {id}"),
+        SideRead::StepAmong(kind) => format!("A value may come from a {kind}, but none could be looked for"),
+        SideRead::DryRun => "No dry run was made".into(),
+    };
+    match miss {
+        ReadError::Forbidden(problem) | ReadError::Failed(problem) => {
+            worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
+        }
+        ReadError::Absent | ReadError::Unavailable => worded(NoteCode::NotRead, format!("{consequence}.")),
+    }
+}
+
+/// A side read that was forbidden or failed.
+#[derive(Clone, PartialEq)]
+pub struct FailedRead {
+    pub sought: SideRead,
+    pub miss: ReadError,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum SideRead {
+    Release(ReleaseName),
+    /// The object in this API version.
+    Version(String),
+    Schema,
+    Autoscalers,
+    /// The Events about the object.
+    Events,
+    ServedVersions,
+    /// A Kustomization, HelmRelease or Application.
+    Unit(Unit),
+    DryRun,
+    /// Its ReplicaSets or ControllerRevisions.
+    Rollouts,
+    /// Every kept revision of its release.
+    Revisions(ReleaseName),
+    /// What controls a Pod.
+    Workload,
+    /// The next object on a value's trail.
+    Step(Identity),
+    /// The objects of this kind, one of which may be that.
+    StepAmong(String),
+}
+
+impl SideRead {
+    /// What a verdict lacks without it. The other reads only explain.
+    pub fn need(&self) -> Option<Need> {
+        match self {
+            Self::Release(_) => Some(Need::HelmRelease),
+            Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
+            Self::Schema => Some(Need::Schema),
+            Self::Autoscalers => Some(Need::Autoscalers),
+            Self::Unit(_) => Some(Need::DeployerSettings),
+            // A plan without one is an estimate, and says so.
+            Self::DryRun => None,
+            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
+            Self::Step(_) | Self::StepAmong(_) => None,
+        }
+    }
+}

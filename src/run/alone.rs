@@ -1,0 +1,55 @@
+//! The surroundings of an object that has none, for tests and for fuzzing.
+
+use std::sync::Arc;
+
+use super::related_objects::RelatedObjects;
+use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
+use crate::deployers::helm::release::{Release, ReleaseName};
+use crate::deployers::release::Unit;
+use crate::deployers::{Depth, Detection, Records};
+use crate::model::object::Object;
+use crate::model::patch::Patch;
+use crate::model::problem::Problem;
+use crate::store::{ReadError, ReadResult};
+
+pub struct Alone {
+    pub detection: Detection,
+}
+
+impl Alone {
+    pub fn new(object: &Object, file: Option<&Object>) -> Self {
+        Self { detection: Detection::of(object, file, &NoRecords, Depth::Switches) }
+    }
+}
+
+pub struct NoRecords;
+
+impl Records for NoRecords {
+    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<Release>> {
+        Err(ReadError::Unavailable)
+    }
+
+    fn resource(&self, _: &str, _: &Unit) -> ReadResult<Arc<Object>> {
+        Err(ReadError::Unavailable)
+    }
+}
+
+impl RelatedObjects for Alone {
+    fn detection(&self) -> &Detection {
+        &self.detection
+    }
+
+    fn autoscaler(&self) -> Option<String> {
+        None
+    }
+
+    fn served_versions(&self) -> Option<Vec<String>> {
+        None
+    }
+}
+
+impl DryRunner for Alone {
+    fn dry_run(&self, _: &Patch) -> Result<DryRunReply, Problem> {
+        Ok(DryRunReply::NoDryRun(NoDryRun::Offline))
+    }
+}

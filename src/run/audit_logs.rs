@@ -1,0 +1,195 @@
+//! Reads the audit logs that the user names.
+//!
+//! The logged writes that a history needs, by the object that they were made to.
+//!
+//! Tells the logged writes to some objects from all others, so that a log is read once for many.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::Run;
+use crate::audit::LogCoverage;
+use crate::audit::read::{self, AuditLog, WriteFilter};
+use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite};
+use crate::deployers::helm::release::ReleaseRevision;
+use crate::deployers::managers::is_release_record;
+use crate::model::catalog::built_in_resource;
+use crate::model::object::{Identity, Object};
+use crate::output::notice::Notice;
+
+/// Shows progress meanwhile, and reports the files that failed. Damaged lines are left for the caller's notes.
+pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditLog {
+    let log = read::read(paths, is_wanted, &|bytes| run.reporter.progress(Some(Notice::ReadingAuditLog { bytes })));
+    run.reporter.progress(None);
+
+    log.failures.iter().for_each(|problem| run.problem(problem.clone()));
+    if !log.other_files.is_empty() {
+        run.reporter.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
+    }
+    log
+}
+
+/// By name, then by namespace, which is empty for an object with none.
+type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
+
+#[derive(Default)]
+pub struct Ledger {
+    writes: WritesByName,
+    /// The time for which it has every wanted write. `None` without a log.
+    pub coverage: Option<LogCoverage>,
+    pub damaged_lines: usize,
+}
+
+impl Ledger {
+    /// Writes from before `horizon` are left out.
+    pub fn read(logs: &[PathBuf], run: &Run, horizon: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
+        if logs.is_empty() {
+            return Self::default();
+        }
+        let log = read_logs(logs, run, &|write| Some(write.received) >= horizon && is_wanted(write));
+        Self::of(log, horizon)
+    }
+
+    /// The writes to these objects, and to Helm's records.
+    pub fn read_for(objects: &[Object], logs: &[PathBuf], run: &Run) -> Self {
+        if logs.is_empty() || objects.is_empty() {
+            return Self::default();
+        }
+        let index = ObjectIndex::new(objects, run);
+        Self::read(logs, run, None, &|write| index.contains(write.object) || is_release_record(&write.object.name))
+    }
+
+    pub fn span(&self) -> Option<LogSpan> {
+        self.coverage.as_ref().map(|coverage| coverage.span)
+    }
+
+    fn of(log: AuditLog, horizon: Option<Timestamp>) -> Self {
+        let mut writes = WritesByName::new();
+        for write in log.writes {
+            let by_namespace = writes.entry(write.object.name.clone()).or_default();
+            by_namespace.entry(namespace_of(&write.object).unwrap_or_default().into()).or_default().push(write);
+        }
+        let span =
+            log.span.map(|span| LogSpan { first: horizon.map_or(span.first, |from| from.max(span.first)), ..span });
+        let coverage = span.map(|span| LogCoverage::new(span, &log.minutes, log.damaged_lines > 0));
+        Self { writes, coverage, damaged_lines: log.damaged_lines }
+    }
+
+    /// Oldest first. A saved object can lack its namespace, and is then looked for in all.
+    pub fn writes_to(&self, id: &Identity, run: &Run) -> Vec<&LoggedWrite> {
+        let Some(by_namespace) = self.writes.get(&id.name) else { return Vec::new() };
+        let places: Vec<_> = match &id.namespace {
+            Some(namespace) => by_namespace.get(namespace).into_iter().collect(),
+            None => by_namespace.values().collect(),
+        };
+
+        // A live object's type is known already, so this sends no request.
+        let plural = run.store.plural(id).ok();
+        let has_type = |logged: &LoggedObject| {
+            let has_plural =
+                plural.as_ref().map_or_else(|| id.has_plural(&logged.resource), |own| *own == logged.resource);
+            logged.group == id.group() && (has_plural || id.kind == logged.resource)
+        };
+
+        let mut writes: Vec<_> = places.into_iter().flatten().filter(|write| has_type(&write.object)).collect();
+        writes.sort_by_key(|write| write.received);
+        writes
+    }
+
+    /// A release that was installed again has had several records of one name, so the time has to fit too.
+    pub fn creation_of(&self, revision: &ReleaseRevision) -> Option<&LoggedWrite> {
+        let record = &revision.record;
+        let writes = self.writes.get(&record.name)?.get(record.namespace.as_deref()?)?;
+        let start = revision.started.as_second();
+
+        let is_then = |write: &LoggedWrite| write.seconds().any(|second| (start - 1..=start + 1).contains(&second));
+        writes
+            .iter()
+            .rfind(|write| write.verb == "create" && record.has_plural(&write.object.resource) && is_then(write))
+    }
+
+    /// Every object that was written to, in order.
+    pub fn objects(&self, run: &Run) -> Vec<Identity> {
+        let mut last_writes = BTreeMap::new();
+        for write in self.writes.values().flat_map(HashMap::values).flatten() {
+            let LoggedObject { group, resource, namespace, name } = &write.object;
+            let last = last_writes.entry((namespace, group, resource, name)).or_insert(write);
+            if typed_body(write).is_some() {
+                *last = write;
+            }
+        }
+        last_writes.into_values().map(|write| identity_of(write, run)).collect()
+    }
+}
+
+/// Status is no change that anyone declares, and most other subresources, such as `exec`, store nothing.
+pub fn changes_object(subresource: Option<&str>) -> bool {
+    matches!(subresource, None | Some("scale" | "ephemeralcontainers" | "resize" | "eviction"))
+}
+
+fn namespace_of(logged: &LoggedObject) -> Option<&str> {
+    let lies_in_itself = logged.group.is_empty() && logged.resource == "namespaces";
+    logged.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !lies_in_itself)
+}
+
+/// A type that neither we, the server nor a body can name goes by its plural.
+fn identity_of(write: &LoggedWrite, run: &Run) -> Identity {
+    let LoggedObject { group, resource: plural, name, .. } = &write.object;
+    let served = || {
+        let catalog = run.store.live()?.cluster.catalog().ok()?;
+        catalog.resources.iter().find(|one| one.group() == group && one.plural == *plural).cloned()
+    };
+
+    let known = served().or_else(|| built_in_resource(group, plural).cloned());
+    let unknown = || (if group.is_empty() { "v1".into() } else { format!("{group}/") }, plural.clone());
+    let (api_version, kind) =
+        known.map(|known| (known.api_version, known.kind)).or_else(|| typed_body(write)).unwrap_or_else(unknown);
+    Identity { api_version, kind, namespace: namespace_of(&write.object).map(String::from), name: name.clone() }
+}
+
+fn typed_body(write: &LoggedWrite) -> Option<(String, String)> {
+    let mut bodies = write.response.iter().chain(&write.request).filter(|_| write.subresource.is_none());
+    let body = bodies.find(|body| body["metadata"]["name"] == *write.object.name)?;
+    Some((body["apiVersion"].as_str()?.into(), body["kind"].as_str()?.into()))
+}
+
+struct IndexedObject<'a> {
+    id: &'a Identity,
+    /// Files do not say what it is.
+    plural: Option<String>,
+}
+
+/// The objects by name and namespace.
+pub struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<IndexedObject<'a>>>>);
+
+impl<'a> ObjectIndex<'a> {
+    pub fn new(objects: &'a [Object], run: &Run) -> Self {
+        let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
+        for Object { id, .. } in objects {
+            let namesakes = index.entry(id.name.as_str()).or_default();
+            // A live object's type is known already, so this sends no request.
+            let indexed = IndexedObject { id, plural: run.store.plural(id).ok() };
+            namesakes.entry(id.namespace.as_deref().unwrap_or_default()).or_default().push(indexed);
+        }
+        Self(index)
+    }
+
+    /// An object with no namespace is looked for in all: a Namespace is logged as lying in itself.
+    pub fn contains(&self, logged: &LoggedObject) -> bool {
+        let namesakes = self.0.get(logged.name.as_str());
+        let namespaces = logged.namespace.as_deref().filter(|name| !name.is_empty()).into_iter().chain([""]);
+        let mut candidates = namespaces.filter_map(move |namespace| namesakes?.get(namespace)).flatten();
+
+        candidates.any(|one| one.is_of_type(logged))
+    }
+}
+
+impl IndexedObject<'_> {
+    fn is_of_type(&self, logged: &LoggedObject) -> bool {
+        let has_plural =
+            self.plural.as_ref().map_or_else(|| self.id.has_plural(&logged.resource), |own| *own == logged.resource);
+        has_plural && self.id.group() == logged.group
+    }
+}

@@ -1,0 +1,96 @@
+//! Which HorizontalPodAutoscaler, if any, sets a field, and how to leave the field to it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::apply::entries;
+use crate::deployers::Deployer;
+use crate::deployers::predict::{Dropped, Predictor};
+use crate::model::edit;
+use crate::model::entry::{Entry, Operation, Owner, Owners};
+use crate::model::field_set::FieldSet;
+use crate::model::object::{Identity, LAST_APPLIED, Object, set_metadata, split_api_version};
+use crate::model::path::Path;
+use crate::model::schema::Type;
+use crate::report::next_step::{NextStep, PARKING};
+
+pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
+
+/// Whether an autoscaler could be setting this field. A custom resource may keep its replicas anywhere.
+pub fn is_scale_field(path: &Path, owners: &Owners) -> bool {
+    path.is(&REPLICAS) || owners.iter().any(|owner| owner.writes("scale"))
+}
+
+/// Whether an autoscaler in the object's namespace scales it.
+pub fn targets(autoscaler: &Object, id: &Identity) -> bool {
+    let target = &autoscaler.body["spec"]["scaleTargetRef"];
+    let group = target["apiVersion"].as_str().map(|api_version| split_api_version(api_version).0);
+
+    target["kind"] == *id.kind && target["name"] == *id.name && group.is_none_or(|group| group == id.group())
+}
+
+/// An HPA leaves a count of 0 alone, and never sets one, unless its minimum is 0. Follows `reconcileAutoscaler` in
+/// kubernetes/kubernetes v1.34.3, pkg/controller/podautoscaler/horizontal.go.
+pub fn is_switched_off(autoscaler: &Object, count: Option<&Value>) -> bool {
+    count.is_some_and(|count| count == 0) && autoscaler.body["spec"]["minReplicas"] != 0
+}
+
+/// What it takes to drop a scaled field from the manifest and keep its value.
+pub enum Handover {
+    Safe,
+    ParkFirst { holder: Arc<Owner>, step: NextStep },
+    EditLastAppliedFirst,
+    Resets,
+}
+
+impl Handover {
+    /// Each way is tried on a copy of the object. `None` if the deploy is refused for another reason.
+    pub fn of(live: &Object, ty: Type, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Self> {
+        let live = off_its_default(live, path);
+        let dropping = |object: &Object| Predictor::new(object, ty).dropping(path, request, deployer);
+        match dropping(&live)? {
+            Dropped::Stays => return Some(Self::Safe),
+            Dropped::Refused => return None,
+            Dropped::Removed | Dropped::Reset => {}
+        }
+
+        if dropping(&out_of_last_applied(&live, path)) == Some(Dropped::Stays) {
+            return Some(Self::EditLastAppliedFirst);
+        }
+        let holder = live.owners_of(path).into_iter().next();
+        let holder = holder.filter(|holder| dropping(&parked(&live, path, holder)) == Some(Dropped::Stays));
+
+        Some(holder.map_or(Self::Resets, |holder| {
+            let step = NextStep::Park { manager: holder.manager.clone(), path: path.clone() };
+            Self::ParkFirst { holder, step }
+        }))
+    }
+}
+
+/// With one replica, a reset would pass for no change.
+fn off_its_default(live: &Object, path: &Path) -> Object {
+    let mut live = live.clone();
+    if path.find(&live.body).is_some_and(|replicas| replicas == 1) {
+        edit::put(&mut live.body, path, Some(2.into()));
+    }
+    live
+}
+
+fn out_of_last_applied(live: &Object, path: &Path) -> Object {
+    let mut live = live.clone();
+    if let Some(mut last_applied) = live.last_applied() {
+        edit::put(&mut last_applied, path, None);
+        set_metadata(&mut live.body, "annotations", LAST_APPLIED, &last_applied.to_string());
+    }
+    live
+}
+
+fn parked(live: &Object, path: &Path, holder: &Owner) -> Object {
+    let (mut live, field) = (live.clone(), FieldSet::from_paths([path]));
+    let held = |entry: &Entry| if entry.owner.is_same_entry(holder) { field.clone() } else { FieldSet::default() };
+
+    entries::take(&mut live.entries, held);
+    entries::give(&mut live.entries, Entry::new(Owner::new(PARKING, Operation::Apply, &holder.api_version), field));
+    live
+}

@@ -1,0 +1,239 @@
+//! The manifests that `-f` or `-k` names, each paired with its live object.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+
+use super::Run;
+use super::objects::Results;
+use crate::deployers::hook::Hook;
+use crate::deployers::kubectl::kustomize;
+use crate::model::object::{GroupKindName, Identity, Object};
+use crate::model::problem::Problem;
+use crate::output::notice::Notice;
+use crate::store::pipeline::{self, Concurrency};
+use crate::store::selection::ManifestSource;
+use crate::store::{LiveStore, NewKinds, ReadError, files, read_all};
+
+pub struct Manifests<'r> {
+    run: &'r Run,
+    objects: Vec<Object>,
+    /// All that the files have, and those of them that `-l` keeps.
+    pub declared: Declared,
+    pub planned: Declared,
+    /// Every document could be read.
+    pub is_whole: bool,
+    /// For that many manifests.
+    pub concurrency: fn(usize) -> Concurrency,
+    new_kinds: NewKinds,
+    namespaces: HashSet<String>,
+    /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is passed over.
+    pairs: Vec<Result<Option<Pair>, Problem>>,
+}
+
+#[derive(Clone)]
+pub struct Pair {
+    /// In the namespace that it will have.
+    pub manifest: Object,
+    pub live: Option<Object>,
+    /// That namespace stands in the file.
+    pub names_namespace: bool,
+}
+
+impl Pair {
+    pub fn namespace(&self) -> Option<&str> {
+        self.manifest.id.namespace.as_deref()
+    }
+
+    pub fn is_hook(&self) -> bool {
+        Hook::is_declared_by(&self.manifest.body)
+    }
+}
+
+impl<'r> Manifests<'r> {
+    pub fn read(run: &'r Run) -> Result<Self, Problem> {
+        let labels = run.selection.label_selector()?;
+        let (mut objects, mut problems) = read_files(run);
+        let is_whole = problems.is_empty();
+        let declared = Declared::new(objects.iter().map(|manifest| &manifest.id));
+        objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
+
+        problems.extend(run.store.expect(&objects).unwrap_or_else(|fatal| {
+            objects.clear();
+            fatal
+        }));
+        problems.into_iter().for_each(|problem| run.problem(problem));
+
+        let new_kinds = objects.iter().filter_map(defined_kind).collect();
+        let namespaces =
+            objects.iter().filter(|one| one.id.is_core("Namespace")).map(|one| one.id.name.clone()).collect();
+        let planned = Declared::new(objects.iter().map(|manifest| &manifest.id));
+        Ok(Self {
+            run,
+            objects,
+            declared,
+            planned,
+            is_whole,
+            concurrency: Concurrency::requests,
+            new_kinds,
+            namespaces,
+            pairs: Vec::new(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    /// Finds every live object now, for work on one manifest that depends on the others.
+    pub fn pair_all(&mut self) -> Result<(), Problem> {
+        let mut pairs = Vec::new();
+        pipeline::run(
+            Concurrency::requests(self.objects.len()),
+            |emit| self.objects.iter().try_for_each(emit),
+            |manifest| self.pair(manifest.clone()),
+            |pair| {
+                pairs.push(pair);
+                if self.run.stall().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            },
+        )?;
+        self.pairs = pairs;
+        Ok(())
+    }
+
+    /// Those that [`Self::pair_all`] has found.
+    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
+        self.pairs.iter().flatten().flatten()
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        self.objects.iter().any(|manifest| Hook::is_declared_by(&manifest.body))
+    }
+
+    /// Leaves these out of [`Self::each`], once they have been paired.
+    pub fn pass_over(&mut self, ids: &HashSet<Identity>) {
+        for pair in self.pairs.iter_mut().flatten() {
+            pair.take_if(|pair| ids.contains(&pair.manifest.id));
+        }
+    }
+
+    /// Whether the input itself declares the ServiceAccount that a Pod names.
+    pub fn has_account_of(&self, pod: &Object) -> bool {
+        let Some(name) = pod.body["spec"]["serviceAccountName"].as_str() else { return false };
+        let namespace = pod.id.namespace.clone();
+        self.declared.has(&Identity {
+            api_version: "v1".into(),
+            kind: "ServiceAccount".into(),
+            namespace,
+            name: name.into(),
+        })
+    }
+
+    /// Whether the input itself declares a manifest's namespace.
+    pub fn has_namespace_of(&self, manifest: &Object) -> bool {
+        manifest.id.namespace.as_ref().is_some_and(|name| self.namespaces.contains(name))
+    }
+
+    /// `work` gets each manifest, in the namespace that it will have, and its live object.
+    pub fn each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
+        let process = |index: usize| {
+            let manifest = &self.objects[index];
+            let pair = self.pairs.get(index).cloned().unwrap_or_else(|| self.pair(manifest.clone()));
+            let mut results = match pair {
+                Ok(Some(Pair { manifest, live, .. })) => work(manifest, live),
+                Ok(None) => Results::default(),
+                Err(problem) => Results::failed(problem),
+            };
+
+            let origin = manifest.origin.as_deref().unwrap_or_default();
+            results.problems = results.problems.into_iter().map(|problem| problem.about(origin)).collect();
+            results
+        };
+
+        let (count, deliver) = (self.objects.len(), |results| self.run.deliver(results));
+        pipeline::run((self.concurrency)(count), |emit| (0..count).try_for_each(emit), process, deliver)?;
+
+        let missing = self.run.store.live().map(LiveStore::missing_namespaces);
+        missing.into_iter().flatten().for_each(|problem| self.run.problem(problem));
+        Ok(())
+    }
+
+    /// For commands that need the live object. `work` gets it and its manifest.
+    pub fn each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+        self.each(&|manifest, live| match live {
+            Some(live) => work(live, &manifest),
+            None => Results::failed(not_found(&manifest)),
+        })
+    }
+
+    fn pair(&self, mut manifest: Object) -> Result<Option<Pair>, Problem> {
+        if manifest.id.name.is_empty() {
+            return Err(
+                Problem::new("the manifest has no metadata.name").hint("generateName cannot name an existing object")
+            );
+        }
+        let names_namespace = manifest.id.namespace.is_some();
+        let live = match self.run.store.counterpart(&mut manifest, &self.new_kinds) {
+            Err(_) if self.is_accepted_unseen(&manifest.id) => return Ok(None),
+            live => live?,
+        };
+        if let Some((source, namespace)) = self.run.store.live().zip(manifest.id.namespace.as_deref()) {
+            source.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
+        }
+        Ok(Some(Pair { manifest, live, names_namespace }))
+    }
+
+    /// Whether the object may not be read, as a Secret with the `view` role, and the team's file accepts that.
+    fn is_accepted_unseen(&self, id: &Identity) -> bool {
+        let resource = self.run.store.live().and_then(|live| live.resource(&id.api_version, &id.kind).ok());
+        let acceptance = resource.and_then(|resource| self.run.unseen.accept_kind(&resource, id.namespace.as_deref()));
+        let Some(acceptance) = acceptance.filter(|_| matches!(self.run.store.get(id), Err(ReadError::Forbidden(_))))
+        else {
+            return false;
+        };
+
+        let warning = format!("{id} was not checked, since you may not read it (accepted: {}).", acceptance.reason);
+        self.run.reporter.afterword(Notice::Warning(warning));
+        true
+    }
+}
+
+fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
+    let mut warn = |warning| run.reporter.notice(Notice::Warning(warning));
+    match &run.selection.manifests {
+        ManifestSource::Files(paths) => {
+            read_all(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
+        }
+        ManifestSource::Kustomization(folder) => match kustomize::build(folder, run.secrets) {
+            Ok(built) => {
+                built.warnings.into_iter().for_each(warn);
+                read_all(|emit| files::read_output(&built.name, &built.text, emit))
+            }
+            Err(problem) => (Vec::new(), vec![problem]),
+        },
+    }
+}
+
+pub fn not_found(manifest: &Object) -> Problem {
+    Problem::new(format!("{} not found", manifest.id)).hint("the command plan shows what applying it would do")
+}
+
+fn defined_kind(manifest: &Object) -> Option<((String, String), bool)> {
+    let spec = Some(&manifest.body["spec"]).filter(|_| manifest.id.kind == "CustomResourceDefinition")?;
+    let kind = (spec["group"].as_str()?.into(), spec["names"]["kind"].as_str()?.into());
+    Some((kind, spec["scope"] != "Cluster"))
+}
+
+/// The objects of an input.
+pub struct Declared(HashMap<GroupKindName, Vec<Identity>>);
+
+impl Declared {
+    pub fn new<'a>(ids: impl IntoIterator<Item = &'a Identity>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        ids.into_iter().for_each(|id| by_name.entry(id.namesakes()).or_default().push(id.clone()));
+        Self(by_name)
+    }
+
+    pub fn has(&self, id: &Identity) -> bool {
+        self.0.get(&id.namesakes()).is_some_and(|namesakes| namesakes.iter().any(|one| one.declares(id)))
+    }
+}

@@ -1,0 +1,172 @@
+//! Finds the deployer of a manifest whose own object does not tell, because it is new or was made by hand. An input is
+//! deployed as a whole, so the live objects of the other manifests tell.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use super::Run;
+use super::context::ObjectContext;
+use super::manifests::{Manifests, Pair};
+use crate::deployers::hook::{Hook, ReleaseAction};
+use crate::deployers::release::Unit;
+use crate::deployers::{AnyDeployer, ClientOptions, DEFAULT_CLIENT, Depth, Detection, Tool, likely_tool};
+use crate::model::problem::Problem;
+use crate::output::notice::Notice;
+use crate::store::selection::ManifestSource;
+
+pub struct Siblings<'a> {
+    run: &'a Run,
+    pairs: Vec<&'a Pair>,
+    /// Made when it is first needed, which for most inputs is never.
+    survey: OnceLock<Survey<'a>>,
+}
+
+struct Survey<'a> {
+    /// Who deploys the input's objects in each namespace that has some, if they agree.
+    by_namespace: HashMap<&'a str, Option<Sibling<'a>>>,
+    overall: Option<Sibling<'a>>,
+    has_unit: bool,
+    /// The tool that the manifests themselves point to.
+    likely_tool: Option<&'static Tool>,
+}
+
+/// A live object of the input, and how it is deployed.
+#[derive(Clone)]
+struct Sibling<'a> {
+    pair: &'a Pair,
+    tool: &'static Tool,
+    client_options: ClientOptions,
+    unit: Option<Unit>,
+}
+
+impl<'a> Siblings<'a> {
+    /// `manifests` must have been paired.
+    pub fn new(run: &'a Run, manifests: &'a Manifests) -> Self {
+        Self { run, pairs: manifests.pairs().collect(), survey: OnceLock::new() }
+    }
+
+    /// The deployer of a new object, which is the case's. It joins its siblings' unit, with that unit's settings.
+    pub fn of_new(&self, context: &ObjectContext) -> AnyDeployer {
+        let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.unit.is_some());
+        let shared = sibling.and_then(|Sibling { pair, .. }| {
+            let live = self.run.classified(pair.live.clone()?);
+            Detection::of(&live, Some(&pair.manifest), context, Depth::Switches).deployer
+        });
+        shared.unwrap_or_else(|| self.of_unclaimed(context))
+    }
+
+    /// The deployer of an object that nothing has deployed so far.
+    pub fn of_unclaimed(&self, context: &ObjectContext) -> AnyDeployer {
+        match self.nearest(context.object.id.namespace.as_deref()) {
+            Some(sibling) => sibling.tool.assumed(&sibling.client_options, &context.object, context),
+            None => self.survey().likely_tool.unwrap_or(DEFAULT_CLIENT).assumed(
+                &ClientOptions::default(),
+                &context.object,
+                context,
+            ),
+        }
+    }
+
+    /// The manifest as a hook, if its deployer takes it for one.
+    fn hook(&self, Pair { manifest, live, .. }: &Pair) -> Option<Hook> {
+        let context = ObjectContext::new(self.run, live.as_ref().unwrap_or(manifest).clone(), None);
+        let own = live.as_ref().and_then(|_| context.initial_detection().deployer.clone());
+        own.unwrap_or_else(|| self.of_unclaimed(&context)).hook(&manifest.body)
+    }
+
+    /// The unit that a new object in this namespace joins.
+    pub fn unit_in(&self, namespace: Option<&str>) -> Option<&Unit> {
+        self.nearest(namespace)?.unit.as_ref()
+    }
+
+    pub fn likely_tool(&self) -> Option<&'static Tool> {
+        self.survey().likely_tool
+    }
+
+    pub fn action(&self) -> ReleaseAction {
+        if self.survey().has_unit {
+            ReleaseAction::Upgrade
+        } else if self.pairs.iter().all(|pair| pair.is_hook()) {
+            ReleaseAction::Either
+        } else {
+            ReleaseAction::Install
+        }
+    }
+
+    fn nearest(&self, namespace: Option<&str>) -> Option<&Sibling<'a>> {
+        let survey = self.survey();
+        namespace.and_then(|name| survey.by_namespace.get(name)).unwrap_or(&survey.overall).as_ref()
+    }
+
+    fn survey(&self) -> &Survey<'a> {
+        self.survey.get_or_init(|| {
+            let siblings: Vec<_> = self.pairs.iter().filter_map(|pair| self.sibling(pair)).collect();
+
+            let mut groups = HashMap::<_, Vec<_>>::new();
+            for sibling in &siblings {
+                if let Some(namespace) = sibling.pair.manifest.id.namespace.as_deref() {
+                    groups.entry(namespace).or_default().push(sibling);
+                }
+            }
+
+            // Kustomize keeps the labels of a chart that it inflates, but Helm deploys none of its output.
+            let is_built = matches!(self.run.selection.manifests, ManifestSource::Kustomization(_));
+            Survey {
+                by_namespace: groups.into_iter().map(|(namespace, group)| (namespace, agreed(group))).collect(),
+                overall: agreed(siblings.iter().collect()),
+                has_unit: siblings.iter().any(|sibling| sibling.unit.is_some()),
+                likely_tool: self.pairs.iter().find_map(|pair| likely_tool(&pair.manifest)).filter(|_| !is_built),
+            }
+        })
+    }
+
+    /// A read that fails here is made again, and reported, when that object has its turn.
+    fn sibling(&self, pair: &'a Pair) -> Option<Sibling<'a>> {
+        let live = pair.live.as_ref().filter(|live| !Hook::is_declared_by(&live.body))?;
+        let context = ObjectContext::new(self.run, live.clone(), Some(&pair.manifest));
+        let deployer = context.initial_detection().deployer.as_ref()?;
+
+        let client_options =
+            ClientOptions { manager: Some(deployer.manager().into()), method: Some(deployer.method()) };
+        Some(Sibling { pair, tool: deployer.tool(), client_options, unit: deployer.unit().cloned() })
+    }
+}
+
+/// Passes over the manifests that their deployer takes for hooks, and says so. Most hooks do not exist between runs.
+pub fn pass_over_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
+    if !manifests.has_hooks() {
+        return Ok(());
+    }
+    manifests.pair_all()?;
+
+    let siblings = Siblings::new(run, manifests);
+    let (mut ids, mut hooks) = (HashSet::new(), Vec::new());
+    for pair in manifests.pairs().filter(|pair| pair.is_hook()) {
+        if let Some(hook) = siblings.hook(pair) {
+            hooks.push(format!("{} ({})", pair.manifest.id.reference(), hook.events.join(", ")));
+            ids.insert(pair.manifest.id.clone());
+        }
+    }
+
+    manifests.pass_over(&ids);
+    if !hooks.is_empty() {
+        run.reporter.afterword(Notice::HooksNotCompared(hooks));
+    }
+    Ok(())
+}
+
+/// The way in which all of them are deployed, without a unit if they are in several. Beside a unit's objects the others
+/// do not count, since a chart's CRDs and its namespace are often made apart.
+fn agreed<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
+    if siblings.iter().any(|sibling| sibling.unit.is_some()) {
+        siblings.retain(|sibling| sibling.unit.is_some());
+    }
+    let first = *siblings.first()?;
+
+    if first.unit.is_some() && siblings.iter().all(|other| other.unit == first.unit) {
+        return Some(first.clone());
+    }
+    let is_alike =
+        |other: &&Sibling| other.tool.client == first.tool.client && other.client_options == first.client_options;
+    siblings.iter().all(is_alike).then(|| Sibling { unit: None, ..first.clone() })
+}

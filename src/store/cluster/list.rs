@@ -1,0 +1,190 @@
+//! Lists objects page by page, so that memory does not grow with the size of the cluster. Each item is handed over as
+//! unparsed JSON, and the caller parses it when and where it needs to.
+//!
+//! Compare kubernetes/client-go v0.34.0, `pager.(*ListPager).EachListItem`. That fails when the continue token expires.
+//! We resume the list, and warn.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::error::{ErrorResponse, Failure};
+use super::request::{ApiRequest, JSON, collection_path};
+use super::timeouts::PATIENCE;
+use super::{Cluster, PartialObject, UnusableObject, parse_object};
+use crate::model::catalog::Resource;
+use crate::model::object::{ItemType, Object};
+use crate::model::problem::{Problem, counted};
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// The options of a list or watch request. `labels` and `fields` are selectors, and may be empty.
+#[derive(Clone, Default)]
+pub struct Query {
+    /// `None` for all namespaces.
+    pub namespace: Option<String>,
+    pub labels: String,
+    pub fields: String,
+    /// Asks only for metadata. That includes managedFields, at a tenth of the size of whole objects.
+    pub metadata_only: bool,
+    /// A smaller page, for large objects or a list that may be left early. `--chunk-size` wins if it is smaller still.
+    pub page_size: Option<u32>,
+}
+
+impl Query {
+    /// Narrows the query to the objects with this name.
+    pub fn named(mut self, name: &str) -> Self {
+        let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let comma = if self.fields.is_empty() { "" } else { "," };
+        self.fields = format!("metadata.name={name}{comma}{}", self.fields);
+        self
+    }
+}
+
+/// One item of a list, as unparsed JSON. It shares the buffer of its page.
+pub struct Listed {
+    json: Bytes,
+    item_type: Arc<ItemType>,
+}
+
+impl Listed {
+    pub fn parse(&self) -> Result<Object, Problem> {
+        self.object().map_err(|unusable| Failure::from(unusable).into())
+    }
+
+    /// The item's namespace and name. This is much cheaper than [`Self::parse`].
+    pub fn place(&self) -> (Option<String>, String) {
+        let PartialObject { metadata } = serde_json::from_slice(&self.json).unwrap_or_default();
+        (metadata.namespace, metadata.name)
+    }
+
+    /// A copy that does not keep its whole page in memory.
+    pub fn detached(&self) -> Self {
+        Self { json: Bytes::copy_from_slice(&self.json), item_type: self.item_type.clone() }
+    }
+
+    pub fn object(&self) -> Result<Object, UnusableObject> {
+        parse_object(&self.json, &self.item_type)
+    }
+}
+
+#[derive(Deserialize)]
+struct ListPage<'a> {
+    kind: String,
+    #[serde(default)]
+    metadata: ListPageMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListPageMetadata {
+    #[serde(rename = "continue")]
+    next_token: String,
+    resource_version: String,
+}
+
+impl<'a> ListPage<'a> {
+    fn parse(body: &'a [u8]) -> Result<Self, Failure> {
+        match serde_json::from_slice::<Self>(body) {
+            Ok(page) if page.kind.ends_with("List") || page.items.is_some() => Ok(page),
+            _ => Err(Failure::unexpected(body)),
+        }
+    }
+}
+
+impl Cluster {
+    /// Calls `each` for every item, and returns the list's resource version.
+    pub fn list(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
+    ) -> Result<String, Failure> {
+        let mut listed = 0;
+        let result = self.list_pages(resource, query, &mut |item| {
+            listed += 1;
+            each(item)
+        });
+        result.map_err(|failure| note_incomplete_list(failure, resource, listed))
+    }
+
+    /// Collects a list that is small enough to hold in memory. Fails if any item cannot be parsed.
+    pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), Failure> {
+        let mut items = Vec::new();
+        let version = self.list(resource, query, &mut |item| {
+            items.push(item.parse());
+            ControlFlow::Continue(())
+        })?;
+
+        let objects = items.into_iter().collect::<Result<_, _>>()?;
+        Ok((objects, version))
+    }
+
+    fn list_pages(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
+    ) -> Result<String, Failure> {
+        let item_type = Arc::new(resource.item_type());
+        let mut token = String::new();
+        loop {
+            let body = self.fetch_or_resume_page(resource, query, &mut token)?;
+            let ListPage { metadata, items, .. } = ListPage::parse(&body)?;
+
+            let flow = items.into_iter().flatten().try_for_each(|item| {
+                each(Listed { json: body.slice_ref(item.get().as_bytes()), item_type: item_type.clone() })
+            });
+            if flow.is_break() || metadata.next_token.is_empty() {
+                return Ok(metadata.resource_version);
+            }
+
+            if metadata.next_token == token {
+                return Err(Problem::new("the server sent the same page twice").into());
+            }
+            token = metadata.next_token;
+        }
+    }
+
+    /// If the token has expired, retries once with the new token that the server sends with its 410.
+    fn fetch_or_resume_page(&self, resource: &Resource, query: &Query, token: &mut String) -> Result<Bytes, Failure> {
+        match self.fetch_page(resource, query, token) {
+            Err(Failure::Refused(ErrorResponse { code: 410, resume: Some(resume), .. })) => *token = resume,
+            result => return result,
+        }
+
+        let name = resource.name();
+        self.transport.warn(format!("the list of {name} expired and was resumed, so it is not one snapshot"));
+        self.fetch_page(resource, query, token)
+    }
+
+    fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, Failure> {
+        let path = collection_path(resource, query.namespace.as_deref())?;
+        let accept = if query.metadata_only { METADATA_LIST } else { JSON };
+        let chunk_size = Some(self.settings().flags.chunk_size).filter(|size| *size > 0);
+        let limit =
+            chunk_size.into_iter().chain(query.page_size).min().map(|size| size.to_string()).unwrap_or_default();
+
+        let parameters = [
+            ("labelSelector", query.labels.as_str()),
+            ("fieldSelector", &query.fields),
+            ("limit", &limit),
+            ("continue", token),
+        ];
+        self.transport.fetch_objects(&ApiRequest::Get { path: &path, query: &parameters, accept }, PATIENCE)
+    }
+}
+
+/// If some items were already handed over, the error says that the list is incomplete.
+fn note_incomplete_list(failure: Failure, resource: &Resource, listed: usize) -> Failure {
+    if listed == 0 {
+        return failure;
+    }
+    let context = format!("the list of {} is incomplete after {}", resource.name(), counted(listed, "object"));
+    Problem::from(failure).about(context).into()
+}
