@@ -215,7 +215,7 @@ pub fn between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
             continue;
         }
 
-        let verb = match delta.level {
+        let kind = match delta.level {
             Level::Container if delta.path.last().is_some_and(Element::is_item) => {
                 whole_item = Some(delta.path.clone());
                 ChangeKind::between(delta.before.as_ref(), delta.after.as_ref())
@@ -225,7 +225,7 @@ pub fn between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
             Level::Leaf => ChangeKind::between(delta.before.as_ref(), delta.after.as_ref()),
             Level::Order => ChangeKind::Reordered,
         };
-        alterations.push(Change { path: delta.path, verb, before: delta.before, after: delta.after });
+        alterations.push(Change { path: delta.path, kind, before: delta.before, after: delta.after });
     }
     alterations
 }

@@ -163,7 +163,7 @@ impl ReportBuilder<'_> {
     pub fn event(&self, event: &HistoryEvent, annals: &Annals) -> EventReport {
         let changes = event.changes.as_ref().map(|changes| {
             let worded =
-                changes.iter().map(|one| (one.verb, self.change(&one.path, one.before.as_ref(), one.after.as_ref())));
+                changes.iter().map(|one| (one.kind, self.change(&one.path, one.before.as_ref(), one.after.as_ref())));
             worded.collect()
         });
         let unexplained =

@@ -113,7 +113,7 @@ impl<'h, 'a> FieldTimeline<'h, 'a> {
     /// The fields that were removed and have not come back.
     pub fn removed_paths(&self) -> Vec<&'h Path> {
         let changes = self.events.iter().filter(|event| event.is_one_step()).flat_map(HistoryEvent::changes);
-        let removed = changes.filter(|change| change.verb == ChangeKind::Removed).map(|change| &change.path);
+        let removed = changes.filter(|change| change.kind == ChangeKind::Removed).map(|change| &change.path);
         removed.filter(|path| path.find(&self.annals.object.body).is_none()).collect()
     }
 
@@ -122,7 +122,7 @@ impl<'h, 'a> FieldTimeline<'h, 'a> {
         let (event, change) = self.last_change(path)?;
         let is_only_declared =
             event.rollout.is_none() && event.release.is_some_and(|mark| !mark.revision.has_succeeded());
-        let has_before = change.before.is_some() || change.verb != ChangeKind::Changed;
+        let has_before = change.before.is_some() || change.kind != ChangeKind::Changed;
         if !event.is_one_step() || is_only_declared || !has_before || was_taken_since(event, owners) {
             return None;
         }
@@ -134,7 +134,7 @@ impl<'h, 'a> FieldTimeline<'h, 'a> {
             (left, now) => left == now,
         };
 
-        let was_removed = left.is_none() && (previous.is_some() || change.verb == ChangeKind::Removed);
+        let was_removed = left.is_none() && (previous.is_some() || change.kind == ChangeKind::Removed);
         (still_stands && (was_removed || previous != left)).then_some(FieldPast { event, previous, was_removed })
     }
 
@@ -147,7 +147,7 @@ impl<'h, 'a> FieldTimeline<'h, 'a> {
         }
 
         let is_its_part = |(event, part): &(&HistoryEvent, &Change)| {
-            let has_before = part.before.is_some() || part.verb != ChangeKind::Changed;
+            let has_before = part.before.is_some() || part.kind != ChangeKind::Changed;
             has_before && event.rollout.is_none() && event.request.is_some_and(|write| newest.matched.contains(write))
         };
         touching.next().filter(is_its_part).or(Some((newest, change)))
@@ -201,7 +201,7 @@ impl<'h, 'a> FieldTimeline<'h, 'a> {
 
 fn change_to<'e>(event: &'e HistoryEvent, path: &Path) -> Option<&'e Change> {
     let up_to_path = &event.changes()[..event.changes().partition_point(|change| change.path <= *path)];
-    up_to_path.last().filter(|change| change.verb != ChangeKind::Reordered && path.starts_with(&change.path))
+    up_to_path.last().filter(|change| change.kind != ChangeKind::Reordered && path.starts_with(&change.path))
 }
 
 /// Only rollouts record every change. After any other event, someone else may have changed the value and changed it

@@ -203,7 +203,7 @@ fn reaches(patch: &Value, path: &[Element]) -> bool {
 fn stated_by_merge(patch: &Value, seen: Vec<Change>, ty: Type) -> Vec<Change> {
     let mut changes = Vec::new();
     for change in seen {
-        match (change.verb, &change.after) {
+        match (change.kind, &change.after) {
             (ChangeKind::Added, Some(value)) => settings(change.path, value, ty, &mut changes),
             (ChangeKind::Reordered, _) => {}
             _ => changes.push(change),
@@ -221,7 +221,7 @@ fn stated_by_merge(patch: &Value, seen: Vec<Change>, ty: Type) -> Vec<Change> {
 fn settings(path: Path, value: &Value, ty: Type, changes: &mut Vec<Change>) {
     let is_item = path.last().is_some_and(Element::is_item) && value.is_object();
     if !is_item {
-        return changes.push(Change { path, verb: ChangeKind::Changed, before: None, after: Some(value.clone()) });
+        return changes.push(Change { path, kind: ChangeKind::Changed, before: None, after: Some(value.clone()) });
     }
 
     for inner in event::between(&Value::Null, value, ty.at(&path)) {
@@ -234,7 +234,7 @@ fn settings(path: Path, value: &Value, ty: Type, changes: &mut Vec<Change>) {
 
 fn deletions(patch: &Value, path: &mut Path, ty: Type, changes: &mut Vec<Change>) {
     if patch.is_null() || patch["$patch"] == "delete" {
-        return changes.push(Change { path: path.clone(), verb: ChangeKind::Removed, before: None, after: None });
+        return changes.push(Change::new(path.clone(), ChangeKind::Removed));
     }
 
     let parts: Vec<_> = match (patch, ty.naming()) {
@@ -261,8 +261,8 @@ fn stated_by_operations(operations: &[Value]) -> Vec<Change> {
         let steps = tokens(operation["path"].as_str()?);
         let path =
             Path(steps.map(|token| token.parse().map_or_else(|_| Element::field(&token), Element::Index)).collect());
-        let verb = if operation["op"] == "remove" { ChangeKind::Removed } else { ChangeKind::Changed };
-        Some(Change { path, verb, before: None, after: operation.get("value").cloned() })
+        let kind = if operation["op"] == "remove" { ChangeKind::Removed } else { ChangeKind::Changed };
+        Some(Change { path, kind, before: None, after: operation.get("value").cloned() })
     });
 
     let mut changes: Vec<_> = stated

@@ -215,7 +215,7 @@ impl Upgrade<'_> {
 
     fn declares(&self, change: &Change) -> bool {
         match (change.path.find(&self.state), &change.after) {
-            (Some(_), _) if change.verb == ChangeKind::Reordered => true,
+            (Some(_), _) if change.kind == ChangeKind::Reordered => true,
             (Some(declared), Some(after)) => {
                 similarity(declared, after, self.ty.at(&change.path)) < Similarity::MoreItems
             }
