@@ -1,25 +1,16 @@
-//! Every integration test, in one binary. Those under `live` need the control plane that `scripts/test` starts.
+//! Every integration test, in one binary, in folders named like those of `src/`. Tests that are marked `ignore` need the
+//! control plane that `scripts/test` starts. Those named `any_version` also run on the oldest supported server.
 
-mod agreement;
-mod aim;
 mod audit;
-mod compatibility;
+mod commands;
 mod config;
-mod credentials;
+mod deployers;
 mod docs;
-mod faults;
-mod files;
-mod history;
-mod kuberc;
-mod kustomize;
-#[cfg(target_os = "linux")]
-mod layout;
-mod lists;
-mod live;
-mod markdown;
-mod offline;
-mod safety;
-mod snapshots;
+mod output;
+mod packaging;
+mod redact;
+mod report;
+mod run;
+mod store;
 mod structure;
 mod support;
-mod transport;

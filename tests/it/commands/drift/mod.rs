@@ -1,0 +1,5 @@
+//! `drift`: what differs from what was declared.
+
+mod all_kinds;
+mod live;
+mod trial;

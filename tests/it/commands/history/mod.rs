@@ -1,0 +1,4 @@
+//! `history`: what changed, when, and who did it.
+
+mod live;
+mod saved;

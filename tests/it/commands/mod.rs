@@ -1,0 +1,12 @@
+//! Each command's tests, in a folder named like its folder in `src/commands`.
+
+mod agreement;
+mod agreement_live;
+mod drift;
+mod fix;
+mod history;
+mod plan;
+mod scan;
+mod show;
+mod watch;
+mod why;

@@ -1,0 +1,4 @@
+//! `plan`: what the next deploy will do.
+
+mod live;
+mod random_histories;

@@ -1,0 +1,6 @@
+//! `show`: who owns each field.
+
+mod live;
+mod saved;
+#[cfg(target_os = "linux")]
+mod terminal;

@@ -1,0 +1,7 @@
+//! The formats.
+
+mod compatibility;
+mod lists;
+mod lists_live;
+mod markdown;
+mod snapshots;

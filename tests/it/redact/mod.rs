@@ -1,0 +1,5 @@
+//! What is hidden.
+
+mod credentials;
+pub mod secrets;
+mod secrets_live;
