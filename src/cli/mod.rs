@@ -118,7 +118,7 @@ fn invoke(command: &dyn Command) -> Exit {
 
     let verdict = command.selection().and_then(|selection| {
         let run = Arc::new(Run::open(command.common().run_options(), selection, output.clone())?);
-        command.run(&run).map_err(|problem| run.directed(problem))
+        command.run(&run).map_err(|problem| run.with_cluster_flags(problem))
     });
     output.close(verdict, command.is_gate())
 }

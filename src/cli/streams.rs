@@ -10,7 +10,7 @@ use crate::output::report::{Report, Summary, Visibility};
 use crate::output::terminal::{complain, show_progress};
 use crate::output::{Chunk, Ending, Format};
 use crate::redact::Secrets;
-use crate::run::{Delivery, Reporter, Verdict};
+use crate::run::{PendingReport, Reporter, Verdict};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -108,9 +108,9 @@ impl Output {
             _ => {}
         }
         match verdict.ok().filter(|_| printed.problems.is_empty()) {
-            Some(Verdict::Fine) => Exit::Done,
+            Some(Verdict::Clean) => Exit::Done,
             Some(Verdict::Found) => Exit::Found,
-            Some(Verdict::NoBaseline) => Exit::NoBaseline,
+            Some(Verdict::Incomplete) => Exit::NoBaseline,
             None => Exit::Failed,
         }
     }
@@ -157,7 +157,7 @@ impl Output {
 }
 
 impl Reporter for Output {
-    fn prepare(&self, report: &Report) -> Delivery<'_> {
+    fn prepare(&self, report: &Report) -> PendingReport<'_> {
         let visibility = if self.format.is_data() { Visibility::Always } else { report.visibility.clone() };
         let piece =
             if matches!(visibility, Visibility::Never(_)) { Chunk::default() } else { self.format.render(report) };
@@ -174,11 +174,11 @@ impl Reporter for Output {
         })
     }
 
-    fn locate(&self, context: &str) {
+    fn set_context(&self, context: &str) {
         self.printed().context = Some(context.into());
     }
 
-    fn conclude(&self, summary: Box<dyn Summary>) {
+    fn set_summary(&self, summary: Box<dyn Summary>) {
         self.printed().summary = Some(summary);
     }
 
@@ -196,7 +196,7 @@ impl Reporter for Output {
     }
 
     /// Someone who is looking at the summary is not told twice.
-    fn summarised_problem(&self, problem: Problem) {
+    fn problem_in_summary(&self, problem: Problem) {
         if self.format.is_data() || !io::stdout().is_terminal() {
             self.problem(problem);
         } else {
@@ -216,7 +216,7 @@ impl Reporter for Output {
         }
     }
 
-    fn afterword(&self, notice: Notice) {
+    fn final_notice(&self, notice: Notice) {
         self.printed().afterwords.push(notice);
     }
 

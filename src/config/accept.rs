@@ -36,7 +36,7 @@ pub enum NearMiss {
     NoAuthor(Path),
 }
 
-pub struct Acceptor<'a> {
+pub struct RuleMatcher<'a> {
     object: &'a Object,
     today: Date,
     /// Those about the object, each with its place among all. An expired rule is matched too, but accepts nothing.
@@ -44,7 +44,7 @@ pub struct Acceptor<'a> {
     outcomes: BTreeMap<usize, RuleOutcome>,
 }
 
-impl<'a> Acceptor<'a> {
+impl<'a> RuleMatcher<'a> {
     pub fn new(rules: &'a [AcceptRule], today: Date, object: &'a Object) -> Self {
         let rules = rules.iter().enumerate().filter(|(_, rule)| rule.is_about(&object.id)).collect();
         Self { object, today, rules, outcomes: BTreeMap::new() }

@@ -7,14 +7,10 @@ use std::sync::Mutex;
 
 use jiff::civil::Date;
 
-use crate::commands::drift::analysis::{Drift, IgnoreFlag};
-use crate::commands::scan;
-use crate::commands::scan::analysis::Finding;
-use crate::config::accept::{Acceptor, NearMiss, RuleOutcome};
+use crate::config::accept::{NearMiss, RuleMatcher, RuleOutcome};
 use crate::config::{AcceptRule, UnseenRule};
 use crate::model::entry::labels;
 use crate::model::object::Object;
-use crate::model::shell::quote;
 use crate::output::notice::Notice;
 use crate::report::ReportBuilder;
 use crate::store::cache::lock;
@@ -41,7 +37,7 @@ enum RuleRecord {
 #[derive(Clone, Copy)]
 pub enum Coverage<'a> {
     /// Drift was not the question, or was looked for only in part.
-    Glance,
+    Partial,
     /// Some objects, thoroughly.
     Objects,
     /// Every object of every kind there.
@@ -54,31 +50,13 @@ impl TeamRules {
         Self { file, records: vec![RuleRecord::NoObject; rules.len()].into(), rules, today }
     }
 
-    pub fn mark_drift<'w>(&self, drift: &mut Drift, object: &Object, builder: impl Fn() -> ReportBuilder<'w>) {
-        if self.rules.is_empty() || drift.baseline.is_none() {
-            return;
-        }
-        let mut acceptor = Acceptor::new(&self.rules, self.today, object);
-        drift.accept(&mut acceptor);
-        self.record(acceptor.outcomes_of_drift(), builder);
+    /// Starts matching the rules against one object's changes. `None` if there are no rules.
+    pub fn matcher<'a>(&'a self, object: &'a Object) -> Option<RuleMatcher<'a>> {
+        (!self.rules.is_empty()).then(|| RuleMatcher::new(&self.rules, self.today, object))
     }
 
-    pub fn mark_findings<'w>(
-        &self,
-        findings: Vec<Finding>,
-        object: &Object,
-        builder: impl Fn() -> ReportBuilder<'w>,
-    ) -> Vec<Finding> {
-        if self.rules.is_empty() {
-            return findings;
-        }
-        let mut acceptor = Acceptor::new(&self.rules, self.today, object);
-        let findings = findings.into_iter().flat_map(|finding| scan::analysis::split(finding, &mut acceptor)).collect();
-        self.record(acceptor.outcomes_of_edits(), builder);
-        findings
-    }
-
-    fn record<'w>(&self, outcomes: BTreeMap<usize, RuleOutcome>, builder: impl Fn() -> ReportBuilder<'w>) {
+    /// Keeps each rule's best outcome, for the warnings at the end of the run.
+    pub fn record<'w>(&self, outcomes: BTreeMap<usize, RuleOutcome>, builder: impl Fn() -> ReportBuilder<'w>) {
         for (index, outcome) in outcomes {
             let record = match outcome {
                 RuleOutcome::Unmatched => RuleRecord::Unmatched,
@@ -93,14 +71,20 @@ impl TeamRules {
     }
 
     /// At most one for each rule.
-    pub fn notices(&self, offered: Offered, coverage: Coverage) -> Vec<Notice> {
+    pub fn notices(&self, offered: RuleTarget, coverage: Coverage) -> Vec<Notice> {
         let records = lock(&self.records);
         let rules = self.rules.iter().zip(records.iter());
         rules.filter_map(|(rule, record)| self.notice(rule, record, offered, coverage)).collect()
     }
 
-    fn notice(&self, rule: &AcceptRule, record: &RuleRecord, offered: Offered, coverage: Coverage) -> Option<Notice> {
-        let is_glance = matches!(coverage, Coverage::Glance);
+    fn notice(
+        &self,
+        rule: &AcceptRule,
+        record: &RuleRecord,
+        offered: RuleTarget,
+        coverage: Coverage,
+    ) -> Option<Notice> {
+        let is_glance = matches!(coverage, Coverage::Partial);
         if let Some(until) = rule.until.filter(|_| rule.has_expired(self.today)) {
             let is_relevant = !is_glance || *record != RuleRecord::NoObject;
             return is_relevant.then(|| expired(&self.file, rule.line, &rule.reason, until));
@@ -119,7 +103,7 @@ impl TeamRules {
 impl Coverage<'_> {
     fn has_all_objects_of(self, rule: &AcceptRule) -> bool {
         match self {
-            Self::Glance | Self::Objects => false,
+            Self::Partial | Self::Objects => false,
             Self::Namespace(name) => rule.namespace.as_ref().is_some_and(|glob| glob.patterns() == [name]),
             Self::Cluster => true,
         }
@@ -158,24 +142,16 @@ pub fn unneeded(file: &str, rule: &UnseenRule) -> Notice {
 
 /// What a command offers to the rules.
 #[derive(Clone, Copy)]
-pub enum Offered {
+pub enum RuleTarget {
     Drift,
     HandEdits,
 }
 
-fn unmatched(file: &str, rule: &AcceptRule, offered: Offered, near_miss: Option<&str>) -> Notice {
+fn unmatched(file: &str, rule: &AcceptRule, offered: RuleTarget, near_miss: Option<&str>) -> Notice {
     let among = match offered {
-        Offered::Drift => "in the objects that were compared",
-        Offered::HandEdits => "among the hand edits that scan can see",
+        RuleTarget::Drift => "in the objects that were compared",
+        RuleTarget::HandEdits => "among the hand edits that scan can see",
     };
     let near_miss = near_miss.map(|words| format!(" {words}")).unwrap_or_default();
     Notice::Warning(format!("{} matched nothing {among}.{near_miss}", rule_title(file, rule.line, &rule.reason)))
-}
-
-pub fn idle_filter(flag: &IgnoreFlag) -> Notice {
-    let (flag, value) = match flag {
-        IgnoreFlag::Field(path) => ("--ignore-field", path),
-        IgnoreFlag::Manager(glob) => ("--ignore-manager", glob),
-    };
-    Notice::Warning(format!("{flag} {} matched nothing among the changes.", quote(value)))
 }

@@ -35,14 +35,14 @@ pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditL
 type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct AuditIndex {
     writes: WritesByName,
     /// The time for which it has every wanted write. `None` without a log.
     pub coverage: Option<LogCoverage>,
     pub damaged_lines: usize,
 }
 
-impl Ledger {
+impl AuditIndex {
     /// Writes from before `horizon` are left out.
     pub fn read(logs: &[PathBuf], run: &Run, horizon: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
         if logs.is_empty() {

@@ -29,7 +29,7 @@ pub struct ObjectContext<'r> {
     pub run: &'r Run,
     pub object: Rc<Object>,
     /// The object's manifest, where the user gave one.
-    pub file: Option<&'r Object>,
+    pub manifest: Option<&'r Object>,
     initial_detection: OnceCell<Detection>,
     full_detection: OnceCell<Detection>,
     /// The server's schema for the object, if anything has asked for it.
@@ -42,11 +42,11 @@ pub struct ObjectContext<'r> {
 }
 
 impl<'r> ObjectContext<'r> {
-    pub fn new(run: &'r Run, object: Object, file: Option<&'r Object>) -> Self {
+    pub fn new(run: &'r Run, object: Object, manifest: Option<&'r Object>) -> Self {
         Self {
             run,
             object: run.classified(object).into(),
-            file,
+            manifest,
             initial_detection: OnceCell::new(),
             full_detection: OnceCell::new(),
             own_schema: OnceCell::new(),
@@ -60,7 +60,7 @@ impl<'r> ObjectContext<'r> {
     pub fn reopened(&self) -> Result<Self, Problem> {
         let id = &self.object.id;
         match self.run.store.get(id) {
-            Ok(current) => Ok(Self::new(self.run, current, self.file)),
+            Ok(current) => Ok(Self::new(self.run, current, self.manifest)),
             Err(ReadError::Forbidden(problem) | ReadError::Failed(problem)) => Err(problem.about(id)),
             Err(ReadError::Absent | ReadError::Unavailable) => Err(Problem::new(format!("{id} was deleted meanwhile"))),
         }
@@ -68,17 +68,18 @@ impl<'r> ObjectContext<'r> {
 
     /// It knows every state of the object that has been read so far.
     pub fn builder(&self) -> ReportBuilder<'_> {
-        self.wording_with(Vec::new())
+        self.builder_with(Vec::new())
     }
 
     /// The same, where `earlier` states were read too.
-    pub fn wording_with<'w>(&'w self, earlier: Vec<&'w serde_json::Value>) -> ReportBuilder<'w> {
+    pub fn builder_with<'w>(&'w self, earlier: Vec<&'w serde_json::Value>) -> ReportBuilder<'w> {
         let detection = self.full_detection.get().or(self.initial_detection.get());
         let claimants = detection.into_iter().flat_map(|detection| &detection.claimants);
 
         let records = claimants.clone().filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
         let attempts = claimants.filter_map(|claimant| claimant.attempt());
-        let others = records.chain(attempts).chain(self.file.map(|file| &file.body)).chain(earlier).collect();
+        let others =
+            records.chain(attempts).chain(self.manifest.map(|manifest| &manifest.body)).chain(earlier).collect();
 
         let deployer = detection.and_then(|detection| detection.deployer.as_deref());
         self.run.builder(&self.object, others).with_schema(self.own_schema.get().copied()).deployed_by(deployer)
@@ -86,7 +87,7 @@ impl<'r> ObjectContext<'r> {
 
     /// Who deploys the object, as far as a baseline needs to know.
     pub fn initial_detection(&self) -> &Detection {
-        self.initial_detection.get_or_init(|| Detection::of(&self.object, self.file, self, Depth::Baseline))
+        self.initial_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Baseline))
     }
 
     /// Every side read passes through here, so that none that was forbidden or failed goes unsaid.
@@ -118,12 +119,12 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// Whether that read was forbidden or failed, and so is in the notes already.
-    pub fn has_missed(&self, sought: &SideRead) -> bool {
+    pub fn has_failed_read(&self, sought: &SideRead) -> bool {
         self.gaps.borrow().iter().any(|gap| gap.sought == *sought)
     }
 
     /// Whether a read for it was forbidden or failed.
-    pub fn has_gap_in(&self, need: Need) -> bool {
+    pub fn has_failed_read_of(&self, need: Need) -> bool {
         self.gaps.borrow().iter().any(|gap| gap.sought.need() == Some(need))
     }
 
@@ -142,7 +143,7 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// Nothing is said of the object, so it does not matter what could not be read to explain it.
-    pub fn forget_refusals(&self) {
+    pub fn ignore_forbidden_reads(&self) {
         self.gaps.borrow_mut().retain(|gap| !matches!(gap.miss, ReadError::Forbidden(_)));
     }
 
@@ -165,7 +166,7 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// A version of the object, also read in each other one that its entries name. Those in `known` are not read again.
-    pub fn subject(&self, object: &Rc<Object>, known: &[&Rc<Object>]) -> TypedObject {
+    pub fn with_versions(&self, object: &Rc<Object>, known: &[&Rc<Object>]) -> TypedObject {
         let mut subject = TypedObject::new(object.clone());
         for Version { api_version, object, .. } in &mut subject.versions {
             let known = known.iter().find(|copy| copy.id.api_version == *api_version);
@@ -176,8 +177,8 @@ impl<'r> ObjectContext<'r> {
 
     /// The subject with a schema for every field that it or its manifest has, if the server has one.
     pub fn typed_object(&self) -> TypedObject {
-        let mut subject = self.subject(&self.object, &[]);
-        if !self.file.into_iter().chain([&*self.object]).all(|object| subject.ty.covers(&object.body)) {
+        let mut subject = self.with_versions(&self.object, &[]);
+        if !self.manifest.into_iter().chain([&*self.object]).all(|object| subject.ty.covers(&object.body)) {
             self.load_schemas(&mut subject);
         }
         subject
@@ -227,7 +228,7 @@ impl RelatedObjects for ObjectContext<'_> {
         if !self.initial_detection().may_deepen() {
             return self.initial_detection();
         }
-        self.full_detection.get_or_init(|| Detection::of(&self.object, self.file, self, Depth::Switches))
+        self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Switches))
     }
 
     fn autoscaler(&self) -> Option<String> {

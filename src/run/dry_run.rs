@@ -12,7 +12,7 @@ use crate::model::problem::Problem;
 use crate::report::note::Note;
 use crate::report::unread::SideRead;
 use crate::store::ReadError;
-use crate::store::cluster::{ErrorResponse, Failure};
+use crate::store::cluster::{ErrorResponse, RequestError};
 
 /// A manifest that does not fit the schema, or an entry in a dead version, is answered with 500 and these words.
 const BLAMES_REQUEST: [&str; 4] = ["typed patch object", "invalid group/version", "to typed", "denied the request"];
@@ -84,7 +84,7 @@ impl DryRunner for ServerDryRunner<'_> {
 
         let reply = match dry_run.result {
             Ok(object) => Ok(DryRunReply::Accepted(self.context.run.classified(object).into())),
-            Err(Failure::Refused(refusal)) => self.read(refusal).map_err(Failure::Refused),
+            Err(RequestError::Refused(refusal)) => self.read(refusal).map_err(RequestError::Refused),
             Err(failure) => Err(failure),
         };
         reply.map_err(|failure| Problem::from(failure).about(format!("the dry run of {} failed", self.id)))

@@ -5,22 +5,22 @@ use std::ops::ControlFlow;
 
 use super::Run;
 use super::objects::Results;
-use crate::commands::scan::report::forbidden_kinds;
 use crate::config::accept::{self, Acceptance};
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::problem::Problem;
+use crate::model::problem::counted;
 use crate::output::notice::Notice;
 use crate::report::unread;
 use crate::store::LiveStore;
-use crate::store::cluster::{Failure, Query};
+use crate::store::cluster::{Query, RequestError};
 use crate::store::pipeline::{self, Concurrency};
 
 /// A command's work on one kind. What it has put in the results is printed even if it then fails.
-type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut Results<'r>) -> Result<(), Failure> + Sync);
+type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut Results<'r>) -> Result<(), RequestError> + Sync);
 
 impl Run {
     /// Works on the types that are named, or else on all in scope. Returns what could not be seen.
-    pub fn each_kind<'r>(&'r self, live: &LiveStore, work: KindWork<'_, 'r>) -> Result<Vec<Unseen>, Problem> {
+    pub fn for_each_kind<'r>(&'r self, live: &LiveStore, work: KindWork<'_, 'r>) -> Result<Vec<Unseen>, Problem> {
         let catalog = live.cluster.fresh_catalog()?;
         let resources = self.resources(&catalog, &live.query);
 
@@ -57,7 +57,7 @@ impl Run {
         )?;
         self.reporter.progress(None);
 
-        if let Some(problem) = self.stall().or_else(|| live.missing_namespaces().pop()) {
+        if let Some(problem) = self.server_down().or_else(|| live.missing_namespaces().pop()) {
             return Err(problem);
         }
         unseen.extend(self.forbidden_kinds(forbidden, live.query.namespace.as_deref()));
@@ -84,7 +84,7 @@ impl Run {
 
     fn deliver_with_progress(&self, results: Results, progress: Notice) -> ControlFlow<()> {
         self.reporter.progress(None);
-        self.deliver(results)?;
+        self.print(results)?;
         self.reporter.progress(Some(progress));
         ControlFlow::Continue(())
     }
@@ -136,7 +136,7 @@ pub enum Unseen {
 }
 
 impl Unseen {
-    pub fn words(&self) -> String {
+    pub fn description(&self) -> String {
         match self {
             Self::ApiDown(api_version) => format!("{api_version}: the API is down"),
             Self::Failed { resource, cause } => format!("{resource}: {}", cause.message),
@@ -149,7 +149,7 @@ impl Unseen {
     }
 
     pub fn problem(&self) -> Option<Problem> {
-        let problem = Problem::new(format!("could not see {}", self.words()));
+        let problem = Problem::new(format!("could not see {}", self.description()));
         match self {
             Self::ApiDown(_) | Self::Failed { .. } => Some(problem),
             Self::Forbidden { resources, namespace } => {
@@ -158,4 +158,8 @@ impl Unseen {
             Self::Accepted { .. } | Self::ServedVersions => None,
         }
     }
+}
+
+fn forbidden_kinds(resources: &[String]) -> String {
+    format!("{} that you are forbidden to list: {}", counted(resources.len(), "kind"), resources.join(", "))
 }

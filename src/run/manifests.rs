@@ -21,7 +21,7 @@ pub struct Manifests<'r> {
     pub declared: Declared,
     pub planned: Declared,
     /// Every document could be read.
-    pub is_whole: bool,
+    pub is_complete: bool,
     /// For that many manifests.
     pub concurrency: fn(usize) -> Concurrency,
     new_kinds: NewKinds,
@@ -53,7 +53,7 @@ impl<'r> Manifests<'r> {
     pub fn read(run: &'r Run) -> Result<Self, Problem> {
         let labels = run.selection.label_selector()?;
         let (mut objects, mut problems) = read_files(run);
-        let is_whole = problems.is_empty();
+        let is_complete = problems.is_empty();
         let declared = Declared::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
@@ -72,7 +72,7 @@ impl<'r> Manifests<'r> {
             objects,
             declared,
             planned,
-            is_whole,
+            is_complete,
             concurrency: Concurrency::requests,
             new_kinds,
             namespaces,
@@ -93,7 +93,7 @@ impl<'r> Manifests<'r> {
             |manifest| self.pair(manifest.clone()),
             |pair| {
                 pairs.push(pair);
-                if self.run.stall().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if self.run.server_down().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             },
         )?;
         self.pairs = pairs;
@@ -109,7 +109,7 @@ impl<'r> Manifests<'r> {
         self.objects.iter().any(|manifest| Hook::is_declared_by(&manifest.body))
     }
 
-    /// Leaves these out of [`Self::each`], once they have been paired.
+    /// Leaves these out of [`Self::for_each`], once they have been paired.
     pub fn pass_over(&mut self, ids: &HashSet<Identity>) {
         for pair in self.pairs.iter_mut().flatten() {
             pair.take_if(|pair| ids.contains(&pair.manifest.id));
@@ -134,7 +134,7 @@ impl<'r> Manifests<'r> {
     }
 
     /// `work` gets each manifest, in the namespace that it will have, and its live object.
-    pub fn each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
+    pub fn for_each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
         let process = |index: usize| {
             let manifest = &self.objects[index];
             let pair = self.pairs.get(index).cloned().unwrap_or_else(|| self.pair(manifest.clone()));
@@ -149,7 +149,7 @@ impl<'r> Manifests<'r> {
             results
         };
 
-        let (count, deliver) = (self.objects.len(), |results| self.run.deliver(results));
+        let (count, deliver) = (self.objects.len(), |results| self.run.print(results));
         pipeline::run((self.concurrency)(count), |emit| (0..count).try_for_each(emit), process, deliver)?;
 
         let missing = self.run.store.live().map(LiveStore::missing_namespaces);
@@ -158,8 +158,8 @@ impl<'r> Manifests<'r> {
     }
 
     /// For commands that need the live object. `work` gets it and its manifest.
-    pub fn each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
-        self.each(&|manifest, live| match live {
+    pub fn for_each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+        self.for_each(&|manifest, live| match live {
             Some(live) => work(live, &manifest),
             None => Results::failed(not_found(&manifest)),
         })
@@ -192,7 +192,7 @@ impl<'r> Manifests<'r> {
         };
 
         let warning = format!("{id} was not checked, since you may not read it (accepted: {}).", acceptance.reason);
-        self.run.reporter.afterword(Notice::Warning(warning));
+        self.run.reporter.final_notice(Notice::Warning(warning));
         true
     }
 }

@@ -26,8 +26,8 @@ use std::sync::{Arc, Mutex};
 use jiff::civil::Date;
 use serde_json::Value;
 
-use self::accept_rules::{Coverage, Offered, TeamRules};
-pub use self::reporter::{Delivery, Reporter, Verdict};
+use self::accept_rules::{Coverage, RuleTarget, TeamRules};
+pub use self::reporter::{PendingReport, Reporter, Verdict};
 use self::unseen::UnseenLog;
 use crate::config::{ClassRule, Config, parse, reclassify};
 use crate::deployers::helm::storage::Releases;
@@ -104,7 +104,7 @@ impl Run {
             let cluster_flags = command_line::at_cluster(cluster.settings());
             (Box::new(LiveStore::new(cluster, selection.clone())), cluster_flags)
         };
-        cluster_flags.context.iter().for_each(|context| reporter.locate(context));
+        cluster_flags.context.iter().for_each(|context| reporter.set_context(context));
         if let Some(ConfigFile::Flag(path)) = &options.config {
             cluster_flags.config = Some(command_line::absolute(path));
         }
@@ -128,13 +128,13 @@ impl Run {
     }
 
     /// Aims the command in a problem's hint at this run's cluster. Once the server has stalled, that is the cause of all.
-    pub fn directed(&self, problem: Problem) -> Problem {
-        self.cluster_flags.direct(self.stall().unwrap_or(problem))
+    pub fn with_cluster_flags(&self, problem: Problem) -> Problem {
+        self.cluster_flags.direct(self.server_down().unwrap_or(problem))
     }
 
     /// Sets what is printed after the last object.
-    pub fn conclude(&self, summary: impl Summary + 'static) {
-        self.reporter.conclude(Box::new(summary));
+    pub fn set_summary(&self, summary: impl Summary + 'static) {
+        self.reporter.set_summary(Box::new(summary));
     }
 
     pub fn is_offline(&self) -> bool {
@@ -146,17 +146,17 @@ impl Run {
         ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_brevity(self.path_style)
     }
 
-    pub(super) fn stall(&self) -> Option<Problem> {
+    pub(super) fn server_down(&self) -> Option<Problem> {
         self.store.live()?.cluster.has_given_up()
     }
 
     pub(super) fn problem(&self, problem: Problem) {
-        self.reporter.problem(self.directed(problem));
+        self.reporter.problem(self.with_cluster_flags(problem));
     }
 
     /// Ends the run with the team's rules that have expired or matched nothing.
-    pub(super) fn mention_rules(&self, offered: Offered, coverage: Coverage) {
-        self.rules.notices(offered, coverage).into_iter().for_each(|notice| self.reporter.afterword(notice));
+    pub(super) fn warn_about_rules(&self, offered: RuleTarget, coverage: Coverage) {
+        self.rules.notices(offered, coverage).into_iter().for_each(|notice| self.reporter.final_notice(notice));
     }
 
     pub(super) fn classified(&self, mut object: Object) -> Object {

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use super::Run;
 use super::context::ObjectContext;
 use super::manifests::Manifests;
-use super::reporter::Delivery;
+use super::reporter::PendingReport;
 use crate::apply::dry_run::ObjectError;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -28,18 +28,18 @@ pub type Work<'w, B> = &'w (dyn Fn(&ObjectContext) -> Result<Option<Report<B>>, 
 impl Run {
     /// Works on each selected object, several at a time, and prints the reports in order. What cannot be read is
     /// reported, and the rest go on.
-    pub fn each<B: Body>(&self, work: Work<B>) -> Result<(), Problem> {
-        self.each_object(&|object| self.process_object(object, None, work))
+    pub fn for_each_object<B: Body>(&self, work: Work<B>) -> Result<(), Problem> {
+        self.for_each_selected(&|object| self.process_object(object, None, work))
     }
 
-    pub fn each_object<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+    pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
         if !self.selection.manifests.is_empty() {
-            return Manifests::read(self)?.each_live(&|live, _| work(live));
+            return Manifests::read(self)?.for_each_live(&|live, _| work(live));
         }
 
         let load = |pending: Pending| {
             let mut results = Results::default();
-            pending().into_iter().for_each(|object| results.absorb(object.map_or_else(Results::failed, work)));
+            pending().into_iter().for_each(|object| results.append(object.map_or_else(Results::failed, work)));
             results
         };
         let mut objects = 0;
@@ -49,7 +49,7 @@ impl Run {
             load,
             |results| {
                 objects += results.objects;
-                self.deliver(results)
+                self.print(results)
             },
         )?;
 
@@ -68,7 +68,7 @@ impl Run {
 
         for attempt in 1.. {
             match work(&context) {
-                Ok(report) => results.deliveries.extend(report.map(|report| self.reporter.prepare(&report))),
+                Ok(report) => results.reports.extend(report.map(|report| self.reporter.prepare(&report))),
                 Err(ObjectError::Failed(problem)) => results.problems.push(context.builder().problem(problem)),
                 Err(ObjectError::Refused(problem)) => results.problems.push(problem),
                 Err(ObjectError::Outdated) if attempt == ATTEMPTS => {
@@ -88,12 +88,12 @@ impl Run {
         results
     }
 
-    pub fn deliver(&self, results: Results) -> ControlFlow<()> {
-        let has_stalled = self.stall().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
+    pub fn print(&self, results: Results) -> ControlFlow<()> {
+        let has_stalled = self.server_down().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
 
         results.problems.into_iter().for_each(|problem| self.problem(problem));
         results.gaps.iter().for_each(|gap| self.tell(gap));
-        results.deliveries.into_iter().try_for_each(|delivery| delivery())?;
+        results.reports.into_iter().try_for_each(|delivery| delivery())?;
 
         if has_stalled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -108,7 +108,7 @@ fn kept_changing(object: &Object) -> Problem {
 pub struct Results<'r> {
     pub problems: Vec<Problem>,
     pub gaps: Vec<FailedRead>,
-    pub deliveries: Vec<Delivery<'r>>,
+    pub reports: Vec<PendingReport<'r>>,
     pub objects: usize,
 }
 
@@ -117,10 +117,10 @@ impl Results<'_> {
         Self { problems: vec![problem], ..Self::default() }
     }
 
-    pub fn absorb(&mut self, more: Self) {
+    pub fn append(&mut self, more: Self) {
         self.problems.extend(more.problems);
         self.gaps.extend(more.gaps);
-        self.deliveries.extend(more.deliveries);
+        self.reports.extend(more.reports);
         self.objects += more.objects;
     }
 }

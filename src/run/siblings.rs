@@ -46,17 +46,17 @@ impl<'a> Siblings<'a> {
     }
 
     /// The deployer of a new object, which is the case's. It joins its siblings' unit, with that unit's settings.
-    pub fn of_new(&self, context: &ObjectContext) -> AnyDeployer {
+    pub fn deployer_of_new(&self, context: &ObjectContext) -> AnyDeployer {
         let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.unit.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
             let live = self.run.classified(pair.live.clone()?);
             Detection::of(&live, Some(&pair.manifest), context, Depth::Switches).deployer
         });
-        shared.unwrap_or_else(|| self.of_unclaimed(context))
+        shared.unwrap_or_else(|| self.deployer_of_unclaimed(context))
     }
 
     /// The deployer of an object that nothing has deployed so far.
-    pub fn of_unclaimed(&self, context: &ObjectContext) -> AnyDeployer {
+    pub fn deployer_of_unclaimed(&self, context: &ObjectContext) -> AnyDeployer {
         match self.nearest(context.object.id.namespace.as_deref()) {
             Some(sibling) => sibling.tool.assumed(&sibling.client_options, &context.object, context),
             None => self.survey().likely_tool.unwrap_or(DEFAULT_CLIENT).assumed(
@@ -71,7 +71,7 @@ impl<'a> Siblings<'a> {
     fn hook(&self, Pair { manifest, live, .. }: &Pair) -> Option<Hook> {
         let context = ObjectContext::new(self.run, live.as_ref().unwrap_or(manifest).clone(), None);
         let own = live.as_ref().and_then(|_| context.initial_detection().deployer.clone());
-        own.unwrap_or_else(|| self.of_unclaimed(&context)).hook(&manifest.body)
+        own.unwrap_or_else(|| self.deployer_of_unclaimed(&context)).hook(&manifest.body)
     }
 
     /// The unit that a new object in this namespace joins.
@@ -133,7 +133,7 @@ impl<'a> Siblings<'a> {
 }
 
 /// Passes over the manifests that their deployer takes for hooks, and says so. Most hooks do not exist between runs.
-pub fn pass_over_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
+pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
     if !manifests.has_hooks() {
         return Ok(());
     }
@@ -150,7 +150,7 @@ pub fn pass_over_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Probl
 
     manifests.pass_over(&ids);
     if !hooks.is_empty() {
-        run.reporter.afterword(Notice::HooksNotCompared(hooks));
+        run.reporter.final_notice(Notice::HooksNotCompared(hooks));
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ impl UnseenLog {
     }
 
     /// Notes that an object was compared, so that a rule for its baseline was there to be used.
-    pub fn compared(&self, id: &Identity) {
+    pub fn note_compared(&self, id: &Identity) {
         let is_for_drift = |need| !matches!(need, Need::Objects | Need::DeployerSettings);
         self.mark(RuleUse::NotNeeded, |rule| is_for_drift(rule.what) && rule.is_about(id));
     }

@@ -18,12 +18,12 @@ impl ObjectContext<'_> {
         needs.dedup();
         log.needed(&needs, id);
 
-        let mut verification = Verification::Whole;
+        let mut verification = Verification::Complete;
         for need in needs {
             let refusal = match self.claim_gaps(need) {
                 Some((sought, ReadError::Forbidden(cause))) => Some(unread::problem(&sought, &cause)),
                 Some(_) => {
-                    verification = Verification::Lacking;
+                    verification = Verification::Incomplete;
                     continue;
                 }
                 None if lacking.contains(&need) => None,
@@ -37,7 +37,7 @@ impl ObjectContext<'_> {
                 }
                 None => {
                     log.add(need, id, refusal);
-                    verification = Verification::Lacking;
+                    verification = Verification::Incomplete;
                 }
             }
         }
@@ -52,28 +52,28 @@ impl Run {
         for (need, objects) in &unchecked {
             match objects.problem(*need) {
                 Some(problem) => self.problem(problem),
-                None if verdict == Verdict::Fine => self.reporter.afterword(objects.warning(*need)),
+                None if verdict == Verdict::Clean => self.reporter.final_notice(objects.warning(*need)),
                 None => {}
             }
         }
 
         let absent_types = self.store.absent_types();
-        if verdict == Verdict::Fine {
-            absent_types.iter().for_each(|term| self.reporter.afterword(unread::absent_type(term)));
+        if verdict == Verdict::Clean {
+            absent_types.iter().for_each(|term| self.reporter.final_notice(unread::absent_type(term)));
         }
         let warnings = self.unseen.warnings_on_rules(self.selection.all_kinds);
-        warnings.into_iter().for_each(|warning| self.reporter.afterword(warning));
+        warnings.into_iter().for_each(|warning| self.reporter.final_notice(warning));
 
         let saw_all = unchecked.is_empty() && absent_types.is_empty();
-        if verdict == Verdict::Fine && !saw_all { Verdict::NoBaseline } else { verdict }
+        if verdict == Verdict::Clean && !saw_all { Verdict::Incomplete } else { verdict }
     }
 }
 
 /// How much was seen of what the verdict on one object needs. Later variants are worse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verification {
-    Whole,
+    Complete,
     /// The team's file accepts all that was not seen.
     Accepted,
-    Lacking,
+    Incomplete,
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use super::cache::{Memo, lock};
-use super::cluster::{Cluster, Listed, Query};
+use super::cluster::{Cluster, Query, RawItem};
 use super::pipeline::{self, Concurrency};
 use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object};
@@ -36,7 +36,7 @@ impl ListScope {
 
 #[derive(Default)]
 struct Batch {
-    items: HashMap<Whereabouts, Listed>,
+    items: HashMap<Whereabouts, RawItem>,
     /// What it lacks does not exist, if that was looked for.
     is_whole: bool,
     /// `None` if all were kept.

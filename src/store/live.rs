@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::batches::{BatchAnswer, Batches};
 use super::cache::Cache;
-use super::cluster::{Cluster, DryRun, Failure, Query};
+use super::cluster::{Cluster, DryRun, Query, RequestError};
 use super::namespaces::Namespaces;
 use super::pipeline::{Concurrency, Emit};
 use super::selection::Selection;
@@ -29,7 +29,7 @@ pub struct LiveStore {
     expected: AtomicUsize,
 }
 
-fn miss(failure: Failure) -> ReadError {
+fn miss(failure: RequestError) -> ReadError {
     match failure.code() {
         Some(403) => ReadError::Forbidden(failure.into()),
         _ if failure.is_missing_object() => ReadError::Absent,
@@ -72,7 +72,7 @@ impl LiveStore {
     }
 
     /// A 404 means that the type is gone only if discovery agrees. Otherwise it is a proxy's, or a broken API's.
-    fn miss_of_type(&self, failure: Failure, resource: &Resource) -> ReadError {
+    fn miss_of_type(&self, failure: RequestError, resource: &Resource) -> ReadError {
         if failure.code() != Some(404) {
             return miss(failure);
         }
@@ -293,9 +293,9 @@ impl Store for LiveStore {
     }
 }
 
-fn not_fetched(failure: Failure, resource: &Resource, namespace: Option<&str>) -> Problem {
+fn not_fetched(failure: RequestError, resource: &Resource, namespace: Option<&str>) -> Problem {
     let missing = match &failure {
-        Failure::Refused(refusal) if failure.is_missing_object() => refusal.missing.clone(),
+        RequestError::Refused(refusal) if failure.is_missing_object() => refusal.missing.clone(),
         _ => return failure.into(),
     };
     let (problem, listing) = (Problem::from(failure), format!("kubectl get {}", resource.name()));

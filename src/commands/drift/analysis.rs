@@ -12,7 +12,7 @@ use super::unowned::{self, Findable};
 use crate::apply::defaults::string_data;
 use crate::apply::rejection::Rejection;
 use crate::config::Need;
-use crate::config::accept::Acceptor;
+use crate::config::accept::RuleMatcher;
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Owner, Owners};
@@ -208,10 +208,10 @@ impl Drift {
     }
 
     /// What a flag has left out is offered too, or its rule would seem to match nothing.
-    pub fn accept(&mut self, acceptor: &mut Acceptor) {
+    pub fn accept(&mut self, matcher: &mut RuleMatcher) {
         for change in self.changes.iter_mut().chain(&mut self.left_out) {
             let value = change.live.as_ref().or(change.declared.as_ref());
-            change.accepted = acceptor.accept(&change.path, value, &change.owners);
+            change.accepted = matcher.accept(&change.path, value, &change.owners);
         }
     }
 

@@ -5,9 +5,11 @@ use super::baseline::Baseline;
 use super::changes::DriftChange;
 use super::unowned;
 use crate::config::Need;
+use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
+use crate::run::filter::Filter;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::ReadError;
 
@@ -22,11 +24,12 @@ impl ObjectContext<'_> {
     /// The server is asked for a schema only if the ownership or the drift depends on one, and for the deployer's
     /// switches only if there is drift.
     pub fn study<R>(&self, options: &DriftOptions, finish: impl FnOnce(Comparison) -> R) -> R {
-        let choose = |detection| Baseline::choose(&self.object, self.file, options.baseline, detection);
+        let choose = |detection| Baseline::choose(&self.object, self.manifest, options.baseline, detection);
         let (mut baseline, mut notes) = choose(self.initial_detection());
 
         let mut converted = baseline.as_ref().and_then(|baseline| self.in_version_of(baseline));
-        let mut subject = self.subject(&self.object, &converted.iter().map(|one| &one.object).collect::<Vec<_>>());
+        let mut subject =
+            self.with_versions(&self.object, &converted.iter().map(|one| &one.object).collect::<Vec<_>>());
 
         let mut has_schemas = self.run.store.live().is_none();
         let mut has_switches = !self.initial_detection().may_deepen();
@@ -48,7 +51,7 @@ impl ObjectContext<'_> {
                 has_switches = true;
             } else {
                 baseline.iter().for_each(|baseline| drift.foretell(compared, baseline));
-                self.run.rules.mark_drift(&mut drift, compared.object, || self.builder());
+                drift.mark_accepted(compared.object, self);
                 drift.notes.splice(..0, notes);
                 self.date_scaling(&mut drift);
                 self.note_missed_reads(&mut drift);
@@ -58,9 +61,9 @@ impl ObjectContext<'_> {
     }
 
     fn note_missed_reads(&self, drift: &mut Drift) {
-        let missed = [Need::ApiVersion, Need::Schema].into_iter().filter(|need| self.has_gap_in(*need));
+        let missed = [Need::ApiVersion, Need::Schema].into_iter().filter(|need| self.has_failed_read_of(*need));
         missed.for_each(|need| drift.lack(need));
-        drift.partial |= drift.lacking.iter().any(|need| self.has_gap_in(*need));
+        drift.partial |= drift.lacking.iter().any(|need| self.has_failed_read_of(*need));
     }
 
     fn is_in_release(&self) -> bool {
@@ -101,6 +104,27 @@ impl ObjectContext<'_> {
     /// A baseline is compared in its own API version.
     fn in_version_of(&self, baseline: &Baseline) -> Option<TypedObject> {
         let version = baseline.api_version().filter(|version| *version != self.object.id.api_version)?;
-        Some(self.subject(&self.in_version(version)?, &[&self.object]))
+        Some(self.with_versions(&self.in_version(version)?, &[&self.object]))
+    }
+}
+
+impl Drift {
+    /// Marks the changes that the team's rules accept.
+    pub(super) fn mark_accepted(&mut self, object: &Object, context: &ObjectContext) {
+        let rules = &context.run.rules;
+        if self.baseline.is_some()
+            && let Some(mut matcher) = rules.matcher(object)
+        {
+            self.accept(&mut matcher);
+            rules.record(matcher.outcomes_of_drift(), || context.builder());
+        }
+    }
+
+    /// Keeps the changes that `--manager` and `--field` select, and counts the others as ignored.
+    pub fn narrow(&mut self, filter: &Filter, tree: &Ownership) {
+        let before = self.changes.len();
+        self.changes
+            .retain(|change| filter.matches(change.candidate(tree), change.owners.iter().map(|owner| &**owner)));
+        self.ignored += before - self.changes.len();
     }
 }

@@ -32,14 +32,16 @@ use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::globs::Globs;
 use crate::model::problem::Problem;
+use crate::model::shell::quote;
+use crate::output::notice::Notice;
 use crate::output::report::Report;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{self, Coverage, Offered};
+use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::context::ObjectContext;
 use crate::run::kinds::Unseen;
 use crate::run::manifests::{Manifests, not_found};
 use crate::run::objects::Results;
-use crate::run::siblings::pass_over_hooks;
+use crate::run::siblings::skip_hooks;
 use crate::run::verdict::Verification;
 use crate::run::{Run, Verdict};
 use crate::store::LiveStore;
@@ -126,22 +128,22 @@ fn execute(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
     if run.selection.all_kinds {
         comparer.all_kinds()?;
     } else if run.selection.manifests.is_empty() {
-        run.each(&|context| Ok(Some(comparer.compare(context))))?;
+        run.for_each_object(&|context| Ok(Some(comparer.compare(context))))?;
     } else {
         comparer.manifests()?;
     }
 
     let totals = lock(&comparer.totals);
-    totals.summary(run.selection.all_kinds).into_iter().for_each(|summary| run.conclude(summary));
-    run.mention_rules(Offered::Drift, coverage(run, &totals));
+    totals.summary(run.selection.all_kinds).into_iter().for_each(|summary| run.set_summary(summary));
+    run.warn_about_rules(RuleTarget::Drift, coverage(run, &totals));
     if totals.has_compared_any() {
         comparer.mention_idle_flags();
     }
 
     Ok(run.final_verdict(match (totals.drifted, totals.has_compared_any()) {
         (1.., _) => Verdict::Found,
-        (0, true) => Verdict::Fine,
-        (0, false) => Verdict::NoBaseline,
+        (0, true) => Verdict::Clean,
+        (0, false) => Verdict::Incomplete,
     }))
 }
 
@@ -168,9 +170,9 @@ impl Comparer<'_> {
     fn manifests(&self) -> Result<(), Problem> {
         let run = self.run;
         let mut manifests = Manifests::read(run)?;
-        pass_over_hooks(run, &mut manifests)?;
+        skip_hooks(run, &mut manifests)?;
 
-        manifests.each(&|manifest, live| match live {
+        manifests.for_each(&|manifest, live| match live {
             Some(live) => run.process_object(live, Some(&manifest), &|context| Ok(Some(self.compare(context)))),
             None if self.options.baseline.is_some_and(|kind| kind != BaselineKind::File) => {
                 Results::failed(not_found(&manifest))
@@ -181,7 +183,7 @@ impl Comparer<'_> {
 
     fn all_kinds(&self) -> Result<(), Problem> {
         let Some(live) = self.run.store.live() else {
-            return self.run.each(&|context| Ok(self.compare_if_declared(context)));
+            return self.run.for_each_object(&|context| Ok(self.compare_if_declared(context)));
         };
 
         let unseen = self.cluster(live)?;
@@ -191,9 +193,9 @@ impl Comparer<'_> {
     }
 
     fn cluster(&self, live: &LiveStore) -> Result<Vec<Unseen>, Problem> {
-        self.run.each_kind(live, &|resource, results| {
+        self.run.for_each_kind(live, &|resource, results| {
             let listed = live.cluster.list(resource, &live.query, &mut |item| {
-                results.absorb(match item.parse() {
+                results.append(match item.parse() {
                     Ok(object) => {
                         self.run.process_object(object, None, &|context| Ok(self.compare_if_declared(context)))
                     }
@@ -209,7 +211,7 @@ impl Comparer<'_> {
         if self.is_declared(context) {
             return Some(self.compare(context));
         }
-        context.forget_refusals();
+        context.ignore_forbidden_reads();
         lock(&self.totals).passed_over += 1;
         None
     }
@@ -225,7 +227,7 @@ impl Comparer<'_> {
             Some(BaselineKind::Applier) => !is_release_record(object),
             Some(_) => true,
             None if baseline::is_derived(object) => false,
-            None => context.has_gap_in(Need::HelmRelease) || (!notes.is_empty() && !has_copy),
+            None => context.has_failed_read_of(Need::HelmRelease) || (!notes.is_empty() && !has_copy),
         }
     }
 
@@ -234,10 +236,10 @@ impl Comparer<'_> {
             lock(&self.used_flags).extend(self.options.flags_behind(&drift.left_out, tree));
 
             let verification = if drift.baseline.is_none() && self.is_nobodys_to_declare(context) {
-                context.forget_refusals();
-                Verification::Whole
+                context.ignore_forbidden_reads();
+                Verification::Complete
             } else {
-                self.run.unseen.compared(&context.object.id);
+                self.run.unseen.note_compared(&context.object.id);
                 context.require(&[], &drift.lacking)
             };
             self.counted(
@@ -251,13 +253,13 @@ impl Comparer<'_> {
     fn is_nobodys_to_declare(&self, context: &ObjectContext) -> bool {
         let selection = &self.run.selection;
         let is_named = selection.targets.iter().any(|target| target.name.is_some() && target.means(&context.object.id));
-        !is_named && context.file.is_none() && baseline::is_made_by_cluster(&context.object)
+        !is_named && context.manifest.is_none() && baseline::is_made_by_cluster(&context.object)
     }
 
     fn missing(&self, context: &ObjectContext) -> Report<DriftReport> {
         let mut drift = Drift::missing(&context.object);
-        self.run.rules.mark_drift(&mut drift, &context.object, || context.builder());
-        self.counted(context.builder().drift(&drift, &[]), Verification::Whole)
+        drift.mark_accepted(&context.object, context);
+        self.counted(context.builder().drift(&drift, &[]), Verification::Complete)
     }
 
     fn counted(&self, report: Report<DriftReport>, verification: Verification) -> Report<DriftReport> {
@@ -267,7 +269,15 @@ impl Comparer<'_> {
 
     fn mention_idle_flags(&self) {
         for flag in self.options.flags().difference(&lock(&self.used_flags)) {
-            self.run.reporter.afterword(accept_rules::idle_filter(flag));
+            self.run.reporter.final_notice(unused_flag_warning(flag));
         }
     }
+}
+
+fn unused_flag_warning(flag: &IgnoreFlag) -> Notice {
+    let (flag, value) = match flag {
+        IgnoreFlag::Field(path) => ("--ignore-field", path),
+        IgnoreFlag::Manager(glob) => ("--ignore-manager", glob),
+    };
+    Notice::Warning(format!("{flag} {} matched nothing among the changes.", quote(value)))
 }

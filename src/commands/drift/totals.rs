@@ -53,10 +53,10 @@ impl DriftTotals {
         match verification {
             _ if accepted < drift.changes.len() => self.drifted += 1,
             _ if drift.baseline.is_none() => self.not_compared += 1,
-            Verification::Lacking => self.unverified += 1,
+            Verification::Incomplete => self.unverified += 1,
             Verification::Accepted => self.partly_compared += 1,
-            Verification::Whole if accepted > 0 => self.accepted += 1,
-            Verification::Whole => {
+            Verification::Complete if accepted > 0 => self.accepted += 1,
+            Verification::Complete => {
                 self.clean += 1;
                 self.only_for_edits += usize::from(drift.baseline == Some(BaselineKind::Applier));
             }
@@ -75,7 +75,7 @@ impl DriftTotals {
                 Unseen::ApiDown(_) => self.unseen_apis += 1,
                 Unseen::Failed { .. } => self.unseen_kinds += 1,
                 Unseen::Forbidden { resources, .. } => self.unseen_kinds += resources.len(),
-                Unseen::Accepted { .. } => self.accepted_kinds.push(one.words()),
+                Unseen::Accepted { .. } => self.accepted_kinds.push(one.description()),
                 Unseen::ServedVersions => {}
             }
         }

@@ -127,11 +127,11 @@ fn rewrite(versions: &str) -> Result<Action, Problem> {
 
 /// Lists the repairs that suit each object.
 fn suggest(run: &Run) -> Result<Verdict, Problem> {
-    run.each(&|context| {
+    run.for_each_object(&|context| {
         let suggestions = analysis::suggest(&Inspection { object: &context.object, related_objects: context });
         Ok(Some(context.builder().suggestions(&suggestions, &context.with_read_notes(Vec::new()))))
     })?;
-    Ok(Verdict::Fine)
+    Ok(Verdict::Clean)
 }
 
 fn execute(run: &Run, action: &Action) -> Result<Verdict, Problem> {
@@ -147,16 +147,16 @@ fn execute(run: &Run, action: &Action) -> Result<Verdict, Problem> {
         Ok(report)
     };
     if run.selection.manifests.is_empty() {
-        run.each(&work)?;
+        run.for_each_object(&work)?;
     } else {
-        Manifests::read(run)?.each_live(&|live, manifest| run.process_object(live, Some(manifest), &work))?;
+        Manifests::read(run)?.for_each_live(&|live, manifest| run.process_object(live, Some(manifest), &work))?;
     }
-    run.conclude(ScriptEnd { cluster_flags: run.cluster_flags.clone() });
+    run.set_summary(ScriptEnd { cluster_flags: run.cluster_flags.clone() });
 
     let has_said_nothing = !has_repaired.into_inner() && !run.reporter.has_problems();
     match lock(&managers_passed_over).as_deref().filter(|_| has_said_nothing) {
         Some(managers) => Err(nothing_to_repair(managers)),
-        None => Ok(Verdict::Fine),
+        None => Ok(Verdict::Clean),
     }
 }
 
@@ -175,8 +175,12 @@ fn prepare(context: &ObjectContext, action: &Action) -> Result<Option<Report<Rep
     let inferred = InferredSchema::from(&subject.object.entries);
     let ty = inferred.unless(subject.ty);
 
-    let repairer =
-        Repairer { subject: &subject, ty, manifest: context.file.map(|file| &file.body), deployer: context.deployer() };
+    let repairer = Repairer {
+        subject: &subject,
+        ty,
+        manifest: context.manifest.map(|file| &file.body),
+        deployer: context.deployer(),
+    };
     let repair = repairer.repair(action).map_err(|refusal| refused(context, refusal))?;
     let Some(repair) = repair else { return Ok(None) };
     context

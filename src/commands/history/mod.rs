@@ -33,7 +33,7 @@ use crate::model::problem::Problem;
 use crate::output::report::Report;
 use crate::output::terminal;
 use crate::report::note::Note;
-use crate::run::audit_logs::Ledger;
+use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
 use crate::run::objects::Results;
 use crate::run::{Run, Verdict};
@@ -143,29 +143,29 @@ fn execute(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
     let mut waiting = Results::default();
     for subject in selected.into_subjects(run, question, &archive, &ledger) {
         waiting
-            .absorb(run.process_object(subject.object.clone(), None, &|context| Ok(historian.tell(context, &subject))));
-        if !lock(&historian.search).has_found_nothing() && run.deliver(std::mem::take(&mut waiting)).is_break() {
-            return Ok(Verdict::Fine);
+            .append(run.process_object(subject.object.clone(), None, &|context| Ok(historian.tell(context, &subject))));
+        if !lock(&historian.search).has_found_nothing() && run.print(std::mem::take(&mut waiting)).is_break() {
+            return Ok(Verdict::Clean);
         }
     }
 
     let search = lock(&historian.search);
     let problems = [waiting.problems, search.problems()].concat();
-    if run.deliver(Results { problems, deliveries: Vec::new(), ..waiting }).is_break() || search.has_found_nothing() {
-        return Ok(Verdict::Fine);
+    if run.print(Results { problems, reports: Vec::new(), ..waiting }).is_break() || search.has_found_nothing() {
+        return Ok(Verdict::Clean);
     }
 
     if let Some(timeline) = &historian.timeline {
         let has_failed = run.reporter.has_problems();
-        run.conclude(std::mem::take(&mut *lock(timeline)).finish(ledger.damaged_lines, has_failed));
+        run.set_summary(std::mem::take(&mut *lock(timeline)).finish(ledger.damaged_lines, has_failed));
     }
-    Ok(Verdict::Fine)
+    Ok(Verdict::Clean)
 }
 
 struct Historian<'h> {
     sieve: &'h Sieve,
     archive: &'h Archive,
-    ledger: &'h Ledger,
+    ledger: &'h AuditIndex,
     /// Unless objects were named, their events are told as one.
     timeline: Option<Mutex<Timeline>>,
     search: Mutex<FieldSearch<'h>>,

@@ -19,7 +19,7 @@ use crate::output::notice::Notice;
 use crate::report::note::Note;
 use crate::report::unread::SideRead;
 use crate::run::Run;
-use crate::run::audit_logs::{Ledger, changes_object};
+use crate::run::audit_logs::{AuditIndex, changes_object};
 use crate::run::context::ObjectContext;
 use crate::store::selection::Target;
 use crate::store::{Pending, ReadError, namespaces, pipeline};
@@ -75,7 +75,7 @@ impl Selected {
         Ok(selected)
     }
 
-    pub fn read_logs(&self, run: &Run, question: &HistoryQuestion, since: Option<Timestamp>) -> Ledger {
+    pub fn read_logs(&self, run: &Run, question: &HistoryQuestion, since: Option<Timestamp>) -> AuditIndex {
         let own_names = self.subjects.iter().map(|subject| subject.object.id.name.as_str());
         let names: HashSet<_> =
             own_names.chain(run.selection.targets.iter().filter_map(|target| target.name.as_deref())).collect();
@@ -90,7 +90,7 @@ impl Selected {
             let is_named = names.contains(name.as_str()) && (!is_elsewhere || resource == "namespaces");
             changes_object(write.subresource) && (is_named || is_found || is_release_record(name))
         };
-        Ledger::read(&question.audit_logs, run, since.and_then(log_horizon), &is_wanted)
+        AuditIndex::read(&question.audit_logs, run, since.and_then(log_horizon), &is_wanted)
     }
 
     pub fn into_subjects(
@@ -98,7 +98,7 @@ impl Selected {
         run: &Run,
         question: &HistoryQuestion,
         archive: &Archive,
-        ledger: &Ledger,
+        ledger: &AuditIndex,
     ) -> Vec<HistorySubject> {
         let mut roll = SubjectRoll::default();
         for mut subject in self.subjects {
@@ -151,7 +151,7 @@ fn is_open_ended(run: &Run) -> bool {
     !run.selection.names_objects() && run.selection.labels.is_none() && run.selection.fields.is_none()
 }
 
-fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, ledger: &Ledger) -> bool {
+fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, ledger: &AuditIndex) -> bool {
     let is_in_scope = scope_of(run).is_none_or(|scope| id.namespace.as_ref().is_none_or(|own| *own == scope));
     if !is_in_scope || !(is_open_ended(run) || run.selection.names_objects()) {
         return false;

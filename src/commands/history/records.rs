@@ -25,7 +25,7 @@ use crate::model::schema::Type;
 use crate::report::ReportBuilder;
 use crate::report::unread::SideRead;
 use crate::run::Run;
-use crate::run::audit_logs::{Ledger, changes_object};
+use crate::run::audit_logs::{AuditIndex, changes_object};
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::cache::Memo;
@@ -34,7 +34,7 @@ use crate::store::{ReadError, ReadResult};
 
 pub struct Dossier<'d> {
     context: &'d ObjectContext<'d>,
-    ledger: &'d Ledger,
+    ledger: &'d AuditIndex,
     is_live: bool,
     deployer: Option<AnyDeployer>,
     keepers: Vec<Object>,
@@ -44,7 +44,7 @@ pub struct Dossier<'d> {
 }
 
 impl<'d> Dossier<'d> {
-    pub fn of_live(context: &'d ObjectContext<'d>, archive: &Archive, ledger: &'d Ledger) -> Self {
+    pub fn of_live(context: &'d ObjectContext<'d>, archive: &Archive, ledger: &'d AuditIndex) -> Self {
         let deployer = context.detection().deployer.clone();
         let claimants = &context.detection().claimants;
         // A release that has let go of the object still tells of its past.
@@ -67,10 +67,10 @@ impl<'d> Dossier<'d> {
         context: &'d ObjectContext<'d>,
         release: Option<&ReleaseName>,
         archive: &Archive,
-        ledger: &'d Ledger,
+        ledger: &'d AuditIndex,
     ) -> Self {
         let release =
-            release.filter(|name| !context.has_missed(&SideRead::Release((*name).clone()))).and_then(|name| {
+            release.filter(|name| !context.has_failed_read(&SideRead::Release((*name).clone()))).and_then(|name| {
                 let revisions =
                     context.track_read(|| SideRead::Revisions(name.clone()), archive.revisions(name, context.run));
                 Some((name.clone(), revisions.ok()?))

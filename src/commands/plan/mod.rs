@@ -174,18 +174,18 @@ fn execute(run: &Run, options: &PlanOptions) -> Result<Verdict, Problem> {
     let (pruner, siblings) = (Pruner::new(&manifests, options.prunes), Siblings::new(run, &manifests));
     let planner = Planner { manifests: &manifests, options, pruner, siblings, totals: Mutex::default() };
 
-    manifests.each(&|manifest, live| match live {
+    manifests.for_each(&|manifest, live| match live {
         Some(live) => run.process_object(live, Some(&manifest), &|context| planner.update(context, &manifest)),
         None => run.process_object(manifest, None, &|context| planner.creation(context)),
     })?;
-    if run.stall().is_none() {
+    if run.server_down().is_none() {
         wrong_namespace::check(run, &manifests, &planner.siblings);
     }
     planner.pruner.plan_departures(run, &|context, plan| planner.report(context, plan, None))?;
 
     let totals = lock(&planner.totals);
     let client = options.client.map(|tool| (tool.manager_for(&options.client_options), tool.client));
-    run.conclude(totals.summary(client, planner.pruner.unplanned()));
+    run.set_summary(totals.summary(client, planner.pruner.unplanned()));
 
     let verdict = if totals.has_trouble() { Verdict::Found } else { all_clear(run, &manifests) };
     Ok(run.final_verdict(verdict))
@@ -202,16 +202,16 @@ fn nothing_to_plan(run: &Run) -> Problem {
 /// There is none if nothing was compared. Files cannot show that an object does not exist.
 fn all_clear(run: &Run, manifests: &Manifests) -> Verdict {
     let warning = if run.reporter.has_problems() {
-        return Verdict::Fine;
+        return Verdict::Clean;
     } else if manifests.pairs().next().is_none() {
         "not checked: none of these objects could be read."
     } else if run.is_offline() && manifests.pairs().all(|pair| pair.live.is_none()) {
         "not checked: the saved objects have none of these manifests, so each is taken to be new."
     } else {
-        return Verdict::Fine;
+        return Verdict::Clean;
     };
-    run.reporter.afterword(Notice::Warning(warning.into()));
-    Verdict::NoBaseline
+    run.reporter.final_notice(Notice::Warning(warning.into()));
+    Verdict::Incomplete
 }
 
 struct Planner<'a> {
@@ -238,7 +238,7 @@ impl Planner<'_> {
 
     /// The case's object is the manifest.
     fn creation(&self, context: &ObjectContext) -> Result<Option<Report<PlanReport>>, ObjectError> {
-        let deployer = self.wished_for_unclaimed(context).unwrap_or_else(|| self.siblings.of_new(context));
+        let deployer = self.wished_for_unclaimed(context).unwrap_or_else(|| self.siblings.deployer_of_new(context));
         let plan = self.plan(context, &context.object, None, &*deployer)?;
         Ok(Some(self.report(context, plan, Some(&*deployer))))
     }
@@ -246,7 +246,7 @@ impl Planner<'_> {
     fn update(&self, context: &ObjectContext, manifest: &Object) -> Result<Option<Report<PlanReport>>, ObjectError> {
         let actual = context.detection().deployer.clone();
         let deployer = self.wished(context).or(actual.clone()).or_else(|| self.wished_for_unclaimed(context));
-        let deployer = deployer.unwrap_or_else(|| self.siblings.of_unclaimed(context));
+        let deployer = deployer.unwrap_or_else(|| self.siblings.deployer_of_unclaimed(context));
 
         let mut plan = self.plan(context, manifest, Some(&context.object), &*deployer)?;
         if plan.hook.is_none() {
@@ -320,7 +320,7 @@ impl Planner<'_> {
 fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deployer) {
     if let Some(unit) = deployer.unit().filter(|_| lacks_settings(&context.object, deployer)) {
         plan.is_estimate = true;
-        if !context.has_gap_in(Need::DeployerSettings) {
+        if !context.has_failed_read_of(Need::DeployerSettings) {
             plan.notes
                 .push(Note::NotRead(FailedRead { sought: SideRead::Unit(unit.clone()), miss: ReadError::Unavailable }));
         }

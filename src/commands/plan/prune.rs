@@ -65,7 +65,7 @@ impl<'a> Pruner<'a> {
         if !self.prunes {
             return Ok(());
         }
-        if !self.manifests.is_whole {
+        if !self.manifests.is_complete {
             return Err(Problem::new("--prune needs the whole input, and part of it could not be read"));
         }
 
@@ -78,7 +78,7 @@ impl<'a> Pruner<'a> {
             Concurrency::requests(departures.len()),
             |emit| departures.iter().try_for_each(emit),
             |departure| departure.plan(run, report),
-            |results| run.deliver(results),
+            |results| run.print(results),
         )
     }
 

@@ -79,7 +79,7 @@ fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool)
 
     let Some((other, objects)) = found.into_iter().rev().max_by_key(|(_, objects)| objects.len()) else {
         if searched == 0 && is_implied {
-            run.reporter.afterword(Notice::Warning(unverified(namespace)));
+            run.reporter.final_notice(Notice::Warning(unverified(namespace)));
         }
         return;
     };
@@ -96,7 +96,7 @@ fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool)
     if is_implied && is_same_application {
         run.problem(problem);
     } else {
-        run.reporter.afterword(Notice::Warning(problem.message));
+        run.reporter.final_notice(Notice::Warning(problem.message));
     }
 }
 

@@ -15,7 +15,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::apply::defaults::string_data;
 use crate::config::Need;
-use crate::config::accept::{Acceptance, Acceptor};
+use crate::config::accept::{Acceptance, RuleMatcher};
 use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
 use crate::deployers::{KnownManager, Method, SERVER_SIDE};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
@@ -330,12 +330,12 @@ impl Inspection<'_> {
 }
 
 /// Only a hand edit is drift. Any other finding is a fault in ownership, of which a rule says nothing.
-pub fn split(finding: Finding, acceptor: &mut Acceptor) -> Vec<Finding> {
+pub fn split(finding: Finding, matcher: &mut RuleMatcher) -> Vec<Finding> {
     let Flaw::HandEdit { deployers } = &finding.flaw else { return vec![finding] };
 
     let mut parts = BTreeMap::<_, Vec<_>>::new();
     for path in &finding.paths {
-        parts.entry(acceptor.accept(path, None, &finding.managers)).or_default().push(path.clone());
+        parts.entry(matcher.accept(path, None, &finding.managers)).or_default().push(path.clone());
     }
     if parts.keys().all(Option::is_none) {
         return vec![finding];

@@ -15,7 +15,7 @@ use std::time::Duration;
 use clap::Args;
 use strum::VariantArray;
 
-use self::analysis::{Census, FindingCode, Inspection, Narrowing};
+use self::analysis::{Census, Finding, FindingCode, Inspection, Narrowing};
 use self::report::FindingReport;
 use crate::flags::targets::{SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
@@ -26,14 +26,14 @@ use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::report::Report;
 use crate::output::terminal;
-use crate::run::accept_rules::{Coverage, Offered};
+use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::context::ObjectContext;
 use crate::run::kinds::Unseen;
 use crate::run::objects::Results;
 use crate::run::{Run, Verdict};
 use crate::store::LiveStore;
 use crate::store::cache::lock;
-use crate::store::cluster::{Failure, Query};
+use crate::store::cluster::{Query, RequestError};
 use crate::store::selection::Selection;
 
 /// Find objects that were edited by hand or have broken ownership
@@ -113,26 +113,28 @@ fn execute(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
     let mut unseen = Vec::new();
 
     match run.store.live().filter(|_| !run.selection.names_objects()) {
-        Some(live) => unseen = run.each_kind(live, &|resource, results| scanner.scan_kind(live, resource, results))?,
-        None => run.each(&|context| Ok(scanner.inspect(context)))?,
+        Some(live) => {
+            unseen = run.for_each_kind(live, &|resource, results| scanner.scan_kind(live, resource, results))?
+        }
+        None => run.for_each_object(&|context| Ok(scanner.inspect(context)))?,
     }
     if run.selection.is_offline() && narrowing.wants(FindingCode::DeadApiVersion) {
         unseen.push(Unseen::ServedVersions);
     }
-    if let Some(stall) = run.stall() {
+    if let Some(stall) = run.server_down() {
         return Err(stall);
     }
-    unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.reporter.summarised_problem(problem));
+    unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.reporter.problem_in_summary(problem));
 
     let totals = lock(&scanner.totals);
-    run.conclude(report::summary(&totals.census, totals.faults, totals.accepted, &unseen));
+    run.set_summary(report::summary(&totals.census, totals.faults, totals.accepted, &unseen));
 
-    let coverage = if narrowing.sees_every_hand_edit() { Coverage::Objects } else { Coverage::Glance };
-    run.mention_rules(Offered::HandEdits, coverage);
+    let coverage = if narrowing.sees_every_hand_edit() { Coverage::Objects } else { Coverage::Partial };
+    run.warn_about_rules(RuleTarget::HandEdits, coverage);
     Ok(run.final_verdict(match (totals.faults, totals.census.objects) {
         (1.., _) => Verdict::Found,
-        (0, 1..) => Verdict::Fine,
-        (0, 0) => Verdict::NoBaseline,
+        (0, 1..) => Verdict::Clean,
+        (0, 0) => Verdict::Incomplete,
     }))
 }
 
@@ -154,7 +156,7 @@ impl<'r> Scanner<'r> {
         let inspection = Inspection { object: &context.object, related_objects: context };
         let findings = inspection.findings(self.narrowing);
         context.require(&[], &inspection.lacking(self.narrowing));
-        let findings = self.run.rules.mark_findings(findings, &context.object, || context.builder());
+        let findings = mark_accepted(findings, context);
         {
             let mut totals = lock(&self.totals);
             totals.census.count(&context.object, self.narrowing);
@@ -170,7 +172,7 @@ impl<'r> Scanner<'r> {
 
     /// Metadata is enough, except to tell an untracked object from an empty one. So a kind that
     /// has objects with no entries is listed a second time, in full, for those alone.
-    fn scan_kind(&self, live: &LiveStore, resource: &Resource, results: &mut Results<'r>) -> Result<(), Failure> {
+    fn scan_kind(&self, live: &LiveStore, resource: &Resource, results: &mut Results<'r>) -> Result<(), RequestError> {
         let looks_for_untracked = self.narrowing.wants(FindingCode::Untracked);
         let mut deferred = BTreeSet::new();
         let metadata = Query { metadata_only: true, ..live.query.clone() };
@@ -195,11 +197,11 @@ impl<'r> Scanner<'r> {
         query: &Query,
         results: &mut Results<'r>,
         mut has_turn: impl FnMut(&Object) -> bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RequestError> {
         live.cluster.list(resource, query, &mut |item| {
             match item.parse() {
                 Ok(object) if has_turn(&object) => {
-                    results.absorb(self.run.process_object(object, None, &|context| Ok(self.inspect(context))))
+                    results.append(self.run.process_object(object, None, &|context| Ok(self.inspect(context))))
                 }
                 Ok(_) => {}
                 Err(problem) => results.problems.push(problem),
@@ -208,4 +210,14 @@ impl<'r> Scanner<'r> {
         })?;
         Ok(())
     }
+}
+
+/// Splits each finding into what the team's rules accept and the rest.
+fn mark_accepted(findings: Vec<Finding>, context: &ObjectContext) -> Vec<Finding> {
+    let rules = &context.run.rules;
+    let Some(mut matcher) = rules.matcher(&context.object) else { return findings };
+
+    let findings = findings.into_iter().flat_map(|finding| analysis::split(finding, &mut matcher)).collect();
+    rules.record(matcher.outcomes_of_edits(), || context.builder());
+    findings
 }

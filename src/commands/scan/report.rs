@@ -40,10 +40,6 @@ pub struct CensusRow {
     pub fields: usize,
 }
 
-pub fn forbidden_kinds(resources: &[String]) -> String {
-    format!("{} that you are forbidden to list: {}", counted(resources.len(), "kind"), resources.join(", "))
-}
-
 pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen]) -> ScanSummary {
     let managers = census.managers().into_iter().map(|holdings| CensusRow {
         manager: Manager::of(&holdings.owner.clone().into()),
@@ -61,7 +57,7 @@ pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen
             0 => "No object was found to scan.".into(),
             objects => format!("{found} in {}{beside}.", counted(objects, "object")),
         },
-        unseen: unseen.iter().map(Unseen::words).collect(),
+        unseen: unseen.iter().map(Unseen::description).collect(),
     }
 }
 

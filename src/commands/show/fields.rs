@@ -181,7 +181,7 @@ impl Copyist<'_, '_> {
             Some(Value::Array(_)) => FieldValue::List,
             Some(_) => FieldValue::Map,
         };
-        let standing = if !node.is_field() || !self.filter.admits_field(self.tree, &self.path, node) {
+        let standing = if !node.is_field() || !self.filter.matches_field(self.tree, &self.path, node) {
             Standing::Unlisted
         } else if node.is_implied() {
             Standing::Implied

@@ -23,7 +23,7 @@ use crate::model::problem::Problem;
 use crate::output::FormatName::{Json, Table, Wide, Yaml};
 use crate::output::PathStyle;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{Coverage, Offered};
+use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::filter::Filter;
 use crate::run::{Run, Verdict};
 use crate::store::selection::Selection;
@@ -72,9 +72,9 @@ impl Command for ShowArguments {
 fn execute(run: &Run, filter: &Filter, lists_all: bool) -> Result<Verdict, Problem> {
     let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !lists_all;
 
-    run.each(&|case| {
+    run.for_each_object(&|case| {
         case.study(&DriftOptions::default(), |Comparison { subject, tree, mut drift, baseline }| {
-            filter.narrow(&mut drift, tree);
+            drift.narrow(filter, tree);
             let notes = case.with_read_notes(ownership_notes::of_ownership(subject, tree));
 
             let builder = case.builder();
@@ -85,6 +85,6 @@ fn execute(run: &Run, filter: &Filter, lists_all: bool) -> Result<Verdict, Probl
             }))
         })
     })?;
-    run.mention_rules(Offered::Drift, Coverage::Glance);
-    Ok(Verdict::Fine)
+    run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+    Ok(Verdict::Clean)
 }

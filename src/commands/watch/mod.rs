@@ -23,10 +23,12 @@ use self::report::{Setting, WatchSummary, WatchTotals};
 use self::streams::{Message, Stream};
 use crate::flags::targets::{ManifestFiles, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, FilterArguments, usage};
+use crate::model::change::ChangeKind;
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::path::redundant_item_paths;
 use crate::model::problem::Problem;
 use crate::model::schema::{InferredSchema, Type};
+use crate::model::selector::Candidate;
 use crate::output::FormatName::{JsonLines, Table, Wide};
 use crate::output::notice::Notice;
 use crate::output::report::DeployerReport;
@@ -120,12 +122,12 @@ fn execute(run: &Arc<Run>, options: WatchOptions) -> Result<Verdict, Problem> {
                 running -= 1;
             }
             Ok(Message::Interrupt) | Err(_) => {
-                run.conclude(watcher.summary());
+                run.set_summary(watcher.summary());
                 break;
             }
         }
     }
-    Ok(Verdict::Fine)
+    Ok(Verdict::Clean)
 }
 
 /// One stream's objects, as last seen.
@@ -277,7 +279,7 @@ impl<'r> Watcher<'r> {
             if fight.is_some() {
                 self.totals.note_fight(&builder, &change.path, &self.fights);
             }
-            if self.options.filter.admits_change(change, object) {
+            if is_selected(change, object, &self.options.filter) {
                 let setting = Setting { needs_name: !run.selection.is_one_object(), repeats_item };
                 if !repeats_item {
                     self.totals.count(change);
@@ -287,4 +289,14 @@ impl<'r> Watcher<'r> {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// Whether `--manager` and `--field` select a change. A field that only changed hands also concerns its old and new owners.
+fn is_selected(change: &analysis::WatchedChange, object: &Object, filter: &Filter) -> bool {
+    let atomic = change.after.as_ref().or(change.before.as_ref());
+    let candidate = Candidate { path: &change.path, atomic, root: &object.body };
+
+    let owners = change.owners_before.iter().chain(&change.owners_after);
+    let parties = owners.filter(|_| change.verb == ChangeKind::Ownership);
+    filter.matches(candidate, change.by.iter().chain(parties).map(|owner| &**owner))
 }

@@ -54,7 +54,7 @@ pub fn select(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
 /// An object that does not exist yet is watched too, unless its kind does not exist either.
 fn of_manifests(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
     let streams = Mutex::new(Vec::new());
-    Manifests::read(run)?.each(&|manifest, _| match live
+    Manifests::read(run)?.for_each(&|manifest, _| match live
         .cluster
         .resource_of(&manifest.id.api_version, &manifest.id.kind)
     {

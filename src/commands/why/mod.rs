@@ -41,8 +41,8 @@ use crate::output::report::Report;
 use crate::output::terminal::has_piped_input;
 use crate::report::note::Note;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{Coverage, Offered};
-use crate::run::audit_logs::Ledger;
+use crate::run::accept_rules::{Coverage, RuleTarget};
+use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
 use crate::run::objects::Results;
 use crate::run::related_objects::RelatedObjects;
@@ -191,7 +191,7 @@ fn execute(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
 
     let typed = question.paths.iter().map(|text| Asked::new(text, Entered::ByHand, None));
     let asked: Vec<_> = typed.chain(asked_by_error(run, pasted, &objects)).collect();
-    let ledger = Ledger::read_for(&objects, &question.audit_logs, run);
+    let ledger = AuditIndex::read_for(&objects, &question.audit_logs, run);
     let hearing = Hearing {
         asked,
         ledger,
@@ -201,22 +201,22 @@ fn execute(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
     };
 
     for object in objects {
-        if run.deliver(run.process_object(object, None, &|context| Ok(hearing.report(context)))).is_break() {
-            return Ok(Verdict::Fine);
+        if run.print(run.process_object(object, None, &|context| Ok(hearing.report(context)))).is_break() {
+            return Ok(Verdict::Clean);
         }
     }
     report_unmatched(run, &hearing.asked);
-    run.mention_rules(Offered::Drift, Coverage::Glance);
-    Ok(Verdict::Fine)
+    run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+    Ok(Verdict::Clean)
 }
 
 /// An audit log is read once for all of them, so they are all held.
 fn collect(run: &Run) -> Result<Vec<Object>, Problem> {
     let (sender, objects) = std::sync::mpsc::channel();
-    run.each_object(&|object| {
+    run.for_each_selected(&|object| {
         let sender = sender.clone();
         let keep = Box::new(move || sender.send(object).map_or(ControlFlow::Break(()), ControlFlow::Continue));
-        Results { deliveries: vec![keep], objects: 1, ..Results::default() }
+        Results { reports: vec![keep], objects: 1, ..Results::default() }
     })?;
     Ok(objects.try_iter().collect())
 }
@@ -349,7 +349,7 @@ fn present_paths(asked: &[Asked], tree: &Ownership) -> Option<Vec<Path>> {
 /// What is asked of every object.
 struct Hearing {
     asked: Vec<Asked>,
-    ledger: Ledger,
+    ledger: AuditIndex,
     archive: Archive,
     origins: Origins,
     has_conflict: bool,
@@ -378,7 +378,7 @@ impl Hearing {
                 let mut notes = [ownership_notes::of_ownership(subject, tree), drift.notes.clone()].concat();
                 notes.extend((ledger.damaged_lines > 0).then_some(Note::DamagedAuditLines(ledger.damaged_lines)));
                 (!answers.is_empty()).then(|| {
-                    let builder = context.wording_with(hindsight.states());
+                    let builder = context.builder_with(hindsight.states());
                     builder.why(tree, drift, &answers, &context.with_read_notes(notes)).with_histories(histories)
                 })
             })

@@ -25,7 +25,7 @@ use crate::model::path::Path;
 use crate::output::report::Report;
 use crate::redact::{FieldChange, Shown};
 use crate::report::ReportBuilder;
-use crate::run::audit_logs::Ledger;
+use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
 
 /// One object's history, as far as it was worth reading.
@@ -41,7 +41,7 @@ impl Hindsight<'_, '_> {
         context: &ObjectContext,
         asked: Option<&[Path]>,
         archive: &Archive,
-        ledger: &Ledger,
+        ledger: &AuditIndex,
         read: impl FnOnce(&Hindsight) -> T,
     ) -> T {
         let mut dossier = Dossier::of_live(context, archive, ledger);

@@ -17,7 +17,7 @@ use kube::client::{APIGroupDiscoveryList, APIResourceDiscovery};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::Failure;
+use super::error::RequestError;
 use super::request::{ApiRequest, version_path};
 use super::timeouts::IdleTimeout;
 use super::{Cluster, lock};
@@ -97,8 +97,8 @@ impl Cluster {
     pub fn with_rediscovery<T>(
         &self,
         resource: &Resource,
-        mut request: impl FnMut(&Resource) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        mut request: impl FnMut(&Resource) -> Result<T, RequestError>,
+    ) -> Result<T, RequestError> {
         let failure = match request(resource) {
             Err(failure) if failure.is_missing_type() => failure,
             result => return result,
@@ -139,7 +139,7 @@ impl Cluster {
         Some(catalog)
     }
 
-    fn discover(&self, root: &str, catalog: &mut Catalog) -> Result<(), Failure> {
+    fn discover(&self, root: &str, catalog: &mut Catalog) -> Result<(), RequestError> {
         let request = ApiRequest::Get { path: root, query: &[], accept: AGGREGATED };
         let body = self.transport.fetch(&request, DISCOVERY_TIMEOUT)?;
 
@@ -148,7 +148,7 @@ impl Cluster {
             Some("APIGroupDiscoveryList") => add_aggregated(parse(&body)?, catalog),
             Some("APIGroupList") => self.discover_each(&versions_by_preference(parse(&body)?), catalog),
             Some("APIVersions") => catalog.resources.extend(self.resources_of_version("v1", DISCOVERY_TIMEOUT)?),
-            _ => return Err(Failure::unexpected(&body)),
+            _ => return Err(RequestError::unexpected(&body)),
         }
         Ok(())
     }
@@ -185,14 +185,14 @@ impl Cluster {
         self.resources_of_version(api_version, GROUP_TIMEOUT).ok()
     }
 
-    fn resources_of_version(&self, api_version: &str, patience: IdleTimeout) -> Result<Vec<Resource>, Failure> {
+    fn resources_of_version(&self, api_version: &str, patience: IdleTimeout) -> Result<Vec<Resource>, RequestError> {
         let body = self.transport.fetch(&ApiRequest::json(&version_path(api_version)), patience)?;
         Ok(resources_in(parse(&body)?))
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
-    serde_json::from_slice(body).map_err(|_| Failure::unexpected(body))
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, RequestError> {
+    serde_json::from_slice(body).map_err(|_| RequestError::unexpected(body))
 }
 
 pub fn versions_by_preference(list: APIGroupList) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The errors of a request. Callers inspect a [`Failure`] to tell "not found" from "forbidden" or "unreachable", and
+//! The errors of a request. Callers inspect a [`RequestError`] to tell "not found" from "forbidden" or "unreachable", and
 //! convert it into a message with a hint when they have to report it.
 //!
 //! Turns a network or TLS error into a message with a hint. The libraries nest their errors several levels deep, and
@@ -15,10 +15,10 @@ use crate::model::problem::Problem;
 
 /// Why a request failed.
 #[derive(Clone, Debug)]
-pub enum Failure {
+pub enum RequestError {
     Refused(ErrorResponse),
     /// The request could not be made, or got no usable response.
-    Broken(Problem),
+    NoResponse(Problem),
 }
 
 /// A response with an HTTP status other than success.
@@ -99,16 +99,16 @@ fn describe_body(body: &[u8]) -> &'static str {
     }
 }
 
-impl Failure {
+impl RequestError {
     pub fn unexpected(body: &[u8]) -> Self {
         let problem = Problem::new(format!("the server answered{}, not with a Kubernetes object", describe_body(body)));
-        Self::Broken(problem.hint("check the server's address, and any proxy on the way"))
+        Self::NoResponse(problem.hint("check the server's address, and any proxy on the way"))
     }
 
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused(refusal) => Some(refusal.code),
-            Self::Broken(_) => None,
+            Self::NoResponse(_) => None,
         }
     }
 
@@ -123,9 +123,9 @@ impl Failure {
     }
 }
 
-impl From<Problem> for Failure {
+impl From<Problem> for RequestError {
     fn from(problem: Problem) -> Self {
-        Self::Broken(problem)
+        Self::NoResponse(problem)
     }
 }
 
@@ -136,11 +136,11 @@ fn can_i_command(message: &str) -> String {
     format!("kubectl auth can-i --list{}", namespace.map(|name| format!(" -n {name}")).unwrap_or_default())
 }
 
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
+impl From<RequestError> for Problem {
+    fn from(failure: RequestError) -> Self {
         let refusal = match failure {
-            Failure::Broken(problem) => return problem,
-            Failure::Refused(refusal) => refusal,
+            RequestError::NoResponse(problem) => return problem,
+            RequestError::Refused(refusal) => refusal,
         };
 
         let problem = Problem::new(&refusal.message);

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::error::{ErrorResponse, Failure};
+use super::error::{ErrorResponse, RequestError};
 use super::request::{ApiRequest, JSON, collection_path};
 use super::timeouts::PATIENCE;
 use super::{Cluster, PartialObject, UnusableObject, parse_object};
@@ -45,14 +45,14 @@ impl Query {
 }
 
 /// One item of a list, as unparsed JSON. It shares the buffer of its page.
-pub struct Listed {
+pub struct RawItem {
     json: Bytes,
     item_type: Arc<ItemType>,
 }
 
-impl Listed {
+impl RawItem {
     pub fn parse(&self) -> Result<Object, Problem> {
-        self.object().map_err(|unusable| Failure::from(unusable).into())
+        self.object().map_err(|unusable| RequestError::from(unusable).into())
     }
 
     /// The item's namespace and name. This is much cheaper than [`Self::parse`].
@@ -89,10 +89,10 @@ struct ListPageMetadata {
 }
 
 impl<'a> ListPage<'a> {
-    fn parse(body: &'a [u8]) -> Result<Self, Failure> {
+    fn parse(body: &'a [u8]) -> Result<Self, RequestError> {
         match serde_json::from_slice::<Self>(body) {
             Ok(page) if page.kind.ends_with("List") || page.items.is_some() => Ok(page),
-            _ => Err(Failure::unexpected(body)),
+            _ => Err(RequestError::unexpected(body)),
         }
     }
 }
@@ -103,8 +103,8 @@ impl Cluster {
         &self,
         resource: &Resource,
         query: &Query,
-        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
-    ) -> Result<String, Failure> {
+        each: &mut dyn FnMut(RawItem) -> ControlFlow<()>,
+    ) -> Result<String, RequestError> {
         let mut listed = 0;
         let result = self.list_pages(resource, query, &mut |item| {
             listed += 1;
@@ -114,7 +114,7 @@ impl Cluster {
     }
 
     /// Collects a list that is small enough to hold in memory. Fails if any item cannot be parsed.
-    pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), Failure> {
+    pub fn list_all(&self, resource: &Resource, query: &Query) -> Result<(Vec<Object>, String), RequestError> {
         let mut items = Vec::new();
         let version = self.list(resource, query, &mut |item| {
             items.push(item.parse());
@@ -129,8 +129,8 @@ impl Cluster {
         &self,
         resource: &Resource,
         query: &Query,
-        each: &mut dyn FnMut(Listed) -> ControlFlow<()>,
-    ) -> Result<String, Failure> {
+        each: &mut dyn FnMut(RawItem) -> ControlFlow<()>,
+    ) -> Result<String, RequestError> {
         let item_type = Arc::new(resource.item_type());
         let mut token = String::new();
         loop {
@@ -138,7 +138,7 @@ impl Cluster {
             let ListPage { metadata, items, .. } = ListPage::parse(&body)?;
 
             let flow = items.into_iter().flatten().try_for_each(|item| {
-                each(Listed { json: body.slice_ref(item.get().as_bytes()), item_type: item_type.clone() })
+                each(RawItem { json: body.slice_ref(item.get().as_bytes()), item_type: item_type.clone() })
             });
             if flow.is_break() || metadata.next_token.is_empty() {
                 return Ok(metadata.resource_version);
@@ -152,9 +152,14 @@ impl Cluster {
     }
 
     /// If the token has expired, retries once with the new token that the server sends with its 410.
-    fn fetch_or_resume_page(&self, resource: &Resource, query: &Query, token: &mut String) -> Result<Bytes, Failure> {
+    fn fetch_or_resume_page(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        token: &mut String,
+    ) -> Result<Bytes, RequestError> {
         match self.fetch_page(resource, query, token) {
-            Err(Failure::Refused(ErrorResponse { code: 410, resume: Some(resume), .. })) => *token = resume,
+            Err(RequestError::Refused(ErrorResponse { code: 410, resume: Some(resume), .. })) => *token = resume,
             result => return result,
         }
 
@@ -163,7 +168,7 @@ impl Cluster {
         self.fetch_page(resource, query, token)
     }
 
-    fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, Failure> {
+    fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, RequestError> {
         let path = collection_path(resource, query.namespace.as_deref())?;
         let accept = if query.metadata_only { METADATA_LIST } else { JSON };
         let chunk_size = Some(self.settings().flags.chunk_size).filter(|size| *size > 0);
@@ -181,7 +186,7 @@ impl Cluster {
 }
 
 /// If some items were already handed over, the error says that the list is incomplete.
-fn note_incomplete_list(failure: Failure, resource: &Resource, listed: usize) -> Failure {
+fn note_incomplete_list(failure: RequestError, resource: &Resource, listed: usize) -> RequestError {
     if listed == 0 {
         return failure;
     }

@@ -24,8 +24,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::Deserialize;
 
 use self::disk_cache::DiskCache;
-pub use self::error::{ErrorResponse, Failure};
-pub use self::list::{Listed, Query};
+pub use self::error::{ErrorResponse, RequestError};
+pub use self::list::{Query, RawItem};
 use self::request::{ApiRequest, object_path};
 use self::schemas::ServerSchemas;
 use self::timeouts::PATIENCE;
@@ -79,7 +79,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Cluster {
-    pub fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Object, Failure> {
+    pub fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Object, RequestError> {
         let path = object_path(resource, namespace, name)?;
         let body = self.transport.fetch_objects(&ApiRequest::json(&path), PATIENCE)?;
         Ok(parse_object(&body, &resource.item_type())?)
@@ -90,10 +90,10 @@ impl Cluster {
 pub enum UnusableObject {
     /// The object exceeds the limit on nesting. The other objects of a list or watch are still usable.
     TooDeep(Problem),
-    NotAnObject(Failure),
+    NotAnObject(RequestError),
 }
 
-impl From<UnusableObject> for Failure {
+impl From<UnusableObject> for RequestError {
     fn from(unusable: UnusableObject) -> Self {
         match unusable {
             UnusableObject::TooDeep(problem) => problem.into(),
@@ -109,7 +109,7 @@ pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, Unusabl
         Err(_) => None,
     };
 
-    let object = object.ok_or_else(|| UnusableObject::NotAnObject(Failure::unexpected(json)))?;
+    let object = object.ok_or_else(|| UnusableObject::NotAnObject(RequestError::unexpected(json)))?;
     object::check_last_applied(&object).map_err(UnusableObject::TooDeep)?;
     Ok(object)
 }
@@ -136,7 +136,7 @@ fn too_deep_error(json: &[u8], item_type: &ItemType) -> Problem {
 
 /// The server's response to a dry run.
 pub struct DryRun {
-    pub result: Result<Object, Failure>,
+    pub result: Result<Object, RequestError>,
     /// These are returned and not printed, because a warning can quote a secret that the caller has to hide.
     pub warnings: Vec<String>,
 }
@@ -154,7 +154,7 @@ impl Cluster {
         id: &Identity,
         patch: &Patch,
         warnings: &mut Vec<String>,
-    ) -> Result<Object, Failure> {
+    ) -> Result<Object, RequestError> {
         let path = object_path(resource, id.namespace.as_deref(), &id.name)?;
         let request = ApiRequest::DryRun { path: &path, patch };
 

@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
-use super::error::Failure;
+use super::error::RequestError;
 use super::request::{ApiRequest, JSON, version_path};
 use super::timeouts::PATIENCE;
 use super::{Cluster, lock};
@@ -18,9 +18,9 @@ use crate::model::value::parse_json;
 #[derive(Default)]
 pub struct ServerSchemas {
     /// The list of OpenAPI v3 documents. `Ok(None)` if the server has no v3.
-    index: OnceLock<Result<Option<Value>, Failure>>,
+    index: OnceLock<Result<Option<Value>, RequestError>>,
     /// The tables by their document's path. They are leaked, which is bounded: there is at most one per API version.
-    tables: Mutex<HashMap<String, Result<Option<&'static Table>, Failure>>>,
+    tables: Mutex<HashMap<String, Result<Option<&'static Table>, RequestError>>>,
 }
 
 /// Where an OpenAPI document is.
@@ -32,7 +32,7 @@ struct SchemaLocation {
 
 impl Cluster {
     /// `None` if the server has no schema for the kind.
-    pub fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Type<'static>>, Failure> {
+    pub fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Type<'static>>, RequestError> {
         let Some(location) = self.locate_schema(api_version)? else { return Ok(None) };
 
         let mut tables = lock(&self.schemas.tables);
@@ -40,9 +40,9 @@ impl Cluster {
         Ok(table.and_then(|table| table.kind(api_version, kind)))
     }
 
-    fn locate_schema(&self, api_version: &str) -> Result<Option<SchemaLocation>, Failure> {
+    fn locate_schema(&self, api_version: &str) -> Result<Option<SchemaLocation>, RequestError> {
         let index = self.schemas.index.get_or_init(|| self.fetch_openapi("/openapi/v3", ""));
-        let Some(index) = index.as_ref().map_err(Failure::clone)? else {
+        let Some(index) = index.as_ref().map_err(RequestError::clone)? else {
             return Ok(Some(SchemaLocation { path: "/openapi/v2".into(), hash: String::new() }));
         };
 
@@ -54,12 +54,12 @@ impl Cluster {
         Ok(Some(SchemaLocation { path: format!("/openapi/v3{path}"), hash: hash.into() }))
     }
 
-    fn load_table(&self, location: &SchemaLocation) -> Result<Option<&'static Table>, Failure> {
+    fn load_table(&self, location: &SchemaLocation) -> Result<Option<&'static Table>, RequestError> {
         let Some(text) = self.table_text(location)? else { return Ok(None) };
         Ok(Some(Box::leak(Box::new(Table::new(text.into())))))
     }
 
-    fn table_text(&self, SchemaLocation { path, hash }: &SchemaLocation) -> Result<Option<String>, Failure> {
+    fn table_text(&self, SchemaLocation { path, hash }: &SchemaLocation) -> Result<Option<String>, RequestError> {
         let file = format!("types{path}.json");
         if !hash.is_empty()
             && let Some((cached_hash, text)) = self.cache.read::<(String, String)>(&file)
@@ -81,7 +81,7 @@ impl Cluster {
     }
 
     /// `None` if the server has no such document.
-    fn fetch_openapi(&self, path: &str, hash: &str) -> Result<Option<Value>, Failure> {
+    fn fetch_openapi(&self, path: &str, hash: &str) -> Result<Option<Value>, RequestError> {
         let request = ApiRequest::Get { path, query: &[("hash", hash)], accept: JSON };
         let body = match self.transport.fetch(&request, PATIENCE) {
             Err(failure) if failure.code() == Some(404) => return Ok(None),
@@ -91,7 +91,7 @@ impl Cluster {
         // The index and both versions of a document all have `paths`.
         match parse_json(&body) {
             Ok(document) if document.get("paths").is_some() => Ok(Some(document)),
-            _ => Err(Failure::unexpected(&body)),
+            _ => Err(RequestError::unexpected(&body)),
         }
     }
 }

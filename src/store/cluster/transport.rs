@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use tokio::runtime::Runtime;
 
-use super::error::{self, ErrorResponse, Failure};
+use super::error::{self, ErrorResponse, RequestError};
 use super::lock;
 use super::request::ApiRequest;
 use super::timeouts::{CircuitBreaker, IdleTimeout, TimeLimit};
@@ -94,12 +94,12 @@ impl Transport {
     }
 
     /// The whole body of a successful answer.
-    pub fn fetch(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, Failure> {
+    pub fn fetch(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, RequestError> {
         self.send(request, patience, &mut |warning| self.warn(warning))?.collect()
     }
 
     /// The same for a get or a list.
-    pub fn fetch_objects(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, Failure> {
+    pub fn fetch_objects(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, RequestError> {
         self.send(request, patience, &mut |warning| self.warn_as(ServerMessage::KindWarning, warning))?.collect()
     }
 
@@ -112,7 +112,7 @@ impl Transport {
         request: &ApiRequest,
         patience: IdleTimeout,
         warn: &mut dyn FnMut(String),
-    ) -> Result<IncomingBody<'_>, Failure> {
+    ) -> Result<IncomingBody<'_>, RequestError> {
         // Logging in may wait for a person, which is not the server's time.
         let mut client = self.logged_in(None)?;
         let mut may_renew = self.settings.can_renew_credentials();
@@ -151,7 +151,7 @@ impl Transport {
                     retries += 1;
                     self.sleep(pause)?;
                 }
-                _ => return Err(Failure::Refused(refusal)),
+                _ => return Err(RequestError::Refused(refusal)),
             }
         }
     }
@@ -214,7 +214,7 @@ impl IncomingBody<'_> {
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    pub fn collect(mut self) -> Result<Bytes, Failure> {
+    pub fn collect(mut self) -> Result<Bytes, RequestError> {
         let mut body = Vec::new();
         while let Some(chunk) = self.next_chunk()? {
             body.extend_from_slice(&chunk);

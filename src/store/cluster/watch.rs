@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::error::{ErrorResponse, Failure};
+use super::error::{ErrorResponse, RequestError};
 use super::list::Query;
 use super::request::{ApiRequest, JSON, collection_path};
 use super::timeouts::IdleTimeout;
@@ -44,7 +44,7 @@ impl Cluster {
         resource: &Resource,
         query: &Query,
         emit: &mut dyn FnMut(WatchEvent) -> ControlFlow<()>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RequestError> {
         self.transport.stall.never_give_up();
         let mut watcher = ListWatcher {
             cluster: self,
@@ -88,14 +88,14 @@ struct ListWatcher<'a> {
 }
 
 impl<'a> ListWatcher<'a> {
-    fn list_or_watch(&mut self) -> Result<ControlFlow<()>, Failure> {
+    fn list_or_watch(&mut self) -> Result<ControlFlow<()>, RequestError> {
         match self.version.clone() {
             Some(version) => self.watch_from(&version),
             None => self.list(),
         }
     }
 
-    fn recover_from(&mut self, failure: Failure) -> Result<ControlFlow<()>, Failure> {
+    fn recover_from(&mut self, failure: RequestError) -> Result<ControlFlow<()>, RequestError> {
         match failure.code() {
             Some(410) => {
                 self.version = None;
@@ -116,7 +116,7 @@ impl<'a> ListWatcher<'a> {
         Ok((self.emit)(WatchEvent::Interrupted(failure.into())))
     }
 
-    fn list(&mut self) -> Result<ControlFlow<()>, Failure> {
+    fn list(&mut self) -> Result<ControlFlow<()>, RequestError> {
         let mut parsed = Vec::new();
         let version = self.cluster.list(self.resource, self.query, &mut |item| {
             parsed.push(item.object());
@@ -131,7 +131,7 @@ impl<'a> ListWatcher<'a> {
         Ok((self.emit)(WatchEvent::Listed(objects)))
     }
 
-    fn watch_from(&mut self, version: &str) -> Result<ControlFlow<()>, Failure> {
+    fn watch_from(&mut self, version: &str) -> Result<ControlFlow<()>, RequestError> {
         let events = self.open_watch(version)?;
         self.has_watched = true;
 
@@ -142,7 +142,7 @@ impl<'a> ListWatcher<'a> {
         self.read_events(events)
     }
 
-    fn open_watch(&self, version: &str) -> Result<IncomingBody<'a>, Failure> {
+    fn open_watch(&self, version: &str) -> Result<IncomingBody<'a>, RequestError> {
         let path = collection_path(self.resource, self.query.namespace.as_deref())?;
         let seconds = WATCH_SECONDS.to_string();
         let query = [
@@ -159,7 +159,7 @@ impl<'a> ListWatcher<'a> {
         transport.send(&request, WATCH_TIMEOUT, &mut |warning| transport.warn(warning))
     }
 
-    fn read_events(&mut self, mut events: IncomingBody) -> Result<ControlFlow<()>, Failure> {
+    fn read_events(&mut self, mut events: IncomingBody) -> Result<ControlFlow<()>, RequestError> {
         let mut line = Vec::new();
         while let Some(chunk) = events.next_chunk()? {
             for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
@@ -172,11 +172,11 @@ impl<'a> ListWatcher<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn handle_event(&mut self, line: &[u8]) -> Result<ControlFlow<()>, Failure> {
-        let event: WatchLine = serde_json::from_slice(line).map_err(|_| Failure::unexpected(line))?;
+    fn handle_event(&mut self, line: &[u8]) -> Result<ControlFlow<()>, RequestError> {
+        let event: WatchLine = serde_json::from_slice(line).map_err(|_| RequestError::unexpected(line))?;
         let json = event.object.get().as_bytes();
         let as_event = match event.change.as_str() {
-            "ERROR" => return Err(Failure::Refused(ErrorResponse::parse(500, json))),
+            "ERROR" => return Err(RequestError::Refused(ErrorResponse::parse(500, json))),
             "ADDED" | "MODIFIED" => WatchEvent::Changed,
             "DELETED" => WatchEvent::Deleted,
             _bookmark => return self.record_version(json).map(ControlFlow::Continue),
@@ -187,14 +187,14 @@ impl<'a> ListWatcher<'a> {
         Ok(object.map_or(ControlFlow::Continue(()), |object| (self.emit)(as_event(object))))
     }
 
-    fn record_version(&mut self, object: &[u8]) -> Result<(), Failure> {
-        let head: PartialObject = serde_json::from_slice(object).map_err(|_| Failure::unexpected(object))?;
+    fn record_version(&mut self, object: &[u8]) -> Result<(), RequestError> {
+        let head: PartialObject = serde_json::from_slice(object).map_err(|_| RequestError::unexpected(object))?;
         self.version = head.metadata.resource_version;
         Ok(())
     }
 
     /// Warns about an object that is nested too deeply and skips it, so that the others are still watched.
-    fn unless_too_deep(&self, parsed: Result<Object, UnusableObject>) -> Result<Option<Object>, Failure> {
+    fn unless_too_deep(&self, parsed: Result<Object, UnusableObject>) -> Result<Option<Object>, RequestError> {
         match parsed {
             Ok(object) => Ok(Some(object)),
             Err(UnusableObject::TooDeep(problem)) => {
