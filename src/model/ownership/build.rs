@@ -1,8 +1,7 @@
-//! Builds the ownership tree by walking an object and all its entries together.
+//! Builds the ownership tree by walking an object and all its managedFields entries together.
 //!
-//! One position in an object, with what each entry and each API version has there.
-//!
-//! An entry whose version has fields that this one lacks may own what looks unowned here, under another name.
+//! An entry's paths are in the API version that its manager wrote, and the server never converts them. So the walk
+//! also follows the object in each of those versions, and marks as uncertain what it cannot match between them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -18,98 +17,100 @@ use crate::model::path::{Element, Path};
 use crate::model::schema::{Granularity, ListType, Shape, Type};
 use crate::model::value;
 
-/// The root, and whether a better schema would change anything below it.
-pub fn tree(subject: &TypedObject) -> (Node<'_>, bool) {
-    let mut join = Join { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
-    let mut root = join.node(Element::field(""), 0, Place::root(subject));
+/// Returns the root, and whether a better schema would change anything below it.
+pub fn tree(typed: &TypedObject) -> (Node<'_>, bool) {
+    let mut builder = TreeBuilder { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
+    let mut root = builder.node(Element::field(""), 0, Cursor::root(typed));
 
-    for version in &subject.versions {
-        doubt(&mut root, &subject.object, version);
+    for version in &typed.versions {
+        mark_renamed_sections(&mut root, &typed.object, version);
     }
-    (root, join.wants_schema)
+    (root, builder.wants_schema)
 }
 
-struct Join<'a> {
+struct TreeBuilder<'a> {
     lookup: Lookup<'a>,
     path: Path,
     wants_schema: bool,
 }
 
 /// A field or item that the object has, or that an entry names.
-struct Member<'a> {
+struct Child<'a> {
     element: Element,
     position: usize,
     value: Option<Cow<'a, Value>>,
 }
 
-impl<'a> Join<'a> {
-    fn node(&mut self, element: Element, position: usize, mut place: Place<'a>) -> Node<'a> {
+impl<'a> TreeBuilder<'a> {
+    fn node(&mut self, element: Element, position: usize, mut cursor: Cursor<'a>) -> Node<'a> {
         let mut node = Node {
             element,
             value: None,
-            owners: place.owners(),
+            owners: cursor.owners(),
             children: Vec::new(),
             position,
             atomic: false,
-            duplicated: matches!(place.value, Some(Cow::Owned(_))),
+            duplicated: matches!(cursor.value, Some(Cow::Owned(_))),
             uncertain: false,
             api_version: None,
         };
-        self.consult_other_versions(&mut node, &mut place);
+        self.check_other_versions(&mut node, &mut cursor);
 
-        if !node.duplicated && self.has_parts(&mut node, &place) {
-            place.cover_parts();
-            node.children = self.children(&place);
+        if !node.duplicated && self.has_child_fields(&mut node, &cursor) {
+            cursor.inherit_atomic_owners();
+            node.children = self.children(&cursor);
         } else {
-            node.atomic = node.duplicated || place.is_atomic();
+            node.atomic = node.duplicated || cursor.is_atomic();
         }
 
-        node.value = place.value;
-        node.api_version = place.only_in;
+        node.value = cursor.value;
+        node.api_version = cursor.only_in_version;
         node
     }
 
-    /// Finds the value of a path that only an entry's own version has, or doubts a path that cannot be checked.
-    fn consult_other_versions(&self, node: &mut Node<'a>, place: &mut Place<'a>) {
+    /// Takes the value from an entry's own version if only that has it. If that version was not read, the node may
+    /// be uncertain.
+    fn check_other_versions(&self, node: &mut Node<'a>, cursor: &mut Cursor<'a>) {
         // Metadata is the same in every version, except for annotations that stand in for newer fields.
         let is_metadata = self.path.name_at(0) == Some("metadata");
-        for claim in &place.claims {
-            let Some(there) = claim.version.map(|index| place.elsewhere[index]) else { continue };
-            if place.value.is_none() && there.value.is_some() {
-                (place.value, place.ty) = (there.value.map(Cow::Borrowed), there.ty);
-                place.only_in = Some(there.api_version);
+        for paths in &cursor.entries {
+            let Some(other) = paths.version.map(|index| cursor.other_versions[index]) else { continue };
+            if cursor.value.is_none() && other.value.is_some() {
+                (cursor.value, cursor.ty) = (other.value.map(Cow::Borrowed), other.ty);
+                cursor.only_in_version = Some(other.api_version);
             }
 
             let is_same_field =
-                is_metadata || (there.ty.is_native() && !there.ty.is_unknown() && !place.ty.is_unknown());
-            node.uncertain |= !there.was_read && claim.set.is_member() && (place.value.is_none() || !is_same_field);
+                is_metadata || (other.ty.is_native() && !other.ty.is_unknown() && !cursor.ty.is_unknown());
+            node.uncertain |= !other.was_read && paths.set.is_member() && (cursor.value.is_none() || !is_same_field);
         }
     }
 
     /// Whether the contents of a map or list are fields of their own.
-    fn has_parts(&mut self, node: &mut Node, place: &Place) -> bool {
-        let is_split = self.path.is_empty() || place.steps().next().is_some();
-        let Some(value) = place.contents() else { return is_split };
+    fn has_child_fields(&mut self, node: &mut Node, cursor: &Cursor) -> bool {
+        let has_recorded_children = self.path.is_empty() || cursor.recorded_children().next().is_some();
+        let Some(value) = cursor.contents() else { return has_recorded_children };
 
-        let granularity = place.ty.granularity(value);
-        let claimed_grains = || place.claims.iter().filter_map(|claim| place.grain_for(claim, value));
-        let is_undecided = claimed_grains().any(|granularity| granularity == Granularity::Unknown);
+        let granularity = cursor.ty.granularity(value);
+        let recorded = || cursor.entries.iter().filter_map(|paths| cursor.granularity_for(paths, value));
+        let is_undecided = recorded().any(|granularity| granularity == Granularity::Unknown);
         node.uncertain |= is_undecided;
-        self.wants_schema |= is_undecided || (granularity == Granularity::Unknown && !is_split && value.is_array());
+        self.wants_schema |=
+            is_undecided || (granularity == Granularity::Unknown && !has_recorded_children && value.is_array());
 
         let is_granular =
             granularity == Granularity::Granular || (granularity == Granularity::Unknown && value.is_object());
-        is_split || (is_granular && claimed_grains().all(|granularity| granularity == Granularity::Granular))
+        has_recorded_children || (is_granular && recorded().all(|granularity| granularity == Granularity::Granular))
     }
 
-    fn children(&mut self, place: &Place<'a>) -> Vec<Node<'a>> {
-        let members = with_absent(present_members(place), place);
+    fn children(&mut self, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
+        let unbuilt = with_absent_children(present_children(cursor), cursor);
 
-        let mut children = Vec::with_capacity(members.len());
-        for Member { element, position, value } in members {
+        let mut children = Vec::with_capacity(unbuilt.len());
+        for Child { element, position, value } in unbuilt {
             self.path.push(element.clone());
-            let below = place.child(&element, value, &self.lookup);
-            if is_tracked(&self.path) || !below.claims.is_empty() {
+            let below = cursor.child(&element, value, &self.lookup);
+            if is_tracked(&self.path) || !below.entries.is_empty() {
                 let child = self.node(element, position, below);
                 // Metadata that holds only untracked fields is no field.
                 if !(self.path.is(&["metadata"]) && child.children.is_empty() && child.owners.is_empty()) {
@@ -122,26 +123,27 @@ impl<'a> Join<'a> {
     }
 }
 
-/// Sorted by element.
-fn present_members<'a>(place: &Place<'a>) -> Vec<Member<'a>> {
-    match place.value {
+/// The fields or items that the object has here, sorted by element.
+fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Child<'a>> {
+    match cursor.value {
         Some(Cow::Borrowed(Value::Object(fields))) => fields
             .iter()
-            .map(|(name, value)| Member {
+            .map(|(name, value)| Child {
                 element: Element::field(name),
                 position: 0,
                 value: Some(Cow::Borrowed(value)),
             })
             .collect(),
         Some(Cow::Borrowed(Value::Array(items))) => {
-            let naming = ListType::shown_by(place.steps(), place.ty.naming()).unwrap_or(ListType::Index);
-            let mut groups = naming.group(items, place.ty.item());
-            if place.ty.is_unknown() {
-                groups = adopt_defaulted_keys(groups, place.steps());
+            let list_type =
+                ListType::shown_by(cursor.recorded_children(), cursor.ty.naming()).unwrap_or(ListType::Index);
+            let mut groups = list_type.group(items, cursor.ty.item());
+            if cursor.ty.is_unknown() {
+                groups = complete_defaulted_keys(groups, cursor.recorded_children());
             }
             groups
                 .into_iter()
-                .map(|(element, group)| Member { element, position: group.position, value: Some(group.value()) })
+                .map(|(element, group)| Child { element, position: group.position, value: Some(group.value()) })
                 .collect()
         }
         _ => Vec::new(),
@@ -149,28 +151,29 @@ fn present_members<'a>(place: &Place<'a>) -> Vec<Member<'a>> {
 }
 
 /// Adds what the entries name and the object lacks. Such items come last in their list.
-fn with_absent<'a>(mut members: Vec<Member<'a>>, place: &Place<'a>) -> Vec<Member<'a>> {
-    let is_absent = |step: &&Element| members.binary_search_by(|member| member.element.cmp(step)).is_err();
-    let absent: Vec<_> = place.steps().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
+fn with_absent_children<'a>(mut children: Vec<Child<'a>>, cursor: &Cursor<'a>) -> Vec<Child<'a>> {
+    let is_absent = |step: &&Element| children.binary_search_by(|child| child.element.cmp(step)).is_err();
+    let absent: Vec<_> =
+        cursor.recorded_children().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
     if absent.is_empty() {
-        return members;
+        return children;
     }
 
     for step in absent {
-        members.push(Member {
+        children.push(Child {
             element: step.clone(),
             position: if step.is_item() { usize::MAX } else { 0 },
             value: None,
         });
     }
-    members.sort_by(|a, b| a.element.cmp(&b.element));
-    members.dedup_by(|a, b| a.element == b.element);
-    members
+    children.sort_by(|a, b| a.element.cmp(&b.element));
+    children.dedup_by(|a, b| a.element == b.element);
+    children
 }
 
-/// Without a schema a key field's default is unknown, so an item that omits one takes the only
-/// recorded key that agrees with the rest of it.
-fn adopt_defaulted_keys<'e, G>(
+/// An item may omit a key field that has a default, and without a schema that default is unknown. Such an item gets
+/// the recorded key that agrees with its other key fields, if it is the only item that does.
+fn complete_defaulted_keys<'e, G>(
     mut groups: BTreeMap<Element, G>,
     recorded: impl Iterator<Item = &'e Element>,
 ) -> BTreeMap<Element, G> {
@@ -188,42 +191,44 @@ fn adopt_defaulted_keys<'e, G>(
     groups
 }
 
-/// One entry's paths at and below a place.
+/// The paths that one entry has at and below a cursor.
 #[derive(Clone, Copy)]
-pub struct Claim<'a> {
-    pub entry: u32,
-    pub set: &'a FieldSet,
-    /// Index into [`Place::elsewhere`], for an entry in another version.
-    pub version: Option<usize>,
+struct EntryPaths<'a> {
+    entry: u32,
+    set: &'a FieldSet,
+    /// An index into [`Cursor::other_versions`], for an entry in another version.
+    version: Option<usize>,
 }
 
-/// The same place in another API version.
+/// What another API version of the object has at a cursor's path.
 #[derive(Clone, Copy)]
-pub struct Elsewhere<'a> {
-    pub api_version: &'a str,
-    pub was_read: bool,
-    pub value: Option<&'a Value>,
-    pub ty: Type<'a>,
+struct OtherVersion<'a> {
+    api_version: &'a str,
+    was_read: bool,
+    value: Option<&'a Value>,
+    ty: Type<'a>,
 }
 
-pub struct Place<'a> {
-    pub value: Option<Cow<'a, Value>>,
-    pub ty: Type<'a>,
-    pub claims: SmallVec<[Claim<'a>; 4]>,
-    pub elsewhere: Vec<Elsewhere<'a>>,
-    /// Entries for whom a parent is atomic, although others own paths below it.
-    pub covered_by: EntryIndexes,
-    pub only_in: Option<&'a str>,
+/// One path of the walk, with what the object, each entry and each other API version have there.
+struct Cursor<'a> {
+    value: Option<Cow<'a, Value>>,
+    ty: Type<'a>,
+    entries: SmallVec<[EntryPaths<'a>; 4]>,
+    other_versions: Vec<OtherVersion<'a>>,
+    /// The entries that own a parent as one atomic value, although other entries own paths below it.
+    atomic_owners: EntryIndexes,
+    /// Set if the value exists only in this other API version.
+    only_in_version: Option<&'a str>,
 }
 
-impl<'a> Place<'a> {
-    pub fn root(subject: &'a TypedObject) -> Self {
-        let claims = subject.object.entries.iter().zip(0..).map(|(entry, index)| Claim {
+impl<'a> Cursor<'a> {
+    fn root(typed: &'a TypedObject) -> Self {
+        let entries = typed.object.entries.iter().zip(0..).map(|(entry, index)| EntryPaths {
             entry: index,
             set: &entry.fields,
-            version: subject.versions.iter().position(|version| version.api_version == entry.owner.api_version),
+            version: typed.versions.iter().position(|version| version.api_version == entry.owner.api_version),
         });
-        let elsewhere = subject.versions.iter().map(|version| Elsewhere {
+        let other_versions = typed.versions.iter().map(|version| OtherVersion {
             api_version: &version.api_version,
             was_read: version.object.is_some(),
             value: version.object.as_ref().map(|object| &object.body),
@@ -231,110 +236,113 @@ impl<'a> Place<'a> {
         });
 
         Self {
-            value: Some(Cow::Borrowed(&subject.object.body)),
-            ty: subject.ty,
-            claims: claims.collect(),
-            elsewhere: elsewhere.collect(),
-            covered_by: EntryIndexes::new(),
-            only_in: None,
+            value: Some(Cow::Borrowed(&typed.object.body)),
+            ty: typed.ty,
+            entries: entries.collect(),
+            other_versions: other_versions.collect(),
+            atomic_owners: EntryIndexes::new(),
+            only_in_version: None,
         }
     }
 
     /// The value, if it is a map or list with something in it.
-    pub fn contents(&self) -> Option<&Value> {
+    fn contents(&self) -> Option<&Value> {
         self.value.as_deref().filter(|value| value::has_contents(value))
     }
 
-    /// The steps that the entries take from here.
-    pub fn steps(&self) -> impl Iterator<Item = &'a Element> {
-        self.claims.iter().flat_map(|claim| claim.set.children()).map(|(step, _)| step)
+    /// The fields or items that the entries name directly below this path.
+    fn recorded_children(&self) -> impl Iterator<Item = &'a Element> {
+        self.entries.iter().flat_map(|paths| paths.set.children()).map(|(step, _)| step)
     }
 
-    pub fn owners(&self) -> EntryIndexes {
-        let members = self.claims.iter().filter(|claim| claim.set.is_member()).map(|claim| claim.entry);
-        let mut owners: EntryIndexes = members.chain(self.covered_by.iter().copied()).collect();
+    fn owners(&self) -> EntryIndexes {
+        let members = self.entries.iter().filter(|paths| paths.set.is_member()).map(|paths| paths.entry);
+        let mut owners: EntryIndexes = members.chain(self.atomic_owners.iter().copied()).collect();
         owners.sort_unstable();
         owners
     }
 
-    /// Lets the entries that own this value whole own its parts too.
-    pub fn cover_parts(&mut self) {
+    /// Makes the entries that own this value atomically owners of everything in it.
+    fn inherit_atomic_owners(&mut self) {
         let Some(value) = self.contents() else { return };
-        let whole = self.claims.iter().filter(|claim| self.grain_for(claim, value) == Some(Granularity::Atomic));
-        let whole: EntryIndexes = whole.map(|claim| claim.entry).collect();
-        self.covered_by.extend(whole);
+        let whole = self.entries.iter().filter(|paths| self.granularity_for(paths, value) == Some(Granularity::Atomic));
+        let whole: EntryIndexes = whole.map(|paths| paths.entry).collect();
+        self.atomic_owners.extend(whole);
     }
 
-    /// What a claim's `{}` over `value` means. `None` if the claim does not end here.
-    pub fn grain_for(&self, claim: &Claim, value: &Value) -> Option<Granularity> {
-        if !claim.set.children().is_empty() {
+    /// Whether an entry that records `{}` here owns all of `value`, or only the map or list itself. `None` if the
+    /// entry has paths below.
+    fn granularity_for(&self, paths: &EntryPaths, value: &Value) -> Option<Granularity> {
+        if !paths.set.children().is_empty() {
             return None;
         }
         // Paths below, recorded in the same version, prove that it was granular when they were written.
-        if self.claims.iter().any(|other| other.version == claim.version && !other.set.children().is_empty()) {
+        if self.entries.iter().any(|peer| peer.version == paths.version && !peer.set.children().is_empty()) {
             return Some(Granularity::Granular);
         }
 
-        let ty = claim.version.map_or(self.ty, |index| self.elsewhere[index].ty);
+        let ty = paths.version.map_or(self.ty, |index| self.other_versions[index].ty);
         // Kubernetes 1.22 owns a map in free-form content whole, and later versions do not.
         let depends_on_server = matches!(ty.shape(), Shape::Free) && value.is_object();
         Some(if depends_on_server { Granularity::Unknown } else { ty.granularity(value) })
     }
 
-    pub fn is_atomic(&self) -> bool {
+    fn is_atomic(&self) -> bool {
         let Some(value) = self.contents() else { return false };
         self.ty.granularity(value) == Granularity::Atomic
-            || self.claims.iter().any(|claim| self.grain_for(claim, value) == Some(Granularity::Atomic))
+            || self.entries.iter().any(|paths| self.granularity_for(paths, value) == Some(Granularity::Atomic))
     }
 
-    pub fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &Lookup<'a>) -> Place<'a> {
-        let claims = self.claims.iter().map(|claim| Claim { set: claim.set.child(element), ..*claim });
-        let claims: SmallVec<[Claim; 4]> = claims.filter(|claim| !claim.set.is_empty()).collect();
+    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &Lookup<'a>) -> Cursor<'a> {
+        let entries = self.entries.iter().map(|paths| EntryPaths { set: paths.set.child(element), ..*paths });
+        let entries: SmallVec<[EntryPaths; 4]> = entries.filter(|paths| !paths.set.is_empty()).collect();
 
-        let step = |there: &Elsewhere<'a>| Elsewhere {
-            value: there.value.and_then(|value| lookup.step(value, element)),
-            ty: there.ty.child(element),
-            ..*there
+        let step = |other: &OtherVersion<'a>| OtherVersion {
+            value: other.value.and_then(|value| lookup.step(value, element)),
+            ty: other.ty.child(element),
+            ..*other
         };
-        let has_foreign_claim = claims.iter().any(|claim| claim.version.is_some());
-        let elsewhere = if has_foreign_claim { self.elsewhere.iter().map(step).collect() } else { Vec::new() };
+        let has_entry_in_other_version = entries.iter().any(|paths| paths.version.is_some());
+        let other_versions =
+            if has_entry_in_other_version { self.other_versions.iter().map(step).collect() } else { Vec::new() };
 
-        Place {
+        Cursor {
             value,
             ty: self.ty.child(element),
-            claims,
-            elsewhere,
-            covered_by: self.covered_by.clone(),
-            only_in: self.only_in,
+            entries,
+            other_versions,
+            atomic_owners: self.atomic_owners.clone(),
+            only_in_version: self.only_in_version,
         }
     }
 }
 
-/// Marks the unowned leaves beside a renamed field as uncertain.
-fn doubt(root: &mut Node, object: &Object, version: &Version) {
-    let is_theirs = |&index: &u32| object.entries[index as usize].owner.api_version == version.api_version;
+/// If an entry in `version` owns a field that this version lacks, the field may be here under another name. So the
+/// unowned leaves of the same top-level section become uncertain.
+fn mark_renamed_sections(root: &mut Node, object: &Object, version: &Version) {
+    let is_in_version = |&index: &u32| object.entries[index as usize].owner.api_version == version.api_version;
     let is_renamed = |node: &Node| {
         let is_foreign = node.api_version.is_some() || (node.value.is_none() && node.uncertain);
-        is_foreign && node.owners.iter().any(is_theirs)
+        is_foreign && node.owners.iter().any(is_in_version)
     };
     let has_renamed: Vec<bool> = root.children.iter().map(|section| section.any(&is_renamed)).collect();
 
-    let there = version.object.as_ref().map(|object| &object.body);
+    let other = version.object.as_ref().map(|object| &object.body);
     // An older version keeps a newer one's fields in annotations.
-    let has_stand_ins = there.is_some() && has_renamed.contains(&true);
+    let has_round_trip_annotations = other.is_some() && has_renamed.contains(&true);
     for (section, has_renamed) in root.children.iter_mut().zip(has_renamed) {
-        if has_renamed || (has_stand_ins && section.element.name() == Some("metadata")) {
-            doubt_leaves(section, there.and_then(|there| section.element.find(there)), &Lookup::default());
+        if has_renamed || (has_round_trip_annotations && section.element.name() == Some("metadata")) {
+            mark_unowned_leaves(section, other.and_then(|other| section.element.find(other)), &Lookup::default());
         }
     }
 }
 
 /// A leaf that is equal in both versions is the same field, so it stays certain.
-fn doubt_leaves<'v>(node: &mut Node, there: Option<&'v Value>, lookup: &Lookup<'v>) {
+fn mark_unowned_leaves<'v>(node: &mut Node, other: Option<&'v Value>, lookup: &Lookup<'v>) {
     if node.children.is_empty() && node.owners.is_empty() {
-        node.uncertain |= there.is_none() || there != node.value.as_deref();
+        node.uncertain |= other.is_none() || other != node.value.as_deref();
     }
     for child in &mut node.children {
-        doubt_leaves(child, there.and_then(|there| lookup.step(there, &child.element)), lookup);
+        mark_unowned_leaves(child, other.and_then(|other| lookup.step(other, &child.element)), lookup);
     }
 }

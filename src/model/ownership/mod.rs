@@ -1,6 +1,7 @@
-//! An object and its entries as one tree, which every view reads.
+//! Who owns each field: an object and its managedFields entries, joined into one tree.
 //!
-//! An object together with what is needed to read its entries right.
+//! [`Ownership::of`] builds the tree from a [`TypedObject`]. Every command reads owners from it, and not from the
+//! entries themselves.
 
 mod build;
 pub mod select;
@@ -21,6 +22,70 @@ use super::value;
 /// Indexes into the object's entries, in their order.
 pub type EntryIndexes = SmallVec<[u32; 4]>;
 
+/// The fields of one object, each with its owners.
+pub struct Ownership<'a> {
+    pub object: &'a Object,
+    pub ty: Type<'a>,
+    pub root: Node<'a>,
+    /// Whether a better schema would change the answer.
+    pub wants_schema: bool,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn of(typed: &'a TypedObject) -> Self {
+        let (root, wants_schema) = build::tree(typed);
+        Self { object: &typed.object, ty: typed.ty, root, wants_schema }
+    }
+
+    pub fn node(&self, path: &[Element]) -> Option<&Node<'a>> {
+        path.iter().try_fold(&self.root, |node, element| node.child(element))
+    }
+
+    pub fn owner(&self, index: u32) -> &'a Owner {
+        &self.object.entries[index as usize].owner
+    }
+
+    pub fn owners(&self, indexes: &[u32]) -> Owners {
+        indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
+    }
+
+    pub fn value(&self, path: &[Element]) -> Option<&Value> {
+        self.node(path)?.value.as_deref()
+    }
+
+    pub fn owners_at(&self, path: &[Element]) -> Owners {
+        self.node(path).map(|node| self.owners(&node.owners)).unwrap_or_default()
+    }
+
+    /// Whether the node's owners are exactly those that it lists.
+    pub fn is_certain_of(&self, node: &Node) -> bool {
+        !node.uncertain && self.knows_owners_of(node)
+    }
+
+    /// False for a field that only seems unowned, because entries are damaged or were not saved.
+    pub fn knows_owners_of(&self, node: &Node) -> bool {
+        let object = self.object;
+        let were_left_out = object.origin.is_some() && object.entries.is_empty();
+        !node.owners.is_empty() || (object.damage.is_empty() && !were_left_out)
+    }
+
+    /// Visits every [field](Node::is_field).
+    pub fn fields<'s>(&'s self, mut visit: impl FnMut(&Path, &'s Node<'a>)) {
+        self.root.walk(&mut Path::default(), &mut |path, node| {
+            if node.is_field() {
+                visit(path, node);
+            }
+        });
+    }
+
+    /// The field in the form that a selector is matched against.
+    pub fn candidate<'s>(&'s self, path: &'s [Element], node: &'s Node) -> Candidate<'s> {
+        let atomic = node.value.as_deref().filter(|value| node.children.is_empty() && value::has_contents(value));
+        Candidate { path, atomic, root: &self.object.body }
+    }
+}
+
+/// A field, map, list or list item that the object has or that an entry names.
 pub struct Node<'a> {
     pub element: Element,
     /// `None` for a path that entries name but the object lacks.
@@ -33,6 +98,7 @@ pub struct Node<'a> {
     pub atomic: bool,
     /// Several list items with one key. The value is the list of them.
     pub duplicated: bool,
+    /// Its owners cannot be settled without a schema, or without the object in another API version.
     pub uncertain: bool,
     /// Set where the path and value exist only in this other API version.
     pub api_version: Option<&'a str>,
@@ -43,30 +109,34 @@ impl<'a> Node<'a> {
         self.children.binary_search_by(|child| child.element.cmp(element)).ok().map(|index| &self.children[index])
     }
 
+    /// The children, with a list's items in the list's order.
     pub fn in_order(&self) -> SmallVec<[&Node<'a>; 16]> {
         let mut children: SmallVec<_> = self.children.iter().collect();
         children.sort_by_key(|child: &&Node| child.position);
         children
     }
 
-    /// A member path of some entry, or a leaf that nobody owns.
+    /// Whether it is a leaf, or a map or item that some entry owns itself.
     pub fn is_field(&self) -> bool {
         !self.owners.is_empty() || self.children.is_empty()
     }
 
-    /// The map or item itself, whose contents are fields of their own.
+    /// Whether it is a map, list or item whose contents are fields of their own.
     pub fn is_container(&self) -> bool {
         !self.children.is_empty()
     }
 
-    /// A map or item whose owners all own something below it, so that it says nothing new.
+    /// Whether it is a container whose owners all own something in it too, so that listing it adds nothing.
     pub fn is_implied(&self) -> bool {
-        let owns_below =
-            |owner: &u32| self.children.iter().any(|child| child.any(&|below| below.owners.contains(owner)));
-        self.is_container() && self.owners.iter().all(owns_below)
+        self.is_container() && self.owners.iter().all(|&owner| self.has_owner_below(owner))
     }
 
-    /// Whether `item` is a later occurrence of this node's key or set member.
+    /// Whether the entry `owner` owns anything below this node.
+    pub fn has_owner_below(&self, owner: u32) -> bool {
+        self.children.iter().any(|child| child.owners.contains(&owner) || child.has_owner_below(owner))
+    }
+
+    /// Whether `item` is this list item, or one of its duplicates.
     pub fn stands_for_repeat(&self, item: &Value) -> bool {
         match self.value.as_deref() {
             Some(Value::Array(items)) if self.duplicated => items.contains(item),
@@ -103,74 +173,7 @@ impl<'a> Node<'a> {
     }
 }
 
-pub struct Ownership<'a> {
-    pub object: &'a Object,
-    pub ty: Type<'a>,
-    pub root: Node<'a>,
-    /// Whether a better schema would change the answer.
-    pub wants_schema: bool,
-}
-
-impl<'a> Ownership<'a> {
-    pub fn of(subject: &'a TypedObject) -> Self {
-        let (root, wants_schema) = build::tree(subject);
-        Self { object: &subject.object, ty: subject.ty, root, wants_schema }
-    }
-
-    pub fn node(&self, path: &[Element]) -> Option<&Node<'a>> {
-        path.iter().try_fold(&self.root, |node, element| node.child(element))
-    }
-
-    pub fn owner(&self, index: u32) -> &'a Owner {
-        &self.object.entries[index as usize].owner
-    }
-
-    pub fn owners(&self, indexes: &[u32]) -> Owners {
-        indexes.iter().map(|&index| self.object.entries[index as usize].owner.clone()).collect()
-    }
-
-    pub fn value(&self, path: &[Element]) -> Option<&Value> {
-        self.node(path)?.value.as_deref()
-    }
-
-    pub fn owners_at(&self, path: &[Element]) -> Owners {
-        self.node(path).map(|node| self.owners(&node.owners)).unwrap_or_default()
-    }
-
-    pub fn is_certain_of(&self, node: &Node) -> bool {
-        !node.uncertain && self.knows_owners_of(node)
-    }
-
-    /// False for a field that only seems unowned, because entries are damaged or were not saved.
-    pub fn knows_owners_of(&self, node: &Node) -> bool {
-        let object = self.object;
-        let were_left_out = object.origin.is_some() && object.entries.is_empty();
-        !node.owners.is_empty() || (object.damage.is_empty() && !were_left_out)
-    }
-
-    /// Visits every [field](Node::is_field).
-    pub fn fields<'s>(&'s self, mut visit: impl FnMut(&Path, &'s Node<'a>)) {
-        self.root.walk(&mut Path::default(), &mut |path, node| {
-            if node.is_field() {
-                visit(path, node);
-            }
-        });
-    }
-
-    pub fn candidate<'s>(&'s self, path: &'s [Element], node: &'s Node) -> Candidate<'s> {
-        let atomic = node.value.as_deref().filter(|value| node.children.is_empty() && value::has_contents(value));
-        Candidate { path, atomic, root: &self.object.body }
-    }
-}
-
-/// The object in another API version. Entries are never converted, so their paths only fit there.
-pub struct Version {
-    pub api_version: String,
-    /// `None` if it was not, or could not be, read in that version.
-    pub object: Option<Rc<Object>>,
-    pub ty: Type<'static>,
-}
-
+/// An object with what is needed to read its entries: its schema, and its other API versions.
 pub struct TypedObject {
     pub object: Rc<Object>,
     pub ty: Type<'static>,
@@ -179,7 +182,7 @@ pub struct TypedObject {
 }
 
 impl TypedObject {
-    /// With the built-in schemas, and no other version read.
+    /// Uses the built-in schemas, and reads no other version.
     pub fn new(object: Rc<Object>) -> Self {
         let mut versions: Vec<Version> = Vec::new();
         for entry in &object.entries {
@@ -192,4 +195,12 @@ impl TypedObject {
 
         Self { ty: Type::built_in(&object.id.api_version, &object.id.kind), object, versions }
     }
+}
+
+/// The object in another API version. The server never converts an entry, so its paths fit only its own version.
+pub struct Version {
+    pub api_version: String,
+    /// `None` if it was not, or could not be, read in that version.
+    pub object: Option<Rc<Object>>,
+    pub ty: Type<'static>,
 }

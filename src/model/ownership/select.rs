@@ -1,4 +1,4 @@
-//! The fields that a typed path means, for commands that must not guess too widely.
+//! Finds the fields that a user means by a path or a name, and suggests the nearest paths if there are none.
 
 use serde_json::{Value, json};
 
@@ -7,10 +7,10 @@ use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path};
 use crate::model::selector::{Candidate, Fit, Selector};
 
-const MOST_NEAREST: usize = 3;
+const MAX_SUGGESTIONS: usize = 3;
 
-/// The fields at and below what `selector` names, among the object's and `others`. It is read as
-/// a tail only if it is no whole path.
+/// The fields at and below what `selector` names. `others` are paths to consider that the object may lack, such as
+/// removed fields. The selector matches the end of a path only if it matches no whole path.
 pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Path> {
     let mut best = BestFits { fit: Fit::Tail, paths: Vec::new() };
     tree.fields(|path, node| best.consider(path, selector.fit(tree.candidate(path, node))));
@@ -24,7 +24,7 @@ pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Pa
 }
 
 /// The fields of the list items that are called `name`, such as a variable or a container, among the object's and
-/// `others`. An item's own name is left out where it has more to say.
+/// `others`. The items' key fields are left out, unless there is nothing else.
 pub fn select_by_name(tree: &Ownership, name: &str, others: &[&Path]) -> Vec<Path> {
     let is_in_item = |path: &Path| path.iter().any(|element| item_name(element) == Some(name));
 
@@ -36,9 +36,9 @@ pub fn select_by_name(tree: &Ownership, name: &str, others: &[&Path]) -> Vec<Pat
     });
     paths.extend(others.iter().filter(|path| tree.node(path).is_none() && is_in_item(path)).map(|&path| path.clone()));
 
-    let says_more = |path: &Path| !path.is_key_field() && tree.node(path).is_none_or(|node| !node.is_implied());
-    if paths.iter().any(says_more) {
-        paths.retain(says_more);
+    let is_informative = |path: &Path| !path.is_key_field() && tree.node(path).is_none_or(|node| !node.is_implied());
+    if paths.iter().any(is_informative) {
+        paths.retain(is_informative);
     }
     paths
 }
@@ -52,6 +52,7 @@ pub fn item_name(element: &Element) -> Option<&str> {
     }
 }
 
+/// Whether a list anywhere in `value` has an item with this `name`.
 pub fn has_item_called(value: &Value, name: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| item["name"] == name || has_item_called(item, name)),
@@ -65,6 +66,7 @@ pub fn tails(path: &Path) -> impl Iterator<Item = &str> {
     path.iter().filter_map(item_name).chain(path.last().and_then(Element::name))
 }
 
+/// The paths that fit a selector best so far.
 struct BestFits {
     fit: Fit,
     paths: Vec<Path>,
@@ -96,18 +98,19 @@ pub fn no_match(tree: &Ownership, selector: &Selector) -> NoMatch {
     }
 
     let mut ranked = Vec::new();
-    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((resemblance(typed, path), path.clone())));
+    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((similarity(typed, path), path.clone())));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    NoMatch::Absent { nearest: ranked.into_iter().take(MOST_NEAREST).map(|(_, path)| path).collect() }
+    NoMatch::Absent { nearest: ranked.into_iter().take(MAX_SUGGESTIONS).map(|(_, path)| path).collect() }
 }
 
-/// Of the whole path or of its tail, and of the last name.
-fn resemblance(typed: &str, path: &Path) -> f64 {
+/// Adds two scores: one for the whole path or its end, whichever is closer, and one for the last name alone.
+fn similarity(typed: &str, path: &Path) -> f64 {
     let whole = path.to_string();
     let tail_length = typed.chars().count().min(200);
     let tail: String = whole.chars().skip(whole.chars().count().saturating_sub(tail_length)).collect();
 
     let typed_name = typed.rsplit('.').next().unwrap_or(typed);
-    let of_name = path.last().and_then(Element::name).map_or(0.0, |name| strsim::jaro_winkler(typed_name, name));
-    strsim::sorensen_dice(typed, &whole).max(strsim::sorensen_dice(typed, &tail)) + of_name
+    let name_score = path.last().and_then(Element::name).map_or(0.0, |name| strsim::jaro_winkler(typed_name, name));
+    let path_score = strsim::sorensen_dice(typed, &whole).max(strsim::sorensen_dice(typed, &tail));
+    path_score + name_score
 }
