@@ -18,6 +18,7 @@
 pub mod compare;
 mod dependent;
 mod kinds;
+mod live_field;
 mod service;
 pub mod string_data;
 
@@ -29,6 +30,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use self::dependent::NAMESPACE_NAME_LABEL;
+pub use self::live_field::LiveField;
 pub use self::service::{is_allocated, is_newly_allocated, remove_dry_run_allocations};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};

@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
+use crate::apply::defaults::LiveField;
 use crate::commands::drift::analysis::Drift;
 use crate::commands::drift::baseline::Baseline;
-use crate::commands::why::origin::LiveField;
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner};
 use crate::model::lookup::Lookup;

@@ -15,7 +15,6 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-pub use self::server_set::LiveField;
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::baseline::BaselineSource;
 use crate::commands::drift::changes::DriftChange;

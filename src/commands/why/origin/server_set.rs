@@ -1,7 +1,4 @@
-//! Recognises the values that the API server and its built-in admission plugins put in.
-//!
-//! What built-in admission plugins copy into a Pod from its ServiceAccount and its RuntimeClass, or add to its
-//! tolerations.
+//! Recognises the values that the API server, its built-in admission plugins and the scheduler put into an object.
 //!
 //! Follows `Admit` in kubernetes/kubernetes v1.34.3, plugin/pkg/admission: serviceaccount, runtimeclass,
 //! defaulttolerationseconds and extendedresourcetoleration.
@@ -10,174 +7,111 @@ use serde_json::Value;
 
 use super::neighbours::Neighbours;
 use super::{AdmissionSource, Unwritten};
-use crate::apply::defaults;
 use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::model::lookup::Lookup;
+use crate::apply::defaults::{self, LiveField};
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
-use crate::model::schema::Type;
-use crate::model::value;
 
 const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
 const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
 const STORAGE_FINALIZERS: [&str; 2] = ["kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"];
 /// The server gives a Job's Pods these labels, with and without a prefix.
 const JOB_LABELS: [&str; 2] = ["controller-uid", "job-name"];
-
-/// One field of a live object.
-pub struct LiveField<'a, 'l> {
-    pub object: &'a Object,
-    pub ty: Type<'a>,
-    pub lookup: &'l Lookup<'a>,
-    pub path: &'l Path,
-    pub value: &'l Value,
-}
-
-impl LiveField<'_, '_> {
-    /// What would have put this value there, had nobody written it.
-    pub fn cause(&self, neighbours: &dyn Neighbours) -> Option<Unwritten> {
-        if self.is_limited() {
-            return Some(Unwritten::LimitRange(self.limit_range(neighbours)));
-        }
-        if defaults::is_allocated(&self.object.id, self.path) || self.is_address_family() || self.identifies_job() {
-            return Some(Unwritten::Allocated);
-        }
-        self.by_admission(neighbours).or_else(|| self.is_default().then_some(Unwritten::Default))
-    }
-
-    fn by_admission(&self, neighbours: &dyn Neighbours) -> Option<Unwritten> {
-        let id = &self.object.id;
-        if id.is_core("PersistentVolumeClaim") && self.path.is(&["spec", "storageClassName"]) {
-            return Some(Unwritten::DefaultStorageClass);
-        }
-        if (id.group(), id.kind.as_str()) == ("networking.k8s.io", "Ingress")
-            && self.path.is(&["spec", "ingressClassName"])
-        {
-            return Some(Unwritten::DefaultIngressClass);
-        }
-        if self.value.as_str().is_some_and(|finalizer| STORAGE_FINALIZERS.contains(&finalizer)) {
-            return Some(Unwritten::StorageProtection);
-        }
-        if !id.is_core("Pod") || self.path.name_at(0) != Some("spec") {
-            return None;
-        }
-
-        match self.path.name_at(1)? {
-            "nodeName" => Some(Unwritten::Scheduled),
-            "priority" | "priorityClassName" | "preemptionPolicy" => Some(Unwritten::Priority),
-            "serviceAccount" | "serviceAccountName" if self.value == "default" => Some(Unwritten::ServiceAccount),
-            "imagePullSecrets" => pull_secrets(self.object, neighbours),
-            "overhead" => overhead(self.object),
-            "tolerations" | "nodeSelector" => additions(self.object, self.path, None, neighbours)?.pop(),
-            "volumes" if self.is_in_token_item(3) => Some(Unwritten::TokenVolume),
-            _ if self.path.name_at(3) == Some("volumeMounts") && self.is_in_token_item(5) => {
-                Some(Unwritten::TokenVolume)
-            }
-            _ => None,
-        }
-    }
-
-    fn above(&self, length: usize) -> Option<&Value> {
-        self.lookup.find(&self.object.body, self.path.get(..length)?)
-    }
-
-    fn is_in_token_item(&self, length: usize) -> bool {
-        self.above(length).and_then(|item| item["name"].as_str()).is_some_and(|it| it.starts_with(TOKEN_VOLUME_PREFIX))
-    }
-
-    fn is_address_family(&self) -> bool {
-        self.object.id.is_core("Service") && matches!(self.path.name_at(1), Some("ipFamilies" | "ipFamilyPolicy"))
-    }
-
-    fn identifies_job(&self) -> bool {
-        let key = self.path.last().and_then(Element::name).unwrap_or_default();
-        let is_label = JOB_LABELS.contains(&key.trim_start_matches("batch.kubernetes.io/"));
-        self.object.id.group() == "batch" && (is_label || self.path.is(&["spec", "selector"]))
-    }
-
-    /// The annotation reads `LimitRanger plugin set: cpu, memory request for container app; cpu limit for ...`.
-    pub fn is_limited(&self) -> bool {
-        let Some(record) = self.object.annotation(LIMIT_RANGER) else { return false };
-        if self.path.is(&["metadata", "annotations", LIMIT_RANGER]) {
-            return true;
-        }
-        let Some((bound, resource)) = self.container_resource() else { return false };
-
-        let sort = if self.path.name_at(1) == Some("initContainers") { "init container" } else { "container" };
-        let container = self.above(3).and_then(|container| container["name"].as_str()).unwrap_or_default();
-        let ending = format!(" {} for {sort} {container}", bound.trim_end_matches('s'));
-
-        let settings = record.split_once(": ").map_or("", |(_, settings)| settings).split("; ");
-        let mut resources =
-            settings.filter_map(|setting| setting.strip_suffix(&ending)).flat_map(|all| all.split(", "));
-        resources.any(|named| named == resource)
-    }
-
-    /// `requests` or `limits`, and the resource, of a Pod's container.
-    fn container_resource(&self) -> Option<(&str, &str)> {
-        let is_in_resources = self.object.id.is_core("Pod") && self.path.name_at(3) == Some("resources");
-        self.path.name_at(4).zip(self.path.name_at(5)).filter(|_| is_in_resources)
-    }
-
-    fn limit_range(&self, neighbours: &dyn Neighbours) -> Option<Identity> {
-        let (bound, resource) = self.container_resource()?;
-        let setting = if bound == "limits" { "default" } else { "defaultRequest" };
-        let has_value = |limit: &Value| {
-            limit["type"] == "Container"
-                && similarity(&limit[setting][resource], self.value, self.ty.at(self.path)) == Similarity::Same
-        };
-
-        let ranges = neighbours.list("v1", "LimitRange").ok()?;
-        let mut fitting =
-            ranges.iter().filter(|range| range.body["spec"]["limits"].as_array().into_iter().flatten().any(has_value));
-        fitting.next().filter(|_| fitting.next().is_none()).map(|range| range.id.clone())
-    }
-
-    pub fn is_default(&self) -> bool {
-        let is_blank = self.ty.is_native() && self.is_blank();
-        is_blank || self.is_inside_default() || self.is_request_from_limit() || self.is_default_of_kind()
-    }
-
-    /// Go writes an empty struct, and a null time, where nothing was set. It writes no `false` or `0`.
-    fn is_blank(&self) -> bool {
-        self.value.is_null() || (self.value.is_object() && value::is_zero(self.value))
-    }
-
-    fn is_inside_default(&self) -> bool {
-        let is_default_at = |length: usize| {
-            let (parent, name) = (self.above(length - 1)?, self.path.name_at(length - 1)?);
-            Some(defaults::is_default(self.ty.at(&self.path[..length - 1]), parent, name, parent.get(name)?))
-        };
-        (1..=self.path.len()).rev().any(|length| is_default_at(length) == Some(true))
-    }
-
-    fn is_request_from_limit(&self) -> bool {
-        let Some(("requests", resource)) = self.container_resource() else { return false };
-        self.above(4).is_some_and(|resources| resources["limits"][resource] == *self.value)
-    }
-
-    /// A kind's own defaults all stand directly in its spec, which has few fields.
-    fn is_default_of_kind(&self) -> bool {
-        let (Some("spec"), Some(name), 2) = (self.path.name_at(0), self.path.name_at(1), self.path.len()) else {
-            return false;
-        };
-        if !self.ty.is_native() {
-            return false;
-        }
-
-        let mut without = self.object.clone();
-        if let Some(spec) = without.body["spec"].as_object_mut() {
-            spec.remove(name);
-            // A Job's completions are defaulted only together with its parallelism.
-            spec.retain(|field, value| field != "parallelism" || *value != 1);
-        }
-        let mut settled = without.clone();
-        defaults::settle(&mut settled, &without, self.ty);
-        settled.body["spec"].get(name) == Some(self.value)
-    }
-}
-
 const TOLERATED_BY_DEFAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+/// What would have put this value there if no client had sent it.
+pub fn cause(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Unwritten> {
+    if is_from_limit_range(field) {
+        return Some(Unwritten::LimitRange(find_limit_range(field, neighbours)));
+    }
+    if defaults::is_allocated(&field.object.id, field.path) || is_ip_family(field) || identifies_job(field) {
+        return Some(Unwritten::Allocated);
+    }
+    admission_plugin(field, neighbours).or_else(|| field.is_default().then_some(Unwritten::Default))
+}
+
+fn admission_plugin(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Unwritten> {
+    let LiveField { object, path, value, .. } = *field;
+    let id = &object.id;
+
+    if id.is_core("PersistentVolumeClaim") && path.is(&["spec", "storageClassName"]) {
+        return Some(Unwritten::DefaultStorageClass);
+    }
+    if (id.group(), id.kind.as_str()) == ("networking.k8s.io", "Ingress") && path.is(&["spec", "ingressClassName"]) {
+        return Some(Unwritten::DefaultIngressClass);
+    }
+    if value.as_str().is_some_and(|finalizer| STORAGE_FINALIZERS.contains(&finalizer)) {
+        return Some(Unwritten::StorageProtection);
+    }
+    if !id.is_core("Pod") || path.name_at(0) != Some("spec") {
+        return None;
+    }
+
+    match path.name_at(1)? {
+        "nodeName" => Some(Unwritten::Scheduled),
+        "priority" | "priorityClassName" | "preemptionPolicy" => Some(Unwritten::Priority),
+        "serviceAccount" | "serviceAccountName" if value == "default" => Some(Unwritten::ServiceAccount),
+        "imagePullSecrets" => pull_secrets(object, neighbours),
+        "overhead" => overhead(object),
+        "tolerations" | "nodeSelector" => additions(object, path, None, neighbours)?.pop(),
+        "volumes" if is_token_volume(field.ancestor(3)) => Some(Unwritten::TokenVolume),
+        _ if path.name_at(3) == Some("volumeMounts") && is_token_volume(field.ancestor(5)) => {
+            Some(Unwritten::TokenVolume)
+        }
+        _ => None,
+    }
+}
+
+/// `item` is a volume or a volume mount.
+fn is_token_volume(item: Option<&Value>) -> bool {
+    item.and_then(|item| item["name"].as_str()).is_some_and(|name| name.starts_with(TOKEN_VOLUME_PREFIX))
+}
+
+fn is_ip_family(field: &LiveField) -> bool {
+    field.object.id.is_core("Service") && matches!(field.path.name_at(1), Some("ipFamilies" | "ipFamilyPolicy"))
+}
+
+fn identifies_job(field: &LiveField) -> bool {
+    let key = field.path.last().and_then(Element::name).unwrap_or_default();
+    let is_label = JOB_LABELS.contains(&key.trim_start_matches("batch.kubernetes.io/"));
+    field.object.id.group() == "batch" && (is_label || field.path.is(&["spec", "selector"]))
+}
+
+/// Whether the LimitRanger plugin's annotation lists the field. It reads
+/// `LimitRanger plugin set: cpu, memory request for container app; cpu limit for ...`.
+pub fn is_from_limit_range(field: &LiveField) -> bool {
+    let Some(annotation) = field.object.annotation(LIMIT_RANGER) else { return false };
+    if field.path.is(&["metadata", "annotations", LIMIT_RANGER]) {
+        return true;
+    }
+    let Some((section, resource)) = field.container_resource() else { return false };
+
+    let noun = if field.path.name_at(1) == Some("initContainers") { "init container" } else { "container" };
+    let container = field.ancestor(3).and_then(|container| container["name"].as_str()).unwrap_or_default();
+    let suffix = format!(" {} for {noun} {container}", section.trim_end_matches('s'));
+
+    let settings = annotation.split_once(": ").map_or("", |(_, settings)| settings).split("; ");
+    let mut resources = settings.filter_map(|setting| setting.strip_suffix(&suffix)).flat_map(|all| all.split(", "));
+    resources.any(|named| named == resource)
+}
+
+/// The LimitRange that has the field's value as its default, if exactly one in the namespace does.
+fn find_limit_range(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Identity> {
+    let (section, resource) = field.container_resource()?;
+    let setting = if section == "limits" { "default" } else { "defaultRequest" };
+    let has_value = |limit: &Value| {
+        limit["type"] == "Container"
+            && similarity(&limit[setting][resource], field.value, field.ty.at(field.path)) == Similarity::Same
+    };
+
+    let ranges = neighbours.list("v1", "LimitRange").ok()?;
+    let mut matching =
+        ranges.iter().filter(|range| range.body["spec"]["limits"].as_array().into_iter().flatten().any(has_value));
+    match (matching.next(), matching.next()) {
+        (Some(only), None) => Some(only.id.clone()),
+        _ => None,
+    }
+}
 
 /// A Pod with no pull secrets gets all of its account's.
 fn pull_secrets(pod: &Object, neighbours: &dyn Neighbours) -> Option<Unwritten> {

@@ -15,11 +15,11 @@ use serde_json::{Value, json};
 
 use super::controllers::{self, Lineage, Parent};
 use super::neighbours::Neighbours;
-use super::server_set::{self, LiveField};
+use super::server_set;
 use super::source::{Suppliers, SupplyLine};
 use super::{Declaration, Link, ObjectStep, Origin, OriginStep, StrayValue, Supply, TrailEnd, Unwritten};
 use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::apply::defaults::{alias_of, means_unset_at, string_data};
+use crate::apply::defaults::{LiveField, alias_of, means_unset_at, string_data};
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::analysis::Drift;
 use crate::commands::drift::baseline::{Baseline, BaselineKind};
@@ -142,11 +142,11 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn cause(&self, clue: &Clue) -> Option<Unwritten> {
-        self.field(clue)?.cause(self.station.neighbours)
+        server_set::cause(&self.field(clue)?, self.station.neighbours)
     }
 
     pub(super) fn is_limited(&self, clue: &Clue) -> bool {
-        self.field(clue).is_some_and(|field| field.is_limited())
+        self.field(clue).is_some_and(|field| server_set::is_from_limit_range(&field))
     }
 
     pub(super) fn by_admission(&self, clue: &mut Clue) -> TrailEnd {
