@@ -56,9 +56,9 @@ impl From<Problem> for ObjectError {
 pub struct SimulationResult {
     /// Set for an estimate.
     pub no_dry_run: Option<NoDryRun>,
-    pub clashes: Vec<FieldConflict>,
+    pub conflicts: Vec<FieldConflict>,
     /// Conflicts that fit no entry that we know.
-    pub unmatched: Vec<ReportedConflict>,
+    pub unmatched_conflicts: Vec<ReportedConflict>,
     /// The object afterwards. For a refused write, the state that was refused, where there is one.
     pub result: Option<Object>,
     pub rejection: Option<Rejection>,

@@ -66,8 +66,9 @@ pub fn agree(intended: &[Entry], stored: &[Entry]) -> bool {
 }
 
 fn comparable_entries(entries: &[Entry]) -> Vec<(Owner, FieldSet)> {
-    let as_stored =
-        |entry: &Entry| (Owner { declared_class: None, ..(*entry.owner).clone() }, entry.fields.understood());
+    let as_stored = |entry: &Entry| {
+        (Owner { declared_class: None, ..(*entry.owner).clone() }, entry.fields.without_unknown_elements())
+    };
     entries.iter().map(as_stored).filter(|(_, fields)| !fields.is_empty()).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::validation::{self, Fault, Rule};
+use super::validation::{self, Rule, ValidationError};
 use super::{defaults, typed};
 use crate::model::lookup::Lookup;
 use crate::model::object::Object;
@@ -13,7 +13,7 @@ use crate::model::schema::Type;
 pub enum Rejection {
     Server(ServerRejection),
     /// Never empty.
-    Foreseen(Vec<Fault>),
+    Predicted(Vec<ValidationError>),
     /// The manifest was saved from a cluster, managedFields and all.
     HasManagedFields,
     /// Pruning leaves null where a map or list loses all its contents, and a custom resource's schema forbids that.
@@ -32,9 +32,9 @@ pub struct ServerRejection {
 
 /// What a rejection is about, as far as that decides the way out.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Objection {
+pub enum RejectionCause {
     /// An entry names an API version that is gone.
-    DeadVersion,
+    RemovedVersion,
     /// The manifest has fields that only the server sets.
     ServerFields,
     Immutable,
@@ -43,27 +43,27 @@ pub enum Objection {
     Other,
 }
 
-const SERVERS_WORDS: [(&str, Objection); 8] = [
-    ("invalid group/version", Objection::DeadVersion),
-    ("managedFields must be nil", Objection::ServerFields),
-    ("the object has been modified", Objection::ServerFields),
-    ("immutable", Objection::Immutable),
-    ("updates", Objection::Immutable),
-    ("can not be less than", Objection::Immutable),
-    ("may not change", Objection::Immutable),
-    ("may not", Objection::Exclusive),
+const SERVERS_WORDS: [(&str, RejectionCause); 8] = [
+    ("invalid group/version", RejectionCause::RemovedVersion),
+    ("managedFields must be nil", RejectionCause::ServerFields),
+    ("the object has been modified", RejectionCause::ServerFields),
+    ("immutable", RejectionCause::Immutable),
+    ("updates", RejectionCause::Immutable),
+    ("can not be less than", RejectionCause::Immutable),
+    ("may not change", RejectionCause::Immutable),
+    ("may not", RejectionCause::Exclusive),
 ];
 
 impl ServerRejection {
-    pub fn objection(&self) -> Objection {
+    pub fn cause(&self) -> RejectionCause {
         let known = SERVERS_WORDS.iter().find(|(words, _)| self.message.contains(words));
-        known.map_or(Objection::Other, |(_, objection)| *objection)
+        known.map_or(RejectionCause::Other, |(_, cause)| *cause)
     }
 }
 
-impl From<Fault> for Rejection {
-    fn from(fault: Fault) -> Self {
-        Self::Foreseen(vec![fault])
+impl From<ValidationError> for Rejection {
+    fn from(fault: ValidationError) -> Self {
+        Self::Predicted(vec![fault])
     }
 }
 
@@ -82,12 +82,12 @@ impl Rejection {
         defaults::normalise(&mut created.body, ty);
 
         let faults = validation::in_result(None, &created, ty);
-        (!faults.is_empty()).then_some(Self::Foreseen(faults))
+        (!faults.is_empty()).then_some(Self::Predicted(faults))
     }
 
     pub fn of_result(before: &Object, after: &Object, ty: Type) -> Option<Self> {
         let faults = validation::in_result(Some(before), after, ty);
-        (!faults.is_empty()).then_some(Self::Foreseen(faults))
+        (!faults.is_empty()).then_some(Self::Predicted(faults))
     }
 
     pub fn of_pruning(before: &Value, pruned: &Value, ty: Type) -> Option<Self> {
@@ -102,13 +102,13 @@ impl Rejection {
         parents.find(is_forbidden_null).map(Self::LeftNull)
     }
 
-    pub fn objection(&self) -> Objection {
-        let forbids_change = |fault: &Fault| matches!(fault.rule, Rule::Immutable | Rule::OneWay(_));
+    pub fn cause(&self) -> RejectionCause {
+        let forbids_change = |fault: &ValidationError| matches!(fault.rule, Rule::Immutable | Rule::OneWay(_));
         match self {
-            Self::Server(rejection) => rejection.objection(),
-            Self::HasManagedFields => Objection::ServerFields,
-            Self::Foreseen(faults) if faults.iter().any(forbids_change) => Objection::Immutable,
-            Self::Foreseen(_) | Self::LeftNull(_) | Self::AlreadyExists => Objection::Other,
+            Self::Server(rejection) => rejection.cause(),
+            Self::HasManagedFields => RejectionCause::ServerFields,
+            Self::Predicted(faults) if faults.iter().any(forbids_change) => RejectionCause::Immutable,
+            Self::Predicted(_) | Self::LeftNull(_) | Self::AlreadyExists => RejectionCause::Other,
         }
     }
 }

@@ -54,7 +54,7 @@ pub struct FieldConflict {
 
 /// The result of one server-side apply.
 pub struct ApplyResult {
-    pub clashes: Vec<FieldConflict>,
+    pub conflicts: Vec<FieldConflict>,
     /// The object after a forced apply, before the server's defaulting.
     pub object: Object,
     /// Whether the apply removed a field that the manifest no longer has.
@@ -76,13 +76,13 @@ pub fn apply(live: &Object, request: ApplyRequest, ty: Type) -> ApplyResult {
     let body = typed::prune(&merged, &fields_of(&own), &owned_now, ty);
 
     let deltas = typed::compare(&live.body, &body, ty);
-    let clashes = find_conflicts(live, &deltas, request, ty);
+    let conflicts = find_conflicts(live, &deltas, request, ty);
     remove_changed_fields(&mut entries, &deltas);
     if !applied.is_empty() {
         entries.insert(0, Entry::new(Owner::new(request.manager, Operation::Apply, &live.id.api_version), applied));
     }
 
-    ApplyResult { clashes, has_pruned: body != merged, object: live.with_state(body, entries) }
+    ApplyResult { conflicts, has_pruned: body != merged, object: live.with_state(body, entries) }
 }
 
 /// If two entries have the same identity, the server reads only the last (upstream: `DecodeManagedFields`). A scale
@@ -107,15 +107,15 @@ fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Ty
         Force::Always => return Vec::new(),
     };
 
-    let mut clashes = Vec::new();
+    let mut conflicts = Vec::new();
     for Delta { path, level, after, .. } in deltas {
         if *level == Level::Order || after.is_none() || allowed.contains(path) {
             continue;
         }
         let others = live.owners_of(path).into_iter().filter(|owner| !owner.is(request.manager, Operation::Apply));
-        clashes.extend(others.map(|owner| FieldConflict { path: path.clone(), owner }));
+        conflicts.extend(others.map(|owner| FieldConflict { path: path.clone(), owner }));
     }
-    clashes
+    conflicts
 }
 
 /// Upstream: `(*lastAppliedManager).allowedConflictsFromLastApplied`.
@@ -160,21 +160,21 @@ pub fn identify(
     manifest: &Value,
 ) -> (Vec<FieldConflict>, Vec<ReportedConflict>) {
     let possible = possible_conflicts(&reported, live);
-    let is_changed = |clash: &&FieldConflict| {
-        let wanted = clash.path.find(manifest);
-        wanted.is_some() && wanted != clash.path.find(&live.body)
+    let is_changed = |conflict: &&FieldConflict| {
+        let wanted = conflict.path.find(manifest);
+        wanted.is_some() && wanted != conflict.path.find(&live.body)
     };
 
-    let (mut clashes, mut unmatched) = (Vec::new(), Vec::new());
+    let (mut conflicts, mut unmatched_conflicts) = (Vec::new(), Vec::new());
     for conflict in reported {
         match possible.get(&conflict).map(Vec::as_slice) {
-            Some([only]) => clashes.push(only.clone()),
+            Some([only]) => conflicts.push(only.clone()),
             // Two paths can have the same text. Only those that the manifest changes are in conflict.
-            Some(several) => clashes.extend(several.iter().filter(is_changed).cloned()),
-            None => unmatched.push(conflict),
+            Some(several) => conflicts.extend(several.iter().filter(is_changed).cloned()),
+            None => unmatched_conflicts.push(conflict),
         }
     }
-    (clashes, unmatched)
+    (conflicts, unmatched_conflicts)
 }
 
 /// Every path of the reported owners, keyed by the text that the server would use for a conflict on it.

@@ -17,7 +17,7 @@ use super::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError, SimulationRe
 use super::entries::{self, give, take};
 use super::rejection::Rejection;
 use super::server_side::{self, ApplyRequest, Force};
-use super::validation::{self, Fault, Rule};
+use super::validation::{self, Rule, ValidationError};
 use super::{defaults, json_patch, typed};
 use crate::model::edit;
 use crate::model::entry::{Entry, Operation, Owner};
@@ -81,7 +81,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// For a manifest that is only a part of the real one, and so need not give a valid result.
-    pub fn excuse_faults(&mut self) {
+    pub fn skip_validation(&mut self) {
         self.excuses_faults = true;
     }
 
@@ -209,9 +209,9 @@ impl Simulation<'_> {
         let mut reply = self.ask(&Patch::Apply { manifest, manager, force: force == Force::Always })?;
 
         if let DryRunReply::Conflicts(reported) = reply {
-            let (mut clashes, unmatched) = server_side::identify(reported, self.live, manifest);
-            clashes.retain(|clash| !self.forecast.taken_over.contains(&clash.owner));
-            (self.forecast.clashes, self.forecast.unmatched) = (clashes, unmatched);
+            let (mut conflicts, unmatched_conflicts) = server_side::identify(reported, self.live, manifest);
+            conflicts.retain(|conflict| !self.forecast.taken_over.contains(&conflict.owner));
+            (self.forecast.conflicts, self.forecast.unmatched_conflicts) = (conflicts, unmatched_conflicts);
             reply = self.ask(&Patch::Apply { manifest, manager, force: true })?;
         }
         self.verdict(reply)
@@ -224,7 +224,7 @@ impl Simulation<'_> {
         }
 
         let applied = server_side::apply(self.state(), request, self.ty);
-        self.forecast.clashes = applied.clashes;
+        self.forecast.conflicts = applied.conflicts;
         self.store_applied(applied.object, request.manager)
     }
 
@@ -247,8 +247,8 @@ impl Simulation<'_> {
     }
 }
 
-impl From<Fault> for SimulationError {
-    fn from(fault: Fault) -> Self {
+impl From<ValidationError> for SimulationError {
+    fn from(fault: ValidationError) -> Self {
         Self::Refused(fault.into())
     }
 }
@@ -289,7 +289,7 @@ impl Simulation<'_> {
         Ok(())
     }
 
-    fn patched(&self, computed: &ClientPatch, validation: Validation) -> Result<Value, Fault> {
+    fn patched(&self, computed: &ClientPatch, validation: Validation) -> Result<Value, ValidationError> {
         if validation == Validation::Lenient {
             return computed.apply_to(&self.live.body, self.ty);
         }

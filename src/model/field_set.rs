@@ -170,7 +170,7 @@ impl FieldSet {
     }
 
     /// The set without its unknown path elements. The server skips those when it reads an entry.
-    pub fn understood(&self) -> Self {
+    pub fn without_unknown_elements(&self) -> Self {
         self.filter(|path, _| !matches!(path.last(), Some(Element::Unknown(_))))
     }
 }
@@ -318,7 +318,7 @@ mod fields_v1_tests {
         let unknown = json!({"f:a": {"x:new": {"anything": [1]}, "f:b": {}}});
         let set = FieldSet::decode(unknown.clone()).unwrap();
         assert_eq!(set.encode(), unknown);
-        assert_eq!(set.understood().encode(), json!({"f:a": {"f:b": {}}}));
+        assert_eq!(set.without_unknown_elements().encode(), json!({"f:a": {"f:b": {}}}));
         for damaged in
             [json!({"spec": {}}), json!({"k:[1]": {}}), json!({"i:x": {}}), json!({"f:a": 1}), json!({"é": {}})]
         {

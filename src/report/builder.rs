@@ -10,7 +10,7 @@ use super::command_line::ClusterFlags;
 use super::note::Note;
 use crate::apply::defaults;
 use crate::apply::rejection::Rejection;
-use crate::apply::validation::{Fault, Refused, Rule};
+use crate::apply::validation::{ForbiddenDirection, Rule, ValidationError};
 use crate::deployers::{Deployer, Method};
 use crate::model::Named;
 use crate::model::object::{Identity, Object};
@@ -164,7 +164,7 @@ impl ReportBuilder<'_> {
     pub fn rejection(&self, rejection: &Rejection) -> String {
         match rejection {
             Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
-            Rejection::Foreseen(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
+            Rejection::Predicted(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
             Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
             Rejection::AlreadyExists => {
                 "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
@@ -176,7 +176,7 @@ impl ReportBuilder<'_> {
         }
     }
 
-    fn fault(&self, Fault { path, rule }: &Fault) -> String {
+    fn fault(&self, ValidationError { path, rule }: &ValidationError) -> String {
         let place = self.path_text(path);
         match rule {
             Rule::NotAField => format!("{place} is not a field of this kind"),
@@ -198,10 +198,10 @@ impl ReportBuilder<'_> {
                 format!("{} is above {}", self.path_text(field), self.path_text(limit))
             }
             Rule::Immutable => format!("{place} is immutable"),
-            Rule::OneWay(Refused::Decrease) => format!("{place} cannot shrink"),
-            Rule::OneWay(Refused::Increase) => format!("{place} cannot grow"),
-            Rule::OneWay(Refused::Addition) => format!("nothing can be added to {place} any more"),
-            Rule::OneWay(Refused::Removal) => format!("{place} loses something that cannot be removed"),
+            Rule::OneWay(ForbiddenDirection::Decrease) => format!("{place} cannot shrink"),
+            Rule::OneWay(ForbiddenDirection::Increase) => format!("{place} cannot grow"),
+            Rule::OneWay(ForbiddenDirection::Addition) => format!("nothing can be added to {place} any more"),
+            Rule::OneWay(ForbiddenDirection::Removal) => format!("{place} loses something that cannot be removed"),
         }
     }
 }

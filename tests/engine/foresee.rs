@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::server::Server;
 use super::support::{changed, changed_by, object, sample, settled, type_of, yaml};
 use crate::apply::typed;
-use crate::apply::validation::{Fault, in_manifest, in_result, is_immutable};
+use crate::apply::validation::{ValidationError, in_manifest, in_result, is_immutable};
 
 /// A row of `faults.yaml`.
 #[derive(Debug, Deserialize)]
@@ -47,7 +47,7 @@ impl Write {
     }
 }
 
-fn faults(before: &Value, written: &Value) -> Vec<Fault> {
+fn faults(before: &Value, written: &Value) -> Vec<ValidationError> {
     in_result(Some(&object(before)), &settled(written, Some(before)), type_of(before))
 }
 

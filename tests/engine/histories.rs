@@ -7,7 +7,7 @@ use super::samples::{KINDS, blank_a_field, each_with, env_names, manifest};
 use super::server::{Outcome, Server};
 use super::support::{content, object, sample, settled, type_of, yaml};
 use crate::apply::client_side::{ClientPatch, PatchKind};
-use crate::apply::validation::{self, Fault};
+use crate::apply::validation::{self, ValidationError};
 use crate::apply::{defaults, typed};
 use crate::model::object::LAST_APPLIED;
 
@@ -151,7 +151,7 @@ fn patch_sent(outcome: &Outcome) -> Option<Value> {
     sent.or_else(|| outcome.printed.as_ref().map(|_| json!({})))
 }
 
-fn predict(patch: Result<ClientPatch, Fault>, live: &Value) -> Result<Value, Vec<Fault>> {
+fn predict(patch: Result<ClientPatch, ValidationError>, live: &Value) -> Result<Value, Vec<ValidationError>> {
     let ty = type_of(live);
     let written = patch.and_then(|patch| patch.apply_strictly_to(live, ty)).map_err(|fault| vec![fault])?;
     let result = settled(&written, Some(live));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::support::yaml;
 use crate::apply::client_side::{ClientPatch, PatchKind};
-use crate::apply::validation::{Fault, Rule};
+use crate::apply::validation::{Rule, ValidationError};
 use crate::model::schema::Type;
 
 /// What is shown, then the last manifest, the new one, the live value and the result.
@@ -32,7 +32,7 @@ impl Spot {
         (self.wrap)(yaml(text))
     }
 
-    fn patch(&self, kind: PatchKind, sides: [&str; 3]) -> Result<ClientPatch, Fault> {
+    fn patch(&self, kind: PatchKind, sides: [&str; 3]) -> Result<ClientPatch, ValidationError> {
         let [original, modified, live] = sides.map(|side| self.object(side));
         ClientPatch::three_way(kind, &original, &modified, &live, self.ty())
     }

@@ -13,7 +13,7 @@ mod strategic;
 
 use serde_json::{Map, Value};
 
-use super::validation::{Fault, Rule};
+use super::validation::{Rule, ValidationError};
 use crate::model::schema::Type;
 use crate::model::value::same;
 
@@ -49,7 +49,7 @@ impl ClientPatch {
         modified: &Value,
         live: &Value,
         ty: Type,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ValidationError> {
         let empty = Map::new();
         let [original, modified, live] = [original, modified, live].map(|side| side.as_object().unwrap_or(&empty));
 
@@ -74,7 +74,7 @@ impl ClientPatch {
     }
 
     /// Applies the patch as the server does, but without the defaulting that follows.
-    pub fn apply_to(&self, live: &Value, ty: Type) -> Result<Value, Fault> {
+    pub fn apply_to(&self, live: &Value, ty: Type) -> Result<Value, ValidationError> {
         let mut result = self.merged_into(live, ty)?;
         strategic::remove_stray_directives(&mut result, ty);
         Ok(result)
@@ -82,15 +82,15 @@ impl ClientPatch {
 
     /// Like [`Self::apply_to`], under `fieldValidation=Strict`. The server then refuses a patch that has a directive
     /// inside a list item or map that the live object no longer has.
-    pub fn apply_strictly_to(&self, live: &Value, ty: Type) -> Result<Value, Fault> {
+    pub fn apply_strictly_to(&self, live: &Value, ty: Type) -> Result<Value, ValidationError> {
         let mut result = self.merged_into(live, ty)?;
         match strategic::remove_stray_directives(&mut result, ty) {
-            Some(path) => Err(Fault { path, rule: Rule::StrayDirective }),
+            Some(path) => Err(ValidationError { path, rule: Rule::StrayDirective }),
             None => Ok(result),
         }
     }
 
-    fn merged_into(&self, live: &Value, ty: Type) -> Result<Value, Fault> {
+    fn merged_into(&self, live: &Value, ty: Type) -> Result<Value, ValidationError> {
         let mut result = live.as_object().cloned().unwrap_or_default();
 
         match (self.kind, self.body.as_object()) {

@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use super::{Fault, Refused, Rule};
+use super::{ForbiddenDirection, Rule, ValidationError};
 use crate::apply::{defaults, typed};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
@@ -101,7 +101,7 @@ pub fn is_immutable(object: &Object, path: &Path) -> bool {
 }
 
 /// The immutable fields in which `after` differs from `before`. Of a part that came or went, only the part.
-pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<Fault> {
+pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<ValidationError> {
     let mut locked = locks_of(before).flat_map(|lock| lock.fields);
     let is_untouched = locked.all(|field| same(value_at(&before.body, field), value_at(&after.body, field)));
     let gives_up_address = after.id.is_core("Service") && after.body["spec"]["type"] == "ExternalName";
@@ -109,11 +109,11 @@ pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<Fault> {
         return Vec::new();
     }
 
-    let mut faults: Vec<Fault> = Vec::new();
+    let mut faults: Vec<ValidationError> = Vec::new();
     for delta in typed::compare(&comparable(before, ty), &comparable(after, ty), ty) {
         let is_covered = faults.last().is_some_and(|fault| delta.path.starts_with(&fault.path));
         if !is_covered && is_immutable(before, &delta.path) {
-            faults.push(Fault { path: delta.path, rule: Rule::Immutable });
+            faults.push(ValidationError { path: delta.path, rule: Rule::Immutable });
         }
     }
 
@@ -193,7 +193,7 @@ fn drop_unknown_fields(value: &mut Value, ty: Type) {
     }
 }
 
-pub fn faults(before: &Object, after: &Object) -> Vec<Fault> {
+pub fn faults(before: &Object, after: &Object) -> Vec<ValidationError> {
     let update = Update { before: &before.body, after: &after.body };
 
     let mut faults = match (before.id.group(), before.id.kind.as_str()) {
@@ -220,23 +220,25 @@ impl Update<'_> {
     }
 
     /// `ValidatePersistentVolumeClaimUpdate`. An expansion that has not happened yet may be taken back in part.
-    fn shrunk_claim(&self) -> Option<Fault> {
+    fn shrunk_claim(&self) -> Option<ValidationError> {
         let field = ["spec", "resources", "requests", "storage"];
         let [old, new] = self.values(&field).map(Quantity::of);
         let capacity = Quantity::of(&self.before["status"]["capacity"]["storage"])?;
 
         let shrinks = old?.exceeds(new?) && !new?.exceeds(capacity);
-        shrinks.then(|| fault(&field, Rule::OneWay(Refused::Decrease)))
+        shrinks.then(|| fault(&field, Rule::OneWay(ForbiddenDirection::Decrease)))
     }
 
     /// `ValidatePodUpdate`.
-    fn pod(&self) -> Vec<Fault> {
+    fn pod(&self) -> Vec<ValidationError> {
         let mut faults = Vec::new();
 
         let deadline = ["spec", "activeDeadlineSeconds"];
         match self.values(&deadline).map(Value::as_i64) {
-            [Some(_), None] => faults.push(fault(&deadline, Rule::OneWay(Refused::Removal))),
-            [Some(old), Some(new)] if new > old => faults.push(fault(&deadline, Rule::OneWay(Refused::Increase))),
+            [Some(_), None] => faults.push(fault(&deadline, Rule::OneWay(ForbiddenDirection::Removal))),
+            [Some(old), Some(new)] if new > old => {
+                faults.push(fault(&deadline, Rule::OneWay(ForbiddenDirection::Increase)))
+            }
             _ => {}
         }
 
@@ -244,7 +246,7 @@ impl Update<'_> {
         let [old, new] = self.values(&tolerations);
         let is_kept = |old: &Value| is_admitted_again(old) || items(new).any(|new| is_same_toleration(old, new));
         if !items(old).all(is_kept) {
-            faults.push(fault(&tolerations, Rule::OneWay(Refused::Removal)));
+            faults.push(fault(&tolerations, Rule::OneWay(ForbiddenDirection::Removal)));
         }
 
         faults.extend(self.addition_to(&["spec", "schedulingGates"]));
@@ -253,7 +255,7 @@ impl Update<'_> {
 
     /// `validateLoadBalancerClassField`, `validateUpgradeDowngradeIPFamilies` and the registry's
     /// `txnUpdateNodePorts`. A Service that changes its type gives these fields up.
-    fn service(&self) -> Vec<Fault> {
+    fn service(&self) -> Vec<ValidationError> {
         let stays = |field: &str, value: &str| self.values(&["spec", field]).iter().all(|one| **one == value);
         let mut fixed = Vec::new();
 
@@ -274,7 +276,7 @@ impl Update<'_> {
     }
 
     /// `validateCompletions`: an indexed Job is resized only together with its parallelism.
-    fn resized_indexed_job(&self) -> Option<Fault> {
+    fn resized_indexed_job(&self) -> Option<ValidationError> {
         let (completions, parallelism) = (["spec", "completions"], ["spec", "parallelism"]);
         let ([old, new], [_, workers]) = (self.values(&completions), self.values(&parallelism));
 
@@ -284,27 +286,27 @@ impl Update<'_> {
     }
 
     /// `ValidateCustomResourceDefinitionStoredVersions`.
-    fn dropped_stored_version(&self) -> Option<Fault> {
+    fn dropped_stored_version(&self) -> Option<ValidationError> {
         let is_defined = |stored: &Value| items(&self.after["spec"]["versions"]).any(|one| one["name"] == *stored);
         let drops_one = !items(&self.before["status"]["storedVersions"]).all(is_defined);
-        drops_one.then(|| fault(&["spec", "versions"], Rule::OneWay(Refused::Removal)))
+        drops_one.then(|| fault(&["spec", "versions"], Rule::OneWay(ForbiddenDirection::Removal)))
     }
 
     /// `ValidateNoNewFinalizers`, for an object that is being deleted.
-    fn late_finalizer(&self) -> Option<Fault> {
+    fn late_finalizer(&self) -> Option<ValidationError> {
         self.before["metadata"]["deletionTimestamp"].as_str()?;
         self.addition_to(&["metadata", "finalizers"])
     }
 
-    fn addition_to(&self, list: &[&str]) -> Option<Fault> {
+    fn addition_to(&self, list: &[&str]) -> Option<ValidationError> {
         let [old, new] = self.values(list);
         let has_new_item = items(new).any(|item| !items(old).any(|known| known == item));
-        has_new_item.then(|| fault(list, Rule::OneWay(Refused::Addition)))
+        has_new_item.then(|| fault(list, Rule::OneWay(ForbiddenDirection::Addition)))
     }
 }
 
-fn fault(field: &[&str], rule: Rule) -> Fault {
-    Fault { path: Path::of(field), rule }
+fn fault(field: &[&str], rule: Rule) -> ValidationError {
+    ValidationError { path: Path::of(field), rule }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

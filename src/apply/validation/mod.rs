@@ -14,7 +14,7 @@ mod structs;
 use serde_json::Value;
 
 pub use self::immutable::is_immutable;
-pub use self::structs::may_have_rival;
+pub use self::structs::may_exclude_declared_value;
 use super::typed::parts;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
@@ -22,7 +22,7 @@ use crate::model::schema::{Granularity, Group, Type};
 use crate::model::value::has_contents;
 
 /// Why the server would refuse to store `after`, which is settled, in the place of `before`.
-pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<Fault> {
+pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<ValidationError> {
     if !ty.is_native() {
         return Vec::new();
     }
@@ -54,18 +54,18 @@ fn validates_pod_template(stateful_set: &Object, ty: Type) -> bool {
     is_recent && !structs::faults(&stateful_set.body, ty).iter().any(is_in_pod_template)
 }
 
-fn is_in_pod_template(fault: &Fault) -> bool {
+fn is_in_pod_template(fault: &ValidationError) -> bool {
     fault.path.name_at(1) == Some("template")
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fault {
+pub struct ValidationError {
     /// The map, item or list that holds the clashing fields, or the one field that is at fault.
     pub path: Path,
     pub rule: Rule,
 }
 
-/// A field's name is that of a field of [`Fault::path`]. A [`Path`] starts at the object's root.
+/// A field's name is that of a field of [`ValidationError::path`]. A [`Path`] starts at the object's root.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
     /// The kind has no such field.
@@ -99,19 +99,19 @@ pub enum Rule {
     /// The field cannot be changed once the object exists.
     Immutable,
     /// The field can change, but not in this direction.
-    OneWay(Refused),
+    OneWay(ForbiddenDirection),
 }
 
 /// The direction in which a field may not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Refused {
+pub enum ForbiddenDirection {
     Decrease,
     Increase,
     Addition,
     Removal,
 }
 
-impl Fault {
+impl ValidationError {
     /// A fault at the value in hand. The callers above it complete the path with [`Self::under`].
     pub fn here(rule: Rule) -> Self {
         Self { path: Path::default(), rule }
@@ -179,13 +179,13 @@ impl<'a> Located<'a> {
         items
     }
 
-    pub fn fault(&self, rule: Rule) -> Fault {
-        Fault { path: self.path.clone(), rule }
+    pub fn fault(&self, rule: Rule) -> ValidationError {
+        ValidationError { path: self.path.clone(), rule }
     }
 }
 
 /// The first thing in a manifest that the schema rules out.
-pub fn in_manifest(manifest: &Value, ty: Type) -> Option<Fault> {
+pub fn in_manifest(manifest: &Value, ty: Type) -> Option<ValidationError> {
     match manifest {
         Value::Object(fields) if ty.granularity(manifest) != Granularity::Atomic => {
             fields.iter().find_map(|(name, value)| Some(in_field(name, value, ty)?.under(Element::field(name))))
@@ -197,13 +197,17 @@ pub fn in_manifest(manifest: &Value, ty: Type) -> Option<Fault> {
     }
 }
 
-fn in_field(name: &str, value: &Value, parent: Type) -> Option<Fault> {
+fn in_field(name: &str, value: &Value, parent: Type) -> Option<ValidationError> {
     if parent.rejects_field(name) {
-        return Some(Fault::here(Rule::NotAField));
+        return Some(ValidationError::here(Rule::NotAField));
     }
     has_contents(value).then(|| in_manifest(value, parent.field(name)))?
 }
 
-fn in_item(items: &Group, list: Type) -> Option<Fault> {
-    if items.repeats.is_empty() { in_manifest(items.first, list.item()) } else { Some(Fault::here(Rule::DuplicateKey)) }
+fn in_item(items: &Group, list: Type) -> Option<ValidationError> {
+    if items.repeats.is_empty() {
+        in_manifest(items.first, list.item())
+    } else {
+        Some(ValidationError::here(Rule::DuplicateKey))
+    }
 }

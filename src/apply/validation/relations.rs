@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Fault, Located, Rule, below};
+use super::{Located, Rule, ValidationError, below};
 use crate::model::quantity::Quantity;
 
-pub fn faults(here: &Located, go_type: &str) -> Vec<Fault> {
+pub fn faults(here: &Located, go_type: &str) -> Vec<ValidationError> {
     let mut faults = Vec::new();
 
     if go_type == "DeploymentSpec" {
@@ -40,21 +40,21 @@ fn template_spec<'a>(workload: &Located<'a>) -> Located<'a> {
     workload.field("template").field("spec")
 }
 
-fn deadline_before_readiness(deployment: &Located) -> Option<Fault> {
+fn deadline_before_readiness(deployment: &Located) -> Option<ValidationError> {
     let (deadline, readiness) = (deployment.field("progressDeadlineSeconds"), deployment.field("minReadySeconds"));
     let is_too_early = deadline.value.as_i64()? <= readiness.value.as_i64()?;
 
     is_too_early.then(|| deployment.fault(Rule::RuledOut { field: deadline.path, by: readiness.path }))
 }
 
-fn stuck_rollout(update: &Located) -> Option<Fault> {
+fn stuck_rollout(update: &Located) -> Option<ValidationError> {
     let (unavailable, surge) = (update.field("maxUnavailable"), update.field("maxSurge"));
     let is_stuck = [unavailable.value, surge.value].iter().all(|amount| **amount == 0 || **amount == "0%");
 
     is_stuck.then(|| update.fault(Rule::RuledOut { field: unavailable.path, by: surge.path }))
 }
 
-fn selector_mismatch(workload: &Located) -> Option<Fault> {
+fn selector_mismatch(workload: &Located) -> Option<ValidationError> {
     let selector = &workload.value["selector"];
     let labels = workload.field("template").field("metadata").field("labels");
     let mut unmet = Vec::new();
@@ -87,7 +87,7 @@ fn is_met(expression: &Value, label: &Value) -> bool {
     }
 }
 
-fn missing_volumes(pod: &Located, claim_templates: &Value) -> Vec<Fault> {
+fn missing_volumes(pod: &Located, claim_templates: &Value) -> Vec<ValidationError> {
     let volumes = pod.field("volumes");
     let claims = claim_templates.as_array().into_iter().flatten().map(|claim| &claim["metadata"]);
     let named = volumes.value.as_array().into_iter().flatten().chain(claims);
@@ -108,12 +108,12 @@ fn missing_volumes(pod: &Located, claim_templates: &Value) -> Vec<Fault> {
     faults
 }
 
-fn requests_above_limits(resources: &Located) -> Vec<Fault> {
+fn requests_above_limits(resources: &Located) -> Vec<ValidationError> {
     let requested = resources.value["requests"].as_object().into_iter().flatten();
     requested.filter_map(|(name, _)| above_limit(resources, &["requests", name], &["limits", name])).collect()
 }
 
-fn above_limit(holder: &Located, field: &[&str], limit: &[&str]) -> Option<Fault> {
+fn above_limit(holder: &Located, field: &[&str], limit: &[&str]) -> Option<ValidationError> {
     let [amount, most] = [field, limit].map(|names| names.iter().fold(holder.value, |value, name| &value[name]));
     let is_above = Quantity::of(amount)?.exceeds(Quantity::of(most)?);
 
@@ -121,21 +121,21 @@ fn above_limit(holder: &Located, field: &[&str], limit: &[&str]) -> Option<Fault
     is_above.then(|| holder.fault(Rule::AboveLimit { field, limit }))
 }
 
-fn privilege_clash(context: &Located) -> Option<Fault> {
+fn privilege_clash(context: &Located) -> Option<ValidationError> {
     let (escalation, privileged) = (context.field("allowPrivilegeEscalation"), context.field("privileged"));
-    let clashes = *escalation.value == false && *privileged.value == true;
+    let conflicts = *escalation.value == false && *privileged.value == true;
 
-    clashes.then(|| context.fault(Rule::RuledOut { field: privileged.path, by: escalation.path }))
+    conflicts.then(|| context.fault(Rule::RuledOut { field: privileged.path, by: escalation.path }))
 }
 
-fn missing_ports(service: &Located) -> Option<Fault> {
+fn missing_ports(service: &Located) -> Option<ValidationError> {
     let is_headless = service.value["clusterIP"] == "None" || service.value["clusterIPs"][0] == "None";
     let needs_ports = !is_headless && service.value["type"] != "ExternalName";
 
     (needs_ports && !service.has("ports")).then(|| service.fault(Rule::Required { fields: vec!["ports"] }))
 }
 
-fn unnamed_ports(list: &Located) -> Option<Fault> {
+fn unnamed_ports(list: &Located) -> Option<ValidationError> {
     let all = list.items();
     let ports: Vec<_> = all.iter().filter(|port| !port.has("name")).map(|port| port.path.clone()).collect();
 
@@ -143,7 +143,7 @@ fn unnamed_ports(list: &Located) -> Option<Fault> {
 }
 
 /// Those that the server drops on a change of type are already gone from a settled object.
-fn misplaced_node_ports(service: &Located) -> Vec<Fault> {
+fn misplaced_node_ports(service: &Located) -> Vec<ValidationError> {
     let service_type = service.field("type");
     if *service_type.value != "ClusterIP" {
         return Vec::new();

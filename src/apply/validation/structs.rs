@@ -9,18 +9,18 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Fault, Located, Rule, below, relations};
+use super::{Located, Rule, ValidationError, below, relations};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::is_collection;
 
 /// Every rule is about a spec. Status is not written with the object.
-pub fn faults(object: &Value, ty: Type) -> Vec<Fault> {
+pub fn faults(object: &Value, ty: Type) -> Vec<ValidationError> {
     faults_since(&Value::Null, object, ty)
 }
 
 /// A rule looks only downwards, so a part that is as it was `before` has no new fault, and is passed over.
-pub fn faults_since(before: &Value, object: &Value, ty: Type) -> Vec<Fault> {
+pub fn faults_since(before: &Value, object: &Value, ty: Type) -> Vec<ValidationError> {
     let root = Located { value: object, ty, path: Path::default() };
     let mut faults = Vec::new();
 
@@ -28,7 +28,7 @@ pub fn faults_since(before: &Value, object: &Value, ty: Type) -> Vec<Fault> {
     faults
 }
 
-fn visit(here: &Located, before: &Value, faults: &mut Vec<Fault>) {
+fn visit(here: &Located, before: &Value, faults: &mut Vec<ValidationError>) {
     if !here.ty.is_native() {
         return;
     }
@@ -59,7 +59,7 @@ fn visit(here: &Located, before: &Value, faults: &mut Vec<Fault>) {
     }
 }
 
-fn check_choices(here: &Located, go_type: &str, faults: &mut Vec<Fault>) {
+fn check_choices(here: &Located, go_type: &str, faults: &mut Vec<ValidationError>) {
     for (_, choices) in AT_MOST_ONE.iter().filter(|(name, _)| *name == go_type) {
         let fields: Vec<_> = choices.iter().copied().filter(|name| here.has(name)).collect();
         if fields.len() > 1 {
@@ -79,7 +79,7 @@ fn has_unknown_field(here: &Located) -> bool {
     here.value.as_object().into_iter().flatten().any(|(name, _)| here.ty.rejects_field(name))
 }
 
-fn check_type(here: &Located, go_type: &str, faults: &mut Vec<Fault>) {
+fn check_type(here: &Located, go_type: &str, faults: &mut Vec<ValidationError>) {
     for rule in TYPE_EXCLUDES.iter().filter(|rule| rule.go_type == go_type) {
         if here.has(rule.field) && rule.types.iter().any(|name| here.value["type"] == *name) {
             let (field, by) = (below(&here.path, &[rule.field]), below(&here.path, &["type"]));
@@ -88,7 +88,7 @@ fn check_type(here: &Located, go_type: &str, faults: &mut Vec<Fault>) {
     }
 }
 
-fn check_unique(here: &Located, rule: &Unique, faults: &mut Vec<Fault>) {
+fn check_unique(here: &Located, rule: &Unique, faults: &mut Vec<ValidationError>) {
     let mut alike = BTreeMap::<Vec<String>, Vec<Located>>::new();
 
     for item in rule.lists.iter().flat_map(|list| here.field(list).items()).filter(|item| item.has(rule.field)) {
@@ -215,7 +215,7 @@ const VOLUME_SOURCES: &[&str] = &[
 ];
 
 /// A probe's `exec` may have taken the place of its `httpGet`, and a port may be the old one under a new number.
-pub fn may_have_rival(root: Type, path: &Path, value: &Value) -> bool {
+pub fn may_exclude_declared_value(root: Type, path: &Path, value: &Value) -> bool {
     match &path[..] {
         [parent @ .., Element::Field(name)] => {
             let go_type = root.at(parent).name();

@@ -13,7 +13,7 @@ use crate::apply::defaults::{self, means_unset_at};
 use crate::apply::dry_run::SimulationResult;
 use crate::apply::rejection::Rejection;
 use crate::apply::typed::{self, Level};
-use crate::apply::validation::may_have_rival;
+use crate::apply::validation::may_exclude_declared_value;
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, Method, possibilities};
 use crate::model::change::ChangeKind;
@@ -161,7 +161,7 @@ impl Seer<'_> {
         }
         let request = self.predictor.last_request(deployer);
         let forecast = self.predictor.play(|simulation| {
-            simulation.excuse_faults();
+            simulation.skip_validation();
             deployer.restore(&request, simulation)
         });
 
@@ -170,8 +170,9 @@ impl Seer<'_> {
         let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
         let fates = self.changes.iter().map(|change| certain(aftermath.fate(change))).collect();
 
-        let has_rival =
-            |one: &DriftChange| one.live.as_ref().is_some_and(|live| may_have_rival(self.tree.ty, &one.path, live));
+        let has_rival = |one: &DriftChange| {
+            one.live.as_ref().is_some_and(|live| may_exclude_declared_value(self.tree.ty, &one.path, live))
+        };
         let may_be_refused = deployer.method() == Method::ServerSide && self.changes.iter().any(has_rival);
         Vision { fates, rejection: None, may_be_refused }
     }
@@ -193,7 +194,7 @@ struct Aftermath<'a> {
 impl<'a> Aftermath<'a> {
     fn new(seer: &'a Seer, forecast: &'a SimulationResult, expected: &'a dyn Deref<Target = Value>) -> Self {
         let result = forecast.result.as_ref().filter(|_| forecast.rejection.is_none()).map(|result| &result.body);
-        let conflicts = FieldSet::from_paths(forecast.clashes.iter().map(|clash| &clash.path));
+        let conflicts = FieldSet::from_paths(forecast.conflicts.iter().map(|conflict| &conflict.path));
 
         let compared = result.filter(|_| seer.changes.iter().any(|change| change.verb == ChangeKind::Reordered));
         let deltas = compared.map(|result| typed::compare(&seer.tree.object.body, result, seer.predictor.ty()));

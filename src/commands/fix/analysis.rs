@@ -235,7 +235,11 @@ impl Repairer<'_> {
             if owner.api_version != heir.api_version {
                 self.require_paths_in(&heir.api_version, &fields)?;
             }
-            repair.moves.push(Move { paths: fields.understood().leaves(), from: owner, to: Some(heir.clone()) });
+            repair.moves.push(Move {
+                paths: fields.without_unknown_elements().leaves(),
+                from: owner,
+                to: Some(heir.clone()),
+            });
             entries::give(&mut repair.entries, Entry::new((*heir).clone(), fields));
         }
         Ok(repair)
@@ -296,7 +300,11 @@ impl Repairer<'_> {
             let from = entry.owner.clone();
             Arc::make_mut(&mut entry.owner).api_version = new.into();
 
-            repair.moves.push(Move { from, to: Some(entry.owner.clone()), paths: entry.fields.understood().leaves() });
+            repair.moves.push(Move {
+                from,
+                to: Some(entry.owner.clone()),
+                paths: entry.fields.without_unknown_elements().leaves(),
+            });
             entries::give(&mut repair.entries, entry);
         }
         Ok(repair)
@@ -315,7 +323,7 @@ impl Repairer<'_> {
         let (body, ty) = self.body_in(api_version).ok_or_else(|| RepairRefusal::VersionNotRead(api_version.into()))?;
 
         let lookup = Lookup::default();
-        let mut paths = fields.understood().leaves();
+        let mut paths = fields.without_unknown_elements().leaves();
         paths.retain(|path| lookup.find(body, path).is_none() && !is_in_schema(path, ty));
 
         if paths.is_empty() {

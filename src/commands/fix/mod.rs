@@ -17,7 +17,7 @@ use self::analysis::{Action, Choice, Repair, RepairRefusal, Repairer};
 use self::report::RepairReport;
 use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
-use crate::apply::rejection::Objection;
+use crate::apply::rejection::RejectionCause;
 use crate::commands::scan::analysis::Inspection;
 use crate::deployers::PATCHER;
 use crate::flags::targets::TargetArguments;
@@ -214,7 +214,7 @@ fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<N
         DryRunReply::Accepted(after) => repair.verify(&context.object, &after, ty),
         DryRunReply::NoDryRun(why) => return Ok(Some(why)),
         // The patch itself names the version that was read.
-        DryRunReply::Invalid(rejection) if rejection.objection() != Objection::ServerFields => {
+        DryRunReply::Invalid(rejection) if rejection.cause() != RejectionCause::ServerFields => {
             Err(RepairRefusal::DryRunRefused(rejection.message))
         }
         DryRunReply::Invalid(_) | DryRunReply::Conflicts(_) | DryRunReply::NoNamespace(_) => {

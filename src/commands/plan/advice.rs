@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::analysis::{Outcome, Plan, Proposal};
 use super::changes::{Conflict, Stay, Way};
 use crate::apply::defaults::string_data;
-use crate::apply::rejection::{Objection, Rejection};
+use crate::apply::rejection::{Rejection, RejectionCause};
 use crate::deployers::{Deployer, KnownManager};
 use crate::model::entry::{Class, Owner, Owners, labels};
 use crate::model::object::Object;
@@ -141,9 +141,9 @@ impl Adviser<'_> {
     }
 
     fn on_rejection(&self) -> Vec<PlanAdvice> {
-        let mut advice = match self.plan.rejection.as_ref().map(Rejection::objection) {
-            Some(Objection::DeadVersion) => vec![PlanAdvice::RewriteDeadVersion],
-            Some(Objection::ServerFields) => vec![PlanAdvice::StripServerFields],
+        let mut advice = match self.plan.rejection.as_ref().map(Rejection::cause) {
+            Some(RejectionCause::RemovedVersion) => vec![PlanAdvice::RewriteDeadVersion],
+            Some(RejectionCause::ServerFields) => vec![PlanAdvice::StripServerFields],
             _ => Vec::new(),
         };
 

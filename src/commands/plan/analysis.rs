@@ -12,9 +12,9 @@ use strum::IntoStaticStr;
 use super::advice::{self, PlanAdvice};
 use super::changes::{self, Conflict, PlannedChange, Stay};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError, SimulationResult};
-use crate::apply::rejection::{Objection, Rejection};
+use crate::apply::rejection::{Rejection, RejectionCause};
 use crate::apply::simulation::Simulation;
-use crate::apply::validation::{self, Fault, Rule};
+use crate::apply::validation::{self, Rule, ValidationError};
 use crate::apply::{defaults, server_side, typed};
 use crate::config::Need;
 use crate::deployers::hook::Hook;
@@ -240,7 +240,7 @@ impl Plan {
 
     fn from_forecast(proposal: &Proposal, forecast: SimulationResult, known_type: Type<'static>) -> Self {
         let mut plan = Self {
-            conflicts: changes::conflicts_of(proposal, forecast.clashes),
+            conflicts: changes::conflicts_of(proposal, forecast.conflicts),
             is_half_applied: forecast.later_rejection.is_some(),
             rejection: forecast.rejection.or(forecast.later_rejection),
             taken_over: forecast.taken_over,
@@ -249,7 +249,7 @@ impl Plan {
 
         if plan.rejection.is_some() {
             plan.outcome = Outcome::Invalid;
-        } else if !(plan.conflicts.is_empty() && forecast.unmatched.is_empty()) {
+        } else if !(plan.conflicts.is_empty() && forecast.unmatched_conflicts.is_empty()) {
             plan.outcome = Outcome::Conflicts;
         }
         if forecast.is_recreated {
@@ -262,7 +262,7 @@ impl Plan {
         if let Some(result) = forecast.result {
             plan.describe(proposal, &TypedObject { ty: known_type, ..TypedObject::new(result.into()) });
         }
-        plan.notes.extend(forecast.unmatched.into_iter().map(Note::UnmatchedConflict));
+        plan.notes.extend(forecast.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
         plan
     }
 
@@ -294,14 +294,14 @@ fn takes_duplicates(request: &Object, deployer: &dyn Deployer) -> bool {
 }
 
 fn culprits_of(rejection: &Rejection, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let objection = rejection.objection();
+    let objection = rejection.cause();
     // What may not change is refused for a change, and not for anything that stays.
-    if objection == Objection::Immutable || is_invalid_by_itself(proposal) {
+    if objection == RejectionCause::Immutable || is_invalid_by_itself(proposal) {
         return Vec::new();
     }
     let refused: Vec<_> = match rejection {
         Rejection::Server(rejection) => rejection.fields.iter().map(|field| locate(field, &after.root)).collect(),
-        Rejection::Foreseen(faults) => faults.iter().flat_map(Fault::involved).collect(),
+        Rejection::Predicted(faults) => faults.iter().flat_map(ValidationError::involved).collect(),
         Rejection::HasManagedFields | Rejection::LeftNull(_) | Rejection::AlreadyExists => Vec::new(),
     };
 
@@ -326,9 +326,9 @@ fn is_invalid_by_itself(proposal: &Proposal) -> bool {
 
 /// A field that is refused is either a leftover itself, or clashes with a leftover beside it,
 /// as a probe's new handler does with its old one.
-fn around(mut refused: Path, objection: Objection, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
+fn around(mut refused: Path, objection: RejectionCause, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
     let mut found = if refused.len() > 1 { leftovers(&refused, proposal, after) } else { Vec::new() };
-    let looks_beside = found.is_empty() && refused.len() > 2 && objection == Objection::Exclusive;
+    let looks_beside = found.is_empty() && refused.len() > 2 && objection == RejectionCause::Exclusive;
     if looks_beside {
         refused.pop();
         found = leftovers(&refused, proposal, after);

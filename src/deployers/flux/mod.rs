@@ -13,7 +13,7 @@ use self::ignore::{listed, sparing_ignored};
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
 use super::release::{Inventory, KeepReason, Unit};
 use super::{AnyDeployer, Caveat, ClientOptions, Deployer, Evidence, IdleReason, Method, Tool, latest_deploying};
-use crate::apply::rejection::Objection;
+use crate::apply::rejection::RejectionCause;
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
 use crate::model::entry::Owner;
@@ -198,7 +198,7 @@ impl Deployer for Flux {
         let request = ApplyRequest { manifest, manager: &self.manager, force: Force::Always };
         match simulation.apply(request) {
             Err(SimulationError::Refused(rejection))
-                if may_recreate && rejection.objection() == Objection::Immutable =>
+                if may_recreate && rejection.cause() == RejectionCause::Immutable =>
             {
                 simulation.recreate(manifest, &self.manager);
                 return Ok(());

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::stories::{Refused, Stage, Writer};
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::dry_run::NoDryRun;
-use crate::apply::rejection::Objection;
+use crate::apply::rejection::RejectionCause;
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::apply::typed;
@@ -56,13 +56,15 @@ impl EngineStage {
 
     fn rehearse(&mut self, writes: impl FnOnce(&mut Simulation) -> Result<(), SimulationError>) -> Result<(), Refused> {
         let forecast = Simulation::play(self.live(), self.ty(), Err(NoDryRun::Offline), writes).ok().unwrap();
-        if !forecast.clashes.is_empty() {
-            return Err(Refused::Conflicts(forecast.clashes.iter().map(|clash| clash.path.to_string()).collect()));
+        if !forecast.conflicts.is_empty() {
+            return Err(Refused::Conflicts(
+                forecast.conflicts.iter().map(|conflict| conflict.path.to_string()).collect(),
+            ));
         }
 
         // The first write stands for a creation, which may set what can never be changed.
         let is_creation = self.clock == 0;
-        if forecast.rejection.is_some_and(|rejection| !is_creation || rejection.objection() != Objection::Immutable) {
+        if forecast.rejection.is_some_and(|rejection| !is_creation || rejection.cause() != RejectionCause::Immutable) {
             return Err(Refused::Invalid);
         }
 

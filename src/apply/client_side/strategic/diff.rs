@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{DELETE_SCALARS, MergingList, PATCH, RETAIN_KEYS, SET_ORDER};
 use crate::apply::client_side::JsonMap;
-use crate::apply::validation::Fault;
+use crate::apply::validation::ValidationError;
 use crate::model::path::Element;
 use crate::model::schema::Type;
 use crate::model::value::same;
@@ -38,7 +38,7 @@ enum ItemDiff<'v> {
 }
 
 impl DiffPass {
-    pub fn diff_maps(self, from: &JsonMap, to: &JsonMap, ty: Type) -> Result<JsonMap, Fault> {
+    pub fn diff_maps(self, from: &JsonMap, to: &JsonMap, ty: Type) -> Result<JsonMap, ValidationError> {
         let mut patch = JsonMap::new();
 
         for (name, wanted) in to {
@@ -61,7 +61,7 @@ impl DiffPass {
         old: Option<&Value>,
         new: &Value,
         parent: Type,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ValidationError> {
         let strategy = parent.patch_strategy(name);
 
         match (old, new) {
@@ -92,7 +92,7 @@ impl DiffPass {
         }
     }
 
-    fn diff_lists(self, from: &[Value], to: &[Value], list: MergingList) -> Result<ListPatch, Fault> {
+    fn diff_lists(self, from: &[Value], to: &[Value], list: MergingList) -> Result<ListPatch, ValidationError> {
         if from.is_empty() {
             let items = if self == Self::Changes { to.to_vec() } else { Vec::new() };
             return Ok(ListPatch { items, ..ListPatch::default() });
@@ -104,7 +104,13 @@ impl DiffPass {
         }
     }
 
-    fn diff_keyed_lists(self, from: &[Value], to: &[Value], key: &str, list: MergingList) -> Result<ListPatch, Fault> {
+    fn diff_keyed_lists(
+        self,
+        from: &[Value],
+        to: &[Value],
+        key: &str,
+        list: MergingList,
+    ) -> Result<ListPatch, ValidationError> {
         list.check_keys(from)?;
         list.check_keys(to)?;
 
@@ -128,7 +134,13 @@ impl DiffPass {
         Ok(ListPatch { items, order, ..ListPatch::default() })
     }
 
-    fn diff_items(self, from: &Value, to: &Value, key: &str, list: MergingList) -> Result<Option<Value>, Fault> {
+    fn diff_items(
+        self,
+        from: &Value,
+        to: &Value,
+        key: &str,
+        list: MergingList,
+    ) -> Result<Option<Value>, ValidationError> {
         let (Value::Object(old), Value::Object(new)) = (from, to) else { return Ok(None) };
 
         let mut patch =

@@ -12,7 +12,7 @@ use super::{
     DELETE_SCALARS, MergingList, PATCH, RETAIN_KEYS, SET_ORDER, is_deletion, is_directive, without_patch_directives,
 };
 use crate::apply::client_side::{JsonMap, drop_nulls};
-use crate::apply::validation::{Fault, Rule};
+use crate::apply::validation::{Rule, ValidationError};
 use crate::model::path::Element;
 use crate::model::schema::Type;
 
@@ -26,7 +26,7 @@ pub enum MergeStage {
 }
 
 impl MergeStage {
-    pub fn merge_maps(self, target: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), Fault> {
+    pub fn merge_maps(self, target: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), ValidationError> {
         if let Some(directive) = patch.get(PATCH) {
             *target = if directive == "replace" { patch.clone() } else { JsonMap::new() };
             target.remove(PATCH);
@@ -53,7 +53,13 @@ impl MergeStage {
         Ok(())
     }
 
-    fn merge_field(self, target: &mut JsonMap, name: &str, change: &Value, parent: Type) -> Result<(), Fault> {
+    fn merge_field(
+        self,
+        target: &mut JsonMap,
+        name: &str,
+        change: &Value,
+        parent: Type,
+    ) -> Result<(), ValidationError> {
         match (target.get_mut(name), change) {
             (_, Value::Null) if self == Self::Server => _ = target.remove(name),
             (Some(Value::Object(old)), Value::Object(new)) if parent.patch_strategy(name).replace => {
@@ -88,11 +94,11 @@ impl MergeStage {
         changes: Option<&Value>,
         order: &Value,
         parent: Type,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ValidationError> {
         let (Some(list), Value::Array(order)) = (MergingList::at(parent, name), order) else { return Ok(()) };
         let changes = changes.and_then(Value::as_array);
         if changes.is_some_and(|changes| !list.follows(changes, order)) {
-            return Err(Fault::here(Rule::AmbiguousOrder));
+            return Err(ValidationError::here(Rule::AmbiguousOrder));
         }
 
         let (items, before) = match (target.get_mut(name), changes) {
@@ -124,7 +130,7 @@ impl MergeStage {
         items: &mut Vec<Value>,
         patch: &[Value],
         list: MergingList,
-    ) -> Result<HashMap<String, usize>, Fault> {
+    ) -> Result<HashMap<String, usize>, ValidationError> {
         let old_length = items.len();
         let (deletions, changes): (Vec<_>, Vec<_>) = patch.iter().cloned().partition(is_deletion);
         list.check_keys(patch)?;
@@ -145,7 +151,7 @@ impl MergeStage {
     }
 
     /// Merges each change into the first item with the same name, even if an earlier change added that item.
-    fn merge_items(self, items: &mut Vec<Value>, changes: &[Value], list: MergingList) -> Result<(), Fault> {
+    fn merge_items(self, items: &mut Vec<Value>, changes: &[Value], list: MergingList) -> Result<(), ValidationError> {
         let mut positions = list.positions(items);
 
         for change in changes {

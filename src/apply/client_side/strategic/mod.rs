@@ -18,13 +18,13 @@ use serde_json::Value;
 use self::diff::DiffPass;
 use self::merge::MergeStage;
 use super::JsonMap;
-use crate::apply::validation::{Fault, Rule};
+use crate::apply::validation::{Rule, ValidationError};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::has_contents;
 
 /// Upstream: `CreateThreeWayMergePatch`.
-pub fn three_way(original: &JsonMap, modified: &JsonMap, live: &JsonMap, ty: Type) -> Result<JsonMap, Fault> {
+pub fn three_way(original: &JsonMap, modified: &JsonMap, live: &JsonMap, ty: Type) -> Result<JsonMap, ValidationError> {
     let changes = DiffPass::Changes.diff_maps(live, modified, ty)?;
     let mut patch = DiffPass::Deletions.diff_maps(original, modified, ty)?;
 
@@ -33,7 +33,7 @@ pub fn three_way(original: &JsonMap, modified: &JsonMap, live: &JsonMap, ty: Typ
 }
 
 /// Upstream: `StrategicMergeMapPatch`.
-pub fn apply(object: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), Fault> {
+pub fn apply(object: &mut JsonMap, patch: &JsonMap, ty: Type) -> Result<(), ValidationError> {
     MergeStage::Server.merge_maps(object, patch, ty)
 }
 
@@ -123,10 +123,10 @@ impl<'a> MergingList<'a> {
         strategy.merge.then_some(list)
     }
 
-    pub fn check_keys(self, items: &[Value]) -> Result<(), Fault> {
+    pub fn check_keys(self, items: &[Value]) -> Result<(), ValidationError> {
         match self.key {
             Some(key) if items.iter().any(|item| item.get(key).is_none()) => {
-                Err(Fault::here(Rule::MissingMergeKey { key: key.into() }))
+                Err(ValidationError::here(Rule::MissingMergeKey { key: key.into() }))
             }
             _ => Ok(()),
         }
