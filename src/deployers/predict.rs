@@ -43,7 +43,7 @@ impl<'a> Predictor<'a> {
     }
 
     pub fn ty(&self) -> Type<'_> {
-        self.inferred.unless(self.known_type)
+        self.inferred.as_fallback_for(self.known_type)
     }
 
     pub fn play(&self, writes: impl FnOnce(&mut Simulation) -> Result<(), SimulationError>) -> SimulationResult {

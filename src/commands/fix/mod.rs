@@ -173,7 +173,7 @@ fn nothing_to_repair(managers: &str) -> Problem {
 fn prepare(context: &ObjectContext, action: &Action) -> Result<Option<Report<RepairReport>>, ObjectError> {
     let subject = subject_for(context, action);
     let inferred = InferredSchema::from(&subject.object.entries);
-    let ty = inferred.unless(subject.ty);
+    let ty = inferred.as_fallback_for(subject.ty);
 
     let repairer = Repairer {
         subject: &subject,

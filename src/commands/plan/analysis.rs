@@ -209,7 +209,7 @@ impl Plan {
             server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
         }
         let inferred = InferredSchema::from(&live.object.entries);
-        let (ty, request) = (inferred.unless(live.ty), deployer.request(manifest.whole()));
+        let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.whole()));
         let forecast =
             Simulation::play(&live.object, ty, Ok(judge), |simulation| deployer.deploy(&request, simulation))?;
 

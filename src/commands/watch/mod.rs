@@ -240,7 +240,7 @@ impl<'r> Watcher<'r> {
 
     fn compare(&mut self, old: &Object, new: &Object) -> Vec<WatchedChange> {
         let inferred = InferredSchema::from(old.entries.iter().chain(&new.entries));
-        analysis::between(old, new, inferred.unless(self.type_of(new)))
+        analysis::between(old, new, inferred.as_fallback_for(self.type_of(new)))
     }
 
     fn type_of(&mut self, object: &Object) -> Type<'static> {

@@ -215,7 +215,7 @@ impl InferredSchema {
     }
 
     /// Returns `known` if that is a real schema, and otherwise the inferred one.
-    pub fn unless<'a>(&'a self, known: Type<'a>) -> Type<'a> {
+    pub fn as_fallback_for<'a>(&'a self, known: Type<'a>) -> Type<'a> {
         if known.is_unknown() { Type::root(&BUILT_IN, &self.0) } else { known }
     }
 }
