@@ -42,7 +42,7 @@ impl Identity {
         split_api_version(&self.api_version).0
     }
 
-    pub fn namesakes(&self) -> GroupKindName {
+    pub fn group_kind_name(&self) -> GroupKindName {
         (self.group().into(), self.kind.clone(), self.name.clone())
     }
 

@@ -229,11 +229,11 @@ pub struct Declared(HashMap<GroupKindName, Vec<Identity>>);
 impl Declared {
     pub fn new<'a>(ids: impl IntoIterator<Item = &'a Identity>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        ids.into_iter().for_each(|id| by_name.entry(id.namesakes()).or_default().push(id.clone()));
+        ids.into_iter().for_each(|id| by_name.entry(id.group_kind_name()).or_default().push(id.clone()));
         Self(by_name)
     }
 
     pub fn has(&self, id: &Identity) -> bool {
-        self.0.get(&id.namesakes()).is_some_and(|namesakes| namesakes.iter().any(|one| one.declares(id)))
+        self.0.get(&id.group_kind_name()).is_some_and(|namesakes| namesakes.iter().any(|one| one.declares(id)))
     }
 }

@@ -110,7 +110,7 @@ impl Store for FileStore {
 
         let mut held = HashMap::<_, BTreeMap<_, _>>::new();
         for object in objects {
-            held.entry(object.id.namesakes()).or_default().insert(object.id.namespace.clone(), object);
+            held.entry(object.id.group_kind_name()).or_default().insert(object.id.namespace.clone(), object);
         }
         self.held.get_or_init(|| held);
         Ok(problems)
@@ -119,7 +119,7 @@ impl Store for FileStore {
     fn counterpart(&self, manifest: &mut Object, _: &NewKinds) -> Result<Option<Object>, Problem> {
         let namespace = self.selection.namespace_for(&manifest.id)?;
         manifest.set_namespace(namespace.as_deref());
-        let Some(by_namespace) = self.held.get().and_then(|held| held.get(&manifest.id.namesakes())) else {
+        let Some(by_namespace) = self.held.get().and_then(|held| held.get(&manifest.id.group_kind_name())) else {
             return Ok(None);
         };
 
