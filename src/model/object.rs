@@ -130,7 +130,7 @@ impl Object {
     }
 
     /// The body with `metadata.managedFields` put back.
-    pub fn whole(&self) -> Value {
+    pub fn with_managed_fields(&self) -> Value {
         let mut body = self.body.clone();
         if !self.entries.is_empty() {
             body["metadata"]["managedFields"] = self.entries.iter().map(Entry::encode).collect();

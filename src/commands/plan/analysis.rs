@@ -121,7 +121,7 @@ impl Plan {
     /// For a hook that runs while its object from an earlier run is still there, where that is not an update.
     pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
         if hook.replaces {
-            let request = manifest.with_state(deployer.request(manifest.whole()), Vec::new());
+            let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
             return Some(Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating));
         }
         let rejection = Some(Rejection::AlreadyExists);
@@ -166,7 +166,8 @@ impl Plan {
     }
 
     pub fn of_creation(manifest: &Object, deployer: &dyn Deployer, judge: &dyn DryRunner) -> Result<Self, ObjectError> {
-        let request = manifest.with_state(deployer.creation(deployer.request(manifest.whole())), Vec::new());
+        let request =
+            manifest.with_state(deployer.creation(deployer.request(manifest.with_managed_fields())), Vec::new());
         let patch = Patch::Apply { manifest: &request.body, manager: deployer.manager(), force: false };
 
         let reply = if takes_duplicates(&request, deployer) {
@@ -209,7 +210,7 @@ impl Plan {
             server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
         }
         let inferred = InferredSchema::from(&live.object.entries);
-        let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.whole()));
+        let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.with_managed_fields()));
         let forecast =
             Simulation::play(&live.object, ty, Ok(judge), |simulation| deployer.deploy(&request, simulation))?;
 
