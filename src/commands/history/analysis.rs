@@ -5,40 +5,21 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
-use super::event::{HistoryEvent, Moment};
-use super::sources::helm::ReleasePast;
+use super::event::{Event, Moment};
+use super::records::Records;
 use super::sources::managed_fields::{self};
 use super::sources::rollouts::{self, Rollout, keeper_kind};
 use super::sources::{audit_log, syncs};
 use super::undo;
 use crate::audit::write::{LogSpan, LoggedWrite};
-use crate::audit::{ObjectLog, RolloutQuery, WorkloadWrite, match_rollouts};
-use crate::deployers::syncs::Steward;
+use crate::audit::{RolloutQuery, WorkloadWrite, match_rollouts};
 use crate::model::object::Object;
 use crate::model::path::Path;
-use crate::model::schema::Type;
-
-/// All that is kept of one object's past.
-pub struct Annals<'a> {
-    pub object: &'a Object,
-    /// False where `object` only stands in for one that a release or a log names.
-    pub is_live: bool,
-    pub ty: Type<'static>,
-    /// Its ReplicaSets or ControllerRevisions.
-    pub keepers: &'a [Object],
-    pub release: Option<ReleasePast<'a>>,
-    pub steward: Option<&'a Steward>,
-    /// Whether a manager's name is that of the object's deployer.
-    pub is_deployer: &'a dyn Fn(&str) -> bool,
-    /// Oldest first.
-    pub writes: &'a [&'a LoggedWrite],
-    /// `None` without a log.
-    pub log: Option<ObjectLog<'a>>,
-}
+use crate::run::audit_logs::changes_object;
 
 pub struct History<'a> {
     /// Newest first.
-    pub events: Vec<HistoryEvent<'a>>,
+    pub events: Vec<Event<'a>>,
     pub limits: Vec<HistoryLimit>,
 }
 
@@ -64,10 +45,12 @@ pub struct PodStanding {
     pub newest: Option<u64>,
 }
 
-impl<'a> Annals<'a> {
-    pub fn history(&self) -> History<'a> {
-        let kept = rollouts::in_order(self.keepers);
-        let mut requests = audit_log::events(self.writes, &self.object.id, self.ty);
+impl<'a> Records<'a> {
+    pub fn history(&'a self) -> History<'a> {
+        let kept = rollouts::in_order(&self.keepers);
+        let mut writes = self.writes.clone();
+        writes.retain(|write| changes_object(write.subresource.as_deref()));
+        let mut requests = audit_log::events(&writes, &self.object.id, self.ty);
 
         let mut events = self.rollout_events(&kept, &requests);
         let revisions = self.release.as_ref().map(|past| past.join(&mut events, &requests, self.object, self.ty));
@@ -80,8 +63,8 @@ impl<'a> Annals<'a> {
 
         managed_fields::add_last_writes(&mut events, self.object);
         // A HelmRelease's own history only repeats its release's.
-        if let Some(steward) = self.steward.filter(|_| self.release.is_none()) {
-            syncs::join(&mut events, &steward.syncs, self.object, self.is_deployer);
+        if let Some(steward) = self.steward.as_ref().filter(|_| self.release.is_none()) {
+            syncs::join(&mut events, &steward.syncs, self.object, &|manager| self.is_deployer(manager));
         }
         for event in &mut events {
             event.undo = undo::of(event, self, &kept);
@@ -92,10 +75,10 @@ impl<'a> Annals<'a> {
     }
 
     /// One revision of the release, which changed no object.
-    pub fn bare_revision(&self, number: u64) -> History<'a> {
+    pub fn bare_revision(&'a self, number: u64) -> History<'a> {
         let event = self.release.as_ref().and_then(|past| {
             let position = past.revisions.iter().position(|revision| revision.number == number)?;
-            Some(HistoryEvent { changes: Some(Vec::new()), ..past.bare_event(position) })
+            Some(Event { changes: Some(Vec::new()), ..past.bare_event(position) })
         });
 
         let mut events = Vec::from_iter(event);
@@ -104,12 +87,12 @@ impl<'a> Annals<'a> {
     }
 
     pub fn standing_of(&self, pod: &Object) -> PodStanding {
-        let kept = rollouts::in_order(self.keepers);
+        let kept = rollouts::in_order(&self.keepers);
         let runs = kept.iter().rfind(|rollout| rollout.is_run_by(pod));
         PodStanding { runs: runs.map(|rollout| rollout.number), newest: kept.last().map(|rollout| rollout.number) }
     }
 
-    fn rollout_events(&self, kept: &[Rollout], requests: &[HistoryEvent<'a>]) -> Vec<HistoryEvent<'a>> {
+    fn rollout_events(&self, kept: &[Rollout], requests: &[Event<'a>]) -> Vec<Event<'a>> {
         let mut events = rollouts::events(kept, self.ty);
         managed_fields::credit_managers(&mut events, self.object);
 
@@ -122,13 +105,13 @@ impl<'a> Annals<'a> {
         events
     }
 
-    fn workload_write(&self, request: &HistoryEvent<'a>) -> Option<WorkloadWrite<'a>> {
+    fn workload_write(&self, request: &Event<'a>) -> Option<WorkloadWrite<'a>> {
         let can_change =
             |path: &Path| request.changes.as_ref().is_none_or(|changes| changes.iter().any(|one| one.touches(path)));
         WorkloadWrite::of(request.request?, can_change, self.object.id.kind == "Deployment")
     }
 
-    fn rollout_query<'e>(&self, rollout: &'e HistoryEvent) -> RolloutQuery<'e> {
+    fn rollout_query<'e>(&self, rollout: &'e Event) -> RolloutQuery<'e> {
         let last_write =
             rollout.manager.as_ref().and_then(|manager| managed_fields::last_write_of(manager, self.object));
         RolloutQuery {
@@ -142,8 +125,8 @@ impl<'a> Annals<'a> {
         }
     }
 
-    fn limits(&self, kept: &[Rollout], events: &[HistoryEvent]) -> Vec<HistoryLimit> {
-        let revisions = self.release.as_ref().map_or(&[][..], |past| past.revisions);
+    fn limits(&self, kept: &[Rollout], events: &[Event]) -> Vec<HistoryLimit> {
+        let revisions = self.release.as_ref().map_or(&[][..], |past| &past.revisions[..]);
         let mut limits = Vec::new();
 
         let is_workload = self.is_live && keeper_kind(&self.object.id).is_some();
@@ -165,7 +148,7 @@ impl<'a> Annals<'a> {
 }
 
 /// A rollout that one request made becomes one event with it, which can also bound its neighbours more closely.
-fn finish_rollouts<'a>(rollouts: &mut [HistoryEvent<'a>], requests: &[HistoryEvent<'a>]) {
+fn finish_rollouts<'a>(rollouts: &mut [Event<'a>], requests: &[Event<'a>]) {
     for rollout in rollouts.iter_mut().filter(|rollout| rollout.release.is_none()) {
         let Some(sole) = rollout.matched.sole_request() else { continue };
         let own = requests.iter().find(|request| request.request.is_some_and(|write| std::ptr::eq(write, sole)));
@@ -175,7 +158,7 @@ fn finish_rollouts<'a>(rollouts: &mut [HistoryEvent<'a>], requests: &[HistoryEve
 }
 
 /// Rollouts come in their order, and keep it even where their times are too coarse to show it.
-fn sort_newest_first(events: &mut [HistoryEvent]) {
+fn sort_newest_first(events: &mut [Event]) {
     let mut last_rollout = Timestamp::MIN;
     for event in events.iter_mut() {
         event.rank = event.moment.latest().or(event.moment.earliest()).unwrap_or(Timestamp::MIN);

@@ -105,7 +105,7 @@ pub struct ReleaseMark<'a> {
 }
 
 #[derive(Clone, Default)]
-pub struct HistoryEvent<'a> {
+pub struct Event<'a> {
     pub moment: Moment,
     /// Where it stands in the timeline, which for a bounded moment is only a choice.
     pub rank: Timestamp,
@@ -130,7 +130,7 @@ pub struct HistoryEvent<'a> {
     pub undo: Option<Undo>,
 }
 
-impl<'a> HistoryEvent<'a> {
+impl<'a> Event<'a> {
     pub fn changes(&self) -> &[Change] {
         self.changes.as_deref().unwrap_or_default()
     }
@@ -155,7 +155,7 @@ impl<'a> HistoryEvent<'a> {
     }
 
     /// Takes in the event of the request that made this one.
-    pub fn absorb_request(&mut self, request: &HistoryEvent<'a>) {
+    pub fn absorb_request(&mut self, request: &Event<'a>) {
         let Some(write) = request.request else { return };
         // An edit to a paused Deployment rolls out later.
         if self.rollout.is_none() || write.is_during(&self.moment.seconds_of_cause()) {

@@ -9,13 +9,14 @@ use std::collections::{BTreeSet, HashSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::analysis::{Annals, History};
-use super::event::HistoryEvent;
+use super::analysis::History;
+use super::event::Event;
+use super::fields::FieldHistory;
+use super::records::Records;
 use super::sources::managed_fields::declared_fields;
 use crate::apply::typed::{self, Level};
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
-use crate::commands::why::previous::FieldTimeline;
 use crate::deployers::managers::{is_machine, runs_unattended};
 use crate::model::globs::Globs;
 use crate::model::ownership::select::{has_item_called, item_name, tails};
@@ -34,9 +35,9 @@ pub struct Sieve {
 
 impl Sieve {
     /// What may fit is kept: a bounded time that reaches past `since`, or a user among the candidates.
-    pub fn sift<'a>(&self, history: &mut History<'a>, annals: &Annals<'a>, asked: &AskedFields) {
+    pub fn sift<'a>(&self, history: &mut History<'a>, records: &Records<'a>, asked: &AskedFields) {
         if !self.fields.is_empty() {
-            keep_fields(history, annals, asked);
+            keep_fields(history, records, asked);
         }
         history.events.retain(|event| {
             let is_recent = event.moment.latest().is_none_or(|latest| Some(latest) >= self.since);
@@ -44,7 +45,7 @@ impl Sieve {
         });
     }
 
-    fn has_name(&self, event: &HistoryEvent) -> bool {
+    fn has_name(&self, event: &Event) -> bool {
         let logged = event.matched.requests.iter().flat_map(|write| names_on(write));
         let mut names = logged.chain(event.sync.and_then(|sync| sync.user.as_deref())).chain(event.manager.as_deref());
         self.by.is_empty() || names.any(|name| self.by.matches_name(name))
@@ -52,9 +53,9 @@ impl Sieve {
 }
 
 /// An event whose changes are not known stays if it can have set one of the fields.
-fn keep_fields<'a>(history: &mut History<'a>, annals: &Annals<'a>, asked: &AskedFields) {
-    let object = annals.object;
-    let fields = FieldTimeline::new(annals, history);
+fn keep_fields<'a>(history: &mut History<'a>, records: &Records<'a>, asked: &AskedFields) {
+    let object = records.object;
+    let fields = FieldHistory::new(records, &history.events);
     let author_of = |path: &_| fields.author_of(path, &object.owners_of(path), path.find(&object.body));
 
     let requests = asked.present().flat_map(|path| author_of(path).requests);
@@ -69,7 +70,7 @@ fn keep_fields<'a>(history: &mut History<'a>, annals: &Annals<'a>, asked: &Asked
                     event.entry.is_some_and(|entry| declared_fields(entry).iter().any(|path| asked.selects(path, None)))
                 }
             };
-            kept.extend(can_have_set.then(|| HistoryEvent { may_miss_field: event.fate.is_none(), ..event.clone() }));
+            kept.extend(can_have_set.then(|| Event { may_miss_field: event.fate.is_none(), ..event.clone() }));
             continue;
         };
 
@@ -81,7 +82,7 @@ fn keep_fields<'a>(history: &mut History<'a>, annals: &Annals<'a>, asked: &Asked
         // Of a rollout's several requests, one field may have fewer.
         if let ([only], [_, _, ..]) = (&selected[..], &matched.requests[..])
             && fields
-                .past_of(&only.path, &object.owners_of(&only.path))
+                .last_change(&only.path, &object.owners_of(&only.path))
                 .is_some_and(|past| std::ptr::eq(past.event, event))
         {
             let requests: Vec<_> = author_of(&only.path).requests.iter().map(|request| request.write).collect();
@@ -89,7 +90,7 @@ fn keep_fields<'a>(history: &mut History<'a>, annals: &Annals<'a>, asked: &Asked
                 matched = RequestMatch { requests, ..matched };
             }
         }
-        kept.extend((!selected.is_empty()).then(|| HistoryEvent { changes: Some(selected), matched, ..event.clone() }));
+        kept.extend((!selected.is_empty()).then(|| Event { changes: Some(selected), matched, ..event.clone() }));
     }
     history.events = kept;
 }
@@ -101,7 +102,7 @@ fn names_on(write: &LoggedWrite) -> impl Iterator<Item = &str> {
         .chain(write.caller.as_deref())
 }
 
-fn can_be_a_person(event: &HistoryEvent) -> bool {
+fn can_be_a_person(event: &Event) -> bool {
     if let Some(sync) = event.sync {
         return sync.user.is_some();
     }
@@ -143,9 +144,9 @@ pub struct SimilarName<'f> {
 }
 
 impl<'f> AskedFields<'f> {
-    pub fn new(selectors: &'f [Selector], annals: &Annals<'f>, history: &History) -> Self {
-        let known = if selectors.is_empty() { Vec::new() } else { known_fields(annals, history) };
-        let mut asked = Self { selectors, meanings: Vec::new(), root: &annals.object.body, known };
+    pub fn new(selectors: &'f [Selector], records: &Records<'f>, history: &History) -> Self {
+        let known = if selectors.is_empty() { Vec::new() } else { known_fields(records, history) };
+        let mut asked = Self { selectors, meanings: Vec::new(), root: &records.object.body, known };
 
         let meaning_of = |selector| {
             let mut meanings = [SelectorMeaning::Path, SelectorMeaning::ItemName].into_iter();
@@ -197,13 +198,13 @@ impl<'f> AskedFields<'f> {
     }
 }
 
-fn known_fields(annals: &Annals, history: &History) -> Vec<(Path, Option<Value>)> {
-    let object = annals.object;
-    let revisions = annals.release.iter().flat_map(|release| release.revisions);
+fn known_fields(records: &Records, history: &History) -> Vec<(Path, Option<Value>)> {
+    let object = records.object;
+    let revisions = records.release.iter().flat_map(|release| release.revisions.iter());
     let declared = revisions.rev().find_map(|revision| revision.manifest_of(&object.id));
 
     let states = [object].into_iter().chain(declared);
-    let deltas = states.flat_map(|state| typed::compare(&json!({}), &state.body, annals.ty));
+    let deltas = states.flat_map(|state| typed::compare(&json!({}), &state.body, records.ty));
     let present = deltas.filter(|delta| matches!(delta.level, Level::Leaf)).map(|delta| (delta.path, delta.after));
 
     let changes = history.events.iter().flat_map(|event| event.changes());

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::event::Moment;
+use super::report::LastChangeReport;
 use super::report::{AuthorReport, EventReport, EventSource, HistoryReport, Requester};
-use crate::commands::why::previous::PastReport;
 use crate::model::Named;
 use crate::model::change::ChangeKind;
 use crate::output::json::{IdentityJson, ValuesJson, both_values, is_false, texts, values};
@@ -111,7 +111,7 @@ pub fn keys(history: &HistoryReport) -> HistoryKeys<'_> {
     }
 }
 
-pub fn previous(past: &PastReport) -> PreviousJson<'_> {
+pub fn previous(past: &LastChangeReport) -> PreviousJson<'_> {
     PreviousJson {
         value: values(&[("value", past.previous.as_ref())]),
         until: past.event.moment.exact().map(|time| time.to_string()),
@@ -190,4 +190,16 @@ fn source(source: &EventSource) -> Value {
     };
     record.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
     record
+}
+
+impl Serialize for LastChangeReport {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        previous(self).serialize(serializer)
+    }
+}
+
+impl Serialize for AuthorReport {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        author(self).serialize(serializer)
+    }
 }

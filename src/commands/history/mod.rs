@@ -2,15 +2,16 @@
 //!
 //! What changed, when, from what, and who did it.
 
-pub mod analysis;
-pub mod event;
+mod analysis;
+mod event;
+mod fields;
 mod filter;
-pub mod json;
+mod json;
 mod objects;
-pub mod records;
-pub mod report;
+mod records;
+mod report;
 mod sources;
-pub mod text;
+mod text;
 mod undo;
 
 use std::path::PathBuf;
@@ -20,10 +21,13 @@ use std::time::Duration;
 use clap::Args;
 use jiff::{SignedDuration, Timestamp};
 
-use self::analysis::{Annals, History};
+use self::analysis::History;
+pub use self::event::{Event, is_in_template};
+pub use self::fields::{FieldAuthor, FieldHistory, LastChange};
 use self::filter::{AskedFields, FieldSearch, Sieve};
 use self::objects::{HistorySubject, Presence, Selected};
-use self::records::{Archive, Dossier};
+pub use self::records::{Archive, Records};
+pub use self::report::{AuthorReport, LastChangeReport};
 use self::report::{HistoryReport, Timeline};
 use crate::flags::targets::{STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
@@ -132,16 +136,16 @@ fn execute(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
     let horizon = question.sieve.since.filter(|_| is_timeline);
 
     let selected = Selected::read(run)?;
-    let ledger = selected.read_logs(run, question, horizon);
+    let audit = selected.read_logs(run, question, horizon);
     let archive = Archive::since(horizon);
-    let timeline = is_timeline.then(|| Mutex::new(Timeline::new(question.sieve.since, ledger.span())));
+    let timeline = is_timeline.then(|| Mutex::new(Timeline::new(question.sieve.since, audit.span())));
 
     let search = Mutex::new(FieldSearch::new(&question.sieve.fields));
-    let historian = Historian { sieve: &question.sieve, archive: &archive, ledger: &ledger, timeline, search };
+    let historian = Historian { sieve: &question.sieve, archive: &archive, audit: &audit, timeline, search };
 
     // Until a `--field` is found somewhere, a report would only say that it has no events.
     let mut waiting = Results::default();
-    for subject in selected.into_subjects(run, question, &archive, &ledger) {
+    for subject in selected.into_subjects(run, question, &archive, &audit) {
         waiting
             .append(run.process_object(subject.object.clone(), None, &|context| Ok(historian.tell(context, &subject))));
         if !lock(&historian.search).has_found_nothing() && run.print(std::mem::take(&mut waiting)).is_break() {
@@ -157,7 +161,7 @@ fn execute(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
 
     if let Some(timeline) = &historian.timeline {
         let has_failed = run.reporter.has_problems();
-        run.set_summary(std::mem::take(&mut *lock(timeline)).finish(ledger.damaged_lines, has_failed));
+        run.set_summary(std::mem::take(&mut *lock(timeline)).finish(audit.damaged_lines, has_failed));
     }
     Ok(Verdict::Clean)
 }
@@ -165,7 +169,7 @@ fn execute(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
 struct Historian<'h> {
     sieve: &'h Sieve,
     archive: &'h Archive,
-    ledger: &'h AuditIndex,
+    audit: &'h AuditIndex,
     /// Unless objects were named, their events are told as one.
     timeline: Option<Mutex<Timeline>>,
     search: Mutex<FieldSearch<'h>>,
@@ -174,26 +178,27 @@ struct Historian<'h> {
 impl Historian<'_> {
     fn tell(&self, context: &ObjectContext, subject: &HistorySubject) -> Option<Report<HistoryReport>> {
         let dossier = match &subject.presence {
-            Presence::Live => Dossier::of_live(context, self.archive, self.ledger).with_rollouts(self.archive),
-            Presence::Logged => Dossier::of_absent(context, None, self.archive, self.ledger),
+            Presence::Live => Records::of_live(context, self.archive, self.audit, true),
+            Presence::Logged => Records::of_absent(context, None, self.archive, self.audit),
             Presence::Declared(release) | Presence::Record(release, _) => {
-                Dossier::of_absent(context, Some(release), self.archive, self.ledger)
+                Records::of_absent(context, Some(release), self.archive, self.audit)
             }
         };
 
-        let report = dossier.study(|annals| {
-            let mut history = history_of(annals, &subject.presence);
-            let asked = AskedFields::new(&self.sieve.fields, annals, &history);
+        let records = &dossier;
+        let report = {
+            let mut history = history_of(records, &subject.presence);
+            let asked = AskedFields::new(&self.sieve.fields, records, &history);
             lock(&self.search).add(&asked, &dossier.builder());
-            self.sieve.sift(&mut history, annals, &asked);
+            self.sieve.sift(&mut history, records, &asked);
 
             let mut notes = subject.notes.clone();
-            let damaged_lines = self.ledger.damaged_lines;
+            let damaged_lines = self.audit.damaged_lines;
             notes.extend((damaged_lines > 0).then_some(Note::DamagedAuditLines(damaged_lines)));
 
-            let pod = subject.pod.as_ref().map(|pod| (&pod.id, annals.standing_of(pod)));
-            dossier.builder().history(annals, &history, pod, &context.with_read_notes(notes))
-        });
+            let pod = subject.pod.as_ref().map(|pod| (&pod.id, records.standing_of(pod)));
+            dossier.builder().history(records, &history, pod, &context.with_read_notes(notes))
+        };
 
         match &self.timeline {
             Some(timeline) => lock(timeline).add(report),
@@ -202,14 +207,19 @@ impl Historian<'_> {
     }
 }
 
-fn history_of<'a>(annals: &Annals<'a>, presence: &Presence) -> History<'a> {
+fn history_of<'a>(records: &'a Records<'a>, presence: &Presence) -> History<'a> {
     match presence {
-        Presence::Record(_, number) => annals.bare_revision(*number),
-        Presence::Live | Presence::Declared(_) | Presence::Logged => annals.history(),
+        Presence::Record(_, number) => records.bare_revision(*number),
+        Presence::Live | Presence::Declared(_) | Presence::Logged => records.history(),
     }
 }
 
 /// A rollout is matched to requests from before it, and a body is compared with an earlier one.
 fn log_horizon(since: Timestamp) -> Option<Timestamp> {
     since.checked_sub(SignedDuration::from_hours(1)).ok()
+}
+
+/// An object's events, newest first.
+pub fn events<'a>(records: &'a Records<'a>) -> Vec<Event<'a>> {
+    records.history().events
 }

@@ -98,7 +98,7 @@ impl Selected {
         run: &Run,
         question: &HistoryQuestion,
         archive: &Archive,
-        ledger: &AuditIndex,
+        audit: &AuditIndex,
     ) -> Vec<HistorySubject> {
         let mut roll = SubjectRoll::default();
         for mut subject in self.subjects {
@@ -112,7 +112,7 @@ impl Selected {
         if question.is_overview && is_open_ended(run) {
             add_releases(&mut roll, run, archive);
         }
-        for id in ledger.objects(run).into_iter().filter(|id| is_asked_about(id, run, question, ledger)) {
+        for id in audit.objects(run).into_iter().filter(|id| is_asked_about(id, run, question, audit)) {
             let targets = run.selection.targets.iter().filter(|target| target.means(&id));
             targets.for_each(|target| self.problems.retain(|problem| !says_absent(problem, target)));
             self.problems
@@ -151,7 +151,7 @@ fn is_open_ended(run: &Run) -> bool {
     !run.selection.names_objects() && run.selection.labels.is_none() && run.selection.fields.is_none()
 }
 
-fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, ledger: &AuditIndex) -> bool {
+fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, audit: &AuditIndex) -> bool {
     let is_in_scope = scope_of(run).is_none_or(|scope| id.namespace.as_ref().is_none_or(|own| *own == scope));
     if !is_in_scope || !(is_open_ended(run) || run.selection.names_objects()) {
         return false;
@@ -162,7 +162,7 @@ fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, ledger: 
 
     // What Helm does to its own records is told as its revisions.
     let is_helms = |write: &&LoggedWrite| writes_releases(write.program());
-    !is_release_record(&id.name) || !ledger.writes_to(id, run).iter().all(is_helms)
+    !is_release_record(&id.name) || !audit.writes_to(id, run).iter().all(is_helms)
 }
 
 fn says_absent(problem: &Problem, target: &Target) -> bool {

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::analysis::Annals;
 use super::sources::helm::ReleasePast;
 use super::sources::rollouts::keeper_kind;
 use crate::audit::ObjectLog;
@@ -25,114 +24,137 @@ use crate::model::schema::Type;
 use crate::report::ReportBuilder;
 use crate::report::unread::SideRead;
 use crate::run::Run;
-use crate::run::audit_logs::{AuditIndex, changes_object};
+use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::cache::Memo;
 use crate::store::cluster::Query;
 use crate::store::{ReadError, ReadResult};
 
-pub struct Dossier<'d> {
-    context: &'d ObjectContext<'d>,
-    ledger: &'d AuditIndex,
-    is_live: bool,
+/// All that is kept of one object's past.
+pub struct Records<'a> {
+    pub context: &'a ObjectContext<'a>,
+    pub object: &'a Object,
+    /// False if `object` is only a stand-in for one that a release or an audit log names.
+    pub is_live: bool,
+    pub ty: Type<'static>,
     deployer: Option<AnyDeployer>,
-    keepers: Vec<Object>,
-    release: Option<(ReleaseName, Arc<Vec<ReleaseRevision>>)>,
-    steward: Option<Steward>,
-    writes: Vec<&'d LoggedWrite>,
+    /// Its ReplicaSets or ControllerRevisions.
+    pub keepers: Vec<Object>,
+    pub release: Option<ReleasePast<'a>>,
+    pub steward: Option<Steward>,
+    /// The logged writes to it and to its subresources, oldest first.
+    pub writes: Vec<&'a LoggedWrite>,
+    /// `None` without an audit log.
+    pub log: Option<ObjectLog<'a>>,
 }
 
-impl<'d> Dossier<'d> {
-    pub fn of_live(context: &'d ObjectContext<'d>, archive: &Archive, ledger: &'d AuditIndex) -> Self {
+impl<'a> Records<'a> {
+    /// A workload's rollouts cost a request, so a caller that asks about no field of the pod template can skip them.
+    pub fn of_live(
+        context: &'a ObjectContext<'a>,
+        archive: &Archive,
+        audit: &'a AuditIndex,
+        with_rollouts: bool,
+    ) -> Self {
         let deployer = context.detection().deployer.clone();
         let claimants = &context.detection().claimants;
-        // A release that has let go of the object still tells of its past.
-        let release = deployer.iter().chain(claimants).find_map(|deployer| deployer.release());
+        // A release that has let go of the object is still part of its past.
+        let name = deployer.iter().chain(claimants).find_map(|deployer| deployer.release());
 
-        let steward = deployer.as_ref().and_then(|deployer| Steward::of(deployer.unit()?, deployer.resource()));
-        let dossier = Self::of_absent(context, release, archive, ledger);
-        Self { is_live: true, deployer, steward, ..dossier }
+        let mut records = Self::read(context, name, archive, audit);
+        records.is_live = true;
+        records.steward = deployer.as_ref().and_then(|deployer| Steward::of(deployer.unit()?, deployer.resource()));
+        if let Some(release) = &mut records.release
+            && let Some(deployer) = deployer.as_ref().filter(|deployer| deployer.release().is_some())
+        {
+            release.manager = deployer.manager().into();
+        }
+        records.deployer = deployer;
+
+        if let Some(kind) = keeper_kind(&context.object.id).filter(|_| with_rollouts) {
+            let keepers = archive.keepers(&context.object, kind, context.run);
+            records.keepers = context.track_read(|| SideRead::Rollouts, keepers).unwrap_or_default();
+        }
+        records.with_schema()
     }
 
-    pub fn with_rollouts(self, archive: &Archive) -> Self {
-        let context = self.context;
-        let Some(kind) = keeper_kind(&context.object.id) else { return self };
-        let keepers = context.track_read(|| SideRead::Rollouts, archive.keepers(&context.object, kind, context.run));
-        Self { keepers: keepers.unwrap_or_default(), ..self }
-    }
-
-    /// For an object that only a release or a log names. It is not looked for.
+    /// For an object that only a release or an audit log names. It is not looked for in the cluster.
     pub fn of_absent(
-        context: &'d ObjectContext<'d>,
+        context: &'a ObjectContext<'a>,
         release: Option<&ReleaseName>,
         archive: &Archive,
-        ledger: &'d AuditIndex,
+        audit: &'a AuditIndex,
     ) -> Self {
-        let release =
-            release.filter(|name| !context.has_failed_read(&SideRead::Release((*name).clone()))).and_then(|name| {
-                let revisions =
-                    context.track_read(|| SideRead::Revisions(name.clone()), archive.revisions(name, context.run));
-                Some((name.clone(), revisions.ok()?))
-            });
-        let writes = ledger.writes_to(&context.object.id, context.run);
-        Self { context, ledger, is_live: false, deployer: None, keepers: Vec::new(), release, steward: None, writes }
+        Self::read(context, release, archive, audit).with_schema()
     }
 
-    pub fn study<T>(&self, read: impl FnOnce(&Annals) -> T) -> T {
-        let object = &*self.context.object;
-        let mut changing = self.writes.clone();
-        changing.retain(|write| changes_object(write.subresource.as_deref()));
-
-        read(&Annals {
+    fn read(
+        context: &'a ObjectContext<'a>,
+        release: Option<&ReleaseName>,
+        archive: &Archive,
+        audit: &'a AuditIndex,
+    ) -> Self {
+        let object = &*context.object;
+        let release = release.and_then(|name| read_release(context, name, archive, audit));
+        let writes = audit.writes_to(&object.id, context.run);
+        Self {
+            context,
             object,
-            is_live: self.is_live,
-            ty: self.schema(),
-            keepers: &self.keepers,
-            release: self.release_past(),
-            steward: self.steward.as_ref(),
-            is_deployer: &|manager| self.is_deployer(manager),
-            writes: &changing,
-            log: self.ledger.coverage.as_ref().map(|coverage| ObjectLog::new(object, self.writes.clone(), coverage)),
-        })
+            is_live: false,
+            ty: Type::built_in(&object.id.api_version, &object.id.kind),
+            deployer: None,
+            keepers: Vec::new(),
+            release,
+            steward: None,
+            log: audit.coverage.as_ref().map(|coverage| ObjectLog::new(object, writes.clone(), coverage)),
+            writes,
+        }
+    }
+
+    /// The server's schema is read only for a kind that we do not know, and only if there are states to compare.
+    fn with_schema(mut self) -> Self {
+        let is_needed = !self.ty.is_native() && self.states().next().is_some();
+        if is_needed && let Ok(schema) = self.context.schema(&self.object.id.api_version) {
+            self.ty = schema;
+        }
+        self
     }
 
     /// What any state of the object keeps secret is hidden in all.
     pub fn builder(&self) -> ReportBuilder<'_> {
-        let ObjectContext { object, run, .. } = self.context;
-        run.builder(object, self.states().collect())
+        self.context.run.builder(self.object, self.states().collect())
     }
 
+    /// The object's earlier states, and parts of them.
     pub fn states(&self) -> impl Iterator<Item = &Value> {
-        let revisions = self.release.iter().flat_map(|(_, revisions)| revisions.iter());
-        let manifests = revisions.filter_map(|revision| Some(&revision.manifest_of(&self.context.object.id)?.body));
-        let rollouts = self.keepers.iter().map(|keeper| &keeper.body);
-        manifests
-            .chain(rollouts)
-            .chain(self.writes.iter().flat_map(|write| write.request.iter().chain(&write.response)))
+        let revisions = self.release.iter().flat_map(|release| release.revisions.iter());
+        let manifests = revisions.filter_map(|revision| Some(&revision.manifest_of(&self.object.id)?.body));
+        let templates = self.keepers.iter().map(|keeper| &keeper.body);
+        let logged = self.writes.iter().flat_map(|write| write.request.iter().chain(&write.response));
+        manifests.chain(templates).chain(logged)
     }
 
-    /// The server's is read only for a kind that we do not know, and only if there are states to compare.
-    fn schema(&self) -> Type<'static> {
-        let id = &self.context.object.id;
-        let built_in = Type::built_in(&id.api_version, &id.kind);
-        let is_needed = !built_in.is_native() && self.states().next().is_some();
-        is_needed.then(|| self.context.schema(&id.api_version).ok()).flatten().unwrap_or(built_in)
-    }
-
-    fn release_past(&self) -> Option<ReleasePast<'_>> {
-        let (name, revisions) = self.release.as_ref()?;
-        let deployer = self.deployer.as_ref().filter(|deployer| deployer.release().is_some());
-        let manager = deployer.map_or(RELEASE_MANAGER, |deployer| deployer.manager());
-
-        let creations = revisions.iter().map(|revision| self.ledger.creation_of(revision)).collect();
-        Some(ReleasePast { name, manager, revisions, creations })
-    }
-
-    fn is_deployer(&self, manager: &str) -> bool {
+    /// Whether the object's deployer writes under this manager's name.
+    pub fn is_deployer(&self, manager: &str) -> bool {
         let owners = [Operation::Update, Operation::Apply].map(|operation| Owner::new(manager, operation, ""));
         self.deployer.as_ref().is_some_and(|deployer| owners.iter().any(|owner| deployer.wrote(owner)))
     }
+}
+
+fn read_release<'a>(
+    context: &ObjectContext,
+    name: &ReleaseName,
+    archive: &Archive,
+    audit: &'a AuditIndex,
+) -> Option<ReleasePast<'a>> {
+    if context.has_failed_read(&SideRead::Release(name.clone())) {
+        return None;
+    }
+    let revisions =
+        context.track_read(|| SideRead::Revisions(name.clone()), archive.revisions(name, context.run)).ok()?;
+    let creations = revisions.iter().map(|revision| audit.creation_of(revision)).collect();
+    Some(ReleasePast { name: name.clone(), manager: RELEASE_MANAGER.into(), revisions, creations })
 }
 
 /// Helm's two storage drivers, the usual one first.

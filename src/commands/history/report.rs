@@ -9,8 +9,10 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
-use super::analysis::{Annals, History, HistoryLimit, PodStanding};
-use super::event::{HistoryEvent, Moment, Predecessor};
+use super::analysis::{History, HistoryLimit, PodStanding};
+use super::event::{Event, Moment, Predecessor};
+use super::fields::LastChange;
+use super::records::Records;
 use super::sources::managed_fields::declared_fields;
 use super::sources::rollouts::keeper_kind;
 use super::undo::UndoReport;
@@ -24,7 +26,7 @@ use crate::model::path::Path;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
-use crate::redact::FieldChange;
+use crate::redact::{FieldChange, Shown};
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 
@@ -135,14 +137,14 @@ impl ReportBuilder<'_> {
     /// With `pod`, the report is about that Pod, and the history is its workload's.
     pub fn history(
         &self,
-        annals: &Annals,
+        records: &Records,
         history: &History,
         pod: Option<(&Identity, PodStanding)>,
         notes: &[Note],
     ) -> Report<HistoryReport> {
         let body = HistoryReport {
-            events: history.events.iter().map(|event| self.event(event, annals)).collect(),
-            limits: history.limits.iter().map(|limit| self.limit(limit, annals.is_live)).collect(),
+            events: history.events.iter().map(|event| self.event(event, records)).collect(),
+            limits: history.limits.iter().map(|limit| self.limit(limit, records.is_live)).collect(),
             pod: pod.map(|(_, standing)| self.pod(standing)),
             is_in_timeline: false,
         };
@@ -160,7 +162,7 @@ impl ReportBuilder<'_> {
         PodReport { workload: self.id.clone(), runs, words }
     }
 
-    pub fn event(&self, event: &HistoryEvent, annals: &Annals) -> EventReport {
+    pub fn event(&self, event: &Event, records: &Records) -> EventReport {
         let changes = event.changes.as_ref().map(|changes| {
             let worded =
                 changes.iter().map(|one| (one.kind, self.change(&one.path, one.before.as_ref(), one.after.as_ref())));
@@ -173,7 +175,7 @@ impl ReportBuilder<'_> {
         EventReport {
             moment: event.moment,
             rank: event.rank,
-            sources: sources(event, annals),
+            sources: sources(event, records),
             manager: event.manager.clone(),
             program: event.request.filter(|_| event.manager.is_none()).map(|write| write.program().into()),
             author: AuthorReport::of(&event.author()),
@@ -192,18 +194,18 @@ impl ReportBuilder<'_> {
                 .map(|webhook| webhook.name.clone())
                 .collect(),
             caveats: caveats(event),
-            undo: event.undo.as_ref().map(|undo| self.undo(undo, annals.steward)),
+            undo: event.undo.as_ref().map(|undo| self.undo(undo, records.steward.as_ref())),
         }
     }
 }
 
-fn sources(event: &HistoryEvent, annals: &Annals) -> Vec<EventSource> {
+fn sources(event: &Event, records: &Records) -> Vec<EventSource> {
     let mut sources = Vec::new();
     if let Some(mark) = event.rollout {
         let compared_with = older(mark.predecessor);
         sources.push(EventSource::Rollout { number: mark.number, repeats: mark.repeats, compared_with });
     }
-    if let Some((mark, past)) = event.release.zip(annals.release.as_ref()) {
+    if let Some((mark, past)) = event.release.zip(records.release.as_ref()) {
         let revision = mark.revision;
         sources.push(EventSource::Release(ReleaseSource {
             tool: RELEASE_MANAGER,
@@ -217,7 +219,7 @@ fn sources(event: &HistoryEvent, annals: &Annals) -> Vec<EventSource> {
             compared_with: older(mark.predecessor),
         }));
     }
-    if let Some((sync, steward)) = event.sync.zip(annals.steward) {
+    if let Some((sync, steward)) = event.sync.zip(records.steward.as_ref()) {
         sources.push(EventSource::Sync { tool: steward.tool, title: steward.title, revision: sync.revision.clone() });
     }
 
@@ -300,7 +302,7 @@ fn numbers(hole: &RangeInclusive<u64>) -> String {
     if hole.start() == hole.end() { hole.start().to_string() } else { format!("{} to {}", hole.start(), hole.end()) }
 }
 
-fn caveats(event: &HistoryEvent) -> Vec<String> {
+fn caveats(event: &Event) -> Vec<String> {
     let mut caveats = Vec::new();
     if event.moment.exact().is_none() && event.rollout.is_some_and(|mark| mark.repeats.is_some()) {
         caveats.push("Its ReplicaSet was reused, so its time is not recorded.".into());
@@ -399,4 +401,30 @@ impl Timeline {
 
 fn damage_warning(lines: usize) -> Option<String> {
     (lines > 0).then(|| format!("Skipped {} of the audit log.", counted(lines, "damaged line")))
+}
+
+/// A field's last change, as `why` prints it.
+pub struct LastChangeReport {
+    /// `None` if the field was absent, or if it was removed and its value is not known.
+    pub previous: Option<Shown>,
+    pub was_removed: bool,
+    /// The field before and after the event, if the event changed it as a whole.
+    pub change: Option<FieldChange>,
+    pub event: EventReport,
+}
+
+impl LastChangeReport {
+    /// `author` is the field's own, which can be narrower than that of the whole event.
+    pub fn new(
+        path: &Path,
+        last: &LastChange,
+        author: AuthorReport,
+        records: &Records,
+        builder: &ReportBuilder,
+    ) -> Self {
+        let event = EventReport { changes: None, undo: None, author, ..builder.event(last.event, records) };
+        let change = last.event.changes().iter().find(|change| change.path == *path);
+        let change = change.map(|change| builder.change(path, change.before.as_ref(), change.after.as_ref()));
+        Self { previous: builder.value(path, last.previous), was_removed: last.was_removed, change, event }
+    }
 }

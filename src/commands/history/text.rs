@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::event::Moment;
 use super::json;
+use super::report::LastChangeReport;
 use super::report::{AuthorReport, EventReport, EventSource, HistoryReport, ReleaseSource, Requester, TimelineSummary};
 use super::undo::UndoReport;
-use crate::commands::why::previous::PastReport;
 use crate::model::Named;
 use crate::model::change::ChangeKind;
 use crate::model::object::Identity;
@@ -160,14 +160,16 @@ fn who(event: &EventReport) -> String {
     [person, tool].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// For `why`. `None` if nobody is known.
-pub fn author(author: &AuthorReport) -> Option<String> {
-    let mut candidates: Vec<_> = author.candidates.iter().map(person).collect();
-    candidates.dedup();
-    match &candidates[..] {
-        [] => author.user.as_ref().map(person),
-        [only] => Some(format!("perhaps {only}")),
-        several => Some(format!("one of: {}", abridged(several, MOST_CANDIDATES))),
+impl AuthorReport {
+    /// The author or the candidates, for `why`. `None` if nobody is known.
+    pub fn describe(&self) -> Option<String> {
+        let mut candidates: Vec<_> = self.candidates.iter().map(person).collect();
+        candidates.dedup();
+        match &candidates[..] {
+            [] => self.user.as_ref().map(person),
+            [only] => Some(format!("perhaps {only}")),
+            several => Some(format!("one of: {}", abridged(several, MOST_CANDIDATES))),
+        }
     }
 }
 
@@ -240,18 +242,21 @@ fn undo(out: &mut dyn TextWriter, undo: &UndoReport) {
     }
 }
 
-/// For `why`: the earlier value with its end, and the event that ended it.
-pub fn past(look: &TextOptions, past: &PastReport) -> [String; 2] {
-    let value = past.previous.as_ref().map(words::value);
-    let unknown = if past.was_removed { words::UNKNOWN } else { "<absent>" };
-    let end = match past.event.moment {
-        Moment::At(time) => format!("{time:.0} ({})", words::age(look.now, time)),
-        bounded => format!("some time, {}", when(look, bounded)),
-    };
+impl LastChangeReport {
+    /// Two lines: the earlier value with its end, and the event that ended it.
+    pub fn describe(&self, look: &TextOptions) -> [String; 2] {
+        let past = self;
+        let value = past.previous.as_ref().map(words::value);
+        let unknown = if past.was_removed { words::UNKNOWN } else { "<absent>" };
+        let end = match past.event.moment {
+            Moment::At(time) => format!("{time:.0} ({})", words::age(look.now, time)),
+            bounded => format!("some time, {}", when(look, bounded)),
+        };
 
-    let action = if past.was_removed { "removed" } else { "set" };
-    let cause = format!("{action} in {} {}", happening(&past.event, &past.event.sources), who(&past.event));
-    [format!("{} until {end}", value.as_deref().unwrap_or(unknown)), cause.trim_end().into()]
+        let action = if past.was_removed { "removed" } else { "set" };
+        let cause = format!("{action} in {} {}", happening(&past.event, &past.event.sources), who(&past.event));
+        [format!("{} until {end}", value.as_deref().unwrap_or(unknown)), cause.trim_end().into()]
+    }
 }
 
 impl Body for HistoryReport {

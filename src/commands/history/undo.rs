@@ -2,8 +2,8 @@
 //!
 //! The command that goes back, and what else to know before running it.
 
-use super::analysis::Annals;
-use super::event::{self, HistoryEvent, Predecessor, Undo};
+use super::event::{self, Event, Predecessor, Undo};
+use super::records::Records;
 use super::sources::rollouts::Rollout;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::release::ReleaseRevision;
@@ -14,14 +14,15 @@ use crate::model::problem::{abridged, counted};
 use crate::model::shell::quote;
 use crate::report::{ClusterFlags, ReportBuilder};
 
-pub fn of(event: &HistoryEvent, annals: &Annals, rollouts: &[Rollout]) -> Option<Undo> {
-    if event.changes().is_empty() || !annals.is_live {
+pub fn of(event: &Event, records: &Records, rollouts: &[Rollout]) -> Option<Undo> {
+    if event.changes().is_empty() || !records.is_live {
         return None;
     }
-    let is_deployed =
-        event.release.is_some() || event.sync.is_some() || event.manager.as_deref().is_some_and(annals.is_deployer);
+    let is_deployed = event.release.is_some()
+        || event.sync.is_some()
+        || event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager));
 
-    if let Some(steward) = annals.steward.filter(|_| is_deployed || event.manager.is_none()) {
+    if let Some(steward) = records.steward.as_ref().filter(|_| is_deployed || event.manager.is_none()) {
         if steward.vigilance != Vigilance::Waits {
             return Some(Undo::AtSource);
         }
@@ -30,27 +31,27 @@ pub fn of(event: &HistoryEvent, annals: &Annals, rollouts: &[Rollout]) -> Option
         }
     }
     if event.release.is_some() {
-        return by_release(event, annals);
+        return by_release(event, records);
     }
-    if let Some(owner) = annals.object.controller_id().filter(|_| event.rollout.is_some()) {
+    if let Some(owner) = records.object.controller_id().filter(|_| event.rollout.is_some()) {
         return Some(Undo::AtOwner(owner.reference()));
     }
-    by_rollout(event, annals, rollouts, is_deployed)
+    by_rollout(event, records, rollouts, is_deployed)
 }
 
-fn by_sync(event: &HistoryEvent, steward: &Steward) -> Option<Undo> {
+fn by_sync(event: &Event, steward: &Steward) -> Option<Undo> {
     let own = event.sync?;
     let position = steward.syncs.iter().position(|sync| std::ptr::eq(sync, own))?;
     let command = steward.rollback_to(steward.syncs[..position].last()?)?;
     Some(Undo::Sync { command, later_syncs: steward.syncs.len() - position - 1 })
 }
 
-fn by_release(event: &HistoryEvent, annals: &Annals) -> Option<Undo> {
-    let (past, number) = (annals.release.as_ref()?, event.release?.revision.number);
+fn by_release(event: &Event, records: &Records) -> Option<Undo> {
+    let (past, number) = (records.release.as_ref()?, event.release?.revision.number);
     let target = past.revisions.iter().rfind(|revision| revision.number < number && revision.has_succeeded())?;
     let newest = past.revisions.last()?;
 
-    let id = &annals.object.id;
+    let id = &records.object.id;
     let declared = |revision: &'_ ReleaseRevision| revision.manifest_of(id).map(|manifest| manifest.body.clone());
     if newest.number != number && declared(newest) == declared(target) {
         return None;
@@ -62,20 +63,20 @@ fn by_release(event: &HistoryEvent, annals: &Annals) -> Option<Undo> {
         to: target.number,
         later_revisions: past.revisions.iter().filter(|revision| revision.number > number).count(),
         also: others.cloned().collect(),
-        has_hand_edits: annals.object.entries.iter().any(|entry| entry.owner.class() == Class::Manual),
+        has_hand_edits: records.object.entries.iter().any(|entry| entry.owner.class() == Class::Manual),
     })
 }
 
-fn by_rollout(event: &HistoryEvent, annals: &Annals, rollouts: &[Rollout], is_deployed: bool) -> Option<Undo> {
+fn by_rollout(event: &Event, records: &Records, rollouts: &[Rollout], is_deployed: bool) -> Option<Undo> {
     let mark = event.rollout.filter(|mark| mark.predecessor != Predecessor::Gone)?;
     let target = rollouts.iter().rfind(|rollout| rollout.number < mark.number)?;
     let current = rollouts.last().filter(|current| current.kept_as != target.kept_as)?;
 
-    let reverted = event::between(&current.state(), &target.state(), annals.ty).into_iter().map(|change| change.path);
+    let reverted = event::between(&current.state(), &target.state(), records.ty).into_iter().map(|change| change.path);
     Some(Undo::Rollout {
         to: target.kept_as,
         also: reverted.filter(|path| !event.changes().iter().any(|change| change.touches(path))).collect(),
-        is_paused: annals.object.body["spec"]["paused"] == true,
+        is_paused: records.object.body["spec"]["paused"] == true,
         redeployer: event.manager.clone().filter(|_| is_deployed),
     })
 }

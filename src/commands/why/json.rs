@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::origin::report::{OriginReport, StepReport, ValuesKeyReport};
 use super::previous::RequestReport;
 use super::report::AnswerReport;
-use crate::commands::history::json::{AuthorJson, PreviousJson, author, previous};
+use crate::commands::history::{AuthorReport, LastChangeReport};
 use crate::commands::show::json::FieldJson;
 use crate::output::json::{AcceptanceJson, IdentityJson, OwnerJson, is_false, values};
 
@@ -24,14 +24,14 @@ struct AnswerJson<'a> {
     #[serde(flatten)]
     accepted: Option<AcceptanceJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    previous: Option<PreviousJson<'a>>,
+    previous: Option<&'a LastChangeReport>,
     #[serde(flatten)]
     origin: OriginJson<'a>,
     advice: Vec<&'a String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     requests: Option<Vec<RequestJson<'a>>>,
     #[serde(flatten)]
-    author: AuthorJson<'a>,
+    author: &'a AuthorReport,
     #[serde(rename = "authorNote", skip_serializing_if = "Option::is_none")]
     doubt: Option<&'a str>,
 }
@@ -65,10 +65,10 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
     AnswerJson {
         field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
         accepted: answer.accepted.as_ref().map(AcceptanceJson::of),
-        previous: answer.history.past.as_ref().map(previous),
+        previous: answer.history.past.as_ref(),
         origin: OriginJson::of(&answer.origin),
         advice: answer.advice.iter().chain([&answer.origin.remedy]).collect(),
-        author: author(&answer.history.author),
+        author: &answer.history.author,
         doubt: answer.history.doubt.as_deref(),
         requests: answer.history.requests.as_ref().map(|requests| requests.iter().map(request).collect()),
     }

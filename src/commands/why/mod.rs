@@ -26,7 +26,7 @@ use self::report::AnswerReport;
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::analysis::{Drift, DriftOptions};
 use crate::commands::drift::compare::Comparison;
-use crate::commands::history::records::Archive;
+use crate::commands::history::Archive;
 use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
@@ -191,10 +191,10 @@ fn execute(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
 
     let typed = question.paths.iter().map(|text| Asked::new(text, Entered::ByHand, None));
     let asked: Vec<_> = typed.chain(asked_by_error(run, pasted, &objects)).collect();
-    let ledger = AuditIndex::read_for(&objects, &question.audit_logs, run);
+    let audit = AuditIndex::read_for(&objects, &question.audit_logs, run);
     let hearing = Hearing {
         asked,
-        ledger,
+        audit,
         archive: Archive::default(),
         origins: Origins::default(),
         has_conflict: question.error.is_some(),
@@ -349,7 +349,7 @@ fn present_paths(asked: &[Asked], tree: &Ownership) -> Option<Vec<Path>> {
 /// What is asked of every object.
 struct Hearing {
     asked: Vec<Asked>,
-    ledger: AuditIndex,
+    audit: AuditIndex,
     archive: Archive,
     origins: Origins,
     has_conflict: bool,
@@ -357,7 +357,7 @@ struct Hearing {
 
 impl Hearing {
     fn report(&self, context: &ObjectContext) -> Option<Report<Vec<AnswerReport>>> {
-        let Self { asked, ledger, archive, .. } = self;
+        let Self { asked, audit, archive, .. } = self;
         context.study(&DriftOptions::default(), |study| {
             let Comparison { subject, tree, baseline, ref drift } = study;
             let inquiry = Inquiry {
@@ -369,14 +369,14 @@ impl Hearing {
             };
 
             let found = present_paths(asked, tree);
-            Hindsight::of(context, found.as_deref(), archive, ledger, |hindsight| {
+            Hindsight::of(context, found.as_deref(), archive, audit, |hindsight| {
                 let removed = if found.is_none() { hindsight.removed_paths() } else { Vec::new() };
                 let mut answers = inquiry.answers(selected(context, asked, tree, drift, removed));
                 let histories: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer, tree)).collect();
                 let answers = self.with_origins(answers, context, &study, &hindsight.webhooks());
 
                 let mut notes = [ownership_notes::of_ownership(subject, tree), drift.notes.clone()].concat();
-                notes.extend((ledger.damaged_lines > 0).then_some(Note::DamagedAuditLines(ledger.damaged_lines)));
+                notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
                 (!answers.is_empty()).then(|| {
                     let builder = context.builder_with(hindsight.states());
                     builder.why(tree, drift, &answers, &context.with_read_notes(notes)).with_histories(histories)

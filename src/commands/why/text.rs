@@ -4,7 +4,6 @@ use super::json;
 use super::origin::report::OriginReport;
 use super::previous::{FieldHistoryReport, RequestReport};
 use super::report::AnswerReport;
-use crate::commands::history;
 use crate::model::path::redundant_item_paths;
 use crate::output::changes::values::Values;
 use crate::output::escape::escape;
@@ -50,7 +49,7 @@ fn value(page: &mut Page, answer: &AnswerReport) {
 
 fn before(page: &mut Page, answer: &AnswerReport) {
     if let Some(past) = &answer.history.past {
-        let [previous, cause] = history::text::past(&page.look, past);
+        let [previous, cause] = past.describe(&page.look);
         titled(page, "Before", Cell::plain(previous));
         page.paragraph(TITLE_WIDTH + 4, "", Label::Plain, &cause);
         past.change.iter().for_each(|change| items(page, change));
@@ -118,7 +117,7 @@ fn users(page: &mut Page, history: &FieldHistoryReport) {
     let is_sender = user.is_some_and(|user| requests.first().is_some_and(|request| request.user == user.user));
     if !is_sender {
         let label = if user.is_some() { Label::Heading } else { Label::Warning };
-        let names = history::text::author(&history.author).unwrap_or_else(|| "not known".into());
+        let names = history.author.describe().unwrap_or_else(|| "not known".into());
         titled(page, std::mem::take(&mut title), Cell::new(label, names));
     }
 

@@ -10,24 +10,24 @@ use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::defaults::string_data;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::event::{self, HistoryEvent, Moment};
+use crate::commands::history::event::{self, Event, Moment};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object, is_declarable};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 
 /// One event for each write, oldest first.
-pub fn events<'a>(writes: &[&'a LoggedWrite], id: &Identity, ty: Type) -> Vec<HistoryEvent<'a>> {
+pub fn events<'a>(writes: &[&'a LoggedWrite], id: &Identity, ty: Type) -> Vec<Event<'a>> {
     let mut replay = LogReplay { id, ty, known: KnownState::nothing(), applied: HashMap::new() };
 
-    let event = |write: &&'a LoggedWrite| HistoryEvent {
+    let event = |write: &&'a LoggedWrite| Event {
         moment: Moment::At(write.received),
         request: Some(write),
         manager: write.manager.clone(),
         matched: RequestMatch::certain(write),
         fate: fate_of(write),
         changes: replay.step(write),
-        ..HistoryEvent::default()
+        ..Event::default()
     };
     writes.iter().map(event).collect()
 }

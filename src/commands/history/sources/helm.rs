@@ -1,5 +1,7 @@
 //! What each Helm revision did to one object, and the rollout and the request that were part of it.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -7,7 +9,7 @@ use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{normalise, string_data};
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::event::{self, HistoryEvent, Moment, Predecessor, ReleaseMark};
+use crate::commands::history::event::{self, Event, Moment, Predecessor, ReleaseMark};
 use crate::deployers::helm::release::{FirstWrite, ReleaseName, ReleaseRevision};
 use crate::deployers::managers::{outlives_release, writes_releases};
 use crate::model::change::{Change, ChangeKind};
@@ -20,10 +22,10 @@ const LONGEST_UPGRADE: SignedDuration = SignedDuration::from_mins(15);
 const PROMPT_SECONDS: i64 = 2;
 
 pub struct ReleasePast<'a> {
-    pub name: &'a ReleaseName,
-    pub manager: &'a str,
+    pub name: ReleaseName,
+    pub manager: String,
     /// Oldest first.
-    pub revisions: &'a [ReleaseRevision],
+    pub revisions: Arc<Vec<ReleaseRevision>>,
     /// The logged request that created each revision's record.
     pub creations: Vec<Option<&'a LoggedWrite>>,
 }
@@ -37,29 +39,29 @@ pub fn is_soon_after(revision: &ReleaseRevision, time: Timestamp) -> bool {
 
 impl<'a> ReleasePast<'a> {
     /// A revision with no word of its changes.
-    pub fn bare_event(&self, position: usize) -> HistoryEvent<'a> {
+    pub fn bare_event(&'a self, position: usize) -> Event<'a> {
         let revision = &self.revisions[position];
         let previous = self.revisions[..position].last().map(|previous| previous.number);
 
-        HistoryEvent {
+        Event {
             moment: Moment::At(revision.started),
             release: Some(ReleaseMark {
                 revision,
                 predecessor: Predecessor::of(revision.number, previous),
                 drops_object: false,
             }),
-            manager: Some(self.manager.into()),
+            manager: Some(self.manager.clone()),
             matched: self.creations[position].map(RequestMatch::certain).unwrap_or_default(),
-            ..HistoryEvent::default()
+            ..Event::default()
         }
     }
 
     /// `None` if the object has no part in the revision.
-    fn event(&self, position: usize, object: &Object, ty: Type) -> Option<HistoryEvent<'a>> {
+    fn event(&'a self, position: usize, object: &Object, ty: Type) -> Option<Event<'a>> {
         let (revision, id) = (&self.revisions[position], &object.id);
         let mut event = self.bare_event(position);
         let Some(start) = revision.writes_from() else {
-            return revision.manifest_of(id).map(|_| HistoryEvent { changes: Some(Vec::new()), ..event });
+            return revision.manifest_of(id).map(|_| Event { changes: Some(Vec::new()), ..event });
         };
         event.moment = Moment::At(start);
 
@@ -89,12 +91,12 @@ impl<'a> ReleasePast<'a> {
 
     /// Joins each revision to its rollout, if it made one, and returns the others that did something to the object.
     pub fn join(
-        &self,
-        rollouts: &mut [HistoryEvent<'a>],
-        requests: &[HistoryEvent<'a>],
+        &'a self,
+        rollouts: &mut [Event<'a>],
+        requests: &[Event<'a>],
         object: &Object,
         ty: Type,
-    ) -> Vec<HistoryEvent<'a>> {
+    ) -> Vec<Event<'a>> {
         let mut others = Vec::new();
         for (position, revision) in self.revisions.iter().enumerate() {
             let Some(mut event) = self.event(position, object, ty) else { continue };
@@ -127,7 +129,7 @@ impl<'a> ReleasePast<'a> {
         Some(self.creations[position].map_or(started, |creation| creation.received))
     }
 
-    fn has_sent(&self, position: usize, request: &HistoryEvent) -> bool {
+    fn has_sent(&self, position: usize, request: &Event) -> bool {
         let Some(write) = request.request.filter(|write| write.subresource.is_none()) else { return false };
         let is_in_turn = self.start(position) <= Some(write.received)
             && self.start(position + 1).is_none_or(|next| write.received < next);
@@ -139,7 +141,7 @@ impl<'a> ReleasePast<'a> {
             && self.is_writer(write.writer())
     }
 
-    fn rollout_of(&self, position: usize, upgrade: &Upgrade, rollouts: &[HistoryEvent]) -> Option<usize> {
+    fn rollout_of(&self, position: usize, upgrade: &Upgrade, rollouts: &[Event]) -> Option<usize> {
         let start = upgrade.revision.writes_from()?;
         let next_start = self.revisions.get(position + 1).map(|next| next.started);
 
@@ -167,7 +169,7 @@ impl<'a> ReleasePast<'a> {
 
 /// One revision, as it concerns one workload.
 struct Upgrade<'u> {
-    event: &'u HistoryEvent<'u>,
+    event: &'u Event<'u>,
     revision: &'u ReleaseRevision,
     state: Value,
     own_writes: Vec<&'u LoggedWrite>,
@@ -180,12 +182,12 @@ impl Upgrade<'_> {
     }
 
     /// Whether another user's request fits the rollout as well as the revision's own.
-    fn is_contested(&self, rollout: &HistoryEvent) -> bool {
+    fn is_contested(&self, rollout: &Event) -> bool {
         let is_own_user = |write: &&LoggedWrite| self.own_writes.iter().any(|own| own.user == write.user);
         rollout.manager.is_none() && !rollout.matched.requests.iter().all(is_own_user)
     }
 
-    fn has_made(&self, rollout: &HistoryEvent) -> bool {
+    fn has_made(&self, rollout: &Event) -> bool {
         let requests = &rollout.matched.requests;
         let are_all_own = requests.iter().all(|write| self.is_own(write));
         if !requests.is_empty() && !requests.iter().any(|write| self.is_own(write)) {
@@ -208,7 +210,7 @@ impl Upgrade<'_> {
         is_explained && (is_evident || is_logged || (is_dated && self.is_prompt(rollout) && are_all_own))
     }
 
-    fn is_prompt(&self, rollout: &HistoryEvent) -> bool {
+    fn is_prompt(&self, rollout: &Event) -> bool {
         let times = rollout.moment.exact().zip(self.revision.writes_from());
         times.is_some_and(|(time, start)| time.as_second() <= start.as_second() + PROMPT_SECONDS)
     }
@@ -225,12 +227,7 @@ impl Upgrade<'_> {
     }
 }
 
-fn merge<'a>(
-    rollout: &mut HistoryEvent<'a>,
-    revision: HistoryEvent<'a>,
-    request: Option<&HistoryEvent<'a>>,
-    is_contested: bool,
-) {
+fn merge<'a>(rollout: &mut Event<'a>, revision: Event<'a>, request: Option<&Event<'a>>, is_contested: bool) {
     if revision.is_one_step() {
         rollout.add_changes(revision.changes());
     }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::helm::is_soon_after;
 use crate::audit::can_be_under;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::event::{HistoryEvent, Moment};
+use crate::commands::history::event::{Event, Moment};
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Entry};
@@ -14,7 +14,7 @@ use crate::model::path::Path;
 use crate::model::value::same;
 
 /// Names the manager of each rollout whose changes still stand and are all one entry's.
-pub fn credit_managers(rollouts: &mut [HistoryEvent], object: &Object) {
+pub fn credit_managers(rollouts: &mut [Event], object: &Object) {
     let mut overwritten: Vec<Path> = Vec::new();
 
     for rollout in rollouts.iter_mut().rev().take_while(|rollout| rollout.is_one_step()) {
@@ -29,7 +29,7 @@ pub fn credit_managers(rollouts: &mut [HistoryEvent], object: &Object) {
     }
 }
 
-fn standing_paths(rollout: &HistoryEvent, object: &Object, overwritten: &[Path]) -> Vec<Path> {
+fn standing_paths(rollout: &Event, object: &Object, overwritten: &[Path]) -> Vec<Path> {
     if rollout.fate == Some(ChangeKind::Created) {
         // It cannot be changed, so it stays with whoever created the workload.
         return vec![Path::of(&["spec", "selector"])];
@@ -77,7 +77,7 @@ fn wrote_at(entry: &Entry, moment: Moment) -> bool {
 }
 
 /// Marks the event that each entry's time records, or adds one for it.
-pub fn add_last_writes<'a>(events: &mut Vec<HistoryEvent<'a>>, object: &'a Object) {
+pub fn add_last_writes<'a>(events: &mut Vec<Event<'a>>, object: &'a Object) {
     for entry in writers(object).filter(|entry| !declared_fields(entry).is_empty()) {
         let Some(time) = entry.owner.time else {
             events.extend(undated_write(entry, events));
@@ -86,19 +86,19 @@ pub fn add_last_writes<'a>(events: &mut Vec<HistoryEvent<'a>>, object: &'a Objec
         let mut recorded: Vec<_> = events.iter_mut().filter(|event| is_recorded_by(event, entry, time)).collect();
 
         match &mut recorded[..] {
-            [] => events.push(HistoryEvent { moment: Moment::At(time), ..last_write(entry) }),
+            [] => events.push(Event { moment: Moment::At(time), ..last_write(entry) }),
             [only] => only.entry = Some(entry),
             _ => {}
         }
     }
 }
 
-fn last_write(entry: &Entry) -> HistoryEvent<'_> {
-    HistoryEvent { entry: Some(entry), manager: Some(entry.owner.manager.clone()), ..HistoryEvent::default() }
+fn last_write(entry: &Entry) -> Event<'_> {
+    Event { entry: Some(entry), manager: Some(entry.owner.manager.clone()), ..Event::default() }
 }
 
 /// Scaling by hand leaves no time. An apply with none has changed nothing.
-fn undated_write<'a>(entry: &'a Entry, events: &[HistoryEvent]) -> Option<HistoryEvent<'a>> {
+fn undated_write<'a>(entry: &'a Entry, events: &[Event]) -> Option<Event<'a>> {
     let is_logged = events.iter().filter_map(|event| event.request).any(|write| is_under_name(write, entry));
     let is_edit = !entry.owner.applies() && entry.owner.class() != Class::Controller;
     (is_edit && !is_logged).then(|| last_write(entry))
@@ -108,7 +108,7 @@ fn is_under_name(write: &LoggedWrite, entry: &Entry) -> bool {
     write.subresource == entry.owner.subresource && can_be_under(write, &entry.owner.manager)
 }
 
-fn is_recorded_by(event: &HistoryEvent, entry: &Entry, time: Timestamp) -> bool {
+fn is_recorded_by(event: &Event, entry: &Entry, time: Timestamp) -> bool {
     let owner = &entry.owner;
     if let Some(write) = event.request {
         return is_under_name(write, entry) && write.seconds().contains(&time.as_second());

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::commands::history::event::{self, HistoryEvent, Moment, Predecessor, REVISION, RolloutMark};
+use crate::commands::history::event::{self, Event, Moment, Predecessor, REVISION, RolloutMark};
 use crate::model::change::ChangeKind;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -186,7 +186,7 @@ fn last_write(keeper: &Object) -> Option<Timestamp> {
 }
 
 /// One for each rollout, in the same order.
-pub fn events<'a>(rollouts: &[Rollout], ty: Type) -> Vec<HistoryEvent<'a>> {
+pub fn events<'a>(rollouts: &[Rollout], ty: Type) -> Vec<Event<'a>> {
     let mut events = Vec::new();
     for (position, rollout) in rollouts.iter().enumerate() {
         let earlier = &rollouts[..position];
@@ -196,12 +196,12 @@ pub fn events<'a>(rollouts: &[Rollout], ty: Type) -> Vec<HistoryEvent<'a>> {
             repeats: earlier.iter().rfind(|other| other.kept_as == rollout.kept_as).map(|other| other.number),
         };
 
-        events.push(HistoryEvent {
+        events.push(Event {
             moment: rollout.moment,
             rollout: Some(mark),
             fate: (rollout.number == 1).then_some(ChangeKind::Created),
             changes: earlier.last().map(|previous| event::between(&previous.state(), &rollout.state(), ty)),
-            ..HistoryEvent::default()
+            ..Event::default()
         });
     }
     events
