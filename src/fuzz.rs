@@ -7,7 +7,7 @@ use crate::commands::drift::analysis::{Drift, DriftOptions};
 use crate::commands::drift::baseline::Baseline;
 use crate::commands::plan::analysis::Plan;
 use crate::commands::scan::analysis::{Inspection, Narrowing};
-use crate::commands::show::fold::Digest;
+
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
 use crate::deployers::{CLIENTS, ClientOptions, Method};
@@ -82,9 +82,9 @@ fn analyse(object: Object) {
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 
     let mut reports: Vec<Box<Report>> = vec![Box::new(show()), Box::new(builder.findings(&findings, &[]))];
-    if let Some(digest) = Digest::of(&tree, &drift, baseline.as_ref()) {
-        reports.push(Box::new(builder.folded(show(), &digest, &tree)));
-    }
+    let mut folded = show();
+    folded.body.folded = builder.folded_table(&tree, &drift, baseline.as_ref());
+    reports.push(Box::new(folded));
 
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));

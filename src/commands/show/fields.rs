@@ -1,4 +1,4 @@
-//! An object as a redacted tree, in which each field knows its owners.
+//! Copies an object's ownership tree through the redactor, into the tree of [`Field`]s that every format prints.
 
 use std::borrow::Cow;
 
@@ -11,40 +11,43 @@ use crate::redact::Shown;
 use crate::report::ReportBuilder;
 use crate::run::filter::Filter;
 
+/// A field, map, list or list item, with its redacted value and its owners.
 #[derive(Clone)]
 pub struct Field {
-    pub step: Element,
+    pub element: Element,
     pub value: FieldValue,
-    /// In the object's own order. Those that it lacks are among them.
+    /// In the object's own order. This includes those that are owned but absent.
     pub children: Vec<Field>,
     /// Indexes into the report's managers.
     pub owners: EntryIndexes,
-    pub standing: Standing,
-    /// A later list item with the key of an earlier one, which stands for both.
-    pub is_repeat: bool,
-    pub marks: Marks,
+    pub listing: Listing,
+    /// A list item with the same key as an earlier one. Only YAML prints it, as the first one's value has both.
+    pub is_duplicate: bool,
+    pub flags: FieldFlags,
 }
 
 #[derive(Clone, PartialEq)]
 pub enum FieldValue {
     Absent,
     Whole(Shown),
+    /// The contents of a map or a list are in the field's children.
     Map,
     List,
 }
 
 /// Whether a node has a row of its own.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Listing {
     Listed,
-    /// A map or item whose owners all own something in it, so that only data lists it.
+    /// A map or item whose owners all own something in it. JSON lists it, and the table does not.
     Implied,
     /// It only holds other fields, is never tracked, or was filtered out.
     Unlisted,
 }
 
+/// What is special about a field. Most of these repeat those of its [`Node`].
 #[derive(Clone, Default)]
-pub struct Marks {
+pub struct FieldFlags {
     pub atomic: bool,
     /// The map or item itself, whose contents are fields of their own.
     pub container: bool,
@@ -52,13 +55,13 @@ pub struct Marks {
     /// Its value is the list of the items that share its key.
     pub duplicated: bool,
     pub uncertain: bool,
-    /// It has no owner that we can see, but may have one.
+    /// It seems unowned, but entries are damaged or were not saved.
     pub may_have_owner: bool,
     /// Set where it exists only in this other API version.
     pub api_version: Option<String>,
 }
 
-impl Marks {
+impl FieldFlags {
     pub fn of(node: &Node, tree: &Ownership) -> Self {
         Self {
             atomic: node.atomic,
@@ -77,23 +80,23 @@ impl Marks {
 }
 
 impl Field {
-    pub fn unlisted(step: Element, value: FieldValue) -> Self {
+    pub fn unlisted(element: Element, value: FieldValue) -> Self {
         Self {
-            step,
+            element,
             value,
             children: Vec::new(),
             owners: EntryIndexes::new(),
-            standing: Standing::Unlisted,
-            is_repeat: false,
-            marks: Marks::default(),
+            listing: Listing::Unlisted,
+            is_duplicate: false,
+            flags: FieldFlags::default(),
         }
     }
 
-    /// Visits the fields below this one, parents first. Each comes with its path and its parent.
+    /// Visits the listed and implied fields below this one, parents first. Each comes with its path and its parent.
     pub fn walk<'f>(&'f self, path: &mut Path, visit: &mut impl FnMut(&Path, &'f Field, &'f Field)) {
-        for child in self.children.iter().filter(|child| !child.is_repeat) {
-            path.push(child.step.clone());
-            if child.standing != Standing::Unlisted {
+        for child in self.children.iter().filter(|child| !child.is_duplicate) {
+            path.push(child.element.clone());
+            if child.listing != Listing::Unlisted {
                 visit(path, child, self);
             }
             child.walk(path, visit);
@@ -107,7 +110,7 @@ impl Field {
     }
 
     pub fn is_in_object(&self) -> bool {
-        self.value != FieldValue::Absent && self.marks.api_version.is_none()
+        self.value != FieldValue::Absent && self.flags.api_version.is_none()
     }
 
     /// The value, with its parts put together again.
@@ -117,63 +120,65 @@ impl Field {
             FieldValue::Absent => return None,
             FieldValue::Whole(shown) => return Some(shown.clone()),
             FieldValue::List => parts.map(|part| part.whole()?.value().cloned()).collect(),
-            FieldValue::Map => parts.map(|part| Some((part.step.name()?, part.whole()?.value()?.clone()))).collect(),
+            FieldValue::Map => parts.map(|part| Some((part.element.name()?, part.whole()?.value()?.clone()))).collect(),
         };
         Some(value.map_or(Shown::Hidden, Shown::Value))
     }
 
-    /// This node as the object spells it, with a map or list that is owned whole split into its parts too.
+    /// This field as it stands in the object: an atomic map or list is split into children, and of duplicate items
+    /// only this one is left.
     pub fn as_written(&self) -> Cow<'_, Field> {
         let value = match &self.value {
-            FieldValue::Whole(Shown::Value(items)) if self.marks.duplicated && !self.is_repeat => &items[0],
+            FieldValue::Whole(Shown::Value(items)) if self.flags.duplicated && !self.is_duplicate => &items[0],
             FieldValue::Whole(Shown::Value(value)) if has_contents(value) => value,
             _ => return Cow::Borrowed(self),
         };
-        let Self { value, children, .. } = Self::split(self.step.clone(), value);
+        let Self { value, children, .. } = Self::split(self.element.clone(), value);
         Cow::Owned(Self {
-            step: self.step.clone(),
+            element: self.element.clone(),
             owners: self.owners.clone(),
-            marks: self.marks.clone(),
+            flags: self.flags.clone(),
             value,
             children,
             ..*self
         })
     }
 
-    fn split(step: Element, value: &Value) -> Self {
+    fn split(element: Element, value: &Value) -> Self {
         match value {
             Value::Object(fields) if !fields.is_empty() => Self {
                 children: fields.iter().map(|(name, value)| Self::split(Element::field(name), value)).collect(),
-                ..Self::unlisted(step, FieldValue::Map)
+                ..Self::unlisted(element, FieldValue::Map)
             },
             Value::Array(items) if !items.is_empty() => Self {
                 children: items.iter().zip(0..).map(|(item, index)| Self::split(Element::Index(index), item)).collect(),
-                ..Self::unlisted(step, FieldValue::List)
+                ..Self::unlisted(element, FieldValue::List)
             },
-            _ => Self::unlisted(step, FieldValue::Whole(Shown::Value(value.clone()))),
+            _ => Self::unlisted(element, FieldValue::Whole(Shown::Value(value.clone()))),
         }
     }
 }
 
 impl ReportBuilder<'_> {
+    /// The whole object. Fields that do not pass `filter` are unlisted.
     pub fn fields(&self, tree: &Ownership, filter: &Filter) -> Field {
-        Copyist { builder: self, tree, filter, path: Path::default() }.field(&tree.root)
+        FieldCopier { builder: self, tree, filter, path: Path::default() }.field(&tree.root)
     }
 
     pub fn field(&self, node: &Node, path: &Path, tree: &Ownership) -> Field {
-        Copyist { builder: self, tree, filter: &Filter::default(), path: path.clone() }.field(node)
+        FieldCopier { builder: self, tree, filter: &Filter::default(), path: path.clone() }.field(node)
     }
 }
 
-/// Copies the ownership tree, through the redactor.
-struct Copyist<'a, 'w> {
+/// Copies nodes, and keeps the path of the current one for the redactor.
+struct FieldCopier<'a, 'w> {
     builder: &'a ReportBuilder<'w>,
     tree: &'a Ownership<'a>,
     filter: &'a Filter,
     path: Path,
 }
 
-impl Copyist<'_, '_> {
+impl FieldCopier<'_, '_> {
     fn field(&mut self, node: &Node) -> Field {
         let value = match node.value.as_deref() {
             None => FieldValue::Absent,
@@ -181,22 +186,22 @@ impl Copyist<'_, '_> {
             Some(Value::Array(_)) => FieldValue::List,
             Some(_) => FieldValue::Map,
         };
-        let standing = if !node.is_field() || !self.filter.matches_field(self.tree, &self.path, node) {
-            Standing::Unlisted
+        let listing = if !node.is_field() || !self.filter.matches_field(self.tree, &self.path, node) {
+            Listing::Unlisted
         } else if node.is_implied() {
-            Standing::Implied
+            Listing::Implied
         } else {
-            Standing::Listed
+            Listing::Listed
         };
 
         Field {
-            step: self.builder.redactor.last_step(&self.path),
+            element: self.builder.redactor.last_step(&self.path),
             children: if node.is_container() || self.path.is_empty() { self.children(node) } else { Vec::new() },
             value: if self.path.is_empty() { FieldValue::Map } else { value },
             owners: node.owners.clone(),
-            standing,
-            is_repeat: false,
-            marks: Marks::of(node, self.tree),
+            listing,
+            is_duplicate: false,
+            flags: FieldFlags::of(node, self.tree),
         }
     }
 
@@ -204,8 +209,8 @@ impl Copyist<'_, '_> {
         FieldValue::Whole(self.builder.redactor.value(&self.path, value))
     }
 
-    fn below<T>(&mut self, step: &Element, copy: impl FnOnce(&mut Self) -> T) -> T {
-        self.path.push(step.clone());
+    fn below<T>(&mut self, element: &Element, copy: impl FnOnce(&mut Self) -> T) -> T {
+        self.path.push(element.clone());
         let result = copy(self);
         self.path.pop();
         result
@@ -214,36 +219,38 @@ impl Copyist<'_, '_> {
     fn children(&mut self, node: &Node) -> Vec<Field> {
         let nodes = node.in_order();
         let mut children: Vec<_> =
-            nodes.iter().map(|child| self.below(&child.element, |own| own.field(child))).collect();
+            nodes.iter().map(|child| self.below(&child.element, |copier| copier.field(child))).collect();
 
         match node.value.as_deref() {
             // Only the root and its metadata have fields that are never tracked.
             Some(Value::Object(fields)) if self.path.len() <= 1 => {
                 for (name, value) in fields {
-                    let step = Element::field(name);
-                    if node.child(&step).is_none() {
-                        let value = self.below(&step, |own| own.whole(value));
-                        let place = children.partition_point(|child| child.step < step);
-                        children.insert(place, Field::unlisted(step, value));
+                    let element = Element::field(name);
+                    if node.child(&element).is_none() {
+                        let value = self.below(&element, |copier| copier.whole(value));
+                        let place = children.partition_point(|child| child.element < element);
+                        children.insert(place, Field::unlisted(element, value));
                     }
                 }
             }
             Some(Value::Array(items)) if nodes.iter().filter(|child| child.value.is_some()).count() < items.len() => {
-                self.insert_repeats(items, &nodes, &mut children);
+                self.insert_duplicates(items, &nodes, &mut children);
             }
             _ => {}
         }
         children
     }
 
-    fn insert_repeats(&mut self, items: &[Value], nodes: &[&Node], children: &mut Vec<Field>) {
+    fn insert_duplicates(&mut self, items: &[Value], nodes: &[&Node], children: &mut Vec<Field>) {
         for (position, item) in items.iter().enumerate() {
-            let is_repeat = nodes.binary_search_by_key(&position, |node| node.position).is_err();
-            if let Some(first) = is_repeat.then(|| nodes.iter().find(|node| node.stands_for_repeat(item))).flatten() {
-                let repeat =
-                    self.below(&first.element, |own| Field { value: own.whole(item), is_repeat, ..own.field(first) });
-                children.insert(position.min(children.len()), repeat);
+            if nodes.binary_search_by_key(&position, |node| node.position).is_ok() {
+                continue;
             }
+            let Some(first) = nodes.iter().find(|node| node.has_occurrence(item)) else { continue };
+
+            let copy =
+                |copier: &mut Self| Field { value: copier.whole(item), is_duplicate: true, ..copier.field(first) };
+            children.insert(position.min(children.len()), self.below(&first.element, copy));
         }
     }
 }

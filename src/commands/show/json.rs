@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::fields::{FieldValue, Marks};
-use super::report::{Holder, ShowReport};
+use super::fields::{FieldFlags, FieldValue};
+use super::report::{ManagerRow, ShowReport};
 use crate::commands::drift;
 use crate::commands::drift::json::DriftKeys;
 use crate::model::Named;
@@ -47,16 +47,16 @@ pub struct FieldJson<'a> {
 }
 
 impl<'a> FieldJson<'a> {
-    pub fn new(path: &Path, owners: Vec<OwnerJson<'a>>, values: ValuesJson<'a>, marks: &'a Marks) -> Self {
+    pub fn new(path: &Path, owners: Vec<OwnerJson<'a>>, values: ValuesJson<'a>, flags: &'a FieldFlags) -> Self {
         Self {
             path: path.to_string(),
             owners,
             values,
-            atomic: marks.atomic,
-            container: marks.container,
-            absent: marks.absent,
-            uncertain: marks.is_unsettled(),
-            api_version: marks.api_version.as_deref(),
+            atomic: flags.atomic,
+            container: flags.container,
+            absent: flags.absent,
+            uncertain: flags.is_unsettled(),
+            api_version: flags.api_version.as_deref(),
         }
     }
 }
@@ -65,21 +65,21 @@ pub fn keys(show: &ShowReport) -> ShowKeys<'_> {
     let mut fields = Vec::new();
     show.root.walk(&mut Path::default(), &mut |path, field, _| {
         let value = match &field.value {
-            FieldValue::Whole(shown) if !field.marks.container => Some(shown),
+            FieldValue::Whole(shown) if !field.flags.container => Some(shown),
             _ => None,
         };
         fields.push(FieldJson::new(
             path,
             OwnerJson::all(show.owners_of(field)),
             values(&[("value", value)]),
-            &field.marks,
+            &field.flags,
         ));
     });
 
-    ShowKeys { managers: show.holders().map(holder).collect(), fields, drift: drift::json::keys(&show.drift) }
+    ShowKeys { managers: show.listed_managers().map(row).collect(), fields, drift: drift::json::keys(&show.drift) }
 }
 
-fn holder(Holder { manager, fields, .. }: &Holder) -> HolderJson<'_> {
+fn row(ManagerRow { manager, fields, .. }: &ManagerRow) -> HolderJson<'_> {
     HolderJson {
         owner: OwnerJson::of(manager),
         class: manager.class.name(),

@@ -1,20 +1,21 @@
-//! `kubectl owners [show]`.
+//! `kubectl owners [show]`: who owns each field of an object, and what has drifted.
 //!
-//! Who owns each field, and what has drifted.
+//! `fields` copies the ownership tree through the redactor, and `fold` chooses the rows of an object that is too large
+//! for a screen. `report` puts both in words. `text` and `yaml` print the report, and `table` fits it to a terminal.
 
-pub mod fields;
-pub mod fold;
+mod fields;
+mod fold;
 pub mod json;
 mod report;
 mod table;
-pub mod text;
-pub mod yaml;
+mod text;
+mod yaml;
 
 use std::sync::Arc;
 
 use clap::Args;
 
-use self::fold::Digest;
+pub use self::fields::FieldFlags;
 use crate::commands::drift::analysis::DriftOptions;
 use crate::commands::drift::compare::Comparison;
 use crate::flags::targets::TargetArguments;
@@ -24,7 +25,7 @@ use crate::output::FormatName::{Json, Table, Wide, Yaml};
 use crate::output::PathStyle;
 use crate::report::ownership_notes;
 use crate::run::accept_rules::{Coverage, RuleTarget};
-use crate::run::filter::Filter;
+
 use crate::run::{Run, Verdict};
 use crate::store::selection::Selection;
 
@@ -65,26 +66,23 @@ impl Command for ShowArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        execute(run, &self.filter.filter(), self.all)
+        let filter = &self.filter.filter();
+        let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !self.all;
+
+        run.for_each_object(&|context| {
+            context.study(&DriftOptions::default(), |Comparison { subject, tree, mut drift, baseline }| {
+                drift.narrow(filter, tree);
+                let notes = context.with_read_notes(ownership_notes::of_ownership(subject, tree));
+
+                let builder = context.builder();
+                let mut report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
+                if folds {
+                    report.body.folded = builder.folded_table(tree, &drift, baseline);
+                }
+                Ok(Some(report))
+            })
+        })?;
+        run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+        Ok(Verdict::Clean)
     }
-}
-
-fn execute(run: &Run, filter: &Filter, lists_all: bool) -> Result<Verdict, Problem> {
-    let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !lists_all;
-
-    run.for_each_object(&|case| {
-        case.study(&DriftOptions::default(), |Comparison { subject, tree, mut drift, baseline }| {
-            drift.narrow(filter, tree);
-            let notes = case.with_read_notes(ownership_notes::of_ownership(subject, tree));
-
-            let builder = case.builder();
-            let report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
-            Ok(Some(match folds.then(|| Digest::of(tree, &drift, baseline)).flatten() {
-                Some(digest) => builder.folded(report, &digest, tree),
-                None => report,
-            }))
-        })
-    })?;
-    run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
-    Ok(Verdict::Clean)
 }

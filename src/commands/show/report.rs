@@ -1,12 +1,12 @@
-//! An object's managers, its fields and its drift.
-//!
-//! A large object's rows, under short names.
+//! The report of `show`: an object's managers, its fields and its drift. For a large object on a terminal, it also
+//! names and describes the rows that `fold` has chosen.
 
 use serde_json::Value;
 
 use super::fields::{Field, FieldValue};
-use super::fold::{Digest, DigestRow, RowContent};
+use super::fold::{FoldedFields, FoldedRow, RowContent};
 use crate::commands::drift::analysis::Drift;
+use crate::commands::drift::baseline::Baseline;
 use crate::commands::drift::report::DriftReport;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
@@ -21,27 +21,29 @@ use crate::report::note::Note;
 use crate::run::filter::Filter;
 
 pub struct ShowReport {
-    /// One for each entry.
-    pub managers: Vec<Holder>,
+    /// One for each managedFields entry, in their order.
+    pub managers: Vec<ManagerRow>,
     pub root: Field,
     /// The same fields, folded to fit a screen.
-    pub digest: Option<DigestReport>,
+    pub folded: Option<FoldedTable>,
     pub drift: DriftReport,
     pub is_filtered: bool,
     /// False for a copy that was saved without its managedFields.
     pub knows_owners: bool,
 }
 
-pub struct Holder {
+/// One row of the table of managers.
+pub struct ManagerRow {
     pub manager: Manager,
     /// How many values it owns. The maps and items around them do not count.
     pub fields: usize,
+    /// False if `--manager` leaves it out.
     pub is_listed: bool,
 }
 
 impl ShowReport {
-    pub fn holders(&self) -> impl Iterator<Item = &Holder> {
-        self.managers.iter().filter(|holder| holder.is_listed)
+    pub fn listed_managers(&self) -> impl Iterator<Item = &ManagerRow> {
+        self.managers.iter().filter(|row| row.is_listed)
     }
 
     pub fn owners_of<'r>(&'r self, field: &'r Field) -> impl Iterator<Item = &'r Manager> {
@@ -68,7 +70,7 @@ impl ReportBuilder<'_> {
         is_named: bool,
     ) -> Report<ShowReport> {
         let object = tree.object;
-        let managers = object.entries.iter().map(|entry| Holder {
+        let managers = object.entries.iter().map(|entry| ManagerRow {
             manager: Manager::of(&entry.owner),
             fields: entry.fields.leaf_count(),
             is_listed: filter.managers.admits(&entry.owner),
@@ -76,110 +78,112 @@ impl ReportBuilder<'_> {
         let show = ShowReport {
             managers: managers.collect(),
             root: self.fields(tree, filter),
-            digest: None,
+            folded: None,
             drift: self.drift_section(drift),
             is_filtered: !filter.is_empty(),
             knows_owners: !object.entries.is_empty() || object.origin.is_none(),
         };
 
-        let is_noise = !is_named && show.matches_nothing();
-        let visibility = if is_noise { Visibility::Never(Notice::NoFieldMatches) } else { Visibility::Always };
+        let is_skipped = !is_named && show.matches_nothing();
+        let visibility = if is_skipped { Visibility::Never(Notice::NoFieldMatches) } else { Visibility::Always };
         Report { visibility, ..self.report(notes, show) }
     }
-
-    pub fn folded(&self, mut report: Report<ShowReport>, digest: &Digest, tree: &Ownership) -> Report<ShowReport> {
-        report.body.digest = Some(self.digest(digest, tree));
-        report
-    }
 }
 
-/// No screen has room for more.
-const MOST_NAMES: usize = 40;
+/// How many children a folded row names. No screen has room for more.
+const MAX_NAMES: usize = 40;
 
-pub struct DigestReport {
-    pub groups: Vec<DigestGroup>,
-    pub left_out: String,
+/// The table of fields of a large object.
+pub struct FoldedTable {
+    pub groups: Vec<FoldedGroup>,
+    /// Says what is not shown. It can be empty.
+    pub footer: String,
 }
 
-pub struct DigestGroup {
-    /// The list item that the names go on from.
+/// Neighbouring lines that are in the same list item, such as one container, or in none.
+pub struct FoldedGroup {
+    /// The path of the item. The lines' names continue it.
     pub heading: Option<String>,
-    pub lines: Vec<DigestLine>,
+    pub lines: Vec<FoldedLine>,
 }
 
-pub struct DigestLine {
+pub struct FoldedLine {
     pub name: String,
     pub path: Path,
     pub field: Field,
-    /// What a folded row holds. It stands in for a value that has no room.
+    /// Names the children of a folded row. It is printed if the value does not fit.
     pub contents: Option<String>,
 }
 
 impl ReportBuilder<'_> {
-    pub fn digest(&self, digest: &Digest, tree: &Ownership) -> DigestReport {
-        let groups = digest.rows.chunk_by(|one, next| outermost_item(&one.path) == outermost_item(&next.path));
-        DigestReport { groups: groups.map(|rows| self.digest_group(rows, tree)).collect(), left_out: left_out(digest) }
+    /// `None` for an object that is small enough to list every field.
+    pub fn folded_table(&self, tree: &Ownership, drift: &Drift, baseline: Option<&Baseline>) -> Option<FoldedTable> {
+        let folded = FoldedFields::of(tree, drift, baseline)?;
+        let groups = folded.rows.chunk_by(|one, next| outermost_item(&one.path) == outermost_item(&next.path));
+        let groups = groups.map(|rows| self.folded_group(rows, tree)).collect();
+        Some(FoldedTable { groups, footer: footer(&folded) })
     }
 
-    fn digest_group(&self, rows: &[DigestRow], tree: &Ownership) -> DigestGroup {
+    fn folded_group(&self, rows: &[FoldedRow], tree: &Ownership) -> FoldedGroup {
         let item = outermost_item(&rows[0].path).filter(|_| rows.len() > 1);
-        let name = |row: &DigestRow| match item {
+        let name = |row: &FoldedRow| match item {
             None => self.name_of_value(&row.path),
             Some(item) => self.name_under(row, item.len()),
         };
 
-        DigestGroup {
+        FoldedGroup {
             heading: item.map(|item| self.path_text(&Path(item.to_vec()))),
-            lines: rows.iter().map(|row| self.digest_line(name(row), row, tree)).collect(),
+            lines: rows.iter().map(|row| self.folded_line(name(row), row, tree)).collect(),
         }
     }
 
-    fn name_under(&self, row: &DigestRow, depth: usize) -> String {
+    /// The row's name under a heading that shows the first `depth` elements of its path.
+    fn name_under(&self, row: &FoldedRow, depth: usize) -> String {
         let item = row.path.named_item_path().filter(|item| item.len() > depth && !row.path.is_key_field());
         match row.content {
-            RowContent::Rest { .. } if row.path.len() == depth => "(the rest)".into(),
+            RowContent::Remainder { .. } if row.path.len() == depth => "(the rest)".into(),
             _ if row.path.len() == depth => "(the item)".into(),
             _ => self.path_below(item.unwrap_or(&row.path), depth),
         }
     }
 
-    fn digest_line(&self, name: String, DigestRow { path, content }: &DigestRow, tree: &Ownership) -> DigestLine {
-        let held_by = |keeper: u32, value| Field {
-            owners: [keeper].into_iter().collect(),
+    fn folded_line(&self, name: String, FoldedRow { path, content }: &FoldedRow, tree: &Ownership) -> FoldedLine {
+        let owned_by = |owner: u32, value| Field {
+            owners: [owner].into_iter().collect(),
             ..Field::unlisted(self.redactor.last_step(path), value)
         };
         let (field, contents) = match content {
             RowContent::Field(node) => (self.field(node, path, tree), None),
-            RowContent::Folded { keeper, value, steps } => {
+            RowContent::Subtree { owner, value, children } => {
                 // The names of items say more than the start of the first.
                 let is_list = matches!(value, Value::Array(_));
                 let value =
                     if is_list { FieldValue::List } else { FieldValue::Whole(self.redactor.value(path, value)) };
 
                 let is_shown = matches!(value, FieldValue::Whole(Shown::Value(_)));
-                let is_wrapper = is_shown && steps.len() == 1 && noun_below(path, steps) == "field";
-                (held_by(*keeper, value), (!is_wrapper).then(|| self.contents(path, steps, "")))
+                let is_wrapper = is_shown && children.len() == 1 && noun_below(path, children) == "field";
+                (owned_by(*owner, value), (!is_wrapper).then(|| self.contents(path, children, "")))
             }
-            RowContent::Rest { keeper, steps, follows_rows } => {
+            RowContent::Remainder { owner, children, follows_rows } => {
                 let qualifier = if *follows_rows { "more " } else { "" };
-                (held_by(*keeper, FieldValue::Map), Some(self.contents(path, steps, qualifier)))
+                (owned_by(*owner, FieldValue::Map), Some(self.contents(path, children, qualifier)))
             }
         };
-        DigestLine { name, path: self.redactor.path(path), field, contents }
+        FoldedLine { name, path: self.redactor.path(path), field, contents }
     }
 
     /// Such as `3 more items: A, B, C`.
-    fn contents(&self, parent: &Path, steps: &[&Element], qualifier: &str) -> String {
-        let noun = noun_below(parent, steps);
-        let redacted = |step: &&Element| self.redactor.last_step(&[&parent[..], &[(*step).clone()]].concat());
-        let names: Vec<_> = steps.iter().take(MOST_NAMES).map(redacted).map(|step| bare_name(&step)).collect();
-        format!("{}: {}", counted(steps.len(), &format!("{qualifier}{noun}")), names.join(", "))
+    fn contents(&self, parent: &Path, children: &[&Element], qualifier: &str) -> String {
+        let noun = noun_below(parent, children);
+        let redacted = |element: &&Element| self.redactor.last_step(&[&parent[..], &[(*element).clone()]].concat());
+        let names: Vec<_> = children.iter().take(MAX_NAMES).map(redacted).map(|element| bare_name(&element)).collect();
+        format!("{}: {}", counted(children.len(), &format!("{qualifier}{noun}")), names.join(", "))
     }
 }
 
-fn noun_below(parent: &Path, steps: &[&Element]) -> &'static str {
+fn noun_below(parent: &Path, children: &[&Element]) -> &'static str {
     match parent.last().and_then(Element::name) {
-        _ if steps.iter().any(|step| step.is_item()) => "item",
+        _ if children.iter().any(|element| element.is_item()) => "item",
         Some("labels") => "label",
         Some("annotations") => "annotation",
         Some("data" | "binaryData") => "key",
@@ -191,21 +195,21 @@ fn outermost_item(path: &Path) -> Option<&[Element]> {
     path.iter().position(Element::is_item).map(|depth| &path[..=depth])
 }
 
-fn bare_name(step: &Element) -> String {
-    let word = match step {
+fn bare_name(element: &Element) -> String {
+    let word = match element {
         Element::Field(name) => Some(name.to_string()),
         Element::Key(key) => key_values_as_text(key).and_then(|words| words.into_iter().next()),
         Element::Value(member) => member.0.as_str().map(String::from),
         Element::Index(_) | Element::Unknown(_) => None,
     };
-    word.unwrap_or_else(|| Path(vec![step.clone()]).to_string())
+    word.unwrap_or_else(|| Path(vec![element.clone()]).to_string())
 }
 
-fn left_out(digest: &Digest) -> String {
-    let counts = [(digest.defaults, "default"), (digest.status, "status field")];
+fn footer(folded: &FoldedFields) -> String {
+    let counts = [(folded.omitted_defaults, "default"), (folded.omitted_status, "status field")];
     let parts: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
-    let is_folded = digest.rows.iter().any(|row| !matches!(row.content, RowContent::Field(_)));
+    let is_folded = folded.rows.iter().any(|row| !matches!(row.content, RowContent::Field(_)));
 
     match (parts.is_empty(), is_folded) {
         (true, false) => String::new(),

@@ -1,6 +1,5 @@
-//! Fits the table of fields to a terminal's width.
-//!
-//! Lifts the long prefixes that neighbouring paths share into headings.
+//! Fits the table of fields to a terminal's width. Long prefixes that neighbouring paths share become headings, and
+//! values are cut.
 
 use std::ops::Range;
 
@@ -9,43 +8,45 @@ use crate::output::printer::{Cell, Label, Page, cut};
 use crate::output::shorten::shortened;
 
 pub const HEADER: [&str; 3] = ["FIELD", "MANAGER", "VALUE"];
-const GAPS: usize = 4;
-const LEAST_NAME_ROOM: usize = 12;
-const LEAST_VALUE_ROOM: usize = 14;
+const COLUMN_GAPS: usize = 4;
+const MIN_NAME_WIDTH: usize = 12;
+const MIN_VALUE_WIDTH: usize = 14;
 
-pub enum FittedLine {
+/// A line of the table.
+pub enum Line {
     Heading(String),
     /// A name, with its indentation.
-    Row(String, LooseRow),
+    Row(String, Row),
 }
 
-/// A row before it is cut.
+/// The owners and the value of a field, before they are cut to fit.
 #[derive(Clone)]
-pub struct LooseRow {
+pub struct Row {
     pub owners: Cell,
     pub value: Option<String>,
-    /// What a folded row says where its value does not fit.
+    /// What a folded row prints if its value does not fit.
     pub contents: Option<String>,
     /// Such as `(uncertain)`. It is never cut.
-    pub mark: String,
+    pub suffix: String,
 }
 
-fn owners_width<'r>(rows: impl IntoIterator<Item = &'r LooseRow>, screen: usize) -> usize {
+/// A very long list of owners overflows the column, and does not widen it.
+fn owners_width<'r>(rows: impl IntoIterator<Item = &'r Row>, screen: usize) -> usize {
     let widths = rows.into_iter().map(|row| row.owners.width);
     widths.filter(|width| *width <= screen * 2 / 5).fold(HEADER[1].len(), usize::max)
 }
 
-pub fn name_room<'r>(rows: impl IntoIterator<Item = &'r LooseRow>, screen: usize) -> usize {
-    let left = screen.saturating_sub(owners_width(rows, screen) + GAPS + LEAST_VALUE_ROOM);
-    left.min(screen / 2).max(LEAST_NAME_ROOM)
+fn max_name_width<'r>(rows: impl IntoIterator<Item = &'r Row>, screen: usize) -> usize {
+    let left = screen.saturating_sub(owners_width(rows, screen) + COLUMN_GAPS + MIN_VALUE_WIDTH);
+    left.min(screen / 2).max(MIN_NAME_WIDTH)
 }
 
-pub fn write_fitted(page: &mut Page, lines: &[FittedLine], screen: usize) {
+pub fn write_fitted(page: &mut Page, lines: &[Line], screen: usize) {
     let named_rows =
-        || lines.iter().filter_map(|line| if let FittedLine::Row(name, row) = line { Some((name, row)) } else { None });
+        || lines.iter().filter_map(|line| if let Line::Row(name, row) = line { Some((name, row)) } else { None });
     let rows = || named_rows().map(|(_, row)| row);
 
-    let room = name_room(rows(), screen);
+    let room = max_name_width(rows(), screen);
     let name_widths = named_rows().map(|(name, _)| Cell::code(name).width).filter(|width| *width <= room);
     let name_width = name_widths.fold(HEADER[0].len(), usize::max);
     let widths = [name_width, owners_width(rows(), screen)];
@@ -53,26 +54,26 @@ pub fn write_fitted(page: &mut Page, lines: &[FittedLine], screen: usize) {
     page.row(0, &Cell::header(&HEADER), &widths);
     for line in lines {
         match line {
-            FittedLine::Heading(text) => page.line(0, Cell::new(Label::Heading, text)),
-            FittedLine::Row(name, row) => row.write(page, Cell::code(name), widths, screen),
+            Line::Heading(text) => page.line(0, Cell::new(Label::Heading, text)),
+            Line::Row(name, row) => row.write(page, Cell::code(name), widths, screen),
         }
     }
 }
 
-impl LooseRow {
+impl Row {
     /// A name that is too long for its column pushes the rest of the row along, or else stands above it.
     fn write(&self, page: &mut Page, mut name: Cell, mut widths: [usize; 2], screen: usize) {
         if name.width > widths[0] {
-            let least_value = self.value(LEAST_VALUE_ROOM).width + self.mark.len();
-            if name.width + self.owners.width + GAPS + least_value <= screen {
+            let min_value = self.value(MIN_VALUE_WIDTH).width + self.suffix.len();
+            if name.width + self.owners.width + COLUMN_GAPS + min_value <= screen {
                 widths = [name.width, self.owners.width];
             } else {
                 page.line(0, std::mem::take(&mut name));
             }
         }
 
-        let used = widths[0] + widths[1].max(self.owners.width) + GAPS + self.mark.len();
-        let value = self.value(screen.saturating_sub(used).max(4)).and(Cell::new(Label::Warning, &self.mark));
+        let used = widths[0] + widths[1].max(self.owners.width) + COLUMN_GAPS + self.suffix.len();
+        let value = self.value(screen.saturating_sub(used).max(4)).and(Cell::new(Label::Warning, &self.suffix));
         page.row(0, &[name, self.owners.clone(), value], &widths);
     }
 
@@ -87,21 +88,15 @@ impl LooseRow {
 }
 
 /// A prefix shorter than this, such as `.spec`, is not worth a line of its own.
-const SHORTEST_HEADING: usize = 10;
+const MIN_HEADING_LENGTH: usize = 10;
 /// Longer paths are hard to compare by eye, even where they fit.
-const LONGEST_PATH: usize = 44;
+const MAX_PATH_LENGTH: usize = 44;
 
-/// A heading, or the part of a path that the headings above do not show.
-pub struct OutlineLine {
-    /// With its indentation.
-    pub text: String,
-    /// The path's index. `None` for a heading.
-    pub row: Option<usize>,
-}
-
-pub fn outline(paths: &[Path], room: usize) -> Vec<OutlineLine> {
-    let mut outline = Outline { paths, room: room.min(LONGEST_PATH), lines: Vec::new() };
-    outline.lift(0..paths.len(), 0, Headings { depth: 0, indent: 0 });
+/// Names each row by its path. Where paths are too long, their shared prefix becomes a heading above them.
+pub fn outline(paths: &[Path], rows: &[Row], screen: usize) -> Vec<Line> {
+    let room = max_name_width(rows, screen).min(MAX_PATH_LENGTH);
+    let mut outline = Outline { paths, rows, room, lines: Vec::new() };
+    outline.add_rows(0..paths.len(), 0, Headings { depth: 0, indent: 0 });
     outline.lines
 }
 
@@ -119,38 +114,43 @@ impl Headings {
     }
 }
 
+/// Builds the lines of [`outline`].
 struct Outline<'p> {
     paths: &'p [Path],
+    /// One for each path.
+    rows: &'p [Row],
+    /// The width that a name may take.
     room: usize,
-    lines: Vec<OutlineLine>,
+    lines: Vec<Line>,
 }
 
 impl Outline<'_> {
     /// The paths in `rows` agree on their first `shared` elements.
-    fn lift(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
+    fn add_rows(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
         let paths = self.paths;
         let mut start = rows.start;
         for group in paths[rows].chunk_by(|a, b| a.get(shared).is_some() && a.get(shared) == b.get(shared)) {
-            self.lift_group(start..start + group.len(), shared, above);
+            self.add_group(start..start + group.len(), shared, above);
             start += group.len();
         }
     }
 
-    fn lift_group(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
+    fn add_group(&mut self, rows: Range<usize>, shared: usize, above: Headings) {
         let group = &self.paths[rows.clone()];
         let depth = heading_depth(group, above.depth);
         let heading = text_of(&group[0][above.depth..depth]);
-        let is_short = heading.len() < SHORTEST_HEADING;
+        let is_short = heading.len() < MIN_HEADING_LENGTH;
 
         let all_fit = group.iter().all(|path| above.rest_of(path).len() <= self.room);
         if all_fit || (group.len() == 1 && is_short) || above.indent > self.room {
-            let lines = rows.zip(group).map(|(row, path)| OutlineLine { text: above.rest_of(path), row: Some(row) });
+            let lines =
+                group.iter().zip(&self.rows[rows]).map(|(path, row)| Line::Row(above.rest_of(path), row.clone()));
             self.lines.extend(lines);
         } else if is_short {
-            self.lift(rows, depth.max(shared + 1), above);
+            self.add_rows(rows, depth.max(shared + 1), above);
         } else {
-            self.lines.push(OutlineLine { text: " ".repeat(above.indent) + &heading, row: None });
-            self.lift(rows, depth, Headings { depth, indent: above.indent + 2 });
+            self.lines.push(Line::Heading(" ".repeat(above.indent) + &heading));
+            self.add_rows(rows, depth, Headings { depth, indent: above.indent + 2 });
         }
     }
 }
@@ -165,6 +165,6 @@ fn heading_depth(group: &[Path], shown: usize) -> usize {
     // An item reads better with its list's name: `.env[name="A"]`.
     let leaves_list_name = first.get(depth).is_some_and(Element::is_item)
         && depth > shown
-        && text_of(&first[shown..depth - 1]).len() >= SHORTEST_HEADING;
+        && text_of(&first[shown..depth - 1]).len() >= MIN_HEADING_LENGTH;
     depth - usize::from(leaves_list_name)
 }

@@ -1,12 +1,13 @@
-//! The default view: an object's managers, its fields and its drift.
+//! The default view of `show`: a table of managers, a table of fields, and the drift.
 //!
-//! The table of fields and their owners.
+//! In a pipe, each field has a line with its full path, for `grep`. On a terminal, the fields are folded if the object
+//! is large, and otherwise printed as an outline.
 
 use serde_json::Value;
 
-use super::fields::{Field, FieldValue, Standing};
-use super::report::{DigestLine, DigestReport, Holder, ShowReport};
-use super::table::{FittedLine, HEADER, LooseRow, name_room, outline, write_fitted};
+use super::fields::{Field, FieldValue, Listing};
+use super::report::{FoldedLine, FoldedTable, ManagerRow, ShowReport};
+use super::table::{HEADER, Line, Row, outline, write_fitted};
 use super::{json, yaml};
 use crate::commands::drift;
 use crate::model::Named;
@@ -18,9 +19,25 @@ use crate::output::report::{Body, Report};
 use crate::output::{self, TextOptions, words};
 use crate::redact::{Secrets, Shown};
 
+const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
+/// The column of the table of managers that a narrow terminal goes without.
 const FIELDS_COLUMN: usize = 2;
 
-pub fn write(page: &mut Page, report: &Report, show: &ShowReport) {
+impl Body for ShowReport {
+    fn write_text(&self, page: &mut Page, report: &Report) {
+        write(page, report, self);
+    }
+
+    fn to_json(&self, report: &Report) -> String {
+        output::json::object(report, &self.drift.notes, json::keys(self))
+    }
+
+    fn write_yaml(&self, page: &mut Page, report: &Report, secrets: Secrets) {
+        yaml::write(page, report, self, secrets);
+    }
+}
+
+fn write(page: &mut Page, report: &Report, show: &ShowReport) {
     output::text::introduce(page, report);
     page.blank();
 
@@ -36,7 +53,7 @@ pub fn write(page: &mut Page, report: &Report, show: &ShowReport) {
 
 fn managers(page: &mut Page, show: &ShowReport) {
     let mut rows = vec![Cell::header(&["MANAGER", "OPERATION", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
-    rows.extend(show.holders().map(|holder| manager_row(&page.look, holder)));
+    rows.extend(show.listed_managers().map(|row| manager_row(&page.look, row)));
     if rows.len() == 1 {
         return;
     }
@@ -50,25 +67,23 @@ fn managers(page: &mut Page, show: &ShowReport) {
     page.table(&rows);
 }
 
-fn manager_row(look: &TextOptions, Holder { manager, fields, .. }: &Holder) -> Vec<Cell> {
+fn manager_row(options: &TextOptions, ManagerRow { manager, fields, .. }: &ManagerRow) -> Vec<Cell> {
     let time_label = if manager.time.is_some() { Label::Plain } else { Label::Detail };
     vec![
         words::owner(manager),
         Cell::plain(manager.operation.name()),
         Cell::plain(fields.to_string()),
-        Cell::new(time_label, words::when(look, manager.time)),
+        Cell::new(time_label, words::when(options, manager.time)),
         Cell::plain(&*manager.description),
     ]
 }
 
-const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
-
 fn write_fields(page: &mut Page, show: &ShowReport) {
-    let mut table = FieldTable { show, look: page.look, owner_cells: Vec::new() };
-    let is_written = match (page.look.width, &show.digest) {
-        (Some(width), Some(digest)) => table.write_digest(page, digest, width),
+    let mut table = FieldTable { show, options: page.look, owner_cells: Vec::new() };
+    let is_written = match (page.look.width, &show.folded) {
+        (Some(width), Some(folded)) => table.write_folded(page, folded, width),
         (Some(width), None) => table.write_outline(page, width),
-        (None, _) => table.write_whole(page),
+        (None, _) => table.write_full_paths(page),
     };
 
     if !is_written {
@@ -76,17 +91,18 @@ fn write_fields(page: &mut Page, show: &ShowReport) {
     }
 }
 
+/// Writes the table of fields. Each `write_` method returns whether there was anything to write.
 struct FieldTable<'r> {
     show: &'r ShowReport,
-    look: TextOptions,
-    /// Most fields have the same few sets of owners.
+    options: TextOptions,
+    /// A cache, since most fields have one of a few sets of owners.
     owner_cells: Vec<(&'r [u32], Cell)>,
 }
 
 impl<'r> FieldTable<'r> {
-    fn write_whole(&mut self, page: &mut Page) -> bool {
-        let mut lines = vec![Cell::header(if self.look.wide { &WIDE_HEADER } else { &HEADER })];
-        self.whole_lines(&self.show.root, &mut Path::default(), &mut String::new(), &mut lines);
+    fn write_full_paths(&mut self, page: &mut Page) -> bool {
+        let mut lines = vec![Cell::header(if self.options.wide { &WIDE_HEADER } else { &HEADER })];
+        self.full_path_lines(&self.show.root, &mut Path::default(), &mut String::new(), &mut lines);
 
         if lines.len() > 1 {
             page.columns(0, &lines);
@@ -94,78 +110,80 @@ impl<'r> FieldTable<'r> {
         lines.len() > 1
     }
 
-    /// `spelled` is the text of `path`, so that a step is written once for all the fields below it.
-    fn whole_lines(&mut self, parent: &'r Field, path: &mut Path, spelled: &mut String, lines: &mut Vec<Vec<Cell>>) {
-        let length = spelled.len();
-        for field in parent.children.iter().filter(|child| !child.is_repeat) {
-            path.push(field.step.clone());
-            field.step.write(spelled);
+    /// `path_text` is the text of `path`, so that a step is written once for all the fields below it.
+    fn full_path_lines(
+        &mut self,
+        parent: &'r Field,
+        path: &mut Path,
+        path_text: &mut String,
+        lines: &mut Vec<Vec<Cell>>,
+    ) {
+        let length = path_text.len();
+        for field in parent.children.iter().filter(|child| !child.is_duplicate) {
+            path.push(field.element.clone());
+            field.element.write(path_text);
 
-            if field.standing == Standing::Listed {
-                lines.push(self.whole_line(path, spelled, field));
+            if field.listing == Listing::Listed {
+                lines.push(self.full_path_line(path, path_text, field));
             }
-            self.whole_lines(field, path, spelled, lines);
+            self.full_path_lines(field, path, path_text, lines);
 
             path.pop();
-            spelled.truncate(length);
+            path_text.truncate(length);
         }
     }
 
-    fn whole_line(&mut self, path: &Path, spelled: &str, field: &'r Field) -> Vec<Cell> {
+    fn full_path_line(&mut self, path: &Path, path_text: &str, field: &'r Field) -> Vec<Cell> {
         let mut line = Vec::with_capacity(HEADER.len());
-        line.extend([Cell::plain(spelled), self.owners(field)]);
-        if self.look.wide {
+        line.extend([Cell::plain(path_text), self.owners(field)]);
+        if self.options.wide {
             line.extend(details(&self.show.owners_of(field).collect::<Vec<_>>()));
         }
-        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Label::Warning, mark(field))));
+        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Label::Warning, suffix(field))));
         line
     }
 
-    fn write_digest(&mut self, page: &mut Page, digest: &'r DigestReport, width: usize) -> bool {
+    fn write_folded(&mut self, page: &mut Page, folded: &'r FoldedTable, width: usize) -> bool {
         let mut lines = Vec::new();
-        for group in &digest.groups {
+        for group in &folded.groups {
             let indent = if group.heading.is_some() { "  " } else { "" };
-            lines.extend(group.heading.clone().map(FittedLine::Heading));
+            lines.extend(group.heading.clone().map(Line::Heading));
             for line in &group.lines {
-                lines.push(FittedLine::Row(format!("{indent}{}", line.name), self.digest_row(line)));
+                lines.push(Line::Row(format!("{indent}{}", line.name), self.folded_row(line)));
             }
         }
 
         write_fitted(page, &lines, width);
-        if !digest.left_out.is_empty() {
-            page.paragraph(0, "", Label::Detail, &digest.left_out);
+        if !folded.footer.is_empty() {
+            page.paragraph(0, "", Label::Detail, &folded.footer);
         }
         true
     }
 
-    fn digest_row(&mut self, DigestLine { path, field, contents, .. }: &'r DigestLine) -> LooseRow {
+    fn folded_row(&mut self, FoldedLine { path, field, contents, .. }: &'r FoldedLine) -> Row {
         let value = match (&field.value, contents) {
-            (FieldValue::Whole(shown @ Shown::Value(Value::Object(_))), _) if !field.marks.container => {
+            (FieldValue::Whole(shown @ Shown::Value(Value::Object(_))), _) if !field.flags.container => {
                 Some(words::value_at(path.last(), shown))
             }
             (_, None) => Some(self.value(path, field)),
             (_, Some(_)) => None,
         };
-        LooseRow { owners: self.owners(field), value, contents: contents.clone(), mark: mark(field) }
+        Row { owners: self.owners(field), value, contents: contents.clone(), suffix: suffix(field) }
     }
 
     fn write_outline(&mut self, page: &mut Page, width: usize) -> bool {
-        let (paths, rows) = self.loose_rows();
+        let (paths, rows) = self.terminal_rows();
         if rows.is_empty() {
             return false;
         }
 
-        let lines = outline(&paths, name_room(&rows, width)).into_iter().map(|line| match line.row {
-            Some(index) => FittedLine::Row(line.text, rows[index].clone()),
-            None => FittedLine::Heading(line.text),
-        });
-        write_fitted(page, &lines.collect::<Vec<_>>(), width);
+        write_fitted(page, &outline(&paths, &rows, width), width);
         true
     }
 
     /// Unless the user has asked for certain fields, a terminal shows a status condition as one row, and leaves
     /// out the fields that only repeat an item's key.
-    fn loose_rows(&mut self) -> (Vec<Path>, Vec<LooseRow>) {
+    fn terminal_rows(&mut self) -> (Vec<Path>, Vec<Row>) {
         let is_brief = !self.show.is_filtered;
         let (mut paths, mut rows) = (Vec::new(), Vec::new());
         let mut folded: Option<Path> = None;
@@ -174,23 +192,23 @@ impl<'r> FieldTable<'r> {
             if folded.as_ref().is_some_and(|item| path.starts_with(item)) {
                 return;
             }
-            let value = if is_brief && path.is_status() && field.step.is_item() && has_one_set_of_owners(field) {
+            let value = if is_brief && path.is_status() && field.element.is_item() && has_one_set_of_owners(field) {
                 folded = Some(path.clone());
                 folded_value(field)
-            } else if field.standing == Standing::Listed && !(is_brief && repeats_its_key(field, parent)) {
+            } else if field.listing == Listing::Listed && !(is_brief && repeats_its_key(field, parent)) {
                 self.value(path, field)
             } else {
                 return;
             };
 
             paths.push(path.clone());
-            rows.push(LooseRow { owners: self.owners(field), value: Some(value), contents: None, mark: mark(field) });
+            rows.push(Row { owners: self.owners(field), value: Some(value), contents: None, suffix: suffix(field) });
         });
         (paths, rows)
     }
 
     fn owners(&mut self, field: &'r Field) -> Cell {
-        if field.owners.is_empty() && field.marks.is_unsettled() {
+        if field.owners.is_empty() && field.flags.is_unsettled() {
             return Cell::detail(words::UNKNOWN);
         }
         if let Some((_, cell)) = self.owner_cells.iter().find(|(owners, _)| *owners == &field.owners[..]) {
@@ -198,7 +216,7 @@ impl<'r> FieldTable<'r> {
         }
 
         // A terminal is short of room, and the table of managers has already said who writes status.
-        let is_shortened = |manager: &Manager| self.look.width.is_some() && manager.writes("status");
+        let is_shortened = |manager: &Manager| self.options.width.is_some() && manager.writes("status");
         let managers = self
             .show
             .owners_of(field)
@@ -211,14 +229,16 @@ impl<'r> FieldTable<'r> {
 
     fn value(&self, path: &Path, field: &Field) -> String {
         match &field.value {
-            FieldValue::Absent if field.marks.uncertain => "<not in this version>".into(),
+            FieldValue::Absent if field.flags.uncertain => "<not in this version>".into(),
             FieldValue::Absent => "<absent>".into(),
             // It repeats the whole object, so every search of the output would find it.
-            FieldValue::Whole(Shown::Value(Value::String(text))) if !self.look.wide && path.is(&LAST_APPLIED_PATH) => {
+            FieldValue::Whole(Shown::Value(Value::String(text)))
+                if !self.options.wide && path.is(&LAST_APPLIED_PATH) =>
+            {
                 format!("<{} bytes>", text.len())
             }
-            FieldValue::Whole(shown) if !field.marks.container => words::value(shown),
-            _ if field.step.is_item() => "<item itself>".into(),
+            FieldValue::Whole(shown) if !field.flags.container => words::value(shown),
+            _ if field.element.is_item() => "<item itself>".into(),
             FieldValue::List | FieldValue::Whole(Shown::Value(Value::Array(_))) => "<list itself>".into(),
             FieldValue::Map | FieldValue::Whole(_) => "<map itself>".into(),
         }
@@ -226,7 +246,7 @@ impl<'r> FieldTable<'r> {
 }
 
 fn has_one_set_of_owners(item: &Field) -> bool {
-    !item.any(&|field| field.owners != item.owners || field.marks.uncertain || field.value == FieldValue::Absent)
+    !item.any(&|field| field.owners != item.owners || field.flags.uncertain || field.value == FieldValue::Absent)
 }
 
 fn folded_value(item: &Field) -> String {
@@ -237,10 +257,10 @@ fn folded_value(item: &Field) -> String {
     }
 }
 
-/// `[name="app"].name` says nothing, where its owners own something else in the item too.
+/// A row for `[name="app"].name` adds nothing if its owners own something else in the item too.
 fn repeats_its_key(field: &Field, item: &Field) -> bool {
-    let is_key = |child: &Field| Path(vec![item.step.clone(), child.step.clone()]).is_key_field();
-    if !item.step.is_item() || !is_key(field) {
+    let is_key = |child: &Field| Path(vec![item.element.clone(), child.element.clone()]).is_key_field();
+    if !item.element.is_item() || !is_key(field) {
         return false;
     }
 
@@ -249,13 +269,14 @@ fn repeats_its_key(field: &Field, item: &Field) -> bool {
     !others.is_empty() && field.owners.iter().all(owns_more)
 }
 
-fn mark(field: &Field) -> String {
-    if field.marks.uncertain {
+fn suffix(field: &Field) -> String {
+    if field.flags.uncertain {
         return " (uncertain)".into();
     }
-    field.marks.api_version.as_ref().map(|version| format!(" (in {version})")).unwrap_or_default()
+    field.flags.api_version.as_ref().map(|version| format!(" (in {version})")).unwrap_or_default()
 }
 
+/// The extra columns of `-o wide`.
 fn details(owners: &[&Manager]) -> [Cell; 3] {
     let column = |detail: fn(&Manager) -> String| match owners {
         [] => Cell::detail("-"),
@@ -266,18 +287,4 @@ fn details(owners: &[&Manager]) -> [Cell; 3] {
         column(|owner| owner.time.map_or("-".into(), |time| time.to_string())),
         column(|owner| owner.api_version.clone()),
     ]
-}
-
-impl Body for ShowReport {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        write(page, report, self);
-    }
-
-    fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &self.drift.notes, json::keys(self))
-    }
-
-    fn write_yaml(&self, page: &mut Page, report: &Report, secrets: Secrets) {
-        yaml::write(page, report, self, secrets);
-    }
 }

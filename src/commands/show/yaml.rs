@@ -1,8 +1,8 @@
-//! The object as valid YAML, with each line's owners in a comment.
+//! `show -o yaml`: the object as valid YAML, with each line's owners in a comment.
 
 use serde_json::Value;
 
-use super::fields::{Field, FieldValue, Standing};
+use super::fields::{Field, FieldValue, Listing};
 use super::report::ShowReport;
 use crate::commands::drift;
 use crate::model::path::Path;
@@ -16,7 +16,7 @@ use crate::redact::{Secrets, Shown};
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
 /// YAML allows no longer key without a `?` before it.
-const LONGEST_KEY: usize = 1000;
+const MAX_KEY_LENGTH: usize = 1000;
 
 pub fn write(page: &mut Page, report: &Report, show: &ShowReport, secrets: Secrets) {
     page.line(0, Cell::plain("---"));
@@ -25,7 +25,7 @@ pub fn write(page: &mut Page, report: &Report, show: &ShowReport, secrets: Secre
     report.notes.iter().for_each(|note| page.line(0, Cell::detail(format!("# Note: {}", note.message))));
 
     object(page, show, &report.id.kind, secrets);
-    fields_elsewhere(page, show);
+    fields_outside_object(page, show);
 
     page.prefix = "# ";
     drift::text::section(page, &show.drift);
@@ -47,10 +47,10 @@ fn object(page: &mut Page, show: &ShowReport, kind: &str, secrets: Secrets) {
 }
 
 /// Fields that are owned, and have no line in the object.
-fn fields_elsewhere(page: &mut Page, show: &ShowReport) {
+fn fields_outside_object(page: &mut Page, show: &ShowReport) {
     show.root.walk(&mut Path::default(), &mut |path, field, _| {
         if !field.is_in_object() {
-            let version = field.marks.api_version.as_ref();
+            let version = field.flags.api_version.as_ref();
             let place = version.map_or("not in the object".into(), |version| format!("only in {version}"));
             page.line(0, Cell::detail(format!("# {path} ({place}): ")).and(owners(show, field)));
         }
@@ -59,7 +59,7 @@ fn fields_elsewhere(page: &mut Page, show: &ShowReport) {
 
 fn owners(show: &ShowReport, field: &Field) -> Cell {
     let owners = words::owners(&show.owners_of(field).collect::<Vec<_>>());
-    owners.and(Cell::detail(if field.marks.uncertain { " (uncertain)" } else { "" }))
+    owners.and(Cell::detail(if field.flags.uncertain { " (uncertain)" } else { "" }))
 }
 
 /// Lines of YAML, each with its comment.
@@ -73,8 +73,8 @@ impl AnnotatedLines<'_> {
         self.lines.push((text, comment));
     }
 
-    /// Applying the document would write the stand-ins over the real values. No server has this kind, so every client
-    /// refuses it before any write, with or without validation.
+    /// Changes the kind, because applying the document would overwrite real values with their placeholders. No server
+    /// has the new kind, so every client refuses it before any write, with or without validation.
     fn mark_as_redacted(&mut self, kind: &str) {
         let text = format!("kind: {}", flow(&format!("{kind} (redacted)").into()));
         let comment = Cell::detail("# cannot be applied; --show-secrets prints the hidden values");
@@ -86,20 +86,20 @@ impl AnnotatedLines<'_> {
     }
 
     fn comment(&self, field: &Field) -> Cell {
-        if field.standing != Standing::Listed || field.marks.may_have_owner {
+        if field.listing != Listing::Listed || field.flags.may_have_owner {
             return Cell::default();
         }
-        let whole = Cell::detail(if field.marks.atomic { " (whole value)" } else { "" });
+        let whole = Cell::detail(if field.flags.atomic { " (whole value)" } else { "" });
         Cell::detail("# ").and(owners(self.show, field)).and(whole)
     }
 
-    /// `dashes` starts the first line, where it opens list items.
+    /// `dashes` replaces the first line's indentation, if that line starts one or more list items.
     fn members(&mut self, parent: &Field, indent: usize, mut dashes: Option<String>) {
         for field in parent.children.iter().filter(|field| field.is_in_object()) {
             let lead = dashes.take().unwrap_or_else(|| " ".repeat(indent));
-            let start = match field.step.name().filter(|_| parent.value == FieldValue::Map).map(key) {
+            let start = match field.element.name().filter(|_| parent.value == FieldValue::Map).map(key) {
                 None => format!("{lead}-"),
-                Some(name) if escape(&name).len() <= LONGEST_KEY => format!("{lead}{name}:"),
+                Some(name) if escape(&name).len() <= MAX_KEY_LENGTH => format!("{lead}{name}:"),
                 Some(name) => {
                     self.push(format!("{lead}? {name}"), Cell::default());
                     format!("{}:", " ".repeat(indent))

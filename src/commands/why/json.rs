@@ -63,7 +63,7 @@ fn answer(answer: &AnswerReport) -> AnswerJson<'_> {
     let value = values(&[("value", answer.value.as_ref()), ("declared", answer.declared.as_ref())]);
 
     AnswerJson {
-        field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.marks),
+        field: FieldJson::new(&answer.path, OwnerJson::all(&answer.owners), value, &answer.flags),
         accepted: answer.accepted.as_ref().map(AcceptanceJson::of),
         previous: answer.history.past.as_ref(),
         origin: OriginJson::of(&answer.origin),

@@ -8,7 +8,7 @@ use crate::commands::drift::analysis::Drift;
 use crate::commands::drift::baseline::BaselineSource;
 use crate::commands::drift::changes::{Cause, DriftChange};
 use crate::commands::drift::report::{fate, title};
-use crate::commands::show::fields::Marks;
+use crate::commands::show::FieldFlags;
 use crate::config::accept::Acceptance;
 use crate::deployers::predict::Dropped;
 use crate::model::Named;
@@ -29,7 +29,7 @@ pub struct AnswerReport {
     pub name: String,
     /// `None` for a container too.
     pub value: Option<Shown>,
-    pub marks: Marks,
+    pub flags: FieldFlags,
     pub owners: Vec<Manager>,
     pub declared: Option<Shown>,
     /// Where it is declared, or why it is not. `None` with no baseline.
@@ -80,7 +80,9 @@ impl ReportBuilder<'_> {
             path: self.redactor.path(path),
             name: self.name_of_value(path),
             value: self.value(path, value),
-            marks: answer.node.map_or(Marks { absent: true, ..Marks::default() }, |node| Marks::of(node, tree)),
+            flags: answer
+                .node
+                .map_or(FieldFlags { absent: true, ..FieldFlags::default() }, |node| FieldFlags::of(node, tree)),
             owners: Manager::all(&tree.owners_at(path)),
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),

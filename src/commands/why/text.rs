@@ -42,7 +42,7 @@ fn titled(page: &mut Page, title: &str, cell: Cell) {
 fn value(page: &mut Page, answer: &AnswerReport) {
     let value = match &answer.value {
         Some(value) => Cell::plain(words::value(value)),
-        None => Cell::detail(if answer.marks.container { "<container>" } else { "<absent>" }),
+        None => Cell::detail(if answer.flags.container { "<container>" } else { "<absent>" }),
     };
     titled(page, "Value", value);
 }
@@ -66,7 +66,7 @@ fn items(page: &mut Page, change: &FieldChange) {
 
 fn owners(page: &mut Page, answer: &AnswerReport) {
     if answer.owners.is_empty() {
-        titled(page, "Owner", Cell::detail(if answer.marks.is_unsettled() { words::UNKNOWN } else { words::NOBODY }));
+        titled(page, "Owner", Cell::detail(if answer.flags.is_unsettled() { words::UNKNOWN } else { words::NOBODY }));
     }
 
     for owner in &answer.owners {

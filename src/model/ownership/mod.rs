@@ -137,7 +137,7 @@ impl<'a> Node<'a> {
     }
 
     /// Whether `item` is this list item, or one of its duplicates.
-    pub fn stands_for_repeat(&self, item: &Value) -> bool {
+    pub fn has_occurrence(&self, item: &Value) -> bool {
         match self.value.as_deref() {
             Some(Value::Array(items)) if self.duplicated => items.contains(item),
             value => value == Some(item),
