@@ -3,10 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::commands::drift::analysis::{Drift, DriftOptions};
-use crate::commands::drift::baseline::Baseline;
+use crate::commands::drift::{Baseline, Drift, DriftOptions};
 use crate::commands::plan::analysis::Plan;
-use crate::commands::scan::analysis::{Inspection, Narrowing};
+use crate::commands::scan::{FindingFilter, ObjectScan};
 
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
@@ -73,11 +72,11 @@ fn analyse(object: Object) {
     let (baseline, _) = Baseline::choose(object, None, None, &alone.detection);
     let drift = baseline.as_ref().map(|baseline| {
         let mut drift = Drift::of(&tree, baseline, &DriftOptions::default());
-        drift.foretell(&tree, baseline);
+        drift.predict_next_apply(&tree, baseline);
         drift
     });
     let notes = ownership_notes::of_ownership(&subject, &tree);
-    let findings = Inspection { object, related_objects: &alone }.findings(&Narrowing::default());
+    let findings = ObjectScan { object, related_objects: &alone }.findings(&FindingFilter::default());
     let drift = drift.unwrap_or_default();
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 

@@ -1,9 +1,8 @@
 //! What the analyses say of the objects that the stories of `tests/stories` leave behind.
 
-use crate::commands::drift::analysis::{Drift, DriftOptions};
-use crate::commands::drift::baseline::Baseline;
+use crate::commands::drift::{Baseline, Drift, DriftOptions};
 use crate::commands::plan::analysis::Plan;
-use crate::commands::scan::analysis::{Inspection, Narrowing};
+use crate::commands::scan::{FindingFilter, ObjectScan};
 use crate::deployers::tests::assert_true;
 use crate::deployers::tests::stage::{EngineStage, client, object};
 use crate::deployers::tests::stories::{DRIFT, Story, manager_of};
@@ -28,12 +27,12 @@ fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(Stri
     let (tree, baseline) = (Ownership::of(&subject), baseline.unwrap());
 
     let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
-    drift.foretell(&tree, &baseline);
+    drift.predict_next_apply(&tree, &baseline);
 
     let mut changes = Vec::new();
     for change in drift.changes {
-        let path = story.spot.shortened(&change.path.to_string());
-        changes.push((path, format!("{} {}", change.verb.name(), change.next_apply.name())));
+        let path = story.spot.shortened(&change.path().to_string());
+        changes.push((path, format!("{} {}", change.kind().name(), change.next_apply.name())));
     }
     changes.sort();
     changes
@@ -74,10 +73,10 @@ fn a_plan_has_the_outcome_of_the_next_deploy() {
 fn the_findings_are_the_flaws_that_the_writes_left() {
     assert_true(DRIFT, |story, stage| {
         let Some(expected) = &story.findings else { return Vec::new() };
-        let inspection = Inspection { object: stage.live(), related_objects: &related_objects(stage, None) };
+        let inspection = ObjectScan { object: stage.live(), related_objects: &related_objects(stage, None) };
 
-        let findings = inspection.findings(&Narrowing::default());
-        let codes: Vec<_> = findings.iter().map(|finding| finding.flaw.code().name().to_string()).collect();
+        let findings = inspection.findings(&FindingFilter::default());
+        let codes: Vec<_> = findings.iter().map(|finding| finding.kind.code().name().to_string()).collect();
         Vec::from_iter(story.fault("the list of findings", &codes, expected))
     });
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::baseline::{Baseline, BaselineKind, BaselineSource};
 use super::changes::{self, Cause, DriftChange, NextApply};
-use super::differences::{Additions, Difference, Found, Stance, differences};
+use super::differences::{AdditionFinder, Difference, DifferenceKind, OwnerRole, differences};
 use super::next_apply;
 use super::unowned::{self, Findable};
 use crate::apply::defaults::string_data;
@@ -14,7 +14,7 @@ use crate::apply::rejection::Rejection;
 use crate::config::Need;
 use crate::config::accept::RuleMatcher;
 use crate::deployers::KnownManager;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::globs::Globs;
 use crate::model::object::Object;
@@ -87,19 +87,19 @@ impl DriftOptions {
             || (!change.owners.is_empty() && change.owners.iter().all(|owner| self.ignore_managers.matches(owner)))
     }
 
-    fn stance(&self, owner: &Owner, baseline: &Baseline) -> Stance {
+    fn stance(&self, owner: &Owner, baseline: &Baseline) -> OwnerRole {
         if baseline.is_applier(owner) {
-            Stance::Declares
+            OwnerRole::Applier
         } else if self.all {
-            Stance::Adds
+            OwnerRole::Editor
         } else if owner.writes("status") || owner.class() == Class::Controller {
-            Stance::Ignored
+            OwnerRole::Ignored
         } else if owner.creates() {
-            Stance::Created
+            OwnerRole::Creator
         } else if owner.class() == Class::Manual && baseline.declared.is_none() {
-            Stance::Chooses
+            OwnerRole::ManualEditor
         } else {
-            Stance::Adds
+            OwnerRole::Editor
         }
     }
 }
@@ -111,24 +111,26 @@ impl Drift {
         let change = DriftChange {
             next_apply: NextApply::Reverts,
             cause,
-            ..DriftChange::at(Path::default(), ChangeKind::Removed)
+            ..DriftChange::new(Change::new(Path::default(), ChangeKind::Removed))
         };
         let baseline = Some(BaselineSource::of_file(manifest));
         Self { baseline, changes: vec![change], notes: vec![Note::Missing], ..Self::default() }
     }
 
-    /// The changes, with what the next apply does to them left for [`Self::foretell`].
+    /// The changes, with what the next apply does to them left for [`Self::predict_next_apply`].
     pub fn of(tree: &Ownership, baseline: &Baseline, options: &DriftOptions) -> Self {
-        let additions = Additions::new(tree, |owner| options.stance(owner, baseline));
+        let additions = AdditionFinder::new(tree, |owner| options.stance(owner, baseline));
         let found = differences(&additions, baseline.declared.as_deref().unwrap_or(&Value::Null));
 
-        let mut drift = Self { baseline: Some(baseline.baseline_source.clone()), ..Self::default() };
+        let mut drift = Self { baseline: Some(baseline.source.clone()), ..Self::default() };
         drift.wants_schema = found.iter().any(|found| found.lacks_type(tree));
 
         let comparable = drift.set_aside_incomparable(found, baseline, tree.object);
         let mut changes: Vec<_> =
             comparable.into_iter().filter_map(|found| DriftChange::judge(found, &additions, baseline)).collect();
-        changes.retain(|change| options.all || change.declared.is_some() || !baseline.is_former_mark(&change.path));
+        changes.retain(|change| {
+            options.all || change.declared().is_some() || !baseline.is_former_mark(&change.change.path)
+        });
 
         if let Some(declared) = baseline.declared.as_deref() {
             changes.extend(changes::of(tree, baseline, declared));
@@ -136,12 +138,13 @@ impl Drift {
         }
         changes.extend(drift.additions_without_owners(tree, baseline));
         changes.extend(unowned::unowned_replicas(tree, baseline));
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
-        changes.dedup_by(|later, earlier| later.path == earlier.path && later.verb == earlier.verb);
+        changes.sort_by(|a, b| a.change.path.cmp(&b.change.path));
+        changes.dedup_by(|later, earlier| later.change.path == earlier.change.path && later.kind() == earlier.kind());
 
         // Only a schema can say that an unowned value is a default.
-        let is_unowned_addition = |change: &&DriftChange| change.declared.is_none() && change.owners.is_empty();
-        drift.wants_schema |= changes.iter().filter(is_unowned_addition).any(|one| tree.ty.at(&one.path).is_unknown());
+        let is_unowned_addition = |change: &&DriftChange| change.declared().is_none() && change.owners.is_empty();
+        drift.wants_schema |=
+            changes.iter().filter(is_unowned_addition).any(|one| tree.ty.at(&one.change.path).is_unknown());
 
         drift.left_out = changes.extract_if(.., |change| options.ignores(change, tree)).collect();
         drift.ignored = drift.left_out.len();
@@ -173,7 +176,7 @@ impl Drift {
         declared.map(|declared| unowned::additions(tree, declared, findable)).unwrap_or_default()
     }
 
-    fn note_lacks(&mut self, additions: &Additions, baseline: &Baseline, options: &DriftOptions) {
+    fn note_lacks(&mut self, additions: &AdditionFinder, baseline: &Baseline, options: &DriftOptions) {
         let tree = additions.tree;
 
         // Whoever asks for the applier's entries gets all that was asked for.
@@ -196,7 +199,7 @@ impl Drift {
         self.partial = true;
     }
 
-    pub fn foretell(&mut self, tree: &Ownership, baseline: &Baseline) {
+    pub fn predict_next_apply(&mut self, tree: &Ownership, baseline: &Baseline) {
         if !self.changes.is_empty() {
             self.refusal = next_apply::predict(&mut self.changes, &self.incomparable, tree, baseline);
             // What the next apply removes is only a difference between two manifests.
@@ -210,20 +213,21 @@ impl Drift {
     /// What a flag has left out is offered too, or its rule would seem to match nothing.
     pub fn accept(&mut self, matcher: &mut RuleMatcher) {
         for change in self.changes.iter_mut().chain(&mut self.left_out) {
-            let value = change.live.as_ref().or(change.declared.as_ref());
-            change.accepted = matcher.accept(&change.path, value, &change.owners);
+            let value = change.live().or(change.declared());
+            change.accepted = matcher.accept(&change.change.path, value, &change.owners);
         }
     }
 
     fn note_string_data(&mut self, object: &Object) {
-        let edited = self.changes.iter().filter(|change| change.verb == ChangeKind::Edited).map(|change| &change.path);
+        let edited =
+            self.changes.iter().filter(|change| change.kind() == ChangeKind::Edited).map(|change| &change.change.path);
         let paths: Vec<_> = edited.filter(|path| !string_data::appliers_of(object, path).is_empty()).cloned().collect();
         self.notes.extend((!paths.is_empty()).then_some(Note::MayBeOverwritten(paths)));
     }
 
     /// One that holds much passes for the deployer, and may be the first one's successor.
     fn note_second_appliers(&mut self, baseline: &Baseline) {
-        let (BaselineSource::Appliers(first), Some(deployer)) = (&baseline.baseline_source, &baseline.deployer) else {
+        let (BaselineSource::Appliers(first), Some(deployer)) = (&baseline.source, &baseline.deployer) else {
             return;
         };
         let mut editors = self.changes.iter().flat_map(|change| &change.owners);
@@ -250,14 +254,14 @@ impl Drift {
     /// A field can be missing because the baseline's version names it differently, or because no version has it.
     fn set_aside_incomparable<'t, 'a>(
         &mut self,
-        mut found: Vec<Found<'t, 'a>>,
+        mut found: Vec<Difference<'t, 'a>>,
         baseline: &Baseline,
         object: &Object,
-    ) -> Vec<Found<'t, 'a>> {
+    ) -> Vec<Difference<'t, 'a>> {
         let other_version = baseline.api_version().filter(|version| *version != object.id.api_version);
-        let is_incomparable = |found: &mut Found| match found.difference {
-            Difference::NotInSchema => true,
-            Difference::Removed => other_version.is_some(),
+        let is_incomparable = |found: &mut Difference| match found.difference {
+            DifferenceKind::NotInSchema => true,
+            DifferenceKind::Removed => other_version.is_some(),
             _ => false,
         };
         let paths: Vec<_> = found.extract_if(.., is_incomparable).map(|found| found.path).collect();
@@ -274,9 +278,9 @@ impl Drift {
     }
 
     /// The change that a field is part of.
-    pub fn change_around(&self, path: &Path) -> Option<&DriftChange> {
-        let earlier = &self.changes[..self.changes.partition_point(|change| change.path <= *path)];
-        let is_around = |change: &&DriftChange| change.verb != ChangeKind::Reordered || change.path == *path;
-        earlier.last().filter(|change| path.starts_with(&change.path)).filter(is_around)
+    pub fn change_containing(&self, path: &Path) -> Option<&DriftChange> {
+        let earlier = &self.changes[..self.changes.partition_point(|change| change.change.path <= *path)];
+        let is_around = |change: &&DriftChange| change.kind() != ChangeKind::Reordered || change.change.path == *path;
+        earlier.last().filter(|change| path.starts_with(&change.change.path)).filter(is_around)
     }
 }

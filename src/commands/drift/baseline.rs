@@ -52,7 +52,7 @@ impl BaselineSource {
 }
 
 pub struct Baseline {
-    pub baseline_source: BaselineSource,
+    pub source: BaselineSource,
     pub declared: Option<Rc<Value>>,
     /// Who will apply it next. A file may have nobody.
     pub deployer: Option<AnyDeployer>,
@@ -79,7 +79,7 @@ impl Baseline {
 
         let baseline = baseline.map(|baseline| Self { former_marks: detection.former_marks(), ..baseline });
 
-        let chosen = baseline.as_ref().map(|baseline| baseline.baseline_source.kind());
+        let chosen = baseline.as_ref().map(|baseline| baseline.source.kind());
         let was_tried = |kind| chosen != Some(BaselineKind::File) && wanted.is_none_or(|wanted| wanted == kind);
         let mut notes = Vec::new();
         if was_tried(BaselineKind::LastApplied) {
@@ -100,7 +100,7 @@ impl Baseline {
 
         let declared = deployer.iter().fold(file.body.clone(), |manifest, deployer| deployer.request(manifest));
         Self {
-            baseline_source: BaselineSource::of_file(file),
+            source: BaselineSource::of_file(file),
             declared: Some(declared.into()),
             deployer,
             appliers,
@@ -110,7 +110,7 @@ impl Baseline {
 
     fn of_record(object: &Object, record: &Record, deployer: &AnyDeployer) -> Self {
         Self {
-            baseline_source: BaselineSource::Record(record.keeper.clone()),
+            source: BaselineSource::Record(record.keeper.clone()),
             declared: Some(deployer.request(Value::clone(&record.manifest)).into()),
             deployer: Some(deployer.clone()),
             former_marks: Value::Null,
@@ -148,7 +148,7 @@ impl Baseline {
 
         Some(Self {
             appliers: owners_of(object.entries_where(is_applier)),
-            baseline_source: BaselineSource::Appliers(deploying),
+            source: BaselineSource::Appliers(deploying),
             declared: None,
             former_marks: Value::Null,
             deployer: detection.deployer.clone(),
@@ -156,12 +156,12 @@ impl Baseline {
     }
 
     pub fn kind(&self) -> BaselineKind {
-        self.baseline_source.kind()
+        self.source.kind()
     }
 
     /// The manifest that the deployer keeps, where it could not be had and so only entries are compared.
     pub fn lost_manifest(&self) -> Option<Need> {
-        let BaselineSource::Appliers(appliers) = &self.baseline_source else { return None };
+        let BaselineSource::Appliers(appliers) = &self.source else { return None };
         match self.deployer.as_ref().and_then(|deployer| deployer.record()) {
             // The release was read, and declares nothing for this object.
             Some(Err(NoRecord::NotInRelease { .. })) => None,

@@ -11,13 +11,13 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::baseline::{Baseline, BaselineKind};
-use super::differences::{Additions, Difference, Found, Stance, differences};
+use super::differences::{AdditionFinder, Difference, DifferenceKind, OwnerRole, differences};
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
 use crate::apply::typed::{self, Level};
 use crate::config::accept::Acceptance;
 use crate::deployers::Method;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Owners;
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
@@ -58,10 +58,8 @@ pub enum Cause {
 
 /// One field, item or map that has drifted.
 pub struct DriftChange {
-    pub path: Path,
-    pub verb: ChangeKind,
-    pub declared: Option<Value>,
-    pub live: Option<Value>,
+    /// From the declared value to the live one.
+    pub change: Change,
     pub owners: Owners,
     pub next_apply: NextApply,
     /// `next_apply` is unknown only because the server may refuse the apply.
@@ -73,47 +71,62 @@ pub struct DriftChange {
 }
 
 impl DriftChange {
-    pub(super) fn at(path: Path, verb: ChangeKind) -> Self {
+    pub(super) fn new(change: Change) -> Self {
         let next_apply = NextApply::Unknown;
-        Self {
-            path,
-            verb,
-            declared: None,
-            live: None,
-            owners: Vec::new(),
-            next_apply,
-            may_be_refused: false,
-            cause: None,
-            accepted: None,
-            time: None,
-        }
+        Self { change, owners: Vec::new(), next_apply, may_be_refused: false, cause: None, accepted: None, time: None }
     }
 
-    pub(super) fn judge(found: Found, additions: &Additions, baseline: &Baseline) -> Option<Self> {
+    pub fn path(&self) -> &Path {
+        &self.change.path
+    }
+
+    pub fn kind(&self) -> ChangeKind {
+        self.change.kind
+    }
+
+    pub fn declared(&self) -> Option<&Value> {
+        self.change.before.as_ref()
+    }
+
+    pub fn live(&self) -> Option<&Value> {
+        self.change.after.as_ref()
+    }
+
+    /// A copy that carries neither the declared value nor the live one.
+    pub fn without_values(&self) -> Self {
+        let change = Change::new(self.path().clone(), self.kind());
+        Self { change, owners: self.owners.clone(), accepted: self.accepted.clone(), ..*self }
+    }
+
+    pub(super) fn judge(found: Difference, additions: &AdditionFinder, baseline: &Baseline) -> Option<Self> {
         let owners = found.owners(additions.tree);
         let cause = cause(&found, &owners, additions.tree, baseline);
 
         let verb = match found.difference {
-            Difference::Undeclared if baseline.declared.is_none() => ChangeKind::Edited,
-            Difference::Undeclared => ChangeKind::Added,
-            Difference::Removed => ChangeKind::Removed,
-            Difference::Unlike(similarity) if is_change(similarity, &found, cause, additions, baseline) => {
+            DifferenceKind::Undeclared if baseline.declared.is_none() => ChangeKind::Edited,
+            DifferenceKind::Undeclared => ChangeKind::Added,
+            DifferenceKind::Removed => ChangeKind::Removed,
+            DifferenceKind::Unlike(similarity) if is_change(similarity, &found, cause, additions, baseline) => {
                 ChangeKind::Changed
             }
-            Difference::Unlike(_) | Difference::NotInSchema => return None,
+            DifferenceKind::Unlike(_) | DifferenceKind::NotInSchema => return None,
         };
 
         let live = found.live().cloned();
-        Some(Self { declared: found.declared, live, owners, cause, ..Self::at(found.path, verb) })
+        Some(Self {
+            owners,
+            cause,
+            ..Self::new(Change { path: found.path, kind: verb, before: found.declared, after: live })
+        })
     }
 
     pub fn candidate<'c>(&'c self, tree: &'c Ownership) -> Candidate<'c> {
-        let is_whole = tree.node(&self.path).is_some_and(|node| node.children.is_empty());
-        Candidate { path: &self.path, atomic: self.live.as_ref().filter(|_| is_whole), root: &tree.object.body }
+        let is_whole = tree.node(self.path()).is_some_and(|node| node.children.is_empty());
+        Candidate { path: self.path(), atomic: self.live().filter(|_| is_whole), root: &tree.object.body }
     }
 }
 
-fn cause(found: &Found, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {
+fn cause(found: &Difference, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {
     if owners.iter().all(|owner| baseline.is_applier(owner)) && is_as_attempted(found, tree, baseline) {
         return Some(Cause::FailedRevision);
     }
@@ -127,7 +140,7 @@ fn cause(found: &Found, owners: &Owners, tree: &Ownership, baseline: &Baseline) 
     })
 }
 
-fn is_as_attempted(found: &Found, tree: &Ownership, baseline: &Baseline) -> bool {
+fn is_as_attempted(found: &Difference, tree: &Ownership, baseline: &Baseline) -> bool {
     let Some(attempt) = baseline.attempt() else { return false };
     match (found.path.find(&string_data::folded(&tree.object.id, attempt)), found.live()) {
         (Some(attempted), Some(live)) => similarity(attempted, live, tree.ty.at(&found.path)) < Similarity::MoreItems,
@@ -138,9 +151,9 @@ fn is_as_attempted(found: &Found, tree: &Ownership, baseline: &Baseline) -> bool
 /// A live value that only has more than the declared one may have been added to by the server.
 fn is_change(
     similarity: Similarity,
-    found: &Found,
+    found: &Difference,
     cause: Option<Cause>,
-    additions: &Additions,
+    additions: &AdditionFinder,
     baseline: &Baseline,
 ) -> bool {
     if similarity == Similarity::Different || found.node.is_some_and(|node| additions.is_edited(node)) {
@@ -164,7 +177,7 @@ pub fn of(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<DriftC
     attempted.extend(of_earlier_failures(tree, baseline, declared));
 
     let explained = FieldSet::from_paths(&attempted);
-    let mut left_behind = [secret_keys(tree, declared), service_accounts(tree, declared)].concat();
+    let mut left_behind = [secret_keys(tree, declared), leftover_service_accounts(tree, declared)].concat();
     left_behind.extend(patched_in(tree, baseline, declared).into_iter().filter(|path| explained.at(path).is_empty()));
 
     let causes = [(attempted, Cause::FailedRevision), (left_behind, Cause::LeftBehind)];
@@ -173,8 +186,8 @@ pub fn of(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<DriftC
         .flat_map(|(paths, cause)| paths.into_iter().filter_map(move |path| addition(path, cause, tree, baseline)))
         .collect();
 
-    changes.sort_by(|a, b| a.path.cmp(&b.path));
-    changes.dedup_by(|later, earlier| later.path.starts_with(&earlier.path));
+    changes.sort_by(|a, b| a.path().cmp(b.path()));
+    changes.dedup_by(|later, earlier| later.path().starts_with(earlier.path()));
     changes
 }
 
@@ -184,10 +197,9 @@ fn addition(path: Path, cause: Cause, tree: &Ownership, baseline: &Baseline) -> 
 
     let is_only_deployers = owners.iter().all(|owner| baseline.is_applier(owner));
     is_only_deployers.then(|| DriftChange {
-        live,
         owners,
         cause: Some(cause),
-        ..DriftChange::at(path, ChangeKind::Added)
+        ..DriftChange::new(Change::between(path, None, live))
     })
 }
 
@@ -227,10 +239,13 @@ fn patched_in(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<Pa
         return Vec::new();
     }
     let additions =
-        Additions::new(tree, |owner| if baseline.is_applier(owner) { Stance::Created } else { Stance::Declares });
+        AdditionFinder::new(
+            tree,
+            |owner| if baseline.is_applier(owner) { OwnerRole::Creator } else { OwnerRole::Applier },
+        );
 
     let undeclared =
-        differences(&additions, declared).into_iter().filter(|found| found.difference == Difference::Undeclared);
+        differences(&additions, declared).into_iter().filter(|found| found.difference == DifferenceKind::Undeclared);
     undeclared.map(|found| found.path).collect()
 }
 
@@ -245,7 +260,7 @@ fn secret_keys(tree: &Ownership, declared: &Value) -> Vec<Path> {
 }
 
 /// The server copies the name back from its alias. In a Pod, admission sets it.
-pub fn service_accounts(tree: &Ownership, declared: &Value) -> Vec<Path> {
+pub fn leftover_service_accounts(tree: &Ownership, declared: &Value) -> Vec<Path> {
     let mut paths = Vec::new();
     for pod in POD_SPECS.map(Path::of).iter().filter(|_| !tree.object.id.is_core("Pod")) {
         let path = below(pod, [Element::field("serviceAccountName")]);
@@ -287,7 +302,10 @@ pub fn reorderings(tree: &Ownership, declared: &Value) -> Vec<DriftChange> {
         if wanted_names != live_names && (!is_env || changes_an_expansion(wanted, live)) {
             let (declared, live) = (Some(wanted_names.into()), Some(live_names.into()));
             let cause = Some(Cause::AuthorNotRecorded);
-            changes.push(DriftChange { declared, live, cause, ..DriftChange::at(path, ChangeKind::Reordered) });
+            changes.push(DriftChange {
+                cause,
+                ..DriftChange::new(Change { path, kind: ChangeKind::Reordered, before: declared, after: live })
+            });
         }
     }
     changes

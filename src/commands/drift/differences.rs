@@ -17,7 +17,7 @@ use crate::model::value::{self, has_contents};
 use crate::report::ownership_notes::is_servers_own;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Difference {
+pub enum DifferenceKind {
     Unlike(Similarity),
     Removed,
     /// Declared, but the schema has no such field.
@@ -25,14 +25,14 @@ pub enum Difference {
     Undeclared,
 }
 
-pub struct Found<'t, 'a> {
+pub struct Difference<'t, 'a> {
     pub path: Path,
-    pub difference: Difference,
+    pub difference: DifferenceKind,
     pub declared: Option<Value>,
     pub node: Option<&'t Node<'a>>,
 }
 
-impl Found<'_, '_> {
+impl Difference<'_, '_> {
     pub fn live(&self) -> Option<&Value> {
         self.node?.value.as_deref()
     }
@@ -47,32 +47,43 @@ impl Found<'_, '_> {
     }
 }
 
+/// The fields that `manifest` does not declare and that an editor or the creator holds, sorted by path.
+pub fn undeclared_fields<'t, 'a>(
+    tree: &'t Ownership<'a>,
+    manifest: &Value,
+    role_of: impl Fn(&Owner) -> OwnerRole,
+) -> Vec<Difference<'t, 'a>> {
+    let mut found = differences(&AdditionFinder::new(tree, role_of), manifest);
+    found.retain(|one| one.difference == DifferenceKind::Undeclared);
+    found
+}
+
 /// Sorted by path.
-pub fn differences<'t, 'a>(additions: &Additions<'t, 'a>, declared: &Value) -> Vec<Found<'t, 'a>> {
+pub fn differences<'t, 'a>(additions: &AdditionFinder<'t, 'a>, declared: &Value) -> Vec<Difference<'t, 'a>> {
     let tree = additions.tree;
     let declared = string_data::folded(&tree.object.id, declared);
 
-    let mut walk = SideBySide { additions, path: Path::default(), found: Vec::new() };
+    let mut walk = ManifestWalker { additions, path: Path::default(), found: Vec::new() };
     walk.map(declared.as_object().unwrap_or(&Map::new()), Some(&tree.root), tree.ty);
 
     walk.found.sort_by(|a, b| a.path.cmp(&b.path));
     walk.found
 }
 
-struct SideBySide<'w, 't, 'a> {
-    additions: &'w Additions<'t, 'a>,
+struct ManifestWalker<'w, 't, 'a> {
+    additions: &'w AdditionFinder<'t, 'a>,
     path: Path,
-    found: Vec<Found<'t, 'a>>,
+    found: Vec<Difference<'t, 'a>>,
 }
 
-impl<'t, 'a> SideBySide<'_, 't, 'a> {
-    fn report(&mut self, difference: Difference, declared: &Value, node: Option<&'t Node<'a>>) {
-        self.found.push(Found { path: self.path.clone(), difference, declared: Some(declared.clone()), node });
+impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
+    fn report(&mut self, difference: DifferenceKind, declared: &Value, node: Option<&'t Node<'a>>) {
+        self.found.push(Difference { path: self.path.clone(), difference, declared: Some(declared.clone()), node });
     }
 
     fn report_unless_same(&mut self, similarity: Similarity, declared: &Value, node: Option<&'t Node<'a>>) {
         if similarity != Similarity::Same {
-            self.report(Difference::Unlike(similarity), declared, node);
+            self.report(DifferenceKind::Unlike(similarity), declared, node);
         }
     }
 
@@ -97,7 +108,7 @@ impl<'t, 'a> SideBySide<'_, 't, 'a> {
         }
 
         match node.and_then(|node| node.value.as_deref()) {
-            None => self.report(Difference::Removed, declared, node),
+            None => self.report(DifferenceKind::Removed, declared, node),
             Some(live) => self.report_unless_same(similarity(declared, live, ty), declared, node),
         }
     }
@@ -123,7 +134,7 @@ impl<'t, 'a> SideBySide<'_, 't, 'a> {
 
             if self.is_stated(ty, name, value, present) {
                 self.within(element, |walk| match present {
-                    None if ty.rejects_field(name) => walk.report(Difference::NotInSchema, value, None),
+                    None if ty.rejects_field(name) => walk.report(DifferenceKind::NotInSchema, value, None),
                     _ => walk.value(value, live, ty.field(name)),
                 });
                 accounted_for.push(name.as_str());
@@ -179,9 +190,9 @@ impl<'t, 'a> SideBySide<'_, 't, 'a> {
 
         for node in parent.children.iter().filter(|child| !is_declared(&child.element)) {
             self.path.push(node.element.clone());
-            self.additions.find(Spot { node, parent, parent_type: ty }, &mut self.path, &mut |path, node| {
-                let difference = Difference::Undeclared;
-                self.found.push(Found { path: path.clone(), difference, declared: None, node: Some(node) });
+            self.additions.find(NodeInParent { node, parent, parent_type: ty }, &mut self.path, &mut |path, node| {
+                let difference = DifferenceKind::Undeclared;
+                self.found.push(Difference { path: path.clone(), difference, declared: None, node: Some(node) });
             });
             self.path.pop();
         }
@@ -216,35 +227,35 @@ fn live_item<'t, 'a>(list: &'t Node<'a>, element: &Element, declared: &Value, it
 
 /// What an entry's fields mean to the search.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stance {
+pub enum OwnerRole {
     /// Its fields are the manifest's own, even when others share them.
-    Declares,
+    Applier,
     /// Its fields are reported.
-    Adds,
+    Editor,
     /// The same, even where a value is the default: with no manifest to compare, a person may have gone back to it.
-    Chooses,
+    ManualEditor,
     /// It made the object, and so owns every default. Only what no default can be is reported.
-    Created,
+    Creator,
     Ignored,
 }
 
-pub struct Additions<'t, 'a> {
+pub struct AdditionFinder<'t, 'a> {
     pub tree: &'t Ownership<'a>,
     /// One for each entry.
-    stances: Vec<Stance>,
+    stances: Vec<OwnerRole>,
     /// For what no entry holds.
-    unowned: Stance,
+    unowned: OwnerRole,
 }
 
 /// A node, with what is needed to tell whether it only holds a default.
 #[derive(Clone, Copy)]
-pub struct Spot<'t, 'a> {
+pub struct NodeInParent<'t, 'a> {
     pub node: &'t Node<'a>,
     pub parent: &'t Node<'a>,
     pub parent_type: Type<'a>,
 }
 
-impl<'t, 'a> Spot<'t, 'a> {
+impl<'t, 'a> NodeInParent<'t, 'a> {
     pub fn ty(self) -> Type<'a> {
         self.parent_type.child(&self.node.element)
     }
@@ -269,18 +280,18 @@ impl<'t, 'a> Spot<'t, 'a> {
     }
 }
 
-impl<'t, 'a> Additions<'t, 'a> {
-    pub fn new(tree: &'t Ownership<'a>, stance: impl Fn(&Owner) -> Stance) -> Self {
+impl<'t, 'a> AdditionFinder<'t, 'a> {
+    pub fn new(tree: &'t Ownership<'a>, stance: impl Fn(&Owner) -> OwnerRole) -> Self {
         let stances = tree.object.entries.iter().map(|entry| stance(&entry.owner)).collect();
-        Self { tree, stances, unowned: Stance::Ignored }
+        Self { tree, stances, unowned: OwnerRole::Ignored }
     }
 
     /// For an object with no entries.
-    pub fn of_unowned(tree: &'t Ownership<'a>, stance: Stance) -> Self {
-        Self { unowned: stance, ..Self::new(tree, |_| Stance::Ignored) }
+    pub fn of_unowned(tree: &'t Ownership<'a>, stance: OwnerRole) -> Self {
+        Self { unowned: stance, ..Self::new(tree, |_| OwnerRole::Ignored) }
     }
 
-    fn has(&self, node: &Node, stance: Stance) -> bool {
+    fn has(&self, node: &Node, stance: OwnerRole) -> bool {
         if node.owners.is_empty() {
             return self.unowned == stance;
         }
@@ -289,16 +300,17 @@ impl<'t, 'a> Additions<'t, 'a> {
 
     /// Whether reported managers hold this node, and the manifest's own manager does not.
     fn is_theirs(&self, node: &Node) -> bool {
-        self.is_edited(node) || (self.has(node, Stance::Created) && !self.has(node, Stance::Declares))
+        self.is_edited(node) || (self.has(node, OwnerRole::Creator) && !self.has(node, OwnerRole::Applier))
     }
 
     /// The same, for a write after the object's creation, which cannot just have been defaulted.
     pub fn is_edited(&self, node: &Node) -> bool {
-        (self.has(node, Stance::Adds) || self.has(node, Stance::Chooses)) && !self.has(node, Stance::Declares)
+        (self.has(node, OwnerRole::Editor) || self.has(node, OwnerRole::ManualEditor))
+            && !self.has(node, OwnerRole::Applier)
     }
 
     /// Reports each addition at or below `spot`, which `path` leads to. A new item or map is one addition.
-    pub fn find(&self, spot: Spot<'t, 'a>, path: &mut Path, found: &mut impl FnMut(&Path, &'t Node<'a>)) {
+    pub fn find(&self, spot: NodeInParent<'t, 'a>, path: &mut Path, found: &mut impl FnMut(&Path, &'t Node<'a>)) {
         let node = spot.node;
         let is_servers = self.tree.object.id.is_core("Namespace") && is_servers_own(&self.tree.object.id, path);
         if !is_declarable(path) || is_servers || node.value.is_none() || !node.any(&|node| self.is_theirs(node)) {
@@ -337,10 +349,10 @@ impl<'t, 'a> Additions<'t, 'a> {
     }
 
     /// A default that the same write brought about, with a new parent or sibling, was not chosen.
-    fn is_chosen_default(&self, spot: Spot) -> bool {
+    fn is_chosen_default(&self, spot: NodeInParent) -> bool {
         let (Some(value), Some(name)) = (spot.node.value.as_deref(), spot.node.element.name()) else { return false };
         let is_same_write = |other: &Node| other.owners.iter().any(|index| spot.node.owners.contains(index));
-        if !self.has(spot.node, Stance::Chooses) || value.is_null() || is_same_write(spot.parent) {
+        if !self.has(spot.node, OwnerRole::ManualEditor) || value.is_null() || is_same_write(spot.parent) {
             return false;
         }
         if value::is_collection(value) && value::is_zero(value) {
@@ -352,7 +364,7 @@ impl<'t, 'a> Additions<'t, 'a> {
         defaults::is_default(spot.parent_type, &untouched.collect(), name, value)
     }
 
-    fn adds_something(&self, spot: Spot) -> bool {
+    fn adds_something(&self, spot: NodeInParent) -> bool {
         if spot.node.children.is_empty() {
             let is_chosen = self.is_edited(spot.node) || (self.is_theirs(spot.node) && !spot.may_be_defaulted());
             return is_chosen && spot.node.value.is_some() && (!spot.holds_default() || self.is_chosen_default(spot));

@@ -2,15 +2,15 @@
 //!
 //! What differs from what was declared.
 
-pub mod analysis;
-pub mod baseline;
-pub mod changes;
-pub mod compare;
-pub mod differences;
+mod analysis;
+mod baseline;
+mod changes;
+mod compare;
+mod differences;
 pub mod json;
 mod next_apply;
-pub mod report;
-pub mod text;
+mod report;
+mod text;
 mod totals;
 mod unowned;
 
@@ -21,10 +21,13 @@ use std::sync::{Arc, Mutex};
 use clap::Args;
 use strum::VariantArray;
 
-use self::analysis::{Drift, DriftOptions, IgnoreFlag};
-use self::baseline::{Baseline, BaselineKind};
-use self::compare::Comparison;
-use self::report::DriftReport;
+use self::analysis::IgnoreFlag;
+pub use self::analysis::{Drift, DriftOptions};
+pub use self::baseline::{Baseline, BaselineKind, BaselineSource};
+pub use self::changes::{Cause, DriftChange, leftover_service_accounts};
+pub use self::compare::{Comparison, compare};
+pub use self::differences::{OwnerRole, undeclared_fields};
+pub use self::report::DriftReport;
 use self::totals::DriftTotals;
 use crate::config::Need;
 use crate::deployers::is_release_record;
@@ -232,7 +235,7 @@ impl Comparer<'_> {
     }
 
     fn compare(&self, context: &ObjectContext) -> Report<DriftReport> {
-        context.study(self.options, |Comparison { tree, drift, .. }| {
+        compare(context, self.options, |Comparison { tree, drift, .. }| {
             lock(&self.used_flags).extend(self.options.flags_behind(&drift.left_out, tree));
 
             let verification = if drift.baseline.is_none() && self.is_nobodys_to_declare(context) {

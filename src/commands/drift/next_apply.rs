@@ -34,7 +34,7 @@ pub fn predict(
 ) -> Option<Rejection> {
     let predictor = Predictor::new(tree.object, tree.ty);
     let request = baseline.declared.as_deref().map(|declared| as_applied(declared, changes, incomparable, tree));
-    let seer = Seer { tree, predictor, request, changes };
+    let seer = NextApplyPredictor { tree, predictor, request, changes };
 
     let mut visions = possibilities(baseline.deployer.as_ref()).into_iter().map(|deployer| seer.vision(&*deployer));
     let mut agreed = visions.next()?;
@@ -60,13 +60,13 @@ fn as_applied(declared: &Value, changes: &[DriftChange], incomparable: &[Path], 
     incomparable.iter().for_each(|path| edit::put(&mut request, path, None));
 
     for change in changes.iter().filter(|change| change.cause == Some(Cause::ProbablyAdmission)) {
-        edit::put(&mut request, &change.path, change.live.clone());
+        edit::put(&mut request, &change.change.path, change.live().cloned());
     }
     request
 }
 
 /// What one way of deploying does.
-struct Vision {
+struct Prediction {
     /// One for each change.
     fates: Vec<NextApply>,
     rejection: Option<Rejection>,
@@ -74,15 +74,15 @@ struct Vision {
     may_be_refused: bool,
 }
 
-struct Seer<'a> {
+struct NextApplyPredictor<'a> {
     tree: &'a Ownership<'a>,
     predictor: Predictor<'a>,
     request: Option<Value>,
     changes: &'a [DriftChange],
 }
 
-impl Seer<'_> {
-    fn vision(&self, deployer: &dyn Deployer) -> Vision {
+impl NextApplyPredictor<'_> {
+    fn vision(&self, deployer: &dyn Deployer) -> Prediction {
         let live = self.tree.object;
         let manifest = self.request.as_ref().unwrap_or(&live.body);
 
@@ -98,11 +98,11 @@ impl Seer<'_> {
         }
     }
 
-    fn all(&self, fate: NextApply) -> Vision {
-        Vision { fates: vec![fate; self.changes.len()], rejection: None, may_be_refused: false }
+    fn all(&self, fate: NextApply) -> Prediction {
+        Prediction { fates: vec![fate; self.changes.len()], rejection: None, may_be_refused: false }
     }
 
-    fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Vision {
+    fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Prediction {
         let forecast = self.predictor.play(|simulation| {
             if deployer.method() == Method::ClientSide {
                 simulation.ignore_owners();
@@ -115,11 +115,11 @@ impl Seer<'_> {
             expected
         });
 
-        let aftermath = Aftermath::new(self, &forecast, &expected);
+        let aftermath = AppliedObject::new(self, &forecast, &expected);
         let may_conflict = deployer.method() == Method::ServerSide && !deployer.forces();
         // What only another version has may be a changed field under that version's name for it.
         let has_unowned_change =
-            self.changes.iter().any(|one| one.verb == ChangeKind::Changed && one.owners.is_empty());
+            self.changes.iter().any(|one| one.kind() == ChangeKind::Changed && one.owners.is_empty());
 
         let fates = self.changes.iter().map(|change| match aftermath.fate(change) {
             NextApply::Reverts if may_conflict && self.may_be_held_in_another_version(change) => NextApply::Unknown,
@@ -127,35 +127,36 @@ impl Seer<'_> {
             fate => fate,
         });
         let may_be_refused = deployer.method() == Method::ServerSide && self.joins_items_of_custom_resource();
-        Vision { fates: fates.collect(), rejection: forecast.rejection.clone(), may_be_refused }
+        Prediction { fates: fates.collect(), rejection: forecast.rejection.clone(), may_be_refused }
     }
 
     /// An item that was renamed by hand comes back beside its copy, and such a resource's rules often forbid twins.
     fn joins_items_of_custom_resource(&self) -> bool {
         let lists_with = |verb: ChangeKind| -> BTreeSet<_> {
-            let items = self.changes.iter().filter(|one| one.verb == verb && one.path.name_at(0) != Some("metadata"));
-            let splits = items.filter_map(|one| one.path.split_last());
+            let items =
+                self.changes.iter().filter(|one| one.kind() == verb && one.change.path.name_at(0) != Some("metadata"));
+            let splits = items.filter_map(|one| one.change.path.split_last());
             splits.filter(|(last, _)| matches!(last, Element::Key(_))).map(|(_, list)| list).collect()
         };
         !self.tree.ty.is_native() && !lists_with(ChangeKind::Added).is_disjoint(&lists_with(ChangeKind::Removed))
     }
 
     fn is_in_another_version(&self, change: &DriftChange) -> bool {
-        self.tree.node(&change.path).is_some_and(|node| node.api_version.is_some())
+        self.tree.node(&change.change.path).is_some_and(|node| node.api_version.is_some())
     }
 
     /// The server converts entries to look for conflicts, and we cannot.
     fn may_be_held_in_another_version(&self, change: &DriftChange) -> bool {
         let object = self.tree.object;
         let elsewhere = object.entries_where(|owner| owner.api_version != object.id.api_version);
-        change.verb == ChangeKind::Changed
+        change.kind() == ChangeKind::Changed
             && change.owners.is_empty()
             && elsewhere.iter().any(|e| !e.owner.writes("status"))
     }
 
     /// The manifest either sets an edited field or does not. A deployer that forces puts it back in the first case,
     /// so an edit that goes in the second case too is certain to go.
-    fn without_manifest(&self, deployer: &dyn Deployer) -> Vision {
+    fn without_manifest(&self, deployer: &dyn Deployer) -> Prediction {
         if !deployer.forces() {
             return self.all(NextApply::Unknown);
         }
@@ -166,21 +167,21 @@ impl Seer<'_> {
         });
 
         let request = &request;
-        let aftermath = Aftermath::new(self, &forecast, &request);
+        let aftermath = AppliedObject::new(self, &forecast, &request);
         let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
         let fates = self.changes.iter().map(|change| certain(aftermath.fate(change))).collect();
 
         let has_rival = |one: &DriftChange| {
-            one.live.as_ref().is_some_and(|live| may_exclude_declared_value(self.tree.ty, &one.path, live))
+            one.live().is_some_and(|live| may_exclude_declared_value(self.tree.ty, &one.change.path, live))
         };
         let may_be_refused = deployer.method() == Method::ServerSide && self.changes.iter().any(has_rival);
-        Vision { fates, rejection: None, may_be_refused }
+        Prediction { fates, rejection: None, may_be_refused }
     }
 }
 
 /// The object after a deploy.
-struct Aftermath<'a> {
-    seer: &'a Seer<'a>,
+struct AppliedObject<'a> {
+    seer: &'a NextApplyPredictor<'a>,
     /// `None` if the deploy is refused.
     result: Option<&'a Value>,
     /// The manifest with its defaults, which few changes need.
@@ -191,12 +192,16 @@ struct Aftermath<'a> {
     lookup: Lookup<'a>,
 }
 
-impl<'a> Aftermath<'a> {
-    fn new(seer: &'a Seer, forecast: &'a SimulationResult, expected: &'a dyn Deref<Target = Value>) -> Self {
+impl<'a> AppliedObject<'a> {
+    fn new(
+        seer: &'a NextApplyPredictor,
+        forecast: &'a SimulationResult,
+        expected: &'a dyn Deref<Target = Value>,
+    ) -> Self {
         let result = forecast.result.as_ref().filter(|_| forecast.rejection.is_none()).map(|result| &result.body);
         let conflicts = FieldSet::from_paths(forecast.conflicts.iter().map(|conflict| &conflict.path));
 
-        let compared = result.filter(|_| seer.changes.iter().any(|change| change.verb == ChangeKind::Reordered));
+        let compared = result.filter(|_| seer.changes.iter().any(|change| change.kind() == ChangeKind::Reordered));
         let deltas = compared.map(|result| typed::compare(&seer.tree.object.body, result, seer.predictor.ty()));
         let orders = deltas.iter().flatten().filter(|delta| delta.level == Level::Order);
         let reordered = FieldSet::from_paths(orders.map(|delta| &delta.path));
@@ -205,12 +210,12 @@ impl<'a> Aftermath<'a> {
     }
 
     fn fate(&self, change: &DriftChange) -> NextApply {
-        let path = &change.path;
-        if change.verb != ChangeKind::Reordered && !self.conflicts.at(path).is_empty() {
+        let path = &change.change.path;
+        if change.kind() != ChangeKind::Reordered && !self.conflicts.at(path).is_empty() {
             return NextApply::Conflicts;
         }
         let Some(result) = self.result else { return NextApply::Fails };
-        if change.verb == ChangeKind::Reordered {
+        if change.kind() == ChangeKind::Reordered {
             return if self.reordered.contains(path) { NextApply::Reverts } else { NextApply::Leaves };
         }
 
@@ -226,14 +231,16 @@ impl<'a> Aftermath<'a> {
 
     fn is_as_declared(&self, change: &DriftChange, after: Option<&Value>) -> bool {
         let ty = self.seer.predictor.ty();
-        match (&change.declared, after) {
-            (Some(declared), Some(after)) => similarity(declared, after, ty.at(&change.path)) < Similarity::MoreItems,
-            (Some(declared), None) => means_unset_at(ty, &change.path, declared),
+        match (change.declared(), after) {
+            (Some(declared), Some(after)) => {
+                similarity(declared, after, ty.at(&change.change.path)) < Similarity::MoreItems
+            }
+            (Some(declared), None) => means_unset_at(ty, &change.change.path, declared),
             (None, None) => true,
             // What stands there now can only be a default, unless a part of the addition is left.
             (None, Some(after)) => {
                 !has_contents(after)
-                    || self.lookup.find(self.expected, &change.path).is_some_and(|one| same(one, after))
+                    || self.lookup.find(self.expected, &change.change.path).is_some_and(|one| same(one, after))
             }
         }
     }

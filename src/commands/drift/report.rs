@@ -45,6 +45,28 @@ pub struct DriftRow {
     pub time: Option<Timestamp>,
 }
 
+impl DriftReport {
+    pub fn new(builder: &ReportBuilder, drift: &Drift) -> Self {
+        builder.drift_section(drift)
+    }
+
+    pub fn write_section(&self, out: &mut dyn crate::output::text::TextWriter) {
+        super::text::section(out, self);
+    }
+}
+
+impl DriftChange {
+    pub fn describe_next_apply(&self) -> String {
+        fate(self)
+    }
+}
+
+impl BaselineSource {
+    pub fn title(&self) -> String {
+        title(self)
+    }
+}
+
 impl ReportBuilder<'_> {
     pub fn drift(&self, drift: &Drift, notes: &[Note]) -> Report<DriftReport> {
         let visibility = if drift.changes.is_empty() { Visibility::IfAlone } else { Visibility::Always };
@@ -77,8 +99,8 @@ impl ReportBuilder<'_> {
             }
         };
         DriftRow {
-            field: self.change(&change.path, change.declared.as_ref(), change.live.as_ref()),
-            verb: change.verb,
+            field: self.change(&change.change.path, change.declared(), change.live()),
+            verb: change.kind(),
             owners: Manager::all(&change.owners),
             cause: change.cause,
             attribution,
@@ -99,19 +121,19 @@ pub fn fate(change: &DriftChange) -> String {
 
 fn next_apply(change: &DriftChange) -> &'static str {
     match change.next_apply {
-        NextApply::Reverts if change.path.is_empty() => "next apply creates it",
+        NextApply::Reverts if change.change.path.is_empty() => "next apply creates it",
         NextApply::Reverts => "next apply reverts it",
         NextApply::Conflicts => "next apply conflicts on it",
         NextApply::Leaves => "next apply leaves it in place",
         NextApply::Fails => "next apply fails",
         NextApply::Changes => "next apply changes it, but not back",
-        NextApply::Unknown if change.may_be_refused && change.verb == ChangeKind::Edited => {
+        NextApply::Unknown if change.may_be_refused && change.kind() == ChangeKind::Edited => {
             "next apply unknown: it fails if an edit clashes with the manifest, or else reverts it"
         }
         NextApply::Unknown if change.may_be_refused => {
             "next apply unknown: it may fail, as it brings back an item that was replaced"
         }
-        NextApply::Unknown if change.verb == ChangeKind::Edited => {
+        NextApply::Unknown if change.kind() == ChangeKind::Edited => {
             "next apply unknown: it depends on a manifest that was not seen"
         }
         NextApply::Unknown => "next apply unknown: it depends on how it is applied",
@@ -157,7 +179,7 @@ fn counts(changes: &[DriftChange]) -> String {
     let mut counts = Vec::new();
     for verb in [ChangeKind::Changed, ChangeKind::Added, ChangeKind::Removed, ChangeKind::Edited, ChangeKind::Reordered]
     {
-        let count = changes.iter().filter(|change| change.verb == verb).count();
+        let count = changes.iter().filter(|change| change.kind() == verb).count();
         counts.extend((count > 0).then(|| format!("{count} {}", verb.name())));
     }
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::baseline::Baseline;
 use super::changes::{Cause, DriftChange};
-use super::differences::{Additions, Difference, Stance, differences};
+use super::differences::{AdditionFinder, DifferenceKind, OwnerRole, differences};
 use crate::apply::defaults;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Object;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
@@ -34,16 +34,19 @@ pub fn unowned_replicas(tree: &Ownership, baseline: &Baseline) -> Option<DriftCh
     }
 
     let verb = if declared.is_some() { ChangeKind::Added } else { ChangeKind::Edited };
-    Some(DriftChange { live: Some(live.clone()), cause: Some(Cause::AuthorNotRecorded), ..DriftChange::at(path, verb) })
+    Some(DriftChange {
+        cause: Some(Cause::AuthorNotRecorded),
+        ..DriftChange::new(Change { after: Some(live.clone()), ..Change::new(path, verb) })
+    })
 }
 
 impl DriftChange {
     pub fn is_unowned_scaling(&self) -> bool {
-        self.path.is(&REPLICAS) && self.owners.is_empty() && self.live.is_some()
+        self.path().is(&REPLICAS) && self.owners.is_empty() && self.live().is_some()
     }
 
     pub fn is_scaling_to_zero(&self) -> bool {
-        self.is_unowned_scaling() && self.live.as_ref().is_some_and(|replicas| replicas == 0)
+        self.is_unowned_scaling() && self.live().is_some_and(|replicas| replicas == 0)
     }
 }
 
@@ -110,18 +113,17 @@ pub fn findable(object: &Object, declared: &Value) -> Findable {
 
 pub fn additions(tree: &Ownership, declared: &Value, findable: Findable) -> Vec<DriftChange> {
     let stance = match findable {
-        Findable::All => Stance::Adds,
-        Findable::NeverDefaults => Stance::Created,
+        Findable::All => OwnerRole::Editor,
+        Findable::NeverDefaults => OwnerRole::Creator,
         Findable::None => return Vec::new(),
     };
 
-    let mut found = differences(&Additions::of_unowned(tree, stance), declared);
-    found.retain(|one| one.difference == Difference::Undeclared && !is_clusters_own(tree.object, &one.path));
+    let mut found = differences(&AdditionFinder::of_unowned(tree, stance), declared);
+    found.retain(|one| one.difference == DifferenceKind::Undeclared && !is_clusters_own(tree.object, &one.path));
 
     let added = found.into_iter().map(|one| DriftChange {
-        live: one.live().cloned(),
         cause: Some(Cause::AuthorNotRecorded),
-        ..DriftChange::at(one.path, ChangeKind::Added)
+        ..DriftChange::new(Change::between(one.path.clone(), None, one.live().cloned()))
     });
     added.collect()
 }

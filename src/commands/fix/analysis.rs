@@ -12,7 +12,7 @@ use crate::apply::defaults::{means_unset_at, string_data};
 use crate::apply::entries;
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::typed::{self, Level};
-use crate::commands::scan::analysis::{Finding, Inspection, Narrowing};
+use crate::commands::scan::{Finding, FindingFilter, ObjectScan};
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, KnownManager, Method, never_applies};
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
@@ -356,8 +356,9 @@ pub enum Motive {
 }
 
 /// The findings that `fix` can repair, and hand-overs that are no fault but are often wanted.
-pub fn suggest(inspection: &Inspection) -> Vec<Suggestion> {
-    let repairable = inspection.findings(&Narrowing::default()).into_iter().filter(|finding| finding.next.is_repair());
+pub fn suggest(inspection: &ObjectScan) -> Vec<Suggestion> {
+    let repairable =
+        inspection.findings(&FindingFilter::default()).into_iter().filter(|finding| finding.next.is_repair());
     let mut suggestions: Vec<_> =
         repairable.map(|finding| Suggestion { step: finding.next.clone(), motive: Motive::Finding(finding) }).collect();
 
@@ -370,7 +371,7 @@ pub fn suggest(inspection: &Inspection) -> Vec<Suggestion> {
     suggestions
 }
 
-fn former_appliers(inspection: &Inspection) -> Vec<Suggestion> {
+fn former_appliers(inspection: &ObjectScan) -> Vec<Suggestion> {
     let appliers = inspection.object.entries_where(Owner::deploys);
     let Some(deployer) = (appliers.len() > 1).then(|| inspection.related_objects.deployer()).flatten() else {
         return Vec::new();
@@ -384,7 +385,7 @@ fn former_appliers(inspection: &Inspection) -> Vec<Suggestion> {
     suggestions
 }
 
-fn autoscaler_handover(inspection: &Inspection) -> Option<Suggestion> {
+fn autoscaler_handover(inspection: &ObjectScan) -> Option<Suggestion> {
     let (live, path) = (inspection.object, Path::of(&REPLICAS));
     path.find(&live.body)?;
     let deployer = inspection.related_objects.deployer()?;

@@ -18,7 +18,7 @@ use self::report::RepairReport;
 use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::RejectionCause;
-use crate::commands::scan::analysis::Inspection;
+use crate::commands::scan::ObjectScan;
 use crate::deployers::PATCHER;
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
@@ -128,7 +128,7 @@ fn rewrite(versions: &str) -> Result<Action, Problem> {
 /// Lists the repairs that suit each object.
 fn suggest(run: &Run) -> Result<Verdict, Problem> {
     run.for_each_object(&|context| {
-        let suggestions = analysis::suggest(&Inspection { object: &context.object, related_objects: context });
+        let suggestions = analysis::suggest(&ObjectScan { object: &context.object, related_objects: context });
         Ok(Some(context.builder().suggestions(&suggestions, &context.with_read_notes(Vec::new()))))
     })?;
     Ok(Verdict::Clean)

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::analysis::{Motive, Move, Repair, RepairRefusal, RepairWarning, Suggestion};
 use crate::apply::dry_run::NoDryRun;
-use crate::commands::scan;
 use crate::model::Named;
 use crate::model::entry::Owner;
 use crate::model::object::split_api_version;
@@ -186,7 +185,7 @@ impl ReportBuilder<'_> {
 
     fn suggestion(&self, Suggestion { motive, step }: &Suggestion) -> SuggestionReport {
         let (code, message) = match motive {
-            Motive::Finding(finding) => (finding.flaw.code().name(), scan::report::message(finding)),
+            Motive::Finding(finding) => (finding.kind.code().name(), finding.message()),
             Motive::FormerApplier { owner, heir } => (
                 "former-applier",
                 format!("If {} no longer applies this object, hand its fields to {heir}.", owner.label()),

@@ -14,8 +14,7 @@ use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{alias_of, drop_unset, is_default, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta, Level};
-use crate::commands::drift::changes;
-use crate::commands::drift::differences::{Additions, Difference, Stance, differences};
+use crate::commands::drift::{self, OwnerRole};
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Owner, Owners, fields_of};
@@ -232,13 +231,9 @@ pub struct Stay {
 }
 
 pub(super) fn stays_of(proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let additions = Additions::new(after, |owner| stance(owner, proposal));
-
     let mut stays = Vec::new();
-    for found in differences(&additions, proposal.request) {
-        if found.difference == Difference::Undeclared {
-            stays.push(Stay { live: found.live().cloned(), owners: found.owners(after), path: found.path });
-        }
+    for found in drift::undeclared_fields(after, proposal.request, |owner| stance(owner, proposal)) {
+        stays.push(Stay { live: found.live().cloned(), owners: found.owners(after), path: found.path });
     }
     let listed = FieldSet::from_paths(stays.iter().map(|stay| &stay.path));
     let is_listed = |path: &Path| (1..=path.len()).any(|length| listed.contains(&path[..length]));
@@ -248,14 +243,14 @@ pub(super) fn stays_of(proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
     stays
 }
 
-fn stance(owner: &Owner, proposal: &Proposal) -> Stance {
+fn stance(owner: &Owner, proposal: &Proposal) -> OwnerRole {
     let is_upkeep = owner.writes("status") || (owner.class() == Class::Controller && !owner.writes("scale"));
     if proposal.is_own(owner) && (owner.applies() || !proposal.is_server_side()) {
-        Stance::Declares
+        OwnerRole::Applier
     } else if is_upkeep {
-        Stance::Ignored
+        OwnerRole::Ignored
     } else {
-        Stance::Adds
+        OwnerRole::Editor
     }
 }
 
@@ -305,7 +300,7 @@ fn once_declared(proposal: &Proposal, after: &Ownership) -> FieldSet {
 
     // A field with two spellings is listed once, and only if the manifest has neither.
     paths.retain(|path| alias_of(proposal.ty, path).is_none());
-    paths.extend(changes::service_accounts(after, proposal.request));
+    paths.extend(drift::leftover_service_accounts(after, proposal.request));
     FieldSet::from_paths(&paths)
 }
 

@@ -43,7 +43,7 @@ pub enum FindingCode {
     Holds,
 }
 
-pub enum Flaw {
+pub enum FindingKind {
     HandEdit { deployers: Owners },
     SplitManager,
     MultipleDeployers,
@@ -63,7 +63,7 @@ pub enum SecretRemedy {
     SwitchMethod,
 }
 
-impl Flaw {
+impl FindingKind {
     pub fn code(&self) -> FindingCode {
         match self {
             Self::HandEdit { .. } => FindingCode::HandEdit,
@@ -80,7 +80,7 @@ impl Flaw {
 }
 
 pub struct Finding {
-    pub flaw: Flaw,
+    pub kind: FindingKind,
     pub managers: Owners,
     pub paths: Vec<Path>,
     pub next: NextStep,
@@ -88,25 +88,25 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(flaw: Flaw, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
-        Self { flaw, managers, paths, next, accepted: None }
+    fn new(flaw: FindingKind, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
+        Self { kind: flaw, managers, paths, next, accepted: None }
     }
 
     pub fn is_fault(&self) -> bool {
-        self.flaw.code() != FindingCode::Holds && self.accepted.is_none()
+        self.kind.code() != FindingCode::Holds && self.accepted.is_none()
     }
 }
 
 /// `--manager`, `--since`, `--only` and `--ignore`.
 #[derive(Default)]
-pub struct Narrowing {
+pub struct FindingFilter {
     pub managers: Globs,
     pub since: Option<Timestamp>,
     pub only: Vec<FindingCode>,
     pub ignore: Vec<FindingCode>,
 }
 
-impl Narrowing {
+impl FindingFilter {
     /// An entry with no time cannot be shown to be old, so it is kept.
     pub fn admits(&self, owner: &Owner) -> bool {
         self.managers.admits(owner) && owner.time.is_none_or(|time| Some(time) >= self.since)
@@ -133,26 +133,26 @@ impl Narrowing {
     }
 }
 
-pub struct Inspection<'a> {
+pub struct ObjectScan<'a> {
     pub object: &'a Object,
     pub related_objects: &'a dyn RelatedObjects,
 }
 
 /// A finding about all that some entries hold.
-fn about(entries: &[&Entry], flaw: Flaw, next: NextStep) -> Finding {
+fn about(entries: &[&Entry], flaw: FindingKind, next: NextStep) -> Finding {
     let paths = fields_of(entries.iter().copied()).leaves();
     Finding::new(flaw, owners_of(entries.iter().copied()), paths, next)
 }
 
-impl Inspection<'_> {
-    pub fn findings(&self, narrowing: &Narrowing) -> Vec<Finding> {
+impl ObjectScan<'_> {
+    pub fn findings(&self, narrowing: &FindingFilter) -> Vec<Finding> {
         let wanted = FindingCode::VARIANTS.iter().filter(|code| narrowing.wants(**code));
         let found = wanted.flat_map(|code| self.look_for(*code, narrowing));
         found.filter(|finding| narrowing.admits_finding(finding)).collect()
     }
 
     /// What the wanted findings could not be looked for without.
-    pub fn lacking(&self, narrowing: &Narrowing) -> Vec<Need> {
+    pub fn lacking(&self, narrowing: &FindingFilter) -> Vec<Need> {
         let mut lacking = Vec::new();
 
         // Where `untracked` is wanted, that finding says so.
@@ -173,7 +173,7 @@ impl Inspection<'_> {
         self.object.entries_where(|owner| owner.api_version != self.object.id.api_version)
     }
 
-    fn look_for(&self, code: FindingCode, narrowing: &Narrowing) -> Vec<Finding> {
+    fn look_for(&self, code: FindingCode, narrowing: &FindingFilter) -> Vec<Finding> {
         match code {
             FindingCode::HandEdit => self.hand_edits(),
             FindingCode::SplitManager => self.split_managers(),
@@ -206,7 +206,7 @@ impl Inspection<'_> {
             let mut paths = person.fields.difference(&deployed).leaves();
             paths.retain(|path| is_declarable(path) && everyone.at(path).children().is_empty());
             if !paths.is_empty() {
-                let flaw = Flaw::HandEdit { deployers: owners_of(deployers.iter().copied()) };
+                let flaw = FindingKind::HandEdit { deployers: owners_of(deployers.iter().copied()) };
                 let hand_over = NextStep::hand_over_edit(&person.owner, self.related_objects.deployer(), &[]);
                 let next = hand_over.unwrap_or(NextStep::Drift);
                 findings.push(Finding::new(flaw, owners_of([person]), paths, next));
@@ -222,7 +222,7 @@ impl Inspection<'_> {
             let updates = self.object.entries_where(|owner| owner.is(name, Operation::Update));
             let Some(first) = updates.first() else { continue };
 
-            let mut finding = about(&updates, Flaw::SplitManager, NextStep::transfer(&first.owner, name, &[]));
+            let mut finding = about(&updates, FindingKind::SplitManager, NextStep::transfer(&first.owner, name, &[]));
             finding.managers.insert(0, applied.owner.clone());
             findings.push(finding);
         }
@@ -239,7 +239,7 @@ impl Inspection<'_> {
         let deployer = self.related_objects.deployer()?;
         let others: Vec<_> = tools.iter().copied().filter(|entry| !deployer.wrote(&entry.owner)).collect();
         let next = self.hand_over_or(&others.first()?.owner, NextStep::Show);
-        Some(Finding { managers: owners_of(tools), ..about(&others, Flaw::MultipleDeployers, next) })
+        Some(Finding { managers: owners_of(tools), ..about(&others, FindingKind::MultipleDeployers, next) })
     }
 
     fn placeholders(&self) -> Vec<Finding> {
@@ -249,7 +249,7 @@ impl Inspection<'_> {
         let placeholders = self.object.entries_where(|owner| owner.class() == Class::Placeholder);
         let placeholders = placeholders.into_iter().filter(holds_anything);
         let next = |entry: &Entry| self.hand_over_or(&entry.owner, NextStep::Show);
-        placeholders.map(|entry| about(&[entry], Flaw::PlaceholderManager, next(entry))).collect()
+        placeholders.map(|entry| about(&[entry], FindingKind::PlaceholderManager, next(entry))).collect()
     }
 
     fn dead_versions(&self) -> Vec<Finding> {
@@ -268,7 +268,7 @@ impl Inspection<'_> {
         let is_built_in = Type::built_in(current, &self.object.id.kind).is_native();
         let mut findings = Vec::new();
         for (version, entries) in dead {
-            let flaw = Flaw::DeadApiVersion { api_version: version.clone(), is_built_in };
+            let flaw = FindingKind::DeadApiVersion { api_version: version.clone(), is_built_in };
             findings.push(about(
                 &entries,
                 flaw,
@@ -282,7 +282,7 @@ impl Inspection<'_> {
         let object = Some(self.object).filter(|object| object.is_untracked())?;
         let paths = ownership_notes::chosen(object, &ownership_notes::all_paths(object));
 
-        let flaw = Flaw::Untracked { is_saved_copy: object.origin.is_some() };
+        let flaw = FindingKind::Untracked { is_saved_copy: object.origin.is_some() };
         (!paths.is_empty()).then(|| Finding::new(flaw, Vec::new(), paths, NextStep::Show))
     }
 
@@ -296,7 +296,7 @@ impl Inspection<'_> {
         let trust = LastApplied::of(self.object)?.trust;
         let (Trust::Stale(managers) | Trust::Rewritten(managers)) = trust.clone() else { return None };
         let paths = vec![Path::of(&LAST_APPLIED_PATH)];
-        Some(Finding::new(Flaw::StaleLastApplied(trust), managers, paths, NextStep::Drift))
+        Some(Finding::new(FindingKind::StaleLastApplied(trust), managers, paths, NextStep::Drift))
     }
 
     fn secret_in_last_applied(&self) -> Option<Finding> {
@@ -308,7 +308,7 @@ impl Inspection<'_> {
         let path = Path::of(&LAST_APPLIED_PATH);
         let managers = secret.owners_of(&path);
         let (remedy, next) = self.way_out_of_last_applied(&managers);
-        Some(Finding::new(Flaw::SecretInLastApplied(remedy), managers, vec![path], next))
+        Some(Finding::new(FindingKind::SecretInLastApplied(remedy), managers, vec![path], next))
     }
 
     /// A client-side apply needs the annotation, and so does kubectl's own move to server-side apply.
@@ -325,13 +325,13 @@ impl Inspection<'_> {
 
     fn holdings(&self, managers: &Globs) -> Vec<Finding> {
         let named = self.object.entries_where(|owner| managers.matches(owner)).into_iter();
-        named.map(|entry| about(&[entry], Flaw::Holds, NextStep::ShowManager(entry.owner.clone()))).collect()
+        named.map(|entry| about(&[entry], FindingKind::Holds, NextStep::ShowManager(entry.owner.clone()))).collect()
     }
 }
 
 /// Only a hand edit is drift. Any other finding is a fault in ownership, of which a rule says nothing.
 pub fn split(finding: Finding, matcher: &mut RuleMatcher) -> Vec<Finding> {
-    let Flaw::HandEdit { deployers } = &finding.flaw else { return vec![finding] };
+    let FindingKind::HandEdit { deployers } = &finding.kind else { return vec![finding] };
 
     let mut parts = BTreeMap::<_, Vec<_>>::new();
     for path in &finding.paths {
@@ -343,7 +343,7 @@ pub fn split(finding: Finding, matcher: &mut RuleMatcher) -> Vec<Finding> {
 
     // Handing the manager's fields to the deployer would have it delete the accepted ones too.
     let parts = parts.into_iter().map(|(accepted, paths)| Finding {
-        flaw: Flaw::HandEdit { deployers: deployers.clone() },
+        kind: FindingKind::HandEdit { deployers: deployers.clone() },
         managers: finding.managers.clone(),
         paths,
         next: NextStep::Drift,
@@ -360,7 +360,7 @@ pub struct Holdings {
 }
 
 #[derive(Default)]
-pub struct Census {
+pub struct ManagerCounts {
     pub objects: usize,
     /// The class tells `kubectl` the applier from `kubectl` the person.
     by_name: BTreeMap<(String, Class), Holdings>,
@@ -370,8 +370,8 @@ fn key(owner: &Owner) -> (String, Class) {
     (owner.manager.clone(), owner.class())
 }
 
-impl Census {
-    pub fn count(&mut self, object: &Object, narrowing: &Narrowing) {
+impl ManagerCounts {
+    pub fn count(&mut self, object: &Object, narrowing: &FindingFilter) {
         self.objects += 1;
 
         let mut seen = Vec::new();

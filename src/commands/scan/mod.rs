@@ -2,9 +2,9 @@
 //!
 //! Which objects were edited by hand or have broken ownership.
 
-pub mod analysis;
+mod analysis;
 mod json;
-pub mod report;
+mod report;
 mod text;
 
 use std::collections::BTreeSet;
@@ -15,7 +15,7 @@ use std::time::Duration;
 use clap::Args;
 use strum::VariantArray;
 
-use self::analysis::{Census, Finding, FindingCode, Inspection, Narrowing};
+pub use self::analysis::{Finding, FindingCode, FindingFilter, ManagerCounts, ObjectScan};
 use self::report::FindingReport;
 use crate::flags::targets::{SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
@@ -95,7 +95,7 @@ impl Command for ScanArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        let narrowing = Narrowing {
+        let narrowing = FindingFilter {
             managers: Globs::new(&self.manager),
             since: self.since.and_then(|since| terminal::now().checked_sub(since).ok()),
             only: self.only.clone(),
@@ -108,7 +108,7 @@ impl Command for ScanArguments {
 /// Up to this many objects are cheaper to ask for by name than by listing their kind again.
 const MOST_BY_NAME: usize = 3;
 
-fn execute(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
+fn execute(run: &Run, narrowing: &FindingFilter) -> Result<Verdict, Problem> {
     let scanner = Scanner { run, narrowing, totals: Mutex::default() };
     let mut unseen = Vec::new();
 
@@ -140,20 +140,20 @@ fn execute(run: &Run, narrowing: &Narrowing) -> Result<Verdict, Problem> {
 
 #[derive(Default)]
 struct ScanTotals {
-    census: Census,
+    census: ManagerCounts,
     faults: usize,
     accepted: usize,
 }
 
 struct Scanner<'r> {
     run: &'r Run,
-    narrowing: &'r Narrowing,
+    narrowing: &'r FindingFilter,
     totals: Mutex<ScanTotals>,
 }
 
 impl<'r> Scanner<'r> {
     fn inspect(&self, context: &ObjectContext) -> Option<Report<Vec<FindingReport>>> {
-        let inspection = Inspection { object: &context.object, related_objects: context };
+        let inspection = ObjectScan { object: &context.object, related_objects: context };
         let findings = inspection.findings(self.narrowing);
         context.require(&[], &inspection.lacking(self.narrowing));
         let findings = mark_accepted(findings, context);

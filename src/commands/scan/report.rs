@@ -1,6 +1,6 @@
 //! An object's findings, and a scan's closing summary.
 
-use super::analysis::{Census, Finding, FindingCode, Flaw, SecretRemedy};
+use super::analysis::{Finding, FindingCode, FindingKind, ManagerCounts, SecretRemedy};
 use crate::config::accept::{self, Acceptance};
 use crate::model::Named;
 use crate::model::entry::labels;
@@ -40,7 +40,7 @@ pub struct CensusRow {
     pub fields: usize,
 }
 
-pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen]) -> ScanSummary {
+pub fn summary(census: &ManagerCounts, faults: usize, accepted: usize, unseen: &[Unseen]) -> ScanSummary {
     let managers = census.managers().into_iter().map(|holdings| CensusRow {
         manager: Manager::of(&holdings.owner.clone().into()),
         objects: holdings.objects,
@@ -64,7 +64,7 @@ pub fn summary(census: &Census, faults: usize, accepted: usize, unseen: &[Unseen
 impl ReportBuilder<'_> {
     pub fn findings(&self, findings: &[Finding], notes: &[Note]) -> Report<Vec<FindingReport>> {
         let findings = findings.iter().map(|finding| FindingReport {
-            code: finding.flaw.code(),
+            code: finding.kind.code(),
             message: message(finding),
             managers: Manager::all(&finding.managers),
             paths: self.paths(&finding.paths),
@@ -76,21 +76,29 @@ impl ReportBuilder<'_> {
     }
 }
 
-pub fn message(finding: &Finding) -> String {
+impl Finding {
+    pub fn message(&self) -> String {
+        message(self)
+    }
+}
+
+fn message(finding: &Finding) -> String {
     let who = labels(&finding.managers);
     let repeats = redundant_item_paths(&finding.paths.iter().collect::<Vec<_>>());
     let fields = counted(repeats.iter().filter(|is_repeat| !**is_repeat).count(), "field");
 
-    match &finding.flaw {
-        Flaw::HandEdit { deployers } => {
+    match &finding.kind {
+        FindingKind::HandEdit { deployers } => {
             let terms = finding.accepted.as_ref().map(accept::terms);
             let accepted = terms.map(|terms| format!(" It is accepted{terms}.")).unwrap_or_default();
             format!("{who} holds {fields} of an object that {} manages.{accepted}", labels(deployers))
         }
-        Flaw::SplitManager => format!("{who} has both an Update and an Apply entry, so it can conflict with itself."),
-        Flaw::MultipleDeployers => format!("More than one deployment tool holds fields: {who}."),
-        Flaw::PlaceholderManager => format!("{who} holds {fields}, whose real writers are not known."),
-        Flaw::DeadApiVersion { api_version, is_built_in } => {
+        FindingKind::SplitManager => {
+            format!("{who} has both an Update and an Apply entry, so it can conflict with itself.")
+        }
+        FindingKind::MultipleDeployers => format!("More than one deployment tool holds fields: {who}."),
+        FindingKind::PlaceholderManager => format!("{who} holds {fields}, whose real writers are not known."),
+        FindingKind::DeadApiVersion { api_version, is_built_in } => {
             let risk = if *is_built_in {
                 "The server drops such entries once it no longer knows the version."
             } else {
@@ -98,14 +106,14 @@ pub fn message(finding: &Finding) -> String {
             };
             format!("{who} wrote as {api_version}, which is no longer served. {risk}")
         }
-        Flaw::Untracked { is_saved_copy: true } => {
+        FindingKind::Untracked { is_saved_copy: true } => {
             "This copy has no managedFields: it is untracked, or was saved without --show-managed-fields.".into()
         }
-        Flaw::Untracked { is_saved_copy: false } => {
+        FindingKind::Untracked { is_saved_copy: false } => {
             "It has no managedFields, so nothing records who changes it until its first server-side apply.".into()
         }
-        Flaw::StaleLastApplied(trust) => on_last_applied(trust).message,
-        Flaw::SecretInLastApplied(remedy) => format!(
+        FindingKind::StaleLastApplied(trust) => on_last_applied(trust).message,
+        FindingKind::SecretInLastApplied(remedy) => format!(
             "Its values also stand in its last-applied annotation, where tools that hide data show them. {}",
             match remedy {
                 SecretRemedy::Remove => "Remove that, and apply it server-side from now on.",
@@ -115,7 +123,7 @@ pub fn message(finding: &Finding) -> String {
                 SecretRemedy::SwitchMethod => "Switch its deployer to server-side apply before you remove that.",
             }
         ),
-        Flaw::Holds => {
+        FindingKind::Holds => {
             let operation = finding.managers.first().map_or("", |owner| owner.operation.name());
             format!("{who} ({operation}) holds {fields}.")
         }

@@ -10,8 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use crate::apply::defaults::LiveField;
-use crate::commands::drift::analysis::Drift;
-use crate::commands::drift::baseline::Baseline;
+use crate::commands::drift::{Baseline, Drift};
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner};
 use crate::model::lookup::Lookup;
@@ -166,7 +165,7 @@ impl<'t> Pruner<'t> {
     }
 
     fn has_drifted(&self, path: &Path) -> bool {
-        self.drift.change_around(path).is_some()
+        self.drift.change_containing(path).is_some()
     }
 
     fn owners(&self, node: &'t Node<'t>) -> impl Iterator<Item = &'t Owner> + use<'t> {

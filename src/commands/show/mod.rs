@@ -16,8 +16,7 @@ use std::sync::Arc;
 use clap::Args;
 
 pub use self::fields::FieldFlags;
-use crate::commands::drift::analysis::DriftOptions;
-use crate::commands::drift::compare::Comparison;
+use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, FilterArguments};
 use crate::model::problem::Problem;
@@ -70,17 +69,21 @@ impl Command for ShowArguments {
         let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !self.all;
 
         run.for_each_object(&|context| {
-            context.study(&DriftOptions::default(), |Comparison { subject, tree, mut drift, baseline }| {
-                drift.narrow(filter, tree);
-                let notes = context.with_read_notes(ownership_notes::of_ownership(subject, tree));
+            drift::compare(
+                context,
+                &DriftOptions::default(),
+                |Comparison { typed: subject, tree, mut drift, baseline }| {
+                    drift.narrow(filter, tree);
+                    let notes = context.with_read_notes(ownership_notes::of_ownership(subject, tree));
 
-                let builder = context.builder();
-                let mut report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
-                if folds {
-                    report.body.folded = builder.folded_table(tree, &drift, baseline);
-                }
-                Ok(Some(report))
-            })
+                    let builder = context.builder();
+                    let mut report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
+                    if folds {
+                        report.body.folded = builder.folded_table(tree, &drift, baseline);
+                    }
+                    Ok(Some(report))
+                },
+            )
         })?;
         run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
         Ok(Verdict::Clean)

@@ -5,9 +5,7 @@ use serde_json::Value;
 
 use super::fields::{Field, FieldValue};
 use super::fold::{FoldedFields, FoldedRow, RowContent};
-use crate::commands::drift::analysis::Drift;
-use crate::commands::drift::baseline::Baseline;
-use crate::commands::drift::report::DriftReport;
+use crate::commands::drift::{Baseline, Drift, DriftReport};
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::problem::counted;
@@ -79,7 +77,7 @@ impl ReportBuilder<'_> {
             managers: managers.collect(),
             root: self.fields(tree, filter),
             folded: None,
-            drift: self.drift_section(drift),
+            drift: DriftReport::new(self, drift),
             is_filtered: !filter.is_empty(),
             knows_owners: !object.entries.is_empty() || object.origin.is_none(),
         };

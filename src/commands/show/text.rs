@@ -9,7 +9,6 @@ use super::fields::{Field, FieldValue, Listing};
 use super::report::{FoldedLine, FoldedTable, ManagerRow, ShowReport};
 use super::table::{HEADER, Line, Row, outline, write_fitted};
 use super::{json, yaml};
-use crate::commands::drift;
 use crate::model::Named;
 use crate::model::object::LAST_APPLIED_PATH;
 use crate::model::path::Path;
@@ -48,7 +47,7 @@ fn write(page: &mut Page, report: &Report, show: &ShowReport) {
         write_fields(page, show);
         page.blank();
     }
-    drift::text::section(page, &show.drift);
+    show.drift.write_section(page);
 }
 
 fn managers(page: &mut Page, show: &ShowReport) {

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::fields::{Field, FieldValue, Listing};
 use super::report::ShowReport;
-use crate::commands::drift;
 use crate::model::path::Path;
 use crate::model::value::is_unsafe_char;
 use crate::output::escape::escape;
@@ -28,7 +27,7 @@ pub fn write(page: &mut Page, report: &Report, show: &ShowReport, secrets: Secre
     fields_outside_object(page, show);
 
     page.prefix = "# ";
-    drift::text::section(page, &show.drift);
+    show.drift.write_section(page);
 }
 
 fn object(page: &mut Page, show: &ShowReport, kind: &str, secrets: Secrets) {

@@ -9,9 +9,7 @@ use serde_json::Value;
 use super::origin::{Link, Origin, OriginStep, TrailEnd};
 use crate::apply::defaults::{alias_of, string_data};
 use crate::apply::validation;
-use crate::commands::drift::analysis::Drift;
-use crate::commands::drift::baseline::Baseline;
-use crate::commands::drift::changes::DriftChange;
+use crate::commands::drift::{Baseline, Drift, DriftChange};
 use crate::deployers::predict::{Dropped, Predictor};
 use crate::deployers::{AnyDeployer, Deployer, KnownManager, Method, applies_client_side, behind};
 use crate::model::entry::{Class, Owner, Owners};
@@ -131,7 +129,7 @@ impl<'t> Inquiry<'t> {
             facts.retain(|fact| !matches!(fact, FieldFact::IfDropped(_)));
         }
 
-        FieldAnswer { change: self.drift.change_around(&path), declared, node, facts, path }
+        FieldAnswer { change: self.drift.change_containing(&path), declared, node, facts, path }
     }
 
     /// What sort of field this is, where that is not plain from its value and owners.

@@ -24,8 +24,7 @@ use self::origin::walk::Origins;
 use self::previous::Hindsight;
 use self::report::AnswerReport;
 use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::analysis::{Drift, DriftOptions};
-use crate::commands::drift::compare::Comparison;
+use crate::commands::drift::{self, Comparison, Drift, DriftOptions};
 use crate::commands::history::Archive;
 use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
@@ -335,7 +334,7 @@ fn selected(
     drift: &Drift,
     removed: Vec<&Path>,
 ) -> Vec<Path> {
-    let drifted: Vec<_> = drift.changes.iter().map(|change| &change.path).chain(removed).collect();
+    let drifted: Vec<_> = drift.changes.iter().map(|change| change.path()).chain(removed).collect();
     let mut seen = BTreeSet::new();
     asked.iter().flat_map(|one| one.select(context, tree, &drifted)).filter(|path| seen.insert(path.clone())).collect()
 }
@@ -358,8 +357,8 @@ struct Hearing {
 impl Hearing {
     fn report(&self, context: &ObjectContext) -> Option<Report<Vec<AnswerReport>>> {
         let Self { asked, audit, archive, .. } = self;
-        context.study(&DriftOptions::default(), |study| {
-            let Comparison { subject, tree, baseline, ref drift } = study;
+        drift::compare(context, &DriftOptions::default(), |study| {
+            let Comparison { typed: subject, tree, baseline, ref drift } = study;
             let inquiry = Inquiry {
                 tree,
                 baseline,

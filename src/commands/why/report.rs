@@ -4,10 +4,7 @@ use super::analysis::{ConflictException, FieldAnswer, FieldFact, IfDropped};
 use super::origin::Origin;
 use super::origin::report::OriginReport;
 use super::previous::FieldHistoryReport;
-use crate::commands::drift::analysis::Drift;
-use crate::commands::drift::baseline::BaselineSource;
-use crate::commands::drift::changes::{Cause, DriftChange};
-use crate::commands::drift::report::{fate, title};
+use crate::commands::drift::{BaselineSource, Cause, Drift, DriftChange};
 use crate::commands::show::FieldFlags;
 use crate::config::accept::Acceptance;
 use crate::deployers::predict::Dropped;
@@ -87,7 +84,7 @@ impl ReportBuilder<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
-            drift_change: answer.change.map(|one| self.change(&one.path, one.declared.as_ref(), one.live.as_ref())),
+            drift_change: answer.change.map(|one| self.change(one.path(), one.declared(), one.live())),
             accepted: answer.change.and_then(|change| change.accepted.clone()),
             origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
@@ -153,7 +150,7 @@ impl ReportBuilder<'_> {
 }
 
 fn declaration(baseline: &BaselineSource, is_declared: bool) -> String {
-    let title = title(baseline);
+    let title = baseline.title();
     if is_declared {
         format!("in {title}")
     } else if let BaselineSource::Appliers(appliers) = baseline {
@@ -165,7 +162,7 @@ fn declaration(baseline: &BaselineSource, is_declared: bool) -> String {
 
 fn drift_line(change: &DriftChange) -> String {
     let cause = if change.cause == Some(Cause::ProbablyAdmission) { ", probably by admission" } else { "" };
-    format!("{}{cause}; {}", change.verb.name(), fate(change))
+    format!("{}{cause}; {}", change.kind().name(), change.describe_next_apply())
 }
 
 fn conflict_exception(exception: &ConflictException) -> String {

@@ -4,8 +4,7 @@
 
 use super::report::{likeliest_first, listed, titled};
 use super::{Declaration, Origin, ReleaseStep, StrayValue, Supply, TrailEnd, Unwritten};
-use crate::commands::drift::changes::Cause;
-use crate::commands::drift::report::{fate, title};
+use crate::commands::drift::Cause;
 use crate::deployers::source::{SourceChain, SourceStep};
 use crate::model::entry::labels;
 use crate::model::object::Identity;
@@ -280,13 +279,14 @@ impl ReportBuilder<'_> {
             (Declaration::None, _) => return String::new(),
             (Declaration::Template(id, has_field), declared) => return on_template(id, *has_field, declared),
             (Declaration::Manifest(_, None), _) => "The cluster does not keep its manifest".into(),
-            (Declaration::Manifest(source, Some(false)), _) => format!("It is not declared in {}", title(source)),
+            (Declaration::Manifest(source, Some(false)), _) => format!("It is not declared in {}", source.title()),
             (Declaration::Manifest(source, _), Some(value)) => {
-                format!("It is declared as {value} in {}", title(source))
+                format!("It is declared as {value} in {}", source.title())
             }
-            (Declaration::Manifest(source, _), None) => format!("It is declared in {}", title(source)),
+            (Declaration::Manifest(source, _), None) => format!("It is declared in {}", source.title()),
         };
-        let next_apply = stray.change.as_ref().map(|change| format!("; {}", fate(change))).unwrap_or_default();
+        let next_apply =
+            stray.change.as_ref().map(|change| format!("; {}", change.describe_next_apply())).unwrap_or_default();
         format!(" {statement}{next_apply}.")
     }
 }

@@ -16,8 +16,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::baseline::BaselineSource;
-use crate::commands::drift::changes::DriftChange;
+use crate::commands::drift::{BaselineSource, DriftChange};
 use crate::deployers::helm::chart::ValuesKey;
 use crate::deployers::source::SourceChain;
 use crate::model::entry::Owners;

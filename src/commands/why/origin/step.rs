@@ -21,9 +21,7 @@ use super::{Declaration, Link, ObjectStep, Origin, OriginStep, StrayValue, Suppl
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{LiveField, alias_of, means_unset_at, string_data};
 use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::analysis::Drift;
-use crate::commands::drift::baseline::{Baseline, BaselineKind};
-use crate::commands::drift::changes::{Cause, DriftChange};
+use crate::commands::drift::{Baseline, BaselineKind, Cause, Drift, DriftChange};
 use crate::deployers::KnownManager;
 use crate::deployers::source::is_origin_annotation;
 use crate::model::entry::{Class, Owner, Owners};
@@ -348,7 +346,7 @@ impl<'a> Visit<'a> {
     }
 
     fn was_changed_on_its_way(&self, path: &Path) -> bool {
-        self.station.drift.change_around(path).is_some_and(|change| change.cause == Some(Cause::ProbablyAdmission))
+        self.station.drift.change_containing(path).is_some_and(|change| change.cause == Some(Cause::ProbablyAdmission))
     }
 
     fn by_others(&self, clue: &mut Clue) -> TrailEnd {
@@ -377,7 +375,7 @@ impl<'a> Visit<'a> {
             writers: clue.owners.clone(),
             declaration,
             declared: declared.filter(|_| is_shown).map(|value| (clue.path.clone(), value.clone())),
-            change: self.station.drift.change_around(clue.path).map(without_values),
+            change: self.station.drift.change_containing(clue.path).map(DriftChange::without_values),
         })
     }
 
@@ -388,7 +386,7 @@ impl<'a> Visit<'a> {
                 (None, file) => file.as_deref().map(|file| self.lookup.find(file, clue.path)),
             };
             let has_field = declared.map(|declared| declared.is_some());
-            return (Declaration::Manifest(baseline.baseline_source.clone(), has_field), declared.flatten());
+            return (Declaration::Manifest(baseline.source.clone(), has_field), declared.flatten());
         }
 
         let parent = if clue.owners.is_empty() { None } else { Some(self.lineage()) };
@@ -399,11 +397,6 @@ impl<'a> Visit<'a> {
         let in_template = self.lookup.find(&parent.object.body, &counterpart.path);
         (Declaration::Template(parent.object.id.clone(), in_template.is_some()), in_template)
     }
-}
-
-fn without_values(change: &DriftChange) -> DriftChange {
-    let (path, owners, accepted) = (change.path.clone(), change.owners.clone(), change.accepted.clone());
-    DriftChange { path, declared: None, live: None, owners, accepted, ..*change }
 }
 
 impl<'a> Visit<'a> {

@@ -7,8 +7,7 @@ use super::neighbours::Neighbours;
 use super::step::{Onward, Station};
 use super::{Link, Origin, OriginStep};
 use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::analysis::DriftOptions;
-use crate::commands::drift::compare::Comparison;
+use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::deployers::Records;
 use crate::deployers::carrier::Carrier;
 use crate::deployers::helm::chart::ChartIndex;
@@ -101,8 +100,9 @@ impl Origins {
     fn send_on(&self, party: Party, from: &ObjectContext, passed: &[Identity]) -> Vec<(usize, Origin)> {
         let context = ObjectContext::new(from.run, Object::clone(&party.object), None);
         let arrival = Arrival { link: Some(party.link), passed, webhooks: &[] };
-        let origins =
-            context.study(&DriftOptions::default(), |study| self.follow(&context, &study, &party.paths, &arrival));
+        let origins = drift::compare(&context, &DriftOptions::default(), |study| {
+            self.follow(&context, &study, &party.paths, &arrival)
+        });
         from.adopt_failed_reads(&context);
 
         let mut arrived = Vec::new();
