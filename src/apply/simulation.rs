@@ -143,7 +143,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn settle(&mut self, mut computed: Object) {
-        defaults::settle(&mut computed, self.live, self.ty);
+        defaults::apply_defaults(&mut computed, self.live, self.ty);
         self.forecast.result = Some(computed);
     }
 
@@ -314,7 +314,7 @@ impl Simulation<'_> {
     pub fn recreate(&mut self, manifest: &Value, manager: &str) {
         let mut created = self.live.with_state(manifest.clone(), Vec::new());
         let unsettled = created.clone();
-        defaults::settle(&mut created, &unsettled, self.ty);
+        defaults::apply_defaults(&mut created, &unsettled, self.ty);
 
         let creator = Owner::new(manager, Operation::Apply, &self.live.id.api_version);
         created.entries.push(Entry::new(creator, typed::field_set(manifest, self.ty)));
@@ -327,7 +327,7 @@ impl Simulation<'_> {
     fn updated(&self, body: Value, manager: &str) -> Object {
         // The server decodes and defaults an update before it records who wrote what.
         let mut updated = self.live.with_state(body, Vec::new());
-        defaults::settle(&mut updated, self.live, self.ty);
+        defaults::apply_defaults(&mut updated, self.live, self.ty);
 
         if self.tracks_owners {
             let deltas = typed::compare(&self.live.body, &updated.body, self.ty);

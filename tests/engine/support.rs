@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::apply::client_side::{ClientPatch, PatchKind};
-use crate::apply::defaults::settle;
+use crate::apply::defaults::apply_defaults;
 use crate::model::object::Object;
 use crate::model::schema::Type;
 
@@ -24,7 +24,7 @@ pub fn settled(written: &Value, before: Option<&Value>) -> Object {
     let nothing = json!({"apiVersion": written["apiVersion"], "kind": written["kind"], "metadata": {}});
     let mut result = object(written);
 
-    settle(&mut result, &object(before.unwrap_or(&nothing)), type_of(written));
+    apply_defaults(&mut result, &object(before.unwrap_or(&nothing)), type_of(written));
     result
 }
 

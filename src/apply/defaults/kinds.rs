@@ -10,11 +10,11 @@ use crate::model::object::{Object, map_at};
 /// The server counts the versions of a DaemonSet's template in this annotation, and ignores what a write puts there.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
-pub fn settle(written: &mut Object, before: &Object) {
+pub fn apply_defaults(written: &mut Object, before: &Object) {
     let (body, before) = (&mut written.body, &before.body);
 
     match (written.id.group(), written.id.kind.as_str()) {
-        ("", "Service") => service::settle(&mut body["spec"], &before["spec"]),
+        ("", "Service") => service::apply_defaults(&mut body["spec"], &before["spec"]),
         ("", "Namespace") => default_namespace(body, before, &written.id.name),
         ("", "Pod") => default_pod(&mut body["spec"], &before["spec"]),
         ("", "PersistentVolumeClaim") => default_claim(&mut body["spec"]),

@@ -74,7 +74,7 @@ impl LiveField<'_, '_> {
             spec.retain(|field, value| field != "parallelism" || *value != 1);
         }
         let mut settled = without.clone();
-        super::settle(&mut settled, &without, self.ty);
+        super::apply_defaults(&mut settled, &without, self.ty);
         settled.body["spec"].get(name) == Some(self.value)
     }
 }

@@ -44,14 +44,14 @@ const SERVER_METADATA: [&str; 6] =
 
 /// Turns `written` into what the server would store after decoding and defaulting. `before` is the object that the
 /// write replaces.
-pub fn settle(written: &mut Object, before: &Object, ty: Type) {
+pub fn apply_defaults(written: &mut Object, before: &Object, ty: Type) {
     if written.id.is_core("Secret") {
         string_data::fold(&mut written.body);
     }
 
     normalise(&mut written.body, ty);
     if ty.is_native() {
-        kinds::settle(written, before);
+        kinds::apply_defaults(written, before);
     }
 
     restore_server_fields(&mut written.body, before, ty);
@@ -82,7 +82,7 @@ pub fn means_unset_at(root: Type, path: &Path, value: &Value) -> bool {
     matches!(path.split_last(), Some((Element::Field(name), parent)) if means_unset(root.at(parent), name, value))
 }
 
-/// The part of [`settle`] that depends only on the value and its type, and not on the kind or the previous object.
+/// The part of [`apply_defaults`] that depends only on the value and its type, and not on the kind or the previous object.
 pub fn normalise(value: &mut Value, ty: Type) {
     drop_unset(value, ty);
     fill(value, ty);

@@ -73,7 +73,7 @@ pub fn remove_dry_run_allocations(state: &mut Object, live: &Object, ty: Type) {
     }
 }
 
-pub fn settle(spec: &mut Value, before: &Value) {
+pub fn apply_defaults(spec: &mut Value, before: &Value) {
     let written = spec.clone();
     let Some(spec) = spec.as_object_mut() else { return };
 
