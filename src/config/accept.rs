@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::AcceptRule;
@@ -14,9 +15,11 @@ use crate::model::path::{Element, Path};
 use crate::model::selector::Candidate;
 use crate::model::value::is_collection;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Acceptance {
+    #[serde(rename = "accepted")]
     pub reason: String,
+    #[serde(rename = "acceptedUntil", skip_serializing_if = "Option::is_none")]
     pub until: Option<Date>,
 }
 

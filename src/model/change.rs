@@ -2,6 +2,7 @@
 //!
 //! A type that has more to say about a change, such as who made it, holds a [`Change`] and adds its own fields.
 
+use serde::Serialize;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -31,8 +32,9 @@ impl Change {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, Serialize)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
     Changed,
     Added,

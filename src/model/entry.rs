@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
@@ -11,15 +12,16 @@ use super::Named;
 use super::field_set::FieldSet;
 
 /// How a manager wrote: with server-side apply, or with any other create, update or patch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray, Serialize)]
 pub enum Operation {
     Apply,
     Update,
 }
 
 /// What sort of writer a manager is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray, Serialize)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum Class {
     Manual,
     Deployer,
@@ -38,16 +40,20 @@ pub struct DeclaredClass {
 }
 
 /// Everything in a managedFields entry but its fields. One manager can be several owners of an object.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Owner {
     /// Empty if someone added the entry by hand, without a name.
     pub manager: String,
     pub operation: Operation,
     pub api_version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub subresource: Option<String>,
     /// When the manager last changed any of its fields. This is not the time of any particular field.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Timestamp>,
     /// The class that the user assigned to this manager, if any.
+    #[serde(skip)]
     pub declared_class: Option<Arc<DeclaredClass>>,
 }
 

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
+
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner};
 
@@ -26,6 +28,13 @@ impl Manager {
     /// The same manager under its bare name.
     pub fn without_subresource(&self) -> Self {
         Self { owner: Owner { subresource: None, ..(*self.owner).clone() }.into(), ..self.clone() }
+    }
+}
+
+/// In JSON it is only the owner: `manager`, `operation`, `apiVersion`, `subresource` and `time`.
+impl Serialize for Manager {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.owner.serialize(serializer)
     }
 }
 

@@ -1,10 +1,12 @@
 //! A note as it is printed: a stable code for scripts, and a sentence for people.
+use serde::Serialize;
 use strum::IntoStaticStr;
 use strum::VariantArray;
 
 /// Part of the JSON contract.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray, Serialize)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum NoteCode {
     Untracked,
     NoManagedFields,
@@ -54,7 +56,7 @@ pub enum NoteCode {
     Warning,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct NoteReport {
     pub code: NoteCode,
     pub message: String,

@@ -3,6 +3,8 @@
 //! Each command has its own types for these, and implements [`Body`] and [`Summary`] for them. So this layer prints
 //! every command without knowing any. A report holds no object, only values that have been redacted.
 
+use serde::Serialize;
+
 use super::note::{NoteCode, NoteReport};
 use super::notice::Notice;
 use super::printer::Page;
@@ -99,11 +101,12 @@ impl Summary for Totals {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct DeployerReport {
     pub tool: &'static str,
     pub method: &'static str,
     pub manager: String,
     /// All of it in a sentence.
+    #[serde(skip)]
     pub line: String,
 }
