@@ -31,7 +31,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 pub use self::detect::{CLIENTS, DEFAULT_CLIENT, Detection, behind, likely_tool, possibilities};
-use self::helm::release::{Release, ReleaseName};
+use self::helm::{CurrentRevisions, ReleaseName};
 pub use self::helm::{is_release_record, release_inventory, release_named_by, stores_release};
 use self::hook::Hook;
 use self::kubectl::last_applied::LastApplied;
@@ -234,7 +234,7 @@ pub trait Deployer {
 
 /// What tools keep in a cluster besides the objects that they deploy.
 pub trait Records {
-    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<Release>>;
+    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>>;
 
     /// A unit's own resource, in any version of `group`. With no namespace, the one of that name anywhere.
     fn resource(&self, group: &str, unit: &Unit) -> ReadResult<Arc<Object>>;

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::helm::release::ReleaseName;
 use crate::model::object::{Identity, Object};
 
 /// A Helm release, or a Kustomization, HelmRelease or Application.
@@ -11,6 +10,13 @@ pub struct Unit {
     pub kind: &'static str,
     /// `None` where the object's marks do not say.
     pub namespace: Option<String>,
+    pub name: String,
+}
+
+/// A Helm release, by the namespace that has its records.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ReleaseName {
+    pub namespace: String,
     pub name: String,
 }
 

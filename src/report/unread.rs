@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::note::{on_missing_record, worded};
 use crate::config::Need;
 use crate::deployers::NoRecord;
-use crate::deployers::helm::release::ReleaseName;
+use crate::deployers::helm::ReleaseName;
 use crate::deployers::release::Unit;
 use crate::model::Named;
 use crate::model::object::Identity;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::related_objects::RelatedObjects;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
-use crate::deployers::helm::release::{Release, ReleaseName};
+use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::Unit;
 use crate::deployers::{Depth, Detection, Records};
 use crate::model::object::Object;
@@ -25,7 +25,7 @@ impl Alone {
 pub struct NoRecords;
 
 impl Records for NoRecords {
-    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<Release>> {
+    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         Err(ReadError::Unavailable)
     }
 

@@ -13,7 +13,7 @@ use super::Run;
 use crate::audit::LogCoverage;
 use crate::audit::read::{self, AuditLog, WriteFilter};
 use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite};
-use crate::deployers::helm::release::ReleaseRevision;
+use crate::deployers::helm::Revision;
 use crate::deployers::managers::is_release_record;
 use crate::model::catalog::built_in_resource;
 use crate::model::object::{Identity, Object};
@@ -99,7 +99,7 @@ impl AuditIndex {
     }
 
     /// A release that was installed again has had several records of one name, so the time has to fit too.
-    pub fn creation_of(&self, revision: &ReleaseRevision) -> Option<&LoggedWrite> {
+    pub fn creation_of(&self, revision: &Revision) -> Option<&LoggedWrite> {
         let record = &revision.record;
         let writes = self.writes.get(&record.name)?.get(record.namespace.as_deref()?)?;
         let start = revision.started.as_second();

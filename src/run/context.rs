@@ -8,7 +8,7 @@ use super::related_objects::RelatedObjects;
 use super::{Run, autoscaler};
 use crate::config::Need;
 use crate::config::accept::Acceptance;
-use crate::deployers::helm::release::{Release, ReleaseName};
+use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::Unit;
 use crate::deployers::{Depth, Detection, Records};
 use crate::model::object::{Identity, Object};
@@ -241,14 +241,11 @@ impl RelatedObjects for ObjectContext<'_> {
 }
 
 impl Records for ObjectContext<'_> {
-    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<Release>> {
-        self.track_read(
-            || SideRead::Release(name.clone()),
-            self.run.releases.get(name, &*self.run.store, &self.run.selection),
-        )
+    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
+        self.track_read(|| SideRead::Release(name.clone()), self.run.helm_storage().current_revisions(name))
     }
 
     fn resource(&self, group: &str, unit: &Unit) -> ReadResult<Arc<Object>> {
-        self.track_read(|| SideRead::Unit(unit.clone()), self.run.units.get(group, unit, &*self.run.store))
+        self.track_read(|| SideRead::Unit(unit.clone()), crate::deployers::units::read(group, unit, &*self.run.store))
     }
 }

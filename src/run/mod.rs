@@ -30,8 +30,7 @@ use self::accept_rules::{Coverage, RuleTarget, TeamRules};
 pub use self::reporter::{PendingReport, Reporter, Verdict};
 use self::unseen::UnseenLog;
 use crate::config::{ClassRule, Config, parse, reclassify};
-use crate::deployers::helm::storage::Releases;
-use crate::deployers::units::Units;
+use crate::deployers::helm;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::PathStyle;
@@ -83,8 +82,6 @@ pub struct Run {
     pub(super) cluster_flags: ClusterFlags,
     pub(super) secrets: Secrets,
     pub(super) path_style: PathStyle,
-    pub(super) releases: Releases,
-    pub(super) units: Units,
     /// What has been said of side reads, so that many objects with one gap give one message.
     pub(super) gaps_told: Mutex<HashSet<String>>,
     pub(super) rules: TeamRules,
@@ -121,8 +118,6 @@ impl Run {
             classes: [config.managers, classes].concat(),
             unseen: UnseenLog::new(file.clone(), config.accept_unseen, today),
             rules: TeamRules::new(file, config.accept, today),
-            releases: Releases::default(),
-            units: Units::default(),
             gaps_told: Mutex::default(),
         })
     }
@@ -135,6 +130,10 @@ impl Run {
     /// Sets what is printed after the last object.
     pub fn set_summary(&self, summary: impl Summary + 'static) {
         self.reporter.set_summary(Box::new(summary));
+    }
+
+    pub fn helm_storage(&self) -> helm::Storage<'_> {
+        helm::Storage { store: &*self.store, selection: &self.selection }
     }
 
     pub fn is_offline(&self) -> bool {

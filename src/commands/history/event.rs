@@ -14,7 +14,7 @@ use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::typed::{self, Delta, Level};
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
-use crate::deployers::helm::release::{ReleaseName, ReleaseRevision};
+use crate::deployers::helm::{ReleaseName, Revision};
 use crate::deployers::syncs::SyncRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Entry;
@@ -98,7 +98,7 @@ pub struct RolloutMark {
 
 #[derive(Clone, Copy)]
 pub struct ReleaseMark<'a> {
-    pub revision: &'a ReleaseRevision,
+    pub revision: &'a Revision,
     /// The revision before it declared the object, and this one does not.
     pub drops_object: bool,
     pub predecessor: Predecessor,

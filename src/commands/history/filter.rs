@@ -203,8 +203,8 @@ fn known_fields(records: &Records, history: &History) -> Vec<(Path, Option<Value
     let revisions = records.release.iter().flat_map(|release| release.revisions.iter());
     let declared = revisions.rev().find_map(|revision| revision.manifest_of(&object.id));
 
-    let states = [object].into_iter().chain(declared);
-    let deltas = states.flat_map(|state| typed::compare(&json!({}), &state.body, records.ty));
+    let states = [&object.body].into_iter().chain(declared);
+    let deltas = states.flat_map(|state| typed::compare(&json!({}), state, records.ty));
     let present = deltas.filter(|delta| matches!(delta.level, Level::Leaf)).map(|delta| (delta.path, delta.after));
 
     let changes = history.events.iter().flat_map(|event| event.changes());

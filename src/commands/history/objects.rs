@@ -11,7 +11,7 @@ use super::records::Archive;
 use super::sources::rollouts::keeper_kind;
 use super::{HistoryQuestion, log_horizon};
 use crate::audit::write::{LoggedObject, LoggedWrite, WriteOutline};
-use crate::deployers::helm::release::{ReleaseName, ReleaseRevision};
+use crate::deployers::helm::{ReleaseName, Revision};
 use crate::deployers::managers::{is_release_record, writes_releases};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
@@ -196,24 +196,24 @@ impl SubjectRoll {
 }
 
 fn add_releases(roll: &mut SubjectRoll, run: &Run, archive: &Archive) {
-    let names = archive.recent_releases(scope_of(run), run).unwrap_or_else(|miss| {
+    let names = run.helm_storage().releases_since(scope_of(run), archive.since).unwrap_or_else(|miss| {
         report_unread(miss, run);
         Vec::new()
     });
 
     for name in names {
-        match archive.revisions(&name, run) {
+        match run.helm_storage().history(&name, archive.since) {
             Ok(revisions) => add_release(roll, &name, &revisions, run),
             Err(miss) => report_unread(miss, run),
         }
     }
 }
 
-fn add_release(roll: &mut SubjectRoll, name: &ReleaseName, revisions: &[ReleaseRevision], run: &Run) {
+fn add_release(roll: &mut SubjectRoll, name: &ReleaseName, revisions: &[Revision], run: &Run) {
     for (position, revision) in revisions.iter().enumerate() {
         let changed = match revisions[..position].last() {
             Some(previous) => revision.differences_from(previous),
-            None => revision.manifests().map(|manifest| &manifest.id).collect(),
+            None => revision.manifests().map(|(id, _)| id).collect(),
         };
 
         if changed.is_empty() {

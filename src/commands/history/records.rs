@@ -2,7 +2,7 @@
 //!
 //! The revisions that a cluster keeps, each read once for all the objects that share them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,13 +13,11 @@ use super::sources::rollouts::keeper_kind;
 use crate::audit::ObjectLog;
 use crate::audit::write::LoggedWrite;
 use crate::deployers::AnyDeployer;
-use crate::deployers::helm::record;
-use crate::deployers::helm::release::{ReleaseName, ReleaseRevision};
+use crate::deployers::helm::ReleaseName;
 use crate::deployers::managers::RELEASE_MANAGER;
 use crate::deployers::syncs::Steward;
 use crate::model::entry::{Operation, Owner};
 use crate::model::object::Object;
-use crate::model::problem::Problem;
 use crate::model::schema::Type;
 use crate::report::ReportBuilder;
 use crate::report::unread::SideRead;
@@ -129,7 +127,7 @@ impl<'a> Records<'a> {
     /// The object's earlier states, and parts of them.
     pub fn states(&self) -> impl Iterator<Item = &Value> {
         let revisions = self.release.iter().flat_map(|release| release.revisions.iter());
-        let manifests = revisions.filter_map(|revision| Some(&revision.manifest_of(&self.object.id)?.body));
+        let manifests = revisions.filter_map(|revision| revision.manifest_of(&self.object.id));
         let templates = self.keepers.iter().map(|keeper| &keeper.body);
         let logged = self.writes.iter().flat_map(|write| write.request.iter().chain(&write.response));
         manifests.chain(templates).chain(logged)
@@ -151,34 +149,23 @@ fn read_release<'a>(
     if context.has_failed_read(&SideRead::Release(name.clone())) {
         return None;
     }
-    let revisions =
-        context.track_read(|| SideRead::Revisions(name.clone()), archive.revisions(name, context.run)).ok()?;
+    let revisions = context
+        .track_read(|| SideRead::Revisions(name.clone()), context.run.helm_storage().history(name, archive.since))
+        .ok()?;
     let creations = revisions.iter().map(|revision| audit.creation_of(revision)).collect();
     Some(ReleasePast { name: name.clone(), manager: RELEASE_MANAGER.into(), revisions, creations })
 }
-
-/// Helm's two storage drivers, the usual one first.
-const RECORD_KINDS: [&str; 2] = ["Secret", "ConfigMap"];
-const RECORD_LABEL: &str = "owner=helm";
-/// A record can weigh a megabyte.
-const RECORDS_PER_PAGE: u32 = 100;
-/// Before the time asked about: the revision that the first is compared with, and one more in case that failed.
-const EARLIER_REVISIONS: usize = 2;
 
 /// A kind, a namespace or `None` for all, and a label selector.
 type ArchiveList = (&'static str, Option<String>, String);
 /// By the namespace, the kind and the name of their workload.
 type KeepersByOwner = HashMap<(Option<String>, String, String), Vec<Object>>;
-/// By namespace and name, then by revision.
-type RecordsByRelease = BTreeMap<(String, String), BTreeMap<u64, Object>>;
 
 #[derive(Default)]
 pub struct Archive {
     /// Helm's revisions from before this are not kept.
-    since: Option<Timestamp>,
+    pub since: Option<Timestamp>,
     keepers: Memo<ArchiveList, ReadResult<Arc<KeepersByOwner>>>,
-    records: Memo<ArchiveList, ReadResult<Arc<RecordsByRelease>>>,
-    releases: Memo<ReleaseName, ReadResult<Arc<Vec<ReleaseRevision>>>>,
 }
 
 impl Archive {
@@ -198,74 +185,6 @@ impl Archive {
 
         let namesakes = all.get(&(id.namespace.clone(), id.kind.clone(), id.name.clone())).into_iter().flatten();
         Ok(namesakes.filter(|keeper| workload.controls(keeper)).cloned().collect())
-    }
-
-    /// Oldest first.
-    pub fn revisions(&self, name: &ReleaseName, run: &Run) -> ReadResult<Arc<Vec<ReleaseRevision>>> {
-        self.releases.get(name.clone(), || self.open(name, run).map(Arc::new))
-    }
-
-    fn open(&self, name: &ReleaseName, run: &Run) -> ReadResult<Vec<ReleaseRevision>> {
-        // The name comes from an annotation, and goes into a selector.
-        let is_plain = name.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        let narrowing = if is_for_one(run) && is_plain { format!(",name={}", name.name) } else { String::new() };
-        let labels = format!("{RECORD_LABEL}{narrowing}");
-
-        for kind in RECORD_KINDS {
-            let all =
-                in_widest_scope(Some(name.namespace.clone()), run, |scope| self.records(kind, scope, &labels, run))?;
-            if let Some(records) = all.get(&(name.namespace.clone(), name.name.clone())) {
-                let revisions: Result<_, Problem> = records.values().map(record::revision).collect();
-                return revisions.map_err(ReadError::Failed);
-            }
-        }
-        Err(if run.selection.is_offline() { ReadError::Unavailable } else { ReadError::Absent })
-    }
-
-    /// The releases that have a revision in the time asked about. `None` stands for every namespace.
-    pub fn recent_releases(&self, namespace: Option<String>, run: &Run) -> ReadResult<Vec<ReleaseName>> {
-        let mut names = Vec::new();
-        for kind in RECORD_KINDS {
-            let all = self.records(kind, namespace.clone(), RECORD_LABEL, run)?;
-            let recent = all.iter().filter(|(_, records)| records.values().any(|record| self.is_recent(record)));
-            names.extend(
-                recent.map(|((namespace, name), _)| ReleaseName { namespace: namespace.clone(), name: name.clone() }),
-            );
-        }
-        Ok(names)
-    }
-
-    fn records(
-        &self,
-        kind: &'static str,
-        namespace: Option<String>,
-        labels: &str,
-        run: &Run,
-    ) -> ReadResult<Arc<RecordsByRelease>> {
-        self.records.get((kind, namespace.clone(), labels.into()), || {
-            let query =
-                Query { namespace, labels: labels.into(), page_size: Some(RECORDS_PER_PAGE), ..Query::default() };
-            let mut all = RecordsByRelease::new();
-
-            match run.store.walk("v1", kind, &query, &mut |record| _ = self.file(record, &mut all)) {
-                Ok(()) | Err(ReadError::Unavailable) => Ok(Arc::new(all)),
-                Err(miss) => Err(miss),
-            }
-        })
-    }
-
-    fn file(&self, record: Object, all: &mut RecordsByRelease) -> Option<()> {
-        let records = all.entry((record.id.namespace.clone()?, record.label("name")?.into())).or_default();
-        records.insert(record.label("version")?.parse().ok()?, record);
-
-        if records.values().take_while(|record| !self.is_recent(record)).nth(EARLIER_REVISIONS).is_some() {
-            records.pop_first();
-        }
-        Some(())
-    }
-
-    fn is_recent(&self, record: &Object) -> bool {
-        record.created().is_none_or(|created| Some(created.as_second()) >= self.since.map(Timestamp::as_second))
     }
 }
 

@@ -18,7 +18,7 @@ use super::sources::rollouts::keeper_kind;
 use super::undo::UndoReport;
 use crate::audit::write::LogSpan;
 use crate::audit::{Actor, Author};
-use crate::deployers::helm::release::ReleaseName;
+use crate::deployers::helm::ReleaseName;
 use crate::deployers::managers::RELEASE_MANAGER;
 use crate::model::change::ChangeKind;
 use crate::model::object::Identity;

@@ -6,7 +6,7 @@ use super::event::{self, Event, Predecessor, Undo};
 use super::records::Records;
 use super::sources::rollouts::Rollout;
 use crate::deployers::KnownManager;
-use crate::deployers::helm::release::ReleaseRevision;
+use crate::deployers::helm::Revision;
 use crate::deployers::syncs::{Steward, Vigilance};
 use crate::model::entry::Class;
 use crate::model::object::Identity;
@@ -52,7 +52,7 @@ fn by_release(event: &Event, records: &Records) -> Option<Undo> {
     let newest = past.revisions.last()?;
 
     let id = &records.object.id;
-    let declared = |revision: &'_ ReleaseRevision| revision.manifest_of(id).map(|manifest| manifest.body.clone());
+    let declared = |revision: &'_ Revision| revision.manifest_of(id).cloned();
     if newest.number != number && declared(newest) == declared(target) {
         return None;
     }

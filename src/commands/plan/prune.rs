@@ -93,7 +93,7 @@ impl<'a> Pruner<'a> {
         };
 
         let what = format!("what the release {}/{} holds", name.namespace, name.name);
-        match run.releases.get(&name, &*run.store, &run.selection) {
+        match run.helm_storage().current_revisions(&name) {
             Ok(release) => {
                 let inventory = release_inventory(&release, &name.namespace).map_err(|miss| unknown(what, &miss))?;
                 let shortfall = Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned);

@@ -183,7 +183,7 @@ pub struct Question {
 }
 
 fn execute(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
-    run.releases.keep_charts();
+    run.helm_storage().keep_charts();
     let pasted = question.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
     let mut objects = if run.selection.is_empty() { fetch_named(run, &pasted)? } else { collect(run)? };
     settle_target(&mut question, &mut objects)?;

@@ -2,7 +2,7 @@
 //!
 //! Both own the release's annotation under a name of their own. Only the first wrote it during a revision.
 
-use super::release::Release;
+use super::revision::CurrentRevisions;
 use crate::deployers::kubectl::last_applied::KUBECTL;
 use crate::deployers::managers::{KnownManager, family};
 use crate::model::entry::{Class, Owner};
@@ -11,7 +11,7 @@ use crate::model::entry::{Class, Owner};
 const MOST_SKEW_SECONDS: i64 = 1;
 
 /// `owner` holds the annotation, and `known` is the latest entry under a name that is known to be Helm's.
-pub fn is_embedder(owner: &Owner, known: Option<&Owner>, release: Option<&Release>) -> bool {
+pub fn is_embedder(owner: &Owner, known: Option<&Owner>, release: Option<&CurrentRevisions>) -> bool {
     if matches!(owner.class(), Class::Manual | Class::Controller) || family(owner) == Some(KUBECTL) {
         return false;
     }
@@ -20,9 +20,11 @@ pub fn is_embedder(owner: &Owner, known: Option<&Owner>, release: Option<&Releas
     if known.is_some_and(|known| known.time.is_none_or(|own| own >= time)) {
         return false;
     }
-    let Some(Release { base, attempt, .. }) = release else { return true };
+    let Some(CurrentRevisions { base, attempt, .. }) = release else { return true };
 
     let is_before = |end: Option<i64>| end.is_none_or(|end| time.as_second() <= end.saturating_add(MOST_SKEW_SECONDS));
-    let is_in_attempt = attempt.as_ref().is_some_and(|one| one.began <= Some(time.as_second()) && is_before(one.ended));
-    is_before(base.ended) || is_in_attempt
+    let is_in_attempt = attempt
+        .as_ref()
+        .is_some_and(|one| one.record_created <= Some(time.as_second()) && is_before(one.record_updated));
+    is_before(base.record_updated) || is_in_attempt
 }

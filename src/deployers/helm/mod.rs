@@ -4,9 +4,9 @@
 
 pub mod chart;
 mod embedders;
-pub mod record;
-pub mod release;
-pub mod storage;
+mod record;
+mod revision;
+mod storage;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,11 +14,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::embedders::is_embedder;
-use self::release::{Release, ReleaseName, Revision};
+pub use self::record::read_chart;
+use self::revision::CompressedValue;
+pub use self::revision::{CurrentRevisions, FirstWrite, Revision};
+pub use self::storage::Storage;
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
 use super::flux::helm_release::{self, HelmController};
 use super::hook::Hook;
 use super::managers::{KnownManager, family};
+pub use super::release::ReleaseName;
 use super::release::{Inventory, KeepReason, Unit};
 use super::{
     AnyDeployer, Caveat, ClientOptions, Deployer, Evidence, IdleReason, Keeper, Method, NoRecord, Record, Tool,
@@ -201,12 +205,15 @@ fn is_compiled_in(id: &Identity) -> bool {
 }
 
 /// `namespace` is where the release puts objects that name none.
-pub fn release_inventory(release: &Release, namespace: &str) -> ReadResult<Inventory> {
-    match &release.base.unreadable {
+pub fn release_inventory(release: &CurrentRevisions, namespace: &str) -> ReadResult<Inventory> {
+    match &release.base.manifests.unreadable {
         Some(problem) => Err(ReadError::Failed(problem.clone())),
-        None => {
-            Ok(Inventory { ids: release.base.ids.clone(), namespace: Some(namespace.into()), prunes: true, spares })
-        }
+        None => Ok(Inventory {
+            ids: release.base.manifests.ids.clone(),
+            namespace: Some(namespace.into()),
+            prunes: true,
+            spares,
+        }),
     }
 }
 
@@ -311,7 +318,7 @@ impl Deployer for Helm {
 pub struct ReleaseRecords {
     /// With the namespace that has the records.
     pub name: ReleaseName,
-    pub release: ReadResult<Arc<Release>>,
+    pub release: ReadResult<Arc<CurrentRevisions>>,
     pub record: Result<Record, NoRecord>,
     /// The object's manifest in a later revision that did not finish.
     pub attempt: Option<Value>,
@@ -331,8 +338,18 @@ impl ReleaseRecords {
                 .or_else(|| record_in(attempted?, &name, id))
                 .ok_or_else(|| missing_from(&release.base, &name)),
         };
-        let failed = release.iter().flat_map(|release| &release.failed).filter_map(|one| one.manifest_of(id)).collect();
-        Self { attempt: attempted.and_then(|revision| revision.manifest_of(id)), failed, name, release, record }
+        let failed = release
+            .iter()
+            .flat_map(|release| &release.failed)
+            .filter_map(|one| one.manifest_of(id)?.decompress())
+            .collect();
+        Self {
+            attempt: attempted.and_then(|revision| revision.manifest_of(id)?.decompress()),
+            failed,
+            name,
+            release,
+            record,
+        }
     }
 
     /// The newest revision decides how the next upgrade is made, whatever entries the object has.
@@ -346,14 +363,14 @@ impl ReleaseRecords {
     }
 }
 
-fn record_in(revision: &Revision, name: &ReleaseName, id: &Identity) -> Option<Record> {
+fn record_in(revision: &Revision<CompressedValue>, name: &ReleaseName, id: &Identity) -> Option<Record> {
     let keeper = Keeper::Helm { release: name.name.clone(), revision: revision.number };
-    Some(Record { keeper, manifest: revision.manifest_of(id)?.into() })
+    Some(Record { keeper, manifest: revision.manifest_of(id)?.decompress()?.into() })
 }
 
-fn missing_from(revision: &Revision, name: &ReleaseName) -> NoRecord {
+fn missing_from(revision: &Revision<CompressedValue>, name: &ReleaseName) -> NoRecord {
     let name = name.name.clone();
-    match &revision.unreadable {
+    match &revision.manifests.unreadable {
         Some(problem) => NoRecord::Unreadable { name, cause: problem.message.clone() },
         None => NoRecord::NotInRelease { name, revision: revision.number },
     }

@@ -1,149 +1,251 @@
-//! Finds Helm releases, each once, and those of many objects by one list.
+//! Finds Helm's records in Secrets or ConfigMaps.
+//!
+//! A baseline needs only the current revisions of a release, and `history` needs all since some time. Either way, a
+//! run about many objects lists the records of all releases once, and each release is decoded once. Everything that
+//! is remembered is in the store's cache.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::record::SealedRevision;
-use super::release::{Release, ReleaseName};
-use crate::model::object::Object;
+use jiff::Timestamp;
+
+use super::record::Record;
+use super::revision::{CurrentRevisions, Revision};
+use crate::deployers::release::ReleaseName;
 use crate::model::problem::Problem;
-use crate::store::cache::{Memo, lock};
+use crate::store::cache::lock;
 use crate::store::cluster::Query;
 use crate::store::selection::Selection;
 use crate::store::{MOST_SINGLES, ReadError, ReadResult, Store};
 
-/// Helm's two storage drivers, the usual one first.
-const STORES: [&str; 2] = ["Secret", "ConfigMap"];
+/// The kinds that Helm's two storage drivers write, the usual one first.
+const RECORD_KINDS: [&str; 2] = ["Secret", "ConfigMap"];
+
+const ALL_RECORDS: &str = "owner=helm";
 const CURRENT_RECORDS: &str = "owner=helm,status notin (superseded,uninstalled)";
-/// A record can weigh a megabyte.
-const RECORDS_PER_PAGE: u32 = 40;
 
-/// The revisions of one release that matter to its next upgrade.
-#[derive(Default)]
-struct Candidates {
-    deployed: Option<SealedRevision>,
-    unfinished: Vec<SealedRevision>,
+/// Pages are short, because a record can weigh a megabyte.
+const CURRENT_PAGE_SIZE: u32 = 40;
+const HISTORY_PAGE_SIZE: u32 = 100;
+
+/// How many revisions are kept from before the time asked about: one to compare the first with, and one more in case
+/// that one failed.
+const EARLIER_REVISIONS: usize = 2;
+
+/// Helm's records, as one run reads them.
+#[derive(Clone, Copy)]
+pub struct Storage<'a> {
+    pub store: &'a dyn Store,
+    pub selection: &'a Selection,
 }
 
-/// A release is taken out when it is opened.
-type Stock = Arc<Mutex<HashMap<ReleaseName, Candidates>>>;
-
-#[derive(Default)]
-pub struct Releases {
-    opened: Memo<ReleaseName, ReadResult<Arc<Release>>>,
-    /// By store and namespace, with `None` for all.
-    stocks: Memo<(&'static str, Option<String>), ReadResult<Stock>>,
-    asked: Mutex<HashMap<(&'static str, Option<String>), usize>>,
-    /// A chart is a third of what is held of a release, and only `why` reads it.
-    keeps_charts: AtomicBool,
+/// One list of records. It is also the key under which the list is cached.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RecordQuery {
+    kind: &'static str,
+    /// `None` for all namespaces.
+    namespace: Option<String>,
+    labels: String,
 }
 
-impl Releases {
-    /// Before any release is asked for.
-    pub fn keep_charts(&self) {
-        self.keeps_charts.store(true, Ordering::Relaxed);
+/// A release is taken out when it is decoded, which frees its records.
+type CurrentList = Arc<Mutex<HashMap<ReleaseName, CurrentRecords>>>;
+
+/// By release, then by revision number.
+type HistoryList = BTreeMap<ReleaseName, BTreeMap<u64, Record>>;
+
+impl Storage<'_> {
+    /// The revisions that matter to the release's next upgrade.
+    pub fn current_revisions(self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
+        self.store.cache().get(name.clone(), || self.read_current(name).map(Arc::new))
     }
 
-    pub fn get(&self, name: &ReleaseName, source: &dyn Store, selection: &Selection) -> ReadResult<Arc<Release>> {
-        self.opened.get(name.clone(), || self.find(name, source, selection).map(Arc::new))
+    /// The revisions since a time and a few before it, oldest first.
+    pub fn history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<Arc<Vec<Revision>>> {
+        self.store.cache().get((name.clone(), since), || self.read_history(name, since).map(Arc::new))
     }
 
-    fn find(&self, name: &ReleaseName, source: &dyn Store, selection: &Selection) -> ReadResult<Release> {
-        // The name comes from an annotation, and goes into a selector.
-        if !name.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+    /// The releases that have a revision since a time. With no namespace, those of all namespaces.
+    pub fn releases_since(self, namespace: Option<String>, since: Option<Timestamp>) -> ReadResult<Vec<ReleaseName>> {
+        let mut names = Vec::new();
+        for kind in RECORD_KINDS {
+            let query = RecordQuery { kind, namespace: namespace.clone(), labels: ALL_RECORDS.into() };
+            for (name, records) in self.history_list(query, since)?.iter() {
+                if records.values().any(|record| is_since(record, since)) {
+                    names.push(name.clone());
+                }
+            }
+        }
+        Ok(names)
+    }
+
+    /// Call this before any release is read. A chart is a third of what we hold of a release, and only `why` reads it.
+    pub fn keep_charts(self) {
+        self.keeps_charts().store(true, Ordering::Relaxed);
+    }
+
+    fn keeps_charts(self) -> Arc<AtomicBool> {
+        #[derive(PartialEq, Eq, Hash)]
+        struct KeepsCharts;
+        self.store.cache().get(KeepsCharts, Arc::default)
+    }
+
+    fn read_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
+        if !fits_in_selector(name) {
             return Err(ReadError::Absent);
         }
 
-        let mut miss = ReadError::Absent;
-        for store in STORES {
-            match self.stock_for(store, name, source, selection).map(|stock| lock(&stock).remove(name)) {
-                Ok(Some(candidates)) => return candidates.open(self.keeps_charts.load(Ordering::Relaxed)),
+        let mut error = ReadError::Absent;
+        for kind in RECORD_KINDS {
+            match self.current_list_with(kind, name).map(|list| lock(&list).remove(name)) {
+                Ok(Some(records)) => return records.decode(self.keeps_charts().load(Ordering::Relaxed)),
                 // Files may lack any record.
-                Ok(None) if selection.is_offline() => miss = ReadError::Unavailable,
+                Ok(None) if self.selection.is_offline() => error = ReadError::Unavailable,
                 Ok(None) => {}
-                Err(ReadError::Unavailable) => miss = ReadError::Unavailable,
-                Err(other) => return Err(explained(other, store, &name.namespace)),
+                Err(ReadError::Unavailable) => error = ReadError::Unavailable,
+                Err(ReadError::Forbidden(_)) => return Err(forbidden(kind, &name.namespace)),
+                Err(other) => return Err(other),
             }
         }
-        Err(miss)
+        Err(error)
     }
 
-    fn stock_for(
-        &self,
-        store: &'static str,
-        name: &ReleaseName,
-        source: &dyn Store,
-        selection: &Selection,
-    ) -> ReadResult<Stock> {
-        let own = Some(name.namespace.clone());
-        let scope = own.clone().filter(|_| !selection.all_namespaces);
+    /// The first few releases are each listed by name. After that, one list of all releases is cheaper.
+    fn current_list_with(self, kind: &'static str, name: &ReleaseName) -> ReadResult<CurrentList> {
+        let cache = self.store.cache();
+        let query_in = |namespace| RecordQuery { kind, namespace, labels: CURRENT_RECORDS.into() };
+        let own_namespace = Some(name.namespace.clone());
 
-        let asked = *lock(&self.asked).entry((store, scope.clone())).and_modify(|count| *count += 1).or_insert(1);
-        if asked <= MOST_SINGLES && !selection.takes_whole_kinds() {
-            return read_stock(store, own, format!("{CURRENT_RECORDS},name={}", name.name), source);
+        let widest = query_in(own_namespace.clone().filter(|_| !self.selection.all_namespaces));
+        let times_asked: Arc<AtomicUsize> = cache.get(widest, Arc::default);
+        if times_asked.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES && !self.selection.takes_whole_kinds() {
+            let labels = format!("{CURRENT_RECORDS},name={}", name.name);
+            return self.current_list(RecordQuery { kind, namespace: own_namespace, labels });
         }
 
-        let whole = |scope: &Option<String>| {
-            self.stocks.get((store, scope.clone()), || read_stock(store, scope.clone(), CURRENT_RECORDS.into(), source))
-        };
-        match whole(&scope) {
-            Err(ReadError::Forbidden(_)) if scope.is_none() => whole(&own),
-            stock => stock,
+        self.in_widest_scope(name, |namespace| {
+            let query = query_in(namespace);
+            cache.get(query.clone(), || self.current_list(query))
+        })
+    }
+
+    fn current_list(self, query: RecordQuery) -> ReadResult<CurrentList> {
+        let mut list = HashMap::<_, CurrentRecords>::new();
+        self.each_record(query, CURRENT_PAGE_SIZE, |name, record| list.entry(name).or_default().add(record))?;
+        Ok(Arc::new(list.into()))
+    }
+
+    fn read_history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<Vec<Revision>> {
+        let is_offline = self.selection.is_offline();
+        let lists_by_name = self.selection.is_one_object() && !is_offline && fits_in_selector(name);
+        let labels = if lists_by_name { format!("{ALL_RECORDS},name={}", name.name) } else { ALL_RECORDS.into() };
+
+        for kind in RECORD_KINDS {
+            let list = self.in_widest_scope(name, |namespace| {
+                self.history_list(RecordQuery { kind, namespace, labels: labels.clone() }, since)
+            })?;
+            if let Some(records) = list.get(name) {
+                return records.values().map(|record| record.decode().map_err(ReadError::Failed)).collect();
+            }
         }
+        Err(if is_offline { ReadError::Unavailable } else { ReadError::Absent })
+    }
+
+    fn history_list(self, query: RecordQuery, since: Option<Timestamp>) -> ReadResult<Arc<HistoryList>> {
+        self.store.cache().get((query.clone(), since), || {
+            let mut list = HistoryList::new();
+            let add = |name, record| add_to_history(list.entry(name).or_default(), record, since);
+
+            match self.each_record(query, HISTORY_PAGE_SIZE, add) {
+                Ok(()) | Err(ReadError::Unavailable) => Ok(Arc::new(list)),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    /// A run about all namespaces lists them all at once. If that is forbidden, it lists the release's own.
+    fn in_widest_scope<T>(self, name: &ReleaseName, list: impl Fn(Option<String>) -> ReadResult<T>) -> ReadResult<T> {
+        match self.selection.all_namespaces.then(|| list(None)) {
+            None | Some(Err(ReadError::Forbidden(_))) => list(Some(name.namespace.clone())),
+            Some(everywhere) => everywhere,
+        }
+    }
+
+    fn each_record(self, query: RecordQuery, page: u32, mut each: impl FnMut(ReleaseName, Record)) -> ReadResult<()> {
+        let RecordQuery { kind, namespace, labels } = query;
+        let query = Query { namespace, labels, page_size: Some(page), ..Query::default() };
+
+        self.store.walk("v1", kind, &query, &mut |object| {
+            if let Some((namespace, name)) = object.id.namespace.clone().zip(object.label("name")) {
+                each(ReleaseName { namespace, name: name.into() }, Record::new(&object));
+            }
+        })
     }
 }
 
-fn read_stock(store: &str, namespace: Option<String>, labels: String, source: &dyn Store) -> ReadResult<Stock> {
-    let query = Query { namespace, labels, page_size: Some(RECORDS_PER_PAGE), ..Query::default() };
-
-    let mut stock = HashMap::<_, Candidates>::new();
-    source.walk("v1", store, &query, &mut |record| {
-        if let Some(name) = name_in(&record) {
-            stock.entry(name).or_default().consider(SealedRevision::of(&record));
-        }
-    })?;
-    Ok(Arc::new(stock.into()))
+/// A name comes from an annotation, so it can hold anything.
+fn fits_in_selector(name: &ReleaseName) -> bool {
+    name.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-fn name_in(record: &Object) -> Option<ReleaseName> {
-    Some(ReleaseName { namespace: record.id.namespace.clone()?, name: record.label("name")?.into() })
+fn forbidden(kind: &str, namespace: &str) -> ReadError {
+    let plural = format!("{}s", kind.to_lowercase());
+    ReadError::Forbidden(Problem::new(format!("you may not list {plural} in {namespace}, where Helm keeps it")))
 }
 
-impl Candidates {
-    fn consider(&mut self, revision: SealedRevision) {
-        if revision.status != "deployed" {
-            self.unfinished.push(revision);
-        } else if self.deployed.as_ref().is_none_or(|best| best.number < revision.number) {
-            self.deployed = Some(revision);
+fn add_to_history(records: &mut BTreeMap<u64, Record>, record: Record, since: Option<Timestamp>) {
+    let Some(number) = record.number else { return };
+    records.insert(number, record);
+
+    let earlier = records.values().take_while(|record| !is_since(record, since));
+    if earlier.count() > EARLIER_REVISIONS {
+        records.pop_first();
+    }
+}
+
+fn is_since(record: &Record, since: Option<Timestamp>) -> bool {
+    record.created.is_none_or(|created| Some(created.as_second()) >= since.map(Timestamp::as_second))
+}
+
+/// The records of one release that become its [`CurrentRevisions`].
+#[derive(Default)]
+struct CurrentRecords {
+    deployed: Option<Record>,
+    unfinished: Vec<Record>,
+}
+
+impl CurrentRecords {
+    fn add(&mut self, record: Record) {
+        if record.status != "deployed" {
+            self.unfinished.push(record);
+        } else if self.deployed.as_ref().is_none_or(|deployed| number(deployed) < number(&record)) {
+            self.deployed = Some(record);
         }
     }
 
-    fn open(mut self, keeps_chart: bool) -> ReadResult<Release> {
-        self.unfinished.sort_by_key(|revision| revision.number);
-        let deployed_number = self.deployed.as_ref().map(|deployed| deployed.number);
-        let newest = self.unfinished.pop_if(|revision| Some(revision.number) > deployed_number);
+    fn decode(mut self, keeps_chart: bool) -> ReadResult<CurrentRevisions> {
+        self.unfinished.sort_by_key(number);
+        let deployed_number = self.deployed.as_ref().map(number);
+        let newest = self.unfinished.pop_if(|record| Some(number(record)) > deployed_number);
 
         let (base, attempt) = match (self.deployed, newest) {
             (Some(deployed), newest) => (deployed, newest),
             (None, Some(only)) => (only, None),
             (None, None) => return Err(ReadError::Absent),
         };
-        let open = |sealed: SealedRevision| {
-            let mut revision = sealed.open().map_err(ReadError::Failed)?;
-            if keeps_chart {
-                revision.record = sealed.into_record();
-            }
-            Ok(revision)
-        };
-        // No upgrade reads these, so one that is damaged must not cost the baseline.
-        let failed = self.unfinished.iter().filter_map(|sealed| sealed.open().ok()).collect();
-        Ok(Release { attempt: attempt.map(open).transpose()?, base: open(base)?, failed })
+        let decode = |record: &Record| record.decode_compressed().map_err(ReadError::Failed);
+
+        Ok(CurrentRevisions {
+            // No upgrade reads these, so a damaged one must not cost us the baseline.
+            failed: self.unfinished.iter().flat_map(decode).collect(),
+            attempt: attempt.as_ref().map(decode).transpose()?,
+            base: decode(&base)?,
+            base_record: if keeps_chart { base.into_gzipped() } else { Vec::new() },
+        })
     }
 }
 
-fn explained(miss: ReadError, store: &str, namespace: &str) -> ReadError {
-    let ReadError::Forbidden(_) = miss else { return miss };
-    let plural = format!("{}s", store.to_lowercase());
-    ReadError::Forbidden(Problem::new(format!("you may not list {plural} in {namespace}, where Helm keeps it")))
+fn number(record: &Record) -> u64 {
+    record.number.unwrap_or(0)
 }

@@ -13,7 +13,7 @@ use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::apply::typed;
 use crate::deployers::detect::CLIENTS;
-use crate::deployers::helm::release::{Release, ReleaseName, Revision};
+use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::Unit;
 use crate::deployers::{ClientOptions, Method, Records};
 use crate::model::object::{Object, set_metadata};
@@ -24,7 +24,7 @@ use crate::store::{ReadError, ReadResult};
 #[derive(Default)]
 pub struct EngineStage {
     object: Option<Object>,
-    release: Option<Arc<Release>>,
+    release: Option<Arc<CurrentRevisions>>,
     /// Each write is one second after the last.
     clock: i64,
 }
@@ -95,9 +95,7 @@ impl EngineStage {
         set_metadata(&mut marked, "annotations", "meta.helm.sh/release-namespace", "shop");
         self.deploy(client, client_options, &marked)?;
 
-        let mut base = Revision::new(1, "deployed".into(), method == Method::ServerSide);
-        base.add(object(manifest));
-        self.release = Some(Arc::new(Release { base, attempt: None, failed: Vec::new() }));
+        self.release = Some(Arc::new(CurrentRevisions::of_manifest(manifest, method == Method::ServerSide)));
         Ok(())
     }
 
@@ -149,7 +147,7 @@ impl Stage for EngineStage {
 }
 
 impl Records for EngineStage {
-    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<Release>> {
+    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.release.clone().ok_or(ReadError::Absent)
     }
 

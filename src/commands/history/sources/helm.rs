@@ -10,7 +10,7 @@ use crate::apply::defaults::{normalise, string_data};
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
 use crate::commands::history::event::{self, Event, Moment, Predecessor, ReleaseMark};
-use crate::deployers::helm::release::{FirstWrite, ReleaseName, ReleaseRevision};
+use crate::deployers::helm::{FirstWrite, ReleaseName, Revision};
 use crate::deployers::managers::{outlives_release, writes_releases};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
@@ -25,12 +25,12 @@ pub struct ReleasePast<'a> {
     pub name: ReleaseName,
     pub manager: String,
     /// Oldest first.
-    pub revisions: Arc<Vec<ReleaseRevision>>,
+    pub revisions: Arc<Vec<Revision>>,
     /// The logged request that created each revision's record.
     pub creations: Vec<Option<&'a LoggedWrite>>,
 }
 
-pub fn is_soon_after(revision: &ReleaseRevision, time: Timestamp) -> bool {
+pub fn is_soon_after(revision: &Revision, time: Timestamp) -> bool {
     let Some(start) = revision.writes_from() else { return false };
     // The end of a hook is known only by the client's clock, so it can be a second off.
     let earliest = (start.as_second() - 1).max(revision.started.as_second());
@@ -69,11 +69,11 @@ impl<'a> ReleasePast<'a> {
             (Some(before), Some(after)) => event.changes = Some(event::between(&before, &after, ty)),
             (None, Some(_)) => {
                 let is_first =
-                    event.is_one_step() && self.revisions[..position].last().is_none_or(|last| last.is_whole);
+                    event.is_one_step() && self.revisions[..position].last().is_none_or(|last| last.is_whole());
                 let is_adopted = object.created().is_some_and(|time| time.as_second() < revision.started.as_second());
                 event.fate = (is_first && !is_adopted).then_some(ChangeKind::Created);
             }
-            (Some(before), None) if revision.is_whole => {
+            (Some(before), None) if revision.is_whole() => {
                 event.release = event.release.map(|mark| ReleaseMark { drops_object: true, ..mark });
                 event.fate = (revision.has_succeeded() && !outlives_release(&before)).then_some(ChangeKind::Deleted);
             }
@@ -170,7 +170,7 @@ impl<'a> ReleasePast<'a> {
 /// One revision, as it concerns one workload.
 struct Upgrade<'u> {
     event: &'u Event<'u>,
-    revision: &'u ReleaseRevision,
+    revision: &'u Revision,
     state: Value,
     own_writes: Vec<&'u LoggedWrite>,
     ty: Type<'u>,
@@ -244,11 +244,11 @@ fn merge<'a>(rollout: &mut Event<'a>, revision: Event<'a>, request: Option<&Even
     request.inspect(|request| rollout.absorb_request(request));
 }
 
-fn declared(revision: &ReleaseRevision, id: &Identity) -> Option<Value> {
-    Some(string_data::folded(id, &revision.manifest_of(id)?.body).into_owned())
+fn declared(revision: &Revision, id: &Identity) -> Option<Value> {
+    Some(string_data::folded(id, revision.manifest_of(id)?).into_owned())
 }
 
-fn stored_form(revision: &ReleaseRevision, id: &Identity, ty: Type) -> Value {
+fn stored_form(revision: &Revision, id: &Identity, ty: Type) -> Value {
     let mut state = declared(revision, id).unwrap_or(json!({}));
     normalise(&mut state, ty);
     state

@@ -10,9 +10,9 @@ use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::deployers::Records;
 use crate::deployers::carrier::Carrier;
+use crate::deployers::helm;
+use crate::deployers::helm::ReleaseName;
 use crate::deployers::helm::chart::ChartIndex;
-use crate::deployers::helm::record;
-use crate::deployers::helm::release::ReleaseName;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::Problem;
@@ -138,7 +138,7 @@ impl Neighbourhood<'_> {
     fn read_chart(&self, name: &ReleaseName) -> ReadResult<Arc<ChartIndex>> {
         let unreadable =
             || ReadError::Failed(Problem::new(format!("the chart of release {} cannot be read", name.name)));
-        let chart = record::read(&self.context.release(name)?.base).ok_or_else(unreadable)?;
+        let chart = helm::read_chart(&*self.context.release(name)?).ok_or_else(unreadable)?;
         Ok(Arc::new(ChartIndex::new(chart)))
     }
 }

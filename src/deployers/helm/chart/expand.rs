@@ -10,9 +10,9 @@
 
 use serde_json::Value;
 
+use super::Chart;
 use super::datum::{KeyedValue, Placeholder, Placeholders, TemplateValue, UNKNOWN_TEXT, scalar_text};
 use super::syntax::{BlockKeyword, Definitions, Expression, Operand, Statement, TemplateBlock};
-use crate::deployers::helm::release::Chart;
 use crate::model::path::{Element, Path};
 use crate::model::value::{self, is_collection, to_base64};
 

@@ -22,14 +22,37 @@ use serde_json::Value;
 use self::datum::Placeholders;
 use self::overlay::Overlay;
 use self::syntax::Definitions;
-use super::release::{Chart, RenderedObject};
 use crate::apply::defaults::string_data;
 use crate::model::lookup::Lookup;
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
 
 /// The tool's name in JSON output.
 pub const TOOL_NAME: &str = "helm";
+
+/// What a release was rendered from, as its record keeps it.
+pub struct Chart {
+    pub name: String,
+    pub version: String,
+    pub app_version: String,
+    /// The chart's own `values.yaml`.
+    pub default_values: Value,
+    /// The values that were given for this release.
+    pub given_values: Value,
+    /// By path in the chart. A record keeps no template of a subchart.
+    pub templates: BTreeMap<String, String>,
+    pub release_name: String,
+    pub release_namespace: String,
+    pub revision: u64,
+    pub rendered: Vec<RenderedObject>,
+}
+
+/// One document of the release's manifest.
+pub struct RenderedObject {
+    /// Starts with the chart's name. A post-renderer can drop it.
+    pub template: Option<String>,
+    pub object: Object,
+}
 
 /// A key in a release's values.
 #[derive(Clone, Debug, PartialEq)]

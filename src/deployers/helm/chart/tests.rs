@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::ChartIndex;
-use crate::deployers::helm::release::{Chart, RenderedObject};
+use super::{Chart, RenderedObject};
 use crate::model::object::Object;
 use crate::model::path::Path;
 
