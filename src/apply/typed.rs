@@ -40,11 +40,11 @@ use serde_json::{Map, Value};
 use crate::model::field_set::FieldSet;
 use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path, text_of};
-use crate::model::schema::{Granularity, Group, ListType, Type};
+use crate::model::schema::{Granularity, ItemGroup, ListType, Type};
 use crate::model::value::{has_contents, same};
 
 /// The children of one map or list, by the path element that leads to each.
-pub type Parts<'v> = BTreeMap<Element, Group<'v>>;
+pub type Parts<'v> = BTreeMap<Element, ItemGroup<'v>>;
 
 /// Returns `None` for a scalar or an atomic value, which is owned as a whole.
 pub fn parts<'v>(value: &'v Value, ty: Type) -> Option<Parts<'v>> {
@@ -52,13 +52,13 @@ pub fn parts<'v>(value: &'v Value, ty: Type) -> Option<Parts<'v>> {
         Value::Object(fields) if ty.granularity(value) != Granularity::Atomic => {
             Some(fields.iter().map(|(name, value)| (Element::field(name), group_of_one(value))).collect())
         }
-        Value::Array(items) => Some(ty.naming()?.group(items, ty.item())),
+        Value::Array(items) => Some(ty.list_type()?.group(items, ty.item())),
         _ => None,
     }
 }
 
-fn group_of_one(value: &Value) -> Group<'_> {
-    Group { position: 0, first: value, repeats: Vec::new() }
+fn group_of_one(value: &Value) -> ItemGroup<'_> {
+    ItemGroup { position: 0, first: value, repeats: Vec::new() }
 }
 
 /// The paths that an apply of `value` owns: leaves, list items, free-form keys, and null or empty maps.
@@ -124,8 +124,8 @@ pub fn merge(live: &Value, manifest: &Value, ty: Type) -> Value {
         (Value::Object(old), Value::Object(new)) if ty.granularity(manifest) != Granularity::Atomic => {
             merge_maps(old, new, ty)
         }
-        (Value::Array(old), Value::Array(new)) if let Some(naming) = ty.naming() => {
-            merge_lists(old, new, &naming, ty.item())
+        (Value::Array(old), Value::Array(new)) if let Some(list_type) = ty.list_type() => {
+            merge_lists(old, new, &list_type, ty.item())
         }
         _ => manifest.clone(),
     }
@@ -147,15 +147,15 @@ fn merge_maps(live: &Map<String, Value>, manifest: &Map<String, Value>, ty: Type
 /// walk over the live list reaches it, and so comes before any new item.
 ///
 /// Upstream: `typed.(*mergingWalker).visitListItems`.
-fn merge_lists(live: &[Value], manifest: &[Value], naming: &ListType, item_type: Type) -> Value {
-    let applied = naming.group(manifest, item_type);
+fn merge_lists(live: &[Value], manifest: &[Value], list_type: &ListType, item_type: Type) -> Value {
+    let applied = list_type.group(manifest, item_type);
 
     // Pair the two lists in both directions: each live item's position in the manifest, and the live items for each
     // position in the manifest.
     let mut manifest_indexes = Vec::with_capacity(live.len());
     let mut live_matches = vec![Vec::new(); manifest.len()];
     for (position, item) in live.iter().enumerate() {
-        let index = applied.get(&naming.element(item, position, item_type)).map(|group| group.position);
+        let index = applied.get(&list_type.element(item, position, item_type)).map(|group| group.position);
         if let Some(index) = index {
             live_matches[index].push(item);
         }
@@ -242,11 +242,11 @@ fn remove(value: &Value, to_remove: &FieldSet, ty: Type) -> Value {
             .iter()
             .filter_map(|(name, field)| Some((name, remove_from_child(&Element::field(name), field, to_remove, ty)?)))
             .collect(),
-        Value::Array(items) if let Some(naming) = ty.naming() => items
+        Value::Array(items) if let Some(list_type) = ty.list_type() => items
             .iter()
             .enumerate()
             .filter_map(|(position, item)| {
-                remove_from_child(&naming.element(item, position, ty.item()), item, to_remove, ty)
+                remove_from_child(&list_type.element(item, position, ty.item()), item, to_remove, ty)
             })
             .collect(),
         _ => return value.clone(),
@@ -335,9 +335,9 @@ impl CompareWalker {
     }
 
     /// Items that share a key are compared as one leaf.
-    fn compare_groups(&mut self, before: Option<&Group>, after: Option<&Group>, ty: Type) {
+    fn compare_groups(&mut self, before: Option<&ItemGroup>, after: Option<&ItemGroup>, ty: Type) {
         let is_duplicated = before.into_iter().chain(after).any(|group| !group.repeats.is_empty());
-        let (before, after) = (before.map(Group::value), after.map(Group::value));
+        let (before, after) = (before.map(ItemGroup::value), after.map(ItemGroup::value));
 
         if !is_duplicated {
             self.compare_values(before.as_deref(), after.as_deref(), ty);

@@ -18,7 +18,7 @@ pub use self::structs::may_exclude_declared_value;
 use super::typed::parts;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
-use crate::model::schema::{Granularity, Group, Type};
+use crate::model::schema::{Granularity, ItemGroup, Type};
 use crate::model::value::has_contents;
 
 /// Why the server would refuse to store `after`, which is settled, in the place of `before`.
@@ -204,7 +204,7 @@ fn in_field(name: &str, value: &Value, parent: Type) -> Option<ValidationError> 
     has_contents(value).then(|| in_manifest(value, parent.field(name)))?
 }
 
-fn in_item(items: &Group, list: Type) -> Option<ValidationError> {
+fn in_item(items: &ItemGroup, list: Type) -> Option<ValidationError> {
     if items.repeats.is_empty() {
         in_manifest(items.first, list.item())
     } else {

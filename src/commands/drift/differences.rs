@@ -12,7 +12,7 @@ use crate::model::entry::{Owner, Owners};
 use crate::model::object::is_declarable;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::{Element, Path};
-use crate::model::schema::{Granularity, Group, ListType, Type};
+use crate::model::schema::{Granularity, ItemGroup, ListType, Type};
 use crate::model::value::{self, has_contents};
 use crate::report::ownership_notes::is_servers_own;
 
@@ -100,8 +100,8 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
             let steps = node.into_iter().flat_map(|node| &node.children).map(|child| &child.element);
             match declared {
                 Value::Object(fields) => return self.map(fields, node, ty),
-                Value::Array(items) if let Some(naming) = ListType::shown_by(steps, ty.naming()) => {
-                    return self.list(items, &naming, node, ty);
+                Value::Array(items) if let Some(list_type) = ListType::from_managed_fields(steps, ty.list_type()) => {
+                    return self.list(items, &list_type, node, ty);
                 }
                 _ => {}
             }
@@ -162,9 +162,9 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
         }
     }
 
-    fn list(&mut self, declared: &[Value], naming: &ListType, node: Option<&'t Node<'a>>, ty: Type<'a>) {
+    fn list(&mut self, declared: &[Value], list_type: &ListType, node: Option<&'t Node<'a>>, ty: Type<'a>) {
         let mut matched = BTreeSet::new();
-        for (element, group) in naming.group(declared, ty.item()) {
+        for (element, group) in list_type.group(declared, ty.item()) {
             let live = node.and_then(|list| live_item(list, &element, group.first, ty.item()));
             matched.extend(live.map(|live| &live.element));
             self.within(live.map_or(element, |live| live.element.clone()), |walk| walk.item(&group, live, ty));
@@ -173,7 +173,7 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
         self.undeclared(node, ty, |element| matched.contains(element));
     }
 
-    fn item(&mut self, declared: &Group, live: Option<&'t Node<'a>>, list_type: Type<'a>) {
+    fn item(&mut self, declared: &ItemGroup, live: Option<&'t Node<'a>>, list_type: Type<'a>) {
         let with_repeats = live.filter(|live| live.duplicated || !declared.repeats.is_empty());
         let declared = declared.value();
 

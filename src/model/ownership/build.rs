@@ -135,8 +135,8 @@ fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Child<'a>> {
             })
             .collect(),
         Some(Cow::Borrowed(Value::Array(items))) => {
-            let list_type =
-                ListType::shown_by(cursor.recorded_children(), cursor.ty.naming()).unwrap_or(ListType::Index);
+            let list_type = ListType::from_managed_fields(cursor.recorded_children(), cursor.ty.list_type())
+                .unwrap_or(ListType::Index);
             let mut groups = list_type.group(items, cursor.ty.item());
             if cursor.ty.is_unknown() {
                 groups = complete_defaulted_keys(groups, cursor.recorded_children());

@@ -20,7 +20,7 @@ pub enum ListType {
 
 impl Type<'_> {
     /// How this list's items are identified. `None` if the list is atomic or unknown.
-    pub fn naming(self) -> Option<ListType> {
+    pub fn list_type(self) -> Option<ListType> {
         let list = self.list()?;
         if list.set {
             return Some(ListType::Value);
@@ -32,14 +32,17 @@ impl Type<'_> {
 
     /// The path element for an item of this list: its key or value, or its index if the list is atomic.
     pub fn element_of(self, item: &Value, position: usize) -> Element {
-        self.naming().unwrap_or(ListType::Index).element(item, position, self.item())
+        self.list_type().unwrap_or(ListType::Index).element(item, position, self.item())
     }
 }
 
 impl ListType {
     /// Derives the naming from the path elements in managedFields. The server wrote those, so they win over `schema`.
     /// If `schema` agrees with them it is used, because it also knows the key fields that they all omit.
-    pub fn shown_by<'e>(steps: impl IntoIterator<Item = &'e Element>, schema: Option<ListType>) -> Option<ListType> {
+    pub fn from_managed_fields<'e>(
+        steps: impl IntoIterator<Item = &'e Element>,
+        schema: Option<ListType>,
+    ) -> Option<ListType> {
         let mut key_fields: Vec<CompactString> = Vec::new();
         let mut keyless = None;
 
@@ -71,12 +74,14 @@ impl ListType {
     }
 
     /// Groups the items by their path element. A group has several items if a key is duplicated.
-    pub fn group<'v>(&self, items: &'v [Value], item_type: Type) -> BTreeMap<Element, Group<'v>> {
-        let mut groups = BTreeMap::<_, Group>::new();
+    pub fn group<'v>(&self, items: &'v [Value], item_type: Type) -> BTreeMap<Element, ItemGroup<'v>> {
+        let mut groups = BTreeMap::<_, ItemGroup>::new();
 
         for (position, item) in items.iter().enumerate() {
             match groups.entry(self.element(item, position, item_type)) {
-                btree_map::Entry::Vacant(slot) => _ = slot.insert(Group { position, first: item, repeats: Vec::new() }),
+                btree_map::Entry::Vacant(slot) => {
+                    _ = slot.insert(ItemGroup { position, first: item, repeats: Vec::new() })
+                }
                 // A member that is listed twice is still one member of its set.
                 btree_map::Entry::Occupied(_) if *self == Self::Value => {}
                 btree_map::Entry::Occupied(group) => group.into_mut().repeats.push(item),
@@ -100,14 +105,14 @@ impl ListType {
 }
 
 /// The items of a list that have the same path element. There is nearly always just one.
-pub struct Group<'v> {
+pub struct ItemGroup<'v> {
     /// The index of `first` in the list.
     pub position: usize,
     pub first: &'v Value,
     pub repeats: Vec<&'v Value>,
 }
 
-impl<'v> Group<'v> {
+impl<'v> ItemGroup<'v> {
     /// The item, or for a duplicated key the list of all its items, which are owned as one.
     pub fn value(&self) -> Cow<'v, Value> {
         if self.repeats.is_empty() {

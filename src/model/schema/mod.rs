@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 use compact_str::format_compact;
 use serde_json::{Map, Value};
 
-pub use self::list_type::{Group, ListType};
+pub use self::list_type::{ItemGroup, ListType};
 pub use self::shape::Shape;
 use self::shape::{ListShape, MapShape, PatchStrategy};
 use self::table::BUILT_IN;
@@ -237,12 +237,12 @@ fn extend_shape(shape: &mut Shape, set: &FieldSet) {
 /// The shape of the map or list whose children are in `set`. The children's own shapes are left unknown.
 fn infer_collection(set: &FieldSet) -> Shape {
     let steps = set.children().iter().map(|(step, _)| step);
-    let Some(naming) = ListType::shown_by(steps, None) else {
+    let Some(list_type) = ListType::from_managed_fields(steps, None) else {
         return Shape::Map(Box::new(MapShape { values: Some(Shape::Unknown), ..MapShape::default() }));
     };
 
     let mut list = ListShape::default();
-    match naming {
+    match list_type {
         ListType::Key(keys) => list.keys = keys.into_iter().map(String::from).collect(),
         ListType::Value => list.set = true,
         ListType::Index => {}

@@ -237,13 +237,13 @@ fn deletions(patch: &Value, path: &mut Path, ty: Type, changes: &mut Vec<Change>
         return changes.push(Change::new(path.clone(), ChangeKind::Removed));
     }
 
-    let parts: Vec<_> = match (patch, ty.naming()) {
+    let parts: Vec<_> = match (patch, ty.list_type()) {
         (Value::Object(fields), _) => {
             let named = fields.iter().filter(|(name, _)| !name.starts_with('$') && *name != "creationTimestamp");
             named.map(|(name, value)| (Element::field(name), value)).collect()
         }
-        (Value::Array(items), Some(naming)) => {
-            naming.group(items, ty.item()).into_iter().map(|(element, group)| (element, group.first)).collect()
+        (Value::Array(items), Some(list_type)) => {
+            list_type.group(items, ty.item()).into_iter().map(|(element, group)| (element, group.first)).collect()
         }
         _ => Vec::new(),
     };
