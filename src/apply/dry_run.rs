@@ -1,4 +1,5 @@
-//! What a rehearsal asks of a server, and what it foretells.
+//! The interface through which a simulation asks a server to try a write. `run/dry_run.rs` implements it for a real
+//! cluster.
 
 use super::rejection::{Rejection, ServerRejection};
 use super::server_side::{FieldConflict, ReportedConflict};
@@ -12,15 +13,17 @@ pub trait DryRunner {
     fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, Problem>;
 }
 
+/// How a server answers a dry run.
 pub enum DryRunReply {
     Accepted(Box<Object>),
     Conflicts(Vec<ReportedConflict>),
     Invalid(ServerRejection),
+    /// The object's namespace does not exist.
     NoNamespace(ServerRejection),
     NoDryRun(NoDryRun),
 }
 
-/// Why no server has judged a write.
+/// Why a write could not be tried on a server.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NoDryRun {
     Offline,
@@ -32,7 +35,7 @@ pub enum NoDryRun {
     NamespaceIsNew,
     /// The same input declares the ServiceAccount that a new Pod names.
     AccountIsNew,
-    /// The write is a creation, which we may only try as an apply.
+    /// Only a real creation would show the result. Our dry runs are all patches.
     OnlyByCreating,
 }
 
@@ -40,9 +43,9 @@ pub enum NoDryRun {
 pub enum ObjectError {
     /// The object changed between our read and a dry run, so that the two cannot be compared.
     Outdated,
-    /// Its words may quote the object.
+    /// The message may quote the object, and must be redacted.
     Failed(Problem),
-    /// Its words are our own, and already redacted.
+    /// The message is our own, and already redacted.
     Refused(Problem),
 }
 
@@ -52,17 +55,18 @@ impl From<Problem> for ObjectError {
     }
 }
 
+/// What a sequence of writes would do to an object.
 #[derive(Default)]
 pub struct SimulationResult {
-    /// Set for an estimate.
+    /// Why the result is only an estimate. `None` if a server checked it.
     pub no_dry_run: Option<NoDryRun>,
     pub conflicts: Vec<FieldConflict>,
-    /// Conflicts that fit no entry that we know.
+    /// The conflicts that the server reported, and that match none of the entries that we read.
     pub unmatched_conflicts: Vec<ReportedConflict>,
     /// The object afterwards. For a refused write, the state that was refused, where there is one.
     pub result: Option<Object>,
     pub rejection: Option<Rejection>,
-    /// The first write goes through and a later one is refused. `result` is what the first leaves.
+    /// Set if the first write succeeds and a later one is refused. `result` is then the state after the first.
     pub later_rejection: Option<Rejection>,
     /// The entries that the deployer merges into its own.
     pub taken_over: Owners,

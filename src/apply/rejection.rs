@@ -1,4 +1,5 @@
-//! Why a write is refused.
+//! Why a write is refused: in the server's own words, or as our validation predicts. Both forms are sorted into a few
+//! causes, because the cause decides which advice helps.
 
 use serde_json::Value;
 
@@ -9,10 +10,11 @@ use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
+/// The reason why a write is refused. All but `Server` are our own predictions.
 #[derive(Clone, Debug)]
 pub enum Rejection {
     Server(ServerRejection),
-    /// Never empty.
+    /// The rules that the write breaks. Never empty.
     Predicted(Vec<ValidationError>),
     /// The manifest was saved from a cluster, managedFields and all.
     HasManagedFields,
@@ -22,15 +24,16 @@ pub enum Rejection {
     AlreadyExists,
 }
 
+/// A server's refusal of a dry run.
 #[derive(Clone, Debug)]
 pub struct ServerRejection {
     /// It may quote values.
     pub message: String,
-    /// As validation writes them: `spec.containers[0].livenessProbe.tcpSocket`.
+    /// The invalid fields, in the server's syntax: `spec.containers[0].livenessProbe.tcpSocket`.
     pub fields: Vec<String>,
 }
 
-/// What a rejection is about, as far as that decides the way out.
+/// The kinds of rejection that each have their own remedy.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RejectionCause {
     /// An entry names an API version that is gone.
@@ -38,12 +41,13 @@ pub enum RejectionCause {
     /// The manifest has fields that only the server sets.
     ServerFields,
     Immutable,
-    /// A field may not stand beside another.
+    /// Two fields are mutually exclusive.
     Exclusive,
     Other,
 }
 
-const SERVERS_WORDS: [(&str, RejectionCause); 8] = [
+/// Phrases in the server's messages. The first that matches decides.
+const CAUSES_BY_PHRASE: [(&str, RejectionCause); 8] = [
     ("invalid group/version", RejectionCause::RemovedVersion),
     ("managedFields must be nil", RejectionCause::ServerFields),
     ("the object has been modified", RejectionCause::ServerFields),
@@ -56,40 +60,42 @@ const SERVERS_WORDS: [(&str, RejectionCause); 8] = [
 
 impl ServerRejection {
     pub fn cause(&self) -> RejectionCause {
-        let known = SERVERS_WORDS.iter().find(|(words, _)| self.message.contains(words));
+        let known = CAUSES_BY_PHRASE.iter().find(|(phrase, _)| self.message.contains(phrase));
         known.map_or(RejectionCause::Other, |(_, cause)| *cause)
     }
 }
 
 impl From<ValidationError> for Rejection {
-    fn from(fault: ValidationError) -> Self {
-        Self::Predicted(vec![fault])
+    fn from(error: ValidationError) -> Self {
+        Self::Predicted(vec![error])
     }
 }
 
 impl Rejection {
-    /// What the schema alone can tell is wrong with a manifest for a server-side apply.
+    /// Checks a manifest for a server-side apply against the schema alone.
     pub fn of_manifest(manifest: &Value, ty: Type) -> Option<Self> {
         if manifest["metadata"].get("managedFields").is_some() {
             return Some(Self::HasManagedFields);
         }
-        validation::in_manifest(manifest, ty).map(Self::from)
+        validation::validate_manifest(manifest, ty).map(Self::from)
     }
 
-    /// What is wrong with a new object, which has to be valid by itself.
+    /// Validates a new object.
     pub fn of_creation(request: &Object, ty: Type) -> Option<Self> {
         let mut created = request.clone();
         defaults::normalise(&mut created.body, ty);
 
-        let faults = validation::in_result(None, &created, ty);
-        (!faults.is_empty()).then_some(Self::Predicted(faults))
+        let errors = validation::validate_object(None, &created, ty);
+        (!errors.is_empty()).then_some(Self::Predicted(errors))
     }
 
-    pub fn of_result(before: &Object, after: &Object, ty: Type) -> Option<Self> {
-        let faults = validation::in_result(Some(before), after, ty);
-        (!faults.is_empty()).then_some(Self::Predicted(faults))
+    /// Validates an update. `after` must have its defaults.
+    pub fn of_update(before: &Object, after: &Object, ty: Type) -> Option<Self> {
+        let errors = validation::validate_object(Some(before), after, ty);
+        (!errors.is_empty()).then_some(Self::Predicted(errors))
     }
 
+    /// Checks whether pruning has left a null that a custom resource's schema forbids.
     pub fn of_pruning(before: &Value, pruned: &Value, ty: Type) -> Option<Self> {
         let lookup = Lookup::default();
         let is_forbidden_null = |path: &Path| {
@@ -103,11 +109,11 @@ impl Rejection {
     }
 
     pub fn cause(&self) -> RejectionCause {
-        let forbids_change = |fault: &ValidationError| matches!(fault.rule, Rule::Immutable | Rule::OneWay(_));
+        let forbids_change = |error: &ValidationError| matches!(error.rule, Rule::Immutable | Rule::OneWay(_));
         match self {
             Self::Server(rejection) => rejection.cause(),
             Self::HasManagedFields => RejectionCause::ServerFields,
-            Self::Predicted(faults) if faults.iter().any(forbids_change) => RejectionCause::Immutable,
+            Self::Predicted(errors) if errors.iter().any(forbids_change) => RejectionCause::Immutable,
             Self::Predicted(_) | Self::LeftNull(_) | Self::AlreadyExists => RejectionCause::Other,
         }
     }

@@ -4,11 +4,6 @@
 //! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).Apply`, and the field managers that wrap it
 //! in kubernetes/apimachinery v0.34.0, `pkg/util/managedfields/internal`. Upstream stops at a conflict. We return the
 //! conflicts together with the object that a forced apply would give.
-//!
-//! Matches the conflicts that a real server reported to the entries and paths of the live object.
-//!
-//! The server's text is ambiguous (`.data.a.b` may be one key or two), so we never parse it. We format every owned path
-//! as the server would, and compare the texts.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -153,8 +148,11 @@ pub struct ReportedConflict {
     pub field: String,
 }
 
-/// Returns the conflicts that match an entry of `live`, and the reported ones that match none.
-pub fn identify(
+/// Matches the conflicts that a real server reported to the entries of `live`. Also returns those that match none.
+///
+/// The server's text is ambiguous (`.data.a.b` may be one key or two), so we never parse it. We format every owned path
+/// as the server would, and compare the texts.
+pub fn match_conflicts(
     reported: Vec<ReportedConflict>,
     live: &Object,
     manifest: &Value,
@@ -165,16 +163,16 @@ pub fn identify(
         wanted.is_some() && wanted != conflict.path.find(&live.body)
     };
 
-    let (mut conflicts, mut unmatched_conflicts) = (Vec::new(), Vec::new());
+    let (mut conflicts, mut unmatched) = (Vec::new(), Vec::new());
     for conflict in reported {
         match possible.get(&conflict).map(Vec::as_slice) {
             Some([only]) => conflicts.push(only.clone()),
             // Two paths can have the same text. Only those that the manifest changes are in conflict.
             Some(several) => conflicts.extend(several.iter().filter(is_changed).cloned()),
-            None => unmatched_conflicts.push(conflict),
+            None => unmatched.push(conflict),
         }
     }
-    (conflicts, unmatched_conflicts)
+    (conflicts, unmatched)
 }
 
 /// Every path of the reported owners, keyed by the text that the server would use for a conflict on it.

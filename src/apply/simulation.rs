@@ -1,24 +1,18 @@
-//! A deployer's writes to one object, played in order on a copy.
+//! Plays a deployer's writes to one object, in order, on a copy. A deployer describes a deploy by calling the methods
+//! of [`Simulation`], and every prediction is read from the [`SimulationResult`].
 //!
-//! Dry runs do not build on each other. So the first write is sent as it is, and any other is computed here and
-//! sent as a patch from the live object, for the server's defaults, admission and validation. With no server, the
-//! same steps run on the computation alone.
-//!
-//! Server-side applies.
-//!
-//! The writes that take no notice of ownership: a patch, a replacement, and a new object.
-//!
-//! The edits that a deployer makes to an object's ownership.
+//! Dry runs do not build on each other. So the first write is sent as it is. Any later one is computed here and sent as
+//! a patch from the live object, so that the server still defaults, admits and validates it. With no server, the same
+//! steps run locally, and the result is an estimate.
 
 use serde_json::Value;
 
 use super::client_side::{ClientPatch, PatchKind};
 use super::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError, SimulationResult};
-use super::entries::{self, give, take};
 use super::rejection::Rejection;
 use super::server_side::{self, ApplyRequest, Force};
 use super::validation::{self, Rule, ValidationError};
-use super::{defaults, json_patch, typed};
+use super::{defaults, entries, json_patch, typed};
 use crate::model::edit;
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
@@ -27,204 +21,172 @@ use crate::model::patch::{Patch, Validation};
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
-/// A server to ask, or the reason why there is none.
-pub type Judge<'a> = Result<&'a dyn DryRunner, NoDryRun>;
-
-/// Why a deployer's writes end early.
-pub enum SimulationError {
-    Refused(Rejection),
-    ObjectError(ObjectError),
-}
-
+/// A copy of a live object, and what the writes so far have done to it.
 pub struct Simulation<'a> {
     live: &'a Object,
     ty: Type<'a>,
-    judge: Judge<'a>,
-    /// Its `result` is the state so far, once anything has been written.
-    forecast: SimulationResult,
+    /// Where dry runs are sent, or the reason why none can be.
+    server: Result<&'a dyn DryRunner, NoDryRun>,
+    /// Its `result` is the current state, once anything has been written.
+    outcome: SimulationResult,
     has_applied: bool,
-    excuses_faults: bool,
+    validates: bool,
     tracks_owners: bool,
+}
+
+/// Why a deployer's writes end early.
+pub enum SimulationError {
+    /// The write would be refused. This is a result, and not a failure of ours.
+    Refused(Rejection),
+    /// The outcome could not be found out.
+    ObjectError(ObjectError),
+}
+
+impl From<ValidationError> for SimulationError {
+    fn from(error: ValidationError) -> Self {
+        Self::Refused(error.into())
+    }
+}
+
+/// What a takeover does with an entry in another API version.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OtherVersions {
+    /// Its fields are left unowned.
+    Dropped,
+    Merged,
+}
+
+/// What the server did with one dry run.
+enum ServerAnswer {
+    Accepted(Box<Object>),
+    Refused(Rejection),
+    /// No dry run is possible, so the rest of the simulation is an estimate.
+    Unavailable,
 }
 
 impl<'a> Simulation<'a> {
     pub fn play(
         live: &'a Object,
         ty: Type<'a>,
-        judge: Judge<'a>,
+        server: Result<&'a dyn DryRunner, NoDryRun>,
         writes: impl FnOnce(&mut Self) -> Result<(), SimulationError>,
     ) -> Result<SimulationResult, ObjectError> {
         let mut simulation = Self {
             live,
             ty,
-            judge,
-            forecast: SimulationResult::default(),
+            server,
+            outcome: SimulationResult::default(),
             has_applied: false,
-            excuses_faults: false,
+            validates: true,
             tracks_owners: true,
         };
 
         let rejection = match writes(&mut simulation) {
             Ok(()) => None,
             Err(SimulationError::Refused(rejection)) => Some(rejection),
-            Err(SimulationError::ObjectError(upset)) => return Err(upset),
+            Err(SimulationError::ObjectError(error)) => return Err(error),
         };
-        Ok(SimulationResult { rejection, no_dry_run: simulation.judge.err(), ..simulation.forecast })
+        Ok(SimulationResult { rejection, no_dry_run: simulation.server.err(), ..simulation.outcome })
     }
 
+    /// The object after the writes so far.
     pub fn state(&self) -> &Object {
-        self.forecast.result.as_ref().unwrap_or(self.live)
+        self.outcome.result.as_ref().unwrap_or(self.live)
+    }
+
+    fn state_mut(&mut self) -> &mut Object {
+        self.outcome.result.get_or_insert_with(|| self.live.clone())
     }
 
     pub fn ty(&self) -> Type<'a> {
         self.ty
     }
 
-    /// For a manifest that is only a part of the real one, and so need not give a valid result.
+    /// Turns off our own validation of results. A manifest that is only a part of the real one need not give a valid
+    /// object.
     pub fn skip_validation(&mut self) {
-        self.excuses_faults = true;
+        self.validates = false;
     }
 
-    /// For writes that take no notice of owners, when only the values are wanted. A result then has no entries.
+    /// Leaves managedFields out of the result of a patch or a replacement, for a caller that wants only the values.
     pub fn ignore_owners(&mut self) {
         self.tracks_owners = false;
     }
 
-    fn state_mut(&mut self) -> &mut Object {
-        self.forecast.result.get_or_insert_with(|| self.live.clone())
-    }
-
-    /// Writes whose refusal leaves the earlier ones in place.
+    /// Plays further writes. If one is refused, the earlier writes stay in place.
     pub fn follow_up(
         &mut self,
         writes: impl FnOnce(&mut Self) -> Result<(), SimulationError>,
     ) -> Result<(), SimulationError> {
-        let earlier = self.forecast.result.clone();
+        let earlier = self.outcome.result.clone();
         match writes(self) {
             Err(SimulationError::Refused(rejection)) => {
-                self.forecast.result = earlier;
-                self.forecast.later_rejection = Some(rejection);
+                self.outcome.result = earlier;
+                self.outcome.later_rejection = Some(rejection);
                 Ok(())
             }
-            outcome => outcome,
-        }
-    }
-
-    /// Makes a computed object the state, as the server would store it.
-    fn store(&mut self, mut computed: Object, manager: &str) -> Result<(), SimulationError> {
-        defaults::remove_dry_run_allocations(&mut computed, self.live, self.ty);
-        let verdict = match self.judge {
-            Ok(_) => {
-                let operations = &json_patch::between(&self.live.body, &computed.body);
-                let reply = self.ask(&Patch::Json { operations, manager })?;
-                self.verdict(reply)?
-            }
-            Err(_) => None,
-        };
-
-        match verdict {
-            Some(Ok(stored)) => self.forecast.result = Some(Object { body: stored.body, ..computed }),
-            Some(Err(rejection)) => {
-                self.settle(computed);
-                return Err(SimulationError::Refused(rejection));
-            }
-            None => {
-                self.settle(computed);
-                return self.foresee_refusal();
-            }
-        }
-        Ok(())
-    }
-
-    /// Stands in for the server's validation of the state.
-    fn foresee_refusal(&self) -> Result<(), SimulationError> {
-        let rejection = Rejection::of_result(self.live, self.state(), self.ty).filter(|_| !self.excuses_faults);
-        rejection.map_or(Ok(()), |rejection| Err(SimulationError::Refused(rejection)))
-    }
-
-    fn settle(&mut self, mut computed: Object) {
-        defaults::apply_defaults(&mut computed, self.live, self.ty);
-        self.forecast.result = Some(computed);
-    }
-
-    fn ask(&self, patch: &Patch) -> Result<DryRunReply, SimulationError> {
-        match self.judge {
-            Ok(server) => {
-                server.dry_run(patch).map_err(|problem| SimulationError::ObjectError(ObjectError::Failed(problem)))
-            }
-            Err(why) => Ok(DryRunReply::NoDryRun(why)),
-        }
-    }
-
-    /// `None` if the server will not judge. The rest of the rehearsal is then an estimate.
-    fn verdict(&mut self, reply: DryRunReply) -> Result<Option<Result<Object, Rejection>>, SimulationError> {
-        let version_read = self.live.metadata("resourceVersion");
-        match reply {
-            DryRunReply::Accepted(result) if result.metadata("resourceVersion") == version_read => {
-                Ok(Some(Ok(*result)))
-            }
-            DryRunReply::Invalid(rejection) => Ok(Some(Err(Rejection::Server(rejection)))),
-            DryRunReply::NoDryRun(why) => {
-                self.judge = Err(why);
-                Ok(None)
-            }
-            DryRunReply::Accepted(_) | DryRunReply::Conflicts(_) | DryRunReply::NoNamespace(_) => {
-                Err(SimulationError::ObjectError(ObjectError::Outdated))
-            }
+            other => other,
         }
     }
 }
 
+/// Server-side apply.
 impl Simulation<'_> {
-    /// A server-side apply. Conflicts are noted, and it then goes on as if it had been forced.
+    /// Records any conflicts, and then goes on as if the apply had been forced.
     pub fn apply(&mut self, request: ApplyRequest) -> Result<(), SimulationError> {
-        if std::mem::replace(&mut self.has_applied, true) {
+        if self.has_applied {
             return self.apply_again(request);
         }
-        let is_from_live_state = self.forecast.result.is_none();
+        self.has_applied = true;
+        let is_first_write = self.outcome.result.is_none();
 
-        match self.ask_to_apply(request)? {
-            None => self.estimate_apply(request),
-            Some(Ok(result)) if is_from_live_state => {
-                self.forecast.result = Some(result);
+        match self.dry_run_apply(request)? {
+            ServerAnswer::Unavailable => self.estimate_apply(request),
+            ServerAnswer::Accepted(result) if is_first_write => {
+                self.outcome.result = Some(*result);
                 Ok(())
             }
             // With no fields named, the request itself was refused and there is no result to explain.
-            Some(Err(Rejection::Server(rejection))) if rejection.fields.is_empty() => {
-                self.forecast.result = None;
+            ServerAnswer::Refused(Rejection::Server(rejection)) if rejection.fields.is_empty() => {
+                self.outcome.result = None;
                 Err(SimulationError::Refused(Rejection::Server(rejection)))
             }
-            Some(Err(rejection)) if is_from_live_state => {
-                self.settle(server_side::apply(self.live, request, self.ty).object);
+            ServerAnswer::Refused(rejection) if is_first_write => {
+                self.store_estimate(server_side::apply(self.live, request, self.ty).object);
                 Err(SimulationError::Refused(rejection))
             }
-            // The server has not seen the takeover, so its result is not the one that will arise.
-            Some(_) => self.store_applied(server_side::apply(self.state(), request, self.ty).object, request.manager),
+            // The server has not seen the earlier takeover, so the real apply will have another result.
+            ServerAnswer::Accepted(_) | ServerAnswer::Refused(_) => {
+                let applied = server_side::apply(self.state(), request, self.ty);
+                self.store_applied(applied.object, request.manager)
+            }
         }
     }
 
-    /// The server's answer to the forced apply, after its conflicts have been noted.
-    fn ask_to_apply(&mut self, request: ApplyRequest) -> Result<Option<Result<Object, Rejection>>, SimulationError> {
+    /// Records the conflicts that the server reports, and returns its answer to the forced apply.
+    fn dry_run_apply(&mut self, request: ApplyRequest) -> Result<ServerAnswer, SimulationError> {
         let ApplyRequest { manifest, manager, force } = request;
-        let mut reply = self.ask(&Patch::Apply { manifest, manager, force: force == Force::Always })?;
+        let mut reply = self.dry_run(&Patch::Apply { manifest, manager, force: force == Force::Always })?;
 
         if let DryRunReply::Conflicts(reported) = reply {
-            let (mut conflicts, unmatched_conflicts) = server_side::identify(reported, self.live, manifest);
-            conflicts.retain(|conflict| !self.forecast.taken_over.contains(&conflict.owner));
-            (self.forecast.conflicts, self.forecast.unmatched_conflicts) = (conflicts, unmatched_conflicts);
-            reply = self.ask(&Patch::Apply { manifest, manager, force: true })?;
+            let (mut conflicts, unmatched) = server_side::match_conflicts(reported, self.live, manifest);
+            conflicts.retain(|conflict| !self.outcome.taken_over.contains(&conflict.owner));
+            self.outcome.conflicts = conflicts;
+            self.outcome.unmatched_conflicts = unmatched;
+
+            reply = self.dry_run(&Patch::Apply { manifest, manager, force: true })?;
         }
-        self.verdict(reply)
+        self.read_reply(reply)
     }
 
     fn estimate_apply(&mut self, request: ApplyRequest) -> Result<(), SimulationError> {
         if let Some(rejection) = Rejection::of_manifest(request.manifest, self.ty) {
-            self.forecast.result = None;
+            self.outcome.result = None;
             return Err(SimulationError::Refused(rejection));
         }
 
         let applied = server_side::apply(self.state(), request, self.ty);
-        self.forecast.conflicts = applied.conflicts;
+        self.outcome.conflicts = applied.conflicts;
         self.store_applied(applied.object, request.manager)
     }
 
@@ -238,21 +200,16 @@ impl Simulation<'_> {
     }
 
     fn store_applied(&mut self, computed: Object, manager: &str) -> Result<(), SimulationError> {
-        // A JSON patch would have the null dropped, where an apply has it refused.
+        // The server refuses a null that an apply leaves, but drops one from a JSON patch. So we must check it here.
         if let Some(rejection) = Rejection::of_pruning(&self.state().body, &computed.body, self.ty) {
-            self.settle(computed);
+            self.store_estimate(computed);
             return Err(SimulationError::Refused(rejection));
         }
         self.store(computed, manager)
     }
 }
 
-impl From<ValidationError> for SimulationError {
-    fn from(fault: ValidationError) -> Self {
-        Self::Refused(fault.into())
-    }
-}
-
+/// The writes that never conflict.
 impl Simulation<'_> {
     pub fn patch(
         &mut self,
@@ -261,49 +218,51 @@ impl Simulation<'_> {
         validation: Validation,
     ) -> Result<(), SimulationError> {
         let patch = &computed.body;
-        let reply = self.ask(&match computed.kind {
+        let reply = self.dry_run(&match computed.kind {
             PatchKind::Strategic => Patch::Strategic { patch, manager, validation },
             PatchKind::Merge => Patch::Merge { patch, manager, validation },
         })?;
-        let verdict = self.verdict(reply)?;
+        let answer = self.read_reply(reply)?;
 
-        // No client sends an empty patch, so what admission would make of it does not count.
+        // No client sends an empty patch, so the result is the unchanged object, whatever admission would do.
         if computed.is_empty() {
             self.state_mut();
             return Ok(());
         }
 
-        match verdict {
-            Some(Ok(result)) => self.forecast.result = Some(result),
-            Some(Err(rejection)) => {
-                if let Ok(body) = computed.apply_to(&self.live.body, self.ty) {
-                    self.forecast.result = Some(self.updated(body, manager));
-                }
-                return Err(SimulationError::Refused(rejection));
+        match answer {
+            ServerAnswer::Accepted(result) => {
+                self.outcome.result = Some(*result);
+                Ok(())
             }
-            None => {
-                self.forecast.result = Some(self.updated(self.patched(computed, validation)?, manager));
-                self.foresee_refusal()?;
+            ServerAnswer::Refused(rejection) => {
+                if let Ok(body) = computed.apply_to(&self.live.body, self.ty) {
+                    self.outcome.result = Some(self.updated(body, manager));
+                }
+                Err(SimulationError::Refused(rejection))
+            }
+            ServerAnswer::Unavailable => {
+                let body = self.patched_body(computed, validation)?;
+                self.outcome.result = Some(self.updated(body, manager));
+                self.validate_state()
             }
         }
-        Ok(())
     }
 
-    fn patched(&self, computed: &ClientPatch, validation: Validation) -> Result<Value, ValidationError> {
+    fn patched_body(&self, computed: &ClientPatch, validation: Validation) -> Result<Value, ValidationError> {
         if validation == Validation::Lenient {
             return computed.apply_to(&self.live.body, self.ty);
         }
         let body = computed.apply_strictly_to(&self.live.body, self.ty)?;
-        let unknown_field = |body| validation::in_manifest(body, self.ty).filter(|fault| fault.rule == Rule::NotAField);
 
-        // A field that the server has stored is only newer than our schema.
-        match unknown_field(&body).filter(|fault| fault.path.find(&self.live.body).is_none()) {
-            Some(fault) => Err(fault),
-            None => Ok(body),
+        // If the live object has the field, the server knows it and our schema is out of date.
+        match validation::validate_manifest(&body, self.ty) {
+            Some(error) if error.rule == Rule::NotAField && error.path.find(&self.live.body).is_none() => Err(error),
+            _ => Ok(body),
         }
     }
 
-    /// Sends the whole object. The server is asked with the patch that has the same effect.
+    /// Sends the whole object. The dry run is a patch that has the same effect.
     pub fn replace(&mut self, manifest: &Value, manager: &str) -> Result<(), SimulationError> {
         let mut body = manifest.clone();
         defaults::restore_server_fields(&mut body, self.live, self.ty);
@@ -313,17 +272,18 @@ impl Simulation<'_> {
     /// Deletes the object and creates it again.
     pub fn recreate(&mut self, manifest: &Value, manager: &str) {
         let mut created = self.live.with_state(manifest.clone(), Vec::new());
-        let unsettled = created.clone();
-        defaults::apply_defaults(&mut created, &unsettled, self.ty);
+        let as_sent = created.clone();
+        defaults::apply_defaults(&mut created, &as_sent, self.ty);
 
         let creator = Owner::new(manager, Operation::Apply, &self.live.id.api_version);
         created.entries.push(Entry::new(creator, typed::field_set(manifest, self.ty)));
 
-        self.judge = self.judge.and(Err(NoDryRun::OnlyByCreating));
-        self.forecast.is_recreated = true;
-        self.forecast.result = Some(created);
+        self.server = self.server.and(Err(NoDryRun::OnlyByCreating));
+        self.outcome.is_recreated = true;
+        self.outcome.result = Some(created);
     }
 
+    /// The live object after an update to `body`.
     fn updated(&self, body: Value, manager: &str) -> Object {
         // The server decodes and defaults an update before it records who wrote what.
         let mut updated = self.live.with_state(body, Vec::new());
@@ -339,43 +299,108 @@ impl Simulation<'_> {
     }
 }
 
-/// What a takeover does with an entry in another API version.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OtherVersions {
-    /// Its fields are left unowned.
-    Dropped,
-    Merged,
-}
-
+/// The edits that a deployer makes to managedFields.
 impl Simulation<'_> {
-    /// Merges entries into `heir`'s Apply entry.
-    pub fn take_over(&mut self, heir: &str, other_versions: OtherVersions, is_taken: impl Fn(&Owner) -> bool) {
+    /// Merges the entries that `is_taken` selects into the Apply entry of `manager`.
+    pub fn take_over(&mut self, manager: &str, other_versions: OtherVersions, is_taken: impl Fn(&Owner) -> bool) {
         if self.state().entries_where(&is_taken).is_empty() {
             return;
         }
-        let heir = Owner::new(heir, Operation::Apply, &self.live.id.api_version);
-        let chosen = |entry: &Entry| if is_taken(&entry.owner) { entry.fields.clone() } else { FieldSet::default() };
+        let new_owner = Owner::new(manager, Operation::Apply, &self.live.id.api_version);
+        let selected = |entry: &Entry| if is_taken(&entry.owner) { entry.fields.clone() } else { FieldSet::default() };
 
-        for (owner, fields) in take(&mut self.state_mut().entries, chosen) {
-            if owner.api_version == heir.api_version || other_versions == OtherVersions::Merged {
-                give(&mut self.state_mut().entries, Entry::new(heir.clone(), fields));
+        for (owner, fields) in entries::take(&mut self.state_mut().entries, selected) {
+            if owner.api_version == new_owner.api_version || other_versions == OtherVersions::Merged {
+                entries::give(&mut self.state_mut().entries, Entry::new(new_owner.clone(), fields));
             }
-            self.forecast.taken_over.push(owner);
+            self.outcome.taken_over.push(owner);
         }
     }
 
     /// An apply of one field with its live value, which makes `manager` an owner and changes nothing.
     pub fn share(&mut self, manager: &str, path: &Path) {
         let owner = Owner::new(manager, Operation::Apply, &self.live.id.api_version);
-        give(&mut self.state_mut().entries, Entry::new(owner, FieldSet::from_paths([path])));
+        entries::give(&mut self.state_mut().entries, Entry::new(owner, FieldSet::from_paths([path])));
     }
 
-    /// Removes a field that no validation looks at.
+    /// Removes a field and its owners. There is no dry run, so use it only for a field that nothing validates.
     pub fn remove(&mut self, path: &Path) {
         if path.find(&self.state().body).is_some() {
             let state = self.state_mut();
             edit::put(&mut state.body, path, None);
-            take(&mut state.entries, |_| FieldSet::from_paths([path]));
+            entries::take(&mut state.entries, |_| FieldSet::from_paths([path]));
+        }
+    }
+}
+
+/// The steps that the writes share.
+impl Simulation<'_> {
+    /// Makes a computed object the state, as the server would store it.
+    fn store(&mut self, mut computed: Object, manager: &str) -> Result<(), SimulationError> {
+        defaults::remove_dry_run_allocations(&mut computed, self.live, self.ty);
+        let answer = match self.server {
+            Ok(_) => {
+                let operations = &json_patch::between(&self.live.body, &computed.body);
+                let reply = self.dry_run(&Patch::Json { operations, manager })?;
+                self.read_reply(reply)?
+            }
+            Err(_) => ServerAnswer::Unavailable,
+        };
+
+        match answer {
+            ServerAnswer::Accepted(stored) => {
+                self.outcome.result = Some(Object { body: stored.body, ..computed });
+                Ok(())
+            }
+            ServerAnswer::Refused(rejection) => {
+                self.store_estimate(computed);
+                Err(SimulationError::Refused(rejection))
+            }
+            ServerAnswer::Unavailable => {
+                self.store_estimate(computed);
+                self.validate_state()
+            }
+        }
+    }
+
+    /// Makes a computed object the state, with our own defaults in place of the server's.
+    fn store_estimate(&mut self, mut computed: Object) {
+        defaults::apply_defaults(&mut computed, self.live, self.ty);
+        self.outcome.result = Some(computed);
+    }
+
+    /// Stands in for the server's validation.
+    fn validate_state(&self) -> Result<(), SimulationError> {
+        if self.validates
+            && let Some(rejection) = Rejection::of_update(self.live, self.state(), self.ty)
+        {
+            return Err(SimulationError::Refused(rejection));
+        }
+        Ok(())
+    }
+
+    fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, SimulationError> {
+        match self.server {
+            Ok(server) => server.dry_run(patch).map_err(|problem| SimulationError::ObjectError(problem.into())),
+            Err(reason) => Ok(DryRunReply::NoDryRun(reason)),
+        }
+    }
+
+    /// Fails if the reply shows that the object has changed since we read it.
+    fn read_reply(&mut self, reply: DryRunReply) -> Result<ServerAnswer, SimulationError> {
+        let version_read = self.live.metadata("resourceVersion");
+        match reply {
+            DryRunReply::Accepted(result) if result.metadata("resourceVersion") == version_read => {
+                Ok(ServerAnswer::Accepted(result))
+            }
+            DryRunReply::Invalid(rejection) => Ok(ServerAnswer::Refused(Rejection::Server(rejection))),
+            DryRunReply::NoDryRun(reason) => {
+                self.server = Err(reason);
+                Ok(ServerAnswer::Unavailable)
+            }
+            DryRunReply::Accepted(_) | DryRunReply::Conflicts(_) | DryRunReply::NoNamespace(_) => {
+                Err(SimulationError::ObjectError(ObjectError::Outdated))
+            }
         }
     }
 }

@@ -1,36 +1,11 @@
-//! The operations on values from which server-side apply is built: merge, prune, compare and extract. Each one walks a
-//! value beside its schema, and needs no server.
+//! The operations from which server-side apply is built. Each walks a value beside its schema, and needs no server.
 //!
-//! This mirrors the package `typed` of kubernetes-sigs/structured-merge-diff v6.3.0, the version in Kubernetes 1.34.
-//! Unlike upstream, we do not validate the value, and we accept a missing schema: an unknown map counts as granular and
-//! an unknown list as atomic, as under `x-kubernetes-preserve-unknown-fields`.
+//! [`field_set`] gives the paths that writing a value owns, and [`extract`] turns such paths back into a manifest. An
+//! apply is a [`merge`] and then a [`prune`]. [`compare`] finds what changed, for conflicts and for display.
 //!
-//! Splits a map or list into the parts that can each have their own owner: the fields of a granular map, or the items
-//! of a keyed list or a set. The other operations in this folder descend through a value in this way.
-//!
-//! Computes the fields that a writer comes to own by writing a value. An apply and an update own different sets, so
-//! there is a function for each. In both, list items that share a key count as one leaf.
-//!
-//! Cuts a value down to the fields in a field set. This turns a managedFields entry back into a manifest.
-//!
-//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.ExtractItems` with `WithAppendKeyFields`.
-//!
-//! Merges a manifest into a live value, which is the first step of a server-side apply. The manifest's values win, and
-//! nothing is removed: [`prune`](super::prune()) does that afterwards.
-//!
-//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.Merge`.
-//!
-//! Removes the fields that an applier has dropped from its manifest and that nobody else owns. This is the second step
-//! of a server-side apply, after the merge.
-//!
-//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `merge.(*Updater).prune`. Upstream converts the object to the
-//! API version of each entry. We cannot convert, and work in one version.
-//!
-//! Finds the paths at which two states of an object differ. Server-side apply uses them to find conflicts and to move
-//! ownership, and the commands use them to show what changed.
-//!
-//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.Compare`. Upstream returns only sets of
-//! paths. We also return the values, and report a list whose order changed.
+//! Mirrors the package `typed` of kubernetes-sigs/structured-merge-diff v6.3.0, the version in Kubernetes 1.34. Unlike
+//! upstream, we do not validate the value, and we accept a missing schema: an unknown map counts as granular and an
+//! unknown list as atomic, as under `x-kubernetes-preserve-unknown-fields`. List items that share a key are one leaf.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,7 +21,8 @@ use crate::model::value::{has_contents, same};
 /// The children of one map or list, by the path element that leads to each.
 pub type Parts<'v> = BTreeMap<Element, ItemGroup<'v>>;
 
-/// Returns `None` for a scalar or an atomic value, which is owned as a whole.
+/// Splits a map or list into the parts that can each have their own owner. Returns `None` for a scalar or an atomic
+/// value, which is owned as a whole.
 pub fn parts<'v>(value: &'v Value, ty: Type) -> Option<Parts<'v>> {
     match value {
         Value::Object(fields) if ty.granularity(value) != Granularity::Atomic => {
@@ -63,7 +39,7 @@ fn group_of_one(value: &Value) -> ItemGroup<'_> {
 
 /// The paths that an apply of `value` owns: leaves, list items, free-form keys, and null or empty maps.
 ///
-/// Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `typed.TypedValue.ToFieldSet`.
+/// Upstream: `typed.TypedValue.ToFieldSet`.
 pub fn field_set(value: &Value, ty: Type) -> FieldSet {
     let Some(parts) = parts(value, ty) else { return FieldSet::new(true, Vec::new()) };
     let mut children = Vec::with_capacity(parts.len());
@@ -94,6 +70,8 @@ pub fn all_paths(value: &Value, ty: Type) -> FieldSet {
 }
 
 /// The smallest manifest whose apply would own `fields`, with the values that `value` has.
+///
+/// Upstream: `typed.TypedValue.ExtractItems` with `WithAppendKeyFields`.
 pub fn extract(value: &Value, fields: &FieldSet, ty: Type) -> Value {
     let Some(parts) = parts(value, ty) else { return value.clone() };
     let mut selected: Vec<_> = parts.iter().filter(|(element, _)| !fields.child(element).is_empty()).collect();
@@ -118,6 +96,9 @@ fn with_key(mut item: Value, element: &Element) -> Value {
     item
 }
 
+/// Merges a manifest into a live value. The manifest's values win, and nothing is removed.
+///
+/// Upstream: `typed.TypedValue.Merge`.
 pub fn merge(live: &Value, manifest: &Value, ty: Type) -> Value {
     match (live, manifest) {
         (_, Value::Null) if has_contents(live) && parts(live, ty).is_some() => live.clone(),
@@ -195,6 +176,8 @@ fn merge_lists(live: &[Value], manifest: &[Value], list_type: &ListType, item_ty
 /// A struct counts as owned if any field in it is owned. So a struct that loses its last owned field is removed,
 /// together with its unowned fields. A list item or a free-form key counts as owned only if someone owns the item or
 /// key itself. So it is removed even if other managers own fields inside it.
+///
+/// Upstream: `merge.(*Updater).prune`. It converts the object to the API version of each entry, which we cannot do.
 pub fn prune(merged: &Value, owned_before: &FieldSet, owned_now: &FieldSet, ty: Type) -> Value {
     if owned_before.is_empty() {
         return merged.clone();
@@ -282,6 +265,8 @@ pub struct Delta {
 }
 
 /// Returns the differences with each parent before its children. Skips the paths that never have an owner.
+///
+/// Upstream: `typed.TypedValue.Compare`. It returns only paths. We also return the values, and the reordered lists.
 pub fn compare(before: &Value, after: &Value, ty: Type) -> Vec<Delta> {
     let mut walk = CompareWalker::default();
     walk.compare_values(Some(before), Some(after), ty);

@@ -1,13 +1,8 @@
 //! Client-side apply. The client computes a patch from its previous manifest, its new manifest and the live object, and
 //! the server applies that patch. This folder does both halves locally. Neither half looks at managedFields.
 //!
-//! Built-in kinds take a strategic merge patch (`strategic/`), and custom resources a JSON merge patch
-//! (`json_merge.rs`).
-//!
-//! Computes and applies JSON merge patches (RFC 7386). Client-side apply uses them for custom resources, which have no
-//! merge keys.
-//!
-//! Helpers that the JSON merge patch and the strategic merge patch share.
+//! Built-in kinds take a strategic merge patch, which is in `strategic/`. Custom resources have no merge keys and take a
+//! JSON merge patch (RFC 7386), which is in this file.
 
 mod strategic;
 
@@ -55,7 +50,7 @@ impl ClientPatch {
 
         let body = match kind {
             PatchKind::Strategic => strategic::three_way(original, modified, live, ty)?,
-            PatchKind::Merge => three_way(original, modified, live),
+            PatchKind::Merge => three_way_merge_patch(original, modified, live),
         };
         Ok(Self { kind, body: body.into() })
     }
@@ -65,7 +60,7 @@ impl ClientPatch {
         let empty = Map::new();
         let [original, modified] = [original, modified].map(|side| side.as_object().unwrap_or(&empty));
 
-        Self { kind: PatchKind::Merge, body: two_way(original, modified).into() }
+        Self { kind: PatchKind::Merge, body: merge_patch_between(original, modified).into() }
     }
 
     /// The client does not send an empty patch.
@@ -95,7 +90,7 @@ impl ClientPatch {
 
         match (self.kind, self.body.as_object()) {
             (PatchKind::Strategic, Some(patch)) => strategic::apply(&mut result, patch, ty)?,
-            (PatchKind::Merge, Some(patch)) => apply(&mut result, patch),
+            (PatchKind::Merge, Some(patch)) => apply_merge_patch(&mut result, patch),
             (_, None) => {}
         }
         Ok(result.into())
@@ -103,12 +98,14 @@ impl ClientPatch {
 }
 
 /// The patch that turns `from` into `to`.
-fn two_way(from: &JsonMap, to: &JsonMap) -> JsonMap {
+fn merge_patch_between(from: &JsonMap, to: &JsonMap) -> JsonMap {
     let mut patch = JsonMap::new();
 
     for (name, wanted) in to {
         match (from.get(name), wanted) {
-            (Some(Value::Object(from)), Value::Object(to)) => insert_unless_empty(&mut patch, name, two_way(from, to)),
+            (Some(Value::Object(from)), Value::Object(to)) => {
+                insert_unless_empty(&mut patch, name, merge_patch_between(from, to))
+            }
             (Some(old), _) if same(old, wanted) => {}
             _ => _ = patch.insert(name.clone(), wanted.clone()),
         }
@@ -125,19 +122,19 @@ fn two_way(from: &JsonMap, to: &JsonMap) -> JsonMap {
 /// the manifest deletes the field only once: on the next apply, `original` has the null too.
 ///
 /// Mirrors kubernetes/apimachinery v0.34.0, `jsonmergepatch.CreateThreeWayJSONMergePatch`.
-fn three_way(original: &JsonMap, modified: &JsonMap, live: &JsonMap) -> JsonMap {
-    let mut patch = only_deletions(two_way(original, modified));
-    let changes = without_deletions(two_way(live, modified));
+fn three_way_merge_patch(original: &JsonMap, modified: &JsonMap, live: &JsonMap) -> JsonMap {
+    let mut patch = only_deletions(merge_patch_between(original, modified));
+    let changes = without_deletions(merge_patch_between(live, modified));
 
-    apply(&mut patch, &changes);
+    apply_merge_patch(&mut patch, &changes);
     patch
 }
 
-fn apply(target: &mut JsonMap, patch: &JsonMap) {
+fn apply_merge_patch(target: &mut JsonMap, patch: &JsonMap) {
     for (name, change) in patch {
         match (target.get_mut(name), change) {
             (_, Value::Null) => _ = target.remove(name),
-            (Some(Value::Object(target)), Value::Object(patch)) => apply(target, patch),
+            (Some(Value::Object(target)), Value::Object(patch)) => apply_merge_patch(target, patch),
             _ => {
                 let mut value = change.clone();
                 drop_nulls(&mut value);

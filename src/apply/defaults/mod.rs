@@ -1,19 +1,10 @@
 //! Estimates what the API server stores when it is sent an object. The server drops zero values, adds defaults,
-//! rewrites quantities and keeps its own fields, so the stored object differs from the manifest even without drift.
+//! rewrites quantities and keeps its own fields, so the stored object differs from the manifest even without drift. The
+//! estimate is used where no dry run is available. Admission webhooks are not modelled.
 //!
-//! The estimate is used where no dry run is available. Admission webhooks are not modelled.
-//!
-//! Adds the defaults that the server would add to a value, and drops the zero values that it would drop.
-//!
-//! Defaults come from three places: the rules in `dependent.rs`, the observations in `table.rs`, and the OpenAPI
-//! schema. An earlier one wins.
-//!
-//! Rewrites quantities, times and base64 text into the canonical form that the server stores. For example, the quantity
-//! `0.5` becomes `500m`.
-//!
-//! The embedded table of what a real server does to each built-in struct. OpenAPI publishes few defaults, and does not
-//! say which fields keep a zero value. So `scripts/schema-table` finds out both with dry runs, and writes
-//! `built_in.tsv`.
+//! Defaults come from three places, and an earlier one wins: the rules in `dependent.rs`, the table `built_in.tsv`, and
+//! the OpenAPI schema. OpenAPI publishes few defaults, and does not say which fields keep a zero value. So
+//! `scripts/schema-table` finds out both from a real server with dry runs, and writes that table.
 
 pub mod compare;
 mod dependent;
@@ -82,7 +73,7 @@ pub fn means_unset_at(root: Type, path: &Path, value: &Value) -> bool {
     matches!(path.split_last(), Some((Element::Field(name), parent)) if means_unset(root.at(parent), name, value))
 }
 
-/// The part of [`apply_defaults`] that depends only on the value and its type, and not on the kind or the previous object.
+/// The part of [`apply_defaults`] that needs only the value and its type, and not the kind or the previous object.
 pub fn normalise(value: &mut Value, ty: Type) {
     drop_unset(value, ty);
     fill(value, ty);
@@ -201,7 +192,8 @@ fn add_missing<'a>(fields: &mut Map<String, Value>, defaults: impl Iterator<Item
 const NANOS: i32 = -9;
 const MILLIS: i32 = -3;
 
-/// Rewrites every such scalar in `value`. The server does not rewrite the fields of a custom resource.
+/// Rewrites quantities, times and base64 text as the server stores them, so that `0.5` becomes `500m`. The server does
+/// not rewrite the fields of a custom resource.
 fn to_canonical_form(value: &mut Value, ty: Type) {
     canonicalize(NANOS, value, ty);
 }
@@ -240,7 +232,7 @@ fn canonical_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
 static OBSERVED: LazyLock<LazyTable<ObservedStruct>> =
     LazyLock::new(|| LazyTable::new(include_str!("built_in.tsv").into()));
 
-/// One row of the table.
+/// What a real server was seen to do to one Go struct: a row of `built_in.tsv`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObservedStruct {

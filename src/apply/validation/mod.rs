@@ -1,71 +1,98 @@
-//! The rejections that can be foreseen without asking a server. A rule is here only if the server is certain to
-//! refuse what breaks it, so finding no fault does not mean that a write is valid.
+//! Predicts the server's validation, for when no dry run is possible. A rule is here only if the server is certain to
+//! refuse what breaks it. So an object with no error here may still be invalid.
 //!
-//! A reason for the server to refuse a write. It holds paths and names, and never a value that could be secret.
-//!
-//! A value together with its place in the object.
-//!
-//! What server-side apply refuses in a manifest, before it looks at the live object.
+//! `structs` and `relations` hold the rules for one state of an object, and `update` those that compare two states. A
+//! manifest is also checked against its schema, as server-side apply does before it reads the live object.
 
-mod immutable;
 mod relations;
 mod structs;
+mod update;
 
 use serde_json::Value;
 
-pub use self::immutable::is_immutable;
 pub use self::structs::may_exclude_declared_value;
+pub use self::update::is_immutable;
 use super::typed::parts;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Granularity, ItemGroup, Type};
 use crate::model::value::has_contents;
 
-/// Why the server would refuse to store `after`, which is settled, in the place of `before`.
-pub fn in_result(before: Option<&Object>, after: &Object, ty: Type) -> Vec<ValidationError> {
+/// Why the server would refuse to store `after`, which must have its defaults. `before` is `None` for a creation.
+pub fn validate_object(before: Option<&Object>, after: &Object, ty: Type) -> Vec<ValidationError> {
     if !ty.is_native() {
         return Vec::new();
     }
 
-    let mut faults = structs::faults_since(before.map_or(&Value::Null, |before| &before.body), &after.body, ty);
+    let mut errors = structs::validate_changed(before.map_or(&Value::Null, |before| &before.body), &after.body, ty);
 
-    // This server has stored the old object, so it does not enforce what that breaks.
-    if let Some(before) = before.filter(|_| !faults.is_empty()) {
-        let mut tolerated = structs::faults(&before.body, ty);
+    // If the stored object already breaks a rule, this server does not enforce that rule.
+    if let Some(before) = before.filter(|_| !errors.is_empty()) {
+        let mut tolerated = structs::validate(&before.body, ty);
         tolerated.sort();
-        faults.retain(|fault| tolerated.binary_search(fault).is_err());
+        errors.retain(|error| tolerated.binary_search(error).is_err());
     }
 
     if ty.name() == Some("StatefulSet") && !before.is_some_and(|before| validates_pod_template(before, ty)) {
-        faults.retain(|fault| !is_in_pod_template(fault));
+        errors.retain(|error| !is_in_pod_template(error));
     }
 
     if let Some(before) = before {
-        faults.extend(immutable::changes(before, after, ty));
-        faults.extend(immutable::faults(before, after));
+        errors.extend(update::immutable_changes(before, after, ty));
+        errors.extend(update::forbidden_transitions(before, after));
     }
-    faults
+    errors
 }
 
 /// Only since 1.34 is a StatefulSet's template validated, and then only while the old one is valid. The same
 /// release stopped writing a null `creationTimestamp` into templates, which is how such a server is recognised.
 fn validates_pod_template(stateful_set: &Object, ty: Type) -> bool {
     let is_recent = stateful_set.body["spec"]["template"]["metadata"].get("creationTimestamp").is_none();
-    is_recent && !structs::faults(&stateful_set.body, ty).iter().any(is_in_pod_template)
+    is_recent && !structs::validate(&stateful_set.body, ty).iter().any(is_in_pod_template)
 }
 
-fn is_in_pod_template(fault: &ValidationError) -> bool {
-    fault.path.name_at(1) == Some("template")
+fn is_in_pod_template(error: &ValidationError) -> bool {
+    error.path.name_at(1) == Some("template")
 }
 
+/// Returns the first unknown field or duplicate key in a manifest.
+pub fn validate_manifest(manifest: &Value, ty: Type) -> Option<ValidationError> {
+    match manifest {
+        Value::Object(fields) if ty.granularity(manifest) != Granularity::Atomic => {
+            fields.iter().find_map(|(name, value)| Some(validate_field(name, value, ty)?.under(Element::field(name))))
+        }
+        Value::Array(_) => parts(manifest, ty)?
+            .into_iter()
+            .find_map(|(element, items)| Some(validate_item(&items, ty)?.under(element))),
+        _ => None,
+    }
+}
+
+fn validate_field(name: &str, value: &Value, parent: Type) -> Option<ValidationError> {
+    if parent.rejects_field(name) {
+        return Some(ValidationError::here(Rule::NotAField));
+    }
+    if has_contents(value) { validate_manifest(value, parent.field(name)) } else { None }
+}
+
+fn validate_item(items: &ItemGroup, list: Type) -> Option<ValidationError> {
+    if items.repeats.is_empty() {
+        validate_manifest(items.first, list.item())
+    } else {
+        Some(ValidationError::here(Rule::DuplicateKey))
+    }
+}
+
+/// One reason for the server to refuse a write. It holds paths and names, and never a value that could be secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ValidationError {
-    /// The map, item or list that holds the clashing fields, or the one field that is at fault.
+    /// The map, item or list that holds the incompatible fields, or the one field that is invalid.
     pub path: Path,
     pub rule: Rule,
 }
 
-/// A field's name is that of a field of [`ValidationError::path`]. A [`Path`] starts at the object's root.
+/// The rule that is broken. A name is that of a field of [`ValidationError::path`]. A [`Path`] starts at
+/// the object's root.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
     /// The kind has no such field.
@@ -74,7 +101,7 @@ pub enum Rule {
     DuplicateKey,
     /// An item of this list lacks the field by which a strategic patch merges it.
     MissingMergeKey { key: String },
-    /// Items of this list that share a merge key stand apart, so the patch contradicts its own order.
+    /// Items of this list that share a merge key are not adjacent, so the patch contradicts its own order.
     AmbiguousOrder,
     /// The patch removes something from this part, which the live object no longer has.
     StrayDirective,
@@ -112,7 +139,7 @@ pub enum ForbiddenDirection {
 }
 
 impl ValidationError {
-    /// A fault at the value in hand. The callers above it complete the path with [`Self::under`].
+    /// An error at the current value. Each caller up the walk completes the path with [`Self::under`].
     pub fn here(rule: Rule) -> Self {
         Self { path: Path::default(), rule }
     }
@@ -122,7 +149,7 @@ impl ValidationError {
         self
     }
 
-    /// The fields that take part in the clash. Some are at fault by being absent.
+    /// The fields that cause the error. Some do so by being absent.
     pub fn involved(&self) -> Vec<Path> {
         match &self.rule {
             Rule::OneOf { fields } | Rule::Required { fields } => {
@@ -146,28 +173,28 @@ impl ValidationError {
     }
 }
 
-pub fn below(path: &Path, names: &[&str]) -> Path {
+fn below(path: &Path, names: &[&str]) -> Path {
     Path(path.iter().cloned().chain(names.iter().copied().map(Element::field)).collect())
 }
 
-#[derive(Clone)]
-pub struct Located<'a> {
-    pub value: &'a Value,
-    pub ty: Type<'a>,
-    pub path: Path,
+/// A value, with its type and its path in the object.
+struct Cursor<'a> {
+    value: &'a Value,
+    ty: Type<'a>,
+    path: Path,
 }
 
-impl<'a> Located<'a> {
+impl<'a> Cursor<'a> {
     /// Its value is null if the field is absent.
-    pub fn field(&self, name: &str) -> Self {
+    fn field(&self, name: &str) -> Self {
         Self { value: &self.value[name], ty: self.ty.field(name), path: below(&self.path, &[name]) }
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    fn has(&self, name: &str) -> bool {
         !self.value[name].is_null()
     }
 
-    pub fn items(&self) -> Vec<Self> {
+    fn items(&self) -> Vec<Self> {
         let mut items = Vec::new();
 
         for (position, value) in self.value.as_array().into_iter().flatten().enumerate() {
@@ -179,35 +206,7 @@ impl<'a> Located<'a> {
         items
     }
 
-    pub fn fault(&self, rule: Rule) -> ValidationError {
+    fn error(&self, rule: Rule) -> ValidationError {
         ValidationError { path: self.path.clone(), rule }
-    }
-}
-
-/// The first thing in a manifest that the schema rules out.
-pub fn in_manifest(manifest: &Value, ty: Type) -> Option<ValidationError> {
-    match manifest {
-        Value::Object(fields) if ty.granularity(manifest) != Granularity::Atomic => {
-            fields.iter().find_map(|(name, value)| Some(in_field(name, value, ty)?.under(Element::field(name))))
-        }
-        Value::Array(_) => {
-            parts(manifest, ty)?.into_iter().find_map(|(element, items)| Some(in_item(&items, ty)?.under(element)))
-        }
-        _ => None,
-    }
-}
-
-fn in_field(name: &str, value: &Value, parent: Type) -> Option<ValidationError> {
-    if parent.rejects_field(name) {
-        return Some(ValidationError::here(Rule::NotAField));
-    }
-    has_contents(value).then(|| in_manifest(value, parent.field(name)))?
-}
-
-fn in_item(items: &ItemGroup, list: Type) -> Option<ValidationError> {
-    if items.repeats.is_empty() {
-        in_manifest(items.first, list.item())
-    } else {
-        Some(ValidationError::here(Rule::DuplicateKey))
     }
 }

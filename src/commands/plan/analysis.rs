@@ -290,7 +290,7 @@ impl Plan {
 fn takes_duplicates(request: &Object, deployer: &dyn Deployer) -> bool {
     let ty = Type::built_in(&request.id.api_version, &request.id.kind);
     let has_duplicates =
-        validation::in_manifest(&request.body, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
+        validation::validate_manifest(&request.body, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
     has_duplicates && deployer.method() != Method::ServerSide
 }
 
@@ -320,7 +320,7 @@ fn is_invalid_by_itself(proposal: &Proposal) -> bool {
     let mut alone = proposal.live().with_state(proposal.request.clone(), Vec::new());
     defaults::normalise(&mut alone.body, proposal.ty);
 
-    let mut rules = validation::in_result(None, &alone, proposal.ty).into_iter().map(|fault| fault.rule);
+    let mut rules = validation::validate_object(None, &alone, proposal.ty).into_iter().map(|fault| fault.rule);
     rules
         .any(|rule| !matches!(rule, Rule::Required { .. } | Rule::MissingVolume { .. } | Rule::SelectorMismatch { .. }))
 }

@@ -43,7 +43,7 @@ impl DiffPass {
 
         for (name, wanted) in to {
             self.diff_field(&mut patch, name, from.get(name), wanted, ty)
-                .map_err(|fault| fault.under(Element::field(name)))?;
+                .map_err(|error| error.under(Element::field(name)))?;
         }
 
         if self == Self::Deletions {
@@ -144,7 +144,7 @@ impl DiffPass {
         let (Value::Object(old), Value::Object(new)) = (from, to) else { return Ok(None) };
 
         let mut patch =
-            self.diff_maps(old, new, list.ty.item()).map_err(|fault| fault.under(list.ty.element_of(to, 0)))?;
+            self.diff_maps(old, new, list.ty.item()).map_err(|error| error.under(list.ty.element_of(to, 0)))?;
         if list.retains_keys {
             add_retained_keys(&mut patch, old, new);
         }

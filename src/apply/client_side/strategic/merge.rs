@@ -43,7 +43,7 @@ impl MergeStage {
                 None if is_directive(name) || has_order(patch, name, change) => continue,
                 None => (name.as_str(), self.merge_field(target, name, change, ty)),
             };
-            outcome.map_err(|fault| fault.under(Element::field(name)))?;
+            outcome.map_err(|error| error.under(Element::field(name)))?;
         }
 
         match self {
@@ -160,7 +160,7 @@ impl MergeStage {
                 (None, _) => items.push(change.clone()),
                 (Some(Value::Object(item)), Value::Object(patch)) => {
                     self.merge_maps(item, patch, list.ty.item())
-                        .map_err(|fault| fault.under(list.ty.element_of(change, position)))?;
+                        .map_err(|error| error.under(list.ty.element_of(change, position)))?;
                 }
                 (Some(_), _) => {}
             }

@@ -1,12 +1,9 @@
-//! Computes and applies strategic merge patches, which `kubectl apply` sends for built-in kinds.
+//! Computes and applies strategic merge patches, which `kubectl apply` sends for built-in kinds. `diff` and `merge` do
+//! the work. This file has what they share: the directives, which are keys that start with `$`, and the rules that
+//! identify and order the items of a merged list. An item's "name" is the value of its merge key, or a scalar itself.
 //!
 //! Mirrors kubernetes/apimachinery v0.34.0, `pkg/util/strategicpatch`. We keep its quirks on purpose, because a
 //! prediction must show what the real client does.
-//!
-//! The directives of a strategic merge patch: keys that start with `$`, and tell the server how to merge.
-//!
-//! The rules for a list that a strategic merge patch merges item by item: how the items are identified, and in which
-//! order they end up. An item's "name" here is the value of its merge key, or the item itself if it is a scalar.
 
 mod diff;
 mod merge;

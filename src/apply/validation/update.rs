@@ -1,8 +1,7 @@
-//! The fields that cannot be changed once an object exists.
+//! The validation rules that compare an object before and after an update. A table lists the immutable fields. Other
+//! fields may change only in certain ways, as a claim may grow but not shrink, and each of those rules is a function.
 //!
-//! The updates that the server refuses although the field can change: whether it may depends on both values.
-//!
-//! The rules mirror kubernetes/kubernetes v1.34, in the functions that each one names.
+//! The functions mirror kubernetes/kubernetes v1.34, and each names its counterpart there.
 
 use serde_json::Value;
 
@@ -14,23 +13,23 @@ use crate::model::quantity::Quantity;
 use crate::model::schema::Type;
 use crate::model::value::{is_zero, same};
 
-/// Some fields of one kind, each with all that is below it.
-struct Lock {
+/// Fields of one kind that cannot change, including everything below them.
+struct ImmutableFields {
     group: &'static str,
     kind: &'static str,
     /// Field names with dots between them.
     fields: &'static [&'static str],
-    when: LockedWhen,
+    when: ImmutableWhen,
 }
 
-/// A condition on the object as it is before the write.
-enum LockedWhen {
+/// When a field is immutable. The condition is tested on the object before the write.
+enum ImmutableWhen {
     Always,
     /// The field may be set once.
     Set,
     /// The object says `immutable: true`.
-    Sealed,
-    /// A Job that is suspended may have parts of its template changed, more of them in each release.
+    MarkedImmutable,
+    /// Parts of a Job's template may change while it is suspended. Each release allows more.
     Running,
     /// An indexed Job may be resized.
     NotIndexed,
@@ -38,106 +37,109 @@ enum LockedWhen {
     FixedInPod,
     /// Only a claim that is bound can be resized.
     Unbound,
-    /// A definition whose kind is being served.
+    /// A CustomResourceDefinition whose kind is being served.
     Established,
 }
 
-const fn lock(group: &'static str, kind: &'static str, when: LockedWhen, fields: &'static [&'static str]) -> Lock {
-    Lock { group, kind, fields, when }
+const fn immutable(
+    group: &'static str,
+    kind: &'static str,
+    when: ImmutableWhen,
+    fields: &'static [&'static str],
+) -> ImmutableFields {
+    ImmutableFields { group, kind, fields, when }
 }
 
 const EXTENSIONS: &str = "apiextensions.k8s.io";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-const LOCKS: &[Lock] = {
-    use crate::apply::validation::immutable::LockedWhen::{
-        Always, Established, FixedInPod, NotIndexed, Running, Sealed, Set, Unbound,
-    };
+const IMMUTABLE_FIELDS: &[ImmutableFields] = {
+    use ImmutableWhen::{Always, Established, FixedInPod, MarkedImmutable, NotIndexed, Running, Set, Unbound};
     &[
-        lock("", "ConfigMap", Sealed, &["binaryData", "data", "immutable"]),
-        lock("", "Node", Set, &["spec.podCIDR", "spec.providerID"]),
-        lock("", "PersistentVolume", Always, &["spec.hostPath", "spec.local", "spec.nfs", "spec.volumeMode"]),
-        lock("", "PersistentVolume", Always, &["spec.csi.driver", "spec.csi.fsType", "spec.csi.readOnly"]),
-        lock("", "PersistentVolume", Always, &["spec.csi.volumeAttributes", "spec.csi.volumeHandle"]),
-        lock("", "PersistentVolume", Always, &["spec.awsElasticBlockStore", "spec.azureDisk", "spec.azureFile"]),
-        lock("", "PersistentVolume", Always, &["spec.fc", "spec.gcePersistentDisk", "spec.iscsi"]),
-        lock("", "PersistentVolume", Set, &["spec.nodeAffinity"]),
-        lock("", "PersistentVolumeClaim", Always, &["spec.dataSource", "spec.resources.limits"]),
-        lock("", "PersistentVolumeClaim", Unbound, &["spec.resources.requests"]),
-        lock("", "PersistentVolumeClaim", Always, &["spec.accessModes", "spec.selector", "spec.volumeMode"]),
-        lock("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
-        lock("", "Pod", FixedInPod, &["spec"]),
-        lock("", "ResourceQuota", Always, &["spec.scopes"]),
-        lock("", "Secret", Always, &["type"]),
-        lock("", "Secret", Sealed, &["data", "immutable", "stringData"]),
-        lock("", "Service", Set, &["spec.clusterIP"]),
-        lock(EXTENSIONS, "CustomResourceDefinition", Established, &["spec.names.kind", "spec.scope"]),
-        lock("apps", "DaemonSet", Always, &["spec.selector"]),
-        lock("apps", "Deployment", Always, &["spec.selector"]),
-        lock("apps", "ReplicaSet", Always, &["spec.selector"]),
-        lock("apps", "StatefulSet", Always, &["spec.podManagementPolicy", "spec.selector"]),
-        lock("apps", "StatefulSet", Always, &["spec.serviceName", "spec.volumeClaimTemplates"]),
-        lock("batch", "Job", Always, &["spec.completionMode", "spec.selector"]),
-        lock("batch", "Job", Always, &["spec.backoffLimitPerIndex", "spec.managedBy"]),
-        lock("batch", "Job", Always, &["spec.podFailurePolicy", "spec.successPolicy"]),
-        lock("batch", "Job", NotIndexed, &["spec.completions"]),
-        lock("batch", "Job", Running, &["spec.template"]),
-        lock("discovery.k8s.io", "EndpointSlice", Always, &["addressType"]),
-        lock("networking.k8s.io", "IngressClass", Always, &["spec.controller"]),
-        lock("node.k8s.io", "RuntimeClass", Always, &["handler"]),
-        lock(RBAC, "ClusterRoleBinding", Always, &["roleRef"]),
-        lock(RBAC, "RoleBinding", Always, &["roleRef"]),
-        lock("scheduling.k8s.io", "PriorityClass", Always, &["preemptionPolicy", "value"]),
-        lock("storage.k8s.io", "CSIDriver", Always, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
-        lock("storage.k8s.io", "StorageClass", Always, &["parameters", "provisioner"]),
-        lock("storage.k8s.io", "StorageClass", Always, &["reclaimPolicy", "volumeBindingMode"]),
-        lock("storage.k8s.io", "VolumeAttributesClass", Always, &["driverName", "parameters"]),
+        immutable("", "ConfigMap", MarkedImmutable, &["binaryData", "data", "immutable"]),
+        immutable("", "Node", Set, &["spec.podCIDR", "spec.providerID"]),
+        immutable("", "PersistentVolume", Always, &["spec.hostPath", "spec.local", "spec.nfs", "spec.volumeMode"]),
+        immutable("", "PersistentVolume", Always, &["spec.csi.driver", "spec.csi.fsType", "spec.csi.readOnly"]),
+        immutable("", "PersistentVolume", Always, &["spec.csi.volumeAttributes", "spec.csi.volumeHandle"]),
+        immutable("", "PersistentVolume", Always, &["spec.awsElasticBlockStore", "spec.azureDisk", "spec.azureFile"]),
+        immutable("", "PersistentVolume", Always, &["spec.fc", "spec.gcePersistentDisk", "spec.iscsi"]),
+        immutable("", "PersistentVolume", Set, &["spec.nodeAffinity"]),
+        immutable("", "PersistentVolumeClaim", Always, &["spec.dataSource", "spec.resources.limits"]),
+        immutable("", "PersistentVolumeClaim", Unbound, &["spec.resources.requests"]),
+        immutable("", "PersistentVolumeClaim", Always, &["spec.accessModes", "spec.selector", "spec.volumeMode"]),
+        immutable("", "PersistentVolumeClaim", Set, &["spec.storageClassName", "spec.volumeName"]),
+        immutable("", "Pod", FixedInPod, &["spec"]),
+        immutable("", "ResourceQuota", Always, &["spec.scopes"]),
+        immutable("", "Secret", Always, &["type"]),
+        immutable("", "Secret", MarkedImmutable, &["data", "immutable", "stringData"]),
+        immutable("", "Service", Set, &["spec.clusterIP"]),
+        immutable(EXTENSIONS, "CustomResourceDefinition", Established, &["spec.names.kind", "spec.scope"]),
+        immutable("apps", "DaemonSet", Always, &["spec.selector"]),
+        immutable("apps", "Deployment", Always, &["spec.selector"]),
+        immutable("apps", "ReplicaSet", Always, &["spec.selector"]),
+        immutable("apps", "StatefulSet", Always, &["spec.podManagementPolicy", "spec.selector"]),
+        immutable("apps", "StatefulSet", Always, &["spec.serviceName", "spec.volumeClaimTemplates"]),
+        immutable("batch", "Job", Always, &["spec.completionMode", "spec.selector"]),
+        immutable("batch", "Job", Always, &["spec.backoffLimitPerIndex", "spec.managedBy"]),
+        immutable("batch", "Job", Always, &["spec.podFailurePolicy", "spec.successPolicy"]),
+        immutable("batch", "Job", NotIndexed, &["spec.completions"]),
+        immutable("batch", "Job", Running, &["spec.template"]),
+        immutable("discovery.k8s.io", "EndpointSlice", Always, &["addressType"]),
+        immutable("networking.k8s.io", "IngressClass", Always, &["spec.controller"]),
+        immutable("node.k8s.io", "RuntimeClass", Always, &["handler"]),
+        immutable(RBAC, "ClusterRoleBinding", Always, &["roleRef"]),
+        immutable(RBAC, "RoleBinding", Always, &["roleRef"]),
+        immutable("scheduling.k8s.io", "PriorityClass", Always, &["preemptionPolicy", "value"]),
+        immutable("storage.k8s.io", "CSIDriver", Always, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        immutable("storage.k8s.io", "StorageClass", Always, &["parameters", "provisioner"]),
+        immutable("storage.k8s.io", "StorageClass", Always, &["reclaimPolicy", "volumeBindingMode"]),
+        immutable("storage.k8s.io", "VolumeAttributesClass", Always, &["driverName", "parameters"]),
     ]
 };
 
 /// Whether the server refuses every change of the value at `path`.
 pub fn is_immutable(object: &Object, path: &Path) -> bool {
-    locks_of(object).any(|lock| lock.holds(object, path))
+    rules_for(object).any(|rule| rule.applies_to(object, path))
 }
 
-/// The immutable fields in which `after` differs from `before`. Of a part that came or went, only the part.
-pub fn changes(before: &Object, after: &Object, ty: Type) -> Vec<ValidationError> {
-    let mut locked = locks_of(before).flat_map(|lock| lock.fields);
-    let is_untouched = locked.all(|field| same(value_at(&before.body, field), value_at(&after.body, field)));
+/// The immutable fields in which `after` differs from `before`. An added or removed part counts once.
+pub fn immutable_changes(before: &Object, after: &Object, ty: Type) -> Vec<ValidationError> {
+    let mut fields = rules_for(before).flat_map(|rule| rule.fields);
+    let is_untouched = fields.all(|field| same(value_at(&before.body, field), value_at(&after.body, field)));
     let gives_up_address = after.id.is_core("Service") && after.body["spec"]["type"] == "ExternalName";
     if is_untouched || gives_up_address {
         return Vec::new();
     }
 
-    let mut faults: Vec<ValidationError> = Vec::new();
+    let mut errors: Vec<ValidationError> = Vec::new();
     for delta in typed::compare(&comparable(before, ty), &comparable(after, ty), ty) {
-        let is_covered = faults.last().is_some_and(|fault| delta.path.starts_with(&fault.path));
+        let is_covered = errors.last().is_some_and(|error| delta.path.starts_with(&error.path));
         if !is_covered && is_immutable(before, &delta.path) {
-            faults.push(ValidationError { path: delta.path, rule: Rule::Immutable });
+            errors.push(ValidationError { path: delta.path, rule: Rule::Immutable });
         }
     }
 
-    faults
+    errors
 }
 
-fn locks_of(object: &Object) -> impl Iterator<Item = &'static Lock> {
-    LOCKS.iter().filter(|lock| lock.kind == object.id.kind && lock.group == object.id.group())
+fn rules_for(object: &Object) -> impl Iterator<Item = &'static ImmutableFields> {
+    IMMUTABLE_FIELDS.iter().filter(|rule| rule.kind == object.id.kind && rule.group == object.id.group())
 }
 
-impl Lock {
-    fn holds(&self, object: &Object, path: &Path) -> bool {
+impl ImmutableFields {
+    fn applies_to(&self, object: &Object, path: &Path) -> bool {
         let Some(field) = self.fields.iter().find(|field| is_at_or_below(path, field)) else { return false };
         let spec = &object.body["spec"];
 
         match self.when {
-            LockedWhen::Always => true,
-            LockedWhen::Set => !is_zero(value_at(&object.body, field)),
-            LockedWhen::Sealed => object.body["immutable"] == true,
-            LockedWhen::Running => spec["suspend"] != true || is_fixed_while_suspended(path),
-            LockedWhen::NotIndexed => spec["completionMode"] != "Indexed",
-            LockedWhen::FixedInPod => !may_change_in_pod(spec, path),
-            LockedWhen::Unbound => matches!(object.body["status"]["phase"].as_str(), Some("Pending" | "Lost")),
-            LockedWhen::Established => {
+            ImmutableWhen::Always => true,
+            ImmutableWhen::Set => !is_zero(value_at(&object.body, field)),
+            ImmutableWhen::MarkedImmutable => object.body["immutable"] == true,
+            ImmutableWhen::Running => spec["suspend"] != true || is_fixed_while_suspended(path),
+            ImmutableWhen::NotIndexed => spec["completionMode"] != "Indexed",
+            ImmutableWhen::FixedInPod => !may_change_in_pod(spec, path),
+            ImmutableWhen::Unbound => matches!(object.body["status"]["phase"].as_str(), Some("Pending" | "Lost")),
+            ImmutableWhen::Established => {
                 let mut conditions = object.body["status"]["conditions"].as_array().into_iter().flatten();
                 conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
             }
@@ -173,7 +175,7 @@ fn value_at<'v>(object: &'v Value, field: &str) -> &'v Value {
     field.split('.').fold(object, |value, name| &value[name])
 }
 
-/// The object with one spelling for each value. Fields that are newer than our tables are left out,
+/// The body in canonical form. Fields that are newer than our tables are left out,
 /// since they may have defaults that we do not know.
 fn comparable(object: &Object, ty: Type) -> Value {
     let mut body = object.body.clone();
@@ -193,10 +195,11 @@ fn drop_unknown_fields(value: &mut Value, ty: Type) {
     }
 }
 
-pub fn faults(before: &Object, after: &Object) -> Vec<ValidationError> {
+/// The changes that are refused although the field is not immutable.
+pub fn forbidden_transitions(before: &Object, after: &Object) -> Vec<ValidationError> {
     let update = Update { before: &before.body, after: &after.body };
 
-    let mut faults = match (before.id.group(), before.id.kind.as_str()) {
+    let mut errors = match (before.id.group(), before.id.kind.as_str()) {
         ("", "PersistentVolumeClaim") => Vec::from_iter(update.shrunk_claim()),
         ("", "Pod") => update.pod(),
         ("", "Service") => update.service(),
@@ -204,10 +207,11 @@ pub fn faults(before: &Object, after: &Object) -> Vec<ValidationError> {
         ("apiextensions.k8s.io", "CustomResourceDefinition") => Vec::from_iter(update.dropped_stored_version()),
         _ => Vec::new(),
     };
-    faults.extend(update.late_finalizer());
-    faults
+    errors.extend(update.late_finalizer());
+    errors
 }
 
+/// An object's body before and after a write.
 struct Update<'a> {
     before: &'a Value,
     after: &'a Value,
@@ -226,37 +230,37 @@ impl Update<'_> {
         let capacity = Quantity::of(&self.before["status"]["capacity"]["storage"])?;
 
         let shrinks = old?.exceeds(new?) && !new?.exceeds(capacity);
-        shrinks.then(|| fault(&field, Rule::OneWay(ForbiddenDirection::Decrease)))
+        shrinks.then(|| error(&field, Rule::OneWay(ForbiddenDirection::Decrease)))
     }
 
     /// `ValidatePodUpdate`.
     fn pod(&self) -> Vec<ValidationError> {
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
 
         let deadline = ["spec", "activeDeadlineSeconds"];
         match self.values(&deadline).map(Value::as_i64) {
-            [Some(_), None] => faults.push(fault(&deadline, Rule::OneWay(ForbiddenDirection::Removal))),
+            [Some(_), None] => errors.push(error(&deadline, Rule::OneWay(ForbiddenDirection::Removal))),
             [Some(old), Some(new)] if new > old => {
-                faults.push(fault(&deadline, Rule::OneWay(ForbiddenDirection::Increase)))
+                errors.push(error(&deadline, Rule::OneWay(ForbiddenDirection::Increase)))
             }
             _ => {}
         }
 
         let tolerations = ["spec", "tolerations"];
         let [old, new] = self.values(&tolerations);
-        let is_kept = |old: &Value| is_admitted_again(old) || items(new).any(|new| is_same_toleration(old, new));
+        let is_kept = |old: &Value| is_default_toleration(old) || items(new).any(|new| is_same_toleration(old, new));
         if !items(old).all(is_kept) {
-            faults.push(fault(&tolerations, Rule::OneWay(ForbiddenDirection::Removal)));
+            errors.push(error(&tolerations, Rule::OneWay(ForbiddenDirection::Removal)));
         }
 
-        faults.extend(self.addition_to(&["spec", "schedulingGates"]));
-        faults
+        errors.extend(self.addition_to(&["spec", "schedulingGates"]));
+        errors
     }
 
     /// `validateLoadBalancerClassField`, `validateUpgradeDowngradeIPFamilies` and the registry's
     /// `txnUpdateNodePorts`. A Service that changes its type gives these fields up.
     fn service(&self) -> Vec<ValidationError> {
-        let stays = |field: &str, value: &str| self.values(&["spec", field]).iter().all(|one| **one == value);
+        let stays = |field: &str, value: &str| self.values(&["spec", field]).iter().all(|side| **side == value);
         let mut fixed = Vec::new();
 
         if stays("type", "LoadBalancer") {
@@ -272,7 +276,7 @@ impl Update<'_> {
         let has_address = self.before["spec"]["clusterIP"].as_str().is_some_and(|address| address != "None");
         fixed.extend((has_address && old.is_some() && new.is_some() && old != new).then_some("ipFamilies"));
 
-        fixed.into_iter().map(|field| fault(&["spec", field], Rule::Immutable)).collect()
+        fixed.into_iter().map(|field| error(&["spec", field], Rule::Immutable)).collect()
     }
 
     /// `validateCompletions`: an indexed Job is resized only together with its parallelism.
@@ -282,14 +286,15 @@ impl Update<'_> {
 
         let is_refused = self.before["spec"]["completionMode"] == "Indexed" && old != new && new != workers;
         is_refused
-            .then(|| fault(&["spec"], Rule::RuledOut { field: Path::of(&completions), by: Path::of(&parallelism) }))
+            .then(|| error(&["spec"], Rule::RuledOut { field: Path::of(&completions), by: Path::of(&parallelism) }))
     }
 
     /// `ValidateCustomResourceDefinitionStoredVersions`.
     fn dropped_stored_version(&self) -> Option<ValidationError> {
-        let is_defined = |stored: &Value| items(&self.after["spec"]["versions"]).any(|one| one["name"] == *stored);
+        let is_defined =
+            |stored: &Value| items(&self.after["spec"]["versions"]).any(|version| version["name"] == *stored);
         let drops_one = !items(&self.before["status"]["storedVersions"]).all(is_defined);
-        drops_one.then(|| fault(&["spec", "versions"], Rule::OneWay(ForbiddenDirection::Removal)))
+        drops_one.then(|| error(&["spec", "versions"], Rule::OneWay(ForbiddenDirection::Removal)))
     }
 
     /// `ValidateNoNewFinalizers`, for an object that is being deleted.
@@ -301,11 +306,11 @@ impl Update<'_> {
     fn addition_to(&self, list: &[&str]) -> Option<ValidationError> {
         let [old, new] = self.values(list);
         let has_new_item = items(new).any(|item| !items(old).any(|known| known == item));
-        has_new_item.then(|| fault(list, Rule::OneWay(ForbiddenDirection::Addition)))
+        has_new_item.then(|| error(list, Rule::OneWay(ForbiddenDirection::Addition)))
     }
 }
 
-fn fault(field: &[&str], rule: Rule) -> ValidationError {
+fn error(field: &[&str], rule: Rule) -> ValidationError {
     ValidationError { path: Path::of(field), rule }
 }
 
@@ -313,12 +318,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Only its seconds may change.
+/// Only `tolerationSeconds` may differ.
 fn is_same_toleration(old: &Value, new: &Value) -> bool {
     ["key", "operator", "value", "effect"].iter().all(|field| old[field] == new[field])
 }
 
 /// The DefaultTolerationSeconds admission plugin adds these to every write that lacks them.
-fn is_admitted_again(toleration: &Value) -> bool {
+fn is_default_toleration(toleration: &Value) -> bool {
     ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"].iter().any(|key| toleration["key"] == *key)
 }

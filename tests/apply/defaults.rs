@@ -1,16 +1,16 @@
-//! What the server makes of a write.
+//! Tests that our defaulting gives the object that the server stores.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::histories::assert_same_but_for_allocations;
+use super::random_applies::assert_same_but_for_allocations;
 use super::server::Server;
-use super::support::{changed, changed_by, object, sample, settled, type_of, yaml};
+use super::support::{changed, changed_by, object, sample, type_of, with_defaults, yaml};
 use crate::apply::defaults::{is_allocated, is_default, means_unset};
 use crate::apply::typed;
 use crate::model::schema::Type;
 
-/// A row of `stored.yaml`.
+/// A row of `defaults.yaml`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Update {
@@ -24,7 +24,7 @@ struct Update {
 
 impl Update {
     fn all() -> Vec<Self> {
-        serde_json::from_value(yaml(include_str!("stored.yaml"))).unwrap()
+        serde_json::from_value(yaml(include_str!("defaults.yaml"))).unwrap()
     }
 
     fn check(&self, stored: &Value) {
@@ -37,8 +37,8 @@ impl Update {
 #[test]
 fn each_update_is_stored_as_its_row_says() {
     for update in Update::all() {
-        let before = settled(&changed_by(&sample(&update.kind, ""), &update.before), None).body;
-        update.check(&settled(&changed_by(&before, &update.change), Some(&before)).body);
+        let before = with_defaults(&changed_by(&sample(&update.kind, ""), &update.before), None).body;
+        update.check(&with_defaults(&changed_by(&before, &update.change), Some(&before)).body);
     }
 }
 
@@ -56,7 +56,7 @@ fn the_server_stores_each_update_as_the_engine_does() {
         let stored = outcome.printed.unwrap_or_else(|| panic!("{update:?}: {}", outcome.stderr));
 
         update.check(&stored);
-        assert_same_but_for_allocations(&settled(&written, Some(&live)).body, &stored, &format!("{update:?}"));
+        assert_same_but_for_allocations(&with_defaults(&written, Some(&live)).body, &stored, &format!("{update:?}"));
     }
 }
 
@@ -76,7 +76,7 @@ fn a_zero_is_kept_by_type_and_not_by_name() {
 
 #[test]
 fn all_that_a_bare_namespace_gains_is_a_default() {
-    let namespace = settled(&sample("Namespace", ""), None).body;
+    let namespace = with_defaults(&sample("Namespace", ""), None).body;
     let gained = typed::compare(&sample("Namespace", ""), &namespace, type_of(&namespace));
     let fields: Vec<_> = gained.iter().filter(|delta| !delta.path.last().unwrap().is_item()).collect();
     assert_eq!(fields.len(), 4);
@@ -95,7 +95,10 @@ fn all_that_a_bare_namespace_gains_is_a_default() {
 fn a_write_leaves_the_status_alone() {
     let before = sample("Deployment", "status: {replicas: 3}");
 
-    assert_eq!(settled(&changed(&before, "status: {replicas: 9}"), Some(&before)).body["status"], before["status"]);
+    assert_eq!(
+        with_defaults(&changed(&before, "status: {replicas: 9}"), Some(&before)).body["status"],
+        before["status"]
+    );
 }
 
 #[test]

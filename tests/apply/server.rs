@@ -12,7 +12,7 @@ pub struct Server {
     namespace: String,
 }
 
-pub struct Outcome {
+pub struct KubectlOutput {
     /// `None` if kubectl failed.
     pub printed: Option<Value>,
     pub stderr: String,
@@ -61,7 +61,7 @@ impl Server {
     }
 
     /// A dry run of an update that does not depend on the version that was read.
-    pub fn try_replacing(&self, object: &Value) -> Outcome {
+    pub fn try_replacing(&self, object: &Value) -> KubectlOutput {
         let mut object = object.clone();
         object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
 
@@ -73,7 +73,7 @@ impl Server {
         }
     }
 
-    pub fn kubectl(&self, arguments: &[&str], input: &Value) -> Outcome {
+    pub fn kubectl(&self, arguments: &[&str], input: &Value) -> KubectlOutput {
         let mut command = Command::new(self.folder.join("bin/kubectl"));
         command
             .env_clear()
@@ -86,7 +86,7 @@ impl Server {
         let output = child.wait_with_output().unwrap();
 
         let first_document = serde_json::Deserializer::from_slice(&output.stdout).into_iter().next();
-        Outcome {
+        KubectlOutput {
             printed: first_document.filter(|_| output.status.success()).map(Result::unwrap),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }

@@ -138,10 +138,10 @@ fn a_patch_has_the_directives_that_the_server_expects() {
 
 #[test]
 fn an_item_without_its_merge_key_is_a_fault() {
-    let fault = ENV.patch(PatchKind::Strategic, ["[]", "[{value: x}]", "[{name: A}]"]).unwrap_err();
+    let error = ENV.patch(PatchKind::Strategic, ["[]", "[{value: x}]", "[{name: A}]"]).unwrap_err();
 
-    assert_eq!(fault.rule, Rule::MissingMergeKey { key: "name".into() });
-    assert_eq!(fault.path.to_string(), r#".spec.containers[name="c"].env"#);
+    assert_eq!(error.rule, Rule::MissingMergeKey { key: "name".into() });
+    assert_eq!(error.path.to_string(), r#".spec.containers[name="c"].env"#);
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub fn type_of(value: &Value) -> Type<'static> {
 }
 
 /// `written` as the engine expects it to be stored.
-pub fn settled(written: &Value, before: Option<&Value>) -> Object {
+pub fn with_defaults(written: &Value, before: Option<&Value>) -> Object {
     let nothing = json!({"apiVersion": written["apiVersion"], "kind": written["kind"], "metadata": {}});
     let mut result = object(written);
 

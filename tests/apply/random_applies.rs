@@ -1,11 +1,12 @@
-//! Random applies, by real kubectl and by the engine. `OWNERS_TEST_PATCHES` says how many.
+//! Runs random applies through real kubectl and through our code, and compares the results. `OWNERS_TEST_PATCHES` says
+//! how many.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::samples::{KINDS, blank_a_field, each_with, env_names, manifest};
-use super::server::{Outcome, Server};
-use super::support::{content, object, sample, settled, type_of, yaml};
+use super::random_manifests::{KINDS, blank_a_field, each_with, env_names, manifest};
+use super::server::{KubectlOutput, Server};
+use super::support::{content, object, sample, type_of, with_defaults, yaml};
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::validation::{self, ValidationError};
 use crate::apply::{defaults, typed};
@@ -23,7 +24,8 @@ spec:
   - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 ";
 
-struct History {
+/// The three inputs of a client-side apply.
+struct ApplyCase {
     original: Value,
     /// As it is created: an unrelated manifest stands for any number of hand edits.
     edited: Value,
@@ -37,21 +39,21 @@ fn client_side_patches_and_their_results_are_those_of_kubectl() {
     server.kubectl(&["apply"], &yaml(GADGETS));
     server.kubectl(&["wait", "--for=condition=Established"], &yaml(GADGETS));
 
-    let histories: Vec<_> = (0..count()).map(|seed| history(&server, seed)).collect();
-    let edited: Vec<_> = histories.iter().map(|history| history.edited.clone()).collect();
-    let originals: Vec<_> = histories.iter().map(|history| recorded(&history.original)).collect();
+    let cases: Vec<_> = (0..count()).map(|seed| random_case(&server, seed)).collect();
+    let edited: Vec<_> = cases.iter().map(|case| case.edited.clone()).collect();
+    let originals: Vec<_> = cases.iter().map(|case| recorded(&case.original)).collect();
     server.create_all(&edited);
     server.for_all(&["apply", "set-last-applied", "--create-annotation"], &originals);
     let mut refused = 0;
 
-    for (history, live) in histories.iter().zip(server.get_all(&edited)) {
-        let real = server.kubectl(&["apply", "--dry-run=server", "-v=10"], &history.modified);
-        let story = format!("original {}\nlive {}\nmodified {}", history.original, content(&live), history.modified);
+    for (case, live) in cases.iter().zip(server.get_all(&edited)) {
+        let real = server.kubectl(&["apply", "--dry-run=server", "-v=10"], &case.modified);
+        let story = format!("original {}\nlive {}\nmodified {}", case.original, content(&live), case.modified);
 
         let ty = type_of(&live);
         let kind = if ty.is_native() { PatchKind::Strategic } else { PatchKind::Merge };
-        let modified = annotated(&history.modified);
-        let patch = ClientPatch::three_way(kind, &recorded(&history.original), &modified, &live, ty);
+        let modified = annotated(&case.modified);
+        let patch = ClientPatch::three_way(kind, &recorded(&case.original), &modified, &live, ty);
         let bodies = (patch.as_ref().ok().map(|patch| &patch.body), patch_sent(&real));
         assert_eq!(json!(bodies.0).to_string(), json!(bodies.1).to_string(), "{story}");
 
@@ -63,8 +65,8 @@ fn client_side_patches_and_their_results_are_those_of_kubectl() {
         }
     }
 
-    println!("{} patches agree, of which {refused} were refused as foreseen", histories.len());
-    assert!(refused < histories.len() / 2);
+    println!("{} patches agree, of which {refused} were refused as predicted", cases.len());
+    assert!(refused < cases.len() / 2);
 }
 
 #[test]
@@ -80,10 +82,10 @@ fn server_side_merges_order_lists_as_the_server_does() {
         let real = server.kubectl(&arguments, &applied);
 
         let ty = type_of(live);
-        let predicted = settled(&typed::merge(live, &applied, ty), Some(live));
-        let mut faults = validation::in_result(Some(&object(live)), &predicted, ty);
-        faults.extend(validation::in_manifest(&applied, ty));
-        assert_eq!(faults.is_empty(), real.printed.is_some(), "{live}\n{applied}\n{faults:?}\n{}", real.stderr);
+        let predicted = with_defaults(&typed::merge(live, &applied, ty), Some(live));
+        let mut errors = validation::validate_object(Some(&object(live)), &predicted, ty);
+        errors.extend(validation::validate_manifest(&applied, ty));
+        assert_eq!(errors.is_empty(), real.printed.is_some(), "{live}\n{applied}\n{errors:?}\n{}", real.stderr);
 
         if let Some(stored) = real.printed {
             assert_same_but_for_allocations(&predicted.body, &stored, &format!("{live}\n{applied}"));
@@ -107,7 +109,7 @@ fn count() -> usize {
     std::env::var("OWNERS_TEST_PATCHES").map_or(40, |count| count.parse().unwrap())
 }
 
-fn history(server: &Server, seed: usize) -> History {
+fn random_case(server: &Server, seed: usize) -> ApplyCase {
     let rng = &mut Rng::with_seed(seed as u64);
     let [mut original, mut edited, mut modified] =
         [(); 3].map(|()| server.placed(&manifest(KINDS[seed % KINDS.len()], rng), seed));
@@ -123,7 +125,7 @@ fn history(server: &Server, seed: usize) -> History {
         }
     }
 
-    History { original, edited, modified }
+    ApplyCase { original, edited, modified }
 }
 
 /// A manifest as kubectl records it.
@@ -141,7 +143,7 @@ fn annotated(manifest: &Value) -> Value {
 }
 
 /// The patch in kubectl's log. It is empty if kubectl succeeded without sending one.
-fn patch_sent(outcome: &Outcome) -> Option<Value> {
+fn patch_sent(outcome: &KubectlOutput) -> Option<Value> {
     let mut bodies = outcome.stderr.split("\"Request Body\" body=").skip(1);
     let sent = bodies.find_map(|logged| match logged.strip_prefix("<") {
         Some(block) => serde_json::from_str(block.lines().nth(1)?).ok(),
@@ -153,11 +155,11 @@ fn patch_sent(outcome: &Outcome) -> Option<Value> {
 
 fn predict(patch: Result<ClientPatch, ValidationError>, live: &Value) -> Result<Value, Vec<ValidationError>> {
     let ty = type_of(live);
-    let written = patch.and_then(|patch| patch.apply_strictly_to(live, ty)).map_err(|fault| vec![fault])?;
-    let result = settled(&written, Some(live));
+    let written = patch.and_then(|patch| patch.apply_strictly_to(live, ty)).map_err(|error| vec![error])?;
+    let result = with_defaults(&written, Some(live));
 
-    let faults = validation::in_result(Some(&object(live)), &result, ty);
-    if faults.is_empty() { Ok(result.body) } else { Err(faults) }
+    let errors = validation::validate_object(Some(&object(live)), &result, ty);
+    if errors.is_empty() { Ok(result.body) } else { Err(errors) }
 }
 
 pub fn assert_same_but_for_allocations(predicted: &Value, stored: &Value, story: &str) {

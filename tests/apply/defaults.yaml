@@ -1,4 +1,4 @@
-# Updates of the objects in kinds.yaml, written as in faults.yaml, and some of what is then stored.
+# Updates of the objects in kinds.yaml, written as in validation.yaml, and some of what is then stored.
 
 # The two spellings of a service account
 - kind: Deployment
