@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::typed::{Delta, Level};
+use super::typed::Delta;
 use crate::model::entry::{Entry, Owner};
 use crate::model::field_set::FieldSet;
 
@@ -46,8 +46,8 @@ pub fn remove_changed_fields(entries: &mut Vec<Entry>, deltas: &[Delta]) {
 pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) {
     remove_changed_fields(entries, deltas);
 
-    let written = deltas.iter().filter(|delta| delta.level != Level::Order && delta.after.is_some());
-    let fields = FieldSet::from_paths(written.map(|delta| &delta.path));
+    let written = deltas.iter().filter(|delta| !delta.is_reordering() && delta.change.after.is_some());
+    let fields = FieldSet::from_paths(written.map(|delta| &delta.change.path));
     if !fields.is_empty() {
         give(entries, Entry::new(writer, fields));
     }
@@ -55,7 +55,7 @@ pub fn record_update(entries: &mut Vec<Entry>, deltas: &[Delta], writer: Owner) 
 
 /// The paths of `deltas`, without the lists that were only reordered. Nobody owns the order of a list.
 pub fn changed_paths(deltas: &[Delta]) -> FieldSet {
-    FieldSet::from_paths(deltas.iter().filter(|delta| delta.level != Level::Order).map(|delta| &delta.path))
+    FieldSet::from_paths(deltas.iter().filter(|delta| !delta.is_reordering()).map(|delta| &delta.change.path))
 }
 
 /// Whether the server stored exactly the `intended` entries. The comparison allows for what the server always does: it

@@ -103,8 +103,8 @@ impl Rejection {
             !ty.is_native() && ty.is_typed_collection() && lookup.find(pruned, path).is_some_and(Value::is_null)
         };
 
-        let removed = typed::compare(before, pruned, ty).into_iter().filter(|delta| delta.after.is_none());
-        let mut parents = removed.filter_map(|delta| Some(Path(delta.path.split_last()?.1.to_vec())));
+        let removed = typed::compare(before, pruned, ty).into_iter().filter(|delta| delta.change.after.is_none());
+        let mut parents = removed.filter_map(|delta| Some(Path(delta.change.path.split_last()?.1.to_vec())));
         parents.find(is_forbidden_null).map(Self::LeftNull)
     }
 

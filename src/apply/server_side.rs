@@ -12,7 +12,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::entries::{changed_paths, remove_changed_fields};
-use super::typed::{self, Delta, Level};
+use super::typed::{self, Delta};
+use crate::model::change::Change;
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
 use crate::model::field_set::FieldSet;
 use crate::model::object::{Object, is_tracked};
@@ -103,8 +104,9 @@ fn find_conflicts(live: &Object, deltas: &[Delta], request: ApplyRequest, ty: Ty
     };
 
     let mut conflicts = Vec::new();
-    for Delta { path, level, after, .. } in deltas {
-        if *level == Level::Order || after.is_none() || allowed.contains(path) {
+    for delta in deltas {
+        let Change { path, after, .. } = &delta.change;
+        if delta.is_reordering() || after.is_none() || allowed.contains(path) {
             continue;
         }
         let others = live.owners_of(path).into_iter().filter(|owner| !owner.is(request.manager, Operation::Apply));

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
+use crate::model::change::{Change, ChangeKind};
 use crate::model::field_set::FieldSet;
 use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path, text_of};
@@ -244,24 +245,28 @@ fn remove_from_child(element: &Element, part: &Value, to_remove: &FieldSet, pare
     (!to_remove.is_member()).then(|| remove(part, to_remove, parent.child(element)))
 }
 
-/// Which sort of difference a [`Delta`] describes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Level {
-    /// A scalar, an atomic value, or an empty map or list.
-    Leaf,
-    /// A map, list or list item that was added or removed. The deltas of its leaves follow. Only an outermost list item
+/// One difference that [`compare`] found. For a reordered list, `before` and `after` list the items' keys in order.
+pub struct Delta {
+    pub change: Change,
+    /// A map, list or list item was added or removed, and the deltas of its leaves follow. Only an outermost list item
     /// carries its value; any other container carries null.
-    Container,
-    /// The items of a list changed places. `before` and `after` list the items' keys in order.
-    Order,
+    pub is_container: bool,
 }
 
-/// One difference at one path. `before` is `None` for an addition, and `after` is `None` for a removal.
-pub struct Delta {
-    pub path: Path,
-    pub level: Level,
-    pub before: Option<Value>,
-    pub after: Option<Value>,
+impl Delta {
+    /// Whether a scalar, an atomic value, or an empty map or list was added, changed or removed.
+    pub fn is_leaf(&self) -> bool {
+        !self.is_container && !self.is_reordering()
+    }
+
+    pub fn is_reordering(&self) -> bool {
+        self.change.kind == ChangeKind::Reordered
+    }
+}
+
+/// The changes of the leaves alone, without containers and reordered lists.
+pub fn leaf_changes(before: &Value, after: &Value, ty: Type) -> impl Iterator<Item = Change> + use<> {
+    compare(before, after, ty).into_iter().filter(Delta::is_leaf).map(|delta| delta.change)
 }
 
 /// Returns the differences with each parent before its children. Skips the paths that never have an owner.
@@ -291,10 +296,11 @@ impl CompareWalker {
 
         let (old, new) = match (parts_of(before, ty), parts_of(after, ty)) {
             (Some(old), Some(new)) if !(old.is_empty() && new.is_empty()) => (old, new),
-            _ => return self.report(Level::Leaf, before.cloned(), after.cloned()),
+            _ => return self.report_leaf(before.cloned(), after.cloned()),
         };
         if before.is_none() || after.is_none() {
-            self.report(Level::Container, self.container_value(before), self.container_value(after));
+            let change = self.change(self.container_value(before), self.container_value(after));
+            self.deltas.push(Delta { change, is_container: true });
             if self.path.last().is_some_and(Element::is_item) && !self.is_in_reported_item() {
                 self.last_item = Some(self.path.clone());
             }
@@ -327,19 +333,24 @@ impl CompareWalker {
         if !is_duplicated {
             self.compare_values(before.as_deref(), after.as_deref(), ty);
         } else if before != after {
-            self.report(Level::Leaf, before.map(Cow::into_owned), after.map(Cow::into_owned));
+            self.report_leaf(before.map(Cow::into_owned), after.map(Cow::into_owned));
         }
     }
 
     fn compare_order(&mut self, old: &Parts, new: &Parts) {
         let (before, after) = (common_items_in_order(old, new), common_items_in_order(new, old));
         if before != after {
-            self.report(Level::Order, Some(item_keys(&before)), Some(item_keys(&after)));
+            let change = self.change(Some(item_keys(&before)), Some(item_keys(&after)));
+            self.deltas.push(Delta { change: Change { kind: ChangeKind::Reordered, ..change }, is_container: false });
         }
     }
 
-    fn report(&mut self, level: Level, before: Option<Value>, after: Option<Value>) {
-        self.deltas.push(Delta { path: self.path.clone(), level, before, after });
+    fn report_leaf(&mut self, before: Option<Value>, after: Option<Value>) {
+        self.deltas.push(Delta { change: self.change(before, after), is_container: false });
+    }
+
+    fn change(&self, before: Option<Value>, after: Option<Value>) -> Change {
+        Change::between(self.path.clone(), before, after)
     }
 }
 

@@ -9,7 +9,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::dependent::is_externally_accessible;
-use crate::apply::typed::{self, Delta, Level};
+use crate::apply::typed;
+use crate::model::change::Change;
 use crate::model::edit;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -63,9 +64,8 @@ pub fn remove_dry_run_allocations(state: &mut Object, live: &Object, ty: Type) {
     if !live.id.is_core("Service") {
         return;
     }
-    let additions = typed::compare(&live.body, &state.body, ty).into_iter().filter(|delta| delta.level == Level::Leaf);
 
-    for Delta { path, after, .. } in additions {
+    for Change { path, after, .. } in typed::leaf_changes(&live.body, &state.body, ty) {
         let is_new = after.is_some_and(|value| is_newly_allocated(live, &path, &value));
         if is_new && state.owners_of(&path).is_empty() {
             edit::put(&mut state.body, &path, None);

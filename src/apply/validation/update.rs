@@ -113,9 +113,9 @@ pub fn immutable_changes(before: &Object, after: &Object, ty: Type) -> Vec<Valid
 
     let mut errors: Vec<ValidationError> = Vec::new();
     for delta in typed::compare(&comparable(before, ty), &comparable(after, ty), ty) {
-        let is_covered = errors.last().is_some_and(|error| delta.path.starts_with(&error.path));
-        if !is_covered && is_immutable(before, &delta.path) {
-            errors.push(ValidationError { path: delta.path, rule: Rule::Immutable });
+        let is_covered = errors.last().is_some_and(|error| delta.change.path.starts_with(&error.path));
+        if !is_covered && is_immutable(before, &delta.change.path) {
+            errors.push(ValidationError { path: delta.change.path, rule: Rule::Immutable });
         }
     }
 

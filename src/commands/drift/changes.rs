@@ -14,7 +14,7 @@ use super::baseline::{Baseline, BaselineKind};
 use super::differences::{AdditionFinder, Difference, DifferenceKind, OwnerRole, differences};
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
-use crate::apply::typed::{self, Level};
+use crate::apply::typed;
 use crate::config::accept::Acceptance;
 use crate::deployers::Method;
 use crate::model::change::{Change, ChangeKind};
@@ -276,10 +276,10 @@ pub fn leftover_service_accounts(tree: &Ownership, declared: &Value) -> Vec<Path
 
 fn only_in(attempt: &Value, declared: &Value, tree: &Ownership) -> Vec<Path> {
     let [attempt, declared] = [attempt, declared].map(|manifest| string_data::folded(&tree.object.id, manifest));
-    let added = typed::compare(&declared, &attempt, tree.ty).into_iter().filter(|delta| delta.before.is_none());
+    let added = typed::compare(&declared, &attempt, tree.ty).into_iter().filter(|delta| delta.change.before.is_none());
 
     let is_whole = |path: &Path| path.last().is_some_and(Element::is_item);
-    added.filter(|delta| delta.level == Level::Leaf || is_whole(&delta.path)).map(|delta| delta.path).collect()
+    added.filter(|delta| delta.is_leaf() || is_whole(&delta.change.path)).map(|delta| delta.change.path).collect()
 }
 
 /// Where the built-in kinds keep a pod's spec.

@@ -12,7 +12,7 @@ use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{self, means_unset_at};
 use crate::apply::dry_run::SimulationResult;
 use crate::apply::rejection::Rejection;
-use crate::apply::typed::{self, Level};
+use crate::apply::typed;
 use crate::apply::validation::may_exclude_declared_value;
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, Method, possibilities};
@@ -203,8 +203,8 @@ impl<'a> AppliedObject<'a> {
 
         let compared = result.filter(|_| seer.changes.iter().any(|change| change.kind() == ChangeKind::Reordered));
         let deltas = compared.map(|result| typed::compare(&seer.tree.object.body, result, seer.predictor.ty()));
-        let orders = deltas.iter().flatten().filter(|delta| delta.level == Level::Order);
-        let reordered = FieldSet::from_paths(orders.map(|delta| &delta.path));
+        let orders = deltas.iter().flatten().filter(|delta| delta.is_reordering());
+        let reordered = FieldSet::from_paths(orders.map(|delta| &delta.change.path));
 
         Self { seer, result, expected, conflicts, reordered, lookup: Lookup::default() }
     }

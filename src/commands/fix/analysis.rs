@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::apply::defaults::{means_unset_at, string_data};
 use crate::apply::entries;
 use crate::apply::server_side::{ApplyRequest, Force};
-use crate::apply::typed::{self, Level};
+use crate::apply::typed;
 use crate::commands::scan::{Finding, FindingFilter, ObjectScan};
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, KnownManager, Method, never_applies};
@@ -131,8 +131,7 @@ impl Repair {
     /// Checks a dry run's result. The server answers 200 even when it has ignored the edit.
     pub fn verify(&self, before: &Object, after: &Object, ty: Type) -> Result<(), RepairRefusal> {
         let deltas = typed::compare(&before.body, &after.body, ty).into_iter();
-        let mut changed: Vec<_> =
-            deltas.filter(|delta| delta.level != Level::Container).map(|delta| delta.path).collect();
+        let mut changed: Vec<_> = deltas.filter(|delta| !delta.is_container).map(|delta| delta.change.path).collect();
         if before.body["metadata"]["generation"] != after.body["metadata"]["generation"] {
             changed.push(Path::of(&["metadata", "generation"]));
         }
@@ -262,11 +261,11 @@ impl Repairer<'_> {
 
         let declared = string_data::folded(&object.id, manifest);
         let lookup = Lookup::default();
-        for delta in typed::compare(body, &result.body, self.ty) {
-            let before = delta.before.filter(|before| !means_unset_at(self.ty, &delta.path, before));
-            if delta.level == Level::Leaf && before.is_some() && lookup.find(&declared, &delta.path).is_none() {
-                let fate = if delta.after.is_some() { &mut repair.reset_next } else { &mut repair.deleted_next };
-                fate.push(delta.path);
+        for change in typed::leaf_changes(body, &result.body, self.ty) {
+            let before = change.before.filter(|before| !means_unset_at(self.ty, &change.path, before));
+            if before.is_some() && lookup.find(&declared, &change.path).is_none() {
+                let fate = if change.after.is_some() { &mut repair.reset_next } else { &mut repair.deleted_next };
+                fate.push(change.path);
             }
         }
         repair.knows_manifest = self.manifest.is_some();

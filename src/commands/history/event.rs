@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::apply::defaults;
 use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::apply::typed::{self, Delta, Level};
+use crate::apply::typed::{self, Delta};
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
 use crate::deployers::helm::{ReleaseName, Revision};
@@ -210,31 +210,32 @@ pub fn between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
     let mut whole_item: Option<Path> = None;
 
     for delta in typed::compare(before, after, ty) {
-        let is_told = whole_item.as_ref().is_some_and(|item| delta.path.starts_with(item));
-        if is_told || !is_declarable(&delta.path) || delta.path.is(&["metadata", "annotations", REVISION]) {
+        let is_told = whole_item.as_ref().is_some_and(|item| delta.change.path.starts_with(item));
+        if is_told || !is_declarable(&delta.change.path) || delta.change.path.is(&["metadata", "annotations", REVISION])
+        {
             continue;
         }
 
-        let kind = match delta.level {
-            Level::Container if delta.path.last().is_some_and(Element::is_item) => {
-                whole_item = Some(delta.path.clone());
-                ChangeKind::between(delta.before.as_ref(), delta.after.as_ref())
+        if delta.is_container {
+            if !delta.change.path.last().is_some_and(Element::is_item) {
+                continue;
             }
-            Level::Container => continue,
-            Level::Leaf if means_nothing(&delta, before, after, ty) => continue,
-            Level::Leaf => ChangeKind::between(delta.before.as_ref(), delta.after.as_ref()),
-            Level::Order => ChangeKind::Reordered,
-        };
-        alterations.push(Change { path: delta.path, kind, before: delta.before, after: delta.after });
+            whole_item = Some(delta.change.path.clone());
+        } else if delta.is_leaf() && means_nothing(&delta, before, after, ty) {
+            continue;
+        }
+        alterations.push(delta.change);
     }
     alterations
 }
 
 fn means_nothing(delta: &Delta, before: &Value, after: &Value, ty: Type) -> bool {
-    match (&delta.before, &delta.after) {
-        (Some(old), Some(new)) => !is_collection(old) && similarity(old, new, ty.at(&delta.path)) == Similarity::Same,
-        (Some(only), None) => is_implied(&delta.path, only, before, ty),
-        (None, Some(only)) => is_implied(&delta.path, only, after, ty),
+    match (&delta.change.before, &delta.change.after) {
+        (Some(old), Some(new)) => {
+            !is_collection(old) && similarity(old, new, ty.at(&delta.change.path)) == Similarity::Same
+        }
+        (Some(only), None) => is_implied(&delta.change.path, only, before, ty),
+        (None, Some(only)) => is_implied(&delta.change.path, only, after, ty),
         (None, None) => true,
     }
 }

@@ -14,7 +14,7 @@ use super::event::Event;
 use super::fields::FieldHistory;
 use super::records::Records;
 use super::sources::managed_fields::declared_fields;
-use crate::apply::typed::{self, Level};
+use crate::apply::typed;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
 use crate::deployers::managers::{is_machine, runs_unattended};
@@ -204,8 +204,8 @@ fn known_fields(records: &Records, history: &History) -> Vec<(Path, Option<Value
     let declared = revisions.rev().find_map(|revision| revision.manifest_of(&object.id));
 
     let states = [&object.body].into_iter().chain(declared);
-    let deltas = states.flat_map(|state| typed::compare(&json!({}), state, records.ty));
-    let present = deltas.filter(|delta| matches!(delta.level, Level::Leaf)).map(|delta| (delta.path, delta.after));
+    let leaves = states.flat_map(|state| typed::leaf_changes(&json!({}), state, records.ty));
+    let present = leaves.map(|leaf| (leaf.path, leaf.after));
 
     let changes = history.events.iter().flat_map(|event| event.changes());
     let past = changes.map(|change| (change.path.clone(), change.after.clone().or_else(|| change.before.clone())));

@@ -270,7 +270,7 @@ impl Plan {
     /// Fills in what follows from the object as it will be, or as it was refused.
     fn describe(&mut self, proposal: &Proposal, result: &TypedObject) {
         let deltas = typed::compare(&proposal.live().body, &result.object.body, proposal.ty);
-        if deltas.iter().any(|delta| delta.path.is(&LAST_APPLIED_PATH) && delta.after.is_none()) {
+        if deltas.iter().any(|delta| delta.change.path.is(&LAST_APPLIED_PATH) && delta.change.after.is_none()) {
             self.notes.push(Note::LastAppliedRemoved);
         }
 

@@ -13,10 +13,10 @@ use super::analysis::Proposal;
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{alias_of, drop_unset, is_default, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
-use crate::apply::typed::{self, Delta, Level};
+use crate::apply::typed::{self, Delta};
 use crate::commands::drift::{self, OwnerRole};
 use crate::deployers::KnownManager;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner, Owners, fields_of};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
@@ -87,16 +87,16 @@ pub(super) fn changes_of(
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
     for delta in deltas {
-        item = item.filter(|item| delta.path.starts_with(&item.path)).or_else(|| whole_item(&delta));
-        if delta.level == Level::Order {
-            changes.extend(reordering(proposal, delta));
+        item = item.filter(|item| delta.change.path.starts_with(&item.path)).or_else(|| whole_item(&delta));
+        if delta.is_reordering() {
+            changes.extend(reordering(proposal, delta.change));
             continue;
         }
         if !is_reported(&delta) || is_respelling(proposal, &delta, is_computed) {
             continue;
         }
 
-        let Delta { path, before: live, after: wanted, .. } = delta;
+        let Change { path, before: live, after: wanted, .. } = delta.change;
         let owners = proposal.tree.owners_at(&path);
         let is_allocated = wanted.as_ref().is_some_and(|value| is_newly_allocated(proposal.live(), &path, value));
         let way = if forced.contains(&path) {
@@ -119,7 +119,7 @@ pub(super) fn changes_of(
 }
 
 /// The order of finalizers and owner references means nothing. Any other list's may, and in a pod template always does.
-fn reordering(proposal: &Proposal, Delta { path, before, after, .. }: Delta) -> Option<PlannedChange> {
+fn reordering(proposal: &Proposal, Change { path, before, after, .. }: Change) -> Option<PlannedChange> {
     if !is_declarable(&path) || path.name_at(0) == Some("metadata") {
         return None;
     }
@@ -174,23 +174,24 @@ fn declared_paths(proposal: &Proposal) -> FieldSet {
 }
 
 fn whole_item(delta: &Delta) -> Option<Arc<WholeItem>> {
-    let is_item = delta.level == Level::Container && delta.path.last().is_some_and(Element::is_item);
-    let value = delta.before.as_ref().or(delta.after.as_ref()).filter(|_| is_item)?;
-    Some(Arc::new(WholeItem { path: delta.path.clone(), value: value.clone() }))
+    let is_item = delta.is_container && delta.change.path.last().is_some_and(Element::is_item);
+    let value = delta.change.before.as_ref().or(delta.change.after.as_ref()).filter(|_| is_item)?;
+    Some(Arc::new(WholeItem { path: delta.change.path.clone(), value: value.clone() }))
 }
 
 fn is_reported(delta: &Delta) -> bool {
-    delta.level == Level::Leaf && is_declarable(&delta.path)
+    delta.is_leaf() && is_declarable(&delta.change.path)
 }
 
 fn is_respelling(proposal: &Proposal, delta: &Delta, is_computed: bool) -> bool {
-    let is_unset = |value: &Value| (is_computed || value.is_null()) && means_unset_at(proposal.ty, &delta.path, value);
-    if delta.before.iter().chain(&delta.after).all(is_unset) {
+    let is_unset =
+        |value: &Value| (is_computed || value.is_null()) && means_unset_at(proposal.ty, &delta.change.path, value);
+    if delta.change.before.iter().chain(&delta.change.after).all(is_unset) {
         return true;
     }
 
-    let Some((before, after)) = delta.before.as_ref().zip(delta.after.as_ref()) else { return false };
-    is_computed && similarity(after, before, proposal.ty.at(&delta.path)) == Similarity::Same
+    let Some((before, after)) = delta.change.before.as_ref().zip(delta.change.after.as_ref()) else { return false };
+    is_computed && similarity(after, before, proposal.ty.at(&delta.change.path)) == Similarity::Same
 }
 
 pub struct Conflict {

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::apply::defaults::string_data;
 use crate::apply::entries::changed_paths;
-use crate::apply::typed::{self, Delta, Level};
-use crate::model::change::ChangeKind;
+use crate::apply::typed::{self, Delta};
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Entry, Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::object::{Identity, Object};
@@ -92,12 +92,12 @@ impl<'a> Transition<'a> {
     }
 
     fn of_value(&self, delta: Delta) -> Option<WatchedChange> {
-        let (verb, by) = match delta.level {
-            Level::Container => return None,
-            Level::Order => (ChangeKind::Reordered, None),
-            Level::Leaf => (ChangeKind::between(delta.before.as_ref(), delta.after.as_ref()), self.author(&delta)),
-        };
-        Some(WatchedChange { before: delta.before, after: delta.after, ..self.change(delta.path, verb, by) })
+        if delta.is_container {
+            return None;
+        }
+        let by = if delta.is_reordering() { None } else { self.author(&delta) };
+        let Change { path, kind, before, after } = delta.change;
+        Some(WatchedChange { before, after, ..self.change(path, kind, by) })
     }
 
     /// Only an apply gains a field without changing it. Any other move is an edit of managedFields.
@@ -119,8 +119,8 @@ impl<'a> Transition<'a> {
     }
 
     fn author(&self, delta: &Delta) -> Option<Arc<Owner>> {
-        let path = &delta.path;
-        if delta.after.is_none() {
+        let path = &delta.change.path;
+        if delta.change.after.is_none() {
             // An update leaves no trace of a removal. An apply that drops a field moves its entry's time.
             let appliers = self.writers().filter(|entry| entry.owner.applies());
             return sole(appliers.filter(|entry| fields_in(self.old, &entry.owner).contains(path)));
