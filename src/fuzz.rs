@@ -15,7 +15,7 @@ use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::path::{Element, Path};
 use crate::model::quantity::Quantity;
-use crate::model::selector::{Candidate, Fit, Selector};
+use crate::model::selector::{Candidate, Match, Selector};
 use crate::model::value::is_unsafe_char;
 use crate::output::report::Report;
 use crate::output::{FormatName, PathStyle, TextOptions};
@@ -57,8 +57,8 @@ fn paths(text: &str) {
     path.extend([Element::key([(text.into(), json!(text)), ("port".into(), json!(80))]), Element::value(json!(text))]);
     let atomic = json!({"a": [{"b": 1}]});
     let candidate = Candidate { path: &path, atomic: Some(&atomic), root: &Value::Null };
-    Selector::new(text).fit(candidate);
-    assert_eq!(Selector::new(&path.to_string()).fit(candidate), Fit::Whole);
+    Selector::new(text).match_path(candidate);
+    assert_eq!(Selector::new(&path.to_string()).match_path(candidate), Match::Full);
 }
 
 /// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.

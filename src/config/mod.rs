@@ -13,7 +13,7 @@ use crate::model::catalog::{Resource, term_matches};
 use crate::model::entry::{Class, DeclaredClass, Owner};
 use crate::model::globs::Globs;
 use crate::model::object::{Identity, Object};
-use crate::model::selector::{Candidate, Fit, Selector};
+use crate::model::selector::{Candidate, Match, Selector};
 
 #[derive(Default)]
 pub struct Config {
@@ -78,10 +78,10 @@ impl AcceptRule {
 
     /// Unlike a filter's, a rule's path that starts with a dot is never a tail.
     pub fn reaches(&self, candidate: Candidate) -> bool {
-        self.field.as_ref().is_none_or(|field| match field.fit(candidate) {
-            Fit::Whole => true,
-            Fit::Tail => !field.text().starts_with('.'),
-            Fit::None => false,
+        self.field.as_ref().is_none_or(|field| match field.match_path(candidate) {
+            Match::Full => true,
+            Match::Suffix => !field.text().starts_with('.'),
+            Match::None => false,
         })
     }
 

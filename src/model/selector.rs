@@ -22,10 +22,10 @@ pub struct Selector {
 
 /// How a selector matches a path: not at all, from somewhere in the middle, or from the root. Better is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub enum Match {
     None,
-    Tail,
-    Whole,
+    Suffix,
+    Full,
 }
 
 /// A real path to match against, with the values that matching may need.
@@ -65,11 +65,11 @@ impl Selector {
         (0..starts.min(candidate.path.len())).any(|start| self.matches_from(&self.text, start, candidate))
     }
 
-    pub fn fit(&self, candidate: Candidate) -> Fit {
+    pub fn match_path(&self, candidate: Candidate) -> Match {
         if self.text == "." || self.matches_from(&self.text, 0, candidate) {
-            return Fit::Whole;
+            return Match::Full;
         }
-        if !self.from_root && self.is_tail_of(candidate) { Fit::Tail } else { Fit::None }
+        if !self.from_root && self.is_tail_of(candidate) { Match::Suffix } else { Match::None }
     }
 
     fn is_tail_of(&self, candidate: Candidate) -> bool {
@@ -125,7 +125,7 @@ impl Candidate<'_> {
 
 /// Whether any of the selectors matches the path.
 pub fn any_selects(selectors: &[Selector], candidate: Candidate) -> bool {
-    selectors.iter().any(|selector| selector.fit(candidate) != Fit::None)
+    selectors.iter().any(|selector| selector.match_path(candidate) != Match::None)
 }
 
 fn after_plain_name<'t>(text: &'t str, name: &str) -> Option<&'t str> {
@@ -266,9 +266,9 @@ mod tests {
     use crate::model::arbitrary;
     use crate::model::path::Path;
 
-    fn fit(text: &str, path: &Path) -> Fit {
+    fn fit(text: &str, path: &Path) -> Match {
         let root = json!({"spec": {"containers": [{"name": "sidecar"}, {"name": "app"}]}});
-        Selector::new(text).fit(Candidate { path, atomic: None, root: &root })
+        Selector::new(text).match_path(Candidate { path, atomic: None, root: &root })
     }
 
     #[test]
@@ -277,23 +277,23 @@ mod tests {
         image.extend([Element::key([("name".into(), json!("app"))]), Element::field("image")]);
         let label = Path::of(&["metadata", "labels", "app.kubernetes.io/name"]);
         let table = [
-            (r#".spec.containers[name="app"].image"#, &image, Fit::Whole),
-            ("spec.containers[name=app]", &image, Fit::Whole),
-            ("{.spec.containers[1].image}", &image, Fit::Whole),
-            (".spec.containers[*].image", &image, Fit::Whole),
-            ("containers[app]", &image, Fit::Tail),
-            ("image", &image, Fit::Tail),
-            (".image", &image, Fit::Tail),
-            (".spec.containers[0].image", &image, Fit::None),
-            ("containers[ap]", &image, Fit::None),
-            ("mage", &image, Fit::None),
-            ("image.tag", &image, Fit::None),
-            (".spec.image", &image, Fit::None),
-            (".metadata.labels.app.kubernetes.io/name", &label, Fit::Whole),
-            (r".metadata.labels.app\.kubernetes\.io/name", &label, Fit::Whole),
-            (r#"labels["app.kubernetes.io/name"]"#, &label, Fit::Tail),
-            ("app.kubernetes.io/name", &label, Fit::Tail),
-            (".metadata.labels.app", &label, Fit::None),
+            (r#".spec.containers[name="app"].image"#, &image, Match::Full),
+            ("spec.containers[name=app]", &image, Match::Full),
+            ("{.spec.containers[1].image}", &image, Match::Full),
+            (".spec.containers[*].image", &image, Match::Full),
+            ("containers[app]", &image, Match::Suffix),
+            ("image", &image, Match::Suffix),
+            (".image", &image, Match::Suffix),
+            (".spec.containers[0].image", &image, Match::None),
+            ("containers[ap]", &image, Match::None),
+            ("mage", &image, Match::None),
+            ("image.tag", &image, Match::None),
+            (".spec.image", &image, Match::None),
+            (".metadata.labels.app.kubernetes.io/name", &label, Match::Full),
+            (r".metadata.labels.app\.kubernetes\.io/name", &label, Match::Full),
+            (r#"labels["app.kubernetes.io/name"]"#, &label, Match::Suffix),
+            ("app.kubernetes.io/name", &label, Match::Suffix),
+            (".metadata.labels.app", &label, Match::None),
         ];
         for (text, path, expected) in table {
             assert_eq!(fit(text, path), expected, "{text}");
@@ -303,23 +303,24 @@ mod tests {
     #[test]
     fn a_path_inside_an_atomic_value_selects_that_value() {
         let (path, value) = (Path::of(&["spec", "selector"]), json!({"matchLabels": {"app": "web"}}));
-        let fit = |text| Selector::new(text).fit(Candidate { path: &path, atomic: Some(&value), root: &Value::Null });
-        assert_eq!(fit(".spec.selector.matchLabels.app"), Fit::Whole);
-        assert_eq!(fit("matchLabels.app"), Fit::Tail);
-        assert_eq!(fit("matchFields"), Fit::None);
+        let fit =
+            |text| Selector::new(text).match_path(Candidate { path: &path, atomic: Some(&value), root: &Value::Null });
+        assert_eq!(fit(".spec.selector.matchLabels.app"), Match::Full);
+        assert_eq!(fit("matchLabels.app"), Match::Suffix);
+        assert_eq!(fit("matchFields"), Match::None);
     }
 
     #[test]
     fn a_written_path_selects_itself_and_no_sibling() {
         arbitrary::check(2000, |rng| {
             let (path, other) = (arbitrary::path(rng), arbitrary::path(rng));
-            assert_eq!(fit(&path.to_string(), &path), Fit::Whole, "{path}");
+            assert_eq!(fit(&path.to_string(), &path), Match::Full, "{path}");
             if other != path {
                 assert_ne!(other.to_string(), path.to_string());
             }
             let mut sibling = path.clone();
             *sibling.last_mut().unwrap() = Element::field("sibling");
-            assert_eq!(fit(&path.to_string(), &sibling), Fit::None, "{path}");
+            assert_eq!(fit(&path.to_string(), &sibling), Match::None, "{path}");
         });
     }
 }

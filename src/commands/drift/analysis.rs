@@ -20,7 +20,7 @@ use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::Path;
-use crate::model::selector::{Fit, Selector, any_selects};
+use crate::model::selector::{Match, Selector, any_selects};
 use crate::report::note::Note;
 use crate::report::ownership_notes;
 
@@ -71,7 +71,7 @@ impl DriftOptions {
     pub fn flags_behind(&self, left_out: &[DriftChange], tree: &Ownership) -> Vec<IgnoreFlag> {
         let mut flags = Vec::new();
         for field in &self.ignore_fields {
-            let is_used = left_out.iter().any(|change| field.fit(change.candidate(tree)) != Fit::None);
+            let is_used = left_out.iter().any(|change| field.match_path(change.candidate(tree)) != Match::None);
             flags.extend(is_used.then(|| IgnoreFlag::Field(field.text().into())));
         }
         for pattern in self.ignore_managers.patterns() {

@@ -22,7 +22,7 @@ use crate::model::globs::Globs;
 use crate::model::ownership::select::{has_item_called, item_name, tails};
 use crate::model::path::Path;
 use crate::model::problem::{Problem, counted};
-use crate::model::selector::{Candidate, Fit, Selector};
+use crate::model::selector::{Candidate, Match, Selector};
 use crate::report::ReportBuilder;
 
 #[derive(Default)]
@@ -188,7 +188,9 @@ impl<'f> AskedFields<'f> {
     fn fits(&self, selector: &Selector, meaning: SelectorMeaning, path: &Path, value: Option<&Value>) -> bool {
         let name = selector.text();
         match meaning {
-            SelectorMeaning::Path => selector.fit(Candidate { path, atomic: value, root: self.root }) != Fit::None,
+            SelectorMeaning::Path => {
+                selector.match_path(Candidate { path, atomic: value, root: self.root }) != Match::None
+            }
             SelectorMeaning::ItemName => {
                 path.iter().any(|element| item_name(element) == Some(name))
                     || value.is_some_and(|value| has_item_called(value, name))

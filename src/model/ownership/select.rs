@@ -5,20 +5,23 @@ use serde_json::{Value, json};
 use super::Ownership;
 use crate::model::object::is_tracked;
 use crate::model::path::{Element, Path};
-use crate::model::selector::{Candidate, Fit, Selector};
+use crate::model::selector::{Candidate, Match, Selector};
 
 const MAX_SUGGESTIONS: usize = 3;
 
 /// The fields at and below what `selector` names. `others` are paths to consider that the object may lack, such as
 /// removed fields. The selector matches the end of a path only if it matches no whole path.
 pub fn select(tree: &Ownership, selector: &Selector, others: &[&Path]) -> Vec<Path> {
-    let mut best = BestFits { fit: Fit::Tail, paths: Vec::new() };
-    tree.fields(|path, node| best.consider(path, selector.fit(tree.candidate(path, node))));
+    let mut best = BestFits { fit: Match::Suffix, paths: Vec::new() };
+    tree.fields(|path, node| best.consider(path, selector.match_path(tree.candidate(path, node))));
 
     for path in others.iter().filter(|path| tree.node(path).is_none()) {
         // A path that goes on below an item which is gone still means that item.
         let contents = path.last().is_some_and(Element::is_item).then(|| json!({}));
-        best.consider(path, selector.fit(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }));
+        best.consider(
+            path,
+            selector.match_path(Candidate { path, atomic: contents.as_ref(), root: &tree.object.body }),
+        );
     }
     best.paths
 }
@@ -68,12 +71,12 @@ pub fn tails(path: &Path) -> impl Iterator<Item = &str> {
 
 /// The paths that fit a selector best so far.
 struct BestFits {
-    fit: Fit,
+    fit: Match,
     paths: Vec<Path>,
 }
 
 impl BestFits {
-    fn consider(&mut self, path: &Path, fit: Fit) {
+    fn consider(&mut self, path: &Path, fit: Match) {
         if fit > self.fit {
             self.fit = fit;
             self.paths.clear();
