@@ -78,13 +78,13 @@ fn a_zero_is_kept_by_type_and_not_by_name() {
 fn all_that_a_bare_namespace_gains_is_a_default() {
     let namespace = with_defaults(&sample("Namespace", ""), None).body;
     let gained = typed::compare(&sample("Namespace", ""), &namespace, type_of(&namespace));
-    let fields: Vec<_> = gained.iter().filter(|delta| !delta.path.last().unwrap().is_item()).collect();
+    let fields: Vec<_> = gained.iter().filter(|delta| !delta.change.path.last().unwrap().is_item()).collect();
     assert_eq!(fields.len(), 4);
 
     for delta in fields {
-        let (name, parent) = delta.path.split_last().unwrap();
-        let (ty, value) = (type_of(&namespace).at(parent), delta.path.find(&namespace).unwrap());
-        assert!(is_default(ty, &Value::Null, name.name().unwrap(), value), "{}", delta.path);
+        let (name, parent) = delta.change.path.split_last().unwrap();
+        let (ty, value) = (type_of(&namespace).at(parent), delta.change.path.find(&namespace).unwrap());
+        assert!(is_default(ty, &Value::Null, name.name().unwrap(), value), "{}", delta.change.path);
     }
 
     let selector = Type::built_in("policy/v1", "PodDisruptionBudget").field("spec").field("selector");
@@ -107,7 +107,7 @@ fn only_addresses_and_node_ports_are_allocated() {
     let filled = changed(&service, "spec: {type: NodePort, clusterIP: a, ports: [{port: 80, nodePort: 30000}]}");
 
     let mut deltas = typed::compare(&service, &filled, type_of(&service));
-    deltas.retain(|delta| is_allocated(&object(&service).id, &delta.path));
-    let allocated: Vec<_> = deltas.iter().map(|delta| delta.path.last().unwrap().name().unwrap()).collect();
+    deltas.retain(|delta| is_allocated(&object(&service).id, &delta.change.path));
+    let allocated: Vec<_> = deltas.iter().map(|delta| delta.change.path.last().unwrap().name().unwrap()).collect();
     assert_eq!(allocated, ["clusterIP", "nodePort"]);
 }

@@ -166,7 +166,11 @@ pub fn assert_same_but_for_allocations(predicted: &Value, stored: &Value, story:
     let id = object(stored).id;
 
     for delta in typed::compare(&content(predicted), &content(stored), type_of(stored)) {
-        let is_allocation = delta.before.is_none() && defaults::is_allocated(&id, &delta.path);
-        assert!(is_allocation, "{story}\n{}: predicted {:?}, stored {:?}", delta.path, delta.before, delta.after);
+        let is_allocation = delta.change.before.is_none() && defaults::is_allocated(&id, &delta.change.path);
+        assert!(
+            is_allocation,
+            "{story}\n{}: predicted {:?}, stored {:?}",
+            delta.change.path, delta.change.before, delta.change.after
+        );
     }
 }

@@ -115,7 +115,7 @@ fn a_pods_image_can_be_changed_and_its_env_cannot() {
 
     let deltas = typed::compare(&pod, &other, type_of(&pod));
     let immutable: Vec<_> =
-        deltas.iter().map(|it| (it.path.name_at(3), is_immutable(&object(&pod), &it.path))).collect();
+        deltas.iter().map(|it| (it.change.path.name_at(3), is_immutable(&object(&pod), &it.change.path))).collect();
     assert_eq!(immutable, [(Some("env"), true), (Some("image"), false)]);
 }
 
