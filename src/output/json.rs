@@ -1,15 +1,33 @@
-//! The JSON contract. These types exist only to be printed, so reports can change without breaking scripts.
+//! `-o json`: one document, or for `watch` one line for each change. docs/output.md is the contract for its keys.
 //!
-//! The records that several commands' JSON has.
+//! A command derives `Serialize` on its report, with the fields in the order of their keys, and hands it to [`object`].
+//! The parts that commands share serialize themselves:
 //!
-//! Adds `"redacted": true` to each record from which a part of a value, a path or a message was hidden.
+//! | Type | JSON |
+//! |---|---|
+//! | `Identity` | `apiVersion`, `kind`, `namespace`?, `name` |
+//! | `Manager`, `Owner` | `manager`, `operation`, `apiVersion`, `subresource`?, `time`? |
+//! | `Acceptance`, with `#[serde(flatten)]` | `accepted`, `acceptedUntil`? |
+//! | `Redacted<Change>`, with `#[serde(flatten)]` | `path`, `change`, `before`?, `after`?, `redacted`? |
+//! | `Path`, `Timestamp`, `ChangeKind`, `Class`, `Operation`, `NoteCode` | A string |
 //!
-//! It works on the finished JSON, so that no key of any command can be forgotten.
+//! A redacted value has no JSON of its own, because a hidden one leaves its key out and adds `"redacted": true` to the
+//! record around it. Use `#[serde(flatten, serialize_with = "json::value")]` for the key `value`. For other keys, call
+//! [`values`] or [`change`] from a `serialize_with` function:
+//!
+//! ```text
+//! fn declared_and_live<S: Serializer>(change: &Redacted<Change>, serializer: S) -> Result<S::Ok, S::Error> {
+//!     json::change(change, ["declared", "live"]).serialize(serializer)
+//! }
+//! ```
+//!
+//! A record of which only a part was hidden gets `"redacted": true` from a pass over the finished JSON, so no command
+//! can forget it.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -21,10 +39,11 @@ use super::report::{DeployerReport, Report, Summary};
 use super::{Chunk, Closing, Ending, Format};
 use crate::config::accept::Acceptance;
 use crate::model::Named;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::redact::credentials::is_stand_in;
-use crate::redact::{FieldChange, Secrets, Shown};
+use crate::redact::{Redacted, Secrets};
 
 const OPENING: &str = "{\"version\":1,\"objects\":[\n";
 
@@ -94,10 +113,10 @@ struct ErrorJson<'a> {
 #[derive(Serialize)]
 struct ObjectJson<'a, B> {
     #[serde(flatten)]
-    id: IdentityJson<'a>,
+    id: &'a Identity,
     #[serde(skip_serializing_if = "Option::is_none")]
-    deployer: Option<DeployerJson<'a>>,
-    notes: Vec<NoteJson<'a>>,
+    deployer: Option<&'a DeployerReport>,
+    notes: Vec<&'a NoteReport>,
     /// A command's own keys.
     #[serde(flatten)]
     body: B,
@@ -105,9 +124,9 @@ struct ObjectJson<'a, B> {
 
 /// An object of the document: the keys that all commands share, and those of `body`.
 pub fn object(report: &Report, more_notes: &[NoteReport], body: impl Serialize) -> String {
-    let notes = report.notes.iter().chain(more_notes).map(NoteJson::of).collect();
-    let deployer = report.deployer.as_ref().map(DeployerJson::of);
-    line(&ObjectJson { id: IdentityJson::of(&report.id), deployer, notes, body })
+    let notes = report.notes.iter().chain(more_notes).collect();
+    let deployer = report.deployer.as_ref();
+    line(&ObjectJson { id: &report.id, deployer, notes, body })
 }
 
 #[derive(Serialize)]
@@ -123,31 +142,6 @@ pub struct IdentityJson<'a> {
 impl<'a> IdentityJson<'a> {
     pub fn of(id: &'a Identity) -> Self {
         Self { api_version: &id.api_version, kind: &id.kind, namespace: id.namespace.as_deref(), name: &id.name }
-    }
-}
-
-#[derive(Serialize)]
-pub struct DeployerJson<'a> {
-    tool: &'static str,
-    method: &'static str,
-    manager: &'a str,
-}
-
-impl<'a> DeployerJson<'a> {
-    pub fn of(deployer: &'a DeployerReport) -> Self {
-        Self { tool: deployer.tool, method: deployer.method, manager: &deployer.manager }
-    }
-}
-
-#[derive(Serialize)]
-pub struct NoteJson<'a> {
-    code: &'static str,
-    message: &'a str,
-}
-
-impl<'a> NoteJson<'a> {
-    pub fn of(note: &'a NoteReport) -> Self {
-        Self { code: note.code.name(), message: &note.message }
     }
 }
 
@@ -182,7 +176,8 @@ impl<'a> OwnerJson<'a> {
 /// A record's values by key. One that is wholly hidden is left out, and `redacted` stands in its place.
 pub type ValuesJson<'a> = BTreeMap<&'static str, &'a Value>;
 
-pub fn values<'a>(named: &[(&'static str, Option<&'a Shown>)]) -> ValuesJson<'a> {
+/// The values that are present, under their keys in alphabetical order. Flatten the result into the record.
+pub fn values<'a>(named: &[(&'static str, Option<&'a Redacted<Value>>)]) -> ValuesJson<'a> {
     let present = named.iter().filter_map(|(key, shown)| Some((*key, (*shown)?)));
     let entries = present.map(|(key, shown)| match shown.value() {
         Some(value) if !value.as_str().is_some_and(is_stand_in) => (key, value),
@@ -191,8 +186,32 @@ pub fn values<'a>(named: &[(&'static str, Option<&'a Shown>)]) -> ValuesJson<'a>
     entries.collect()
 }
 
-pub fn both_values<'a>(field: &'a FieldChange, [before, after]: [&'static str; 2]) -> ValuesJson<'a> {
+/// The values before and after a change, under the given keys.
+pub fn both_values<'a>(field: &'a Redacted<Change>, [before, after]: [&'static str; 2]) -> ValuesJson<'a> {
     values(&[(before, field.before.as_ref()), (after, field.after.as_ref())])
+}
+
+/// For `serialize_with` on a flattened field: the key `value`, or `redacted`, or nothing if the value is absent.
+pub fn value<S: Serializer>(value: &Option<Redacted<Value>>, serializer: S) -> Result<S::Ok, S::Error> {
+    values(&[("value", value.as_ref())]).serialize(serializer)
+}
+
+/// The keys `path` and `change`, and the two values under `keys`.
+pub fn change<'a>(change: &'a Redacted<Change>, keys: [&'static str; 2]) -> impl Serialize + 'a {
+    #[derive(Serialize)]
+    struct ChangeKeys<'a> {
+        path: &'a Path,
+        change: ChangeKind,
+        #[serde(flatten)]
+        values: ValuesJson<'a>,
+    }
+    ChangeKeys { path: &change.path, change: change.kind, values: both_values(change, keys) }
+}
+
+impl Serialize for Redacted<Change> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        change(self, ["before", "after"]).serialize(serializer)
+    }
 }
 
 pub fn texts(paths: &[Path]) -> Value {

@@ -13,7 +13,7 @@ use super::printer::{Cell, Label, TextOptions};
 use crate::model::Named;
 use crate::model::change::ChangeKind;
 use crate::model::path::{Element, write_quoted};
-use crate::redact::Shown;
+use crate::redact::Redacted;
 use crate::redact::credentials::{HIDDEN, is_stand_in};
 
 pub const NOBODY: &str = "<none>";
@@ -75,7 +75,7 @@ pub fn age(now: Timestamp, time: Timestamp) -> String {
     }
 }
 
-pub fn value(shown: &Shown) -> String {
+pub fn value(shown: &Redacted<Value>) -> String {
     shown.value().map_or(HIDDEN.into(), spelled)
 }
 
@@ -88,7 +88,7 @@ pub fn spelled(value: &Value) -> String {
 }
 
 /// The same without what `step`, which ends the value's path, has said already: an item's key.
-pub fn value_at(step: Option<&Element>, shown: &Shown) -> String {
+pub fn value_at(step: Option<&Element>, shown: &Redacted<Value>) -> String {
     match (step, shown.value()) {
         (Some(Element::Value(_)), Some(_)) => String::new(),
         (Some(Element::Key(key)), Some(Value::Object(fields))) => {

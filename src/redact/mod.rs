@@ -1,6 +1,7 @@
 //! Decides which of an object's values and keys may be shown.
 
 pub mod credentials;
+mod redacted;
 mod repeats;
 
 use std::cell::OnceCell;
@@ -8,8 +9,11 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use self::credentials::{CredentialScreen, HIDDEN, without_credentials};
+use self::redacted::ChangeFields;
+pub use self::redacted::Redacted;
 use self::repeats::Echoes;
 use crate::deployers::stores_release;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
 use crate::model::path::{Element, Path};
 use crate::model::problem::Problem;
@@ -40,31 +44,6 @@ impl Secrets {
         let hint = problem.hint.map(|hint| self.screen(&hint));
         Problem { message: self.screen(&problem.message), hint, ..problem }
     }
-}
-
-/// A value as it may be printed.
-#[derive(Clone, PartialEq)]
-pub enum Shown {
-    Value(Value),
-    Hidden,
-}
-
-impl Shown {
-    pub fn value(&self) -> Option<&Value> {
-        if let Self::Value(value) = self { Some(value) } else { None }
-    }
-}
-
-/// A field's two values, either of which may be absent.
-#[derive(Clone)]
-pub struct FieldChange {
-    pub path: Path,
-    /// The path as people are shown it.
-    pub name: String,
-    pub before: Option<Shown>,
-    pub after: Option<Shown>,
-    /// Two lists or maps with their defaults filled in, so that no default passes for an item that changed.
-    pub normalised: Option<[Shown; 2]>,
 }
 
 /// Where an object keeps what must not be printed.
@@ -126,18 +105,36 @@ impl<'a> Redactor<'a> {
     }
 
     /// `value`, which stands at `path`. A Secret's is hidden whole, and a credential is replaced where it stands.
-    pub fn value(&self, path: &[Element], value: &Value) -> Shown {
+    pub fn value(&self, path: &[Element], value: &Value) -> Redacted<Value> {
         match &self.credentials {
-            _ if self.hides(path, value) => Shown::Hidden,
-            Some(credentials) => Shown::Value(credentials.value(path, value)),
-            None => Shown::Value(value.clone()),
+            _ if self.hides(path, value) => Redacted::HIDDEN,
+            Some(credentials) => Redacted(Some(credentials.value(path, value))),
+            None => Redacted(Some(value.clone())),
         }
     }
 
-    pub fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> [Option<Shown>; 2] {
+    /// A change from the first of `values` to the second. `name` must be made from a redacted path.
+    pub fn change(
+        &self,
+        path: &Path,
+        name: String,
+        kind: ChangeKind,
+        values: [Option<&Value>; 2],
+        normalised: Option<[Value; 2]>,
+    ) -> Redacted<Change> {
+        let [before, after] = self.before_and_after(path, values);
+        let normalised = normalised.and_then(|[before, after]| {
+            let [before, after] = self.before_and_after(path, [Some(&before), Some(&after)]);
+            Some([before?, after?])
+        });
+        Redacted(ChangeFields { path: self.path(path), name, kind, before, after, normalised })
+    }
+
+    /// The two are redacted together, so that a credential that differs between them is marked as changed.
+    fn before_and_after(&self, path: &Path, [before, after]: [Option<&Value>; 2]) -> [Option<Redacted<Value>>; 2] {
         match (&self.credentials, before, after) {
             (Some(credentials), Some(before), Some(after)) if !self.hides(path, before) && !self.hides(path, after) => {
-                credentials.change(path, before, after).map(|value| Some(Shown::Value(value)))
+                credentials.change(path, before, after).map(|value| Some(Redacted(Some(value))))
             }
             _ => [before, after].map(|value| value.map(|value| self.value(path, value))),
         }

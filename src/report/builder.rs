@@ -13,6 +13,7 @@ use crate::apply::rejection::Rejection;
 use crate::apply::validation::{ForbiddenDirection, Rule, ValidationError};
 use crate::deployers::{Deployer, Method};
 use crate::model::Named;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path, redundant_item_paths};
 use crate::model::problem::{Problem, abridged};
@@ -21,7 +22,7 @@ use crate::model::short_path::ShortPaths;
 use crate::model::value::is_collection;
 use crate::output::PathStyle;
 use crate::output::report::{DeployerReport, Report, Visibility};
-use crate::redact::{FieldChange, Redactor, Secrets, Shown};
+use crate::redact::{Redacted, Redactor, Secrets};
 
 pub struct ReportBuilder<'a> {
     pub id: &'a Identity,
@@ -75,31 +76,36 @@ impl<'a> ReportBuilder<'a> {
         Problem { message: self.redactor.scrub(&problem.message), ..problem }
     }
 
-    pub fn value(&self, path: &Path, value: Option<&Value>) -> Option<Shown> {
+    pub fn value(&self, path: &Path, value: Option<&Value>) -> Option<Redacted<Value>> {
         value.map(|value| self.redactor.value(path, value))
     }
 
-    pub fn change(&self, path: &Path, before: Option<&Value>, after: Option<&Value>) -> FieldChange {
+    pub fn change(&self, change: &Change) -> Redacted<Change> {
+        self.change_at(&change.path, change.kind, change.before.as_ref(), change.after.as_ref())
+    }
+
+    /// The same as [`Self::change`], for a caller that has only the parts.
+    pub fn change_at(
+        &self,
+        path: &Path,
+        kind: ChangeKind,
+        before: Option<&Value>,
+        after: Option<&Value>,
+    ) -> Redacted<Change> {
         let name = if before.is_some() && after.is_some() { self.name_of_value(path) } else { self.path_text(path) };
         let normalised = before.zip(after).and_then(|(before, after)| self.normalised(path, before, after));
-        let [before, after] = self.redactor.change(path, before, after);
-        FieldChange { path: self.redactor.path(path), name, before, after, normalised }
+        self.redactor.change(path, name, kind, [before, after], normalised)
     }
 
     /// `None` unless both are lists or maps, and differ in more than their defaults.
-    fn normalised(&self, path: &Path, before: &Value, after: &Value) -> Option<[Shown; 2]> {
+    fn normalised(&self, path: &Path, before: &Value, after: &Value) -> Option<[Value; 2]> {
         if !is_collection(before) || !is_collection(after) {
             return None;
         }
         let root = self.schema.unwrap_or_else(|| Type::built_in(&self.id.api_version, &self.id.kind));
         let mut pair = [before.clone(), after.clone()];
         pair.iter_mut().for_each(|value| defaults::normalise(value, root.at(path)));
-        if pair[0] == pair[1] {
-            return None;
-        }
-
-        let [before, after] = self.redactor.change(path, Some(&pair[0]), Some(&pair[1]));
-        Some([before?, after?])
+        (pair[0] != pair[1]).then_some(pair)
     }
 
     pub fn whole_path(&self, path: &Path) -> String {

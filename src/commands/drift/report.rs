@@ -8,12 +8,12 @@ use super::changes::{Cause, DriftChange, NextApply};
 use crate::config::accept::{self, Acceptance};
 use crate::deployers::Keeper;
 use crate::model::Named;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::labels;
 use crate::output::manager::Manager;
 use crate::output::note::NoteReport;
 use crate::output::report::{Report, Visibility};
-use crate::redact::FieldChange;
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 
@@ -32,7 +32,7 @@ pub struct DriftReport {
 
 pub struct DriftRow {
     /// From declared to live.
-    pub field: FieldChange,
+    pub field: Redacted<Change>,
     pub verb: ChangeKind,
     pub owners: Vec<Manager>,
     pub cause: Option<Cause>,
@@ -99,7 +99,7 @@ impl ReportBuilder<'_> {
             }
         };
         DriftRow {
-            field: self.change(&change.change.path, change.declared(), change.live()),
+            field: self.change(&change.change),
             verb: change.kind(),
             owners: Manager::all(&change.owners),
             cause: change.cause,

@@ -9,6 +9,8 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
+use serde_json::Value;
+
 use super::analysis::{History, HistoryLimit, PodStanding};
 use super::event::{Event, Moment, Predecessor};
 use super::fields::LastChange;
@@ -20,13 +22,13 @@ use crate::audit::write::LogSpan;
 use crate::audit::{Actor, Author};
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::managers::RELEASE_MANAGER;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
-use crate::redact::{FieldChange, Shown};
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 
@@ -58,7 +60,7 @@ pub struct EventReport {
     pub subresource: Option<String>,
     pub fate: Option<ChangeKind>,
     /// `None` where no record has them.
-    pub changes: Option<Vec<(ChangeKind, FieldChange)>>,
+    pub changes: Option<Vec<(ChangeKind, Redacted<Change>)>>,
     /// Where the changes are not known, the fields that the writer has held since.
     pub holds: Vec<Path>,
     /// The same for people.
@@ -164,8 +166,7 @@ impl ReportBuilder<'_> {
 
     pub fn event(&self, event: &Event, records: &Records) -> EventReport {
         let changes = event.changes.as_ref().map(|changes| {
-            let worded =
-                changes.iter().map(|one| (one.kind, self.change(&one.path, one.before.as_ref(), one.after.as_ref())));
+            let worded = changes.iter().map(|one| (one.kind, self.change(one)));
             worded.collect()
         });
         let unexplained =
@@ -406,10 +407,10 @@ fn damage_warning(lines: usize) -> Option<String> {
 /// A field's last change, as `why` prints it.
 pub struct LastChangeReport {
     /// `None` if the field was absent, or if it was removed and its value is not known.
-    pub previous: Option<Shown>,
+    pub previous: Option<Redacted<Value>>,
     pub was_removed: bool,
     /// The field before and after the event, if the event changed it as a whole.
-    pub change: Option<FieldChange>,
+    pub change: Option<Redacted<Change>>,
     pub event: EventReport,
 }
 
@@ -424,7 +425,8 @@ impl LastChangeReport {
     ) -> Self {
         let event = EventReport { changes: None, undo: None, author, ..builder.event(last.event, records) };
         let change = last.event.changes().iter().find(|change| change.path == *path);
-        let change = change.map(|change| builder.change(path, change.before.as_ref(), change.after.as_ref()));
+        let change =
+            change.map(|change| builder.change_at(path, change.kind, change.before.as_ref(), change.after.as_ref()));
         Self { previous: builder.value(path, last.previous), was_removed: last.was_removed, change, event }
     }
 }

@@ -15,7 +15,7 @@ use crate::model::entry::{Class, Owner, Owners, labels};
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::value::has_contents;
-use crate::redact::Shown;
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
 use crate::run::autoscaler::{Handover, REPLICAS, is_scale_field};
@@ -367,16 +367,16 @@ impl ReportBuilder<'_> {
 
     fn respelling(&self, path: &Path, stored: Option<&Value>) -> String {
         let field = self.path_text(path);
-        match self.value(path, stored) {
-            Some(Shown::Value(shown)) if Some(&shown) != stored => {
+        match self.value(path, stored).as_ref().map(Redacted::value) {
+            Some(Some(shown)) if Some(shown) != stored => {
                 format!(
                     "{field} conflicts only in its spelling. Write it as it is stored, which --show-secrets prints."
                 )
             }
-            Some(Shown::Value(stored)) => {
+            Some(Some(stored)) => {
                 format!("{field} conflicts only in its spelling. Write {stored}, as it is stored, to share it.")
             }
-            Some(Shown::Hidden) => format!("{field} conflicts only in its spelling. Write it without line breaks."),
+            Some(None) => format!("{field} conflicts only in its spelling. Write it without line breaks."),
             None => format!("{field} conflicts although its value is the same as none. Leave it out."),
         }
     }

@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::changes::Way;
 use super::report::{ChangeRow, PlanReport};
 use crate::model::Named;
+use crate::model::change::Change;
 use crate::output::json::{OwnerJson, ValuesJson, both_values, is_false};
 use crate::output::manager::Manager;
-use crate::redact::FieldChange;
+use crate::redact::Redacted;
 
 #[derive(Serialize)]
 pub struct PlanKeys<'a> {
@@ -70,7 +71,7 @@ pub fn keys(plan: &PlanReport) -> PlanKeys<'_> {
     PlanKeys { plan }
 }
 
-fn row<'a>(field: &'a FieldChange, owners: &'a [Manager]) -> PlanRowJson<'a> {
+fn row<'a>(field: &'a Redacted<Change>, owners: &'a [Manager]) -> PlanRowJson<'a> {
     let values = both_values(field, ["live", "wanted"]);
     PlanRowJson { path: field.path.to_string(), values, owners: OwnerJson::all(owners), ..PlanRowJson::default() }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::analysis::{Outcome, Plan};
 use super::changes::{Conflict, PlannedChange, Stay, Way};
 use crate::deployers::Deployer;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::problem::counted;
 use crate::output::manager::Manager;
 use crate::output::note::NoteCode;
 use crate::output::report::{Report, Visibility};
-use crate::redact::FieldChange;
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
 pub struct PlanReport {
@@ -40,14 +40,14 @@ pub struct PlanReport {
 
 pub struct ConflictRow {
     /// From live to wanted.
-    pub field: FieldChange,
+    pub field: Redacted<Change>,
     pub owners: Vec<Manager>,
     pub equivalent: bool,
 }
 
 pub struct ChangeRow {
     /// From live to wanted.
-    pub field: FieldChange,
+    pub field: Redacted<Change>,
     pub verb: ChangeKind,
     pub way: Way,
     pub owners: Vec<Manager>,
@@ -57,7 +57,7 @@ pub struct ChangeRow {
 
 pub struct StayRow {
     /// Its `before` is the live value.
-    pub field: FieldChange,
+    pub field: Redacted<Change>,
     pub owners: Vec<Manager>,
 }
 
@@ -110,17 +110,21 @@ impl ReportBuilder<'_> {
     }
 
     fn stay_row(&self, stay: &Stay) -> StayRow {
-        StayRow { field: self.change(&stay.path, stay.live.as_ref(), None), owners: Manager::all(&stay.owners) }
+        StayRow {
+            field: self.change_at(&stay.path, ChangeKind::Removed, stay.live.as_ref(), None),
+            owners: Manager::all(&stay.owners),
+        }
     }
 
     fn conflict_row(&self, conflict: &Conflict) -> ConflictRow {
-        let field = self.change(&conflict.path, conflict.live.as_ref(), conflict.wanted.as_ref());
+        let field =
+            self.change_at(&conflict.path, ChangeKind::Changed, conflict.live.as_ref(), conflict.wanted.as_ref());
         ConflictRow { field, owners: Manager::all(&conflict.owners), equivalent: conflict.equivalent }
     }
 
     fn change_row(&self, change: &PlannedChange) -> ChangeRow {
         let wanted = change.wanted.as_ref().filter(|_| change.way != Way::Allocated);
-        let field = self.change(&change.path, change.live.as_ref(), wanted);
+        let field = self.change_at(&change.path, change.verb(), change.live.as_ref(), wanted);
         let owners = Manager::all(&change.owners);
         ChangeRow { field, verb: change.verb(), way: change.way, owners, is_anothers: change.is_anothers }
     }
@@ -153,7 +157,7 @@ impl ReportBuilder<'_> {
         let item = first.item.as_ref().filter(|_| owned.all(|change| change.owners == first.owners))?;
 
         let [before, after] = [&first.live, &first.wanted].map(|side| side.as_ref().map(|_| &item.value));
-        Some(ChangeRow { field: self.change(&item.path, before, after), ..self.change_row(first) })
+        Some(ChangeRow { field: self.change_at(&item.path, first.verb(), before, after), ..self.change_row(first) })
     }
 }
 

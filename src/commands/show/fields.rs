@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::model::ownership::{EntryIndexes, Node, Ownership};
 use crate::model::path::{Element, Path};
 use crate::model::value::has_contents;
-use crate::redact::Shown;
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::run::filter::Filter;
 
@@ -29,10 +29,17 @@ pub struct Field {
 #[derive(Clone, PartialEq)]
 pub enum FieldValue {
     Absent,
-    Whole(Shown),
+    Whole(Redacted<Value>),
     /// The contents of a map or a list are in the field's children.
     Map,
     List,
+}
+
+impl FieldValue {
+    /// The value, if it is in one piece and not hidden.
+    pub fn visible(&self) -> Option<&Value> {
+        if let Self::Whole(whole) = self { whole.value() } else { None }
+    }
 }
 
 /// Whether a node has a row of its own.
@@ -114,23 +121,23 @@ impl Field {
     }
 
     /// The value, with its parts put together again.
-    pub fn whole(&self) -> Option<Shown> {
+    pub fn whole(&self) -> Option<Redacted<Value>> {
         let parts = self.children.iter().filter(|child| child.is_in_object());
-        let value: Option<Value> = match &self.value {
-            FieldValue::Absent => return None,
-            FieldValue::Whole(shown) => return Some(shown.clone()),
-            FieldValue::List => parts.map(|part| part.whole()?.value().cloned()).collect(),
-            FieldValue::Map => parts.map(|part| Some((part.element.name()?, part.whole()?.value()?.clone()))).collect(),
-        };
-        Some(value.map_or(Shown::Hidden, Shown::Value))
+        let value_of = |part: &Field| part.whole().unwrap_or(Redacted::HIDDEN);
+        match &self.value {
+            FieldValue::Absent => None,
+            FieldValue::Whole(shown) => Some(shown.clone()),
+            FieldValue::List => Some(Redacted::list(parts.map(value_of))),
+            FieldValue::Map => Some(Redacted::map(parts.map(|part| (&part.element, value_of(part))))),
+        }
     }
 
     /// This field as it stands in the object: an atomic map or list is split into children, and of duplicate items
     /// only this one is left.
     pub fn as_written(&self) -> Cow<'_, Field> {
         let value = match &self.value {
-            FieldValue::Whole(Shown::Value(items)) if self.flags.duplicated && !self.is_duplicate => &items[0],
-            FieldValue::Whole(Shown::Value(value)) if has_contents(value) => value,
+            FieldValue::Whole(items) if self.flags.duplicated && !self.is_duplicate => items.get(0),
+            FieldValue::Whole(whole) if whole.value().is_some_and(has_contents) => whole.clone(),
             _ => return Cow::Borrowed(self),
         };
         let Self { value, children, .. } = Self::split(self.element.clone(), value);
@@ -144,18 +151,14 @@ impl Field {
         })
     }
 
-    fn split(element: Element, value: &Value) -> Self {
-        match value {
-            Value::Object(fields) if !fields.is_empty() => Self {
-                children: fields.iter().map(|(name, value)| Self::split(Element::field(name), value)).collect(),
-                ..Self::unlisted(element, FieldValue::Map)
-            },
-            Value::Array(items) if !items.is_empty() => Self {
-                children: items.iter().zip(0..).map(|(item, index)| Self::split(Element::Index(index), item)).collect(),
-                ..Self::unlisted(element, FieldValue::List)
-            },
-            _ => Self::unlisted(element, FieldValue::Whole(Shown::Value(value.clone()))),
-        }
+    fn split(step: Element, value: Redacted<Value>) -> Self {
+        let collection = match value.value() {
+            Some(Value::Object(fields)) if !fields.is_empty() => FieldValue::Map,
+            Some(Value::Array(items)) if !items.is_empty() => FieldValue::List,
+            _ => return Self::unlisted(step, FieldValue::Whole(value)),
+        };
+        let children = value.into_parts().into_iter().map(|(step, part)| Self::split(step, part)).collect();
+        Self { children, ..Self::unlisted(step, collection) }
     }
 }
 

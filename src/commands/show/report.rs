@@ -13,7 +13,6 @@ use crate::model::short_path::key_values_as_text;
 use crate::output::manager::Manager;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Visibility};
-use crate::redact::Shown;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 use crate::run::filter::Filter;
@@ -158,7 +157,7 @@ impl ReportBuilder<'_> {
                 let value =
                     if is_list { FieldValue::List } else { FieldValue::Whole(self.redactor.value(path, value)) };
 
-                let is_shown = matches!(value, FieldValue::Whole(Shown::Value(_)));
+                let is_shown = value.visible().is_some();
                 let is_wrapper = is_shown && children.len() == 1 && noun_below(path, children) == "field";
                 (owned_by(*owner, value), (!is_wrapper).then(|| self.contents(path, children, "")))
             }

@@ -16,7 +16,7 @@ use crate::output::manager::Manager;
 use crate::output::printer::{Cell, Label, Page};
 use crate::output::report::{Body, Report};
 use crate::output::{self, TextOptions, words};
-use crate::redact::{Secrets, Shown};
+use crate::redact::{Redacted, Secrets};
 
 const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
 /// The column of the table of managers that a narrow terminal goes without.
@@ -161,7 +161,7 @@ impl<'r> FieldTable<'r> {
 
     fn folded_row(&mut self, FoldedLine { path, field, contents, .. }: &'r FoldedLine) -> Row {
         let value = match (&field.value, contents) {
-            (FieldValue::Whole(shown @ Shown::Value(Value::Object(_))), _) if !field.flags.container => {
+            (FieldValue::Whole(shown), _) if shown.value().is_some_and(Value::is_object) && !field.flags.container => {
                 Some(words::value_at(path.last(), shown))
             }
             (_, None) => Some(self.value(path, field)),
@@ -231,15 +231,19 @@ impl<'r> FieldTable<'r> {
             FieldValue::Absent if field.flags.uncertain => "<not in this version>".into(),
             FieldValue::Absent => "<absent>".into(),
             // It repeats the whole object, so every search of the output would find it.
-            FieldValue::Whole(Shown::Value(Value::String(text)))
-                if !self.options.wide && path.is(&LAST_APPLIED_PATH) =>
+            value
+                if let Some(Value::String(text)) = value.visible()
+                    && !self.options.wide
+                    && path.is(&LAST_APPLIED_PATH) =>
             {
                 format!("<{} bytes>", text.len())
             }
             FieldValue::Whole(shown) if !field.flags.container => words::value(shown),
             _ if field.element.is_item() => "<item itself>".into(),
-            FieldValue::List | FieldValue::Whole(Shown::Value(Value::Array(_))) => "<list itself>".into(),
-            FieldValue::Map | FieldValue::Whole(_) => "<map itself>".into(),
+            value if *value == FieldValue::List || value.visible().is_some_and(Value::is_array) => {
+                "<list itself>".into()
+            }
+            _ => "<map itself>".into(),
         }
     }
 }
@@ -249,9 +253,9 @@ fn has_one_set_of_owners(item: &Field) -> bool {
 }
 
 fn folded_value(item: &Field) -> String {
-    let whole = item.whole().unwrap_or(Shown::Hidden);
+    let whole = item.whole().unwrap_or(Redacted::HIDDEN);
     match whole.value().map(|item| &item["status"]).filter(|status| status.is_string()) {
-        Some(status) => format!("{{status: {}, …}}", words::value(&Shown::Value(status.clone()))),
+        Some(status) => format!("{{status: {}, …}}", words::spelled(status)),
         None => words::value(&whole),
     }
 }

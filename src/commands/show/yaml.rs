@@ -10,7 +10,7 @@ use crate::output::escape::escape;
 use crate::output::printer::{Cell, Page};
 use crate::output::report::Report;
 use crate::output::words::{self, flow, key};
-use crate::redact::{Secrets, Shown};
+use crate::redact::Secrets;
 
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
@@ -111,7 +111,10 @@ impl AnnotatedLines<'_> {
     fn member(&mut self, field: &Field, is_item: bool, start: String, indent: usize) {
         let comment = self.comment(field);
         match &field.value {
-            FieldValue::Whole(Shown::Value(Value::String(text))) if fits_a_block(text) => {
+            value
+                if let Some(Value::String(text)) = value.visible()
+                    && fits_a_block(text) =>
+            {
                 self.push(format!("{start} |{}", if text.ends_with('\n') { "" } else { "-" }), comment);
                 self.block(text, indent + 2);
             }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::analysis::{Fight, Fights, WatchedChange};
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::counted;
 use crate::output::manager::Manager;
 use crate::output::report::Report;
-use crate::redact::FieldChange;
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
 pub const NOT_RECORDED: &str = "not recorded";
@@ -20,7 +20,7 @@ const MOST_WRITERS: usize = 100;
 
 pub struct ChangeReport {
     pub time: Timestamp,
-    pub field: FieldChange,
+    pub field: Redacted<Change>,
     pub verb: ChangeKind,
     pub by: Option<Manager>,
     pub owners_before: Vec<Manager>,
@@ -68,7 +68,7 @@ impl ReportBuilder<'_> {
         });
         let report = ChangeReport {
             time,
-            field: self.change(&change.path, change.before.as_ref(), change.after.as_ref()),
+            field: self.change_at(&change.path, change.verb, change.before.as_ref(), change.after.as_ref()),
             verb: change.verb,
             by: change.by.as_ref().map(Manager::of),
             owners_before: Manager::all(&change.owners_before),

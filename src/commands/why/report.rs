@@ -1,5 +1,7 @@
 //! The answer for each field.
 
+use serde_json::Value;
+
 use super::analysis::{ConflictException, FieldAnswer, FieldFact, IfDropped};
 use super::origin::Origin;
 use super::origin::report::OriginReport;
@@ -9,6 +11,7 @@ use crate::commands::show::FieldFlags;
 use crate::config::accept::Acceptance;
 use crate::deployers::predict::Dropped;
 use crate::model::Named;
+use crate::model::change::Change;
 use crate::model::entry::labels;
 use crate::model::ownership::Ownership;
 use crate::model::ownership::select::NoMatch;
@@ -16,7 +19,7 @@ use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::output::manager::Manager;
 use crate::output::report::Report;
-use crate::redact::{FieldChange, Shown};
+use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 
@@ -25,15 +28,15 @@ pub struct AnswerReport {
     /// The path as people are shown it.
     pub name: String,
     /// `None` for a container too.
-    pub value: Option<Shown>,
+    pub value: Option<Redacted<Value>>,
     pub flags: FieldFlags,
     pub owners: Vec<Manager>,
-    pub declared: Option<Shown>,
+    pub declared: Option<Redacted<Value>>,
     /// Where it is declared, or why it is not. `None` with no baseline.
     pub declaration: Option<String>,
     pub drift: Option<String>,
     /// From declared to live.
-    pub drift_change: Option<FieldChange>,
+    pub drift_change: Option<Redacted<Change>>,
     pub accepted: Option<Acceptance>,
     pub origin: OriginReport,
     pub advice: Vec<String>,
@@ -84,7 +87,7 @@ impl ReportBuilder<'_> {
             declared: self.value(path, answer.declared.as_ref()),
             declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
-            drift_change: answer.change.map(|one| self.change(one.path(), one.declared(), one.live())),
+            drift_change: answer.change.map(|one| self.change(&one.change)),
             accepted: answer.change.and_then(|change| change.accepted.clone()),
             origin: self.origin(origin, self.redactor.hides_credential(path, value)),
             advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),

@@ -4,6 +4,7 @@ use super::json;
 use super::origin::report::OriginReport;
 use super::previous::{FieldHistoryReport, RequestReport};
 use super::report::AnswerReport;
+use crate::model::change::Change;
 use crate::model::path::redundant_item_paths;
 use crate::output::changes::values::Values;
 use crate::output::escape::escape;
@@ -11,7 +12,7 @@ use crate::output::printer::{Cell, Label, Page, wrap};
 use crate::output::report::{Body, Report};
 use crate::output::text::TextWriter;
 use crate::output::{self, words};
-use crate::redact::FieldChange;
+use crate::redact::Redacted;
 
 const TITLE_WIDTH: usize = 8;
 const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
@@ -57,7 +58,7 @@ fn before(page: &mut Page, answer: &AnswerReport) {
 }
 
 /// The items in which two values of a list or a map differ.
-fn items(page: &mut Page, change: &FieldChange) {
+fn items(page: &mut Page, change: &Redacted<Change>) {
     let room = page.look.width.map(|width| width.saturating_sub(VALUE_COLUMN));
     for (label, line) in Values::item_lines(change, room) {
         page.line(VALUE_COLUMN, Cell::new(label, line));

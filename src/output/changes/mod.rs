@@ -7,7 +7,8 @@ use std::borrow::Cow;
 
 use self::values::Values;
 use super::printer::{Cell, Label, Page, widths};
-use crate::redact::FieldChange;
+use crate::model::change::Change;
+use crate::redact::Redacted;
 
 const INDENT: usize = 2;
 const GAP: usize = 2;
@@ -15,7 +16,7 @@ const GAP: usize = 2;
 pub struct Row<'a> {
     /// Such as `changed`.
     pub verb: Cell,
-    pub field: &'a FieldChange,
+    pub field: &'a Redacted<Change>,
     pub who: Cell,
     /// What follows from the change. On a terminal, rows with the same remark are listed under it.
     pub remark: Cow<'a, str>,

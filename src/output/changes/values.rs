@@ -9,12 +9,13 @@ use similar::{ChangeTag, DiffOp, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
 use super::list_diff::{self, ItemChange, ItemEdit};
+use crate::model::change::Change;
 use crate::model::problem::counted;
 use crate::output::escape::escape;
 use crate::output::printer::{Cell, Label, Line, Page, cut, fold};
 use crate::output::shorten::{Contrast, is_image, shortened, with_short_digest};
 use crate::output::words::{self, key};
-use crate::redact::{FieldChange, Shown};
+use crate::redact::Redacted;
 
 /// With less room than this, one value gets a line of its own sooner than be cut to a stub.
 const ROOM_FOR_ONE_VALUE: usize = 14;
@@ -45,20 +46,23 @@ enum RowValue {
 
 impl Values {
     /// `room` is the width of a line below the row, which the values may also move to. `None` has no limit.
-    pub fn new(field: &FieldChange, room: Option<usize>) -> Self {
+    pub fn new(field: &Redacted<Change>, room: Option<usize>) -> Self {
         let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
         match sides(field) {
-            (Some(Shown::Value(before)), Some(Shown::Value(after))) => Self::of_two(before, after, room),
-            (Some(before), Some(after)) => Self::of_texts("", &words::value(before), &words::value(after), room),
+            (Some(before), Some(after)) => match before.value().zip(after.value()) {
+                Some((before, after)) => Self::of_two(before, after, room),
+                None => Self::of_texts("", &words::value(before), &words::value(after), room),
+            },
             (Some(only), None) | (None, Some(only)) => Self::of_one(field, only, room),
             (None, None) => Self::in_row(RowValue::Whole(String::new())),
         }
     }
 
     /// A line for each item that came, went or changed. Empty unless the field is a list or a map on both sides.
-    pub fn item_lines(field: &FieldChange, room: Option<usize>) -> Vec<Line> {
+    pub fn item_lines(field: &Redacted<Change>, room: Option<usize>) -> Vec<Line> {
         let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
-        let (Some(Shown::Value(before)), Some(Shown::Value(after))) = sides(field) else {
+        let (before, after) = sides(field);
+        let (Some(before), Some(after)) = (before.and_then(Redacted::value), after.and_then(Redacted::value)) else {
             return Vec::new();
         };
         list_diff::changes(before, after).iter().flat_map(|change| lines_of_item(change, room)).collect()
@@ -98,7 +102,7 @@ impl Values {
         Self { in_row: RowValue::Summary(summary.into()), below }
     }
 
-    fn of_one(field: &FieldChange, only: &Shown, room: usize) -> Self {
+    fn of_one(field: &Redacted<Change>, only: &Redacted<Value>, room: usize) -> Self {
         let text = words::value_at(field.path.last(), only);
         let fits = escape(&text).width() <= room;
 
@@ -175,7 +179,7 @@ impl Values {
     }
 }
 
-fn sides(field: &FieldChange) -> (Option<&Shown>, Option<&Shown>) {
+fn sides(field: &Redacted<Change>) -> (Option<&Redacted<Value>>, Option<&Redacted<Value>>) {
     match &field.normalised {
         Some([before, after]) => (Some(before), Some(after)),
         None => (field.before.as_ref(), field.after.as_ref()),

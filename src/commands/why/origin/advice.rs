@@ -8,7 +8,6 @@ use crate::commands::drift::Cause;
 use crate::deployers::source::{SourceChain, SourceStep};
 use crate::model::entry::labels;
 use crate::model::object::Identity;
-use crate::redact::Shown;
 use crate::redact::credentials::HIDDEN;
 use crate::report::ReportBuilder;
 use crate::store::ReadError;
@@ -269,10 +268,10 @@ impl ReportBuilder<'_> {
 
     /// What the source declares and what its next apply does, after a space.
     fn on_source(&self, stray: &StrayValue) -> String {
-        let declared = stray.declared.as_ref().map(|(path, value)| match self.redactor.value(path, value) {
-            Shown::Value(shown) if shown == HIDDEN && shown != *value => HIDDEN.into(),
-            Shown::Value(shown) => shown.to_string(),
-            Shown::Hidden => HIDDEN.into(),
+        let declared = stray.declared.as_ref().map(|(path, value)| match self.redactor.value(path, value).value() {
+            Some(shown) if shown == HIDDEN && shown != value => HIDDEN.into(),
+            Some(shown) => shown.to_string(),
+            None => HIDDEN.into(),
         });
 
         let statement = match (&stray.declaration, declared) {
