@@ -247,7 +247,7 @@ pub fn read_yaml(text: impl Read, collector: &mut WriteCollector) -> Result<(), 
     let mut outcome = Ok(());
     _ = split("", text, &mut |document| {
         match (&document.content, document.value()) {
-            (DocumentContent::Fault(problem), _) => outcome = Err(problem.clone()),
+            (DocumentContent::Error(problem), _) => outcome = Err(problem.clone()),
             (_, Ok(Value::Array(records))) => records.iter().for_each(|record| read_record(record, collector)),
             (_, Ok(record)) => read_record(&record, collector),
             (_, Err(_)) => collector.count_damage(),

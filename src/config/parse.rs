@@ -14,9 +14,9 @@ use crate::model::entry::Class;
 use crate::model::globs::Globs;
 use crate::model::problem::Problem;
 use crate::model::selector::Selector;
-use crate::store::files::document::{as_utf8, at_line};
 use crate::store::files::yaml::{self, YamlAnchors};
 use crate::store::files::{self, unreadable};
+use crate::store::files::{as_utf8, at_line};
 
 const MOST_BYTES: u64 = 1 << 20;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser};
 
 use crate::model::problem::Problem;
-use crate::store::files::document::at_line;
+use crate::store::files::at_line;
 
 /// Keys, and the positions of items, from the top of the document.
 type Steps = Vec<String>;

@@ -10,9 +10,10 @@ use crate::deployers::kubectl::kustomize;
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
+use crate::store::files::duplicates::read_all;
 use crate::store::pipeline::{self, Concurrency};
 use crate::store::selection::ManifestSource;
-use crate::store::{LiveStore, NewKinds, ReadError, files, read_all};
+use crate::store::{LiveStore, NewKinds, ReadError, files};
 
 pub struct Manifests<'r> {
     run: &'r Run,
@@ -57,7 +58,7 @@ impl<'r> Manifests<'r> {
         let declared = Declared::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
-        problems.extend(run.store.expect(&objects).unwrap_or_else(|fatal| {
+        problems.extend(run.store.prefetch(&objects).unwrap_or_else(|fatal| {
             objects.clear();
             fatal
         }));
@@ -172,7 +173,7 @@ impl<'r> Manifests<'r> {
             );
         }
         let names_namespace = manifest.id.namespace.is_some();
-        let live = match self.run.store.counterpart(&mut manifest, &self.new_kinds) {
+        let live = match self.run.store.live_object_of(&mut manifest, &self.new_kinds) {
             Err(_) if self.is_accepted_unseen(&manifest.id) => return Ok(None),
             live => live?,
         };

@@ -17,7 +17,7 @@ use crate::output::notice::Notice;
 use crate::output::report::{Body, Report};
 use crate::report::unread::{self, FailedRead};
 use crate::store::cache::lock;
-use crate::store::{Pending, ReadError, pipeline};
+use crate::store::{PendingObjects, ReadError, pipeline};
 
 /// How often an object is read again when it changes under us.
 const ATTEMPTS: usize = 5;
@@ -37,7 +37,7 @@ impl Run {
             return Manifests::read(self)?.for_each_live(&|live, _| work(live));
         }
 
-        let load = |pending: Pending| {
+        let load = |pending: PendingObjects| {
             let mut results = Results::default();
             pending().into_iter().for_each(|object| results.append(object.map_or_else(Results::failed, work)));
             results

@@ -1,24 +1,78 @@
-//! Answers many gets of one kind from one list. Whatever keeps a list from answering, a get is made in its place.
+//! Replaces many gets of one kind by one list, which is kept in the store's cache. This only saves requests: if the list
+//! is forbidden, fails or grows too long, the answer is [`BatchAnswer::Unknown`] and the caller sends a get after all.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::cache::{Memo, lock};
+use super::cache::Cache;
 use super::cluster::{Cluster, Query, RawItem};
 use super::pipeline::{self, Concurrency};
 use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 
-/// This many objects are cheaper to get by name.
+/// Up to this many objects of a kind are cheaper to get by name than to list.
 pub const MOST_SINGLES: usize = 2;
-/// With objects in more namespaces than this, one list covers them all.
-const MOST_NAMESPACES: usize = 8;
+/// If the objects lie in more namespaces than this, one list of all namespaces replaces a list for each.
+const MAX_NAMESPACES: usize = 8;
+
+/// What a list says about one object.
+pub enum BatchAnswer {
+    Found(Result<Object, Problem>),
+    Absent,
+    Unknown,
+}
+
+/// Lists, in parallel, each kind of which many of `objects` are. [`find_prefetched`] then answers from those lists.
+pub fn prefetch(cluster: &Cluster, cache: &Cache, objects: Vec<(Resource, Identity)>) -> Result<(), Problem> {
+    let mut by_kind = HashMap::new();
+    for (resource, id) in objects {
+        let name = namespaced_name(&resource, &id);
+        let (_, names) = by_kind.entry(ListScope::new(&resource, None)).or_insert((resource, HashSet::new()));
+        names.insert(name);
+    }
+
+    let lists: Vec<_> = by_kind.into_values().flat_map(|(resource, names)| plan_lists(&resource, names)).collect();
+    let fetch = |(resource, scope, wanted): (Resource, ListScope, HashSet<NamespacedName>)| {
+        let read = || Some(Arc::new(Batch::read(cluster, &resource, &scope, Some(wanted.len()), Some(wanted))));
+        cache.get(Prefetched(scope.clone()), read);
+    };
+    let concurrency = Concurrency::requests(lists.len());
+    pipeline::run(concurrency, |emit| lists.into_iter().try_for_each(emit), fetch, ControlFlow::Continue)
+}
+
+/// Sends no request. It must not be called before [`prefetch`], because it caches that a list is missing.
+pub fn find_prefetched(cache: &Cache, resource: &Resource, id: &Identity) -> BatchAnswer {
+    let scopes = [id.namespace.as_deref(), None].map(|namespace| ListScope::new(resource, namespace));
+    let batch = scopes.into_iter().find_map(|scope| cache.get(Prefetched(scope), || None::<Arc<Batch>>));
+    batch.map_or(BatchAnswer::Unknown, |batch| batch.find(&namespaced_name(resource, id)))
+}
+
+/// Lists `namespace` once a few gets have shown that more will follow. `named` is how many objects the user named.
+pub fn find_on_demand(
+    cluster: &Cluster,
+    cache: &Cache,
+    resource: &Resource,
+    id: &Identity,
+    namespace: Option<&str>,
+    named: Option<usize>,
+) -> BatchAnswer {
+    let scope = ListScope::new(resource, namespace);
+    let gets: Arc<AtomicUsize> = cache.get(scope.clone(), Arc::default);
+    if gets.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES {
+        return BatchAnswer::Unknown;
+    }
+
+    let batch = cache.get(scope.clone(), || Arc::new(Batch::read(cluster, resource, &scope, named, None)));
+    batch.find(&namespaced_name(resource, id))
+}
 
 /// A namespace, if the kind has them, and a name.
-type Whereabouts = (Option<String>, String);
+type NamespacedName = (Option<String>, String);
 
+/// What one list covers. It is the cache's key for a list made on demand, and for the count of gets that led to it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct ListScope {
     api_version: String,
@@ -34,123 +88,70 @@ impl ListScope {
     }
 }
 
-#[derive(Default)]
-struct Batch {
-    items: HashMap<Whereabouts, RawItem>,
-    /// What it lacks does not exist, if that was looked for.
-    is_whole: bool,
-    /// `None` if all were kept.
-    wanted: Option<HashSet<Whereabouts>>,
-}
+/// The cache's key for a list that [`prefetch`] made.
+#[derive(PartialEq, Eq, Hash)]
+struct Prefetched(ListScope);
 
-pub enum BatchAnswer {
-    Found(Result<Object, Problem>),
-    Absent,
-    Unknown,
-}
-
-#[derive(Default)]
-pub struct Batches {
-    asked: Mutex<HashMap<ListScope, usize>>,
-    on_demand: Memo<ListScope, Arc<Batch>>,
-    expected: Mutex<HashMap<ListScope, Arc<Batch>>>,
-}
-
-impl Batches {
-    /// Lists each kind of which many objects are about to be asked for, all at once.
-    pub fn expect(&self, cluster: &Cluster, objects: Vec<(Resource, Identity)>) -> Result<(), Problem> {
-        let mut by_kind = HashMap::<_, (Resource, HashSet<Whereabouts>)>::new();
-        for (resource, id) in objects {
-            let place = place_of(&resource, &id);
-            by_kind.entry(ListScope::new(&resource, None)).or_insert((resource, HashSet::new())).1.insert(place);
-        }
-
-        let lists: Vec<_> = by_kind.into_values().flat_map(|(resource, places)| lists_for(&resource, places)).collect();
-        let fetch = |(resource, scope, wanted): (Resource, ListScope, HashSet<Whereabouts>)| {
-            (Batch::read(cluster, &resource, &scope, Some(wanted.len()), Some(wanted)), scope)
-        };
-        pipeline::run(
-            Concurrency::requests(lists.len()),
-            |emit| lists.into_iter().try_for_each(emit),
-            fetch,
-            |(batch, scope)| {
-                lock(&self.expected).insert(scope, batch.into());
-                ControlFlow::Continue(())
-            },
-        )
-    }
-
-    pub fn find_expected(&self, resource: &Resource, id: &Identity) -> BatchAnswer {
-        let scopes = [id.namespace.as_deref(), None].map(|namespace| ListScope::new(resource, namespace));
-        let batch = scopes.iter().find_map(|scope| lock(&self.expected).get(scope).cloned());
-        batch.map_or(BatchAnswer::Unknown, |batch| batch.find(&place_of(resource, id)))
-    }
-
-    /// Lists `namespace` once a few gets have shown that more will follow. `job` is how many objects the user named.
-    pub fn find(
-        &self,
-        cluster: &Cluster,
-        resource: &Resource,
-        id: &Identity,
-        namespace: Option<&str>,
-        job: Option<usize>,
-    ) -> BatchAnswer {
-        let scope = ListScope::new(resource, namespace);
-        if *lock(&self.asked).entry(scope.clone()).and_modify(|count| *count += 1).or_insert(1) <= MOST_SINGLES {
-            return BatchAnswer::Unknown;
-        }
-        let batch = self.on_demand.get(scope.clone(), || Batch::read(cluster, resource, &scope, job, None).into());
-        batch.find(&place_of(resource, id))
-    }
-}
-
-fn place_of(resource: &Resource, id: &Identity) -> Whereabouts {
+fn namespaced_name(resource: &Resource, id: &Identity) -> NamespacedName {
     (id.namespace.clone().filter(|_| resource.namespaced), id.name.clone())
 }
 
-fn lists_for(resource: &Resource, places: HashSet<Whereabouts>) -> Vec<(Resource, ListScope, HashSet<Whereabouts>)> {
-    let namespaces = places.iter().map(|(namespace, _)| namespace).collect::<HashSet<_>>().len();
+/// The lists that are worth making for these objects of one kind, each with the objects that it should find.
+fn plan_lists(
+    resource: &Resource,
+    names: HashSet<NamespacedName>,
+) -> Vec<(Resource, ListScope, HashSet<NamespacedName>)> {
+    let namespaces = names.iter().map(|(namespace, _)| namespace).collect::<HashSet<_>>().len();
 
     let mut by_scope = HashMap::<_, HashSet<_>>::new();
-    for place in places {
-        let namespace = place.0.as_deref().filter(|_| namespaces <= MOST_NAMESPACES);
-        by_scope.entry(ListScope::new(resource, namespace)).or_default().insert(place);
+    for name in names {
+        let namespace = name.0.as_deref().filter(|_| namespaces <= MAX_NAMESPACES);
+        by_scope.entry(ListScope::new(resource, namespace)).or_default().insert(name);
     }
-    by_scope.retain(|_, places| places.len() > MOST_SINGLES);
-    by_scope.into_iter().map(|(scope, places)| (resource.clone(), scope, places)).collect()
+    by_scope.retain(|_, names| names.len() > MOST_SINGLES);
+    by_scope.into_iter().map(|(scope, names)| (resource.clone(), scope, names)).collect()
+}
+
+/// The items of one list.
+struct Batch {
+    items: HashMap<NamespacedName, RawItem>,
+    /// The list neither failed nor was abandoned, so a wanted object that it lacks does not exist.
+    is_complete: bool,
+    /// The only items that were kept. `None` if all were.
+    wanted: Option<HashSet<NamespacedName>>,
 }
 
 impl Batch {
-    /// It is left unfinished once it has passed far more objects than the job has.
+    /// Abandons the list once it has passed far more objects than the user `named`.
     fn read(
         cluster: &Cluster,
         resource: &Resource,
         scope: &ListScope,
-        job: Option<usize>,
-        wanted: Option<HashSet<Whereabouts>>,
+        named: Option<usize>,
+        wanted: Option<HashSet<NamespacedName>>,
     ) -> Self {
-        let mut allowance = job.map_or(usize::MAX, |objects| objects * 10 + 100);
-        let page_size = u32::try_from(allowance).ok();
+        let mut items_left = named.map_or(usize::MAX, |objects| objects * 10 + 100);
+        let page_size = u32::try_from(items_left).ok();
         let query = Query { namespace: scope.namespace.clone(), page_size, ..Query::default() };
 
         let mut items = HashMap::new();
         let listed = cluster.list(resource, &query, &mut |item| {
-            let place = item.place();
-            if wanted.as_ref().is_none_or(|wanted| wanted.contains(&place)) {
-                items.insert(place, item.detached());
+            let name = item.namespaced_name();
+            if wanted.as_ref().is_none_or(|wanted| wanted.contains(&name)) {
+                items.insert(name, item.detached());
             }
 
-            allowance -= 1;
+            items_left -= 1;
             let has_all = wanted.as_ref().is_some_and(|wanted| wanted.len() == items.len());
-            if allowance == 0 || has_all { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if items_left == 0 || has_all { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        Self { items, is_whole: listed.is_ok() && allowance > 0, wanted }
+        Self { items, is_complete: listed.is_ok() && items_left > 0, wanted }
     }
 
-    fn find(&self, place: &Whereabouts) -> BatchAnswer {
-        match self.items.get(place) {
+    fn find(&self, name: &NamespacedName) -> BatchAnswer {
+        match self.items.get(name) {
             Some(item) => BatchAnswer::Found(item.parse()),
-            None if self.is_whole && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(place)) => {
+            None if self.is_complete && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)) => {
                 BatchAnswer::Absent
             }
             None => BatchAnswer::Unknown,

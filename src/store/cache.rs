@@ -40,7 +40,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-/// Every lock here guards a cache or a count, which is whole even if another thread has died.
+/// Ignores poisoning. Our locks guard caches and counts, which stay valid even if another thread has panicked.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

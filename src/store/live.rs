@@ -1,15 +1,16 @@
-//! Objects in a cluster.
+//! The store for a cluster. It turns the user's selection and the side reads into gets and lists, and sorts their
+//! errors into absent, unavailable, forbidden and failed.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::batches::{BatchAnswer, Batches};
+use super::batches::{self, BatchAnswer};
 use super::cache::Cache;
 use super::cluster::{Cluster, DryRun, Query, RequestError};
 use super::namespaces::Namespaces;
 use super::pipeline::{Concurrency, Emit};
 use super::selection::Selection;
-use super::{NewKinds, Pending, ReadError, ReadResult, Store};
+use super::{NewKinds, PendingObjects, ReadError, ReadResult, Store};
 use crate::apply::dry_run::NoDryRun;
 use crate::model::catalog::Resource;
 use crate::model::object::{Identity, Object, split_api_version};
@@ -17,29 +18,15 @@ use crate::model::patch::Patch;
 use crate::model::problem::{Problem, abridged};
 use crate::model::schema::Type;
 
+/// A [`Store`] that asks an API server.
 pub struct LiveStore {
     pub cluster: Cluster,
     selection: Selection,
     cache: Cache,
-    /// What the selection asks of a list.
+    /// The namespace and the selectors that the user gave.
     pub query: Query,
     pub namespaces: Namespaces,
-    batches: Batches,
-    /// How many manifests there are.
-    expected: AtomicUsize,
-}
-
-fn miss(failure: RequestError) -> ReadError {
-    match failure.code() {
-        Some(403) => ReadError::Forbidden(failure.into()),
-        _ if failure.is_missing_object() => ReadError::Absent,
-        _ if failure.is_missing_type() => ReadError::Unavailable,
-        _ => ReadError::Failed(failure.into()),
-    }
-}
-
-fn failed<'a>(problem: Problem) -> Pending<'a> {
-    Box::new(|| vec![Err(problem)])
+    manifest_count: AtomicUsize,
 }
 
 impl LiveStore {
@@ -51,17 +38,23 @@ impl LiveStore {
             fields: selection.fields.clone().unwrap_or_default(),
             ..Query::default()
         };
-        let (namespaces, batches) = (Namespaces::default(), Batches::default());
-        Self { cluster, selection, query, namespaces, batches, cache: Cache::default(), expected: AtomicUsize::new(0) }
+        Self {
+            cluster,
+            selection,
+            query,
+            namespaces: Namespaces::default(),
+            cache: Cache::default(),
+            manifest_count: AtomicUsize::new(0),
+        }
     }
 
     pub fn resource(&self, api_version: &str, kind: &str) -> ReadResult<Resource> {
         let resource = self.cluster.resource_of(api_version, kind).map_err(ReadError::Failed)?;
-        resource.ok_or_else(|| self.unserved(|version| version == api_version))
+        resource.ok_or_else(|| self.unserved_error(|version| version == api_version))
     }
 
-    /// A type that discovery lacks may only be in an API that did not answer.
-    fn unserved(&self, is_its_api: impl Fn(&str) -> bool) -> ReadError {
+    /// The error for a type that discovery lacks. It is a failure if the type's API did not answer discovery.
+    fn unserved_error(&self, is_its_api: impl Fn(&str) -> bool) -> ReadError {
         match self.cluster.catalog().map(|catalog| catalog.unavailable.iter().find(|api| is_its_api(api)).cloned()) {
             Ok(None) => ReadError::Unavailable,
             Ok(Some(api)) => {
@@ -71,14 +64,14 @@ impl LiveStore {
         }
     }
 
-    /// A 404 means that the type is gone only if discovery agrees. Otherwise it is a proxy's, or a broken API's.
-    fn miss_of_type(&self, failure: RequestError, resource: &Resource) -> ReadError {
-        if failure.code() != Some(404) {
-            return miss(failure);
+    /// A 404 means that the type is gone only if fresh discovery agrees. Otherwise a proxy or a broken API sent it.
+    fn read_error_for(&self, error: RequestError, resource: &Resource) -> ReadError {
+        if error.code() != Some(404) {
+            return read_error(error);
         }
-        match self.has_moved(resource) {
-            Ok(true) => self.unserved(|api| api == resource.api_version),
-            Ok(false) => ReadError::Failed(Problem::from(failure).about(format!("{} answered 404", resource.name()))),
+        match self.is_stale(resource) {
+            Ok(true) => self.unserved_error(|api| api == resource.api_version),
+            Ok(false) => ReadError::Failed(Problem::from(error).about(format!("{} answered 404", resource.name()))),
             Err(problem) => ReadError::Failed(problem),
         }
     }
@@ -88,14 +81,35 @@ impl LiveStore {
         self.namespaces.check(&self.cluster)
     }
 
-    /// An object that the user has named.
+    /// Gets an object that the user named. If it is not found, the error says where to look.
     pub fn named(&self, resource: &Resource, name: &str) -> Result<Object, Problem> {
         let namespace = self.query.namespace.as_deref();
         let object = self.cluster.with_rediscovery(resource, |resource| self.cluster.get(resource, namespace, name));
-        object.map_err(|failure| not_fetched(failure, resource, namespace))
+        object.map_err(|error| get_error(error, resource, namespace))
     }
 
-    fn emit_list(&self, resource: &Resource, emit: Emit<Pending<'_>>) -> ControlFlow<()> {
+    pub(super) fn schema(&self, api_version: &str, kind: &str) -> ReadResult<Type<'static>> {
+        self.cluster.schema(api_version, kind).map_err(read_error)?.ok_or(ReadError::Absent)
+    }
+
+    /// Unavailable while part of the group is down, because the list could be incomplete.
+    pub(super) fn served_versions(&self, id: &Identity) -> ReadResult<Vec<String>> {
+        self.cluster.served_versions(id.group(), &id.kind).map_err(ReadError::Failed)?.ok_or(ReadError::Unavailable)
+    }
+
+    pub(super) fn plural(&self, id: &Identity) -> ReadResult<String> {
+        Ok(self.resource(&id.api_version, &id.kind)?.plural)
+    }
+
+    pub(super) fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, NoDryRun> {
+        match self.cluster.resource_of(&id.api_version, &id.kind) {
+            Ok(Some(resource)) => Ok(self.cluster.dry_run(&resource, id, patch)),
+            Ok(None) => Err(NoDryRun::KindIsNew),
+            Err(problem) => Ok(DryRun { result: Err(problem.into()), warnings: Vec::new() }),
+        }
+    }
+
+    fn emit_list(&self, resource: &Resource, emit: Emit<PendingObjects<'_>>) -> ControlFlow<()> {
         let (mut flow, mut objects) = (ControlFlow::Continue(()), 0);
         let listed = self.cluster.with_rediscovery(resource, |resource| {
             self.cluster.list(resource, &self.query, &mut |item| {
@@ -109,10 +123,10 @@ impl LiveStore {
         if resource.namespaced && listed.is_ok() {
             self.namespaces.note_list(&self.query, objects);
         }
-        listed.map_or_else(|failure| emit(failed(failure.into())), |_| flow)
+        listed.map_or_else(|error| emit(failed(error.into())), |_| flow)
     }
 
-    /// Whether a kind that the server lacks will have namespaces, once the input has defined it.
+    /// For a kind that the server lacks, whether the input's CRD makes it namespaced. An error if there is no CRD.
     fn scope_of_new_kind(&self, id: &Identity, new_kinds: &NewKinds) -> Result<bool, Problem> {
         let catalog = self.cluster.catalog()?;
         let is_new = catalog.versions_of(id.group(), &id.kind).is_empty();
@@ -121,14 +135,15 @@ impl LiveStore {
         }
 
         let problem = Problem::new(format!("the server has no kind \"{}\" in {}", id.kind, id.api_version));
-        let alike = catalog.resources.iter().filter(|resource| resource.kind.eq_ignore_ascii_case(&id.kind));
-        let alike: Vec<_> = alike.map(|resource| format!("{} in {}", resource.kind, resource.api_version)).collect();
+        let similar = catalog.resources.iter().filter(|resource| resource.kind.eq_ignore_ascii_case(&id.kind));
+        let similar: Vec<_> =
+            similar.map(|resource| format!("{} in {}", resource.kind, resource.api_version)).collect();
         Err(if catalog.unavailable.contains(&id.api_version) {
             problem.hint("that API is down")
-        } else if alike.is_empty() {
+        } else if similar.is_empty() {
             problem.hint("install its CustomResourceDefinition first, or put that in the same input")
         } else {
-            problem.hint(format!("it has {}", abridged(&alike, 3)))
+            problem.hint(format!("it has {}", abridged(&similar, 3)))
         })
     }
 
@@ -139,7 +154,8 @@ impl LiveStore {
         Ok(self.selection.namespace_for(manifest)?.or_else(|| Some(self.cluster.settings().namespace.clone())))
     }
 
-    fn has_moved(&self, resource: &Resource) -> Result<bool, Problem> {
+    /// Whether fresh discovery disagrees with `resource`, which may have come from the disk cache.
+    fn is_stale(&self, resource: &Resource) -> Result<bool, Problem> {
         Ok(self.cluster.fresh_catalog()?.by_kind(&resource.api_version, &resource.kind) != Some(resource))
     }
 }
@@ -153,7 +169,7 @@ impl Store for LiveStore {
         Concurrency::requests(if self.selection.is_one_object() { 1 } else { usize::MAX })
     }
 
-    fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()> {
+    fn select<'s>(&'s self, emit: Emit<PendingObjects<'s>>) -> ControlFlow<()> {
         if let Err(problem) = self.cluster.catalog() {
             return emit(failed(problem));
         }
@@ -176,28 +192,28 @@ impl Store for LiveStore {
         ControlFlow::Continue(())
     }
 
-    /// Of a named object, the server has already said so.
+    /// Only namespaces are left to report. A missing object was reported when its get failed.
     fn not_selected(&self) -> Vec<Problem> {
         self.missing_namespaces()
     }
 
-    fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
+    fn prefetch(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>> {
         if manifests.is_empty() {
             return Ok(Vec::new());
         }
         let catalog = self.cluster.catalog().map_err(|problem| vec![problem])?;
-        self.expected.store(manifests.len(), Ordering::Relaxed);
+        self.manifest_count.store(manifests.len(), Ordering::Relaxed);
 
-        let placed = manifests.iter().filter_map(|Object { id, .. }| {
+        let objects = manifests.iter().filter_map(|Object { id, .. }| {
             let resource = catalog.by_kind(&id.api_version, &id.kind)?;
             let namespace = self.namespace_of(id, resource.namespaced).ok()?;
             Some((resource.clone(), Identity { namespace, ..id.clone() }))
         });
-        self.batches.expect(&self.cluster, placed.collect()).map_err(|problem| vec![problem])?;
+        batches::prefetch(&self.cluster, &self.cache, objects.collect()).map_err(|problem| vec![problem])?;
         Ok(Vec::new())
     }
 
-    fn counterpart(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem> {
+    fn live_object_of(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem> {
         let resource = self.cluster.resource_of(&manifest.id.api_version, &manifest.id.kind)?;
         let is_namespaced = match &resource {
             Some(resource) => resource.namespaced,
@@ -207,7 +223,7 @@ impl Store for LiveStore {
         manifest.set_namespace(namespace.as_deref());
 
         let Some(resource) = resource else { return Ok(None) };
-        match self.batches.find_expected(&resource, &manifest.id) {
+        match batches::find_prefetched(&self.cache, &resource, &manifest.id) {
             BatchAnswer::Found(live) => return live.map(Some),
             BatchAnswer::Absent => return Ok(None),
             BatchAnswer::Unknown => {}
@@ -215,11 +231,11 @@ impl Store for LiveStore {
 
         match self.cluster.get(&resource, namespace.as_deref(), &manifest.id.name) {
             Ok(live) => Ok(Some(live)),
-            Err(failure) if failure.is_missing_object() => Ok(None),
-            Err(failure) if failure.is_missing_type() && self.has_moved(&resource)? => {
-                self.counterpart(manifest, new_kinds)
+            Err(error) if error.is_missing_object() => Ok(None),
+            Err(error) if error.is_missing_type() && self.is_stale(&resource)? => {
+                self.live_object_of(manifest, new_kinds)
             }
-            Err(failure) => Err(failure.into()),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -227,25 +243,25 @@ impl Store for LiveStore {
         let resource = self.resource(&id.api_version, &id.kind)?;
         match self.cluster.get(&resource, id.namespace.as_deref(), &id.name) {
             Ok(object) => Ok(object),
-            Err(failure) if failure.is_missing_object() => Err(ReadError::Absent),
-            Err(failure) => Err(self.miss_of_type(failure, &resource)),
+            Err(error) if error.is_missing_object() => Err(ReadError::Absent),
+            Err(error) => Err(self.read_error_for(error, &resource)),
         }
     }
 
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> ReadResult<Vec<Object>> {
         let resource = self.resource(api_version, kind)?;
         let (objects, _) =
-            self.cluster.list_all(&resource, query).map_err(|failure| self.miss_of_type(failure, &resource))?;
+            self.cluster.list_all(&resource, query).map_err(|error| self.read_error_for(error, &resource))?;
         Ok(objects)
     }
 
     fn look_up(&self, id: &Identity) -> ReadResult<Object> {
         let resource = self.resource(&id.api_version, &id.kind)?;
         let namespace = id.namespace.as_deref().filter(|_| !self.selection.all_namespaces);
-        let named = self.selection.targets.len() + self.expected.load(Ordering::Relaxed);
-        let job = (!self.selection.takes_whole_kinds()).then_some(named);
+        let named = self.selection.targets.len() + self.manifest_count.load(Ordering::Relaxed);
+        let batch_size = (!self.selection.takes_whole_kinds()).then_some(named);
 
-        match self.batches.find(&self.cluster, &resource, id, namespace, job) {
+        match batches::find_on_demand(&self.cluster, &self.cache, &resource, id, namespace, batch_size) {
             BatchAnswer::Found(object) => object.map_err(ReadError::Failed),
             BatchAnswer::Absent => Err(ReadError::Absent),
             BatchAnswer::Unknown => self.get(id),
@@ -259,33 +275,12 @@ impl Store for LiveStore {
             outcome = item.parse().map(&mut *each).map_err(ReadError::Failed);
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        listed.map_err(|failure| self.miss_of_type(failure, &resource)).and(outcome)
+        listed.map_err(|error| self.read_error_for(error, &resource)).and(outcome)
     }
 
     fn version_of(&self, group: &str, kind: &str) -> ReadResult<String> {
         let version = self.cluster.version_of(group, kind).map_err(ReadError::Failed)?;
-        version.ok_or_else(|| self.unserved(|api| split_api_version(api).0 == group))
-    }
-
-    fn schema(&self, api_version: &str, kind: &str) -> ReadResult<Type<'static>> {
-        self.cluster.schema(api_version, kind).map_err(miss)?.ok_or(ReadError::Absent)
-    }
-
-    /// While part of a group is down, the server cannot tell.
-    fn served_versions(&self, id: &Identity) -> ReadResult<Vec<String>> {
-        self.cluster.served_versions(id.group(), &id.kind).map_err(ReadError::Failed)?.ok_or(ReadError::Unavailable)
-    }
-
-    fn plural(&self, id: &Identity) -> ReadResult<String> {
-        Ok(self.resource(&id.api_version, &id.kind)?.plural)
-    }
-
-    fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, NoDryRun> {
-        match self.cluster.resource_of(&id.api_version, &id.kind) {
-            Ok(Some(resource)) => Ok(self.cluster.dry_run(&resource, id, patch)),
-            Ok(None) => Err(NoDryRun::KindIsNew),
-            Err(problem) => Ok(DryRun { result: Err(problem.into()), warnings: Vec::new() }),
-        }
+        version.ok_or_else(|| self.unserved_error(|api| split_api_version(api).0 == group))
     }
 
     fn live(&self) -> Option<&LiveStore> {
@@ -293,12 +288,12 @@ impl Store for LiveStore {
     }
 }
 
-fn not_fetched(failure: RequestError, resource: &Resource, namespace: Option<&str>) -> Problem {
-    let missing = match &failure {
-        RequestError::Refused(refusal) if failure.is_missing_object() => refusal.missing.clone(),
-        _ => return failure.into(),
+fn get_error(error: RequestError, resource: &Resource, namespace: Option<&str>) -> Problem {
+    let missing = match &error {
+        RequestError::Refused(response) if error.is_missing_object() => response.missing.clone(),
+        _ => return error.into(),
     };
-    let (problem, listing) = (Problem::from(failure), format!("kubectl get {}", resource.name()));
+    let (problem, listing) = (Problem::from(error), format!("kubectl get {}", resource.name()));
 
     match namespace.filter(|_| resource.namespaced) {
         Some(_) if missing.as_deref() == Some("namespaces") => {
@@ -308,4 +303,17 @@ fn not_fetched(failure: RequestError, resource: &Resource, namespace: Option<&st
             .hint_to_run(format!("{listing} -A"), "lists them all, and -n picks another namespace"),
         None => problem.hint_to_run(listing, "lists them"),
     }
+}
+
+fn read_error(error: RequestError) -> ReadError {
+    match error.code() {
+        Some(403) => ReadError::Forbidden(error.into()),
+        _ if error.is_missing_object() => ReadError::Absent,
+        _ if error.is_missing_type() => ReadError::Unavailable,
+        _ => ReadError::Failed(error.into()),
+    }
+}
+
+fn failed<'a>(problem: Problem) -> PendingObjects<'a> {
+    Box::new(|| vec![Err(problem)])
 }

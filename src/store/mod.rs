@@ -1,7 +1,8 @@
-//! The questions that a cluster and a set of files both answer.
+//! Where objects come from. [`Store`] hides whether that is a cluster ([`LiveStore`]) or saved files ([`FileStore`]).
 //!
-//! The result of fetching something that helps to explain an object, such as its Helm release or its autoscaler. Such a
-//! read may fail without ending the run, so the result keeps "does not exist" apart from "could not be read".
+//! A store emits the objects that the user selected, and answers side reads: requests for other things that explain an
+//! object, such as its Helm release or its autoscaler. A side read may fail without ending the run, so [`ReadError`]
+//! keeps "does not exist" apart from "could not be read".
 
 mod batches;
 pub mod cache;
@@ -19,10 +20,7 @@ use std::ops::ControlFlow;
 
 pub use self::batches::MOST_SINGLES;
 use self::cache::Cache;
-use self::cluster::DryRun;
-use self::cluster::list::Query;
-use self::files::dump::SeenObjects;
-use self::files::sink::DocumentReceiver;
+use self::cluster::{DryRun, Query};
 pub use self::live::LiveStore;
 use self::pipeline::{Concurrency, Emit};
 pub use self::saved::FileStore;
@@ -32,45 +30,39 @@ use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::model::schema::Type;
 
-/// Objects that have yet to be parsed or fetched, which is done on a worker's thread.
-pub type Pending<'a> = Box<dyn FnOnce() -> Vec<Result<Object, Problem>> + Send + 'a>;
-
-/// The kinds that an input's own CRDs define, by group and kind, and whether each has namespaces.
-pub type NewKinds = HashMap<(String, String), bool>;
-
+/// The questions that a cluster and a set of files both answer.
 pub trait Store: Send + Sync {
-    fn cache(&self) -> &Cache;
+    /// Emits the objects that the user selected.
+    fn select<'s>(&'s self, emit: Emit<PendingObjects<'s>>) -> ControlFlow<()>;
 
+    /// How many threads should work on those objects.
     fn concurrency(&self) -> Concurrency;
 
-    /// Emits the objects that the run is about.
-    fn select<'s>(&'s self, emit: Emit<Pending<'s>>) -> ControlFlow<()>;
-
-    /// Once all have been emitted, what was named and does not exist.
+    /// After [`Self::select`], an error for each object or namespace that the user named and that does not exist.
     fn not_selected(&self) -> Vec<Problem>;
 
-    /// Once all have been emitted, the named types of which the source cannot say that they have no objects.
+    /// After [`Self::select`], the named types that saved files lack. Files cannot show that the cluster had none.
     fn absent_types(&self) -> Vec<String> {
         Vec::new()
     }
 
-    /// Gets ready to find the live objects of `manifests`, and says what it could not read.
-    fn expect(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>>;
+    /// Prepares for [`Self::live_object_of`]. Returns what could not be read, as `Err` if no manifest can be paired.
+    fn prefetch(&self, manifests: &[Object]) -> Result<Vec<Problem>, Vec<Problem>>;
 
-    /// The live object of a manifest, which is given the namespace that it will have.
-    fn counterpart(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem>;
+    /// The live object of a manifest. It also sets the manifest's namespace to the one that it would be applied in.
+    fn live_object_of(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem>;
 
     /// An object as it is now, in the API version that `id` names.
     fn get(&self, id: &Identity) -> ReadResult<Object>;
 
-    /// The same for what many objects may each ask for, which can be answered from one list of them all.
+    /// Like [`Self::get`], for a kind that many objects may ask for. The answer can come from one cached list.
     fn look_up(&self, id: &Identity) -> ReadResult<Object> {
         self.get(id)
     }
 
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> ReadResult<Vec<Object>>;
 
-    /// The same for a list that is too large to hold.
+    /// Like [`Self::list`], for a list that is too large to hold in memory.
     fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> ReadResult<()> {
         self.list(api_version, kind, query).map(|objects| objects.into_iter().for_each(each))
     }
@@ -78,37 +70,40 @@ pub trait Store: Send + Sync {
     /// The API version in which to ask for a kind.
     fn version_of(&self, group: &str, kind: &str) -> ReadResult<String>;
 
-    fn schema(&self, api_version: &str, kind: &str) -> ReadResult<Type<'static>>;
+    /// The one place to keep an answer that many objects share.
+    fn cache(&self) -> &Cache;
 
-    /// Best first.
-    fn served_versions(&self, id: &Identity) -> ReadResult<Vec<String>>;
-
-    fn plural(&self, id: &Identity) -> ReadResult<String>;
-
-    fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, NoDryRun>;
-
-    /// The source as a cluster, for what only a cluster can do.
+    /// The store as a cluster. `None` for files.
     fn live(&self) -> Option<&LiveStore> {
         None
     }
 }
 
-/// Every object that `read` emits, once, and what could not be read.
-pub fn read_all(read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>) -> (Vec<Object>, Vec<Problem>) {
-    let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    let mut seen = SeenObjects::default();
-    _ = read(&mut |document| {
-        for object in document.parse() {
-            match object {
-                Ok(object) if seen.is_first(&object) => objects.push(object),
-                Ok(_copy) => {}
-                Err(problem) => problems.push(problem),
-            }
-        }
-        ControlFlow::Continue(())
-    });
-    (objects, problems)
+/// The questions that only a cluster answers. For files they are [`ReadError::Unavailable`].
+impl dyn Store + '_ {
+    pub fn schema(&self, api_version: &str, kind: &str) -> ReadResult<Type<'static>> {
+        self.live().ok_or(ReadError::Unavailable)?.schema(api_version, kind)
+    }
+
+    /// The API versions of the object's kind, preferred first.
+    pub fn served_versions(&self, id: &Identity) -> ReadResult<Vec<String>> {
+        self.live().ok_or(ReadError::Unavailable)?.served_versions(id)
+    }
+
+    pub fn plural(&self, id: &Identity) -> ReadResult<String> {
+        self.live().ok_or(ReadError::Unavailable)?.plural(id)
+    }
+
+    pub fn dry_run(&self, id: &Identity, patch: &Patch) -> Result<DryRun, NoDryRun> {
+        self.live().ok_or(NoDryRun::Offline)?.dry_run(id, patch)
+    }
 }
+
+/// Objects that have yet to be parsed or fetched. A worker thread calls it.
+pub type PendingObjects<'a> = Box<dyn FnOnce() -> Vec<Result<Object, Problem>> + Send + 'a>;
+
+/// The kinds that the manifests' own CRDs define, by group and kind, and whether each is namespaced.
+pub type NewKinds = HashMap<(String, String), bool>;
 
 pub type ReadResult<T> = Result<T, ReadError>;
 

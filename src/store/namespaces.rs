@@ -1,5 +1,5 @@
-//! Tells an empty namespace from one that does not exist. The server lists nothing in both, so a namespace in which no
-//! object was found is asked for by name.
+//! Distinguishes an empty namespace from one that does not exist. The server returns an empty list for both, so a
+//! namespace in which no object was found is asked for by name.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -16,46 +16,47 @@ pub struct Namespaces(Mutex<BTreeMap<String, NamespaceState>>);
 #[derive(Clone, Copy, PartialEq)]
 enum NamespaceState {
     NothingFound,
-    /// It has an object, or the input creates it, or there is nothing more to ask.
-    Settled,
+    /// It has an object, or the input creates it, or it has been checked.
+    Done,
     Missing,
 }
 
 impl Namespaces {
-    pub fn note(&self, namespace: &str, is_settled: bool) {
+    /// Records a search. `exists` is true if an object was found there, or if the input creates the namespace.
+    pub fn note(&self, namespace: &str, exists: bool) {
         let mut states = lock(&self.0);
         let state = states.entry(namespace.into()).or_insert(NamespaceState::NothingFound);
-        if is_settled {
-            *state = NamespaceState::Settled;
+        if exists {
+            *state = NamespaceState::Done;
         }
     }
 
-    /// For a list of a kind that has namespaces.
+    /// Records a list of a namespaced kind.
     pub fn note_list(&self, query: &Query, objects: usize) {
         query.namespace.iter().for_each(|namespace| self.note(namespace, objects > 0));
     }
 
-    /// Asks for each namespace in which nothing was found, once. A reader who may not get it is not held up.
+    /// Gets each namespace in which nothing was found, once. If that is forbidden, there is no error.
     pub fn check(&self, cluster: &Cluster) -> Vec<Problem> {
         let mut problems = Vec::new();
         for (name, state) in lock(&self.0).iter_mut().filter(|(_, state)| **state == NamespaceState::NothingFound) {
-            *state = NamespaceState::Settled;
+            *state = NamespaceState::Done;
             match cluster.get(&resource(), None, name) {
                 Ok(_) => {}
-                Err(failure) if failure.code() == Some(403) => {}
-                Err(failure) if failure.is_missing_object() => {
+                Err(error) if error.code() == Some(403) => {}
+                Err(error) if error.is_missing_object() => {
                     *state = NamespaceState::Missing;
                     problems.push(not_found(name));
                 }
-                Err(failure) => {
-                    problems.push(Problem::from(failure).about(format!("cannot tell whether namespace {name} exists")));
+                Err(error) => {
+                    problems.push(Problem::from(error).about(format!("cannot tell whether namespace {name} exists")));
                 }
             }
         }
         problems
     }
 
-    /// By the checks so far.
+    /// Whether [`Self::check`] has found that it does not exist.
     pub fn is_missing(&self, namespace: &str) -> bool {
         lock(&self.0).get(namespace) == Some(&NamespaceState::Missing)
     }

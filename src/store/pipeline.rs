@@ -1,4 +1,4 @@
-//! Works on several items at a time, and delivers the results in the items' order.
+//! A thread pool that works on several items at a time, and delivers the results in the order of the items.
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -10,12 +10,14 @@ use super::cache::lock;
 use crate::model::problem::Problem;
 use crate::model::value::STACK_BYTES;
 
-const MOST_WORKERS: usize = 8;
-/// Where every item waits for a request, and so few of them need a core at once.
-const MOST_WAITERS: usize = 16;
+const MAX_WORKERS: usize = 8;
+/// Dry runs mostly wait for the server, so more of them can run than there are cores.
+const MAX_DRY_RUNS: usize = 16;
 
+/// Takes the next item, and breaks when no more are wanted.
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
 
+/// The size of a pipeline.
 #[derive(Clone, Copy)]
 pub struct Concurrency {
     workers: usize,
@@ -27,15 +29,15 @@ impl Concurrency {
     /// For `count` items that each wait for the server. A whole page may be ahead, so that the next
     /// one is fetched while this one is rendered.
     pub fn requests(count: usize) -> Self {
-        Self { workers: count.min(MOST_WORKERS), ahead: 512 }
+        Self { workers: count.min(MAX_WORKERS), ahead: 512 }
     }
 
     pub fn dry_runs(count: usize) -> Self {
-        Self { workers: count.min(MOST_WAITERS), ..Self::requests(count) }
+        Self { workers: count.min(MAX_DRY_RUNS), ..Self::requests(count) }
     }
 
     pub fn parsing() -> Self {
-        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(MOST_WORKERS), ahead: 64 }
+        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(MAX_WORKERS), ahead: 64 }
     }
 }
 
@@ -50,7 +52,8 @@ pub fn cannot_start_thread(error: std::io::Error) -> Problem {
 /// An item, and where its result goes.
 type Job<T, R> = (T, SyncSender<R>);
 
-/// Items are started in their order. `consume` runs on this thread. When it breaks, so does the producer's next emit.
+/// Runs `work` on each item that `produce` emits, starting them in order. `consume` runs on this thread. Once it
+/// breaks, the producer's next emit breaks too.
 pub fn run<T: Send, R: Send>(
     Concurrency { workers, ahead }: Concurrency,
     produce: impl FnOnce(Emit<T>) -> ControlFlow<()> + Send,
@@ -62,36 +65,36 @@ pub fn run<T: Send, R: Send>(
         return Ok(());
     }
     let (jobs, queue) = channel::<Job<T, R>>();
-    let (tickets, in_order) = sync_channel(ahead);
-    let (queue, is_over) = (Mutex::new(queue), AtomicBool::new(false));
+    let (receivers, in_order) = sync_channel(ahead);
+    let (queue, is_cancelled) = (Mutex::new(queue), AtomicBool::new(false));
 
     let started = scope(|scope| {
-        // Moved in, so that the workers are let go even if a thread cannot be started.
-        let (jobs, tickets) = (jobs, tickets);
+        // Move the senders in, so that they are dropped and the workers end even if a thread cannot be started.
+        let (jobs, receivers) = (jobs, receivers);
         for _ in 0..workers {
-            thread().spawn_scoped(scope, || serve(&queue, &is_over, &work))?;
+            thread().spawn_scoped(scope, || run_worker(&queue, &is_cancelled, &work))?;
         }
         thread().spawn_scoped(scope, move || {
             let mut send = |item| {
-                let (results, ticket) = sync_channel(1);
-                let is_wanted = tickets.send(ticket).is_ok() && jobs.send((item, results)).is_ok();
+                let (results, receiver) = sync_channel(1);
+                let is_wanted = receivers.send(receiver).is_ok() && jobs.send((item, results)).is_ok();
                 if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
             produce(&mut send)
         })?;
 
-        _ = in_order.into_iter().map_while(|ticket| ticket.recv().ok()).try_for_each(consume);
-        is_over.store(true, Ordering::Relaxed);
+        _ = in_order.into_iter().map_while(|receiver| receiver.recv().ok()).try_for_each(consume);
+        is_cancelled.store(true, Ordering::Relaxed);
         Ok(())
     });
     started.map_err(cannot_start_thread)
 }
 
-fn serve<T, R>(queue: &Mutex<Receiver<Job<T, R>>>, is_over: &AtomicBool, work: &impl Fn(T) -> R) {
+fn run_worker<T, R>(queue: &Mutex<Receiver<Job<T, R>>>, is_cancelled: &AtomicBool, work: &impl Fn(T) -> R) {
     loop {
-        // The lock is let go before the work starts.
+        // The lock is released before the work starts.
         let Ok((item, results)) = lock(queue).recv() else { return };
-        if !is_over.load(Ordering::Relaxed) {
+        if !is_cancelled.load(Ordering::Relaxed) {
             _ = results.send(work(item));
         }
     }

@@ -1,4 +1,4 @@
-//! Which objects a run is about.
+//! Which objects a run is about: the types, names, namespace, selectors and files that the user gave.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use crate::model::labels::LabelSelector;
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
 
+/// A type from the command line, with the name of one object if the user gave one.
 #[derive(Clone)]
 pub struct Target {
     /// A type or category, as typed.
@@ -32,6 +33,7 @@ impl fmt::Display for Target {
     }
 }
 
+/// The manifests of `-f` or `-k`.
 #[derive(Clone)]
 pub enum ManifestSource {
     Files(Vec<PathBuf>),
@@ -58,19 +60,20 @@ impl ManifestSource {
     }
 }
 
+/// The objects that the user asked for.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub targets: Vec<Target>,
-    /// Every kind is meant, and none is named.
+    /// Every kind is selected, and `targets` is empty.
     pub all_kinds: bool,
-    /// As the user gave it.
+    /// The value of `-n`. The context's namespace is not filled in.
     pub namespace: Option<String>,
     pub all_namespaces: bool,
     pub labels: Option<String>,
     pub fields: Option<String>,
-    /// Files of saved objects. With any, no cluster is asked.
+    /// The files of `-i`. If there are any, no cluster is contacted.
     pub saved: Vec<PathBuf>,
-    /// They name the objects.
+    /// The manifests, whose live objects are selected.
     pub manifests: ManifestSource,
     pub recursive: bool,
 }
@@ -88,7 +91,7 @@ impl Selection {
         self.targets.iter().any(|target| target.name.is_some())
     }
 
-    /// Whether it has every object of its kinds, so that most of what explains them will be needed.
+    /// Whether every object of the kinds is selected. Side reads are then cheaper as lists than as gets.
     pub fn takes_whole_kinds(&self) -> bool {
         !self.names_objects() && self.manifests.is_empty() && self.labels.is_none()
     }
@@ -97,7 +100,7 @@ impl Selection {
         matches!(self.targets[..], [Target { name: Some(_), .. }])
     }
 
-    /// For objects in files, which no server can select.
+    /// The selector of `-l`, for objects in files. In a cluster the server applies it.
     pub fn label_selector(&self) -> Result<LabelSelector, Problem> {
         LabelSelector::parse(self.labels.as_deref().unwrap_or_default())
     }

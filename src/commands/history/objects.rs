@@ -22,7 +22,7 @@ use crate::run::Run;
 use crate::run::audit_logs::{AuditIndex, changes_object};
 use crate::run::context::ObjectContext;
 use crate::store::selection::Target;
-use crate::store::{Pending, ReadError, namespaces, pipeline};
+use crate::store::{PendingObjects, ReadError, namespaces, pipeline};
 
 /// They are written all the time, and no write to them is anybody's change.
 const CHATTER: [&str; 2] = ["events", "leases"];
@@ -52,7 +52,7 @@ pub struct Selected {
 impl Selected {
     pub fn read(run: &Run) -> Result<Self, Problem> {
         let mut selected = Self { subjects: Vec::new(), problems: Vec::new() };
-        let load = |pending: Pending| -> Vec<_> {
+        let load = |pending: PendingObjects| -> Vec<_> {
             pending().into_iter().map(|object| object.map(|object| live_subject(run, object))).collect()
         };
 

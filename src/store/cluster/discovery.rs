@@ -1,13 +1,12 @@
-//! API discovery: finds out which resource types the server offers. We try our own cache, then kubectl's, and then the
-//! server. A cache may be stale, so a type that is missing from it is looked up on the server before we report an
-//! error.
+//! API discovery: builds the [`Catalog`] of the resource types that the server offers. We try our own cache, then
+//! kubectl's, and then the server. A cache may be stale, so a type that is missing from it is looked up on the server
+//! before we report an error.
 //!
-//! The requests are those of kubernetes/client-go v0.34.0, `discovery.(*DiscoveryClient).GroupsAndMaybeResources`.
+//! Current servers send one aggregated document. Older servers send a list of groups, and then a list of resources for
+//! each group version. kubectl caches that older form.
 //!
-//! Converts the server's discovery documents into our [`Catalog`]. Current servers send one aggregated document. Older
-//! servers send a list of groups, and then a list of resources for each group version. kubectl caches that older form.
-//!
-//! Compare kubernetes/client-go v0.34.0, `discovery.SplitGroupsAndResources`. Unlike it, we leave out subresources.
+//! It follows kubernetes/client-go v0.34.0, `discovery.(*DiscoveryClient).GroupsAndMaybeResources` and
+//! `discovery.SplitGroupsAndResources`, but leaves out subresources.
 
 use std::sync::Arc;
 use std::thread::Builder;
@@ -17,13 +16,14 @@ use kube::client::{APIGroupDiscoveryList, APIResourceDiscovery};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::Cluster;
 use super::error::RequestError;
 use super::request::{ApiRequest, version_path};
 use super::timeouts::IdleTimeout;
-use super::{Cluster, lock};
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::object::split_api_version;
 use crate::model::problem::Problem;
+use crate::store::cache::lock;
 
 const CACHE_FILE: &str = "discovery.json";
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -52,7 +52,7 @@ impl Cluster {
 
         let mut catalog = Catalog { is_fresh: true, ..Catalog::default() };
         for root in ["/api", "/apis"] {
-            self.discover(root, &mut catalog).map_err(|failure| Problem::from(failure).about("discovery failed"))?;
+            self.discover(root, &mut catalog).map_err(|error| Problem::from(error).about("discovery failed"))?;
         }
         // After a timeout the remaining groups were never asked, and must not be cached as unavailable.
         if let Some(timeout) = self.has_given_up() {
@@ -99,13 +99,13 @@ impl Cluster {
         resource: &Resource,
         mut request: impl FnMut(&Resource) -> Result<T, RequestError>,
     ) -> Result<T, RequestError> {
-        let failure = match request(resource) {
-            Err(failure) if failure.is_missing_type() => failure,
+        let error = match request(resource) {
+            Err(error) if error.is_missing_type() => error,
             result => return result,
         };
         match self.rediscover(resource)? {
             Some(current) => request(&current),
-            None => Err(failure),
+            None => Err(error),
         }
     }
 
@@ -185,8 +185,12 @@ impl Cluster {
         self.resources_of_version(api_version, GROUP_TIMEOUT).ok()
     }
 
-    fn resources_of_version(&self, api_version: &str, patience: IdleTimeout) -> Result<Vec<Resource>, RequestError> {
-        let body = self.transport.fetch(&ApiRequest::json(&version_path(api_version)), patience)?;
+    fn resources_of_version(
+        &self,
+        api_version: &str,
+        idle_timeout: IdleTimeout,
+    ) -> Result<Vec<Resource>, RequestError> {
+        let body = self.transport.fetch(&ApiRequest::json(&version_path(api_version)), idle_timeout)?;
         Ok(resources_in(parse(&body)?))
     }
 }
@@ -195,7 +199,7 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, RequestError> {
     serde_json::from_slice(body).map_err(|_| RequestError::unexpected(body))
 }
 
-pub fn versions_by_preference(list: APIGroupList) -> Vec<String> {
+fn versions_by_preference(list: APIGroupList) -> Vec<String> {
     list.groups.into_iter().flat_map(versions_of_group).collect()
 }
 
@@ -205,7 +209,7 @@ fn versions_of_group(mut group: APIGroup) -> impl Iterator<Item = String> {
 }
 
 /// Leaves out subresources, such as `deployments/scale`.
-pub fn resources_in(list: APIResourceList) -> Vec<Resource> {
+fn resources_in(list: APIResourceList) -> Vec<Resource> {
     let types = list.resources.into_iter().filter(|resource| !resource.name.contains('/'));
     let resources = types.map(|resource| Resource {
         api_version: list.group_version.clone(),
@@ -220,7 +224,7 @@ pub fn resources_in(list: APIResourceList) -> Vec<Resource> {
     resources.collect()
 }
 
-pub fn add_aggregated(list: APIGroupDiscoveryList, catalog: &mut Catalog) {
+fn add_aggregated(list: APIGroupDiscoveryList, catalog: &mut Catalog) {
     for group in list.items {
         let group_name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
         let slash = if group_name.is_empty() { "" } else { "/" };

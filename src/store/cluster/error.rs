@@ -1,8 +1,5 @@
-//! The errors of a request. Callers inspect a [`RequestError`] to tell "not found" from "forbidden" or "unreachable", and
-//! convert it into a message with a hint when they have to report it.
-//!
-//! Turns a network or TLS error into a message with a hint. The libraries nest their errors several levels deep, and
-//! only the innermost one says what went wrong.
+//! The errors of a request. Callers inspect a [`RequestError`] to tell "not found" from "forbidden" or "unreachable",
+//! and convert it into a message with a hint when they have to report it.
 
 use std::error::Error;
 use std::io;
@@ -107,7 +104,7 @@ impl RequestError {
 
     pub fn code(&self) -> Option<u16> {
         match self {
-            Self::Refused(refusal) => Some(refusal.code),
+            Self::Refused(response) => Some(response.code),
             Self::NoResponse(_) => None,
         }
     }
@@ -137,18 +134,18 @@ fn can_i_command(message: &str) -> String {
 }
 
 impl From<RequestError> for Problem {
-    fn from(failure: RequestError) -> Self {
-        let refusal = match failure {
+    fn from(error: RequestError) -> Self {
+        let response = match error {
             RequestError::NoResponse(problem) => return problem,
-            RequestError::Refused(refusal) => refusal,
+            RequestError::Refused(response) => response,
         };
 
-        let problem = Problem::new(&refusal.message);
-        match refusal.code {
+        let problem = Problem::new(&response.message);
+        match response.code {
             401 => Problem::new("the server did not accept your credentials (401 Unauthorized)")
                 .hint("log in again, and check that `kubectl get` works with this context"),
-            403 if refusal.is_rbac_denial() => {
-                problem.hint_to_run(can_i_command(&refusal.message), "shows what you may do")
+            403 if response.is_rbac_denial() => {
+                problem.hint_to_run(can_i_command(&response.message), "shows what you may do")
             }
             429 | 502..=504 => problem.hint("the server, or a proxy before it, is overloaded or down; try again"),
             _ => problem,
@@ -156,6 +153,8 @@ impl From<RequestError> for Problem {
     }
 }
 
+/// Turns a network or TLS error into a message with a hint. The libraries nest their errors several levels deep, and
+/// only the innermost one says what went wrong.
 pub fn explain(error: &(dyn Error + 'static), server: &str) -> Problem {
     let chain: Vec<_> = causes(error).map(ToString::to_string).collect();
     let cause = chain.last().map_or("", String::as_str);

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::error::{ErrorResponse, RequestError};
 use super::request::{ApiRequest, JSON, collection_path};
-use super::timeouts::PATIENCE;
+use super::timeouts::DEFAULT_TIMEOUT;
 use super::{Cluster, PartialObject, UnusableObject, parse_object};
 use crate::model::catalog::Resource;
 use crate::model::object::{ItemType, Object};
@@ -56,7 +56,7 @@ impl RawItem {
     }
 
     /// The item's namespace and name. This is much cheaper than [`Self::parse`].
-    pub fn place(&self) -> (Option<String>, String) {
+    pub fn namespaced_name(&self) -> (Option<String>, String) {
         let PartialObject { metadata } = serde_json::from_slice(&self.json).unwrap_or_default();
         (metadata.namespace, metadata.name)
     }
@@ -110,7 +110,7 @@ impl Cluster {
             listed += 1;
             each(item)
         });
-        result.map_err(|failure| note_incomplete_list(failure, resource, listed))
+        result.map_err(|error| note_incomplete_list(error, resource, listed))
     }
 
     /// Collects a list that is small enough to hold in memory. Fails if any item cannot be parsed.
@@ -181,15 +181,15 @@ impl Cluster {
             ("limit", &limit),
             ("continue", token),
         ];
-        self.transport.fetch_objects(&ApiRequest::Get { path: &path, query: &parameters, accept }, PATIENCE)
+        self.transport.fetch_objects(&ApiRequest::Get { path: &path, query: &parameters, accept }, DEFAULT_TIMEOUT)
     }
 }
 
 /// If some items were already handed over, the error says that the list is incomplete.
-fn note_incomplete_list(failure: RequestError, resource: &Resource, listed: usize) -> RequestError {
+fn note_incomplete_list(error: RequestError, resource: &Resource, listed: usize) -> RequestError {
     if listed == 0 {
-        return failure;
+        return error;
     }
     let context = format!("the list of {} is incomplete after {}", resource.name(), counted(listed, "object"));
-    Problem::from(failure).about(context).into()
+    Problem::from(error).about(context).into()
 }

@@ -1,25 +1,20 @@
-//! The client for the API server. [`Cluster`] is the entry point, and the files here add its methods: get, list, watch,
-//! discovery, schemas and dry runs. All calls block, and any thread may make them.
+//! The client for the API server. [`Cluster`] is the entry point. This file has gets and dry runs, and the others add
+//! lists, watches, discovery and schemas. All calls block, and any thread may make them.
 //!
 //! `connection/` turns the kubeconfig and flags into an HTTP client. `request.rs` defines the only requests that exist,
 //! and `transport.rs` sends them.
-//!
-//! Gets one object from the server, and parses the JSON of an object. Lists, watches and dry runs use the same parser.
-//!
-//! Sends a patch with `dryRun=All`. The server runs defaulting, admission and validation, and returns the resulting
-//! object without storing it. This is the only request that is not a GET.
 
 mod discovery;
 mod disk_cache;
 mod error;
-pub mod list;
+mod list;
 mod request;
 mod schemas;
 mod timeouts;
 mod transport;
 mod watch;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 
@@ -28,7 +23,7 @@ pub use self::error::{ErrorResponse, RequestError};
 pub use self::list::{Query, RawItem};
 use self::request::{ApiRequest, object_path};
 use self::schemas::ServerSchemas;
-use self::timeouts::PATIENCE;
+use self::timeouts::DEFAULT_TIMEOUT;
 pub use self::transport::ServerMessage;
 use self::transport::Transport;
 pub use self::watch::WatchEvent;
@@ -48,10 +43,13 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Sends nothing yet. `remark` receives the server's warnings and the request log.
-    pub fn new(settings: Settings, remark: impl Fn(ServerMessage) + Send + Sync + 'static) -> Result<Self, Problem> {
+    /// Sends nothing yet. `on_message` receives the server's warnings and the request log.
+    pub fn new(
+        settings: Settings,
+        on_message: impl Fn(ServerMessage) + Send + Sync + 'static,
+    ) -> Result<Self, Problem> {
         let cache = DiskCache::new(settings.cache_dir.as_deref(), &settings.server());
-        let transport = Transport::new(settings, Box::new(remark))?;
+        let transport = Transport::new(settings, Box::new(on_message))?;
         if let Some(warning) = transport.settings.kuberc_warning() {
             transport.warn(warning);
         }
@@ -64,25 +62,40 @@ impl Cluster {
 
     /// The first timeout of the run, if there was one. After it, every request fails at once. Always `None` in a watch.
     pub fn has_given_up(&self) -> Option<Problem> {
-        self.transport.stall.verdict()
+        self.transport.circuit_breaker.timeout()
     }
 
     /// Runs `action` on Ctrl-C, in place of ending the process.
     pub fn on_interrupt(&self, action: impl FnOnce() + Send + 'static) {
         self.transport.on_interrupt(action);
     }
-}
 
-/// Ignores poisoning. Every lock here guards a cache, which stays valid even if another thread has panicked.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Cluster {
     pub fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Object, RequestError> {
         let path = object_path(resource, namespace, name)?;
-        let body = self.transport.fetch_objects(&ApiRequest::json(&path), PATIENCE)?;
+        let body = self.transport.fetch_objects(&ApiRequest::json(&path), DEFAULT_TIMEOUT)?;
         Ok(parse_object(&body, &resource.item_type())?)
+    }
+
+    /// Sends a patch with `dryRun=All`. The server runs defaulting, admission and validation, and returns the result
+    /// without storing it. This is the only request that is not a GET.
+    pub fn dry_run(&self, resource: &Resource, id: &Identity, patch: &Patch) -> DryRun {
+        let mut warnings = Vec::new();
+        let result = self.send_dry_run(resource, id, patch, &mut warnings);
+        DryRun { result, warnings }
+    }
+
+    fn send_dry_run(
+        &self,
+        resource: &Resource,
+        id: &Identity,
+        patch: &Patch,
+        warnings: &mut Vec<String>,
+    ) -> Result<Object, RequestError> {
+        let path = object_path(resource, id.namespace.as_deref(), &id.name)?;
+        let request = ApiRequest::DryRun { path: &path, patch };
+
+        let body = self.transport.send(&request, DEFAULT_TIMEOUT, &mut |warning| warnings.push(warning))?;
+        Ok(parse_object(&body.collect()?, &resource.item_type())?)
     }
 }
 
@@ -97,7 +110,7 @@ impl From<UnusableObject> for RequestError {
     fn from(unusable: UnusableObject) -> Self {
         match unusable {
             UnusableObject::TooDeep(problem) => problem.into(),
-            UnusableObject::NotAnObject(failure) => failure,
+            UnusableObject::NotAnObject(error) => error,
         }
     }
 }
@@ -139,26 +152,4 @@ pub struct DryRun {
     pub result: Result<Object, RequestError>,
     /// These are returned and not printed, because a warning can quote a secret that the caller has to hide.
     pub warnings: Vec<String>,
-}
-
-impl Cluster {
-    pub fn dry_run(&self, resource: &Resource, id: &Identity, patch: &Patch) -> DryRun {
-        let mut warnings = Vec::new();
-        let result = self.send_dry_run(resource, id, patch, &mut warnings);
-        DryRun { result, warnings }
-    }
-
-    fn send_dry_run(
-        &self,
-        resource: &Resource,
-        id: &Identity,
-        patch: &Patch,
-        warnings: &mut Vec<String>,
-    ) -> Result<Object, RequestError> {
-        let path = object_path(resource, id.namespace.as_deref(), &id.name)?;
-        let request = ApiRequest::DryRun { path: &path, patch };
-
-        let body = self.transport.send(&request, PATIENCE, &mut |warning| warnings.push(warning))?;
-        Ok(parse_object(&body.collect()?, &resource.item_type())?)
-    }
 }

@@ -1,8 +1,8 @@
 //! The only requests that this program can make: a GET, or a PATCH that is a dry run. The transport accepts nothing but
 //! an [`ApiRequest`], so this type keeps the promise that the plugin never changes the cluster.
 //!
-//! Builds the URL paths of resource types and objects. Names come from users and from files, so each one is checked and
-//! escaped: it must not be able to address something else.
+//! Names in a request's path come from users and from files. Each one is checked and escaped, so that it cannot address
+//! something else.
 
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};

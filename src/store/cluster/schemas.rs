@@ -7,12 +7,13 @@ use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
+use super::Cluster;
 use super::error::RequestError;
 use super::request::{ApiRequest, JSON, version_path};
-use super::timeouts::PATIENCE;
-use super::{Cluster, lock};
+use super::timeouts::DEFAULT_TIMEOUT;
 use crate::model::schema::{Table, Type, openapi};
 use crate::model::value::parse_json;
+use crate::store::cache::lock;
 
 /// The schemas fetched so far. Failures are kept too, so that each object does not repeat a failed request.
 #[derive(Default)]
@@ -70,7 +71,7 @@ impl Cluster {
 
         let document = match self.fetch_openapi(path, hash) {
             // A hash that has just gone stale is answered with a redirect.
-            Err(failure) if matches!(failure.code(), Some(300..=399)) => self.fetch_openapi(path, "")?,
+            Err(error) if matches!(error.code(), Some(300..=399)) => self.fetch_openapi(path, "")?,
             result => result?,
         };
         let Some(document) = document else { return Ok(None) };
@@ -83,8 +84,8 @@ impl Cluster {
     /// `None` if the server has no such document.
     fn fetch_openapi(&self, path: &str, hash: &str) -> Result<Option<Value>, RequestError> {
         let request = ApiRequest::Get { path, query: &[("hash", hash)], accept: JSON };
-        let body = match self.transport.fetch(&request, PATIENCE) {
-            Err(failure) if failure.code() == Some(404) => return Ok(None),
+        let body = match self.transport.fetch(&request, DEFAULT_TIMEOUT) {
+            Err(error) if error.code() == Some(404) => return Ok(None),
             result => result?,
         };
 

@@ -1,8 +1,8 @@
 //! Decides how long a request may take. By default a request fails only after a long silence, so that a large but
 //! steady download can finish. `--request-timeout` replaces that with a limit on the whole request.
 //!
-//! Stops all requests after the first one times out. Otherwise a run against a hung server would wait out the time
-//! limit once for each of its requests.
+//! The first timeout stops all other requests. Otherwise a run against a hung server would wait out the limit once for
+//! each of them.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -15,7 +15,7 @@ use tokio::sync::SetOnce;
 use crate::model::problem::Problem;
 
 /// The default. An API server ends every request but a watch after 60 s, so a longer silence means that it hangs.
-pub const PATIENCE: IdleTimeout = IdleTimeout::with_server(65);
+pub const DEFAULT_TIMEOUT: IdleTimeout = IdleTimeout::with_server(65);
 
 /// How long the server may stay silent, and what a longer silence says about the cluster.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl IdleTimeout {
 /// The clock of one request.
 #[derive(Clone, Copy)]
 pub struct TimeLimit {
-    patience: IdleTimeout,
+    idle_timeout: IdleTimeout,
     /// `--request-timeout`. It covers the request and its retries, and replaces the limit on silence.
     request_limit: Option<Duration>,
     started: Instant,
@@ -53,8 +53,12 @@ pub struct TimeLimit {
 
 impl TimeLimit {
     /// As in kubectl, a `--request-timeout` of 0 means no limit.
-    pub fn starting_now(request_timeout: Option<Duration>, patience: IdleTimeout) -> Self {
-        Self { patience, request_limit: request_timeout.filter(|allowed| !allowed.is_zero()), started: Instant::now() }
+    pub fn starting_now(request_timeout: Option<Duration>, idle_timeout: IdleTimeout) -> Self {
+        Self {
+            idle_timeout,
+            request_limit: request_timeout.filter(|allowed| !allowed.is_zero()),
+            started: Instant::now(),
+        }
     }
 
     pub fn idle_only(self) -> Self {
@@ -62,15 +66,15 @@ impl TimeLimit {
     }
 
     pub fn remaining(self) -> Duration {
-        self.request_limit.map_or(self.patience.silence, |allowed| allowed.saturating_sub(self.started.elapsed()))
+        self.request_limit.map_or(self.idle_timeout.silence, |allowed| allowed.saturating_sub(self.started.elapsed()))
     }
 
     pub fn is_server_wide(self) -> bool {
-        self.patience.scope == TimeoutScope::Server
+        self.idle_timeout.scope == TimeoutScope::Server
     }
 
     pub fn exceeded_by(self, server: &str) -> Problem {
-        let allowed = self.request_limit.unwrap_or(self.patience.silence);
+        let allowed = self.request_limit.unwrap_or(self.idle_timeout.silence);
         Problem::new(format!("{server} did not answer within {allowed:?}: timed out"))
             .hint("check the cluster and your network; --request-timeout sets the limit")
     }
@@ -85,11 +89,11 @@ pub struct CircuitBreaker {
 
 impl CircuitBreaker {
     /// The timeout because of which we gave up on the server, if we did.
-    pub fn verdict(&self) -> Option<Problem> {
+    pub fn timeout(&self) -> Option<Problem> {
         self.first_timeout.get().filter(|_| self.is_on()).cloned()
     }
 
-    /// Turns the guard off. A watch does this, because it must survive outages.
+    /// Turns the breaker off. A watch does this, because it must survive outages.
     pub fn never_give_up(&self) {
         self.is_off.store(true, Ordering::Relaxed);
     }
@@ -97,7 +101,7 @@ impl CircuitBreaker {
     /// Records a timeout. Returns the first one of the run, so that every request fails with the same message.
     pub fn give_up(&self, timeout: Problem) -> Problem {
         _ = self.first_timeout.set(timeout.clone());
-        self.verdict().unwrap_or(timeout)
+        self.timeout().unwrap_or(timeout)
     }
 
     /// Runs `work`, but cancels it as soon as any request has timed out.
@@ -134,24 +138,24 @@ mod tests {
 
     #[test]
     fn waiting_and_later_requests_fail_with_the_first_timeout() {
-        let (guard, first) = (CircuitBreaker::default(), Problem::new("first"));
-        let mut waiting = pin!(guard.unless_given_up(pending::<()>()));
+        let (breaker, first) = (CircuitBreaker::default(), Problem::new("first"));
+        let mut waiting = pin!(breaker.unless_given_up(pending::<()>()));
         assert_eq!(poll(waiting.as_mut()), Poll::Pending);
 
-        guard.give_up(first.clone());
+        breaker.give_up(first.clone());
 
         assert_eq!(poll(waiting), Poll::Ready(Err(first.clone())));
-        assert_eq!(poll(pin!(guard.unless_given_up(ready(())))), Poll::Ready(Err(first.clone())));
-        assert_eq!(guard.give_up(Problem::new("second")), first);
+        assert_eq!(poll(pin!(breaker.unless_given_up(ready(())))), Poll::Ready(Err(first.clone())));
+        assert_eq!(breaker.give_up(Problem::new("second")), first);
     }
 
     #[test]
     fn a_watch_goes_on_after_a_timeout() {
-        let guard = CircuitBreaker::default();
-        guard.never_give_up();
-        guard.give_up(Problem::new("first"));
+        let breaker = CircuitBreaker::default();
+        breaker.never_give_up();
+        breaker.give_up(Problem::new("first"));
 
-        assert_eq!(guard.verdict(), None);
-        assert_eq!(poll(pin!(guard.unless_given_up(ready(1)))), Poll::Ready(Ok(1)));
+        assert_eq!(breaker.timeout(), None);
+        assert_eq!(poll(pin!(breaker.unless_given_up(ready(1)))), Poll::Ready(Ok(1)));
     }
 }

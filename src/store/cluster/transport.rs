@@ -1,4 +1,5 @@
-//! Sends requests: time limits, retries, warnings and the request log.
+//! Sends every request of the program. It applies the time limits, retries what is worth retrying, renews rejected
+//! credentials, and passes on the server's warnings and the request log.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -12,52 +13,54 @@ use kube::client::Body;
 use tokio::runtime::Runtime;
 
 use super::error::{self, ErrorResponse, RequestError};
-use super::lock;
 use super::request::ApiRequest;
 use super::timeouts::{CircuitBreaker, IdleTimeout, TimeLimit};
 use crate::model::problem::Problem;
+use crate::store::cache::lock;
 use crate::store::connection::{LoggedInClient, Login, Settings};
 
 const MAX_RETRIES: usize = 10;
 const PAUSE_AFTER_LOST_CONNECTION: Duration = Duration::from_secs(1);
 
+/// What the user may be told while requests are made.
 pub enum ServerMessage {
     Warning(String),
-    /// A warning that came with objects, which is how a server says that their kind is deprecated.
+    /// A warning on a get or a list, which is how a server says that a kind is deprecated.
     KindWarning(String),
-    /// A finished request, without headers or bodies.
+    /// A line of the request log for `-v`. It has no headers or bodies.
     Request(String),
 }
 
+/// The connection to one server, shared by all threads.
 pub struct Transport {
     pub settings: Settings,
-    pub stall: CircuitBreaker,
+    pub circuit_breaker: CircuitBreaker,
     runtime: Runtime,
     login: Login,
-    remark: Box<dyn Fn(ServerMessage) + Send + Sync>,
+    on_message: Box<dyn Fn(ServerMessage) + Send + Sync>,
     warned: Mutex<HashSet<String>>,
 }
 
-/// Why the network gave no answer.
-enum NoAnswer {
+/// Why a request got no response. Only a lost connection is retried.
+enum NetworkError {
     ConnectionLost(Problem),
     Other(Problem),
 }
 
-impl From<Problem> for NoAnswer {
+impl From<Problem> for NetworkError {
     fn from(problem: Problem) -> Self {
         Self::Other(problem)
     }
 }
 
-impl From<NoAnswer> for Problem {
-    fn from(no_answer: NoAnswer) -> Self {
-        let (NoAnswer::ConnectionLost(problem) | NoAnswer::Other(problem)) = no_answer;
+impl From<NetworkError> for Problem {
+    fn from(error: NetworkError) -> Self {
+        let (NetworkError::ConnectionLost(problem) | NetworkError::Other(problem)) = error;
         problem
     }
 }
 
-/// The body of an answer, still arriving.
+/// The body of a response that is still arriving.
 pub struct IncomingBody<'t> {
     transport: &'t Transport,
     body: Body,
@@ -65,13 +68,20 @@ pub struct IncomingBody<'t> {
 }
 
 impl Transport {
-    pub fn new(settings: Settings, remark: Box<dyn Fn(ServerMessage) + Send + Sync>) -> Result<Self, Problem> {
+    pub fn new(settings: Settings, on_message: Box<dyn Fn(ServerMessage) + Send + Sync>) -> Result<Self, Problem> {
         // Whichever thread is waiting for an answer drives the connections.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Problem::new(format!("cannot start networking: {error}")))?;
 
         let login = Login::new(runtime.handle().clone());
-        Ok(Self { settings, stall: CircuitBreaker::default(), runtime, login, remark, warned: Mutex::default() })
+        Ok(Self {
+            settings,
+            circuit_breaker: CircuitBreaker::default(),
+            runtime,
+            login,
+            on_message,
+            warned: Mutex::default(),
+        })
     }
 
     pub fn on_interrupt(&self, action: impl FnOnce() + Send + 'static) {
@@ -87,20 +97,20 @@ impl Transport {
         self.warn_as(ServerMessage::Warning, warning);
     }
 
-    fn warn_as(&self, remark: fn(String) -> ServerMessage, warning: String) {
+    fn warn_as(&self, to_message: fn(String) -> ServerMessage, warning: String) {
         if lock(&self.warned).insert(warning.clone()) {
-            (self.remark)(remark(warning));
+            (self.on_message)(to_message(warning));
         }
     }
 
-    /// The whole body of a successful answer.
-    pub fn fetch(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, RequestError> {
-        self.send(request, patience, &mut |warning| self.warn(warning))?.collect()
+    /// Sends a request, and returns the whole body of a successful response.
+    pub fn fetch(&self, request: &ApiRequest, idle_timeout: IdleTimeout) -> Result<Bytes, RequestError> {
+        self.send(request, idle_timeout, &mut |warning| self.warn(warning))?.collect()
     }
 
-    /// The same for a get or a list.
-    pub fn fetch_objects(&self, request: &ApiRequest, patience: IdleTimeout) -> Result<Bytes, RequestError> {
-        self.send(request, patience, &mut |warning| self.warn_as(ServerMessage::KindWarning, warning))?.collect()
+    /// Like [`Self::fetch`], for a get or a list, whose warnings are about the kind.
+    pub fn fetch_objects(&self, request: &ApiRequest, idle_timeout: IdleTimeout) -> Result<Bytes, RequestError> {
+        self.send(request, idle_timeout, &mut |warning| self.warn_as(ServerMessage::KindWarning, warning))?.collect()
     }
 
     /// Tries until the server accepts the request, or refuses it for good.
@@ -110,26 +120,26 @@ impl Transport {
     pub fn send(
         &self,
         request: &ApiRequest,
-        patience: IdleTimeout,
+        idle_timeout: IdleTimeout,
         warn: &mut dyn FnMut(String),
     ) -> Result<IncomingBody<'_>, RequestError> {
-        // Logging in may wait for a person, which is not the server's time.
+        // Logging in may wait for a person, so the clock starts after it.
         let mut client = self.logged_in(None)?;
         let mut may_renew = self.settings.can_renew_credentials();
-        let mut limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
+        let mut limit = TimeLimit::starting_now(self.settings.flags.request_timeout, idle_timeout);
         let mut retries = 0;
         loop {
             let may_retry_after = |pause: Duration| retries < MAX_RETRIES && pause < limit.remaining();
-            let (head, body) = match self.exchange(&client, request, limit) {
+            let (head, body) = match self.send_once(&client, request, limit) {
                 Ok(response) => response.into_parts(),
-                Err(NoAnswer::ConnectionLost(_))
+                Err(NetworkError::ConnectionLost(_))
                     if request.is_get() && may_retry_after(PAUSE_AFTER_LOST_CONNECTION) =>
                 {
                     retries += 1;
                     self.sleep(PAUSE_AFTER_LOST_CONNECTION)?;
                     continue;
                 }
-                Err(no_answer) => return Err(Problem::from(no_answer).into()),
+                Err(error) => return Err(Problem::from(error).into()),
             };
             head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(&mut *warn);
 
@@ -138,69 +148,72 @@ impl Transport {
                 return Ok(IncomingBody { transport: self, body, limit });
             }
 
-            let explanation = IncomingBody { transport: self, body, limit }.collect()?;
-            let refusal = ErrorResponse::parse(head.status.as_u16(), &explanation);
+            let error_body = IncomingBody { transport: self, body, limit }.collect()?;
+            let response = ErrorResponse::parse(head.status.as_u16(), &error_body);
             let pause = retry_after(&head.headers).filter(|pause| may_retry_after(*pause));
-            match (refusal.code, pause) {
+            match (response.code, pause) {
                 (401, _) if may_renew => {
                     may_renew = false;
                     client = self.logged_in(Some(&client))?;
-                    limit = TimeLimit::starting_now(self.settings.flags.request_timeout, patience);
+                    limit = TimeLimit::starting_now(self.settings.flags.request_timeout, idle_timeout);
                 }
                 (429 | 500.., Some(pause)) => {
                     retries += 1;
                     self.sleep(pause)?;
                 }
-                _ => return Err(RequestError::Refused(refusal)),
+                _ => return Err(RequestError::Refused(response)),
             }
         }
     }
 
-    /// No credential plugin is run, and no request is logged, for a server that has been given up on.
+    /// The client to send with. Once the circuit breaker has tripped, it fails without running a credential plugin.
     fn logged_in(&self, rejected: Option<&Arc<LoggedInClient>>) -> Result<Arc<LoggedInClient>, Problem> {
-        match self.stall.verdict() {
+        match self.circuit_breaker.timeout() {
             Some(timeout) => Err(timeout),
             None => self.login.client(&self.settings, rejected),
         }
     }
 
     /// The one function that sends a request.
-    fn exchange(
+    fn send_once(
         &self,
         LoggedInClient { client, authorization, .. }: &LoggedInClient,
         request: &ApiRequest,
         limit: TimeLimit,
-    ) -> Result<Response<Body>, NoAnswer> {
+    ) -> Result<Response<Body>, NetworkError> {
         let mut http = request.to_http().map_err(|_| Problem::new("the name cannot be part of a URL"))?;
         if let Some(authorization) = authorization {
             http.headers_mut().insert(AUTHORIZATION, authorization.clone());
         }
-        let asked = format!("{} {}{}", http.method(), self.settings.server(), http.uri());
+        let log_line = format!("{} {}{}", http.method(), self.settings.server(), http.uri());
 
         let started = Instant::now();
         let response = self.wait(limit, client.send(http));
 
         let outcome = response.as_ref().map_or("failed".into(), |response| response.status().to_string());
-        (self.remark)(ServerMessage::Request(format!("{asked} {outcome} in {} ms", started.elapsed().as_millis())));
+        (self.on_message)(ServerMessage::Request(format!(
+            "{log_line} {outcome} in {} ms",
+            started.elapsed().as_millis()
+        )));
         response
     }
 
-    fn wait<T>(&self, limit: TimeLimit, work: impl Future<Output = kube::Result<T>>) -> Result<T, NoAnswer> {
+    fn wait<T>(&self, limit: TimeLimit, work: impl Future<Output = kube::Result<T>>) -> Result<T, NetworkError> {
         let in_time = async { tokio::time::timeout(limit.remaining(), work).await };
-        let timeout = match self.runtime.block_on(self.stall.unless_given_up(in_time))? {
+        let timeout = match self.runtime.block_on(self.circuit_breaker.unless_given_up(in_time))? {
             Ok(Ok(result)) => return Ok(result),
             Ok(Err(error)) if error::is_timeout(&error) => self.explain(&error),
             Ok(Err(error)) if error::is_connection_lost(&error) => {
-                return Err(NoAnswer::ConnectionLost(self.explain(&error)));
+                return Err(NetworkError::ConnectionLost(self.explain(&error)));
             }
             Ok(Err(error)) => return Err(self.explain(&error).into()),
             Err(_elapsed) => limit.exceeded_by(&self.settings.server()),
         };
-        Err(NoAnswer::Other(if limit.is_server_wide() { self.stall.give_up(timeout) } else { timeout }))
+        Err(NetworkError::Other(if limit.is_server_wide() { self.circuit_breaker.give_up(timeout) } else { timeout }))
     }
 
     fn sleep(&self, pause: Duration) -> Result<(), Problem> {
-        self.runtime.block_on(self.stall.unless_given_up(async { tokio::time::sleep(pause).await }))
+        self.runtime.block_on(self.circuit_breaker.unless_given_up(async { tokio::time::sleep(pause).await }))
     }
 
     fn explain(&self, error: &kube::Error) -> Problem {

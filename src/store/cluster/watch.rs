@@ -45,7 +45,7 @@ impl Cluster {
         query: &Query,
         emit: &mut dyn FnMut(WatchEvent) -> ControlFlow<()>,
     ) -> Result<(), RequestError> {
-        self.transport.stall.never_give_up();
+        self.transport.circuit_breaker.never_give_up();
         let mut watcher = ListWatcher {
             cluster: self,
             resource,
@@ -59,7 +59,7 @@ impl Cluster {
         let mut flow = watcher.list()?;
         while flow.is_continue() {
             let started = Instant::now();
-            flow = watcher.list_or_watch().or_else(|failure| watcher.recover_from(failure))?;
+            flow = watcher.list_or_watch().or_else(|error| watcher.recover_from(error))?;
             std::thread::sleep(RETRY_INTERVAL.saturating_sub(started.elapsed()));
         }
         Ok(())
@@ -95,15 +95,15 @@ impl<'a> ListWatcher<'a> {
         }
     }
 
-    fn recover_from(&mut self, failure: RequestError) -> Result<ControlFlow<()>, RequestError> {
-        match failure.code() {
+    fn recover_from(&mut self, error: RequestError) -> Result<ControlFlow<()>, RequestError> {
+        match error.code() {
             Some(410) => {
                 self.version = None;
                 return Ok(ControlFlow::Continue(()));
             }
             // A server that is restarting refuses everyone for a moment. So a refusal is final only before the first
             // successful watch.
-            Some(400..=405) if !self.has_watched => return Err(failure),
+            Some(400..=405) if !self.has_watched => return Err(error),
             // The version is newer than any that this server has.
             Some(504) => self.version = None,
             _ => {}
@@ -113,7 +113,7 @@ impl<'a> ListWatcher<'a> {
             return Ok(ControlFlow::Continue(()));
         }
         self.is_interrupted = true;
-        Ok((self.emit)(WatchEvent::Interrupted(failure.into())))
+        Ok((self.emit)(WatchEvent::Interrupted(error.into())))
     }
 
     fn list(&mut self) -> Result<ControlFlow<()>, RequestError> {
@@ -201,7 +201,7 @@ impl<'a> ListWatcher<'a> {
                 self.cluster.transport.warn(format!("{}, so its changes are not shown", problem.message));
                 Ok(None)
             }
-            Err(UnusableObject::NotAnObject(failure)) => Err(failure),
+            Err(UnusableObject::NotAnObject(error)) => Err(error),
         }
     }
 }

@@ -1,107 +1,30 @@
-//! Holds the HTTP client that all threads share, and rebuilds it when its credentials expire or are rejected. A new
-//! header would not be enough, because a client certificate is part of the TLS configuration.
-//!
 //! Builds the HTTP client: TCP, an optional proxy, TLS, gzip and the impersonation headers.
 //!
 //! We do not use kube's stock client. It leaves Nagle's algorithm on, which delays requests, retries for minutes, and
 //! sends loopback traffic through the proxy.
-//!
-//! The headers that ask the server to act as another user.
-//!
-//! They follow kubernetes/client-go v0.34.3, `impersonatingRoundTripper.RoundTrip`: values are sent as raw UTF-8, which
-//! kube's own layer refuses, and only the key of an extra is percent-encoded.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use jiff::Timestamp;
 use kube::client::{Body, ConfigExt};
 use kube::config::AuthInfo;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
-use tokio::runtime::Handle;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 use tower_http::decompression::DecompressionLayer;
 
-use super::credentials::Credentials;
 use super::pem::ClientCertificate;
 use super::settings::Settings;
 use super::{proxy, tls};
 use crate::model::problem::Problem;
 use crate::model::value::to_base64;
-use crate::store::cluster::lock;
-
-/// How long a failure to get credentials is reused, so that waiting requests do not each run the plugin again.
-const LOGIN_RETRY_DELAY: Duration = Duration::from_secs(5);
-
-/// A client and the credentials that it was built with.
-pub struct LoggedInClient {
-    pub client: kube::Client,
-    pub authorization: Option<HeaderValue>,
-    expires: Option<Timestamp>,
-}
-
-/// Gets credentials on first use, and renews them when needed.
-pub struct Login {
-    runtime: Handle,
-    state: Mutex<LoginState>,
-}
-
-enum LoginState {
-    NotTried,
-    LoggedIn(Arc<LoggedInClient>),
-    Failed { at: Instant, problem: Problem },
-}
-
-impl Login {
-    pub fn new(runtime: Handle) -> Self {
-        Self { runtime, state: Mutex::new(LoginState::NotTried) }
-    }
-
-    /// Returns the current client. Builds a new one if its credentials have expired, or if it is the `rejected` one.
-    /// The lock is held meanwhile, so that a plugin runs only once however many threads are waiting.
-    pub fn client(
-        &self,
-        settings: &Settings,
-        rejected: Option<&Arc<LoggedInClient>>,
-    ) -> Result<Arc<LoggedInClient>, Problem> {
-        let mut state = lock(&self.state);
-        match &*state {
-            LoginState::LoggedIn(client) if is_current(client, rejected) => return Ok(client.clone()),
-            LoginState::Failed { at, problem } if at.elapsed() < LOGIN_RETRY_DELAY => return Err(problem.clone()),
-            _ => {}
-        }
-
-        let result = self.log_in(settings);
-        *state = match &result {
-            Ok(client) => LoginState::LoggedIn(client.clone()),
-            Err(problem) => LoginState::Failed { at: Instant::now(), problem: problem.clone() },
-        };
-        result
-    }
-
-    fn log_in(&self, settings: &Settings) -> Result<Arc<LoggedInClient>, Problem> {
-        let Credentials { authorization, certificate, expires } = Credentials::obtain(settings)?;
-
-        let _runtime_guard = self.runtime.enter();
-        let client = client(settings, certificate.as_ref())?;
-        Ok(Arc::new(LoggedInClient { client, authorization, expires }))
-    }
-}
-
-fn is_current(client: &Arc<LoggedInClient>, rejected: Option<&Arc<LoggedInClient>>) -> bool {
-    let has_expired = client.expires.is_some_and(|time| time <= Timestamp::now());
-    let was_rejected = rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, client));
-    !has_expired && !was_rejected
-}
 
 /// The time allowed for the TCP, proxy and TLS handshakes together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -112,14 +35,14 @@ const SOCKS_PORT: u16 = 1080;
 type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
 /// Must be called inside the tokio runtime.
-fn client(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<kube::Client, Problem> {
+pub fn build(settings: &Settings, certificate: Option<&ClientCertificate>) -> Result<kube::Client, Problem> {
     let connector = ServiceBuilder::new().timeout(CONNECT_TIMEOUT).service(tls_dialer(settings, certificate)?);
     let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new());
     let http = pool.build::<_, Body>(BoxCloneSyncService::new(connector));
 
     let url = settings.server().parse().map_err(|_| Problem::new("the cluster's server is not a URL"))?;
     let config = kube::Config::new(url);
-    let impersonation = headers(&settings.user)?;
+    let impersonation = impersonation_headers(&settings.user)?;
     let impersonate = move |mut request: http::Request<Body>| {
         request.headers_mut().extend(impersonation.clone());
         request
@@ -199,7 +122,11 @@ fn invalid_proxy() -> Problem {
     Problem::new("the proxy's address is not valid")
 }
 
-fn headers(user: &AuthInfo) -> Result<HeaderMap, Problem> {
+/// The headers that ask the server to act as another user.
+///
+/// They follow kubernetes/client-go v0.34.3, `impersonatingRoundTripper.RoundTrip`: values are sent as raw UTF-8, which
+/// kube's own layer refuses, and only the key of an extra is percent-encoded.
+fn impersonation_headers(user: &AuthInfo) -> Result<HeaderMap, Problem> {
     let mut headers = HeaderMap::new();
     let mut add = |name: &str, value: &String| {
         let unsendable = || Problem::new(format!("{name} cannot be sent: it is too long or has a control character"));

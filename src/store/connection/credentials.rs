@@ -1,9 +1,7 @@
 //! Gets the token or client certificate to authenticate with, from the kubeconfig or by running its exec plugin. The
 //! plugin runs only if the kubeconfig has no credential of its own.
 //!
-//! Runs a kubeconfig's credential plugin.
-//!
-//! Its standard output is never shown: it may hold a credential even when it is invalid.
+//! A plugin's standard output is never shown, because it may hold a credential even when it is invalid.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -42,15 +40,10 @@ impl Credentials {
         let authorization = stored_authorization(&settings.user)?;
         match &settings.user.exec {
             Some(plugin) if authorization.is_none() && certificate.is_none() => {
-                Self::from_plugin(run(plugin, &settings.cluster, &settings.kuberc.policy)?)
+                run_plugin(plugin, &settings.cluster, &settings.kuberc.policy)
             }
             _ => Ok(Self { authorization, certificate, expires: None }),
         }
-    }
-
-    fn from_plugin(IssuedCredential { token, certificate, expires }: IssuedCredential) -> Result<Self, Problem> {
-        let authorization = token.map(|token| header("Bearer", &token)).transpose()?;
-        Ok(Self { authorization, certificate, expires })
     }
 }
 
@@ -111,15 +104,9 @@ fn header(scheme: &str, value: &str) -> Result<HeaderValue, Problem> {
     Ok(header)
 }
 
-/// Has a token, a certificate, or both.
-pub struct IssuedCredential {
-    pub token: Option<String>,
-    pub certificate: Option<ClientCertificate>,
-    pub expires: Option<Timestamp>,
-}
-
-fn run(plugin: &ExecConfig, cluster: &Cluster, policy: &PluginPolicy) -> Result<IssuedCredential, Problem> {
-    let file = allowed_file(plugin, policy)?;
+/// Runs the kubeconfig's credential plugin, if kuberc allows it.
+fn run_plugin(plugin: &ExecConfig, cluster: &Cluster, policy: &PluginPolicy) -> Result<Credentials, Problem> {
+    let file = allowed_executable(plugin, policy)?;
     let is_interactive = may_prompt(plugin)?;
     let info = exec_info(plugin, cluster, is_interactive)?;
 
@@ -130,9 +117,9 @@ fn run(plugin: &ExecConfig, cluster: &Cluster, policy: &PluginPolicy) -> Result<
         .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
         .stderr(Stdio::inherit())
         .output()
-        .map_err(|error| fault(plugin, &format!("cannot be run: {error}")))?;
+        .map_err(|error| plugin_error(plugin, &format!("cannot be run: {error}")))?;
     if !output.status.success() {
-        return Err(fault(plugin, &format!("failed ({})", output.status)).hint("log in to your provider again"));
+        return Err(plugin_error(plugin, &format!("failed ({})", output.status)).hint("log in to your provider again"));
     }
 
     read_credential(plugin, &output.stdout)
@@ -142,11 +129,11 @@ fn program(plugin: &ExecConfig) -> &str {
     plugin.command.as_deref().unwrap_or_default()
 }
 
-fn allowed_file(plugin: &ExecConfig, policy: &PluginPolicy) -> Result<PathBuf, Problem> {
+fn allowed_executable(plugin: &ExecConfig, policy: &PluginPolicy) -> Result<PathBuf, Problem> {
     let found = PluginProgram::find(program(plugin));
-    if let Some(objection) = policy.denial_reason(&found) {
+    if let Some(reason) = policy.denial_reason(&found) {
         let hint = "if you trust this kubeconfig, allow the plugin in kuberc";
-        return Err(fault(plugin, &format!("is not allowed: {objection}")).hint(hint));
+        return Err(plugin_error(plugin, &format!("is not allowed: {reason}")).hint(hint));
     }
     found.file.ok_or_else(|| not_found(plugin))
 }
@@ -156,17 +143,18 @@ fn may_prompt(plugin: &ExecConfig) -> Result<bool, Problem> {
     match plugin.interactive_mode {
         Some(ExecInteractiveMode::Never) => Ok(false),
         Some(ExecInteractiveMode::Always) if !has_terminal => {
-            Err(fault(plugin, "needs a terminal, and standard input is not one"))
+            Err(plugin_error(plugin, "needs a terminal, and standard input is not one"))
         }
         _ => Ok(has_terminal),
     }
 }
 
+/// The value of `KUBERNETES_EXEC_INFO`, which tells the plugin what is asked of it.
 fn exec_info(plugin: &ExecConfig, cluster: &Cluster, is_interactive: bool) -> Result<Value, Problem> {
     let mut spec = json!({"interactive": is_interactive});
     if plugin.provide_cluster_info {
         let cluster = ExecAuthCluster::try_from(cluster)
-            .map_err(|error| fault(plugin, &format!("cannot be told of the cluster: {error}")))?;
+            .map_err(|error| plugin_error(plugin, &format!("cannot be told of the cluster: {error}")))?;
         spec["cluster"] = json!(cluster);
     }
     Ok(json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}))
@@ -179,33 +167,36 @@ fn variables(plugin: &ExecConfig) -> impl Iterator<Item = (&String, &str)> {
     })
 }
 
-fn read_credential(plugin: &ExecConfig, stdout: &[u8]) -> Result<IssuedCredential, Problem> {
-    // client-go takes YAML too, of which JSON is a part.
-    let answer = serde_saphyr::from_slice(stdout).ok().filter(Value::is_object);
-    let answer =
-        answer.ok_or_else(|| fault(plugin, "printed something that is not an ExecCredential in JSON or YAML"))?;
-    if answer["apiVersion"].as_str() != plugin.api_version.as_deref() {
-        return Err(fault(plugin, "answered in another apiVersion than the kubeconfig names"));
+/// Parses the ExecCredential that a plugin printed. It needs a token, a certificate, or both.
+fn read_credential(plugin: &ExecConfig, stdout: &[u8]) -> Result<Credentials, Problem> {
+    // client-go also accepts YAML, and a YAML parser reads JSON too.
+    let response = serde_saphyr::from_slice(stdout).ok().filter(Value::is_object);
+    let response = response
+        .ok_or_else(|| plugin_error(plugin, "printed something that is not an ExecCredential in JSON or YAML"))?;
+    if response["apiVersion"].as_str() != plugin.api_version.as_deref() {
+        return Err(plugin_error(plugin, "answered in another apiVersion than the kubeconfig names"));
     }
 
-    let status = &answer["status"];
-    let token = non_empty(status["token"].as_str()).map(String::from);
+    let status = &response["status"];
+    let token = non_empty(status["token"].as_str());
     let chain = non_empty(status["clientCertificateData"].as_str());
     let key = non_empty(status["clientKeyData"].as_str());
     let certificate = chain.zip(key).map(|(chain, key)| ClientCertificate { chain: chain.into(), key: key.into() });
     if token.is_none() && certificate.is_none() {
-        return Err(fault(plugin, "returned neither a token nor a certificate"));
+        return Err(plugin_error(plugin, "returned neither a token nor a certificate"));
     }
 
     let expires = status["expirationTimestamp"].as_str().and_then(|time| time.parse().ok());
-    Ok(IssuedCredential { token, certificate, expires })
+    let authorization = token.map(|token| header("Bearer", token)).transpose()?;
+    Ok(Credentials { authorization, certificate, expires })
 }
 
 fn not_found(plugin: &ExecConfig) -> Problem {
     let advice = plugin.install_hint.as_deref().unwrap_or("install it, or put it on PATH");
-    fault(plugin, "was not found, or is not executable").hint(advice.split_whitespace().collect::<Vec<_>>().join(" "))
+    plugin_error(plugin, "was not found, or is not executable")
+        .hint(advice.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-fn fault(plugin: &ExecConfig, what: &str) -> Problem {
+fn plugin_error(plugin: &ExecConfig, what: &str) -> Problem {
     Problem::new(format!("the credential plugin {} {what}", program(plugin)))
 }

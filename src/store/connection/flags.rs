@@ -1,4 +1,4 @@
-//! kubectl's connection flags, and what they override in a kubeconfig.
+//! The values of kubectl's connection flags, and how they override the cluster and the user of a kubeconfig.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use kube::config::{AuthInfo, Cluster};
 
 use super::non_empty;
 
+/// kubectl's connection flags, free of the argument parser.
 #[derive(Clone, Default)]
 pub struct ConnectionFlags {
     pub kubeconfig: Option<PathBuf>,
@@ -47,7 +48,7 @@ impl ConnectionFlags {
             cluster.disable_compression = Some(true);
         }
 
-        // Either flag replaces all that the kubeconfig says about trust.
+        // Either flag replaces the kubeconfig's certificate authority and its insecure-skip-tls-verify.
         let authority = given(&self.certificate_authority);
         if self.insecure_skip_tls_verify || authority.is_some() {
             cluster.insecure_skip_tls_verify = Some(self.insecure_skip_tls_verify);
@@ -93,6 +94,7 @@ impl ConnectionFlags {
     }
 }
 
+/// A flag's value, unless it is empty.
 pub(super) fn given(flag: &Option<String>) -> Option<String> {
     non_empty(flag.clone())
 }

@@ -3,11 +3,6 @@
 //! Mirrors kubernetes/client-go v0.34.0, `clientcmd.(*ClientConfigLoadingRules).Load`: `--kubeconfig` wins over
 //! `KUBECONFIG`, which wins over `~/.kube/config`, and the first file to define a name wins. We never migrate or write
 //! a file.
-//!
-//! Decodes one kubeconfig document into kube's types.
-//!
-//! kube is stricter than kubectl in two ways: it requires some fields that kubectl does not, and it treats an empty
-//! string as a value. So we first normalise the document, until both would read it in the same way.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -120,7 +115,10 @@ fn check_defined(what: &str, name: Option<String>, defined: &[String]) -> Result
 /// Each list of named entries, and the key under which an entry has its fields.
 const SECTIONS: [(&str, &str); 3] = [("clusters", "cluster"), ("users", "user"), ("contexts", "context")];
 
-/// Relative paths in the document are resolved against `folder`. Returns `None` if it is not a valid kubeconfig.
+/// Decodes one kubeconfig into kube's types, with relative paths resolved against `folder`. `None` if it is not valid.
+///
+/// kube is stricter than kubectl: it requires some fields that kubectl does not, and it treats an empty string as a
+/// value. So the document is first normalised, until both would read it in the same way.
 fn decode(mut document: Value, folder: &Path) -> Option<Kubeconfig> {
     if !(document.is_object() || document.is_null()) {
         return None;

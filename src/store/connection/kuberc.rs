@@ -1,9 +1,8 @@
-//! Finds and reads kuberc, kubectl's file of preferences. We use only its policy on credential plugins: a plugin that
-//! the user has forbidden kubectl to run must not run through us either.
+//! Reads kuberc, kubectl's file of preferences. We use only its policy on credential plugins: a plugin that the user
+//! has forbidden kubectl to run must not run through us either.
 //!
-//! Decides whether a kubeconfig's credential plugin may run, by the policy in kuberc.
-//!
-//! Mirrors kubernetes/client-go v0.35.0, `(*Authenticator).checkAllowlistLocked` in `plugin/pkg/client/auth/exec`.
+//! The check mirrors kubernetes/client-go v0.35.0, `(*Authenticator).checkAllowlistLocked` in
+//! `plugin/pkg/client/auth/exec`.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -31,18 +30,19 @@ enum KubercFile {
     Default(PathBuf),
 }
 
+/// The kuberc document.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct PreferenceJson {
+struct Preference {
     api_version: String,
     kind: String,
     credential_plugin_policy: Option<String>,
-    credential_plugin_allowlist: Option<Vec<AllowlistEntryJson>>,
+    credential_plugin_allowlist: Option<Vec<AllowlistEntry>>,
 }
 
 /// kubectl 1.36 renames `name` to `command`.
 #[derive(Deserialize)]
-struct AllowlistEntryJson {
+struct AllowlistEntry {
     name: Option<String>,
     command: Option<String>,
 }
@@ -51,16 +51,16 @@ impl Kuberc {
     pub fn load(flags: &ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
         let Some(file) = KubercFile::find(flags)? else { return Ok(Self::default()) };
         let (KubercFile::Named(path) | KubercFile::Default(path)) = &file;
-        let subject = format!("kuberc {}", path.display());
+        let about = format!("kuberc {}", path.display());
 
         let policy = match (read_preference(path, read), &file) {
-            (Ok(preference), _) => preference.map_or(Ok(PluginPolicy::AllowAll), PreferenceJson::policy),
+            (Ok(preference), _) => preference.map_or(Ok(PluginPolicy::AllowAll), Preference::policy),
             (Err(problem), KubercFile::Named(_)) => Err(problem),
             (Err(problem), KubercFile::Default(_)) => {
-                return Ok(Self { policy: PluginPolicy::AllowAll, ignored_because: Some(problem.about(subject)) });
+                return Ok(Self { policy: PluginPolicy::AllowAll, ignored_because: Some(problem.about(about)) });
             }
         };
-        Ok(Self { policy: policy.map_err(|problem| problem.about(subject))?, ignored_because: None })
+        Ok(Self { policy: policy.map_err(|problem| problem.about(about))?, ignored_because: None })
     }
 }
 
@@ -86,16 +86,16 @@ impl KubercFile {
 }
 
 /// `None` for an empty file.
-fn read_preference(path: &Path, read: ConfigReader) -> Result<Option<PreferenceJson>, Problem> {
+fn read_preference(path: &Path, read: ConfigReader) -> Result<Option<Preference>, Problem> {
     // Prefix `./`, because the reader would take a bare `-` for standard input.
     let document = read(&Path::new(".").join(path))?;
-    match serde_json::from_value::<Option<PreferenceJson>>(document) {
-        Ok(preference) if preference.as_ref().is_none_or(PreferenceJson::is_kubectl_preference) => Ok(preference),
+    match serde_json::from_value::<Option<Preference>>(document) {
+        Ok(preference) if preference.as_ref().is_none_or(Preference::is_kubectl_preference) => Ok(preference),
         _ => Err(Problem::new(format!("is not a valid Preference of {GROUP}v1beta1"))),
     }
 }
 
-impl PreferenceJson {
+impl Preference {
     fn is_kubectl_preference(&self) -> bool {
         self.api_version.starts_with(GROUP) && self.kind == "Preference"
     }
@@ -115,15 +115,15 @@ impl PreferenceJson {
     }
 }
 
-fn allowlist(entries: Vec<AllowlistEntryJson>) -> Result<PluginPolicy, Problem> {
+fn allowlist(entries: Vec<AllowlistEntry>) -> Result<PluginPolicy, Problem> {
     if entries.is_empty() {
         let problem = Problem::new("the policy is Allowlist, but credentialPluginAllowlist is missing or empty");
         return Err(problem.hint("DenyAll allows no plugin"));
     }
-    entries.into_iter().map(AllowlistEntryJson::program).collect::<Result<_, _>>().map(PluginPolicy::Allowlist)
+    entries.into_iter().map(AllowlistEntry::program).collect::<Result<_, _>>().map(PluginPolicy::Allowlist)
 }
 
-impl AllowlistEntryJson {
+impl AllowlistEntry {
     fn program(self) -> Result<PathBuf, Problem> {
         match (non_empty(self.name), non_empty(self.command)) {
             (Some(name), Some(command)) if name != command => {

@@ -2,21 +2,22 @@
 //! does.
 //!
 //! [`Settings`] resolves the kubeconfig, kuberc and flags, and touches no network. [`Login`] then gets the credentials,
-//! and has `connector` build a client with the right TLS and proxy.
+//! and has `client.rs` build a client with the right TLS and proxy.
 
 mod client;
 mod credentials;
 mod flags;
 mod kubeconfig;
 mod kuberc;
+mod login;
 mod pem;
 mod proxy;
 mod settings;
 mod tls;
 
-pub use self::client::{LoggedInClient, Login};
 pub use self::flags::ConnectionFlags;
 pub use self::kubeconfig::KubeconfigNames;
+pub use self::login::{LoggedInClient, Login};
 pub use self::settings::Settings;
 
 /// kubectl treats an empty string as an unset value.

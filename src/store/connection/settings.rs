@@ -3,11 +3,6 @@
 //!
 //! Compare kubernetes/client-go v0.34.0, `clientcmd.(*DeferredLoadingClientConfig).ClientConfig`. Where nothing is
 //! configured, we report that, and do not try a default server.
-//!
-//! In-cluster configuration. When the plugin runs in a pod and no server is configured, it connects to the pod's own
-//! cluster with the pod's service account.
-//!
-//! Mirrors kubernetes/client-go v0.34.0, `clientcmd.(*inClusterClientConfig).Possible` and `rest.InClusterConfig`.
 
 use std::path::{Path, PathBuf};
 
@@ -129,7 +124,9 @@ fn is_web_address(url: &Uri) -> bool {
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// What Kubernetes tells a pod about its cluster.
-pub struct PodEnvironment {
+///
+/// Mirrors kubernetes/client-go v0.34.0, `clientcmd.(*inClusterClientConfig).Possible` and `rest.InClusterConfig`.
+struct PodEnvironment {
     pub server: String,
     /// The folder with the service account's token, authority and namespace.
     pub account: PathBuf,

@@ -1,8 +1,8 @@
-//! Builds the rustls configuration for a connection: the key exchanges, our certificate verifier and the client
-//! certificate. Unlike kube's set-up, it accepts X.509 v1 client certificates, as kubectl does.
+//! Builds the rustls configuration for a connection: the key exchanges, the verifier of the server's certificate, and
+//! the client certificate.
 //!
-//! Verifies the server's certificate. rustls does most of the work. We add one case that kubectl accepts and rustls
-//! refuses: a server that presents the very certificate that the kubeconfig names as its authority.
+//! It accepts two things that kubectl accepts and kube's set-up refuses: an X.509 v1 client certificate, and a server
+//! that presents the very certificate that the kubeconfig names as its authority.
 
 use std::sync::Arc;
 

@@ -1,40 +1,33 @@
-//! The files that `-i` names, which can be read any number of times, even from a pipe.
-//!
-//! A stream that can be read only once, kept in a nameless temporary file so that it can be read again.
-//!
-//! Passes each saved object on once, however often the input has it. A Velero backup has every object twice.
-//!
-//! Copies that differ are different facts, and are all kept. Of equal ones the first is kept, although batches are
-//! parsed on many threads: after parsing, each batch waits until the one before it has been checked.
+//! The saved objects that `-i` names. Side reads go over them again, so they can be read any number of times. A pipe is
+//! copied to an unnamed temporary file for that.
 
-use std::collections::HashSet;
 use std::fs::File;
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use foldhash::quality::FixedState;
-
-use super::document::Document;
-use super::sink::DocumentReceiver;
-use crate::model::field_set::FieldSet;
+use super::decode::{is_stdin, name_of};
+use super::duplicates::{BatchQueue, DocumentBatch};
+use super::paths;
+use super::stream::DocumentReceiver;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::store::cache::lock;
 
-/// Waking three threads for each small document costs a tenth of the work on it.
+/// Small documents are batched up to this size. Handing each to a thread would cost a tenth of the work on it.
 const BATCH_BYTES: usize = 32 << 10;
-/// The first documents go one by one, so that a few are still spread over all cores.
+/// The first documents are not batched, so that a small input is still spread over all cores.
 const SINGLE_DOCUMENTS: usize = 64;
 
+/// All the files, folders and pipes of `-i`.
 pub struct Dump {
-    parts: Vec<DumpPart>,
+    inputs: Vec<DumpInput>,
     recursive: bool,
 }
 
-struct DumpPart {
+/// One of them.
+struct DumpInput {
     path: PathBuf,
     /// Set for a pipe, once it is opened.
     spool: OnceLock<Option<Spool>>,
@@ -42,18 +35,18 @@ struct DumpPart {
 
 impl Dump {
     pub fn new(paths: &[PathBuf], recursive: bool) -> Self {
-        let parts = paths.iter().map(|path| DumpPart { path: path.clone(), spool: OnceLock::new() });
-        Self { parts: parts.collect(), recursive }
+        let inputs = paths.iter().map(|path| DumpInput { path: path.clone(), spool: OnceLock::new() });
+        Self { inputs: inputs.collect(), recursive }
     }
 
     pub fn read(&self, emit: DocumentReceiver) -> ControlFlow<()> {
-        self.parts.iter().try_for_each(|part| part.read(self.recursive, emit))
+        self.inputs.iter().try_for_each(|input| input.read(self.recursive, emit))
     }
 
-    /// The same in batches, which leave out the copies of earlier objects.
+    /// Emits the documents in batches. Parsing a batch drops the copies of earlier objects.
     pub fn read_batches(&self, emit: &mut dyn FnMut(DocumentBatch) -> ControlFlow<()>) -> ControlFlow<()> {
         // A pipe may pause, and a document must not wait for the next.
-        let has_pipe = self.parts.iter().any(|part| is_pipe(&part.path));
+        let has_pipe = self.inputs.iter().any(|input| is_pipe(&input.path));
         let mut queue = BatchQueue::default();
         let (mut waiting, mut bytes, mut count) = (Vec::new(), 0, 0);
 
@@ -70,10 +63,11 @@ impl Dump {
         emit(queue.batch(waiting))
     }
 
-    /// Reads the files once more, for objects of one kind. What is damaged is for the first reading to report.
+    /// Reads the files again, for objects of one kind. It ignores damaged documents, which the first pass reports.
     pub fn search(&self, kind: &str, is_wanted: impl Fn(&Object) -> bool) -> Result<Vec<Object>, Problem> {
-        if let Some(part) = self.parts.iter().find(|part| part.spool().is_some_and(|spool| !spool.can_be_reread())) {
-            let name = super::name_of(&part.path);
+        if let Some(input) = self.inputs.iter().find(|input| input.spool().is_some_and(|spool| !spool.can_be_reread()))
+        {
+            let name = name_of(&input.path);
             return Err(Problem::new(format!("{name} can be read only once, as no temporary file can be written")));
         }
 
@@ -89,11 +83,11 @@ impl Dump {
     }
 }
 
-impl DumpPart {
+impl DumpInput {
     fn read(&self, recursive: bool, emit: DocumentReceiver) -> ControlFlow<()> {
         match self.spool() {
-            Some(spool) => super::read_stream(&self.path, spool.reader(), emit),
-            None => super::read(std::slice::from_ref(&self.path), recursive, emit),
+            Some(spool) => paths::read_stream(&self.path, spool.reader(), emit),
+            None => paths::read(std::slice::from_ref(&self.path), recursive, emit),
         }
     }
 
@@ -103,54 +97,58 @@ impl DumpPart {
 }
 
 fn is_pipe(path: &Path) -> bool {
-    super::is_stdin(path) || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    is_stdin(path) || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
 fn spool_of_pipe(path: &Path) -> Option<Spool> {
-    if super::is_stdin(path) {
+    if is_stdin(path) {
         return Some(Spool::new(Box::new(io::stdin())));
     }
     let pipe = is_pipe(path).then(|| File::open(path))?.ok()?;
     Some(Spool::new(Box::new(pipe)))
 }
 
+/// A stream that can be read only once, and a copy of what has been read from it.
 #[derive(Clone)]
-pub struct Spool(Arc<Mutex<SpoolState>>);
+struct Spool(Arc<Mutex<SpoolState>>);
 
 struct SpoolState {
     stream: Box<dyn Read + Send>,
-    /// Every reader has to meet the same end, whichever of them met it first.
+    /// How the stream ended. It is kept so that every reader sees the same end or error.
     end: Option<Result<(), String>>,
-    taken: u64,
-    /// All that was taken from the stream. Without it, only one reader can go on.
+    bytes_read: u64,
+    /// The temporary file. If it cannot be written, only one reader can continue.
     copy: Option<File>,
 }
 
-pub struct SpoolReader {
+struct SpoolReader {
     spool: Spool,
     position: u64,
 }
 
 impl Spool {
-    pub fn new(stream: Box<dyn Read + Send>) -> Self {
-        Self(Arc::new(Mutex::new(SpoolState { stream, end: None, taken: 0, copy: tempfile::tempfile().ok() })))
+    fn new(stream: Box<dyn Read + Send>) -> Self {
+        Self(Arc::new(Mutex::new(SpoolState { stream, end: None, bytes_read: 0, copy: tempfile::tempfile().ok() })))
     }
 
     /// Starts at the beginning. Readers do not disturb each other.
-    pub fn reader(&self) -> SpoolReader {
+    fn reader(&self) -> SpoolReader {
         SpoolReader { spool: self.clone(), position: 0 }
     }
 
-    pub fn can_be_reread(&self) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).copy.is_some()
+    fn can_be_reread(&self) -> bool {
+        lock(&self.0).copy.is_some()
     }
 }
 
 impl Read for SpoolReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut state = self.spool.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let count =
-            if self.position < state.taken { state.reread(self.position, buffer)? } else { state.take(buffer)? };
+        let mut state = lock(&self.spool.0);
+        let count = if self.position < state.bytes_read {
+            state.reread(self.position, buffer)?
+        } else {
+            state.read_new(buffer)?
+        };
 
         self.position += count as u64;
         Ok(count)
@@ -164,7 +162,7 @@ impl SpoolState {
         copy.read(buffer)
     }
 
-    fn take(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read_new(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(end) = &self.end {
             return end.clone().map(|()| 0).map_err(io::Error::other);
         }
@@ -172,119 +170,16 @@ impl SpoolState {
         let read = self.stream.read(buffer);
         match &read {
             Ok(0) if !buffer.is_empty() => self.end = Some(Ok(())),
-            Ok(count) => self.keep(&buffer[..*count]),
+            Ok(count) => self.append_to_copy(&buffer[..*count]),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => self.end = Some(Err(error.to_string())),
         }
         read
     }
 
-    fn keep(&mut self, bytes: &[u8]) {
-        self.taken += bytes.len() as u64;
+    fn append_to_copy(&mut self, bytes: &[u8]) {
+        self.bytes_read += bytes.len() as u64;
         self.copy.take_if(|copy| copy.seek(SeekFrom::End(0)).and_then(|_| copy.write_all(bytes)).is_err());
-    }
-}
-
-/// Hashes of the objects that were seen. Each is paired with a hash of its name, so a false match needs both to collide.
-#[derive(Default)]
-pub struct SeenObjects {
-    contents: HashSet<[u64; 2]>,
-    /// The stored states, by uid and resourceVersion, and the same with the API version in which each was saved.
-    states: HashSet<[u64; 2]>,
-    states_in_version: HashSet<[u64; 2]>,
-}
-
-struct Fingerprint {
-    name: u64,
-    content: u64,
-    /// Without and with the API version. `None` unless a server has stored the object.
-    state: Option<[u64; 2]>,
-}
-
-impl Fingerprint {
-    fn of(object: &Object) -> Self {
-        let entries =
-            object.entries.iter().map(|entry| (&entry.owner.manager, entry.owner.time, hash_of_fields(&entry.fields)));
-        let state = object.metadata("uid").zip(object.metadata("resourceVersion"));
-        Self {
-            name: hash((object.id.group(), &object.id.kind, &object.id.namespace, &object.id.name)),
-            content: hash((&object.body, entries.collect::<Vec<_>>(), object.damage.len())),
-            state: state.map(|state| [hash(state), hash((state, &object.id.api_version))]),
-        }
-    }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
-}
-
-fn hash_of_fields(fields: &FieldSet) -> u64 {
-    let mut hasher = FixedState::default().build_hasher();
-    let (mut pending, mut step_text) = (vec![fields], String::new());
-    while let Some(set) = pending.pop() {
-        (set.is_member(), set.children().len()).hash(&mut hasher);
-        for (step, child) in set.children() {
-            step_text.clear();
-            step.write(&mut step_text);
-            step_text.hash(&mut hasher);
-            pending.push(child);
-        }
-    }
-    hasher.finish()
-}
-
-impl SeenObjects {
-    /// False for a copy of an earlier object: one that is equal, or is the same stored state in another API version.
-    pub fn is_first(&mut self, object: &Object) -> bool {
-        self.insert(&Fingerprint::of(object))
-    }
-
-    fn insert(&mut self, &Fingerprint { name, content, state }: &Fingerprint) -> bool {
-        if let Some([state, in_version]) = state {
-            if !self.states.insert([name, state]) && !self.states_in_version.contains(&[name, in_version]) {
-                return false;
-            }
-            self.states_in_version.insert([name, in_version]);
-        }
-        self.contents.insert([name, content])
-    }
-}
-
-/// Makes batches in the order of the input.
-#[derive(Default)]
-pub struct BatchQueue {
-    seen: Arc<Mutex<SeenObjects>>,
-    last: Option<Receiver<()>>,
-}
-
-impl BatchQueue {
-    pub fn batch(&mut self, documents: Vec<Document>) -> DocumentBatch {
-        let (done, receiver) = channel();
-        DocumentBatch { documents, seen: self.seen.clone(), previous: self.last.replace(receiver), _done: done }
-    }
-}
-
-/// Documents that one thread parses. Batches have to be started, or dropped, in their order.
-pub struct DocumentBatch {
-    documents: Vec<Document>,
-    seen: Arc<Mutex<SeenObjects>>,
-    /// Nothing is ever sent: a batch lets the next one go on by being dropped.
-    previous: Option<Receiver<()>>,
-    _done: Sender<()>,
-}
-
-impl DocumentBatch {
-    /// The wanted objects that no earlier document has, and what cannot be read.
-    pub fn parse(self, is_wanted: impl Fn(&Object) -> bool) -> Vec<Result<Object, Problem>> {
-        let mut objects: Vec<_> = self.documents.into_iter().flat_map(Document::parse).collect();
-        objects.retain(|object| object.as_ref().map_or(true, &is_wanted));
-        let fingerprints: Vec<_> = objects.iter().map(|object| object.as_ref().ok().map(Fingerprint::of)).collect();
-
-        self.previous.iter().for_each(|previous| _ = previous.recv());
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut is_first = fingerprints.iter().map(|one| one.as_ref().is_none_or(|one| seen.insert(one)));
-        objects.retain(|_| is_first.next().unwrap_or(true));
-        objects
     }
 }
 

@@ -1,37 +1,36 @@
-//! Cuts JSON (one value, many values, an array or a List) into objects.
-//!
-//! Finds where a JSON value ends, by counting brackets outside strings. It takes the text in pieces.
+//! Cuts JSON (one value, many values, an array or a List) into objects without parsing it. It finds the end of each
+//! value by counting brackets outside strings, one chunk at a time, so a large List is never held in memory.
 
-use super::cursor::TextCursor;
-use super::document::{DocumentContent, MAYBE_CUT};
-use super::sink::{DocumentSink, ReadingStop};
+use super::document::{DocumentContent, indentation};
+use super::errors::{MAX_BYTES, MAX_VALUES, TRUNCATED_HINT, too_large, too_many_values};
+use super::stream::{DocumentSink, SplitError, TextReader};
 use crate::model::problem::Problem;
 
-/// Enough for the first three marks of pasted, indented JSON.
+/// Enough to see the first three symbols of JSON that was pasted with indentation.
 const LOOKAHEAD: usize = 256;
 
-/// YAML's flow style also starts with a bracket, but not with a quoted key.
-pub fn starts_here(text: &mut TextCursor) -> Result<bool, ReadingStop> {
+/// Whether JSON starts here. YAML's flow style also starts with a bracket, but not with a quoted key.
+pub fn starts_here(text: &mut TextReader) -> Result<bool, SplitError> {
     let start = text.peek(LOOKAHEAD)?.iter().take(LOOKAHEAD);
-    let marks: Vec<u8> = start.copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
-    Ok(matches!(marks[..], [b'{', b'"' | b'}', ..] | [b'[', b'{', b'"'] | [b'[', b']', ..]))
+    let symbols: Vec<u8> = start.copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+    Ok(matches!(symbols[..], [b'{', b'"' | b'}', ..] | [b'[', b'{', b'"'] | [b'[', b']', ..]))
 }
 
 /// Reads up to the first thing that is not JSON.
-pub fn split(text: &mut TextCursor, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
-    let mut cutter = JsonCutter { text };
+pub fn split(text: &mut TextReader, sink: &mut DocumentSink) -> Result<(), SplitError> {
+    let mut splitter = JsonSplitter { text };
     loop {
-        match cutter.skip_blanks()? {
-            Some(b'{') => cutter.document(sink)?,
+        match splitter.skip_blanks()? {
+            Some(b'{') => splitter.document(sink)?,
             // A shell's prompt can start with a bracket too.
-            Some(b'[') if starts_here(cutter.text)? => cutter.array(sink)?,
+            Some(b'[') if starts_here(splitter.text)? => splitter.array(sink)?,
             _ => return Ok(()),
         }
     }
 }
 
-struct JsonCutter<'a, 't> {
-    text: &'a mut TextCursor<'t>,
+struct JsonSplitter<'a, 't> {
+    text: &'a mut TextReader<'t>,
 }
 
 /// A value that has been read up to some point.
@@ -41,8 +40,8 @@ struct PartialJson {
     brackets: BracketCounter,
 }
 
-impl JsonCutter<'_, '_> {
-    fn document(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+impl JsonSplitter<'_, '_> {
+    fn document(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         let line = self.text.line();
         let mut value = PartialJson::default();
         while self.read_to_pause(&mut value)? == BracketPause::InTopLevelList {
@@ -53,14 +52,14 @@ impl JsonCutter<'_, '_> {
         sink.document(line, DocumentContent::Json(value.text))
     }
 
-    fn array(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn array(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         self.text.consume(1);
         sink.begin_list(None);
         self.items(sink)
     }
 
     /// `list` starts at `line`, and has been read up to its first item.
-    fn list(&mut self, line: usize, mut list: PartialJson, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn list(&mut self, line: usize, mut list: PartialJson, sink: &mut DocumentSink) -> Result<(), SplitError> {
         let head = DocumentContent::Json([&list.text[..], b"]}"].concat());
         sink.begin_list(Some(&head.parse(line).unwrap_or_default()));
 
@@ -73,7 +72,7 @@ impl JsonCutter<'_, '_> {
     }
 
     /// Reads up to and including the closing bracket.
-    fn items(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn items(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         loop {
             match self.skip_blanks()? {
                 Some(b'{') => self.item(sink)?,
@@ -84,14 +83,14 @@ impl JsonCutter<'_, '_> {
                 Some(_) => {
                     return Err(self
                         .text
-                        .fault(Problem::new("a list holds something that is not a Kubernetes object")));
+                        .error(Problem::new("a list holds something that is not a Kubernetes object")));
                 }
                 None => return Err(self.cut_short()),
             }
         }
     }
 
-    fn item(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn item(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         let line = self.text.line();
         let mut item = PartialJson::default();
         self.read_to_end(&mut item)?;
@@ -99,42 +98,42 @@ impl JsonCutter<'_, '_> {
     }
 
     /// Returns the next byte, without taking it. Commas between values are passed over with the white space.
-    fn skip_blanks(&mut self) -> Result<Option<u8>, ReadingStop> {
+    fn skip_blanks(&mut self) -> Result<Option<u8>, SplitError> {
         let mut skipped = 0;
-        while skipped <= super::MAX_BYTES {
-            let piece = self.text.peek(1)?;
-            let blanks = piece.iter().take_while(|&&byte| byte.is_ascii_whitespace() || byte == b',').count();
+        while skipped <= MAX_BYTES {
+            let chunk = self.text.peek(1)?;
+            let blanks = chunk.iter().take_while(|&&byte| byte.is_ascii_whitespace() || byte == b',').count();
             if blanks == 0 {
-                return Ok(piece.first().copied());
+                return Ok(chunk.first().copied());
             }
 
             self.text.consume(blanks);
             skipped += blanks;
         }
-        Err(self.text.fault(super::too_large()))
+        Err(self.text.error(too_large()))
     }
 
-    fn read_to_end(&mut self, value: &mut PartialJson) -> Result<(), ReadingStop> {
+    fn read_to_end(&mut self, value: &mut PartialJson) -> Result<(), SplitError> {
         while self.read_to_pause(value)? == BracketPause::InTopLevelList {}
         Ok(())
     }
 
-    fn read_to_pause(&mut self, value: &mut PartialJson) -> Result<BracketPause, ReadingStop> {
+    fn read_to_pause(&mut self, value: &mut PartialJson) -> Result<BracketPause, SplitError> {
         loop {
-            let piece = self.text.peek(1)?;
-            if piece.is_empty() {
+            let chunk = self.text.peek(1)?;
+            if chunk.is_empty() {
                 return Err(self.cut_short());
             }
 
-            let (used, pause) = value.brackets.advance(piece);
-            value.text.extend_from_slice(&piece[..used]);
+            let (used, pause) = value.brackets.advance(chunk);
+            value.text.extend_from_slice(&chunk[..used]);
             self.text.consume(used);
 
-            if value.text.len() > super::MAX_BYTES {
-                return Err(self.text.fault(super::too_large()));
+            if value.text.len() > MAX_BYTES {
+                return Err(self.text.error(too_large()));
             }
-            if value.brackets.values() > super::MAX_VALUES {
-                return Err(self.text.fault(super::too_many_values()));
+            if value.brackets.values() > MAX_VALUES {
+                return Err(self.text.error(too_many_values()));
             }
             if let Some(pause) = pause {
                 return Ok(pause);
@@ -142,8 +141,8 @@ impl JsonCutter<'_, '_> {
         }
     }
 
-    fn cut_short(&self) -> ReadingStop {
-        self.text.fault(Problem::new("the JSON ends before it is complete").hint(MAYBE_CUT))
+    fn cut_short(&self) -> SplitError {
+        self.text.error(Problem::new("the JSON ends before it is complete").hint(TRUNCATED_HINT))
     }
 }
 
@@ -164,6 +163,7 @@ pub enum BracketPause {
     Broken,
 }
 
+/// Whether the next byte is inside a string.
 #[derive(Clone, Copy, Default)]
 enum JsonContext {
     #[default]
@@ -172,6 +172,7 @@ enum JsonContext {
     AfterBackslash,
 }
 
+/// Finds the end of a JSON value in text that arrives in chunks.
 #[derive(Default)]
 pub struct BracketCounter {
     depth: usize,
@@ -179,17 +180,17 @@ pub struct BracketCounter {
     context: JsonContext,
     /// The last byte outside a string, and the last of those that was not white space.
     last_byte: u8,
-    last_mark: u8,
+    last_symbol: u8,
 }
 
 impl BracketCounter {
-    /// How much of `piece` belongs to the value, and why counting paused there, if it did.
-    pub fn advance(&mut self, piece: &[u8]) -> (usize, Option<BracketPause>) {
+    /// How much of `chunk` belongs to the value, and why counting paused there, if it did.
+    pub fn advance(&mut self, chunk: &[u8]) -> (usize, Option<BracketPause>) {
         let mut at = 0;
-        while at < piece.len() {
+        while at < chunk.len() {
             let (used, pause) = match self.context {
-                JsonContext::Structure => self.structure(&piece[at..]),
-                JsonContext::InString => self.string(&piece[at..]),
+                JsonContext::Structure => self.structure(&chunk[at..]),
+                JsonContext::InString => self.string(&chunk[at..]),
                 JsonContext::AfterBackslash => self.enter(JsonContext::InString, 1),
             };
             at += used;
@@ -209,7 +210,7 @@ impl BracketCounter {
     pub fn close_list(&mut self) {
         self.depth -= 1;
         self.last_byte = b']';
-        self.last_mark = b']';
+        self.last_symbol = b']';
     }
 
     fn enter(&mut self, context: JsonContext, used: usize) -> (usize, Option<BracketPause>) {
@@ -237,15 +238,15 @@ impl BracketCounter {
         if byte.is_ascii_whitespace() {
             return (indentation(text).max(1), None);
         }
-        self.last_mark = byte;
+        self.last_symbol = byte;
         (1, self.count(byte))
     }
 
-    fn count(&mut self, mark: u8) -> Option<BracketPause> {
-        match mark {
+    fn count(&mut self, symbol: u8) -> Option<BracketPause> {
+        match symbol {
             b'"' => self.context = JsonContext::InString,
             b',' => self.values += 1,
-            b'{' | b'[' => return self.open(mark),
+            b'{' | b'[' => return self.open(symbol),
             b'}' | b']' if self.depth <= 1 => return Some(BracketPause::Closed),
             b'}' | b']' => self.depth -= 1,
             _ => {}
@@ -261,11 +262,6 @@ impl BracketCounter {
 
     /// Whether a `{` here would start a line, at a place where no value can stand.
     fn next_record_starts(&self) -> bool {
-        self.depth > 0 && self.last_byte == b'\n' && !matches!(self.last_mark, b'[' | b',' | b':')
+        self.depth > 0 && self.last_byte == b'\n' && !matches!(self.last_symbol, b'[' | b',' | b':')
     }
-}
-
-/// The spaces at the start, in whole steps of four, which is how kubectl indents.
-pub fn indentation(text: &[u8]) -> usize {
-    4 * text.as_chunks().0.iter().take_while(|step| *step == b"    ").count()
 }

@@ -1,8 +1,8 @@
-//! Lines that come along with objects and are known for what they are. Any other stray line is an error.
+//! Recognises the lines that get saved along with objects, such as a shell's prompt, so that they can be skipped. Any
+//! other stray line is an error.
 
-use super::cursor::TextCursor;
-use super::document::{MAYBE_CUT, at_line};
-use super::sink::ReadingStop;
+use super::errors::{TRUNCATED_HINT, at_line};
+use super::stream::{SplitError, TextReader};
 use crate::model::problem::Problem;
 
 const PROMPT_SIGNS: [char; 6] = ['$', '%', '#', '>', '❯', '✗'];
@@ -11,17 +11,18 @@ const PROGRAMS: [&str; 7] = ["kubectl", "k", "oc", "helm", "kustomize", "flux", 
 const LOGS_START: &str = "==== START logs for container ";
 const LOGS_END: &str = "==== END logs for container ";
 
-pub enum KnownNoise {
+/// A kind of text that is known not to be part of an object.
+pub enum Noise {
     /// What Helm prints when it pulls a chart from a registry, or one of kubectl's warnings.
     Message,
     /// A shell's prompt, with the command that printed what follows.
-    Command { goes_on: bool },
+    Command { continues: bool },
     /// A container's log in `kubectl cluster-info dump`.
     ContainerLog { end_marker: String },
 }
 
-impl KnownNoise {
-    /// `line` has lost its document's margin, so an indented one is part of an object.
+impl Noise {
+    /// `line` comes without its document's margin, so if it is still indented it is part of an object.
     pub fn of(line: &[u8]) -> Option<Self> {
         if line.first().is_none_or(|first| first.is_ascii_whitespace() || b"-#?{".contains(first)) {
             return None;
@@ -34,33 +35,33 @@ impl KnownNoise {
         if is_from_helm_pull(line) {
             return Some(Self::Message);
         }
-        is_command(line).then(|| Self::Command { goes_on: line.ends_with('\\') })
+        is_command(line).then(|| Self::Command { continues: line.ends_with('\\') })
     }
 
-    /// Before a document starts, nothing can be one of its keys.
+    /// Before a document starts, a line cannot be one of its keys, so a warning is recognised too.
     pub fn before_a_document(line: &[u8]) -> Option<Self> {
         if line.starts_with(b"Warning: ") { Some(Self::Message) } else { Self::of(line) }
     }
 
     /// Skips the lines after the first, which was line `first_line`.
-    pub fn skip_rest(self, first_line: usize, text: &mut TextCursor) -> Result<(), ReadingStop> {
+    pub fn skip_rest(self, first_line: usize, text: &mut TextReader) -> Result<(), SplitError> {
         match self {
-            Self::Message | Self::Command { goes_on: false } => Ok(()),
-            Self::Command { goes_on: true } => skip_through(text, |line| !line.ends_with(b"\\")).map(drop),
+            Self::Message | Self::Command { continues: false } => Ok(()),
+            Self::Command { continues: true } => skip_through(text, |line| !line.ends_with(b"\\")).map(drop),
             Self::ContainerLog { end_marker } => {
                 // The marker shares its line with a log that does not end in a line break.
                 if skip_through(text, |line| line.ends_with(end_marker.as_bytes()))? {
                     return Ok(());
                 }
-                let problem = Problem::new("the container's log that starts here never ends").hint(MAYBE_CUT);
-                Err(ReadingStop::Failed(at_line(first_line, problem)))
+                let problem = Problem::new("the container's log that starts here never ends").hint(TRUNCATED_HINT);
+                Err(SplitError::Failed(at_line(first_line, problem)))
             }
         }
     }
 }
 
 /// False if the text ends before such a line.
-fn skip_through(text: &mut TextCursor, is_last: impl Fn(&[u8]) -> bool) -> Result<bool, ReadingStop> {
+fn skip_through(text: &mut TextReader, is_last: impl Fn(&[u8]) -> bool) -> Result<bool, SplitError> {
     let mut line = Vec::new();
     while text.read_line(&mut line)? {
         if is_last(line.trim_ascii_end()) {
@@ -118,7 +119,7 @@ fn only_known_lines_are_noise() {
         "==== START logs for container app of pod shop/web ====",
     ];
     for line in known {
-        assert!(KnownNoise::of(line.as_bytes()).is_some(), "{line}");
+        assert!(Noise::of(line.as_bytes()).is_some(), "{line}");
     }
 
     let others = [
@@ -136,6 +137,6 @@ fn only_known_lines_are_noise() {
         "==== logs ====",
     ];
     for line in others {
-        assert!(KnownNoise::of(line.as_bytes()).is_none(), "{line}");
+        assert!(Noise::of(line.as_bytes()).is_none(), "{line}");
     }
 }

@@ -1,25 +1,23 @@
-//! One YAML document as the JSON that kubectl would make of it.
+//! Parses one YAML document into the JSON that kubectl would make of it. Like kubectl, it reads unquoted scalars by the
+//! rules of YAML 1.1. Depth, size and the expansion of aliases are limited.
 //!
 //! Errors give a position and never quote the text, which may be a Secret's.
-//!
-//! The values that YAML aliases may copy, within a limit.
-//!
-//! Unquoted YAML scalars, read as kubectl reads them: by the rules of YAML 1.1.
 
 use std::collections::HashMap;
 
 use granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 
+use super::errors::{MAX_ALIAS_BYTES, MAX_VALUES, too_many_aliases, too_many_values};
 use crate::model::problem::Problem;
 use crate::model::value;
 
-/// `line` and `margin` say where `text` stands in its file.
+/// `line` is where `text` starts in its file, and `margin` how many columns of indentation were taken off it.
 pub fn parse(text: &str, line: usize, margin: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
     YamlValueBuilder::new(text, value::MAX_DEPTH, anchors).build(line, margin)
 }
 
-/// The same for one item of a block list, with its dash, which does not count as a level.
+/// Parses one item of a block list, with its dash. The list does not count towards the depth.
 pub fn parse_item(text: &str, line: usize, margin: usize, anchors: &mut YamlAnchors) -> Result<Value, Problem> {
     let mut list = YamlValueBuilder::new(text, value::MAX_DEPTH + 1, anchors).build(line, margin)?;
     Ok(list.get_mut(0).map(Value::take).unwrap_or_default())
@@ -35,6 +33,7 @@ fn parser_options() -> Options {
     options
 }
 
+/// Builds a value from the parser's events.
 struct YamlValueBuilder<'t, 'a> {
     parser: Parser<'t, StrInput<'t>>,
     at: Marker,
@@ -111,8 +110,8 @@ impl<'t, 'a> YamlValueBuilder<'t, 'a> {
 
     fn count_node(&mut self, first: &Event, depth: usize) -> Result<(), Problem> {
         self.values += 1;
-        if self.values > super::MAX_VALUES {
-            return Err(super::too_many_values());
+        if self.values > MAX_VALUES {
+            return Err(too_many_values());
         }
 
         let opens_a_level = matches!(first, Event::SequenceStart(..) | Event::MappingStart(..));
@@ -138,8 +137,8 @@ impl<'t, 'a> YamlValueBuilder<'t, 'a> {
         };
 
         self.copied_bytes += cost.bytes;
-        if self.copied_bytes > super::MAX_ALIAS_BYTES {
-            return Err(super::too_many_aliases());
+        if self.copied_bytes > MAX_ALIAS_BYTES {
+            return Err(too_many_aliases());
         }
         if depth + cost.height > self.max_depth {
             return Err(value::too_deep());
@@ -246,9 +245,9 @@ pub struct YamlAnchors {
 
 /// Roughly the memory that a copy of a value takes, and how deep it goes.
 #[derive(Clone, Copy)]
-pub struct CopyCost {
-    pub bytes: usize,
-    pub height: usize,
+struct CopyCost {
+    bytes: usize,
+    height: usize,
 }
 
 impl YamlAnchors {
@@ -256,15 +255,15 @@ impl YamlAnchors {
         self.values.is_empty()
     }
 
-    pub fn get(&self, name: &str) -> Option<&(Value, CopyCost)> {
+    fn get(&self, name: &str) -> Option<&(Value, CopyCost)> {
         self.values.get(name)
     }
 
-    pub fn define(&mut self, name: &str, value: &Value) -> Result<(), Problem> {
+    fn define(&mut self, name: &str, value: &Value) -> Result<(), Problem> {
         let cost = CopyCost::of(value);
         self.held_bytes += cost.bytes;
-        if self.held_bytes > super::MAX_ALIAS_BYTES {
-            return Err(super::too_many_aliases());
+        if self.held_bytes > MAX_ALIAS_BYTES {
+            return Err(too_many_aliases());
         }
 
         if let Some((_, replaced)) = self.values.insert(name.into(), (value.clone(), cost)) {

@@ -1,23 +1,25 @@
-//! Cuts YAML into documents, and a top-level `items:` list, in block style or KYAML, into its items, by lines alone.
+//! Cuts YAML into documents without parsing it, by looking at how each line starts. A top-level `items:` list, in block
+//! style or KYAML, is cut into its items, so a large List is never held in memory.
 //!
-//! What a line of YAML says about a document's layout, without parsing it.
+//! A pasted block may be indented as a whole. Its first line sets a margin, which is taken off every line as it is
+//! read, so that `---` and `items:` are still found.
 
 use std::mem::take;
 
 use serde_json::Value;
 
-use super::cursor::TextCursor;
-use super::document::{DocumentContent, at_line, is_table, table_output};
-use super::noise::KnownNoise;
-use super::sink::{DocumentSink, ReadingStop};
+use super::document::DocumentContent;
+use super::errors::{MAX_BYTES, at_line, is_table, table_output, too_large};
+use super::noise::Noise;
+use super::stream::{DocumentSink, SplitError, TextReader};
 use super::yaml::YamlAnchors;
 use crate::model::problem::Problem;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Reads to the end of the text, or past the first known noise, after which JSON may follow.
-pub fn split(text: &mut TextCursor, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
-    let mut document = YamlCutter::default();
+pub fn split(text: &mut TextReader, sink: &mut DocumentSink) -> Result<(), SplitError> {
+    let mut document = YamlSplitter::default();
     let mut buffer = Vec::new();
     loop {
         let number = text.line();
@@ -41,11 +43,13 @@ pub fn split(text: &mut TextCursor, sink: &mut DocumentSink) -> Result<(), Readi
     }
 }
 
+/// Which part of its document a line belongs to.
 #[derive(Clone, Copy, Default)]
 enum YamlSection {
     /// Only blank lines, comments and directives so far.
     #[default]
     Preamble,
+    /// The keys before `items:`, or all of a document that is no list.
     Head,
     /// Just after `items:`.
     BeforeItems,
@@ -53,12 +57,13 @@ enum YamlSection {
     Items(usize),
     /// In a list in the flow style that kubectl prints as KYAML.
     KyamlItems,
+    /// The keys after the items.
     Tail,
 }
 
-/// The document being read.
+/// The state of the document that is being read.
 #[derive(Default)]
-struct YamlCutter {
+struct YamlSplitter {
     section: YamlSection,
     /// Indentation that every line shares, as in a block pasted from a chat.
     margin: Vec<u8>,
@@ -70,29 +75,30 @@ struct YamlCutter {
     last_line: usize,
     /// What has been read and not yet passed on.
     pending_bytes: usize,
+    /// A line that looks like noise has turned out to be part of a value.
     has_noise_as_content: bool,
     anchors: YamlAnchors,
 }
 
-impl YamlCutter {
-    fn count(&mut self, line: &[u8], number: usize) -> Result<(), ReadingStop> {
+impl YamlSplitter {
+    fn count(&mut self, line: &[u8], number: usize) -> Result<(), SplitError> {
         self.pending_bytes += line.len();
-        if self.pending_bytes > super::MAX_BYTES {
-            return Err(ReadingStop::Failed(at_line(number, super::too_large())));
+        if self.pending_bytes > MAX_BYTES {
+            return Err(SplitError::Failed(at_line(number, too_large())));
         }
         Ok(())
     }
 
-    fn noise_in(&mut self, line: &[u8]) -> Option<KnownNoise> {
+    fn noise_in(&mut self, line: &[u8]) -> Option<Noise> {
         let line = self.unindented(line);
         match self.section {
-            YamlSection::Preamble => KnownNoise::before_a_document(line),
-            _ => KnownNoise::of(line).filter(|_| self.may_end_here()),
+            YamlSection::Preamble => Noise::before_a_document(line),
+            _ => Noise::of(line).filter(|_| self.may_end_here()),
         }
     }
 
-    /// A quoted string can go on in the first column, and there it can say anything.
-    /// A document is refused only once, so that it is not parsed again for each such line.
+    /// Whether the text so far is valid YAML. If not, a line that looks like noise may be the rest of a quoted string.
+    /// The check fails only once for a document, so that it is not parsed again for each such line.
     fn may_end_here(&mut self) -> bool {
         if !self.has_noise_as_content {
             let pending = if self.item.is_empty() { &self.text } else { &self.item };
@@ -120,7 +126,7 @@ impl YamlCutter {
         &line[shared..]
     }
 
-    fn push(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn push(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         self.last_line = number;
         if matches!(self.section, YamlSection::Preamble) {
             if is_blank(line) || line.starts_with(b"%") {
@@ -139,9 +145,9 @@ impl YamlCutter {
     }
 
     /// The first line with content sets the margin.
-    fn begin(&mut self, line: &[u8], number: usize) -> Result<(), ReadingStop> {
+    fn begin(&mut self, line: &[u8], number: usize) -> Result<(), SplitError> {
         if is_table(line) {
-            return Err(ReadingStop::Failed(at_line(number, table_output())));
+            return Err(SplitError::Failed(at_line(number, table_output())));
         }
         self.margin = line.iter().copied().take_while(u8::is_ascii_whitespace).collect();
         self.line = number;
@@ -149,7 +155,7 @@ impl YamlCutter {
         Ok(())
     }
 
-    fn push_block(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn push_block(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         self.follow_sections(line, number, sink)?;
         match self.section {
             YamlSection::Items(_) => self.item.extend_from_slice(line),
@@ -158,7 +164,7 @@ impl YamlCutter {
         Ok(())
     }
 
-    fn follow_sections(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn follow_sections(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         match self.section {
             YamlSection::Head if after_word(line, b"items:").is_some_and(is_blank) => {
                 self.section = YamlSection::BeforeItems;
@@ -200,7 +206,7 @@ impl YamlCutter {
         self.item_line = number;
     }
 
-    fn push_kyaml(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn push_kyaml(&mut self, line: &[u8], number: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         match line.trim_ascii_end() {
             kyaml::NEXT_ITEM => {
                 self.end_kyaml_item(sink)?;
@@ -216,7 +222,7 @@ impl YamlCutter {
         Ok(())
     }
 
-    fn end_kyaml_item(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn end_kyaml_item(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         self.item.extend_from_slice(b"}\n");
         self.flush_item(sink)
     }
@@ -227,7 +233,7 @@ impl YamlCutter {
         sink.begin_list(Some(&head.parse_with(self.line, &mut self.anchors).unwrap_or_default()));
     }
 
-    fn flush_item(&mut self, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn flush_item(&mut self, sink: &mut DocumentSink) -> Result<(), SplitError> {
         let next = Vec::with_capacity(self.item.len());
         let text = std::mem::replace(&mut self.item, next);
         self.pending_bytes = self.text.len();
@@ -242,13 +248,13 @@ impl YamlCutter {
         if needs_order {
             content = match content.parse_with(self.item_line, &mut self.anchors) {
                 Ok(value) => DocumentContent::Parsed(value),
-                Err(problem) => DocumentContent::Fault(problem),
+                Err(problem) => DocumentContent::Error(problem),
             };
         }
         sink.item(self.item_line, content)
     }
 
-    fn finish(mut self, end: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn finish(mut self, end: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         match self.section {
             YamlSection::Preamble => Ok(()),
             YamlSection::Head | YamlSection::BeforeItems => sink.document(self.line, self.take_text()),
@@ -262,7 +268,7 @@ impl YamlCutter {
     }
 
     /// The items did not end as kubectl ends them, so the parser has to find the last ones, or the fault.
-    fn finish_unusual_kyaml(mut self, end: usize, sink: &mut DocumentSink) -> Result<(), ReadingStop> {
+    fn finish_unusual_kyaml(mut self, end: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         // Positions count as if the head stood right before these items.
         self.line = self.item_line - memchr::memchr_iter(b'\n', &self.text).count();
         self.text.append(&mut self.item);
@@ -285,25 +291,25 @@ impl YamlCutter {
     }
 }
 
-pub fn indent(line: &[u8]) -> usize {
+fn indent(line: &[u8]) -> usize {
     line.iter().take_while(|&&byte| byte == b' ').count()
 }
 
-pub fn is_blank(line: &[u8]) -> bool {
+fn is_blank(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start().first(), None | Some(b'#'))
 }
 
-pub fn starts_item(line: &[u8]) -> bool {
+fn starts_item(line: &[u8]) -> bool {
     after_word(&line[indent(line)..], b"-").is_some()
 }
 
 /// What follows `word`, if the line starts with it as a word of its own.
-pub fn after_word<'a>(line: &'a [u8], word: &[u8]) -> Option<&'a [u8]> {
+fn after_word<'a>(line: &'a [u8], word: &[u8]) -> Option<&'a [u8]> {
     line.strip_prefix(word).filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
 }
 
 /// The lines with which kubectl's KYAML lays out a List. Nothing inside an item is indented so little.
-pub mod kyaml {
+mod kyaml {
     pub const LIST_START: &[u8] = b"{";
     pub const FIRST_ITEM: &[u8] = b"  items: [{";
     pub const NEXT_ITEM: &[u8] = b"  }, {";
