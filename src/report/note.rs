@@ -11,7 +11,6 @@ use super::deployer_notes;
 use super::unread::{self, FailedRead};
 use crate::apply::dry_run::NoDryRun;
 use crate::apply::server_side::ReportedConflict;
-use crate::commands::fix::analysis::RepairWarning;
 use crate::config::Need;
 use crate::config::accept::{self, Acceptance};
 use crate::deployers::kubectl::last_applied::Trust;
@@ -102,7 +101,6 @@ pub enum Note {
 
     DamagedAuditLines(usize),
     Unverified(NoDryRun),
-    Repair(RepairWarning),
 }
 
 pub fn worded(code: NoteCode, message: impl Into<String>) -> NoteReport {
@@ -274,7 +272,6 @@ impl ReportBuilder<'_> {
             Note::Unverified(why) => {
                 worded(NoteCode::Unverified, format!("This patch is unverified, because {}.", because(*why)))
             }
-            Note::Repair(warning) => worded(NoteCode::Warning, self.repair_warning(warning)),
         }
     }
 }

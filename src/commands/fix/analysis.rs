@@ -1,8 +1,5 @@
-//! An edit of managedFields, and what will follow from it.
-//!
-//! Works out the entries that an action leaves.
-//!
-//! The repairs that suit an object.
+//! Works out a repair: the managedFields that an action leaves, and what the next apply will then do. It also checks
+//! the server's dry run of the patch. Nothing here sends a request.
 
 use std::sync::Arc;
 
@@ -12,7 +9,6 @@ use crate::apply::defaults::{means_unset_at, string_data};
 use crate::apply::entries;
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::typed;
-use crate::commands::scan::{Finding, FindingFilter, ObjectScan};
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, KnownManager, Method, never_applies};
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
@@ -25,24 +21,24 @@ use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::selector::Selector;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{Handover, REPLICAS};
 
 /// Which fields of which entries an action is about.
-pub struct Choice {
+pub struct FieldSelection {
     pub managers: Globs,
     pub operation: Option<Operation>,
-    /// None means all.
+    /// Empty for all fields.
     pub fields: Vec<Selector>,
 }
 
+/// The edit of managedFields that the flags ask for.
 pub enum Action {
     Transfer {
-        from: Choice,
+        from: FieldSelection,
         to: String,
     },
     /// With `park`, the fields go to an entry of that name, which nobody will apply as.
     Release {
-        from: Choice,
+        from: FieldSelection,
         park: Option<String>,
     },
     RewriteVersion {
@@ -53,7 +49,7 @@ pub enum Action {
 
 impl Action {
     /// The API version in which the object must also be read, beside those of its entries.
-    pub fn needs_version(&self, id: &Identity) -> Option<String> {
+    pub fn extra_version(&self, id: &Identity) -> Option<String> {
         let Self::RewriteVersion { new, .. } = self else { return None };
         Some(full_version(id, new)).filter(|version| *version != id.api_version)
     }
@@ -64,6 +60,7 @@ fn full_version(id: &Identity, version: &str) -> String {
     if version.contains('/') || id.group().is_empty() { version.into() } else { format!("{}/{version}", id.group()) }
 }
 
+/// Fields that one entry gives up, and the entry that receives them.
 pub struct Move {
     pub from: Arc<Owner>,
     /// `None` for a release.
@@ -71,22 +68,25 @@ pub struct Move {
     pub paths: Vec<Path>,
 }
 
-#[derive(Clone)]
-pub enum RepairWarning {
+/// A consequence of a repair that the user may not expect.
+pub enum Warning {
     /// This deployer prunes by its own record of the manifest, whoever owns a field.
     IgnoresOwnership(Arc<Owner>),
     /// No entry shows that a manager of this name applies the object.
     NewApplier(String),
-    /// With the step that parks the field, where there is just one.
+    /// The released fields have no owner. If there is only one, this has the command that parks it instead.
     Unprotected(Option<NextStep>),
+    /// No entry is left.
     StopsTracking,
 }
 
-pub enum RepairRefusal {
+/// Why no patch is printed for an object.
+pub enum Refusal {
     DamagedEntry,
     NoResourceVersion,
+    /// The new owner is a manager that never applies server-side.
     NeverApplies(String),
-    /// The heir deploys this object by a method that prunes by its own record.
+    /// The new owner deploys this object by a method that prunes by its own record.
     IgnoresOwnership {
         manager: String,
         method: Method,
@@ -96,28 +96,31 @@ pub enum RepairRefusal {
         api_version: String,
         paths: Vec<Path>,
     },
-    /// A dry run changed these too.
+    /// The dry run also changed these fields.
     SideEffects(Vec<Path>),
+    /// The dry run returned other entries than the patch has.
     EntriesNotKept,
-    /// The server's words.
+    /// With the server's message.
     DryRunRefused(String),
 }
 
+/// The new managedFields of one object, and their consequences.
 #[derive(Default)]
 pub struct Repair {
     pub entries: Vec<Entry>,
     pub moves: Vec<Move>,
     /// What the new owner's next apply deletes, or resets to a default, unless its manifest has it.
-    pub deleted_next: Vec<Path>,
-    pub reset_next: Vec<Path>,
+    pub deleted_by_next_apply: Vec<Path>,
+    pub reset_by_next_apply: Vec<Path>,
+    /// The prediction used a manifest that the user gave.
     pub knows_manifest: bool,
     /// Fields that nobody will own.
     pub unowned: Vec<Path>,
-    pub warnings: Vec<RepairWarning>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Repair {
-    /// Fails with 409 if the object has changed since it was read.
+    /// The JSON patch. The server refuses it with 409 if the object has changed since it was read.
     pub fn patch(&self, object: &Object) -> Value {
         // An empty list is ignored on custom resources. One empty entry clears them on every kind.
         let entries =
@@ -129,41 +132,42 @@ impl Repair {
     }
 
     /// Checks a dry run's result. The server answers 200 even when it has ignored the edit.
-    pub fn verify(&self, before: &Object, after: &Object, ty: Type) -> Result<(), RepairRefusal> {
+    pub fn verify(&self, before: &Object, after: &Object, ty: Type) -> Result<(), Refusal> {
         let deltas = typed::compare(&before.body, &after.body, ty).into_iter();
         let mut changed: Vec<_> = deltas.filter(|delta| !delta.is_container).map(|delta| delta.change.path).collect();
         if before.body["metadata"]["generation"] != after.body["metadata"]["generation"] {
             changed.push(Path::of(&["metadata", "generation"]));
         }
         if !changed.is_empty() {
-            return Err(RepairRefusal::SideEffects(changed));
+            return Err(Refusal::SideEffects(changed));
         }
 
         let is_kept = entries::agree(&self.entries, &after.entries) && after.damage.is_empty();
-        if is_kept { Ok(()) } else { Err(RepairRefusal::EntriesNotKept) }
+        if is_kept { Ok(()) } else { Err(Refusal::EntriesNotKept) }
     }
 }
 
+/// Computes the repairs of one object.
 pub struct Repairer<'a> {
     /// With every version that the action names, as well as those of its entries.
-    pub subject: &'a TypedObject,
+    pub typed_object: &'a TypedObject,
     pub ty: Type<'a>,
     /// What the new owner will apply, where the user gave it.
     pub manifest: Option<&'a Value>,
     pub deployer: Option<&'a dyn Deployer>,
 }
 
-/// The entries that are left, and what was taken from whom.
-type Taking = (Vec<Entry>, Vec<(Arc<Owner>, FieldSet)>);
+/// The owners that lost fields, with the fields that each lost.
+type TakenFields = Vec<(Arc<Owner>, FieldSet)>;
 
 impl Repairer<'_> {
     /// `None` if the action finds nothing to do in this object.
-    pub fn repair(&self, action: &Action) -> Result<Option<Repair>, RepairRefusal> {
-        let object = &self.subject.object;
+    pub fn repair(&self, action: &Action) -> Result<Option<Repair>, Refusal> {
+        let object = &self.typed_object.object;
         let repair = match action {
             Action::Transfer { from, to } => self.transfer(from, to)?,
-            Action::Release { from, park: Some(name) } => warn_of_own_record(self.move_fields(from, name)?),
-            Action::Release { from, park: None } => warn_of_own_record(self.release(from)),
+            Action::Release { from, park: Some(name) } => warn_if_client_side(self.move_fields(from, name)?),
+            Action::Release { from, park: None } => warn_if_client_side(self.release(from)),
             Action::RewriteVersion { old, new } => {
                 self.rewrite(&full_version(&object.id, old), &full_version(&object.id, new))?
             }
@@ -173,90 +177,91 @@ impl Repairer<'_> {
             return Ok(None);
         }
         if !object.damage.is_empty() {
-            return Err(RepairRefusal::DamagedEntry);
+            return Err(Refusal::DamagedEntry);
         }
         if object.metadata("resourceVersion").is_none_or(str::is_empty) {
-            return Err(RepairRefusal::NoResourceVersion);
+            return Err(Refusal::NoResourceVersion);
         }
         Ok(Some(repair))
     }
 
-    fn take(&self, choice: &Choice, is_spared: impl Fn(&Owner) -> bool) -> Taking {
-        let tree = Ownership::of(self.subject);
-        let paths: Vec<_> = choice.fields.iter().flat_map(|selector| select::select(&tree, selector, &[])).collect();
-        let selected = (!choice.fields.is_empty()).then(|| FieldSet::from_paths(&paths));
+    /// Removes the selected fields from a copy of the entries.
+    fn take(&self, selection: &FieldSelection, is_excluded: impl Fn(&Owner) -> bool) -> (Vec<Entry>, TakenFields) {
+        let tree = Ownership::of(self.typed_object);
+        let paths: Vec<_> = selection.fields.iter().flat_map(|selector| select::select(&tree, selector, &[])).collect();
+        let selected = (!selection.fields.is_empty()).then(|| FieldSet::from_paths(&paths));
 
-        let mut entries = self.subject.object.entries.clone();
+        let mut entries = self.typed_object.object.entries.clone();
         let taken = entries::take(&mut entries, |Entry { owner, fields, .. }| {
-            let has_operation = choice.operation.is_none_or(|operation| operation == owner.operation);
-            let is_chosen = choice.managers.matches(owner) && has_operation && !is_spared(owner);
-            if is_chosen { selected.as_ref().unwrap_or(fields).clone() } else { FieldSet::default() }
+            let has_operation = selection.operation.is_none_or(|operation| operation == owner.operation);
+            let is_selected = selection.managers.matches(owner) && has_operation && !is_excluded(owner);
+            if is_selected { selected.as_ref().unwrap_or(fields).clone() } else { FieldSet::default() }
         });
         (entries, taken)
     }
 
     fn apply_entry(&self, manager: &str) -> Option<&Entry> {
-        self.subject.object.entries.iter().find(|entry| entry.owner.is(manager, Operation::Apply))
+        self.typed_object.object.entries.iter().find(|entry| entry.owner.is(manager, Operation::Apply))
     }
 
-    fn transfer(&self, from: &Choice, to: &str) -> Result<Repair, RepairRefusal> {
+    fn transfer(&self, from: &FieldSelection, to: &str) -> Result<Repair, Refusal> {
         let mut repair = self.move_fields(from, to)?;
-        let Some(heir) = repair.moves.first().and_then(|moved| moved.to.clone()) else { return Ok(repair) };
+        let Some(new_owner) = repair.moves.first().and_then(|moved| moved.to.clone()) else { return Ok(repair) };
 
-        // kubectl can be run either way under one name. A managing tool has one way.
-        let deployer = self.deployer.filter(|one| one.tool().has_units && one.wrote(&heir));
+        // kubectl can apply client-side or server-side under one name, so its last method proves nothing.
+        let deployer = self.deployer.filter(|deployer| deployer.tool().has_units && deployer.wrote(&new_owner));
         if let Some(deployer) = deployer.filter(|deployer| deployer.method() != Method::ServerSide) {
-            return Err(RepairRefusal::IgnoresOwnership { manager: to.into(), method: deployer.method() });
+            return Err(Refusal::IgnoresOwnership { manager: to.into(), method: deployer.method() });
         }
 
         let last_manifest = self.apply_entry(to).map(|entry| &entry.fields);
-        self.foresee_next_apply(&mut repair, &heir, last_manifest.unwrap_or(FieldSet::EMPTY));
+        self.predict_next_apply(&mut repair, &new_owner, last_manifest.unwrap_or(FieldSet::EMPTY));
         if last_manifest.is_none() {
-            repair.warnings.push(RepairWarning::NewApplier(to.into()));
+            repair.warnings.push(Warning::NewApplier(to.into()));
         }
         Ok(repair)
     }
 
-    /// Status is left to its controller: an Apply entry on the main resource cannot use it.
-    fn move_fields(&self, from: &Choice, to: &str) -> Result<Repair, RepairRefusal> {
+    /// Status fields are not moved, because an apply to the main resource cannot write them.
+    fn move_fields(&self, from: &FieldSelection, to: &str) -> Result<Repair, Refusal> {
         if never_applies(to) {
-            return Err(RepairRefusal::NeverApplies(to.into()));
+            return Err(Refusal::NeverApplies(to.into()));
         }
         let (entries, taken) = self.take(from, |owner| owner.is(to, Operation::Apply) || owner.writes("status"));
         let mut repair = Repair { entries, ..Repair::default() };
 
-        let heir = match (self.apply_entry(to), taken.first()) {
+        let new_owner = match (self.apply_entry(to), taken.first()) {
             (Some(existing), _) => existing.owner.clone(),
             (None, Some((first, _))) => Owner::new(to, Operation::Apply, &first.api_version).into(),
             (None, None) => return Ok(repair),
         };
         for (owner, fields) in taken {
-            if owner.api_version != heir.api_version {
-                self.require_paths_in(&heir.api_version, &fields)?;
+            if owner.api_version != new_owner.api_version {
+                self.require_paths_in(&new_owner.api_version, &fields)?;
             }
             repair.moves.push(Move {
                 paths: fields.without_unknown_elements().leaves(),
                 from: owner,
-                to: Some(heir.clone()),
+                to: Some(new_owner.clone()),
             });
-            entries::give(&mut repair.entries, Entry::new((*heir).clone(), fields));
+            entries::give(&mut repair.entries, Entry::new((*new_owner).clone(), fields));
         }
         Ok(repair)
     }
 
     /// With no file, the new owner's manifest is taken to be what it applied last time.
-    fn foresee_next_apply(&self, repair: &mut Repair, heir: &Owner, last_manifest: &FieldSet) {
-        let object = &self.subject.object;
-        let body = self.body_in(&heir.api_version).map_or(&object.body, |(body, _)| body);
+    fn predict_next_apply(&self, repair: &mut Repair, new_owner: &Owner, last_manifest: &FieldSet) {
+        let object = &self.typed_object.object;
+        let body = self.body_in(&new_owner.api_version).map_or(&object.body, |(body, _)| body);
         let repaired = object.with_state(body.clone(), repair.entries.clone());
 
         let predictor = Predictor::new(&repaired, self.ty);
-        let manifest = &match (self.manifest, self.deployer.filter(|deployer| deployer.wrote(heir))) {
+        let manifest = &match (self.manifest, self.deployer.filter(|deployer| deployer.wrote(new_owner))) {
             (Some(manifest), Some(deployer)) => deployer.request(manifest.clone()),
             (Some(manifest), None) => manifest.clone(),
             (None, _) => predictor.manifest_with(last_manifest),
         };
-        let request = ApplyRequest { manifest, manager: &heir.manager, force: Force::Always };
+        let request = ApplyRequest { manifest, manager: &new_owner.manager, force: Force::Always };
         let Some(result) = predictor.play(|simulation| simulation.apply(request)).result else { return };
 
         let declared = string_data::folded(&object.id, manifest);
@@ -264,14 +269,18 @@ impl Repairer<'_> {
         for change in typed::leaf_changes(body, &result.body, self.ty) {
             let before = change.before.filter(|before| !means_unset_at(self.ty, &change.path, before));
             if before.is_some() && lookup.find(&declared, &change.path).is_none() {
-                let fate = if change.after.is_some() { &mut repair.reset_next } else { &mut repair.deleted_next };
-                fate.push(change.path);
+                let list = if change.after.is_some() {
+                    &mut repair.reset_by_next_apply
+                } else {
+                    &mut repair.deleted_by_next_apply
+                };
+                list.push(change.path);
             }
         }
         repair.knows_manifest = self.manifest.is_some();
     }
 
-    fn release(&self, from: &Choice) -> Repair {
+    fn release(&self, from: &FieldSelection) -> Repair {
         let (entries, taken) = self.take(from, |_| false);
         let released = FieldSet::union_of(taken.iter().map(|(_, fields)| fields));
         let unowned = released.difference(&fields_of(&entries)).leaves();
@@ -279,19 +288,20 @@ impl Repairer<'_> {
         let mut warnings = Vec::new();
         if let Some(((owner, _), path)) = taken.first().zip(unowned.first()) {
             let park = NextStep::Park { manager: owner.manager.clone(), path: path.clone() };
-            warnings.push(RepairWarning::Unprotected((unowned.len() == 1).then_some(park)));
+            warnings.push(Warning::Unprotected((unowned.len() == 1).then_some(park)));
         }
         if entries.is_empty() {
-            warnings.push(RepairWarning::StopsTracking);
+            warnings.push(Warning::StopsTracking);
         }
 
         let moves = taken.into_iter().map(|(from, fields)| Move { from, to: None, paths: fields.leaves() }).collect();
         Repair { entries, moves, unowned, warnings, ..Repair::default() }
     }
 
-    fn rewrite(&self, old: &str, new: &str) -> Result<Repair, RepairRefusal> {
+    fn rewrite(&self, old: &str, new: &str) -> Result<Repair, Refusal> {
         let is_outdated = |entry: &Entry| entry.owner.api_version == old && old != new;
-        let (outdated, entries): (Vec<_>, Vec<_>) = self.subject.object.entries.iter().cloned().partition(is_outdated);
+        let (outdated, entries): (Vec<_>, Vec<_>) =
+            self.typed_object.object.entries.iter().cloned().partition(is_outdated);
 
         let mut repair = Repair { entries, ..Repair::default() };
         for mut entry in outdated {
@@ -309,17 +319,18 @@ impl Repairer<'_> {
         Ok(repair)
     }
 
+    /// The object and its type in this API version, if it was read in that version.
     fn body_in(&self, api_version: &str) -> Option<(&Value, Type<'_>)> {
-        if self.subject.object.id.api_version == api_version {
-            return Some((&self.subject.object.body, self.subject.ty));
+        if self.typed_object.object.id.api_version == api_version {
+            return Some((&self.typed_object.object.body, self.typed_object.ty));
         }
-        let version = self.subject.versions.iter().find(|version| version.api_version == api_version)?;
+        let version = self.typed_object.versions.iter().find(|version| version.api_version == api_version)?;
         Some((&version.object.as_ref()?.body, version.ty))
     }
 
-    /// Paths are never converted, so they may only move to a version that has them.
-    fn require_paths_in(&self, api_version: &str, fields: &FieldSet) -> Result<(), RepairRefusal> {
-        let (body, ty) = self.body_in(api_version).ok_or_else(|| RepairRefusal::VersionNotRead(api_version.into()))?;
+    /// We cannot convert paths, so they may move only to an API version that has them.
+    fn require_paths_in(&self, api_version: &str, fields: &FieldSet) -> Result<(), Refusal> {
+        let (body, ty) = self.body_in(api_version).ok_or_else(|| Refusal::VersionNotRead(api_version.into()))?;
 
         let lookup = Lookup::default();
         let mut paths = fields.without_unknown_elements().leaves();
@@ -328,7 +339,7 @@ impl Repairer<'_> {
         if paths.is_empty() {
             Ok(())
         } else {
-            Err(RepairRefusal::PathsNotInVersion { api_version: api_version.into(), paths })
+            Err(Refusal::PathsNotInVersion { api_version: api_version.into(), paths })
         }
     }
 }
@@ -337,64 +348,8 @@ fn is_in_schema(path: &Path, ty: Type) -> bool {
     matches!(path.split_last(), Some((Element::Field(name), parent)) if ty.at(parent).declares(name))
 }
 
-fn warn_of_own_record(mut repair: Repair) -> Repair {
+fn warn_if_client_side(mut repair: Repair) -> Repair {
     let client_side = repair.moves.iter().find(|moved| moved.from.deploys() && !moved.from.applies());
-    repair.warnings.extend(client_side.map(|moved| RepairWarning::IgnoresOwnership(moved.from.clone())));
+    repair.warnings.extend(client_side.map(|moved| Warning::IgnoresOwnership(moved.from.clone())));
     repair
-}
-
-pub struct Suggestion {
-    pub motive: Motive,
-    pub step: NextStep,
-}
-
-pub enum Motive {
-    Finding(Finding),
-    FormerApplier { owner: Arc<Owner>, heir: String },
-    AutoscalerHandover { autoscaler: String, manager: String },
-}
-
-/// The findings that `fix` can repair, and hand-overs that are no fault but are often wanted.
-pub fn suggest(inspection: &ObjectScan) -> Vec<Suggestion> {
-    let repairable =
-        inspection.findings(&FindingFilter::default()).into_iter().filter(|finding| finding.next.is_repair());
-    let mut suggestions: Vec<_> =
-        repairable.map(|finding| Suggestion { step: finding.next.clone(), motive: Motive::Finding(finding) }).collect();
-
-    for suggestion in former_appliers(inspection) {
-        if suggestions.iter().all(|known| known.step != suggestion.step) {
-            suggestions.push(suggestion);
-        }
-    }
-    suggestions.extend(autoscaler_handover(inspection));
-    suggestions
-}
-
-fn former_appliers(inspection: &ObjectScan) -> Vec<Suggestion> {
-    let appliers = inspection.object.entries_where(Owner::deploys);
-    let Some(deployer) = (appliers.len() > 1).then(|| inspection.related_objects.deployer()).flatten() else {
-        return Vec::new();
-    };
-
-    let mut suggestions = Vec::new();
-    for owner in appliers.iter().map(|entry| &entry.owner).filter(|owner| owner.manager != deployer.manager()) {
-        let motive = Motive::FormerApplier { owner: owner.clone(), heir: deployer.manager().into() };
-        suggestions.extend(NextStep::hand_over(owner, Some(deployer), &[]).map(|step| Suggestion { motive, step }));
-    }
-    suggestions
-}
-
-fn autoscaler_handover(inspection: &ObjectScan) -> Option<Suggestion> {
-    let (live, path) = (inspection.object, Path::of(&REPLICAS));
-    path.find(&live.body)?;
-    let deployer = inspection.related_objects.deployer()?;
-
-    let ty = Type::built_in(&live.id.api_version, &live.id.kind);
-    let step = match Handover::of(live, ty, &path, &Predictor::new(live, ty).last_request(deployer), deployer)? {
-        Handover::ParkFirst { step, .. } => step,
-        Handover::EditLastAppliedFirst => NextStep::EditLastApplied,
-        Handover::Safe | Handover::Resets => return None,
-    };
-    let autoscaler = inspection.related_objects.autoscaler()?;
-    Some(Suggestion { motive: Motive::AutoscalerHandover { autoscaler, manager: deployer.manager().into() }, step })
 }

@@ -1,11 +1,12 @@
-//! `kubectl owners fix`.
+//! `kubectl owners fix` prints a script that repairs managedFields, and never runs it.
 //!
-//! The commands that repair ownership.
+//! With an action, `analysis` computes the new entries of each object, and a dry run checks the patch. With none,
+//! `suggestions` lists the repairs that suit each object. `report` words both, and `script` prints them.
 
-pub mod analysis;
-mod json;
+mod analysis;
 mod report;
 mod script;
+mod suggestions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -13,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use clap::{ArgGroup, Args};
 use strum::VariantArray;
 
-use self::analysis::{Action, Choice, Repair, RepairRefusal, Repairer};
+use self::analysis::{Action, FieldSelection, Refusal, Repair, Repairer};
 use self::report::RepairReport;
 use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
@@ -94,8 +95,8 @@ impl Command for FixArguments {
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
         match self.action()? {
-            Some(action) => execute(run, &action),
-            None => suggest(run),
+            Some(action) => print_repairs(run, &action),
+            None => list_suggestions(run),
         }
     }
 }
@@ -103,20 +104,24 @@ impl Command for FixArguments {
 impl FixArguments {
     fn action(&self) -> Result<Option<Action>, Problem> {
         if let Some(to) = &self.to {
-            return Ok(Some(Action::Transfer { from: self.choice(&self.transfer), to: to.clone() }));
+            return Ok(Some(Action::Transfer { from: self.field_selection(&self.transfer), to: to.clone() }));
         }
         if !self.release.is_empty() {
-            return Ok(Some(Action::Release { from: self.choice(&self.release), park: self.park.clone() }));
+            return Ok(Some(Action::Release { from: self.field_selection(&self.release), park: self.park.clone() }));
         }
-        self.rewrite_version.as_deref().map(rewrite).transpose()
+        self.rewrite_version.as_deref().map(parse_version_rewrite).transpose()
     }
 
-    fn choice(&self, managers: &[String]) -> Choice {
-        Choice { managers: Globs::new(managers), operation: self.operation, fields: flags::selectors(&self.field) }
+    fn field_selection(&self, managers: &[String]) -> FieldSelection {
+        FieldSelection {
+            managers: Globs::new(managers),
+            operation: self.operation,
+            fields: flags::selectors(&self.field),
+        }
     }
 }
 
-fn rewrite(versions: &str) -> Result<Action, Problem> {
+fn parse_version_rewrite(versions: &str) -> Result<Action, Problem> {
     match versions.split_once('=') {
         Some((old, new)) if !old.is_empty() && !new.is_empty() => {
             Ok(Action::RewriteVersion { old: old.into(), new: new.into() })
@@ -126,23 +131,24 @@ fn rewrite(versions: &str) -> Result<Action, Problem> {
 }
 
 /// Lists the repairs that suit each object.
-fn suggest(run: &Run) -> Result<Verdict, Problem> {
+fn list_suggestions(run: &Run) -> Result<Verdict, Problem> {
     run.for_each_object(&|context| {
-        let suggestions = analysis::suggest(&ObjectScan { object: &context.object, related_objects: context });
+        let suggestions = suggestions::suggest(&ObjectScan { object: &context.object, related_objects: context });
         Ok(Some(context.builder().suggestions(&suggestions, &context.with_read_notes(Vec::new()))))
     })?;
     Ok(Verdict::Clean)
 }
 
-fn execute(run: &Run, action: &Action) -> Result<Verdict, Problem> {
+fn print_repairs(run: &Run, action: &Action) -> Result<Verdict, Problem> {
     let has_repaired = AtomicBool::new(false);
-    let managers_passed_over = Mutex::new(None);
+    // The managers of one object in which nothing matched, for the hint if nothing matches anywhere.
+    let unmatched_managers = Mutex::new(None);
 
     let work = |context: &ObjectContext| {
-        let report = prepare(context, action)?;
+        let report = repair_object(context, action)?;
         match report {
             Some(_) => has_repaired.store(true, Ordering::Relaxed),
-            None => *lock(&managers_passed_over) = Some(labels(&owners_of(&context.object.entries))),
+            None => *lock(&unmatched_managers) = Some(labels(&owners_of(&context.object.entries))),
         }
         Ok(report)
     };
@@ -153,8 +159,8 @@ fn execute(run: &Run, action: &Action) -> Result<Verdict, Problem> {
     }
     run.set_summary(ScriptEnd { cluster_flags: run.cluster_flags.clone() });
 
-    let has_said_nothing = !has_repaired.into_inner() && !run.reporter.has_problems();
-    match lock(&managers_passed_over).as_deref().filter(|_| has_said_nothing) {
+    let found_nothing = !has_repaired.into_inner() && !run.reporter.has_problems();
+    match lock(&unmatched_managers).as_deref().filter(|_| found_nothing) {
         Some(managers) => Err(nothing_to_repair(managers)),
         None => Ok(Verdict::Clean),
     }
@@ -170,52 +176,47 @@ fn nothing_to_repair(managers: &str) -> Problem {
 }
 
 /// `None` if there is nothing to do.
-fn prepare(context: &ObjectContext, action: &Action) -> Result<Option<Report<RepairReport>>, ObjectError> {
-    let subject = subject_for(context, action);
-    let inferred = InferredSchema::from(&subject.object.entries);
-    let ty = inferred.as_fallback_for(subject.ty);
+fn repair_object(context: &ObjectContext, action: &Action) -> Result<Option<Report<RepairReport>>, ObjectError> {
+    let typed_object = with_needed_versions(context, action);
+    let inferred = InferredSchema::from(&typed_object.object.entries);
+    let ty = inferred.as_fallback_for(typed_object.ty);
 
     let repairer = Repairer {
-        subject: &subject,
+        typed_object: &typed_object,
         ty,
         manifest: context.manifest.map(|file| &file.body),
         deployer: context.deployer(),
     };
-    let repair = repairer.repair(action).map_err(|refusal| refused(context, refusal))?;
-    let Some(repair) = repair else { return Ok(None) };
-    context
-        .builder()
-        .check_printable(&repair)
-        .map_err(|problem| ObjectError::Refused(problem.about(&context.object.id)))?;
-    let unverified = verify(context, &repair, ty)?;
+    let Some(repair) = repairer.repair(action).map_err(|refusal| refused(context, refusal))? else { return Ok(None) };
 
-    Ok(Some(context.builder().repair(
-        &repair,
-        repair.patch(&context.object),
-        unverified,
-        &context.with_read_notes(Vec::new()),
-    )))
+    let printable = context.builder().check_printable(&repair);
+    printable.map_err(|problem| ObjectError::Refused(problem.about(&context.object.id)))?;
+    let no_dry_run = verify(context, &repair, ty)?;
+
+    let read_notes = context.with_read_notes(Vec::new());
+    Ok(Some(context.builder().repair(&repair, repair.patch(&context.object), no_dry_run, &read_notes)))
 }
 
-fn subject_for(context: &ObjectContext, action: &Action) -> TypedObject {
-    let mut subject = context.typed_object();
-    if let Some(api_version) = action.needs_version(&context.object.id) {
+/// The object, also read in the API version that the action names.
+fn with_needed_versions(context: &ObjectContext, action: &Action) -> TypedObject {
+    let mut typed_object = context.typed_object();
+    if let Some(api_version) = action.extra_version(&context.object.id) {
         let ty = Type::built_in(&api_version, &context.object.id.kind);
-        subject.versions.push(Version { object: context.in_version(&api_version), api_version, ty });
+        typed_object.versions.push(Version { object: context.in_version(&api_version), api_version, ty });
     }
-    subject
+    typed_object
 }
 
-/// Returns why no dry run was made, if none was.
+/// Tries the patch in a dry run. Returns the reason if no dry run was possible.
 fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<NoDryRun>, ObjectError> {
     let patch = Patch::Json { operations: &repair.patch(&context.object), manager: PATCHER };
 
     let checked = match ServerDryRunner::new(context, &context.object.id).dry_run(&patch)? {
         DryRunReply::Accepted(after) => repair.verify(&context.object, &after, ty),
         DryRunReply::NoDryRun(why) => return Ok(Some(why)),
-        // The patch itself names the version that was read.
+        // The patch has the resourceVersion that we read, so a refusal of that means the object has changed.
         DryRunReply::Invalid(rejection) if rejection.cause() != RejectionCause::ServerFields => {
-            Err(RepairRefusal::DryRunRefused(rejection.message))
+            Err(Refusal::DryRunRefused(rejection.message))
         }
         DryRunReply::Invalid(_) | DryRunReply::Conflicts(_) | DryRunReply::NoNamespace(_) => {
             return Err(ObjectError::Outdated);
@@ -224,6 +225,6 @@ fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<N
     checked.map(|()| None).map_err(|refusal| refused(context, refusal))
 }
 
-fn refused(context: &ObjectContext, refusal: RepairRefusal) -> ObjectError {
+fn refused(context: &ObjectContext, refusal: Refusal) -> ObjectError {
     ObjectError::Refused(context.builder().refusal(&refusal).about(&context.object.id))
 }

@@ -1,9 +1,10 @@
-//! Repairs as a POSIX shell script.
+//! Prints repairs as a POSIX shell script: first the consequences of every patch as comments, and then the commands.
 //!
 //! Names and paths come from the cluster, so they only ever appear escaped in a comment, quoted
 //! as one word, or as JSON in a quoted here-document.
 
-use super::json;
+use serde_json::json;
+
 use super::report::{PathList, RepairReport, SuggestionReport};
 use crate::output::escape::escape;
 use crate::output::note::{NoteCode, NoteReport};
@@ -14,7 +15,7 @@ use crate::redact::credentials::HIDDEN;
 use crate::report::ClusterFlags;
 
 const WIDTH: usize = 100;
-const OPENING: &str =
+const HEADER: &str =
     "#!/bin/sh\n# Repairs field ownership. Nothing has been changed yet: read this, then run it with sh.\n";
 
 impl Body for RepairReport {
@@ -22,12 +23,12 @@ impl Body for RepairReport {
     fn write_text(&self, _page: &mut Page, _report: &Report) {}
 
     fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &[], json::repair_keys(self))
+        output::json::object(report, &[], json!({"fix": self}))
     }
 
     /// The commands are held back, so that every consequence is read before any of them.
     fn to_script(&self, report: &Report) -> Chunk {
-        Chunk { opening: OPENING, separator: "", text: explanation(report, self), held: command(self) }
+        Chunk { opening: HEADER, separator: "", text: explanation(report, self), held: command(self) }
     }
 }
 
@@ -35,7 +36,7 @@ impl Body for Vec<SuggestionReport> {
     fn write_text(&self, _page: &mut Page, _report: &Report) {}
 
     fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &[], json::suggestion_keys(self))
+        output::json::object(report, &[], json!({"repairs": self}))
     }
 
     fn to_script(&self, report: &Report) -> Chunk {
@@ -56,12 +57,13 @@ impl Summary for ScriptEnd {
     }
 }
 
+/// Lines of shell comments.
 #[derive(Default)]
 struct Comments(String);
 
 impl Comments {
     fn line(&mut self, indent: usize, text: &str) {
-        // A search of the script for the stand-in must show that no command has one.
+        // Comments use another word, so that a search for the placeholder proves that no command has one.
         let text = text.replace(HIDDEN, "(hidden)");
         self.0 += format!("# {:indent$}{}", "", escape(&text)).trim_end();
         self.0.push('\n');
@@ -81,8 +83,8 @@ impl Comments {
 
     fn notes(&mut self, notes: &[NoteReport]) {
         for note in notes {
-            let lead = if note.code == NoteCode::Unverified { "" } else { "Warning: " };
-            self.paragraph(2, &format!("{lead}{}", note.message));
+            let prefix = if note.code == NoteCode::Unverified { "" } else { "Warning: " };
+            self.paragraph(2, &format!("{prefix}{}", note.message));
         }
     }
 }
@@ -93,7 +95,7 @@ fn explanation(report: &Report, repair: &RepairReport) -> String {
     report.deployer.iter().for_each(|deployer| comments.paragraph(2, &deployer.line));
 
     repair.moves.iter().for_each(|moved| comments.list(&moved.fields));
-    for list in [&repair.deleted_next, &repair.reset_next, &repair.unowned] {
+    for list in [&repair.deleted_by_next_apply, &repair.reset_by_next_apply, &repair.unowned] {
         comments.list(list);
     }
 
@@ -122,7 +124,7 @@ fn instructions(cluster_flags: &ClusterFlags) -> String {
     comments.0
 }
 
-/// They are comments, so that piping them to a shell is harmless.
+/// Suggestions are comments, so that piping them to a shell is harmless.
 fn suggestions(report: &Report, suggestions: &[SuggestionReport]) -> String {
     let mut comments = Comments::default();
     comments.line(0, &report.id.to_string());
