@@ -1,12 +1,8 @@
 //! [`FieldSet`], the set of paths that one managedFields entry owns. Ownership is computed with the union, difference
-//! and intersection of these sets.
+//! and intersection of these sets. In JSON a set is written as FieldsV1, where each key is one path element: `f:` for a
+//! field, `k:` for a keyed item, `v:` for a member of a set, and `i:` for an index.
 //!
-//! The counterpart of `fieldpath.Set` in kubernetes-sigs/structured-merge-diff v6.3.0.
-//!
-//! Decodes and encodes FieldsV1, the JSON form of a field set in managedFields. Each key is one path element: `f:` for
-//! a field, `k:` for a keyed item, `v:` for a member of a set, and `i:` for an index.
-//!
-//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `fieldpath.(*Set).FromJSON` and `DeserializePathElement`.
+//! Mirrors kubernetes-sigs/structured-merge-diff v6.3.0, `fieldpath.Set` with `FromJSON` and `DeserializePathElement`.
 //! Upstream drops a key with an unknown prefix. We keep it, so that encoding the set again loses nothing.
 
 use std::cmp::Ordering;

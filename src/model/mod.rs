@@ -2,13 +2,11 @@
 //! with `object`, `entry`, `field_set` and `path`.
 //!
 //! This is plain data. Nothing here reads a clock, a file or a socket.
-//!
-//! Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.
-pub mod change;
 
 #[cfg(test)]
 pub mod arbitrary;
 pub mod catalog;
+pub mod change;
 pub mod duration;
 pub mod edit;
 pub mod entry;
@@ -29,6 +27,7 @@ pub mod shell;
 pub mod short_path;
 pub mod value;
 
+/// Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.
 pub trait Named: Copy + Into<&'static str> {
     fn name(self) -> &'static str {
         self.into()

@@ -1,11 +1,6 @@
 //! [`Object`], the form in which every command sees a Kubernetes object, whether it came from a cluster or a file. Its
-//! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body.
-//!
-//! Methods of [`Object`] for its creation time and its `ownerReferences`. They link a Pod to its ReplicaSet, and that
-//! to its Deployment. This has nothing to do with the ownership of fields.
-//!
-//! Applies the limit on nesting to the last-applied annotation. The annotation is JSON inside a string, so parsing the
-//! object does not check its depth.
+//! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body. This file also has
+//! the facts that hold for every object, such as which paths can have an owner.
 
 use std::fmt;
 
@@ -125,6 +120,12 @@ impl Object {
 
         let (entries, damage) = decode_entries(metadata.remove("managedFields"), &id);
         Ok(Self { id, body: body.into(), entries, damage, origin: None })
+    }
+
+    /// An empty object with this identity, for when only the name is known.
+    pub fn stand_in(id: &Identity) -> Self {
+        let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
+        Self { id: id.clone(), body, entries: Vec::new(), damage: Vec::new(), origin: None }
     }
 
     /// A copy with another body and other entries, such as the result of a write.
@@ -283,13 +284,9 @@ pub fn may_be_owned_but_absent(id: &Identity, path: &Path) -> bool {
     id.is_core("Pod") && path.is_status() && path.name_at(1) == Some("conditions")
 }
 
+/// The creation time and `ownerReferences`, which link a Pod to its ReplicaSet and that to its Deployment. This has
+/// nothing to do with the ownership of fields.
 impl Object {
-    /// An empty object with this identity, for when only the name is known.
-    pub fn stand_in(id: &Identity) -> Self {
-        let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
-        Self { id: id.clone(), body, entries: Vec::new(), damage: Vec::new(), origin: None }
-    }
-
     pub fn created(&self) -> Option<Timestamp> {
         self.metadata("creationTimestamp")?.parse().ok()
     }
@@ -314,7 +311,8 @@ impl Object {
     }
 }
 
-/// Fails if the annotation is nested too deeply. Ignoring it instead would compare the object with the wrong baseline.
+/// Fails if last-applied is nested too deeply. It is JSON inside a string, so parsing the object has not checked that.
+/// Ignoring it instead would compare the object with the wrong baseline.
 pub fn check_last_applied(object: &Object) -> Result<(), Problem> {
     let text = object.annotation(LAST_APPLIED).unwrap_or_default().as_bytes();
 

@@ -3,9 +3,6 @@
 //!
 //! The server's syntax is ambiguous: `.data.a.b` may be one key or two. So we never parse the text on its own. We try
 //! each real path against it, element by element.
-//!
-//! Parses the part of a typed path that is in brackets, and matches it against list items. Examples are `[app]`,
-//! `[name="app"]`, `[port=80,protocol=TCP]`, `[0]` and `[*]`.
 
 use serde_json::Value;
 
@@ -139,7 +136,7 @@ fn after_item<'t>(rest: &'t str, item: &Element, position: &dyn Fn() -> Option<u
     if !rest.starts_with('[') {
         return None;
     }
-    if let Some(terms) = BracketedTerms::read(rest).filter(|terms| terms.fit(item, position)) {
+    if let Some(terms) = BracketedTerms::read(rest).filter(|terms| terms.match_item(item, position)) {
         return Some(terms.rest);
     }
 
@@ -147,11 +144,11 @@ fn after_item<'t>(rest: &'t str, item: &Element, position: &dyn Fn() -> Option<u
     in_our_syntax.or_else(|| rest.strip_prefix(&server_syntax::element(item)))
 }
 
-/// The comma-separated terms in one pair of brackets.
-pub struct BracketedTerms<'t> {
+/// The comma-separated terms in one pair of brackets, such as `[app]`, `[port=80,protocol=TCP]`, `[0]` or `[*]`.
+struct BracketedTerms<'t> {
     terms: Vec<BracketTerm>,
     /// The text after the closing bracket.
-    pub rest: &'t str,
+    rest: &'t str,
 }
 
 /// `name=value`, or a value alone.
@@ -166,7 +163,7 @@ struct BracketWord {
 }
 
 impl<'t> BracketedTerms<'t> {
-    pub fn read(text: &'t str) -> Option<Self> {
+    fn read(text: &'t str) -> Option<Self> {
         let mut rest = text.strip_prefix('[')?;
         let mut terms = Vec::new();
         loop {
@@ -181,12 +178,12 @@ impl<'t> BracketedTerms<'t> {
     }
 
     /// Whether this is `["name"]`.
-    pub fn are_only(&self, name: &str) -> bool {
+    fn are_only(&self, name: &str) -> bool {
         matches!(&self.terms[..], [BracketTerm { name: None, word }] if word.text == name)
     }
 
     /// Whether every term matches the item. `position` computes the item's index, if a term needs it.
-    pub fn fit(&self, item: &Element, position: &dyn Fn() -> Option<usize>) -> bool {
+    fn match_item(&self, item: &Element, position: &dyn Fn() -> Option<usize>) -> bool {
         self.terms.iter().all(|term| match &term.name {
             Some(name) => term.word.matches_field(name, item),
             None => term.word.matches_item(item, position),
@@ -266,7 +263,7 @@ mod tests {
     use crate::model::arbitrary;
     use crate::model::path::Path;
 
-    fn fit(text: &str, path: &Path) -> Match {
+    fn match_of(text: &str, path: &Path) -> Match {
         let root = json!({"spec": {"containers": [{"name": "sidecar"}, {"name": "app"}]}});
         Selector::new(text).match_path(Candidate { path, atomic: None, root: &root })
     }
@@ -296,31 +293,31 @@ mod tests {
             (".metadata.labels.app", &label, Match::None),
         ];
         for (text, path, expected) in table {
-            assert_eq!(fit(text, path), expected, "{text}");
+            assert_eq!(match_of(text, path), expected, "{text}");
         }
     }
 
     #[test]
     fn a_path_inside_an_atomic_value_selects_that_value() {
         let (path, value) = (Path::of(&["spec", "selector"]), json!({"matchLabels": {"app": "web"}}));
-        let fit =
+        let match_of =
             |text| Selector::new(text).match_path(Candidate { path: &path, atomic: Some(&value), root: &Value::Null });
-        assert_eq!(fit(".spec.selector.matchLabels.app"), Match::Full);
-        assert_eq!(fit("matchLabels.app"), Match::Suffix);
-        assert_eq!(fit("matchFields"), Match::None);
+        assert_eq!(match_of(".spec.selector.matchLabels.app"), Match::Full);
+        assert_eq!(match_of("matchLabels.app"), Match::Suffix);
+        assert_eq!(match_of("matchFields"), Match::None);
     }
 
     #[test]
     fn a_written_path_selects_itself_and_no_sibling() {
         arbitrary::check(2000, |rng| {
             let (path, other) = (arbitrary::path(rng), arbitrary::path(rng));
-            assert_eq!(fit(&path.to_string(), &path), Match::Full, "{path}");
+            assert_eq!(match_of(&path.to_string(), &path), Match::Full, "{path}");
             if other != path {
                 assert_ne!(other.to_string(), path.to_string());
             }
             let mut sibling = path.clone();
             *sibling.last_mut().unwrap() = Element::field("sibling");
-            assert_eq!(fit(&path.to_string(), &sibling), Match::None, "{path}");
+            assert_eq!(match_of(&path.to_string(), &sibling), Match::None, "{path}");
         });
     }
 }

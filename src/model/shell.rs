@@ -1,4 +1,4 @@
-//! Users' text as words of a POSIX shell.
+//! Quotes text for the command lines that we print, so that a POSIX shell reads it as one literal word.
 
 use super::value::is_unsafe_char;
 

@@ -1,10 +1,5 @@
-//! The resource types that a server offers, as `kubectl api-resources` lists them. A catalog resolves what the user
-//! types, such as `deploy` or `all`, to those types. The cluster code fills it from discovery.
-//!
-//! One resource type in one API version, as discovery describes it. It holds what is needed to build a URL for the
-//! type, and to recognise its names on the command line.
-//!
-//! Resolves the word that a user types for a resource type, such as `deploy`, `deployments.v1.apps` or `all`.
+//! The resource types that a server offers, as `kubectl api-resources` lists them. The cluster code fills a catalog from
+//! discovery, and the catalog resolves what the user types, such as `deploy`, `deployments.v1.apps` or `all`.
 //!
 //! The rules are kubectl's. See kubernetes/client-go v0.34.0, `restmapper.shortcutExpander.expandResourceShortcut` for
 //! short names and group prefixes, and `restmapper.discoveryCategoryExpander.Expand` for categories.

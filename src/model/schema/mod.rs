@@ -1,14 +1,9 @@
 //! What we need from a kind's OpenAPI schema: whether a value is owned as a whole or in parts, how list items are
 //! identified, which defaults it has, and how a strategic merge patch treats it.
 //!
-//! `openapi` reduces a server's documents to a [`Table`] of [`Shape`]s. The table for built-in kinds is embedded. Other
-//! code walks a table through [`Type`], in step with the value that it describes.
-//!
-//! [`Type`], a cursor into a schema. Code that walks a value carries a `Type` along, steps it with `field`, `item` or
-//! `child`, and asks it about the value at hand. A step never fails: outside the schema, the type is unknown.
-//!
-//! Infers a schema from an object's managedFields, for a kind whose real schema is not available. The recorded paths
-//! show which maps are granular, and by which keys the items of each list are identified.
+//! `openapi` reduces a server's documents to a [`Table`] of [`Shape`]s. The table for built-in kinds is embedded. Code
+//! that walks a value carries a [`Type`] along, which is a cursor into a table, and steps it with `field`, `item` or
+//! `child`. A step never fails: outside the schema, the type is unknown.
 
 mod list_type;
 pub mod openapi;
@@ -204,7 +199,8 @@ impl<'a> Type<'a> {
     }
 }
 
-/// An inferred schema. It knows only the fields that some entry mentions.
+/// A schema inferred from managedFields, for a kind whose real schema is not available. The recorded paths show which
+/// maps are granular, and by which keys list items are identified. It knows only the fields that some entry mentions.
 pub struct InferredSchema(Shape);
 
 impl InferredSchema {
