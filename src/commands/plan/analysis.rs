@@ -6,32 +6,32 @@
 
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde::Serialize;
 use strum::IntoStaticStr;
 
-use super::advice::{self, PlanAdvice};
-use super::changes::{self, Conflict, PlannedChange, Stay};
+use super::advice::{Advice, Adviser};
+use super::changes::{self, PlannedFields, PlannedUpdate};
+use super::leftovers;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError, SimulationResult};
-use crate::apply::rejection::{Rejection, RejectionCause};
+use crate::apply::rejection::Rejection;
 use crate::apply::simulation::Simulation;
-use crate::apply::validation::{self, Rule, ValidationError};
-use crate::apply::{defaults, server_side, typed};
+use crate::apply::validation::{self, Rule};
+use crate::apply::{server_side, typed};
 use crate::config::Need;
 use crate::deployers::hook::Hook;
 use crate::deployers::release::{KeepReason, Unit};
 use crate::deployers::{Caveat, Deployer, IdleReason, Method};
-use crate::model::entry::{Operation, Owner, Owners};
-use crate::model::lookup::Lookup;
-use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
-use crate::model::ownership::{Node, Ownership, TypedObject};
+use crate::model::entry::{Operation, Owners};
+use crate::model::object::{LAST_APPLIED_PATH, Object};
+use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::patch::Patch;
-use crate::model::path::{Element, Path};
 use crate::model::schema::{InferredSchema, Type};
 use crate::report::note::Note;
 use crate::report::ownership_notes;
 use crate::run::related_objects::RelatedObjects;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr, Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     #[default]
@@ -50,51 +50,19 @@ pub enum Outcome {
 pub struct Plan {
     pub outcome: Outcome,
     pub is_estimate: bool,
-    pub conflicts: Vec<Conflict>,
-    pub changes: Vec<PlannedChange>,
-    pub stays: Vec<Stay>,
+    pub fields: PlannedFields,
     pub rejection: Option<Rejection>,
-    /// The fields left behind that make the result invalid.
-    pub culprits: Vec<Stay>,
     /// Its changes are made before a later write is refused.
     pub is_half_applied: bool,
     /// It deletes or resets what another manager wrote.
     pub is_destructive: bool,
     /// The entries that the deployer merges into its own.
     pub taken_over: Owners,
-    pub advice: Vec<PlanAdvice>,
+    pub advice: Vec<Advice>,
     pub notes: Vec<Note>,
     pub hook: Option<Hook>,
     /// Nothing of it happens until its unit is resumed.
     pub is_suspended: bool,
-}
-
-/// A request over a live object, and who sends it.
-pub struct Proposal<'a> {
-    pub tree: &'a Ownership<'a>,
-    /// The live object's type, or one inferred from its entries.
-    pub ty: Type<'a>,
-    pub request: &'a Value,
-    pub deployer: &'a dyn Deployer,
-}
-
-impl Proposal<'_> {
-    pub fn live(&self) -> &Object {
-        self.tree.object
-    }
-
-    pub fn is_own(&self, owner: &Owner) -> bool {
-        owner.is_named(self.deployer.manager()) || (!self.is_server_side() && self.deployer.wrote(owner))
-    }
-
-    /// The same, through a subresource too.
-    pub fn is_own_name(&self, owner: &Owner) -> bool {
-        owner.manager == self.deployer.manager() || self.is_own(owner)
-    }
-
-    pub fn is_server_side(&self) -> bool {
-        self.deployer.method() == Method::ServerSide
-    }
 }
 
 impl Plan {
@@ -183,7 +151,7 @@ impl Plan {
             }
             DryRunReply::NoDryRun(why) => Self::of_estimated_creation(&request, deployer, why),
         };
-        plan.advice.extend(advice::on_origin(&plan, manifest));
+        plan.point_to_manifest(manifest);
         Ok(plan)
     }
 
@@ -193,7 +161,7 @@ impl Plan {
         let rejection = of_manifest.or_else(|| Rejection::of_creation(request, ty));
 
         let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
-        Self { outcome, rejection, ..Self::judged_by(Some(why)) }
+        Self { outcome, rejection, ..Self::new(Some(why)) }
     }
 
     pub fn of_update(
@@ -211,12 +179,12 @@ impl Plan {
         }
         let inferred = InferredSchema::from(&live.object.entries);
         let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.with_managed_fields()));
-        let forecast =
+        let simulated =
             Simulation::play(&live.object, ty, Ok(judge), |simulation| deployer.deploy(&request, simulation))?;
 
         let tree = Ownership::of(&live);
-        let proposal = Proposal { tree: &tree, ty, request: &request, deployer };
-        let mut plan = Self::from_forecast(&proposal, forecast, live.ty);
+        let update = PlannedUpdate { tree: &tree, ty, request: &request, deployer };
+        let mut plan = Self::from_simulation(&update, simulated, live.ty);
 
         plan.notes.extend(notes);
         if plan.is_estimate && !live.versions.is_empty() {
@@ -226,12 +194,15 @@ impl Plan {
         let is_guess = plan.caveats().any(|one| matches!(one, Caveat::OldManifestUnknown { .. } | Caveat::JqRules));
         plan.is_estimate |= is_guess;
 
-        plan.advice = advice::advise(&plan, &proposal, related_objects);
-        plan.advice.extend(advice::on_origin(&plan, manifest));
+        let Self { fields, rejection, taken_over, .. } = &plan;
+        plan.advice =
+            Adviser { update: &update, fields, rejection: rejection.as_ref(), taken_over }.advise(related_objects);
+        plan.point_to_manifest(manifest);
         Ok(plan)
     }
 
-    fn judged_by(no_dry_run: Option<NoDryRun>) -> Self {
+    /// An empty plan, marked as an estimate if there was no dry run.
+    fn new(no_dry_run: Option<NoDryRun>) -> Self {
         Self {
             is_estimate: no_dry_run.is_some(),
             notes: no_dry_run.map(Note::Estimate).into_iter().collect(),
@@ -239,50 +210,62 @@ impl Plan {
         }
     }
 
-    fn from_forecast(proposal: &Proposal, forecast: SimulationResult, known_type: Type<'static>) -> Self {
+    fn from_simulation(update: &PlannedUpdate, simulated: SimulationResult, known_type: Type<'static>) -> Self {
         let mut plan = Self {
-            conflicts: changes::conflicts_of(proposal, forecast.conflicts),
-            is_half_applied: forecast.later_rejection.is_some(),
-            rejection: forecast.rejection.or(forecast.later_rejection),
-            taken_over: forecast.taken_over,
-            ..Self::judged_by(forecast.no_dry_run)
+            is_half_applied: simulated.later_rejection.is_some(),
+            rejection: simulated.rejection.or(simulated.later_rejection),
+            taken_over: simulated.taken_over,
+            ..Self::new(simulated.no_dry_run)
         };
+        plan.fields.conflicts = changes::conflicts_of(update, simulated.conflicts);
 
         if plan.rejection.is_some() {
             plan.outcome = Outcome::Invalid;
-        } else if !(plan.conflicts.is_empty() && forecast.unmatched_conflicts.is_empty()) {
+        } else if !plan.fields.conflicts.is_empty() || !simulated.unmatched_conflicts.is_empty() {
             plan.outcome = Outcome::Conflicts;
         }
-        if forecast.is_recreated {
+        if simulated.is_recreated {
             plan.notes.push(Note::Recreated);
         }
         if plan.is_half_applied {
             plan.notes.push(Note::SecondApplyFails);
         }
 
-        if let Some(result) = forecast.result {
-            plan.describe(proposal, &TypedObject { ty: known_type, ..TypedObject::new(result.into()) });
+        if let Some(result) = simulated.result {
+            plan.compare_with_result(update, &TypedObject { ty: known_type, ..TypedObject::new(result.into()) });
         }
-        plan.notes.extend(forecast.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
+        plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
         plan
     }
 
-    /// Fills in what follows from the object as it will be, or as it was refused.
-    fn describe(&mut self, proposal: &Proposal, result: &TypedObject) {
-        let deltas = typed::compare(&proposal.live().body, &result.object.body, proposal.ty);
+    /// Fills in what changes and what stays. `result` is the object as it will be, or as it was refused.
+    fn compare_with_result(&mut self, update: &PlannedUpdate, result: &TypedObject) {
+        let deltas = typed::compare(&update.live().body, &result.object.body, update.ty);
         if deltas.iter().any(|delta| delta.change.path.is(&LAST_APPLIED_PATH) && delta.change.after.is_none()) {
             self.notes.push(Note::LastAppliedRemoved);
         }
 
-        // A result that was refused is our own computation too.
-        let refusal = self.rejection.as_ref().filter(|_| !self.is_half_applied);
-        self.changes = changes::changes_of(proposal, deltas, &self.conflicts, self.is_estimate || refusal.is_some());
+        // The server returns no object when it refuses a write, so we computed that result too.
+        let rejection = self.rejection.as_ref().filter(|_| !self.is_half_applied);
+        let is_computed = self.is_estimate || rejection.is_some();
+        self.fields.changes = changes::changes_of(update, deltas, &self.fields.conflicts, is_computed);
 
         let after = Ownership::of(result);
-        self.stays = changes::stays_of(proposal, &after);
-        self.culprits = refusal.map(|rejection| culprits_of(rejection, proposal, &after)).unwrap_or_default();
+        self.fields.stays = leftovers::stays_of(update, &after);
+        match rejection {
+            Some(rejection) => self.fields.invalidating = leftovers::invalidating_of(rejection, update, &after),
+            None => {
+                self.is_destructive =
+                    self.fields.changes.iter().any(|change| change.is_loss() && change.has_other_owner);
+            }
+        }
+    }
 
-        self.is_destructive = refusal.is_none() && self.changes.iter().any(|one| one.is_loss() && one.is_anothers);
+    /// Tells the user where an invalid manifest came from.
+    fn point_to_manifest(&mut self, manifest: &Object) {
+        if self.outcome == Outcome::Invalid {
+            self.advice.extend(manifest.origin.clone().map(Advice::Origin));
+        }
     }
 }
 
@@ -290,85 +273,8 @@ impl Plan {
 fn takes_duplicates(request: &Object, deployer: &dyn Deployer) -> bool {
     let ty = Type::built_in(&request.id.api_version, &request.id.kind);
     let has_duplicates =
-        validation::validate_manifest(&request.body, ty).is_some_and(|fault| fault.rule == Rule::DuplicateKey);
+        validation::validate_manifest(&request.body, ty).is_some_and(|error| error.rule == Rule::DuplicateKey);
     has_duplicates && deployer.method() != Method::ServerSide
-}
-
-fn culprits_of(rejection: &Rejection, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let objection = rejection.cause();
-    // What may not change is refused for a change, and not for anything that stays.
-    if objection == RejectionCause::Immutable || is_invalid_by_itself(proposal) {
-        return Vec::new();
-    }
-    let refused: Vec<_> = match rejection {
-        Rejection::Server(rejection) => rejection.fields.iter().map(|field| locate(field, &after.root)).collect(),
-        Rejection::Predicted(faults) => faults.iter().flat_map(ValidationError::involved).collect(),
-        Rejection::HasManagedFields | Rejection::LeftNull(_) | Rejection::AlreadyExists => Vec::new(),
-    };
-
-    let mut culprits: Vec<Stay> = Vec::new();
-    for field in refused {
-        let mut found = around(field, objection, proposal, after);
-        found.retain(|stay| culprits.iter().all(|known| known.path != stay.path));
-        culprits.extend(found);
-    }
-    culprits
-}
-
-/// A manifest may be partial, so only what it has is held against it, and nothing that it lacks.
-fn is_invalid_by_itself(proposal: &Proposal) -> bool {
-    let mut alone = proposal.live().with_state(proposal.request.clone(), Vec::new());
-    defaults::normalise(&mut alone.body, proposal.ty);
-
-    let mut rules = validation::validate_object(None, &alone, proposal.ty).into_iter().map(|fault| fault.rule);
-    rules
-        .any(|rule| !matches!(rule, Rule::Required { .. } | Rule::MissingVolume { .. } | Rule::SelectorMismatch { .. }))
-}
-
-/// A field that is refused is either a leftover itself, or clashes with a leftover beside it,
-/// as a probe's new handler does with its old one.
-fn around(mut refused: Path, objection: RejectionCause, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let mut found = if refused.len() > 1 { leftovers(&refused, proposal, after) } else { Vec::new() };
-    let looks_beside = found.is_empty() && refused.len() > 2 && objection == RejectionCause::Exclusive;
-    if looks_beside {
-        refused.pop();
-        found = leftovers(&refused, proposal, after);
-    }
-
-    // Defaults are to blame only where nothing that was written is.
-    if looks_beside || found.iter().any(|stay| !stay.owners.is_empty()) {
-        found.retain(|stay| !stay.owners.is_empty());
-    }
-    found
-}
-
-/// As much of a validation path as exists in the tree.
-fn locate(field: &str, root: &Node) -> Path {
-    let (mut node, mut path) = (root, Path::default());
-    for step in field.split(['.', '[']).map(|step| step.trim_end_matches(']')) {
-        let is_at_position = |child: &&Node| child.element.is_item() && step.parse() == Ok(child.position);
-        let Some(child) = node.child(&Element::field(step)).or_else(|| node.children.iter().find(is_at_position))
-        else {
-            break;
-        };
-        path.push(child.element.clone());
-        node = child;
-    }
-    path
-}
-
-fn leftovers(below: &Path, proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let lookup = Lookup::default();
-    let mut found = Vec::new();
-
-    after.fields(|path, node| {
-        let is_leaf_below = path.starts_with(below) && !node.is_container() && node.value.is_some();
-        if is_leaf_below && is_declarable(path) && lookup.find(proposal.request, path).is_none() {
-            let live = node.value.as_deref().cloned();
-            found.push(Stay { path: path.clone(), live, owners: after.owners(&node.owners) });
-        }
-    });
-    found
 }
 
 impl Plan {
@@ -390,7 +296,8 @@ impl Plan {
     /// What Helm owns stands in for a record that was not read. That misses the fields that others have taken since,
     /// which the upgrade deletes if the old manifest has them.
     fn depends_on_old_manifest(&self, deployer: &dyn Deployer) -> bool {
-        let has_others_fields = self.stays.iter().flat_map(|stay| &stay.owners).any(|owner| !deployer.wrote(owner));
+        let has_others_fields =
+            self.fields.stays.iter().flat_map(|stay| &stay.owners).any(|owner| !deployer.wrote(owner));
         self.caveats().any(|caveat| match caveat {
             Caveat::OldManifestUnknown { decides_all } => *decides_all || has_others_fields,
             _ => false,

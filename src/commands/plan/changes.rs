@@ -1,142 +1,207 @@
-//! The leaves that an apply changes, and how each change comes about.
-//!
-//! An apply's conflicts, a path at a time.
-//!
-//! What is still there after an apply, although the manifest lacks it.
+//! The fields that an update changes or conflicts on, and how each change comes about. This file also has the types
+//! that the rest of the analysis shares: the update that is planned, and what it does to one field.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::analysis::Proposal;
 use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::apply::defaults::{alias_of, drop_unset, is_default, is_newly_allocated, means_unset_at, string_data};
+use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
-use crate::commands::drift::{self, OwnerRole};
-use crate::deployers::KnownManager;
+use crate::deployers::{Deployer, Method};
 use crate::model::change::{Change, ChangeKind};
-use crate::model::entry::{Class, Owner, Owners, fields_of};
+use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
-use crate::model::object::is_declarable;
+use crate::model::object::{Object, is_declarable};
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path, text_of};
-use crate::model::value::is_zero;
+use crate::model::schema::Type;
 
+/// A live object, the request that will update it, and the deployer that sends the request.
+pub struct PlannedUpdate<'a> {
+    pub tree: &'a Ownership<'a>,
+    /// The live object's type, or one inferred from its entries.
+    pub ty: Type<'a>,
+    pub request: &'a Value,
+    pub deployer: &'a dyn Deployer,
+}
+
+impl PlannedUpdate<'_> {
+    pub fn live(&self) -> &Object {
+        self.tree.object
+    }
+
+    /// Whether this is an entry of the deployer itself.
+    pub fn is_own(&self, owner: &Owner) -> bool {
+        owner.is_named(self.deployer.manager()) || (!self.is_server_side() && self.deployer.wrote(owner))
+    }
+
+    /// Like [`Self::is_own`], but also true for its entries on a subresource.
+    pub fn is_own_name(&self, owner: &Owner) -> bool {
+        owner.manager == self.deployer.manager() || self.is_own(owner)
+    }
+
+    pub fn is_server_side(&self) -> bool {
+        self.deployer.method() == Method::ServerSide
+    }
+}
+
+/// What an update does to the fields of an object.
+#[derive(Default)]
+pub struct PlannedFields {
+    pub conflicts: Vec<PlannedChange>,
+    /// Each leaf that changes, supposing that the conflicts are forced.
+    pub changes: Vec<PlannedChange>,
+    /// The fields that stay although the manifest lacks them.
+    pub stays: Vec<PlannedChange>,
+    /// The fields that stay and make the result invalid. They may be in `stays` too.
+    pub invalidating: Vec<PlannedChange>,
+}
+
+/// A change of one field that the manifest calls for, and what comes of it.
+pub struct PlannedChange {
+    /// From the live value to the wanted one. For a field that stays, this is the removal that does not happen.
+    pub change: Change,
+    pub effect: Effect,
+    /// The field's owners now.
+    pub owners: Owners,
+    /// Someone other than the deployer is among them. Set only for a change that happens.
+    pub has_other_owner: bool,
+    /// The outermost list item around this field that is added or removed whole.
+    pub item: Option<Arc<WholeItem>>,
+}
+
+/// How a change comes about, or why it does not.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Way {
+pub enum Effect {
     Ordinary,
-    /// Only with force.
+    /// It happens only if the apply is forced.
     Forced,
     /// It replaces a value that is not the applier's, and raises no conflict.
     Overwrite,
     /// The field is dropped, and a default takes its place.
     Reset,
-    /// The server picks the value at the real write, so the one of a dry run is no fact.
+    /// The server picks the value at the real write, so a dry run's value means nothing.
     Allocated,
-    /// A list keeps its items and changes their order. The values are their names.
+    /// A list keeps its items and changes their order. The values are the items' names.
     Reordered {
         rolls_pods: bool,
     },
+    /// Another entry owns the field. Equivalent values mean the same, and differ only in spelling.
+    Conflict {
+        is_equivalent: bool,
+    },
+    /// The field stays although the manifest lacks it.
+    Stays,
+    /// The field stays, and makes the result invalid.
+    Invalidates,
 }
 
-/// A list item that comes or goes whole.
+/// A list item that is added or removed whole.
 pub struct WholeItem {
     pub path: Path,
     pub value: Value,
 }
 
-pub struct PlannedChange {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub wanted: Option<Value>,
-    /// Whose field it is now.
-    pub owners: Owners,
-    /// Someone other than the deployer is among them.
-    pub is_anothers: bool,
-    pub way: Way,
-    /// The outermost one around this field.
-    pub item: Option<Arc<WholeItem>>,
-}
-
 impl PlannedChange {
-    pub fn verb(&self) -> ChangeKind {
-        match self.way {
-            Way::Reordered { .. } => ChangeKind::Reordered,
-            _ => ChangeKind::between(self.live.as_ref(), self.wanted.as_ref()),
-        }
+    pub fn new(change: Change, effect: Effect, owners: Owners) -> Self {
+        Self { change, effect, owners, has_other_owner: false, item: None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.change.path
     }
 
     pub fn is_loss(&self) -> bool {
-        self.wanted.is_none() || self.way == Way::Reset
+        self.effect.is_loss(self.change.kind)
     }
 }
 
-/// A computed result keeps the manifest's spelling, where the server would store its own.
+impl Effect {
+    /// Whether a change of this kind removes the live value or resets it.
+    pub fn is_loss(self, kind: ChangeKind) -> bool {
+        match self {
+            Self::Reset => true,
+            Self::Conflict { .. } | Self::Stays | Self::Invalidates => false,
+            _ => kind == ChangeKind::Removed,
+        }
+    }
+}
+
+/// `is_computed` says that we computed the result. It then has the manifest's spelling of a value, where the server
+/// would store its own.
 pub(super) fn changes_of(
-    proposal: &Proposal,
+    update: &PlannedUpdate,
     deltas: Vec<Delta>,
-    conflicts: &[Conflict],
+    conflicts: &[PlannedChange],
     is_computed: bool,
 ) -> Vec<PlannedChange> {
-    let declared = declared_paths(proposal);
-    let forced = FieldSet::from_paths(conflicts.iter().map(|conflict| &conflict.path));
+    let declared = declared_paths(update);
+    let forced = FieldSet::from_paths(conflicts.iter().map(PlannedChange::path));
 
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
     for delta in deltas {
         item = item.filter(|item| delta.change.path.starts_with(&item.path)).or_else(|| whole_item(&delta));
         if delta.is_reordering() {
-            changes.extend(reordering(proposal, delta.change));
+            changes.extend(reordering(update, delta.change));
             continue;
         }
-        if !is_reported(&delta) || is_respelling(proposal, &delta, is_computed) {
+        let Delta { change, is_container } = delta;
+        if is_container || !is_declarable(&change.path) || is_only_spelling(update, &change, is_computed) {
             continue;
         }
 
-        let Change { path, before: live, after: wanted, .. } = delta.change;
-        let owners = proposal.tree.owners_at(&path);
-        let is_allocated = wanted.as_ref().is_some_and(|value| is_newly_allocated(proposal.live(), &path, value));
-        let way = if forced.contains(&path) {
-            Way::Forced
-        } else if is_allocated && !declared.contains(&path) {
-            Way::Allocated
-        } else if live.is_none() || wanted.is_none() {
-            Way::Ordinary
-        } else if !declared.contains(&path) {
-            Way::Reset
-        } else if owners.iter().any(|owner| proposal.is_own(owner)) {
-            Way::Ordinary
-        } else {
-            Way::Overwrite
-        };
-        let is_anothers = owners.iter().any(|owner| !proposal.is_own_name(owner));
-        changes.push(PlannedChange { path, live, wanted, owners, is_anothers, way, item: item.clone() });
+        let owners = update.tree.owners_at(&change.path);
+        let is_forced = forced.contains(&change.path);
+        let effect = if is_forced { Effect::Forced } else { effect_of(update, &change, &owners, &declared) };
+        let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
+        changes.push(PlannedChange { change, effect, owners, has_other_owner, item: item.clone() });
     }
     changes
 }
 
-/// The order of finalizers and owner references means nothing. Any other list's may, and in a pod template always does.
-fn reordering(proposal: &Proposal, Change { path, before, after, .. }: Change) -> Option<PlannedChange> {
+/// The effect of a change that raises no conflict.
+fn effect_of(update: &PlannedUpdate, change: &Change, owners: &Owners, declared: &FieldSet) -> Effect {
+    let is_declared = declared.contains(&change.path);
+    let is_allocated =
+        change.after.as_ref().is_some_and(|value| is_newly_allocated(update.live(), &change.path, value));
+
+    if is_allocated && !is_declared {
+        Effect::Allocated
+    } else if change.kind != ChangeKind::Changed {
+        Effect::Ordinary
+    } else if !is_declared {
+        Effect::Reset
+    } else if owners.iter().any(|owner| update.is_own(owner)) {
+        Effect::Ordinary
+    } else {
+        Effect::Overwrite
+    }
+}
+
+/// Leaves out the lists in the metadata, such as finalizers, because their order means nothing.
+fn reordering(update: &PlannedUpdate, Change { path, kind, before, after }: Change) -> Option<PlannedChange> {
     if !is_declarable(&path) || path.name_at(0) == Some("metadata") {
         return None;
     }
-    let names = item_names(proposal, &path);
+    let names = item_names(update, &path);
     let named = |steps: Option<Value>| {
         let steps = steps.as_ref()?.as_array()?.iter();
         Some(steps.map(|step| step.as_str().and_then(|step| names.get(step)).unwrap_or(step).clone()).collect())
     };
 
-    let way = Way::Reordered { rolls_pods: rolls_pods(proposal, &path) };
-    let (live, wanted) = (named(before), named(after));
-    Some(PlannedChange { path, live, wanted, owners: Vec::new(), is_anothers: false, way, item: None })
+    let effect = Effect::Reordered { rolls_pods: rolls_pods(update, &path) };
+    let change = Change { path, kind, before: named(before), after: named(after) };
+    Some(PlannedChange::new(change, effect, Vec::new()))
 }
 
-/// For each step to an item of the live list, such as `[name="A"]`, what people call that item.
-fn item_names(proposal: &Proposal, list: &Path) -> HashMap<String, Value> {
-    let (items, ty) = (list.find(&proposal.live().body).and_then(Value::as_array), proposal.ty.at(list));
+/// Maps the path element of each live item to a short name for it: `[name="A"]` to `A`.
+fn item_names(update: &PlannedUpdate, list: &Path) -> HashMap<String, Value> {
+    let (items, ty) = (list.find(&update.live().body).and_then(Value::as_array), update.ty.at(list));
     let name_of = |element: &Element| match element {
         Element::Key(key) if key.len() == 1 => key[0].1.0.clone(),
         Element::Key(key) => {
@@ -156,21 +221,20 @@ fn item_names(proposal: &Proposal, list: &Path) -> HashMap<String, Value> {
 }
 
 /// Whether a change at `path` makes the workload's controller replace its Pods.
-fn rolls_pods(proposal: &Proposal, path: &Path) -> bool {
-    let setting = |field: &[&str]| {
-        [proposal.request, &proposal.live().body].into_iter().find_map(|body| Path::of(field).find(body))
-    };
-    let is_held = setting(&["spec", "paused"]).is_some_and(|paused| *paused == true)
+fn rolls_pods(update: &PlannedUpdate, path: &Path) -> bool {
+    let setting =
+        |field: &[&str]| [update.request, &update.live().body].into_iter().find_map(|body| Path::of(field).find(body));
+    let is_paused = setting(&["spec", "paused"]).is_some_and(|paused| *paused == true)
         || setting(&["spec", "updateStrategy", "type"]).is_some_and(|strategy| *strategy == "OnDelete");
 
-    let is_workload = matches!(proposal.ty.name(), Some("DaemonSet" | "Deployment" | "StatefulSet"));
-    is_workload && proposal.ty.is_native() && path.name_at(1) == Some("template") && !is_held
+    let is_workload = matches!(update.ty.name(), Some("DaemonSet" | "Deployment" | "StatefulSet"));
+    is_workload && update.ty.is_native() && path.name_at(1) == Some("template") && !is_paused
 }
 
-fn declared_paths(proposal: &Proposal) -> FieldSet {
-    let mut manifest = string_data::folded(&proposal.live().id, proposal.request).into_owned();
-    drop_unset(&mut manifest, proposal.ty);
-    typed::all_paths(&manifest, proposal.ty)
+fn declared_paths(update: &PlannedUpdate) -> FieldSet {
+    let mut manifest = string_data::folded(&update.live().id, update.request).into_owned();
+    drop_unset(&mut manifest, update.ty);
+    typed::all_paths(&manifest, update.ty)
 }
 
 fn whole_item(delta: &Delta) -> Option<Arc<WholeItem>> {
@@ -179,137 +243,38 @@ fn whole_item(delta: &Delta) -> Option<Arc<WholeItem>> {
     Some(Arc::new(WholeItem { path: delta.change.path.clone(), value: value.clone() }))
 }
 
-fn is_reported(delta: &Delta) -> bool {
-    delta.is_leaf() && is_declarable(&delta.change.path)
-}
-
-fn is_respelling(proposal: &Proposal, delta: &Delta, is_computed: bool) -> bool {
-    let is_unset =
-        |value: &Value| (is_computed || value.is_null()) && means_unset_at(proposal.ty, &delta.change.path, value);
-    if delta.change.before.iter().chain(&delta.change.after).all(is_unset) {
+/// Whether both sides mean the same to the server.
+fn is_only_spelling(update: &PlannedUpdate, change: &Change, is_computed: bool) -> bool {
+    let Change { path, before, after, .. } = change;
+    let is_unset = |value: &Value| (is_computed || value.is_null()) && means_unset_at(update.ty, path, value);
+    if before.iter().chain(after).all(is_unset) {
         return true;
     }
 
-    let Some((before, after)) = delta.change.before.as_ref().zip(delta.change.after.as_ref()) else { return false };
-    is_computed && similarity(after, before, proposal.ty.at(&delta.change.path)) == Similarity::Same
+    let (Some(before), Some(after)) = (before, after) else { return false };
+    is_computed && similarity(after, before, update.ty.at(path)) == Similarity::Same
 }
 
-pub struct Conflict {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub wanted: Option<Value>,
-    pub owners: Owners,
-    /// The two values mean the same, and differ only in spelling.
-    pub equivalent: bool,
-}
-
-pub(super) fn conflicts_of(proposal: &Proposal, mut clashes: Vec<FieldConflict>) -> Vec<Conflict> {
-    clashes.sort_by(|a, b| a.path.cmp(&b.path).then_with(|| a.owner.label().cmp(&b.owner.label())));
-    clashes.dedup();
+/// Joins the conflicts on each path into one, with all its owners.
+pub(super) fn conflicts_of(update: &PlannedUpdate, mut found: Vec<FieldConflict>) -> Vec<PlannedChange> {
+    found.sort_by(|a, b| a.path.cmp(&b.path).then_with(|| a.owner.label().cmp(&b.owner.label())));
+    found.dedup();
 
     let lookup = Lookup::default();
     let mut conflicts = Vec::new();
-    for same_path in clashes.chunk_by(|a, b| a.path == b.path) {
+    for same_path in found.chunk_by(|a, b| a.path == b.path) {
         let path = same_path[0].path.clone();
-        let live = proposal.tree.value(&path).cloned();
-        let wanted = lookup.find(proposal.request, &path).cloned();
+        let live = update.tree.value(&path).cloned();
+        let wanted = lookup.find(update.request, &path).cloned();
 
-        let equivalent = match (&live, &wanted) {
-            (Some(live), Some(wanted)) => similarity(wanted, live, proposal.ty.at(&path)) == Similarity::Same,
-            (None, Some(wanted)) => means_unset_at(proposal.ty, &path, wanted),
+        let is_equivalent = match (&live, &wanted) {
+            (Some(live), Some(wanted)) => similarity(wanted, live, update.ty.at(&path)) == Similarity::Same,
+            (None, Some(wanted)) => means_unset_at(update.ty, &path, wanted),
             (_, None) => false,
         };
-        let owners = same_path.iter().map(|clash| clash.owner.clone()).collect();
-        conflicts.push(Conflict { path, live, wanted, owners, equivalent });
+        let owners = same_path.iter().map(|conflict| conflict.owner.clone()).collect();
+        let change = Change { path, kind: ChangeKind::Changed, before: live, after: wanted };
+        conflicts.push(PlannedChange::new(change, Effect::Conflict { is_equivalent }, owners));
     }
     conflicts
-}
-
-pub struct Stay {
-    pub path: Path,
-    pub live: Option<Value>,
-    pub owners: Owners,
-}
-
-pub(super) fn stays_of(proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let mut stays = Vec::new();
-    for found in drift::undeclared_fields(after, proposal.request, |owner| stance(owner, proposal)) {
-        stays.push(Stay { live: found.live().cloned(), owners: found.owners(after), path: found.path });
-    }
-    let listed = FieldSet::from_paths(stays.iter().map(|stay| &stay.path));
-    let is_listed = |path: &Path| (1..=path.len()).any(|length| listed.contains(&path[..length]));
-
-    let own = own_leftovers(proposal, after);
-    stays.extend(own.into_iter().filter(|stay| !is_listed(&stay.path)));
-    stays
-}
-
-fn stance(owner: &Owner, proposal: &Proposal) -> OwnerRole {
-    let is_upkeep = owner.writes("status") || (owner.class() == Class::Controller && !owner.writes("scale"));
-    if proposal.is_own(owner) && (owner.applies() || !proposal.is_server_side()) {
-        OwnerRole::Applier
-    } else if is_upkeep {
-        OwnerRole::Ignored
-    } else {
-        OwnerRole::Editor
-    }
-}
-
-/// What an earlier manifest set, and dropping it does not remove: the server puts it back, as it does a
-/// `serviceAccountName` or a `nodePort`, or the deployer has lost track of it.
-fn own_leftovers(proposal: &Proposal, after: &Ownership) -> Vec<Stay> {
-    let request = string_data::folded(&proposal.live().id, proposal.request);
-    let declared = typed::all_paths(&request, proposal.ty);
-    let lookup = Lookup::default();
-    let is_declared = |path: &Path| !declared.at(path).is_empty() || lookup.find(&request, path).is_some();
-
-    let mut stays = Vec::new();
-    for path in once_declared(proposal, after).leaves() {
-        let Some(value) = after.value(&path).filter(|value| proposal.tree.value(&path) == Some(*value)) else {
-            continue;
-        };
-        if is_declared(&path) || !is_declarable(&path) || path.is_key_field() || is_implied(&path, value, after) {
-            continue;
-        }
-
-        // A list item that stays whole is listed once.
-        let mut parents = (1..path.len()).map(|length| Path(path[..length].to_vec()));
-        let item = parents.find(|parent| parent.last().is_some_and(Element::is_item) && !is_declared(parent));
-        let path = item.unwrap_or(path);
-
-        let owners = after.node(&path).map(|node| after.owners(&node.owners_within())).unwrap_or_default();
-        if owners.iter().all(|owner| proposal.is_own(owner)) {
-            stays.push(Stay { live: after.value(&path).cloned(), owners, path });
-        }
-    }
-    stays.dedup_by(|later, earlier| later.path == earlier.path);
-    stays
-}
-
-/// The fields that the deployer is known to have sent at some time, under the names by which they are stored.
-fn once_declared(proposal: &Proposal, after: &Ownership) -> FieldSet {
-    let (live, deployer) = (proposal.live(), proposal.deployer);
-
-    let applied = fields_of(live.entries_where(|owner| proposal.is_own(owner) && owner.applies())).leaves();
-    let mut paths: Vec<_> =
-        applied.into_iter().map(|path| string_data::stored_as(&live.id, &path).unwrap_or(path)).collect();
-
-    let record = deployer.record().and_then(Result::ok).map(|record| &*record.manifest);
-    for manifest in record.into_iter().chain(deployer.attempt()).chain(deployer.failed_manifests()) {
-        paths.extend(typed::all_paths(&string_data::folded(&live.id, manifest), proposal.ty).leaves());
-    }
-
-    // A field with two spellings is listed once, and only if the manifest has neither.
-    paths.retain(|path| alias_of(proposal.ty, path).is_none());
-    paths.extend(drift::leftover_service_accounts(after, proposal.request));
-    FieldSet::from_paths(&paths)
-}
-
-/// Whether the field would have this value even if no manifest had ever set it.
-fn is_implied(path: &Path, value: &Value, after: &Ownership) -> bool {
-    let Some((Element::Field(name), parent)) = path.split_last() else { return false };
-    let siblings = after.value(parent).unwrap_or(&Value::Null);
-    let is_empty = is_zero(value) && !value.is_number() && !value.is_boolean();
-
-    is_empty || is_default(after.ty.at(parent), siblings, name, value)
 }

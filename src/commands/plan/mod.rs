@@ -5,7 +5,7 @@
 mod advice;
 pub mod analysis;
 mod changes;
-mod json;
+mod leftovers;
 pub mod prune;
 pub mod report;
 mod text;

@@ -1,106 +1,92 @@
-//! One object's plan.
+//! Turns the plan for one object into a report: redacted rows, and the outcome and advice in words. The report's fields
+//! are also the keys of `plan` in JSON.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
 use super::analysis::{Outcome, Plan};
-use super::changes::{Conflict, PlannedChange, Stay, Way};
+use super::changes::{Effect, PlannedChange, PlannedFields};
 use crate::deployers::Deployer;
-use crate::model::change::{Change, ChangeKind};
+use crate::model::change::Change;
 use crate::model::problem::counted;
+use crate::output::json;
 use crate::output::manager::Manager;
 use crate::output::note::NoteCode;
 use crate::output::report::{Report, Visibility};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
+#[derive(Serialize)]
 pub struct PlanReport {
-    pub outcome: Outcome,
-    /// The outcome in a few words.
-    pub verdict: String,
-    /// What it is planned for, as `--client` names it.
-    pub client: Option<&'static str>,
-    /// Empty unless it is a hook.
-    pub hook_events: Vec<String>,
+    #[serde(rename = "source", serialize_with = "serialize_source")]
     pub is_estimate: bool,
-    pub has_losses: bool,
-    pub is_destructive: bool,
+    pub outcome: Outcome,
+    /// The tool that the plan is for, as `--client` names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<&'static str>,
+    /// Empty unless the object is a hook.
+    #[serde(rename = "hook", skip_serializing_if = "Vec::is_empty")]
+    pub hook_events: Vec<String>,
+    /// Why the write is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What stays, and makes the result invalid.
-    pub culprits: Vec<StayRow>,
-    pub conflicts: Vec<ConflictRow>,
-    pub changes_title: &'static str,
-    /// Each leaf.
-    pub changes: Vec<ChangeRow>,
-    /// The same for people: losses first, a list item that comes or goes as one row, and no conflict again.
-    pub gist: Vec<ChangeRow>,
-    pub stays: Vec<StayRow>,
+    pub conflicts: Vec<FieldRow>,
+    /// One row for each leaf.
+    pub changes: Vec<FieldRow>,
+    /// First the fields that make the result invalid, and then the others that stay.
+    pub stays: Vec<FieldRow>,
     pub advice: Vec<String>,
+
+    /// The outcome in a few words.
+    #[serde(skip)]
+    pub headline: String,
+    #[serde(skip)]
+    pub changes_title: &'static str,
+    /// `changes` for people: losses come first, a whole list item is one row, and conflicts are not repeated.
+    #[serde(skip)]
+    pub condensed_changes: Vec<FieldRow>,
+    #[serde(skip)]
+    pub has_losses: bool,
+    #[serde(skip)]
+    pub is_destructive: bool,
 }
 
-pub struct ConflictRow {
-    /// From live to wanted.
-    pub field: Redacted<Change>,
+/// A [`PlannedChange`] that is safe to print.
+pub struct FieldRow {
+    pub change: Redacted<Change>,
+    pub effect: Effect,
     pub owners: Vec<Manager>,
-    pub equivalent: bool,
-}
-
-pub struct ChangeRow {
-    /// From live to wanted.
-    pub field: Redacted<Change>,
-    pub verb: ChangeKind,
-    pub way: Way,
-    pub owners: Vec<Manager>,
-    /// Someone other than the deployer is among them.
-    pub is_anothers: bool,
-}
-
-pub struct StayRow {
-    /// Its `before` is the live value.
-    pub field: Redacted<Change>,
-    pub owners: Vec<Manager>,
-}
-
-impl PlanReport {
-    pub fn changes_nothing(&self) -> bool {
-        self.outcome == Outcome::Applies && self.changes.is_empty()
-    }
-}
-
-impl ChangeRow {
-    fn is_loss(&self) -> bool {
-        self.verb == ChangeKind::Removed || self.way == Way::Reset
-    }
+    pub has_other_owner: bool,
 }
 
 impl ReportBuilder<'_> {
     pub fn plan(&self, plan: &Plan, deployer: Option<&dyn Deployer>) -> Report<PlanReport> {
-        let culprits: BTreeSet<_> = plan.culprits.iter().map(|culprit| &culprit.path).collect();
-        let stays = plan.stays.iter().filter(|stay| !culprits.contains(&stay.path));
-        let gist = self.gist(&plan.changes);
-        let losses = gist.iter().filter(|row| row.is_loss()).count();
+        let PlannedFields { conflicts, changes, stays, invalidating } = &plan.fields;
+        let invalidating_paths: BTreeSet<_> = invalidating.iter().map(PlannedChange::path).collect();
+        let other_stays = stays.iter().filter(|stay| !invalidating_paths.contains(stay.path()));
+
+        let condensed_changes = self.condensed_rows(changes);
+        let losses = condensed_changes.iter().filter(|row| row.is_loss()).count();
+        let hook_events = plan.hook.iter().flat_map(|hook| &hook.events);
 
         let body = PlanReport {
-            outcome: plan.outcome,
-            verdict: verdict(plan, losses, deployer),
-            client: deployer.map(|deployer| deployer.tool().client),
-            hook_events: plan
-                .hook
-                .iter()
-                .flat_map(|hook| &hook.events)
-                .map(|one| self.redactor.scrub_credentials(one))
-                .collect(),
             is_estimate: plan.is_estimate,
-            has_losses: plan.changes.iter().any(PlannedChange::is_loss),
-            is_destructive: plan.is_destructive,
+            outcome: plan.outcome,
+            client: deployer.map(|deployer| deployer.tool().client),
+            hook_events: hook_events.map(|event| self.redactor.scrub_credentials(event)).collect(),
             reason: plan.rejection.as_ref().map(|rejection| self.rejection(rejection)),
-            culprits: plan.culprits.iter().map(|stay| self.stay_row(stay)).collect(),
-            conflicts: plan.conflicts.iter().map(|conflict| self.conflict_row(conflict)).collect(),
-            changes_title: changes_title(plan),
-            changes: plan.changes.iter().map(|change| self.change_row(change)).collect(),
-            gist,
-            stays: stays.map(|stay| self.stay_row(stay)).collect(),
+            conflicts: conflicts.iter().map(|conflict| self.field_row(conflict)).collect(),
+            changes: changes.iter().map(|change| self.field_row(change)).collect(),
+            stays: invalidating.iter().chain(other_stays).map(|stay| self.field_row(stay)).collect(),
             advice: plan.advice.iter().filter_map(|advice| Some(self.plan_advice(advice, deployer?))).collect(),
+            headline: headline(plan, losses, deployer),
+            changes_title: changes_title(plan),
+            condensed_changes,
+            has_losses: changes.iter().any(PlannedChange::is_loss),
+            is_destructive: plan.is_destructive,
         };
         let is_uneventful = body.changes_nothing() && body.stays.is_empty() && body.advice.is_empty();
 
@@ -109,27 +95,13 @@ impl ReportBuilder<'_> {
         Report { visibility: if is_quiet { Visibility::IfAlone } else { Visibility::Always }, ..report }
     }
 
-    fn stay_row(&self, stay: &Stay) -> StayRow {
-        StayRow {
-            field: self.change_at(&stay.path, ChangeKind::Removed, stay.live.as_ref(), None),
-            owners: Manager::all(&stay.owners),
-        }
+    fn field_row(&self, planned: &PlannedChange) -> FieldRow {
+        let Change { path, kind, before, after } = &planned.change;
+        let after = after.as_ref().filter(|_| planned.effect != Effect::Allocated);
+        FieldRow::new(self.change_at(path, *kind, before.as_ref(), after), planned)
     }
 
-    fn conflict_row(&self, conflict: &Conflict) -> ConflictRow {
-        let field =
-            self.change_at(&conflict.path, ChangeKind::Changed, conflict.live.as_ref(), conflict.wanted.as_ref());
-        ConflictRow { field, owners: Manager::all(&conflict.owners), equivalent: conflict.equivalent }
-    }
-
-    fn change_row(&self, change: &PlannedChange) -> ChangeRow {
-        let wanted = change.wanted.as_ref().filter(|_| change.way != Way::Allocated);
-        let field = self.change_at(&change.path, change.verb(), change.live.as_ref(), wanted);
-        let owners = Manager::all(&change.owners);
-        ChangeRow { field, verb: change.verb(), way: change.way, owners, is_anothers: change.is_anothers }
-    }
-
-    fn gist(&self, changes: &[PlannedChange]) -> Vec<ChangeRow> {
+    fn condensed_rows(&self, changes: &[PlannedChange]) -> Vec<FieldRow> {
         let in_one_item = |a: &PlannedChange, b: &PlannedChange| {
             a.item.as_ref().zip(b.item.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
         };
@@ -140,28 +112,82 @@ impl ReportBuilder<'_> {
         for group in groups {
             match self.item_row(group) {
                 Some(row) => rows.push(row),
-                None => rows.extend(group.iter().map(|change| self.change_row(change))),
+                None => rows.extend(group.iter().map(|change| self.field_row(change))),
             }
         }
-        rows.retain(|row| row.way != Way::Forced || row.is_loss());
+        rows.retain(|row| row.effect != Effect::Forced || row.is_loss());
         rows
     }
 
-    /// One row for the leaves of an item, unless they have different owners.
-    fn item_row(&self, leaves: &[PlannedChange]) -> Option<ChangeRow> {
-        if leaves.iter().any(|change| change.way == Way::Allocated) {
+    /// One row for the leaves of a whole list item. `None` if they have different owners, or one is allocated.
+    fn item_row(&self, leaves: &[PlannedChange]) -> Option<FieldRow> {
+        if leaves.iter().any(|leaf| leaf.effect == Effect::Allocated) {
             return None;
         }
-        let mut owned = leaves.iter().filter(|change| !change.owners.is_empty());
+        let mut owned = leaves.iter().filter(|leaf| !leaf.owners.is_empty());
         let first = owned.next().or(leaves.first())?;
-        let item = first.item.as_ref().filter(|_| owned.all(|change| change.owners == first.owners))?;
+        let item = first.item.as_ref()?;
+        if owned.any(|leaf| leaf.owners != first.owners) {
+            return None;
+        }
 
-        let [before, after] = [&first.live, &first.wanted].map(|side| side.as_ref().map(|_| &item.value));
-        Some(ChangeRow { field: self.change_at(&item.path, first.verb(), before, after), ..self.change_row(first) })
+        let Change { kind, before, after, .. } = &first.change;
+        let [before, after] = [before, after].map(|side| side.as_ref().map(|_| &item.value));
+        Some(FieldRow::new(self.change_at(&item.path, *kind, before, after), first))
     }
 }
 
-fn verdict(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> String {
+impl PlanReport {
+    pub fn changes_nothing(&self) -> bool {
+        self.outcome == Outcome::Applies && self.changes.is_empty()
+    }
+}
+
+impl FieldRow {
+    fn new(change: Redacted<Change>, planned: &PlannedChange) -> Self {
+        let owners = Manager::all(&planned.owners);
+        Self { change, effect: planned.effect, owners, has_other_owner: planned.has_other_owner }
+    }
+
+    fn is_loss(&self) -> bool {
+        self.effect.is_loss(self.change.kind)
+    }
+}
+
+/// The effect is written as a key that is `true`. Only a change that happens has the key `change`.
+impl Serialize for FieldRow {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let happens = !matches!(self.effect, Effect::Conflict { .. } | Effect::Stays | Effect::Invalidates);
+        let effect_key = match self.effect {
+            Effect::Conflict { is_equivalent } => is_equivalent.then_some("equivalent"),
+            Effect::Reset => Some("reset"),
+            Effect::Overwrite => Some("overwrite"),
+            Effect::Invalidates => Some("invalidates"),
+            Effect::Allocated => Some("allocated"),
+            Effect::Ordinary | Effect::Forced | Effect::Reordered { .. } | Effect::Stays => None,
+        };
+
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("path", &self.change.path)?;
+        if happens {
+            map.serialize_entry("change", &self.change.kind)?;
+        }
+        for (key, value) in json::both_values(&self.change, ["live", "wanted"]) {
+            map.serialize_entry(key, value)?;
+        }
+        map.serialize_entry("owners", &self.owners)?;
+        if let Some(key) = effect_key {
+            map.serialize_entry(key, &true)?;
+        }
+        map.end()
+    }
+}
+
+fn serialize_source<S: Serializer>(is_estimate: &bool, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(if *is_estimate { "estimate" } else { "server" })
+}
+
+fn headline(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> String {
     match plan.outcome {
         Outcome::Creates | Outcome::Applies if plan.hook.is_some() => "runs".into(),
         Outcome::Skips if plan.hook.is_some() => "is not run".into(),
@@ -174,10 +200,10 @@ fn verdict(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> Strin
         Outcome::Skips => "is left as it is".into(),
         Outcome::Invalid if plan.is_half_applied => "invalid: it applies only in part, and only once".into(),
         Outcome::Invalid => "invalid".into(),
-        Outcome::Conflicts if plan.conflicts.is_empty() => "conflicts".into(),
-        Outcome::Conflicts => counted(plan.conflicts.len(), "conflict"),
+        Outcome::Conflicts if plan.fields.conflicts.is_empty() => "conflicts".into(),
+        Outcome::Conflicts => counted(plan.fields.conflicts.len(), "conflict"),
         Outcome::Applies if losses > 0 => format!("applies, and removes or resets {}", counted(losses, "field")),
-        Outcome::Applies if plan.changes.is_empty() => "applies, with no change".into(),
+        Outcome::Applies if plan.fields.changes.is_empty() => "applies, with no change".into(),
         Outcome::Applies => "applies".into(),
     }
 }

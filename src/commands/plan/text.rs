@@ -1,106 +1,16 @@
-//! One object's plan.
+//! Prints the plan for one object, as text for a terminal or as Markdown.
+
+use std::collections::BTreeMap;
 
 use super::analysis::Outcome;
-use super::changes::Way;
-use super::json;
-use super::report::{ChangeRow, ConflictRow, PlanReport, StayRow};
+use super::changes::Effect;
+use super::report::{FieldRow, PlanReport};
 use crate::output::changes::Row;
 use crate::output::note::NoteCode;
 use crate::output::printer::{Cell, Label, Page};
 use crate::output::report::{Body, Report};
 use crate::output::text::TextWriter;
 use crate::output::{self, words};
-
-pub fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
-    headline(out, report, plan);
-    output::text::deployer(out, report);
-
-    // The totals say once why objects are estimated, and the headline says what becomes of a hook.
-    let mut notes = report.notes.clone();
-    notes.retain(|note| !matches!(note.code, NoteCode::Estimate | NoteCode::HelmHook));
-    out.notes(&notes);
-    if let Some(reason) = &plan.reason {
-        out.paragraph(0, "Reason: ", Label::Plain, reason);
-    }
-
-    section(out, "Invalid because these stay", plan.culprits.iter().map(stay_row));
-    section(out, "Conflicts (live -> wanted)", plan.conflicts.iter().map(conflict_row));
-    introduce_holders(out, &plan.conflicts);
-    section(out, plan.changes_title, plan.gist.iter().map(change_row));
-    section(out, "Stays, although the manifest lacks it", plan.stays.iter().map(stay_row));
-
-    if !plan.advice.is_empty() {
-        out.blank();
-        out.heading("Advice");
-        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Label::Plain, advice));
-    }
-}
-
-fn headline(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
-    let label = match plan.outcome {
-        Outcome::Applies if plan.has_losses => Label::Warning,
-        Outcome::Applies | Outcome::Creates => Label::Success,
-        Outcome::Skips => Label::Detail,
-        Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Label::Failure,
-    };
-    let hook =
-        if plan.hook_events.is_empty() { String::new() } else { format!(" ({} hook)", plan.hook_events.join(", ")) };
-    let name = Cell::new(Label::Heading, format!("{}{hook}: ", report.id));
-    let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
-
-    out.title(&[name.and(Cell::new(label, &plan.verdict)).and(estimate)]);
-}
-
-fn section<'a>(out: &mut dyn TextWriter, title: &str, rows: impl Iterator<Item = Row<'a>>) {
-    let rows: Vec<_> = rows.collect();
-    if !rows.is_empty() {
-        out.blank();
-        out.heading(title);
-        out.changes(&rows);
-    }
-}
-
-fn introduce_holders(out: &mut dyn TextWriter, conflicts: &[ConflictRow]) {
-    let mut seen = Vec::new();
-    for owner in conflicts.iter().flat_map(|conflict| &conflict.owners) {
-        if !seen.contains(&owner) {
-            seen.push(owner);
-            out.line(2, Cell::detail("held by ").and(words::introduced(owner)));
-        }
-    }
-}
-
-fn stay_row(stay: &StayRow) -> Row<'_> {
-    Row { verb: Cell::plain("stays"), field: &stay.field, who: words::owners(&stay.owners), remark: "".into() }
-}
-
-fn conflict_row(conflict: &ConflictRow) -> Row<'_> {
-    Row {
-        verb: Cell::new(Label::Failure, "conflict"),
-        field: &conflict.field,
-        who: words::owners(&conflict.owners),
-        remark: if conflict.equivalent { "equivalent values, spelled differently" } else { "" }.into(),
-    }
-}
-
-fn change_row(change: &ChangeRow) -> Row<'_> {
-    Row {
-        verb: if change.way == Way::Reset { Cell::new(Label::Removed, "reset") } else { words::verb(change.verb) },
-        field: &change.field,
-        who: if change.is_anothers || change.way == Way::Overwrite {
-            words::owners(&change.owners)
-        } else {
-            Cell::default()
-        },
-        remark: match change.way {
-            Way::Overwrite => "overwritten with no conflict",
-            Way::Allocated => "allocated when it is applied",
-            Way::Reordered { rolls_pods: true } => "it rolls the Pods",
-            Way::Ordinary | Way::Forced | Way::Reset | Way::Reordered { .. } => "",
-        }
-        .into(),
-    }
-}
 
 impl Body for PlanReport {
     fn write_text(&self, page: &mut Page, report: &Report) {
@@ -112,6 +22,87 @@ impl Body for PlanReport {
     }
 
     fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &[], json::keys(self))
+        output::json::object(report, &[], BTreeMap::from([("plan", self)]))
     }
+}
+
+fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
+    write_title(out, report, plan);
+    output::text::deployer(out, report);
+
+    // The totals say once why objects are estimated, and the headline says what becomes of a hook.
+    let mut notes = report.notes.clone();
+    notes.retain(|note| !matches!(note.code, NoteCode::Estimate | NoteCode::HelmHook));
+    out.notes(&notes);
+    if let Some(reason) = &plan.reason {
+        out.paragraph(0, "Reason: ", Label::Plain, reason);
+    }
+
+    let (invalidating, stays): (Vec<_>, Vec<_>) = plan.stays.iter().partition(|row| row.effect == Effect::Invalidates);
+    section(out, "Invalid because these stay", invalidating);
+    section(out, "Conflicts (live -> wanted)", &plan.conflicts);
+    describe_conflicting_owners(out, &plan.conflicts);
+    section(out, plan.changes_title, &plan.condensed_changes);
+    section(out, "Stays, although the manifest lacks it", stays);
+
+    if !plan.advice.is_empty() {
+        out.blank();
+        out.heading("Advice");
+        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Label::Plain, advice));
+    }
+}
+
+fn write_title(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
+    let label = match plan.outcome {
+        Outcome::Applies if plan.has_losses => Label::Warning,
+        Outcome::Applies | Outcome::Creates => Label::Success,
+        Outcome::Skips => Label::Detail,
+        Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Label::Failure,
+    };
+    let hook =
+        if plan.hook_events.is_empty() { String::new() } else { format!(" ({} hook)", plan.hook_events.join(", ")) };
+    let name = Cell::new(Label::Heading, format!("{}{hook}: ", report.id));
+    let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
+
+    out.title(&[name.and(Cell::new(label, &plan.headline)).and(estimate)]);
+}
+
+fn section<'a>(out: &mut dyn TextWriter, title: &str, fields: impl IntoIterator<Item = &'a FieldRow>) {
+    let rows: Vec<_> = fields.into_iter().map(table_row).collect();
+    if !rows.is_empty() {
+        out.blank();
+        out.heading(title);
+        out.changes(&rows);
+    }
+}
+
+fn describe_conflicting_owners(out: &mut dyn TextWriter, conflicts: &[FieldRow]) {
+    let mut seen = Vec::new();
+    for owner in conflicts.iter().flat_map(|conflict| &conflict.owners) {
+        if !seen.contains(&owner) {
+            seen.push(owner);
+            out.line(2, Cell::detail("held by ").and(words::introduced(owner)));
+        }
+    }
+}
+
+fn table_row(field: &FieldRow) -> Row<'_> {
+    let verb = match field.effect {
+        Effect::Conflict { .. } => Cell::new(Label::Failure, "conflict"),
+        Effect::Stays | Effect::Invalidates => Cell::plain("stays"),
+        Effect::Reset => Cell::new(Label::Removed, "reset"),
+        _ => words::verb(field.change.kind),
+    };
+    let shows_owners = field.has_other_owner
+        || matches!(field.effect, Effect::Overwrite | Effect::Conflict { .. } | Effect::Stays | Effect::Invalidates);
+    let who = if shows_owners { words::owners(&field.owners) } else { Cell::default() };
+
+    let remark = match field.effect {
+        Effect::Conflict { is_equivalent: true } => "equivalent values, spelled differently",
+        Effect::Overwrite => "overwritten with no conflict",
+        Effect::Allocated => "allocated when it is applied",
+        Effect::Reordered { rolls_pods: true } => "it rolls the Pods",
+        _ => "",
+    };
+    Row { verb, field: &field.change, who, remark: remark.into() }
 }
