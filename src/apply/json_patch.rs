@@ -37,3 +37,13 @@ fn diff_fields(parents: &[&str], old: &Value, new: &Value) -> Vec<Value> {
     }
     operations
 }
+
+#[test]
+fn replaces_whole_fields_and_leaves_the_servers_alone() {
+    let live =
+        json!({"metadata": {"resourceVersion": "1", "labels": {"a": "b"}}, "a/b": 1, "spec": {"x": 1}, "status": 1});
+    let target = json!({"metadata": {"resourceVersion": "2"}, "a/b": 2, "spec": {"x": 1}, "status": 2});
+
+    let expected = json!([{"op": "add", "path": "/a~1b", "value": 2}, {"op": "remove", "path": "/metadata/labels"}]);
+    assert_eq!(between(&live, &target), expected);
+}

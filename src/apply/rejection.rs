@@ -118,3 +118,17 @@ impl Rejection {
         }
     }
 }
+
+#[test]
+fn a_servers_message_is_sorted_by_its_cause() {
+    let table = [
+        ("request to convert CR to an invalid group/version: example.com/v1alpha1", RejectionCause::RemovedVersion),
+        ("metadata.managedFields must be nil", RejectionCause::ServerFields),
+        ("spec.clusterIPs[0]: Invalid value: may not change once set", RejectionCause::Immutable),
+        ("tcpSocket: Forbidden: may not specify more than 1 handler type", RejectionCause::Exclusive),
+        ("spec.replicas: Invalid value: -1", RejectionCause::Other),
+    ];
+    for (message, cause) in table {
+        assert!(ServerRejection { message: message.into(), fields: Vec::new() }.cause() == cause, "{message}");
+    }
+}

@@ -353,3 +353,17 @@ fn warn_if_client_side(mut repair: Repair) -> Repair {
     repair.warnings.extend(client_side.map(|moved| Warning::IgnoresOwnership(moved.from.clone())));
     repair
 }
+
+#[test]
+fn a_bare_version_is_in_the_objects_own_group() {
+    let id = |api_version: &str| Identity {
+        api_version: api_version.into(),
+        kind: "Widget".into(),
+        namespace: None,
+        name: "a".into(),
+    };
+
+    assert_eq!(full_version(&id("example.com/v2"), "v1"), "example.com/v1");
+    assert_eq!(full_version(&id("example.com/v2"), "other.com/v1"), "other.com/v1");
+    assert_eq!(full_version(&id("v1"), "v2"), "v2");
+}

@@ -190,3 +190,19 @@ fn leftovers_below(below: &Path, update: &PlannedUpdate, after: &Ownership) -> V
 fn leftover(path: Path, live: Option<Value>, owners: Owners, effect: Effect) -> PlannedChange {
     PlannedChange::new(Change { path, kind: ChangeKind::Removed, before: live, after: None }, effect, owners)
 }
+
+#[test]
+fn a_servers_field_is_followed_as_far_as_it_exists() {
+    use crate::model::object::Object;
+    use crate::model::ownership::TypedObject;
+
+    let spec = serde_json::json!({"containers": [{"name": "a"}, {"name": "b", "image": "b:1"}]});
+    let pod = serde_json::json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});
+    let pod = TypedObject::new(Object::new(pod, None).unwrap().into());
+    let tree = Ownership::of(&pod);
+    let located = |field| locate(field, &tree.root).to_string();
+
+    assert_eq!(located("spec.containers[1].image"), r#".spec.containers[name="b"].image"#);
+    assert_eq!(located("spec.containers[0].livenessProbe.exec"), r#".spec.containers[name="a"]"#);
+    assert_eq!(located("spec.containers[2].image"), ".spec.containers");
+}
