@@ -7,6 +7,7 @@ use crate::model::object::{Object, set_metadata};
 pub const LABELS: &str = "labels";
 pub const ANNOTATIONS: &str = "annotations";
 
+/// Each item is the map (`LABELS` or `ANNOTATIONS`), the key and the value. A later item overrides an earlier one.
 #[derive(Default)]
 pub struct AddedMetadata(Vec<(&'static str, String, String)>);
 
@@ -15,26 +16,10 @@ impl AddedMetadata {
         self.0.push((map, key.into(), value.into()));
     }
 
-    /// Takes a stamp's value from the live object, if it has one.
+    /// Adds a key with the value that it has on the live object, if it has one.
     pub fn copy(&mut self, map: &'static str, key: &str, live: &Object) {
         if let Some(value) = live.body["metadata"][map][key].as_str() {
             self.add(map, key, value);
-        }
-    }
-
-    /// The two labels by which Flux names a unit of `group`.
-    pub fn copy_unit_labels(&mut self, group: &str, live: &Object) {
-        for key in ["name", "namespace"] {
-            self.copy(LABELS, &format!("{group}/{key}"), live);
-        }
-    }
-
-    /// Those of a Flux resource's `spec.commonMetadata`.
-    pub fn add_common(&mut self, spec: &Value) {
-        for map in [LABELS, ANNOTATIONS] {
-            for (key, value) in spec["commonMetadata"][map].as_object().into_iter().flatten() {
-                self.add(map, key, value.as_str().unwrap_or_default());
-            }
         }
     }
 

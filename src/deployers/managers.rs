@@ -1,95 +1,35 @@
-//! What a manager's name suggests. A name is self-declared, so this is a reading, not an identity.
+//! What a field manager's name suggests: a deployer, a controller or a person. Any client can choose any name, so this
+//! is never proof.
 //!
-//! `managers.tsv` is the table. The first row that fits an entry decides, and a name may end in `*`.
-//!
-//! Which entries a program can have written, for logs that give a request's user agent and not its manager.
-//!
-//! What the name on a request says about the change that it made, and about who made it.
+//! `managers.tsv` is the catalog. The first row that fits an entry decides, and a name may end in `*`. A tool in the
+//! registry needs no row for its own names.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use serde_json::Value;
 use strum::EnumString;
 
+use super::{TOOLS, Tool};
 use crate::model::Named;
 use crate::model::entry::{Class, DeclaredClass, Operation, Owner};
 
-pub(super) const CLIENT_SIDE: &str = "kubectl-client-side-apply";
+// old names
+pub use super::old_names::of_managers::*;
 
-static CATALOGUE: LazyLock<Vec<Listing>> = LazyLock::new(|| rows().filter_map(Listing::parse).collect());
+/// The names of Kubernetes' own controllers. k3s and MicroK8s run all components as one program.
+const CONTROLLER_MANAGERS: [&str; 3] = ["kube-controller-manager", "k3s", "kubelite"];
+const MACHINE_PREFIXES: [&str; 2] = ["system:", "eks:"];
+const MACHINE_NAMES: [&str; 3] = ["aksService", "hcpService", "kubelet"];
 
-fn rows() -> impl Iterator<Item = &'static str> {
-    include_str!("managers.tsv").lines().skip(1)
-}
+static CATALOG: LazyLock<Vec<Row>> = LazyLock::new(|| catalog(TOOLS));
 
-#[derive(Clone, Copy, PartialEq, EnumString)]
-#[strum(serialize_all = "kebab-case")]
-enum Occasion {
-    #[strum(serialize = "-")]
-    Any,
-    Apply,
-    Scale,
-}
-
-#[derive(Clone, Copy, PartialEq, EnumString)]
-#[strum(serialize_all = "kebab-case")]
-enum Duty {
-    #[strum(serialize = "-")]
-    General,
-    /// It only ever makes new objects.
-    Creates,
-    /// It holds only kubectl's own records: last-applied after a move to server-side apply, or an ApplySet's marks.
-    KeepsAnnotation,
-}
-
-struct Listing {
-    name: &'static str,
-    occasion: Occasion,
-    class: Class,
-    /// One deployment tool can write under several names.
-    family: Option<&'static str>,
-    duty: Duty,
-    description: &'static str,
-}
-
-impl Listing {
-    fn parse(row: &'static str) -> Option<Self> {
-        let mut cells = row.split('\t');
-        Some(Self {
-            name: cells.next()?,
-            occasion: cells.next()?.parse().ok()?,
-            class: cells.next()?.parse().ok()?,
-            family: cells.next().filter(|family| *family != "-"),
-            duty: cells.next()?.parse().ok()?,
-            description: cells.next()?,
-        })
-    }
-
-    fn of(owner: &Owner) -> Option<&'static Self> {
-        CATALOGUE.iter().find(|listing| listing.fits(owner))
-    }
-
-    fn fits(&self, owner: &Owner) -> bool {
-        let has_name = match self.name.strip_suffix('*') {
-            Some(prefix) => owner.manager.starts_with(prefix),
-            None => owner.manager == self.name,
-        };
-        has_name
-            && match self.occasion {
-                Occasion::Any => true,
-                Occasion::Apply => owner.applies(),
-                Occasion::Scale => owner.writes("scale"),
-            }
-    }
-}
-
-/// What the catalogue says of an owner. The user can change its class and its description, and never the tool behind it.
+/// What the catalog says of an owner. The user can override its class and description, but not its tool.
 pub trait KnownManager {
     fn class(&self) -> Class;
 
     fn description(&self) -> Cow<'static, str>;
 
+    /// Whether it only ever makes new objects, as `kubectl create` does.
     fn creates(&self) -> bool;
 
     /// Whether it keeps the object to a manifest: a deployment tool, or any other applier.
@@ -101,21 +41,21 @@ pub trait KnownManager {
 impl KnownManager for Owner {
     fn class(&self) -> Class {
         let declared = self.declared_class.as_ref().map(|declared| declared.class);
-        declared.or_else(|| Some(Listing::of(self)?.class)).unwrap_or(Class::Unknown)
+        declared.or_else(|| Some(Row::of(self)?.class)).unwrap_or(Class::Unknown)
     }
 
     fn description(&self) -> Cow<'static, str> {
-        let listing = Listing::of(self).filter(|listing| listing.class == self.class());
-        match (self.declared_class.as_deref(), listing) {
+        let row = Row::of(self).filter(|row| row.class == self.class());
+        match (self.declared_class.as_deref(), row) {
             (Some(DeclaredClass { description: Some(description), .. }), _) => description.clone().into(),
             (Some(DeclaredClass { class: Class::Manual, flag, .. }), None) => format!("by hand ({flag})").into(),
             (Some(DeclaredClass { class, flag, .. }), None) => format!("{} ({flag})", class.name()).into(),
-            (_, listing) => listing.map_or("unknown", |listing| listing.description).into(),
+            (_, row) => row.map_or("unknown", |row| row.description).into(),
         }
     }
 
     fn creates(&self) -> bool {
-        duty(self) == Duty::Creates
+        role(self) == Role::Creates
     }
 
     fn deploys(&self) -> bool {
@@ -135,105 +75,28 @@ impl KnownManager for Owner {
     }
 }
 
-fn duty(owner: &Owner) -> Duty {
-    Listing::of(owner).map_or(Duty::General, |listing| listing.duty)
+fn role(owner: &Owner) -> Role {
+    Row::of(owner).map_or(Role::General, |row| row.role)
 }
 
+/// Whether the entry holds only kubectl's own bookkeeping.
 pub(super) fn keeps_annotation(owner: &Owner) -> bool {
-    duty(owner) == Duty::KeepsAnnotation
+    role(owner) == Role::KeepsAnnotation
 }
 
-pub fn applies_client_side(owner: &Owner) -> bool {
-    owner.is_named(CLIENT_SIDE)
-}
-
+/// The tool behind an entry. For a tool in the registry, that is its `Tool::name`.
 pub(super) fn family(owner: &Owner) -> Option<&'static str> {
-    Listing::of(owner)?.family
+    Row::of(owner)?.family
 }
 
 /// Whether a name stands for one program when it applies and for another when it updates, as `kubectl` does.
 pub fn has_two_meanings(manager: &str) -> bool {
-    CATALOGUE.iter().any(|listing| listing.name == manager && listing.occasion == Occasion::Apply)
+    CATALOG.iter().any(|row| row.name == manager && row.when == When::Apply)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum AgentFit {
-    /// The manager is named after the program, as `kubectl-edit` is.
-    OwnName,
-    /// The program can have chosen the name, as with `--field-manager`.
-    ChosenName,
-    Never,
-}
-
-/// `program` is the product in a user agent.
-pub fn agent_fit(program: &str, owner: &Owner) -> AgentFit {
-    if is_named_after(&owner.manager, program) {
-        return AgentFit::OwnName;
-    }
-
-    let agent = Owner::new(program, Operation::Update, "");
-    let is_same_family = family(owner).is_some() && family(owner) == family(&agent);
-    let is_name_free = Owner::new(&owner.manager, Operation::Update, "").class() == Class::Unknown;
-    let is_program_unknown = agent.class() == Class::Unknown;
-
-    if is_same_family || (is_name_free && agent.class() != Class::Controller) || (is_program_unknown && owner.deploys())
-    {
-        AgentFit::ChosenName
-    } else {
-        AgentFit::Never
-    }
-}
-
-fn is_named_after(manager: &str, program: &str) -> bool {
-    let (manager, program) = (manager.trim_end_matches(".exe"), program.trim_end_matches(".exe"));
-    manager.eq_ignore_ascii_case(program) || (program == "kubectl" && manager.starts_with("kubectl-"))
-}
-
-/// The annotation that `kubectl rollout restart` sets on a pod template.
-pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
-pub const RELEASE_MANAGER: &str = "helm";
-const RECORD_PREFIX: &str = "sh.helm.release.v1.";
-/// The names of Kubernetes' controllers. k3s and MicroK8s run all components as one program.
-const CONTROL_PLANES: [&str; 3] = ["kube-controller-manager", "k3s", "kubelite"];
-const MACHINE_PREFIXES: [&str; 2] = ["system:", "eks:"];
-const MACHINE_NAMES: [&str; 3] = ["aksService", "hcpService", "kubelet"];
-
-/// The parts of a workload that a program can change.
-#[derive(Clone, Copy, PartialEq)]
-pub enum WriterReach {
-    Metadata,
-    Template,
-    /// It pauses, resumes or restarts. `kubectl rollout undo` names no manager, and so writes as plain `kubectl`.
-    Rollouts,
-    Anything,
-}
-
-pub fn reach_of(manager: &str) -> WriterReach {
-    match manager {
-        "kubectl-label" | "kubectl-annotate" => WriterReach::Metadata,
-        _ if CONTROL_PLANES.contains(&manager) => WriterReach::Metadata,
-        "kubectl-set" => WriterReach::Template,
-        "kubectl-rollout" => WriterReach::Rollouts,
-        _ => WriterReach::Anything,
-    }
-}
-
-/// Whether a write to `scale` under this name is an HPA's.
-pub fn is_horizontal_autoscaler(manager: &str) -> bool {
-    CONTROL_PLANES.contains(&manager)
-}
-
-pub fn writes_releases(manager: &str) -> bool {
-    family(&updater(manager)) == Some(RELEASE_MANAGER)
-}
-
-pub fn is_release_record(name: &str) -> bool {
-    name.starts_with(RECORD_PREFIX)
-}
-
-/// Whether Helm leaves the object in place when its release drops it.
-pub fn outlives_release(manifest: &Value) -> bool {
-    manifest["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+/// Whether this is the name of Kubernetes' own controllers. A write to `scale` under it is an HPA's.
+pub fn is_controller_manager(manager: &str) -> bool {
+    CONTROLLER_MANAGERS.contains(&manager)
 }
 
 /// Whether it writes without anyone running it.
@@ -247,20 +110,107 @@ pub fn is_machine(user: &str) -> bool {
     MACHINE_PREFIXES.iter().any(|prefix| user.starts_with(prefix)) || MACHINE_NAMES.contains(&user)
 }
 
-fn updater(manager: &str) -> Owner {
+/// The owner that an Update under this name would leave.
+pub(super) fn updater(manager: &str) -> Owner {
     Owner::new(manager, Operation::Update, "")
+}
+
+/// The rows of the table, after one for each name of a tool that the table lacks.
+fn catalog(tools: &[&Tool]) -> Vec<Row> {
+    let table: Vec<_> = table_lines().filter_map(Row::parse).collect();
+
+    let mut rows = Vec::new();
+    for tool in tools {
+        let unlisted = tool.own_names.iter().filter(|name| !table.iter().any(|row| row.name == **name));
+        rows.extend(unlisted.map(|name| Row {
+            name,
+            when: When::Any,
+            class: Class::Deployer,
+            family: Some(tool.name),
+            role: Role::General,
+            description: tool.title,
+        }));
+    }
+    rows.extend(table);
+    rows
+}
+
+fn table_lines() -> impl Iterator<Item = &'static str> {
+    include_str!("managers.tsv").lines().skip(1)
+}
+
+/// Which writes under a name a row is about.
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum When {
+    #[strum(serialize = "-")]
+    Any,
+    Apply,
+    Scale,
+}
+
+/// What a manager does, where that is narrower than its class.
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+enum Role {
+    #[strum(serialize = "-")]
+    General,
+    /// It only ever makes new objects.
+    Creates,
+    /// It holds only kubectl's own records: last-applied after a move to server-side apply, or an ApplySet's marks.
+    KeepsAnnotation,
+}
+
+/// One row of the catalog.
+struct Row {
+    name: &'static str,
+    when: When,
+    class: Class,
+    /// One deployment tool can write under several names.
+    family: Option<&'static str>,
+    role: Role,
+    description: &'static str,
+}
+
+impl Row {
+    fn parse(line: &'static str) -> Option<Self> {
+        let mut cells = line.split('\t');
+        Some(Self {
+            name: cells.next()?,
+            when: cells.next()?.parse().ok()?,
+            class: cells.next()?.parse().ok()?,
+            family: cells.next().filter(|family| *family != "-"),
+            role: cells.next()?.parse().ok()?,
+            description: cells.next()?,
+        })
+    }
+
+    fn of(owner: &Owner) -> Option<&'static Self> {
+        CATALOG.iter().find(|row| row.fits(owner))
+    }
+
+    fn fits(&self, owner: &Owner) -> bool {
+        let has_name = match self.name.strip_suffix('*') {
+            Some(prefix) => owner.manager.starts_with(prefix),
+            None => owner.manager == self.name,
+        };
+        has_name
+            && match self.when {
+                When::Any => true,
+                When::Apply => owner.applies(),
+                When::Scale => owner.writes("scale"),
+            }
+    }
 }
 
 #[test]
 fn every_row_is_read_and_can_be_reached() {
-    use crate::model::entry::Operation;
-
-    assert_eq!(CATALOGUE.len(), rows().count());
-    for listing in CATALOGUE.iter() {
-        let operation = if listing.occasion == Occasion::Apply { Operation::Apply } else { Operation::Update };
-        let mut owner = Owner::new(&listing.name.replace('*', "x"), operation, "v1");
-        owner.subresource = (listing.occasion == Occasion::Scale).then(|| "scale".into());
-        assert!(std::ptr::eq(Listing::of(&owner).unwrap(), listing), "an earlier row hides {}", listing.name);
+    assert_eq!(catalog(&[]).len(), table_lines().count());
+    for row in CATALOG.iter() {
+        let operation = if row.when == When::Apply { Operation::Apply } else { Operation::Update };
+        let mut owner = Owner::new(&row.name.replace('*', "x"), operation, "v1");
+        owner.subresource = (row.when == When::Scale).then(|| "scale".into());
+        assert!(std::ptr::eq(Row::of(&owner).unwrap(), row), "an earlier row hides {}", row.name);
     }
 }
 
@@ -290,19 +240,10 @@ fn distributions_and_command_lines_have_their_classes() {
 }
 
 #[test]
-fn a_program_fits_its_own_names_and_those_that_it_can_choose() {
-    let cases = [
-        ("kubectl", "kubectl-client-side-apply", AgentFit::OwnName),
-        ("kubectl.exe", "kubectl-edit", AgentFit::OwnName),
-        ("Helm", "helm", AgentFit::OwnName),
-        ("kubectl", "ci", AgentFit::ChosenName),
-        ("argocd-application-controller", "argocd-controller", AgentFit::ChosenName),
-        ("Go-http-client", "helm", AgentFit::ChosenName),
-        ("kubectl", "helm", AgentFit::Never),
-        ("Helm", "kubectl-edit", AgentFit::Never),
-        ("kube-controller-manager", "ci", AgentFit::Never),
-    ];
-    for (program, manager, fit) in cases {
-        assert!(agent_fit(program, &Owner::new(manager, Operation::Update, "v1")) == fit, "{program} as {manager}");
-    }
+fn a_new_tool_is_a_deployer_without_a_row() {
+    let tool = Tool { name: "new", own_names: &["new-controller"], ..*TOOLS[0] };
+    let rows = catalog(&[&tool]);
+
+    let row = rows.iter().find(|row| row.fits(&updater("new-controller"))).unwrap();
+    assert_eq!((row.class, row.family), (Class::Deployer, Some("new")));
 }

@@ -1,28 +1,34 @@
-//! The programs that write to objects. No other layer compares a tool's name.
+//! The tools that deploy objects: kubectl, Helm, Flux, Argo CD and any other. No other layer compares a tool's name.
 //!
-//! What every deployment tool must tell us about itself.
+//! Each tool is one folder and one entry in [`TOOLS`]. The folder supplies:
 //!
-//! What a tool looks at to tell whether, and how, it deploys an object.
+//! - a [`Tool`]: its names, and what is true of it whatever it deploys;
+//! - a [`Deployer`]: how it writes one object;
+//! - a [`Release`], if it deploys objects as a group: what that group holds, and where it comes from.
 //!
-//! What a deployer has to say about an object, beside what its apply does.
+//! None of these has a default that answers "nothing", so the compiler lists what a new tool must answer.
+//! [`Detection`] finds the deployer of an object.
 
 mod added_metadata;
 mod argocd;
-pub mod carrier;
+mod caveat;
 mod detect;
 pub mod flux;
 pub mod helm;
 pub mod hook;
+mod json;
 pub mod kubectl;
 pub mod managers;
+mod old_names;
 mod other;
 pub mod predict;
 pub mod release;
+pub mod resources;
 pub mod source;
-pub mod syncs;
+mod stored_manifest;
 #[cfg(test)]
 pub mod tests;
-pub mod units;
+mod user_agent;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,22 +36,28 @@ use std::sync::Arc;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-pub use self::detect::{CLIENTS, DEFAULT_CLIENT, Detection, behind, likely_tool, possibilities};
-use self::helm::{CurrentRevisions, ReleaseName};
-pub use self::helm::{is_release_record, release_inventory, release_named_by, stores_release};
+pub use self::caveat::{Caveat, IdleReason};
+pub use self::detect::{Detection, deployer_of_entry, likely_tool, possible_deployers};
+use self::helm::CurrentRevisions;
 use self::hook::Hook;
 use self::kubectl::last_applied::LastApplied;
-pub use self::kubectl::{PATCHER, SERVER_SIDE, never_applies};
-pub use self::managers::{AgentFit, KnownManager, agent_fit, applies_client_side, has_two_meanings};
-use self::release::{Inventory, Unit};
+pub use self::managers::{KnownManager, has_two_meanings};
+pub use self::old_names::*;
+use self::release::{Release, ReleaseId, ReleaseName};
+use self::stored_manifest::StoredManifests;
+pub use self::stored_manifest::{NoStoredManifest, StoredIn, StoredManifest};
+pub use self::user_agent::{AgentFit, agent_fit};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::model::entry::{Entry, Owner};
 use crate::model::object::Object;
 use crate::store::{ReadError, ReadResult};
 
-pub type AnyDeployer = Rc<dyn Deployer>;
+/// The registry: every tool, in the order in which `--client` lists them.
+pub static TOOLS: &[&Tool] = &[&kubectl::TOOL, &helm::TOOL, &flux::TOOL, &argocd::TOOL, &other::TOOL];
 
-/// A deployment tool, before there is an object for it to deploy.
+pub static DEFAULT_CLIENT: &Tool = &kubectl::TOOL;
+
+/// What is true of a deployment tool whatever it deploys.
 pub struct Tool {
     /// Its name in JSON.
     pub name: &'static str,
@@ -53,21 +65,166 @@ pub struct Tool {
     pub title: &'static str,
     /// Its name for `--client`.
     pub client: &'static str,
+
     pub default_manager: &'static str,
     /// Its manager for a client-side apply, if it can make one.
     pub patch_manager: Option<&'static str>,
-    /// The names that it writes under by itself.
+    /// The manager names that it uses unless it is given another.
     pub own_names: &'static [&'static str],
-    /// Whether it deploys units, and so deletes objects.
+
+    /// Whether it deploys objects as a [`Release`], and so also deletes them.
     pub has_units: bool,
-    /// What makes it take a field that conflicts.
+    /// Whether it takes a conflicting field without being told to.
+    forces: bool,
+    /// The flag that tells it to.
     pub force_flag: Option<&'static str>,
+    /// Whether it sends an apply that changes no value, and so comes to own what is already there.
+    always_applies: bool,
+    /// The other tool whose code it writes with.
+    library: Option<Library>,
+
+    /// If two tools with releases wrote an object in the same second, the one with the higher number deploys it.
+    precedence: u8,
     /// The tool as the deployer of an object that shows signs of it.
-    pub(super) recognise: fn(&Evidence) -> Option<AnyDeployer>,
-    pub(super) assume: fn(&ClientOptions, &Evidence) -> AnyDeployer,
+    recognise: Recognise,
+    /// The tool as the deployer of any object, because the user says so.
+    assume: fn(&ClientOptions, &DetectionInput) -> AnyDeployer,
+    /// Whether a manifest shows that it was written for this tool.
+    has_rendered: fn(&Object) -> bool,
+    /// A manifest as a hook, if this tool takes it for one.
+    hook: fn(&Value) -> Option<Hook>,
 }
 
-/// How the user says that a tool will be run.
+type Recognise = fn(&DetectionInput) -> Option<AnyDeployer>;
+
+/// A tool whose code other tools embed.
+#[derive(Clone, Copy)]
+enum Library {
+    /// The embedding tool writes the last-applied annotation too.
+    Kubectl,
+    /// The embedding tool's objects have Helm's annotations. Helm offers each to this function before it claims it.
+    Helm(Recognise),
+}
+
+/// One tool, as it deploys one object.
+pub trait Deployer {
+    fn info(&self) -> &DeployerInfo;
+
+    /// Whether an entry comes from this deployer's own writes.
+    fn wrote(&self, owner: &Owner) -> bool;
+
+    /// Whether every deploy merges this entry into its own.
+    fn takes_over(&self, owner: &Owner) -> bool;
+
+    /// Another way in which it may deploy, where we cannot tell which.
+    fn alternative(&self) -> Option<AnyDeployer>;
+
+    /// The manifest with what the tool adds before it sends it.
+    fn request(&self, manifest: Value) -> Value;
+
+    /// What it sends for `request` if the object does not exist.
+    fn creation(&self, request: Value) -> Value;
+
+    /// Makes its writes for `request`.
+    fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError>;
+
+    /// Makes the next writes that it would make if the manifest did not change.
+    fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError>;
+
+    fn idle_reason(&self, manifest: &Value, live: Option<&Object>) -> Option<IdleReason>;
+
+    fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat>;
+}
+
+pub type AnyDeployer = Rc<dyn Deployer>;
+
+/// What a deployer found out when it looked at the object.
+pub struct DeployerInfo {
+    tool: &'static Tool,
+    method: Method,
+    manager: String,
+    /// `None` if the tool keeps no copy of what it sent.
+    stored: Option<StoredManifests>,
+    release: Option<Rc<dyn Release>>,
+    /// Its release is known to be gone, or not to list the object any more.
+    no_longer_deploys: bool,
+}
+
+impl dyn Deployer + '_ {
+    pub fn tool(&self) -> &'static Tool {
+        self.info().tool
+    }
+
+    pub fn method(&self) -> Method {
+        self.info().method
+    }
+
+    pub fn manager(&self) -> &str {
+        &self.info().manager
+    }
+
+    pub fn forces(&self) -> bool {
+        self.tool().forces
+    }
+
+    pub fn always_applies(&self) -> bool {
+        self.tool().always_applies
+    }
+
+    pub fn hook(&self, manifest: &Value) -> Option<Hook> {
+        (self.tool().hook)(manifest)
+    }
+
+    /// The manifest that it last sent. `None` if it keeps no copy.
+    pub fn stored_manifest(&self) -> Option<Result<&StoredManifest, &NoStoredManifest>> {
+        Some(self.info().stored.as_ref()?.deployed.as_ref())
+    }
+
+    /// The manifest of a later deploy that did not finish, and may have been written all the same.
+    pub fn attempt(&self) -> Option<&Value> {
+        self.info().stored.as_ref()?.attempt.as_ref()
+    }
+
+    /// The manifests of the other deploys that did not finish.
+    pub fn failed_manifests(&self) -> &[Value] {
+        self.info().stored.as_ref().map_or(&[], |stored| &stored.failed)
+    }
+
+    pub fn deployed_release(&self) -> Option<&Rc<dyn Release>> {
+        self.info().release.as_ref()
+    }
+
+    pub fn release_id(&self) -> Option<&ReleaseId> {
+        Some(self.deployed_release()?.id())
+    }
+
+    /// The name under which Helm stores the revisions of its release.
+    pub fn helm_name(&self) -> Option<&ReleaseName> {
+        self.deployed_release()?.helm_name()
+    }
+
+    pub fn no_longer_deploys(&self) -> bool {
+        self.info().no_longer_deploys
+    }
+}
+
+/// How a deployer writes.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Method {
+    ClientSide,
+    ServerSide,
+    Replace,
+}
+
+impl Method {
+    /// The method that leaves an entry like this one.
+    fn of_entry(owner: &Owner) -> Self {
+        if owner.applies() { Self::ServerSide } else { Self::ClientSide }
+    }
+}
+
+/// How the user says that a tool will be run: `--field-manager` and `--server-side`.
 #[derive(Clone, Default, PartialEq)]
 pub struct ClientOptions {
     pub manager: Option<String>,
@@ -75,9 +232,16 @@ pub struct ClientOptions {
 }
 
 impl Tool {
-    pub fn manager_for<'w>(&self, client_options: &'w ClientOptions) -> &'w str {
-        let patcher = self.patch_manager.filter(|_| client_options.method == Some(Method::ClientSide));
-        client_options.manager.as_deref().or(patcher).unwrap_or(self.default_manager)
+    /// The tool as the deployer of `object`, which is the manifest if there is no live one.
+    pub fn assumed(&self, options: &ClientOptions, object: &Object, reader: &dyn ReleaseReader) -> AnyDeployer {
+        let last_applied = LastApplied::of(object);
+        let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth: Depth::Switches };
+        (self.assume)(options, &input)
+    }
+
+    pub fn manager_for<'o>(&self, options: &'o ClientOptions) -> &'o str {
+        let patch_manager = self.patch_manager.filter(|_| options.method == Some(Method::ClientSide));
+        options.manager.as_deref().or(patch_manager).unwrap_or(self.default_manager)
     }
 
     pub fn is_own_name(&self, manager: &str) -> bool {
@@ -94,150 +258,14 @@ impl Tool {
             format!("{} as {manager}", self.title)
         }
     }
-
-    /// The tool as the deployer of `object`, which is the manifest if there is no live one.
-    pub fn assumed(&self, client_options: &ClientOptions, object: &Object, records: &dyn Records) -> AnyDeployer {
-        let last_applied = LastApplied::of(object);
-        let evidence = Evidence { object, last_applied: last_applied.as_ref(), records, depth: Depth::Switches };
-        (self.assume)(client_options, &evidence)
-    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Method {
-    ClientSide,
-    ServerSide,
-    Replace,
-}
+/// Reads what tools keep in a cluster about their releases.
+pub trait ReleaseReader {
+    fn helm_revisions(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>>;
 
-impl Method {
-    /// The method that leaves an entry like this one.
-    pub(super) fn shown_by(owner: &Owner) -> Self {
-        if owner.applies() { Self::ServerSide } else { Self::ClientSide }
-    }
-}
-
-/// The manifest that a deployer last sent for an object.
-#[derive(Clone)]
-pub struct Record {
-    pub keeper: Keeper,
-    pub manifest: Rc<Value>,
-}
-
-/// Where a record is kept.
-#[derive(Clone, PartialEq)]
-pub enum Keeper {
-    LastApplied,
-    Helm { release: String, revision: u64 },
-}
-
-/// One tool, as it deploys one object.
-pub trait Deployer {
-    fn tool(&self) -> &'static Tool;
-
-    fn method(&self) -> Method;
-
-    fn manager(&self) -> &str;
-
-    /// Whether an entry comes from this deployer's own writes.
-    fn wrote(&self, owner: &Owner) -> bool;
-
-    /// Makes its writes for `request`.
-    fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError>;
-
-    /// The writes that come first when the manifest has not changed.
-    fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        self.deploy(request, simulation)
-    }
-
-    /// The manifest with what the tool adds before it sends it.
-    fn request(&self, manifest: Value) -> Value {
-        manifest
-    }
-
-    /// What it sends for `request` if the object does not exist.
-    fn creation(&self, request: Value) -> Value {
-        request
-    }
-
-    /// The manifest as a hook, if this tool takes it for one.
-    fn hook(&self, _manifest: &Value) -> Option<Hook> {
-        None
-    }
-
-    /// Whether it sets a declared field whoever else owns it, without being told to.
-    fn forces(&self) -> bool {
-        false
-    }
-
-    /// Whether every deploy merges this entry into its own.
-    fn takes_over(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// Whether it sends an apply that changes no value, and so comes to own what is already there.
-    fn always_applies(&self) -> bool {
-        true
-    }
-
-    /// Another way in which it may deploy, where we cannot tell which.
-    fn alternative(&self) -> Option<AnyDeployer> {
-        None
-    }
-
-    fn record(&self) -> Option<Result<&Record, &NoRecord>> {
-        None
-    }
-
-    /// The manifest of a later deploy that did not finish, and may have been written all the same.
-    fn attempt(&self) -> Option<&Value> {
-        None
-    }
-
-    /// The manifests of the other deploys that did not finish.
-    fn failed_manifests(&self) -> &[Value] {
-        &[]
-    }
-
-    fn unit(&self) -> Option<&Unit> {
-        None
-    }
-
-    /// The unit's own resource, if it has one and that was read.
-    fn resource(&self) -> Option<&Object> {
-        None
-    }
-
-    /// Its Helm release, with the namespace that has the records.
-    fn release(&self) -> Option<&ReleaseName> {
-        None
-    }
-
-    fn inventory(&self) -> Option<ReadResult<Inventory>> {
-        None
-    }
-
-    /// Whether what it deployed the object from is known to be gone.
-    fn has_let_go(&self) -> bool {
-        false
-    }
-
-    fn idle_reason(&self, _manifest: &Value, _live: Option<&Object>) -> Option<IdleReason> {
-        None
-    }
-
-    fn caveats(&self, _manifest: &Value, _live: Option<&Object>) -> Vec<Caveat> {
-        Vec::new()
-    }
-}
-
-/// What tools keep in a cluster besides the objects that they deploy.
-pub trait Records {
-    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>>;
-
-    /// A unit's own resource, in any version of `group`. With no namespace, the one of that name anywhere.
-    fn resource(&self, group: &str, unit: &Unit) -> ReadResult<Arc<Object>>;
+    /// A release's own resource, such as an Application. With no namespace, the one of that name in any.
+    fn resource(&self, id: &ReleaseId) -> ReadResult<Arc<Object>>;
 }
 
 /// How much may be read to find an object's deployer.
@@ -245,110 +273,31 @@ pub trait Records {
 pub enum Depth {
     /// Enough to choose a baseline, which for most objects is nothing.
     Baseline,
-    /// Also the switches that decide what the next apply does.
+    /// Also the release's own resource, whose settings decide what the next apply does.
     Switches,
 }
 
-pub struct Evidence<'a> {
-    pub(super) object: &'a Object,
-    pub(super) last_applied: Option<&'a LastApplied>,
-    pub(super) records: &'a dyn Records,
-    pub(super) depth: Depth,
+/// What a tool looks at to decide whether, and how, it deploys an object.
+struct DetectionInput<'a> {
+    object: &'a Object,
+    last_applied: Option<&'a LastApplied>,
+    reader: &'a dyn ReleaseReader,
+    depth: Depth,
 }
 
-impl Evidence<'_> {
-    pub(super) fn consult(&self, group: &str, unit: Option<&Unit>) -> ReadResult<Arc<Object>> {
-        match (self.depth, unit) {
-            (Depth::Switches, Some(unit)) => self.records.resource(group, unit),
-            _ => Err(ReadError::Unavailable),
-        }
+impl DetectionInput<'_> {
+    /// Reads a release's own resource with `read`, if there is a release and the depth allows it.
+    fn read_settings(
+        &self,
+        id: Option<&ReleaseId>,
+        read: impl FnOnce(&ReleaseId) -> ReadResult<Arc<Object>>,
+    ) -> ReadResult<Arc<Object>> {
+        id.filter(|_| self.depth == Depth::Switches).map_or(Err(ReadError::Unavailable), read)
     }
 }
 
 /// The deploying entry that wrote last, of those that `is_candidate` accepts.
-pub(super) fn latest_deploying(object: &Object, is_candidate: impl Fn(&Owner) -> bool) -> Option<&Entry> {
+fn latest_deploying(object: &Object, is_candidate: impl Fn(&Owner) -> bool) -> Option<&Entry> {
     let candidates = object.entries.iter().filter(|entry| is_candidate(&entry.owner) && entry.owner.deploys());
     candidates.max_by_key(|entry| (entry.owner.time, entry.owner.applies()))
-}
-
-/// Why a tool that reconciles by itself will not do so here.
-#[derive(Clone, Copy, PartialEq)]
-pub enum IdleReason {
-    /// This switch excludes the object.
-    Excluded(&'static str),
-    Suspended,
-    NoDriftCorrection,
-    NoSelfHeal,
-    /// The unit is not in this cluster.
-    UnitAbsent,
-}
-
-impl IdleReason {
-    /// Whether even a new commit changes nothing.
-    pub fn stops_every_apply(self) -> bool {
-        matches!(self, Self::Excluded(_) | Self::Suspended)
-    }
-}
-
-/// What keeps a manifest from being applied in the ordinary way, or us from knowing how it is.
-#[derive(Clone, PartialEq)]
-pub enum Caveat {
-    /// It runs at its events, and is no part of the release.
-    Hook {
-        runs: bool,
-    },
-    /// The live object belongs to no release.
-    HelmAdoption,
-    /// The patch starts from an old manifest that was not read.
-    OldManifestUnknown {
-        decides_all: bool,
-    },
-    /// The newest revision was never deployed.
-    Unfinished {
-        revision: u64,
-        status: String,
-    },
-    /// The tool changes manifests by these settings before it applies them.
-    Transforms(Vec<&'static str>),
-    JqRules,
-}
-
-impl Caveat {
-    pub fn clouds_prediction(&self) -> bool {
-        matches!(self, Self::OldManifestUnknown { decides_all: true } | Self::JqRules)
-    }
-
-    /// Whether it matters only to a manifest that the user brings.
-    pub fn is_about_files(&self) -> bool {
-        matches!(self, Self::Transforms(_))
-    }
-
-    pub fn is_about_plans(&self) -> bool {
-        matches!(self, Self::Hook { .. } | Self::HelmAdoption | Self::OldManifestUnknown { decides_all: false })
-    }
-}
-
-/// Why a tool that keeps records has none for an object.
-#[derive(Clone)]
-pub enum NoRecord {
-    Release {
-        name: String,
-        miss: ReadError,
-    },
-    NotInRelease {
-        name: String,
-        revision: u64,
-    },
-    /// It may be in a document that could not be read.
-    Unreadable {
-        name: String,
-        cause: String,
-    },
-}
-
-impl NoRecord {
-    /// Whether its read was forbidden or failed, which whoever made the read reports.
-    pub fn is_gap(&self) -> bool {
-        matches!(self, Self::Release { miss: ReadError::Forbidden(_) | ReadError::Failed(_), .. })
-    }
 }

@@ -1,46 +1,18 @@
-//! Where Flux and Argo CD take their manifests from.
-//!
-//! The steps from a deployer's own resource to a repository.
-//!
-//! A repository's address, which cannot be made with its credentials in it.
-//!
-//! The file that kustomize read an object from, where it was told to record that.
+//! Where a GitOps controller takes an object's manifest from: the chain from a release's own resource to a repository,
+//! and the file in it where that is known. Each tool fills the chain in its `Release::sources`.
 
 use std::fmt;
 use std::sync::Arc;
 
-use serde_json::Value;
-use strum::IntoStaticStr;
-
+use super::Tool;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::store::{ReadError, ReadResult};
 
+/// Reads a source that is a resource of its own, such as a GitRepository.
 pub type Fetch<'a> = &'a dyn Fn(&Identity) -> ReadResult<Arc<Object>>;
 
-#[derive(Clone, Copy, PartialEq, IntoStaticStr)]
-pub enum CarrierTool {
-    #[strum(serialize = "flux")]
-    Flux,
-    #[strum(serialize = "argocd")]
-    ArgoCd,
-}
-
-/// A carrier, or one of the sources that it reads.
-#[derive(Clone)]
-pub struct SourceStep {
-    pub tool: CarrierTool,
-    pub object: Identity,
-    pub repository: Option<RepositoryAddress>,
-    pub directory: Option<String>,
-    pub file: Option<SourceFile>,
-    pub chart: Option<String>,
-    pub revision: Option<String>,
-    /// It is one of several, and nothing records which gave the object.
-    pub is_guess: bool,
-}
-
-/// From a carrier outwards, as far as could be read.
+/// The steps from a release's own resource towards a repository, as far as they could be read.
 #[derive(Default)]
 pub struct SourceChain {
     pub steps: Vec<SourceStep>,
@@ -48,8 +20,39 @@ pub struct SourceChain {
     pub miss: Option<ReadError>,
 }
 
+impl SourceChain {
+    /// `steps` are those of the release's own resource. A single directory of manifests also gets its file.
+    pub(super) fn new(mut steps: Vec<SourceStep>, deployed: &Object) -> Self {
+        if let [only] = &mut steps[..]
+            && only.chart.is_none()
+        {
+            only.file = SourceFile::of(deployed, only.directory.as_deref());
+        }
+        Self { steps, miss: None }
+    }
+
+    /// The chain of a release whose own resource could not be read.
+    pub(super) fn unread(tool: &'static Tool, resource: &Identity, error: &ReadError) -> Self {
+        Self { steps: vec![SourceStep::named(tool, resource)], miss: Some(error.clone()) }
+    }
+}
+
+/// A release's own resource, or one of the sources that it reads.
+#[derive(Clone)]
+pub struct SourceStep {
+    pub tool: &'static Tool,
+    pub object: Identity,
+    pub repository: Option<RepositoryAddress>,
+    pub directory: Option<String>,
+    pub file: Option<SourceFile>,
+    pub chart: Option<String>,
+    pub revision: Option<String>,
+    /// The release has several sources, and nothing records which of them gave the object.
+    pub is_guess: bool,
+}
+
 impl SourceStep {
-    pub(super) fn named(tool: CarrierTool, object: &Identity) -> Self {
+    pub(super) fn named(tool: &'static Tool, object: &Identity) -> Self {
         Self {
             tool,
             object: object.clone(),
@@ -63,10 +66,7 @@ impl SourceStep {
     }
 }
 
-pub(super) fn text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(String::from)
-}
-
+/// A repository's address without its credentials, and so safe to print.
 #[derive(Clone, PartialEq)]
 pub struct RepositoryAddress(String);
 
@@ -74,7 +74,7 @@ impl RepositoryAddress {
     pub(super) fn new(url: &str) -> Self {
         let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
 
-        // A password may hold any character, so all before the last `@` goes. Only a digest follows one rightly.
+        // A password may hold any character, so we drop all before the last `@` that does not start a digest.
         let (rest, digest) = rest.split_at(rest.rfind("@sha256:").unwrap_or(rest.len()));
         let (user, place) = match rest.rsplit_once('@') {
             Some(("git", place)) => ("git@", place),
@@ -95,6 +95,7 @@ impl fmt::Display for RepositoryAddress {
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
 
+/// The file that kustomize read an object from. It records that only if `buildMetadata` asks for it.
 #[derive(Clone)]
 pub struct SourceFile {
     /// From the root of its repository.
@@ -105,12 +106,12 @@ pub struct SourceFile {
 
 impl SourceFile {
     /// `directory` is the one that was built, to which a local file is relative.
-    pub(super) fn of(object: &Object, directory: Option<&str>) -> Option<Self> {
+    fn of(object: &Object, directory: Option<&str>) -> Option<Self> {
         let origin = object.annotation(ORIGIN)?;
         // A generated object has only the kustomization file that asked for it.
-        let path = entry(origin, "path").or_else(|| entry(origin, "configuredIn"))?;
+        let path = origin_field(origin, "path").or_else(|| origin_field(origin, "configuredIn"))?;
 
-        let repository = entry(origin, "repo").map(RepositoryAddress::new);
+        let repository = origin_field(origin, "repo").map(RepositoryAddress::new);
         let start = directory.filter(|_| repository.is_none()).unwrap_or_default();
         Some(Self { path: joined(start, path), repository })
     }
@@ -121,11 +122,12 @@ pub fn is_origin_annotation(path: &Path) -> bool {
 }
 
 /// The annotation is a YAML map of plain lines.
-fn entry<'a>(origin: &'a str, key: &str) -> Option<&'a str> {
+fn origin_field<'a>(origin: &'a str, key: &str) -> Option<&'a str> {
     let value = origin.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))?;
     Some(value.trim().trim_matches(['"', '\'']))
 }
 
+/// Joins two paths, and resolves `.` and `..`.
 fn joined(directory: &str, file: &str) -> String {
     let mut parts = Vec::new();
     for part in directory.split('/').chain(file.split('/')) {

@@ -63,8 +63,8 @@ impl<'a> Records<'a> {
 
         managed_fields::add_last_writes(&mut events, self.object);
         // A HelmRelease's own history only repeats its release's.
-        if let Some(steward) = self.steward.as_ref().filter(|_| self.release.is_none()) {
-            syncs::join(&mut events, &steward.syncs, self.object, &|manager| self.is_deployer(manager));
+        if let Some(sync_status) = self.sync_status.as_ref().filter(|_| self.release.is_none()) {
+            syncs::join(&mut events, &sync_status.syncs, self.object, &|manager| self.is_deployer(manager));
         }
         for event in &mut events {
             event.undo = undo::of(event, self, &kept);

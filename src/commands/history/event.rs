@@ -15,7 +15,7 @@ use crate::apply::typed::{self, Delta};
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
 use crate::deployers::helm::{ReleaseName, Revision};
-use crate::deployers::syncs::SyncRecord;
+use crate::deployers::release::SyncRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Entry;
 use crate::model::object::{Identity, is_declarable};
@@ -266,12 +266,12 @@ pub enum Undo {
         also: Vec<Identity>,
         has_hand_edits: bool,
     },
-    /// The words of the steward's own command.
+    /// The words of the GitOps controller's own command.
     Sync {
         command: Vec<String>,
         later_syncs: usize,
     },
-    /// The steward would put the change back.
+    /// The GitOps controller would put the change back.
     AtSource,
     /// So would the controller of this owner.
     AtOwner(String),

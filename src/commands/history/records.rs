@@ -15,7 +15,7 @@ use crate::audit::write::LoggedWrite;
 use crate::deployers::AnyDeployer;
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::managers::RELEASE_MANAGER;
-use crate::deployers::syncs::Steward;
+use crate::deployers::release::SyncStatus;
 use crate::model::entry::{Operation, Owner};
 use crate::model::object::Object;
 use crate::model::schema::Type;
@@ -40,7 +40,7 @@ pub struct Records<'a> {
     /// Its ReplicaSets or ControllerRevisions.
     pub keepers: Vec<Object>,
     pub release: Option<ReleasePast<'a>>,
-    pub steward: Option<Steward>,
+    pub sync_status: Option<SyncStatus>,
     /// The logged writes to it and to its subresources, oldest first.
     pub writes: Vec<&'a LoggedWrite>,
     /// `None` without an audit log.
@@ -62,7 +62,7 @@ impl<'a> Records<'a> {
 
         let mut records = Self::read(context, name, archive, audit);
         records.is_live = true;
-        records.steward = deployer.as_ref().and_then(|deployer| Steward::of(deployer.unit()?, deployer.resource()));
+        records.sync_status = deployer.as_ref().and_then(|deployer| deployer.deployed_release()?.sync_status());
         if let Some(release) = &mut records.release
             && let Some(deployer) = deployer.as_ref().filter(|deployer| deployer.release().is_some())
         {
@@ -104,7 +104,7 @@ impl<'a> Records<'a> {
             deployer: None,
             keepers: Vec::new(),
             release,
-            steward: None,
+            sync_status: None,
             log: audit.coverage.as_ref().map(|coverage| ObjectLog::new(object, writes.clone(), coverage)),
             writes,
         }

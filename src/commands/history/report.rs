@@ -195,7 +195,7 @@ impl ReportBuilder<'_> {
                 .map(|webhook| webhook.name.clone())
                 .collect(),
             caveats: caveats(event),
-            undo: event.undo.as_ref().map(|undo| self.undo(undo, records.steward.as_ref())),
+            undo: event.undo.as_ref().map(|undo| self.undo(undo, records.sync_status.as_ref())),
         }
     }
 }
@@ -220,8 +220,12 @@ fn sources(event: &Event, records: &Records) -> Vec<EventSource> {
             compared_with: older(mark.predecessor),
         }));
     }
-    if let Some((sync, steward)) = event.sync.zip(records.steward.as_ref()) {
-        sources.push(EventSource::Sync { tool: steward.tool, title: steward.title, revision: sync.revision.clone() });
+    if let Some((sync, sync_status)) = event.sync.zip(records.sync_status.as_ref()) {
+        sources.push(EventSource::Sync {
+            tool: sync_status.tool.name,
+            title: sync_status.tool.title,
+            revision: sync.revision.clone(),
+        });
     }
 
     let names_a_requester =

@@ -7,7 +7,7 @@ use super::records::Records;
 use super::sources::rollouts::Rollout;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::Revision;
-use crate::deployers::syncs::{Steward, Vigilance};
+use crate::deployers::release::{SyncPolicy, SyncStatus};
 use crate::model::entry::Class;
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
@@ -22,11 +22,11 @@ pub fn of(event: &Event, records: &Records, rollouts: &[Rollout]) -> Option<Undo
         || event.sync.is_some()
         || event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager));
 
-    if let Some(steward) = records.steward.as_ref().filter(|_| is_deployed || event.manager.is_none()) {
-        if steward.vigilance != Vigilance::Waits {
+    if let Some(sync_status) = records.sync_status.as_ref().filter(|_| is_deployed || event.manager.is_none()) {
+        if sync_status.policy != SyncPolicy::Manual {
             return Some(Undo::AtSource);
         }
-        if let Some(undo) = by_sync(event, steward) {
+        if let Some(undo) = by_sync(event, sync_status) {
             return Some(undo);
         }
     }
@@ -39,11 +39,11 @@ pub fn of(event: &Event, records: &Records, rollouts: &[Rollout]) -> Option<Undo
     by_rollout(event, records, rollouts, is_deployed)
 }
 
-fn by_sync(event: &Event, steward: &Steward) -> Option<Undo> {
+fn by_sync(event: &Event, sync_status: &SyncStatus) -> Option<Undo> {
     let own = event.sync?;
-    let position = steward.syncs.iter().position(|sync| std::ptr::eq(sync, own))?;
-    let command = steward.rollback_to(steward.syncs[..position].last()?)?;
-    Some(Undo::Sync { command, later_syncs: steward.syncs.len() - position - 1 })
+    let position = sync_status.syncs.iter().position(|sync| std::ptr::eq(sync, own))?;
+    let command = sync_status.syncs[..position].last()?.rollback_command.clone()?;
+    Some(Undo::Sync { command, later_syncs: sync_status.syncs.len() - position - 1 })
 }
 
 fn by_release(event: &Event, records: &Records) -> Option<Undo> {
@@ -102,7 +102,7 @@ pub struct UndoReport {
 }
 
 impl ReportBuilder<'_> {
-    pub fn undo(&self, undo: &Undo, steward: Option<&Steward>) -> UndoReport {
+    pub fn undo(&self, undo: &Undo, sync_status: Option<&SyncStatus>) -> UndoReport {
         let mut remarks = Vec::new();
         let command = match undo {
             Undo::Rollout { to, also, is_paused, redeployer } => {
@@ -113,11 +113,9 @@ impl ReportBuilder<'_> {
                 remarks.extend(redeployer.iter().map(|manager| {
                     format!("The next deploy by {manager} makes the change again, unless its manifest is reverted too.")
                 }));
-                remarks.extend(
-                    steward
-                        .filter(|one| one.vigilance == Vigilance::Corrects)
-                        .map(|steward| format!("{} puts back by itself whatever it declares.", steward_name(steward))),
-                );
+                remarks.extend(sync_status.filter(|one| one.policy == SyncPolicy::SelfHeal).map(|sync_status| {
+                    format!("{} puts back by itself whatever it declares.", controller_name(sync_status))
+                }));
                 Some(self.about("kubectl rollout undo", &[&format!("--to-revision={to}")]))
             }
             Undo::Release { release, to, later_revisions, also, has_hand_edits } => {
@@ -141,7 +139,7 @@ impl ReportBuilder<'_> {
                 Some(command.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
             }
             Undo::AtSource => {
-                remarks.extend(steward.map(at_source));
+                remarks.extend(sync_status.map(at_source));
                 None
             }
             Undo::AtOwner(owner) => {
@@ -154,17 +152,17 @@ impl ReportBuilder<'_> {
     }
 }
 
-fn steward_name(steward: &Steward) -> String {
-    format!("{} ({})", steward.title, steward.unit)
+fn controller_name(sync_status: &SyncStatus) -> String {
+    format!("{} ({})", sync_status.tool.title, sync_status.release)
 }
 
-fn at_source(steward: &Steward) -> String {
-    let outcome = match steward.vigilance {
-        Vigilance::Corrects => "would put the change back",
-        Vigilance::Follows | Vigilance::Waits => "would put the change back when it next deploys",
-        Vigilance::Unknown => "deploys this object, and may put the change back",
+fn at_source(sync_status: &SyncStatus) -> String {
+    let outcome = match sync_status.policy {
+        SyncPolicy::SelfHeal => "would put the change back",
+        SyncPolicy::OnChange | SyncPolicy::Manual => "would put the change back when it next deploys",
+        SyncPolicy::Unknown => "deploys this object, and may put the change back",
     };
-    format!("{} {outcome}. Revert it in the source instead.", steward_name(steward))
+    format!("{} {outcome}. Revert it in the source instead.", controller_name(sync_status))
 }
 
 fn undone_too(count: usize, noun: &str) -> Option<String> {

@@ -105,7 +105,7 @@ impl From<ClientChoice> for &'static str {
 }
 
 fn clients() -> Vec<ClientChoice> {
-    CLIENTS.into_iter().map(Some).chain([None]).map(ClientChoice).collect()
+    CLIENTS.iter().copied().map(Some).chain([None]).map(ClientChoice).collect()
 }
 
 impl PlanArguments {

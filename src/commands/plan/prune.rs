@@ -46,7 +46,7 @@ impl<'a> Pruner<'a> {
     pub fn take_stock(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
         let unit = deployer.unit()?;
         let compare = || {
-            let inventory = deployer.inventory().unwrap_or(Err(ReadError::Unavailable))?;
+            let inventory = deployer.deployed_release().ok_or(ReadError::Unavailable)?.inventory()?;
             Ok(Arc::new(Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned)))
         };
         let shortfall = lock(&self.units).entry(unit.clone()).or_insert_with(compare).clone().ok()?;

@@ -1,163 +1,169 @@
-//! What an Application, and an object's own annotations, say about a sync.
-//!
-//! The sources of an Argo CD Application.
+//! An Argo CD Application as a [`Release`]: its objects, its syncs and its sources. The fields are those of
+//! pkg/apis/application/v1alpha1/types.go.
 
 use std::sync::Arc;
 
+use jiff::SignedDuration;
 use serde_json::Value;
-use wildmatch::WildMatch;
 
-use crate::deployers::Records;
-use crate::deployers::flux::ignore::{listed, texts};
-use crate::deployers::managers::CLIENT_SIDE;
-use crate::deployers::release::Unit;
-use crate::deployers::source::{CarrierTool, RepositoryAddress, SourceStep, text};
-use crate::model::edit::{self, copy_at_pointer};
-use crate::model::entry::fields_of;
+use super::TOOL;
+use super::sync_options::{SyncOptions, object_has_option};
+use super::tracking::application_of;
+use crate::deployers::ReleaseReader;
+use crate::deployers::json::{body_of, items, text, time};
+use crate::deployers::release::{
+    Inventory, KeepReason, Release, ReleaseId, ReleaseName, SyncPolicy, SyncRecord, SyncStatus,
+};
+use crate::deployers::source::{Fetch, RepositoryAddress, SourceChain, SourceStep};
 use crate::model::object::{Identity, Object};
+use crate::model::path::Path;
 use crate::store::{ReadError, ReadResult};
 
-pub const GROUP: &str = "argoproj.io";
-pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 const USUAL_NAMESPACE: &str = "argocd";
 
-/// The id is `APP:GROUP/KIND:NAMESPACE/NAME`. One that describes another object is a copy, which Argo CD disregards.
-pub fn tracker(object: &Object) -> Option<Unit> {
-    let (application, rest) = object.annotation(TRACKING_ID)?.split_once(':')?;
-    let (group_and_kind, place) = rest.split_once(':')?;
-    let (namespace, name) = place.split_once('/')?;
+/// Argo CD pauses for 2 s between waves, so a sync with a second wave takes at least this long.
+const SYNC_WITH_WAVES: SignedDuration = SignedDuration::from_secs(2);
 
-    let id = &object.id;
-    let is_in_place = name == id.name && id.namespace.as_ref().is_none_or(|own| own == namespace);
-    (is_in_place && group_and_kind.split_once('/') == Some((id.group(), &id.kind))).then(|| named(application))
+pub struct Application {
+    pub id: ReleaseId,
+    pub resource: ReadResult<Arc<Object>>,
 }
 
-/// An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
-pub fn named(application: &str) -> Unit {
-    let (namespace, name) = application.split_once('_').map_or((None, application), |(own, name)| (Some(own), name));
-    Unit { kind: "Application", namespace: namespace.map(String::from), name: name.into() }
-}
-
-/// Nothing says where Argo CD itself is. The usual place is tried first, as that needs fewer rights.
-pub fn read_application(unit: &Unit, records: &dyn Records) -> ReadResult<Arc<Object>> {
-    if unit.namespace.is_some() {
-        return records.resource(GROUP, unit);
+/// An object does not say where Argo CD is installed. We try the usual namespace first, as that needs fewer rights.
+pub fn read_application(id: &ReleaseId, reader: &dyn ReleaseReader) -> ReadResult<Arc<Object>> {
+    if id.namespace.is_some() {
+        return reader.resource(id);
     }
-    match records.resource(GROUP, &Unit { namespace: Some(USUAL_NAMESPACE.into()), ..unit.clone() }) {
-        Err(ReadError::Absent) => records.resource(GROUP, unit),
+    match reader.resource(&ReleaseId { namespace: Some(USUAL_NAMESPACE.into()), ..id.clone() }) {
+        Err(ReadError::Absent) => reader.resource(id),
         found => found,
     }
 }
 
-pub fn object_has(body: &Value, option: &str) -> bool {
-    let options = body["metadata"]["annotations"]["argocd.argoproj.io/sync-options"].as_str().unwrap_or_default();
-    options.split(',').any(|found| found.trim() == option)
-}
-
-/// An Application's body, or null where it was not read.
-#[derive(Clone, Copy)]
-pub struct Application<'a>(pub &'a Value);
-
-impl<'a> Application<'a> {
-    pub fn has(self, option: &str) -> bool {
-        texts(&self.0["spec"]["syncPolicy"]["syncOptions"]).any(|found| found == option)
+impl Release for Application {
+    fn id(&self) -> &ReleaseId {
+        &self.id
     }
 
-    /// Whether an automated sync is on, and has this setting.
-    pub fn automates(self, setting: &str) -> bool {
-        let automated = &self.0["spec"]["syncPolicy"]["automated"];
-        automated["enabled"] != false && automated[setting] == true
+    /// Argo CD only renders a chart, so Helm stores nothing.
+    fn helm_name(&self) -> Option<&ReleaseName> {
+        None
     }
 
-    /// The manager whose Update entry a server-side sync merges into its own.
-    pub fn migrated_manager(self) -> Option<&'a str> {
-        let named = &self.0["metadata"]["annotations"]["argocd.argoproj.io/client-side-apply-migration-manager"];
-        let manager = named.as_str().unwrap_or(CLIENT_SIDE);
-        (!self.has("ClientSideApplyMigration=false")).then_some(manager)
+    fn resource(&self) -> Option<&Object> {
+        self.resource.as_deref().ok()
     }
 
-    /// Rules change a sync only where it is told to respect them.
-    fn respected_rules(self, id: &Identity) -> impl Iterator<Item = &'a Value> {
-        let is_respected = self.has("RespectIgnoreDifferences=true");
-        listed(&self.0["spec"]["ignoreDifferences"]).filter(move |rule| is_respected && is_about(rule, id))
+    fn inventory(&self) -> ReadResult<Inventory> {
+        let body = &self.resource.clone()?.body;
+        // Each sync creates its hooks anew, and does not prune them.
+        let resources = items(&body["status"]["resources"]).filter(|resource| resource["hook"] != true);
+        // A sync by hand prunes only if the person asks for it.
+        let prunes = SyncOptions(body).automates("prune") && !SyncOptions(body).has("Prune=false");
+        Ok(Inventory { ids: resources.filter_map(resource_id).collect(), namespace: None, prunes, spares })
     }
 
-    pub fn has_jq_rules(self, id: &Identity) -> bool {
-        self.respected_rules(id).any(|rule| texts(&rule["jqPathExpressions"]).next().is_some())
+    fn sync_status(&self) -> Option<SyncStatus> {
+        // Argo CD refuses a rollback while automated sync is on.
+        let can_roll_back = sync_policy(&body_of(&self.resource)["spec"]) == SyncPolicy::Manual;
+        let id = self.id.found_at(self.resource());
+        let sync = |item: &Value| {
+            let sync_id = item["id"].as_u64().filter(|_| can_roll_back);
+            sync_record(item, sync_id.map(|sync_id| rollback_command(&id, sync_id)))
+        };
+        Some(SyncStatus::read(&TOOL, &self.id, &self.resource, sync_policy, sync))
     }
 
-    /// The manifest with the live values of all that is ignored.
-    pub fn sparing_ignored(self, manifest: &Value, live: &Object) -> Value {
-        let mut manifest = manifest.clone();
-        for rule in self.respected_rules(&live.id) {
-            texts(&rule["jsonPointers"]).for_each(|pointer| copy_at_pointer(&mut manifest, &live.body, pointer));
-
-            let trusted =
-                live.entries_where(|one| texts(&rule["managedFieldsManagers"]).any(|name| name == one.manager));
-            for path in fields_of(trusted).leaves() {
-                if path.find(&manifest).is_some() {
-                    edit::put(&mut manifest, &path, path.find(&live.body).cloned());
-                }
-            }
+    /// An Application holds its sources itself, so there is nothing to fetch.
+    fn sources(&self, deployed: &Object, _: Option<Fetch>) -> SourceChain {
+        match &self.resource {
+            Ok(resource) => SourceChain::new(source_steps(resource), deployed),
+            Err(error) => SourceChain::unread(&TOOL, &self.id.resource_id(), error),
         }
-        manifest
     }
 
-    /// Hooks are made anew by each sync, and are not pruned.
-    pub fn resources(self) -> Vec<Identity> {
-        listed(&self.0["status"]["resources"]).filter(|one| one["hook"] != true).filter_map(resource_id).collect()
+    fn values_resource(&self) -> Option<&Arc<Object>> {
+        self.resource.as_ref().ok().filter(|resource| source_steps(resource).iter().all(|step| step.chart.is_some()))
     }
-}
 
-fn is_about(rule: &Value, id: &Identity) -> bool {
-    let text = |key: &str| rule[key].as_str().unwrap_or_default();
-    let namespace = id.namespace.as_deref().unwrap_or_default();
-
-    WildMatch::new(text("group")).matches(id.group())
-        && WildMatch::new(text("kind")).matches(&id.kind)
-        && ["", &id.name].contains(&text("name"))
-        && ["", namespace].contains(&text("namespace"))
+    fn values_from(&self, _: &Path) -> Vec<Identity> {
+        Vec::new()
+    }
 }
 
 fn resource_id(resource: &Value) -> Option<Identity> {
-    let text = |key: &str| resource[key].as_str().filter(|text| !text.is_empty());
-    let version = text("version")?;
-
+    let version = text(&resource["version"])?;
     Some(Identity {
-        api_version: text("group").map_or(version.into(), |group| format!("{group}/{version}")),
-        kind: text("kind")?.into(),
-        namespace: text("namespace").map(String::from),
-        name: text("name")?.into(),
+        api_version: text(&resource["group"]).map_or(version.clone(), |group| format!("{group}/{version}")),
+        kind: text(&resource["kind"])?,
+        namespace: text(&resource["namespace"]),
+        name: text(&resource["name"])?,
     })
 }
 
-pub fn installs_chart(application: &Object) -> bool {
-    steps(application).iter().all(|step| step.chart.is_some())
+fn spares(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
+    if application_of(live).as_ref() != Some(release) {
+        return Some(KeepReason::Disowned);
+    }
+    let opts_out = object_has_option(&live.body, "Prune=false");
+    opts_out.then_some(KeepReason::Switch("argocd.argoproj.io/sync-options: Prune=false"))
+}
+
+fn sync_policy(spec: &Value) -> SyncPolicy {
+    let automated = &spec["syncPolicy"]["automated"];
+    if !automated.is_object() || automated["enabled"] == false {
+        SyncPolicy::Manual
+    } else if automated["selfHeal"] == true {
+        SyncPolicy::SelfHeal
+    } else {
+        SyncPolicy::OnChange
+    }
+}
+
+fn sync_record(item: &Value, rollback_command: Option<Vec<String>>) -> Option<SyncRecord> {
+    let finished = time(&item["deployedAt"])?;
+    let started = time(&item["deployStartedAt"]).unwrap_or(finished);
+    let revisions = item["revisions"].as_array().map(|all| all.iter().filter_map(text).collect::<Vec<_>>().join(","));
+
+    Some(SyncRecord {
+        revision: text(&item["revision"]).or(revisions),
+        started,
+        finished,
+        is_brief: finished.duration_since(started) < SYNC_WITH_WAVES,
+        user: text(&item["initiatedBy"]["username"]),
+        has_failed: false,
+        rollback_command,
+    })
+}
+
+fn rollback_command(application: &ReleaseId, sync_id: u64) -> Vec<String> {
+    let ReleaseId { namespace, name, .. } = application;
+    let qualified = namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"));
+    vec!["argocd".into(), "app".into(), "rollback".into(), qualified, sync_id.to_string()]
 }
 
 /// One for each source that gives manifests, and always at least one.
-pub fn steps(application: &Object) -> Vec<SourceStep> {
-    let mut steps: Vec<_> = synced_sources(&application.body)
-        .into_iter()
-        .filter(|(source, _)| source.is_object() && !only_lends_files(source))
-        .map(|(source, revision)| SourceStep {
-            repository: source["repoURL"].as_str().map(RepositoryAddress::new),
-            directory: text(&source["path"]),
-            chart: text(&source["chart"]),
-            revision: text(revision),
-            ..SourceStep::named(CarrierTool::ArgoCd, &application.id)
-        })
-        .collect();
-
-    match steps.len() {
-        0 => steps.push(SourceStep::named(CarrierTool::ArgoCd, &application.id)),
-        1 => {}
-        _ => steps.iter_mut().for_each(|step| step.is_guess = true),
+fn source_steps(application: &Object) -> Vec<SourceStep> {
+    let named = SourceStep::named(&TOOL, &application.id);
+    let mut sources = synced_sources(&application.body);
+    sources.retain(|(source, _)| source.is_object() && !is_only_for_value_files(source));
+    if sources.is_empty() {
+        return vec![named];
     }
-    steps
+
+    let is_guess = sources.len() > 1;
+    let step = |(source, revision): (&Value, &Value)| SourceStep {
+        repository: source["repoURL"].as_str().map(RepositoryAddress::new),
+        directory: text(&source["path"]),
+        chart: text(&source["chart"]),
+        revision: text(revision),
+        is_guess,
+        ..named.clone()
+    };
+    sources.into_iter().map(step).collect()
 }
 
-fn only_lends_files(source: &Value) -> bool {
+fn is_only_for_value_files(source: &Value) -> bool {
     source["ref"].is_string() && text(&source["path"]).is_none() && text(&source["chart"]).is_none()
 }
 
@@ -168,13 +174,37 @@ fn synced_sources(application: &Value) -> Vec<(&Value, &Value)> {
         return vec![(&hydrator["drySource"], &Value::Null)];
     }
 
-    // An application that is out of sync was compared with a revision that it does not run.
-    let last_sync = status["history"].as_array().and_then(|history| history.last());
-    let synced = if status["sync"]["status"] == "Synced" { Some(&status["sync"]) } else { last_sync };
-    let synced = synced.unwrap_or(&Value::Null);
+    // An Application that is out of sync was compared with a revision that it does not run.
+    let last_sync = items(&status["history"]).last().unwrap_or(&Value::Null);
+    let synced = if status["sync"]["status"] == "Synced" { &status["sync"] } else { last_sync };
 
     match spec["sources"].as_array().filter(|sources| !sources.is_empty()) {
         Some(sources) => sources.iter().zip(0..).map(|(source, at)| (source, &synced["revisions"][at])).collect(),
         None => vec![(&spec["source"], &synced["revision"])],
     }
+}
+
+#[test]
+fn a_sync_can_be_rolled_back_only_while_sync_is_not_automated() {
+    use serde_json::json;
+
+    let status_with = |sync_policy: Value| {
+        let body = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "Application",
+            "metadata": {"name": "shop", "namespace": "argocd"},
+            "spec": {"syncPolicy": sync_policy},
+            "status": {"history": [{"id": 4, "deployedAt": "2026-01-01T10:00:00Z"}]},
+        });
+        let id = ReleaseId { kind: "Application", namespace: None, name: "shop".into(), api_version: None };
+        let application = Application { id, resource: Ok(Object::new(body, None).unwrap().into()) };
+        let status = application.sync_status().unwrap();
+        (status.policy, status.syncs[0].rollback_command.as_ref().map(|words| words.join(" ")))
+    };
+
+    let rollback = Some("argocd app rollback argocd/shop 4".to_string());
+    assert_eq!(status_with(json!({})), (SyncPolicy::Manual, rollback.clone()));
+    assert_eq!(status_with(json!({"automated": {"enabled": false, "selfHeal": true}})), (SyncPolicy::Manual, rollback));
+    assert_eq!(status_with(json!({"automated": {}})), (SyncPolicy::OnChange, None));
+    assert_eq!(status_with(json!({"automated": {"selfHeal": true}})), (SyncPolicy::SelfHeal, None));
 }

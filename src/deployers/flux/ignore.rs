@@ -1,35 +1,29 @@
-//! Flux's rules that name objects, and the paths to ignore in them.
+//! Flux's ignore rules: a Kustomization's `spec.ignore`, and a HelmRelease's `spec.driftDetection.ignore`. Each rule has
+//! a target, which selects objects, and JSON pointers to ignore in them.
 
 use regex::Regex;
 use serde_json::Value;
 
+use crate::deployers::json::{items, strings};
 use crate::model::edit::copy_at_pointer;
 use crate::model::labels::LabelSelector;
 use crate::model::object::{Object, split_api_version};
 
-pub fn listed(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-pub fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    listed(list).filter_map(Value::as_str)
-}
-
-/// The manifest with the live values of all that `rules` ignore in this object.
-pub fn sparing_ignored(manifest: &Value, live: &Object, rules: &Value) -> Value {
+/// The manifest, with the live value of each field that `rules` ignore.
+pub fn with_ignored_values(manifest: &Value, live: &Object, rules: &Value) -> Value {
     let mut manifest = manifest.clone();
-    for rule in listed(rules).filter(|rule| is_target(&rule["target"], live)) {
-        texts(&rule["paths"]).for_each(|pointer| copy_at_pointer(&mut manifest, &live.body, pointer));
+    for rule in items(rules).filter(|rule| is_target(&rule["target"], live)) {
+        strings(&rule["paths"]).for_each(|pointer| copy_at_pointer(&mut manifest, &live.body, pointer));
     }
     manifest
 }
 
 /// The empty pointer stands for the whole object.
 pub fn is_ignored_whole(live: &Object, rules: &Value) -> bool {
-    listed(rules).any(|rule| is_target(&rule["target"], live) && texts(&rule["paths"]).any(str::is_empty))
+    items(rules).any(|rule| is_target(&rule["target"], live) && strings(&rule["paths"]).any(str::is_empty))
 }
 
-/// What a target leaves out matches everything.
+/// A key that the target does not have matches every object.
 fn is_target(target: &Value, object: &Object) -> bool {
     let id = &object.id;
     let (group, version) = split_api_version(&id.api_version);

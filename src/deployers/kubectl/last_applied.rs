@@ -1,31 +1,32 @@
-//! Whether the last-applied annotation still says what its applier wants. Needs only metadata.
+//! The last-applied annotation, and whether it still says what the object's applier wants. That is decided from the
+//! object's metadata alone.
 
 use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::deployers::argocd;
-use crate::deployers::managers::{KnownManager, applies_client_side, family, keeps_annotation};
+use super::{applies_client_side, is_kubectl};
+use crate::deployers::managers::{KnownManager, family, keeps_annotation};
+use crate::deployers::{Library, TOOLS};
 use crate::model::entry::{Class, Entry, Owner, Owners, fields_of, owners_of};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::Lookup;
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
 use crate::model::path::Path;
 
-/// The catalogue's family of the tool that the annotation belongs to.
-pub const KUBECTL: &str = "kubectl";
-
+/// An object's last-applied annotation.
 pub struct LastApplied {
     /// Null if it is unreadable.
     pub manifest: Rc<Value>,
-    /// Those who own the annotation.
+    /// The owners of the annotation.
     pub writers: Owners,
     pub trust: Trust,
 }
 
+/// Whether the annotation can serve as a baseline.
 #[derive(Clone)]
 pub enum Trust {
-    /// With the other appliers that have written some fields since.
+    /// It is current. These other appliers have written some fields since.
     Sound(Owners),
     Unreadable,
     /// Copied here from another object.
@@ -58,16 +59,22 @@ impl LastApplied {
     }
 }
 
-/// `kubectl apply edit-last-applied` takes the annotation and nothing else, and it is then still Argo CD's.
+/// `kubectl apply edit-last-applied` takes over the annotation and nothing else. If a tool such as Argo CD
+/// applies the object with kubectl's code, the annotation is still that tool's.
 fn writers(object: &Object) -> Owners {
     let path = Path::of(&LAST_APPLIED_PATH);
     let holders: Vec<_> = object.entries.iter().filter(|entry| entry.fields.contains(&path)).collect();
 
     let mut writers = owners_of(holders.iter().copied());
     if matches!(holders[..], [only] if is_edit_of_annotation(only)) {
-        writers.extend(owners_of(object.entries_where(|owner| argocd::is_argo(owner) && !owner.applies())));
+        writers.extend(owners_of(object.entries_where(|owner| embeds_kubectl(owner) && !owner.applies())));
     }
     writers
+}
+
+fn embeds_kubectl(owner: &Owner) -> bool {
+    let mut embedding = TOOLS.iter().filter(|tool| matches!(tool.library, Some(Library::Kubectl)));
+    owner.subresource.is_none() && embedding.any(|tool| family(owner) == Some(tool.name))
 }
 
 fn is_edit_of_annotation(entry: &Entry) -> bool {
@@ -93,23 +100,23 @@ fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {
     let written = own.iter().filter_map(|entry| entry.owner.time).max();
     // An apply that changed no value has no time, so it cannot be shown to be older.
     let is_newer = |owner: &Owner| owner.time.is_none() || owner.time >= written;
-    let since = object.entries_where(|owner| owner.deploys() && !keeps_it_current(owner, writers) && is_newer(owner));
+    let later = object.entries_where(|owner| owner.deploys() && !keeps_it_current(owner, writers) && is_newer(owner));
 
-    match successors(object, declared, &own, &since) {
-        successors if successors.is_empty() => Trust::Sound(owners_of(since)),
+    match successors(object, declared, &own, &later) {
+        successors if successors.is_empty() => Trust::Sound(owners_of(later)),
         successors => Trust::Stale(successors),
     }
 }
 
 /// The server itself rewrites the annotation when kubectl applies server-side.
 fn keeps_it_current(owner: &Owner, writers: &Owners) -> bool {
-    let is_kubectl = family(owner) == Some(KUBECTL);
-    (is_kubectl && (owner.applies() || writers.is_empty())) || writers.iter().any(|writer| writer.is_same_tool(owner))
+    (is_kubectl(owner) && (owner.applies() || writers.is_empty()))
+        || writers.iter().any(|writer| writer.is_same_tool(owner))
 }
 
-/// Those of `since` that have taken the object over. One that holds a field or two is drift, and no successor.
-fn successors(object: &Object, declared: &Value, own: &[&Entry], since: &[&Entry]) -> Owners {
-    if since.is_empty() {
+/// Those of the `later` entries that have taken the object over. One that holds only a field or two is drift.
+fn successors(object: &Object, declared: &Value, own: &[&Entry], later: &[&Entry]) -> Owners {
+    if later.is_empty() {
         return Vec::new();
     }
     let still_own = fields_of(own.iter().copied());
@@ -120,7 +127,7 @@ fn successors(object: &Object, declared: &Value, own: &[&Entry], since: &[&Entry
         let tool_took_some = entry.owner.class() == Class::Deployer && !held.difference(&still_own).is_empty();
         tool_took_some || (!held.is_empty() && held.leaf_count() * 2 >= total)
     };
-    owners_of(since.iter().copied().filter(has_taken_over))
+    owners_of(later.iter().copied().filter(has_taken_over))
 }
 
 /// The leaves of `fields` that a manifest has.

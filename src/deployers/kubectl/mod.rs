@@ -1,15 +1,22 @@
-//! `kubectl apply`.
+//! `kubectl apply`, client-side and server-side. Argo CD applies with the same code.
 
 pub mod kustomize;
 pub mod last_applied;
+mod subcommands;
 
 use std::rc::Rc;
 
 use serde_json::Value;
 
-use self::last_applied::{KUBECTL, LastApplied};
-use super::managers::{CLIENT_SIDE, KnownManager, family, keeps_annotation};
-use super::{AnyDeployer, ClientOptions, Deployer, Evidence, Keeper, Method, NoRecord, Record, Tool, latest_deploying};
+use self::last_applied::LastApplied;
+pub(super) use self::subcommands::is_subcommand_of;
+pub use self::subcommands::{PATCH_MANAGER, RESTARTED_AT, WriteScope, write_scope};
+use super::managers::{KnownManager, family, keeps_annotation};
+use super::stored_manifest::StoredManifests;
+use super::{
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, Tool,
+    latest_deploying,
+};
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
@@ -18,118 +25,147 @@ use crate::model::object::{LAST_APPLIED, LAST_APPLIED_PATH, Object, map_at, set_
 use crate::model::patch::Validation;
 use crate::model::path::Path;
 
-/// The name under which `kubectl patch` writes.
-pub const PATCHER: &str = "kubectl-patch";
-pub const SERVER_SIDE: &str = "kubectl";
-const ANNOTATION_KEEPER: &str = "kubectl-last-applied";
-
 pub const PROGRAM: &str = "kubectl";
 /// Its command that builds a kustomization.
 pub const KUSTOMIZE: &str = "kustomize";
+
+pub const SERVER_SIDE_MANAGER: &str = "kubectl";
+pub(super) const CLIENT_SIDE_MANAGER: &str = "kubectl-client-side-apply";
+/// It keeps the last-applied annotation alive after a move to server-side apply.
+const LAST_APPLIED_MANAGER: &str = "kubectl-last-applied";
 
 pub static TOOL: Tool = Tool {
     name: "kubectl",
     title: "kubectl",
     client: "kubectl",
-    default_manager: SERVER_SIDE,
-    patch_manager: Some(CLIENT_SIDE),
-    own_names: &[SERVER_SIDE, CLIENT_SIDE],
+    default_manager: SERVER_SIDE_MANAGER,
+    patch_manager: Some(CLIENT_SIDE_MANAGER),
+    own_names: &[SERVER_SIDE_MANAGER, CLIENT_SIDE_MANAGER],
     has_units: false,
+    forces: false,
     force_flag: Some("--force-conflicts"),
+    always_applies: true,
+    library: None,
+    precedence: 0,
     recognise,
-    assume: |client_options, _| Rc::new(Kubectl::wished(client_options)),
+    assume: |options, _| with_options(options),
+    has_rendered: |_| false,
+    hook: |_| None,
 };
 
-/// Whether a manager of this name is known never to apply server-side.
-pub fn never_applies(manager: &str) -> bool {
-    manager == CLIENT_SIDE || Owner::new(manager, Operation::Apply, "").class() == Class::Manual
+struct Kubectl {
+    info: DeployerInfo,
+    /// The owners of the last-applied annotation, whatever they are called.
+    annotation_writers: Owners,
 }
 
-/// The server excuses some conflicts for kubectl's name, whichever program uses it.
-pub fn unforced<'a>(manifest: &'a Value, manager: &'a str) -> ApplyRequest<'a> {
-    let force = if manager == SERVER_SIDE { Force::LastApplied } else { Force::Never };
-    ApplyRequest { manifest, manager, force }
+fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
+    let last_applied = input.last_applied.filter(|last_applied| last_applied.is_sound())?;
+    Some(of_annotation(last_applied, input.object))
 }
 
-pub struct Kubectl {
-    manager: String,
-    method: Method,
-    record: Option<Record>,
-    /// Those who wrote the annotation, whatever they are called.
-    writers: Owners,
+/// kubectl as it applied this annotation.
+pub(super) fn of_annotation(last_applied: &LastApplied, object: &Object) -> AnyDeployer {
+    let mut kubectl = Kubectl::new(CLIENT_SIDE_MANAGER, Method::ClientSide);
+    kubectl.info.stored = Some(StoredManifests::of_last_applied(&last_applied.manifest));
+    kubectl.annotation_writers = last_applied.writers.clone();
+
+    let latest = latest_deploying(object, |owner| kubectl.wrote(owner)).map(|entry| &entry.owner);
+    let with_custom_name = || last_applied.writers.iter().find(|writer| writer.class() == Class::Unknown);
+    if let Some(owner) = latest.or_else(with_custom_name) {
+        kubectl.info.manager = owner.manager.clone();
+        kubectl.info.method = Method::of_entry(owner);
+    }
+    Rc::new(kubectl)
 }
 
-fn recognise(evidence: &Evidence) -> Option<AnyDeployer> {
-    let last_applied = evidence.last_applied.filter(|last_applied| last_applied.is_sound())?;
-    Some(Rc::new(Kubectl::behind(last_applied, evidence.object)))
+/// kubectl as it left this entry. `None` if the entry is not from `kubectl apply`.
+pub(super) fn of_entry(owner: &Owner) -> Option<AnyDeployer> {
+    is_kubectl(owner).then(|| Rc::new(Kubectl::new(&owner.manager, Method::of_entry(owner))) as AnyDeployer)
+}
+
+pub(super) fn with_options(options: &ClientOptions) -> AnyDeployer {
+    Rc::new(Kubectl::new(TOOL.manager_for(options), options.method.unwrap_or(Method::ServerSide)))
 }
 
 impl Kubectl {
     fn new(manager: &str, method: Method) -> Self {
-        Self { manager: manager.into(), method, record: None, writers: Vec::new() }
-    }
-
-    pub fn wished(client_options: &ClientOptions) -> Self {
-        Self::new(TOOL.manager_for(client_options), client_options.method.unwrap_or(Method::ServerSide))
-    }
-
-    /// kubectl as one of its entries shows it, if that is one.
-    pub fn shown_by(owner: &Owner) -> Option<Self> {
-        (family(owner) == Some(KUBECTL)).then(|| Self::new(&owner.manager, Method::shown_by(owner)))
-    }
-
-    /// Whoever applied this annotation.
-    pub fn behind(last_applied: &LastApplied, object: &Object) -> Self {
-        let record = Record { keeper: Keeper::LastApplied, manifest: last_applied.manifest.clone() };
-        let writers = last_applied.writers.clone();
-        let mut kubectl = Self { record: Some(record), writers, ..Self::new(CLIENT_SIDE, Method::ClientSide) };
-
-        let latest = latest_deploying(object, |owner| kubectl.wrote(owner)).map(|entry| &entry.owner);
-        let renamed = || last_applied.writers.iter().find(|writer| writer.class() == Class::Unknown);
-        if let Some(owner) = latest.or_else(renamed) {
-            kubectl.manager = owner.manager.clone();
-            kubectl.method = Method::shown_by(owner);
-        }
-        kubectl
+        let manager = manager.into();
+        let info = DeployerInfo { tool: &TOOL, method, manager, stored: None, release: None, no_longer_deploys: false };
+        Self { info, annotation_writers: Vec::new() }
     }
 }
 
 impl Deployer for Kubectl {
-    fn tool(&self) -> &'static Tool {
-        &TOOL
-    }
-
-    fn method(&self) -> Method {
-        self.method
-    }
-
-    fn manager(&self) -> &str {
-        &self.manager
+    fn info(&self) -> &DeployerInfo {
+        &self.info
     }
 
     fn wrote(&self, owner: &Owner) -> bool {
-        let is_writer = self.writers.iter().any(|writer| writer.is_same_tool(owner));
-        keeps_annotation(owner) || (owner.subresource.is_none() && (is_writer || family(owner) == Some(KUBECTL)))
+        let wrote_annotation = self.annotation_writers.iter().any(|writer| writer.is_same_tool(owner));
+        keeps_annotation(owner) || (owner.subresource.is_none() && (wrote_annotation || is_kubectl(owner)))
     }
 
-    fn record(&self) -> Option<Result<&Record, &NoRecord>> {
-        self.record.as_ref().map(Ok)
+    fn takes_over(&self, _: &Owner) -> bool {
+        false
+    }
+
+    fn alternative(&self) -> Option<AnyDeployer> {
+        None
+    }
+
+    fn request(&self, manifest: Value) -> Value {
+        manifest
     }
 
     fn creation(&self, request: Value) -> Value {
-        creation(request, self.method)
+        creation(request, self.info.method)
     }
 
-    fn deploy(&self, manifest: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        match self.method {
-            Method::ServerSide => apply_server_side(unforced(manifest, &self.manager), simulation),
-            Method::ClientSide | Method::Replace => apply_client_side(manifest, &self.manager, simulation),
+    fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
+        let manager = &self.info.manager;
+        match self.info.method {
+            Method::ServerSide => apply_server_side(unforced(request, manager), simulation),
+            Method::ClientSide | Method::Replace => apply_client_side(request, manager, simulation),
         }
+    }
+
+    fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
+        self.deploy(request, simulation)
+    }
+
+    fn idle_reason(&self, _: &Value, _: Option<&Object>) -> Option<IdleReason> {
+        None
+    }
+
+    fn caveats(&self, _: &Value, _: Option<&Object>) -> Vec<Caveat> {
+        Vec::new()
     }
 }
 
-/// After its apply, kubectl takes over whatever was client-side applied and applies again. It only warns if that fails.
-pub fn apply_server_side(request: ApplyRequest, simulation: &mut Simulation) -> Result<(), SimulationError> {
+/// Whether an entry has one of the names that `kubectl apply` uses by itself.
+pub(super) fn is_kubectl(owner: &Owner) -> bool {
+    family(owner) == Some(TOOL.name)
+}
+
+pub fn applies_client_side(owner: &Owner) -> bool {
+    owner.is_named(CLIENT_SIDE_MANAGER)
+}
+
+/// Whether a manager of this name is known never to apply server-side.
+pub fn never_applies(manager: &str) -> bool {
+    manager == CLIENT_SIDE_MANAGER || Owner::new(manager, Operation::Apply, "").class() == Class::Manual
+}
+
+/// An apply without `force`. The server excuses some conflicts for kubectl's name, whichever program uses it.
+pub(super) fn unforced<'a>(manifest: &'a Value, manager: &'a str) -> ApplyRequest<'a> {
+    let force = if manager == SERVER_SIDE_MANAGER { Force::LastApplied } else { Force::Never };
+    ApplyRequest { manifest, manager, force }
+}
+
+/// After its apply, kubectl takes over the entries of client-side appliers, and applies again. If that second step
+/// fails, it only warns.
+pub(super) fn apply_server_side(request: ApplyRequest, simulation: &mut Simulation) -> Result<(), SimulationError> {
     simulation.apply(request)?;
 
     // To kubectl, whoever updated the annotation is a client-side applier.
@@ -141,8 +177,8 @@ pub fn apply_server_side(request: ApplyRequest, simulation: &mut Simulation) -> 
     }
 
     simulation.follow_up(|simulation| {
-        if request.manager == SERVER_SIDE {
-            simulation.share(ANNOTATION_KEEPER, &annotation);
+        if request.manager == SERVER_SIDE_MANAGER {
+            simulation.share(LAST_APPLIED_MANAGER, &annotation);
         }
         let is_client_side = |owner: &Owner| client_side.iter().any(|one| owner.is(&one.manager, Operation::Update));
         simulation.take_over(request.manager, OtherVersions::Dropped, is_client_side);
@@ -150,7 +186,11 @@ pub fn apply_server_side(request: ApplyRequest, simulation: &mut Simulation) -> 
     })
 }
 
-pub fn apply_client_side(manifest: &Value, manager: &str, simulation: &mut Simulation) -> Result<(), SimulationError> {
+pub(super) fn apply_client_side(
+    manifest: &Value,
+    manager: &str,
+    simulation: &mut Simulation,
+) -> Result<(), SimulationError> {
     let (live, ty) = (simulation.state(), simulation.ty());
     let original = live.last_applied().unwrap_or_default();
     let modified = with_last_applied(manifest, &original, live.annotation(LAST_APPLIED));
@@ -159,12 +199,13 @@ pub fn apply_client_side(manifest: &Value, manager: &str, simulation: &mut Simul
     simulation.patch(&patch, manager, Validation::Strict)
 }
 
-/// A client-side apply creates the object with its annotation, which a large manifest does not fit into.
-pub fn creation(manifest: Value, method: Method) -> Value {
+/// A client-side apply creates the object with the last-applied annotation, which can be too large for the server.
+pub(super) fn creation(manifest: Value, method: Method) -> Value {
     if method == Method::ClientSide { with_last_applied(&manifest, &Value::Null, None) } else { manifest }
 }
 
-/// The manifest with a copy of itself in its annotation. An unchanged copy keeps its spelling, and so needs no patch.
+/// The manifest with a copy of itself in its annotation. If it has not changed, the annotation keeps its old text, so
+/// that no patch is needed.
 fn with_last_applied(manifest: &Value, original: &Value, annotation: Option<&str>) -> Value {
     let mut modified = manifest.clone();
     if let Some(metadata) = modified.get_mut("metadata").and_then(Value::as_object_mut) {

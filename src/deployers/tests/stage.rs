@@ -12,10 +12,9 @@ use crate::apply::rejection::RejectionCause;
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::apply::typed;
-use crate::deployers::detect::CLIENTS;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
-use crate::deployers::release::Unit;
-use crate::deployers::{ClientOptions, Method, Records};
+use crate::deployers::release::ReleaseId;
+use crate::deployers::{ClientOptions, Method, ReleaseReader, TOOLS};
 use crate::model::object::{Object, set_metadata};
 use crate::model::patch::Validation;
 use crate::model::schema::Type;
@@ -78,7 +77,7 @@ impl EngineStage {
     }
 
     fn deploy(&mut self, client: &str, client_options: ClientOptions, manifest: &Value) -> Result<(), Refused> {
-        let tool = CLIENTS.iter().find(|tool| tool.client == client).unwrap();
+        let tool = TOOLS.iter().find(|tool| tool.client == client).unwrap();
         let deployer = tool.assumed(&client_options, self.live(), self);
         self.rehearse(|simulation| deployer.deploy(&deployer.request(manifest.clone()), simulation))
     }
@@ -146,12 +145,12 @@ impl Stage for EngineStage {
     }
 }
 
-impl Records for EngineStage {
-    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
+impl ReleaseReader for EngineStage {
+    fn helm_revisions(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.release.clone().ok_or(ReadError::Absent)
     }
 
-    fn resource(&self, _: &str, _: &Unit) -> ReadResult<Arc<Object>> {
+    fn resource(&self, _: &ReleaseId) -> ReadResult<Arc<Object>> {
         Err(ReadError::Unavailable)
     }
 }

@@ -1,7 +1,7 @@
 //! Joins the syncs of Argo CD and Flux to what they did.
 
 use crate::commands::history::event::{Event, Moment};
-use crate::deployers::syncs::SyncRecord;
+use crate::deployers::release::SyncRecord;
 use crate::model::change::ChangeKind;
 use crate::model::object::Object;
 use crate::model::path::Path;

@@ -1,0 +1,77 @@
+//! What the names, labels and annotations of an object say about Helm. Nothing here reads a record.
+
+use serde_json::Value;
+
+use crate::deployers::hook::{Hook, annotation_items, has_any};
+use crate::deployers::managers::KnownManager;
+use crate::deployers::release::ReleaseName;
+use crate::model::entry::Class;
+use crate::model::object::{Identity, Object};
+
+pub(super) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+pub const HOOK: &str = "helm.sh/hook";
+const HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
+pub const INSTALL_EVENTS: [&str; 2] = ["pre-install", "post-install"];
+pub const UPGRADE_EVENTS: [&str; 2] = ["pre-upgrade", "post-upgrade"];
+
+const RECORD_PREFIX: &str = "sh.helm.release.";
+
+/// The release that a live object's annotations name.
+pub(super) fn release_of(object: &Object) -> Option<ReleaseName> {
+    let name = object.annotation(RELEASE_NAME)?.into();
+    let namespace = object.annotation(RELEASE_NAMESPACE)?.into();
+
+    // Controllers copy the annotations to what they make, as from a Deployment to its ReplicaSets.
+    let only_controllers_wrote = object.entries.iter().all(|entry| entry.owner.class() == Class::Controller);
+    let is_copy = !object.entries.is_empty() && only_controllers_wrote;
+    (!is_copy).then_some(ReleaseName { namespace, name })
+}
+
+/// The release that a chart's usual labels name.
+pub fn release_named_by(manifest: &Object) -> Option<ReleaseName> {
+    let name = manifest.label("app.kubernetes.io/instance").or(manifest.label("release"))?;
+    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: name.into() })
+}
+
+/// Whether a manifest has the labels or annotations that charts give what they render.
+pub(super) fn is_rendered(manifest: &Object) -> bool {
+    let names_helm = [MANAGED_BY, "heritage"].iter().any(|key| manifest.label(key) == Some("Helm"));
+    names_helm || manifest.label("helm.sh/chart").is_some() || hook(&manifest.body).is_some()
+}
+
+/// Follows `manifestFile.sort` and `execHook` in helm/helm v3.21.
+pub(super) fn hook(manifest: &Value) -> Option<Hook> {
+    let events: Vec<_> = annotation_items(manifest, HOOK)?.iter().map(|event| event.to_lowercase()).collect();
+    let policies = annotation_items(manifest, HOOK_DELETE_POLICY);
+
+    Some(Hook {
+        runs_on_install: has_any(&events, &INSTALL_EVENTS),
+        runs_on_upgrade: has_any(&events, &UPGRADE_EVENTS),
+        replaces: policies.is_none_or(|policies| has_any(&policies, &["before-hook-creation"])),
+        events,
+    })
+}
+
+/// Whether Helm leaves the object in place when its release drops it.
+pub fn outlives_release(body: &Value) -> bool {
+    body["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+}
+
+/// Whether Helm wrote this object as its own record of a release, and not from a manifest.
+pub fn is_release_record(object: &Object) -> bool {
+    let is_record_kind = object.id.is_core("Secret") || object.id.is_core("ConfigMap");
+    is_record_kind && object.id.name.starts_with(RECORD_PREFIX)
+}
+
+/// The same where only a name is known, as in an audit log.
+pub fn is_record_name(name: &str) -> bool {
+    name.strip_prefix(RECORD_PREFIX).is_some_and(|rest| rest.starts_with("v1."))
+}
+
+/// Whether Helm keeps a release in this ConfigMap. It then holds the Secrets of the release's manifest.
+pub fn stores_release(id: &Identity, body: &Value) -> bool {
+    id.is_core("ConfigMap") && (body["metadata"]["labels"]["owner"] == "helm" || id.name.starts_with(RECORD_PREFIX))
+}

@@ -1,0 +1,36 @@
+//! What kubectl's other commands write, and under which manager names.
+
+use super::PROGRAM;
+use crate::deployers::managers::is_controller_manager;
+
+/// The name under which `kubectl patch` writes.
+pub const PATCH_MANAGER: &str = "kubectl-patch";
+
+/// The annotation that `kubectl rollout restart` sets on a pod template.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+
+/// The parts of a workload that a manager can change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WriteScope {
+    Metadata,
+    Template,
+    /// It pauses, resumes or restarts. `kubectl rollout undo` names no manager, and so writes as plain `kubectl`.
+    Rollouts,
+    Anything,
+}
+
+/// Only kubectl's narrow commands and Kubernetes' own controllers are known to be limited.
+pub fn write_scope(manager: &str) -> WriteScope {
+    match manager {
+        "kubectl-label" | "kubectl-annotate" => WriteScope::Metadata,
+        "kubectl-set" => WriteScope::Template,
+        "kubectl-rollout" => WriteScope::Rollouts,
+        _ if is_controller_manager(manager) => WriteScope::Metadata,
+        _ => WriteScope::Anything,
+    }
+}
+
+/// Whether `program` is kubectl and `manager` is one of its commands, such as `kubectl-edit`.
+pub fn is_subcommand_of(program: &str, manager: &str) -> bool {
+    program == PROGRAM && manager.starts_with("kubectl-")
+}

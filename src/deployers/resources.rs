@@ -1,0 +1,52 @@
+//! Reads the resource that defines a release, such as a Kustomization or an Application, once in a run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::release::ReleaseId;
+use crate::model::object::{Identity, Object};
+use crate::store::cluster::Query;
+use crate::store::{MOST_SINGLES, ReadError, ReadResult, Store};
+
+/// The cache's key for the number of searches by name so far.
+#[derive(PartialEq, Eq, Hash)]
+struct SearchCount;
+
+/// The cache's key for the resources of one kind in all namespaces.
+#[derive(PartialEq, Eq, Hash)]
+struct AllOfKind(&'static str);
+
+/// The resource, in whichever API version the store has. With no namespace, the only one of that name.
+pub fn read(release: &ReleaseId, store: &dyn Store) -> ReadResult<Arc<Object>> {
+    store.cache().get(release.clone(), || find(release, store).map(Arc::new))
+}
+
+fn find(release: &ReleaseId, store: &dyn Store) -> ReadResult<Object> {
+    let id = release.resource_id();
+    let api_version = store.version_of(id.group(), release.kind)?;
+    if id.namespace.is_some() {
+        return store.look_up(&Identity { api_version, ..id });
+    }
+
+    let mut found = search_by_name(&api_version, release, store)?;
+    match found.len() {
+        0 | 1 => found.pop().ok_or(ReadError::Absent),
+        // Nothing tells which of them is meant.
+        _ => Err(ReadError::Unavailable),
+    }
+}
+
+/// After a few searches, one list of the whole kind serves the rest.
+fn search_by_name(api_version: &str, release: &ReleaseId, store: &dyn Store) -> ReadResult<Vec<Object>> {
+    let searches: Arc<AtomicUsize> = store.cache().get(SearchCount, Arc::default);
+    if searches.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES {
+        return store.list(api_version, release.kind, &Query::default().named(&release.name));
+    }
+
+    let list_all = || store.list(api_version, release.kind, &Query::default()).map(Arc::new);
+    let all = store.cache().get(AllOfKind(release.kind), list_all)?;
+    let found: Vec<_> = all.iter().filter(|resource| resource.id.name == release.name).cloned().collect();
+
+    // Files may lack any resource.
+    if found.is_empty() && store.live().is_none() { Err(ReadError::Unavailable) } else { Ok(found) }
+}
