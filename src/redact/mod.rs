@@ -1,17 +1,21 @@
-//! Decides which of an object's values and keys may be shown.
+//! Decides what is hidden from the output, and is the only way from a value to output: see [`Redacted`].
+//!
+//! A [`Redactor`] serves one object. It hides the values of a Secret or a Helm release whole, together with their copies
+//! in annotations and messages. In any other object, `credentials` hides only the passwords, tokens and keys.
+//! `--show-secrets` turns both off.
 
 pub mod credentials;
+mod known_values;
 mod redacted;
-mod repeats;
 
 use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use self::credentials::{CredentialScreen, HIDDEN, without_credentials};
+use self::credentials::{CredentialRedactor, HIDDEN, without_credentials};
+use self::known_values::KnownValues;
 use self::redacted::ChangeFields;
 pub use self::redacted::Redacted;
-use self::repeats::Echoes;
 use crate::deployers::stores_release;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
@@ -19,92 +23,54 @@ use crate::model::path::{Element, Path};
 use crate::model::problem::Problem;
 use crate::model::value::parse_json;
 
-/// How much is kept from the output.
+/// Whether secrets are hidden in this run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
-    /// The values of Secrets, and the credentials in any kind.
+    /// Hides the values of Secrets, and the credentials in any kind.
     Hidden,
     /// `--show-secrets`.
     Shown,
 }
 
 impl Secrets {
-    /// A message that belongs to no one object.
+    /// Redacts a message that belongs to no one object.
     pub fn screen(self, message: &str) -> String {
         if self == Self::Hidden { without_credentials(message) } else { message.into() }
     }
 
-    /// Whether something was taken out of this output.
+    /// Whether `output` has a placeholder of ours.
     pub fn are_hidden_in(self, output: &str) -> bool {
         self == Self::Hidden && output.contains(HIDDEN.trim_end_matches('>'))
     }
 
-    /// Its command is our own, and has to run as it is.
+    /// Redacts the message and the hint. The command is our own, and must stay runnable.
     pub fn screen_problem(self, problem: Problem) -> Problem {
         let hint = problem.hint.map(|hint| self.screen(&hint));
         Problem { message: self.screen(&problem.message), hint, ..problem }
     }
 }
 
-/// Where an object keeps what must not be printed.
-#[derive(Clone, Copy, PartialEq)]
-enum Confidence {
-    /// The user has asked for everything.
-    Waived,
-    Nowhere,
-    /// Everything but the fields that say what the Secret is.
-    Secret,
-    /// Helm's release in a ConfigMap, which has the Secrets of its manifest.
-    Release,
-}
-
-impl Confidence {
-    fn of(object: &Object, others: &[&Value]) -> Self {
-        // A manifest may misspell the version. Another group's kind of that name keeps its values in a spec.
-        let is_core = !object.id.group().contains('.') || object.body.get("spec").is_none();
-        if object.id.kind.eq_ignore_ascii_case("secret") && is_core {
-            Self::Secret
-        } else if others.iter().chain([&&object.body]).any(|body| stores_release(&object.id, body)) {
-            Self::Release
-        } else {
-            Self::Nowhere
-        }
-    }
-
-    fn keeps_something(self) -> bool {
-        matches!(self, Self::Secret | Self::Release)
-    }
-
-    /// Whether a value at `path` is, or can hold, what is kept.
-    fn covers(self, path: &[Element]) -> bool {
-        let name = |depth: usize| path.get(depth).map(Element::name);
-        match self {
-            Self::Waived | Self::Nowhere => false,
-            Self::Secret => !matches!(name(0), Some(Some("apiVersion" | "kind" | "metadata" | "type" | "immutable"))),
-            Self::Release => {
-                matches!((name(0), name(1)), (None, _) | (Some(Some("data")), None | Some(Some("release"))))
-            }
-        }
-    }
-}
-
+/// Redacts the values, paths and messages of one object.
 pub struct Redactor<'a> {
-    confidence: Confidence,
-    copies: Vec<&'a Value>,
-    echoes: OnceCell<Echoes>,
-    /// `None` where credentials are shown.
-    credentials: Option<CredentialScreen<'a>>,
+    sensitivity: Sensitivity,
+    /// Every state of the object that was read. What is secret in one is hidden in all.
+    states: Vec<&'a Value>,
+    /// The values that are hidden whole, collected only when some text has to be searched for them.
+    known_values: OnceCell<KnownValues>,
+    /// `None` under `--show-secrets`.
+    credentials: Option<CredentialRedactor<'a>>,
 }
 
 impl<'a> Redactor<'a> {
-    pub fn new(object: &'a Object, mut copies: Vec<&'a Value>, secrets: Secrets) -> Self {
-        let confidence = if secrets == Secrets::Shown { Confidence::Waived } else { Confidence::of(object, &copies) };
-        copies.push(&object.body);
-        let credentials = (secrets == Secrets::Hidden).then(|| CredentialScreen::new(copies.clone()));
-        Self { confidence, copies, echoes: OnceCell::new(), credentials }
+    pub fn new(object: &'a Object, mut states: Vec<&'a Value>, secrets: Secrets) -> Self {
+        let sensitivity =
+            if secrets == Secrets::Shown { Sensitivity::ShowSecrets } else { Sensitivity::of(object, &states) };
+        states.push(&object.body);
+        let credentials = (secrets == Secrets::Hidden).then(|| CredentialRedactor::new(states.clone()));
+        Self { sensitivity, states, known_values: OnceCell::new(), credentials }
     }
 
-    /// `value`, which stands at `path`. A Secret's is hidden whole, and a credential is replaced where it stands.
+    /// Redacts the value at `path`. A Secret's is hidden whole, and a credential is replaced where it stands.
     pub fn value(&self, path: &[Element], value: &Value) -> Redacted<Value> {
         match &self.credentials {
             _ if self.hides(path, value) => Redacted::HIDDEN,
@@ -143,59 +109,64 @@ impl<'a> Redactor<'a> {
     /// Whether a field is named as a credential or holds one, and that is hidden.
     pub fn hides_credential(&self, path: &Path, value: Option<&Value>) -> bool {
         self.credentials.as_ref().is_some_and(|credentials| {
-            CredentialScreen::is_named_so(path) || value.is_some_and(|value| credentials.value(path, value) != *value)
+            CredentialRedactor::is_credential_path(path)
+                || value.is_some_and(|value| credentials.value(path, value) != *value)
         })
     }
 
-    /// Whether the path as it is shown lacks a credential, and so names no field.
+    /// Whether a part of the path is hidden, so that the printed path no longer selects the field.
     pub fn hides_credential_in(&self, path: &Path) -> bool {
         self.credentials.is_some() && self.path(path) != *path
     }
 
     /// Whether the values of this object, or of another that it leads to, are hidden.
     pub fn keeps_values_of(&self, id: &Identity) -> bool {
-        self.confidence.keeps_something() || (self.confidence != Confidence::Waived && id.is_core("Secret"))
+        self.sensitivity.has_secrets() || (self.sensitivity != Sensitivity::ShowSecrets && id.is_core("Secret"))
     }
 
     pub fn path(&self, path: &Path) -> Path {
         Path((1..=path.len()).map(|length| self.last_step(&path[..length])).collect())
     }
 
-    /// A typing slip, such as `a:password` in YAML, turns a value into a key.
+    /// Redacts the last element of `path`. An invalid key of a Secret is hidden, because a typing slip such as
+    /// `a:password` in YAML turns a value into a key.
     pub fn last_step(&self, path: &[Element]) -> Element {
         match path.last() {
-            Some(step) if !self.confidence.covers(path) || is_valid_key(step) => {
-                self.credentials.as_ref().map_or_else(|| step.clone(), |credentials| credentials.step(path, step))
+            Some(step) if !self.sensitivity.covers(path) || is_valid_key(step) => {
+                self.credentials.as_ref().map_or_else(|| step.clone(), |credentials| credentials.element(path, step))
             }
             _ => Element::field(HIDDEN),
         }
     }
 
-    /// A message from a server or a webhook, without the values that it quotes.
+    /// Redacts a message from a server or a webhook, which can quote any of the object's hidden values.
     pub fn scrub(&self, message: &str) -> String {
-        if self.confidence.keeps_something() {
-            self.scrub_credentials(&self.echoes().scrub(message, HIDDEN))
+        if self.sensitivity.has_secrets() {
+            self.scrub_credentials(&self.known_values().replace_in_message(message, HIDDEN))
         } else {
             self.scrub_credentials(message)
         }
     }
 
+    /// Redacts text that can quote the object's credentials, but not the values of a Secret.
     pub fn scrub_credentials(&self, message: &str) -> String {
-        self.credentials.as_ref().map_or_else(|| message.into(), |credentials| credentials.scrub(message))
+        self.credentials.as_ref().map_or_else(|| message.into(), |credentials| credentials.message(message))
     }
 
-    /// A sentence of our own around text from outside. Only what looks like a credential goes, and not its echoes.
+    /// Redacts a sentence of our own around text from outside. The object's values are not searched for, because a gap
+    /// in our own words would reveal one.
     pub fn screen(&self, sentence: String) -> String {
         if self.credentials.is_some() { without_credentials(&sentence) } else { sentence }
     }
 
+    /// Whether the value is hidden whole.
     fn hides(&self, path: &[Element], value: &Value) -> bool {
-        if self.confidence == Confidence::Waived {
+        if self.sensitivity == Sensitivity::ShowSecrets {
             return false;
         }
         let names: smallvec::SmallVec<[_; 3]> = path.iter().take(3).map(Element::name).collect();
 
-        self.confidence.covers(path)
+        self.sensitivity.covers(path)
             || match names[..] {
                 [] => self.hides_annotations(&value["metadata"]["annotations"]),
                 [Some("metadata")] => self.hides_annotations(&value["annotations"]),
@@ -212,46 +183,90 @@ impl<'a> Redactor<'a> {
     /// Many tools keep a copy of what they applied in an annotation, some of them compressed.
     fn hides_annotation(&self, key: &str, value: &Value) -> bool {
         let text = value.as_str().unwrap_or("{");
-        if !self.confidence.keeps_something() {
+        if !self.sensitivity.has_secrets() {
             return key == LAST_APPLIED && embeds_secret(text);
         }
 
         let suggests_copy = ["applied", "original", "token-secret.value"].iter().any(|word| key.contains(word));
-        suggests_copy || text.trim_start().starts_with('{') || self.echoes().occur_in(text)
+        suggests_copy || text.trim_start().starts_with('{') || self.known_values().occur_in(text)
     }
 
-    fn echoes(&self) -> &Echoes {
-        self.echoes.get_or_init(|| {
-            let annotated: Vec<_> = self.copies.iter().filter_map(|copy| last_applied_of(copy)).collect();
+    fn known_values(&self) -> &KnownValues {
+        self.known_values.get_or_init(|| {
+            let annotated: Vec<_> = self.states.iter().filter_map(|state| last_applied_of(state)).collect();
 
-            let mut kept = Vec::new();
-            for copy in self.copies.iter().copied().chain(&annotated) {
-                self.collect_kept(copy, &mut Path::default(), &mut kept);
+            let mut values = Vec::new();
+            for state in self.states.iter().copied().chain(&annotated) {
+                self.collect_secrets(state, &mut Path::default(), &mut values);
             }
-            Echoes::of(kept)
+            KnownValues::of(values)
         })
     }
 
-    fn collect_kept(&self, value: &Value, path: &mut Path, kept: &mut Vec<String>) {
+    fn collect_secrets(&self, value: &Value, path: &mut Path, values: &mut Vec<String>) {
         match value {
             Value::Object(fields) => {
                 for (name, value) in fields {
                     path.push(Element::field(name));
-                    if self.confidence.covers(path) {
-                        kept.extend(path.last().filter(|step| !is_valid_key(step)).map(|_| name.clone()));
-                        self.collect_kept(value, path, kept);
+                    if self.sensitivity.covers(path) {
+                        values.extend(path.last().filter(|step| !is_valid_key(step)).map(|_| name.clone()));
+                        self.collect_secrets(value, path, values);
                     }
                     path.pop();
                 }
             }
-            Value::Array(items) => items.iter().for_each(|item| self.collect_kept(item, path, kept)),
-            Value::String(text) => kept.push(text.clone()),
-            Value::Number(_) | Value::Bool(_) => kept.push(value.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.collect_secrets(item, path, values)),
+            Value::String(text) => values.push(text.clone()),
+            Value::Number(_) | Value::Bool(_) => values.push(value.to_string()),
             Value::Null => {}
         }
     }
 }
 
+/// Which fields of an object are hidden whole.
+#[derive(Clone, Copy, PartialEq)]
+enum Sensitivity {
+    /// None, because the user gave `--show-secrets`.
+    ShowSecrets,
+    /// None, because the object is neither of the kinds below.
+    Ordinary,
+    /// Everything but the fields that say what the Secret is.
+    Secret,
+    /// The release in one of Helm's ConfigMaps, whose manifest can have Secrets.
+    HelmRelease,
+}
+
+impl Sensitivity {
+    fn of(object: &Object, others: &[&Value]) -> Self {
+        // A manifest may misspell the version. Another group's kind of that name keeps its values in a spec.
+        let is_core = !object.id.group().contains('.') || object.body.get("spec").is_none();
+        if object.id.kind.eq_ignore_ascii_case("secret") && is_core {
+            Self::Secret
+        } else if others.iter().chain([&&object.body]).any(|body| stores_release(&object.id, body)) {
+            Self::HelmRelease
+        } else {
+            Self::Ordinary
+        }
+    }
+
+    fn has_secrets(self) -> bool {
+        matches!(self, Self::Secret | Self::HelmRelease)
+    }
+
+    /// Whether the value at `path` is hidden whole, or can contain a field that is.
+    fn covers(self, path: &[Element]) -> bool {
+        let name = |depth: usize| path.get(depth).map(Element::name);
+        match self {
+            Self::ShowSecrets | Self::Ordinary => false,
+            Self::Secret => !matches!(name(0), Some(Some("apiVersion" | "kind" | "metadata" | "type" | "immutable"))),
+            Self::HelmRelease => {
+                matches!((name(0), name(1)), (None, _) | (Some(Some("data")), None | Some(Some("release"))))
+            }
+        }
+    }
+}
+
+/// Whether this could be a key of a Secret or a ConfigMap.
 fn is_valid_key(step: &Element) -> bool {
     match step {
         Element::Field(name) => name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)),

@@ -1,76 +1,79 @@
-//! Replaces the credentials in a value, and leaves the rest as it is.
+//! Walks a JSON value, replaces each credential in it with a placeholder, and leaves the rest as it is.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::names::{Suspicion, credential_in, is_flag, is_value_field, shifted, suspicion};
-use super::patterns::{PasswordFlag, credentials_by_pattern};
-use super::position::ValueSlot;
-use super::syntax::Genre;
+use super::context::ValueContext;
+use super::names::{is_flag, is_value_field, likelihood};
+use super::patterns::credentials_by_pattern;
+use super::rules::{Likelihood, PasswordFlag};
+use super::syntax::TextKind;
 use super::text::{credentials_in, merged};
+use super::values::{credential_in, password_in, shifted};
 use crate::model::object::LAST_APPLIED;
 use crate::model::value::{from_base64, parse_json};
-use crate::redact::repeats::Echoes;
+use crate::redact::known_values::KnownValues;
 
-/// A credential, with what tells it from the others in its value.
-pub struct Sighting<'a> {
+/// A credential, with what distinguishes it from the others in its value.
+pub struct FoundCredential<'a> {
     pub name: &'a str,
-    /// What stands before it on its line, back to any other credential.
-    pub lead: &'a str,
+    /// The text before it on its line, back to the previous credential.
+    pub text_before: &'a str,
     pub credential: &'a str,
 }
 
-pub struct Mask<'e, F> {
-    /// Is asked for each credential, always in the same order.
-    stand_in: F,
+/// Replaces credentials in place.
+pub struct Masker<'e, F> {
+    /// Gives the placeholder for each credential. It is always called in the same order for the same value.
+    placeholder: F,
     replaced: usize,
     /// Credentials from elsewhere in the object, which are hidden wherever they stand.
-    echoes: Option<&'e Echoes>,
+    known_values: Option<&'e KnownValues>,
 }
 
-impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
-    pub fn new(stand_in: F) -> Self {
-        Self { stand_in, replaced: 0, echoes: None }
+impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
+    pub fn new(placeholder: F) -> Self {
+        Self { placeholder, replaced: 0, known_values: None }
     }
 
-    pub fn with_echoes(self, echoes: Option<&'e Echoes>) -> Self {
-        Self { echoes, ..self }
+    pub fn with_known_values(self, known_values: Option<&'e KnownValues>) -> Self {
+        Self { known_values, ..self }
     }
 
-    pub fn value(&mut self, value: &mut Value, slot: ValueSlot) {
+    pub fn value(&mut self, value: &mut Value, context: ValueContext) {
         match value {
-            Value::Object(fields) => self.map(fields, slot),
-            Value::Array(items) => self.list(items, slot),
-            Value::String(text) => self.string(text, slot),
-            Value::Number(number) if slot.suspicion == Suspicion::Certain => {
+            Value::Object(fields) => self.map(fields, context),
+            Value::Array(items) => self.list(items, context),
+            Value::String(text) => self.string(text, context),
+            Value::Number(number) if context.likelihood == Likelihood::Certain => {
                 let mut text = number.to_string();
-                self.string(&mut text, slot);
+                self.string(&mut text, context);
                 *value = text.into();
             }
             Value::Number(_) | Value::Bool(_) | Value::Null => {}
         }
     }
 
-    /// A text with no name to go by.
-    pub fn text(&mut self, text: &mut String, genre: Genre) {
-        let found = credentials_in(text, genre);
+    /// Masks a text that has no name to judge it by.
+    pub fn text(&mut self, text: &mut String, text_kind: TextKind) {
+        let found = credentials_in(text, text_kind);
         self.replace(text, "", &found);
     }
 
-    fn map(&mut self, fields: &mut Map<String, Value>, slot: ValueSlot) {
+    fn map(&mut self, fields: &mut Map<String, Value>, context: ValueContext) {
         let has_value_field = fields.keys().any(|field| is_value_field(field));
-        let item_name = has_value_field.then(|| slot.named(|field| fields.get(field)?.as_str()).item_name).flatten();
+        let item_name = has_value_field.then(|| context.named(|field| fields.get(field)?.as_str()).item_name).flatten();
         let item_name = item_name.map(String::from);
-        let slot = ValueSlot { item_name: item_name.as_deref(), ..slot };
+        let context = ValueContext { item_name: item_name.as_deref(), ..context };
         let is_secret = fields.get("kind").is_some_and(|kind| kind == "Secret");
 
         for (field, value) in fields.iter_mut() {
-            let slot = slot.of_field(field);
-            self.value(value, if is_secret && field == "data" { slot.in_secret() } else { slot });
+            let context = context.of_field(field);
+            self.value(value, if is_secret && field == "data" { context.in_secret() } else { context });
         }
-        if fields.keys().any(|field| !credentials_in(field, Genre::Prose).is_empty()) {
+        if fields.keys().any(|field| !credentials_in(field, TextKind::Message).is_empty()) {
             self.keys(fields);
         }
     }
@@ -78,7 +81,7 @@ impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
     /// Keys that differ only in what is hidden are numbered, so that no entry is lost.
     fn keys(&mut self, fields: &mut Map<String, Value>) {
         for (position, (mut key, value)) in std::mem::take(fields).into_iter().enumerate() {
-            self.text(&mut key, Genre::Prose);
+            self.text(&mut key, TextKind::Message);
             if fields.contains_key(&key) {
                 key = format!("{key} ({})", position + 1);
             }
@@ -86,53 +89,58 @@ impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
         }
     }
 
-    /// Any list of strings may be a command line.
-    fn list(&mut self, items: &mut [Value], slot: ValueSlot) {
+    /// Reads any list of strings as a command line, in which a flag can name the next item.
+    fn list(&mut self, items: &mut [Value], context: ValueContext) {
         let (mut program, mut previous_flag) = (None, String::new());
         let by_position = positional_credentials(items);
 
         for (position, item) in items.iter_mut().enumerate() {
             let flag = std::mem::take(&mut previous_flag);
-            let mut slot = slot.of_item();
+            let mut context = context.of_item();
             let word = item.as_str().unwrap_or_default();
             program = PasswordFlag::of_program(word).or(program);
 
             if is_flag(word) {
                 previous_flag = word.into();
             } else if !flag.is_empty() {
-                slot = ValueSlot { name: &flag, suspicion: slot.suspicion.max(of_flag(&flag)), ..slot };
+                context = ValueContext {
+                    name: &flag,
+                    likelihood: context.likelihood.max(likelihood_after_flag(&flag)),
+                    ..context
+                };
             }
             if by_position.binary_search(&position).is_ok() {
-                slot = slot.certain();
+                context = context.certain();
             }
-            match (program.and_then(|program| short_flags_password(program, &flag, word)), item) {
-                (Some(password), Value::String(text)) => self.replace(text, slot.name, &[password]),
-                (_, item) => self.value(item, slot),
+            match (program.and_then(|program| flag_password(program, &flag, word)), item) {
+                (Some(password), Value::String(text)) => self.replace(text, context.name, &[password]),
+                (_, item) => self.value(item, context),
             }
         }
     }
 
-    fn string(&mut self, text: &mut String, slot: ValueSlot) {
-        let suspicion = if encodes_credential(text) { Suspicion::Certain } else { slot.suspicion };
-        if let Some(credential) = credential_in(text, suspicion) {
-            return self.replace(text, slot.name, &[credential]);
+    fn string(&mut self, text: &mut String, context: ValueContext) {
+        let likelihood = if encodes_credential(text) { Likelihood::Certain } else { context.likelihood };
+        if let Some(credential) = credential_in(text, likelihood) {
+            return self.replace(text, context.name, &[credential]);
         }
 
-        let is_copy = slot.field == LAST_APPLIED || text.starts_with(r#"{"apiVersion":"#);
+        let is_copy = context.field == LAST_APPLIED || text.starts_with(r#"{"apiVersion":"#);
         match is_copy.then(|| parse_json(text.as_bytes()).ok()).flatten() {
-            Some(object) => self.copy(text, object),
+            Some(object) => self.object_copy(text, object),
             None => {
-                let mut found = credentials_in(text, Genre::Value);
-                found.extend(self.echoes.iter().flat_map(|echoes| echoes.find_in(text)));
-                self.replace(text, slot.name, &merged(found));
+                let mut found = credentials_in(text, TextKind::Value);
+                found.extend(self.known_values.iter().flat_map(|known_values| known_values.find_in(text)));
+                self.replace(text, context.name, &merged(found));
             }
         }
     }
 
-    /// A copy of an object must hide exactly what the object does, so it goes by the same rules.
-    fn copy(&mut self, text: &mut String, mut object: Value) {
+    /// Masks JSON text that is a copy of an object by the rules for objects, so that it hides exactly what the object
+    /// does.
+    fn object_copy(&mut self, text: &mut String, mut object: Value) {
         let before = self.replaced;
-        self.value(&mut object, ValueSlot::default());
+        self.value(&mut object, ValueContext::default());
         if self.replaced > before {
             *text = format!("{object}{}", &text[text.trim_end().len()..]);
         }
@@ -145,8 +153,11 @@ impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
         let (mut masked, mut copied) = (String::new(), 0);
         for range in credentials {
             let kept = &text[copied..range.start];
-            let lead = kept.rsplit('\n').next().unwrap_or(kept);
-            masked.extend([kept, (self.stand_in)(Sighting { name, lead, credential: &text[range.clone()] })]);
+            let text_before = kept.rsplit('\n').next().unwrap_or(kept);
+            masked.extend([
+                kept,
+                (self.placeholder)(FoundCredential { name, text_before, credential: &text[range.clone()] }),
+            ]);
             copied = range.end;
         }
         self.replaced += credentials.len();
@@ -154,12 +165,12 @@ impl<'e, F: FnMut(Sighting) -> &'static str> Mask<'e, F> {
     }
 }
 
-/// Whether this is a text with a credential in it, in base64.
+/// Whether this is base64 for a text that has a credential in it.
 fn encodes_credential(text: &str) -> bool {
     let is_base64 =
         text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\n".contains(&byte));
     let decoded = is_base64.then(|| String::from_utf8(from_base64(text)?).ok()).flatten();
-    decoded.is_some_and(|decoded| !credentials_in(&decoded, Genre::Value).is_empty())
+    decoded.is_some_and(|decoded| !credentials_in(&decoded, TextKind::Value).is_empty())
 }
 
 /// The positions of the words that a pattern takes for credentials, when the list is read as one command line.
@@ -177,14 +188,15 @@ fn positional_credentials(items: &[Value]) -> Vec<usize> {
     positions
 }
 
-/// What a flag says about the word after it.
-pub fn of_flag(flag: &str) -> Suspicion {
-    if is_flag(flag) && !flag.contains('=') { suspicion(flag) } else { Suspicion::None }
+/// How likely the word after this flag is to be a credential.
+pub fn likelihood_after_flag(flag: &str) -> Likelihood {
+    if is_flag(flag) && !flag.contains('=') { likelihood(flag) } else { Likelihood::None }
 }
 
-fn short_flags_password(program: PasswordFlag, previous_flag: &str, word: &str) -> Option<Range<usize>> {
+/// The password in `word`, if it is the argument of the program's password flag or is joined to that flag.
+fn flag_password(program: PasswordFlag, previous_flag: &str, word: &str) -> Option<Range<usize>> {
     if let Some(length) = program.joined_at(word) {
-        return Some(shifted(program.password_in(&word[length..])?, length));
+        return Some(shifted(password_in(program, &word[length..])?, length));
     }
-    program.takes_word_after(previous_flag).then(|| program.password_in(word)).flatten()
+    program.takes_word_after(previous_flag).then(|| password_in(program, word)).flatten()
 }

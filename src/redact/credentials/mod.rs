@@ -1,15 +1,27 @@
-//! Hides the passwords, tokens and keys of any kind of object from every format.
+//! Hides passwords, tokens and keys in objects of any kind, and in messages. Only the credential is replaced, so
+//! `postgres://web:hunter2@db` becomes `postgres://web:<hidden>@db`.
 //!
-//! Tells which credentials of a value have changed, as their stand-ins would otherwise look alike.
+//! [`CredentialRedactor`] is the entry point. Each file uses only those below it:
+//!
+//! - `mask` walks a JSON value and replaces what is found.
+//! - `text` searches a string, such as a script or a configuration file.
+//! - `syntax` finds the value that such a text assigns to a name.
+//! - `context` judges a value by its place in the object.
+//! - `patterns` finds credentials that need no name, such as a private key.
+//! - `values` tells a credential from a reference to one.
+//! - `names` judges the name of a field, a variable or a flag.
+//! - `rules` has the tables, and the keyword test that lets most text skip all of the above.
 
+mod context;
 mod mask;
 mod names;
 mod patterns;
-mod position;
+mod rules;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
+mod values;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -17,59 +29,63 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::mask::{Mask, Sighting, of_flag};
-use self::names::{Suspicion, is_command_line, is_flag, is_value_field};
-use self::position::ValueSlot;
-use self::syntax::Genre;
-use super::repeats::Echoes;
+use self::context::ValueContext;
+use self::mask::{FoundCredential, Masker, likelihood_after_flag};
+use self::names::{is_command_line, is_flag, is_value_field};
+use self::rules::{Likelihood, has_keyword};
+use self::syntax::TextKind;
+use super::known_values::KnownValues;
 use crate::model::path::Element;
 
+/// The placeholder for a credential or a hidden value.
 pub const HIDDEN: &str = "<hidden>";
+/// The placeholder for a credential that differs from the one that was there before.
 pub const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
 /// A JSON patch's step to the end of a list.
 const APPENDED: &str = "-";
-/// A longer value is a whole file or a Helm release, which nobody repeats in another field.
-const LONGEST_ECHO: usize = 8192;
+/// A longer credential is not searched for in other fields. It is a whole file or a Helm release.
+const LONGEST_REPEATED: usize = 8192;
 
-/// Whether this is all that is left of a value, and so needs no quotes.
+/// Whether the whole text is a placeholder, which is printed without quotes.
 pub fn is_stand_in(text: &str) -> bool {
     text == HIDDEN || text == HIDDEN_AND_CHANGED
 }
 
-/// A message, without the credentials that can be told by their looks.
+/// Hides the credentials that can be recognised from the message alone.
 pub fn without_credentials(message: &str) -> String {
     let mut message = message.into();
-    Mask::new(|_: Sighting| HIDDEN).text(&mut message, Genre::Prose);
+    Masker::new(|_: FoundCredential| HIDDEN).text(&mut message, TextKind::Message);
     message
 }
 
-pub struct CredentialScreen<'a> {
+/// Hides the credentials of one object, also where another field repeats one without its name.
+pub struct CredentialRedactor<'a> {
     /// Every state of the object that was read.
-    copies: Vec<&'a Value>,
-    /// All their credentials.
+    states: Vec<&'a Value>,
+    /// The credentials in all of those states.
     known: OnceCell<HashSet<String>>,
-    /// Finds those again. `None` if there are none.
-    echoes: OnceCell<Option<Echoes>>,
+    /// Searches other text for them. `None` if there are none.
+    known_values: OnceCell<Option<KnownValues>>,
 }
 
-impl<'a> CredentialScreen<'a> {
-    pub fn new(copies: Vec<&'a Value>) -> Self {
-        Self { copies, known: OnceCell::new(), echoes: OnceCell::new() }
+impl<'a> CredentialRedactor<'a> {
+    pub fn new(states: Vec<&'a Value>) -> Self {
+        Self { states, known: OnceCell::new(), known_values: OnceCell::new() }
     }
 
     pub fn value(&self, path: &[Element], value: &Value) -> Value {
         self.masked(path, value, |_| HIDDEN)
     }
 
-    /// Each credential that has replaced another is marked in the later value, so the two differ where the real ones do.
+    /// Redacts both values. A credential that has changed is marked in the later one, so that the two still differ.
     pub fn change(&self, path: &[Element], before: &Value, after: &Value) -> [Value; 2] {
         let [(before, old), (masked, new)] = [before, after].map(|value| {
-            let mut sightings = Sightings::default();
-            let masked = self.masked(path, value, |sighting| {
-                sightings.add(sighting);
+            let mut found_credentials = CredentialsByContext::default();
+            let masked = self.masked(path, value, |found_credential| {
+                found_credentials.add(found_credential);
                 HIDDEN
             });
-            (masked, sightings)
+            (masked, found_credentials)
         });
 
         let changed = new.changed_since(&old);
@@ -80,20 +96,19 @@ impl<'a> CredentialScreen<'a> {
         [before, self.masked(path, after, |_| marks.next().unwrap_or(HIDDEN))]
     }
 
-    /// Whether the path is, or is inside, something that is named as a credential.
-    pub fn is_named_so(path: &[Element]) -> bool {
-        (1..=path.len()).any(|length| ValueSlot::at(&path[..length]).of_field("value").suspicion == Suspicion::Certain)
+    /// Whether the path leads to or into a field that is named as a credential.
+    pub fn is_credential_path(path: &[Element]) -> bool {
+        (1..=path.len())
+            .any(|length| ValueContext::at(&path[..length]).of_field("value").likelihood == Likelihood::Certain)
     }
 
-    /// `step` is the last of `path`. A set's member and an item's key are values too.
-    pub fn step(&self, path: &[Element], step: &Element) -> Element {
+    /// Redacts `step`, the last element of `path`. A set's member or an item's key can hold a credential too.
+    pub fn element(&self, path: &[Element], step: &Element) -> Element {
         match step {
-            Element::Field(name) if !is_word(name) && text::has_clue(name) => {
-                Element::field(&without_credentials(name))
-            }
+            Element::Field(name) if !is_word(name) && has_keyword(name) => Element::field(&without_credentials(name)),
             Element::Key(key) if key.iter().any(|(field, value)| may_be_credential(field, &value.0)) => {
                 let mut item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
-                Mask::new(|_: Sighting| HIDDEN).value(&mut item, ValueSlot::at(path));
+                Masker::new(|_: FoundCredential| HIDDEN).value(&mut item, ValueContext::at(path));
                 let fields = item.as_object().into_iter().flatten();
                 Element::key(fields.map(|(field, value)| (field.into(), value.clone())))
             }
@@ -103,22 +118,27 @@ impl<'a> CredentialScreen<'a> {
         }
     }
 
-    /// A message from a server or a webhook, which can quote a credential without its name.
-    pub fn scrub(&self, message: &str) -> String {
-        let echoes = Echoes::of(self.known().iter().cloned().collect());
-        without_credentials(&echoes.replace(message, HIDDEN))
+    /// Redacts a message from a server or a webhook, which can quote a credential without its name.
+    pub fn message(&self, message: &str) -> String {
+        let known_values = KnownValues::of(self.known().iter().cloned().collect());
+        without_credentials(&known_values.replace(message, HIDDEN))
     }
 
-    fn masked(&self, path: &[Element], value: &Value, stand_in: impl FnMut(Sighting) -> &'static str) -> Value {
-        let mut slot = ValueSlot::at(path);
+    fn masked(
+        &self,
+        path: &[Element],
+        value: &Value,
+        placeholder: impl FnMut(FoundCredential) -> &'static str,
+    ) -> Value {
+        let mut context = ValueContext::at(path);
         if self.is_in_secret(path, value) {
-            slot = slot.in_secret();
+            context = context.in_secret();
         } else if self.is_named_by_neighbour(path, value) {
-            slot = slot.certain();
+            context = context.certain();
         }
 
         let mut masked = value.clone();
-        Mask::new(stand_in).with_echoes(self.echoes()).value(&mut masked, slot);
+        Masker::new(placeholder).with_known_values(self.known_values()).value(&mut masked, context);
         masked
     }
 
@@ -127,7 +147,7 @@ impl<'a> CredentialScreen<'a> {
         let mut places = (1..path.len()).filter(|at| path[*at].name() == Some("data"));
         places.any(|at| {
             let mut manifests = self.found_at(&path[..at]).peekable();
-            // Only last-applied may have the manifest, and its credentials are known too.
+            // The manifest may be left only in last-applied, whose credentials are among the known ones.
             let is_gone = manifests.peek().is_none();
             manifests.any(|manifest| manifest["kind"] == "Secret") || (is_gone && self.is_known(value))
         })
@@ -135,17 +155,18 @@ impl<'a> CredentialScreen<'a> {
 
     /// A credential that is also a name in the object, as `postgres` can be, is left alone there. Hiding the name
     /// would tell what the credential is.
-    fn echoes(&self) -> Option<&Echoes> {
+    fn known_values(&self) -> Option<&KnownValues> {
         let find = || {
             let mut names = HashSet::new();
-            self.copies.iter().for_each(|copy| collect_names(copy, &mut names));
-            let sought = self.known().iter().filter(|credential| credential.len() <= LONGEST_ECHO);
-            Echoes::except(sought.cloned().collect(), &names)
+            self.states.iter().for_each(|state| collect_names(state, &mut names));
+            let searched = self.known().iter().filter(|credential| credential.len() <= LONGEST_REPEATED);
+            KnownValues::except(searched.cloned().collect(), &names)
         };
-        self.echoes.get_or_init(|| (!self.known().is_empty()).then(find)).as_ref()
+        self.known_values.get_or_init(|| (!self.known().is_empty()).then(find)).as_ref()
     }
 
-    /// Whether a sibling that the path does not tell of, or the item before, makes this a credential.
+    /// Whether this is a credential because of something that is not in its path: a sibling field, or the flag before
+    /// it.
     fn is_named_by_neighbour(&self, path: &[Element], value: &Value) -> bool {
         match path {
             [Element::Field(top), ..] if top == "metadata" => false,
@@ -155,13 +176,14 @@ impl<'a> CredentialScreen<'a> {
             [_, .., Element::Field(parent), Element::Field(_)] if parent == "data" => self.is_known(value),
             [parent @ .., Element::Field(field)] if is_value_field(field) => match parent {
                 [list @ .., Element::Index(_)] if !self.is_found(path, value) => self.may_name_credential(list),
-                _ => ValueSlot::at(parent).item_name.is_none() && self.is_known(value),
+                _ => ValueContext::at(parent).item_name.is_none() && self.is_known(value),
             },
             _ => false,
         }
     }
 
-    /// `scan` reads only metadata, and a logged patch can name a list that was not read, or append to one.
+    /// Whether the item before this one is unknown. `scan` reads only metadata, and a logged patch can append to a
+    /// list, or name one that was not read.
     fn lacks_neighbours(&self, list: &[Element], step: &Element) -> bool {
         step.name() == Some(APPENDED) || self.found_at(list).next().is_none()
     }
@@ -177,7 +199,7 @@ impl<'a> CredentialScreen<'a> {
     }
 
     fn found_at<'s>(&'s self, path: &'s [Element]) -> impl Iterator<Item = &'a Value> + 's {
-        self.copies.iter().filter_map(|copy| path.iter().try_fold(*copy, |value, step| step.find(value)))
+        self.states.iter().filter_map(|state| path.iter().try_fold(*state, |value, step| step.find(value)))
     }
 
     fn is_found(&self, path: &[Element], value: &Value) -> bool {
@@ -187,15 +209,15 @@ impl<'a> CredentialScreen<'a> {
     fn follows_flag(&self, list: &[Element], index: i64) -> bool {
         let previous = Element::Index(index.saturating_sub(1));
         let mut flags = self.found_at(list).filter_map(|list| previous.find(list)?.as_str());
-        flags.any(|flag| of_flag(flag) == Suspicion::Certain)
+        flags.any(|flag| likelihood_after_flag(flag) == Likelihood::Certain)
     }
 
     /// A logged patch names an item by its position at the time, so it can have been any item of the list.
     fn may_name_credential(&self, list: &[Element]) -> bool {
         let mut items = self.found_at(list).filter_map(Value::as_array).flatten().peekable();
         let names_credential = |item: &Value| {
-            let slot = ValueSlot::at(list).of_item().named(|field| item[field].as_str());
-            slot.of_field("value").suspicion == Suspicion::Certain
+            let context = ValueContext::at(list).of_item().named(|field| item[field].as_str());
+            context.of_field("value").likelihood == Likelihood::Certain
         };
         items.peek().is_none() || items.any(names_credential)
     }
@@ -203,11 +225,11 @@ impl<'a> CredentialScreen<'a> {
     fn known(&self) -> &HashSet<String> {
         self.known.get_or_init(|| {
             let mut known = HashSet::new();
-            let mut mask = Mask::new(|sighting: Sighting| {
-                known.insert(sighting.credential.to_string());
+            let mut masker = Masker::new(|found_credential: FoundCredential| {
+                known.insert(found_credential.credential.to_string());
                 HIDDEN
             });
-            self.copies.iter().for_each(|copy| mask.value(&mut Value::clone(copy), ValueSlot::default()));
+            self.states.iter().for_each(|state| masker.value(&mut Value::clone(state), ValueContext::default()));
             known
         })
     }
@@ -230,17 +252,17 @@ fn collect_names<'v>(value: &'v Value, names: &mut HashSet<&'v str>) {
     }
 }
 
-/// As the fields of a struct are named. No rule finds a credential in one.
+/// Whether the name is only letters, like the field of a Go struct. No rule finds a credential inside such a name.
 fn is_word(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
-/// Spares most keys of list items a copy.
+/// A quick test that saves copying the keys of most list items.
 fn may_be_credential(field: &str, value: &Value) -> bool {
-    is_value_field(field) || text::has_clue(field) || value.as_str().is_some_and(text::has_clue)
+    is_value_field(field) || has_keyword(field) || value.as_str().is_some_and(has_keyword)
 }
 
-/// A word of a command line that only the flag before it can explain.
+/// Whether this is a word of a command line whose meaning depends on the flag before it.
 fn is_bare_argument(list: &[Element], step: &Element, value: &Value) -> bool {
     let is_item = matches!(step, Element::Value(_) | Element::Index(_)) || step.name() == Some(APPENDED);
     is_item
@@ -248,22 +270,22 @@ fn is_bare_argument(list: &[Element], step: &Element, value: &Value) -> bool {
         && value.as_str().is_some_and(|word| !is_flag(word))
 }
 
-/// The credentials of one value, by what stands before them.
+/// The credentials of one value, grouped by their name and the text before them, so that two values can be compared.
 #[derive(Default)]
-pub struct Sightings {
-    /// Each with its position among all.
+struct CredentialsByContext {
+    /// Each credential has its position among all of the value's.
     by_context: HashMap<(String, String), Vec<(usize, String)>>,
     count: usize,
 }
 
-impl Sightings {
-    pub fn add(&mut self, Sighting { name, lead, credential }: Sighting) {
-        self.by_context.entry((name.into(), lead.into())).or_default().push((self.count, credential.into()));
+impl CredentialsByContext {
+    fn add(&mut self, FoundCredential { name, text_before, credential }: FoundCredential) {
+        self.by_context.entry((name.into(), text_before.into())).or_default().push((self.count, credential.into()));
         self.count += 1;
     }
 
-    /// The positions of those that have taken the place of another.
-    pub fn changed_since(&self, earlier: &Self) -> HashSet<usize> {
+    /// The positions of the credentials that have replaced another.
+    fn changed_since(&self, earlier: &Self) -> HashSet<usize> {
         let pairs = self.by_context.iter().filter_map(|(context, new)| Some((earlier.by_context.get(context)?, new)));
         pairs.flat_map(|(old, new)| replacements(old, new)).collect()
     }
@@ -274,7 +296,7 @@ fn replacements(old: &[(usize, String)], new: &[(usize, String)]) -> Vec<usize> 
         return old.iter().zip(new).filter(|(old, new)| old.1 != new.1).map(|(_, new)| new.0).collect();
     }
 
-    // Some came or went, so places cannot be paired. If every old one is still there, the others are only new.
+    // Some were added or removed, so they cannot be paired by position. If all the old ones remain, none changed.
     let [olds, news] = [old, new].map(|side| side.iter().map(|(_, credential)| credential).collect::<HashSet<_>>());
     if olds.is_subset(&news) {
         return Vec::new();

@@ -1,20 +1,11 @@
-//! What the name of a field, a variable or a flag says about its value.
+//! Judges from the name of a field, a variable or a flag whether its value is a credential.
 //!
-//! Whether a value with a suspect name is a credential, or only points at one.
+//! The name is split into words. The last noun such as `password` or `key` decides, and the words before and after it
+//! can weaken that: `TOKEN_TTL` and `topologyKey` hold no credential.
 
-use std::ops::Range;
+use super::rules::{Likelihood, has_keyword};
 
-use super::text::has_clue;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Suspicion {
-    #[default]
-    None,
-    /// Such a name as often holds the name of something, so the value must also look random.
-    Doubtful,
-    Certain,
-}
-
+/// A word in a name that can mean a credential.
 #[derive(Clone, Copy, PartialEq)]
 enum CredentialNoun {
     Password,
@@ -24,7 +15,7 @@ enum CredentialNoun {
     Keys,
     /// It may or may not stand for a credential, as `auth` does.
     Vague,
-    /// It seldom does, as `pin`.
+    /// It seldom stands for one, as `pin`.
     Rare,
 }
 
@@ -57,8 +48,8 @@ const LOOKUP_KEYS: &str = "topology label annotation taint toleration selector m
 /// Before `key`, these tend to name an entry of a Secret.
 const ENTRY_KEYS: &str = "password token user username name ca cert certificate existing data url host credentials";
 
-/// Before `key`, these make a column or a place in some programs, and a credential in others.
-const TWO_WAY_KEYS: &str = "primary secondary unique routing redis s log path tag id source event hash";
+/// Before `key`, these name a column or a place in some programs, and a credential in others.
+const AMBIGUOUS_KEYS: &str = "primary secondary unique routing redis s log path tag id source event hash";
 
 /// Before `key`, these leave no doubt.
 const SECRET_KEYS: &str = "api access secret sec private shared encryption signing license master auth app account";
@@ -91,88 +82,85 @@ const TOKEN_ENDINGS: &str = "token apikey accesskey secretkey privatekey privkey
 const VAGUE: &str = "auth tokens secrets cookie salt sig signature hmac encrypt";
 const RARE: &str = "pin seed community";
 
-pub fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|other| other == word)
-}
-
-fn ends_as(word: &str, endings: &str) -> bool {
-    endings.split_ascii_whitespace().any(|ending| word.ends_with(ending))
-}
-
-/// For `Name value`, with only a space between. Log shippers name many a record's field that way, as in `Level_Key`.
-pub fn suspicion_of_directive(name: &str) -> Suspicion {
-    match &words(name)[..] {
-        [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => {
-            suspicion(name).min(Suspicion::Doubtful)
-        }
-        _ => suspicion(name),
-    }
-}
-
-/// Whether the name is that of a fact or a setting, whatever map it is in.
-pub fn describes(name: &str) -> bool {
-    words(name).last().is_some_and(|word| is_among(word, ATTRIBUTES) || is_among(word, SETTINGS))
-}
-
-pub fn suspicion(name: &str) -> Suspicion {
+/// How likely a value with this name is to be a credential.
+pub fn likelihood(name: &str) -> Likelihood {
     if name.eq_ignore_ascii_case("cookie") || matches!(name, "KEY" | "userlist.txt" | "ETCDCTL_USER") {
-        return Suspicion::Certain;
+        return Likelihood::Certain;
     }
-    if !has_clue(name) {
-        return Suspicion::None;
+    if !has_keyword(name) {
+        return Likelihood::None;
     }
 
     let words = words(name);
     let nouns = words.iter().enumerate().filter_map(|(at, word)| Some((at, noun(word)?)));
     // A rare noun must not take the place of a clear one, as in `SECRET_SEED`.
     let last_noun = nouns.max_by_key(|(at, noun)| (*noun != CredentialNoun::Rare, *at));
-    let Some((at, noun)) = last_noun else { return Suspicion::None };
+    let Some((at, noun)) = last_noun else { return Likelihood::None };
     let (before, after) = (&words[..at], &words[at + 1..]);
 
     // Vault's secret ID is the secret itself.
     let is_secret_id = noun == CredentialNoun::Secret && after == ["id"];
     if !is_secret_id && after.iter().any(|word| is_among(word, ATTRIBUTES)) {
-        return Suspicion::None;
+        return Likelihood::None;
     }
 
     let qualifier = before.last().map(String::as_str);
-    let settles = |(vague, qualifiers): &(&str, &str)| {
+    let is_qualified = |(vague, qualifiers): &(&str, &str)| {
         words[at] == *vague && qualifier.is_some_and(|qualifier| is_among(qualifier, qualifiers))
     };
     let of_noun = match words[at].as_str() {
         // nginx has `proxy_pass`, and a shell the password `PROXY_PASS`.
         "pass" if !name.ends_with("PROXY_PASS") && qualifier.is_some_and(|word| is_among(word, OTHER_PASSES)) => {
-            Suspicion::Doubtful
+            Likelihood::Possible
         }
-        _ if QUALIFIED.iter().any(settles) => Suspicion::Certain,
+        _ if QUALIFIED.iter().any(is_qualified) => Likelihood::Certain,
         _ => qualified(noun, qualifier, name),
     };
     let is_switch = before.first().is_some_and(|word| is_among(word, SWITCHES));
-    let is_subject = after.iter().all(|word| is_among(word, NEUTRAL_ENDINGS)) || ends_as(&words[at], PASSWORD_ENDINGS);
-    if is_subject && !is_switch { of_noun } else { of_noun.min(Suspicion::Doubtful) }
+    let ends_with_noun =
+        after.iter().all(|word| is_among(word, NEUTRAL_ENDINGS)) || ends_as(&words[at], PASSWORD_ENDINGS);
+    if ends_with_noun && !is_switch { of_noun } else { of_noun.min(Likelihood::Possible) }
 }
 
-fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Suspicion {
+/// What the noun means after the word before it.
+fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Likelihood {
     let follows = |words| qualifier.is_some_and(|word| is_among(word, words));
     match noun {
-        CredentialNoun::Key | CredentialNoun::Keys if follows(LOOKUP_KEYS) => Suspicion::None,
-        CredentialNoun::Key if qualifier.is_none() || follows(ENTRY_KEYS) || follows(TWO_WAY_KEYS) => {
-            Suspicion::Doubtful
+        CredentialNoun::Key | CredentialNoun::Keys if follows(LOOKUP_KEYS) => Likelihood::None,
+        CredentialNoun::Key if qualifier.is_none() || follows(ENTRY_KEYS) || follows(AMBIGUOUS_KEYS) => {
+            Likelihood::Possible
         }
-        CredentialNoun::Token if follows(OTHER_TOKENS) => Suspicion::Doubtful,
-        CredentialNoun::Keys if !follows("api access secret private encryption signing") => Suspicion::Doubtful,
+        CredentialNoun::Token if follows(OTHER_TOKENS) => Likelihood::Possible,
+        CredentialNoun::Keys if !follows("api access secret private encryption signing") => Likelihood::Possible,
         // An annotation such as `example.com/auth-secret` names a Secret, and `TOKEN_SECRET` does not.
-        CredentialNoun::Secret if name.contains('/') && follows("auth") => Suspicion::Doubtful,
-        CredentialNoun::Secret if follows(SECRET_OBJECTS) && !name.ends_with("TOKEN_SECRET") => Suspicion::Doubtful,
-        CredentialNoun::Vague => Suspicion::Doubtful,
-        CredentialNoun::Rare => Suspicion::None,
-        _ => Suspicion::Certain,
+        CredentialNoun::Secret if name.contains('/') && follows("auth") => Likelihood::Possible,
+        CredentialNoun::Secret if follows(SECRET_OBJECTS) && !name.ends_with("TOKEN_SECRET") => Likelihood::Possible,
+        CredentialNoun::Vague => Likelihood::Possible,
+        CredentialNoun::Rare => Likelihood::None,
+        _ => Likelihood::Certain,
     }
 }
 
-/// Sentences mention tokens, secrets and keys too often for the loosest rules, which apply only to passwords.
-pub fn says_password(name: &str) -> bool {
-    has_clue(name) && words(name).last().is_some_and(|word| noun(word) == Some(CredentialNoun::Password))
+/// [`likelihood`] for `Name value`, with only a space between. Log shippers name the fields of a record that way, as in
+/// `Level_Key`.
+pub fn likelihood_of_directive(name: &str) -> Likelihood {
+    match &words(name)[..] {
+        [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => {
+            likelihood(name).min(Likelihood::Possible)
+        }
+        _ => likelihood(name),
+    }
+}
+
+/// Whether the name is that of a setting, or of a fact about a credential, in whichever map it stands.
+pub fn is_attribute(name: &str) -> bool {
+    words(name).last().is_some_and(|word| is_among(word, ATTRIBUTES) || is_among(word, SETTINGS))
+}
+
+/// Whether the name ends in a word for a password. Only such names get the loosest rules, since sentences mention
+/// tokens, secrets and keys too often.
+pub fn names_password(name: &str) -> bool {
+    has_keyword(name) && words(name).last().is_some_and(|word| noun(word) == Some(CredentialNoun::Password))
 }
 
 fn noun(word: &str) -> Option<CredentialNoun> {
@@ -188,7 +176,7 @@ fn noun(word: &str) -> Option<CredentialNoun> {
     }
 }
 
-/// In lower case, without digits and without the domain of `example.com/apiKey`.
+/// The words of a name in lower case, without digits and without the domain of `example.com/apiKey`.
 fn words(name: &str) -> Vec<String> {
     let letters = name.rsplit('/').next().unwrap_or(name).as_bytes();
     let mut words: Vec<String> = Vec::new();
@@ -208,7 +196,16 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
-/// A field whose own name says nothing, as in `{name: DB_PASSWORD, value: ...}`.
+/// Whether `word` is one of the space-separated `words`.
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|other| other == word)
+}
+
+fn ends_as(word: &str, endings: &str) -> bool {
+    endings.split_ascii_whitespace().any(|ending| word.ends_with(ending))
+}
+
+/// Whether this field takes its meaning from a sibling, as in `{name: DB_PASSWORD, value: ...}`.
 pub fn is_value_field(name: &str) -> bool {
     matches!(name, "value" | "Value" | "values" | "default" | "defaultValue" | "stringValue" | "inline" | "literal")
 }
@@ -218,94 +215,11 @@ pub const NAME_FIELDS: [&str; 4] = ["name", "Name", "key", "header"];
 
 pub fn is_flag(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or(word);
-    let is_spelled_so = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    is_spelled_so && (name.starts_with("--") || (name.starts_with('-') && !name.contains(|c: char| c.is_ascii_digit())))
+    let has_flag_characters = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    has_flag_characters
+        && (name.starts_with("--") || (name.starts_with('-') && !name.contains(|c: char| c.is_ascii_digit())))
 }
 
 pub fn is_command_line(field: &str) -> bool {
     words(field).last().is_some_and(|word| is_among(word, "args arguments argv command cmd flags options opts"))
-}
-
-const SETTING_VALUES: &str =
-    "true false yes no on off null nil none ~ enabled disabled required optional auto - ... {} [] 0 1 { \\";
-const FILE_ENDINGS: &str = "key pem crt json yaml yml txt csv conf p12 jks";
-/// How a value starts that names an entry of a store of secrets, or reads a variable.
-const LOOKUPS: &str = "vault: op:// ref+ sm:// arn:aws $__env{ $__file{ $__vault{ <%= %{ %env( #{ENV ENV[ process.env. \
-    os.environ os.getenv( getenv( env( System.getenv( $_ENV[";
-const SCHEMES: [&str; 4] = ["Bearer ", "bearer ", "Basic ", "token "];
-
-/// The part of `value` to hide. White space around it and a scheme such as `Bearer` stay.
-pub fn credential_in(value: &str, suspicion: Suspicion) -> Option<Range<usize>> {
-    if suspicion == Suspicion::None {
-        return None;
-    }
-    let start = value.trim_start();
-    let start = SCHEMES.iter().find_map(|scheme| start.strip_prefix(scheme)).unwrap_or(start);
-    let core = start.trim_end();
-
-    let is_credential = !is_harmless(core) && (suspicion == Suspicion::Certain || looks_random(core));
-    let offset = value.len() - start.len();
-    is_credential.then_some(offset..offset + core.len())
-}
-
-pub fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
-    range.start + by..range.end + by
-}
-
-fn is_harmless(value: &str) -> bool {
-    let is_setting = value.len() <= 8 && is_among(&value.to_ascii_lowercase(), SETTING_VALUES);
-    value.is_empty() || is_setting || is_reference(value) || is_lookup(value) || is_file(value)
-}
-
-/// `${VAR:-fallback}` is none, as the fallback is a credential.
-fn is_reference(value: &str) -> bool {
-    let between = |open: &str, close: &str| value.strip_prefix(open)?.strip_suffix(close);
-
-    if let Some(inner) = between("${", "}") {
-        return !inner.contains([':', '=', '}']) || inner.contains(":?") || inner.starts_with("env:");
-    }
-    if let Some(inner) = between("$(", ")") {
-        return !inner.starts_with("echo ");
-    }
-    let is_template = between("{{", "}}").is_some_and(|inner| !inner.contains("default "));
-    is_template || value.starts_with("<hidden") || value.strip_prefix('$').is_some_and(is_variable)
-}
-
-/// One with a second argument or an alternative has a fallback, which is a credential.
-fn is_lookup(value: &str) -> bool {
-    let has_fallback = || value.contains([',', '|', '?', '\n']) || value.contains(" or ");
-    LOOKUPS.split_ascii_whitespace().any(|start| value.starts_with(start)) && !has_fallback()
-}
-
-/// `$ecret1` is likelier a password than a variable.
-fn is_variable(name: &str) -> bool {
-    let is_upper = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    let is_word = name.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.-".contains(&byte));
-    (is_upper && (name.contains('_') || !looks_random(name))) || (is_word && suspicion(name) != Suspicion::None)
-}
-
-/// Base64 can start with a slash too, but seldom goes on in lower case.
-fn is_file(value: &str) -> bool {
-    let value = value.strip_prefix("file://").or(value.strip_prefix("file:")).unwrap_or(value);
-    if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-~".contains(&byte)) {
-        return false;
-    }
-
-    let first_folder = value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(first, _)| first);
-    let is_top_folder = value.strip_prefix('/').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_lowercase()));
-    is_top_folder
-        || first_folder.is_some_and(|folder| !folder.contains(|c: char| c.is_ascii_uppercase()))
-        || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
-        || value.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, FILE_ENDINGS))
-}
-
-/// One word, with a stretch that mixes letters and digits or keeps changing case.
-pub fn looks_random(value: &str) -> bool {
-    let is_mixed = |run: &str| {
-        let has_both = run.contains(|c: char| c.is_ascii_digit()) && run.contains(|c: char| c.is_ascii_alphabetic());
-        let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
-        (run.len() >= 8 && has_both) || (run.len() >= 16 && (run.len() / 4..run.len()).contains(&capitals))
-    };
-    let is_one_word = !value.contains(char::is_whitespace) && !value.contains("://");
-    is_one_word && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
 }

@@ -1,28 +1,32 @@
-//! Where the value of a name stands, in the syntaxes that configuration and scripts are written in.
+//! Finds the value that a text assigns to a name, in YAML, JSON, INI, XML, shell and the like.
 //!
-//! The syntax of a text is not known, so each rule goes by what surrounds the name. In doubt it takes too much.
+//! The language of a text is not known, so each rule goes by what surrounds the name. When in doubt, a rule takes too
+//! much, since that only hides more.
 
 use std::ops::Range;
 
-use super::names::{Suspicion, is_among, is_flag, says_password, suspicion};
-use super::patterns::within_reach;
+use super::names::{is_among, is_flag, likelihood, names_password};
+use super::patterns::lookahead;
+use super::rules::Likelihood;
 
 /// The last word of a directive that takes a name and then its value.
 const SETTERS: &str = "set add append header up env setenv param define record";
 const SCHEMES: &str = "Bearer Basic Token Splunk ApiKey";
 
+/// What a text is, which decides whether `name: word` in it is an assignment.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Genre {
+pub enum TextKind {
+    /// The value of a field, such as a script or a configuration file.
     Value,
     /// A message, in which `secret: not found` assigns nothing.
-    Prose,
+    Message,
 }
 
 /// What stands before a name.
 #[derive(Clone, Copy, PartialEq)]
-enum LeadIn {
+enum BeforeName {
     /// Only indentation, a list's dash or a comment's mark, of this width.
-    Margin(usize),
+    Indent(usize),
     /// `{` or `,`.
     Flow,
     /// `'` or `=`, as before a header.
@@ -30,19 +34,19 @@ enum LeadIn {
     Words,
 }
 
-/// A name in a text.
-pub struct Mention<'t> {
+/// One occurrence of a name in a text.
+pub struct NameInText<'t> {
     pub text: &'t str,
     pub name: &'t str,
-    /// With its quotes.
+    /// Where the name is, including its quotes.
     pub span: Range<usize>,
-    pub genre: Genre,
+    pub text_kind: TextKind,
     /// It stands in a map of credentials.
     pub is_entry: bool,
 }
 
-impl Mention<'_> {
-    /// Without its quotes. `None` if nothing is assigned to the name, or a map is.
+impl NameInText<'_> {
+    /// The value that is assigned to the name, without its quotes. `None` if there is none, or it is a map.
     pub fn value(&self) -> Option<Range<usize>> {
         let text = self.text;
         if text[..self.span.start].ends_with('<') && text[self.span.end..].starts_with('>') {
@@ -59,7 +63,7 @@ impl Mention<'_> {
             [b'=', b'>', ..] | [b':', b'=', ..] => self.after_equals(sign + 2),
             [b'=', ..] => self.after_equals(sign + 1),
             [b':', ..] => self.after_colon(sign + 1),
-            _ if self.genre == Genre::Prose => None,
+            _ if self.text_kind == TextKind::Message => None,
             _ if is_flag(self.name) => next_argument(text, self.span.end),
             _ => self.after_space(sign),
         }
@@ -96,7 +100,7 @@ impl Mention<'_> {
         word.is_some_and(|word| is_among(&word.to_ascii_lowercase(), SETTERS))
     }
 
-    /// All that the map, the list or the ini section of this name holds.
+    /// The contents of the map, the list or the INI section of this name.
     pub fn map(&self) -> Option<Range<usize>> {
         let text = self.text;
         let ends_title = ["]\n", "]\r"].iter().any(|end| text[self.span.end..].starts_with(end));
@@ -109,39 +113,39 @@ impl Mention<'_> {
         }
 
         let start = skip(text, self.span.end, &[' ', '\t', ':', '=']);
-        match self.lead_in() {
+        match self.before_name() {
             _ if text[start..].starts_with(['{', '[']) => Some(start + 1..closing_bracket(text, start)),
-            LeadIn::Margin(column) => block(text, line_end(text, start), column),
+            BeforeName::Indent(column) => block(text, line_end(text, start), column),
             _ => None,
         }
     }
 
-    fn lead_in(&self) -> LeadIn {
+    fn before_name(&self) -> BeforeName {
         let before = &self.text[..self.span.start];
         let visible = before.trim_end_matches([' ', '\t', '-', '#', ';', '\u{feff}']);
         match visible.as_bytes().last() {
-            None | Some(b'\n' | b'\r') => LeadIn::Margin(before.len() - visible.len()),
-            Some(b'{' | b',') => LeadIn::Flow,
-            Some(b'\'' | b'=') if visible.len() == before.len() => LeadIn::Argument,
+            None | Some(b'\n' | b'\r') => BeforeName::Indent(before.len() - visible.len()),
+            Some(b'{' | b',') => BeforeName::Flow,
+            Some(b'\'' | b'=') if visible.len() == before.len() => BeforeName::Argument,
             // The name is the end of `example.com/token`.
-            Some(b'/') if visible.len() == before.len() => self.lead_in_of_domain(),
-            _ => LeadIn::Words,
+            Some(b'/') if visible.len() == before.len() => self.before_name_with_domain(),
+            _ => BeforeName::Words,
         }
     }
 
-    fn lead_in_of_domain(&self) -> LeadIn {
+    fn before_name_with_domain(&self) -> BeforeName {
         let before = &self.text[..self.span.start - 1];
         let before_domain = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || ".-".contains(c));
         let margin = before_domain.trim_end_matches(' ');
         let is_first = margin.is_empty() || margin.ends_with('\n');
         let is_domain = before[before_domain.len()..].contains('.');
-        if is_first && is_domain { LeadIn::Margin(before_domain.len() - margin.len()) } else { LeadIn::Words }
+        if is_first && is_domain { BeforeName::Indent(before_domain.len() - margin.len()) } else { BeforeName::Words }
     }
 
     fn after_equals(&self, end_of_sign: usize) -> Option<Range<usize>> {
         let text = self.text;
         let is_spaced = text[self.span.end..end_of_sign].contains([' ', '\t']);
-        let opens_line = self.genre == Genre::Value && matches!(self.lead_in(), LeadIn::Margin(_));
+        let opens_line = self.text_kind == TextKind::Value && matches!(self.before_name(), BeforeName::Indent(_));
 
         let start = skip(text, end_of_sign, &[' ', '\t']);
         if start > end_of_sign && !is_spaced && !opens_line {
@@ -166,46 +170,49 @@ impl Mention<'_> {
     }
 
     fn after_colon(&self, end_of_sign: usize) -> Option<Range<usize>> {
-        let (text, lead_in) = (self.text, self.lead_in());
+        let (text, before_name) = (self.text, self.before_name());
         let start = skip(text, end_of_sign, &[' ', '\t']);
         let is_name_quoted = self.span.len() > self.name.len();
         let is_spaced = start > end_of_sign || text[start..].starts_with(['\r', '\n']);
 
-        let is_setting = self.genre == Genre::Value && (lead_in != LeadIn::Words || self.is_entry);
+        let is_setting = self.text_kind == TextKind::Value && (before_name != BeforeName::Words || self.is_entry);
         if let Some(enclosed) = (is_setting || is_name_quoted || !is_spaced).then(|| enclosed(text, start)).flatten() {
             return Some(enclosed);
         }
         // Without a space it is likelier an image and its tag, or a part of `system:auth:name`.
-        let may_assign = is_spaced || is_name_quoted || lead_in == LeadIn::Argument || says_password(self.name);
-        if self.genre == Genre::Prose || !may_assign || starts_map(&text[start..]) {
+        let may_assign =
+            is_spaced || is_name_quoted || before_name == BeforeName::Argument || names_password(self.name);
+        if self.text_kind == TextKind::Message || !may_assign || starts_map(&text[start..]) {
             return None;
         }
 
-        match lead_in {
-            LeadIn::Margin(_) if is_name_quoted && text[start..line_end(text, start)].ends_with(',') => {
+        match before_name {
+            BeforeName::Indent(_) if is_name_quoted && text[start..line_end(text, start)].ends_with(',') => {
                 Some(start..line_end(text, start) - 1)
             }
-            LeadIn::Margin(column) => yaml_scalar(text, start, column),
-            LeadIn::Flow => Some(start..until(text, after_reference(text, start), &[',', '}', '\n'])),
-            LeadIn::Argument => Some(start..until(text, start, &['\'', '\n'])),
-            LeadIn::Words if self.is_entry => Some(start..line_end(text, start)),
-            LeadIn::Words => (is_spaced && !is_name_quoted && says_password(self.name)).then(|| argument(text, start)),
+            BeforeName::Indent(column) => yaml_scalar(text, start, column),
+            BeforeName::Flow => Some(start..until(text, after_reference(text, start), &[',', '}', '\n'])),
+            BeforeName::Argument => Some(start..until(text, start, &['\'', '\n'])),
+            BeforeName::Words if self.is_entry => Some(start..line_end(text, start)),
+            BeforeName::Words => {
+                (is_spaced && !is_name_quoted && names_password(self.name)).then(|| argument(text, start))
+            }
         }
     }
 
     /// `requirepass word` on a line of its own, `proxy_set_header NAME word;`, and SQL's `PASSWORD 'word'`.
     fn after_space(&self, start: usize) -> Option<Range<usize>> {
         let text = self.text;
-        if start == self.span.end || suspicion(self.name) == Suspicion::None {
+        if start == self.span.end || likelihood(self.name) == Likelihood::None {
             return None;
         }
         let is_set = self.follows_setter();
-        let is_first = matches!(self.lead_in(), LeadIn::Margin(_));
+        let is_first = matches!(self.before_name(), BeforeName::Indent(_));
 
         if let Some(value) = quoted(text, start) {
             let ends_statement = text.get(value.end + 1..).is_some_and(|rest| rest.starts_with(';'));
             let is_alone = is_first && self.ends_directive(value.end);
-            return (is_set || is_alone || ends_statement || says_password(self.name)).then_some(value);
+            return (is_set || is_alone || ends_statement || names_password(self.name)).then_some(value);
         }
         if !is_set && !is_first {
             return None;
@@ -227,7 +234,7 @@ impl Mention<'_> {
         }
 
         // Fluent Bit takes the rest of the line. A sentence does not start with such a name.
-        let is_setting = is_first && self.span.start > 0 && self.name.contains('_') && says_password(self.name);
+        let is_setting = is_first && self.span.start > 0 && self.name.contains('_') && names_password(self.name);
         is_setting.then(|| start..line_end(text, start))
     }
 
@@ -313,17 +320,18 @@ fn enclosed(text: &str, start: usize) -> Option<Range<usize>> {
     Some(start + 1..end)
 }
 
-/// `{{ template }}` and `{cipher}text` are scalars.
+/// Whether a map starts here. `{{ template }}` and `{cipher}text` are scalars.
 fn starts_map(value: &str) -> bool {
-    let has_entry = || within_reach(value).split('}').next().is_some_and(|inner| inner.contains([':', '\n']));
+    let has_entry = || lookahead(value).split('}').next().is_some_and(|inner| inner.contains([':', '\n']));
     (value.starts_with('{') && !value.starts_with("{{") && has_entry())
         || value.starts_with("[{")
         || value.starts_with("[\n")
 }
 
-/// `$(cat file)`, `{{ .Values.token }}` and `env('A', 'fallback')` are one word.
+/// The position after a reference such as `$(cat file)`, `{{ .Values.token }}` or `env('A', 'b')`, which counts as one
+/// word.
 fn after_reference(text: &str, start: usize) -> usize {
-    let rest = within_reach(&text[start..]);
+    let rest = lookahead(&text[start..]);
     let after_function = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
     if after_function.starts_with("('") || after_function.starts_with("(\"") {
         return start + rest.lines().next().and_then(|line| line.find(')')).map_or(0, |at| at + 1);
@@ -354,6 +362,7 @@ fn starts_setting(text: &str) -> bool {
         && after_name.strip_prefix('=').is_some_and(|value| !value.trim_start_matches('=').is_empty())
 }
 
+/// The shell word or quoted string that starts at `start`.
 pub fn argument(text: &str, start: usize) -> Range<usize> {
     enclosed(text, start).unwrap_or_else(|| {
         // `name='two words'` is one word too.
@@ -375,7 +384,7 @@ pub fn next_argument(text: &str, end_of_flag: usize) -> Option<Range<usize>> {
         return None;
     }
 
-    let rest = within_reach(&text[start..]);
+    let rest = lookahead(&text[start..]);
     let word = rest.trim_start_matches(['"', '\'']).split([' ', '\r', '\n', '"', '\'', ',']).next()?;
     let is_operator = rest.starts_with(['|', '&', ';', '>', '<']);
     (!is_operator && !is_flag(word)).then(|| argument(text, start))

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::names::{Suspicion, suspicion};
+use super::names::likelihood;
 use super::*;
 use crate::model::arbitrary;
 use crate::model::path::Path;
 
 fn shown(value: &Value) -> Value {
-    CredentialScreen::new(vec![value]).value(&[], value)
+    CredentialRedactor::new(vec![value]).value(&[], value)
 }
 
 /// The text as it is stored, and as it must be shown.
@@ -18,8 +18,8 @@ fn plain_and_masked(marked: &str) -> (String, String) {
 }
 
 #[track_caller]
-fn assert_table(table: &[&str], mask: impl Fn(&str) -> String) {
-    let results = table.iter().map(|row| plain_and_masked(row)).map(|(plain, expected)| (mask(&plain), expected));
+fn assert_table(table: &[&str], masker: impl Fn(&str) -> String) {
+    let results = table.iter().map(|row| plain_and_masked(row)).map(|(plain, expected)| (masker(&plain), expected));
     let wrong: Vec<_> = results.filter(|(masked, expected)| masked != expected).collect();
     assert!(wrong.is_empty(), "shown, and expected: {wrong:#?}");
 }
@@ -39,9 +39,10 @@ fn a_name_says_how_likely_its_value_is_a_credential() {
     let plain = "TOKEN_TTL secretName secretKeyRef topologyKey matchLabelKeys PASSWORD_FILE token_url publicKey keyword \
         monkey bypass tokenizer passwordMinLength AWS_ACCESS_KEY_ID --password-stdin secrets.io/owner rotate-password.sh";
 
-    for (names, expected) in [(certain, Suspicion::Certain), (doubtful, Suspicion::Doubtful), (plain, Suspicion::None)]
+    for (names, expected) in
+        [(certain, Likelihood::Certain), (doubtful, Likelihood::Possible), (plain, Likelihood::None)]
     {
-        let wrong: Vec<_> = names.split_whitespace().filter(|name| suspicion(name) != expected).collect();
+        let wrong: Vec<_> = names.split_whitespace().filter(|name| likelihood(name) != expected).collect();
         assert!(wrong.is_empty(), "not {expected:?}: {wrong:?}");
     }
 }
@@ -167,9 +168,9 @@ fn a_leaf_is_judged_by_neighbours_that_its_path_does_not_name() {
         "env": [{"name": "MODE", "value": "fast"}, {"name": "TOKEN", "value": "three"}],
         "manifest": {"kind": "Secret", "data": {"a": "four"}},
     }});
-    let screen = CredentialScreen::new(vec![&object]);
+    let redactor = CredentialRedactor::new(vec![&object]);
     let is_hidden = |field: &str, steps: &[Element], value: &str| {
-        screen.value(&[&Path::of(&["spec", field])[..], steps].concat(), &value.into()) == HIDDEN
+        redactor.value(&[&Path::of(&["spec", field])[..], steps].concat(), &value.into()) == HIDDEN
     };
     let value = || Element::field("value");
 
@@ -199,7 +200,7 @@ fn only_a_credential_that_changed_is_marked() {
         ("pg://web:a@one", "pg://web:b@two", "pg://web:<hidden, changed>@two"),
     ];
     for (before, after, expected) in table {
-        let [old, new] = CredentialScreen::new(Vec::new()).change(&[], &before.into(), &after.into());
+        let [old, new] = CredentialRedactor::new(Vec::new()).change(&[], &before.into(), &after.into());
         assert_eq!((old, new), (masked_text(before).into(), expected.into()));
     }
 }
@@ -209,8 +210,8 @@ fn damaged_text_breaks_no_rule() {
     arbitrary::check(3000, |rng| {
         let spliced = [(); 2].map(|()| TEXTS[rng.usize(..TEXTS.len())]).concat();
         let text = String::from_utf8_lossy(&arbitrary::damaged(rng, spliced.as_bytes())).into_owned();
-        for genre in [Genre::Value, Genre::Prose] {
-            let found = text::credentials_in(&text, genre);
+        for text_kind in [TextKind::Value, TextKind::Message] {
+            let found = text::credentials_in(&text, text_kind);
             assert!(found.iter().all(|range| !text[range.clone()].is_empty()), "{text}");
             assert!(found.windows(2).all(|pair| pair[0].end < pair[1].start), "{text}");
         }

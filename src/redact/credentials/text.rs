@@ -1,25 +1,23 @@
-//! Finds the credentials in a text, in one pass over its words.
-//!
-//! The quick test that spares most text any closer look.
+//! Finds the credentials in a text, such as a script or a configuration file, in one pass over its words.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use super::context::{MapContents, likelihood_of_dotted};
+use super::names::{NAME_FIELDS, is_value_field, likelihood, likelihood_of_directive};
+use super::patterns::{credential_at, credentials_by_pattern};
+use super::rules::{Likelihood, PasswordFlag, has_keyword};
+use super::syntax::{NameInText, TextKind, argument, closing_quote, content_after_attribute, next_argument};
+use super::values::{credential_in, password_in, shifted};
 
-use super::names::{NAME_FIELDS, Suspicion, credential_in, is_value_field, shifted, suspicion, suspicion_of_directive};
-use super::patterns::{self, PasswordFlag, credential_at, credentials_by_pattern};
-use super::position::{MapContents, suspicion_of_flat};
-use super::syntax::{Genre, Mention, argument, closing_quote, content_after_attribute, next_argument};
+/// A value is searched again as a text of its own. Beyond this depth it is hidden whole, which keeps the time linear.
+const MAX_DEPTH: usize = 8;
 
-/// A value is searched again as a text of its own. Deeper than this it is hidden, which keeps the time linear.
-const DEEPEST: usize = 8;
-
-/// In order, and apart from each other.
-pub fn credentials_in(text: &str, genre: Genre) -> Vec<Range<usize>> {
-    merged(search(text, genre, 0))
+/// The ranges of the credentials in `text`. They are sorted, and do not touch each other.
+pub fn credentials_in(text: &str, text_kind: TextKind) -> Vec<Range<usize>> {
+    merged(search(text, text_kind, 0))
 }
 
+/// Sorts the ranges, and joins those that touch or overlap.
 pub fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| {
@@ -32,21 +30,21 @@ pub fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
     found
 }
 
-fn search(text: &str, genre: Genre, depth: usize) -> Vec<Range<usize>> {
-    if !has_clue(text) {
+fn search(text: &str, text_kind: TextKind, depth: usize) -> Vec<Range<usize>> {
+    if !has_keyword(text) {
         return Vec::new();
     }
-    if depth > DEEPEST {
+    if depth > MAX_DEPTH {
         return std::iter::once(0..text.len()).collect();
     }
 
     let mut search = TextSearch {
         text,
-        genre,
+        text_kind,
         depth,
         has_manifest_of_secret: has_manifest_of_secret(text),
         open_maps: Vec::new(),
-        pair: NamedPair::Unseen,
+        pair: NameValuePair::Unseen,
         flag: None,
         found: credentials_by_pattern(text),
     };
@@ -69,21 +67,22 @@ fn has_manifest_of_secret(text: &str) -> bool {
 }
 
 /// What has been read of an item such as `{name: DB_PASSWORD, value: ...}`, whose halves come in either order.
-enum NamedPair {
+enum NameValuePair {
     Unseen,
-    Name(Suspicion),
+    Name(Likelihood),
     Value(Range<usize>),
 }
 
+/// The state of one pass over a text.
 struct TextSearch<'t> {
     text: &'t str,
-    genre: Genre,
+    text_kind: TextKind,
     depth: usize,
     has_manifest_of_secret: bool,
     /// The maps such as `passwords` that the search is in, each with its end. Each is stricter than the one before.
     open_maps: Vec<(MapContents, usize)>,
-    pair: NamedPair,
-    /// Of the program whose arguments are being read.
+    pair: NameValuePair,
+    /// The password flag of the program whose arguments are being read.
     flag: Option<PasswordFlag>,
     found: Vec<Range<usize>>,
 }
@@ -93,13 +92,13 @@ fn is_in_word(byte: u8) -> bool {
 }
 
 impl<'t> TextSearch<'t> {
-    /// This and the functions below return where to go on.
+    /// Reads what starts at `at`. This and the methods that it calls return the position at which to go on.
     fn step(&mut self, at: usize) -> usize {
         match self.text.as_bytes()[at] {
             b'"' => return self.string(at),
             b'\\' => return at + 2,
             byte if is_in_word(byte) => return self.word(at),
-            b'}' => self.pair = NamedPair::Unseen,
+            b'}' => self.pair = NameValuePair::Unseen,
             b'\n' | b';' | b'|' | b'&' => self.flag = None,
             _ => {}
         }
@@ -128,7 +127,7 @@ impl<'t> TextSearch<'t> {
 
         let word = &text[start..end];
         if word == "-" {
-            self.pair = NamedPair::Unseen;
+            self.pair = NameValuePair::Unseen;
         }
         let is_quoted = text[..start].ends_with('\'') && text[end..].starts_with('\'');
         let span = if is_quoted { start - 1..end + 1 } else { start..end };
@@ -145,36 +144,37 @@ impl<'t> TextSearch<'t> {
             None if flag.takes_word_after(word) => next_argument(text, end)?,
             None => return None,
         };
-        self.found.extend(flag.password_in(&text[value.clone()]).map(|password| shifted(password, value.start)));
+        self.found.extend(password_in(flag, &text[value.clone()]).map(|password| shifted(password, value.start)));
         Some(self.after(value))
     }
 
     fn name(&mut self, name: &'t str, span: Range<usize>) -> Option<usize> {
         let contents = self.contents_at(span.start);
-        let mention = Mention { text: self.text, name, span, genre: self.genre, is_entry: false };
-        let of_map = if mention.has_sign() && name != "name" { contents.suspicion_of(name) } else { Suspicion::None };
-        let mention = Mention { is_entry: of_map == Suspicion::Certain, ..mention };
-        if self.has_manifest_of_secret && matches!(name, "data" | "stringData") && mention.opens_map() {
-            return mention.map().map(|map| self.value(map, Suspicion::Certain));
+        let occurrence = NameInText { text: self.text, name, span, text_kind: self.text_kind, is_entry: false };
+        let of_map =
+            if occurrence.has_sign() && name != "name" { contents.likelihood_of(name) } else { Likelihood::None };
+        let occurrence = NameInText { is_entry: of_map == Likelihood::Certain, ..occurrence };
+        if self.has_manifest_of_secret && matches!(name, "data" | "stringData") && occurrence.opens_map() {
+            return occurrence.map().map(|map| self.value(map, Likelihood::Certain));
         }
 
         let inner = MapContents::of(name);
-        if inner > contents && self.genre == Genre::Value {
-            self.open_maps.extend(mention.map().map(|map| (inner, map.end)));
+        if inner > contents && self.text_kind == TextKind::Value {
+            self.open_maps.extend(occurrence.map().map(|map| (inner, map.end)));
         }
 
-        let own = match suspicion(name) {
-            Suspicion::None => of_map,
-            _ if mention.is_directive() => suspicion_of_directive(name),
+        let own = match likelihood(name) {
+            Likelihood::None => of_map,
+            _ if occurrence.is_directive() => likelihood_of_directive(name),
             own => own.max(of_map),
         };
         let is_half_of_pair = is_value_field(name) || NAME_FIELDS.contains(&name);
-        if own == Suspicion::None && !is_half_of_pair {
+        if own == Likelihood::None && !is_half_of_pair {
             return None;
         }
-        let Some(value) = mention.value() else {
-            if mention.opens_map() && !is_half_of_pair {
-                self.pair = NamedPair::Name(own);
+        let Some(value) = occurrence.value() else {
+            if occurrence.opens_map() && !is_half_of_pair {
+                self.pair = NameValuePair::Name(own);
             }
             return None;
         };
@@ -182,9 +182,9 @@ impl<'t> TextSearch<'t> {
         if name == "name"
             && let Some(content) = content_after_attribute(self.text, value.end)
         {
-            self.hide(content, suspicion(&self.text[value.clone()]));
+            self.hide(content, likelihood(&self.text[value.clone()]));
         }
-        let of_pair = if is_half_of_pair { self.join_pair(name, value.clone()) } else { Suspicion::None };
+        let of_pair = if is_half_of_pair { self.join_pair(name, value.clone()) } else { Likelihood::None };
         Some(self.value(value, own.max(of_pair)))
     }
 
@@ -193,34 +193,34 @@ impl<'t> TextSearch<'t> {
         self.open_maps.last().map_or(MapContents::Ordinary, |(contents, _)| *contents)
     }
 
-    /// Returns what the other half says about this one.
-    fn join_pair(&mut self, field: &str, value: Range<usize>) -> Suspicion {
-        let earlier = std::mem::replace(&mut self.pair, NamedPair::Unseen);
+    /// Records one half of a name and value pair, and returns what the other half says about it.
+    fn join_pair(&mut self, field: &str, value: Range<usize>) -> Likelihood {
+        let earlier = std::mem::replace(&mut self.pair, NameValuePair::Unseen);
         let name = &self.text[value.clone()];
-        let of_name = || suspicion(name).max(suspicion_of_flat(name));
+        let of_name = || likelihood(name).max(likelihood_of_dotted(name));
         match (earlier, is_value_field(field)) {
-            (NamedPair::Name(suspicion), true) => return suspicion,
-            (_, true) => self.pair = NamedPair::Value(value),
-            (NamedPair::Value(earlier), false) => _ = self.hide(earlier, of_name()),
-            (_, false) => self.pair = NamedPair::Name(of_name()),
+            (NameValuePair::Name(likelihood), true) => return likelihood,
+            (_, true) => self.pair = NameValuePair::Value(value),
+            (NameValuePair::Value(earlier), false) => _ = self.hide(earlier, of_name()),
+            (_, false) => self.pair = NameValuePair::Name(of_name()),
         }
-        Suspicion::None
+        Likelihood::None
     }
 
-    fn value(&mut self, value: Range<usize>, suspicion: Suspicion) -> usize {
-        if !self.hide(value.clone(), suspicion) {
+    fn value(&mut self, value: Range<usize>, likelihood: Likelihood) -> usize {
+        if !self.hide(value.clone(), likelihood) {
             self.search_inside(value.clone());
         }
         self.after(value)
     }
 
-    fn hide(&mut self, value: Range<usize>, suspicion: Suspicion) -> bool {
-        let credential = credential_in(&self.text[value.clone()], suspicion);
+    fn hide(&mut self, value: Range<usize>, likelihood: Likelihood) -> bool {
+        let credential = credential_in(&self.text[value.clone()], likelihood);
         self.found.extend(credential.clone().map(|credential| shifted(credential, value.start)));
         credential.is_some()
     }
 
-    /// A closing quote must not be taken for an opening one.
+    /// The position after a value and its closing quote, which must not be taken for an opening one.
     fn after(&self, value: Range<usize>) -> usize {
         value.end + usize::from(self.text[value.end..].starts_with('"'))
     }
@@ -231,16 +231,17 @@ impl<'t> TextSearch<'t> {
 
         let found = if is_escaped {
             let (plain, origins) = unescaped(inner);
-            let found = search(&plain, Genre::Value, self.depth + 1);
+            let found = search(&plain, TextKind::Value, self.depth + 1);
             found.into_iter().map(|range| origins[range.start]..origins[range.end]).collect()
         } else {
-            search(inner, Genre::Value, self.depth + 1)
+            search(inner, TextKind::Value, self.depth + 1)
         };
         self.found.extend(found.into_iter().map(|range| shifted(range, value.start)));
     }
 }
 
-/// What a string in double quotes stands for, and where each byte of that, and its end, came from.
+/// Unescapes a string in double quotes. Also returns the offset in `escaped` of each byte of the result, and of its
+/// end.
 fn unescaped(escaped: &str) -> (String, Vec<usize>) {
     let (mut plain, mut origins) = (String::new(), Vec::new());
     let mut at = 0;
@@ -264,25 +265,4 @@ fn unescaped(escaped: &str) -> (String, Vec<usize>) {
 
 fn code_point(digits: &str) -> Option<char> {
     char::from_u32(u32::from_str_radix(digits.get(..4)?, 16).ok()?)
-}
-
-/// A clue only at the end of a word, as `path` and `ping` are everywhere.
-const ENDINGS: [&str; 4] = ["pat", "pin", "sig", "seed"];
-
-/// Every rule needs one of these, or an ending, a prefix, a program or a keyword from its own table.
-const STEMS: &str = "pass pw psw token secret secure stringdata key cred auth cookie psk salt pepper hmac encrypt mnemonic \
-    signature bearer basic userlist :// eyJ AKIA ASIA";
-
-static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let words = ENDINGS.into_iter().chain(STEMS.split_ascii_whitespace());
-    let clues = words.chain(patterns::prefixes()).chain(patterns::names()).chain(patterns::keywords());
-    AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(clues).ok()
-});
-
-pub fn has_clue(text: &str) -> bool {
-    let Some(search) = SEARCH.as_ref() else { return true };
-    search.find_overlapping_iter(text).any(|clue| {
-        let is_ending = clue.pattern().as_usize() < ENDINGS.len();
-        !is_ending || !text.as_bytes().get(clue.end()).is_some_and(u8::is_ascii_alphabetic)
-    })
 }

@@ -1,4 +1,5 @@
-//! Finds hidden values where other text repeats them.
+//! Finds hidden values where other text repeats them, such as an error message or an annotation. A value is also found
+//! in base64, URL-encoded, or quoted as Go or JSON would quote it.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -10,39 +11,41 @@ use crate::model::server_syntax::go_quoted;
 use crate::model::value::{from_base64, to_base64};
 
 /// A shorter value would be found in any text by chance.
-const SHORTEST_SOUGHT: usize = 6;
+const SHORTEST_SEARCHED: usize = 6;
 /// A shorter value counts only where it is a whole word.
 const SHORTEST_INSIDE_WORD: usize = 8;
 /// The start of a value is enough to find it, and keeps the search small.
-const LONGEST_SOUGHT: usize = 64;
-/// Stands in for a value while others are still being looked for.
-const GAP: &str = "\0";
+const LONGEST_SEARCHED: usize = 64;
+/// Takes the place of a value until all are replaced, so that no value is found inside a placeholder.
+const MARKER: &str = "\0";
 
-pub struct Echoes {
+/// Values that must not be printed, ready to be searched for.
+pub struct KnownValues {
     /// Every spelling in which a value may be repeated, sorted.
     spellings: Vec<String>,
     search: Option<AhoCorasick>,
 }
 
-impl Echoes {
+impl KnownValues {
     pub fn of(values: Vec<String>) -> Self {
         Self::except(values, &HashSet::new())
     }
 
+    /// Leaves out any spelling that is in `harmless`.
     pub fn except(values: Vec<String>, harmless: &HashSet<&str>) -> Self {
         let mut spellings: Vec<_> = values.iter().flat_map(|value| spellings(value)).collect();
         spellings.retain(|spelling| !spelling.is_empty() && !harmless.contains(spelling.as_str()));
         spellings.sort_unstable();
         spellings.dedup();
 
-        let sought = spellings.iter().map(String::as_bytes).filter(|spelling| spelling.len() >= SHORTEST_SOUGHT);
-        let starts = sought.map(|spelling| &spelling[..spelling.len().min(LONGEST_SOUGHT)]);
+        let searched = spellings.iter().map(String::as_bytes).filter(|spelling| spelling.len() >= SHORTEST_SEARCHED);
+        let starts = searched.map(|spelling| &spelling[..spelling.len().min(LONGEST_SEARCHED)]);
         let mut builder = AhoCorasick::builder();
         builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
         Self { search: builder.build(starts).ok(), spellings }
     }
 
-    /// With more values than can be searched for, any text may hold one.
+    /// Whether `text` repeats a value. If there were too many values to build a search, any text is taken to.
     pub fn occur_in(&self, text: &str) -> bool {
         self.search.as_ref().is_none_or(|search| search.is_match(text))
     }
@@ -54,7 +57,7 @@ impl Echoes {
 
         while let Some(hit) = search.find(Input::new(text).range(from..)) {
             let start = hit.start();
-            let length = if hit.len() == LONGEST_SOUGHT { self.longest_start_of(&text[start..]) } else { hit.len() };
+            let length = if hit.len() == LONGEST_SEARCHED { self.longest_start_of(&text[start..]) } else { hit.len() };
             from = text.ceil_char_boundary(start + length);
             if length >= SHORTEST_INSIDE_WORD || is_whole_word(text, start..from) {
                 found.push(start..from);
@@ -63,30 +66,33 @@ impl Echoes {
         found
     }
 
-    /// How many bytes at the start of `text` some spelling shares. The closest is a neighbour in sorted order.
+    /// The length of the longest prefix that `text` shares with a spelling. That spelling is its neighbour in sorted
+    /// order.
     fn longest_start_of(&self, text: &str) -> usize {
         let place = self.spellings.partition_point(|spelling| spelling.as_str() < text);
         let neighbours = self.spellings[place.saturating_sub(1)..].iter().take(2);
         let shared = |spelling: &String| spelling.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
-        neighbours.map(shared).fold(LONGEST_SOUGHT, usize::max)
+        neighbours.map(shared).fold(LONGEST_SEARCHED, usize::max)
     }
 
-    pub fn scrub(&self, message: &str, stand_in: &str) -> String {
-        // A dump of the object can be spelled in any way, so it goes whole.
+    /// Like [`Self::replace`], but also drops the rest of the message from where it starts to dump an object.
+    pub fn replace_in_message(&self, message: &str, placeholder: &str) -> String {
+        // A dump can spell a value in any way, so searching it is not safe.
         let dump = ["{", "map[", "[]byte", "[]uint8"].iter().filter_map(|mark| message.find(mark)).min();
-        self.replace(&dump.map_or(message.into(), |start| format!("{}{GAP}", &message[..start])), stand_in)
+        let without_dump = dump.map_or(message.into(), |start| format!("{}{MARKER}", &message[..start]));
+        self.replace(&without_dump, placeholder)
     }
 
-    pub fn replace(&self, message: &str, stand_in: &str) -> String {
+    pub fn replace(&self, message: &str, placeholder: &str) -> String {
         let mut message = message.to_string();
         let mut longest_first: Vec<_> = self.spellings.iter().collect();
         longest_first.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
 
         for spelling in longest_first {
             message =
-                if spelling.len() >= 4 { message.replace(spelling, GAP) } else { replace_word(&message, spelling) };
+                if spelling.len() >= 4 { message.replace(spelling, MARKER) } else { replace_word(&message, spelling) };
         }
-        message.replace(GAP, stand_in)
+        message.replace(MARKER, placeholder)
     }
 }
 
@@ -114,7 +120,7 @@ fn replace_word(message: &str, word: &str) -> String {
     for (start, _) in message.match_indices(word) {
         let end = start + word.len();
         if is_whole_word(message, start..end) {
-            result.extend([&message[copied..start], GAP]);
+            result.extend([&message[copied..start], MARKER]);
             copied = end;
         }
     }
