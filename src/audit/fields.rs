@@ -14,7 +14,7 @@ use super::object_log::ObjectLog;
 use super::write::LoggedWrite;
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::string_data;
-use crate::deployers::managers::is_horizontal_autoscaler;
+use crate::deployers::managers::is_controller_manager;
 use crate::deployers::{AgentFit, agent_fit};
 use crate::model::entry::{Entry, Owner, Owners};
 use crate::model::path::{Element, Path};
@@ -176,7 +176,7 @@ fn seen_to_set<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery, shortfal
 
 /// An HPA leaves a count above 0, so whoever scaled to 0 came after it. If nobody did, it is one that may scale to 0.
 fn drop_autoscaling(requests: &mut Vec<FieldRequest>) {
-    let last = requests.iter().rposition(|request| is_horizontal_autoscaler(request.write.writer()));
+    let last = requests.iter().rposition(|request| is_controller_manager(request.write.writer()));
     if let Some(last) = last.filter(|last| last + 1 < requests.len()) {
         requests.drain(..=last);
     }

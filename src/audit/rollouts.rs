@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use super::author::RequestMatch;
 use super::object_log::{ObjectLog, can_be_under};
 use super::write::LoggedWrite;
-use crate::deployers::managers::{RESTARTED_AT, WriterReach, reach_of};
+use crate::deployers::kubectl::{RESTARTED_AT, WriteScope, write_scope};
 use crate::model::path::Path;
 
 /// How many seconds a busy controller may take to act on a write.
@@ -34,7 +34,7 @@ pub struct RolloutQuery<'q> {
 /// A logged write to the workload that can have to do with a rollout.
 pub struct WorkloadWrite<'a> {
     write: &'a LoggedWrite,
-    reach: WriterReach,
+    reach: WriteScope,
     can_edit: bool,
     /// Or resume.
     can_pause: bool,
@@ -46,17 +46,17 @@ impl<'a> WorkloadWrite<'a> {
         if write.subresource.is_some() || write.is_delete() {
             return None;
         }
-        let reach = reach_of(write.writer());
+        let reach = write_scope(write.writer());
 
-        let can_edit = reach != WriterReach::Metadata && can_change(&Path::of(&["spec", "template"]));
-        let reaches_pause = matches!(reach, WriterReach::Rollouts | WriterReach::Anything);
+        let can_edit = reach != WriteScope::Metadata && can_change(&Path::of(&["spec", "template"]));
+        let reaches_pause = matches!(reach, WriteScope::Rollouts | WriteScope::Anything);
         let can_pause = is_pausable && reaches_pause && can_change(&Path::of(&["spec", "paused"]));
         (can_edit || can_pause).then_some(Self { write, reach, can_edit, can_pause })
     }
 
     /// `kubectl rollout` refuses to touch the template of a paused Deployment.
     fn can_edit_while_paused(&self) -> bool {
-        self.can_edit && self.reach != WriterReach::Rollouts
+        self.can_edit && self.reach != WriteScope::Rollouts
     }
 }
 
@@ -202,7 +202,7 @@ impl<'a> Matching<'a, '_> {
         let lately = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
         earlier.iter().copied().filter(move |position| {
             let WorkloadWrite { write, reach, .. } = &self.writes[*position];
-            *reach == WriterReach::Template && write.is_during(&lately)
+            *reach == WriteScope::Template && write.is_during(&lately)
         })
     }
 
@@ -212,7 +212,7 @@ impl<'a> Matching<'a, '_> {
         let is_restart = rollout.changed.contains(&&restart);
         let is_return = rollout.is_return || !rollout.is_dated;
 
-        one.can_edit && (one.reach != WriterReach::Rollouts || !one.can_pause || is_restart || is_return)
+        one.can_edit && (one.reach != WriteScope::Rollouts || !one.can_pause || is_restart || is_return)
     }
 
     /// Those that can have been made under the manager which the entries name, and no later than its last write.

@@ -154,7 +154,7 @@ impl<'a> ReportBuilder<'a> {
 impl DeployerReport {
     pub fn of(deployer: &dyn Deployer) -> Self {
         let (tool, method, manager) = (deployer.tool(), deployer.method(), deployer.manager());
-        let unit = deployer.unit().map(|unit| format!(" ({unit})")).unwrap_or_default();
+        let unit = deployer.release_id().map(|unit| format!(" ({unit})")).unwrap_or_default();
         let manner = if deployer.alternative().is_some() { String::new() } else { format!(", {}", manner(method)) };
 
         let line = format!("Deployed by {}{unit}{manner}.", tool.title_as(manager));

@@ -2,7 +2,7 @@
 
 use super::builder::manner;
 use super::note::worded;
-use crate::deployers::release::{KeepReason, Unit};
+use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, IdleReason, Method, Tool};
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
@@ -26,8 +26,8 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> N
     worded(NoteCode::DeployedOtherwise, message)
 }
 
-pub(super) fn on_idleness(idle_reason: IdleReason, unit: Option<&Unit>) -> NoteReport {
-    let unit = unit.map_or("Its deployer".into(), Unit::to_string);
+pub(super) fn on_idleness(idle_reason: IdleReason, unit: Option<&ReleaseId>) -> NoteReport {
+    let unit = unit.map_or("Its deployer".into(), ReleaseId::to_string);
     let message = match idle_reason {
         IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
         IdleReason::Suspended => format!("{unit} is suspended, so nothing is applied until it is resumed."),
@@ -84,7 +84,7 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
     }
 }
 
-pub(super) fn on_shortfall(unit: &Unit, ids: &[Identity]) -> NoteReport {
+pub(super) fn on_shortfall(unit: &ReleaseId, ids: &[Identity]) -> NoteReport {
     let references: Vec<_> = ids.iter().map(Identity::reference).collect();
     let message = format!(
         "The {unit} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
@@ -94,7 +94,7 @@ pub(super) fn on_shortfall(unit: &Unit, ids: &[Identity]) -> NoteReport {
     worded(NoteCode::Prunes, message)
 }
 
-pub(super) fn on_departure(unit: &Unit, keep_reason: Option<KeepReason>) -> NoteReport {
+pub(super) fn on_departure(unit: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
     let fate = match keep_reason {
         None => String::new(),
         Some(KeepReason::Switch(switch)) => format!(" It is kept because of {switch}."),

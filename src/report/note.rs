@@ -14,8 +14,8 @@ use crate::apply::server_side::ReportedConflict;
 use crate::config::Need;
 use crate::config::accept::{self, Acceptance};
 use crate::deployers::kubectl::last_applied::Trust;
-use crate::deployers::release::{KeepReason, Unit};
-use crate::deployers::{Caveat, IdleReason, Method, NoRecord, Tool};
+use crate::deployers::release::{KeepReason, ReleaseId};
+use crate::deployers::{Caveat, IdleReason, Method, NoStoredManifest, Tool};
 use crate::model::Named;
 use crate::model::entry::{Owner, Owners, labels};
 use crate::model::object::Identity;
@@ -52,7 +52,7 @@ pub enum Note {
     },
 
     LastApplied(Trust),
-    NoRecord(NoRecord),
+    NoRecord(NoStoredManifest),
     BaselineVersion {
         api_version: String,
         not_compared: Vec<Path>,
@@ -72,7 +72,7 @@ pub enum Note {
     MayBeOverwritten(Vec<Path>),
     Idle {
         idle_reason: IdleReason,
-        unit: Option<Unit>,
+        unit: Option<ReleaseId>,
     },
 
     Estimate(NoDryRun),
@@ -91,11 +91,11 @@ pub enum Note {
     },
     /// The unit has these objects, and the input does not.
     InputLacks {
-        unit: Unit,
+        unit: ReleaseId,
         ids: Vec<Identity>,
     },
     Left {
-        unit: Unit,
+        unit: ReleaseId,
         keep_reason: Option<KeepReason>,
     },
 
@@ -310,15 +310,17 @@ pub fn on_last_applied(trust: &Trust) -> NoteReport {
     }
 }
 
-pub fn on_missing_record(missing: &NoRecord) -> NoteReport {
+pub fn on_missing_record(missing: &NoStoredManifest) -> NoteReport {
     let (name, why) = match missing {
-        NoRecord::NotInRelease { name, revision } => (name, format!("revision {revision} does not have this object")),
-        NoRecord::Unreadable { name, cause } => (name, cause.clone()),
-        NoRecord::Release { name, miss: ReadError::Absent } => (name, "it has no deployed revision".into()),
-        NoRecord::Release { name, miss: ReadError::Unavailable } => {
+        NoStoredManifest::NotInRelease { name, revision } => {
+            (name, format!("revision {revision} does not have this object"))
+        }
+        NoStoredManifest::Unreadable { name, cause } => (name, cause.clone()),
+        NoStoredManifest::Release { name, miss: ReadError::Absent } => (name, "it has no deployed revision".into()),
+        NoStoredManifest::Release { name, miss: ReadError::Unavailable } => {
             (name, "its release Secret is only in the cluster".into())
         }
-        NoRecord::Release { name, miss: ReadError::Forbidden(problem) | ReadError::Failed(problem) } => {
+        NoStoredManifest::Release { name, miss: ReadError::Forbidden(problem) | ReadError::Failed(problem) } => {
             (name, problem.message.clone())
         }
     };

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::note::{on_missing_record, worded};
 use crate::config::Need;
-use crate::deployers::NoRecord;
+use crate::deployers::NoStoredManifest;
 use crate::deployers::helm::ReleaseName;
-use crate::deployers::release::Unit;
+use crate::deployers::release::ReleaseId;
 use crate::model::Named;
 use crate::model::object::Identity;
 use crate::model::problem::{Problem, counted};
@@ -132,7 +132,7 @@ fn quoted(text: &str) -> Value {
 pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
     let consequence = match sought {
         SideRead::Release(name) => {
-            return on_missing_record(&NoRecord::Release { name: name.name.clone(), miss: miss.clone() });
+            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), miss: miss.clone() });
         }
         SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
         SideRead::Schema => "The server's schema of this kind was not read".into(),
@@ -173,7 +173,7 @@ pub enum SideRead {
     Events,
     ServedVersions,
     /// A Kustomization, HelmRelease or Application.
-    Unit(Unit),
+    Unit(ReleaseId),
     DryRun,
     /// Its ReplicaSets or ControllerRevisions.
     Rollouts,

@@ -20,7 +20,7 @@ use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::RejectionCause;
 use crate::commands::scan::ObjectScan;
-use crate::deployers::PATCHER;
+use crate::deployers::kubectl::PATCH_MANAGER;
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::entry::{Operation, labels, owners_of};
@@ -209,7 +209,7 @@ fn with_needed_versions(context: &ObjectContext, action: &Action) -> TypedObject
 
 /// Tries the patch in a dry run. Returns the reason if no dry run was possible.
 fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<NoDryRun>, ObjectError> {
-    let patch = Patch::Json { operations: &repair.patch(&context.object), manager: PATCHER };
+    let patch = Patch::Json { operations: &repair.patch(&context.object), manager: PATCH_MANAGER };
 
     let checked = match ServerDryRunner::new(context, &context.object.id).dry_run(&patch)? {
         DryRunReply::Accepted(after) => repair.verify(&context.object, &after, ty),

@@ -11,8 +11,7 @@ use super::records::Archive;
 use super::sources::rollouts::keeper_kind;
 use super::{HistoryQuestion, log_horizon};
 use crate::audit::write::{LoggedObject, LoggedWrite, WriteOutline};
-use crate::deployers::helm::{ReleaseName, Revision};
-use crate::deployers::managers::{is_release_record, writes_releases};
+use crate::deployers::helm::{ReleaseName, Revision, is_record_name, writes_releases};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -88,7 +87,7 @@ impl Selected {
             let is_found = is_open && !is_chatter && (scope.is_none() || *namespace == scope);
 
             let is_named = names.contains(name.as_str()) && (!is_elsewhere || resource == "namespaces");
-            changes_object(write.subresource) && (is_named || is_found || is_release_record(name))
+            changes_object(write.subresource) && (is_named || is_found || is_record_name(name))
         };
         AuditIndex::read(&question.audit_logs, run, since.and_then(log_horizon), &is_wanted)
     }
@@ -162,7 +161,7 @@ fn is_asked_about(id: &Identity, run: &Run, question: &HistoryQuestion, audit: &
 
     // What Helm does to its own records is told as its revisions.
     let is_helms = |write: &&LoggedWrite| writes_releases(write.program());
-    !is_release_record(&id.name) || !audit.writes_to(id, run).iter().all(is_helms)
+    !is_record_name(&id.name) || !audit.writes_to(id, run).iter().all(is_helms)
 }
 
 fn says_absent(problem: &Problem, target: &Target) -> bool {

@@ -13,8 +13,7 @@ use super::sources::rollouts::keeper_kind;
 use crate::audit::ObjectLog;
 use crate::audit::write::LoggedWrite;
 use crate::deployers::AnyDeployer;
-use crate::deployers::helm::ReleaseName;
-use crate::deployers::managers::RELEASE_MANAGER;
+use crate::deployers::helm::{self, ReleaseName};
 use crate::deployers::release::SyncStatus;
 use crate::model::entry::{Operation, Owner};
 use crate::model::object::Object;
@@ -58,13 +57,13 @@ impl<'a> Records<'a> {
         let deployer = context.detection().deployer.clone();
         let claimants = &context.detection().claimants;
         // A release that has let go of the object is still part of its past.
-        let name = deployer.iter().chain(claimants).find_map(|deployer| deployer.release());
+        let name = deployer.iter().chain(claimants).find_map(|deployer| deployer.helm_name());
 
         let mut records = Self::read(context, name, archive, audit);
         records.is_live = true;
         records.sync_status = deployer.as_ref().and_then(|deployer| deployer.deployed_release()?.sync_status());
         if let Some(release) = &mut records.release
-            && let Some(deployer) = deployer.as_ref().filter(|deployer| deployer.release().is_some())
+            && let Some(deployer) = deployer.as_ref().filter(|deployer| deployer.helm_name().is_some())
         {
             release.manager = deployer.manager().into();
         }
@@ -153,7 +152,7 @@ fn read_release<'a>(
         .track_read(|| SideRead::Revisions(name.clone()), context.run.helm_storage().history(name, archive.since))
         .ok()?;
     let creations = revisions.iter().map(|revision| audit.creation_of(revision)).collect();
-    Some(ReleasePast { name: name.clone(), manager: RELEASE_MANAGER.into(), revisions, creations })
+    Some(ReleasePast { name: name.clone(), manager: helm::MANAGER.into(), revisions, creations })
 }
 
 /// A kind, a namespace or `None` for all, and a label selector.

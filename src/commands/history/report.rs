@@ -20,8 +20,7 @@ use super::sources::rollouts::keeper_kind;
 use super::undo::UndoReport;
 use crate::audit::write::LogSpan;
 use crate::audit::{Actor, Author};
-use crate::deployers::helm::ReleaseName;
-use crate::deployers::managers::RELEASE_MANAGER;
+use crate::deployers::helm::{self, ReleaseName};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
@@ -209,7 +208,7 @@ fn sources(event: &Event, records: &Records) -> Vec<EventSource> {
     if let Some((mark, past)) = event.release.zip(records.release.as_ref()) {
         let revision = mark.revision;
         sources.push(EventSource::Release(ReleaseSource {
-            tool: RELEASE_MANAGER,
+            tool: helm::MANAGER,
             release: past.name.clone(),
             number: revision.number,
             started: revision.started,

@@ -19,7 +19,7 @@ use crate::apply::validation::{self, Rule};
 use crate::apply::{server_side, typed};
 use crate::config::Need;
 use crate::deployers::hook::Hook;
-use crate::deployers::release::{KeepReason, Unit};
+use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, Deployer, IdleReason, Method};
 use crate::model::entry::{Operation, Owners};
 use crate::model::object::{LAST_APPLIED_PATH, Object};
@@ -70,7 +70,7 @@ impl Plan {
     pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
         let idle_reason =
             deployer.idle_reason(&manifest.body, live).filter(|one| matches!(one, IdleReason::Excluded(_)))?;
-        let notes = vec![Note::Idle { idle_reason, unit: deployer.unit().cloned() }];
+        let notes = vec![Note::Idle { idle_reason, unit: deployer.release_id().cloned() }];
         Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
     }
 
@@ -79,7 +79,7 @@ impl Plan {
         if deployer.idle_reason(&manifest.body, None) != Some(IdleReason::Suspended) {
             return;
         }
-        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, unit: deployer.unit().cloned() });
+        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, unit: deployer.release_id().cloned() });
         self.is_suspended = true;
         if matches!(self.outcome, Outcome::Applies | Outcome::Creates) {
             self.outcome = Outcome::Skips;
@@ -115,7 +115,7 @@ impl Plan {
     }
 
     /// For a live object that its unit no longer has.
-    pub fn of_departure(unit: &Unit, keep_reason: Option<KeepReason>) -> Self {
+    pub fn of_departure(unit: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
         let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
         Self { outcome, notes: vec![Note::Left { unit: unit.clone(), keep_reason }], ..Self::default() }
     }

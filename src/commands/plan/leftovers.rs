@@ -85,7 +85,7 @@ fn once_declared(update: &PlannedUpdate, after: &Ownership) -> FieldSet {
     let mut paths: Vec<_> =
         applied.into_iter().map(|path| string_data::stored_as(&live.id, &path).unwrap_or(path)).collect();
 
-    let record = deployer.record().and_then(Result::ok).map(|record| &*record.manifest);
+    let record = deployer.stored_manifest().and_then(Result::ok).map(|record| &*record.manifest);
     for manifest in record.into_iter().chain(deployer.attempt()).chain(deployer.failed_manifests()) {
         paths.extend(typed::all_paths(&string_data::folded(&live.id, manifest), update.ty).leaves());
     }

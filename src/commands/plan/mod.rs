@@ -22,7 +22,7 @@ use self::report::PlanReport;
 use self::totals::PlanTotals;
 use crate::apply::dry_run::ObjectError;
 use crate::config::Need;
-use crate::deployers::{AnyDeployer, CLIENTS, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, Tool};
+use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, TOOLS, Tool};
 use crate::flags::targets::{ManifestFiles, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
 use crate::model::object::Object;
@@ -105,7 +105,7 @@ impl From<ClientChoice> for &'static str {
 }
 
 fn clients() -> Vec<ClientChoice> {
-    CLIENTS.iter().copied().map(Some).chain([None]).map(ClientChoice).collect()
+    TOOLS.iter().copied().map(Some).chain([None]).map(ClientChoice).collect()
 }
 
 impl PlanArguments {
@@ -318,7 +318,7 @@ impl Planner<'_> {
 /// Withholds an all-clear that rests on something that was not read. A dry run is not among those: without one the
 /// plan is an estimate, and says so.
 fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deployer) {
-    if let Some(unit) = deployer.unit().filter(|_| lacks_settings(&context.object, deployer)) {
+    if let Some(unit) = deployer.release_id().filter(|_| lacks_settings(&context.object, deployer)) {
         plan.is_estimate = true;
         if !context.has_failed_read_of(Need::DeployerSettings) {
             plan.notes

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use super::analysis::Plan;
 use super::report::PlanReport;
-use crate::deployers::release::{Inventory, KeepReason, Unit};
-use crate::deployers::{Deployer, release_inventory, release_named_by};
+use crate::deployers::Deployer;
+use crate::deployers::helm::{release_inventory, release_named_by};
+use crate::deployers::release::{Inventory, KeepReason, ReleaseId};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::report::Report;
@@ -27,13 +28,13 @@ pub struct Pruner<'a> {
     manifests: &'a Manifests<'a>,
     /// The user says that the input is whole.
     prunes: bool,
-    units: Mutex<BTreeMap<Unit, ReadResult<Arc<Shortfall>>>>,
+    units: Mutex<BTreeMap<ReleaseId, ReadResult<Arc<Shortfall>>>>,
 }
 
 /// An object that its unit has and the input lacks.
 struct Departure {
     id: Identity,
-    unit: Unit,
+    unit: ReleaseId,
     shortfall: Arc<Shortfall>,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Pruner<'a> {
 
     /// Remembers the unit of a planned object. One object of each unit gets a note on what the input lacks.
     pub fn take_stock(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
-        let unit = deployer.unit()?;
+        let unit = deployer.release_id()?;
         let compare = || {
             let inventory = deployer.deployed_release().ok_or(ReadError::Unavailable)?.inventory()?;
             Ok(Arc::new(Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned)))
@@ -97,7 +98,7 @@ impl<'a> Pruner<'a> {
             Ok(release) => {
                 let inventory = release_inventory(&release, &name.namespace).map_err(|miss| unknown(what, &miss))?;
                 let shortfall = Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned);
-                lock(&self.units).insert(Unit::of_release(name), Ok(shortfall.into()));
+                lock(&self.units).insert(ReleaseId::of_helm(name), Ok(shortfall.into()));
                 Ok(())
             }
             Err(ReadError::Absent)
@@ -179,7 +180,7 @@ impl Shortfall {
         Identity { namespace: id.namespace.clone().or(self.inventory.namespace.clone()), ..id.clone() }
     }
 
-    pub fn keep_reason(&self, live: &Object, unit: &Unit) -> Option<KeepReason> {
+    pub fn keep_reason(&self, live: &Object, unit: &ReleaseId) -> Option<KeepReason> {
         (self.inventory.spares)(live, unit).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
     }
 }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::deployers::release::Unit;
+use crate::deployers::release::ReleaseId;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
@@ -47,7 +47,7 @@ pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
 /// Helm puts an object that names no namespace into its release's.
 fn beside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
     let namespace = pair.namespace().filter(|_| !pair.names_namespace)?;
-    let release = siblings.unit_in(Some(namespace)).filter(|unit| unit.is_release())?;
+    let release = siblings.unit_in(Some(namespace)).filter(|unit| !unit.has_resource())?;
 
     let right = release.namespace.as_deref().filter(|own| *own != namespace)?;
     Some(beside_release(&pair.manifest.id, release, right))
@@ -87,7 +87,7 @@ fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool)
     // One object that merely has the same name, such as a ConfigMap `config`, proves little.
     let is_in_unit = |object: &Object| {
         let context = ObjectContext::new(run, object.clone(), None);
-        context.initial_detection().deployer.as_ref().is_some_and(|deployer| deployer.unit().is_some())
+        context.initial_detection().deployer.as_ref().is_some_and(|deployer| deployer.release_id().is_some())
     };
     let is_same_application = objects.len() * 2 >= searched && (objects.len() > 1 || objects.iter().any(is_in_unit));
 
@@ -104,7 +104,7 @@ fn namesakes(run: &Run, id: &Identity) -> Result<Vec<Object>, ReadError> {
     run.store.list(&id.api_version, &id.kind, &Query { metadata_only: true, ..Query::default() }.named(&id.name))
 }
 
-fn beside_release(id: &Identity, release: &Unit, right: &str) -> Problem {
+fn beside_release(id: &Identity, release: &ReleaseId, right: &str) -> Problem {
     Problem::new(format!("the namespace may be wrong: {id} would be created, but this input is the {release}"))
         .hint(format!("give plan -n {right}, as you do Helm"))
 }
