@@ -23,7 +23,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::analysis::History;
 pub use self::event::{Event, is_in_template};
-pub use self::fields::{FieldAuthor, FieldHistory, LastChange};
+pub use self::fields::{FieldAuthor, FieldHistory};
 use self::filter::{AskedFields, FieldSearch, Sieve};
 use self::objects::{HistorySubject, Presence, Selected};
 pub use self::records::{Archive, Records};

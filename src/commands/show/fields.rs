@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
 use crate::model::ownership::{EntryIndexes, Node, Ownership};
@@ -83,6 +84,27 @@ impl FieldFlags {
 
     pub fn is_unsettled(&self) -> bool {
         self.uncertain || self.may_have_owner
+    }
+}
+
+/// Only the flags that are set have a key.
+impl Serialize for FieldFlags {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let flags = [
+            ("atomic", self.atomic),
+            ("container", self.container),
+            ("absent", self.absent),
+            ("uncertain", self.is_unsettled()),
+        ];
+
+        let mut map = serializer.serialize_map(None)?;
+        for (key, _) in flags.iter().filter(|(_, is_set)| *is_set) {
+            map.serialize_entry(key, &true)?;
+        }
+        if let Some(api_version) = &self.api_version {
+            map.serialize_entry("apiVersion", api_version)?;
+        }
+        map.end()
     }
 }
 

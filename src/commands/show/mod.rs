@@ -5,7 +5,6 @@
 
 mod fields;
 mod fold;
-pub mod json;
 mod report;
 mod table;
 mod text;

@@ -1,15 +1,20 @@
 //! The report of `show`: an object's managers, its fields and its drift. For a large object on a terminal, it also
 //! names and describes the rows that `fold` has chosen.
 
+use std::borrow::Cow;
+
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::fields::{Field, FieldValue};
+use super::fields::{Field, FieldFlags, FieldValue};
 use super::fold::{FoldedFields, FoldedRow, RowContent};
 use crate::commands::drift::{Baseline, Drift, DriftReport};
+use crate::model::Named;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::problem::counted;
 use crate::model::short_path::key_values_as_text;
+use crate::output::json::{self, ValuesJson};
 use crate::output::manager::Manager;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Visibility};
@@ -30,12 +35,53 @@ pub struct ShowReport {
 }
 
 /// One row of the table of managers.
+#[derive(Serialize)]
 pub struct ManagerRow {
+    #[serde(flatten)]
     pub manager: Manager,
+    class: &'static str,
+    description: Cow<'static, str>,
     /// How many values it owns. The maps and items around them do not count.
     pub fields: usize,
     /// False if `--manager` leaves it out.
+    #[serde(skip)]
     pub is_listed: bool,
+}
+
+/// JSON has the fields as a flat list, where the report has a tree.
+impl Serialize for ShowReport {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = Vec::new();
+        self.root.walk(&mut Path::default(), &mut |path, field, _| {
+            let value = match &field.value {
+                FieldValue::Whole(value) if !field.flags.container => Some(value),
+                _ => None,
+            };
+            let (owners, values) = (self.owners_of(field).collect(), json::values(&[("value", value)]));
+            fields.push(FlatField { path: path.to_string(), owners, values, flags: &field.flags });
+        });
+
+        #[derive(Serialize)]
+        struct Keys<'a> {
+            managers: Vec<&'a ManagerRow>,
+            fields: Vec<FlatField<'a>>,
+            #[serde(flatten)]
+            drift: crate::commands::drift::json::DriftKeys<'a>,
+        }
+        let drift = crate::commands::drift::json::keys(&self.drift);
+        Keys { managers: self.listed_managers().collect(), fields, drift }.serialize(serializer)
+    }
+}
+
+/// A [`Field`] with its whole path, and its owners in place of their indexes.
+#[derive(Serialize)]
+struct FlatField<'a> {
+    path: String,
+    owners: Vec<&'a Manager>,
+    #[serde(flatten)]
+    values: ValuesJson<'a>,
+    #[serde(flatten)]
+    flags: &'a FieldFlags,
 }
 
 impl ShowReport {
@@ -67,10 +113,15 @@ impl ReportBuilder<'_> {
         is_named: bool,
     ) -> Report<ShowReport> {
         let object = tree.object;
-        let managers = object.entries.iter().map(|entry| ManagerRow {
-            manager: Manager::of(&entry.owner),
-            fields: entry.fields.leaf_count(),
-            is_listed: filter.managers.admits(&entry.owner),
+        let managers = object.entries.iter().map(|entry| {
+            let manager = Manager::of(&entry.owner);
+            ManagerRow {
+                class: manager.class.name(),
+                description: manager.description.clone(),
+                manager,
+                fields: entry.fields.leaf_count(),
+                is_listed: filter.managers.admits(&entry.owner),
+            }
         });
         let show = ShowReport {
             managers: managers.collect(),

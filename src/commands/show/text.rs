@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fields::{Field, FieldValue, Listing};
 use super::report::{FoldedLine, FoldedTable, ManagerRow, ShowReport};
 use super::table::{HEADER, Line, Row, outline, write_fitted};
-use super::{json, yaml};
+use super::yaml;
 use crate::model::Named;
 use crate::model::object::LAST_APPLIED_PATH;
 use crate::model::path::Path;
@@ -28,7 +28,7 @@ impl Body for ShowReport {
     }
 
     fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &self.drift.notes, json::keys(self))
+        output::json::object(report, &self.drift.notes, self)
     }
 
     fn write_yaml(&self, page: &mut Page, report: &Report, secrets: Secrets) {

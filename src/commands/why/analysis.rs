@@ -1,12 +1,11 @@
-//! One field, one answer: whose it is, and what an apply would do to it.
-//!
-//! Which of the general facts about applying a field bear on this object, once its origin is known.
+//! Gathers the facts about each field: what kind of field it is, and what an apply would do to it. Once the field's
+//! origin is known, the facts that do not matter for this object are dropped.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::origin::{Link, Origin, OriginStep, TrailEnd};
+use super::origin::{Origin, OriginEnd};
 use crate::apply::defaults::{alias_of, string_data};
 use crate::apply::validation;
 use crate::commands::drift::{Baseline, Drift, DriftChange};
@@ -19,11 +18,13 @@ use crate::model::ownership::{Node, Ownership};
 use crate::model::path::Path;
 use crate::report::next_step::NextStep;
 use crate::run::autoscaler::{Handover, is_scale_field, is_switched_off};
+use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 
-/// Each needs a deploy of the whole object, so a question about more fields goes without.
-const MOST_FIELDS_DROPPED: usize = 32;
+/// To say what dropping a field does takes a simulated deploy of the whole object. With more fields, it is skipped.
+const MAX_SIMULATED_FIELDS: usize = 32;
 
+/// What is known about one field from the object and its baseline.
 pub struct FieldAnswer<'t> {
     pub path: Path,
     /// `None` for a declared field that is gone.
@@ -31,10 +32,11 @@ pub struct FieldAnswer<'t> {
     pub declared: Option<Value>,
     /// The drift that this field is part of.
     pub change: Option<&'t DriftChange>,
-    pub facts: Vec<FieldFact>,
+    pub facts: Vec<Fact>,
 }
 
-pub enum FieldFact {
+/// Something to tell the user about a field. Each becomes one sentence in `report`.
+pub enum Fact {
     DeclaredButAbsent,
     Duplicated,
     Atomic,
@@ -56,15 +58,19 @@ pub enum FieldFact {
     Status,
     Immutable,
 
+    /// The object has no managedFields.
     Untracked,
-    FreeToTake,
-    Contested {
+    /// Nobody owns it, so any apply can take it.
+    NoConflict,
+    /// A server-side apply of another value conflicts with these owners.
+    Conflicts {
         owners: Owners,
         exception: Option<ConflictException>,
     },
     IfDropped(IfDropped),
+    /// `step` gives a hand edit to the object's deployer.
     HandOver {
-        heir: String,
+        deployer_manager: String,
         step: NextStep,
     },
 }
@@ -80,35 +86,34 @@ pub enum IfDropped {
     /// The manifest of this manager has it. `alias` is another name under which the server keeps it.
     By {
         manager: String,
-        fate: Dropped,
+        outcome: Dropped,
         alias: Option<&'static str>,
     },
-    /// This deployer takes the holder's entry over.
+    /// The deployer takes over the entry of the only owner.
     TakenOver {
-        holder: Arc<Owner>,
-        heir: String,
+        owner: Arc<Owner>,
+        deployer_manager: String,
     },
-    HolderKeeps(Arc<Owner>),
+    OwnerKeeps(Arc<Owner>),
     OthersKeep,
 }
 
-pub struct Inquiry<'t> {
+/// Answers for the fields of one object.
+pub struct Analysis<'t> {
+    pub context: &'t ObjectContext<'t>,
     pub tree: &'t Ownership<'t>,
     pub baseline: Option<&'t Baseline>,
     pub drift: &'t Drift,
-    pub related_objects: &'t dyn RelatedObjects,
-    /// The HPA that targets the object. Asking can cost a request.
-    pub autoscaler: &'t dyn Fn() -> Option<Object>,
 }
 
-impl<'t> Inquiry<'t> {
+impl<'t> Analysis<'t> {
     pub fn answers(&self, mut paths: Vec<Path>) -> Vec<FieldAnswer<'t>> {
         paths.retain(|path| self.tree.node(path).is_none_or(|node| !node.is_implied()));
 
         let declared = self.baseline.and_then(|baseline| baseline.declared.as_deref()).unwrap_or(&Value::Null);
         let declared = string_data::folded(&self.tree.object.id, declared);
         let lookup = Lookup::default();
-        let predictor = (paths.len() <= MOST_FIELDS_DROPPED).then(|| Predictor::new(self.tree.object, self.tree.ty));
+        let predictor = (paths.len() <= MAX_SIMULATED_FIELDS).then(|| Predictor::new(self.tree.object, self.tree.ty));
 
         let answer = |path: Path| self.answer(lookup.find(&declared, &path).cloned(), path, predictor.as_ref());
         paths.into_iter().map(answer).collect()
@@ -118,90 +123,92 @@ impl<'t> Inquiry<'t> {
         let node = self.tree.node(&path);
         let owners = self.tree.owners_at(&path);
 
-        let mut facts = node.map_or(vec![FieldFact::DeclaredButAbsent], |node| self.on_nature(&path, node));
+        let mut facts = node.map_or(vec![Fact::DeclaredButAbsent], |node| self.describe_field(&path, node));
         if is_scale_field(&path, &owners) {
-            facts.extend((self.autoscaler)().map(|autoscaler| self.on_scaling(autoscaler, &path)));
+            facts.extend(
+                self.context.horizontal_autoscaler().map(|autoscaler| self.describe_scaling(autoscaler, &path)),
+            );
         }
-        facts.extend(self.on_applying(&path, node, &owners, predictor));
+        facts.extend(self.describe_applying(&path, node, &owners, predictor));
 
-        // The hand-over has already said what dropping it does, and for any value that it may have by then.
-        if facts.iter().any(|fact| matches!(fact, FieldFact::Autoscaled { .. })) {
-            facts.retain(|fact| !matches!(fact, FieldFact::IfDropped(_)));
+        // The advice on an autoscaled field covers dropping it, whatever the count is by then.
+        if facts.iter().any(|fact| matches!(fact, Fact::Autoscaled { .. })) {
+            facts.retain(|fact| !matches!(fact, Fact::IfDropped(_)));
         }
 
         FieldAnswer { change: self.drift.change_containing(&path), declared, node, facts, path }
     }
 
     /// What sort of field this is, where that is not plain from its value and owners.
-    fn on_nature(&self, path: &Path, node: &Node) -> Vec<FieldFact> {
+    fn describe_field(&self, path: &Path, node: &Node) -> Vec<Fact> {
         let object = self.tree.object;
         let mut facts = Vec::new();
 
         if node.duplicated {
-            facts.push(FieldFact::Duplicated);
+            facts.push(Fact::Duplicated);
         } else if node.atomic {
-            facts.push(FieldFact::Atomic);
+            facts.push(Fact::Atomic);
         } else if node.is_container() {
-            facts.push(FieldFact::ContainerOnly);
+            facts.push(Fact::ContainerOnly);
         }
 
         if node.uncertain {
-            facts.push(FieldFact::Uncertain);
+            facts.push(Fact::Uncertain);
         } else if node.is_absent() {
-            facts.push(FieldFact::NotStored(string_data::stored_as(&object.id, path)));
+            facts.push(Fact::NotStored(string_data::stored_as(&object.id, path)));
         }
 
         let by_string_data = string_data::appliers_of(object, path);
         if !by_string_data.is_empty() {
-            facts.push(FieldFact::AppliedAsStringData(by_string_data));
+            facts.push(Fact::AppliedAsStringData(by_string_data));
         } else if node.owners.is_empty() && !node.uncertain && !object.is_untracked() {
-            facts.push(FieldFact::Unowned { can_be_scaled: is_scale_field(path, &Vec::new()) });
+            facts.push(Fact::Unowned { can_be_scaled: is_scale_field(path, &Vec::new()) });
         }
         facts
     }
 
-    fn on_scaling(&self, autoscaler: Object, path: &Path) -> FieldFact {
+    fn describe_scaling(&self, autoscaler: Object, path: &Path) -> Fact {
         if is_switched_off(&autoscaler, self.tree.value(path)) && autoscaler.controller_id().is_none() {
-            return FieldFact::AutoscalerOff(autoscaler.id.name);
+            return Fact::AutoscalerOff(autoscaler.id.name);
         }
 
         let (live, ty) = (self.tree.object, self.tree.ty);
-        let handover = self.related_objects.deployer().and_then(|deployer| {
+        let handover = self.context.deployer().and_then(|deployer| {
             Handover::of(live, ty, path, &Predictor::new(live, ty).last_request(deployer), deployer)
         });
-        FieldFact::Autoscaled { autoscaler: autoscaler.id.name, path: path.clone(), handover }
+        Fact::Autoscaled { autoscaler: autoscaler.id.name, path: path.clone(), handover }
     }
 
-    fn on_applying(
+    fn describe_applying(
         &self,
         path: &Path,
         node: Option<&Node>,
         owners: &Owners,
         predictor: Option<&Predictor>,
-    ) -> Vec<FieldFact> {
+    ) -> Vec<Fact> {
         if path.is_status() {
-            return vec![FieldFact::Status];
+            return vec![Fact::Status];
         }
         if node.is_none_or(|node| !self.tree.is_certain_of(node)) {
             return Vec::new();
         }
         if validation::is_immutable(self.tree.object, path) {
-            return vec![FieldFact::Immutable];
+            return vec![Fact::Immutable];
         }
         if self.tree.object.entries.is_empty() {
-            return vec![FieldFact::Untracked];
+            return vec![Fact::Untracked];
         }
         if owners.is_empty() {
-            return vec![FieldFact::FreeToTake];
+            return vec![Fact::NoConflict];
         }
 
-        let contested = FieldFact::Contested { owners: owners.clone(), exception: exception(owners) };
-        let if_dropped = self.if_dropped(path, owners, predictor).map(FieldFact::IfDropped);
-        [contested].into_iter().chain(if_dropped).chain(self.hand_over(path, owners)).collect()
+        let conflicts = Fact::Conflicts { owners: owners.clone(), exception: conflict_exception(owners) };
+        let if_dropped = self.if_dropped(path, owners, predictor).map(Fact::IfDropped);
+        [conflicts].into_iter().chain(if_dropped).chain(self.hand_over(path, owners)).collect()
     }
 
     fn if_dropped(&self, path: &Path, owners: &Owners, predictor: Option<&Predictor>) -> Option<IfDropped> {
-        let detection = self.related_objects.detection();
+        let detection = self.context.detection();
         let deployer = detection.deployer.clone();
 
         let declares = |deployer: &AnyDeployer| {
@@ -209,49 +216,49 @@ impl<'t> Inquiry<'t> {
             path.find(&string_data::folded(&self.tree.object.id, &request)).is_some().then_some(request)
         };
         let applier = owners.iter().find(|owner| owner.deploys()).map(|owner| behind(owner, &detection.claimants));
-        for dropper in deployer.iter().chain(&applier) {
-            if let Some(request) = declares(dropper) {
-                return self.if_dropped_by(&**dropper, &request, path, predictor?);
+        for deployer in deployer.iter().chain(&applier) {
+            if let Some(request) = declares(deployer) {
+                return self.if_dropped_by(&**deployer, &request, path, predictor?);
             }
         }
 
         match (&owners[..], deployer) {
             _ if applier.is_some() => None,
             ([only], Some(deployer)) if deployer.takes_over(only) => {
-                Some(IfDropped::TakenOver { holder: only.clone(), heir: deployer.manager().into() })
+                Some(IfDropped::TakenOver { owner: only.clone(), deployer_manager: deployer.manager().into() })
             }
-            ([only], _) if !only.applies() => Some(IfDropped::HolderKeeps(only.clone())),
+            ([only], _) if !only.applies() => Some(IfDropped::OwnerKeeps(only.clone())),
             ([_], _) => None,
             _ => Some(IfDropped::OthersKeep),
         }
     }
 
-    /// Without its key, an item is another item.
+    /// `None` for a key field, since an item without its key is another item, and if the deployer's method is unsure.
     fn if_dropped_by(
         &self,
-        dropper: &dyn Deployer,
+        deployer: &dyn Deployer,
         request: &Value,
         path: &Path,
         predictor: &Predictor,
     ) -> Option<IfDropped> {
-        let is_unsure = path.is_key_field() || dropper.alternative().is_some();
-        let fate = predictor.dropping(path, request, dropper).filter(|_| !is_unsure)?;
-        Some(IfDropped::By { manager: dropper.manager().into(), fate, alias: alias_of(self.tree.ty, path) })
+        let is_unsure = path.is_key_field() || deployer.alternative().is_some();
+        let outcome = predictor.dropping(path, request, deployer).filter(|_| !is_unsure)?;
+        Some(IfDropped::By { manager: deployer.manager().into(), outcome, alias: alias_of(self.tree.ty, path) })
     }
 
-    fn hand_over(&self, path: &Path, owners: &Owners) -> Option<FieldFact> {
-        let [holder] = &owners[..] else { return None };
-        if holder.applies() || holder.class() == Class::Controller {
+    fn hand_over(&self, path: &Path, owners: &Owners) -> Option<Fact> {
+        let [owner] = &owners[..] else { return None };
+        if owner.applies() || owner.class() == Class::Controller {
             return None;
         }
 
-        let deployer = self.related_objects.deployer();
-        let step = NextStep::hand_over_edit(holder, deployer, std::slice::from_ref(path))?;
-        Some(FieldFact::HandOver { heir: deployer?.manager().into(), step })
+        let deployer = self.context.deployer();
+        let step = NextStep::hand_over_edit(owner, deployer, std::slice::from_ref(path))?;
+        Some(Fact::HandOver { deployer_manager: deployer?.manager().into(), step })
     }
 }
 
-fn exception(owners: &Owners) -> Option<ConflictException> {
+fn conflict_exception(owners: &Owners) -> Option<ConflictException> {
     match &owners[..] {
         [only] if only.applies() => Some(ConflictException::Itself(only.clone())),
         _ => {
@@ -260,56 +267,60 @@ fn exception(owners: &Owners) -> Option<ConflictException> {
     }
 }
 
-pub struct Circumstances<'a> {
+/// Decides which of the facts about one field matter, given how its object is deployed and where its value is from.
+pub struct FactFilter<'a> {
     pub origin: &'a Origin,
     pub owners: &'a Owners,
     pub deployer: Option<&'a dyn Deployer>,
-    /// The user has pasted a conflict.
-    pub has_conflict: bool,
+    pub has_pasted_conflict: bool,
+    /// The object's history shows the field's last change.
+    pub has_last_change: bool,
 }
 
-impl Circumstances<'_> {
-    pub fn keep(&self, fact: &FieldFact) -> bool {
+impl FactFilter<'_> {
+    pub fn apply(&self, answer: &mut FieldAnswer) {
+        let is_declared = answer.declared.is_some() || answer.change.is_some();
+        answer.facts.retain(|fact| self.is_relevant(fact, is_declared));
+    }
+
+    fn is_relevant(&self, fact: &Fact, is_declared: bool) -> bool {
         match fact {
-            FieldFact::Unowned { can_be_scaled } => *can_be_scaled || self.is_unexplained(),
-            FieldFact::FreeToTake => self.is_unexplained() && self.stops_at_conflicts(),
-            FieldFact::Untracked => self.has_conflict || self.stops_at_conflicts(),
-            FieldFact::Contested { .. } => self.has_conflict || self.is_contested(),
+            Fact::DeclaredButAbsent => is_declared && !self.has_last_change,
+            Fact::Unowned { can_be_scaled } => *can_be_scaled || self.is_unexplained(),
+            Fact::NoConflict => self.is_unexplained() && self.stops_at_conflicts(),
+            Fact::Untracked => self.has_pasted_conflict || self.stops_at_conflicts(),
+            Fact::Conflicts { .. } => self.has_pasted_conflict || self.would_conflict(),
             // The advice on an autoscaled field covers dropping it.
-            FieldFact::IfDropped(_) if matches!(self.origin.end, TrailEnd::Autoscaled(_)) => false,
-            FieldFact::IfDropped(fate) => self.is_surprising(fate),
+            Fact::IfDropped(_) if matches!(self.origin.end, OriginEnd::Autoscaled(_)) => false,
+            Fact::IfDropped(outcome) => self.is_surprising(outcome),
             // Nobody applies what a controller makes.
-            FieldFact::Immutable => !self.is_made_by_controller(),
+            Fact::Immutable => !self.origin.passes_controller(),
             _ => true,
         }
     }
 
     fn is_unexplained(&self) -> bool {
-        matches!(self.origin.end, TrailEnd::Unexplained(_) | TrailEnd::Untracked | TrailEnd::Status)
-    }
-
-    fn is_made_by_controller(&self) -> bool {
-        let is_controller = |step: &_| matches!(step, OriginStep::Object(step) if step.link == Link::Controller);
-        self.origin.supply.controller.is_some() || self.origin.steps.iter().any(is_controller)
+        matches!(self.origin.end, OriginEnd::Unexplained(_) | OriginEnd::Untracked | OriginEnd::Status)
     }
 
     /// Whether the object's next apply is server-side and unforced. With no deployer, it may be.
     fn stops_at_conflicts(&self) -> bool {
         let stops = |deployer: &dyn Deployer| deployer.method() == Method::ServerSide && !deployer.forces();
-        self.deployer.map_or(!self.is_made_by_controller(), stops)
+        self.deployer.map_or(!self.origin.passes_controller(), stops)
     }
 
-    fn is_contested(&self) -> bool {
-        let is_rival = |owner: &_| !self.deployer.is_some_and(|deployer| deployer.wrote(owner) && owner.applies());
-        self.stops_at_conflicts() && self.owners.iter().any(|owner| is_rival(owner))
+    fn would_conflict(&self) -> bool {
+        let is_other_manager =
+            |owner: &_| !self.deployer.is_some_and(|deployer| deployer.wrote(owner) && owner.applies());
+        self.stops_at_conflicts() && self.owners.iter().any(|owner| is_other_manager(owner))
     }
 
     /// People expect a field to go, or return to its default, when they drop it from the manifest.
-    fn is_surprising(&self, fate: &IfDropped) -> bool {
-        match fate {
-            IfDropped::By { fate, alias, .. } => alias.is_some() || *fate == Dropped::Stays,
+    fn is_surprising(&self, outcome: &IfDropped) -> bool {
+        match outcome {
+            IfDropped::By { outcome, alias, .. } => alias.is_some() || *outcome == Dropped::Stays,
             IfDropped::TakenOver { .. } => true,
-            IfDropped::HolderKeeps(_) | IfDropped::OthersKeep => self.deployer.is_some() && self.is_contested(),
+            IfDropped::OwnerKeeps(_) | IfDropped::OthersKeep => self.deployer.is_some() && self.would_conflict(),
         }
     }
 }

@@ -1,6 +1,5 @@
-//! What a pasted conflict error is about.
-//!
-//! Finds the paths and objects in a conflict error, however many logs it has been quoted through.
+//! Finds the paths and objects in a pasted server-side apply conflict. The text may have passed through kubectl, Helm,
+//! Flux, Terraform and a CI log, each of which adds its own prefixes, colours, line breaks or quoting.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -11,6 +10,7 @@ use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::store::files::{self, unreadable};
 
+/// A field that the error lists.
 #[derive(Clone, Debug)]
 pub struct PastedPath {
     /// `None` where the error names none.
@@ -19,6 +19,7 @@ pub struct PastedPath {
     pub path: String,
 }
 
+/// An object, as far as the error identifies it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PastedObject {
     /// `None` where the error gives only the kind.
@@ -52,7 +53,7 @@ impl fmt::Display for PastedObject {
 }
 
 /// More than any build log, so that a wrong file cannot fill the memory.
-const LONGEST_ERROR: u64 = 64 << 20;
+const MAX_ERROR_BYTES: u64 = 64 << 20;
 
 pub fn paths_in_file(file: &Path) -> Result<Vec<PastedPath>, Problem> {
     let about_file = |problem: Problem| problem.about(files::name_of(file));
@@ -66,8 +67,8 @@ pub fn paths_in_file(file: &Path) -> Result<Vec<PastedPath>, Problem> {
 
 fn read(file: &Path) -> Result<String, Problem> {
     let mut text = Vec::new();
-    files::open(file)?.take(LONGEST_ERROR + 1).read_to_end(&mut text).map_err(unreadable)?;
-    if text.len() as u64 > LONGEST_ERROR {
+    files::open(file)?.take(MAX_ERROR_BYTES + 1).read_to_end(&mut text).map_err(unreadable)?;
+    if text.len() as u64 > MAX_ERROR_BYTES {
         return Err(Problem::new("is larger than the limit of 64 MiB"));
     }
     Ok(String::from_utf8_lossy(&text).into_owned())
@@ -75,9 +76,9 @@ fn read(file: &Path) -> Result<String, Problem> {
 
 /// The paths as the server spelled them, in order and without repeats.
 pub fn paths(pasted: &str) -> Vec<PastedPath> {
-    let text = unquoted(&unfolded(&without_colours(pasted)));
-    let (lead_in, mut rest) = text.split_at(text.find("conflict").unwrap_or(text.len()));
-    let mut object = object_named_in(lead_in).flatten();
+    let text = unquote(&unwrap_terraform(&strip_colours(pasted)));
+    let (preamble, mut rest) = text.split_at(text.find("conflict").unwrap_or(text.len()));
+    let mut object = object_named_in(preamble).flatten();
     let mut seen = HashSet::new();
     let mut paths = Vec::new();
 
@@ -95,7 +96,7 @@ pub fn paths(pasted: &str) -> Vec<PastedPath> {
     paths
 }
 
-/// `None` unless a new error starts in `text`. kubectl's errors name no object.
+/// `None` unless a new error starts in `text`. `Some(None)` if that error names no object, as kubectl's do not.
 fn object_named_in(text: &str) -> Option<Option<PastedObject>> {
     let (before, _) = text.rsplit_once("Apply failed with")?;
     let line = before.rsplit('\n').next()?;
@@ -119,10 +120,11 @@ fn named_by_version_and_kind(line: &str) -> Option<PastedObject> {
 /// Flux's `KIND/NAMESPACE/NAME dry-run failed` or `apply failed`.
 fn named_by_kind(line: &str) -> Option<PastedObject> {
     let (before, _) = line.rsplit_once(" dry-run failed").or_else(|| line.rsplit_once(" apply failed"))?;
-    let subject = before.rsplit([' ', '"', '\'', '=', '\t']).next()?;
+    let reference = before.rsplit([' ', '"', '\'', '=', '\t']).next()?;
 
-    let (kind, place) = subject.split_once('/').filter(|_| subject.starts_with(char::is_uppercase))?;
-    let (namespace, name) = place.split_once('/').map_or((None, place), |(namespace, name)| (Some(namespace), name));
+    let (kind, location) = reference.split_once('/').filter(|_| reference.starts_with(char::is_uppercase))?;
+    let (namespace, name) =
+        location.split_once('/').map_or((None, location), |(namespace, name)| (Some(namespace), name));
     Some(PastedObject { group: None, kind: kind.into(), namespace: namespace.map(String::from), name: name.into() })
 }
 
@@ -135,17 +137,17 @@ fn starts_with_a_name(path: &str) -> bool {
     path.chars().nth(1).is_some_and(char::is_alphabetic)
 }
 
-fn without_colours(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_string();
+fn strip_colours(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut plain = parts.next().unwrap_or_default().to_string();
 
     // An escape sequence ends with its first letter.
-    plain.extend(pieces.filter_map(|piece| piece.split_once(char::is_alphabetic)).map(|(_, rest)| rest));
+    plain.extend(parts.filter_map(|part| part.split_once(char::is_alphabetic)).map(|(_, rest)| rest));
     plain
 }
 
 /// Terraform folds each paragraph of an error at any space, and draws a box around it unless colours are off.
-fn unfolded(text: &str) -> String {
+fn unwrap_terraform(text: &str) -> String {
     const BOX: char = '│';
     if !text.contains(BOX) && !text.contains(".tf line ") {
         return text.into();
@@ -153,24 +155,24 @@ fn unfolded(text: &str) -> String {
 
     // What stands before the box is a log's own prefix.
     let lines = text.lines().map(|line| line.split_once(BOX).map_or(line, |(_, inside)| inside).trim());
-    let mut unfolded = String::new();
+    let mut joined = String::new();
     for line in lines {
-        let starts_anew = line.is_empty() || line.starts_with("Error: ");
-        unfolded.extend([if starts_anew { "\n" } else { " " }, line]);
+        let starts_paragraph = line.is_empty() || line.starts_with("Error: ");
+        joined.extend([if starts_paragraph { "\n" } else { " " }, line]);
     }
-    unfolded
+    joined
 }
 
 /// Undoes one level of quoting for as long as the quote before the manager's name is still escaped.
-fn unquoted(text: &str) -> String {
+fn unquote(text: &str) -> String {
     let mut text = text.replace("&#34;", "\"").replace("&quot;", "\"");
     while text.contains(" with \\") || text.contains(":\\n- .") {
-        text = unescaped(&text);
+        text = unescape(&text);
     }
     text
 }
 
-fn unescaped(mut text: &str) -> String {
+fn unescape(mut text: &str) -> String {
     let mut plain = String::new();
     while let Some((before, escape)) = text.split_once('\\') {
         plain.push_str(before);
@@ -187,8 +189,9 @@ fn unescaped(mut text: &str) -> String {
     plain + text
 }
 
+/// Where in a path the scan of [`path_length`] is.
 #[derive(Clone, Copy)]
-enum PathContext {
+enum PathState {
     Names,
     Brackets,
     Quotes,
@@ -197,15 +200,15 @@ enum PathContext {
 
 /// A path ends at white space or punctuation, except inside its brackets.
 fn path_length(text: &str) -> usize {
-    let mut context = PathContext::Names;
+    let mut state = PathState::Names;
     for (at, c) in text.char_indices() {
-        context = match (context, c) {
+        state = match (state, c) {
             (_, '\n') => return at,
-            (PathContext::Names, c) if c.is_whitespace() || "\"',;)]}`".contains(c) => return at,
-            (PathContext::Names, '[') | (PathContext::Quotes, '"') => PathContext::Brackets,
-            (PathContext::Brackets, ']') => PathContext::Names,
-            (PathContext::Brackets, '"') | (PathContext::AfterBackslash, _) => PathContext::Quotes,
-            (PathContext::Quotes, '\\') => PathContext::AfterBackslash,
+            (PathState::Names, c) if c.is_whitespace() || "\"',;)]}`".contains(c) => return at,
+            (PathState::Names, '[') | (PathState::Quotes, '"') => PathState::Brackets,
+            (PathState::Brackets, ']') => PathState::Names,
+            (PathState::Brackets, '"') | (PathState::AfterBackslash, _) => PathState::Quotes,
+            (PathState::Quotes, '\\') => PathState::AfterBackslash,
             (unchanged, _) => unchanged,
         };
     }

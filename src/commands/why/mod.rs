@@ -1,41 +1,37 @@
-//! `kubectl owners why`.
+//! `kubectl owners why`: who set a field, where its value comes from, and where to change it.
 //!
-//! Who set a field, and how to get it back.
+//! - `question` finds the objects and fields that are meant, and `conflict_error` reads them from a pasted error.
+//! - `analysis` says what an apply would do to each field.
+//! - `last_change` takes the previous value and the user from the object's history.
+//! - `origin` follows the value to its source. The Helm values key is found in `origin/helm_values.rs`.
+//! - `report` puts all that in words, and `text` prints it.
 
 mod analysis;
 pub mod conflict_error;
-mod json;
-pub mod origin;
-pub mod previous;
+mod last_change;
+mod origin;
+mod question;
 mod report;
 mod text;
 
-use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use clap::Args;
 
-use self::analysis::{Circumstances, FieldAnswer, Inquiry};
-use self::conflict_error::{PastedObject, PastedPath};
-use self::origin::Origin;
-use self::origin::walk::Origins;
-use self::previous::Hindsight;
-use self::report::AnswerReport;
-use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::{self, Comparison, Drift, DriftOptions};
-use crate::commands::history::Archive;
+use self::analysis::{Analysis, FactFilter};
+use self::last_change::HistoryReport;
+use self::question::Question;
+use self::report::{FieldReport, WhyReport};
+use crate::audit::ObjectLog;
+use crate::commands::drift::{self, Comparison, DriftOptions};
+use crate::commands::history::{self, Archive, FieldHistory, Records, is_in_template};
 use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
-use crate::model::object::{Identity, Object};
-use crate::model::ownership::{Ownership, select};
-use crate::model::path::Path;
+use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::model::selector::Selector;
 use crate::output::FormatName::{Json, Table, Wide};
-use crate::output::notice::Notice;
 use crate::output::report::Report;
 use crate::output::terminal::has_piped_input;
 use crate::report::note::Note;
@@ -43,11 +39,8 @@ use crate::report::ownership_notes;
 use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
-use crate::run::objects::Results;
 use crate::run::related_objects::RelatedObjects;
 use crate::run::{Run, Verdict};
-use crate::store::ReadError;
-use crate::store::cache::lock;
 use crate::store::selection::{Selection, Target};
 
 /// Explain who set a field, where its value comes from, and where to change it
@@ -96,7 +89,7 @@ impl Command for WhyArguments {
     }
 
     fn selection(&self) -> Result<Selection, Problem> {
-        let (target, paths) = self.operands.split_at(self.lead().certain_words());
+        let (target, paths) = self.operands.split_at(self.first_operand().target_words());
         if paths.is_empty() && self.error.is_none() {
             return Err(usage("name an object and a field, or give --error", "why deploy/web .spec.replicas"));
         }
@@ -115,304 +108,146 @@ impl Command for WhyArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        let lead = self.lead();
-        let possible_target = match lead {
-            Lead::PossibleTarget(words) => {
-                targets::parse(&self.operands[..words]).ok().and_then(|mut all| Some((words, all.pop()?)))
-            }
-            Lead::Path | Lead::Target(_) => None,
+        run.helm_storage().keep_charts();
+
+        let pasted = self.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
+        let mut objects = question::objects(run, &pasted)?;
+        let typed = self.typed_paths(&mut objects)?;
+        let question = Question::new(run, typed, pasted, &objects);
+
+        let audit = AuditIndex::read_for(&objects, &self.audit_log, run);
+        let archive = Archive::default();
+        let explain = |context: &ObjectContext| {
+            Ok(drift::compare(context, &DriftOptions::default(), |comparison| {
+                self.explain(context, &comparison, &question, &archive, &audit)
+            }))
         };
 
-        let paths = self.operands[lead.certain_words()..].to_vec();
-        execute(run, Question { paths, possible_target, error: self.error.clone(), audit_logs: self.audit_log.clone() })
-    }
-}
-
-/// What the operands start with. A target takes one word or two.
-#[derive(Clone, Copy)]
-enum Lead {
-    Path,
-    Target(usize),
-    /// Only the saved objects can tell whether the first word is a type.
-    PossibleTarget(usize),
-}
-
-impl Lead {
-    fn certain_words(self) -> usize {
-        if let Self::Target(words) = self { words } else { 0 }
+        for object in objects {
+            if run.print(run.process_object(object, None, &explain)).is_break() {
+                return Ok(Verdict::Clean);
+            }
+        }
+        question.report_unmatched(run);
+        run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+        Ok(Verdict::Clean)
     }
 }
 
 impl WhyArguments {
-    /// With no target, piped objects come before those that the error names.
+    /// The report on one object. `None` if the question means none of its fields.
+    fn explain(
+        &self,
+        context: &ObjectContext,
+        comparison: &Comparison,
+        question: &Question,
+        archive: &Archive,
+        audit: &AuditIndex,
+    ) -> Option<Report<WhyReport>> {
+        let Comparison { typed, tree, baseline, ref drift } = *comparison;
+
+        // Rollouts cost a request, and matter only for a field of the Pod template or one that may have been removed.
+        let live_fields = question.live_fields(tree);
+        let with_rollouts = live_fields.as_ref().is_none_or(|paths| paths.iter().any(is_in_template));
+        let records = Records::of_live(context, archive, audit, with_rollouts);
+        let events = history::events(&records);
+        let history = FieldHistory::new(&records, &events);
+
+        // The user may also mean a field that the object no longer has.
+        let mut other_paths: Vec<_> = drift.changes.iter().map(|change| change.path()).collect();
+        if live_fields.is_none() {
+            other_paths.extend(history.removed_paths());
+        }
+        let answers = Analysis { context, tree, baseline, drift }.answers(question.select(context, tree, &other_paths));
+        if answers.is_empty() {
+            return None;
+        }
+
+        let paths: Vec<_> = answers.iter().map(|answer| &answer.path).collect();
+        let histories: Vec<_> = paths.iter().map(|path| HistoryReport::of(path, tree, &history, &records)).collect();
+        let webhooks = records.log.as_ref().map(ObjectLog::webhooks).unwrap_or_default();
+        let origins = origin::trace(context, comparison, &paths, &webhooks);
+
+        // A present value may repeat a credential of an earlier state, so the redactor has to know those states.
+        let builder = context.builder_with(records.states().collect());
+        let mut fields = Vec::new();
+        for ((mut answer, origin), history) in answers.into_iter().zip(&origins).zip(histories) {
+            let filter = FactFilter {
+                origin,
+                owners: &tree.owners_at(&answer.path),
+                deployer: context.deployer(),
+                has_pasted_conflict: self.error.is_some(),
+                has_last_change: history.last_change.is_some(),
+            };
+            filter.apply(&mut answer);
+            fields.push(FieldReport::new(&builder, comparison, &answer, origin, history));
+        }
+
+        let mut notes = [ownership_notes::of_ownership(typed, tree), drift.notes.clone()].concat();
+        notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
+        Some(builder.report(&context.with_read_notes(notes), WhyReport { fields }))
+    }
+}
+
+/// What the operands start with. A target takes one word, as in `deploy/web`, or two.
+#[derive(Clone, Copy)]
+enum FirstOperand {
+    Path,
+    Target {
+        words: usize,
+    },
+    /// It is a target if a saved object has that type, and otherwise a path.
+    PossibleTarget {
+        words: usize,
+    },
+}
+
+impl FirstOperand {
+    /// How many operands are certain to be the target.
+    fn target_words(self) -> usize {
+        if let Self::Target { words } = self { words } else { 0 }
+    }
+}
+
+impl WhyArguments {
+    /// The operands that are paths. If the first ones turn out to be a target, `objects` are narrowed to that.
+    fn typed_paths(&self, objects: &mut Vec<Object>) -> Result<&[String], Problem> {
+        let first = self.first_operand();
+        let FirstOperand::PossibleTarget { words } = first else { return Ok(&self.operands[first.target_words()..]) };
+
+        let target = targets::parse(&self.operands[..words]).ok().and_then(|mut all| all.pop());
+        let has_type = |target: &Target| objects.iter().any(|object| term_matches(&target.term, &object.id));
+        let Some(target) = target.filter(has_type) else { return Ok(&self.operands) };
+
+        objects.retain(|object| target.means(&object.id));
+        if objects.is_empty() { Err(target.not_in_input()) } else { Ok(&self.operands[words..]) }
+    }
+
+    /// Whether the objects are those that the error names. A target, a file or piped objects take precedence.
     fn error_may_name_objects(&self) -> bool {
-        let has_target = self.lead().certain_words() > 0;
+        let has_target = self.first_operand().target_words() > 0;
         let has_files = !self.manifests.is_empty() || !self.saved.input.is_empty();
         let Some(error) = self.error.as_ref().filter(|_| !has_target && !has_files) else { return false };
         error == STANDARD_INPUT || !has_piped_input()
     }
 
-    fn lead(&self) -> Lead {
-        let Some(first) = self.operands.first() else { return Lead::Path };
+    fn first_operand(&self) -> FirstOperand {
+        let Some(first) = self.operands.first() else { return FirstOperand::Path };
         let (types, words) = first.split_once('/').map_or((first.as_str(), 2), |(term, _)| (term, 1));
         let is_spelled_as_path = first.starts_with('.') || first.contains('[');
         if is_spelled_as_path || words > self.operands.len() || !self.manifests.is_empty() {
-            return Lead::Path;
+            return FirstOperand::Path;
         }
 
         if types.split(',').all(is_built_in_term) {
-            Lead::Target(words)
+            FirstOperand::Target { words }
         } else if words == self.operands.len() && self.error.is_none() {
             // A target would leave nothing to ask about.
-            Lead::Path
+            FirstOperand::Path
         } else if self.saved.input.is_empty() {
-            Lead::Target(words)
+            FirstOperand::Target { words }
         } else {
-            Lead::PossibleTarget(words)
-        }
-    }
-}
-
-pub struct Question {
-    pub paths: Vec<String>,
-    /// The first so many paths, read as a target. They are one if the input has its type.
-    pub possible_target: Option<(usize, Target)>,
-    /// A file with a conflict error, which names more paths.
-    pub error: Option<PathBuf>,
-    pub audit_logs: Vec<PathBuf>,
-}
-
-fn execute(run: &Run, mut question: Question) -> Result<Verdict, Problem> {
-    run.helm_storage().keep_charts();
-    let pasted = question.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
-    let mut objects = if run.selection.is_empty() { fetch_named(run, &pasted)? } else { collect(run)? };
-    settle_target(&mut question, &mut objects)?;
-
-    let typed = question.paths.iter().map(|text| Asked::new(text, Entered::ByHand, None));
-    let asked: Vec<_> = typed.chain(asked_by_error(run, pasted, &objects)).collect();
-    let audit = AuditIndex::read_for(&objects, &question.audit_logs, run);
-    let hearing = Hearing {
-        asked,
-        audit,
-        archive: Archive::default(),
-        origins: Origins::default(),
-        has_conflict: question.error.is_some(),
-    };
-
-    for object in objects {
-        if run.print(run.process_object(object, None, &|context| Ok(hearing.report(context)))).is_break() {
-            return Ok(Verdict::Clean);
-        }
-    }
-    report_unmatched(run, &hearing.asked);
-    run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
-    Ok(Verdict::Clean)
-}
-
-/// An audit log is read once for all of them, so they are all held.
-fn collect(run: &Run) -> Result<Vec<Object>, Problem> {
-    let (sender, objects) = std::sync::mpsc::channel();
-    run.for_each_selected(&|object| {
-        let sender = sender.clone();
-        let keep = Box::new(move || sender.send(object).map_or(ControlFlow::Break(()), ControlFlow::Continue));
-        Results { reports: vec![keep], objects: 1, ..Results::default() }
-    })?;
-    Ok(objects.try_iter().collect())
-}
-
-fn named_objects(pasted: &[PastedPath]) -> BTreeSet<&PastedObject> {
-    pasted.iter().filter_map(|one| one.object.as_ref()).collect()
-}
-
-fn fetch_named(run: &Run, pasted: &[PastedPath]) -> Result<Vec<Object>, Problem> {
-    let named = named_objects(pasted);
-    if named.is_empty() {
-        return Err(Problem::new("the error names no object").hint("name it, as in `why deploy/web --error -`"));
-    }
-
-    let fetched = named.into_iter().map(|one| fetch(run, one));
-    Ok(fetched.filter_map(|object| object.map_err(|problem| run.problem(problem)).ok()).collect())
-}
-
-fn fetch(run: &Run, named: &PastedObject) -> Result<Object, Problem> {
-    let not_found = || Problem::new(format!("{named}, which the error names, was not found"));
-    let live = run.store.live().ok_or_else(not_found)?;
-    let resource = live.cluster.resolve(&named.term())?.into_iter().next().ok_or_else(not_found)?;
-
-    let namespace = named.namespace.clone().or_else(|| live.query.namespace.clone());
-    let id = Identity { api_version: resource.api_version, kind: resource.kind, namespace, name: named.name.clone() };
-    run.store.get(&id).map_err(|miss| match miss {
-        ReadError::Forbidden(problem) | ReadError::Failed(problem) => problem,
-        ReadError::Absent | ReadError::Unavailable => not_found(),
-    })
-}
-
-/// Each path is asked of the object that its error names. If none of those is here, the user means it for another.
-fn asked_by_error(run: &Run, pasted: Vec<PastedPath>, objects: &[Object]) -> Vec<Asked> {
-    let is_here = |named: &&PastedObject| objects.iter().any(|object| named.is(&object.id));
-    let (here, elsewhere): (Vec<_>, Vec<_>) = named_objects(&pasted).into_iter().partition(is_here);
-
-    let is_error_the_target = run.selection.targets.is_empty() && run.selection.manifests.is_empty();
-    if is_error_the_target && run.selection.is_offline() {
-        elsewhere.iter().for_each(|named| run.problem(Problem::new(format!("{named} is not in the input"))));
-    }
-
-    let keeps_objects = is_error_the_target || !here.is_empty();
-    let ask = |one: PastedPath| Asked::new(&one.path, Entered::InError, one.object.filter(|_| keeps_objects));
-    pasted.into_iter().map(ask).collect()
-}
-
-fn settle_target(question: &mut Question, objects: &mut Vec<Object>) -> Result<(), Problem> {
-    let Some((words, target)) = &question.possible_target else { return Ok(()) };
-    if !objects.iter().any(|object| term_matches(&target.term, &object.id)) {
-        return Ok(());
-    }
-
-    question.paths.drain(..*words);
-    objects.retain(|object| target.means(&object.id));
-    if objects.is_empty() { Err(target.not_in_input()) } else { Ok(()) }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Entered {
-    ByHand,
-    InError,
-}
-
-enum Search {
-    NotBegun,
-    /// Why the first object lacked it.
-    Missed(Problem),
-    Matched,
-}
-
-/// A path that the user asked about.
-struct Asked {
-    selector: Selector,
-    entered: Entered,
-    /// The only object that it is asked of.
-    about: Option<PastedObject>,
-    search: Mutex<Search>,
-}
-
-impl Asked {
-    fn new(text: &str, entered: Entered, about: Option<PastedObject>) -> Self {
-        Self { selector: Selector::new(text), entered, about, search: Mutex::new(Search::NotBegun) }
-    }
-
-    fn is_about(&self, tree: &Ownership) -> bool {
-        self.about.as_ref().is_none_or(|named| named.is(&tree.object.id))
-    }
-
-    fn fields(&self, tree: &Ownership, others: &[&Path]) -> Vec<Path> {
-        let paths = select::select(tree, &self.selector, others);
-        if paths.is_empty() { select::select_by_name(tree, self.selector.text(), others) } else { paths }
-    }
-
-    fn select(&self, context: &ObjectContext, tree: &Ownership, drifted: &[&Path]) -> Vec<Path> {
-        if !self.is_about(tree) {
-            return Vec::new();
-        }
-        let paths = self.fields(tree, drifted);
-
-        let mut search = lock(&self.search);
-        if !paths.is_empty() {
-            *search = Search::Matched;
-        } else if matches!(*search, Search::NotBegun) {
-            *search = Search::Missed(
-                context.builder().no_match(self.selector.text(), &select::no_match(tree, &self.selector)),
-            );
-        }
-        paths
-    }
-}
-
-fn selected(
-    context: &ObjectContext,
-    asked: &[Asked],
-    tree: &Ownership,
-    drift: &Drift,
-    removed: Vec<&Path>,
-) -> Vec<Path> {
-    let drifted: Vec<_> = drift.changes.iter().map(|change| change.path()).chain(removed).collect();
-    let mut seen = BTreeSet::new();
-    asked.iter().flat_map(|one| one.select(context, tree, &drifted)).filter(|path| seen.insert(path.clone())).collect()
-}
-
-/// `None` if the object lacks one of the fields.
-fn present_paths(asked: &[Asked], tree: &Ownership) -> Option<Vec<Path>> {
-    let each: Vec<_> = asked.iter().filter(|one| one.is_about(tree)).map(|one| one.fields(tree, &[])).collect();
-    each.iter().all(|paths| !paths.is_empty()).then(|| each.concat())
-}
-
-/// What is asked of every object.
-struct Hearing {
-    asked: Vec<Asked>,
-    audit: AuditIndex,
-    archive: Archive,
-    origins: Origins,
-    has_conflict: bool,
-}
-
-impl Hearing {
-    fn report(&self, context: &ObjectContext) -> Option<Report<Vec<AnswerReport>>> {
-        let Self { asked, audit, archive, .. } = self;
-        drift::compare(context, &DriftOptions::default(), |study| {
-            let Comparison { typed: subject, tree, baseline, ref drift } = study;
-            let inquiry = Inquiry {
-                tree,
-                baseline,
-                drift,
-                related_objects: context,
-                autoscaler: &|| context.horizontal_autoscaler(),
-            };
-
-            let found = present_paths(asked, tree);
-            Hindsight::of(context, found.as_deref(), archive, audit, |hindsight| {
-                let removed = if found.is_none() { hindsight.removed_paths() } else { Vec::new() };
-                let mut answers = inquiry.answers(selected(context, asked, tree, drift, removed));
-                let histories: Vec<_> = answers.iter_mut().map(|answer| hindsight.revise(answer, tree)).collect();
-                let answers = self.with_origins(answers, context, &study, &hindsight.webhooks());
-
-                let mut notes = [ownership_notes::of_ownership(subject, tree), drift.notes.clone()].concat();
-                notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
-                (!answers.is_empty()).then(|| {
-                    let builder = context.builder_with(hindsight.states());
-                    builder.why(tree, drift, &answers, &context.with_read_notes(notes)).with_histories(histories)
-                })
-            })
-        })
-    }
-
-    fn with_origins<'t>(
-        &self,
-        mut answers: Vec<FieldAnswer<'t>>,
-        context: &ObjectContext,
-        study: &Comparison,
-        webhooks: &[MutatingWebhook],
-    ) -> Vec<(FieldAnswer<'t>, Origin)> {
-        let paths: Vec<_> = answers.iter().map(|answer| answer.path.clone()).collect();
-        let origins = self.origins.of(context, study, &paths, webhooks);
-
-        for (answer, origin) in answers.iter_mut().zip(&origins) {
-            let (owners, deployer) = (&study.tree.owners_at(&answer.path), context.deployer());
-            let circumstances = Circumstances { origin, owners, deployer, has_conflict: self.has_conflict };
-            answer.facts.retain(|fact| circumstances.keep(fact));
-        }
-        answers.into_iter().zip(origins).collect()
-    }
-}
-
-/// A pasted error can be about several objects, so one of its paths missing here is no mistake.
-fn report_unmatched(run: &Run, asked: &[Asked]) {
-    let has_match = asked.iter().any(|one| matches!(*lock(&one.search), Search::Matched));
-
-    for one in asked {
-        let Search::Missed(problem) = &*lock(&one.search) else { continue };
-        if one.entered == Entered::InError && has_match {
-            run.reporter.notice(Notice::Warning(problem.message.clone()));
-        } else {
-            run.problem(problem.clone());
+            FirstOperand::PossibleTarget { words }
         }
     }
 }

@@ -1,153 +1,164 @@
-//! The answer for each field.
+//! The report of `why`: for each field its value, owners, drift, last change and origin, and the facts as sentences.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::analysis::{ConflictException, FieldAnswer, FieldFact, IfDropped};
-use super::origin::Origin;
-use super::origin::report::OriginReport;
-use super::previous::FieldHistoryReport;
-use crate::commands::drift::{BaselineSource, Cause, Drift, DriftChange};
+use super::analysis::{ConflictException, Fact, FieldAnswer, IfDropped};
+use super::last_change::{HistoryReport, UserReport};
+use super::origin::{self, Origin, OriginReport};
+use crate::commands::drift::{BaselineSource, Cause, Comparison, DriftChange};
+use crate::commands::history::LastChangeReport;
 use crate::commands::show::FieldFlags;
 use crate::config::accept::Acceptance;
 use crate::deployers::predict::Dropped;
 use crate::model::Named;
 use crate::model::change::Change;
 use crate::model::entry::labels;
-use crate::model::ownership::Ownership;
-use crate::model::ownership::select::NoMatch;
 use crate::model::path::Path;
-use crate::model::problem::Problem;
+use crate::output::json;
 use crate::output::manager::Manager;
-use crate::output::report::Report;
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
-use crate::report::note::Note;
 
-pub struct AnswerReport {
-    pub path: Path,
-    /// The path as people are shown it.
-    pub name: String,
-    /// `None` for a container too.
-    pub value: Option<Redacted<Value>>,
-    pub flags: FieldFlags,
-    pub owners: Vec<Manager>,
-    pub declared: Option<Redacted<Value>>,
-    /// Where it is declared, or why it is not. `None` with no baseline.
-    pub declaration: Option<String>,
-    pub drift: Option<String>,
-    /// From declared to live.
-    pub drift_change: Option<Redacted<Change>>,
-    pub accepted: Option<Acceptance>,
-    pub origin: OriginReport,
-    pub advice: Vec<String>,
-    pub history: FieldHistoryReport,
+#[derive(Serialize)]
+pub struct WhyReport {
+    pub fields: Vec<FieldReport>,
 }
 
-impl ReportBuilder<'_> {
-    pub fn why(
-        &self,
-        tree: &Ownership,
-        drift: &Drift,
-        answers: &[(FieldAnswer, Origin)],
-        notes: &[Note],
-    ) -> Report<Vec<AnswerReport>> {
-        let answers = answers.iter().map(|(answer, origin)| self.answer(answer, origin, tree, drift.baseline.as_ref()));
-        self.report(notes, answers.collect())
+/// All that `why` says about one field.
+#[derive(Serialize)]
+pub struct FieldReport {
+    pub path: Path,
+    /// The path as people are shown it.
+    #[serde(skip)]
+    pub name: String,
+    pub owners: Vec<Manager>,
+    #[serde(flatten)]
+    pub values: FieldValues,
+    #[serde(flatten)]
+    pub flags: FieldFlags,
+    /// Where it is declared, or why it is not. `None` with no baseline.
+    #[serde(skip)]
+    pub declaration: Option<String>,
+    #[serde(skip)]
+    pub drift: Option<String>,
+    /// From declared to live.
+    #[serde(skip)]
+    pub drift_change: Option<Redacted<Change>>,
+    #[serde(flatten)]
+    pub accepted: Option<Acceptance>,
+    #[serde(rename = "previous", skip_serializing_if = "Option::is_none")]
+    pub last_change: Option<LastChangeReport>,
+    #[serde(flatten)]
+    pub origin: OriginReport,
+    /// A sentence for each fact, and a last one that says where to change the value.
+    pub advice: Vec<String>,
+    #[serde(flatten)]
+    pub user: UserReport,
+}
+
+/// A field's live and declared values.
+pub struct FieldValues {
+    /// `None` if the field is absent, or is a container.
+    pub live: Option<Redacted<Value>>,
+    pub declared: Option<Redacted<Value>>,
+}
+
+impl Serialize for FieldValues {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        json::values(&[("value", self.live.as_ref()), ("declared", self.declared.as_ref())]).serialize(serializer)
     }
+}
 
-    pub fn no_match(&self, typed: &str, no_match: &NoMatch) -> Problem {
-        let id = self.id;
-        let NoMatch::Absent { nearest } = no_match else {
-            return Problem::new(format!("{id}: {typed} has no owner: the server never tracks it"));
-        };
-
-        let problem = Problem::new(format!("{id} has no field {typed}: it is absent, and nobody owns it"));
-        let nearest: Vec<_> = nearest.iter().map(|path| self.path_text(path)).collect();
-        if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
-    }
-
-    fn answer(
-        &self,
+impl FieldReport {
+    pub fn new(
+        builder: &ReportBuilder,
+        Comparison { tree, drift, .. }: &Comparison,
         answer: &FieldAnswer,
         origin: &Origin,
-        tree: &Ownership,
-        baseline: Option<&BaselineSource>,
-    ) -> AnswerReport {
+        history: HistoryReport,
+    ) -> Self {
         let path = &answer.path;
         let value = answer.node.filter(|node| !node.is_container()).and_then(|node| node.value.as_deref());
+        let flags = match answer.node {
+            Some(node) => FieldFlags::of(node, tree),
+            None => FieldFlags { absent: true, ..FieldFlags::default() },
+        };
 
-        AnswerReport {
-            path: self.redactor.path(path),
-            name: self.name_of_value(path),
-            value: self.value(path, value),
-            flags: answer
-                .node
-                .map_or(FieldFlags { absent: true, ..FieldFlags::default() }, |node| FieldFlags::of(node, tree)),
+        let is_credential = builder.redactor.hides_credential(path, value);
+        let mut advice: Vec<_> = answer.facts.iter().map(|fact| sentence(fact, builder)).collect();
+        advice.push(origin::where_to_change(origin, builder.id, is_credential));
+
+        Self {
+            path: builder.redactor.path(path),
+            name: builder.name_of_value(path),
             owners: Manager::all(&tree.owners_at(path)),
-            declared: self.value(path, answer.declared.as_ref()),
-            declaration: baseline.map(|baseline| declaration(baseline, answer.declared.is_some())),
+            values: FieldValues {
+                live: builder.value(path, value),
+                declared: builder.value(path, answer.declared.as_ref()),
+            },
+            flags,
+            declaration: drift.baseline.as_ref().map(|baseline| declaration(baseline, answer.declared.is_some())),
             drift: answer.change.map(drift_line),
-            drift_change: answer.change.map(|one| self.change(&one.change)),
+            drift_change: answer.change.map(|one| builder.change(&one.change)),
             accepted: answer.change.and_then(|change| change.accepted.clone()),
-            origin: self.origin(origin, self.redactor.hides_credential(path, value)),
-            advice: answer.facts.iter().map(|fact| self.fact(fact)).collect(),
-            history: FieldHistoryReport::default(),
+            last_change: history.last_change,
+            origin: OriginReport::of(origin, builder, is_credential),
+            advice,
+            user: history.user,
         }
     }
+}
 
-    fn fact(&self, fact: &FieldFact) -> String {
-        match fact {
-            FieldFact::DeclaredButAbsent => "It is declared but absent. Nothing records who removed a field.".into(),
-            FieldFact::Duplicated => "Several items have this key, and they are owned together.".into(),
-            FieldFact::Atomic => {
-                "This is one atomic value: every path inside it has these owners, and an apply replaces it whole."
-                    .into()
-            }
-            FieldFact::ContainerOnly => "Only the map, list or item itself is owned, and not what is in it.".into(),
-            FieldFact::Uncertain => {
-                "This is uncertain: it cannot be settled without a schema or another API version.".into()
-            }
-            FieldFact::NotStored(Some(path)) => {
-                format!("It is owned but absent, because the server stores it as {}.", self.path_text(path))
-            }
-            FieldFact::NotStored(None) => {
-                "It is owned but absent: it was applied, but the server does not store that value.".into()
-            }
-            FieldFact::AppliedAsStringData(appliers) => {
-                format!("{} applies it as stringData, which overwrites it with no conflict.", labels(appliers))
-            }
-            FieldFact::Unowned { can_be_scaled: true } => "Nobody owns it: it is a default, or was scaled. Scaling to \
+fn sentence(fact: &Fact, builder: &ReportBuilder) -> String {
+    match fact {
+        Fact::DeclaredButAbsent => "It is declared but absent. Nothing records who removed a field.".into(),
+        Fact::Duplicated => "Several items have this key, and they are owned together.".into(),
+        Fact::Atomic => {
+            "This is one atomic value: every path inside it has these owners, and an apply replaces it whole.".into()
+        }
+        Fact::ContainerOnly => "Only the map, list or item itself is owned, and not what is in it.".into(),
+        Fact::Uncertain => "This is uncertain: it cannot be settled without a schema or another API version.".into(),
+        Fact::NotStored(Some(path)) => {
+            format!("It is owned but absent, because the server stores it as {}.", builder.path_text(path))
+        }
+        Fact::NotStored(None) => {
+            "It is owned but absent: it was applied, but the server does not store that value.".into()
+        }
+        Fact::AppliedAsStringData(appliers) => {
+            format!("{} applies it as stringData, which overwrites it with no conflict.", labels(appliers))
+        }
+        Fact::Unowned { can_be_scaled: true } => "Nobody owns it: it is a default, or was scaled. Scaling to \
                 0 leaves no owner, and nor does any scaling after that."
-                .into(),
-            FieldFact::Unowned { can_be_scaled: false } => {
-                "Nobody owns it: it is a default, or was added by admission, allocated by the server or released."
-                    .into()
-            }
-            FieldFact::Autoscaled { autoscaler, path, handover } => {
-                self.scaling(Some(autoscaler), path, handover.as_ref())
-            }
-            FieldFact::AutoscalerOff(name) => {
-                format!("HPA {name} did not set it: it never scales to 0, and is off until someone scales up again.")
-            }
-            FieldFact::Immutable => {
-                "It cannot be changed by any write, forced or not. Only a new object can have another value.".into()
-            }
-            FieldFact::Status => "It is status, which an apply of the object normally does not touch.".into(),
+            .into(),
+        Fact::Unowned { can_be_scaled: false } => {
+            "Nobody owns it: it is a default, or was added by admission, allocated by the server or released.".into()
+        }
+        Fact::Autoscaled { autoscaler, path, handover } => builder.scaling(Some(autoscaler), path, handover.as_ref()),
+        Fact::AutoscalerOff(name) => {
+            format!("HPA {name} did not set it: it never scales to 0, and is off until someone scales up again.")
+        }
+        Fact::Immutable => {
+            "It cannot be changed by any write, forced or not. Only a new object can have another value.".into()
+        }
+        Fact::Status => "It is status, which an apply of the object normally does not touch.".into(),
 
-            FieldFact::Untracked => "A server-side apply of another value conflicts with before-first-apply.".into(),
-            FieldFact::FreeToTake => "Applying another value takes it, with no conflict. Leaving it out keeps it, \
+        Fact::Untracked => "A server-side apply of another value conflicts with before-first-apply.".into(),
+        Fact::NoConflict => "Applying another value takes it, with no conflict. Leaving it out keeps it, \
                 unless its parent is dropped."
-                .into(),
-            FieldFact::Contested { owners, exception } => format!(
-                "A server-side apply of another value conflicts with {}{}. Forcing it, or a client-side apply, takes \
+            .into(),
+        Fact::Conflicts { owners, exception } => format!(
+            "A server-side apply of another value conflicts with {}{}. Forcing it, or a client-side apply, takes \
                  the field.",
-                labels(owners),
-                exception.as_ref().map(conflict_exception).unwrap_or_default()
-            ),
-            FieldFact::IfDropped(fate) => if_dropped(fate),
-            FieldFact::HandOver { heir, step } => {
-                format!("To give it to {heir}, whose next apply then sets or deletes it: `{}`", self.command(step))
-            }
+            labels(owners),
+            exception.as_ref().map(conflict_exception).unwrap_or_default()
+        ),
+        Fact::IfDropped(outcome) => if_dropped(outcome),
+        Fact::HandOver { deployer_manager, step } => {
+            format!(
+                "To give it to {deployer_manager}, whose next apply then sets or deletes it: `{}`",
+                builder.command(step)
+            )
         }
     }
 }
@@ -177,22 +188,25 @@ fn conflict_exception(exception: &ConflictException) -> String {
     }
 }
 
-fn if_dropped(fate: &IfDropped) -> String {
-    match fate {
-        IfDropped::By { manager, fate, alias } => {
-            let fate = match (fate, alias) {
+fn if_dropped(outcome: &IfDropped) -> String {
+    match outcome {
+        IfDropped::By { manager, outcome, alias } => {
+            let outcome = match (outcome, alias) {
                 (Dropped::Removed, _) => "it is removed".into(),
                 (Dropped::Reset, _) => "it is reset to its default".into(),
                 (Dropped::Refused, _) => "the apply is refused".into(),
                 (Dropped::Stays, None) => "it keeps this value".into(),
                 (Dropped::Stays, Some(alias)) => format!("it stays, as the server copies it back from {alias}"),
             };
-            format!("If it is dropped from the manifest that {manager} applies, {fate}.")
+            format!("If it is dropped from the manifest that {manager} applies, {outcome}.")
         }
-        IfDropped::TakenOver { holder, heir } => {
-            format!("{heir} takes over what {} holds, so it stays only if the manifest has it.", holder.label())
+        IfDropped::TakenOver { owner, deployer_manager } => {
+            format!(
+                "{deployer_manager} takes over what {} holds, so it stays only if the manifest has it.",
+                owner.label()
+            )
         }
-        IfDropped::HolderKeeps(owner) => {
+        IfDropped::OwnerKeeps(owner) => {
             format!("Dropping it from a server-side apply leaves it in place, as {} still holds it.", owner.label())
         }
         IfDropped::OthersKeep => {

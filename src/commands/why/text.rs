@@ -1,9 +1,8 @@
-//! The answer for each field.
+//! The text view of `why`: a block of titled lines for each field.
 
-use super::json;
-use super::origin::report::OriginReport;
-use super::previous::{FieldHistoryReport, RequestReport};
-use super::report::AnswerReport;
+use super::last_change::{RequestReport, UserReport};
+use super::origin::OriginReport;
+use super::report::{FieldReport, WhyReport};
 use crate::model::change::Change;
 use crate::model::path::redundant_item_paths;
 use crate::output::changes::values::Values;
@@ -17,22 +16,37 @@ use crate::redact::Redacted;
 const TITLE_WIDTH: usize = 8;
 const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
 
-pub fn write(page: &mut Page, report: &Report, answers: &[AnswerReport]) {
-    output::text::introduce(page, report);
+impl Body for WhyReport {
+    fn write_text(&self, page: &mut Page, report: &Report) {
+        output::text::introduce(page, report);
 
-    let repeats = redundant_item_paths(&answers.iter().map(|answer| &answer.path).collect::<Vec<_>>());
-    for (answer, _) in answers.iter().zip(repeats).filter(|(_, is_repeat)| !is_repeat) {
-        page.blank();
-        page.heading(&answer.name);
+        let paths: Vec<_> = self.fields.iter().map(|field| &field.path).collect();
+        for (field, is_redundant) in self.fields.iter().zip(redundant_item_paths(&paths)) {
+            if !is_redundant {
+                write_field(page, field);
+            }
+        }
+    }
 
-        value(page, answer);
-        before(page, answer);
-        owners(page, answer);
-        baseline(page, answer);
-        users(page, &answer.history);
-        origin(page, &answer.origin);
-        answer.advice.iter().for_each(|advice| page.paragraph(2, "- ", Label::Plain, advice));
-        page.paragraph(2, "", Label::Heading, &answer.origin.remedy);
+    fn to_json(&self, report: &Report) -> String {
+        output::json::object(report, &[], self)
+    }
+}
+
+fn write_field(page: &mut Page, field: &FieldReport) {
+    page.blank();
+    page.heading(&field.name);
+
+    value(page, field);
+    last_change(page, field);
+    owners(page, field);
+    baseline(page, field);
+    users(page, &field.user);
+    origin(page, &field.origin);
+
+    if let Some((where_to_change, facts)) = field.advice.split_last() {
+        facts.iter().for_each(|fact| page.paragraph(2, "- ", Label::Plain, fact));
+        page.paragraph(2, "", Label::Heading, where_to_change);
     }
 }
 
@@ -40,37 +54,37 @@ fn titled(page: &mut Page, title: &str, cell: Cell) {
     page.row(2, &[Cell::detail(title), cell], &[TITLE_WIDTH]);
 }
 
-fn value(page: &mut Page, answer: &AnswerReport) {
-    let value = match &answer.value {
+fn value(page: &mut Page, field: &FieldReport) {
+    let value = match &field.values.live {
         Some(value) => Cell::plain(words::value(value)),
-        None => Cell::detail(if answer.flags.container { "<container>" } else { "<absent>" }),
+        None => Cell::detail(if field.flags.container { "<container>" } else { "<absent>" }),
     };
     titled(page, "Value", value);
 }
 
-fn before(page: &mut Page, answer: &AnswerReport) {
-    if let Some(past) = &answer.history.past {
-        let [previous, cause] = past.describe(&page.look);
+fn last_change(page: &mut Page, field: &FieldReport) {
+    if let Some(change) = &field.last_change {
+        let [previous, cause] = change.describe(&page.look);
         titled(page, "Before", Cell::plain(previous));
-        page.paragraph(TITLE_WIDTH + 4, "", Label::Plain, &cause);
-        past.change.iter().for_each(|change| items(page, change));
+        page.paragraph(VALUE_COLUMN, "", Label::Plain, &cause);
+        change.change.iter().for_each(|change| changed_items(page, change));
     }
 }
 
 /// The items in which two values of a list or a map differ.
-fn items(page: &mut Page, change: &Redacted<Change>) {
+fn changed_items(page: &mut Page, change: &Redacted<Change>) {
     let room = page.look.width.map(|width| width.saturating_sub(VALUE_COLUMN));
     for (label, line) in Values::item_lines(change, room) {
         page.line(VALUE_COLUMN, Cell::new(label, line));
     }
 }
 
-fn owners(page: &mut Page, answer: &AnswerReport) {
-    if answer.owners.is_empty() {
-        titled(page, "Owner", Cell::detail(if answer.flags.is_unsettled() { words::UNKNOWN } else { words::NOBODY }));
+fn owners(page: &mut Page, field: &FieldReport) {
+    if field.owners.is_empty() {
+        titled(page, "Owner", Cell::detail(if field.flags.is_unsettled() { words::UNKNOWN } else { words::NOBODY }));
     }
 
-    for owner in &answer.owners {
+    for owner in &field.owners {
         let last_write = match owner.time {
             Some(time) => format!("this manager last wrote at {time} ({})", words::age(page.look.now, time)),
             None => "the time of this manager's last write is not recorded".into(),
@@ -80,14 +94,14 @@ fn owners(page: &mut Page, answer: &AnswerReport) {
     }
 }
 
-fn baseline(page: &mut Page, answer: &AnswerReport) {
-    if let Some(declaration) = &answer.declaration {
-        let value = answer.declared.as_ref().map(|value| words::value(value) + " ").unwrap_or_default();
+fn baseline(page: &mut Page, field: &FieldReport) {
+    if let Some(declaration) = &field.declaration {
+        let value = field.values.declared.as_ref().map(|value| words::value(value) + " ").unwrap_or_default();
         titled(page, "Declared", Cell::plain(value + declaration));
     }
-    if let Some(drift) = &answer.drift {
+    if let Some(drift) = &field.drift {
         titled(page, "Drift", Cell::new(Label::Warning, drift));
-        answer.drift_change.iter().for_each(|change| items(page, change));
+        field.drift_change.iter().for_each(|change| changed_items(page, change));
     }
 }
 
@@ -97,7 +111,7 @@ fn origin(page: &mut Page, origin: &OriginReport) {
             wrapped(page, if number == 0 { "From" } else { "" }, line);
         }
     }
-    if let Some(ending) = origin.ending.as_ref().filter(|_| !origin.is_ending_known) {
+    if let Some(ending) = origin.ending.message.as_ref().filter(|_| !origin.ending.is_redundant) {
         wrapped(page, if origin.steps.is_empty() { "Origin" } else { "" }, ending);
     }
 }
@@ -109,27 +123,27 @@ fn wrapped(page: &mut Page, title: &str, text: &str) {
     }
 }
 
-fn users(page: &mut Page, history: &FieldHistoryReport) {
-    let Some(requests) = &history.requests else { return };
+fn users(page: &mut Page, report: &UserReport) {
+    let Some(requests) = &report.requests else { return };
     let mut title = "User";
 
-    // The requests name the user themselves, unless a controller sent them for a sync.
-    let user = history.author.user.as_ref();
+    // The lines of the requests already name the user, unless a controller sent them on that user's behalf.
+    let user = report.author.user.as_ref();
     let is_sender = user.is_some_and(|user| requests.first().is_some_and(|request| request.user == user.user));
     if !is_sender {
         let label = if user.is_some() { Label::Heading } else { Label::Warning };
-        let names = history.author.describe().unwrap_or_else(|| "not known".into());
+        let names = report.author.describe().unwrap_or_else(|| "not known".into());
         titled(page, std::mem::take(&mut title), Cell::new(label, names));
     }
 
-    history.doubt.iter().for_each(|doubt| wrapped(page, "", doubt));
+    report.note.iter().for_each(|note| wrapped(page, "", note));
     for one in requests {
         request(page, std::mem::take(&mut title), one);
     }
 }
 
 fn request(page: &mut Page, title: &str, request: &RequestReport) {
-    let acting = request.impersonated.as_ref().map(|user| format!(", impersonating {user}")).unwrap_or_default();
+    let acting = request.impersonated_user.as_ref().map(|user| format!(", impersonating {user}")).unwrap_or_default();
     let evidence = match (request.sets_value, request.is_last_write) {
         (true, _) => " (its body sets this value)",
         (false, true) => " (at the manager's last write)",
@@ -144,15 +158,5 @@ fn request(page: &mut Page, title: &str, request: &RequestReport) {
     }
     if request.manager.is_none() {
         titled(page, "", Cell::detail("  matched by its program, as the log names no manager"));
-    }
-}
-
-impl Body for Vec<AnswerReport> {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        write(page, report, self);
-    }
-
-    fn to_json(&self, report: &Report) -> String {
-        output::json::object(report, &[], json::keys(self))
     }
 }

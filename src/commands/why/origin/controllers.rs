@@ -1,10 +1,12 @@
-//! Which object a built-in controller made this one from, and where each field stands in that.
+//! Knows the built-in controllers: which object one was made from, and where each of its fields is in the template
+//! there.
 
 use std::sync::Arc;
 
-use super::neighbours::Neighbours;
+use super::reads;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::run::context::ObjectContext;
 use crate::store::ReadError;
 
 const REVISION_LABEL: &str = "controller-revision-hash";
@@ -14,21 +16,25 @@ const ROLLOUT_ANNOTATION: &str = "deployment.kubernetes.io/revision";
 const GENERATED_KEYS: [&str; 3] =
     ["pod-template-hash", "batch.kubernetes.io/cronjob-scheduled-timestamp", "cronjob.kubernetes.io/instantiate"];
 
-pub enum Lineage {
-    /// No controller made it.
-    Root,
-    Parent(Parent),
-    /// A controller whose templates are not known.
-    Foreign(Identity),
+/// What made an object.
+pub enum Controller {
+    None,
+    BuiltIn(Parent),
+    /// A controller whose templates we do not know.
+    Other(Identity),
+    /// The object with the template could not be read.
     Unread(Identity, ReadError),
+    /// The owner was deleted, and another object has its name.
     Replaced(Identity),
 }
 
+/// The object with the template that another was made from.
 pub struct Parent {
     pub object: Arc<Object>,
     relation: Relation,
 }
 
+/// The kinds of the child and the parent, which decide where the template is.
 #[derive(Clone, Copy)]
 enum Relation {
     PodOfTemplate,
@@ -41,8 +47,8 @@ enum Relation {
     ClaimOfStatefulSet(i64),
 }
 
-/// A field's place in the parent.
-pub struct Counterpart {
+/// Where a child's field is in the parent.
+pub struct TemplateField {
     pub path: Path,
     /// Whether the parent can have changed it since, while the child keeps what it was given.
     pub can_be_outdated: bool,
@@ -50,7 +56,7 @@ pub struct Counterpart {
 
 /// The number under which `kubectl rollout history` lists it.
 pub fn rollout_of(object: &Object) -> Option<u64> {
-    match kind_of(&object.id) {
+    match group_and_kind(&object.id) {
         ("apps", "ReplicaSet") => object.annotation(ROLLOUT_ANNOTATION)?.parse().ok(),
         ("apps", "ControllerRevision") => object.body["revision"].as_u64(),
         _ => None,
@@ -61,17 +67,17 @@ pub fn is_generated_key(path: &Path) -> bool {
     path.last().and_then(Element::name).is_some_and(|key| GENERATED_KEYS.contains(&key))
 }
 
-fn kind_of(id: &Identity) -> (&str, &str) {
+fn group_and_kind(id: &Identity) -> (&str, &str) {
     (id.group(), &id.kind)
 }
 
-impl Lineage {
-    pub fn of(object: &Object, neighbours: &dyn Neighbours) -> Self {
-        let Some(owner) = object.controller_id() else { return Self::of_claim(object, neighbours) };
+impl Controller {
+    pub fn of(object: &Object, context: &ObjectContext) -> Self {
+        let Some(owner) = object.controller_id() else { return Self::of_claim(object, context) };
 
-        let relation = match (kind_of(&object.id), kind_of(&owner)) {
+        let relation = match (group_and_kind(&object.id), group_and_kind(&owner)) {
             (("", "Pod"), ("apps", "StatefulSet" | "DaemonSet")) => {
-                return Self::of_revision(object, owner, neighbours);
+                return Self::of_revision(object, owner, context);
             }
             (("", "Pod"), ("apps", "ReplicaSet") | ("batch", "Job") | ("", "ReplicationController")) => {
                 Relation::PodOfTemplate
@@ -81,56 +87,58 @@ impl Lineage {
             (("batch", "Job"), ("batch", "CronJob")) => Relation::JobOfCronJob,
             (("", "PersistentVolumeClaim"), ("", "Pod")) => Relation::ClaimOfPod,
             (("", "PersistentVolumeClaim"), ("apps", "StatefulSet")) => {
-                return Self::of_claim(object, neighbours).or_foreign(owner);
+                return Self::of_claim(object, context).or_other(owner);
             }
-            _ => return Self::Foreign(owner),
+            _ => return Self::Other(owner),
         };
 
-        match neighbours.get(&owner) {
-            Ok(parent) if is_another(&parent, object) => Self::Replaced(owner),
-            Ok(parent) => Self::Parent(Parent { object: parent, relation }),
-            Err(miss) => Self::Unread(owner, miss),
+        match reads::get(context, &owner) {
+            Ok(parent) if is_replaced(&parent, object) => Self::Replaced(owner),
+            Ok(parent) => Self::BuiltIn(Parent { object: parent, relation }),
+            Err(error) => Self::Unread(owner, error),
         }
     }
 
-    fn or_foreign(self, owner: Identity) -> Self {
-        if matches!(self, Self::Root) { Self::Foreign(owner) } else { self }
+    fn or_other(self, owner: Identity) -> Self {
+        if matches!(self, Self::None) { Self::Other(owner) } else { self }
     }
 
     /// A StatefulSet's Pod has its revision's whole name, and a DaemonSet's only the end of it.
-    fn of_revision(pod: &Object, owner: Identity, neighbours: &dyn Neighbours) -> Self {
-        let Some(label) = pod.label(REVISION_LABEL) else { return Self::Foreign(owner) };
+    fn of_revision(pod: &Object, owner: Identity, context: &ObjectContext) -> Self {
+        let Some(label) = pod.label(REVISION_LABEL) else { return Self::Other(owner) };
         let name = if owner.kind == "DaemonSet" { format!("{}-{label}", owner.name) } else { label.into() };
         let id = Identity { api_version: "apps/v1".into(), kind: "ControllerRevision".into(), name, ..owner };
 
-        match neighbours.get(&id) {
-            Ok(revision) => Self::Parent(Parent { object: revision, relation: Relation::PodOfRevision }),
-            Err(miss) => Self::Unread(id, miss),
+        match reads::get(context, &id) {
+            Ok(revision) => Self::BuiltIn(Parent { object: revision, relation: Relation::PodOfRevision }),
+            Err(error) => Self::Unread(id, error),
         }
     }
 
-    /// A StatefulSet does not own its claims as a rule. They are named `TEMPLATE-SET-ORDINAL` and have its labels.
-    fn of_claim(claim: &Object, neighbours: &dyn Neighbours) -> Self {
+    /// A StatefulSet's claims usually have no ownerReference. They are named `TEMPLATE-SET-ORDINAL` and have its labels.
+    fn of_claim(claim: &Object, context: &ObjectContext) -> Self {
         let numbered = claim.id.name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok());
-        let Some((stem, _)) = numbered.filter(|_| claim.id.is_core("PersistentVolumeClaim")) else { return Self::Root };
-        let Ok(sets) = neighbours.list("apps/v1", "StatefulSet") else { return Self::Root };
+        let Some((stem, _)) = numbered.filter(|_| claim.id.is_core("PersistentVolumeClaim")) else { return Self::None };
+        let Ok(sets) = reads::list(context, "apps/v1", "StatefulSet") else { return Self::None };
 
-        let makers: Vec<_> = sets.iter().filter_map(|set| Some((set, claim_template(set, stem, claim)?))).collect();
-        match makers[..] {
+        let candidates: Vec<_> =
+            sets.iter().filter_map(|set| Some((set, claim_template_position(set, stem, claim)?))).collect();
+        match candidates[..] {
             [(set, position)] => {
-                Self::Parent(Parent { object: set.clone().into(), relation: Relation::ClaimOfStatefulSet(position) })
+                Self::BuiltIn(Parent { object: set.clone().into(), relation: Relation::ClaimOfStatefulSet(position) })
             }
-            _ => Self::Root,
+            _ => Self::None,
         }
     }
 }
 
-fn is_another(parent: &Object, child: &Object) -> bool {
+/// Whether the child's ownerReference has another uid than `parent`.
+fn is_replaced(parent: &Object, child: &Object) -> bool {
     let named = child.controller_reference().and_then(|reference| reference["uid"].as_str());
     named.zip(parent.metadata("uid")).is_some_and(|(named, found)| named != found)
 }
 
-fn claim_template(set: &Object, stem: &str, claim: &Object) -> Option<i64> {
+fn claim_template_position(set: &Object, stem: &str, claim: &Object) -> Option<i64> {
     let name = stem.strip_suffix(&set.id.name)?.strip_suffix('-')?;
     let mut labels = set.body["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
     if !labels.all(|(key, value)| claim.label(key) == value.as_str()) {
@@ -143,7 +151,7 @@ fn claim_template(set: &Object, stem: &str, claim: &Object) -> Option<i64> {
 
 impl Parent {
     /// `None` for a field that no template has.
-    pub fn counterpart(&self, child: &Identity, path: &Path) -> Option<Counterpart> {
+    pub fn template_field(&self, child: &Identity, path: &Path) -> Option<TemplateField> {
         let names = (path.name_at(0)?, path.name_at(1).unwrap_or_default());
         let is_in_template = matches!(names, ("spec", _) | ("metadata", "labels" | "annotations" | "finalizers"));
 
@@ -166,10 +174,10 @@ impl Parent {
                 (prefix, &path[..], false)
             }
         };
-        Some(Counterpart { path: Path([&prefix[..], rest].concat()), can_be_outdated })
+        Some(TemplateField { path: Path([&prefix[..], rest].concat()), can_be_outdated })
     }
 
-    /// A Job's template is fixed, and a Deployment makes a new ReplicaSet for a new one.
+    /// Whether the parent's Pod template can change. A Job's cannot, and a Deployment makes a new ReplicaSet instead.
     fn is_edited_directly(&self) -> bool {
         self.object.id.kind != "Job" && self.object.controller_reference().is_none()
     }
@@ -182,7 +190,7 @@ impl Parent {
         Some(path)
     }
 
-    /// The object that people know as the controller.
+    /// The parent, or for a ControllerRevision the StatefulSet or DaemonSet that it belongs to.
     pub fn workload(&self) -> Identity {
         let behind_revision = self.object.controller_id().filter(|_| matches!(self.relation, Relation::PodOfRevision));
         behind_revision.unwrap_or_else(|| self.object.id.clone())

@@ -1,171 +1,173 @@
-//! Follows a field's value from object to object, and on to the source that declares it.
+//! Finds where a field's value comes from, and so where to change it for good.
 //!
-//! What is known of where a value comes from.
+//! The value is followed from object to object, for example from a Pod to its ReplicaSet and on to the Deployment.
+//! That path is the field's trail. At the last object it goes on to the Helm release or the repository that declares
+//! the value, or else ends with a reason. The result is an [`Origin`].
+//!
+//! - `walk` follows the trails, and gives the order in which the rules are tried on each object.
+//! - `tracer` holds what those rules share, and `reads` fetches the other objects.
+//! - The rules are in `autoscalers`, `template` (with `controllers`) and `manifest`. `server_set` recognises the
+//!   values that no client sent.
+//! - `helm_values` finds the Helm template and values keys of a field, and `source` adds the Flux or Argo CD source.
+//! - `report` puts the steps in words, `ending` says why the trail ends, and `advice` where to change the value.
 
 mod advice;
+mod autoscalers;
 mod controllers;
-mod neighbours;
-pub mod report;
+mod ending;
+mod helm_values;
+mod manifest;
+mod reads;
+mod report;
 mod server_set;
 mod source;
-mod step;
-pub mod walk;
-
-use std::rc::Rc;
+mod template;
+mod tracer;
+mod walk;
 
 use serde_json::Value;
 
-use crate::audit::write::MutatingWebhook;
+pub use self::advice::where_to_change;
+pub use self::report::OriginReport;
+use self::server_set::ServerCause;
+use self::source::Source;
+pub use self::walk::trace;
 use crate::commands::drift::{BaselineSource, DriftChange};
-use crate::deployers::helm::chart::ValuesKey;
-use crate::deployers::source::SourceChain;
 use crate::model::entry::Owners;
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::store::ReadError;
 
+/// Where one field's value comes from.
 pub struct Origin {
-    /// From the object outwards.
-    pub steps: Vec<OriginStep>,
-    /// The last object that holds the value.
-    pub holder: Identity,
-    pub end: TrailEnd,
-    /// What the holder is made from, and so where a change lasts.
-    pub supply: Supply,
+    /// From the object that was asked about outwards. That object itself is not among them.
+    steps: Vec<Step>,
+    /// The last object on the trail that has the value.
+    last_object: Identity,
+    pub end: OriginEnd,
+    /// What the last object is made from, and so where a change lasts.
+    source: Source,
 }
 
-pub enum OriginStep {
-    Object(ObjectStep),
-    Autoscaler(Identity),
-    Unwritten { cause: Unwritten, is_guess: bool },
-}
-
-pub struct ObjectStep {
-    pub link: Link,
-    pub id: Identity,
-    /// Where the value stands in it. `None` for an object that is only named.
-    pub path: Option<Path>,
-    pub rollout: Option<u64>,
-    pub owners: Owners,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Link {
-    Controller,
-    /// `valueFrom`.
-    Reference,
-}
-
-/// How a value came to be there without anybody writing it.
-#[derive(Clone)]
-pub enum Unwritten {
-    Default,
-    Allocated,
-    Scheduled,
-    /// Named if exactly one in the namespace has the value.
-    LimitRange(Option<Identity>),
-    TokenVolume,
-    ServiceAccount,
-    /// Copied from the Pod's ServiceAccount.
-    PullSecrets(AdmissionSource),
-    /// Its overhead, node selector or tolerations.
-    RuntimeClass(AdmissionSource),
-    DefaultTolerations,
-    ExtendedResourceTolerations,
-    DefaultIngressClass,
-    Priority,
-    DefaultStorageClass,
-    StorageProtection,
-    /// It changed the object. No log says which field.
-    Webhook(MutatingWebhook),
-    Admission,
-}
-
-/// The object from which an admission plugin copies a value.
-#[derive(Clone)]
-pub struct AdmissionSource {
-    pub id: Identity,
-    /// It was read, and has the value.
-    pub is_confirmed: bool,
-}
-
-impl Unwritten {
-    pub fn is_unconfirmed(&self) -> bool {
-        matches!(self, Self::PullSecrets(source) | Self::RuntimeClass(source) if !source.is_confirmed)
+impl Origin {
+    /// Whether a controller made the object that was asked about, or the last one.
+    pub fn passes_controller(&self) -> bool {
+        let is_controller = |step: &Step| matches!(step, Step::Object(step) if step.link == Link::Controller);
+        self.source.controller.is_some() || self.steps.iter().any(is_controller)
     }
 }
 
-pub enum TrailEnd {
-    /// The holder's supply declares it.
+/// One step of a trail inside the cluster.
+enum Step {
+    Object(ObjectStep),
+    /// An HPA or a KEDA ScaledObject.
+    Autoscaler(Identity),
+    ServerSet {
+        cause: ServerCause,
+        is_guess: bool,
+    },
+}
+
+/// Another object that the value comes from.
+struct ObjectStep {
+    link: Link,
+    id: Identity,
+    /// Where the value is in it. `None` if that is not known.
+    path: Option<Path>,
+    /// Its number in `kubectl rollout history`.
+    rollout: Option<u64>,
+    owners: Owners,
+}
+
+/// How one object leads to the next.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// It was made from the next one's template.
+    Controller,
+    /// A variable names the next one in `valueFrom`.
+    ValueFrom,
+}
+
+/// Why a trail goes no further than its last object.
+pub enum OriginEnd {
+    /// The object's source declares the value.
     Declared,
-    HandEdit(Box<StrayValue>),
-    /// By somebody other than the holder's deployer or controller.
-    OtherWriter(Box<StrayValue>),
-    /// It is declared and absent, or nothing says who made it differ.
-    Unexplained(Box<StrayValue>),
+    HandEdit(Box<UndeclaredValue>),
+    /// A program other than the object's deployer or controller wrote it.
+    OtherWriter(Box<UndeclaredValue>),
+    /// It is declared but absent, or nothing says who made it differ.
+    Unexplained(Box<UndeclaredValue>),
     CreatedByHand(Owners),
-    Unwritten(Unwritten),
+    ServerSet(ServerCause),
     Autoscaled(Identity),
-    /// The deployer marks what it deploys with it.
-    Stamp,
+    /// The deployer adds this label or annotation to everything that it deploys.
+    DeployerMetadata,
     Status,
-    /// This object's controller adds it to what the template says.
+    /// The controller of this workload adds it to what the template says.
     Generated(Identity),
-    /// This object's template has changed since the holder was made.
+    /// The template in this object has changed since the last object was made from it.
     Outdated(Identity),
-    /// A controller whose templates are not known.
+    /// The last object has this controller, whose templates we do not know.
     OtherController(Identity),
+    /// The ownerReferences lead back to this object.
     Cycle(Identity),
+    /// The next object could not be read.
     Unread(Identity, ReadError),
     /// The owner was deleted, and another object has its name.
     OwnerReplaced(Identity),
+    /// This ConfigMap or Secret lacks the key that `valueFrom` names.
     MissingKey(Identity),
     /// Nothing records who wrote it.
     Untracked,
 }
 
-/// A value that its holder's source did not give it.
-pub struct StrayValue {
-    pub writers: Owners,
-    pub declaration: Declaration,
-    /// `None` if it is not declared, or is not to be shown.
-    pub declared: Option<(Path, Value)>,
-    /// Without its values, which many fields can share.
-    pub change: Option<DriftChange>,
+/// A live value that did not come from the object's manifest or template, and what that says instead.
+pub struct UndeclaredValue {
+    owners: Owners,
+    declaration: Declaration,
+    /// The declared value and its path. `None` if there is none, or it must not be shown.
+    declared: Option<(Path, Value)>,
+    /// The drift that the field is part of. It has no values, as many fields can share one large change.
+    change: Option<DriftChange>,
 }
 
-pub enum Declaration {
+/// The manifest or template that a field is compared with.
+enum Declaration {
     None,
-    /// The manifest, and whether it has the field. `None` if its content is not known.
-    Manifest(BaselineSource, Option<bool>),
-    /// The object with the template, and whether that has the field.
-    Template(Identity, bool),
+    /// `has_field` is `None` if the manifest's content is not known.
+    Manifest {
+        source: BaselineSource,
+        has_field: Option<bool>,
+    },
+    Template {
+        parent: Identity,
+        has_field: bool,
+    },
 }
 
-#[derive(Default)]
-pub struct Supply {
-    /// Set where the holder is made by a controller.
-    pub controller: Option<Identity>,
-    /// Set for a count that was edited by hand, which this will override.
-    pub autoscaler: Option<Identity>,
-    /// The manager that deploys it.
-    pub applier: Option<String>,
-    pub release: Option<ReleaseStep>,
-    /// The Kustomization, HelmRelease or Application, and its sources.
-    pub carrier: Rc<SourceChain>,
-    /// The same for the HelmRelease or Application itself, where it holds the chart's values.
-    pub carrier_of_values: Rc<SourceChain>,
+/// Such as `Kustomization flux-system/apps`, which is how Flux and Argo CD name their resources.
+fn kind_and_name(id: &Identity) -> String {
+    match &id.namespace {
+        Some(namespace) => format!("{} {namespace}/{}", id.kind, id.name),
+        None => format!("{} {}", id.kind, id.name),
+    }
 }
 
-pub struct ReleaseStep {
-    pub name: String,
-    /// `Err` if the release could not be read.
-    pub revision: Result<u64, ReadError>,
-    /// The revision was read, and does not have the object.
-    pub lacks_object: bool,
-    pub chart: Option<String>,
-    pub template: Option<String>,
-    pub keys: Vec<ValuesKey>,
-    /// The ConfigMaps and Secrets among which the keys that were given are set.
-    pub values_holders: Vec<Identity>,
+/// Such as `a, b or c`. After the first few names, the rest are only counted.
+fn join_names(names: &[String], conjunction: &str) -> String {
+    const MAX: usize = 4;
+    match names {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if names.len() > MAX => format!("{} {conjunction} {} more", names[..MAX].join(", "), names.len() - MAX),
+        [others @ .., last] => format!("{} {conjunction} {last}", others.join(", ")),
+    }
+}
+
+#[test]
+fn a_long_list_of_names_ends_in_a_count() {
+    let names = ["a", "b", "c", "d", "e", "f"].map(String::from);
+    assert_eq!(join_names(&names[..1], "or"), "a");
+    assert_eq!(join_names(&names[..4], "or"), "a, b, c or d");
+    assert_eq!(join_names(&names, "and"), "a, b, c, d and 2 more");
 }

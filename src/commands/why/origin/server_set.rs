@@ -5,12 +5,13 @@
 
 use serde_json::Value;
 
-use super::neighbours::Neighbours;
-use super::{AdmissionSource, Unwritten};
+use super::reads;
 use crate::apply::defaults::compare::{Similarity, similarity};
 use crate::apply::defaults::{self, LiveField};
+use crate::audit::write::MutatingWebhook;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::run::context::ObjectContext;
 
 const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
 const TOKEN_VOLUME_PREFIX: &str = "kube-api-access-";
@@ -19,44 +20,83 @@ const STORAGE_FINALIZERS: [&str; 2] = ["kubernetes.io/pvc-protection", "kubernet
 const JOB_LABELS: [&str; 2] = ["controller-uid", "job-name"];
 const TOLERATED_BY_DEFAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
-/// What would have put this value there if no client had sent it.
-pub fn cause(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Unwritten> {
-    if is_from_limit_range(field) {
-        return Some(Unwritten::LimitRange(find_limit_range(field, neighbours)));
-    }
-    if defaults::is_allocated(&field.object.id, field.path) || is_ip_family(field) || identifies_job(field) {
-        return Some(Unwritten::Allocated);
-    }
-    admission_plugin(field, neighbours).or_else(|| field.is_default().then_some(Unwritten::Default))
+/// How a value got into an object without any client sending it.
+#[derive(Clone)]
+pub enum ServerCause {
+    Default,
+    Allocated,
+    Scheduled,
+    /// Named if exactly one in the namespace has the value.
+    LimitRange(Option<Identity>),
+    TokenVolume,
+    ServiceAccount,
+    /// Copied from the Pod's ServiceAccount.
+    PullSecrets(AdmissionSource),
+    /// Its overhead, node selector or tolerations.
+    RuntimeClass(AdmissionSource),
+    DefaultTolerations,
+    ExtendedResourceTolerations,
+    DefaultIngressClass,
+    Priority,
+    DefaultStorageClass,
+    StorageProtection,
+    /// This webhook changed the object. No log says which field.
+    Webhook(MutatingWebhook),
+    UnknownAdmission,
 }
 
-fn admission_plugin(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Unwritten> {
+/// The object from which an admission plugin copies a value.
+#[derive(Clone)]
+pub struct AdmissionSource {
+    pub id: Identity,
+    /// It was read, and has the value.
+    is_confirmed: bool,
+}
+
+impl ServerCause {
+    pub fn is_unconfirmed(&self) -> bool {
+        matches!(self, Self::PullSecrets(source) | Self::RuntimeClass(source) if !source.is_confirmed)
+    }
+}
+
+/// What would have put this value there if no client had sent it.
+pub fn cause(field: &LiveField, context: &ObjectContext) -> Option<ServerCause> {
+    if is_from_limit_range(field) {
+        return Some(ServerCause::LimitRange(find_limit_range(field, context)));
+    }
+    if defaults::is_allocated(&field.object.id, field.path) || is_ip_family(field) || identifies_job(field) {
+        return Some(ServerCause::Allocated);
+    }
+    admission_plugin(field, context).or_else(|| field.is_default().then_some(ServerCause::Default))
+}
+
+fn admission_plugin(field: &LiveField, context: &ObjectContext) -> Option<ServerCause> {
     let LiveField { object, path, value, .. } = *field;
     let id = &object.id;
 
     if id.is_core("PersistentVolumeClaim") && path.is(&["spec", "storageClassName"]) {
-        return Some(Unwritten::DefaultStorageClass);
+        return Some(ServerCause::DefaultStorageClass);
     }
     if (id.group(), id.kind.as_str()) == ("networking.k8s.io", "Ingress") && path.is(&["spec", "ingressClassName"]) {
-        return Some(Unwritten::DefaultIngressClass);
+        return Some(ServerCause::DefaultIngressClass);
     }
     if value.as_str().is_some_and(|finalizer| STORAGE_FINALIZERS.contains(&finalizer)) {
-        return Some(Unwritten::StorageProtection);
+        return Some(ServerCause::StorageProtection);
     }
     if !id.is_core("Pod") || path.name_at(0) != Some("spec") {
         return None;
     }
 
     match path.name_at(1)? {
-        "nodeName" => Some(Unwritten::Scheduled),
-        "priority" | "priorityClassName" | "preemptionPolicy" => Some(Unwritten::Priority),
-        "serviceAccount" | "serviceAccountName" if value == "default" => Some(Unwritten::ServiceAccount),
-        "imagePullSecrets" => pull_secrets(object, neighbours),
+        "nodeName" => Some(ServerCause::Scheduled),
+        "priority" | "priorityClassName" | "preemptionPolicy" => Some(ServerCause::Priority),
+        "serviceAccount" | "serviceAccountName" if value == "default" => Some(ServerCause::ServiceAccount),
+        "imagePullSecrets" => pull_secrets(object, context),
         "overhead" => overhead(object),
-        "tolerations" | "nodeSelector" => additions(object, path, None, neighbours)?.pop(),
-        "volumes" if is_token_volume(field.ancestor(3)) => Some(Unwritten::TokenVolume),
+        "tolerations" | "nodeSelector" => additions(object, path, None, context)?.pop(),
+        "volumes" if is_token_volume(field.ancestor(3)) => Some(ServerCause::TokenVolume),
         _ if path.name_at(3) == Some("volumeMounts") && is_token_volume(field.ancestor(5)) => {
-            Some(Unwritten::TokenVolume)
+            Some(ServerCause::TokenVolume)
         }
         _ => None,
     }
@@ -96,7 +136,7 @@ pub fn is_from_limit_range(field: &LiveField) -> bool {
 }
 
 /// The LimitRange that has the field's value as its default, if exactly one in the namespace does.
-fn find_limit_range(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Identity> {
+fn find_limit_range(field: &LiveField, context: &ObjectContext) -> Option<Identity> {
     let (section, resource) = field.container_resource()?;
     let setting = if section == "limits" { "default" } else { "defaultRequest" };
     let has_value = |limit: &Value| {
@@ -104,7 +144,7 @@ fn find_limit_range(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Id
             && similarity(&limit[setting][resource], field.value, field.ty.at(field.path)) == Similarity::Same
     };
 
-    let ranges = neighbours.list("v1", "LimitRange").ok()?;
+    let ranges = reads::list(context, "v1", "LimitRange").ok()?;
     let mut matching =
         ranges.iter().filter(|range| range.body["spec"]["limits"].as_array().into_iter().flatten().any(has_value));
     match (matching.next(), matching.next()) {
@@ -114,22 +154,22 @@ fn find_limit_range(field: &LiveField, neighbours: &dyn Neighbours) -> Option<Id
 }
 
 /// A Pod with no pull secrets gets all of its account's.
-fn pull_secrets(pod: &Object, neighbours: &dyn Neighbours) -> Option<Unwritten> {
+fn pull_secrets(pod: &Object, context: &ObjectContext) -> Option<ServerCause> {
     let (namespace, name) = (pod.id.namespace.clone(), pod.body["spec"]["serviceAccountName"].as_str()?.into());
     let id = Identity { api_version: "v1".into(), kind: "ServiceAccount".into(), namespace, name };
 
-    let is_confirmed = match neighbours.get(&id) {
+    let is_confirmed = match reads::get(context, &id) {
         Ok(account) if account.body["imagePullSecrets"] == pod.body["spec"]["imagePullSecrets"] => true,
         Ok(account) if account.body.get("imagePullSecrets").is_none() => return None,
         // The account may have changed since, or could not be read.
         _ => false,
     };
-    Some(Unwritten::PullSecrets(AdmissionSource { id, is_confirmed }))
+    Some(ServerCause::PullSecrets(AdmissionSource { id, is_confirmed }))
 }
 
 /// The server refuses a Pod whose overhead is not its RuntimeClass's.
-fn overhead(pod: &Object) -> Option<Unwritten> {
-    Some(Unwritten::RuntimeClass(AdmissionSource { id: runtime_class(pod)?, is_confirmed: true }))
+fn overhead(pod: &Object) -> Option<ServerCause> {
+    Some(ServerCause::RuntimeClass(AdmissionSource { id: runtime_class(pod)?, is_confirmed: true }))
 }
 
 /// The plugins that turn what was `written` into the Pod's tolerations or node selector, each of which is owned as one
@@ -138,8 +178,8 @@ pub fn additions(
     pod: &Object,
     path: &Path,
     written: Option<&Value>,
-    neighbours: &dyn Neighbours,
-) -> Option<Vec<Unwritten>> {
+    context: &ObjectContext,
+) -> Option<Vec<ServerCause>> {
     let mut fields = ["tolerations", "nodeSelector"].into_iter();
     let field = fields.find(|field| pod.id.is_core("Pod") && path.is(&["spec", field]))?;
 
@@ -151,13 +191,13 @@ pub fn additions(
 
     let mut causes = Vec::new();
     if added.extract_if(.., |(_, item)| is_default_toleration(item)).count() > 0 {
-        causes.push(Unwritten::DefaultTolerations);
+        causes.push(ServerCause::DefaultTolerations);
     }
     if added.extract_if(.., |(_, item)| tolerates_requested_resource(item, pod)).count() > 0 {
-        causes.push(Unwritten::ExtendedResourceTolerations);
+        causes.push(ServerCause::ExtendedResourceTolerations);
     }
     if !added.is_empty() {
-        causes.push(from_runtime_class(pod, field, &added, neighbours)?);
+        causes.push(from_runtime_class(pod, field, &added, context)?);
     }
     (!causes.is_empty()).then_some(causes)
 }
@@ -172,10 +212,10 @@ fn from_runtime_class(
     pod: &Object,
     field: &str,
     added: &[(&str, &Value)],
-    neighbours: &dyn Neighbours,
-) -> Option<Unwritten> {
+    context: &ObjectContext,
+) -> Option<ServerCause> {
     let id = runtime_class(pod)?;
-    let class = neighbours.get(&id).ok();
+    let class = reads::get(context, &id).ok();
 
     if let Some(class) = &class {
         let given = parts(&class.body["scheduling"][field]);
@@ -183,7 +223,7 @@ fn from_runtime_class(
             return None;
         }
     }
-    Some(Unwritten::RuntimeClass(AdmissionSource { id, is_confirmed: class.is_some() }))
+    Some(ServerCause::RuntimeClass(AdmissionSource { id, is_confirmed: class.is_some() }))
 }
 
 fn runtime_class(pod: &Object) -> Option<Identity> {

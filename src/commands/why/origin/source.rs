@@ -1,87 +1,96 @@
-//! The release, the carrier and the sources that one object is deployed from.
+//! Finds what the last object of a trail is deployed from: its Helm release, and the Kustomization, HelmRelease or
+//! Application that leads on to a repository.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use super::neighbours::Neighbours;
-use super::{ReleaseStep, Supply};
+use super::helm_values::{HelmSource, ReleaseChart, ValuesFinder};
+use super::reads;
 use crate::deployers::carrier::Carrier;
-use crate::deployers::flux::sources::values_holders;
-use crate::deployers::helm::chart::{ChartIndex, TracedObject};
 use crate::deployers::source::SourceChain;
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
-use crate::store::ReadResult;
+use crate::run::context::ObjectContext;
+use crate::run::related_objects::RelatedObjects;
 
-/// What has been read anyway to find the deployer.
-pub struct Suppliers {
-    chart: Option<(String, ReadResult<Arc<ChartIndex>>)>,
-    carrier: Option<Carrier>,
+/// What an object is made from, and so where a change to one of its fields lasts.
+#[derive(Default)]
+pub struct Source {
+    /// Set if a controller made the object.
+    pub controller: Option<Identity>,
+    /// Set for a count that was edited by hand, and that this autoscaler will override.
+    pub autoscaler: Option<Identity>,
+    /// The field manager of the object's deployer.
+    pub manager: Option<String>,
+    pub helm: Option<HelmSource>,
+    /// The Kustomization, HelmRelease or Application that deploys the object, and the sources that it reads.
+    pub gitops: Rc<SourceChain>,
+    /// If that is a HelmRelease or Application with a chart's values in it: what deploys that resource in turn.
+    pub gitops_of_values: Rc<SourceChain>,
 }
 
-/// Answers for each field of one object.
-pub struct SupplyLine<'a> {
-    object: &'a Object,
-    suppliers: &'a Suppliers,
-    neighbours: &'a dyn Neighbours,
-    traced: OnceCell<Option<TracedObject<'a>>>,
-    whole_chains: OnceCell<[Rc<SourceChain>; 2]>,
+/// Finds the [`Source`] of each field of one object.
+pub struct SourceFinder<'a> {
+    context: &'a ObjectContext<'a>,
+    helm: Option<ValuesFinder<'a>>,
+    gitops: Option<Carrier>,
+    /// [`Source::gitops`] and [`Source::gitops_of_values`], which all the fields share.
+    full_chains: OnceCell<(Rc<SourceChain>, Rc<SourceChain>)>,
 }
 
-impl Suppliers {
-    pub fn of(neighbours: &dyn Neighbours) -> Self {
-        Self { chart: neighbours.chart(), carrier: neighbours.carrier() }
+impl<'a> SourceFinder<'a> {
+    /// It uses only what has been read anyway to detect the deployer.
+    pub fn new(context: &'a ObjectContext<'a>, chart: Option<&'a ReleaseChart>) -> Self {
+        let helm = chart.map(|chart| ValuesFinder::new(&context.object.id, chart));
+        Self { context, helm, gitops: gitops_resource(context), full_chains: OnceCell::new() }
     }
-}
 
-impl<'a> SupplyLine<'a> {
-    pub fn new(object: &'a Object, suppliers: &'a Suppliers, neighbours: &'a dyn Neighbours) -> Self {
-        Self { object, suppliers, neighbours, traced: OnceCell::new(), whole_chains: OnceCell::new() }
-    }
-
+    /// Whether Helm, Flux or Argo CD deploys the object.
     pub fn is_known(&self) -> bool {
-        self.suppliers.chart.is_some() || self.suppliers.carrier.is_some()
+        self.helm.is_some() || self.gitops.is_some()
     }
 
-    /// Enough to name the place, at no further request.
-    pub fn near(&self, path: &Path) -> Supply {
-        let carrier = self.suppliers.carrier.as_ref().map(|carrier| carrier.chain(self.object));
-        Supply { release: self.release(path), carrier: carrier.unwrap_or_default().into(), ..Supply::default() }
+    /// Enough of the source to name the place, at no further request.
+    pub fn nearest(&self, path: &Path) -> Source {
+        let chain = self.gitops.as_ref().map(|gitops| gitops.chain(&self.context.object));
+        Source { helm: self.helm_source(path), gitops: chain.unwrap_or_default().into(), ..Source::default() }
     }
 
-    pub fn whole(&self, path: &Path) -> Supply {
-        let [carrier, carrier_of_values] = self.whole_chains.get_or_init(|| self.read_chains().map(Rc::new)).clone();
-        Supply { release: self.release(path), carrier, carrier_of_values, ..Supply::default() }
+    /// The source, followed as far as the repository. That can cost requests.
+    pub fn full(&self, path: &Path) -> Source {
+        let (gitops, gitops_of_values) = self.full_chains.get_or_init(|| self.read_chains()).clone();
+        Source { helm: self.helm_source(path), gitops, gitops_of_values, ..Source::default() }
     }
 
-    fn read_chains(&self) -> [SourceChain; 2] {
-        let Some(carrier) = &self.suppliers.carrier else { return Default::default() };
-        let fetch = |id: &_| self.neighbours.get(id);
-
-        let of_values = |holder: &Arc<Object>| Some(self.neighbours.carrier_of(holder)?.whole_chain(holder, &fetch));
-        [carrier.whole_chain(self.object, &fetch), carrier.holder_of_values().and_then(of_values).unwrap_or_default()]
+    fn helm_source(&self, path: &Path) -> Option<HelmSource> {
+        Some(self.helm.as_ref()?.find(path, self.chart_installer()))
     }
 
-    fn release(&self, path: &Path) -> Option<ReleaseStep> {
-        let (name, reading) = self.suppliers.chart.as_ref()?;
-        let index = reading.as_ref().ok();
-        let traced = self.traced.get_or_init(|| index?.trace(&self.object.id)).as_ref();
-        let keys = traced.map(|traced| traced.keys(path)).unwrap_or_default();
-
-        let holder = self.suppliers.carrier.as_ref().and_then(Carrier::holder_of_values);
-        let given = keys.iter().rfind(|key| key.is_given);
-        Some(ReleaseStep {
-            name: name.clone(),
-            revision: reading.as_ref().map(|index| index.chart.revision).map_err(Clone::clone),
-            lacks_object: index.is_some() && traced.is_none(),
-            chart: index.map(|index| format!("{}-{}", index.chart.name, index.chart.version)),
-            template: traced.and_then(|traced| traced.rendered.template.clone()),
-            values_holders: holder
-                .zip(given)
-                .map(|(holder, key)| values_holders(holder, &key.path))
-                .unwrap_or_default(),
-            keys,
-        })
+    /// The HelmRelease or Application in which the chart's values are written.
+    fn chart_installer(&self) -> Option<&Object> {
+        Some(self.gitops.as_ref()?.holder_of_values()?)
     }
+
+    fn read_chains(&self) -> (Rc<SourceChain>, Rc<SourceChain>) {
+        let Some(gitops) = &self.gitops else { return Default::default() };
+        let chain = self.read_chain(gitops, &self.context.object);
+        (chain.into(), self.read_chain_of_values().unwrap_or_default().into())
+    }
+
+    fn read_chain_of_values(&self) -> Option<SourceChain> {
+        let installer = self.chart_installer()?;
+        let installer_context = ObjectContext::new(self.context.run, installer.clone(), None);
+        let gitops = gitops_resource(&installer_context);
+        self.context.adopt_failed_reads(&installer_context);
+        Some(self.read_chain(&gitops?, installer))
+    }
+
+    fn read_chain(&self, gitops: &Carrier, deployed: &Object) -> SourceChain {
+        gitops.whole_chain(deployed, &|id| reads::get(self.context, id))
+    }
+}
+
+/// The Kustomization, HelmRelease or Application that deploys the context's object.
+fn gitops_resource(context: &ObjectContext) -> Option<Carrier> {
+    Carrier::of(context.deployer()?, context)
 }

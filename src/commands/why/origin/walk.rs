@@ -1,179 +1,208 @@
-//! Walks the trails of some fields from object to object, and reads each step once.
+//! Follows fields from object to object until each trail ends. The trails that lead to the same object go there
+//! together, so that it is analysed only once.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::neighbours::Neighbours;
-use super::step::{Onward, Station};
-use super::{Link, Origin, OriginStep};
+use serde_json::{Value, json};
+
+use super::source::SourceFinder;
+use super::tracer::{Next, TracedField, Tracer};
+use super::{
+    Link, ObjectStep, Origin, OriginEnd, Step, autoscalers, controllers, helm_values, manifest, reads, template,
+};
+use crate::apply::defaults::{alias_of, string_data};
 use crate::audit::write::MutatingWebhook;
-use crate::commands::drift::{self, Comparison, DriftOptions};
-use crate::deployers::Records;
-use crate::deployers::carrier::Carrier;
-use crate::deployers::helm;
-use crate::deployers::helm::ReleaseName;
-use crate::deployers::helm::chart::ChartIndex;
+use crate::commands::drift::{self, BaselineKind, Comparison, DriftOptions};
+use crate::model::lookup::Lookup;
 use crate::model::object::{Identity, Object};
-use crate::model::path::Path;
-use crate::model::problem::Problem;
-use crate::report::unread::SideRead;
+use crate::model::path::{Element, Path};
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
-use crate::store::cache::Memo;
-use crate::store::cluster::Query;
-use crate::store::{ReadError, ReadResult};
 
-type KindInNamespace = (String, Option<String>);
-
-/// What the trails of one run have read.
-#[derive(Default)]
-pub struct Origins {
-    objects: Memo<Identity, ReadResult<Arc<Object>>>,
-    lists: Memo<KindInNamespace, ReadResult<Arc<Vec<Object>>>>,
-    charts: Memo<ReleaseName, ReadResult<Arc<ChartIndex>>>,
-}
-
-/// The fields whose trails lead to one object.
-struct Party {
-    object: Arc<Object>,
-    link: Link,
-    paths: Vec<Path>,
-    /// For each, its position among the fields that were asked about, and its steps so far.
-    travellers: Vec<(usize, Vec<OriginStep>)>,
-}
-
-/// How the trails came to an object.
-struct Arrival<'a> {
+/// A trail that has not ended yet, as it arrives at an object.
+struct Trail {
+    /// Its position among the fields that were asked about.
+    index: usize,
+    /// The field's path in this object.
+    path: Path,
+    /// How it came here. `None` in the object that was asked about.
     link: Option<Link>,
-    passed: &'a [Identity],
-    webhooks: &'a [MutatingWebhook],
+    steps: Vec<Step>,
 }
 
-impl Origins {
-    /// One for each path, in order.
-    pub fn of(
-        &self,
-        context: &ObjectContext,
-        study: &Comparison,
-        paths: &[Path],
-        webhooks: &[MutatingWebhook],
-    ) -> Vec<Origin> {
-        if paths.is_empty() {
-            return Vec::new();
-        }
-        self.follow(context, study, paths, &Arrival { link: None, passed: &[], webhooks })
+/// Returns an origin for each of `paths`, in order. `webhooks` are those that an audit log shows changing the object.
+pub fn trace(
+    context: &ObjectContext,
+    comparison: &Comparison,
+    paths: &[&Path],
+    webhooks: &[MutatingWebhook],
+) -> Vec<Origin> {
+    if paths.is_empty() {
+        return Vec::new();
     }
 
-    fn follow(&self, context: &ObjectContext, study: &Comparison, paths: &[Path], arrival: &Arrival) -> Vec<Origin> {
-        let Arrival { link, passed, webhooks } = *arrival;
-        let station = Station {
-            tree: study.tree,
-            baseline: study.baseline,
-            drift: &study.drift,
-            webhooks,
+    let start = |(index, &path): (usize, &&Path)| Trail { index, path: path.clone(), link: None, steps: Vec::new() };
+    let trails = paths.iter().enumerate().map(start).collect();
+    follow(context, comparison, trails, &[], webhooks).into_values().collect()
+}
+
+/// Follows `trails` from the object of `context` to their ends. Each origin is under its trail's index.
+fn follow(
+    context: &ObjectContext,
+    comparison: &Comparison,
+    trails: Vec<Trail>,
+    visited: &[Identity],
+    webhooks: &[MutatingWebhook],
+) -> BTreeMap<usize, Origin> {
+    let object = comparison.tree.object;
+    let visited = [visited, std::slice::from_ref(&object.id)].concat();
+
+    // A file may be newer than what was applied, so it does not say where a live value is from.
+    let applied = comparison.baseline.filter(|baseline| baseline.kind() != BaselineKind::File);
+    let manifest = applied.and_then(|baseline| baseline.declared.as_deref());
+    let manifest = manifest.map(|manifest| string_data::folded(&object.id, manifest));
+
+    let chart = helm_values::read_chart(context);
+    let sources = SourceFinder::new(context, chart.as_ref());
+    let controller = OnceCell::new();
+    let tracer = Tracer {
+        context,
+        object,
+        tree: comparison.tree,
+        baseline: comparison.baseline,
+        drift: &comparison.drift,
+        manifest: manifest.as_deref(),
+        deployer_metadata: context.deployer().map(|one| one.request(json!({"metadata": {}}))).unwrap_or_default(),
+        webhooks,
+        visited: &visited,
+        controller: &controller,
+        lookup: Lookup::default(),
+    };
+
+    let mut origins = BTreeMap::new();
+    let mut by_next_object: BTreeMap<Identity, (Arc<Object>, Vec<Trail>)> = BTreeMap::new();
+    for trail in trails {
+        let index = trail.index;
+        let mut field = arrive(&tracer, trail);
+
+        match next(&tracer, &sources, &mut field) {
+            Next::End(end) => _ = origins.insert(index, finish(&tracer, &sources, field, end)),
+            Next::Object { link, object, path } => {
+                let (_, trails) = by_next_object.entry(object.id.clone()).or_insert((object, Vec::new()));
+                trails.push(Trail { index, path, link: Some(link), steps: field.steps });
+            }
+        }
+    }
+
+    for (object, trails) in by_next_object.into_values() {
+        let next_context = ObjectContext::new(context.run, Object::clone(&object), None);
+        let go_on = |comparison: Comparison| follow(&next_context, &comparison, trails, &visited, &[]);
+        origins.extend(drift::compare(&next_context, &DriftOptions::default(), go_on));
+        context.adopt_failed_reads(&next_context);
+    }
+    origins
+}
+
+/// Looks the trail's field up in this object, which becomes a step of the trail.
+fn arrive<'a>(tracer: &Tracer<'a>, Trail { path, link, steps, .. }: Trail) -> TracedField<'a> {
+    let mut field = tracer.field(resolve_alias(tracer, path), link, steps);
+    if let Some(link) = link {
+        field.steps.push(Step::Object(ObjectStep {
             link,
-            passed,
-            related_objects: context,
-            neighbours: &Neighbourhood { context, origins: self },
-        };
-
-        let (mut origins, mut parties) = (BTreeMap::new(), BTreeMap::new());
-        for (position, onward) in station.onward(paths).into_iter().enumerate() {
-            match onward {
-                Onward::Ends(origin) => _ = origins.insert(position, *origin),
-                Onward::Leads { steps, link, object, path } => {
-                    let empty = Party { object, link, paths: Vec::new(), travellers: Vec::new() };
-                    let party = parties.entry(empty.object.id.clone()).or_insert(empty);
-                    party.paths.push(path);
-                    party.travellers.push((position, steps));
-                }
-            }
-        }
-
-        let passed = [passed, std::slice::from_ref(&context.object.id)].concat();
-        for party in parties.into_values() {
-            origins.extend(self.send_on(party, context, &passed));
-        }
-        origins.into_values().collect()
+            id: tracer.object.id.clone(),
+            path: Some(field.path.clone()),
+            rollout: controllers::rollout_of(tracer.object),
+            owners: field.owners.clone(),
+        }));
     }
-
-    fn send_on(&self, party: Party, from: &ObjectContext, passed: &[Identity]) -> Vec<(usize, Origin)> {
-        let context = ObjectContext::new(from.run, Object::clone(&party.object), None);
-        let arrival = Arrival { link: Some(party.link), passed, webhooks: &[] };
-        let origins = drift::compare(&context, &DriftOptions::default(), |study| {
-            self.follow(&context, &study, &party.paths, &arrival)
-        });
-        from.adopt_failed_reads(&context);
-
-        let mut arrived = Vec::new();
-        for ((position, earlier_steps), mut origin) in party.travellers.into_iter().zip(origins) {
-            origin.steps.splice(..0, earlier_steps);
-            arrived.push((position, origin));
-        }
-        arrived
-    }
+    field
 }
 
-struct Neighbourhood<'a> {
-    context: &'a ObjectContext<'a>,
-    origins: &'a Origins,
+/// The server keeps the deprecated `serviceAccount` equal to `serviceAccountName`. So unless the old name is itself
+/// declared or applied, its value comes from wherever that of the new name does.
+fn resolve_alias(tracer: &Tracer, mut path: Path) -> Path {
+    if let Some(name @ "serviceAccountName") = alias_of(tracer.tree.ty, &path)
+        && tracer.manifest.and_then(|manifest| path.find(manifest)).is_none()
+        && !tracer.tree.owners_at(&path).iter().any(|owner| owner.applies())
+    {
+        path.pop();
+        path.push(Element::field(name));
+    }
+    path
 }
 
-impl Neighbourhood<'_> {
-    /// A reference can name a version that is not served, or was not the one saved.
-    fn in_any_version(&self, id: &Identity) -> ReadResult<Object> {
-        let source = &self.context.run.store;
-        match source.get(id) {
-            Err(ReadError::Unavailable) if source.live().is_some() => {
-                source.get(&Identity { api_version: source.version_of(id.group(), &id.kind)?, ..id.clone() })
-            }
-            Err(ReadError::Unavailable) => {
-                let query = Query { namespace: id.namespace.clone(), ..Query::default() }.named(&id.name);
-                source.list(&id.api_version, &id.kind, &query)?.pop().ok_or(ReadError::Unavailable)
-            }
-            reading => reading,
-        }
+/// Tries the rules in order. The first that explains the field decides where its trail goes.
+fn next<'a>(tracer: &Tracer<'a>, sources: &SourceFinder, field: &mut TracedField<'a>) -> Next {
+    if field.path.is_status() {
+        return Next::End(OriginEnd::Status);
+    }
+    if let Some(next) = follow_value_from(tracer, field) {
+        return next;
+    }
+    if tracer.is_hand_edit(field) {
+        return Next::End(OriginEnd::HandEdit(manifest::undeclared_value(tracer, field)));
     }
 
-    fn read_chart(&self, name: &ReleaseName) -> ReadResult<Arc<ChartIndex>> {
-        let unreadable =
-            || ReadError::Failed(Problem::new(format!("the chart of release {} cannot be read", name.name)));
-        let chart = helm::read_chart(&*self.context.release(name)?).ok_or_else(unreadable)?;
-        Ok(Arc::new(ChartIndex::new(chart)))
+    // An autoscaler overrides whoever wrote the count, so it is the place to change it even before it has acted.
+    let autoscalers = autoscalers::of(tracer, field);
+    if let Some(outermost) = autoscalers.last().cloned() {
+        field.steps.extend(autoscalers.into_iter().map(Step::Autoscaler));
+        return Next::End(OriginEnd::Autoscaled(outermost));
     }
+
+    // A field that nobody owns was in no controller's request.
+    let is_deployed = sources.is_known() && tracer.is_owned_by_deployer(field);
+    let may_be_from_controller = !field.is_unowned && field.value.is_some() && !is_deployed;
+    if may_be_from_controller && let Some(next) = template::follow(tracer, field) {
+        return next;
+    }
+    Next::End(manifest::explain(tracer, field))
 }
 
-impl Neighbours for Neighbourhood<'_> {
-    fn get(&self, id: &Identity) -> ReadResult<Arc<Object>> {
-        let reading = self.origins.objects.get(id.clone(), || self.in_any_version(id).map(Arc::new));
-        self.context.track_read(|| SideRead::Step(id.clone()), reading)
+/// Follows a variable's `configMapKeyRef` or `secretKeyRef`, in the object that was asked about only.
+fn follow_value_from(tracer: &Tracer, field: &mut TracedField) -> Option<Next> {
+    if field.link.is_some() {
+        return None;
     }
+    let (id, path) = referenced_key(&tracer.object.id, &field.path, field.value?)?;
+    let link = Link::ValueFrom;
 
-    fn list(&self, api_version: &str, kind: &str) -> ReadResult<Arc<Vec<Object>>> {
-        let query = Query { namespace: self.context.object.id.namespace.clone(), ..Query::default() };
-        let list = || self.context.run.store.list(api_version, kind, &query).map(Arc::new);
+    let end = match reads::get(tracer.context, &id) {
+        Ok(object) if path.find(&object.body).is_some() => return Some(Next::Object { link, object, path }),
+        Ok(_) => OriginEnd::MissingKey(id.clone()),
+        Err(error) => OriginEnd::Unread(id.clone(), error),
+    };
+    field.steps.push(Step::Object(ObjectStep { link, id, path: Some(path), rollout: None, owners: Vec::new() }));
+    Some(Next::End(end))
+}
 
-        let reading = self.origins.lists.get((kind.into(), query.namespace.clone()), list);
-        self.context.track_read(|| SideRead::StepAmong(kind.into()), reading)
+/// The ConfigMap or Secret that the field at `path` of `workload` refers to, and the path of the key in it.
+fn referenced_key(workload: &Identity, path: &Path, selector: &Value) -> Option<(Identity, Path)> {
+    let [.., Element::Field(parent), Element::Field(last)] = &path[..] else { return None };
+    let kind = match (parent.as_str(), last.as_str()) {
+        ("valueFrom", "configMapKeyRef") => "ConfigMap",
+        ("valueFrom", "secretKeyRef") => "Secret",
+        _ => return None,
+    };
+
+    let (namespace, name) = (workload.namespace.clone(), selector["name"].as_str()?.into());
+    let id = Identity { api_version: "v1".into(), kind: kind.into(), namespace, name };
+    Some((id, Path::of(&["data", selector["key"].as_str()?])))
+}
+
+/// Ends a trail at this object, and adds what the object is made from.
+fn finish(tracer: &Tracer, sources: &SourceFinder, field: TracedField, end: OriginEnd) -> Origin {
+    let is_declared = matches!(end, OriginEnd::Declared);
+    let mut source = if is_declared { sources.full(&field.path) } else { sources.nearest(&field.path) };
+
+    source.manager = tracer.context.deployer().map(|deployer| deployer.manager().into());
+    if !is_declared && !sources.is_known() {
+        source.controller = tracer.object.controller_id();
     }
-
-    fn horizontal_autoscaler(&self) -> Option<Object> {
-        self.context.horizontal_autoscaler()
+    if matches!(end, OriginEnd::HandEdit(_)) {
+        source.autoscaler = autoscalers::of(tracer, &field).pop();
     }
-
-    fn chart(&self) -> Option<(String, ReadResult<Arc<ChartIndex>>)> {
-        let name = self.context.deployer()?.release()?;
-        Some((name.name.clone(), self.origins.charts.get(name.clone(), || self.read_chart(name))))
-    }
-
-    fn carrier(&self) -> Option<Carrier> {
-        Carrier::of(self.context.deployer()?, self.context)
-    }
-
-    fn carrier_of(&self, other: &Object) -> Option<Carrier> {
-        let context = ObjectContext::new(self.context.run, other.clone(), None);
-        let carrier = context.deployer().and_then(|deployer| Carrier::of(deployer, &context));
-        self.context.adopt_failed_reads(&context);
-        carrier
-    }
+    Origin { steps: field.steps, last_object: tracer.object.id.clone(), end, source }
 }

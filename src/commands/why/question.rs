@@ -1,0 +1,186 @@
+//! Works out which objects and which fields `why` is asked about, from the operands and from a pasted conflict error.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+
+use super::conflict_error::{PastedObject, PastedPath};
+use crate::model::object::{Identity, Object};
+use crate::model::ownership::Ownership;
+use crate::model::ownership::select::{self, NoMatch};
+use crate::model::path::Path;
+use crate::model::problem::Problem;
+use crate::model::selector::Selector;
+use crate::output::notice::Notice;
+use crate::report::ReportBuilder;
+use crate::run::Run;
+use crate::run::context::ObjectContext;
+use crate::run::objects::Results;
+use crate::store::ReadError;
+use crate::store::cache::lock;
+
+/// The selected objects, or else those that the error names. They are all held in memory, so that an audit log needs
+/// to be read only once.
+pub fn objects(run: &Run, pasted: &[PastedPath]) -> Result<Vec<Object>, Problem> {
+    if run.selection.is_empty() { fetch_pasted_objects(run, pasted) } else { selected_objects(run) }
+}
+
+fn selected_objects(run: &Run) -> Result<Vec<Object>, Problem> {
+    let (sender, objects) = std::sync::mpsc::channel();
+    run.for_each_selected(&|object| {
+        let sender = sender.clone();
+        let keep = Box::new(move || sender.send(object).map_or(ControlFlow::Break(()), ControlFlow::Continue));
+        Results { reports: vec![keep], objects: 1, ..Results::default() }
+    })?;
+    Ok(objects.try_iter().collect())
+}
+
+fn fetch_pasted_objects(run: &Run, pasted: &[PastedPath]) -> Result<Vec<Object>, Problem> {
+    let named = pasted_objects(pasted);
+    if named.is_empty() {
+        return Err(Problem::new("the error names no object").hint("name it, as in `why deploy/web --error -`"));
+    }
+
+    let mut objects = Vec::new();
+    for one in named {
+        match fetch(run, one) {
+            Ok(object) => objects.push(object),
+            Err(problem) => run.problem(problem),
+        }
+    }
+    Ok(objects)
+}
+
+fn pasted_objects(pasted: &[PastedPath]) -> BTreeSet<&PastedObject> {
+    pasted.iter().filter_map(|one| one.object.as_ref()).collect()
+}
+
+fn fetch(run: &Run, named: &PastedObject) -> Result<Object, Problem> {
+    let not_found = || Problem::new(format!("{named}, which the error names, was not found"));
+    let live = run.store.live().ok_or_else(not_found)?;
+    let resource = live.cluster.resolve(&named.term())?.into_iter().next().ok_or_else(not_found)?;
+
+    let namespace = named.namespace.clone().or_else(|| live.query.namespace.clone());
+    let id = Identity { api_version: resource.api_version, kind: resource.kind, namespace, name: named.name.clone() };
+    run.store.get(&id).map_err(|error| match error {
+        ReadError::Forbidden(problem) | ReadError::Failed(problem) => problem,
+        ReadError::Absent | ReadError::Unavailable => not_found(),
+    })
+}
+
+/// The paths that the user asks about. It remembers which of them have matched a field of some object.
+pub struct Question {
+    paths: Vec<AskedPath>,
+}
+
+/// A path or a name, as it was typed or pasted.
+struct AskedPath {
+    selector: Selector,
+    is_pasted: bool,
+    /// The only object that it applies to.
+    object: Option<PastedObject>,
+    state: Mutex<MatchState>,
+}
+
+/// Whether a path has matched a field so far.
+#[derive(Default)]
+enum MatchState {
+    #[default]
+    Untried,
+    /// With the reason why the first object lacked it.
+    Unmatched(Problem),
+    Matched,
+}
+
+impl Question {
+    /// A pasted path applies to the object that its error names. But if the user has named objects and none of them
+    /// is in the error, it applies to those.
+    pub fn new(run: &Run, typed: &[String], pasted: Vec<PastedPath>, objects: &[Object]) -> Self {
+        let is_present = |named: &&PastedObject| objects.iter().any(|object| named.is(&object.id));
+        let (present, missing): (Vec<_>, Vec<_>) = pasted_objects(&pasted).into_iter().partition(is_present);
+
+        let error_names_targets = run.selection.targets.is_empty() && run.selection.manifests.is_empty();
+        if error_names_targets && run.selection.is_offline() {
+            missing.iter().for_each(|named| run.problem(Problem::new(format!("{named} is not in the input"))));
+        }
+        let keeps_objects = error_names_targets || !present.is_empty();
+
+        let mut paths: Vec<_> = typed.iter().map(|text| AskedPath::new(text)).collect();
+        for PastedPath { object, path } in pasted {
+            paths.push(AskedPath {
+                is_pasted: true,
+                object: object.filter(|_| keeps_objects),
+                ..AskedPath::new(&path)
+            });
+        }
+        Self { paths }
+    }
+
+    /// The fields that the question means in the live object. `None` if one of its paths matches none there.
+    pub fn live_fields(&self, tree: &Ownership) -> Option<Vec<Path>> {
+        let each: Vec<_> = self.paths_for(tree).map(|asked| asked.fields(tree, &[])).collect();
+        each.iter().all(|fields| !fields.is_empty()).then(|| each.concat())
+    }
+
+    /// The fields that the question means, among the object's and `others`, in order and without repeats.
+    pub fn select(&self, context: &ObjectContext, tree: &Ownership, others: &[&Path]) -> Vec<Path> {
+        let mut selected = Vec::new();
+        for asked in self.paths_for(tree) {
+            let fields = asked.fields(tree, others);
+
+            let mut state = lock(&asked.state);
+            if !fields.is_empty() {
+                *state = MatchState::Matched;
+            } else if matches!(*state, MatchState::Untried) {
+                *state = MatchState::Unmatched(no_match(&context.builder(), tree, &asked.selector));
+            }
+            selected.extend(fields);
+        }
+
+        let mut seen = BTreeSet::new();
+        selected.retain(|path| seen.insert(path.clone()));
+        selected
+    }
+
+    /// A path that no object has is an error. A pasted one is only a warning if another path has matched, since the
+    /// pasted text can be about several objects.
+    pub fn report_unmatched(&self, run: &Run) {
+        let has_match = self.paths.iter().any(|asked| matches!(*lock(&asked.state), MatchState::Matched));
+
+        for asked in &self.paths {
+            let MatchState::Unmatched(problem) = &*lock(&asked.state) else { continue };
+            if asked.is_pasted && has_match {
+                run.reporter.notice(Notice::Warning(problem.message.clone()));
+            } else {
+                run.problem(problem.clone());
+            }
+        }
+    }
+
+    fn paths_for(&self, tree: &Ownership) -> impl Iterator<Item = &AskedPath> {
+        self.paths.iter().filter(|asked| asked.object.as_ref().is_none_or(|named| named.is(&tree.object.id)))
+    }
+}
+
+impl AskedPath {
+    fn new(text: &str) -> Self {
+        Self { selector: Selector::new(text), is_pasted: false, object: None, state: Mutex::default() }
+    }
+
+    /// Text that matches no path is tried as the name of a list item, such as a variable.
+    fn fields(&self, tree: &Ownership, others: &[&Path]) -> Vec<Path> {
+        let paths = select::select(tree, &self.selector, others);
+        if paths.is_empty() { select::select_by_name(tree, self.selector.text(), others) } else { paths }
+    }
+}
+
+fn no_match(builder: &ReportBuilder, tree: &Ownership, selector: &Selector) -> Problem {
+    let (id, typed) = (builder.id, selector.text());
+    let NoMatch::Absent { nearest } = select::no_match(tree, selector) else {
+        return Problem::new(format!("{id}: {typed} has no owner: the server never tracks it"));
+    };
+
+    let problem = Problem::new(format!("{id} has no field {typed}: it is absent, and nobody owns it"));
+    let nearest: Vec<_> = nearest.iter().map(|path| builder.path_text(path)).collect();
+    if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
+}
