@@ -21,8 +21,8 @@ use crate::output::report::Report;
 use crate::output::{FormatName, PathStyle, TextOptions};
 use crate::redact::Secrets;
 use crate::report::{ClusterFlags, ReportBuilder, ownership_notes};
-use crate::run::alone::{Alone, NoRecords};
 use crate::run::filter::Filter;
+use crate::run::standalone::{NoRecords, Standalone};
 use crate::store::files;
 
 /// Feeds `bytes` to the named parser, and panics if a property does not hold.
@@ -63,20 +63,20 @@ fn paths(text: &str) {
 
 /// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.
 fn analyse(object: Object) {
-    let (alone, cluster_flags) = (Alone::new(&object, None), ClusterFlags::default());
+    let (standalone, cluster_flags) = (Standalone::new(&object, None), ClusterFlags::default());
     let subject = TypedObject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
     let builder =
         ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_brevity(PathStyle::Brief);
 
-    let (baseline, _) = Baseline::choose(object, None, None, &alone.detection);
+    let (baseline, _) = Baseline::choose(object, None, None, &standalone.detection);
     let drift = baseline.as_ref().map(|baseline| {
         let mut drift = Drift::of(&tree, baseline, &DriftOptions::default());
         drift.predict_next_apply(&tree, baseline);
         drift
     });
     let notes = ownership_notes::of_ownership(&subject, &tree);
-    let findings = ObjectScan { object, related_objects: &alone }.findings(&FindingFilter::default());
+    let findings = ObjectScan { object, related_objects: &standalone }.findings(&FindingFilter::default());
     let drift = drift.unwrap_or_default();
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 
@@ -91,7 +91,7 @@ fn analyse(object: Object) {
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in CLIENTS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);
-        let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &alone, &alone);
+        let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &standalone, &standalone);
         if let Ok(plan) = plan {
             reports.push(Box::new(builder.plan(&plan, Some(&*deployer))));
         }

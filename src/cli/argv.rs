@@ -1,4 +1,5 @@
-//! Brings what kubectl users type into the order that the parser expects.
+//! Rewrites the command line before clap parses it, so that it accepts what kubectl users type: flags before the
+//! command, no command at all, and a bare `-v`.
 
 use std::ffi::OsString;
 
@@ -8,8 +9,8 @@ use crate::commands::plan::CONFLICTS;
 use crate::deployers::DEFAULT_CLIENT;
 
 /// Whether `word` is a flag whose value is the next word.
-pub fn takes_next_word(grammar: &Command, word: &str) -> bool {
-    let with_value = || grammar.get_subcommands().flat_map(Command::get_arguments).filter(|flag| needs_value(flag));
+pub fn takes_next_word(cli: &Command, word: &str) -> bool {
+    let with_value = || cli.get_subcommands().flat_map(Command::get_arguments).filter(|flag| needs_value(flag));
     if let Some(long) = word.strip_prefix("--") {
         return with_value().any(|flag| flag.get_long() == Some(long));
     }
@@ -24,13 +25,13 @@ fn needs_value(flag: &Arg) -> bool {
 }
 
 /// Moves the command to the front, so that any flag may come before it. No command means `show`.
-pub fn command_first(grammar: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
+pub fn command_first(cli: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
     if matches!(&words[..], [only] if ["-h", "--help", "-V", "--version"].iter().any(|flag| only == flag)) {
         return words;
     }
 
-    let first_operand = scan_flags(grammar, &mut words);
-    match first_operand.filter(|&index| words[index] == "help" || grammar.find_subcommand(&words[index]).is_some()) {
+    let first_operand = scan_flags(cli, &mut words);
+    match first_operand.filter(|&index| words[index] == "help" || cli.find_subcommand(&words[index]).is_some()) {
         Some(index) => words[..=index].rotate_right(1),
         None => words.insert(0, "show".into()),
     }
@@ -46,7 +47,7 @@ pub fn expand_alias(mut words: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// Returns where the first operand is. On the way, a bare `-v` gets the level at which kubectl logs requests.
-fn scan_flags(grammar: &Command, words: &mut [OsString]) -> Option<usize> {
+fn scan_flags(cli: &Command, words: &mut [OsString]) -> Option<usize> {
     let (mut index, mut first_operand) = (0, None);
     while index < words.len() && words[index] != "--" {
         let has_level = words.get(index + 1).and_then(|next| next.to_str()?.parse::<u8>().ok()).is_some();
@@ -58,7 +59,7 @@ fn scan_flags(grammar: &Command, words: &mut [OsString]) -> Option<usize> {
         if !word.starts_with('-') {
             first_operand = first_operand.or(Some(index));
         }
-        index += if takes_next_word(grammar, &word) { 2 } else { 1 };
+        index += if takes_next_word(cli, &word) { 2 } else { 1 };
     }
     first_operand
 }

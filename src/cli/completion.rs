@@ -1,6 +1,5 @@
-//! Shell completion. kubectl runs this binary as `kubectl_complete-owners` with the words typed so far.
-//!
-//! What a shell can offer. A prompt has no place for an error, so whatever fails offers nothing.
+//! Shell completion. kubectl runs this binary as `kubectl_complete-owners` with the words typed so far, and reads the
+//! candidates from its output. A prompt has no place for an error, so anything that fails gives no candidates.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -35,25 +34,25 @@ pub const PROGRAM: &str = "kubectl_complete-owners";
 const FILES: u8 = 0;
 const NO_FILES: u8 = 4;
 /// A prompt must not hang on a cluster that is down.
-const PATIENCE: Duration = Duration::from_secs(3);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub fn run(mut grammar: Command, mut words: Vec<OsString>) {
-    grammar.build();
+pub fn run(mut cli: Command, mut words: Vec<OsString>) {
+    cli.build();
     let typed = words.pop().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
-    let offers = offers(&grammar, words, &typed);
+    let completions = completions(&cli, words, &typed);
 
     let mut lines = String::new();
-    for (value, description) in offers.iter().flatten() {
+    for (value, description) in completions.iter().flatten() {
         let tab = if description.is_empty() { "" } else { "\t" };
         lines += &format!("{}{tab}{}\n", escape(value), escape(description));
     }
-    _ = writeln!(std::io::stdout(), "{lines}:{}", if offers.is_some() { NO_FILES } else { FILES });
+    _ = writeln!(std::io::stdout(), "{lines}:{}", if completions.is_some() { NO_FILES } else { FILES });
 }
 
-/// `None` leaves it to the shell's file names.
-fn offers(grammar: &Command, mut words: Vec<OsString>, typed: &str) -> Option<Offers> {
-    let pending = words.pop_if(|last| argv::takes_next_word(grammar, &last.to_string_lossy()));
-    let line = TypedLine::parse(grammar, words)?;
+/// `None` lets the shell complete file names.
+fn completions(cli: &Command, mut words: Vec<OsString>, typed: &str) -> Option<Completions> {
+    let pending = words.pop_if(|last| argv::takes_next_word(cli, &last.to_string_lossy()));
+    let line = TypedLine::parse(cli, words)?;
     let (flag, typed) = match (pending, typed.split_once('=')) {
         (Some(flag), _) => (Some(flag.to_string_lossy().into_owned()), typed),
         // Shells complete the part after `=` alone.
@@ -61,26 +60,26 @@ fn offers(grammar: &Command, mut words: Vec<OsString>, typed: &str) -> Option<Of
         _ => (None, typed),
     };
 
-    let mut offers = match &flag {
+    let mut completions = match &flag {
         Some(flag) => line.values_of(flag)?,
         None if typed.starts_with('-') => line.flags(),
         None => line.operands_like(typed).unwrap_or_default(),
     };
     if line.has_no_command && flag.is_none() && line.operands().is_empty() {
-        offers.extend(commands(grammar));
+        completions.extend(commands(cli));
     }
 
-    offers.retain(|value, _| value.starts_with(typed));
-    Some(offers)
+    completions.retain(|value, _| value.starts_with(typed));
+    Some(completions)
 }
 
-fn commands(grammar: &Command) -> impl Iterator<Item = (String, String)> {
-    let commands = grammar.get_subcommands().filter(|command| command.get_name() != "help");
+fn commands(cli: &Command) -> impl Iterator<Item = (String, String)> {
+    let commands = cli.get_subcommands().filter(|command| command.get_name() != "help");
     commands
         .map(|command| (command.get_name().into(), command.get_about().map(ToString::to_string).unwrap_or_default()))
 }
 
-fn undescribed(values: impl IntoIterator<Item = String>) -> Offers {
+fn without_descriptions(values: impl IntoIterator<Item = String>) -> Completions {
     values.into_iter().map(|value| (value, String::new())).collect()
 }
 
@@ -92,10 +91,10 @@ struct TypedLine<'a> {
 }
 
 impl<'a> TypedLine<'a> {
-    fn parse(grammar: &'a Command, words: Vec<OsString>) -> Option<Self> {
+    fn parse(cli: &'a Command, words: Vec<OsString>) -> Option<Self> {
         let typed_count = words.len();
-        let words = argv::command_first(grammar, words);
-        let command = grammar.find_subcommand(words.first()?)?;
+        let words = argv::command_first(cli, words);
+        let command = cli.find_subcommand(words.first()?)?;
         let matches = command.clone().ignore_errors(true).try_get_matches_from(&words).ok()?;
 
         Some(Self { command, matches, has_no_command: words.len() > typed_count })
@@ -121,7 +120,7 @@ impl<'a> TypedLine<'a> {
 
     fn completer(&self) -> Option<Completer> {
         let flags = ConnectionFlags::from(ConnectionArguments::from_arg_matches(&self.matches).ok()?);
-        let connection = ConnectionFlags { request_timeout: flags.request_timeout.or(Some(PATIENCE)), ..flags };
+        let connection = ConnectionFlags { request_timeout: flags.request_timeout.or(Some(REQUEST_TIMEOUT)), ..flags };
 
         let saved = self.raw("input");
         if saved.iter().any(|path| path == STANDARD_INPUT) {
@@ -142,13 +141,13 @@ impl<'a> TypedLine<'a> {
         Some(Completer { connection, selection, config })
     }
 
-    fn flags(&self) -> Offers {
+    fn flags(&self) -> Completions {
         let visible = self.command.get_arguments().filter(|arg| !arg.is_hide_set());
         visible.filter_map(|arg| Some((format!("--{}", arg.get_long()?), arg.get_help()?.to_string()))).collect()
     }
 
     /// `None` for a flag that takes a file.
-    fn values_of(&self, word: &str) -> Option<Offers> {
+    fn values_of(&self, word: &str) -> Option<Completions> {
         let flag = self.command.get_arguments().find(|arg| match word.strip_prefix("--") {
             Some(long) => arg.get_long() == Some(long),
             None => arg.get_short() == word.chars().last(),
@@ -158,21 +157,21 @@ impl<'a> TypedLine<'a> {
         (!takes_file).then(|| self.values(flag).unwrap_or_default())
     }
 
-    fn values(&self, flag: &Arg) -> Option<Offers> {
+    fn values(&self, flag: &Arg) -> Option<Completions> {
         match flag.get_long()? {
-            "namespace" => self.completer()?.names_of("namespaces").map(undescribed),
-            "context" => Some(undescribed(self.completer()?.kubeconfig()?.contexts)),
-            "cluster" => Some(undescribed(self.completer()?.kubeconfig()?.clusters)),
-            "user" => Some(undescribed(self.completer()?.kubeconfig()?.users)),
+            "namespace" => self.completer()?.names_of("namespaces").map(without_descriptions),
+            "context" => Some(without_descriptions(self.completer()?.kubeconfig()?.contexts)),
+            "cluster" => Some(without_descriptions(self.completer()?.kubeconfig()?.clusters)),
+            "user" => Some(without_descriptions(self.completer()?.kubeconfig()?.users)),
             "manager" | "ignore-manager" | "transfer" | "to" | "release" | "field-manager" => {
                 self.completer()?.managers()
             }
             "field" | "ignore-field" => self.completer()?.paths(),
-            _ => Some(undescribed(flag.get_possible_values().iter().map(|value| value.get_name().into()))),
+            _ => Some(without_descriptions(flag.get_possible_values().iter().map(|value| value.get_name().into()))),
         }
     }
 
-    fn operands_like(&self, typed: &str) -> Option<Offers> {
+    fn operands_like(&self, typed: &str) -> Option<Completions> {
         let (completer, operands) = (self.completer()?, self.operands());
         let has_object = operands.len() > 1 || operands.first().is_some_and(|first| first.contains('/'));
 
@@ -182,11 +181,11 @@ impl<'a> TypedLine<'a> {
             ("why", ..) if typed.starts_with('.') => completer.paths(),
             ("why", ..) if has_object => completer.tails(),
             (_, _, Some((term, _))) => {
-                Some(undescribed(completer.names_of(term)?.into_iter().map(|name| format!("{term}/{name}"))))
+                Some(without_descriptions(completer.names_of(term)?.into_iter().map(|name| format!("{term}/{name}"))))
             }
-            (command, Some(term), _) if command != "scan" && !term.contains('/') => {
-                Some(undescribed(completer.names_of(term)?.into_iter().filter(|name| !operands.contains(name))))
-            }
+            (command, Some(term), _) if command != "scan" && !term.contains('/') => Some(without_descriptions(
+                completer.names_of(term)?.into_iter().filter(|name| !operands.contains(name)),
+            )),
             _ => {
                 let earlier_types = &typed[..typed.rfind(',').map_or(0, |comma| comma + 1)];
                 Some(
@@ -202,20 +201,21 @@ impl<'a> TypedLine<'a> {
 }
 
 /// Managers and paths are gathered from this many objects at most.
-const SAMPLE: usize = 50;
+const SAMPLE_SIZE: usize = 50;
 
 /// Values and their descriptions.
-pub type Offers = BTreeMap<String, String>;
+type Completions = BTreeMap<String, String>;
 
-pub struct Completer {
-    pub connection: ConnectionFlags,
+/// Finds candidates in the kubeconfig, the cluster or the saved files.
+struct Completer {
+    connection: ConnectionFlags,
     /// What has been typed so far.
-    pub selection: Selection,
-    pub config: Option<ConfigFile>,
+    selection: Selection,
+    config: Option<ConfigFile>,
 }
 
 impl Completer {
-    pub fn kubeconfig(&self) -> Option<KubeconfigNames> {
+    fn kubeconfig(&self) -> Option<KubeconfigNames> {
         KubeconfigNames::load(&self.connection, files::read_value).ok()
     }
 
@@ -224,20 +224,20 @@ impl Completer {
         Some(LiveStore::new(Cluster::new(settings, |_| {}).ok()?, self.selection.clone()))
     }
 
-    pub fn types(&self) -> Option<Offers> {
+    fn types(&self) -> Option<Completions> {
         let catalog = self.live()?.cluster.catalog().ok()?;
         let readable = catalog.preferred().into_iter().filter(|resource| resource.supports("get"));
         Some(readable.map(|resource| (resource.name(), resource.kind.clone())).collect())
     }
 
-    pub fn names_of(&self, term: &str) -> Option<Vec<String>> {
+    fn names_of(&self, term: &str) -> Option<Vec<String>> {
         let live = self.live()?;
         let query = Query { metadata_only: true, ..live.query.clone() };
         let (objects, _) = live.cluster.list_all(live.cluster.resolve(term).ok()?.first()?, &query).ok()?;
         Some(objects.into_iter().map(|object| object.id.name).collect())
     }
 
-    pub fn managers(&self) -> Option<Offers> {
+    fn managers(&self) -> Option<Completions> {
         let config = self.config.as_ref().and_then(|file| file.read().ok()).unwrap_or_default();
         let mut objects = self.sample()?;
         objects.iter_mut().for_each(|object| reclassify(object, &config.managers));
@@ -246,44 +246,44 @@ impl Completer {
         Some(entries.map(|entry| (entry.owner.manager.clone(), entry.owner.description().into())).collect())
     }
 
-    pub fn paths(&self) -> Option<Offers> {
-        self.spellings(|_, whole| vec![whole])
+    fn paths(&self) -> Option<Completions> {
+        self.complete_paths(|_, whole| vec![whole])
     }
 
-    /// Those of a path with a hidden step could give it away.
-    pub fn tails(&self) -> Option<Offers> {
-        self.spellings(|path, whole| tails(path).filter(|_| whole == path.to_string()).map(String::from).collect())
+    /// The last steps of paths. A path with a redacted step has none, because they could reveal that step.
+    fn tails(&self) -> Option<Completions> {
+        self.complete_paths(|path, whole| tails(path).filter(|_| whole == path.to_string()).map(String::from).collect())
     }
 
-    /// `spell` is given each field's path, and that as it may be printed.
-    fn spellings(&self, spell: impl Fn(&Path, String) -> Vec<String>) -> Option<Offers> {
-        let (mut offers, cluster_flags) = (Offers::new(), ClusterFlags::default());
+    /// `to_words` gets each field's path, and the same path as it may be printed.
+    fn complete_paths(&self, to_words: impl Fn(&Path, String) -> Vec<String>) -> Option<Completions> {
+        let (mut completions, cluster_flags) = (Completions::new(), ClusterFlags::default());
         for object in self.sample()? {
-            let subject = TypedObject::new(object.into());
+            let typed_object = TypedObject::new(object.into());
             let (tree, builder) = (
-                Ownership::of(&subject),
-                ReportBuilder::new(&subject.object, Vec::new(), Secrets::Hidden, &cluster_flags),
+                Ownership::of(&typed_object),
+                ReportBuilder::new(&typed_object.object, Vec::new(), Secrets::Hidden, &cluster_flags),
             );
             tree.fields(|path, node| {
-                for spelling in spell(path, builder.whole_path(path)) {
-                    offers.insert(spelling, labels(&tree.owners(&node.owners)));
+                for word in to_words(path, builder.whole_path(path)) {
+                    completions.insert(word, labels(&tree.owners(&node.owners)));
                 }
             });
         }
-        Some(offers)
+        Some(completions)
     }
 
     fn sample(&self) -> Option<Vec<Object>> {
-        let source: Box<dyn Store> = if self.selection.is_offline() {
+        let store: Box<dyn Store> = if self.selection.is_offline() {
             Box::new(FileStore::new(self.selection.clone()).ok()?)
         } else {
             Box::new(self.live()?)
         };
 
         let mut objects = Vec::new();
-        _ = source.select(&mut |pending| {
+        _ = store.select(&mut |pending| {
             objects.extend(pending().into_iter().flatten());
-            if objects.len() < SAMPLE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if objects.len() < SAMPLE_SIZE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         Some(objects)
     }

@@ -1,6 +1,5 @@
-//! Arguments and exit codes, with a file for each command's arguments.
-//!
-//! Ctrl-C.
+//! The top of the program. It parses the command line, opens a [`Run`], hands it to the command, and turns the outcome
+//! into an exit code.
 
 mod argv;
 mod completion;
@@ -13,7 +12,7 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::streams::{Exit, Output};
+use self::streams::{Exit, StreamReporter};
 use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
 use crate::model::value::STACK_BYTES;
@@ -46,7 +45,7 @@ Examples:
 Exit codes: 0 done; 1 drift, plan or scan found something; 2 an error; 3 something was not checked;
 130 and 141 cut short by Ctrl-C or a closed pipe."
 )]
-struct ProgramArguments {
+struct Cli {
     #[command(subcommand)]
     command: CommandArguments,
 }
@@ -75,28 +74,29 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(words: Vec<OsString>) -> Exit {
-    let grammar = ProgramArguments::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
+    let cli = Cli::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
     if let Some(typed) = words_to_complete(&words) {
-        completion::run(grammar, typed.to_vec());
+        completion::run(cli, typed.to_vec());
         return Exit::Done;
     }
 
-    let words = argv::expand_alias(argv::command_first(&grammar, words.into_iter().skip(1).collect()));
-    let matches = grammar.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
-    match matches.and_then(|matches| ProgramArguments::from_arg_matches(&matches)).map(|program| program.command) {
-        Ok(CommandArguments::Show(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Drift(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Plan(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Why(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::History(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Scan(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Watch(arguments)) => invoke(&arguments),
-        Ok(CommandArguments::Fix(arguments)) => invoke(&arguments),
-        Err(error) => explain(&error),
+    let words = argv::expand_alias(argv::command_first(&cli, words.into_iter().skip(1).collect()));
+    let matches = cli.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)).map(|program| program.command) {
+        Ok(CommandArguments::Show(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Drift(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Plan(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Why(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::History(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Scan(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Watch(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Fix(arguments)) => run_command(&arguments),
+        Err(error) => print_clap_error(&error),
     }
 }
 
-/// `__complete` is for a shim script, where the binary cannot be linked under the completer's name.
+/// The words typed so far, if this is a request for completion. `__complete` is for a shim script, where the binary
+/// cannot be linked under the completer's name.
 fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
     match words {
         [program, typed @ ..] if Path::new(program).file_stem().is_some_and(|name| name == completion::PROGRAM) => {
@@ -107,24 +107,24 @@ fn words_to_complete(words: &[OsString]) -> Option<&[OsString]> {
     }
 }
 
-/// The output is closed however the command ends, so that a JSON document is always whole.
-fn invoke(command: &dyn Command) -> Exit {
-    let output = Arc::new(Output::new(command.common().format(), command.common().secrets()));
+/// The output is closed however the command ends, so that a JSON document is always complete.
+fn run_command(command: &dyn Command) -> Exit {
+    let reporter = Arc::new(StreamReporter::new(command.common().format(), command.common().secrets()));
 
     if command.common().prints_document() {
-        let output = output.clone();
-        on_ctrl_c(move || output.interrupt());
+        let reporter = reporter.clone();
+        on_ctrl_c(move || reporter.interrupt());
     }
 
     let verdict = command.selection().and_then(|selection| {
-        let run = Arc::new(Run::open(command.common().run_options(), selection, output.clone())?);
+        let run = Arc::new(Run::open(command.common().run_options(), selection, reporter.clone())?);
         command.run(&run).map_err(|problem| run.with_cluster_flags(problem))
     });
-    output.close(verdict, command.is_gate())
+    reporter.close(verdict, command.is_gate())
 }
 
-/// clap's errors include the help and the version.
-fn explain(error: &clap::Error) -> Exit {
+/// clap also returns the help and the version as errors.
+fn print_clap_error(error: &clap::Error) -> Exit {
     if error.use_stderr() {
         error.to_string().lines().for_each(complain);
         return Exit::Failed;

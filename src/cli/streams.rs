@@ -1,4 +1,5 @@
-//! Results go to standard output as they arrive, and all else to standard error.
+//! Writes a run to the standard streams, and decides the exit code. Reports go to standard output as they arrive.
+//! Errors, warnings and progress go to standard error.
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
@@ -12,59 +13,62 @@ use crate::output::{Chunk, Ending, Format};
 use crate::redact::Secrets;
 use crate::run::{PendingReport, Reporter, Verdict};
 
+/// The exit codes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
     Done = 0,
     Found = 1,
     Failed = 2,
     NoBaseline = 3,
-    /// As a shell reports SIGINT and SIGPIPE.
+    /// This and the next are the codes that a shell gives for SIGINT and SIGPIPE.
     Interrupted = 130,
-    ReaderLeft = 141,
+    BrokenPipe = 141,
 }
 
-pub struct Output {
+/// The [`Reporter`] that writes to standard output and standard error.
+pub struct StreamReporter {
     format: Box<dyn Format>,
     secrets: Secrets,
-    printed: Mutex<Printed>,
+    state: Mutex<OutputState>,
 }
 
 /// What has been printed so far, and what waits for the end.
 #[derive(Default)]
-struct Printed {
-    pieces: usize,
+struct OutputState {
+    chunks: usize,
+    /// How many more bytes the format allows.
     room: usize,
     pieces_left_out: usize,
     reports: usize,
     held: Vec<String>,
-    /// It is printed if no other report comes.
-    alone: Option<Chunk>,
-    /// It is said if nothing is printed.
-    stand_in: Option<Notice>,
+    /// A report that is printed only if it turns out to be the only one.
+    if_alone: Option<Chunk>,
+    /// A notice that is printed if no report is.
+    empty_notice: Option<Notice>,
     summary: Option<Box<dyn Summary>>,
     problems: Vec<Problem>,
     /// Kept only for a format that repeats them.
     notices: Vec<String>,
-    afterwords: Vec<Notice>,
+    final_notices: Vec<Notice>,
     context: Option<String>,
     write_error: Option<io::Error>,
     is_closed: bool,
 }
 
-impl Printed {
-    fn piece(&mut self, piece: Chunk) -> ControlFlow<()> {
-        let Some(room) = self.room.checked_sub(piece.text.len() + piece.held.len()) else {
+impl OutputState {
+    fn print_chunk(&mut self, chunk: Chunk) -> ControlFlow<()> {
+        let Some(room) = self.room.checked_sub(chunk.text.len() + chunk.held.len()) else {
             self.pieces_left_out += 1;
             return ControlFlow::Continue(());
         };
 
         self.room = room;
-        self.pieces += 1;
-        self.held.extend(Some(piece.held).filter(|held| !held.is_empty()));
-        self.write(&[if self.pieces == 1 { piece.opening } else { piece.separator }, &piece.text])
+        self.chunks += 1;
+        self.held.extend(Some(chunk.held).filter(|held| !held.is_empty()));
+        self.write(&[if self.chunks == 1 { chunk.opening } else { chunk.separator }, &chunk.text])
     }
 
-    /// Breaks once nobody is reading.
+    /// Breaks once a write has failed.
     fn write(&mut self, parts: &[&str]) -> ControlFlow<()> {
         if self.write_error.is_none() {
             let mut out = io::stdout().lock();
@@ -75,39 +79,39 @@ impl Printed {
     }
 }
 
-impl Output {
+impl StreamReporter {
     pub fn new(format: Box<dyn Format>, secrets: Secrets) -> Self {
-        Self { printed: Mutex::new(Printed { room: format.room(), ..Printed::default() }), format, secrets }
+        Self { state: Mutex::new(OutputState { room: format.room(), ..OutputState::default() }), format, secrets }
     }
 
-    fn printed(&self) -> MutexGuard<'_, Printed> {
-        self.printed.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, OutputState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Ends the output and the process. The lock is kept, so that nothing more is printed.
     pub fn interrupt(&self) {
         self.problem(Problem::new("interrupted, so these results are incomplete"));
-        let mut printed = self.printed();
-        if !printed.is_closed {
-            self.write_ending(&mut printed);
+        let mut state = self.state();
+        if !state.is_closed {
+            self.write_ending(&mut state);
             std::process::exit(Exit::Interrupted as i32);
         }
     }
 
     pub fn close(&self, verdict: Result<Verdict, Problem>, is_gate: bool) -> Exit {
         let verdict = verdict.map_err(|problem| self.problem(problem));
-        let mut printed = self.printed();
-        self.write_ending(&mut printed);
+        let mut state = self.state();
+        self.write_ending(&mut state);
 
-        match printed.write_error.take() {
+        match state.write_error.take() {
             Some(error) if error.kind() != ErrorKind::BrokenPipe => {
                 complain(&format!("error: cannot write the output: {error}"));
                 return Exit::Failed;
             }
-            Some(_) if is_gate => return Exit::ReaderLeft,
+            Some(_) if is_gate => return Exit::BrokenPipe,
             _ => {}
         }
-        match verdict.ok().filter(|_| printed.problems.is_empty()) {
+        match verdict.ok().filter(|_| state.problems.is_empty()) {
             Some(Verdict::Clean) => Exit::Done,
             Some(Verdict::Found) => Exit::Found,
             Some(Verdict::Incomplete) => Exit::NoBaseline,
@@ -115,39 +119,39 @@ impl Output {
         }
     }
 
-    fn write_ending(&self, printed: &mut Printed) {
-        printed.is_closed = true;
-        if let Some(piece) = printed.alone.take().filter(|_| printed.reports == 1) {
-            _ = printed.piece(piece);
+    fn write_ending(&self, state: &mut OutputState) {
+        state.is_closed = true;
+        if let Some(chunk) = state.if_alone.take().filter(|_| state.reports == 1) {
+            _ = state.print_chunk(chunk);
         }
-        if let Some(notice) = printed.stand_in.take().filter(|_| printed.pieces == 0 && printed.problems.is_empty()) {
-            self.say(printed, &notice);
+        if let Some(notice) = state.empty_notice.take().filter(|_| state.chunks == 0 && state.problems.is_empty()) {
+            self.print_notice(state, &notice);
         }
-        let afterwords: Vec<_> = printed.afterwords.iter().map(|notice| self.screened(notice)).collect();
+        let final_notices: Vec<_> = state.final_notices.iter().map(|notice| self.screened(notice)).collect();
 
         let closing = self.format.close(&Ending {
-            has_pieces: printed.pieces > 0,
-            pieces_left_out: printed.pieces_left_out,
-            held: &printed.held,
-            summary: printed.summary.as_deref(),
-            problems: &printed.problems,
-            notices: &[&printed.notices[..], &afterwords].concat(),
-            context: printed.context.as_deref(),
+            has_pieces: state.chunks > 0,
+            pieces_left_out: state.pieces_left_out,
+            held: &state.held,
+            summary: state.summary.as_deref(),
+            problems: &state.problems,
+            notices: &[&state.notices[..], &final_notices].concat(),
+            context: state.context.as_deref(),
         });
-        _ = printed.write(&[&closing.text]);
+        _ = state.write(&[&closing.text]);
         closing.aside.lines().for_each(complain);
 
-        // They speak of the whole run, which a reader who left has cut short.
-        if printed.write_error.is_none() {
-            afterwords.iter().for_each(|line| complain(line));
+        // These notices are about the whole run, so they are dropped if a closed pipe cut it short.
+        if state.write_error.is_none() {
+            final_notices.iter().for_each(|line| complain(line));
         }
     }
 
-    fn say(&self, printed: &mut Printed, notice: &Notice) {
+    fn print_notice(&self, state: &mut OutputState, notice: &Notice) {
         let line = self.screened(notice);
         complain(&line);
         if self.format.repeats_notices() {
-            printed.notices.push(line);
+            state.notices.push(line);
         }
     }
 
@@ -156,68 +160,68 @@ impl Output {
     }
 }
 
-impl Reporter for Output {
+impl Reporter for StreamReporter {
     fn prepare(&self, report: &Report) -> PendingReport<'_> {
         let visibility = if self.format.is_data() { Visibility::Always } else { report.visibility.clone() };
-        let piece =
+        let chunk =
             if matches!(visibility, Visibility::Never(_)) { Chunk::default() } else { self.format.render(report) };
 
         Box::new(move || {
-            let mut printed = self.printed();
-            printed.reports += 1;
+            let mut state = self.state();
+            state.reports += 1;
             match visibility {
-                Visibility::Always => return printed.piece(piece),
-                Visibility::IfAlone => printed.alone = Some(piece),
-                Visibility::Never(notice) => printed.stand_in = Some(notice),
+                Visibility::Always => return state.print_chunk(chunk),
+                Visibility::IfAlone => state.if_alone = Some(chunk),
+                Visibility::Never(notice) => state.empty_notice = Some(notice),
             }
             ControlFlow::Continue(())
         })
     }
 
     fn set_context(&self, context: &str) {
-        self.printed().context = Some(context.into());
+        self.state().context = Some(context.into());
     }
 
     fn set_summary(&self, summary: Box<dyn Summary>) {
-        self.printed().summary = Some(summary);
+        self.state().summary = Some(summary);
     }
 
     fn problem(&self, problem: Problem) {
         let problem = self.secrets.screen_problem(problem);
-        let mut printed = self.printed();
+        let mut state = self.state();
         // Many objects can fail for one reason, such as a server that is down.
-        if printed.problems.last() == Some(&problem) {
+        if state.problems.last() == Some(&problem) {
             return;
         }
 
         complain(&format!("error: {}", problem.message));
         problem.hint_with_command().iter().for_each(|hint| complain(&format!("  hint: {hint}")));
-        printed.problems.push(problem);
+        state.problems.push(problem);
     }
 
-    /// Someone who is looking at the summary is not told twice.
+    /// On a terminal the summary already shows the problem, so it only counts for the exit code.
     fn problem_in_summary(&self, problem: Problem) {
         if self.format.is_data() || !io::stdout().is_terminal() {
             self.problem(problem);
         } else {
-            self.printed().problems.push(self.secrets.screen_problem(problem));
+            self.state().problems.push(self.secrets.screen_problem(problem));
         }
     }
 
     fn has_problems(&self) -> bool {
-        !self.printed().problems.is_empty()
+        !self.state().problems.is_empty()
     }
 
     fn notice(&self, notice: Notice) {
         match notice {
             // The log of `-v` is no part of the result.
             Notice::Request(_) => complain(&self.screened(&notice)),
-            _ => self.say(&mut self.printed(), &notice),
+            _ => self.print_notice(&mut self.state(), &notice),
         }
     }
 
     fn final_notice(&self, notice: Notice) {
-        self.printed().afterwords.push(notice);
+        self.state().final_notices.push(notice);
     }
 
     fn progress(&self, notice: Option<Notice>) {

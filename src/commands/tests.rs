@@ -10,10 +10,10 @@ use crate::deployers::{Depth, Detection, Method};
 use crate::model::Named;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
-use crate::run::alone::Alone;
+use crate::run::standalone::Standalone;
 
-fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Alone {
-    Alone { detection: Detection::of(stage.live(), file, stage, Depth::Switches) }
+fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Standalone {
+    Standalone { detection: Detection::of(stage.live(), file, stage, Depth::Switches) }
 }
 
 fn subject(stage: &EngineStage) -> TypedObject {
@@ -22,8 +22,8 @@ fn subject(stage: &EngineStage) -> TypedObject {
 
 /// Each change as its path, and then its verb and next apply.
 fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(String, String)> {
-    let (subject, alone) = (subject(stage), related_objects(stage, file));
-    let (baseline, _) = Baseline::choose(stage.live(), file, None, &alone.detection);
+    let (subject, standalone) = (subject(stage), related_objects(stage, file));
+    let (baseline, _) = Baseline::choose(stage.live(), file, None, &standalone.detection);
     let (tree, baseline) = (Ownership::of(&subject), baseline.unwrap());
 
     let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
@@ -61,10 +61,10 @@ fn a_plan_has_the_outcome_of_the_next_deploy() {
     assert_true(DRIFT, |story, stage| {
         let Some(expected) = &story.plan else { return Vec::new() };
         let file = object(&story.last_deployed());
-        let alone = related_objects(stage, Some(&file));
+        let standalone = related_objects(stage, Some(&file));
 
-        let deployer = alone.detection.deployer.as_deref().unwrap();
-        let plan = Plan::of_update(&file, subject(stage), deployer, &alone, &alone).ok().unwrap();
+        let deployer = standalone.detection.deployer.as_deref().unwrap();
+        let plan = Plan::of_update(&file, subject(stage), deployer, &standalone, &standalone).ok().unwrap();
         Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
     });
 }

@@ -1,20 +1,21 @@
-//! What a team says of its own managers, of the drift that it accepts, and of what may go unchecked.
+//! The team's file of `--config`: the classes of the team's own managers, the drift that it accepts, and what may go
+//! unchecked. This file defines the rules, `parse.rs` reads them, and `accept.rs` matches them against changes.
 
 pub mod accept;
 pub mod parse;
-mod yaml_places;
 
 use std::sync::Arc;
 
-use jiff::civil::Date;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+use self::accept::Acceptance;
 use crate::model::catalog::{Resource, term_matches};
 use crate::model::entry::{Class, DeclaredClass, Owner};
 use crate::model::globs::Globs;
 use crate::model::object::{Identity, Object};
 use crate::model::selector::{Candidate, Match, Selector};
 
+/// The contents of the team's file.
 #[derive(Default)]
 pub struct Config {
     pub managers: Vec<ClassRule>,
@@ -22,6 +23,7 @@ pub struct Config {
     pub accept_unseen: Vec<UnseenRule>,
 }
 
+/// Gives a class to the managers that match a glob. It comes from `managers` or from `--class`.
 #[derive(Clone)]
 pub struct ClassRule {
     pub managers: Globs,
@@ -38,19 +40,21 @@ impl ClassRule {
     }
 }
 
-/// The last rule that matches wins. One that only repeats a class keeps the description that came with it.
+/// Sets the declared class of each entry's manager. The last rule that matches wins. If it has no description, it takes
+/// that of an earlier rule with the same class.
 pub fn reclassify(object: &mut Object, rules: &[ClassRule]) {
     for entry in &mut object.entries {
         let mut matching = rules.iter().rev().filter(|rule| rule.managers.matches(&entry.owner));
         let Some(last) = matching.next() else { continue };
 
-        let mut alike = [last].into_iter().chain(matching).filter(|rule| rule.declared.class == last.declared.class);
-        let declared = alike.find(|rule| rule.declared.description.is_some()).unwrap_or(last).declared.clone();
+        let mut same_class =
+            [last].into_iter().chain(matching).filter(|rule| rule.declared.class == last.declared.class);
+        let declared = same_class.find(|rule| rule.declared.description.is_some()).unwrap_or(last).declared.clone();
         Arc::make_mut(&mut entry.owner).declared_class = Some(declared);
     }
 }
 
-/// A part that is left out stands for anything.
+/// A rule under `accept`, which marks drift as expected. A part that is left out matches anything.
 pub struct AcceptRule {
     pub line: usize,
     pub kind: Option<KindPattern>,
@@ -58,26 +62,21 @@ pub struct AcceptRule {
     pub name: Option<Globs>,
     pub field: Option<Selector>,
     pub manager: Option<Globs>,
-    pub reason: String,
-    /// The last day on which it holds.
-    pub until: Option<Date>,
+    pub acceptance: Acceptance,
 }
 
 impl AcceptRule {
-    pub fn has_expired(&self, today: Date) -> bool {
-        self.until.is_some_and(|until| until < today)
-    }
-
-    pub fn is_about(&self, id: &Identity) -> bool {
+    pub fn matches_object(&self, id: &Identity) -> bool {
         let is_in = |namespaces: &Globs| id.namespace.as_ref().is_some_and(|own| namespaces.matches_name(own));
 
         self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
             && self.namespace.as_ref().is_none_or(is_in)
-            && self.kind.as_ref().is_none_or(|kind| kind.means(id))
+            && self.kind.as_ref().is_none_or(|kind| kind.matches(id))
     }
 
-    /// Unlike a filter's, a rule's path that starts with a dot is never a tail.
-    pub fn reaches(&self, candidate: Candidate) -> bool {
+    /// Whether the rule's `field` covers this path. Unlike in `--field`, a path that starts with a dot must match from
+    /// the root.
+    pub fn covers_field(&self, candidate: Candidate) -> bool {
         self.field.as_ref().is_none_or(|field| match field.match_path(candidate) {
             Match::Full => true,
             Match::Suffix => !field.text().starts_with('.'),
@@ -85,8 +84,8 @@ impl AcceptRule {
         })
     }
 
-    /// `None` is an author who is not recorded, and so cannot be shown to be the rule's manager.
-    pub fn allows(&self, author: Option<&Owner>) -> bool {
+    /// `None` is an author who is not recorded. Only a rule without `manager` allows that.
+    pub fn allows_manager(&self, author: Option<&Owner>) -> bool {
         self.manager.as_ref().is_none_or(|managers| author.is_some_and(|author| managers.matches(author)))
     }
 }
@@ -110,27 +109,22 @@ pub enum Need {
     DeployerSettings,
 }
 
-/// Lets a run pass although it did not see something. A part that is left out stands for anything.
+/// A rule under `acceptUnseen`, which lets a run pass although it could not see something. A part that is left out
+/// matches anything.
 pub struct UnseenRule {
     pub line: usize,
     pub what: Need,
     pub kinds: Vec<KindPattern>,
     pub namespace: Option<Globs>,
     pub name: Option<Globs>,
-    pub reason: String,
-    /// The last day on which it holds.
-    pub until: Option<Date>,
+    pub acceptance: Acceptance,
 }
 
 impl UnseenRule {
-    pub fn has_expired(&self, today: Date) -> bool {
-        self.until.is_some_and(|until| until < today)
-    }
-
-    pub fn is_about(&self, id: &Identity) -> bool {
+    pub fn matches_object(&self, id: &Identity) -> bool {
         self.name.as_ref().is_none_or(|names| names.matches_name(&id.name))
             && self.covers_namespace(id.namespace.as_deref())
-            && (self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.means(id)))
+            && (self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.matches(id)))
     }
 
     /// `None` is the whole cluster, which a rule for some namespaces does not cover.
@@ -139,7 +133,7 @@ impl UnseenRule {
     }
 
     pub fn names_resource(&self, resource: &Resource) -> bool {
-        self.kinds.iter().any(|kind| kind.means_resource(resource))
+        self.kinds.iter().any(|kind| kind.matches_resource(resource))
     }
 }
 
@@ -155,13 +149,13 @@ impl KindPattern {
         Self { glob: Globs::new(&[&term]), term }
     }
 
-    fn means(&self, id: &Identity) -> bool {
+    fn matches(&self, id: &Identity) -> bool {
         self.glob.matches_name(&id.kind.to_lowercase()) || term_matches(&self.term, id)
     }
 
-    fn means_resource(&self, resource: &Resource) -> bool {
+    fn matches_resource(&self, resource: &Resource) -> bool {
         let (api_version, kind) = (resource.api_version.clone(), resource.kind.clone());
         let id = Identity { api_version, kind, namespace: None, name: String::new() };
-        self.glob.matches_name(&resource.name()) || self.means(&id)
+        self.glob.matches_name(&resource.name()) || self.matches(&id)
     }
 }

@@ -1,4 +1,4 @@
-//! kubectl's connection flags, as arguments.
+//! Declares kubectl's connection flags for clap, and converts them into the store's [`ConnectionFlags`].
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,6 +1,4 @@
-//! Flags that several commands share.
-//!
-//! Mistakes in the arguments that clap cannot see.
+//! The flags that several commands share, and the [`Command`] trait through which `cli/` runs a command.
 
 pub mod connection;
 pub mod targets;
@@ -35,12 +33,12 @@ pub const HELP_LAYOUT: &str = "{about}{after-help}\n\n{all-args}\n\n{usage-headi
 pub trait Command {
     fn common(&self) -> &CommonFlags;
 
-    /// Whether its exit code is a verdict, which a run that was cut short has not reached.
+    /// Whether CI relies on the exit code. If so, a run that a closed pipe cuts short must not exit 0.
     fn is_gate(&self) -> bool {
         false
     }
 
-    /// Also finds the mistakes in the arguments, before anything is read.
+    /// The objects that the arguments select. It also checks what clap cannot, before anything is read.
     fn selection(&self) -> Result<Selection, Problem>;
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem>;
@@ -74,7 +72,7 @@ impl CommonFlags {
         self.output.format(terminal::look(self.color), self.secrets())
     }
 
-    /// Whether the output is worthless without its ending.
+    /// Whether the output is one document, which has to be closed even after Ctrl-C.
     pub fn prints_document(&self) -> bool {
         matches!(self.output, FormatName::Json | FormatName::Markdown)
     }
@@ -132,7 +130,7 @@ fn class_rule(text: &str) -> Result<ClassRule, String> {
     rule.ok_or_else(|| format!("expected GLOB=CLASS, where CLASS is one of {}", classes.join(", ")))
 }
 
-/// Parses one of some named things, which know nothing of the command line.
+/// A parser for one of `all`, by name. It spares the model's enums a dependency on clap.
 pub fn one_of<T: Named + Send + Sync + 'static>(all: &[T]) -> impl TypedValueParser<Value = T> + use<T> {
     let all = all.to_vec();
     let names = PossibleValuesParser::new(all.iter().map(|one| one.name()));
@@ -147,6 +145,7 @@ pub fn manager_name(name: &str) -> Result<String, &'static str> {
     is_valid.then(|| name.into()).ok_or("a manager's name is 1 to 128 bytes of printable text")
 }
 
+/// An error in the arguments that clap cannot see.
 pub fn usage(message: impl Into<String>, example: &str) -> Problem {
     Problem::new(message).hint(format!("for example `kubectl owners {example}`; see `kubectl owners --help`"))
 }

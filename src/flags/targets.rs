@@ -1,6 +1,4 @@
-//! The arguments that say which objects a command is about.
-//!
-//! The operands of `kubectl get`: `cm a b`, `cm/a deploy/b`, `cm,deploy`.
+//! The arguments that select objects: the operands of `kubectl get`, the namespace and selectors, `-f`, `-k` and `-i`.
 
 use std::path::PathBuf;
 
@@ -92,14 +90,15 @@ impl TargetArguments {
             manifests: self.manifests.source(self.saved.recursive)?,
             recursive: self.saved.recursive,
         };
-        mistake(&selection).map_or(Ok(selection), |mistake| Err(usage(mistake, "deploy -A -l app=web")))
+        usage_error(&selection).map_or(Ok(selection), |usage_error| Err(usage(usage_error, "deploy -A -l app=web")))
     }
 
-    /// Every kind in a namespace, the cluster or some files. With no place named, what is piped in.
+    /// Selects every kind in a namespace, the cluster or some files. If none of those is named, it reads what is piped
+    /// in.
     pub fn selection_of_all_kinds(&self) -> Result<Selection, Problem> {
         let mut saved = self.saved.clone();
-        let names_a_place = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();
-        if !names_a_place && has_piped_input() {
+        let has_scope = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();
+        if !has_scope && has_piped_input() {
             saved.input.push(STANDARD_INPUT.into());
         }
 
@@ -123,13 +122,13 @@ impl TargetArguments {
     }
 }
 
-fn mistake(selection: &Selection) -> Option<&'static str> {
+fn usage_error(selection: &Selection) -> Option<&'static str> {
     let Selection { targets, all_namespaces, labels, fields, saved, manifests, .. } = selection;
     let has_names = selection.names_objects();
     let (has_types, reads_files) = (!targets.is_empty(), !manifests.is_empty() || !saved.is_empty());
     let files = manifests.files().iter().chain(saved);
 
-    let mistakes = [
+    let errors = [
         (!manifests.files().is_empty() && has_types, "-f names the objects, so it takes no TYPE or NAME"),
         (!manifests.is_empty() && has_types, "-k names the objects, so it takes no TYPE or NAME"),
         (has_names && *all_namespaces && saved.is_empty(), "an object cannot be fetched by name across all namespaces"),
@@ -137,9 +136,10 @@ fn mistake(selection: &Selection) -> Option<&'static str> {
         (reads_files && fields.is_some(), "--field-selector is the server's, and cannot select from files"),
         (files.filter(|path| *path == STANDARD_INPUT).count() > 1, "standard input can only be read once"),
     ];
-    mistakes.into_iter().find_map(|(is_made, mistake)| is_made.then_some(mistake))
+    errors.into_iter().find_map(|(applies, usage_error)| applies.then_some(usage_error))
 }
 
+/// Parses the operands of `kubectl get`: `cm a b`, `cm/a deploy/b` or `cm,deploy`.
 pub fn parse(words: &[String]) -> Result<Vec<Target>, Problem> {
     match words {
         [] => Ok(Vec::new()),
@@ -150,7 +150,7 @@ pub fn parse(words: &[String]) -> Result<Vec<Target>, Problem> {
 
 fn type_and_name(word: &str) -> Result<Target, Problem> {
     if std::path::Path::new(word).is_file() {
-        return Err(is_a_file(word));
+        return Err(file_as_type_error(word));
     }
     match word.split_once('/') {
         Some((term, name)) if !term.is_empty() && !name.is_empty() && !name.contains('/') => {
@@ -162,7 +162,7 @@ fn type_and_name(word: &str) -> Result<Target, Problem> {
 
 fn types_and_names(types: &str, names: &[String]) -> Result<Vec<Target>, Problem> {
     if [".yaml", ".yml", ".json"].iter().any(|ending| types.ends_with(ending)) {
-        return Err(is_a_file(types));
+        return Err(file_as_type_error(types));
     }
     let names: Vec<_> = if names.is_empty() { vec![None] } else { names.iter().cloned().map(Some).collect() };
 
@@ -175,7 +175,7 @@ fn types_and_names(types: &str, names: &[String]) -> Result<Vec<Target>, Problem
     if targets.is_empty() { Err(usage("the type is empty", "cm test-cm")) } else { Ok(targets) }
 }
 
-fn is_a_file(word: &str) -> Problem {
+fn file_as_type_error(word: &str) -> Problem {
     Problem::new(format!("\"{word}\" looks like a file, not a type"))
         .hint(format!("`-i {word}` reads it as saved objects; `-f {word}` fetches the live objects that it names"))
 }

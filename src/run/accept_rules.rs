@@ -1,13 +1,12 @@
-//! A team's rules of acceptance, and how each has fared in this run.
-//!
-//! What a team accepts, and what is said of its rules and of filters that did nothing.
+//! The team's `accept` rules over a whole run. It keeps the best outcome of each rule, and at the end warns about those
+//! that have expired or matched nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use jiff::civil::Date;
 
-use crate::config::accept::{NearMiss, RuleMatcher, RuleOutcome};
+use crate::config::accept::{Acceptance, NearMiss, RuleMatcher, RuleOutcome};
 use crate::config::{AcceptRule, UnseenRule};
 use crate::model::entry::labels;
 use crate::model::object::Object;
@@ -15,39 +14,40 @@ use crate::output::notice::Notice;
 use crate::report::ReportBuilder;
 use crate::store::cache::lock;
 
+/// The `accept` rules of the team's file.
 pub struct TeamRules {
-    /// As the user named it.
+    /// The team's file, as the user named it.
     file: String,
     rules: Vec<AcceptRule>,
     today: Date,
     /// One for each rule.
-    records: Mutex<Vec<RuleRecord>>,
+    best_outcomes: Mutex<Vec<BestOutcome>>,
 }
 
-/// The best that a rule has done with any object. Later variants are better.
+/// A rule's best outcome with any object. Later variants are better.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum RuleRecord {
+enum BestOutcome {
     NoObject,
     Unmatched,
     Missed(String),
     Matched,
 }
 
-/// How much a run has looked at, which decides whether it says anything that a rule matched nothing.
+/// How much a run has looked at. This decides whether it is worth a warning that a rule matched nothing.
 #[derive(Clone, Copy)]
 pub enum Coverage<'a> {
-    /// Drift was not the question, or was looked for only in part.
+    /// The command does not look for drift, or looks only for part of it.
     Partial,
-    /// Some objects, thoroughly.
+    /// All drift of some objects.
     Objects,
-    /// Every object of every kind there.
+    /// Every object of every kind in this namespace.
     Namespace(&'a str),
     Cluster,
 }
 
 impl TeamRules {
     pub fn new(file: String, rules: Vec<AcceptRule>, today: Date) -> Self {
-        Self { file, records: vec![RuleRecord::NoObject; rules.len()].into(), rules, today }
+        Self { file, best_outcomes: vec![BestOutcome::NoObject; rules.len()].into(), rules, today }
     }
 
     /// Starts matching the rules against one object's changes. `None` if there are no rules.
@@ -58,45 +58,45 @@ impl TeamRules {
     /// Keeps each rule's best outcome, for the warnings at the end of the run.
     pub fn record<'w>(&self, outcomes: BTreeMap<usize, RuleOutcome>, builder: impl Fn() -> ReportBuilder<'w>) {
         for (index, outcome) in outcomes {
-            let record = match outcome {
-                RuleOutcome::Unmatched => RuleRecord::Unmatched,
-                RuleOutcome::Missed(miss) => RuleRecord::Missed(builder().near_miss(&miss)),
-                RuleOutcome::Matched => RuleRecord::Matched,
+            let outcome = match outcome {
+                RuleOutcome::Unmatched => BestOutcome::Unmatched,
+                RuleOutcome::Missed(near_miss) => BestOutcome::Missed(builder().near_miss(&near_miss)),
+                RuleOutcome::Matched => BestOutcome::Matched,
             };
-            let best = &mut lock(&self.records)[index];
-            if record > *best {
-                *best = record;
+            let best = &mut lock(&self.best_outcomes)[index];
+            if outcome > *best {
+                *best = outcome;
             }
         }
     }
 
-    /// At most one for each rule.
-    pub fn notices(&self, offered: RuleTarget, coverage: Coverage) -> Vec<Notice> {
-        let records = lock(&self.records);
-        let rules = self.rules.iter().zip(records.iter());
-        rules.filter_map(|(rule, record)| self.notice(rule, record, offered, coverage)).collect()
+    /// The warnings, at most one for each rule.
+    pub fn notices(&self, target: RuleTarget, coverage: Coverage) -> Vec<Notice> {
+        let best_outcomes = lock(&self.best_outcomes);
+        let rules = self.rules.iter().zip(best_outcomes.iter());
+        rules.filter_map(|(rule, outcome)| self.notice(rule, outcome, target, coverage)).collect()
     }
 
     fn notice(
         &self,
         rule: &AcceptRule,
-        record: &RuleRecord,
-        offered: RuleTarget,
+        outcome: &BestOutcome,
+        target: RuleTarget,
         coverage: Coverage,
     ) -> Option<Notice> {
-        let is_glance = matches!(coverage, Coverage::Partial);
-        if let Some(until) = rule.until.filter(|_| rule.has_expired(self.today)) {
-            let is_relevant = !is_glance || *record != RuleRecord::NoObject;
-            return is_relevant.then(|| expired(&self.file, rule.line, &rule.reason, until));
+        let is_partial = matches!(coverage, Coverage::Partial);
+        if let Some(warning) = expired_warning(&self.file, rule.line, &rule.acceptance, self.today) {
+            let is_relevant = !is_partial || *outcome != BestOutcome::NoObject;
+            return is_relevant.then_some(warning);
         }
 
-        let (is_telling, near_miss) = match record {
-            RuleRecord::Matched => (false, None),
-            RuleRecord::Missed(words) => (true, Some(words.as_str())),
-            RuleRecord::Unmatched => (!is_glance, None),
-            RuleRecord::NoObject => (coverage.has_all_objects_of(rule), None),
+        let (should_warn, near_miss) = match outcome {
+            BestOutcome::Matched => (false, None),
+            BestOutcome::Missed(explanation) => (true, Some(explanation.as_str())),
+            BestOutcome::Unmatched => (!is_partial, None),
+            BestOutcome::NoObject => (coverage.has_all_objects_of(rule), None),
         };
-        is_telling.then(|| unmatched(&self.file, rule, offered, near_miss))
+        should_warn.then(|| unmatched_warning(&self.file, rule, target, near_miss))
     }
 }
 
@@ -111,9 +111,9 @@ impl Coverage<'_> {
 }
 
 impl ReportBuilder<'_> {
-    pub fn near_miss(&self, miss: &NearMiss) -> String {
+    fn near_miss(&self, near_miss: &NearMiss) -> String {
         let id = self.id;
-        match miss {
+        match near_miss {
             NearMiss::OnlyPart(path) => {
                 format!("It names only a part of {}, which has drifted as a whole in {id}.", self.path_text(path))
             }
@@ -131,27 +131,33 @@ fn rule_title(file: &str, line: usize, reason: &str) -> String {
     format!("config {file}: line {line}: the rule \"{reason}\"")
 }
 
-pub fn expired(file: &str, line: usize, reason: &str, until: Date) -> Notice {
-    Notice::Warning(format!("{} expired after {until}, and accepts nothing.", rule_title(file, line, reason)))
+/// `None` unless the rule has expired.
+pub(super) fn expired_warning(file: &str, line: usize, acceptance: &Acceptance, today: Date) -> Option<Notice> {
+    let until = acceptance.until.filter(|_| acceptance.has_expired(today))?;
+    let title = rule_title(file, line, &acceptance.reason);
+    Some(Notice::Warning(format!("{title} expired after {until}, and accepts nothing.")))
 }
 
-pub fn unneeded(file: &str, rule: &UnseenRule) -> Notice {
-    let title = rule_title(file, rule.line, &rule.reason);
+pub(super) fn unneeded_warning(file: &str, rule: &UnseenRule) -> Notice {
+    let title = rule_title(file, rule.line, &rule.acceptance.reason);
     Notice::Warning(format!("{title} matched nothing that went unseen."))
 }
 
-/// What a command offers to the rules.
+/// What a command matches the rules against.
 #[derive(Clone, Copy)]
 pub enum RuleTarget {
     Drift,
     HandEdits,
 }
 
-fn unmatched(file: &str, rule: &AcceptRule, offered: RuleTarget, near_miss: Option<&str>) -> Notice {
-    let among = match offered {
+fn unmatched_warning(file: &str, rule: &AcceptRule, target: RuleTarget, near_miss: Option<&str>) -> Notice {
+    let among = match target {
         RuleTarget::Drift => "in the objects that were compared",
         RuleTarget::HandEdits => "among the hand edits that scan can see",
     };
-    let near_miss = near_miss.map(|words| format!(" {words}")).unwrap_or_default();
-    Notice::Warning(format!("{} matched nothing {among}.{near_miss}", rule_title(file, rule.line, &rule.reason)))
+    let near_miss = near_miss.map(|explanation| format!(" {explanation}")).unwrap_or_default();
+    Notice::Warning(format!(
+        "{} matched nothing {among}.{near_miss}",
+        rule_title(file, rule.line, &rule.acceptance.reason)
+    ))
 }

@@ -1,8 +1,5 @@
-//! Reads the audit logs that the user names.
-//!
-//! The logged writes that a history needs, by the object that they were made to.
-//!
-//! Tells the logged writes to some objects from all others, so that a log is read once for many.
+//! Reads the audit logs that the user names, once for all objects of a run, and indexes the writes by the object that
+//! they were made to.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -19,7 +16,8 @@ use crate::model::catalog::built_in_resource;
 use crate::model::object::{Identity, Object};
 use crate::output::notice::Notice;
 
-/// Shows progress meanwhile, and reports the files that failed. Damaged lines are left for the caller's notes.
+/// Reads the logs with a progress line, and reports the files that failed. The caller reports damaged lines in its
+/// notes.
 pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditLog {
     let log = read::read(paths, is_wanted, &|bytes| run.reporter.progress(Some(Notice::ReadingAuditLog { bytes })));
     run.reporter.progress(None);
@@ -34,6 +32,7 @@ pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditL
 /// By name, then by namespace, which is empty for an object with none.
 type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
 
+/// The wanted writes of the audit logs, by object.
 #[derive(Default)]
 pub struct AuditIndex {
     writes: WritesByName,
@@ -43,13 +42,13 @@ pub struct AuditIndex {
 }
 
 impl AuditIndex {
-    /// Writes from before `horizon` are left out.
-    pub fn read(logs: &[PathBuf], run: &Run, horizon: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
+    /// Writes from before `since` are left out.
+    pub fn read(logs: &[PathBuf], run: &Run, since: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
         if logs.is_empty() {
             return Self::default();
         }
-        let log = read_logs(logs, run, &|write| Some(write.received) >= horizon && is_wanted(write));
-        Self::of(log, horizon)
+        let log = read_logs(logs, run, &|write| Some(write.received) >= since && is_wanted(write));
+        Self::of(log, since)
     }
 
     /// The writes to these objects, and to Helm's records.
@@ -65,14 +64,14 @@ impl AuditIndex {
         self.coverage.as_ref().map(|coverage| coverage.span)
     }
 
-    fn of(log: AuditLog, horizon: Option<Timestamp>) -> Self {
+    fn of(log: AuditLog, since: Option<Timestamp>) -> Self {
         let mut writes = WritesByName::new();
         for write in log.writes {
             let by_namespace = writes.entry(write.object.name.clone()).or_default();
             by_namespace.entry(namespace_of(&write.object).unwrap_or_default().into()).or_default().push(write);
         }
         let span =
-            log.span.map(|span| LogSpan { first: horizon.map_or(span.first, |from| from.max(span.first)), ..span });
+            log.span.map(|span| LogSpan { first: since.map_or(span.first, |from| from.max(span.first)), ..span });
         let coverage = span.map(|span| LogCoverage::new(span, &log.minutes, log.damaged_lines > 0));
         Self { writes, coverage, damaged_lines: log.damaged_lines }
     }
@@ -80,34 +79,31 @@ impl AuditIndex {
     /// Oldest first. A saved object can lack its namespace, and is then looked for in all.
     pub fn writes_to(&self, id: &Identity, run: &Run) -> Vec<&LoggedWrite> {
         let Some(by_namespace) = self.writes.get(&id.name) else { return Vec::new() };
-        let places: Vec<_> = match &id.namespace {
+        let by_place: Vec<_> = match &id.namespace {
             Some(namespace) => by_namespace.get(namespace).into_iter().collect(),
             None => by_namespace.values().collect(),
         };
 
-        // A live object's type is known already, so this sends no request.
-        let plural = run.store.plural(id).ok();
-        let has_type = |logged: &LoggedObject| {
-            let has_plural =
-                plural.as_ref().map_or_else(|| id.has_plural(&logged.resource), |own| *own == logged.resource);
-            logged.group == id.group() && (has_plural || id.kind == logged.resource)
-        };
+        let indexed = IndexedObject::new(id, run);
+        let is_named_by_kind = |logged: &LoggedObject| logged.group == id.group() && logged.resource == id.kind;
+        let has_type = |logged: &LoggedObject| indexed.is_of_type(logged) || is_named_by_kind(logged);
 
-        let mut writes: Vec<_> = places.into_iter().flatten().filter(|write| has_type(&write.object)).collect();
+        let mut writes: Vec<_> = by_place.into_iter().flatten().filter(|write| has_type(&write.object)).collect();
         writes.sort_by_key(|write| write.received);
         writes
     }
 
-    /// A release that was installed again has had several records of one name, so the time has to fit too.
+    /// The write that created a Helm revision's record. A reinstalled release reuses record names, so the time must
+    /// match too.
     pub fn creation_of(&self, revision: &Revision) -> Option<&LoggedWrite> {
         let record = &revision.record;
         let writes = self.writes.get(&record.name)?.get(record.namespace.as_deref()?)?;
         let start = revision.started.as_second();
 
-        let is_then = |write: &LoggedWrite| write.seconds().any(|second| (start - 1..=start + 1).contains(&second));
+        let is_at_start = |write: &LoggedWrite| write.seconds().any(|second| (start - 1..=start + 1).contains(&second));
         writes
             .iter()
-            .rfind(|write| write.verb == "create" && record.has_plural(&write.object.resource) && is_then(write))
+            .rfind(|write| write.verb == "create" && record.has_plural(&write.object.resource) && is_at_start(write))
     }
 
     /// Every object that was written to, in order.
@@ -124,17 +120,18 @@ impl AuditIndex {
     }
 }
 
-/// Status is no change that anyone declares, and most other subresources, such as `exec`, store nothing.
+/// Whether a write to this subresource is a change worth showing. Nobody declares status, and most other subresources,
+/// such as `exec`, store nothing.
 pub fn changes_object(subresource: Option<&str>) -> bool {
     matches!(subresource, None | Some("scale" | "ephemeralcontainers" | "resize" | "eviction"))
 }
 
 fn namespace_of(logged: &LoggedObject) -> Option<&str> {
-    let lies_in_itself = logged.group.is_empty() && logged.resource == "namespaces";
-    logged.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !lies_in_itself)
+    let is_namespace = logged.group.is_empty() && logged.resource == "namespaces";
+    logged.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !is_namespace)
 }
 
-/// A type that neither we, the server nor a body can name goes by its plural.
+/// The object of a write. If neither the server, our table nor a logged body names its kind, the plural stands in.
 fn identity_of(write: &LoggedWrite, run: &Run) -> Identity {
     let LoggedObject { group, resource: plural, name, .. } = &write.object;
     let served = || {
@@ -157,36 +154,40 @@ fn typed_body(write: &LoggedWrite) -> Option<(String, String)> {
 
 struct IndexedObject<'a> {
     id: &'a Identity,
-    /// Files do not say what it is.
+    /// `None` for a saved object, because files do not have it.
     plural: Option<String>,
 }
 
-/// The objects by name and namespace.
+/// A set of objects, by name and namespace, for picking their writes out of a log.
 pub struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<IndexedObject<'a>>>>);
 
 impl<'a> ObjectIndex<'a> {
     pub fn new(objects: &'a [Object], run: &Run) -> Self {
         let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
         for Object { id, .. } in objects {
-            let namesakes = index.entry(id.name.as_str()).or_default();
-            // A live object's type is known already, so this sends no request.
-            let indexed = IndexedObject { id, plural: run.store.plural(id).ok() };
-            namesakes.entry(id.namespace.as_deref().unwrap_or_default()).or_default().push(indexed);
+            let same_name = index.entry(id.name.as_str()).or_default();
+            let indexed = IndexedObject::new(id, run);
+            same_name.entry(id.namespace.as_deref().unwrap_or_default()).or_default().push(indexed);
         }
         Self(index)
     }
 
-    /// An object with no namespace is looked for in all: a Namespace is logged as lying in itself.
+    /// An object with no namespace matches in any, because a Namespace is logged as being in itself.
     pub fn contains(&self, logged: &LoggedObject) -> bool {
-        let namesakes = self.0.get(logged.name.as_str());
+        let same_name = self.0.get(logged.name.as_str());
         let namespaces = logged.namespace.as_deref().filter(|name| !name.is_empty()).into_iter().chain([""]);
-        let mut candidates = namespaces.filter_map(move |namespace| namesakes?.get(namespace)).flatten();
+        let mut candidates = namespaces.filter_map(move |namespace| same_name?.get(namespace)).flatten();
 
         candidates.any(|one| one.is_of_type(logged))
     }
 }
 
-impl IndexedObject<'_> {
+impl<'a> IndexedObject<'a> {
+    /// A live object's type is known already, so this sends no request.
+    fn new(id: &'a Identity, run: &Run) -> Self {
+        Self { id, plural: run.store.plural(id).ok() }
+    }
+
     fn is_of_type(&self, logged: &LoggedObject) -> bool {
         let has_plural =
             self.plural.as_ref().map_or_else(|| self.id.has_plural(&logged.resource), |own| *own == logged.resource);

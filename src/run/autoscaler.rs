@@ -1,4 +1,5 @@
-//! Which HorizontalPodAutoscaler, if any, sets a field, and how to leave the field to it.
+//! Finds out whether a HorizontalPodAutoscaler sets a field, and how the field can be dropped from the manifest without
+//! resetting the number of replicas.
 
 use std::sync::Arc;
 
@@ -38,16 +39,22 @@ pub fn is_switched_off(autoscaler: &Object, count: Option<&Value>) -> bool {
 
 /// What it takes to drop a scaled field from the manifest and keep its value.
 pub enum Handover {
+    /// The value stays.
     Safe,
-    ParkFirst { holder: Arc<Owner>, step: NextStep },
+    /// The value stays only if another manager first takes the field from `holder`.
+    ParkFirst {
+        holder: Arc<Owner>,
+        step: NextStep,
+    },
+    /// The value stays only if the field is first removed from the last-applied annotation.
     EditLastAppliedFirst,
     Resets,
 }
 
 impl Handover {
-    /// Each way is tried on a copy of the object. `None` if the deploy is refused for another reason.
+    /// Simulates each way on a copy of the object. `None` if the deploy would be refused for another reason.
     pub fn of(live: &Object, ty: Type, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Self> {
-        let live = off_its_default(live, path);
+        let live = with_non_default_value(live, path);
         let dropping = |object: &Object| Predictor::new(object, ty).dropping(path, request, deployer);
         match dropping(&live)? {
             Dropped::Stays => return Some(Self::Safe),
@@ -55,11 +62,11 @@ impl Handover {
             Dropped::Removed | Dropped::Reset => {}
         }
 
-        if dropping(&out_of_last_applied(&live, path)) == Some(Dropped::Stays) {
+        if dropping(&removed_from_last_applied(&live, path)) == Some(Dropped::Stays) {
             return Some(Self::EditLastAppliedFirst);
         }
         let holder = live.owners_of(path).into_iter().next();
-        let holder = holder.filter(|holder| dropping(&parked(&live, path, holder)) == Some(Dropped::Stays));
+        let holder = holder.filter(|holder| dropping(&with_parked_field(&live, path, holder)) == Some(Dropped::Stays));
 
         Some(holder.map_or(Self::Resets, |holder| {
             let step = NextStep::Park { manager: holder.manager.clone(), path: path.clone() };
@@ -68,8 +75,8 @@ impl Handover {
     }
 }
 
-/// With one replica, a reset would pass for no change.
-fn off_its_default(live: &Object, path: &Path) -> Object {
+/// One replica is the default, so a reset would look like no change.
+fn with_non_default_value(live: &Object, path: &Path) -> Object {
     let mut live = live.clone();
     if path.find(&live.body).is_some_and(|replicas| replicas == 1) {
         edit::put(&mut live.body, path, Some(2.into()));
@@ -77,7 +84,7 @@ fn off_its_default(live: &Object, path: &Path) -> Object {
     live
 }
 
-fn out_of_last_applied(live: &Object, path: &Path) -> Object {
+fn removed_from_last_applied(live: &Object, path: &Path) -> Object {
     let mut live = live.clone();
     if let Some(mut last_applied) = live.last_applied() {
         edit::put(&mut last_applied, path, None);
@@ -86,7 +93,7 @@ fn out_of_last_applied(live: &Object, path: &Path) -> Object {
     live
 }
 
-fn parked(live: &Object, path: &Path, holder: &Owner) -> Object {
+fn with_parked_field(live: &Object, path: &Path, holder: &Owner) -> Object {
     let (mut live, field) = (live.clone(), FieldSet::from_paths([path]));
     let held = |entry: &Entry| if entry.owner.is_same_entry(holder) { field.clone() } else { FieldSet::default() };
 

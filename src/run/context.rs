@@ -1,4 +1,6 @@
-//! One object, and the side reads that explain it.
+//! One object while a command works on it. The context makes the side reads that explain the object, such as its
+//! schema, its autoscaler and its deployer's records. It remembers each read that was forbidden or failed, so that the
+//! report and the exit code can reflect it.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -25,6 +27,7 @@ use crate::store::{ReadError, ReadResult};
 #[derive(PartialEq, Eq, Hash)]
 struct Autoscalers(String);
 
+/// An object, its manifest, and what has been read about it so far.
 pub struct ObjectContext<'r> {
     pub run: &'r Run,
     pub object: Rc<Object>,
@@ -34,11 +37,12 @@ pub struct ObjectContext<'r> {
     full_detection: OnceCell<Detection>,
     /// The server's schema for the object, if anything has asked for it.
     own_schema: OnceCell<Type<'static>>,
-    gaps: RefCell<Vec<FailedRead>>,
-    /// What the verdict needs. The run reports a forbidden read of these at its end, and not as a warning.
-    claimed: RefCell<Vec<Need>>,
-    /// Notes on what was not seen, where the team accepts that.
-    accepted: RefCell<Vec<Note>>,
+    failed_reads: RefCell<Vec<FailedRead>>,
+    /// What the verdict depends on. A forbidden read of these is reported as an error at the end of the run, not as a
+    /// warning.
+    required_needs: RefCell<Vec<Need>>,
+    /// A note for each thing that was not seen and that the team's file accepts.
+    acceptance_notes: RefCell<Vec<Note>>,
 }
 
 impl<'r> ObjectContext<'r> {
@@ -50,14 +54,14 @@ impl<'r> ObjectContext<'r> {
             initial_detection: OnceCell::new(),
             full_detection: OnceCell::new(),
             own_schema: OnceCell::new(),
-            gaps: RefCell::default(),
-            claimed: RefCell::default(),
-            accepted: RefCell::default(),
+            failed_reads: RefCell::default(),
+            required_needs: RefCell::default(),
+            acceptance_notes: RefCell::default(),
         }
     }
 
-    /// The same case, with the object as it is now.
-    pub fn reopened(&self) -> Result<Self, Problem> {
+    /// A new context, with the object as it is now.
+    pub(super) fn refetch(&self) -> Result<Self, Problem> {
         let id = &self.object.id;
         match self.run.store.get(id) {
             Ok(current) => Ok(Self::new(self.run, current, self.manifest)),
@@ -66,12 +70,12 @@ impl<'r> ObjectContext<'r> {
         }
     }
 
-    /// It knows every state of the object that has been read so far.
+    /// A builder for the report. It knows every state of the object that was read so far, to hide their secrets too.
     pub fn builder(&self) -> ReportBuilder<'_> {
         self.builder_with(Vec::new())
     }
 
-    /// The same, where `earlier` states were read too.
+    /// Like [`Self::builder`], if `earlier` states of the object were read too.
     pub fn builder_with<'w>(&'w self, earlier: Vec<&'w serde_json::Value>) -> ReportBuilder<'w> {
         let detection = self.full_detection.get().or(self.initial_detection.get());
         let claimants = detection.into_iter().flat_map(|detection| &detection.claimants);
@@ -85,74 +89,77 @@ impl<'r> ObjectContext<'r> {
         self.run.builder(&self.object, others).with_schema(self.own_schema.get().copied()).deployed_by(deployer)
     }
 
-    /// Who deploys the object, as far as a baseline needs to know.
+    /// Who deploys the object, with only the reads that finding a baseline takes.
     pub fn initial_detection(&self) -> &Detection {
         self.initial_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Baseline))
     }
 
-    /// Every side read passes through here, so that none that was forbidden or failed goes unsaid.
-    pub fn track_read<T>(&self, sought: impl FnOnce() -> SideRead, reading: ReadResult<T>) -> ReadResult<T> {
-        if let Err(miss @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &reading {
-            let gap = FailedRead { sought: sought(), miss: miss.clone() };
-            let mut gaps = self.gaps.borrow_mut();
-            if !gaps.contains(&gap) {
-                gaps.push(gap);
+    /// Records the read if it was forbidden or failed. Every side read must pass through here.
+    pub fn track_read<T>(&self, sought: impl FnOnce() -> SideRead, result: ReadResult<T>) -> ReadResult<T> {
+        if let Err(miss @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &result {
+            let failed = FailedRead { sought: sought(), miss: miss.clone() };
+            let mut failed_reads = self.failed_reads.borrow_mut();
+            if !failed_reads.contains(&failed) {
+                failed_reads.push(failed);
             }
         }
-        reading
+        result
     }
 
-    /// Takes on those of another object that was read to explain this one.
+    /// Takes over the failed reads of another object that was read to explain this one.
     pub fn adopt_failed_reads(&self, other: &ObjectContext) {
-        for FailedRead { sought, miss } in other.gaps.take() {
+        for FailedRead { sought, miss } in other.failed_reads.take() {
             _ = self.track_read::<()>(|| sought, Err(miss));
         }
     }
 
-    /// `notes`, and one for each gap so far.
+    /// Adds a note for each failed read, and for each thing that the team accepts as unseen.
     pub fn with_read_notes(&self, mut notes: Vec<Note>) -> Vec<Note> {
-        // A plan and a repair say in their own words that there was no dry run.
-        let gaps = self.gaps.borrow();
-        notes.extend(gaps.iter().filter(|gap| gap.sought != SideRead::DryRun).cloned().map(Note::NotRead));
-        notes.extend(self.accepted.borrow().iter().cloned());
+        // `plan` and `fix` have their own note for a dry run that could not be made.
+        let failed_reads = self.failed_reads.borrow();
+        notes
+            .extend(failed_reads.iter().filter(|failed| failed.sought != SideRead::DryRun).cloned().map(Note::NotRead));
+        notes.extend(self.acceptance_notes.borrow().iter().cloned());
         notes
     }
 
     /// Whether that read was forbidden or failed, and so is in the notes already.
     pub fn has_failed_read(&self, sought: &SideRead) -> bool {
-        self.gaps.borrow().iter().any(|gap| gap.sought == *sought)
+        self.failed_reads.borrow().iter().any(|failed| failed.sought == *sought)
     }
 
-    /// Whether a read for it was forbidden or failed.
+    /// Whether any read for `need` was forbidden or failed.
     pub fn has_failed_read_of(&self, need: Need) -> bool {
-        self.gaps.borrow().iter().any(|gap| gap.sought.need() == Some(need))
+        self.failed_reads.borrow().iter().any(|failed| failed.sought.need() == Some(need))
     }
 
-    /// The worst of the reads for `need`: one that failed, or else one that was forbidden.
-    pub fn claim_gaps(&self, need: Need) -> Option<(SideRead, ReadError)> {
-        self.claimed.borrow_mut().push(need);
+    /// Records that the verdict depends on `need`. Returns a read for it that failed, or else one that was forbidden.
+    pub(super) fn mark_required(&self, need: Need) -> Option<(SideRead, ReadError)> {
+        self.required_needs.borrow_mut().push(need);
 
-        let gaps = self.gaps.borrow();
-        let own = gaps.iter().filter(|gap| gap.sought.need() == Some(need));
-        own.min_by_key(|gap| matches!(gap.miss, ReadError::Forbidden(_)))
-            .map(|gap| (gap.sought.clone(), gap.miss.clone()))
+        let failed_reads = self.failed_reads.borrow();
+        let of_need = failed_reads.iter().filter(|failed| failed.sought.need() == Some(need));
+        of_need
+            .min_by_key(|failed| matches!(failed.miss, ReadError::Forbidden(_)))
+            .map(|failed| (failed.sought.clone(), failed.miss.clone()))
     }
 
-    pub fn note_acceptance(&self, need: Need, acceptance: Acceptance) {
-        self.accepted.borrow_mut().push(Note::UnseenAccepted { need, acceptance });
+    pub(super) fn note_acceptance(&self, need: Need, acceptance: Acceptance) {
+        self.acceptance_notes.borrow_mut().push(Note::UnseenAccepted { need, acceptance });
     }
 
-    /// Nothing is said of the object, so it does not matter what could not be read to explain it.
+    /// For an object that gets no report: what could not be read to explain it does not matter.
     pub fn ignore_forbidden_reads(&self) {
-        self.gaps.borrow_mut().retain(|gap| !matches!(gap.miss, ReadError::Forbidden(_)));
+        self.failed_reads.borrow_mut().retain(|failed| !matches!(failed.miss, ReadError::Forbidden(_)));
     }
 
-    /// Those that the run has yet to tell of.
+    /// The failed reads to report now. Forbidden ones that the verdict depends on are reported at the end of the run.
     pub fn take_failed_reads(&self) -> Vec<FailedRead> {
-        let is_claimed = |gap: &FailedRead| gap.sought.need().is_some_and(|need| self.claimed.borrow().contains(&need));
-        let mut gaps = self.gaps.take();
-        gaps.retain(|gap| !(matches!(gap.miss, ReadError::Forbidden(_)) && is_claimed(gap)));
-        gaps
+        let is_required =
+            |failed: &FailedRead| failed.sought.need().is_some_and(|need| self.required_needs.borrow().contains(&need));
+        let mut failed_reads = self.failed_reads.take();
+        failed_reads.retain(|failed| !(matches!(failed.miss, ReadError::Forbidden(_)) && is_required(failed)));
+        failed_reads
     }
 
     /// The object in another API version, unless that cannot be read or is a new object of the same name.
@@ -160,34 +167,37 @@ impl<'r> ObjectContext<'r> {
         let id = Identity { api_version: api_version.into(), ..self.object.id.clone() };
         let other = self.track_read(|| SideRead::Version(api_version.into()), self.run.store.look_up(&id)).ok()?;
 
-        // Two saved copies can be days apart.
-        let proof = if self.run.selection.is_offline() { "resourceVersion" } else { "uid" };
-        (other.metadata(proof) == self.object.metadata(proof)).then(|| self.run.classified(other).into())
+        // Two saved copies can be days apart, so they must have the same resourceVersion.
+        let identity_field = if self.run.selection.is_offline() { "resourceVersion" } else { "uid" };
+        (other.metadata(identity_field) == self.object.metadata(identity_field))
+            .then(|| self.run.classified(other).into())
     }
 
-    /// A version of the object, also read in each other one that its entries name. Those in `known` are not read again.
+    /// A state of the object, with a copy in each other API version that its entries name. Copies in `known` are not
+    /// read again.
     pub fn with_versions(&self, object: &Rc<Object>, known: &[&Rc<Object>]) -> TypedObject {
-        let mut subject = TypedObject::new(object.clone());
-        for Version { api_version, object, .. } in &mut subject.versions {
+        let mut typed = TypedObject::new(object.clone());
+        for Version { api_version, object, .. } in &mut typed.versions {
             let known = known.iter().find(|copy| copy.id.api_version == *api_version);
             *object = known.map(|copy| Rc::clone(copy)).or_else(|| self.in_version(api_version));
         }
-        subject
+        typed
     }
 
-    /// The subject with a schema for every field that it or its manifest has, if the server has one.
+    /// The object with its schemas. The server's are fetched only if the built-in ones miss a field of it or its
+    /// manifest.
     pub fn typed_object(&self) -> TypedObject {
-        let mut subject = self.with_versions(&self.object, &[]);
-        if !self.manifest.into_iter().chain([&*self.object]).all(|object| subject.ty.covers(&object.body)) {
-            self.load_schemas(&mut subject);
+        let mut typed = self.with_versions(&self.object, &[]);
+        if !self.manifest.into_iter().chain([&*self.object]).all(|object| typed.ty.covers(&object.body)) {
+            self.load_schemas(&mut typed);
         }
-        subject
+        typed
     }
 
     /// Replaces the built-in schemas with the server's, where it has them.
-    pub fn load_schemas(&self, subject: &mut TypedObject) {
-        subject.ty = self.schema(&subject.object.id.api_version).unwrap_or(subject.ty);
-        for version in &mut subject.versions {
+    pub fn load_schemas(&self, typed: &mut TypedObject) {
+        typed.ty = self.schema(&typed.object.id.api_version).unwrap_or(typed.ty);
+        for version in &mut typed.versions {
             version.ty = self.schema(&version.api_version).unwrap_or(version.ty);
         }
     }

@@ -1,4 +1,5 @@
-//! Has the server try writes to one object, and reads its refusals.
+//! Sends the dry runs for one object, and sorts the server's refusals: conflicts, an invalid request, or a reason why
+//! no dry run is possible.
 
 use std::cell::RefCell;
 
@@ -15,8 +16,10 @@ use crate::store::ReadError;
 use crate::store::cluster::{ErrorResponse, RequestError};
 
 /// A manifest that does not fit the schema, or an entry in a dead version, is answered with 500 and these words.
-const BLAMES_REQUEST: [&str; 4] = ["typed patch object", "invalid group/version", "to typed", "denied the request"];
+const INVALID_REQUEST_MESSAGES: [&str; 4] =
+    ["typed patch object", "invalid group/version", "to typed", "denied the request"];
 
+/// A [`DryRunner`] that asks the API server, and collects its warnings.
 pub struct ServerDryRunner<'a> {
     context: &'a ObjectContext<'a>,
     id: &'a Identity,
@@ -36,7 +39,7 @@ impl<'a> ServerDryRunner<'a> {
         self.warnings.borrow().iter().cloned().map(Note::ServerWarning).collect()
     }
 
-    fn remember(&self, warnings: Vec<String>) {
+    fn add_warnings(&self, warnings: Vec<String>) {
         let mut known = self.warnings.borrow_mut();
         for warning in warnings {
             if !known.contains(&warning) {
@@ -45,31 +48,33 @@ impl<'a> ServerDryRunner<'a> {
         }
     }
 
-    /// Gives the refusal back if it says nothing about the write.
-    fn read(&self, refusal: ErrorResponse) -> Result<DryRunReply, ErrorResponse> {
-        if refusal.is_rbac_denial() {
+    /// Returns the response as `Err` if it says nothing about the write, as when the server is overloaded.
+    fn classify(&self, response: ErrorResponse) -> Result<DryRunReply, ErrorResponse> {
+        if response.is_rbac_denial() {
             let cause = Problem::new(format!("you may not write {}, so nothing is verified by the server", self.id));
             _ = self.context.track_read::<()>(|| SideRead::DryRun, Err(ReadError::Forbidden(cause)));
             return Ok(DryRunReply::NoDryRun(NoDryRun::NoRights));
         }
-        if refusal.message.contains("does not support dry run") {
+        if response.message.contains("does not support dry run") {
             return Ok(DryRunReply::NoDryRun(NoDryRun::WebhookHasSideEffects));
         }
 
-        if self.expects_account && refusal.message.contains("error looking up service account") {
+        if self.expects_account && response.message.contains("error looking up service account") {
             return Ok(DryRunReply::NoDryRun(NoDryRun::AccountIsNew));
         }
 
-        if refusal.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") {
-            let conflicts =
-                refusal.causes.into_iter().map(|cause| ReportedConflict { message: cause.message, field: cause.field });
+        if response.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") {
+            let conflicts = response
+                .causes
+                .into_iter()
+                .map(|cause| ReportedConflict { message: cause.message, field: cause.field });
             return Ok(DryRunReply::Conflicts(conflicts.collect()));
         }
-        match (refusal.code, refusal.missing.as_deref()) {
+        match (response.code, response.missing.as_deref()) {
             (404, Some("namespaces")) if self.expects_namespace => Ok(DryRunReply::NoDryRun(NoDryRun::NamespaceIsNew)),
-            (404, Some("namespaces")) => Ok(DryRunReply::NoNamespace(rejection(refusal))),
-            _ if blames_request(&refusal) => Ok(DryRunReply::Invalid(rejection(refusal))),
-            _ => Err(refusal),
+            (404, Some("namespaces")) => Ok(DryRunReply::NoNamespace(rejection(response))),
+            _ if is_invalid_request(&response) => Ok(DryRunReply::Invalid(rejection(response))),
+            _ => Err(response),
         }
     }
 }
@@ -80,22 +85,26 @@ impl DryRunner for ServerDryRunner<'_> {
             Ok(dry_run) => dry_run,
             Err(why) => return Ok(DryRunReply::NoDryRun(why)),
         };
-        self.remember(dry_run.warnings);
+        self.add_warnings(dry_run.warnings);
 
         let reply = match dry_run.result {
             Ok(object) => Ok(DryRunReply::Accepted(self.context.run.classified(object).into())),
-            Err(RequestError::Refused(refusal)) => self.read(refusal).map_err(RequestError::Refused),
-            Err(failure) => Err(failure),
+            Err(RequestError::Refused(response)) => self.classify(response).map_err(RequestError::Refused),
+            Err(error) => Err(error),
         };
-        reply.map_err(|failure| Problem::from(failure).about(format!("the dry run of {} failed", self.id)))
+        reply.map_err(|error| Problem::from(error).about(format!("the dry run of {} failed", self.id)))
     }
 }
 
-fn blames_request(refusal: &ErrorResponse) -> bool {
-    let is_clients_fault = matches!(refusal.code, 400 | 403..=405 | 409 | 413 | 415 | 422);
-    refusal.is_status && (is_clients_fault || BLAMES_REQUEST.iter().any(|words| refusal.message.contains(words)))
+fn is_invalid_request(response: &ErrorResponse) -> bool {
+    let is_client_error = matches!(response.code, 400 | 403..=405 | 409 | 413 | 415 | 422);
+    response.is_status
+        && (is_client_error || INVALID_REQUEST_MESSAGES.iter().any(|words| response.message.contains(words)))
 }
 
-fn rejection(refusal: ErrorResponse) -> ServerRejection {
-    ServerRejection { message: refusal.message, fields: refusal.causes.into_iter().map(|cause| cause.field).collect() }
+fn rejection(response: ErrorResponse) -> ServerRejection {
+    ServerRejection {
+        message: response.message,
+        fields: response.causes.into_iter().map(|cause| cause.field).collect(),
+    }
 }

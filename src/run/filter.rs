@@ -1,4 +1,4 @@
-//! `--manager` and `--field`.
+//! Selects the fields and changes that `--manager` and `--field` ask for.
 
 use crate::model::entry::Owner;
 use crate::model::globs::Globs;
@@ -6,6 +6,7 @@ use crate::model::ownership::{Node, Ownership};
 use crate::model::path::Path;
 use crate::model::selector::{Candidate, Selector, any_selects};
 
+/// The values of `--manager` and `--field`. An empty part matches everything.
 #[derive(Default)]
 pub struct Filter {
     pub managers: Globs,

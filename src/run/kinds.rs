@@ -1,4 +1,4 @@
-//! Takes a run through whole kinds, several at a time, and keeps count of what it could not see.
+//! Takes `scan` and `drift --all-kinds` through whole kinds, several at a time, and collects what they could not see.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -19,10 +19,10 @@ use crate::store::pipeline::{self, Concurrency};
 type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut Results<'r>) -> Result<(), RequestError> + Sync);
 
 impl Run {
-    /// Works on the types that are named, or else on all in scope. Returns what could not be seen.
+    /// Runs `work` on each type that the user named, or else on every type in scope. Returns what could not be seen.
     pub fn for_each_kind<'r>(&'r self, live: &LiveStore, work: KindWork<'_, 'r>) -> Result<Vec<Unseen>, Problem> {
         let catalog = live.cluster.fresh_catalog()?;
-        let resources = self.resources(&catalog, &live.query);
+        let resources = self.kinds_in_scope(&catalog, &live.query);
 
         let (mut unseen, mut forbidden) = (Vec::new(), Vec::new());
         if self.selection.all_kinds {
@@ -38,21 +38,21 @@ impl Run {
             Concurrency::requests(resources.len()),
             |emit| resources.iter().try_for_each(emit),
             work,
-            |(resource, failure, results)| {
+            |(resource, error, results)| {
                 if resource.namespaced {
                     live.namespaces.note_list(&live.query, results.objects);
                 }
-                match failure {
-                    Some(failure) if failure.code() == Some(403) => forbidden.push(resource),
-                    Some(failure) => {
-                        let cause = self.secrets.screen_problem(failure.into());
+                match error {
+                    Some(error) if error.code() == Some(403) => forbidden.push(resource),
+                    Some(error) => {
+                        let cause = self.secrets.screen_problem(error.into());
                         unseen.push(Unseen::Failed { resource: resource.name(), cause });
                     }
                     None => {}
                 }
                 kinds_done += 1;
                 objects += results.objects;
-                self.deliver_with_progress(results, Notice::Scanning { kinds_done, kinds: resources.len(), objects })
+                self.print_with_progress(results, Notice::Scanning { kinds_done, kinds: resources.len(), objects })
             },
         )?;
         self.reporter.progress(None);
@@ -60,14 +60,14 @@ impl Run {
         if let Some(problem) = self.server_down().or_else(|| live.missing_namespaces().pop()) {
             return Err(problem);
         }
-        unseen.extend(self.forbidden_kinds(forbidden, live.query.namespace.as_deref()));
+        unseen.extend(self.group_forbidden(forbidden, live.query.namespace.as_deref()));
         Ok(unseen)
     }
 
-    /// One item for each reason for which the team accepts some, and one for the rest.
-    fn forbidden_kinds(&self, forbidden: Vec<Resource>, namespace: Option<&str>) -> Vec<Unseen> {
+    /// Groups the forbidden kinds by the team's reason for accepting them. Those with no such reason are one group.
+    fn group_forbidden(&self, forbidden: Vec<Resource>, namespace: Option<&str>) -> Vec<Unseen> {
         if self.selection.all_kinds {
-            self.unseen.tried_all_kinds(namespace);
+            self.unseen.note_all_kinds(namespace);
         }
 
         let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -82,14 +82,14 @@ impl Run {
         unseen.collect()
     }
 
-    fn deliver_with_progress(&self, results: Results, progress: Notice) -> ControlFlow<()> {
+    fn print_with_progress(&self, results: Results, progress: Notice) -> ControlFlow<()> {
         self.reporter.progress(None);
         self.print(results)?;
         self.reporter.progress(Some(progress));
         ControlFlow::Continue(())
     }
 
-    fn resources(&self, catalog: &Catalog, query: &Query) -> Vec<Resource> {
+    fn kinds_in_scope(&self, catalog: &Catalog, query: &Query) -> Vec<Resource> {
         let mut resources = Vec::new();
         for target in &self.selection.targets {
             match catalog.resolve(&target.term) {
@@ -109,7 +109,7 @@ impl Run {
     }
 }
 
-/// What cannot be written, such as metrics, has no owners, and those of Events are of no interest.
+/// A type that cannot be written, such as metrics, has no owners. The owners of Events are of no interest.
 fn has_owners(resource: &Resource) -> bool {
     let is_event = resource.kind == "Event" && matches!(resource.group(), "" | "events.k8s.io");
     resource.supports("list") && resource.supports("patch") && !is_event
@@ -131,7 +131,7 @@ pub enum Unseen {
         resources: Vec<String>,
         acceptance: Acceptance,
     },
-    /// It is no failure: files never say which versions are served.
+    /// The served API versions, in a run over files. This is not an error, because files never have them.
     ServedVersions,
 }
 

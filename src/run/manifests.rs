@@ -1,4 +1,5 @@
-//! The manifests that `-f` or `-k` names, each paired with its live object.
+//! The manifests that `-f` or `-k` names. It reads them, pairs each with its live object, and takes a command through
+//! the pairs.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -15,28 +16,31 @@ use crate::store::pipeline::{self, Concurrency};
 use crate::store::selection::ManifestSource;
 use crate::store::{LiveStore, NewKinds, ReadError, files};
 
+/// The manifests of a run.
 pub struct Manifests<'r> {
     run: &'r Run,
     objects: Vec<Object>,
-    /// All that the files have, and those of them that `-l` keeps.
+    /// Every object in the files.
     pub declared: Declared,
+    /// Those that `-l` selects.
     pub planned: Declared,
     /// Every document could be read.
     pub is_complete: bool,
-    /// For that many manifests.
+    /// Chooses the number of threads from the number of manifests.
     pub concurrency: fn(usize) -> Concurrency,
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
-    /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is passed over.
+    /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is a manifest to skip.
     pairs: Vec<Result<Option<Pair>, Problem>>,
 }
 
+/// A manifest, and its live object if that exists.
 #[derive(Clone)]
 pub struct Pair {
-    /// In the namespace that it will have.
+    /// It has the namespace in which it would be applied.
     pub manifest: Object,
     pub live: Option<Object>,
-    /// That namespace stands in the file.
+    /// That namespace is written in the file, and does not come from `-n` or the context.
     pub names_namespace: bool,
 }
 
@@ -101,7 +105,7 @@ impl<'r> Manifests<'r> {
         Ok(())
     }
 
-    /// Those that [`Self::pair_all`] has found.
+    /// The pairs that [`Self::pair_all`] has found.
     pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
         self.pairs.iter().flatten().flatten()
     }
@@ -111,7 +115,7 @@ impl<'r> Manifests<'r> {
     }
 
     /// Leaves these out of [`Self::for_each`], once they have been paired.
-    pub fn pass_over(&mut self, ids: &HashSet<Identity>) {
+    pub fn skip(&mut self, ids: &HashSet<Identity>) {
         for pair in self.pairs.iter_mut().flatten() {
             pair.take_if(|pair| ids.contains(&pair.manifest.id));
         }
@@ -134,7 +138,7 @@ impl<'r> Manifests<'r> {
         manifest.id.namespace.as_ref().is_some_and(|name| self.namespaces.contains(name))
     }
 
-    /// `work` gets each manifest, in the namespace that it will have, and its live object.
+    /// Runs `work` on each manifest and its live object, and prints the results.
     pub fn for_each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
         let process = |index: usize| {
             let manifest = &self.objects[index];
@@ -158,7 +162,7 @@ impl<'r> Manifests<'r> {
         Ok(())
     }
 
-    /// For commands that need the live object. `work` gets it and its manifest.
+    /// Runs `work` on each live object and its manifest. A missing live object is an error.
     pub fn for_each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
         self.for_each(&|manifest, live| match live {
             Some(live) => work(live, &manifest),
@@ -177,13 +181,14 @@ impl<'r> Manifests<'r> {
             Err(_) if self.is_accepted_unseen(&manifest.id) => return Ok(None),
             live => live?,
         };
-        if let Some((source, namespace)) = self.run.store.live().zip(manifest.id.namespace.as_deref()) {
-            source.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
+        if let Some((live_store, namespace)) = self.run.store.live().zip(manifest.id.namespace.as_deref()) {
+            live_store.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
         }
         Ok(Some(Pair { manifest, live, names_namespace }))
     }
 
-    /// Whether the object may not be read, as a Secret with the `view` role, and the team's file accepts that.
+    /// Whether the object is forbidden, as a Secret is to the `view` role, and the team's file accepts that. If so, it
+    /// warns.
     fn is_accepted_unseen(&self, id: &Identity) -> bool {
         let resource = self.run.store.live().and_then(|live| live.resource(&id.api_version, &id.kind).ok());
         let acceptance = resource.and_then(|resource| self.run.unseen.accept_kind(&resource, id.namespace.as_deref()));
@@ -218,13 +223,14 @@ pub fn not_found(manifest: &Object) -> Problem {
     Problem::new(format!("{} not found", manifest.id)).hint("the command plan shows what applying it would do")
 }
 
+/// The group and kind that a CRD defines, and whether it is namespaced.
 fn defined_kind(manifest: &Object) -> Option<((String, String), bool)> {
     let spec = Some(&manifest.body["spec"]).filter(|_| manifest.id.kind == "CustomResourceDefinition")?;
     let kind = (spec["group"].as_str()?.into(), spec["names"]["kind"].as_str()?.into());
     Some((kind, spec["scope"] != "Cluster"))
 }
 
-/// The objects of an input.
+/// The identities of a set of manifests, whose namespace may be left open.
 pub struct Declared(HashMap<GroupKindName, Vec<Identity>>);
 
 impl Declared {
@@ -235,6 +241,6 @@ impl Declared {
     }
 
     pub fn has(&self, id: &Identity) -> bool {
-        self.0.get(&id.group_kind_name()).is_some_and(|namesakes| namesakes.iter().any(|one| one.declares(id)))
+        self.0.get(&id.group_kind_name()).is_some_and(|same_name| same_name.iter().any(|one| one.declares(id)))
     }
 }

@@ -1,10 +1,11 @@
-//! One command's source, its audience, and what its objects share.
+//! One run of a command: what all commands need between their flags and their analysis.
 //!
-//! Fetches what an analysis asks for, from a cluster or from files alike. It knows no flags and no terminal.
+//! [`Run`] holds the store, the team's rules and the [`Reporter`] that prints. It takes a command through the selected
+//! objects (`objects.rs`), whole kinds (`kinds.rs`) or manifests (`manifests.rs`). Each object gets an
+//! [`ObjectContext`](context::ObjectContext), which makes the side reads that explain it. Nothing here knows about the
+//! argument parser or the terminal.
 
 pub mod accept_rules;
-#[cfg(any(test, fuzzing))]
-pub mod alone;
 pub mod audit_logs;
 pub mod autoscaler;
 pub mod context;
@@ -16,7 +17,8 @@ pub mod objects;
 pub mod related_objects;
 mod reporter;
 pub mod siblings;
-mod unseen;
+#[cfg(any(test, fuzzing))]
+pub mod standalone;
 pub mod verdict;
 
 use std::collections::HashSet;
@@ -27,8 +29,9 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::accept_rules::{Coverage, RuleTarget, TeamRules};
-pub use self::reporter::{PendingReport, Reporter, Verdict};
-use self::unseen::UnseenLog;
+pub use self::reporter::{PendingReport, Reporter};
+use self::verdict::UnseenLog;
+pub use self::verdict::Verdict;
 use crate::config::{ClassRule, Config, parse, reclassify};
 use crate::deployers::helm;
 use crate::model::object::Object;
@@ -43,19 +46,20 @@ use crate::store::connection::{ConnectionFlags, Settings};
 use crate::store::selection::Selection;
 use crate::store::{FileStore, LiveStore, Store, files};
 
+/// What the flags that all commands share say about a run.
 pub struct RunOptions {
     pub connection: ConnectionFlags,
     pub logs_requests: bool,
-    /// They win over those of the team's file.
+    /// From `--class`. They win over those of the team's file.
     pub classes: Vec<ClassRule>,
     pub config: Option<ConfigFile>,
-    /// In UTC, for the rules that expire.
+    /// The date in UTC, which decides whether a rule has expired.
     pub today: Date,
     pub secrets: Secrets,
     pub path_style: PathStyle,
 }
 
-/// The team's file, by how it was named.
+/// The path of the team's file, from `--config` or from `KUBECTL_OWNERS_CONFIG`.
 pub enum ConfigFile {
     Flag(PathBuf),
     Variable(PathBuf),
@@ -67,7 +71,7 @@ impl ConfigFile {
         path
     }
 
-    pub(super) fn read(&self) -> Result<Config, Problem> {
+    pub fn read(&self) -> Result<Config, Problem> {
         parse::read(self.path()).map_err(|problem| match self {
             Self::Variable(_) if problem.hint.is_none() => problem.hint("KUBECTL_OWNERS_CONFIG names this file"),
             _ => problem,
@@ -75,22 +79,24 @@ impl ConfigFile {
     }
 }
 
+/// The state of one command, shared by all of its threads.
 pub struct Run {
-    pub(super) store: Box<dyn Store>,
-    pub(super) selection: Selection,
-    pub(super) reporter: Arc<dyn Reporter>,
-    pub(super) cluster_flags: ClusterFlags,
-    pub(super) secrets: Secrets,
-    pub(super) path_style: PathStyle,
-    /// What has been said of side reads, so that many objects with one gap give one message.
-    pub(super) gaps_told: Mutex<HashSet<String>>,
-    pub(super) rules: TeamRules,
-    pub(super) unseen: UnseenLog,
+    pub store: Box<dyn Store>,
+    pub selection: Selection,
+    pub reporter: Arc<dyn Reporter>,
+    /// The flags that make a printed command reach the same cluster as this run.
+    pub cluster_flags: ClusterFlags,
+    pub secrets: Secrets,
+    pub path_style: PathStyle,
+    /// The failed side reads that have been reported, so that many objects with the same failure give one message.
+    reported_reads: Mutex<HashSet<String>>,
+    pub rules: TeamRules,
+    pub unseen: UnseenLog,
     classes: Vec<ClassRule>,
 }
 
 impl Run {
-    /// Sends nothing yet.
+    /// Reads the team's file and the kubeconfig. It sends no request yet.
     pub fn open(options: RunOptions, selection: Selection, reporter: Arc<dyn Reporter>) -> Result<Self, Problem> {
         let config = options.config.as_ref().map(ConfigFile::read).transpose()?.unwrap_or_default();
 
@@ -118,11 +124,12 @@ impl Run {
             classes: [config.managers, classes].concat(),
             unseen: UnseenLog::new(file.clone(), config.accept_unseen, today),
             rules: TeamRules::new(file, config.accept, today),
-            gaps_told: Mutex::default(),
+            reported_reads: Mutex::default(),
         })
     }
 
-    /// Aims the command in a problem's hint at this run's cluster. Once the server has stalled, that is the cause of all.
+    /// Adds this run's connection flags to the command in a problem's hint. If the server has timed out, returns that
+    /// problem instead, because it is the cause of any other.
     pub fn with_cluster_flags(&self, problem: Problem) -> Problem {
         self.cluster_flags.direct(self.server_down().unwrap_or(problem))
     }
@@ -141,34 +148,37 @@ impl Run {
     }
 
     /// `others` are all the other states of the object that were read.
-    pub(super) fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
+    pub fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
         ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_brevity(self.path_style)
     }
 
-    pub(super) fn server_down(&self) -> Option<Problem> {
+    /// The timeout after which the run gave up on the server, if there was one.
+    pub fn server_down(&self) -> Option<Problem> {
         self.store.live()?.cluster.has_given_up()
     }
 
-    pub(super) fn problem(&self, problem: Problem) {
+    /// Reports an error, which makes the exit code 2. The run goes on.
+    pub fn problem(&self, problem: Problem) {
         self.reporter.problem(self.with_cluster_flags(problem));
     }
 
-    /// Ends the run with the team's rules that have expired or matched nothing.
-    pub(super) fn warn_about_rules(&self, offered: RuleTarget, coverage: Coverage) {
-        self.rules.notices(offered, coverage).into_iter().for_each(|notice| self.reporter.final_notice(notice));
+    /// Warns, at the end of the run, about the `accept` rules that have expired or matched nothing.
+    pub fn warn_about_rules(&self, target: RuleTarget, coverage: Coverage) {
+        self.rules.notices(target, coverage).into_iter().for_each(|notice| self.reporter.final_notice(notice));
     }
 
-    pub(super) fn classified(&self, mut object: Object) -> Object {
+    /// Gives the object's managers the classes that the user has declared.
+    pub fn classified(&self, mut object: Object) -> Object {
         reclassify(&mut object, &self.classes);
         object
     }
 }
 
 fn connect(options: &RunOptions, selection: &Selection, reporter: Arc<dyn Reporter>) -> Result<Cluster, Problem> {
-    let (logs_requests, names_kinds) = (options.logs_requests, !selection.all_kinds);
-    Cluster::new(Settings::load(options.connection.clone(), files::read_value)?, move |remark| match remark {
+    let (logs_requests, has_named_kinds) = (options.logs_requests, !selection.all_kinds);
+    Cluster::new(Settings::load(options.connection.clone(), files::read_value)?, move |message| match message {
         ServerMessage::Warning(text) => reporter.notice(Notice::Warning(text)),
-        ServerMessage::KindWarning(text) if names_kinds => reporter.notice(Notice::Warning(text)),
+        ServerMessage::KindWarning(text) if has_named_kinds => reporter.notice(Notice::Warning(text)),
         ServerMessage::Request(line) if logs_requests => reporter.notice(Notice::Request(line)),
         ServerMessage::KindWarning(_) | ServerMessage::Request(_) => {}
     })

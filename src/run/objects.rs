@@ -1,8 +1,5 @@
-//! Takes a run through its objects.
-//!
-//! What came of some objects, while it waits for its turn to be printed.
-//!
-//! What a run says about the side reads that it could not make. The objects' own notes say which were affected.
+//! Takes a command through the selected objects. Worker threads process them, and the results are printed in order. An
+//! object that cannot be read is reported, and the others go on.
 
 use std::ops::ControlFlow;
 
@@ -19,19 +16,19 @@ use crate::report::unread::{self, FailedRead};
 use crate::store::cache::lock;
 use crate::store::{PendingObjects, ReadError, pipeline};
 
-/// How often an object is read again when it changes under us.
-const ATTEMPTS: usize = 5;
+/// How many times an object is processed if it keeps changing meanwhile.
+const MAX_ATTEMPTS: usize = 5;
 
-/// A command's work on one object. With no report, the object is passed over.
-pub type Work<'w, B> = &'w (dyn Fn(&ObjectContext) -> Result<Option<Report<B>>, ObjectError> + Sync);
+/// A command's work on one object. It returns `None` to print nothing.
+pub type ObjectWork<'w, B> = &'w (dyn Fn(&ObjectContext) -> Result<Option<Report<B>>, ObjectError> + Sync);
 
 impl Run {
-    /// Works on each selected object, several at a time, and prints the reports in order. What cannot be read is
-    /// reported, and the rest go on.
-    pub fn for_each_object<B: Body>(&self, work: Work<B>) -> Result<(), Problem> {
+    /// Processes each selected object, and prints its report.
+    pub fn for_each_object<B: Body>(&self, work: ObjectWork<B>) -> Result<(), Problem> {
         self.for_each_selected(&|object| self.process_object(object, None, work))
     }
 
+    /// Like [`Self::for_each_object`], for a command that wants the objects without a context.
     pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
         if !self.selection.manifests.is_empty() {
             return Manifests::read(self)?.for_each_live(&|live, _| work(live));
@@ -61,20 +58,25 @@ impl Run {
         Ok(())
     }
 
-    /// Works on one object, and again if it changes meanwhile. `file` is its manifest.
-    pub fn process_object<B: Body>(&self, object: Object, file: Option<&Object>, work: Work<B>) -> Results<'_> {
+    /// Runs `work` on one object. If `work` finds the object outdated, it is fetched again and retried.
+    pub fn process_object<B: Body>(
+        &self,
+        object: Object,
+        manifest: Option<&Object>,
+        work: ObjectWork<B>,
+    ) -> Results<'_> {
         let mut results = Results { problems: object.damage.clone(), objects: 1, ..Results::default() };
-        let mut context = ObjectContext::new(self, object, file);
+        let mut context = ObjectContext::new(self, object, manifest);
 
         for attempt in 1.. {
             match work(&context) {
                 Ok(report) => results.reports.extend(report.map(|report| self.reporter.prepare(&report))),
                 Err(ObjectError::Failed(problem)) => results.problems.push(context.builder().problem(problem)),
                 Err(ObjectError::Refused(problem)) => results.problems.push(problem),
-                Err(ObjectError::Outdated) if attempt == ATTEMPTS => {
+                Err(ObjectError::Outdated) if attempt == MAX_ATTEMPTS => {
                     results.problems.push(kept_changing(&context.object))
                 }
-                Err(ObjectError::Outdated) => match context.reopened() {
+                Err(ObjectError::Outdated) => match context.refetch() {
                     Ok(current) => {
                         context = current;
                         continue;
@@ -84,18 +86,39 @@ impl Run {
             }
             break;
         }
-        results.gaps = context.take_failed_reads();
+        results.failed_reads = context.take_failed_reads();
         results
     }
 
+    /// Breaks if the run should stop, because standard output is closed or the server is down.
     pub fn print(&self, results: Results) -> ControlFlow<()> {
-        let has_stalled = self.server_down().is_some() && !(results.problems.is_empty() && results.gaps.is_empty());
+        let must_stop =
+            self.server_down().is_some() && !(results.problems.is_empty() && results.failed_reads.is_empty());
 
         results.problems.into_iter().for_each(|problem| self.problem(problem));
-        results.gaps.iter().for_each(|gap| self.tell(gap));
-        results.reports.into_iter().try_for_each(|delivery| delivery())?;
+        results.failed_reads.iter().for_each(|read| self.report_failed_read(read));
+        results.reports.into_iter().try_for_each(|report| report())?;
 
-        if has_stalled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if must_stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Reports a failed read as an error and a forbidden one as a warning, each once. A forbidden read that the verdict
+    /// depends on does not come here.
+    pub fn report_failed_read(&self, FailedRead { sought, miss }: &FailedRead) {
+        let (ReadError::Forbidden(cause) | ReadError::Failed(cause)) = miss else { return };
+        let problem = unread::problem(sought, cause);
+
+        let is_forbidden = matches!(miss, ReadError::Forbidden(_));
+        let topic = if is_forbidden { unread::loss(sought) } else { problem.message.clone() };
+        if !lock(&self.reported_reads).insert(topic) {
+            return;
+        }
+
+        if is_forbidden {
+            self.reporter.notice(Notice::Warning(problem.message));
+        } else {
+            self.problem(problem);
+        }
     }
 }
 
@@ -104,10 +127,11 @@ fn kept_changing(object: &Object) -> Problem {
         .hint("the command watch shows who changes it")
 }
 
+/// The rendered reports and the errors of some objects, waiting for their turn to be printed.
 #[derive(Default)]
 pub struct Results<'r> {
     pub problems: Vec<Problem>,
-    pub gaps: Vec<FailedRead>,
+    pub failed_reads: Vec<FailedRead>,
     pub reports: Vec<PendingReport<'r>>,
     pub objects: usize,
 }
@@ -119,28 +143,8 @@ impl Results<'_> {
 
     pub fn append(&mut self, more: Self) {
         self.problems.extend(more.problems);
-        self.gaps.extend(more.gaps);
+        self.failed_reads.extend(more.failed_reads);
         self.reports.extend(more.reports);
         self.objects += more.objects;
-    }
-}
-
-impl Run {
-    /// A failed read is an error. A forbidden one is a warning, since one that a verdict needs does not come here.
-    pub fn tell(&self, FailedRead { sought, miss }: &FailedRead) {
-        let (ReadError::Forbidden(cause) | ReadError::Failed(cause)) = miss else { return };
-        let problem = unread::problem(sought, cause);
-
-        let is_forbidden = matches!(miss, ReadError::Forbidden(_));
-        let topic = if is_forbidden { unread::loss(sought) } else { problem.message.clone() };
-        if !lock(&self.gaps_told).insert(topic) {
-            return;
-        }
-
-        if is_forbidden {
-            self.reporter.notice(Notice::Warning(problem.message));
-        } else {
-            self.problem(problem);
-        }
     }
 }

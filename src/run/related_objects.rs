@@ -1,8 +1,9 @@
-//! What an analysis may ask about its object. Each answer can cost a request, so it asks only when it needs one.
+//! What an analysis may ask about the objects around its own. It is a trait so that analyses can be tested without a
+//! store. Each answer can cost a request, so an analysis asks only when it needs one.
 
 use crate::deployers::{Deployer, Detection};
 
-/// Whoever answers keeps a [`FailedRead`] for each read that was forbidden or failed, so no analysis can lose one.
+/// An implementation records each read that was forbidden or failed, so that an analysis cannot lose one.
 pub trait RelatedObjects {
     fn detection(&self) -> &Detection;
 

@@ -1,4 +1,4 @@
-//! Whoever a run reports to.
+//! The interface through which a run prints. `cli/` implements it, so that commands never touch the standard streams.
 
 use std::ops::ControlFlow;
 
@@ -6,11 +6,12 @@ use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Summary};
 
-/// Prints a report. It breaks once nobody is reading.
+/// Prints a report that has been rendered. It breaks once standard output is closed.
 pub type PendingReport<'a> = Box<dyn FnOnce() -> ControlFlow<()> + Send + 'a>;
 
+/// Receives a run's reports, errors and notices, from any thread.
 pub trait Reporter: Send + Sync {
-    /// Reports are prepared on any thread, and delivered in their order.
+    /// Renders a report on a worker thread. The caller prints the results in order.
     fn prepare(&self, report: &Report) -> PendingReport<'_>;
 
     /// Names the kubeconfig context that all reports come from.
@@ -20,24 +21,16 @@ pub trait Reporter: Send + Sync {
 
     fn problem(&self, problem: Problem);
 
-    /// A problem that the summary lists too.
+    /// Like [`Self::problem`], for one that the summary lists too.
     fn problem_in_summary(&self, problem: Problem);
 
     fn has_problems(&self) -> bool;
 
     fn notice(&self, notice: Notice);
 
-    /// A notice that waits until all else has been printed.
+    /// A notice that is printed after everything else.
     fn final_notice(&self, notice: Notice);
 
-    /// Replaces the last progress, or with `None` takes it away.
+    /// Replaces the progress line, or clears it with `None`.
     fn progress(&self, notice: Option<Notice>);
-}
-
-/// What a command found, leaving its errors aside.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
-    Clean,
-    Found,
-    Incomplete,
 }

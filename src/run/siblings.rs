@@ -1,5 +1,5 @@
-//! Finds the deployer of a manifest whose own object does not tell, because it is new or was made by hand. An input is
-//! deployed as a whole, so the live objects of the other manifests tell.
+//! Infers the deployer of a manifest whose object has none, because it is new or was made by hand. A set of manifests
+//! is deployed as a whole, so the live objects of the other manifests, its siblings, show how.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
@@ -14,14 +14,16 @@ use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::store::selection::ManifestSource;
 
+/// All the paired manifests of a run.
 pub struct Siblings<'a> {
     run: &'a Run,
     pairs: Vec<&'a Pair>,
-    /// Made when it is first needed, which for most inputs is never.
-    survey: OnceLock<Survey<'a>>,
+    /// Computed on first use. Most runs never need it.
+    deployers: OnceLock<SiblingDeployers<'a>>,
 }
 
-struct Survey<'a> {
+/// How the live objects of the manifests are deployed.
+struct SiblingDeployers<'a> {
     /// Who deploys the input's objects in each namespace that has some, if they agree.
     by_namespace: HashMap<&'a str, Option<Sibling<'a>>>,
     overall: Option<Sibling<'a>>,
@@ -42,10 +44,10 @@ struct Sibling<'a> {
 impl<'a> Siblings<'a> {
     /// `manifests` must have been paired.
     pub fn new(run: &'a Run, manifests: &'a Manifests) -> Self {
-        Self { run, pairs: manifests.pairs().collect(), survey: OnceLock::new() }
+        Self { run, pairs: manifests.pairs().collect(), deployers: OnceLock::new() }
     }
 
-    /// The deployer of a new object, which is the case's. It joins its siblings' unit, with that unit's settings.
+    /// The deployer of a new object. It joins the unit of its siblings, and has that unit's settings.
     pub fn deployer_of_new(&self, context: &ObjectContext) -> AnyDeployer {
         let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.unit.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
@@ -59,7 +61,7 @@ impl<'a> Siblings<'a> {
     pub fn deployer_of_unclaimed(&self, context: &ObjectContext) -> AnyDeployer {
         match self.nearest(context.object.id.namespace.as_deref()) {
             Some(sibling) => sibling.tool.assumed(&sibling.client_options, &context.object, context),
-            None => self.survey().likely_tool.unwrap_or(DEFAULT_CLIENT).assumed(
+            None => self.deployers().likely_tool.unwrap_or(DEFAULT_CLIENT).assumed(
                 &ClientOptions::default(),
                 &context.object,
                 context,
@@ -67,7 +69,7 @@ impl<'a> Siblings<'a> {
         }
     }
 
-    /// The manifest as a hook, if its deployer takes it for one.
+    /// The manifest as a hook, if its deployer treats it as one.
     fn hook(&self, Pair { manifest, live, .. }: &Pair) -> Option<Hook> {
         let context = ObjectContext::new(self.run, live.as_ref().unwrap_or(manifest).clone(), None);
         let own = live.as_ref().and_then(|_| context.initial_detection().deployer.clone());
@@ -80,11 +82,11 @@ impl<'a> Siblings<'a> {
     }
 
     pub fn likely_tool(&self) -> Option<&'static Tool> {
-        self.survey().likely_tool
+        self.deployers().likely_tool
     }
 
     pub fn action(&self) -> ReleaseAction {
-        if self.survey().has_unit {
+        if self.deployers().has_unit {
             ReleaseAction::Upgrade
         } else if self.pairs.iter().all(|pair| pair.is_hook()) {
             ReleaseAction::Either
@@ -94,12 +96,12 @@ impl<'a> Siblings<'a> {
     }
 
     fn nearest(&self, namespace: Option<&str>) -> Option<&Sibling<'a>> {
-        let survey = self.survey();
-        namespace.and_then(|name| survey.by_namespace.get(name)).unwrap_or(&survey.overall).as_ref()
+        let deployers = self.deployers();
+        namespace.and_then(|name| deployers.by_namespace.get(name)).unwrap_or(&deployers.overall).as_ref()
     }
 
-    fn survey(&self) -> &Survey<'a> {
-        self.survey.get_or_init(|| {
+    fn deployers(&self) -> &SiblingDeployers<'a> {
+        self.deployers.get_or_init(|| {
             let siblings: Vec<_> = self.pairs.iter().filter_map(|pair| self.sibling(pair)).collect();
 
             let mut groups = HashMap::<_, Vec<_>>::new();
@@ -111,16 +113,19 @@ impl<'a> Siblings<'a> {
 
             // Kustomize keeps the labels of a chart that it inflates, but Helm deploys none of its output.
             let is_built = matches!(self.run.selection.manifests, ManifestSource::Kustomization(_));
-            Survey {
-                by_namespace: groups.into_iter().map(|(namespace, group)| (namespace, agreed(group))).collect(),
-                overall: agreed(siblings.iter().collect()),
+            SiblingDeployers {
+                by_namespace: groups
+                    .into_iter()
+                    .map(|(namespace, group)| (namespace, common_deployer(group)))
+                    .collect(),
+                overall: common_deployer(siblings.iter().collect()),
                 has_unit: siblings.iter().any(|sibling| sibling.unit.is_some()),
                 likely_tool: self.pairs.iter().find_map(|pair| likely_tool(&pair.manifest)).filter(|_| !is_built),
             }
         })
     }
 
-    /// A read that fails here is made again, and reported, when that object has its turn.
+    /// A read that fails here is not reported. It is made again when that object is processed.
     fn sibling(&self, pair: &'a Pair) -> Option<Sibling<'a>> {
         let live = pair.live.as_ref().filter(|live| !Hook::is_declared_by(&live.body))?;
         let context = ObjectContext::new(self.run, live.clone(), Some(&pair.manifest));
@@ -132,7 +137,7 @@ impl<'a> Siblings<'a> {
     }
 }
 
-/// Passes over the manifests that their deployer takes for hooks, and says so. Most hooks do not exist between runs.
+/// Skips the manifests that their deployer treats as hooks, and says so. Most hooks do not exist between runs.
 pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
     if !manifests.has_hooks() {
         return Ok(());
@@ -148,16 +153,16 @@ pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
         }
     }
 
-    manifests.pass_over(&ids);
+    manifests.skip(&ids);
     if !hooks.is_empty() {
         run.reporter.final_notice(Notice::HooksNotCompared(hooks));
     }
     Ok(())
 }
 
-/// The way in which all of them are deployed, without a unit if they are in several. Beside a unit's objects the others
-/// do not count, since a chart's CRDs and its namespace are often made apart.
-fn agreed<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
+/// How all of them are deployed, if they agree. The result has no unit if they are in several. If any has a unit, those
+/// without one are ignored, because a chart's CRDs and its namespace are often created separately.
+fn common_deployer<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
     if siblings.iter().any(|sibling| sibling.unit.is_some()) {
         siblings.retain(|sibling| sibling.unit.is_some());
     }
@@ -166,7 +171,7 @@ fn agreed<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
     if first.unit.is_some() && siblings.iter().all(|other| other.unit == first.unit) {
         return Some(first.clone());
     }
-    let is_alike =
+    let is_same =
         |other: &&Sibling| other.tool.client == first.tool.client && other.client_options == first.client_options;
-    siblings.iter().all(is_alike).then(|| Sibling { unit: None, ..first.clone() })
+    siblings.iter().all(is_same).then(|| Sibling { unit: None, ..first.clone() })
 }

@@ -192,8 +192,8 @@ fn the_flag_wins_over_the_variable_and_printed_commands_repeat_it() {
 #[test]
 fn a_mistake_is_an_error_with_its_file_and_line() {
     let table = [
-        ("managers: []\nacept: []", r#"line 2: unknown key "acept" in the file hint: the nearest is "accept""#),
-        ("accept:\n- reason: r\n  feild: a", r#"line 3: unknown key "feild" in a rule hint: the nearest is "field""#),
+        ("managers: []\nacept: []", r#"line 2, column 1: unknown key "acept" hint: the nearest is "accept""#),
+        ("accept:\n- reason: r\n  feild: a", r#"line 3, column 3: unknown key "feild" hint: the nearest is "field""#),
         ("accept:\n- reason: r\n- name: a", "line 3: this rule has no reason"),
         ("accept:\n- reason: r\n  field:", "line 3: field is empty"),
         ("accept:\n- reason: ' '", "line 2: reason is empty"),
@@ -203,10 +203,10 @@ fn a_mistake_is_an_error_with_its_file_and_line() {
         ("accept:\n- reason: r\n  until: 01/02/2027", "line 3: until is not a date"),
         ("accept:\n- reason: r\n  until: 2027-01-15T10:00:00", "line 3: until is not a date"),
         ("accept:\n- reason: r\n  until:", "line 3: until is not a date"),
-        ("accept:\n- reason: r\n  name: a\n  name: b", r#"line 4: the key "name" is already on line 3"#),
-        ("\naccept: {reason: r}", "line 2: accept has to be a list, and is a map"),
-        ("accept:\n- web", "line 2: a rule has to be a map, and is text"),
-        ("- reason: r", "line 1: the file has to be a map, and is a list"),
+        ("accept:\n- reason: r\n  name: a\n  name: b", "line 4, column 3: duplicate mapping key `name`"),
+        ("\naccept: {reason: r}", "line 2, column 9: this has to be a list"),
+        ("accept:\n- web", "line 2, column 3: this has to be a map"),
+        ("- reason: r", "line 1, column 1: this has to be a map"),
         ("accept: []\n---\naccept: []", "line 3: a second document"),
         ("managers:\n- name: a\n  class: controler", r#"line 3: unknown class "controler" hint: the nearest is "cont"#),
         ("managers:\n- name: a", "line 2: this manager has no class"),

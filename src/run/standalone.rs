@@ -1,4 +1,5 @@
-//! The surroundings of an object that has none, for tests and for fuzzing.
+//! A stand-in for [`ObjectContext`](super::context::ObjectContext) in tests and fuzzing: an object with no cluster and
+//! no related objects.
 
 use std::sync::Arc;
 
@@ -12,11 +13,11 @@ use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::store::{ReadError, ReadResult};
 
-pub struct Alone {
+pub struct Standalone {
     pub detection: Detection,
 }
 
-impl Alone {
+impl Standalone {
     pub fn new(object: &Object, file: Option<&Object>) -> Self {
         Self { detection: Detection::of(object, file, &NoRecords, Depth::Switches) }
     }
@@ -34,7 +35,7 @@ impl Records for NoRecords {
     }
 }
 
-impl RelatedObjects for Alone {
+impl RelatedObjects for Standalone {
     fn detection(&self) -> &Detection {
         &self.detection
     }
@@ -48,7 +49,7 @@ impl RelatedObjects for Alone {
     }
 }
 
-impl DryRunner for Alone {
+impl DryRunner for Standalone {
     fn dry_run(&self, _: &Patch) -> Result<DryRunReply, Problem> {
         Ok(DryRunReply::NoDryRun(NoDryRun::Offline))
     }
