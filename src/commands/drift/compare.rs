@@ -1,18 +1,19 @@
-//! An object's ownership and its drift, with the fewest requests.
+//! Compares one object with its baseline, and makes only the requests that the answer depends on.
+//!
+//! This is the entry point for `drift`, `show` and `why`.
 
 use super::analysis::{Drift, DriftOptions};
 use super::baseline::Baseline;
-use super::changes::DriftChange;
-use super::unowned;
+use super::scaling;
 use crate::config::Need;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
-use crate::run::filter::Filter;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::ReadError;
 
+/// An object, who owns its fields, and how it differs from its baseline.
 pub struct Comparison<'a> {
     pub typed: &'a TypedObject,
     pub tree: &'a Ownership<'a>,
@@ -20,49 +21,59 @@ pub struct Comparison<'a> {
     pub drift: Drift,
 }
 
-/// The server is asked for a schema only if the ownership or the drift depends on one, and for the deployer's
-/// switches only if there is drift.
+/// Compares the context's object with its baseline. The result borrows from locals, so it is passed to `finish`.
+///
+/// The first pass uses the built-in schemas and what the object itself says about its deployer. It is repeated with the
+/// server's schemas if the ownership or the drift depends on them, and with the deployer's settings if there is drift.
 pub fn compare<R>(context: &ObjectContext, options: &DriftOptions, finish: impl FnOnce(Comparison) -> R) -> R {
-    let choose = |detection| Baseline::choose(&context.object, context.manifest, options.baseline, detection);
-    let (mut baseline, mut notes) = choose(context.initial_detection());
+    let choose_baseline = |detection| Baseline::choose(&context.object, context.manifest, options.baseline, detection);
+    let (mut baseline, mut baseline_notes) = choose_baseline(context.initial_detection());
 
-    let mut converted = baseline.as_ref().and_then(|baseline| in_version_of(context, baseline));
-    let mut subject =
-        context.with_versions(&context.object, &converted.iter().map(|one| &one.object).collect::<Vec<_>>());
+    let mut converted = baseline.as_ref().and_then(|baseline| read_in_baseline_version(context, baseline));
+    let already_read: Vec<_> = converted.iter().map(|converted| &converted.object).collect();
+    let mut typed = context.with_versions(&context.object, &already_read);
 
-    let mut has_schemas = context.run.store.live().is_none();
-    let mut has_switches = !context.initial_detection().may_deepen();
+    let mut can_load_schemas = context.run.store.live().is_some();
+    let mut can_load_deployer_settings = context.initial_detection().may_deepen();
     loop {
-        let (tree, other_tree) = (Ownership::of(&subject), converted.as_ref().map(Ownership::of));
-        let compared = other_tree.as_ref().unwrap_or(&tree);
+        let tree = Ownership::of(&typed);
+        let converted_tree = converted.as_ref().map(Ownership::of);
+        let compared = converted_tree.as_ref().unwrap_or(&tree);
+
         let mut drift = match &baseline {
             Some(baseline) => Drift::of(compared, baseline, options),
             None => Drift::without_baseline(is_in_release(context), options),
         };
-        excuse_autoscaling(context, &mut drift);
+        drop_autoscaled_replicas(context, &mut drift);
 
-        if !has_schemas && (tree.wants_schema || drift.wants_schema) {
-            drop((tree, other_tree));
-            converted.iter_mut().chain([&mut subject]).for_each(|subject| context.load_schemas(subject));
-            has_schemas = true;
-        } else if !has_switches && !drift.changes.is_empty() {
-            (baseline, notes) = choose(context.detection());
-            has_switches = true;
-        } else {
-            baseline.iter().for_each(|baseline| drift.predict_next_apply(compared, baseline));
-            drift.mark_accepted(compared.object, context);
-            drift.notes.splice(..0, notes);
-            date_scaling(context, &mut drift);
-            note_missed_reads(context, &mut drift);
-            return finish(Comparison { typed: &subject, tree: &tree, baseline: baseline.as_ref(), drift });
+        if can_load_schemas && (tree.wants_schema || drift.wants_schema) {
+            drop((tree, converted_tree));
+            converted.iter_mut().chain([&mut typed]).for_each(|object| context.load_schemas(object));
+            can_load_schemas = false;
+            continue;
         }
+        if can_load_deployer_settings && !drift.changes.is_empty() {
+            (baseline, baseline_notes) = choose_baseline(context.detection());
+            can_load_deployer_settings = false;
+            continue;
+        }
+
+        if let Some(baseline) = &baseline {
+            drift.predict_next_apply(compared, baseline);
+        }
+        mark_accepted(context, &mut drift, compared.object);
+        drift.notes.splice(..0, baseline_notes);
+        add_time_of_scaling_to_zero(context, &mut drift);
+        record_failed_reads(context, &mut drift);
+        return finish(Comparison { typed: &typed, tree: &tree, baseline: baseline.as_ref(), drift });
     }
 }
 
-fn note_missed_reads(context: &ObjectContext, drift: &mut Drift) {
-    let missed = [Need::ApiVersion, Need::Schema].into_iter().filter(|need| context.has_failed_read_of(*need));
-    missed.for_each(|need| drift.lack(need));
-    drift.partial |= drift.lacking.iter().any(|need| context.has_failed_read_of(*need));
+/// A baseline is compared with the object in the baseline's own API version. `None` if the object is in that version
+/// already, or cannot be read in it.
+fn read_in_baseline_version(context: &ObjectContext, baseline: &Baseline) -> Option<TypedObject> {
+    let version = baseline.api_version().filter(|version| *version != context.object.id.api_version)?;
+    Some(context.with_versions(&context.in_version(version)?, &[&context.object]))
 }
 
 fn is_in_release(context: &ObjectContext) -> bool {
@@ -70,18 +81,20 @@ fn is_in_release(context: &ObjectContext) -> bool {
 }
 
 /// Undeclared replicas are no drift where an autoscaler may have set them.
-fn excuse_autoscaling(context: &ObjectContext, drift: &mut Drift) {
-    let is_undeclared_scaling = |change: &DriftChange| change.is_unowned_scaling() && change.declared().is_none();
-    let Some(index) = drift.changes.iter().position(is_undeclared_scaling) else { return };
-    let is_zero = drift.changes[index].is_scaling_to_zero();
+fn drop_autoscaled_replicas(context: &ObjectContext, drift: &mut Drift) {
+    let mut changes = drift.changes.iter();
+    let Some(index) = changes.position(|change| scaling::is_unowned(change) && change.declared().is_none()) else {
+        return;
+    };
+    let is_zero = scaling::is_to_zero(&drift.changes[index]);
 
     let is_drift = match context.find_autoscaler() {
-        Ok(autoscaler) => is_zero && !unowned::scales_to_zero(&autoscaler),
+        Ok(autoscaler) => is_zero && !scaling::can_scale_to_zero(&autoscaler),
         Err(ReadError::Absent) => true,
         Err(_) if is_zero => true,
         Err(_) => {
             drift.notes.push(Note::ScalerUnknown);
-            drift.lack(Need::Autoscalers);
+            drift.add_unmet_need(Need::Autoscalers);
             false
         }
     };
@@ -90,39 +103,34 @@ fn excuse_autoscaling(context: &ObjectContext, drift: &mut Drift) {
     }
 }
 
-fn date_scaling(context: &ObjectContext, drift: &mut Drift) {
-    let is_deployment = context.object.id.group() == "apps" && context.object.id.kind == "Deployment";
-    let Some(change) = drift.changes.iter_mut().find(|change| is_deployment && change.is_scaling_to_zero()) else {
-        return;
-    };
+/// Marks the changes that the team's rules accept, and records which rules matched.
+pub(super) fn mark_accepted(context: &ObjectContext, drift: &mut Drift, object: &Object) {
+    let rules = &context.run.rules;
+    if drift.baseline.is_some()
+        && let Some(mut matcher) = rules.matcher(object)
+    {
+        drift.accept(&mut matcher);
+        rules.record(matcher.outcomes_of_drift(), || context.builder());
+    }
+}
 
-    change.time = context.events().ok().and_then(|events| unowned::time_of_scaling_to_zero(&context.object, &events));
+/// No entry records a scaling to 0, but a Deployment's events may say when it happened.
+fn add_time_of_scaling_to_zero(context: &ObjectContext, drift: &mut Drift) {
+    let id = &context.object.id;
+    if id.group() != "apps" || id.kind != "Deployment" {
+        return;
+    }
+    let Some(change) = drift.changes.iter_mut().find(|change| scaling::is_to_zero(change)) else { return };
+
+    change.time = context.events().ok().and_then(|events| scaling::time_of_scaling_to_zero(&context.object, &events));
     drift.notes.extend(change.time.map(Note::ScaledToZero));
 }
 
-/// A baseline is compared in its own API version.
-fn in_version_of(context: &ObjectContext, baseline: &Baseline) -> Option<TypedObject> {
-    let version = baseline.api_version().filter(|version| *version != context.object.id.api_version)?;
-    Some(context.with_versions(&context.in_version(version)?, &[&context.object]))
-}
-
-impl Drift {
-    /// Marks the changes that the team's rules accept.
-    pub(super) fn mark_accepted(&mut self, object: &Object, context: &ObjectContext) {
-        let rules = &context.run.rules;
-        if self.baseline.is_some()
-            && let Some(mut matcher) = rules.matcher(object)
-        {
-            self.accept(&mut matcher);
-            rules.record(matcher.outcomes_of_drift(), || context.builder());
+fn record_failed_reads(context: &ObjectContext, drift: &mut Drift) {
+    for need in [Need::ApiVersion, Need::Schema] {
+        if context.has_failed_read_of(need) {
+            drift.add_unmet_need(need);
         }
     }
-
-    /// Keeps the changes that `--manager` and `--field` select, and counts the others as ignored.
-    pub fn narrow(&mut self, filter: &Filter, tree: &Ownership) {
-        let before = self.changes.len();
-        self.changes
-            .retain(|change| filter.matches(change.candidate(tree), change.owners.iter().map(|owner| &**owner)));
-        self.ignored += before - self.changes.len();
-    }
+    drift.partial |= drift.unmet_needs.iter().any(|need| context.has_failed_read_of(*need));
 }

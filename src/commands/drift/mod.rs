@@ -1,18 +1,21 @@
-//! `kubectl owners drift`.
+//! `kubectl owners drift`: what differs from what was declared, who did it, and what the next apply will do about it.
 //!
-//! What differs from what was declared.
+//! This file picks the objects and ends the run. For each object, `compare.rs` chooses a baseline (`baseline.rs`) and
+//! runs the analysis (`analysis.rs`), and `report.rs` puts the result into words.
 
+mod additions;
 mod analysis;
 mod baseline;
 mod changes;
 mod compare;
 mod differences;
-pub mod json;
+mod leftovers;
+mod list_order;
 mod next_apply;
 mod report;
-mod text;
+mod scaling;
 mod totals;
-mod unowned;
+mod untracked;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -21,19 +24,25 @@ use std::sync::{Arc, Mutex};
 use clap::Args;
 use strum::VariantArray;
 
+pub use self::additions::OwnerRole;
 use self::analysis::IgnoreFlag;
 pub use self::analysis::{Drift, DriftOptions};
 pub use self::baseline::{Baseline, BaselineKind, BaselineSource};
-pub use self::changes::{Cause, DriftChange, leftover_service_accounts};
+pub use self::changes::{Cause, DriftChange};
 pub use self::compare::{Comparison, compare};
-pub use self::differences::{OwnerRole, undeclared_fields};
+pub use self::differences::undeclared_fields;
+pub use self::leftovers::leftover_service_accounts;
 pub use self::report::DriftReport;
 use self::totals::DriftTotals;
 use crate::config::Need;
+use crate::deployers::KnownManager;
 use crate::deployers::is_release_record;
+use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
+use crate::model::entry::{Class, Owner};
 use crate::model::globs::Globs;
+use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::shell::quote;
 use crate::output::notice::Notice;
@@ -47,7 +56,6 @@ use crate::run::objects::Results;
 use crate::run::siblings::skip_hooks;
 use crate::run::verdict::Verification;
 use crate::run::{Run, Verdict};
-use crate::store::LiveStore;
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
 
@@ -121,159 +129,137 @@ impl Command for DriftArguments {
             ignore_managers: Globs::new(&self.ignore_manager),
             ignore_fields: flags::selectors(&self.ignore_field),
         };
-        execute(run, &options)
+        let drift_run = DriftRun { run, options, totals: Mutex::default(), used_flags: Mutex::default() };
+
+        if run.selection.all_kinds {
+            drift_run.compare_all_kinds()?;
+        } else if run.selection.manifests.is_empty() {
+            run.for_each_object(&|context| Ok(Some(drift_run.compare_object(context))))?;
+        } else {
+            drift_run.compare_manifests()?;
+        }
+        Ok(drift_run.finish())
     }
 }
 
-fn execute(run: &Run, options: &DriftOptions) -> Result<Verdict, Problem> {
-    let comparer = Comparer { run, options, totals: Mutex::default(), used_flags: Mutex::default() };
-
-    if run.selection.all_kinds {
-        comparer.all_kinds()?;
-    } else if run.selection.manifests.is_empty() {
-        run.for_each_object(&|context| Ok(Some(comparer.compare(context))))?;
-    } else {
-        comparer.manifests()?;
-    }
-
-    let totals = lock(&comparer.totals);
-    totals.summary(run.selection.all_kinds).into_iter().for_each(|summary| run.set_summary(summary));
-    run.warn_about_rules(RuleTarget::Drift, coverage(run, &totals));
-    if totals.has_compared_any() {
-        comparer.mention_idle_flags();
-    }
-
-    Ok(run.final_verdict(match (totals.drifted, totals.has_compared_any()) {
-        (1.., _) => Verdict::Found,
-        (0, true) => Verdict::Clean,
-        (0, false) => Verdict::Incomplete,
-    }))
-}
-
-fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> Coverage<'r> {
-    let selection = &run.selection;
-    let is_unfiltered = selection.all_kinds && selection.labels.is_none() && selection.fields.is_none();
-    let is_whole = totals.saw_all() && !run.reporter.has_problems();
-
-    match run.store.live().filter(|_| is_unfiltered && is_whole) {
-        Some(live) => live.query.namespace.as_deref().map_or(Coverage::Cluster, Coverage::Namespace),
-        None => Coverage::Objects,
-    }
-}
-
-struct Comparer<'r> {
+/// One run of `drift`. Objects are compared on several threads, which share it.
+struct DriftRun<'r> {
     run: &'r Run,
-    options: &'r DriftOptions,
+    options: DriftOptions,
     totals: Mutex<DriftTotals>,
-    /// Those that have left a change out.
+    /// The flags that have left a change out.
     used_flags: Mutex<BTreeSet<IgnoreFlag>>,
 }
 
-impl Comparer<'_> {
-    fn manifests(&self) -> Result<(), Problem> {
+impl DriftRun<'_> {
+    fn compare_manifests(&self) -> Result<(), Problem> {
         let run = self.run;
         let mut manifests = Manifests::read(run)?;
         skip_hooks(run, &mut manifests)?;
 
+        // With another baseline the manifests only name the objects, so a missing one is an error and not drift.
+        let only_name_objects = self.options.baseline.is_some_and(|kind| kind != BaselineKind::File);
         manifests.for_each(&|manifest, live| match live {
-            Some(live) => run.process_object(live, Some(&manifest), &|context| Ok(Some(self.compare(context)))),
-            None if self.options.baseline.is_some_and(|kind| kind != BaselineKind::File) => {
-                Results::failed(not_found(&manifest))
-            }
-            None => run.process_object(manifest, None, &|context| Ok(Some(self.missing(context)))),
+            Some(live) => run.process_object(live, Some(&manifest), &|context| Ok(Some(self.compare_object(context)))),
+            None if only_name_objects => Results::failed(not_found(&manifest)),
+            None => run.process_object(manifest, None, &|context| Ok(Some(self.report_missing_object(context)))),
         })
     }
 
-    fn all_kinds(&self) -> Result<(), Problem> {
-        let Some(live) = self.run.store.live() else {
-            return self.run.for_each_object(&|context| Ok(self.compare_if_declared(context)));
+    fn compare_all_kinds(&self) -> Result<(), Problem> {
+        let run = self.run;
+        let Some(live) = run.store.live() else {
+            return run.for_each_object(&|context| Ok(self.compare_if_declared(context)));
         };
 
-        let unseen = self.cluster(live)?;
-        unseen.iter().filter_map(Unseen::problem).for_each(|problem| self.run.problem(problem));
+        let unseen = run.for_each_kind(live, &|resource, results| {
+            live.cluster.list(resource, &live.query, &mut |item| {
+                results.append(match item.parse() {
+                    Ok(object) => run.process_object(object, None, &|context| Ok(self.compare_if_declared(context))),
+                    Err(problem) => Results::failed(problem),
+                });
+                ControlFlow::Continue(())
+            })?;
+            Ok(())
+        })?;
+
+        unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.problem(problem));
         lock(&self.totals).count_unseen(&unseen);
         Ok(())
     }
 
-    fn cluster(&self, live: &LiveStore) -> Result<Vec<Unseen>, Problem> {
-        self.run.for_each_kind(live, &|resource, results| {
-            let listed = live.cluster.list(resource, &live.query, &mut |item| {
-                results.append(match item.parse() {
-                    Ok(object) => {
-                        self.run.process_object(object, None, &|context| Ok(self.compare_if_declared(context)))
-                    }
-                    Err(problem) => Results::failed(problem),
-                });
-                ControlFlow::Continue(())
-            });
-            listed.map(drop)
-        })
-    }
-
     fn compare_if_declared(&self, context: &ObjectContext) -> Option<Report<DriftReport>> {
-        if self.is_declared(context) {
-            return Some(self.compare(context));
+        if is_declared(context, self.options.baseline) {
+            return Some(self.compare_object(context));
         }
         context.ignore_forbidden_reads();
-        lock(&self.totals).passed_over += 1;
+        lock(&self.totals).skipped += 1;
         None
     }
 
-    /// Whether it has a baseline of its own, or should have one that is lost or could not be read.
-    fn is_declared(&self, context: &ObjectContext) -> bool {
-        let (object, detection) = (&*context.object, context.initial_detection());
-        let (baseline, notes) = Baseline::choose(object, None, self.options.baseline, detection);
-        let has_copy = detection.last_applied.as_ref().is_some_and(|one| baseline::is_copied(one, object));
+    fn compare_object(&self, context: &ObjectContext) -> Report<DriftReport> {
+        compare(context, &self.options, |Comparison { tree, drift, .. }| {
+            lock(&self.used_flags).extend(self.options.ignore_flags_matching(&drift.ignored, tree));
 
-        match baseline.map(|baseline| baseline.kind()) {
-            Some(BaselineKind::LastApplied) => !has_copy,
-            Some(BaselineKind::Applier) => !is_release_record(object),
-            Some(_) => true,
-            None if baseline::is_derived(object) => false,
-            None => context.has_failed_read_of(Need::HelmRelease) || (!notes.is_empty() && !has_copy),
-        }
-    }
-
-    fn compare(&self, context: &ObjectContext) -> Report<DriftReport> {
-        compare(context, self.options, |Comparison { tree, drift, .. }| {
-            lock(&self.used_flags).extend(self.options.flags_behind(&drift.left_out, tree));
-
-            let verification = if drift.baseline.is_none() && self.is_nobodys_to_declare(context) {
+            let verification = if drift.baseline.is_none() && needs_no_baseline(context) {
                 context.ignore_forbidden_reads();
                 Verification::Complete
             } else {
                 self.run.unseen.note_compared(&context.object.id);
-                context.require(&[], &drift.lacking)
+                context.require(&[], &drift.unmet_needs)
             };
-            self.counted(
-                context.builder().drift(&drift, &context.with_read_notes(ownership_notes::of_copy(tree))),
-                verification,
-            )
+
+            let notes = context.with_read_notes(ownership_notes::of_copy(tree));
+            let report = report::build(&context.builder(), &drift, &notes);
+            lock(&self.totals).count(&report, verification);
+            report
         })
     }
 
-    /// A whole type also brings up what the cluster made by itself, for which no baseline can be expected.
-    fn is_nobodys_to_declare(&self, context: &ObjectContext) -> bool {
-        let selection = &self.run.selection;
-        let is_named = selection.targets.iter().any(|target| target.name.is_some() && target.means(&context.object.id));
-        !is_named && context.manifest.is_none() && baseline::is_made_by_cluster(&context.object)
-    }
+    /// The context's object is the manifest.
+    fn report_missing_object(&self, context: &ObjectContext) -> Report<DriftReport> {
+        let mut drift = Drift::of_missing_object(&context.object);
+        compare::mark_accepted(context, &mut drift, &context.object);
 
-    fn missing(&self, context: &ObjectContext) -> Report<DriftReport> {
-        let mut drift = Drift::missing(&context.object);
-        drift.mark_accepted(&context.object, context);
-        self.counted(context.builder().drift(&drift, &[]), Verification::Complete)
-    }
-
-    fn counted(&self, report: Report<DriftReport>, verification: Verification) -> Report<DriftReport> {
-        lock(&self.totals).count(&report, verification);
+        let report = report::build(&context.builder(), &drift, &[]);
+        lock(&self.totals).count(&report, Verification::Complete);
         report
     }
 
-    fn mention_idle_flags(&self) {
-        for flag in self.options.flags().difference(&lock(&self.used_flags)) {
-            self.run.reporter.final_notice(unused_flag_warning(flag));
+    /// Hands over the summary and the warnings about unused rules and flags, and decides the exit code.
+    fn finish(&self) -> Verdict {
+        let (run, totals) = (self.run, lock(&self.totals));
+        if let Some(summary) = totals.summary(run.selection.all_kinds) {
+            run.set_summary(summary);
         }
+
+        run.warn_about_rules(RuleTarget::Drift, coverage(run, &totals));
+        if totals.has_compared_any() {
+            for flag in self.options.ignore_flags().difference(&lock(&self.used_flags)) {
+                run.reporter.final_notice(unused_flag_warning(flag));
+            }
+        }
+
+        let verdict = if totals.drifted > 0 {
+            Verdict::Found
+        } else if totals.has_compared_any() {
+            Verdict::Clean
+        } else {
+            Verdict::Incomplete
+        };
+        run.final_verdict(verdict)
+    }
+}
+
+/// How much the run has seen, which decides whether a rule that matched nothing is worth a warning.
+fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> Coverage<'r> {
+    let selection = &run.selection;
+    let is_unfiltered = selection.all_kinds && selection.labels.is_none() && selection.fields.is_none();
+    let is_complete = totals.saw_all() && !run.reporter.has_problems();
+
+    match run.store.live().filter(|_| is_unfiltered && is_complete) {
+        Some(live) => live.query.namespace.as_deref().map_or(Coverage::Cluster, Coverage::Namespace),
+        None => Coverage::Objects,
     }
 }
 
@@ -283,4 +269,56 @@ fn unused_flag_warning(flag: &IgnoreFlag) -> Notice {
         IgnoreFlag::Manager(glob) => ("--ignore-manager", glob),
     };
     Notice::Warning(format!("{flag} {} matched nothing among the changes.", quote(value)))
+}
+
+/// Whether `--all-kinds` compares the object: it has a baseline of its own, or should have one that is lost or could
+/// not be read.
+fn is_declared(context: &ObjectContext, wanted: Option<BaselineKind>) -> bool {
+    let (object, detection) = (&*context.object, context.initial_detection());
+    let (baseline, notes) = Baseline::choose(object, None, wanted, detection);
+    let has_copied_annotation = detection.last_applied.as_ref().is_some_and(|one| is_copied(one, object));
+
+    match baseline.map(|baseline| baseline.kind()) {
+        Some(BaselineKind::LastApplied) => !has_copied_annotation,
+        Some(BaselineKind::Applier) => !is_release_record(object),
+        Some(BaselineKind::File | BaselineKind::Helm) => true,
+        None if is_made_by_controller(object) => false,
+        None => context.has_failed_read_of(Need::HelmRelease) || (!notes.is_empty() && !has_copied_annotation),
+    }
+}
+
+/// Whether the annotation was copied from another object. A copy in another namespace has its original's kind and name.
+fn is_copied(last_applied: &LastApplied, object: &Object) -> bool {
+    let declared = last_applied.manifest["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());
+    let is_from_elsewhere = declared.zip(object.id.namespace.as_deref()).is_some_and(|(declared, own)| declared != own);
+    let is_applied_here = last_applied.writers.iter().any(|writer| writer.deploys());
+
+    matches!(last_applied.trust, Trust::Foreign) || (is_from_elsewhere && !is_applied_here)
+}
+
+/// Listing a whole type also brings up objects that the cluster made by itself. Unless the user named one, its lack of
+/// a baseline is expected.
+fn needs_no_baseline(context: &ObjectContext) -> bool {
+    let (object, targets) = (&*context.object, &context.run.selection.targets);
+    let is_named = targets.iter().any(|target| target.name.is_some() && target.means(&object.id));
+
+    // Every namespace is given this ServiceAccount, which has no entries to show who made it.
+    let is_default_account =
+        object.id.is_core("ServiceAccount") && object.id.name == "default" && object.entries.is_empty();
+    !is_named && context.manifest.is_none() && (is_made_by_controller(object) || is_default_account)
+}
+
+/// Whether a controller made it from another object, as with a ReplicaSet or Endpoints, and nobody deploys it.
+fn is_made_by_controller(object: &Object) -> bool {
+    let entries = &object.entries;
+    let has_only_controllers = !entries.is_empty() && entries.iter().all(|one| one.owner.class() == Class::Controller);
+    (object.controller_id().is_some() || has_only_controllers) && object.entries_where(Owner::deploys).is_empty()
+}
+
+pub mod json {
+    pub type DriftKeys<'a> = std::collections::BTreeMap<&'static str, &'a super::DriftReport>;
+
+    pub fn keys(report: &super::DriftReport) -> DriftKeys<'_> {
+        [("drift", report)].into()
+    }
 }

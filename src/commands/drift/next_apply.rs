@@ -1,4 +1,7 @@
-//! What the next apply does to each change: the baseline is deployed on a copy, and the field looked at afterwards.
+//! Predicts what the next apply does to each change.
+//!
+//! The baseline is deployed on a copy of the object, and each changed field is looked at afterwards. Where the deployer
+//! may work in several ways, each is simulated, and only what they agree on is predicted.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -24,202 +27,226 @@ use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, same};
 
-/// Sets each change's `next_apply`, and returns why the apply is refused if it is.
+/// Sets each change's `next_apply`, and returns why the apply is rejected if it is.
 /// `incomparable` are the declared paths that mean nothing in this version of the object.
-pub fn predict(
+pub(super) fn predict(
     changes: &mut [DriftChange],
     incomparable: &[Path],
     tree: &Ownership,
     baseline: &Baseline,
 ) -> Option<Rejection> {
     let predictor = Predictor::new(tree.object, tree.ty);
-    let request = baseline.declared.as_deref().map(|declared| as_applied(declared, changes, incomparable, tree));
-    let seer = NextApplyPredictor { tree, predictor, request, changes };
+    let request = baseline.declared.as_deref().map(|declared| request_for(declared, changes, incomparable, tree));
+    let redeploy = Redeploy { tree, predictor, request, changes };
 
-    let mut visions = possibilities(baseline.deployer.as_ref()).into_iter().map(|deployer| seer.vision(&*deployer));
-    let mut agreed = visions.next()?;
-    for other in visions {
-        let disputed = agreed.fates.iter_mut().zip(other.fates).filter(|(fate, other)| **fate != *other);
-        disputed.for_each(|(fate, _)| *fate = NextApply::Unknown);
-        agreed.may_be_refused |= other.may_be_refused;
-    }
+    let deployers = possibilities(baseline.deployer.as_ref());
+    let agreed = deployers.into_iter().map(|deployer| redeploy.predict(&*deployer)).reduce(Prediction::agreement)?;
 
-    let is_refused = agreed.fates.contains(&NextApply::Fails);
-    let is_in_doubt = !is_refused && agreed.may_be_refused;
-    for (change, fate) in changes.iter_mut().zip(agreed.fates) {
-        change.may_be_refused = is_in_doubt && !matches!(fate, NextApply::Unknown | NextApply::Conflicts);
-        change.next_apply = if change.may_be_refused { NextApply::Unknown } else { fate };
+    let is_rejected = agreed.outcomes.contains(&NextApply::Fails);
+    let is_in_doubt = !is_rejected && agreed.may_be_rejected;
+    for (change, outcome) in changes.iter_mut().zip(agreed.outcomes) {
+        change.may_be_rejected = is_in_doubt && !matches!(outcome, NextApply::Unknown | NextApply::Conflicts);
+        change.next_apply = if change.may_be_rejected { NextApply::Unknown } else { outcome };
     }
-    agreed.rejection.filter(|_| is_refused)
+    agreed.rejection.filter(|_| is_rejected)
 }
 
-/// Admission will do again what it did, so the request is taken to have those values already.
-fn as_applied(declared: &Value, changes: &[DriftChange], incomparable: &[Path], tree: &Ownership) -> Value {
+/// The manifest as the server would store it: in the object's API version, and changed by admission as it was before.
+fn request_for(declared: &Value, changes: &[DriftChange], incomparable: &[Path], tree: &Ownership) -> Value {
     let mut request = declared.clone();
     edit::put(&mut request, &Path::of(&["apiVersion"]), Some(tree.object.id.api_version.clone().into()));
-    incomparable.iter().for_each(|path| edit::put(&mut request, path, None));
 
+    for path in incomparable {
+        edit::put(&mut request, path, None);
+    }
     for change in changes.iter().filter(|change| change.cause == Some(Cause::ProbablyAdmission)) {
-        edit::put(&mut request, &change.change.path, change.live().cloned());
+        edit::put(&mut request, change.path(), change.live().cloned());
     }
     request
 }
 
-/// What one way of deploying does.
+/// What one way of deploying does to the changes.
 struct Prediction {
     /// One for each change.
-    fates: Vec<NextApply>,
+    outcomes: Vec<NextApply>,
     rejection: Option<Rejection>,
-    /// By a rule, or because of a field of the manifest, that we have not seen.
-    may_be_refused: bool,
+    /// A validation rule or a field of the manifest that we have not seen may make the server reject the apply.
+    may_be_rejected: bool,
 }
 
-struct NextApplyPredictor<'a> {
+impl Prediction {
+    /// Keeps the outcomes that both predict, and makes the others unknown.
+    fn agreement(mut self, other: Self) -> Self {
+        for (outcome, other) in self.outcomes.iter_mut().zip(other.outcomes) {
+            if *outcome != other {
+                *outcome = NextApply::Unknown;
+            }
+        }
+        self.may_be_rejected |= other.may_be_rejected;
+        self
+    }
+}
+
+/// A deploy of the unchanged baseline over the drifted object, ready to be simulated.
+struct Redeploy<'a> {
     tree: &'a Ownership<'a>,
     predictor: Predictor<'a>,
+    /// `None` if the baseline has no manifest.
     request: Option<Value>,
     changes: &'a [DriftChange],
 }
 
-impl NextApplyPredictor<'_> {
-    fn vision(&self, deployer: &dyn Deployer) -> Prediction {
+impl Redeploy<'_> {
+    fn predict(&self, deployer: &dyn Deployer) -> Prediction {
         let live = self.tree.object;
         let manifest = self.request.as_ref().unwrap_or(&live.body);
 
         if deployer.idle_reason(manifest, Some(live)).is_some_and(|idle_reason| idle_reason.stops_every_apply()) {
-            return self.all(NextApply::Leaves);
+            return self.same_for_all(NextApply::Leaves);
         }
         if deployer.caveats(manifest, Some(live)).iter().any(|caveat| caveat.clouds_prediction()) {
-            return self.all(NextApply::Unknown);
+            return self.same_for_all(NextApply::Unknown);
         }
         match &self.request {
-            Some(request) => self.with_manifest(request, deployer),
-            None => self.without_manifest(deployer),
+            Some(request) => self.predict_with_manifest(request, deployer),
+            None => self.predict_without_manifest(deployer),
         }
     }
 
-    fn all(&self, fate: NextApply) -> Prediction {
-        Prediction { fates: vec![fate; self.changes.len()], rejection: None, may_be_refused: false }
+    fn same_for_all(&self, outcome: NextApply) -> Prediction {
+        Prediction { outcomes: vec![outcome; self.changes.len()], rejection: None, may_be_rejected: false }
     }
 
-    fn with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Prediction {
-        let forecast = self.predictor.play(|simulation| {
+    fn predict_with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Prediction {
+        let simulated = self.predictor.play(|simulation| {
             if deployer.method() == Method::ClientSide {
                 simulation.ignore_owners();
             }
             deployer.restore(request, simulation)
         });
-        let expected = LazyCell::new(|| {
-            let mut expected = request.clone();
-            defaults::normalise(&mut expected, self.predictor.ty());
-            expected
+        let defaulted_request = LazyCell::new(|| {
+            let mut request = request.clone();
+            defaults::normalise(&mut request, self.predictor.ty());
+            request
         });
+        let result = RedeployResult::new(self, &simulated, &defaulted_request);
 
-        let aftermath = AppliedObject::new(self, &forecast, &expected);
-        let may_conflict = deployer.method() == Method::ServerSide && !deployer.forces();
-        // What only another version has may be a changed field under that version's name for it.
-        let has_unowned_change =
-            self.changes.iter().any(|one| one.kind() == ChangeKind::Changed && one.owners.is_empty());
+        let is_server_side = deployer.method() == Method::ServerSide;
+        let may_conflict = is_server_side && !deployer.forces();
+        // A field that only another API version has may be that version's name for a changed field with no owner.
+        let has_unowned_change = self.changes.iter().any(is_unowned_value_change);
 
-        let fates = self.changes.iter().map(|change| match aftermath.fate(change) {
-            NextApply::Reverts if may_conflict && self.may_be_held_in_another_version(change) => NextApply::Unknown,
+        let outcomes = self.changes.iter().map(|change| match result.outcome_of(change) {
+            NextApply::Reverts if may_conflict && self.may_be_owned_in_another_version(change) => NextApply::Unknown,
             NextApply::Leaves if has_unowned_change && self.is_in_another_version(change) => NextApply::Unknown,
-            fate => fate,
+            outcome => outcome,
         });
-        let may_be_refused = deployer.method() == Method::ServerSide && self.joins_items_of_custom_resource();
-        Prediction { fates: fates.collect(), rejection: forecast.rejection.clone(), may_be_refused }
+        Prediction {
+            outcomes: outcomes.collect(),
+            rejection: simulated.rejection.clone(),
+            may_be_rejected: is_server_side && self.restores_renamed_item_of_custom_resource(),
+        }
     }
 
-    /// An item that was renamed by hand comes back beside its copy, and such a resource's rules often forbid twins.
-    fn joins_items_of_custom_resource(&self) -> bool {
-        let lists_with = |verb: ChangeKind| -> BTreeSet<_> {
-            let items =
-                self.changes.iter().filter(|one| one.kind() == verb && one.change.path.name_at(0) != Some("metadata"));
-            let splits = items.filter_map(|one| one.change.path.split_last());
+    /// The unseen manifest either sets an edited field or does not. If it does, a deployer that forces reverts the
+    /// edit. So this simulates the other case, and an edit that is reverted there too is certain to be reverted.
+    fn predict_without_manifest(&self, deployer: &dyn Deployer) -> Prediction {
+        if !deployer.forces() {
+            return self.same_for_all(NextApply::Unknown);
+        }
+        let request = &self.predictor.last_request(deployer);
+        let simulated = self.predictor.play(|simulation| {
+            simulation.skip_validation();
+            deployer.restore(request, simulation)
+        });
+        let result = RedeployResult::new(self, &simulated, &request);
+
+        let outcomes = self.changes.iter().map(|change| match result.outcome_of(change) {
+            NextApply::Reverts => NextApply::Reverts,
+            _ => NextApply::Unknown,
+        });
+        let may_clash_with_manifest = |change: &DriftChange| {
+            change.live().is_some_and(|live| may_exclude_declared_value(self.tree.ty, change.path(), live))
+        };
+        Prediction {
+            outcomes: outcomes.collect(),
+            rejection: None,
+            may_be_rejected: deployer.method() == Method::ServerSide
+                && self.changes.iter().any(may_clash_with_manifest),
+        }
+    }
+
+    /// An item that was renamed by hand comes back beside its copy, which a custom resource's rules often forbid.
+    fn restores_renamed_item_of_custom_resource(&self) -> bool {
+        let lists_with = |kind: ChangeKind| -> BTreeSet<_> {
+            let paths = self.changes.iter().filter(|change| change.kind() == kind).map(DriftChange::path);
+            let splits = paths.filter(|path| path.name_at(0) != Some("metadata")).filter_map(|path| path.split_last());
             splits.filter(|(last, _)| matches!(last, Element::Key(_))).map(|(_, list)| list).collect()
         };
         !self.tree.ty.is_native() && !lists_with(ChangeKind::Added).is_disjoint(&lists_with(ChangeKind::Removed))
     }
 
     fn is_in_another_version(&self, change: &DriftChange) -> bool {
-        self.tree.node(&change.change.path).is_some_and(|node| node.api_version.is_some())
+        self.tree.node(change.path()).is_some_and(|node| node.api_version.is_some())
     }
 
-    /// The server converts entries to look for conflicts, and we cannot.
-    fn may_be_held_in_another_version(&self, change: &DriftChange) -> bool {
+    /// The server converts entries between API versions to look for conflicts, and we cannot.
+    fn may_be_owned_in_another_version(&self, change: &DriftChange) -> bool {
         let object = self.tree.object;
-        let elsewhere = object.entries_where(|owner| owner.api_version != object.id.api_version);
-        change.kind() == ChangeKind::Changed
-            && change.owners.is_empty()
-            && elsewhere.iter().any(|e| !e.owner.writes("status"))
-    }
-
-    /// The manifest either sets an edited field or does not. A deployer that forces puts it back in the first case,
-    /// so an edit that goes in the second case too is certain to go.
-    fn without_manifest(&self, deployer: &dyn Deployer) -> Prediction {
-        if !deployer.forces() {
-            return self.all(NextApply::Unknown);
-        }
-        let request = self.predictor.last_request(deployer);
-        let forecast = self.predictor.play(|simulation| {
-            simulation.skip_validation();
-            deployer.restore(&request, simulation)
-        });
-
-        let request = &request;
-        let aftermath = AppliedObject::new(self, &forecast, &request);
-        let certain = |fate| if fate == NextApply::Reverts { fate } else { NextApply::Unknown };
-        let fates = self.changes.iter().map(|change| certain(aftermath.fate(change))).collect();
-
-        let has_rival = |one: &DriftChange| {
-            one.live().is_some_and(|live| may_exclude_declared_value(self.tree.ty, &one.change.path, live))
-        };
-        let may_be_refused = deployer.method() == Method::ServerSide && self.changes.iter().any(has_rival);
-        Prediction { fates, rejection: None, may_be_refused }
+        let in_other_versions = object.entries_where(|owner| owner.api_version != object.id.api_version);
+        is_unowned_value_change(change) && in_other_versions.iter().any(|entry| !entry.owner.writes("status"))
     }
 }
 
-/// The object after a deploy.
-struct AppliedObject<'a> {
-    seer: &'a NextApplyPredictor<'a>,
-    /// `None` if the deploy is refused.
-    result: Option<&'a Value>,
-    /// The manifest with its defaults, which few changes need.
-    expected: &'a dyn Deref<Target = Value>,
+fn is_unowned_value_change(change: &DriftChange) -> bool {
+    change.kind() == ChangeKind::Changed && change.owners.is_empty()
+}
+
+/// The result of a simulated [`Redeploy`], indexed so that each change can be looked up in it.
+struct RedeployResult<'a> {
+    redeploy: &'a Redeploy<'a>,
+    /// The object afterwards. `None` if the deploy is rejected.
+    object: Option<&'a Value>,
+    /// The request with its defaults. Few changes need it, so it may be computed lazily.
+    defaulted_request: &'a dyn Deref<Target = Value>,
     conflicts: FieldSet,
     /// The lists whose order the deploy changes.
     reordered: FieldSet,
     lookup: Lookup<'a>,
 }
 
-impl<'a> AppliedObject<'a> {
+impl<'a> RedeployResult<'a> {
     fn new(
-        seer: &'a NextApplyPredictor,
-        forecast: &'a SimulationResult,
-        expected: &'a dyn Deref<Target = Value>,
+        redeploy: &'a Redeploy,
+        simulated: &'a SimulationResult,
+        defaulted_request: &'a dyn Deref<Target = Value>,
     ) -> Self {
-        let result = forecast.result.as_ref().filter(|_| forecast.rejection.is_none()).map(|result| &result.body);
-        let conflicts = FieldSet::from_paths(forecast.conflicts.iter().map(|conflict| &conflict.path));
+        let object = simulated.result.as_ref().filter(|_| simulated.rejection.is_none()).map(|result| &result.body);
+        let conflicts = FieldSet::from_paths(simulated.conflicts.iter().map(|conflict| &conflict.path));
 
-        let compared = result.filter(|_| seer.changes.iter().any(|change| change.kind() == ChangeKind::Reordered));
-        let deltas = compared.map(|result| typed::compare(&seer.tree.object.body, result, seer.predictor.ty()));
-        let orders = deltas.iter().flatten().filter(|delta| delta.is_reordering());
+        let has_reordering = redeploy.changes.iter().any(|change| change.kind() == ChangeKind::Reordered);
+        let deltas = match object {
+            Some(after) if has_reordering => typed::compare(&redeploy.tree.object.body, after, redeploy.predictor.ty()),
+            _ => Vec::new(),
+        };
+        let orders = deltas.iter().filter(|delta| delta.is_reordering());
         let reordered = FieldSet::from_paths(orders.map(|delta| &delta.change.path));
 
-        Self { seer, result, expected, conflicts, reordered, lookup: Lookup::default() }
+        Self { redeploy, object, defaulted_request, conflicts, reordered, lookup: Lookup::default() }
     }
 
-    fn fate(&self, change: &DriftChange) -> NextApply {
-        let path = &change.change.path;
-        if change.kind() != ChangeKind::Reordered && !self.conflicts.at(path).is_empty() {
+    fn outcome_of(&self, change: &DriftChange) -> NextApply {
+        let path = change.path();
+        let is_reordering = change.kind() == ChangeKind::Reordered;
+        if !is_reordering && !self.conflicts.at(path).is_empty() {
             return NextApply::Conflicts;
         }
-        let Some(result) = self.result else { return NextApply::Fails };
-        if change.kind() == ChangeKind::Reordered {
+        let Some(object) = self.object else { return NextApply::Fails };
+        if is_reordering {
             return if self.reordered.contains(path) { NextApply::Reverts } else { NextApply::Leaves };
         }
 
-        let [before, after] = [&self.seer.tree.object.body, result].map(|body| self.lookup.find(body, path));
+        let [before, after] = [&self.redeploy.tree.object.body, object].map(|body| self.lookup.find(body, path));
         if before == after {
             NextApply::Leaves
         } else if self.is_as_declared(change, after) {
@@ -230,18 +257,27 @@ impl<'a> AppliedObject<'a> {
     }
 
     fn is_as_declared(&self, change: &DriftChange, after: Option<&Value>) -> bool {
-        let ty = self.seer.predictor.ty();
+        let (ty, path) = (self.redeploy.predictor.ty(), change.path());
         match (change.declared(), after) {
-            (Some(declared), Some(after)) => {
-                similarity(declared, after, ty.at(&change.change.path)) < Similarity::MoreItems
-            }
-            (Some(declared), None) => means_unset_at(ty, &change.change.path, declared),
+            (Some(declared), Some(after)) => similarity(declared, after, ty.at(path)) < Similarity::MoreItems,
+            (Some(declared), None) => means_unset_at(ty, path, declared),
             (None, None) => true,
-            // What stands there now can only be a default, unless a part of the addition is left.
+            // What is left of an addition must be empty, or the default that the manifest gets anyway.
             (None, Some(after)) => {
                 !has_contents(after)
-                    || self.lookup.find(self.expected, &change.change.path).is_some_and(|one| same(one, after))
+                    || self.lookup.find(self.defaulted_request, path).is_some_and(|default| same(default, after))
             }
         }
     }
+}
+
+#[test]
+fn two_ways_of_deploying_predict_only_what_they_agree_on() {
+    use NextApply::{Conflicts, Leaves, Reverts, Unknown};
+    let client_side = Prediction { outcomes: vec![Reverts, Leaves], rejection: None, may_be_rejected: false };
+    let server_side = Prediction { outcomes: vec![Conflicts, Leaves], rejection: None, may_be_rejected: true };
+
+    let agreed = client_side.agreement(server_side);
+    assert_eq!(agreed.outcomes, [Unknown, Leaves]);
+    assert!(agreed.may_be_rejected);
 }

@@ -1,6 +1,9 @@
-//! An object's drift.
+//! Puts an object's drift into words, and prints it as text, Markdown or JSON. `show` prints the same section.
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use serde::{Serialize, Serializer};
 
 use super::analysis::Drift;
 use super::baseline::{BaselineKind, BaselineSource};
@@ -10,164 +13,240 @@ use crate::deployers::Keeper;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::labels;
+use crate::output::changes::Row;
 use crate::output::manager::Manager;
 use crate::output::note::NoteReport;
-use crate::output::report::{Report, Visibility};
+use crate::output::printer::{Cell, Label, Page};
+use crate::output::report::{Body, Report, Visibility};
+use crate::output::text::TextWriter;
+use crate::output::{self, json, words};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
 
+/// The report of `drift` on one object. Among several objects, one with no changes is only counted.
+pub(super) fn build(builder: &ReportBuilder, drift: &Drift, notes: &[Note]) -> Report<DriftReport> {
+    let visibility = if drift.changes.is_empty() { Visibility::IfAlone } else { Visibility::Always };
+    Report { visibility, ..builder.report(notes, DriftReport::new(builder, drift)) }
+}
+
+/// An object's drift, ready to print. In JSON it is the value of the key `drift`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DriftReport {
-    pub baseline: Option<BaselineKind>,
-    pub partial: bool,
+    pub(super) baseline: Option<BaselineKind>,
+    #[serde(skip_serializing_if = "json::is_false")]
+    partial: bool,
+    /// There was no manifest, so changed values and removals could not be found.
+    #[serde(skip_serializing_if = "json::is_false")]
+    edits_only: bool,
     /// What the comparison lacked, as the team's file names it.
-    pub unseen: Vec<&'static str>,
-    /// The verdict in one line.
-    pub headline: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unseen: Vec<&'static str>,
     pub changes: Vec<DriftRow>,
+    /// The verdict in one line.
+    #[serde(skip)]
+    headline: String,
     /// Why the next apply fails.
-    pub refusal: Option<String>,
+    #[serde(skip)]
+    rejection: Option<String>,
+    #[serde(skip)]
     pub notes: Vec<NoteReport>,
 }
 
+/// A [`DriftChange`], ready to print.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DriftRow {
-    /// From declared to live.
-    pub field: Redacted<Change>,
-    pub verb: ChangeKind,
-    pub owners: Vec<Manager>,
-    pub cause: Option<Cause>,
-    /// The cause in words. They follow the owners, if there are any.
-    pub attribution: &'static str,
-    pub next_apply: NextApply,
+    #[serde(flatten, serialize_with = "as_declared_and_live")]
+    change: Redacted<Change>,
+    owners: Vec<Manager>,
+    next_apply: NextApply,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
+    /// Why the next apply fails, if that is this change's `next_apply`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<Timestamp>,
+    #[serde(flatten)]
+    pub(super) accepted: Option<Acceptance>,
     /// Whether it is accepted, and what the next apply does to it.
-    pub fate: String,
-    pub accepted: Option<Acceptance>,
-    pub time: Option<Timestamp>,
+    #[serde(skip)]
+    remark: String,
+}
+
+fn as_declared_and_live<S: Serializer>(change: &Redacted<Change>, serializer: S) -> Result<S::Ok, S::Error> {
+    json::change(change, ["declared", "live"]).serialize(serializer)
 }
 
 impl DriftReport {
     pub fn new(builder: &ReportBuilder, drift: &Drift) -> Self {
-        builder.drift_section(drift)
+        let baseline = drift.baseline.as_ref().map(BaselineSource::kind);
+        let rejection = drift.rejection.as_ref().map(|rejection| builder.rejection(rejection));
+        Self {
+            baseline,
+            partial: drift.partial,
+            edits_only: baseline == Some(BaselineKind::Applier),
+            unseen: drift.unmet_needs.iter().map(|need| need.name()).collect(),
+            changes: drift.changes.iter().map(|change| DriftRow::new(builder, change, rejection.as_ref())).collect(),
+            headline: headline(drift),
+            rejection,
+            notes: builder.notes(&drift.notes),
+        }
     }
 
-    pub fn write_section(&self, out: &mut dyn crate::output::text::TextWriter) {
-        super::text::section(out, self);
+    /// Writes everything but the object's name.
+    pub fn write_section(&self, out: &mut dyn TextWriter) {
+        let label = match self.baseline {
+            None => Label::Detail,
+            Some(_) if self.changes.is_empty() => Label::Success,
+            Some(_) => Label::Heading,
+        };
+        out.paragraph(0, "", label, &self.headline);
+
+        let has_width_limit = out.look().width.is_some();
+        let mut changes: Vec<_> = self.changes.iter().collect();
+        if has_width_limit {
+            changes.sort_by_key(|change| (change.accepted.is_some(), reading_order(change.next_apply)));
+        }
+        let rows: Vec<_> = changes.into_iter().map(|change| change.to_row(has_width_limit)).collect();
+        out.changes(&rows);
+
+        if let Some(rejection) = &self.rejection {
+            out.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {rejection}."));
+        }
+        out.notes(&self.notes);
+    }
+}
+
+impl Body for DriftReport {
+    fn write_text(&self, page: &mut Page, report: &Report) {
+        self.write_markdown(page, report);
+    }
+
+    fn write_markdown(&self, out: &mut dyn TextWriter, report: &Report) {
+        output::text::introduce(out, report);
+        self.write_section(out);
+    }
+
+    fn to_json(&self, report: &Report) -> String {
+        json::object(report, &self.notes, BTreeMap::from([("drift", self)]))
+    }
+}
+
+/// On a terminal, what would stop the next deploy comes first.
+fn reading_order(next_apply: NextApply) -> u8 {
+    match next_apply {
+        NextApply::Fails => 0,
+        NextApply::Conflicts => 1,
+        NextApply::Changes | NextApply::Reverts => 2,
+        NextApply::Unknown => 3,
+        NextApply::Leaves => 4,
+    }
+}
+
+impl DriftRow {
+    fn new(builder: &ReportBuilder, change: &DriftChange, rejection: Option<&String>) -> Self {
+        Self {
+            change: builder.change(&change.change),
+            owners: Manager::all(&change.owners),
+            next_apply: change.next_apply,
+            cause: change.cause,
+            reason: rejection.filter(|_| change.next_apply == NextApply::Fails).cloned(),
+            time: change.time,
+            accepted: change.accepted.clone(),
+            remark: change.describe_next_apply(),
+        }
+    }
+
+    /// With a limit on the width, the cause has no room after the owners and joins the remark above the row.
+    fn to_row(&self, has_width_limit: bool) -> Row<'_> {
+        let cause = self.describe_cause();
+        let mut remark = self.remark.as_str().into();
+
+        let who = match cause {
+            _ if self.owners.is_empty() => Cell::detail(cause.unwrap_or_default()),
+            None => words::owners(&self.owners),
+            Some(cause) if has_width_limit => {
+                remark = format!("{} (the deployer {cause})", self.remark).into();
+                words::owners(&self.owners)
+            }
+            Some(cause) => words::owners(&self.owners).and(Cell::plain(format!(" {cause}"))),
+        };
+        Row { verb: words::verb(self.change.kind), field: &self.change, who, remark }
+    }
+
+    /// Words that follow the owners' names, or stand in their place where there are none.
+    fn describe_cause(&self) -> Option<&'static str> {
+        Some(match self.cause? {
+            Cause::AuthorNotRecorded => "author not recorded",
+            Cause::ProbablyAdmission => "still owns it: probably admission",
+            Cause::AdmissionOrOtherManifest => "still owns it: probably admission, or it applied another manifest",
+            Cause::FailedRevision if self.owners.is_empty() => "probably by the failed revision",
+            Cause::FailedRevision => "wrote it in the failed revision",
+            Cause::LeftBehind if self.owners.is_empty() => "probably left by an earlier apply",
+            Cause::LeftBehind => "left it in an earlier apply",
+        })
     }
 }
 
 impl DriftChange {
+    /// What the next apply does to it, after the terms on which the team accepts it, if it does.
     pub fn describe_next_apply(&self) -> String {
-        fate(self)
+        let is_edit = self.kind() == ChangeKind::Edited;
+        let outcome = match self.next_apply {
+            NextApply::Reverts if self.path().is_empty() => "next apply creates it",
+            NextApply::Reverts => "next apply reverts it",
+            NextApply::Conflicts => "next apply conflicts on it",
+            NextApply::Leaves => "next apply leaves it in place",
+            NextApply::Fails => "next apply fails",
+            NextApply::Changes => "next apply changes it, but not back",
+            NextApply::Unknown if self.may_be_rejected && is_edit => {
+                "next apply unknown: it fails if an edit clashes with the manifest, or else reverts it"
+            }
+            NextApply::Unknown if self.may_be_rejected => {
+                "next apply unknown: it may fail, as it brings back an item that was replaced"
+            }
+            NextApply::Unknown if is_edit => "next apply unknown: it depends on a manifest that was not seen",
+            NextApply::Unknown => "next apply unknown: it depends on how it is applied",
+        };
+
+        match &self.accepted {
+            Some(acceptance) => format!("accepted{}; {outcome}", accept::terms(acceptance)),
+            None => outcome.into(),
+        }
     }
 }
 
 impl BaselineSource {
+    /// The baseline's name in a sentence.
     pub fn title(&self) -> String {
-        title(self)
-    }
-}
-
-impl ReportBuilder<'_> {
-    pub fn drift(&self, drift: &Drift, notes: &[Note]) -> Report<DriftReport> {
-        let visibility = if drift.changes.is_empty() { Visibility::IfAlone } else { Visibility::Always };
-        Report { visibility, ..self.report(notes, self.drift_section(drift)) }
-    }
-
-    pub fn drift_section(&self, drift: &Drift) -> DriftReport {
-        DriftReport {
-            baseline: drift.baseline.as_ref().map(BaselineSource::kind),
-            partial: drift.partial,
-            unseen: drift.lacking.iter().map(|need| need.name()).collect(),
-            headline: headline(drift),
-            changes: drift.changes.iter().map(|change| self.drift_row(change)).collect(),
-            refusal: drift.refusal.as_ref().map(|rejection| self.rejection(rejection)),
-            notes: self.notes(&drift.notes),
+        match self {
+            Self::File(origin) => origin.clone(),
+            Self::Record(Keeper::LastApplied) => "last-applied".into(),
+            Self::Record(Keeper::Helm { release, revision }) => format!("Helm release {release}, revision {revision}"),
+            Self::Appliers(appliers) => format!("what {} applied", labels(appliers)),
         }
-    }
-
-    fn drift_row(&self, change: &DriftChange) -> DriftRow {
-        let attribution = match change.cause {
-            None => "",
-            Some(Cause::AuthorNotRecorded) => "author not recorded",
-            Some(Cause::ProbablyAdmission) => "still owns it: probably admission",
-            Some(Cause::FailedRevision) if change.owners.is_empty() => "probably by the failed revision",
-            Some(Cause::FailedRevision) => "wrote it in the failed revision",
-            Some(Cause::LeftBehind) if change.owners.is_empty() => "probably left by an earlier apply",
-            Some(Cause::LeftBehind) => "left it in an earlier apply",
-            Some(Cause::AdmissionOrOtherManifest) => {
-                "still owns it: probably admission, or it applied another manifest"
-            }
-        };
-        DriftRow {
-            field: self.change(&change.change),
-            verb: change.kind(),
-            owners: Manager::all(&change.owners),
-            cause: change.cause,
-            attribution,
-            next_apply: change.next_apply,
-            fate: fate(change),
-            accepted: change.accepted.clone(),
-            time: change.time,
-        }
-    }
-}
-
-pub fn fate(change: &DriftChange) -> String {
-    match &change.accepted {
-        Some(acceptance) => format!("accepted{}; {}", accept::terms(acceptance), next_apply(change)),
-        None => next_apply(change).into(),
-    }
-}
-
-fn next_apply(change: &DriftChange) -> &'static str {
-    match change.next_apply {
-        NextApply::Reverts if change.change.path.is_empty() => "next apply creates it",
-        NextApply::Reverts => "next apply reverts it",
-        NextApply::Conflicts => "next apply conflicts on it",
-        NextApply::Leaves => "next apply leaves it in place",
-        NextApply::Fails => "next apply fails",
-        NextApply::Changes => "next apply changes it, but not back",
-        NextApply::Unknown if change.may_be_refused && change.kind() == ChangeKind::Edited => {
-            "next apply unknown: it fails if an edit clashes with the manifest, or else reverts it"
-        }
-        NextApply::Unknown if change.may_be_refused => {
-            "next apply unknown: it may fail, as it brings back an item that was replaced"
-        }
-        NextApply::Unknown if change.kind() == ChangeKind::Edited => {
-            "next apply unknown: it depends on a manifest that was not seen"
-        }
-        NextApply::Unknown => "next apply unknown: it depends on how it is applied",
-    }
-}
-
-/// A baseline's name in a sentence.
-pub fn title(baseline_source: &BaselineSource) -> String {
-    match baseline_source {
-        BaselineSource::File(origin) => origin.clone(),
-        BaselineSource::Record(Keeper::LastApplied) => "last-applied".into(),
-        BaselineSource::Record(Keeper::Helm { release, revision }) => {
-            format!("Helm release {release}, revision {revision}")
-        }
-        BaselineSource::Appliers(appliers) => format!("what {} applied", labels(appliers)),
     }
 }
 
 fn headline(drift: &Drift) -> String {
-    let Some(baseline_source) = &drift.baseline else {
+    let Some(source) = &drift.baseline else {
         return "Drift is unknown: no baseline was found to compare with.".into();
     };
-    let title = title(baseline_source);
-    let ignored =
-        if drift.ignored > 0 { format!(" ({} left out by your filters)", drift.ignored) } else { String::new() };
+    let title = source.title();
+    let left_out = drift.ignored.len() + drift.filtered_out;
+    let filters = if left_out > 0 { format!(" ({left_out} left out by your filters)") } else { String::new() };
 
     if !drift.changes.is_empty() {
-        format!("Drift from {title}: {}{ignored}", counts(&drift.changes))
-    } else if baseline_source.kind() == BaselineKind::Applier {
+        format!("Drift from {title}: {}{filters}", counts_by_kind(&drift.changes))
+    } else if source.kind() == BaselineKind::Applier {
         format!(
-            "No edits found{ignored}. Values and removals were not compared: that takes the manifest, given with -f."
+            "No edits found{filters}. Values and removals were not compared: that takes the manifest, given with -f."
         )
-    } else if drift.ignored > 0 {
-        format!("No other drift from {title}{ignored}.")
+    } else if left_out > 0 {
+        format!("No other drift from {title}{filters}.")
     } else if drift.partial {
         format!("No difference from {title} in what could be compared.")
     } else {
@@ -175,12 +254,16 @@ fn headline(drift: &Drift) -> String {
     }
 }
 
-fn counts(changes: &[DriftChange]) -> String {
+/// Such as "2 changed, 1 added (1 accepted)".
+fn counts_by_kind(changes: &[DriftChange]) -> String {
+    use ChangeKind::{Added, Changed, Edited, Removed, Reordered};
+
     let mut counts = Vec::new();
-    for verb in [ChangeKind::Changed, ChangeKind::Added, ChangeKind::Removed, ChangeKind::Edited, ChangeKind::Reordered]
-    {
-        let count = changes.iter().filter(|change| change.kind() == verb).count();
-        counts.extend((count > 0).then(|| format!("{count} {}", verb.name())));
+    for kind in [Changed, Added, Removed, Edited, Reordered] {
+        let count = changes.iter().filter(|change| change.kind() == kind).count();
+        if count > 0 {
+            counts.push(format!("{count} {}", kind.name()));
+        }
     }
 
     match changes.iter().filter(|change| change.accepted.is_some()).count() {

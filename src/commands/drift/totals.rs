@@ -1,4 +1,4 @@
-//! The closing line of `drift` and of `plan`.
+//! Counts the objects of a `drift` run by their result, and words the summary at its end.
 
 use std::collections::BTreeMap;
 
@@ -11,36 +11,32 @@ use crate::output::report::{Report, Totals};
 use crate::run::kinds::Unseen;
 use crate::run::verdict::Verification;
 
+/// The counts of a run. Each count is of objects, unless its name says otherwise.
 #[derive(Default)]
-pub struct DriftTotals {
-    /// Objects that had a baseline.
+pub(super) struct DriftTotals {
+    /// They had a baseline.
     compared: usize,
     clean: usize,
+    /// The clean ones that had no manifest.
+    checked_only_for_edits: usize,
     pub drifted: usize,
-    /// Objects whose every change is accepted.
+    /// They have changes, and the team accepts every one.
     accepted: usize,
-    /// In those and in the drifted ones.
-    accepted_changes: usize,
+    /// They had no baseline.
     not_compared: usize,
-    /// Among all kinds, those with no baseline of their own. They have no report.
-    pub passed_over: usize,
-    unseen_kinds: usize,
-    unseen_apis: usize,
-    /// Forbidden kinds that the team accepts, in words.
-    accepted_kinds: Vec<String>,
-    /// Of the clean ones, those with no manifest.
-    only_for_edits: usize,
     /// No drift was found, but something that could have shown some was not seen.
     unverified: usize,
-    /// The same, where the team accepts that.
+    /// Like `unverified`, but the team accepts that it was not seen.
     partly_compared: usize,
-    quiet_notes: BTreeMap<NoteCode, QuietNote>,
-}
-
-/// The notes of one code on objects that are only counted.
-struct QuietNote {
-    first: (Identity, String),
-    objects: usize,
+    /// Under `--all-kinds`, those with no baseline of their own. They have no report.
+    pub skipped: usize,
+    accepted_changes: usize,
+    unread_kinds: usize,
+    apis_down: usize,
+    /// Descriptions of the forbidden kinds that the team accepts.
+    accepted_kinds: Vec<String>,
+    /// An object with no changes is only counted, so its notes go into the summary.
+    notes: BTreeMap<NoteCode, NoteGroup>,
 }
 
 impl DriftTotals {
@@ -58,36 +54,36 @@ impl DriftTotals {
             Verification::Complete if accepted > 0 => self.accepted += 1,
             Verification::Complete => {
                 self.clean += 1;
-                self.only_for_edits += usize::from(drift.baseline == Some(BaselineKind::Applier));
+                self.checked_only_for_edits += usize::from(drift.baseline == Some(BaselineKind::Applier));
             }
         }
 
         if drift.changes.is_empty() {
             let notes = report.notes.iter().chain(&drift.notes);
-            let by_code: BTreeMap<_, _> = notes.map(|note| (note.code, note)).collect();
-            by_code.into_values().for_each(|note| self.keep(&report.id, note));
+            let one_per_code: BTreeMap<_, _> = notes.map(|note| (note.code, note)).collect();
+            one_per_code.into_values().for_each(|note| self.count_note(&report.id, note));
+        }
+    }
+
+    /// Objects are counted in no fixed order, so the one that sorts first is kept as the example.
+    fn count_note(&mut self, id: &Identity, note: &NoteReport) {
+        let new_group = |objects| NoteGroup { id: id.clone(), message: note.message.clone(), objects };
+        let group = self.notes.entry(note.code).or_insert_with(|| new_group(0));
+        group.objects += 1;
+        if *id < group.id {
+            *group = new_group(group.objects);
         }
     }
 
     pub fn count_unseen(&mut self, unseen: &[Unseen]) {
         for one in unseen {
             match one {
-                Unseen::ApiDown(_) => self.unseen_apis += 1,
-                Unseen::Failed { .. } => self.unseen_kinds += 1,
-                Unseen::Forbidden { resources, .. } => self.unseen_kinds += resources.len(),
+                Unseen::ApiDown(_) => self.apis_down += 1,
+                Unseen::Failed { .. } => self.unread_kinds += 1,
+                Unseen::Forbidden { resources, .. } => self.unread_kinds += resources.len(),
                 Unseen::Accepted { .. } => self.accepted_kinds.push(one.description()),
                 Unseen::ServedVersions => {}
             }
-        }
-    }
-
-    /// Objects are counted in no fixed order, so the least stands for the rest.
-    fn keep(&mut self, id: &Identity, note: &NoteReport) {
-        let this = || (id.clone(), note.message.clone());
-        let kept = self.quiet_notes.entry(note.code).or_insert_with(|| QuietNote { first: this(), objects: 0 });
-        kept.objects += 1;
-        if *id < kept.first.0 {
-            kept.first = this();
         }
     }
 
@@ -95,53 +91,73 @@ impl DriftTotals {
         self.compared > 0
     }
 
-    /// Whether every object that there is was seen, and every change in it.
+    /// Whether every object was seen, and every change in it.
     pub fn saw_all(&self) -> bool {
         self.unverified + self.partly_compared + self.not_compared == 0 && self.accepted_kinds.is_empty()
     }
 
-    /// A lone object's own report says it all, unless it is all that was found among every kind.
-    pub fn summary(&self, is_of_all_kinds: bool) -> Option<Totals> {
-        let objects = self.compared + self.not_compared;
-        let notes = self.quiet_notes.iter().map(|(code, note)| NoteReport { code: *code, message: note.words() });
-        let mut notes: Vec<_> = notes.filter(|_| objects > 1).collect();
+    /// `None` for a single object, whose own report says everything. `--all-kinds` always has a summary.
+    pub fn summary(&self, all_kinds: bool) -> Option<Totals> {
+        let has_several_objects = self.compared + self.not_compared > 1;
+        if !has_several_objects && !all_kinds {
+            return None;
+        }
 
-        let kinds = self.accepted_kinds.iter().map(|words| format!("Not seen: {words}."));
-        notes.extend(kinds.map(|message| NoteReport { code: NoteCode::UnseenAccepted, message }));
-
-        (objects > 1 || is_of_all_kinds).then(|| Totals { line: self.counts() + &self.asides(), notes })
+        let mut notes = Vec::new();
+        if has_several_objects {
+            notes.extend(self.notes.iter().map(|(code, group)| NoteReport { code: *code, message: group.describe() }));
+        }
+        for kinds in &self.accepted_kinds {
+            notes.push(NoteReport { code: NoteCode::UnseenAccepted, message: format!("Not seen: {kinds}.") });
+        }
+        Some(Totals { line: self.object_counts() + &self.other_counts(), notes })
     }
 
-    fn counts(&self) -> String {
-        let Self { clean, drifted, accepted, not_compared, only_for_edits, partly_compared, unverified, .. } = *self;
-        let why = if not_compared > 0 { " (no baseline)" } else { "" };
-
-        let mut line = format!("{clean} clean");
-        line.extend((only_for_edits > 0).then(|| format!(" ({only_for_edits} checked only for edits)")));
-        line += &format!(", {drifted} drifted");
-        line.extend((accepted > 0).then(|| format!(", {accepted} accepted")));
-        line += &format!(", {not_compared} not compared{why}");
-        line.extend((partly_compared > 0).then(|| format!(", {partly_compared} compared in part (accepted)")));
-        line.extend((unverified > 0).then(|| format!(", {unverified} unverified (something was not seen)")));
+    fn object_counts(&self) -> String {
+        let mut line = format!("{} clean", self.clean);
+        if self.checked_only_for_edits > 0 {
+            line += &format!(" ({} checked only for edits)", self.checked_only_for_edits);
+        }
+        line += &format!(", {} drifted", self.drifted);
+        if self.accepted > 0 {
+            line += &format!(", {} accepted", self.accepted);
+        }
+        line += &format!(", {} not compared", self.not_compared);
+        if self.not_compared > 0 {
+            line += " (no baseline)";
+        }
+        if self.partly_compared > 0 {
+            line += &format!(", {} compared in part (accepted)", self.partly_compared);
+        }
+        if self.unverified > 0 {
+            line += &format!(", {} unverified (something was not seen)", self.unverified);
+        }
         line
     }
 
-    fn asides(&self) -> String {
-        let asides = [
+    fn other_counts(&self) -> String {
+        let counts = [
             (self.accepted_changes, "change", "accepted"),
-            (self.passed_over, "object", "with no baseline passed over"),
-            (self.unseen_kinds, "kind", "NOT READ"),
-            (self.unseen_apis, "API", "DOWN"),
+            (self.skipped, "object", "with no baseline passed over"),
+            (self.unread_kinds, "kind", "NOT READ"),
+            (self.apis_down, "API", "DOWN"),
         ];
-        let asides = asides.into_iter().filter(|(count, ..)| *count > 0);
-        asides.map(|(count, noun, what)| format!("; {} {what}", counted(count, noun))).collect()
+        let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
+        counts.map(|(count, noun, what)| format!("; {} {what}", counted(count, noun))).collect()
     }
 }
 
-impl QuietNote {
-    fn words(&self) -> String {
-        let (id, message) = &self.first;
-        match self.objects - 1 {
+/// The notes with one code: one object's note as the example, and how many objects have such a note.
+struct NoteGroup {
+    id: Identity,
+    message: String,
+    objects: usize,
+}
+
+impl NoteGroup {
+    fn describe(&self) -> String {
+        let Self { id, message, objects } = self;
+        match objects - 1 {
             0 => format!("{id}: {message}"),
             more => format!("{id}, and {more} more like it: {message}"),
         }

@@ -1,16 +1,12 @@
-//! Faults in an object's ownership. All but `untracked` need only its metadata.
+//! The checks of `scan`: one for each kind of fault in an object's ownership.
 //!
-//! Looks for each kind of fault in one object.
-//!
-//! Sets the accepted part of a hand edit apart from the rest.
-//!
-//! What each manager holds across many objects.
+//! All but `untracked` need only the object's metadata. `fix` runs the same checks to suggest repairs.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::apply::defaults::string_data;
@@ -28,21 +24,285 @@ use crate::report::next_step::NextStep;
 use crate::report::ownership_notes;
 use crate::run::related_objects::RelatedObjects;
 
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+/// One object to run the checks on.
+pub struct ObjectScan<'a> {
+    pub object: &'a Object,
+    pub related_objects: &'a dyn RelatedObjects,
+}
+
+impl ObjectScan<'_> {
+    pub fn findings(&self, filter: &FindingFilter) -> Vec<Finding> {
+        let wanted = FindingCode::VARIANTS.iter().filter(|code| filter.wants(**code));
+        let findings = wanted.flat_map(|code| self.check(*code, filter));
+        findings.filter(|finding| filter.matches_finding(finding)).collect()
+    }
+
+    /// What the wanted checks needed and did not have.
+    pub(super) fn unmet_needs(&self, filter: &FindingFilter) -> Vec<Need> {
+        let mut needs = Vec::new();
+
+        // Where `untracked` is wanted, that finding already says that the entries are missing.
+        let is_saved_copy = self.object.origin.is_some();
+        if is_saved_copy && !filter.wants(FindingCode::Untracked) && self.untracked().is_some() {
+            needs.push(Need::ManagedFields);
+        }
+
+        let may_be_dead = filter.wants(FindingCode::DeadApiVersion) && !self.entries_in_other_versions().is_empty();
+        if may_be_dead && self.related_objects.served_versions().is_none() {
+            needs.push(Need::ApiVersion);
+        }
+        needs
+    }
+
+    fn check(&self, code: FindingCode, filter: &FindingFilter) -> Vec<Finding> {
+        match code {
+            FindingCode::HandEdit => self.hand_edits(),
+            FindingCode::SplitManager => self.split_managers(),
+            FindingCode::MultipleDeployers => self.multiple_deployers().into_iter().collect(),
+            FindingCode::PlaceholderManager => self.placeholder_managers(),
+            FindingCode::DeadApiVersion => self.dead_api_versions(),
+            FindingCode::Untracked => self.untracked().into_iter().collect(),
+            FindingCode::StaleLastApplied => self.stale_last_applied().into_iter().collect(),
+            FindingCode::SecretInLastApplied => self.secret_in_last_applied().into_iter().collect(),
+            FindingCode::Holds => self.fields_held_by(&filter.managers),
+        }
+    }
+
+    fn hand_edits(&self) -> Vec<Finding> {
+        let deployers = self.object.entries_where(Owner::deploys);
+        // Whoever created the object only did what the first apply would have done.
+        let editors = self.object.entries_where(|owner| owner.class() == Class::Manual && !owner.creates());
+        if deployers.is_empty() || editors.is_empty() {
+            return Vec::new();
+        }
+        let deployed_fields = fields_of(deployers.iter().copied());
+        let all_fields = fields_of(&self.object.entries);
+
+        let mut findings = Vec::new();
+        for editor in editors {
+            let mut paths = editor.fields.difference(&deployed_fields).leaves();
+            paths.retain(|path| is_declarable(path) && all_fields.at(path).children().is_empty());
+            if paths.is_empty() {
+                continue;
+            }
+
+            let kind = FindingKind::HandEdit { deployers: owners_of(deployers.iter().copied()) };
+            let hand_over = NextStep::hand_over_edit(&editor.owner, self.related_objects.deployer(), &[]);
+            findings.push(Finding::new(kind, owners_of([editor]), paths, hand_over.unwrap_or(NextStep::Drift)));
+        }
+        findings
+    }
+
+    fn split_managers(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for applied in self.object.entries_where(|owner| owner.applies() && owner.subresource.is_none()) {
+            let name = &applied.owner.manager;
+            let updates = self.object.entries_where(|owner| owner.is(name, Operation::Update));
+            let Some(first) = updates.first() else { continue };
+
+            let next = NextStep::transfer(&first.owner, name, &[]);
+            let mut finding = Finding::of_entries(FindingKind::SplitManager, &updates, next);
+            finding.managers.insert(0, applied.owner.clone());
+            findings.push(finding);
+        }
+        findings
+    }
+
+    /// The finding names every tool. Its paths are those of the tools other than the deployer, which are leftovers.
+    fn multiple_deployers(&self) -> Option<Finding> {
+        let tools = self.object.entries_where(|owner| owner.deploys() && owner.class() == Class::Deployer);
+        if tools.iter().all(|entry| entry.owner.is_same_tool(&tools[0].owner)) {
+            return None;
+        }
+
+        let deployer = self.related_objects.deployer()?;
+        let others: Vec<_> = tools.iter().copied().filter(|entry| !deployer.wrote(&entry.owner)).collect();
+        let next = self.hand_over_or_show(&others.first()?.owner);
+        Some(Finding {
+            managers: owners_of(tools),
+            ..Finding::of_entries(FindingKind::MultipleDeployers, &others, next)
+        })
+    }
+
+    fn placeholder_managers(&self) -> Vec<Finding> {
+        let is_set_by_server = |path: &Path| ownership_notes::is_servers_own(&self.object.id, path);
+
+        let mut findings = Vec::new();
+        for entry in self.object.entries_where(|owner| owner.class() == Class::Placeholder) {
+            if !entry.fields.leaves().iter().all(is_set_by_server) {
+                let next = self.hand_over_or_show(&entry.owner);
+                findings.push(Finding::of_entries(FindingKind::PlaceholderManager, &[entry], next));
+            }
+        }
+        findings
+    }
+
+    fn hand_over_or_show(&self, from: &Arc<Owner>) -> NextStep {
+        NextStep::hand_over(from, self.related_objects.deployer(), &[]).unwrap_or(NextStep::Show)
+    }
+
+    fn dead_api_versions(&self) -> Vec<Finding> {
+        let candidates = self.entries_in_other_versions();
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let served = self.related_objects.served_versions().unwrap_or_default();
+        let Some(preferred) = served.first() else { return Vec::new() };
+
+        let mut by_dead_version = BTreeMap::<_, Vec<_>>::new();
+        for entry in candidates.into_iter().filter(|entry| !served.contains(&entry.owner.api_version)) {
+            by_dead_version.entry(&entry.owner.api_version).or_default().push(entry);
+        }
+
+        let is_built_in = Type::built_in(preferred, &self.object.id.kind).is_native();
+        let mut findings = Vec::new();
+        for (version, entries) in by_dead_version {
+            let kind = FindingKind::DeadApiVersion { api_version: version.clone(), is_built_in };
+            let next = NextStep::RewriteVersion { old: version.clone(), new: preferred.clone() };
+            findings.push(Finding::of_entries(kind, &entries, next));
+        }
+        findings
+    }
+
+    /// Only these can be dead: the version in which the object was read is served.
+    fn entries_in_other_versions(&self) -> Vec<&Entry> {
+        self.object.entries_where(|owner| owner.api_version != self.object.id.api_version)
+    }
+
+    /// An object with no entries is a fault only if someone has set a field in it.
+    fn untracked(&self) -> Option<Finding> {
+        let object = self.object;
+        if !object.is_untracked() {
+            return None;
+        }
+
+        let paths = ownership_notes::chosen(object, &ownership_notes::all_paths(object));
+        let kind = FindingKind::Untracked { is_saved_copy: object.origin.is_some() };
+        (!paths.is_empty()).then(|| Finding::new(kind, Vec::new(), paths, NextStep::Show))
+    }
+
+    fn stale_last_applied(&self) -> Option<Finding> {
+        // Parsing the annotation is most of a scan's work, and with one owner nobody can have outdated it.
+        let entries = &self.object.entries;
+        if entries.len() <= 1 && entries.iter().all(|entry| entry.owner.class() != Class::Manual) {
+            return None;
+        }
+
+        let trust = LastApplied::of(self.object)?.trust;
+        let (Trust::Stale(managers) | Trust::Rewritten(managers)) = trust.clone() else { return None };
+        let paths = vec![Path::of(&LAST_APPLIED_PATH)];
+        Some(Finding::new(FindingKind::StaleLastApplied(trust), managers, paths, NextStep::Drift))
+    }
+
+    fn secret_in_last_applied(&self) -> Option<Finding> {
+        let secret = self.object;
+        if !secret.id.is_core("Secret") {
+            return None;
+        }
+        let manifest = secret.last_applied()?;
+        if !has_contents(&string_data::folded(&secret.id, &manifest)["data"]) {
+            return None;
+        }
+
+        let path = Path::of(&LAST_APPLIED_PATH);
+        let managers = secret.owners_of(&path);
+        let (remedy, next) = self.secret_remedy(&managers);
+        Some(Finding::new(FindingKind::SecretInLastApplied(remedy), managers, vec![path], next))
+    }
+
+    /// The annotation cannot simply be removed while a client-side deployer writes it. A client-side apply needs it,
+    /// and so does kubectl's own move to server-side apply.
+    fn secret_remedy(&self, annotation_owners: &Owners) -> (SecretRemedy, NextStep) {
+        let deployer = self.related_objects.deployer().filter(|deployer| deployer.method() == Method::ClientSide);
+        let writer = annotation_owners.iter().find(|owner| deployer.is_some_and(|deployer| deployer.wrote(owner)));
+
+        match deployer.zip(writer) {
+            None => (SecretRemedy::RemoveAnnotation, NextStep::RemoveLastApplied),
+            Some((deployer, _)) if deployer.tool().has_units => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
+            Some((_, writer)) => (SecretRemedy::MigrateToServerSide, NextStep::transfer(writer, SERVER_SIDE, &[])),
+        }
+    }
+
+    fn fields_held_by(&self, managers: &Globs) -> Vec<Finding> {
+        let entries = self.object.entries_where(|owner| managers.matches(owner)).into_iter();
+        let next = |entry: &Entry| NextStep::ShowManager(entry.owner.clone());
+        entries.map(|entry| Finding::of_entries(FindingKind::Holds, &[entry], next(entry))).collect()
+    }
+}
+
+/// One result of a check: what is wrong, whose entries and which fields it concerns, and what to do next.
+pub struct Finding {
+    pub kind: FindingKind,
+    pub managers: Owners,
+    pub paths: Vec<Path>,
+    pub next: NextStep,
+    pub accepted: Option<Acceptance>,
+}
+
+impl Finding {
+    fn new(kind: FindingKind, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
+        Self { kind, managers, paths, next, accepted: None }
+    }
+
+    /// A finding about every field of these entries.
+    fn of_entries(kind: FindingKind, entries: &[&Entry], next: NextStep) -> Self {
+        let paths = fields_of(entries.iter().copied()).leaves();
+        Self::new(kind, owners_of(entries.iter().copied()), paths, next)
+    }
+
+    /// Whether it makes the scan fail.
+    pub(super) fn is_fault(&self) -> bool {
+        self.kind.code() != FindingCode::Holds && self.accepted.is_none()
+    }
+
+    /// Splits a hand edit into one finding for each reason that accepts some of its fields, and one for the rest.
+    /// The team's rules are about drift, so they accept no other kind of finding.
+    pub(super) fn split_by_acceptance(self, matcher: &mut RuleMatcher) -> Vec<Self> {
+        let FindingKind::HandEdit { deployers } = &self.kind else { return vec![self] };
+
+        let mut by_acceptance = BTreeMap::<_, Vec<_>>::new();
+        for path in &self.paths {
+            by_acceptance.entry(matcher.accept(path, None, &self.managers)).or_default().push(path.clone());
+        }
+        if by_acceptance.keys().all(Option::is_none) {
+            return vec![self];
+        }
+
+        // No part suggests handing the manager's fields to the deployer, which would then delete the accepted ones too.
+        let parts = by_acceptance.into_iter().map(|(accepted, paths)| Self {
+            kind: FindingKind::HandEdit { deployers: deployers.clone() },
+            managers: self.managers.clone(),
+            paths,
+            next: NextStep::Drift,
+            accepted,
+        });
+        parts.collect()
+    }
+}
+
+/// The name of a kind of finding, as in `--only` and in the output. The checks run in this order.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray, Serialize)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum FindingCode {
+    /// A person owns fields of an object that something deploys.
     HandEdit,
+    /// One manager has both an Update and an Apply entry.
     SplitManager,
     MultipleDeployers,
+    /// A name that the server made up, such as `before-first-apply`, owns fields.
     PlaceholderManager,
+    /// An entry is in an API version that is no longer served.
     DeadApiVersion,
+    /// The object has no managedFields.
     Untracked,
     StaleLastApplied,
     SecretInLastApplied,
-    /// No fault: the answer to `--manager`.
+    /// Not a fault: the fields of a manager that `--manager` names.
     Holds,
 }
 
+/// A [`FindingCode`] with the facts that its message needs.
 pub enum FindingKind {
     HandEdit { deployers: Owners },
     SplitManager,
@@ -53,14 +313,6 @@ pub enum FindingKind {
     StaleLastApplied(Trust),
     SecretInLastApplied(SecretRemedy),
     Holds,
-}
-
-/// How a Secret's values get out of its last-applied annotation.
-pub enum SecretRemedy {
-    Remove,
-    Migrate,
-    /// Only the deployer's own settings can do it.
-    SwitchMethod,
 }
 
 impl FindingKind {
@@ -79,330 +331,57 @@ impl FindingKind {
     }
 }
 
-pub struct Finding {
-    pub kind: FindingKind,
-    pub managers: Owners,
-    pub paths: Vec<Path>,
-    pub next: NextStep,
-    pub accepted: Option<Acceptance>,
-}
-
-impl Finding {
-    fn new(flaw: FindingKind, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
-        Self { kind: flaw, managers, paths, next, accepted: None }
-    }
-
-    pub fn is_fault(&self) -> bool {
-        self.kind.code() != FindingCode::Holds && self.accepted.is_none()
-    }
+/// How to get a Secret's values out of its last-applied annotation.
+pub enum SecretRemedy {
+    RemoveAnnotation,
+    MigrateToServerSide,
+    /// Only the deployer's own settings can make it apply server-side.
+    ReconfigureDeployer,
 }
 
 /// `--manager`, `--since`, `--only` and `--ignore`.
 #[derive(Default)]
 pub struct FindingFilter {
-    pub managers: Globs,
-    pub since: Option<Timestamp>,
-    pub only: Vec<FindingCode>,
-    pub ignore: Vec<FindingCode>,
+    pub(super) managers: Globs,
+    pub(super) since: Option<Timestamp>,
+    pub(super) only: Vec<FindingCode>,
+    pub(super) ignore: Vec<FindingCode>,
 }
 
 impl FindingFilter {
-    /// An entry with no time cannot be shown to be old, so it is kept.
-    pub fn admits(&self, owner: &Owner) -> bool {
-        self.managers.admits(owner) && owner.time.is_none_or(|time| Some(time) >= self.since)
-    }
-
-    pub fn sees_every_hand_edit(&self) -> bool {
-        self.wants(FindingCode::HandEdit) && self.managers.is_empty() && self.since.is_none()
-    }
-
-    pub fn wants(&self, code: FindingCode) -> bool {
-        let is_possible = match code {
+    /// Whether the check for `code` should run.
+    pub(super) fn wants(&self, code: FindingCode) -> bool {
+        let can_match = match code {
             FindingCode::Holds => !self.managers.is_empty(),
             FindingCode::Untracked => self.managers.is_empty() && self.since.is_none(),
             _ => true,
         };
-        is_possible && (self.only.is_empty() || self.only.contains(&code)) && !self.ignore.contains(&code)
+        can_match && (self.only.is_empty() || self.only.contains(&code)) && !self.ignore.contains(&code)
     }
 
-    fn admits_finding(&self, finding: &Finding) -> bool {
+    pub(super) fn keeps_every_hand_edit(&self) -> bool {
+        self.wants(FindingCode::HandEdit) && self.managers.is_empty() && self.since.is_none()
+    }
+
+    /// An entry with no time cannot be shown to be old, so it passes `--since`.
+    pub(super) fn matches_owner(&self, owner: &Owner) -> bool {
+        let is_too_old = owner.time.zip(self.since).is_some_and(|(time, since)| time < since);
+        self.managers.admits(owner) && !is_too_old
+    }
+
+    fn matches_finding(&self, finding: &Finding) -> bool {
         match &finding.managers[..] {
             [] => self.managers.is_empty(),
-            managers => managers.iter().any(|owner| self.admits(owner)),
+            managers => managers.iter().any(|owner| self.matches_owner(owner)),
         }
     }
 }
 
-pub struct ObjectScan<'a> {
-    pub object: &'a Object,
-    pub related_objects: &'a dyn RelatedObjects,
-}
+#[test]
+fn since_keeps_an_owner_that_is_recent_or_has_no_time() {
+    let at = |second| Timestamp::from_second(second).ok();
+    let filter = FindingFilter { since: at(100), ..FindingFilter::default() };
+    let matches = |time| filter.matches_owner(&Owner { time, ..Owner::new("editor", Operation::Update, "v1") });
 
-/// A finding about all that some entries hold.
-fn about(entries: &[&Entry], flaw: FindingKind, next: NextStep) -> Finding {
-    let paths = fields_of(entries.iter().copied()).leaves();
-    Finding::new(flaw, owners_of(entries.iter().copied()), paths, next)
-}
-
-impl ObjectScan<'_> {
-    pub fn findings(&self, narrowing: &FindingFilter) -> Vec<Finding> {
-        let wanted = FindingCode::VARIANTS.iter().filter(|code| narrowing.wants(**code));
-        let found = wanted.flat_map(|code| self.look_for(*code, narrowing));
-        found.filter(|finding| narrowing.admits_finding(finding)).collect()
-    }
-
-    /// What the wanted findings could not be looked for without.
-    pub fn lacking(&self, narrowing: &FindingFilter) -> Vec<Need> {
-        let mut lacking = Vec::new();
-
-        // Where `untracked` is wanted, that finding says so.
-        let is_saved = self.object.origin.is_some();
-        if is_saved && !narrowing.wants(FindingCode::Untracked) && self.untracked().is_some() {
-            lacking.push(Need::ManagedFields);
-        }
-
-        let may_be_dead = narrowing.wants(FindingCode::DeadApiVersion) && !self.entries_in_other_versions().is_empty();
-        if may_be_dead && self.related_objects.served_versions().is_none() {
-            lacking.push(Need::ApiVersion);
-        }
-        lacking
-    }
-
-    /// The version in which the object was read is served.
-    fn entries_in_other_versions(&self) -> Vec<&Entry> {
-        self.object.entries_where(|owner| owner.api_version != self.object.id.api_version)
-    }
-
-    fn look_for(&self, code: FindingCode, narrowing: &FindingFilter) -> Vec<Finding> {
-        match code {
-            FindingCode::HandEdit => self.hand_edits(),
-            FindingCode::SplitManager => self.split_managers(),
-            FindingCode::MultipleDeployers => self.multiple_deployers().into_iter().collect(),
-            FindingCode::PlaceholderManager => self.placeholders(),
-            FindingCode::DeadApiVersion => self.dead_versions(),
-            FindingCode::Untracked => self.untracked().into_iter().collect(),
-            FindingCode::StaleLastApplied => self.stale_last_applied().into_iter().collect(),
-            FindingCode::SecretInLastApplied => self.secret_in_last_applied().into_iter().collect(),
-            FindingCode::Holds => self.holdings(&narrowing.managers),
-        }
-    }
-
-    fn hand_over_or(&self, from: &Arc<Owner>, otherwise: NextStep) -> NextStep {
-        NextStep::hand_over(from, self.related_objects.deployer(), &[]).unwrap_or(otherwise)
-    }
-
-    fn hand_edits(&self) -> Vec<Finding> {
-        let deployers = self.object.entries_where(Owner::deploys);
-        // A creator only did what the first apply would have done.
-        let people = self.object.entries_where(|owner| owner.class() == Class::Manual && !owner.creates());
-        if deployers.is_empty() || people.is_empty() {
-            return Vec::new();
-        }
-        let deployed = fields_of(deployers.iter().copied());
-        let everyone = fields_of(&self.object.entries);
-
-        let mut findings = Vec::new();
-        for person in people {
-            let mut paths = person.fields.difference(&deployed).leaves();
-            paths.retain(|path| is_declarable(path) && everyone.at(path).children().is_empty());
-            if !paths.is_empty() {
-                let flaw = FindingKind::HandEdit { deployers: owners_of(deployers.iter().copied()) };
-                let hand_over = NextStep::hand_over_edit(&person.owner, self.related_objects.deployer(), &[]);
-                let next = hand_over.unwrap_or(NextStep::Drift);
-                findings.push(Finding::new(flaw, owners_of([person]), paths, next));
-            }
-        }
-        findings
-    }
-
-    fn split_managers(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        for applied in self.object.entries_where(|owner| owner.applies() && owner.subresource.is_none()) {
-            let name = &applied.owner.manager;
-            let updates = self.object.entries_where(|owner| owner.is(name, Operation::Update));
-            let Some(first) = updates.first() else { continue };
-
-            let mut finding = about(&updates, FindingKind::SplitManager, NextStep::transfer(&first.owner, name, &[]));
-            finding.managers.insert(0, applied.owner.clone());
-            findings.push(finding);
-        }
-        findings
-    }
-
-    /// The fields of any tool but the object's deployer are taken for leftovers.
-    fn multiple_deployers(&self) -> Option<Finding> {
-        let tools = self.object.entries_where(|owner| owner.deploys() && owner.class() == Class::Deployer);
-        if tools.iter().all(|entry| entry.owner.is_same_tool(&tools[0].owner)) {
-            return None;
-        }
-
-        let deployer = self.related_objects.deployer()?;
-        let others: Vec<_> = tools.iter().copied().filter(|entry| !deployer.wrote(&entry.owner)).collect();
-        let next = self.hand_over_or(&others.first()?.owner, NextStep::Show);
-        Some(Finding { managers: owners_of(tools), ..about(&others, FindingKind::MultipleDeployers, next) })
-    }
-
-    fn placeholders(&self) -> Vec<Finding> {
-        let holds_anything = |entry: &&Entry| {
-            entry.fields.leaves().iter().any(|path| !ownership_notes::is_servers_own(&self.object.id, path))
-        };
-        let placeholders = self.object.entries_where(|owner| owner.class() == Class::Placeholder);
-        let placeholders = placeholders.into_iter().filter(holds_anything);
-        let next = |entry: &Entry| self.hand_over_or(&entry.owner, NextStep::Show);
-        placeholders.map(|entry| about(&[entry], FindingKind::PlaceholderManager, next(entry))).collect()
-    }
-
-    fn dead_versions(&self) -> Vec<Finding> {
-        let elsewhere = self.entries_in_other_versions();
-        if elsewhere.is_empty() {
-            return Vec::new();
-        }
-        let served = self.related_objects.served_versions().unwrap_or_default();
-        let Some(current) = served.first() else { return Vec::new() };
-
-        let mut dead = BTreeMap::<_, Vec<_>>::new();
-        for entry in elsewhere.into_iter().filter(|entry| !served.contains(&entry.owner.api_version)) {
-            dead.entry(&entry.owner.api_version).or_default().push(entry);
-        }
-
-        let is_built_in = Type::built_in(current, &self.object.id.kind).is_native();
-        let mut findings = Vec::new();
-        for (version, entries) in dead {
-            let flaw = FindingKind::DeadApiVersion { api_version: version.clone(), is_built_in };
-            findings.push(about(
-                &entries,
-                flaw,
-                NextStep::RewriteVersion { old: version.clone(), new: current.clone() },
-            ));
-        }
-        findings
-    }
-
-    fn untracked(&self) -> Option<Finding> {
-        let object = Some(self.object).filter(|object| object.is_untracked())?;
-        let paths = ownership_notes::chosen(object, &ownership_notes::all_paths(object));
-
-        let flaw = FindingKind::Untracked { is_saved_copy: object.origin.is_some() };
-        (!paths.is_empty()).then(|| Finding::new(flaw, Vec::new(), paths, NextStep::Show))
-    }
-
-    fn stale_last_applied(&self) -> Option<Finding> {
-        // Parsing the annotation is most of a scan's work, and with one owner nobody can have outdated it.
-        let entries = &self.object.entries;
-        if entries.len() <= 1 && entries.iter().all(|entry| entry.owner.class() != Class::Manual) {
-            return None;
-        }
-
-        let trust = LastApplied::of(self.object)?.trust;
-        let (Trust::Stale(managers) | Trust::Rewritten(managers)) = trust.clone() else { return None };
-        let paths = vec![Path::of(&LAST_APPLIED_PATH)];
-        Some(Finding::new(FindingKind::StaleLastApplied(trust), managers, paths, NextStep::Drift))
-    }
-
-    fn secret_in_last_applied(&self) -> Option<Finding> {
-        let secret = Some(self.object).filter(|object| object.id.is_core("Secret"))?;
-        if !has_contents(&string_data::folded(&secret.id, &secret.last_applied()?)["data"]) {
-            return None;
-        }
-
-        let path = Path::of(&LAST_APPLIED_PATH);
-        let managers = secret.owners_of(&path);
-        let (remedy, next) = self.way_out_of_last_applied(&managers);
-        Some(Finding::new(FindingKind::SecretInLastApplied(remedy), managers, vec![path], next))
-    }
-
-    /// A client-side apply needs the annotation, and so does kubectl's own move to server-side apply.
-    fn way_out_of_last_applied(&self, writers: &Owners) -> (SecretRemedy, NextStep) {
-        let deployer = self.related_objects.deployer().filter(|deployer| deployer.method() == Method::ClientSide);
-        let writer = writers.iter().find(|writer| deployer.is_some_and(|deployer| deployer.wrote(writer)));
-
-        match deployer.zip(writer) {
-            None => (SecretRemedy::Remove, NextStep::RemoveLastApplied),
-            Some((deployer, _)) if deployer.tool().has_units => (SecretRemedy::SwitchMethod, NextStep::Show),
-            Some((_, writer)) => (SecretRemedy::Migrate, NextStep::transfer(writer, SERVER_SIDE, &[])),
-        }
-    }
-
-    fn holdings(&self, managers: &Globs) -> Vec<Finding> {
-        let named = self.object.entries_where(|owner| managers.matches(owner)).into_iter();
-        named.map(|entry| about(&[entry], FindingKind::Holds, NextStep::ShowManager(entry.owner.clone()))).collect()
-    }
-}
-
-/// Only a hand edit is drift. Any other finding is a fault in ownership, of which a rule says nothing.
-pub fn split(finding: Finding, matcher: &mut RuleMatcher) -> Vec<Finding> {
-    let FindingKind::HandEdit { deployers } = &finding.kind else { return vec![finding] };
-
-    let mut parts = BTreeMap::<_, Vec<_>>::new();
-    for path in &finding.paths {
-        parts.entry(matcher.accept(path, None, &finding.managers)).or_default().push(path.clone());
-    }
-    if parts.keys().all(Option::is_none) {
-        return vec![finding];
-    }
-
-    // Handing the manager's fields to the deployer would have it delete the accepted ones too.
-    let parts = parts.into_iter().map(|(accepted, paths)| Finding {
-        kind: FindingKind::HandEdit { deployers: deployers.clone() },
-        managers: finding.managers.clone(),
-        paths,
-        next: NextStep::Drift,
-        accepted,
-    });
-    parts.collect()
-}
-
-pub struct Holdings {
-    /// Its entry with the latest time, on the main resource if it has one there.
-    pub owner: Owner,
-    pub objects: usize,
-    pub fields: usize,
-}
-
-#[derive(Default)]
-pub struct ManagerCounts {
-    pub objects: usize,
-    /// The class tells `kubectl` the applier from `kubectl` the person.
-    by_name: BTreeMap<(String, Class), Holdings>,
-}
-
-fn key(owner: &Owner) -> (String, Class) {
-    (owner.manager.clone(), owner.class())
-}
-
-impl ManagerCounts {
-    pub fn count(&mut self, object: &Object, narrowing: &FindingFilter) {
-        self.objects += 1;
-
-        let mut seen = Vec::new();
-        for entry in object.entries_where(|owner| narrowing.admits(owner)) {
-            let key = key(&entry.owner);
-            let objects = usize::from(!seen.contains(&key));
-            seen.push(key);
-            self.add(Holdings { owner: (*entry.owner).clone(), objects, fields: entry.fields.leaf_count() });
-        }
-    }
-
-    fn add(&mut self, more: Holdings) {
-        let key = key(&more.owner);
-        let Some(known) = self.by_name.get_mut(&key) else {
-            self.by_name.insert(key, more);
-            return;
-        };
-        known.objects += more.objects;
-        known.fields += more.fields;
-
-        let time = known.owner.time.max(more.owner.time);
-        if known.owner.subresource.is_some() && more.owner.subresource.is_none() {
-            known.owner = more.owner;
-        }
-        known.owner.time = time;
-    }
-
-    /// Those with the most objects first.
-    pub fn managers(&self) -> Vec<&Holdings> {
-        let mut managers: Vec<_> = self.by_name.values().collect();
-        managers.sort_by_key(|holdings| Reverse(holdings.objects));
-        managers
-    }
+    assert_eq!([at(99), at(100), None].map(matches), [false, true, true]);
 }

@@ -1,11 +1,11 @@
-//! `kubectl owners scan`.
+//! `kubectl owners scan`: which objects were edited by hand or have broken ownership.
 //!
-//! Which objects were edited by hand or have broken ownership.
+//! This file lists the objects, with only their metadata where that is enough. `analysis.rs` has the checks,
+//! `report.rs` words each finding, and `totals.rs` makes the summary.
 
 mod analysis;
-mod json;
 mod report;
-mod text;
+mod totals;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -15,8 +15,10 @@ use std::time::Duration;
 use clap::Args;
 use strum::VariantArray;
 
-pub use self::analysis::{Finding, FindingCode, FindingFilter, ManagerCounts, ObjectScan};
-use self::report::FindingReport;
+use self::analysis::FindingCode;
+pub use self::analysis::{Finding, FindingFilter, ObjectScan};
+pub use self::report::ScanReport;
+use self::totals::ScanTotals;
 use crate::flags::targets::{SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
 use crate::model::catalog::Resource;
@@ -95,99 +97,72 @@ impl Command for ScanArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        let narrowing = FindingFilter {
+        let filter = FindingFilter {
             managers: Globs::new(&self.manager),
             since: self.since.and_then(|since| terminal::now().checked_sub(since).ok()),
             only: self.only.clone(),
             ignore: self.ignore.clone(),
         };
-        execute(run, &narrowing)
+        let scan_run = ScanRun { run, filter, totals: Mutex::default() };
+
+        let unseen = scan_run.scan_selection()?;
+        if let Some(problem) = run.server_down() {
+            return Err(problem);
+        }
+        Ok(scan_run.finish(&unseen))
     }
 }
 
 /// Up to this many objects are cheaper to ask for by name than by listing their kind again.
-const MOST_BY_NAME: usize = 3;
+const MAX_LISTS_BY_NAME: usize = 3;
 
-fn execute(run: &Run, narrowing: &FindingFilter) -> Result<Verdict, Problem> {
-    let scanner = Scanner { run, narrowing, totals: Mutex::default() };
-    let mut unseen = Vec::new();
-
-    match run.store.live().filter(|_| !run.selection.names_objects()) {
-        Some(live) => {
-            unseen = run.for_each_kind(live, &|resource, results| scanner.scan_kind(live, resource, results))?
-        }
-        None => run.for_each_object(&|context| Ok(scanner.inspect(context)))?,
-    }
-    if run.selection.is_offline() && narrowing.wants(FindingCode::DeadApiVersion) {
-        unseen.push(Unseen::ServedVersions);
-    }
-    if let Some(stall) = run.server_down() {
-        return Err(stall);
-    }
-    unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.reporter.problem_in_summary(problem));
-
-    let totals = lock(&scanner.totals);
-    run.set_summary(report::summary(&totals.census, totals.faults, totals.accepted, &unseen));
-
-    let coverage = if narrowing.sees_every_hand_edit() { Coverage::Objects } else { Coverage::Partial };
-    run.warn_about_rules(RuleTarget::HandEdits, coverage);
-    Ok(run.final_verdict(match (totals.faults, totals.census.objects) {
-        (1.., _) => Verdict::Found,
-        (0, 1..) => Verdict::Clean,
-        (0, 0) => Verdict::Incomplete,
-    }))
-}
-
-#[derive(Default)]
-struct ScanTotals {
-    census: ManagerCounts,
-    faults: usize,
-    accepted: usize,
-}
-
-struct Scanner<'r> {
+/// One run of `scan`. Kinds are scanned on several threads, which share it.
+struct ScanRun<'r> {
     run: &'r Run,
-    narrowing: &'r FindingFilter,
+    filter: FindingFilter,
     totals: Mutex<ScanTotals>,
 }
 
-impl<'r> Scanner<'r> {
-    fn inspect(&self, context: &ObjectContext) -> Option<Report<Vec<FindingReport>>> {
-        let inspection = ObjectScan { object: &context.object, related_objects: context };
-        let findings = inspection.findings(self.narrowing);
-        context.require(&[], &inspection.lacking(self.narrowing));
-        let findings = mark_accepted(findings, context);
-        {
-            let mut totals = lock(&self.totals);
-            totals.census.count(&context.object, self.narrowing);
-            totals.faults += findings.iter().filter(|finding| finding.is_fault()).count();
-            totals.accepted += findings.iter().filter(|finding| finding.accepted.is_some()).count();
+impl<'r> ScanRun<'r> {
+    /// Scans the selected objects, and returns what could not be seen.
+    fn scan_selection(&self) -> Result<Vec<Unseen>, Problem> {
+        let run = self.run;
+        let mut unseen = match run.store.live().filter(|_| !run.selection.names_objects()) {
+            Some(live) => run.for_each_kind(live, &|resource, results| self.scan_kind(live, resource, results))?,
+            None => {
+                run.for_each_object(&|context| Ok(self.scan_object(context)))?;
+                Vec::new()
+            }
+        };
+
+        if run.selection.is_offline() && self.filter.wants(FindingCode::DeadApiVersion) {
+            unseen.push(Unseen::ServedVersions);
         }
-        if findings.is_empty() {
-            return None;
-        }
-        context.initial_detection();
-        Some(context.builder().findings(&findings, &context.with_read_notes(Vec::new())))
+        Ok(unseen)
     }
 
-    /// Metadata is enough, except to tell an untracked object from an empty one. So a kind that
-    /// has objects with no entries is listed a second time, in full, for those alone.
+    /// Metadata is enough for every check, except to tell an untracked object from an empty one. So the objects that
+    /// have no entries are put off, and listed a second time in full.
     fn scan_kind(&self, live: &LiveStore, resource: &Resource, results: &mut Results<'r>) -> Result<(), RequestError> {
-        let looks_for_untracked = self.narrowing.wants(FindingCode::Untracked);
+        let wants_untracked = self.filter.wants(FindingCode::Untracked);
         let mut deferred = BTreeSet::new();
-        let metadata = Query { metadata_only: true, ..live.query.clone() };
-        self.scan_list(live, resource, &metadata, results, |object| {
-            !(looks_for_untracked && object.entries.is_empty() && deferred.insert(object.id.clone()))
+
+        let metadata_query = Query { metadata_only: true, ..live.query.clone() };
+        self.scan_list(live, resource, &metadata_query, results, |object| {
+            let is_deferred = wants_untracked && object.entries.is_empty() && deferred.insert(object.id.clone());
+            !is_deferred
         })?;
 
         let names: BTreeSet<_> = deferred.iter().map(|id| id.name.as_str()).collect();
-        let queries: Vec<_> = match names.len() {
-            ..=MOST_BY_NAME => names.into_iter().map(|name| live.query.clone().named(name)).collect(),
-            _ => vec![live.query.clone()],
+        let full_queries = if names.len() <= MAX_LISTS_BY_NAME {
+            names.into_iter().map(|name| live.query.clone().named(name)).collect()
+        } else {
+            vec![live.query.clone()]
         };
-        queries
-            .iter()
-            .try_for_each(|query| self.scan_list(live, resource, query, results, |object| deferred.remove(&object.id)))
+        for query in &full_queries {
+            self.scan_list(live, resource, query, results, |object| deferred.remove(&object.id))?;
+        }
+        Ok(())
     }
 
     fn scan_list(
@@ -196,12 +171,12 @@ impl<'r> Scanner<'r> {
         resource: &Resource,
         query: &Query,
         results: &mut Results<'r>,
-        mut has_turn: impl FnMut(&Object) -> bool,
+        mut should_scan: impl FnMut(&Object) -> bool,
     ) -> Result<(), RequestError> {
         live.cluster.list(resource, query, &mut |item| {
             match item.parse() {
-                Ok(object) if has_turn(&object) => {
-                    results.append(self.run.process_object(object, None, &|context| Ok(self.inspect(context))))
+                Ok(object) if should_scan(&object) => {
+                    results.append(self.run.process_object(object, None, &|context| Ok(self.scan_object(context))))
                 }
                 Ok(_) => {}
                 Err(problem) => results.problems.push(problem),
@@ -210,14 +185,53 @@ impl<'r> Scanner<'r> {
         })?;
         Ok(())
     }
+
+    /// An object with no findings has no report.
+    fn scan_object(&self, context: &ObjectContext) -> Option<Report<ScanReport>> {
+        let scan = ObjectScan { object: &context.object, related_objects: context };
+        let findings = scan.findings(&self.filter);
+        context.require(&[], &scan.unmet_needs(&self.filter));
+
+        let findings = mark_accepted(context, findings);
+        lock(&self.totals).count(&context.object, &findings, &self.filter);
+        if findings.is_empty() {
+            return None;
+        }
+
+        // The builder names the deployer only if it has been detected.
+        context.initial_detection();
+        let builder = context.builder();
+        Some(builder.report(&context.with_read_notes(Vec::new()), ScanReport::new(&builder, &findings)))
+    }
+
+    /// Hands over the summary and the warnings about unused rules, and decides the exit code.
+    fn finish(&self, unseen: &[Unseen]) -> Verdict {
+        let run = self.run;
+        unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.reporter.problem_in_summary(problem));
+
+        let totals = lock(&self.totals);
+        run.set_summary(totals.summary(unseen));
+
+        let coverage = if self.filter.keeps_every_hand_edit() { Coverage::Objects } else { Coverage::Partial };
+        run.warn_about_rules(RuleTarget::HandEdits, coverage);
+
+        let verdict = if totals.faults > 0 {
+            Verdict::Found
+        } else if totals.objects > 0 {
+            Verdict::Clean
+        } else {
+            Verdict::Incomplete
+        };
+        run.final_verdict(verdict)
+    }
 }
 
-/// Splits each finding into what the team's rules accept and the rest.
-fn mark_accepted(findings: Vec<Finding>, context: &ObjectContext) -> Vec<Finding> {
+/// Splits each finding into what the team's rules accept and the rest, and records which rules matched.
+fn mark_accepted(context: &ObjectContext, findings: Vec<Finding>) -> Vec<Finding> {
     let rules = &context.run.rules;
     let Some(mut matcher) = rules.matcher(&context.object) else { return findings };
 
-    let findings = findings.into_iter().flat_map(|finding| analysis::split(finding, &mut matcher)).collect();
+    let findings = findings.into_iter().flat_map(|finding| finding.split_by_acceptance(&mut matcher)).collect();
     rules.record(matcher.outcomes_of_edits(), || context.builder());
     findings
 }

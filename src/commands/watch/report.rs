@@ -1,130 +1,135 @@
-//! One change as it is seen, and the summary at the end.
-
-use std::collections::BTreeMap;
+//! Prints one change as a line of text or of JSON.
 
 use jiff::Timestamp;
+use serde::{Serialize, Serializer};
 
-use super::analysis::{Fight, Fights, WatchedChange};
+use super::analysis::WatchedChange;
+use super::fights::Fight;
+use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
-use crate::model::path::Path;
 use crate::model::problem::counted;
+use crate::output::changes::values::Values;
 use crate::output::manager::Manager;
-use crate::output::report::Report;
+use crate::output::printer::{Cell, Label, Page};
+use crate::output::report::{Body, Report};
+use crate::output::{json, words};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
-pub const NOT_RECORDED: &str = "not recorded";
-/// Names come from outside, so the summary counts only this many apart.
-const MOST_WRITERS: usize = 100;
+/// Stands in place of an unknown author.
+pub(super) const NOT_RECORDED: &str = "not recorded";
+/// Only the kind of change is padded: lines are printed as they come, so no other column's width is known.
+const COLUMN_WIDTHS: [usize; 5] = [0, 0, 7, 0, 0];
+/// Of values that are too long for the line, and go below it.
+const INDENT: usize = 4;
 
-pub struct ChangeReport {
-    pub time: Timestamp,
-    pub field: Redacted<Change>,
-    pub verb: ChangeKind,
-    pub by: Option<Manager>,
-    pub owners_before: Vec<Manager>,
-    pub owners_after: Vec<Manager>,
-    pub fight: Option<FightReport>,
-    pub setting: Setting,
-    /// Each line of a watch stands alone, so each names its kubeconfig context.
-    pub context: Option<String>,
+/// A [`WatchedChange`], ready to print. Each line of JSON stands alone, so it names its object and its context.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ChangeReport {
+    #[serde(serialize_with = "with_milliseconds")]
+    time: Timestamp,
+    #[serde(flatten)]
+    id: Identity,
+    #[serde(flatten)]
+    change: Redacted<Change>,
+    #[serde(rename = "by")]
+    author: Option<Manager>,
+    owners_before: Vec<Manager>,
+    owners_after: Vec<Manager>,
+    #[serde(flatten)]
+    fight: Option<FightReport>,
+    /// The kubeconfig context.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<String>,
+    /// Text leaves the name out when only one object is watched.
+    #[serde(skip)]
+    pub shows_object_name: bool,
+    /// The field is only the key of a list item, about which another change says more. Text leaves the change out.
+    #[serde(skip)]
+    pub is_redundant: bool,
 }
 
-/// What stands around a change.
-pub struct Setting {
-    /// False when only one object is watched.
-    pub needs_name: bool,
-    /// It is only the key of an item, of which another change says more.
-    pub repeats_item: bool,
+/// A [`Fight`], ready to print.
+#[derive(Serialize)]
+struct FightReport {
+    #[serde(rename = "fight")]
+    managers: Vec<String>,
+    flips: usize,
+    #[serde(skip)]
+    description: String,
 }
 
-pub struct FightReport {
-    pub parties: Vec<Manager>,
-    pub flips: usize,
-    pub words: String,
+fn with_milliseconds<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{time:.3}"))
 }
 
-pub struct WatchSummary {
-    pub headline: String,
-    /// How many changes each writer made.
-    pub writers: Vec<(usize, String)>,
-    pub fights: Vec<String>,
-    pub warning: Option<String>,
-}
-
-impl ReportBuilder<'_> {
-    pub fn seen_change(
-        &self,
-        time: Timestamp,
-        change: &WatchedChange,
-        fight: Option<&Fight>,
-        setting: Setting,
-    ) -> Report<ChangeReport> {
+impl ChangeReport {
+    pub fn new(builder: &ReportBuilder, time: Timestamp, watched: &WatchedChange, fight: Option<&Fight>) -> Self {
         let fight = fight.map(|fight| FightReport {
-            parties: Manager::all(&fight.parties),
+            managers: fight.managers.iter().map(|owner| owner.manager.clone()).collect(),
             flips: fight.flips,
-            words: fight_words(fight),
+            description: describe_fight(fight),
         });
-        let report = ChangeReport {
+        Self {
             time,
-            field: self.change_at(&change.path, change.verb, change.before.as_ref(), change.after.as_ref()),
-            verb: change.verb,
-            by: change.by.as_ref().map(Manager::of),
-            owners_before: Manager::all(&change.owners_before),
-            owners_after: Manager::all(&change.owners_after),
+            id: builder.id.clone(),
+            change: builder.change(&watched.change),
+            author: watched.author.as_ref().map(Manager::of),
+            owners_before: Manager::all(&watched.owners_before),
+            owners_after: Manager::all(&watched.owners_after),
             fight,
-            setting,
-            context: self.cluster_flags.context.clone(),
-        };
-        self.report(&[], report)
-    }
-}
-
-fn fight_words(fight: &Fight) -> String {
-    let parties: Vec<_> = fight.parties.iter().map(|party| party.label()).collect();
-    format!("fight: {} ({})", parties.join(" vs "), counted(fight.flips, "flip"))
-}
-
-#[derive(Default)]
-pub struct WatchTotals {
-    /// `None` stands for the changes with no known author.
-    writers: BTreeMap<Option<String>, usize>,
-    pub gaps: usize,
-    /// The contested paths that have a credential, as they may be shown. Only the object of that moment can tell.
-    masked_paths: BTreeMap<(Identity, Path), Path>,
-}
-
-impl WatchTotals {
-    pub fn count(&mut self, change: &WatchedChange) {
-        let writer = change.by.as_ref().map(|owner| owner.label());
-        let has_room = self.writers.len() < MOST_WRITERS || self.writers.contains_key(&writer);
-        *self.writers.entry(if has_room { writer } else { Some("(others)".into()) }).or_default() += 1;
-    }
-
-    pub fn note_fight(&mut self, builder: &ReportBuilder, path: &Path, fights: &Fights) {
-        if builder.redactor.hides_credential_in(path) {
-            self.masked_paths.retain(|field, _| fights.remembers(field));
-            self.masked_paths.insert((builder.id.clone(), path.clone()), builder.redactor.path(path));
+            context: builder.cluster_flags.context.clone(),
+            shows_object_name: true,
+            is_redundant: false,
         }
     }
+}
 
-    /// The paths of fights were read from a server, which stores no key of a Secret that could be a value.
-    pub fn summary(&self, fights: &Fights) -> WatchSummary {
-        let line = |(id, path, fight): (&Identity, &Path, &Fight)| {
-            let path = self.masked_paths.get(&(id.clone(), path.clone())).unwrap_or(path);
-            format!("{} over {path} of {id}", fight_words(fight))
-        };
-        let fights: Vec<_> = fights.all().map(line).collect();
-        let writers = self.writers.iter().map(|(name, count)| (*count, name.as_deref().unwrap_or(NOT_RECORDED).into()));
-        let changes = counted(self.writers.values().sum(), "change");
-
-        WatchSummary {
-            headline: format!("Saw {changes} and {}.", counted(fights.len(), "fight")),
-            writers: writers.collect(),
-            fights,
-            warning: (self.gaps > 0)
-                .then(|| format!("The watch had {}, so it may have missed changes.", counted(self.gaps, "gap"))),
+impl Body for ChangeReport {
+    fn write_text(&self, page: &mut Page, _report: &Report) {
+        if self.is_redundant {
+            return;
         }
+
+        let (change, width) = (&self.change, page.look.width);
+        let time = self.time.strftime(if width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" });
+        let values = Values::new(change, width.map(|width| width.saturating_sub(INDENT)));
+        let before_and_after = if change.kind == ChangeKind::Ownership {
+            words::owners(&self.owners_before).and(Cell::plain(" -> ")).and(words::owners(&self.owners_after))
+        } else {
+            values.cell(width.map_or(usize::MAX, |width| width / 2))
+        };
+
+        let cells = [
+            Cell::detail(time.to_string()),
+            if self.shows_object_name { object_name(&self.id) } else { Cell::default() },
+            Cell::plain(change.kind.name()),
+            if change.path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, &change.name) },
+            before_and_after,
+            self.author.as_ref().map_or(Cell::detail(NOT_RECORDED), words::owner),
+            self.fight.as_ref().map(|fight| Cell::new(Label::Failure, &fight.description)).unwrap_or_default(),
+        ];
+        page.row(0, &cells, &COLUMN_WIDTHS);
+        values.write_below(page, INDENT);
     }
+
+    fn to_json(&self, _report: &Report) -> String {
+        json::line(self)
+    }
+
+    fn text_separator(&self) -> &'static str {
+        ""
+    }
+}
+
+fn object_name(id: &Identity) -> Cell {
+    let namespace = id.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+    Cell::plain(namespace + &id.reference())
+}
+
+pub(super) fn describe_fight(fight: &Fight) -> String {
+    let managers: Vec<_> = fight.managers.iter().map(|owner| owner.label()).collect();
+    format!("fight: {} ({})", managers.join(" vs "), counted(fight.flips, "flip"))
 }

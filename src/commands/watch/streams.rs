@@ -1,4 +1,4 @@
-//! The lists that a watch follows, each on a thread of its own.
+//! Turns the targets of `watch` into watch requests, and runs each on a thread of its own.
 
 use std::ops::ControlFlow;
 use std::sync::mpsc::SyncSender;
@@ -14,15 +14,18 @@ use crate::store::cache::lock;
 use crate::store::cluster::{Query, WatchEvent};
 use crate::store::{LiveStore, pipeline};
 
-pub enum Message {
+/// What the streams and the Ctrl-C handler send to the main loop.
+pub(super) enum Message {
     /// From the stream with this index.
     Event(usize, WatchEvent),
+    /// A stream has ended for good.
     Failed(Problem),
     Interrupt,
 }
 
+/// One watch request: all objects of a type, or one object by its name.
 #[derive(Clone)]
-pub struct Stream {
+pub(super) struct Stream {
     pub resource: Resource,
     query: Query,
 }
@@ -33,7 +36,8 @@ impl Stream {
     }
 }
 
-pub fn select(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
+/// One stream for each type or object that the user selected.
+pub(super) fn select(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
     if !run.selection.manifests.is_empty() {
         return of_manifests(run, live);
     }
@@ -54,15 +58,15 @@ pub fn select(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
 /// An object that does not exist yet is watched too, unless its kind does not exist either.
 fn of_manifests(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
     let streams = Mutex::new(Vec::new());
-    Manifests::read(run)?.for_each(&|manifest, _| match live
-        .cluster
-        .resource_of(&manifest.id.api_version, &manifest.id.kind)
-    {
-        Ok(resource) => {
-            lock(&streams).extend(resource.map(|resource| Stream::of_object(resource, &manifest.id)));
-            Results::default()
+    Manifests::read(run)?.for_each(&|manifest, _| {
+        let id = &manifest.id;
+        match live.cluster.resource_of(&id.api_version, &id.kind) {
+            Ok(resource) => {
+                lock(&streams).extend(resource.map(|resource| Stream::of_object(resource, id)));
+                Results::default()
+            }
+            Err(problem) => Results::failed(problem),
         }
-        Err(problem) => Results::failed(problem),
     })?;
 
     let mut streams = std::mem::take(&mut *lock(&streams));
@@ -70,8 +74,8 @@ fn of_manifests(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
     Ok(streams)
 }
 
-/// The thread is never joined: it waits on the network until the process ends.
-pub fn follow(run: Arc<Run>, index: usize, stream: Stream, sender: SyncSender<Message>) -> Result<(), Problem> {
+/// Starts the thread of one stream. It is never joined: it waits on the network until the process ends.
+pub(super) fn spawn(run: Arc<Run>, index: usize, stream: Stream, sender: SyncSender<Message>) -> Result<(), Problem> {
     let thread = pipeline::thread().spawn(move || {
         let mut emit =
             |event| sender.send(Message::Event(index, event)).map_or(ControlFlow::Break(()), ControlFlow::Continue);

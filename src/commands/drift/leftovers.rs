@@ -1,0 +1,139 @@
+//! Finds undeclared fields that the deployer itself left on the object.
+//!
+//! No other manager owns them, so the search for additions passes them by. They come from a deploy that failed, or from
+//! an earlier manifest whose field was dropped and never removed.
+
+use serde_json::Value;
+
+use super::additions::OwnerRole;
+use super::baseline::{Baseline, BaselineKind};
+use super::changes::{Cause, DriftChange};
+use super::differences::undeclared_fields;
+use super::list_order::{POD_SPECS, join};
+use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
+use crate::apply::typed;
+use crate::deployers::Method;
+use crate::model::change::Change;
+use crate::model::entry::Owner;
+use crate::model::field_set::FieldSet;
+use crate::model::ownership::Ownership;
+use crate::model::path::{Element, Path};
+use crate::model::value::is_zero;
+
+/// Sorted by path. A leftover inside another one is not listed.
+pub(super) fn find(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<DriftChange> {
+    if tree.object.entries.is_empty() {
+        return Vec::new();
+    }
+
+    let unfinished = baseline.unfinished_manifest();
+    let mut from_failures = unfinished.map(|manifest| paths_only_in(manifest, declared, tree)).unwrap_or_default();
+    from_failures.extend(left_by_earlier_failures(tree, baseline, declared));
+    let explained = FieldSet::from_paths(&from_failures);
+
+    let mut left_behind = leftover_secret_keys(tree, declared);
+    left_behind.extend(leftover_service_accounts(tree, declared));
+    let patched = left_by_helm_patches(tree, baseline, declared);
+    left_behind.extend(patched.into_iter().filter(|path| explained.at(path).is_empty()));
+
+    let mut changes = Vec::new();
+    for (paths, cause) in [(from_failures, Cause::FailedRevision), (left_behind, Cause::LeftBehind)] {
+        changes.extend(paths.into_iter().filter_map(|path| leftover_at(path, cause, tree, baseline)));
+    }
+    changes.sort_by(|a, b| a.path().cmp(b.path()));
+    changes.dedup_by(|later, earlier| later.path().starts_with(earlier.path()));
+    changes
+}
+
+/// `None` if the field is gone, or if anyone but the deployer owns a part of it.
+fn leftover_at(path: Path, cause: Cause, tree: &Ownership, baseline: &Baseline) -> Option<DriftChange> {
+    let live = tree.value(&path)?;
+    let owners = tree.owners(&tree.node(&path)?.owners_within());
+    if !owners.iter().all(|owner| baseline.is_applier(owner)) {
+        return None;
+    }
+    Some(DriftChange::new(Change::between(path, None, Some(live.clone())), owners, Some(cause)))
+}
+
+/// The leaves and list items that `manifest` has and `declared` lacks.
+fn paths_only_in(manifest: &Value, declared: &Value, tree: &Ownership) -> Vec<Path> {
+    let [manifest, declared] = [manifest, declared].map(|one| string_data::folded(&tree.object.id, one));
+    let mut deltas = typed::compare(&declared, &manifest, tree.ty);
+
+    let is_item = |path: &Path| path.last().is_some_and(Element::is_item);
+    deltas.retain(|delta| delta.change.before.is_none() && (delta.is_leaf() || is_item(&delta.change.path)));
+    deltas.into_iter().map(|delta| delta.change.path).collect()
+}
+
+/// A client-side upgrade patches from the last revision that was deployed, so it never removes what a failed one added
+/// (helm/helm v3.21.4, pkg/action/upgrade.go, `prepareUpgrade`).
+fn left_by_earlier_failures(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<Path> {
+    let Some(deployer) = &baseline.deployer else { return Vec::new() };
+    let Some(Ok(record)) = deployer.record() else { return Vec::new() };
+    let deployed = string_data::folded(&tree.object.id, &record.manifest);
+
+    let mut paths = Vec::new();
+    for failed in deployer.failed_manifests() {
+        let written = string_data::folded(&tree.object.id, failed);
+        let is_left = |path: &Path| path.find(&deployed).is_none() && has_written_value(path, &written, tree);
+        paths.extend(paths_only_in(failed, declared, tree).into_iter().filter(is_left));
+    }
+    paths
+}
+
+/// Whether the live value is the one that was written, and not a default that would be there anyway.
+fn has_written_value(path: &Path, written: &Value, tree: &Ownership) -> bool {
+    let (Some(written), Some(live)) = (path.find(written), tree.value(path)) else { return false };
+
+    if let Some((Element::Field(name), parent)) = path.split_last() {
+        let (ty, siblings) = (tree.ty.at(parent), tree.value(parent).unwrap_or(&Value::Null));
+        if means_unset(ty, name, live) || is_default(ty, siblings, name, live) {
+            return false;
+        }
+    }
+    similarity(written, live, tree.ty.at(path)) < Similarity::MoreItems
+}
+
+/// Helm prunes old revisions, failed ones too, but its entry still lists the items, labels and data keys that it wrote
+/// and no longer declares. The entry lists defaults as well, so other fields prove nothing.
+fn left_by_helm_patches(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<Path> {
+    let is_client_side = baseline.deployer.as_ref().is_some_and(|deployer| deployer.method() == Method::ClientSide);
+    if baseline.kind() != BaselineKind::Helm || !is_client_side || !tree.ty.is_native() {
+        return Vec::new();
+    }
+
+    // The usual roles are swapped, to find the fields that Helm alone owns.
+    let role_of = |owner: &Owner| if baseline.is_applier(owner) { OwnerRole::Creator } else { OwnerRole::Applier };
+    undeclared_fields(tree, declared, role_of).into_iter().map(|field| field.path).collect()
+}
+
+/// A key that is dropped from `stringData` stays in `data`, because the apply removes it only from `stringData`.
+fn leftover_secret_keys(tree: &Ownership, declared: &Value) -> Vec<Path> {
+    let object = tree.object;
+    let Some(data) = object.body["data"].as_object().filter(|_| object.id.is_core("Secret")) else { return Vec::new() };
+    let declared = string_data::folded(&object.id, declared);
+
+    let paths = data.keys().filter(|key| declared["data"].get(key).is_none()).map(|key| Path::of(&["data", key]));
+    paths.filter(|path| string_data::appliers_of(object, path).is_empty()).collect()
+}
+
+/// The paths of each `serviceAccountName` that `declared` does not set. When a manifest drops that field, the server
+/// copies it back from its alias `serviceAccount`. A Pod is left out, because admission sets its account.
+pub fn leftover_service_accounts(tree: &Ownership, declared: &Value) -> Vec<Path> {
+    if tree.object.id.is_core("Pod") {
+        return Vec::new();
+    }
+
+    let mut paths = Vec::new();
+    for pod_spec in POD_SPECS.map(Path::of) {
+        let path = join(&pod_spec, [Element::field("serviceAccountName")]);
+        let Some(alias) = alias_of(tree.ty, &path) else { continue };
+
+        let alias = join(&pod_spec, [Element::field(alias)]);
+        if [&path, &alias].iter().all(|path| path.find(declared).is_none_or(is_zero)) {
+            paths.push(path);
+        }
+    }
+    paths
+}

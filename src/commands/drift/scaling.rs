@@ -1,0 +1,96 @@
+//! Finds a change of `.spec.replicas` that left no owner.
+//!
+//! The scale subresource records no owner when it scales to 0, or when nobody owned the replicas before.
+
+use jiff::Timestamp;
+
+use super::baseline::Baseline;
+use super::changes::DriftChange;
+use crate::apply::defaults;
+use crate::model::change::{Change, ChangeKind};
+use crate::model::object::Object;
+use crate::model::ownership::Ownership;
+use crate::model::path::Path;
+use crate::run::autoscaler::REPLICAS;
+
+/// Undeclared replicas that nobody owns and that are not the default. An autoscaler may still explain them.
+pub(super) fn unowned_replicas(tree: &Ownership, baseline: &Baseline) -> Option<DriftChange> {
+    let path = Path::of(&REPLICAS);
+    let node = tree.node(&path).filter(|node| node.owners.is_empty() && !node.uncertain)?;
+    let live = node.value.as_deref()?;
+
+    let manifest = baseline.declared.as_deref();
+    if manifest.and_then(|manifest| path.find(manifest)).is_some_and(|replicas| !replicas.is_null()) {
+        return None;
+    }
+
+    let is_default = defaults::is_default(tree.ty.field("spec"), &tree.object.body["spec"], "replicas", live);
+    // A webhook may give a custom resource a default that we cannot know, but that is hardly ever 0.
+    let may_be_webhook_default = !tree.ty.is_native() && live != 0;
+    if is_default || may_be_webhook_default {
+        return None;
+    }
+
+    let kind = if manifest.is_some() { ChangeKind::Added } else { ChangeKind::Edited };
+    Some(DriftChange::with_unknown_author(Change { path, kind, before: None, after: Some(live.clone()) }))
+}
+
+/// Whether the change is to replicas that nobody owns.
+pub(super) fn is_unowned(change: &DriftChange) -> bool {
+    change.path().is(&REPLICAS) && change.owners.is_empty() && change.live().is_some()
+}
+
+/// Whether the change is to replicas that nobody owns, and they are 0.
+pub(super) fn is_to_zero(change: &DriftChange) -> bool {
+    is_unowned(change) && change.live().is_some_and(|replicas| replicas == 0)
+}
+
+/// An HPA scales to 0 only with `minReplicas: 0`. Where a ScaledObject controls the HPA, KEDA scales to 0 itself.
+pub(super) fn can_scale_to_zero(autoscaler: &Object) -> bool {
+    autoscaler.body["spec"]["minReplicas"] == 0
+        || autoscaler.controller_id().is_some_and(|id| id.kind == "ScaledObject")
+}
+
+/// When the Deployment controller took the current ReplicaSet to 0, if that is the last scaling that it recorded.
+/// Older ReplicaSets do not count, because every rollout takes those to 0.
+pub(super) fn time_of_scaling_to_zero(deployment: &Object, events: &[Object]) -> Option<Timestamp> {
+    let replica_set = current_replica_set(deployment)?;
+    let scalings: Vec<_> = events.iter().filter_map(scaling_event).collect();
+    let latest = scalings.iter().map(|(time, _)| *time).max()?;
+
+    let ends_at_zero = scalings.iter().any(|(time, message)| *time == latest && says_zero(message, replica_set));
+    ends_at_zero.then_some(latest)
+}
+
+/// The `Progressing` condition names it in quotes.
+fn current_replica_set(deployment: &Object) -> Option<&str> {
+    let conditions = deployment.body["status"]["conditions"].as_array()?;
+    let progressing = conditions.iter().find(|condition| condition["type"] == "Progressing")?;
+    progressing["message"].as_str()?.split('"').nth(1)
+}
+
+/// The time and message of an event, if it is about scaling.
+fn scaling_event(event: &Object) -> Option<(Timestamp, &str)> {
+    if event.body["reason"] != "ScalingReplicaSet" {
+        return None;
+    }
+    Some((event.body["lastTimestamp"].as_str()?.parse().ok()?, event.body["message"].as_str()?))
+}
+
+/// The message ends in "NAME to 0", "NAME to 0 from 3" or "NAME from 3 to 0", depending on the controller's version
+/// (kubernetes/kubernetes, pkg/controller/deployment/sync.go, `scaleReplicaSet`; the first form is that of 737067c1).
+fn says_zero(message: &str, replica_set: &str) -> bool {
+    let Some((_, rest)) = message.split_once("Scaled down replica set ") else { return false };
+    let words: Vec<_> = rest.split(' ').collect();
+    words.first() == Some(&replica_set) && words.windows(2).any(|pair| pair == ["to", "0"])
+}
+
+#[test]
+fn only_the_current_replica_set_going_to_zero_counts() {
+    for ending in ["web-1 to 0", "web-1 to 0 from 3", "web-1 from 3 to 0"] {
+        assert!(says_zero(&format!("Scaled down replica set {ending}"), "web-1"));
+        assert!(!says_zero(&format!("Scaled down replica set {ending}"), "web-2"));
+    }
+    assert!(!says_zero("Scaled down replica set web-1 from 3 to 1", "web-1"));
+    assert!(!says_zero("Scaled up replica set web-1 from 0 to 3", "web-1"));
+}
