@@ -168,3 +168,16 @@ fn heading_depth(group: &[Path], shown: usize) -> usize {
         && text_of(&first[shown..depth - 1]).len() >= MIN_HEADING_LENGTH;
     depth - usize::from(leaves_list_name)
 }
+
+#[test]
+fn a_shared_prefix_becomes_a_heading_only_where_the_paths_do_not_fit() {
+    let paths = ["hostname", "subdomain"].map(|name| Path::of(&["spec", "template", "spec", name]));
+    let row = Row { owners: Cell::plain("ci"), value: None, contents: None, suffix: String::new() };
+
+    let names = |screen| -> Vec<_> {
+        let lines = outline(&paths, &[row.clone(), row.clone()], screen);
+        lines.into_iter().map(|(Line::Heading(name) | Line::Row(name, _))| name).collect()
+    };
+    assert_eq!(names(80), [".spec.template.spec.hostname", ".spec.template.spec.subdomain"]);
+    assert_eq!(names(45), [".spec.template.spec", "  .hostname", "  .subdomain"]);
+}

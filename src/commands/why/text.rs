@@ -63,11 +63,11 @@ fn value(page: &mut Page, field: &FieldReport) {
 }
 
 fn last_change(page: &mut Page, field: &FieldReport) {
-    if let Some(change) = &field.last_change {
-        let [previous, cause] = change.describe(&page.look);
+    if let Some(last) = &field.last_change {
+        let [previous, cause] = last.describe(&page.look);
         titled(page, "Before", Cell::plain(previous));
         page.paragraph(VALUE_COLUMN, "", Label::Plain, &cause);
-        change.change.iter().for_each(|change| changed_items(page, change));
+        last.change.iter().for_each(|change| changed_items(page, change));
     }
 }
 

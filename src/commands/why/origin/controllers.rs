@@ -63,6 +63,7 @@ pub fn rollout_of(object: &Object) -> Option<u64> {
     }
 }
 
+/// Whether it is a label or annotation that a controller adds to those of the template.
 pub fn is_generated_key(path: &Path) -> bool {
     path.last().and_then(Element::name).is_some_and(|key| GENERATED_KEYS.contains(&key))
 }
@@ -155,6 +156,7 @@ impl Parent {
         let names = (path.name_at(0)?, path.name_at(1).unwrap_or_default());
         let is_in_template = matches!(names, ("spec", _) | ("metadata", "labels" | "annotations" | "finalizers"));
 
+        // The template's path in the parent, the field's path in the template, and whether it can change there.
         let (prefix, rest, can_be_outdated) = match self.relation {
             Relation::RevisionOfWorkload if names.0 == "data" => (Path::default(), &path[1..], true),
             Relation::RevisionOfWorkload => return None,
@@ -194,5 +196,29 @@ impl Parent {
     pub fn workload(&self) -> Identity {
         let behind_revision = self.object.controller_id().filter(|_| matches!(self.relation, Relation::PodOfRevision));
         behind_revision.unwrap_or_else(|| self.object.id.clone())
+    }
+}
+
+#[test]
+fn a_field_is_looked_up_in_the_template_of_its_kind() {
+    let parent = serde_json::json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}});
+    let parent = Arc::new(Object::new(parent, None).unwrap());
+    let child = Identity { name: "web-cache".into(), ..parent.id.clone() };
+
+    let table = [
+        (Relation::PodOfTemplate, "spec.hostname", Some(".spec.template.spec.hostname")),
+        (Relation::PodOfTemplate, "metadata.ownerReferences", None),
+        (Relation::PodOfRevision, "metadata.labels.a", Some(".data.spec.template.metadata.labels.a")),
+        (Relation::RevisionOfWorkload, "data.spec.template", Some(".spec.template")),
+        (Relation::ReplicaSetOfDeployment, "spec.replicas", Some(".spec.replicas")),
+        (Relation::ReplicaSetOfDeployment, "metadata.labels.a", Some(".spec.template.metadata.labels.a")),
+        (Relation::JobOfCronJob, "spec.suspend", Some(".spec.jobTemplate.spec.suspend")),
+        (Relation::ClaimOfStatefulSet(1), "spec.resources", Some(".spec.volumeClaimTemplates[1].spec.resources")),
+        (Relation::ClaimOfPod, "spec.a", Some(r#".spec.volumes[name="cache"].ephemeral.volumeClaimTemplate.spec.a"#)),
+    ];
+    for (relation, path, expected) in table {
+        let names: Vec<_> = path.split('.').collect();
+        let found = Parent { object: parent.clone(), relation }.template_field(&child, &Path::of(&names));
+        assert_eq!(found.map(|field| field.path.to_string()).as_deref(), expected, "{path}");
     }
 }

@@ -244,3 +244,29 @@ fn tolerates_requested_resource(toleration: &Value, pod: &Object) -> bool {
 
     is_requested && toleration["operator"] == "Exists" && toleration["effect"] == "NoSchedule"
 }
+
+#[test]
+fn the_limit_ranger_annotation_names_exactly_the_fields_that_it_set() {
+    use crate::model::lookup::Lookup;
+    use crate::model::schema::Type;
+
+    let annotation = "LimitRanger plugin set: cpu, memory request for container app; cpu limit for init container app";
+    let pod = serde_json::json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "annotations": {LIMIT_RANGER: annotation}},
+        "spec": {"containers": [{"name": "app"}, {"name": "proxy"}], "initContainers": [{"name": "app"}]},
+    });
+    let pod = Object::new(pod, None).unwrap();
+
+    let is_listed = |list: &str, container: &str, section: &str, resource: &str| {
+        let mut path = Path::of(&["spec", list]);
+        path.push(Element::key([("name".into(), container.into())]));
+        path.extend(["resources", section, resource].map(Element::field));
+
+        let (ty, lookup) = (Type::built_in("v1", "Pod"), Lookup::default());
+        is_from_limit_range(&LiveField { object: &pod, ty, lookup: &lookup, path: &path, value: &Value::Null })
+    };
+    assert!(is_listed("containers", "app", "requests", "memory"));
+    assert!(is_listed("initContainers", "app", "limits", "cpu"));
+    assert!(!is_listed("containers", "app", "limits", "cpu"));
+    assert!(!is_listed("containers", "proxy", "requests", "cpu"));
+}
