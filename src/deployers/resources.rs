@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::release::ReleaseId;
 use crate::model::object::{Identity, Object};
 use crate::store::cluster::Query;
-use crate::store::{MOST_SINGLES, ReadError, ReadResult, Store};
+use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 
 /// The cache's key for the number of searches by name so far.
 #[derive(PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ fn find(release: &ReleaseId, store: &dyn Store) -> ReadResult<Object> {
 /// After a few searches, one list of the whole kind serves the rest.
 fn search_by_name(api_version: &str, release: &ReleaseId, store: &dyn Store) -> ReadResult<Vec<Object>> {
     let searches: Arc<AtomicUsize> = store.cache().get(SearchCount, Arc::default);
-    if searches.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES {
+    if searches.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS {
         return store.list(api_version, release.kind, &Query::default().named(&release.name));
     }
 

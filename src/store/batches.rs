@@ -14,7 +14,7 @@ use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 
 /// Up to this many objects of a kind are cheaper to get by name than to list.
-pub const MOST_SINGLES: usize = 2;
+pub const MAX_SINGLE_GETS: usize = 2;
 /// If the objects lie in more namespaces than this, one list of all namespaces replaces a list for each.
 const MAX_NAMESPACES: usize = 8;
 
@@ -61,7 +61,7 @@ pub fn find_on_demand(
 ) -> BatchAnswer {
     let scope = ListScope::new(resource, namespace);
     let gets: Arc<AtomicUsize> = cache.get(scope.clone(), Arc::default);
-    if gets.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES {
+    if gets.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS {
         return BatchAnswer::Unknown;
     }
 
@@ -108,7 +108,7 @@ fn plan_lists(
         let namespace = name.0.as_deref().filter(|_| namespaces <= MAX_NAMESPACES);
         by_scope.entry(ListScope::new(resource, namespace)).or_default().insert(name);
     }
-    by_scope.retain(|_, names| names.len() > MOST_SINGLES);
+    by_scope.retain(|_, names| names.len() > MAX_SINGLE_GETS);
     by_scope.into_iter().map(|(scope, names)| (resource.clone(), scope, names)).collect()
 }
 

@@ -268,7 +268,7 @@ impl Store for LiveStore {
         }
     }
 
-    fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> ReadResult<()> {
+    fn list_each(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> ReadResult<()> {
         let mut outcome = Ok(());
         let resource = self.resource(api_version, kind)?;
         let listed = self.cluster.list(&resource, query, &mut |item| {

@@ -18,7 +18,7 @@ pub mod selection;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-pub use self::batches::MOST_SINGLES;
+pub use self::batches::MAX_SINGLE_GETS;
 use self::cache::Cache;
 use self::cluster::{DryRun, Query};
 pub use self::live::LiveStore;
@@ -63,7 +63,7 @@ pub trait Store: Send + Sync {
     fn list(&self, api_version: &str, kind: &str, query: &Query) -> ReadResult<Vec<Object>>;
 
     /// Like [`Self::list`], for a list that is too large to hold in memory.
-    fn walk(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> ReadResult<()> {
+    fn list_each(&self, api_version: &str, kind: &str, query: &Query, each: &mut dyn FnMut(Object)) -> ReadResult<()> {
         self.list(api_version, kind, query).map(|objects| objects.into_iter().for_each(each))
     }
 

@@ -17,7 +17,7 @@ use crate::model::problem::Problem;
 use crate::store::cache::lock;
 use crate::store::cluster::Query;
 use crate::store::selection::Selection;
-use crate::store::{MOST_SINGLES, ReadError, ReadResult, Store};
+use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 
 /// The kinds that Helm's two storage drivers write, the usual one first.
 const RECORD_KINDS: [&str; 2] = ["Secret", "ConfigMap"];
@@ -119,7 +119,7 @@ impl Storage<'_> {
 
         let widest = query_in(own_namespace.clone().filter(|_| !self.selection.all_namespaces));
         let times_asked: Arc<AtomicUsize> = cache.get(widest, Arc::default);
-        if times_asked.fetch_add(1, Ordering::Relaxed) < MOST_SINGLES && !self.selection.takes_whole_kinds() {
+        if times_asked.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS && !self.selection.takes_whole_kinds() {
             let labels = format!("{CURRENT_RECORDS},name={}", name.name);
             return self.current_list(RecordQuery { kind, namespace: own_namespace, labels });
         }
@@ -176,7 +176,7 @@ impl Storage<'_> {
         let RecordQuery { kind, namespace, labels } = query;
         let query = Query { namespace, labels, page_size: Some(page), ..Query::default() };
 
-        self.store.walk("v1", kind, &query, &mut |object| {
+        self.store.list_each("v1", kind, &query, &mut |object| {
             if let Some((namespace, name)) = object.id.namespace.clone().zip(object.label("name")) {
                 each(ReleaseName { namespace, name: name.into() }, Record::new(&object));
             }
