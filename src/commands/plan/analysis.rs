@@ -1,8 +1,6 @@
-//! What an apply will conflict on, change, remove and leave behind.
-//!
-//! Traces a validation error to the fields that stay although the manifest lacks them.
-//!
-//! What a plan that finds nothing wrong would have had to read to be sure of that.
+//! Works out the [`Plan`] for one object. An update is simulated as its deployer would send it, and the result is compared
+//! with the live object: `changes` and `leftovers` describe the fields, and `advice` says what to do about them. A plan
+//! also knows which failed reads could hide a finding from it.
 
 use std::rc::Rc;
 
@@ -30,6 +28,7 @@ use crate::report::note::Note;
 use crate::report::ownership_notes;
 use crate::run::related_objects::RelatedObjects;
 
+/// What becomes of an object as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -40,15 +39,17 @@ pub enum Outcome {
     Conflicts,
     /// It fails even when forced.
     Invalid,
-    /// It has left its unit.
+    /// Its release no longer has it.
     Deletes,
-    /// Its deployer passes it over.
+    /// Its deployer leaves it alone.
     Skips,
 }
 
+/// What the next deploy will do to one object.
 #[derive(Default)]
 pub struct Plan {
     pub outcome: Outcome,
+    /// No server has checked it, or the request had to be guessed.
     pub is_estimate: bool,
     pub fields: PlannedFields,
     pub rejection: Option<Rejection>,
@@ -61,87 +62,62 @@ pub struct Plan {
     pub advice: Vec<Advice>,
     pub notes: Vec<Note>,
     pub hook: Option<Hook>,
-    /// Nothing of it happens until its unit is resumed.
+    /// Nothing of it happens until its release is resumed.
     pub is_suspended: bool,
 }
 
 impl Plan {
-    /// For a manifest that its deployer is told to pass over.
-    pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
-        let idle_reason =
-            deployer.idle_reason(&manifest.body, live).filter(|one| matches!(one, IdleReason::Excluded(_)))?;
-        let notes = vec![Note::Idle { idle_reason, unit: deployer.release_id().cloned() }];
-        Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
-    }
+    pub fn of_update(
+        manifest: &Object,
+        mut live: TypedObject,
+        deployer: &dyn Deployer,
+        server: &dyn DryRunner,
+        related_objects: &dyn RelatedObjects,
+    ) -> Result<Self, ObjectError> {
+        let mut notes = ownership_notes::of_object(&live.object);
+        notes.extend(deployer.caveats(&manifest.body, Some(&live.object)).into_iter().map(Note::Caveat));
 
-    /// A suspended unit applies nothing now, and all of this once it is resumed.
-    pub fn note_suspension(&mut self, manifest: &Object, deployer: &dyn Deployer) {
-        if deployer.idle_reason(&manifest.body, None) != Some(IdleReason::Suspended) {
-            return;
+        if deployer.method() == Method::ServerSide && live.object.entries.is_empty() {
+            server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
         }
-        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, unit: deployer.release_id().cloned() });
-        self.is_suspended = true;
-        if matches!(self.outcome, Outcome::Applies | Outcome::Creates) {
-            self.outcome = Outcome::Skips;
+        let inferred = InferredSchema::from(&live.object.entries);
+        let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.with_managed_fields()));
+        let simulated =
+            Simulation::play(&live.object, ty, Ok(server), |simulation| deployer.deploy(&request, simulation))?;
+
+        let tree = Ownership::of(&live);
+        let update = PlannedUpdate { tree: &tree, ty, request: &request, deployer };
+        let mut plan = Self::from_simulation(&update, simulated, live.ty);
+
+        plan.notes.extend(notes);
+        if plan.is_estimate && !live.versions.is_empty() {
+            plan.notes.push(Note::EstimateAcrossVersions);
         }
+        // A dry run proves little if we had to guess the request.
+        let is_guess =
+            plan.caveats().any(|caveat| matches!(caveat, Caveat::OldManifestUnknown { .. } | Caveat::JqRules));
+        plan.is_estimate |= is_guess;
+
+        let Self { fields, rejection, taken_over, .. } = &plan;
+        plan.advice =
+            Adviser { update: &update, fields, rejection: rejection.as_ref(), taken_over }.advise(related_objects);
+        plan.point_to_manifest(manifest);
+        Ok(plan)
     }
 
-    /// For a hook that runs while its object from an earlier run is still there, where that is not an update.
-    pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
-        if hook.replaces {
-            let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
-            return Some(Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating));
-        }
-        let rejection = Some(Rejection::AlreadyExists);
-        (deployer.method() != Method::ServerSide).then(|| Self {
-            outcome: Outcome::Invalid,
-            rejection,
-            ..Self::default()
-        })
-    }
-
-    pub fn mark_as_hook(&mut self, hook: Hook) {
-        self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
-        self.hook = Some(hook);
-    }
-
-    /// Whether it fails the run.
-    pub fn has_trouble(&self) -> bool {
-        self.is_destructive || matches!(self.outcome, Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes)
-    }
-
-    pub fn caveats(&self) -> impl Iterator<Item = &Caveat> {
-        self.notes.iter().filter_map(|note| if let Note::Caveat(caveat) = note { Some(caveat) } else { None })
-    }
-
-    /// For a live object that its unit no longer has.
-    pub fn of_departure(unit: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
-        let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
-        Self { outcome, notes: vec![Note::Left { unit: unit.clone(), keep_reason }], ..Self::default() }
-    }
-
-    /// Says so if the object is deployed in another way than the one that was planned.
-    pub fn compare_deployers(&mut self, planned: &dyn Deployer, actual: &dyn Deployer, live: &Object) {
-        let is_same = (planned.method(), planned.manager()) == (actual.method(), actual.manager());
-        let own_entries = live.entries_where(|owner| owner.is(planned.manager(), Operation::Apply));
-        let is_second_applier =
-            planned.method() == actual.method() && !actual.tool().has_units && !own_entries.is_empty();
-
-        if !is_same && !is_second_applier {
-            let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
-            self.notes.push(Note::DeployedOtherwise { tool, method, manager });
-        }
-    }
-
-    pub fn of_creation(manifest: &Object, deployer: &dyn Deployer, judge: &dyn DryRunner) -> Result<Self, ObjectError> {
+    pub fn of_creation(
+        manifest: &Object,
+        deployer: &dyn Deployer,
+        server: &dyn DryRunner,
+    ) -> Result<Self, ObjectError> {
         let request =
             manifest.with_state(deployer.creation(deployer.request(manifest.with_managed_fields())), Vec::new());
         let patch = Patch::Apply { manifest: &request.body, manager: deployer.manager(), force: false };
 
-        let reply = if takes_duplicates(&request, deployer) {
+        let reply = if creates_duplicate_keys(&request, deployer) {
             DryRunReply::NoDryRun(NoDryRun::OnlyByCreating)
         } else {
-            judge.dry_run(&patch)?
+            server.dry_run(&patch)?
         };
         let mut plan = match reply {
             DryRunReply::Accepted(_) => Self { outcome: Outcome::Creates, ..Self::default() },
@@ -157,48 +133,38 @@ impl Plan {
 
     fn of_estimated_creation(request: &Object, deployer: &dyn Deployer, why: NoDryRun) -> Self {
         let ty = Type::built_in(&request.id.api_version, &request.id.kind);
-        let of_manifest = Rejection::of_manifest(&request.body, ty).filter(|_| !takes_duplicates(request, deployer));
+        let of_manifest =
+            Rejection::of_manifest(&request.body, ty).filter(|_| !creates_duplicate_keys(request, deployer));
         let rejection = of_manifest.or_else(|| Rejection::of_creation(request, ty));
 
         let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
         Self { outcome, rejection, ..Self::new(Some(why)) }
     }
 
-    pub fn of_update(
-        manifest: &Object,
-        mut live: TypedObject,
-        deployer: &dyn Deployer,
-        judge: &dyn DryRunner,
-        related_objects: &dyn RelatedObjects,
-    ) -> Result<Self, ObjectError> {
-        let mut notes = ownership_notes::of_object(&live.object);
-        notes.extend(deployer.caveats(&manifest.body, Some(&live.object)).into_iter().map(Note::Caveat));
-
-        if deployer.method() == Method::ServerSide && live.object.entries.is_empty() {
-            server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
+    /// For a hook whose object from an earlier run still exists. `None` if the hook is sent as an ordinary update.
+    pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
+        if hook.replaces {
+            let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
+            return Some(Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating));
         }
-        let inferred = InferredSchema::from(&live.object.entries);
-        let (ty, request) = (inferred.as_fallback_for(live.ty), deployer.request(manifest.with_managed_fields()));
-        let simulated =
-            Simulation::play(&live.object, ty, Ok(judge), |simulation| deployer.deploy(&request, simulation))?;
-
-        let tree = Ownership::of(&live);
-        let update = PlannedUpdate { tree: &tree, ty, request: &request, deployer };
-        let mut plan = Self::from_simulation(&update, simulated, live.ty);
-
-        plan.notes.extend(notes);
-        if plan.is_estimate && !live.versions.is_empty() {
-            plan.notes.push(Note::EstimateAcrossVersions);
+        if deployer.method() == Method::ServerSide {
+            return None;
         }
-        // The server has judged a request that we had to guess.
-        let is_guess = plan.caveats().any(|one| matches!(one, Caveat::OldManifestUnknown { .. } | Caveat::JqRules));
-        plan.is_estimate |= is_guess;
+        Some(Self { outcome: Outcome::Invalid, rejection: Some(Rejection::AlreadyExists), ..Self::default() })
+    }
 
-        let Self { fields, rejection, taken_over, .. } = &plan;
-        plan.advice =
-            Adviser { update: &update, fields, rejection: rejection.as_ref(), taken_over }.advise(related_objects);
-        plan.point_to_manifest(manifest);
-        Ok(plan)
+    /// For a manifest that its deployer is told to skip.
+    pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
+        let idle_reason =
+            deployer.idle_reason(&manifest.body, live).filter(|reason| matches!(reason, IdleReason::Excluded(_)))?;
+        let notes = vec![Note::Idle { idle_reason, unit: deployer.release_id().cloned() }];
+        Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
+    }
+
+    /// For a live object that its release no longer has.
+    pub fn of_pruned(release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
+        let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
+        Self { outcome, notes: vec![Note::Left { unit: release.clone(), keep_reason }], ..Self::default() }
     }
 
     /// An empty plan, marked as an estimate if there was no dry run.
@@ -261,27 +227,56 @@ impl Plan {
         }
     }
 
+    /// A suspended release applies nothing now, and all of this once it is resumed.
+    pub fn note_suspension(&mut self, manifest: &Object, deployer: &dyn Deployer) {
+        if deployer.idle_reason(&manifest.body, None) != Some(IdleReason::Suspended) {
+            return;
+        }
+        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, unit: deployer.release_id().cloned() });
+        self.is_suspended = true;
+        if matches!(self.outcome, Outcome::Applies | Outcome::Creates) {
+            self.outcome = Outcome::Skips;
+        }
+    }
+
+    /// Adds a note if the object is deployed in another way than the one that was planned.
+    pub fn compare_deployers(&mut self, planned: &dyn Deployer, actual: &dyn Deployer, live: &Object) {
+        let is_same = (planned.method(), planned.manager()) == (actual.method(), actual.manager());
+        let own_entries = live.entries_where(|owner| owner.is(planned.manager(), Operation::Apply));
+        let is_second_applier =
+            planned.method() == actual.method() && !actual.tool().has_units && !own_entries.is_empty();
+
+        if !is_same && !is_second_applier {
+            let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
+            self.notes.push(Note::DeployedOtherwise { tool, method, manager });
+        }
+    }
+
+    pub fn mark_as_hook(&mut self, hook: Hook) {
+        self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
+        self.hook = Some(hook);
+    }
+
+    /// Whether it makes the exit code 1.
+    pub fn has_findings(&self) -> bool {
+        self.is_destructive || matches!(self.outcome, Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes)
+    }
+
+    fn caveats(&self) -> impl Iterator<Item = &Caveat> {
+        self.notes.iter().filter_map(|note| if let Note::Caveat(caveat) = note { Some(caveat) } else { None })
+    }
+
     /// Tells the user where an invalid manifest came from.
     fn point_to_manifest(&mut self, manifest: &Object) {
         if self.outcome == Outcome::Invalid {
             self.advice.extend(manifest.origin.clone().map(Advice::Origin));
         }
     }
-}
 
-/// A plain creation takes items that share a key, which an apply refuses.
-fn takes_duplicates(request: &Object, deployer: &dyn Deployer) -> bool {
-    let ty = Type::built_in(&request.id.api_version, &request.id.kind);
-    let has_duplicates =
-        validation::validate_manifest(&request.body, ty).is_some_and(|error| error.rule == Rule::DuplicateKey);
-    has_duplicates && deployer.method() != Method::ServerSide
-}
-
-impl Plan {
-    /// What was not read, and could turn this plan of an update into a finding.
-    pub fn lacking(&self, live: &Object, deployer: &dyn Deployer) -> Vec<Need> {
+    /// The reads that failed, and that could have turned this plan of an update into a finding.
+    pub fn missing_reads(&self, live: &Object, deployer: &dyn Deployer) -> Vec<Need> {
         let is_excluded = self.outcome == Outcome::Skips && !self.is_suspended;
-        if self.has_trouble() || is_excluded {
+        if self.has_findings() || is_excluded {
             return Vec::new();
         }
 
@@ -290,11 +285,11 @@ impl Plan {
             (Need::DeployerSettings, lacks_settings(live, deployer)),
             (Need::ManagedFields, deployer.method() == Method::ServerSide && lacks_owners(live)),
         ];
-        candidates.into_iter().filter_map(|(need, is_lacking)| is_lacking.then_some(need)).collect()
+        candidates.into_iter().filter_map(|(need, is_missing)| is_missing.then_some(need)).collect()
     }
 
-    /// What Helm owns stands in for a record that was not read. That misses the fields that others have taken since,
-    /// which the upgrade deletes if the old manifest has them.
+    /// Without Helm's record, the fields that Helm owns stand in for the old manifest. That misses the fields that
+    /// others have taken since, which the upgrade deletes if the old manifest has them.
     fn depends_on_old_manifest(&self, deployer: &dyn Deployer) -> bool {
         let has_others_fields =
             self.fields.stays.iter().flat_map(|stay| &stay.owners).any(|owner| !deployer.wrote(owner));
@@ -303,6 +298,14 @@ impl Plan {
             _ => false,
         })
     }
+}
+
+/// A plain creation accepts list items that share a key. Our dry run is an apply, and would refuse them.
+fn creates_duplicate_keys(request: &Object, deployer: &dyn Deployer) -> bool {
+    let ty = Type::built_in(&request.id.api_version, &request.id.kind);
+    let has_duplicates =
+        validation::validate_manifest(&request.body, ty).is_some_and(|error| error.rule == Rule::DuplicateKey);
+    has_duplicates && deployer.method() != Method::ServerSide
 }
 
 /// Whether the object names a Kustomization, HelmRelease or Application that was not read.

@@ -1,6 +1,5 @@
-//! The objects that a deploy of the input would delete.
-//!
-//! The objects that a unit has and an input lacks.
+//! Finds the objects that a release has and the input lacks. With `--prune`, each gets a plan that says whether the deploy
+//! deletes it. Without, they are only mentioned in a note and counted, since the input may be a part of the release.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -22,47 +21,49 @@ use crate::store::cache::lock;
 use crate::store::pipeline::{self, Concurrency};
 use crate::store::{ReadError, ReadResult};
 
-type PlanReporter<'a> = &'a (dyn Fn(&ObjectContext, Plan) -> Report<PlanReport> + Sync);
+/// Turns a plan into its report, and counts it.
+type ReportPlan<'a> = &'a (dyn Fn(&ObjectContext, Plan) -> Report<PlanReport> + Sync);
 
+/// Collects the releases of the planned objects, and compares each with the input once.
 pub struct Pruner<'a> {
     manifests: &'a Manifests<'a>,
-    /// The user says that the input is whole.
+    /// `--prune` was given.
     prunes: bool,
-    units: Mutex<BTreeMap<ReleaseId, ReadResult<Arc<Shortfall>>>>,
+    releases: Mutex<BTreeMap<ReleaseId, ReadResult<Arc<MissingObjects>>>>,
 }
 
-/// An object that its unit has and the input lacks.
-struct Departure {
+/// An object that its release has and the input lacks.
+struct PruneCandidate {
     id: Identity,
-    unit: ReleaseId,
-    shortfall: Arc<Shortfall>,
+    release: ReleaseId,
+    missing: Arc<MissingObjects>,
 }
 
 impl<'a> Pruner<'a> {
     pub fn new(manifests: &'a Manifests<'a>, prunes: bool) -> Self {
-        Self { manifests, prunes, units: Mutex::default() }
+        Self { manifests, prunes, releases: Mutex::default() }
     }
 
-    /// Remembers the unit of a planned object. One object of each unit gets a note on what the input lacks.
-    pub fn take_stock(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
-        let unit = deployer.release_id()?;
+    /// Remembers the release of a planned object. One object of each release gets a note on what the input lacks.
+    pub fn record_release(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
+        let release = deployer.release_id()?;
         let compare = || {
             let inventory = deployer.deployed_release().ok_or(ReadError::Unavailable)?.inventory()?;
-            Ok(Arc::new(Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned)))
+            Ok(Arc::new(MissingObjects::new(inventory, &self.manifests.declared, &self.manifests.planned)))
         };
-        let shortfall = lock(&self.units).entry(unit.clone()).or_insert_with(compare).clone().ok()?;
+        let missing = lock(&self.releases).entry(release.clone()).or_insert_with(compare).clone().ok()?;
 
-        let is_messenger = shortfall.messenger.as_ref().is_some_and(|messenger| messenger.declares(id));
-        let has_news = is_messenger && !self.prunes && !shortfall.missing.is_empty();
-        has_news.then(|| Note::InputLacks { unit: unit.clone(), ids: shortfall.missing.clone() })
+        let is_noted_object = missing.noted_object.as_ref().is_some_and(|noted_object| noted_object.declares(id));
+        let needs_note = is_noted_object && !self.prunes && !missing.ids.is_empty();
+        needs_note.then(|| Note::InputLacks { unit: release.clone(), ids: missing.ids.clone() })
     }
 
-    /// How many objects of the units have no plan.
-    pub fn unplanned(&self) -> usize {
-        if self.prunes { 0 } else { lock(&self.units).values().flatten().map(|one| one.missing.len()).sum() }
+    /// How many objects of the releases have no plan.
+    pub fn unplanned_count(&self) -> usize {
+        if self.prunes { 0 } else { lock(&self.releases).values().flatten().map(|missing| missing.ids.len()).sum() }
     }
 
-    pub fn plan_departures(&self, run: &Run, report: PlanReporter) -> Result<(), Problem> {
+    pub fn plan_deletions(&self, run: &Run, report: ReportPlan) -> Result<(), Problem> {
         if !self.prunes {
             return Ok(());
         }
@@ -70,22 +71,22 @@ impl<'a> Pruner<'a> {
             return Err(Problem::new("--prune needs the whole input, and part of it could not be read"));
         }
 
-        if lock(&self.units).is_empty() && !run.reporter.has_problems() {
-            self.find_unit_by_label(run)?;
+        if lock(&self.releases).is_empty() && !run.reporter.has_problems() {
+            self.find_release_by_label(run)?;
         }
 
-        let departures = self.departures(run);
+        let candidates = self.candidates(run);
         pipeline::run(
-            Concurrency::requests(departures.len()),
-            |emit| departures.iter().try_for_each(emit),
-            |departure| departure.plan(run, report),
+            Concurrency::requests(candidates.len()),
+            |emit| candidates.iter().try_for_each(emit),
+            |candidate| candidate.plan(run, report),
             |results| run.print(results),
         )
     }
 
-    /// For an input of which no live object is in a unit. That is a first install, or a chart that renames all of its
-    /// objects and so deletes all the old ones. The release that its labels name tells which.
-    fn find_unit_by_label(&self, run: &Run) -> Result<(), Problem> {
+    /// For an input with no live object in any release. That is either a first install, or a chart that renames all of
+    /// its objects and so deletes all the old ones. To find out which, we read the release that its labels name.
+    fn find_release_by_label(&self, run: &Run) -> Result<(), Problem> {
         let named = self.manifests.pairs().find_map(|pair| release_named_by(&pair.manifest));
         let Some(name) = named else {
             let message = "--prune cannot tell what is deleted: no object of the input is in a release, Kustomization \
@@ -95,10 +96,11 @@ impl<'a> Pruner<'a> {
 
         let what = format!("what the release {}/{} holds", name.namespace, name.name);
         match run.helm_storage().current_revisions(&name) {
-            Ok(release) => {
-                let inventory = release_inventory(&release, &name.namespace).map_err(|miss| unknown(what, &miss))?;
-                let shortfall = Shortfall::new(inventory, &self.manifests.declared, &self.manifests.planned);
-                lock(&self.units).insert(ReleaseId::of_helm(name), Ok(shortfall.into()));
+            Ok(revisions) => {
+                let inventory =
+                    release_inventory(&revisions, &name.namespace).map_err(|error| cannot_tell(what, &error))?;
+                let missing = MissingObjects::new(inventory, &self.manifests.declared, &self.manifests.planned);
+                lock(&self.releases).insert(ReleaseId::of_helm(name), Ok(missing.into()));
                 Ok(())
             }
             Err(ReadError::Absent)
@@ -106,45 +108,45 @@ impl<'a> Pruner<'a> {
             {
                 Ok(())
             }
-            Err(miss) => Err(unknown(what, &miss)),
+            Err(error) => Err(cannot_tell(what, &error)),
         }
     }
 
-    /// The gravest first.
-    fn departures(&self, run: &Run) -> Vec<Departure> {
-        let units = lock(&self.units);
-        let mut departures = Vec::new();
-        for (unit, shortfall) in units.iter() {
-            match shortfall {
-                Ok(shortfall) => departures.extend(shortfall.missing.iter().map(|id| Departure {
-                    id: shortfall.placed(id),
-                    unit: unit.clone(),
-                    shortfall: shortfall.clone(),
+    /// Those that hold data come first.
+    fn candidates(&self, run: &Run) -> Vec<PruneCandidate> {
+        let releases = lock(&self.releases);
+        let mut candidates = Vec::new();
+        for (release, missing) in releases.iter() {
+            match missing {
+                Ok(missing) => candidates.extend(missing.ids.iter().map(|id| PruneCandidate {
+                    id: missing.with_namespace(id),
+                    release: release.clone(),
+                    missing: missing.clone(),
                 })),
-                Err(miss) => run.problem(unknown(format!("what the {unit} holds"), miss)),
+                Err(error) => run.problem(cannot_tell(format!("what the {release} holds"), error)),
             }
         }
-        departures.sort_by_key(|departure| gravity(&departure.id));
-        departures
+        candidates.sort_by_key(|candidate| deletion_rank(&candidate.id));
+        candidates
     }
 }
 
-impl Departure {
-    fn plan<'r>(&self, run: &'r Run, report: PlanReporter) -> Results<'r> {
+impl PruneCandidate {
+    fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> Results<'r> {
         let work = |context: &ObjectContext| {
-            let keep_reason = self.shortfall.keep_reason(&context.object, &self.unit);
-            Ok(Some(report(context, Plan::of_departure(&self.unit, keep_reason))))
+            let keep_reason = self.missing.keep_reason(&context.object, &self.release);
+            Ok(Some(report(context, Plan::of_pruned(&self.release, keep_reason))))
         };
         match run.store.look_up(&self.id) {
             Ok(live) => run.process_object(live, None, &work),
             Err(ReadError::Absent) => Results::default(),
-            Err(miss) => Results::failed(unknown(format!("whether {} is deleted", self.id), &miss)),
+            Err(error) => Results::failed(cannot_tell(format!("whether {} is deleted", self.id), &error)),
         }
     }
 }
 
-fn unknown(what: String, miss: &ReadError) -> Problem {
-    let cause = match miss {
+fn cannot_tell(what: String, error: &ReadError) -> Problem {
+    let cause = match error {
         ReadError::Forbidden(problem) | ReadError::Failed(problem) => problem.clone(),
         ReadError::Absent => Problem::new("it was not found"),
         ReadError::Unavailable => Problem::new("it cannot be read from here"),
@@ -153,39 +155,42 @@ fn unknown(what: String, miss: &ReadError) -> Problem {
 }
 
 /// Deleting one of these deletes data.
-const GRAVE_KINDS: [&str; 4] = ["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"];
+const KINDS_WITH_DATA: [&str; 4] =
+    ["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"];
 
-pub struct Shortfall {
-    /// The gravest first.
-    pub missing: Vec<Identity>,
-    /// The one object whose plan mentions it.
-    pub messenger: Option<Identity>,
+/// The objects that one release has and the input lacks.
+struct MissingObjects {
+    /// Those that hold data come first.
+    ids: Vec<Identity>,
+    /// The one planned object whose report has the note about them.
+    noted_object: Option<Identity>,
     inventory: Inventory,
 }
 
-impl Shortfall {
+impl MissingObjects {
     /// `planned` are those of `declared` that a selector has kept.
-    pub fn new(mut inventory: Inventory, declared: &Declared, planned: &Declared) -> Self {
-        let messenger = inventory.ids.iter().find(|id| planned.has(id)).cloned();
+    fn new(mut inventory: Inventory, declared: &Declared, planned: &Declared) -> Self {
+        let noted_object = inventory.ids.iter().find(|id| planned.has(id)).cloned();
 
-        let mut missing = std::mem::take(&mut inventory.ids);
-        missing.retain(|id| !declared.has(id));
-        missing.sort_by_cached_key(|id| (gravity(id), id.clone()));
-        missing.dedup();
+        let mut ids = std::mem::take(&mut inventory.ids);
+        ids.retain(|id| !declared.has(id));
+        ids.sort_by_cached_key(|id| (deletion_rank(id), id.clone()));
+        ids.dedup();
 
-        Self { missing, messenger, inventory }
+        Self { ids, noted_object, inventory }
     }
 
-    pub fn placed(&self, id: &Identity) -> Identity {
+    /// A manifest that names no namespace is in the release's.
+    fn with_namespace(&self, id: &Identity) -> Identity {
         Identity { namespace: id.namespace.clone().or(self.inventory.namespace.clone()), ..id.clone() }
     }
 
-    pub fn keep_reason(&self, live: &Object, unit: &ReleaseId) -> Option<KeepReason> {
-        (self.inventory.spares)(live, unit).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
+    fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {
+        (self.inventory.spares)(live, release).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
     }
 }
 
-/// Lower is graver.
-pub fn gravity(id: &Identity) -> usize {
-    GRAVE_KINDS.iter().position(|kind| *kind == id.kind).unwrap_or(GRAVE_KINDS.len())
+/// Sorts the most harmful deletions first.
+fn deletion_rank(id: &Identity) -> usize {
+    KINDS_WITH_DATA.iter().position(|kind| *kind == id.kind).unwrap_or(KINDS_WITH_DATA.len())
 }

@@ -8,8 +8,9 @@ use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::{Report, Totals};
 
+/// How many objects have each outcome.
 #[derive(Default)]
-pub struct PlanTotals {
+pub struct Counts {
     applies: usize,
     unchanged: usize,
     creates: usize,
@@ -17,16 +18,16 @@ pub struct PlanTotals {
     invalid: usize,
     deletes: usize,
     skips: usize,
-    /// By their events. One that is invalid is counted as that.
+    /// Hooks by their events. An invalid hook is counted under `invalid`.
     hooks: BTreeMap<String, usize>,
     /// Objects that lose a field which another manager wrote.
     destructive: usize,
     estimates: usize,
-    /// Why they are estimates, which is said once for all.
+    /// Why plans are estimates. The summary gives each reason once.
     reasons: BTreeSet<String>,
 }
 
-impl PlanTotals {
+impl Counts {
     pub fn count(&mut self, report: &Report<PlanReport>) {
         let plan = &report.body;
         let events = plan.hook_events.join("+");
@@ -48,13 +49,13 @@ impl PlanTotals {
         self.reasons.extend(reasons.map(|note| note.message.clone()));
     }
 
-    pub fn has_trouble(&self) -> bool {
+    pub fn has_findings(&self) -> bool {
         self.conflicts + self.invalid + self.deletes + self.destructive > 0
     }
 
     /// `client` is the manager and the tool that were planned for, unless each object had its own.
-    /// `unplanned` is how many objects the units have beside those of the input.
-    pub fn summary(&self, client: Option<(&str, &str)>, unplanned: usize) -> Totals {
+    /// `unplanned_count` is how many objects the releases have beside those of the input.
+    pub fn summary(&self, client: Option<(&str, &str)>, unplanned_count: usize) -> Totals {
         let outcomes = [
             (self.applies, "to change"),
             (self.creates, "to create"),
@@ -71,13 +72,13 @@ impl PlanTotals {
             Some((name, tool)) => format!(" as {name} (client: {tool})"),
         };
 
-        let mut line = format!("{objects}{client}{}.", tally(": ", &outcomes));
+        let mut line = format!("{objects}{client}{}.", list_counts(": ", &outcomes));
         let among_them = [(self.destructive, "losing other managers' fields"), (self.estimates, "estimated")];
         let hooks: Vec<_> = self.hooks.iter().map(|(events, count)| (*count, events.as_str())).collect();
         let remarks = [
-            tally(" Among them: ", &among_them),
-            tally(" Hooks: ", &hooks),
-            tally(" Also: ", &[(unplanned, "deployed but not in the input (see --prune)")]),
+            list_counts(" Among them: ", &among_them),
+            list_counts(" Hooks: ", &hooks),
+            list_counts(" Also: ", &[(unplanned_count, "deployed but not in the input (see --prune)")]),
         ];
         line.extend(remarks.iter().filter(|remark| !remark.is_empty()).map(|remark| format!("{remark}.")));
 
@@ -87,9 +88,9 @@ impl PlanTotals {
     }
 }
 
-/// The counts that are not zero, after `lead`. Empty if there is none.
-pub fn tally(lead: &str, counts: &[(usize, &str)]) -> String {
+/// The counts that are not zero, after `prefix`. Empty if there is none.
+fn list_counts(prefix: &str, counts: &[(usize, &str)]) -> String {
     let parts: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-    if parts.is_empty() { String::new() } else { format!("{lead}{}", parts.join(", ")) }
+    if parts.is_empty() { String::new() } else { format!("{prefix}{}", parts.join(", ")) }
 }

@@ -1,9 +1,8 @@
-//! Notices a plan that was made for the wrong namespace, where everything looks new.
+//! Notices a plan that was made for the wrong namespace, where everything looks new. That happens when `-n` is given to
+//! `helm template` and not to `plan`.
 //!
-//! That happens when `-n` is given to `helm template` and not to `plan`. A true first install looks the same, so it
-//! takes evidence from another namespace, and a namespace that the user has not chosen, to make it an error.
-//!
-//! What `plan` says when it may have looked in the wrong namespace.
+//! A true first install looks the same. So it is an error only if another namespace has these objects, and the user did
+//! not choose the namespace. With less evidence it is a warning.
 
 use std::collections::BTreeMap;
 
@@ -18,18 +17,18 @@ use crate::run::siblings::Siblings;
 use crate::store::ReadError;
 use crate::store::cluster::Query;
 
-/// Each costs a request.
-const MOST_SEARCHES: usize = 8;
+/// How many objects are looked for in other namespaces. Each costs a request.
+const MAX_SEARCHES: usize = 8;
 
 pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
     let namespaced = || manifests.pairs().filter(|pair| pair.namespace().is_some() && !pair.is_hook());
     let new: Vec<_> = namespaced().filter(|pair| pair.live.is_none()).collect();
 
-    if let Some(problem) = new.iter().find_map(|pair| beside_its_release(pair, siblings)) {
+    if let Some(problem) = new.iter().find_map(|pair| outside_its_release(pair, siblings)) {
         return run.problem(problem);
     }
 
-    // Only where nothing was found, and the input does not bring the namespace along.
+    // The namespaces in which no object of the input exists, and which the input does not create.
     let mut empty = BTreeMap::<_, Vec<_>>::new();
     for pair in new.into_iter().filter(|pair| !manifests.has_namespace_of(&pair.manifest)) {
         empty.entry(pair.namespace().unwrap_or_default()).or_default().push(pair);
@@ -40,31 +39,31 @@ pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
 
     let implied = empty.iter().find(|(_, pairs)| pairs.iter().any(|pair| is_implied(run, pair, siblings)));
     if let Some((namespace, pairs)) = implied.or(empty.first_key_value()) {
-        look_elsewhere(run, namespace, pairs, implied.is_some());
+        search_other_namespaces(run, namespace, pairs, implied.is_some());
     }
 }
 
-/// Helm puts an object that names no namespace into its release's.
-fn beside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
+/// Helm puts an object that names no namespace into the namespace of its release. Fails if we assumed another.
+fn outside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
     let namespace = pair.namespace().filter(|_| !pair.names_namespace)?;
-    let release = siblings.unit_in(Some(namespace)).filter(|unit| !unit.has_resource())?;
+    let release = siblings.unit_in(Some(namespace)).filter(|release| !release.has_resource())?;
 
-    let right = release.namespace.as_deref().filter(|own| *own != namespace)?;
-    Some(beside_release(&pair.manifest.id, release, right))
+    let release_namespace = release.namespace.as_deref().filter(|own| *own != namespace)?;
+    Some(not_in_release_namespace(&pair.manifest.id, release, release_namespace))
 }
 
 /// Whether the namespace is only the context's. `helm template` writes that into manifests when it is given none.
 fn is_implied(run: &Run, pair: &Pair, siblings: &Siblings) -> bool {
-    let of_context = run.store.live().map(|live| live.cluster.settings().namespace.as_str());
-    let is_default = run.selection.namespace.is_none() && pair.namespace() == of_context;
+    let context_namespace = run.store.live().map(|live| live.cluster.settings().namespace.as_str());
+    let is_default = run.selection.namespace.is_none() && pair.namespace() == context_namespace;
     is_default && (!pair.names_namespace || siblings.likely_tool().is_some())
 }
 
-fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool) {
+fn search_other_namespaces(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool) {
     let (mut searched, mut found) = (0, BTreeMap::<_, Vec<_>>::new());
 
-    for Pair { manifest, .. } in pairs.iter().step_by(pairs.len().div_ceil(MOST_SEARCHES)) {
-        match namesakes(run, &manifest.id) {
+    for Pair { manifest, .. } in pairs.iter().step_by(pairs.len().div_ceil(MAX_SEARCHES)) {
+        match objects_with_same_name(run, &manifest.id) {
             Ok(objects) => {
                 searched += 1;
                 for object in objects.into_iter().filter(|object| object.id.name == manifest.id.name) {
@@ -79,17 +78,17 @@ fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool)
 
     let Some((other, objects)) = found.into_iter().rev().max_by_key(|(_, objects)| objects.len()) else {
         if searched == 0 && is_implied {
-            run.reporter.final_notice(Notice::Warning(unverified(namespace)));
+            run.reporter.final_notice(Notice::Warning(not_searched(namespace)));
         }
         return;
     };
 
     // One object that merely has the same name, such as a ConfigMap `config`, proves little.
-    let is_in_unit = |object: &Object| {
+    let is_in_release = |object: &Object| {
         let context = ObjectContext::new(run, object.clone(), None);
         context.initial_detection().deployer.as_ref().is_some_and(|deployer| deployer.release_id().is_some())
     };
-    let is_same_application = objects.len() * 2 >= searched && (objects.len() > 1 || objects.iter().any(is_in_unit));
+    let is_same_application = objects.len() * 2 >= searched && (objects.len() > 1 || objects.iter().any(is_in_release));
 
     let ids: Vec<_> = objects.iter().map(|object| &object.id).collect();
     let problem = exists_elsewhere(namespace, &other, &ids);
@@ -100,13 +99,13 @@ fn look_elsewhere(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool)
     }
 }
 
-fn namesakes(run: &Run, id: &Identity) -> Result<Vec<Object>, ReadError> {
+fn objects_with_same_name(run: &Run, id: &Identity) -> Result<Vec<Object>, ReadError> {
     run.store.list(&id.api_version, &id.kind, &Query { metadata_only: true, ..Query::default() }.named(&id.name))
 }
 
-fn beside_release(id: &Identity, release: &ReleaseId, right: &str) -> Problem {
+fn not_in_release_namespace(id: &Identity, release: &ReleaseId, release_namespace: &str) -> Problem {
     Problem::new(format!("the namespace may be wrong: {id} would be created, but this input is the {release}"))
-        .hint(format!("give plan -n {right}, as you do Helm"))
+        .hint(format!("give plan -n {release_namespace}, as you do Helm"))
 }
 
 fn exists_elsewhere(namespace: &str, other: &str, ids: &[&Identity]) -> Problem {
@@ -118,7 +117,7 @@ fn exists_elsewhere(namespace: &str, other: &str, ids: &[&Identity]) -> Problem 
     Problem::new(message).hint(format!("add -n {other}; or -n {namespace}, if this is a first install there"))
 }
 
-fn unverified(namespace: &str) -> String {
+fn not_searched(namespace: &str) -> String {
     format!(
         "the namespace may be wrong: nothing of this input is in {namespace}, the context's, and no other could be \
          searched. -n names the right one."
