@@ -93,7 +93,7 @@ pub struct Object {
     /// The entries of `metadata.managedFields` that could be decoded.
     pub entries: Vec<Entry>,
     /// One problem for each entry that could not be decoded.
-    pub damage: Vec<Problem>,
+    pub decode_errors: Vec<Problem>,
     /// The file and document, for an object that did not come from a server.
     pub origin: Option<String>,
 }
@@ -118,19 +118,25 @@ impl Object {
         let name = text_at(metadata, "name")?.unwrap_or_default();
         let id = Identity { api_version, kind, namespace: text_at(metadata, "namespace")?, name };
 
-        let (entries, damage) = decode_entries(metadata.remove("managedFields"), &id);
-        Ok(Self { id, body: body.into(), entries, damage, origin: None })
+        let (entries, decode_errors) = decode_entries(metadata.remove("managedFields"), &id);
+        Ok(Self { id, body: body.into(), entries, decode_errors, origin: None })
     }
 
     /// An empty object with this identity, for when only the name is known.
     pub fn stand_in(id: &Identity) -> Self {
         let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
-        Self { id: id.clone(), body, entries: Vec::new(), damage: Vec::new(), origin: None }
+        Self { id: id.clone(), body, entries: Vec::new(), decode_errors: Vec::new(), origin: None }
     }
 
     /// A copy with another body and other entries, such as the result of a write.
     pub fn with_state(&self, body: Value, entries: Vec<Entry>) -> Self {
-        Self { id: self.id.clone(), body, entries, damage: self.damage.clone(), origin: self.origin.clone() }
+        Self {
+            id: self.id.clone(),
+            body,
+            entries,
+            decode_errors: self.decode_errors.clone(),
+            origin: self.origin.clone(),
+        }
     }
 
     /// The body with `metadata.managedFields` put back.
@@ -165,7 +171,7 @@ impl Object {
 
     /// Whether the object has no managedFields at all. False if it has entries that could not be decoded.
     pub fn is_untracked(&self) -> bool {
-        self.entries.is_empty() && self.damage.is_empty()
+        self.entries.is_empty() && self.decode_errors.is_empty()
     }
 
     pub fn set_namespace(&mut self, namespace: Option<&str>) {
@@ -212,15 +218,17 @@ fn decode_entries(managed_fields: Option<Value>, id: &Identity) -> (Vec<Entry>, 
         Some(_) => return (Vec::new(), vec![damaged(id, "managedFields is damaged: it is not a list".into())]),
     };
 
-    let (mut entries, mut damage) = (Vec::new(), Vec::new());
+    let (mut entries, mut decode_errors) = (Vec::new(), Vec::new());
     for (entry, number) in list.into_iter().zip(1..) {
         let name = entry["manager"].as_str().map(|name| format!(" ({name})")).unwrap_or_default();
         match Entry::decode(entry) {
             Ok(entry) => entries.push(entry),
-            Err(why) => damage.push(damaged(id, format!("managedFields entry {number}{name} is damaged: {why}"))),
+            Err(why) => {
+                decode_errors.push(damaged(id, format!("managedFields entry {number}{name} is damaged: {why}")))
+            }
         }
     }
-    (entries, damage)
+    (entries, decode_errors)
 }
 
 fn damaged(id: &Identity, message: String) -> Problem {

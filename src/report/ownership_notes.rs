@@ -53,7 +53,7 @@ pub fn is_servers_own(id: &Identity, path: &Path) -> bool {
 /// The caveats that also limit a comparison with a baseline.
 pub fn of_copy(tree: &Ownership) -> Vec<Note> {
     let mut notes = of_object(tree.object);
-    if !tree.object.damage.is_empty() {
+    if !tree.object.decode_errors.is_empty() {
         notes.push(Note::DamagedEntry);
     }
 

@@ -65,7 +65,7 @@ impl Run {
         manifest: Option<&Object>,
         work: ObjectWork<B>,
     ) -> Results<'_> {
-        let mut results = Results { problems: object.damage.clone(), objects: 1, ..Results::default() };
+        let mut results = Results { problems: object.decode_errors.clone(), objects: 1, ..Results::default() };
         let mut context = ObjectContext::new(self, object, manifest);
 
         for attempt in 1.. {

@@ -182,7 +182,7 @@ impl Drift {
     /// Where managedFields is absent or damaged, finds the additions that it can and notes that there may be more.
     fn additions_without_entries(&mut self, tree: &Ownership, baseline: &Baseline) -> Vec<DriftChange> {
         let object = tree.object;
-        if !object.entries.is_empty() && object.damage.is_empty() {
+        if !object.entries.is_empty() && object.decode_errors.is_empty() {
             return Vec::new();
         }
 

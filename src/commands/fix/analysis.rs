@@ -143,7 +143,7 @@ impl Repair {
             return Err(Refusal::SideEffects(changed));
         }
 
-        let is_kept = entries::agree(&self.entries, &after.entries) && after.damage.is_empty();
+        let is_kept = entries::agree(&self.entries, &after.entries) && after.decode_errors.is_empty();
         if is_kept { Ok(()) } else { Err(Refusal::EntriesNotKept) }
     }
 }
@@ -177,7 +177,7 @@ impl Repairer<'_> {
         if repair.moves.is_empty() {
             return Ok(None);
         }
-        if !object.damage.is_empty() {
+        if !object.decode_errors.is_empty() {
             return Err(Refusal::DamagedEntry);
         }
         if object.metadata("resourceVersion").is_none_or(str::is_empty) {

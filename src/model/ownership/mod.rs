@@ -66,7 +66,7 @@ impl<'a> Ownership<'a> {
     pub fn knows_owners_of(&self, node: &Node) -> bool {
         let object = self.object;
         let were_left_out = object.origin.is_some() && object.entries.is_empty();
-        !node.owners.is_empty() || (object.damage.is_empty() && !were_left_out)
+        !node.owners.is_empty() || (object.decode_errors.is_empty() && !were_left_out)
     }
 
     /// Visits every [field](Node::is_field).

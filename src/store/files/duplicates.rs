@@ -114,7 +114,7 @@ impl Fingerprint {
         let state = object.metadata("uid").zip(object.metadata("resourceVersion"));
         Self {
             name: hash((object.id.group(), &object.id.kind, &object.id.namespace, &object.id.name)),
-            content: hash((&object.body, entries.collect::<Vec<_>>(), object.damage.len())),
+            content: hash((&object.body, entries.collect::<Vec<_>>(), object.decode_errors.len())),
             state: state.map(|state| [hash(state), hash((state, &object.id.api_version))]),
         }
     }
