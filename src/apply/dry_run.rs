@@ -1,9 +1,8 @@
 //! The interface through which a simulation asks a server to try a write. `run/dry_run.rs` implements it for a real
 //! cluster.
 
-use super::rejection::{Rejection, ServerRejection};
-use super::server_side::{FieldConflict, ReportedConflict};
-use crate::model::entry::Owners;
+use super::rejection::ServerRejection;
+use super::server_side::ReportedConflict;
 use crate::model::object::Object;
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
@@ -53,23 +52,4 @@ impl From<Problem> for ObjectError {
     fn from(problem: Problem) -> Self {
         Self::Failed(problem)
     }
-}
-
-/// What a sequence of writes would do to an object.
-#[derive(Default)]
-pub struct SimulationResult {
-    /// Why the result is only an estimate. `None` if a server checked it.
-    pub no_dry_run: Option<NoDryRun>,
-    pub conflicts: Vec<FieldConflict>,
-    /// The conflicts that the server reported, and that match none of the entries that we read.
-    pub unmatched_conflicts: Vec<ReportedConflict>,
-    /// The object afterwards. For a refused write, the state that was refused, where there is one.
-    pub result: Option<Object>,
-    pub rejection: Option<Rejection>,
-    /// Set if the first write succeeds and a later one is refused. `result` is then the state after the first.
-    pub later_rejection: Option<Rejection>,
-    /// The entries that the deployer merges into its own.
-    pub taken_over: Owners,
-    /// The object is deleted, and `result` is a new one.
-    pub is_recreated: bool,
 }

@@ -8,13 +8,13 @@
 use serde_json::Value;
 
 use super::client_side::{ClientPatch, PatchKind};
-use super::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError, SimulationResult};
+use super::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use super::rejection::Rejection;
-use super::server_side::{self, ApplyRequest, Force};
+use super::server_side::{self, ApplyRequest, FieldConflict, Force, ReportedConflict};
 use super::validation::{self, Rule, ValidationError};
 use super::{defaults, entries, json_patch, typed};
 use crate::model::edit;
-use crate::model::entry::{Entry, Operation, Owner};
+use crate::model::entry::{Entry, Operation, Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;
 use crate::model::patch::{Patch, Validation};
@@ -32,6 +32,25 @@ pub struct Simulation<'a> {
     has_applied: bool,
     validates: bool,
     tracks_owners: bool,
+}
+
+/// What a sequence of writes would do to an object.
+#[derive(Default)]
+pub struct SimulationResult {
+    /// Why the result is only an estimate. `None` if a server checked it.
+    pub no_dry_run: Option<NoDryRun>,
+    pub conflicts: Vec<FieldConflict>,
+    /// The conflicts that the server reported, and that match none of the entries that we read.
+    pub unmatched_conflicts: Vec<ReportedConflict>,
+    /// The object afterwards. For a refused write, the state that was refused, where there is one.
+    pub result: Option<Object>,
+    pub rejection: Option<Rejection>,
+    /// Set if the first write succeeds and a later one is refused. `result` is then the state after the first.
+    pub later_rejection: Option<Rejection>,
+    /// The entries that the deployer merges into its own.
+    pub taken_over: Owners,
+    /// The object is deleted, and `result` is a new one.
+    pub is_recreated: bool,
 }
 
 /// Why a deployer's writes end early.

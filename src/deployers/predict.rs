@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Deployer;
 use crate::apply::defaults::string_data;
-use crate::apply::dry_run::{NoDryRun, SimulationResult};
-use crate::apply::simulation::{Simulation, SimulationError};
+use crate::apply::dry_run::NoDryRun;
+use crate::apply::simulation::{Simulation, SimulationError, SimulationResult};
 use crate::apply::{server_side, typed};
 use crate::model::edit;
 use crate::model::entry::fields_of;
