@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
-use crate::commands::plan::analysis::Plan;
+use crate::commands::plan::Plan;
 use crate::commands::scan::{FindingFilter, ObjectScan};
 
 use crate::commands::watch;

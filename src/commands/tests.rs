@@ -1,7 +1,7 @@
 //! What the analyses say of the objects that the stories of `tests/stories` leave behind.
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
-use crate::commands::plan::analysis::Plan;
+use crate::commands::plan::Plan;
 use crate::commands::scan::{FindingFilter, ObjectScan};
 use crate::deployers::tests::assert_true;
 use crate::deployers::tests::stage::{EngineStage, client, object};

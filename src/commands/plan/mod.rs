@@ -5,7 +5,7 @@
 //! right place, and `prune` plans the objects that the input lacks.
 
 mod advice;
-pub mod analysis;
+mod analysis;
 mod changes;
 mod leftovers;
 mod planner;
@@ -19,6 +19,8 @@ use std::sync::Arc;
 
 use clap::Args;
 
+#[cfg(test)]
+pub use self::analysis::Plan;
 use self::planner::{PlanOptions, Planner};
 use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
 use crate::flags::targets::{ManifestFiles, SavedFiles, Scope, TargetArguments};
