@@ -1,5 +1,5 @@
-//! Infers the deployer of a manifest whose object has none, because it is new or was made by hand. A set of manifests
-//! is deployed as a whole, so the live objects of the other manifests, its siblings, show how.
+//! Finds the deployer of a manifest whose own object does not show one, because it is new or was made by hand. An input
+//! is deployed as a whole, so we take the deployer from the live objects of the other manifests: its siblings.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
@@ -8,13 +8,14 @@ use super::Run;
 use super::context::ObjectContext;
 use super::manifests::{Manifests, Pair};
 use crate::deployers::hook::{Hook, ReleaseAction};
-use crate::deployers::release::Unit;
+use crate::deployers::release::ReleaseId;
 use crate::deployers::{AnyDeployer, ClientOptions, DEFAULT_CLIENT, Depth, Detection, Tool, likely_tool};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::store::selection::ManifestSource;
 
 /// All the paired manifests of a run.
+/// The manifests of one input, with their live objects.
 pub struct Siblings<'a> {
     run: &'a Run,
     pairs: Vec<&'a Pair>,
@@ -24,10 +25,10 @@ pub struct Siblings<'a> {
 
 /// How the live objects of the manifests are deployed.
 struct SiblingDeployers<'a> {
-    /// Who deploys the input's objects in each namespace that has some, if they agree.
+    /// For each namespace that has live objects. `None` if their deployers differ.
     by_namespace: HashMap<&'a str, Option<Sibling<'a>>>,
     overall: Option<Sibling<'a>>,
-    has_unit: bool,
+    has_release: bool,
     /// The tool that the manifests themselves point to.
     likely_tool: Option<&'static Tool>,
 }
@@ -38,7 +39,7 @@ struct Sibling<'a> {
     pair: &'a Pair,
     tool: &'static Tool,
     client_options: ClientOptions,
-    unit: Option<Unit>,
+    release: Option<ReleaseId>,
 }
 
 impl<'a> Siblings<'a> {
@@ -49,7 +50,7 @@ impl<'a> Siblings<'a> {
 
     /// The deployer of a new object. It joins the unit of its siblings, and has that unit's settings.
     pub fn deployer_of_new(&self, context: &ObjectContext) -> AnyDeployer {
-        let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.unit.is_some());
+        let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.release.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
             let live = self.run.classified(pair.live.clone()?);
             Detection::of(&live, Some(&pair.manifest), context, Depth::Switches).deployer
@@ -61,11 +62,10 @@ impl<'a> Siblings<'a> {
     pub fn deployer_of_unclaimed(&self, context: &ObjectContext) -> AnyDeployer {
         match self.nearest(context.object.id.namespace.as_deref()) {
             Some(sibling) => sibling.tool.assumed(&sibling.client_options, &context.object, context),
-            None => self.deployers().likely_tool.unwrap_or(DEFAULT_CLIENT).assumed(
-                &ClientOptions::default(),
-                &context.object,
-                context,
-            ),
+            None => {
+                let tool = self.deployers().likely_tool.unwrap_or(DEFAULT_CLIENT);
+                tool.assumed(&ClientOptions::default(), &context.object, context)
+            }
         }
     }
 
@@ -76,17 +76,18 @@ impl<'a> Siblings<'a> {
         own.unwrap_or_else(|| self.deployer_of_unclaimed(&context)).hook(&manifest.body)
     }
 
-    /// The unit that a new object in this namespace joins.
-    pub fn unit_in(&self, namespace: Option<&str>) -> Option<&Unit> {
-        self.nearest(namespace)?.unit.as_ref()
+    /// The release that a new object in this namespace joins.
+    pub fn release_in(&self, namespace: Option<&str>) -> Option<&ReleaseId> {
+        self.nearest(namespace)?.release.as_ref()
     }
 
     pub fn likely_tool(&self) -> Option<&'static Tool> {
         self.deployers().likely_tool
     }
 
+    /// Whether deploying the input is an install or an upgrade, which decides the hooks that run.
     pub fn action(&self) -> ReleaseAction {
-        if self.deployers().has_unit {
+        if self.deployers().has_release {
             ReleaseAction::Upgrade
         } else if self.pairs.iter().all(|pair| pair.is_hook()) {
             ReleaseAction::Either
@@ -112,15 +113,19 @@ impl<'a> Siblings<'a> {
             }
 
             // Kustomize keeps the labels of a chart that it inflates, but Helm deploys none of its output.
-            let is_built = matches!(self.run.selection.manifests, ManifestSource::Kustomization(_));
+            let is_kustomize_output = matches!(self.run.selection.manifests, ManifestSource::Kustomization(_));
             SiblingDeployers {
                 by_namespace: groups
                     .into_iter()
                     .map(|(namespace, group)| (namespace, common_deployer(group)))
                     .collect(),
                 overall: common_deployer(siblings.iter().collect()),
-                has_unit: siblings.iter().any(|sibling| sibling.unit.is_some()),
-                likely_tool: self.pairs.iter().find_map(|pair| likely_tool(&pair.manifest)).filter(|_| !is_built),
+                has_release: siblings.iter().any(|sibling| sibling.release.is_some()),
+                likely_tool: self
+                    .pairs
+                    .iter()
+                    .find_map(|pair| likely_tool(&pair.manifest))
+                    .filter(|_| !is_kustomize_output),
             }
         })
     }
@@ -133,7 +138,7 @@ impl<'a> Siblings<'a> {
 
         let client_options =
             ClientOptions { manager: Some(deployer.manager().into()), method: Some(deployer.method()) };
-        Some(Sibling { pair, tool: deployer.tool(), client_options, unit: deployer.unit().cloned() })
+        Some(Sibling { pair, tool: deployer.tool(), client_options, release: deployer.release_id().cloned() })
     }
 }
 
@@ -163,15 +168,15 @@ pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
 /// How all of them are deployed, if they agree. The result has no unit if they are in several. If any has a unit, those
 /// without one are ignored, because a chart's CRDs and its namespace are often created separately.
 fn common_deployer<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
-    if siblings.iter().any(|sibling| sibling.unit.is_some()) {
-        siblings.retain(|sibling| sibling.unit.is_some());
+    if siblings.iter().any(|sibling| sibling.release.is_some()) {
+        siblings.retain(|sibling| sibling.release.is_some());
     }
     let first = *siblings.first()?;
 
-    if first.unit.is_some() && siblings.iter().all(|other| other.unit == first.unit) {
+    if first.release.is_some() && siblings.iter().all(|other| other.release == first.release) {
         return Some(first.clone());
     }
     let is_same =
         |other: &&Sibling| other.tool.client == first.tool.client && other.client_options == first.client_options;
-    siblings.iter().all(is_same).then(|| Sibling { unit: None, ..first.clone() })
+    siblings.iter().all(is_same).then(|| Sibling { release: None, ..first.clone() })
 }

@@ -46,7 +46,7 @@ pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
 /// Helm puts an object that names no namespace into the namespace of its release. Fails if we assumed another.
 fn outside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
     let namespace = pair.namespace().filter(|_| !pair.names_namespace)?;
-    let release = siblings.unit_in(Some(namespace)).filter(|release| !release.has_resource())?;
+    let release = siblings.release_in(Some(namespace)).filter(|release| !release.has_resource())?;
 
     let release_namespace = release.namespace.as_deref().filter(|own| *own != namespace)?;
     Some(not_in_release_namespace(&pair.manifest.id, release, release_namespace))
