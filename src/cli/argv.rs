@@ -63,3 +63,15 @@ fn scan_flags(cli: &Command, words: &mut [OsString]) -> Option<usize> {
     }
     first_operand
 }
+
+#[test]
+fn the_command_moves_to_the_front_unless_it_is_a_flags_value() {
+    let drift = Command::new("drift").args([Arg::new("namespace").short('n'), Arg::new("level").short('v')]);
+    let cli = Command::new("owners").subcommand(drift);
+    let rewritten =
+        |line: &str| command_first(&cli, line.split(' ').map(OsString::from).collect()).join(std::ffi::OsStr::new(" "));
+
+    assert_eq!(rewritten("-n shop drift cm"), "drift -n shop cm");
+    assert_eq!(rewritten("-n drift cm"), "show -n drift cm");
+    assert_eq!(rewritten("-v drift"), "drift -v=6");
+}

@@ -276,3 +276,12 @@ fn nearest(word: &str, known: &[&str]) -> String {
     let best = known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))).unwrap_or(&"");
     format!("the nearest is \"{best}\", of {}", known.join(", "))
 }
+
+#[test]
+fn many_rules_can_share_one_anchor_and_each_has_its_own_line() {
+    let text = format!("accept:\n- &base {{reason: shared}}\n{}", "- {<<: *base, name: web}\n".repeat(200));
+    let rules = parse(&text).unwrap().accept;
+
+    assert_eq!(rules.iter().map(|rule| rule.line).collect::<Vec<_>>(), Vec::from_iter(2..=202));
+    assert!(rules.iter().all(|rule| rule.acceptance.reason == "shared"));
+}

@@ -179,3 +179,17 @@ fn file_as_type_error(word: &str) -> Problem {
     Problem::new(format!("\"{word}\" looks like a file, not a type"))
         .hint(format!("`-i {word}` reads it as saved objects; `-f {word}` fetches the live objects that it names"))
 }
+
+#[test]
+fn operands_are_read_as_kubectl_get_reads_them() {
+    let parsed = |line: &str| {
+        let targets = parse(&line.split(' ').map(String::from).collect::<Vec<_>>()).ok()?;
+        Some(targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" "))
+    };
+
+    assert_eq!(parsed("cm,deploy,cm a b").unwrap(), "cm/a cm/b deploy/a deploy/b");
+    assert_eq!(parsed("cm/a deploy/b").unwrap(), "cm/a deploy/b");
+    for invalid in ["cm/a b", "cm/", ",", "web.yaml"] {
+        assert_eq!(parsed(invalid), None, "{invalid}");
+    }
+}

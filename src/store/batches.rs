@@ -35,7 +35,7 @@ pub fn prefetch(cluster: &Cluster, cache: &Cache, objects: Vec<(Resource, Identi
     }
 
     let lists: Vec<_> = by_kind.into_values().flat_map(|(resource, names)| plan_lists(&resource, names)).collect();
-    let fetch = |(resource, scope, wanted): (Resource, ListScope, HashSet<NamespacedName>)| {
+    let fetch = |(resource, scope, wanted): PlannedList| {
         let read = || Some(Arc::new(Batch::read(cluster, &resource, &scope, Some(wanted.len()), Some(wanted))));
         cache.get(Prefetched(scope.clone()), read);
     };
@@ -72,6 +72,9 @@ pub fn find_on_demand(
 /// A namespace, if the kind has them, and a name.
 type NamespacedName = (Option<String>, String);
 
+/// A list to make, and the objects that it should find.
+type PlannedList = (Resource, ListScope, HashSet<NamespacedName>);
+
 /// What one list covers. It is the cache's key for a list made on demand, and for the count of gets that led to it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct ListScope {
@@ -96,11 +99,8 @@ fn namespaced_name(resource: &Resource, id: &Identity) -> NamespacedName {
     (id.namespace.clone().filter(|_| resource.namespaced), id.name.clone())
 }
 
-/// The lists that are worth making for these objects of one kind, each with the objects that it should find.
-fn plan_lists(
-    resource: &Resource,
-    names: HashSet<NamespacedName>,
-) -> Vec<(Resource, ListScope, HashSet<NamespacedName>)> {
+/// The lists that are worth making for these objects of one kind.
+fn plan_lists(resource: &Resource, names: HashSet<NamespacedName>) -> Vec<PlannedList> {
     let namespaces = names.iter().map(|(namespace, _)| namespace).collect::<HashSet<_>>().len();
 
     let mut by_scope = HashMap::<_, HashSet<_>>::new();
@@ -157,4 +157,20 @@ impl Batch {
             None => BatchAnswer::Unknown,
         }
     }
+}
+
+#[test]
+fn a_list_is_planned_only_where_it_saves_requests() {
+    let listed = |counts: &[usize]| {
+        let mut names = HashSet::new();
+        for (namespace, &count) in counts.iter().enumerate() {
+            names.extend((0..count).map(|name| (Some(namespace.to_string()), name.to_string())));
+        }
+        let lists = plan_lists(&Resource { namespaced: true, ..Resource::default() }, names);
+        lists.into_iter().map(|(_, scope, _)| scope.namespace).collect::<Vec<_>>()
+    };
+
+    assert_eq!(listed(&[MAX_SINGLE_GETS, MAX_SINGLE_GETS + 1]), [Some("1".into())]);
+    assert_eq!(listed(&[1; MAX_NAMESPACES]), []);
+    assert_eq!(listed(&[1; MAX_NAMESPACES + 1]), [None]);
 }

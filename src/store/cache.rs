@@ -44,3 +44,13 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[test]
+fn a_value_is_fetched_once_and_kept_apart_by_its_type() {
+    let cache = Cache::default();
+
+    assert_eq!(cache.get("a", || 1), 1);
+    assert_eq!(cache.get("a", || 2), 1);
+    assert_eq!(cache.get("b", || 3), 3);
+    assert_eq!(cache.get("a", || "text"), "text");
+}

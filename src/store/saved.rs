@@ -36,7 +36,8 @@ pub struct FileStore {
 
 impl FileStore {
     pub fn new(selection: Selection) -> Result<Self, Problem> {
-        let [matched, present] = [(); 2].map(|()| selection.targets.iter().map(|_| AtomicBool::new(false)).collect());
+        let flag_per_target = || selection.targets.iter().map(|_| AtomicBool::new(false)).collect();
+        let (matched, present) = (flag_per_target(), flag_per_target());
         let (dump, labels) = (Dump::new(&selection.saved, selection.recursive), selection.label_selector()?);
         Ok(Self { selection, dump, cache: Cache::default(), labels, matched, present, by_name: OnceLock::new() })
     }
@@ -44,10 +45,11 @@ impl FileStore {
     /// Reads the files once more for each new `filter`, and keeps only the objects that pass it.
     fn index(&self, filter: IndexFilter) -> ReadResult<Arc<ObjectIndex>> {
         self.cache.get(filter.clone(), || {
+            let objects =
+                self.dump.search(&filter.kind, |object| filter.includes(object)).map_err(ReadError::Forbidden)?;
+
             let mut index = ObjectIndex::new();
-            for object in
-                self.dump.search(&filter.kind, |object| filter.includes(object)).map_err(ReadError::Forbidden)?
-            {
+            for object in objects {
                 index.entry(object.id.namespace.clone()).or_default().insert(object.id.name.clone(), object);
             }
             Ok(Arc::new(index))

@@ -267,7 +267,7 @@ impl YamlSplitter {
         }
     }
 
-    /// The items did not end as kubectl ends them, so the parser has to find the last ones, or the fault.
+    /// The items did not end as kubectl ends them, so the parser has to find the last ones, or the error.
     fn finish_unusual_kyaml(mut self, end: usize, sink: &mut DocumentSink) -> Result<(), SplitError> {
         // Positions count as if the head stood right before these items.
         self.line = self.item_line - memchr::memchr_iter(b'\n', &self.text).count();
