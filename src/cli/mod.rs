@@ -16,7 +16,7 @@ use self::streams::{Exit, StreamReporter};
 use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
 use crate::model::value::STACK_BYTES;
-use crate::output::terminal::complain;
+use crate::output::terminal::print_stderr;
 use crate::run::Run;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
@@ -126,7 +126,7 @@ fn run_command(command: &dyn Command) -> Exit {
 /// clap also returns the help and the version as errors.
 fn print_clap_error(error: &clap::Error) -> Exit {
     if error.use_stderr() {
-        error.to_string().lines().for_each(complain);
+        error.to_string().lines().for_each(print_stderr);
         return Exit::Failed;
     }
     match error.print() {

@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Summary, Visibility};
-use crate::output::terminal::{complain, show_progress};
-use crate::output::{Chunk, Ending, Format};
+use crate::output::terminal::{print_stderr, show_progress};
+use crate::output::{Chunk, Format, RunEnd};
 use crate::redact::Secrets;
 use crate::run::{PendingReport, Reporter, Verdict};
 
@@ -38,7 +38,7 @@ struct OutputState {
     chunks: usize,
     /// How many more bytes the format allows.
     room: usize,
-    pieces_left_out: usize,
+    chunks_left_out: usize,
     reports: usize,
     held: Vec<String>,
     /// A report that is printed only if it turns out to be the only one.
@@ -57,15 +57,15 @@ struct OutputState {
 
 impl OutputState {
     fn print_chunk(&mut self, chunk: Chunk) -> ControlFlow<()> {
-        let Some(room) = self.room.checked_sub(chunk.text.len() + chunk.held.len()) else {
-            self.pieces_left_out += 1;
+        let Some(room) = self.room.checked_sub(chunk.text.len() + chunk.deferred.len()) else {
+            self.chunks_left_out += 1;
             return ControlFlow::Continue(());
         };
 
         self.room = room;
         self.chunks += 1;
-        self.held.extend(Some(chunk.held).filter(|held| !held.is_empty()));
-        self.write(&[if self.chunks == 1 { chunk.opening } else { chunk.separator }, &chunk.text])
+        self.held.extend(Some(chunk.deferred).filter(|held| !held.is_empty()));
+        self.write(&[if self.chunks == 1 { chunk.header } else { chunk.separator }, &chunk.text])
     }
 
     /// Breaks once a write has failed.
@@ -81,7 +81,7 @@ impl OutputState {
 
 impl StreamReporter {
     pub fn new(format: Box<dyn Format>, secrets: Secrets) -> Self {
-        Self { state: Mutex::new(OutputState { room: format.room(), ..OutputState::default() }), format, secrets }
+        Self { state: Mutex::new(OutputState { room: format.max_bytes(), ..OutputState::default() }), format, secrets }
     }
 
     fn state(&self) -> MutexGuard<'_, OutputState> {
@@ -105,7 +105,7 @@ impl StreamReporter {
 
         match state.write_error.take() {
             Some(error) if error.kind() != ErrorKind::BrokenPipe => {
-                complain(&format!("error: cannot write the output: {error}"));
+                print_stderr(&format!("error: cannot write the output: {error}"));
                 return Exit::Failed;
             }
             Some(_) if is_gate => return Exit::BrokenPipe,
@@ -129,28 +129,28 @@ impl StreamReporter {
         }
         let final_notices: Vec<_> = state.final_notices.iter().map(|notice| self.screened(notice)).collect();
 
-        let closing = self.format.close(&Ending {
-            has_pieces: state.chunks > 0,
-            pieces_left_out: state.pieces_left_out,
-            held: &state.held,
+        let closing = self.format.footer(&RunEnd {
+            has_chunks: state.chunks > 0,
+            chunks_left_out: state.chunks_left_out,
+            deferred: &state.held,
             summary: state.summary.as_deref(),
             problems: &state.problems,
             notices: &[&state.notices[..], &final_notices].concat(),
             context: state.context.as_deref(),
         });
         _ = state.write(&[&closing.text]);
-        closing.aside.lines().for_each(complain);
+        closing.stderr.lines().for_each(print_stderr);
 
         // These notices are about the whole run, so they are dropped if a closed pipe cut it short.
         if state.write_error.is_none() {
-            final_notices.iter().for_each(|line| complain(line));
+            final_notices.iter().for_each(|line| print_stderr(line));
         }
     }
 
     fn print_notice(&self, state: &mut OutputState, notice: &Notice) {
         let line = self.screened(notice);
-        complain(&line);
-        if self.format.repeats_notices() {
+        print_stderr(&line);
+        if self.format.includes_notices() {
             state.notices.push(line);
         }
     }
@@ -162,7 +162,7 @@ impl StreamReporter {
 
 impl Reporter for StreamReporter {
     fn prepare(&self, report: &Report) -> PendingReport<'_> {
-        let visibility = if self.format.is_data() { Visibility::Always } else { report.visibility.clone() };
+        let visibility = if self.format.is_machine_readable() { Visibility::Always } else { report.visibility.clone() };
         let chunk =
             if matches!(visibility, Visibility::Never(_)) { Chunk::default() } else { self.format.render(report) };
 
@@ -194,14 +194,14 @@ impl Reporter for StreamReporter {
             return;
         }
 
-        complain(&format!("error: {}", problem.message));
-        problem.hint_with_command().iter().for_each(|hint| complain(&format!("  hint: {hint}")));
+        print_stderr(&format!("error: {}", problem.message));
+        problem.hint_with_command().iter().for_each(|hint| print_stderr(&format!("  hint: {hint}")));
         state.problems.push(problem);
     }
 
     /// On a terminal the summary already shows the problem, so it only counts for the exit code.
     fn problem_in_summary(&self, problem: Problem) {
-        if self.format.is_data() || !io::stdout().is_terminal() {
+        if self.format.is_machine_readable() || !io::stdout().is_terminal() {
             self.problem(problem);
         } else {
             self.state().problems.push(self.secrets.screen_problem(problem));
@@ -215,7 +215,7 @@ impl Reporter for StreamReporter {
     fn notice(&self, notice: Notice) {
         match notice {
             // The log of `-v` is no part of the result.
-            Notice::Request(_) => complain(&self.screened(&notice)),
+            Notice::Request(_) => print_stderr(&self.screened(&notice)),
             _ => self.print_notice(&mut self.state(), &notice),
         }
     }

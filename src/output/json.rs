@@ -36,7 +36,7 @@ use super::manager::Manager;
 use super::note::NoteReport;
 use super::printer::{Page, TextOptions};
 use super::report::{DeployerReport, Report, Summary};
-use super::{Chunk, Closing, Ending, Format};
+use super::{Chunk, Footer, Format, RunEnd};
 use crate::config::accept::Acceptance;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
@@ -45,36 +45,31 @@ use crate::model::path::Path;
 use crate::redact::credentials::is_stand_in;
 use crate::redact::{Redacted, Secrets};
 
-const OPENING: &str = "{\"version\":1,\"objects\":[\n";
+const HEADER: &str = "{\"version\":1,\"objects\":[\n";
 
 /// One document, written as objects arrive.
 pub struct JsonDocument(pub Secrets);
 
 impl Format for JsonDocument {
     fn render(&self, report: &Report) -> Chunk {
-        Chunk {
-            opening: OPENING,
-            separator: ",\n",
-            text: mark(report.body.to_json(report), self.0),
-            ..Chunk::default()
-        }
+        Chunk { header: HEADER, separator: ",\n", text: mark(report.body.to_json(report), self.0), ..Chunk::default() }
     }
 
-    fn close(&self, ending: &Ending) -> Closing {
-        let errors = ending
+    fn footer(&self, end: &RunEnd) -> Footer {
+        let errors = end
             .problems
             .iter()
             .map(|problem| ErrorJson { message: &problem.message, hint: problem.hint_with_command() });
         let errors = mark(line(&errors.collect::<Vec<_>>()), self.0);
-        let summary = ending.summary.and_then(Summary::to_json);
+        let summary = end.summary.and_then(Summary::to_json);
         let summary = summary.map(|json| format!(",\"summary\":{json}")).unwrap_or_default();
-        let context = ending.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
+        let context = end.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
 
-        let start = if ending.has_pieces { "\n" } else { OPENING };
+        let start = if end.has_chunks { "\n" } else { HEADER };
         format!("{start}],\"errors\":{errors}{summary}{context}}}\n").into()
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         true
     }
 }
@@ -87,12 +82,12 @@ impl Format for JsonLines {
         Chunk { text: mark(report.body.to_json(report), self.1) + "\n", ..Chunk::default() }
     }
 
-    fn close(&self, ending: &Ending) -> Closing {
-        let Some(summary) = ending.summary else { return Closing::default() };
-        Closing { aside: Page::of(self.0, |page| summary.write_text(page)), ..Closing::default() }
+    fn footer(&self, end: &RunEnd) -> Footer {
+        let Some(summary) = end.summary else { return Footer::default() };
+        Footer { stderr: Page::of(self.0, |page| summary.write_text(page)), ..Footer::default() }
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         true
     }
 }

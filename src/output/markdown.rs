@@ -15,7 +15,7 @@ use super::escape::escape;
 use super::printer::{Cell, Label, Line, TextOptions, cut, sentence_words};
 use super::report::Report;
 use super::text::{NOTE, TextWriter};
-use super::{Chunk, Closing, Ending, Format, PathStyle};
+use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 use crate::model::problem::counted;
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is for notes, and words on what was left out.
@@ -30,35 +30,35 @@ pub struct Markdown(pub TextOptions);
 impl Format for Markdown {
     /// Objects are held back, since a warning that comes later takes their room.
     fn render(&self, report: &Report) -> Chunk {
-        let held = Comment::of(self.0, MOST_BYTES_OF_A_PART, |comment| report.body.write_markdown(comment, report));
-        Chunk { held, ..Chunk::default() }
+        let deferred = Comment::of(self.0, MOST_BYTES_OF_A_PART, |comment| report.body.write_markdown(comment, report));
+        Chunk { deferred, ..Chunk::default() }
     }
 
-    fn close(&self, ending: &Ending) -> Closing {
-        let messages = self.messages(ending);
+    fn footer(&self, end: &RunEnd) -> Footer {
+        let messages = self.messages(end);
         let mut room = MOST_BYTES.saturating_sub(messages.len());
 
-        let summary_room = if ending.held.is_empty() { room } else { room.min(MOST_BYTES_OF_A_PART) };
+        let summary_room = if end.deferred.is_empty() { room } else { room.min(MOST_BYTES_OF_A_PART) };
         let summary = Comment::of(self.0, summary_room, |comment| {
-            ending.summary.into_iter().for_each(|summary| summary.write_markdown(comment));
+            end.summary.into_iter().for_each(|summary| summary.write_markdown(comment));
         });
         room = room.saturating_sub(summary.len());
 
         let mut parts = Vec::new();
-        for object in ending.held {
+        for object in end.deferred {
             if let Some(left) = room.checked_sub(object.len() + 1) {
                 room = left;
                 parts.push(object.as_str());
             }
         }
-        let left_out = self.left_out(ending.pieces_left_out + ending.held.len() - parts.len());
+        let left_out = self.left_out(end.chunks_left_out + end.deferred.len() - parts.len());
 
         parts.extend([&left_out, &messages, &summary].map(String::as_str));
         parts.retain(|part| !part.is_empty());
         parts.join("\n").into()
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         false
     }
 
@@ -66,21 +66,21 @@ impl Format for Markdown {
         PathStyle::Brief
     }
 
-    fn repeats_notices(&self) -> bool {
+    fn includes_notices(&self) -> bool {
         true
     }
 
-    fn room(&self) -> usize {
+    fn max_bytes(&self) -> usize {
         MOST_BYTES
     }
 }
 
 impl Markdown {
     /// Whoever reads the comment sees neither standard error nor the exit code.
-    fn messages(&self, ending: &Ending) -> String {
-        let errors: Vec<_> = ending.problems.iter().map(|problem| problem.message.as_str()).collect();
+    fn messages(&self, end: &RunEnd) -> String {
+        let errors: Vec<_> = end.problems.iter().map(|problem| problem.message.as_str()).collect();
         let mut seen = HashSet::new();
-        let notices: Vec<_> = ending.notices.iter().map(String::as_str).filter(|notice| seen.insert(*notice)).collect();
+        let notices: Vec<_> = end.notices.iter().map(String::as_str).filter(|notice| seen.insert(*notice)).collect();
 
         // Any one error says that the result is incomplete, so it is the errors that make way.
         let notices = Comment::of(self.0, MOST_BYTES_OF_MESSAGES - MOST_BYTES_OF_A_PART / 3, |comment| {

@@ -56,22 +56,22 @@ pub trait Format: Send + Sync {
     fn render(&self, report: &Report) -> Chunk;
 
     /// What ends the output, however the run has ended.
-    fn close(&self, ending: &Ending) -> Closing;
+    fn footer(&self, end: &RunEnd) -> Footer;
 
     /// Data has every report. People are spared those with nothing to say.
-    fn is_data(&self) -> bool;
+    fn is_machine_readable(&self) -> bool;
 
     fn path_style(&self) -> PathStyle {
         PathStyle::Whole
     }
 
     /// Whether its reader sees no standard error.
-    fn repeats_notices(&self) -> bool {
+    fn includes_notices(&self) -> bool {
         false
     }
 
-    /// How many bytes the pieces may have. Those that do not fit are counted for the [`Ending`].
-    fn room(&self) -> usize {
+    /// How many bytes the pieces may have. Those that do not fit are counted for the [`RunEnd`].
+    fn max_bytes(&self) -> usize {
         usize::MAX
     }
 }
@@ -80,17 +80,17 @@ pub trait Format: Send + Sync {
 #[derive(Default)]
 pub struct Chunk {
     /// Goes before it if it is the first, and the separator if it is not.
-    pub opening: &'static str,
+    pub header: &'static str,
     pub separator: &'static str,
     pub text: String,
-    /// Kept back for the [`Ending`].
-    pub held: String,
+    /// Kept back for the [`RunEnd`].
+    pub deferred: String,
 }
 
-pub struct Ending<'a> {
-    pub has_pieces: bool,
-    pub pieces_left_out: usize,
-    pub held: &'a [String],
+pub struct RunEnd<'a> {
+    pub has_chunks: bool,
+    pub chunks_left_out: usize,
+    pub deferred: &'a [String],
     pub summary: Option<&'a dyn Summary>,
     pub problems: &'a [Problem],
     /// What was said on standard error besides, if the format [repeats it](Format::repeats_notices).
@@ -100,15 +100,15 @@ pub struct Ending<'a> {
 }
 
 #[derive(Default)]
-pub struct Closing {
+pub struct Footer {
     pub text: String,
     /// For standard error.
-    pub aside: String,
+    pub stderr: String,
 }
 
-impl From<String> for Closing {
+impl From<String> for Footer {
     fn from(text: String) -> Self {
-        Self { text, aside: String::new() }
+        Self { text, stderr: String::new() }
     }
 }
 

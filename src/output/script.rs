@@ -1,7 +1,7 @@
 //! `-o script`: the shell script that `fix` prints. The command writes the comments and the commands.
 
 use super::report::Report;
-use super::{Chunk, Closing, Ending, Format};
+use super::{Chunk, Footer, Format, RunEnd};
 
 pub struct Script;
 
@@ -10,14 +10,14 @@ impl Format for Script {
         report.body.to_script(report)
     }
 
-    fn close(&self, ending: &Ending) -> Closing {
-        match ending.summary {
-            Some(summary) if ending.has_pieces => summary.to_script(&ending.held.concat()).into(),
-            _ => Closing::default(),
+    fn footer(&self, end: &RunEnd) -> Footer {
+        match end.summary {
+            Some(summary) if end.has_chunks => summary.to_script(&end.deferred.concat()).into(),
+            _ => Footer::default(),
         }
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         false
     }
 }

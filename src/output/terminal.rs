@@ -54,7 +54,7 @@ pub fn has_piped_input() -> bool {
 }
 
 /// Writes a line to standard error, where a failure can be reported to nobody.
-pub fn complain(line: &str) {
+pub fn print_stderr(line: &str) {
     _ = writeln!(io::stderr(), "{}", escape(line));
 }
 

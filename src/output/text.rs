@@ -6,7 +6,7 @@ use super::changes::{self, Row};
 use super::note::NoteReport;
 use super::printer::{Cell, Label, Page, TextOptions};
 use super::report::Report;
-use super::{Chunk, Closing, Ending, Format, PathStyle};
+use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 
 pub struct Text(pub TextOptions);
 
@@ -21,15 +21,15 @@ impl Format for Text {
         Chunk { text, separator, ..Chunk::default() }
     }
 
-    fn close(&self, ending: &Ending) -> Closing {
-        let Some(summary) = ending.summary else { return Closing::default() };
+    fn footer(&self, end: &RunEnd) -> Footer {
+        let Some(summary) = end.summary else { return Footer::default() };
 
         let text = Page::of(self.0, |page| summary.write_text(page));
-        let has_blank_line = !text.is_empty() && summary.needs_blank_line(ending.has_pieces);
+        let has_blank_line = !text.is_empty() && summary.needs_blank_line(end.has_chunks);
         if has_blank_line { format!("\n{text}").into() } else { text.into() }
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         false
     }
 

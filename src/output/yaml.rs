@@ -2,7 +2,7 @@
 
 use super::printer::{Page, TextOptions};
 use super::report::Report;
-use super::{Chunk, Closing, Ending, Format};
+use super::{Chunk, Footer, Format, RunEnd};
 use crate::redact::Secrets;
 
 pub struct Yaml(pub TextOptions, pub Secrets);
@@ -13,11 +13,11 @@ impl Format for Yaml {
         Chunk { text, ..Chunk::default() }
     }
 
-    fn close(&self, _: &Ending) -> Closing {
-        Closing::default()
+    fn footer(&self, _: &RunEnd) -> Footer {
+        Footer::default()
     }
 
-    fn is_data(&self) -> bool {
+    fn is_machine_readable(&self) -> bool {
         true
     }
 }

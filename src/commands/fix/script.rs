@@ -28,7 +28,7 @@ impl Body for RepairReport {
 
     /// The commands are held back, so that every consequence is read before any of them.
     fn to_script(&self, report: &Report) -> Chunk {
-        Chunk { opening: HEADER, separator: "", text: explanation(report, self), held: command(self) }
+        Chunk { header: HEADER, separator: "", text: explanation(report, self), deferred: command(self) }
     }
 }
 
