@@ -1,6 +1,6 @@
 //! [`Object`], the form in which every command sees a Kubernetes object, whether it came from a cluster or a file. Its
-//! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body. This file also has
-//! the facts that hold for every object, such as which paths can have an owner.
+//! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body. This file also
+//! has the facts that hold for every object, such as which paths can have an owner.
 
 use std::fmt;
 

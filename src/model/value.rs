@@ -1,6 +1,6 @@
 //! Parses, compares and decodes plain JSON values as the API server does, which is not always as `serde_json` does. To
-//! the server, `1` and `1.0` are equal. It also stores objects that are deeper than serde_json's 128 levels, so we parse
-//! with a limit of our own. Some limit is still needed, because we walk values by recursion.
+//! the server, `1` and `1.0` are equal. It also stores objects that are deeper than serde_json's 128 levels, so we
+//! parse with a limit of our own. Some limit is still needed, because we walk values by recursion.
 
 use std::cmp::Ordering;
 use std::{fmt, io};

@@ -14,7 +14,6 @@ use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::store::selection::ManifestSource;
 
-/// All the paired manifests of a run.
 /// The manifests of one input, with their live objects.
 pub struct Siblings<'a> {
     run: &'a Run,
@@ -48,7 +47,7 @@ impl<'a> Siblings<'a> {
         Self { run, pairs: manifests.pairs().collect(), deployers: OnceLock::new() }
     }
 
-    /// The deployer of a new object. It joins the unit of its siblings, and has that unit's settings.
+    /// The deployer of a new object. It joins the release of its siblings, and has that release's settings.
     pub fn deployer_of_new(&self, context: &ObjectContext) -> AnyDeployer {
         let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.release.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
@@ -114,18 +113,13 @@ impl<'a> Siblings<'a> {
 
             // Kustomize keeps the labels of a chart that it inflates, but Helm deploys none of its output.
             let is_kustomize_output = matches!(self.run.selection.manifests, ManifestSource::Kustomization(_));
+            let likely_tool = self.pairs.iter().find_map(|pair| likely_tool(&pair.manifest));
+            let by_namespace = groups.into_iter().map(|(namespace, group)| (namespace, common_deployer(group)));
             SiblingDeployers {
-                by_namespace: groups
-                    .into_iter()
-                    .map(|(namespace, group)| (namespace, common_deployer(group)))
-                    .collect(),
+                by_namespace: by_namespace.collect(),
                 overall: common_deployer(siblings.iter().collect()),
                 has_release: siblings.iter().any(|sibling| sibling.release.is_some()),
-                likely_tool: self
-                    .pairs
-                    .iter()
-                    .find_map(|pair| likely_tool(&pair.manifest))
-                    .filter(|_| !is_kustomize_output),
+                likely_tool: likely_tool.filter(|_| !is_kustomize_output),
             }
         })
     }
@@ -165,8 +159,8 @@ pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
     Ok(())
 }
 
-/// How all of them are deployed, if they agree. The result has no unit if they are in several. If any has a unit, those
-/// without one are ignored, because a chart's CRDs and its namespace are often created separately.
+/// How all of them are deployed, if they agree. The result has no release if they are in several. If any has a release,
+/// those without one are ignored, because a chart's CRDs and its namespace are often created separately.
 fn common_deployer<'a>(mut siblings: Vec<&Sibling<'a>>) -> Option<Sibling<'a>> {
     if siblings.iter().any(|sibling| sibling.release.is_some()) {
         siblings.retain(|sibling| sibling.release.is_some());

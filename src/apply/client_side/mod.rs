@@ -1,8 +1,8 @@
 //! Client-side apply. The client computes a patch from its previous manifest, its new manifest and the live object, and
 //! the server applies that patch. This folder does both halves locally. Neither half looks at managedFields.
 //!
-//! Built-in kinds take a strategic merge patch, which is in `strategic/`. Custom resources have no merge keys and take a
-//! JSON merge patch (RFC 7386), which is in this file.
+//! Built-in kinds take a strategic merge patch, which is in `strategic/`. Custom resources have no merge keys and take
+//! a JSON merge patch (RFC 7386), which is in this file.
 
 mod strategic;
 

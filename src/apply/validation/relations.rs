@@ -1,5 +1,5 @@
-//! The validation rules that compare one part of a struct with another, and so fit no table in `structs`. For example, a
-//! selector must match its template's labels, and a mount must name a volume.
+//! The validation rules that compare one part of a struct with another, and so fit no table in `structs`. For example,
+//! a selector must match its template's labels, and a mount must name a volume.
 
 use std::collections::HashSet;
 

@@ -213,7 +213,7 @@ fn verify(context: &ObjectContext, repair: &Repair, ty: Type) -> Result<Option<N
 
     let checked = match ServerDryRunner::new(context, &context.object.id).dry_run(&patch)? {
         DryRunReply::Accepted(after) => repair.verify(&context.object, &after, ty),
-        DryRunReply::NoDryRun(why) => return Ok(Some(why)),
+        DryRunReply::NoDryRun(reason) => return Ok(Some(reason)),
         // The patch has the resourceVersion that we read, so a refusal of that means the object has changed.
         DryRunReply::Invalid(rejection) if rejection.cause() != RejectionCause::ServerFields => {
             Err(Refusal::DryRunRefused(rejection.message))

@@ -219,7 +219,8 @@ impl Adviser<'_> {
         advice
     }
 
-    /// Whether an entry is left from an earlier way of deploying. Other appliers and people may still want their fields.
+    /// Whether an entry is left from an earlier way of deploying. Other appliers and people may still want their
+    /// fields.
     fn is_obsolete(&self, owner: &Owner) -> bool {
         let was_deployer = owner.class() == Class::Deployer && !owner.applies();
         was_deployer || owner.class() == Class::Placeholder || self.update.is_own(owner)

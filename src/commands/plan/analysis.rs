@@ -1,6 +1,6 @@
-//! Works out the [`Plan`] for one object. An update is simulated as its deployer would send it, and the result is compared
-//! with the live object: `changes` and `leftovers` describe the fields, and `advice` says what to do about them. A plan
-//! also knows which failed reads could hide a finding from it.
+//! Works out the [`Plan`] for one object. An update is simulated as its deployer would send it, and the result is
+//! compared with the live object: `changes` and `leftovers` describe the fields, and `advice` says what to do about
+//! them. A plan also knows which failed reads could hide a finding from it.
 
 use std::rc::Rc;
 
@@ -125,20 +125,20 @@ impl Plan {
             DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
                 Self { outcome: Outcome::Invalid, rejection: Some(Rejection::Server(refusal)), ..Self::default() }
             }
-            DryRunReply::NoDryRun(why) => Self::of_estimated_creation(&request, deployer, why),
+            DryRunReply::NoDryRun(reason) => Self::of_estimated_creation(&request, deployer, reason),
         };
         plan.point_to_manifest(manifest);
         Ok(plan)
     }
 
-    fn of_estimated_creation(request: &Object, deployer: &dyn Deployer, why: NoDryRun) -> Self {
+    fn of_estimated_creation(request: &Object, deployer: &dyn Deployer, reason: NoDryRun) -> Self {
         let ty = Type::built_in(&request.id.api_version, &request.id.kind);
         let of_manifest =
             Rejection::of_manifest(&request.body, ty).filter(|_| !creates_duplicate_keys(request, deployer));
         let rejection = of_manifest.or_else(|| Rejection::of_creation(request, ty));
 
         let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
-        Self { outcome, rejection, ..Self::new(Some(why)) }
+        Self { outcome, rejection, ..Self::new(Some(reason)) }
     }
 
     /// For a hook whose object from an earlier run still exists. `None` if the hook is sent as an ordinary update.

@@ -1,8 +1,8 @@
 //! `kubectl owners plan` shows what the next deploy of some manifests will do.
 //!
-//! This file has the flags and the run. `planner` picks the deployer for each manifest, `analysis` simulates its deploy,
-//! and `report` and `text` print the result. After the last manifest, `wrong_namespace` checks that we looked in the
-//! right place, and `prune` plans the objects that the input lacks.
+//! This file has the flags and the run. `planner` picks the deployer for each manifest, `analysis` simulates its
+//! deploy, and `report` and `text` print the result. After the last manifest, `wrong_namespace` checks that we looked
+//! in the right place, and `prune` plans the objects that the input lacks.
 
 mod advice;
 mod analysis;

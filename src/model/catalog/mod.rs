@@ -1,5 +1,5 @@
-//! The resource types that a server offers, as `kubectl api-resources` lists them. The cluster code fills a catalog from
-//! discovery, and the catalog resolves what the user types, such as `deploy`, `deployments.v1.apps` or `all`.
+//! The resource types that a server offers, as `kubectl api-resources` lists them. The cluster code fills a catalog
+//! from discovery, and the catalog resolves what the user types, such as `deploy`, `deployments.v1.apps` or `all`.
 //!
 //! The rules are kubectl's. See kubernetes/client-go v0.34.0, `restmapper.shortcutExpander.expandResourceShortcut` for
 //! short names and group prefixes, and `restmapper.discoveryCategoryExpander.Expand` for categories.

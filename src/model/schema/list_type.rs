@@ -37,8 +37,8 @@ impl Type<'_> {
 }
 
 impl ListType {
-    /// Derives the list type from the path elements in managedFields. The server wrote those, so they win over `schema`.
-    /// If `schema` agrees with them it is used, because it also knows the key fields that they all omit.
+    /// Derives the list type from the path elements in managedFields. The server wrote those, so they win over
+    /// `schema`. If `schema` agrees with them it is used, because it also knows the key fields that they all omit.
     pub fn from_managed_fields<'e>(
         steps: impl IntoIterator<Item = &'e Element>,
         schema: Option<ListType>,
