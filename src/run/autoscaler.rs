@@ -14,6 +14,7 @@ use crate::model::field_set::FieldSet;
 use crate::model::object::{Identity, LAST_APPLIED, Object, set_metadata, split_api_version};
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::report::ReportBuilder;
 use crate::report::next_step::{NextStep, PARKING};
 
 pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
@@ -100,4 +101,30 @@ fn with_parked_field(live: &Object, path: &Path, holder: &Owner) -> Object {
     entries::take(&mut live.entries, held);
     entries::give(&mut live.entries, Entry::new(Owner::new(PARKING, Operation::Apply, &holder.api_version), field));
     live
+}
+
+impl ReportBuilder<'_> {
+    /// Says that an autoscaler sets this field, and how to drop it from the manifest safely.
+    pub fn autoscaler_advice(&self, autoscaler: Option<&str>, path: &Path, handover: Option<&Handover>) -> String {
+        let scaler = autoscaler.map_or("An autoscaler".into(), |name| format!("HPA {name}"));
+        let opening = format!("{scaler} sets {}, so the manifest should omit it", self.path_text(path));
+        let reset = "omitting it resets it to its default (1 for built-in kinds)";
+
+        match handover {
+            None => format!("{opening}. That may reset it once, so plan it first."),
+            Some(Handover::Safe) => format!("{opening}. That is safe now: the value stays."),
+            Some(Handover::ParkFirst { holder, step }) => format!(
+                "{opening}, but that is not safe yet: while {} is its only owner, {reset}. Park it first: `{}`",
+                holder.label(),
+                self.command(step)
+            ),
+            Some(Handover::EditLastAppliedFirst) => format!(
+                "{opening}, but that is not safe yet: while last-applied has it, {reset}. Remove it from there first: `{}`",
+                self.command(&NextStep::EditLastApplied)
+            ),
+            Some(Handover::Resets) => {
+                format!("{opening}, but with this deployer {reset}, and no command prevents that. Pick a quiet time.")
+            }
+        }
+    }
 }

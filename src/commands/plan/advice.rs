@@ -275,7 +275,7 @@ impl ReportBuilder<'_> {
                 self.some_paths(paths, 4)
             ),
             Advice::Autoscaled { autoscaler, path, handover } => {
-                self.scaling(autoscaler.as_deref(), path, handover.as_ref())
+                self.autoscaler_advice(autoscaler.as_deref(), path, handover.as_ref())
             }
             Advice::TransferEquivalent { owner, path, step } => format!(
                 "{} conflicts only in what the server has added to it. Take it over from {}, which changes no value: `{}`",
@@ -309,29 +309,6 @@ impl ReportBuilder<'_> {
                 self.command(step)
             ),
             Advice::Origin(origin) => format!("The manifest is in {origin}."),
-        }
-    }
-
-    pub fn scaling(&self, autoscaler: Option<&str>, path: &Path, handover: Option<&Handover>) -> String {
-        let scaler = autoscaler.map_or("An autoscaler".into(), |name| format!("HPA {name}"));
-        let opening = format!("{scaler} sets {}, so the manifest should omit it", self.path_text(path));
-        let reset = "omitting it resets it to its default (1 for built-in kinds)";
-
-        match handover {
-            None => format!("{opening}. That may reset it once, so plan it first."),
-            Some(Handover::Safe) => format!("{opening}. That is safe now: the value stays."),
-            Some(Handover::ParkFirst { holder, step }) => format!(
-                "{opening}, but that is not safe yet: while {} is its only owner, {reset}. Park it first: `{}`",
-                holder.label(),
-                self.command(step)
-            ),
-            Some(Handover::EditLastAppliedFirst) => format!(
-                "{opening}, but that is not safe yet: while last-applied has it, {reset}. Remove it from there first: `{}`",
-                self.command(&NextStep::EditLastApplied)
-            ),
-            Some(Handover::Resets) => {
-                format!("{opening}, but with this deployer {reset}, and no command prevents that. Pick a quiet time.")
-            }
         }
     }
 

@@ -134,7 +134,9 @@ fn sentence(fact: &Fact, builder: &ReportBuilder) -> String {
         Fact::Unowned { can_be_scaled: false } => {
             "Nobody owns it: it is a default, or was added by admission, allocated by the server or released.".into()
         }
-        Fact::Autoscaled { autoscaler, path, handover } => builder.scaling(Some(autoscaler), path, handover.as_ref()),
+        Fact::Autoscaled { autoscaler, path, handover } => {
+            builder.autoscaler_advice(Some(autoscaler), path, handover.as_ref())
+        }
         Fact::AutoscalerOff(name) => {
             format!("HPA {name} did not set it: it never scales to 0, and is off until someone scales up again.")
         }
