@@ -47,7 +47,7 @@ impl<'a> Predictor<'a> {
     }
 
     pub fn play(&self, writes: impl FnOnce(&mut Simulation) -> Result<(), SimulationError>) -> SimulationResult {
-        // Only a server can upset a rehearsal.
+        // A simulation fails only through a dry run, and there is none here.
         Simulation::play(&self.object, self.ty(), Err(NoDryRun::Offline), writes).unwrap_or_default()
     }
 
@@ -72,11 +72,11 @@ impl<'a> Predictor<'a> {
             edit::put(&mut request, &path, None);
         }
 
-        let forecast = self.play(|simulation| deployer.deploy(&request, simulation));
-        if forecast.rejection.is_some() {
+        let simulated = self.play(|simulation| deployer.deploy(&request, simulation));
+        if simulated.rejection.is_some() {
             return Some(Dropped::Refused);
         }
-        Some(match (path.find(&self.object.body), path.find(&forecast.result?.body)) {
+        Some(match (path.find(&self.object.body), path.find(&simulated.result?.body)) {
             (_, None) => Dropped::Removed,
             (Some(before), Some(after)) if same(before, after) => Dropped::Stays,
             _ => Dropped::Reset,

@@ -165,14 +165,14 @@ impl Redeploy<'_> {
             NextApply::Reverts => NextApply::Reverts,
             _ => NextApply::Unknown,
         });
-        let may_clash_with_manifest = |change: &DriftChange| {
+        let may_invalidate_manifest = |change: &DriftChange| {
             change.live().is_some_and(|live| may_exclude_declared_value(self.tree.ty, change.path(), live))
         };
         Prediction {
             outcomes: outcomes.collect(),
             rejection: None,
             may_be_rejected: deployer.method() == Method::ServerSide
-                && self.changes.iter().any(may_clash_with_manifest),
+                && self.changes.iter().any(may_invalidate_manifest),
         }
     }
 

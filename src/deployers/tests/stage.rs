@@ -53,21 +53,21 @@ impl EngineStage {
         Type::built_in(&self.live().id.api_version, &self.live().id.kind)
     }
 
-    fn rehearse(&mut self, writes: impl FnOnce(&mut Simulation) -> Result<(), SimulationError>) -> Result<(), Refused> {
-        let forecast = Simulation::play(self.live(), self.ty(), Err(NoDryRun::Offline), writes).ok().unwrap();
-        if !forecast.conflicts.is_empty() {
+    fn simulate(&mut self, writes: impl FnOnce(&mut Simulation) -> Result<(), SimulationError>) -> Result<(), Refused> {
+        let simulated = Simulation::play(self.live(), self.ty(), Err(NoDryRun::Offline), writes).ok().unwrap();
+        if !simulated.conflicts.is_empty() {
             return Err(Refused::Conflicts(
-                forecast.conflicts.iter().map(|conflict| conflict.path.to_string()).collect(),
+                simulated.conflicts.iter().map(|conflict| conflict.path.to_string()).collect(),
             ));
         }
 
         // The first write stands for a creation, which may set what can never be changed.
         let is_creation = self.clock == 0;
-        if forecast.rejection.is_some_and(|rejection| !is_creation || rejection.cause() != RejectionCause::Immutable) {
+        if simulated.rejection.is_some_and(|rejection| !is_creation || rejection.cause() != RejectionCause::Immutable) {
             return Err(Refused::Invalid);
         }
 
-        let mut result = forecast.result.unwrap();
+        let mut result = simulated.result.unwrap();
         self.clock += 1;
         for entry in result.entries.iter_mut().filter(|entry| entry.owner.time.is_none()) {
             Arc::make_mut(&mut entry.owner).time = Timestamp::from_second(self.clock).ok();
@@ -79,7 +79,7 @@ impl EngineStage {
     fn deploy(&mut self, client: &str, client_options: ClientOptions, manifest: &Value) -> Result<(), Refused> {
         let tool = TOOLS.iter().find(|tool| tool.client == client).unwrap();
         let deployer = tool.assumed(&client_options, self.live(), self);
-        self.rehearse(|simulation| deployer.deploy(&deployer.request(manifest.clone()), simulation))
+        self.simulate(|simulation| deployer.deploy(&deployer.request(manifest.clone()), simulation))
     }
 
     fn run_tool(&mut self, tool: &str, manifest: &Value) -> Result<(), Refused> {
@@ -100,7 +100,7 @@ impl EngineStage {
 
     fn patch(&mut self, manager: &str, patch: &Value) -> Result<(), Refused> {
         let patch = ClientPatch { kind: PatchKind::Strategic, body: patch.clone() };
-        self.rehearse(|simulation| simulation.patch(&patch, manager, Validation::Lenient))
+        self.simulate(|simulation| simulation.patch(&patch, manager, Validation::Lenient))
     }
 
     /// The engine never scales, so the entry is made here. It has no time, and a count of zero leaves none.
@@ -128,7 +128,7 @@ impl Stage for EngineStage {
             Writer::Apply(manager) => {
                 self.deploy("raw", ClientOptions { manager: Some(manager.into()), method: None }, content)
             }
-            Writer::Force(manager) => self.rehearse(|simulation| {
+            Writer::Force(manager) => self.simulate(|simulation| {
                 simulation.apply(ApplyRequest { manifest: content, manager, force: Force::Always })
             }),
             Writer::Patch(manager) => self.patch(manager, content),
