@@ -68,21 +68,18 @@ impl Command for ShowArguments {
         let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !self.all;
 
         run.for_each_object(&|context| {
-            drift::compare(
-                context,
-                &DriftOptions::default(),
-                |Comparison { typed: subject, tree, mut drift, baseline }| {
-                    drift.narrow(filter, tree);
-                    let notes = context.with_read_notes(ownership_notes::of_ownership(subject, tree));
+            drift::compare(context, &DriftOptions::default(), |comparison| {
+                let Comparison { typed, tree, mut drift, baseline } = comparison;
+                drift.narrow(filter, tree);
+                let notes = context.with_read_notes(ownership_notes::of_ownership(typed, tree));
 
-                    let builder = context.builder();
-                    let mut report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
-                    if folds {
-                        report.body.folded = builder.folded_table(tree, &drift, baseline);
-                    }
-                    Ok(Some(report))
-                },
-            )
+                let builder = context.builder();
+                let mut report = builder.show(tree, &drift, &notes, filter, run.selection.names_objects());
+                if folds {
+                    report.body.folded = builder.folded_table(tree, &drift, baseline);
+                }
+                Ok(Some(report))
+            })
         })?;
         run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
         Ok(Verdict::Clean)

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -61,15 +62,11 @@ impl Serialize for ShowReport {
             fields.push(FlatField { path: path.to_string(), owners, values, flags: &field.flags });
         });
 
-        #[derive(Serialize)]
-        struct Keys<'a> {
-            managers: Vec<&'a ManagerRow>,
-            fields: Vec<FlatField<'a>>,
-            #[serde(flatten)]
-            drift: crate::commands::drift::json::DriftKeys<'a>,
-        }
-        let drift = crate::commands::drift::json::keys(&self.drift);
-        Keys { managers: self.listed_managers().collect(), fields, drift }.serialize(serializer)
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("managers", &self.listed_managers().collect::<Vec<_>>())?;
+        map.serialize_entry("fields", &fields)?;
+        map.serialize_entry("drift", &self.drift)?;
+        map.end()
     }
 }
 

@@ -28,6 +28,7 @@ pub fn tree(typed: &TypedObject) -> (Node<'_>, bool) {
     (root, builder.wants_schema)
 }
 
+/// The state of the walk.
 struct TreeBuilder<'a> {
     lookup: Lookup<'a>,
     path: Path,
@@ -50,6 +51,7 @@ impl<'a> TreeBuilder<'a> {
             children: Vec::new(),
             position,
             atomic: false,
+            // Only the list of the items that share a key is a new value. All others are borrowed from the object.
             duplicated: matches!(cursor.value, Some(Cow::Owned(_))),
             uncertain: false,
             api_version: None,
