@@ -13,9 +13,6 @@ use super::{TOOLS, Tool};
 use crate::model::Named;
 use crate::model::entry::{Class, DeclaredClass, Operation, Owner};
 
-// old names
-pub use super::old_names::of_managers::*;
-
 /// The names of Kubernetes' own controllers. k3s and MicroK8s run all components as one program.
 const CONTROLLER_MANAGERS: [&str; 3] = ["kube-controller-manager", "k3s", "kubelite"];
 const MACHINE_PREFIXES: [&str; 2] = ["system:", "eks:"];

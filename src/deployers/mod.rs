@@ -13,7 +13,7 @@ mod added_metadata;
 mod argocd;
 mod caveat;
 mod detect;
-pub mod flux;
+mod flux;
 pub mod helm;
 pub mod hook;
 mod json;

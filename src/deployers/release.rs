@@ -34,7 +34,7 @@ pub trait Release {
     fn sources(&self, deployed: &Object, fetch: Option<Fetch>) -> SourceChain;
 
     /// Its own resource, if that is where the values of a chart are written.
-    fn values_resource(&self) -> Option<&Arc<Object>>;
+    fn values_resource(&self) -> Option<&Object>;
 
     /// The ConfigMaps and Secrets from which it takes the values key `key`.
     fn values_from(&self, key: &Path) -> Vec<Identity>;
@@ -103,17 +103,17 @@ pub struct Inventory {
     /// Whether the tool deletes an object that leaves the release.
     pub prunes: bool,
     /// Why it would not delete this live object, even if it prunes.
-    pub spares: fn(&Object, &ReleaseId) -> Option<KeepReason>,
+    pub keep_reason: fn(&Object, &ReleaseId) -> Option<KeepReason>,
 }
 
 /// Why an object that has left its release is not deleted.
 #[derive(Clone, Copy)]
 pub enum KeepReason {
     /// This label or annotation says so.
-    Switch(&'static str),
+    OptedOut(&'static str),
     PruningIsOff,
     /// Its labels or annotations no longer name the release.
-    Disowned,
+    NotTracked,
 }
 
 /// When a GitOps controller syncs a release, and the syncs that it remembers.

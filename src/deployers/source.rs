@@ -17,7 +17,7 @@ pub type Fetch<'a> = &'a dyn Fn(&Identity) -> ReadResult<Arc<Object>>;
 pub struct SourceChain {
     pub steps: Vec<SourceStep>,
     /// Why the last step has only its name.
-    pub miss: Option<ReadError>,
+    pub error: Option<ReadError>,
 }
 
 impl SourceChain {
@@ -28,12 +28,12 @@ impl SourceChain {
         {
             only.file = SourceFile::of(deployed, only.directory.as_deref());
         }
-        Self { steps, miss: None }
+        Self { steps, error: None }
     }
 
     /// The chain of a release whose own resource could not be read.
     pub(super) fn unread(tool: &'static Tool, resource: &Identity, error: &ReadError) -> Self {
-        Self { steps: vec![SourceStep::named(tool, resource)], miss: Some(error.clone()) }
+        Self { steps: vec![SourceStep::named(tool, resource)], error: Some(error.clone()) }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::store::ReadError;
 /// The manifest that a deployer last sent for an object.
 #[derive(Clone)]
 pub struct StoredManifest {
-    pub keeper: StoredIn,
+    pub stored_in: StoredIn,
     pub manifest: Rc<Value>,
 }
 
@@ -24,7 +24,7 @@ pub enum StoredIn {
 #[derive(Clone)]
 pub enum NoStoredManifest {
     /// The release was not read.
-    Release { name: String, miss: ReadError },
+    Release { name: String, error: ReadError },
     /// The release's manifest does not have the object.
     NotInRelease { name: String, revision: u64 },
     /// The object may be in a document that could not be read.
@@ -34,7 +34,7 @@ pub enum NoStoredManifest {
 impl NoStoredManifest {
     /// Whether the read was forbidden or failed. Whoever made the read reports that.
     pub fn is_failed_read(&self) -> bool {
-        matches!(self, Self::Release { miss: ReadError::Forbidden(_) | ReadError::Failed(_), .. })
+        matches!(self, Self::Release { error: ReadError::Forbidden(_) | ReadError::Failed(_), .. })
     }
 }
 
@@ -49,7 +49,7 @@ pub(super) struct StoredManifests {
 
 impl StoredManifests {
     pub fn of_last_applied(manifest: &Rc<Value>) -> Self {
-        let deployed = StoredManifest { keeper: StoredIn::LastApplied, manifest: manifest.clone() };
+        let deployed = StoredManifest { stored_in: StoredIn::LastApplied, manifest: manifest.clone() };
         Self { deployed: Ok(deployed), attempt: None, failed: Vec::new() }
     }
 }

@@ -16,7 +16,7 @@ use self::credentials::{CredentialRedactor, HIDDEN, without_credentials};
 use self::known_values::KnownValues;
 use self::redacted::ChangeFields;
 pub use self::redacted::Redacted;
-use crate::deployers::stores_release;
+use crate::deployers::helm::stores_release;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
 use crate::model::path::{Element, Path};

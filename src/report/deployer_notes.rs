@@ -97,9 +97,9 @@ pub(super) fn on_shortfall(unit: &ReleaseId, ids: &[Identity]) -> NoteReport {
 pub(super) fn on_departure(unit: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
     let fate = match keep_reason {
         None => String::new(),
-        Some(KeepReason::Switch(switch)) => format!(" It is kept because of {switch}."),
+        Some(KeepReason::OptedOut(switch)) => format!(" It is kept because of {switch}."),
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
-        Some(KeepReason::Disowned) => " It is kept because its marks no longer name that.".into(),
+        Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
     worded(NoteCode::NotInInput, format!("The {unit} has it, and this input does not.{fate}"))
 }

@@ -290,7 +290,7 @@ fn because(why: NoDryRun) -> &'static str {
 
 pub fn on_last_applied(trust: &Trust) -> NoteReport {
     match trust {
-        Trust::Sound(since) => worded(
+        Trust::Current(since) => worded(
             NoteCode::AppliedSince,
             format!("{} has applied since, so last-applied may be stale.", labels(since)),
         ),
@@ -316,11 +316,11 @@ pub fn on_missing_record(missing: &NoStoredManifest) -> NoteReport {
             (name, format!("revision {revision} does not have this object"))
         }
         NoStoredManifest::Unreadable { name, cause } => (name, cause.clone()),
-        NoStoredManifest::Release { name, miss: ReadError::Absent } => (name, "it has no deployed revision".into()),
-        NoStoredManifest::Release { name, miss: ReadError::Unavailable } => {
+        NoStoredManifest::Release { name, error: ReadError::Absent } => (name, "it has no deployed revision".into()),
+        NoStoredManifest::Release { name, error: ReadError::Unavailable } => {
             (name, "its release Secret is only in the cluster".into())
         }
-        NoStoredManifest::Release { name, miss: ReadError::Forbidden(problem) | ReadError::Failed(problem) } => {
+        NoStoredManifest::Release { name, error: ReadError::Forbidden(problem) | ReadError::Failed(problem) } => {
             (name, problem.message.clone())
         }
     };

@@ -132,7 +132,7 @@ fn quoted(text: &str) -> Value {
 pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
     let consequence = match sought {
         SideRead::Release(name) => {
-            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), miss: miss.clone() });
+            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), error: miss.clone() });
         }
         SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
         SideRead::Schema => "The server's schema of this kind was not read".into(),

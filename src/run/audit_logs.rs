@@ -10,8 +10,7 @@ use super::Run;
 use crate::audit::LogCoverage;
 use crate::audit::read::{self, AuditLog, WriteFilter};
 use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite};
-use crate::deployers::helm::Revision;
-use crate::deployers::managers::is_release_record;
+use crate::deployers::helm::{Revision, is_record_name};
 use crate::model::catalog::built_in_resource;
 use crate::model::object::{Identity, Object};
 use crate::output::notice::Notice;
@@ -57,7 +56,7 @@ impl AuditIndex {
             return Self::default();
         }
         let index = ObjectIndex::new(objects, run);
-        Self::read(logs, run, None, &|write| index.contains(write.object) || is_release_record(&write.object.name))
+        Self::read(logs, run, None, &|write| index.contains(write.object) || is_record_name(&write.object.name))
     }
 
     pub fn span(&self) -> Option<LogSpan> {

@@ -11,8 +11,8 @@ use super::{Run, autoscaler};
 use crate::config::Need;
 use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
-use crate::deployers::release::Unit;
-use crate::deployers::{Depth, Detection, Records};
+use crate::deployers::release::ReleaseId;
+use crate::deployers::{Depth, Detection, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{TypedObject, Version};
 use crate::model::problem::Problem;
@@ -80,7 +80,7 @@ impl<'r> ObjectContext<'r> {
         let detection = self.full_detection.get().or(self.initial_detection.get());
         let claimants = detection.into_iter().flat_map(|detection| &detection.claimants);
 
-        let records = claimants.clone().filter_map(|claimant| Some(&*claimant.record()?.ok()?.manifest));
+        let records = claimants.clone().filter_map(|claimant| Some(&*claimant.stored_manifest()?.ok()?.manifest));
         let attempts = claimants.filter_map(|claimant| claimant.attempt());
         let others =
             records.chain(attempts).chain(self.manifest.map(|manifest| &manifest.body)).chain(earlier).collect();
@@ -235,7 +235,7 @@ impl<'r> ObjectContext<'r> {
 
 impl RelatedObjects for ObjectContext<'_> {
     fn detection(&self) -> &Detection {
-        if !self.initial_detection().may_deepen() {
+        if !self.initial_detection().has_unread_settings() {
             return self.initial_detection();
         }
         self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Switches))
@@ -250,12 +250,12 @@ impl RelatedObjects for ObjectContext<'_> {
     }
 }
 
-impl Records for ObjectContext<'_> {
-    fn release(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
+impl ReleaseReader for ObjectContext<'_> {
+    fn helm_revisions(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.track_read(|| SideRead::Release(name.clone()), self.run.helm_storage().current_revisions(name))
     }
 
-    fn resource(&self, group: &str, unit: &Unit) -> ReadResult<Arc<Object>> {
-        self.track_read(|| SideRead::Unit(unit.clone()), crate::deployers::units::read(group, unit, &*self.run.store))
+    fn resource(&self, id: &ReleaseId) -> ReadResult<Arc<Object>> {
+        self.track_read(|| SideRead::Unit(id.clone()), resources::read(id, &*self.run.store))
     }
 }

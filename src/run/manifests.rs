@@ -11,6 +11,7 @@ use crate::deployers::kubectl::kustomize;
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
+use crate::redact::Secrets;
 use crate::store::files::duplicates::read_all;
 use crate::store::pipeline::{self, Concurrency};
 use crate::store::selection::ManifestSource;
@@ -209,7 +210,7 @@ fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
         ManifestSource::Files(paths) => {
             read_all(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
         }
-        ManifestSource::Kustomization(folder) => match kustomize::build(folder, run.secrets) {
+        ManifestSource::Kustomization(folder) => match kustomize::build(folder, run.secrets == Secrets::Hidden) {
             Ok(built) => {
                 built.warnings.into_iter().for_each(warn);
                 read_all(|emit| files::read_output(&built.name, &built.text, emit))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::related_objects::RelatedObjects;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
-use crate::deployers::release::Unit;
-use crate::deployers::{Depth, Detection, Records};
+use crate::deployers::release::ReleaseId;
+use crate::deployers::{Depth, Detection, ReleaseReader};
 use crate::model::object::Object;
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
@@ -25,12 +25,12 @@ impl Standalone {
 
 pub struct NoRecords;
 
-impl Records for NoRecords {
-    fn release(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
+impl ReleaseReader for NoRecords {
+    fn helm_revisions(&self, _: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         Err(ReadError::Unavailable)
     }
 
-    fn resource(&self, _: &str, _: &Unit) -> ReadResult<Arc<Object>> {
+    fn resource(&self, _: &ReleaseId) -> ReadResult<Arc<Object>> {
         Err(ReadError::Unavailable)
     }
 }

@@ -11,8 +11,9 @@ use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::config::Need;
+use crate::deployers::kubectl::applies_client_side;
 use crate::deployers::kubectl::last_applied::Trust;
-use crate::deployers::{AnyDeployer, Detection, Keeper, KnownManager, NoRecord, Record, applies_client_side};
+use crate::deployers::{AnyDeployer, Detection, KnownManager, NoStoredManifest, StoredIn, StoredManifest};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -36,7 +37,7 @@ pub struct Baseline {
 pub enum BaselineSource {
     File(String),
     /// The manifest that the deployer stored in the cluster.
-    Record(Keeper),
+    Record(StoredIn),
     /// Only the entries of those who apply the object. We cannot see their manifest.
     Appliers(Owners),
 }
@@ -69,7 +70,7 @@ impl Baseline {
             (Some(BaselineKind::Applier), _) => Self::of_appliers(object, detection),
         };
         if let Some(baseline) = &mut baseline {
-            baseline.former_deployer_metadata = detection.former_marks();
+            baseline.former_deployer_metadata = detection.leftover_metadata();
         }
 
         let notes = notes_on_choice(baseline.as_ref().map(Self::kind), wanted, detection);
@@ -96,25 +97,26 @@ impl Baseline {
 
     fn of_deployer(object: &Object, detection: &Detection) -> Option<Self> {
         let deployer = detection.deployer.as_ref()?;
-        Some(Self::of_record(object, deployer.record()?.ok()?, deployer))
+        Some(Self::of_record(object, deployer.stored_manifest()?.ok()?, deployer))
     }
 
     fn of_last_applied(object: &Object, detection: &Detection) -> Option<Self> {
         let last_applied = detection.last_applied.as_ref().filter(|last_applied| last_applied.describes_object())?;
-        let record = Record { keeper: Keeper::LastApplied, manifest: last_applied.manifest.clone() };
+        let record = StoredManifest { stored_in: StoredIn::LastApplied, manifest: last_applied.manifest.clone() };
         Some(Self::of_record(object, &record, &detection.applier_of(last_applied, object)))
     }
 
     fn of_release(object: &Object, detection: &Detection) -> Option<Self> {
         detection.claimants.iter().find_map(|claimant| {
-            let record = claimant.record()?.ok().filter(|record| matches!(record.keeper, Keeper::Helm { .. }))?;
+            let record =
+                claimant.stored_manifest()?.ok().filter(|record| matches!(record.stored_in, StoredIn::Helm { .. }))?;
             Some(Self::of_record(object, record, claimant))
         })
     }
 
-    fn of_record(object: &Object, record: &Record, deployer: &AnyDeployer) -> Self {
+    fn of_record(object: &Object, record: &StoredManifest, deployer: &AnyDeployer) -> Self {
         Self {
-            source: BaselineSource::Record(record.keeper.clone()),
+            source: BaselineSource::Record(record.stored_in.clone()),
             declared: Some(deployer.request(Value::clone(&record.manifest)).into()),
             deployer: Some(deployer.clone()),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
@@ -166,9 +168,9 @@ impl Baseline {
     /// What is missing, if only entries are compared although the deployer should have stored a manifest.
     pub(super) fn unavailable_manifest(&self) -> Option<Need> {
         let BaselineSource::Appliers(appliers) = &self.source else { return None };
-        match self.deployer.as_ref().and_then(|deployer| deployer.record()) {
+        match self.deployer.as_ref().and_then(|deployer| deployer.stored_manifest()) {
             // The release was read, and declares nothing for this object.
-            Some(Err(NoRecord::NotInRelease { .. })) => None,
+            Some(Err(NoStoredManifest::NotInRelease { .. })) => None,
             Some(Err(_)) => Some(Need::HelmRelease),
             _ => appliers.iter().all(|applier| applies_client_side(applier)).then_some(Need::Baseline),
         }
@@ -183,8 +185,8 @@ impl BaselineSource {
     pub fn kind(&self) -> BaselineKind {
         match self {
             Self::File(_) => BaselineKind::File,
-            Self::Record(Keeper::LastApplied) => BaselineKind::LastApplied,
-            Self::Record(Keeper::Helm { .. }) => BaselineKind::Helm,
+            Self::Record(StoredIn::LastApplied) => BaselineKind::LastApplied,
+            Self::Record(StoredIn::Helm { .. }) => BaselineKind::Helm,
             Self::Appliers(_) => BaselineKind::Applier,
         }
     }
@@ -199,15 +201,15 @@ fn notes_on_choice(chosen: Option<BaselineKind>, wanted: Option<BaselineKind>, d
         notes.extend(note_on_last_applied(detection));
     }
     if was_considered(BaselineKind::Helm) && chosen != Some(BaselineKind::LastApplied) {
-        let missing = detection.claimants.iter().filter_map(|claimant| claimant.record()?.err());
-        notes.extend(missing.filter(|missing| !missing.is_gap()).cloned().map(Note::NoRecord));
+        let missing = detection.claimants.iter().filter_map(|claimant| claimant.stored_manifest()?.err());
+        notes.extend(missing.filter(|missing| !missing.is_failed_read()).cloned().map(Note::NoRecord));
     }
     notes
 }
 
 fn note_on_last_applied(detection: &Detection) -> Option<Note> {
     match &detection.last_applied.as_ref()?.trust {
-        Trust::Sound(later_appliers) if later_appliers.is_empty() => None,
+        Trust::Current(later_appliers) if later_appliers.is_empty() => None,
         trust => Some(Note::LastApplied(trust.clone())),
     }
 }
@@ -245,7 +247,7 @@ fn main_applier<'o>(entries: &[&'o Entry], detection: &Detection) -> Option<&'o 
 }
 
 fn is_former_deployer(owner: &Owner, detection: &Detection) -> bool {
-    detection.claimants.iter().any(|claimant| claimant.has_let_go() && claimant.wrote(owner))
+    detection.claimants.iter().any(|claimant| claimant.no_longer_deploys() && claimant.wrote(owner))
 }
 
 /// Whether `entry` deployed the object before `main` did. An applier that holds only a field or two made a fix.

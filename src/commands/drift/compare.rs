@@ -34,7 +34,7 @@ pub fn compare<R>(context: &ObjectContext, options: &DriftOptions, finish: impl 
     let mut typed = context.with_versions(&context.object, &already_read);
 
     let mut can_load_schemas = context.run.store.live().is_some();
-    let mut can_load_deployer_settings = context.initial_detection().may_deepen();
+    let mut can_load_deployer_settings = context.initial_detection().has_unread_settings();
     loop {
         let tree = Ownership::of(&typed);
         let converted_tree = converted.as_ref().map(Ownership::of);
@@ -77,7 +77,7 @@ fn read_in_baseline_version(context: &ObjectContext, baseline: &Baseline) -> Opt
 }
 
 fn is_in_release(context: &ObjectContext) -> bool {
-    context.initial_detection().claimants.iter().any(|claimant| claimant.release().is_some())
+    context.initial_detection().claimants.iter().any(|claimant| claimant.helm_name().is_some())
 }
 
 /// Undeclared replicas are no drift where an autoscaler may have set them.

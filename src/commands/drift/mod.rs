@@ -36,7 +36,7 @@ pub use self::report::DriftReport;
 use self::totals::DriftTotals;
 use crate::config::Need;
 use crate::deployers::KnownManager;
-use crate::deployers::is_release_record;
+use crate::deployers::helm::is_release_record;
 use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};

@@ -9,7 +9,7 @@ use super::analysis::Drift;
 use super::baseline::{BaselineKind, BaselineSource};
 use super::changes::{Cause, DriftChange, NextApply};
 use crate::config::accept::{self, Acceptance};
-use crate::deployers::Keeper;
+use crate::deployers::StoredIn;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::labels;
@@ -224,8 +224,10 @@ impl BaselineSource {
     pub fn title(&self) -> String {
         match self {
             Self::File(origin) => origin.clone(),
-            Self::Record(Keeper::LastApplied) => "last-applied".into(),
-            Self::Record(Keeper::Helm { release, revision }) => format!("Helm release {release}, revision {revision}"),
+            Self::Record(StoredIn::LastApplied) => "last-applied".into(),
+            Self::Record(StoredIn::Helm { release, revision }) => {
+                format!("Helm release {release}, revision {revision}")
+            }
             Self::Appliers(appliers) => format!("what {} applied", labels(appliers)),
         }
     }

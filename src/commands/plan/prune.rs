@@ -186,7 +186,7 @@ impl MissingObjects {
     }
 
     fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {
-        (self.inventory.spares)(live, release).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
+        (self.inventory.keep_reason)(live, release).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
     }
 }
 

@@ -12,8 +12,9 @@ use strum::{IntoStaticStr, VariantArray};
 use crate::apply::defaults::string_data;
 use crate::config::Need;
 use crate::config::accept::{Acceptance, RuleMatcher};
+use crate::deployers::kubectl::SERVER_SIDE_MANAGER;
 use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
-use crate::deployers::{KnownManager, Method, SERVER_SIDE};
+use crate::deployers::{KnownManager, Method};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
 use crate::model::globs::Globs;
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
@@ -219,7 +220,9 @@ impl ObjectScan<'_> {
         match deployer.zip(writer) {
             None => (SecretRemedy::RemoveAnnotation, NextStep::RemoveLastApplied),
             Some((deployer, _)) if deployer.tool().has_units => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
-            Some((_, writer)) => (SecretRemedy::MigrateToServerSide, NextStep::transfer(writer, SERVER_SIDE, &[])),
+            Some((_, writer)) => {
+                (SecretRemedy::MigrateToServerSide, NextStep::transfer(writer, SERVER_SIDE_MANAGER, &[]))
+            }
         }
     }
 

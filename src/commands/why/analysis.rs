@@ -9,8 +9,9 @@ use super::origin::{Origin, OriginEnd};
 use crate::apply::defaults::{alias_of, string_data};
 use crate::apply::validation;
 use crate::commands::drift::{Baseline, Drift, DriftChange};
+use crate::deployers::kubectl::applies_client_side;
 use crate::deployers::predict::{Dropped, Predictor};
-use crate::deployers::{AnyDeployer, Deployer, KnownManager, Method, applies_client_side, behind};
+use crate::deployers::{AnyDeployer, Deployer, KnownManager, Method, deployer_of_entry};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::lookup::Lookup;
 use crate::model::object::Object;
@@ -215,7 +216,8 @@ impl<'t> Analysis<'t> {
             let request = predictor?.last_request(&**deployer);
             path.find(&string_data::folded(&self.tree.object.id, &request)).is_some().then_some(request)
         };
-        let applier = owners.iter().find(|owner| owner.deploys()).map(|owner| behind(owner, &detection.claimants));
+        let applier =
+            owners.iter().find(|owner| owner.deploys()).map(|owner| deployer_of_entry(owner, &detection.claimants));
         for deployer in deployer.iter().chain(&applier) {
             if let Some(request) = declares(deployer) {
                 return self.if_dropped_by(&**deployer, &request, path, predictor?);

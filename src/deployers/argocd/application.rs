@@ -60,7 +60,7 @@ impl Release for Application {
         let resources = items(&body["status"]["resources"]).filter(|resource| resource["hook"] != true);
         // A sync by hand prunes only if the person asks for it.
         let prunes = SyncOptions(body).automates("prune") && !SyncOptions(body).has("Prune=false");
-        Ok(Inventory { ids: resources.filter_map(resource_id).collect(), namespace: None, prunes, spares })
+        Ok(Inventory { ids: resources.filter_map(resource_id).collect(), namespace: None, prunes, keep_reason })
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
@@ -82,8 +82,8 @@ impl Release for Application {
         }
     }
 
-    fn values_resource(&self) -> Option<&Arc<Object>> {
-        self.resource.as_ref().ok().filter(|resource| source_steps(resource).iter().all(|step| step.chart.is_some()))
+    fn values_resource(&self) -> Option<&Object> {
+        self.resource().filter(|resource| source_steps(resource).iter().all(|step| step.chart.is_some()))
     }
 
     fn values_from(&self, _: &Path) -> Vec<Identity> {
@@ -101,12 +101,12 @@ fn resource_id(resource: &Value) -> Option<Identity> {
     })
 }
 
-fn spares(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
+fn keep_reason(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
     if application_of(live).as_ref() != Some(release) {
-        return Some(KeepReason::Disowned);
+        return Some(KeepReason::NotTracked);
     }
     let opts_out = object_has_option(&live.body, "Prune=false");
-    opts_out.then_some(KeepReason::Switch("argocd.argoproj.io/sync-options: Prune=false"))
+    opts_out.then_some(KeepReason::OptedOut("argocd.argoproj.io/sync-options: Prune=false"))
 }
 
 fn sync_policy(spec: &Value) -> SyncPolicy {

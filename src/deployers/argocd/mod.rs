@@ -89,7 +89,7 @@ impl ArgoCd {
             (id, application) = (None, Err(ReadError::Unavailable));
         }
 
-        let last_applied = input.last_applied.filter(|last_applied| last_applied.is_sound());
+        let last_applied = input.last_applied.filter(|last_applied| last_applied.is_current());
         let own_annotation = last_applied.filter(|last_applied| last_applied.writers.iter().any(|one| is_argo(one)));
 
         let last_method = last_method(object);

@@ -166,8 +166,8 @@ impl Release for HelmRelease {
         sources::follow(SourceChain::new(vec![step], deployed), resource, reference, fetch)
     }
 
-    fn values_resource(&self) -> Option<&Arc<Object>> {
-        self.resource.as_ref().ok()
+    fn values_resource(&self) -> Option<&Object> {
+        self.resource()
     }
 
     fn values_from(&self, key: &Path) -> Vec<Identity> {
@@ -199,7 +199,7 @@ fn sync_record(item: &Value) -> Option<SyncRecord> {
 }
 
 /// The ConfigMaps and Secrets of `spec.valuesFrom`, unless `spec.values` sets `key` and so overrides them.
-pub fn values_from(helm_release: &Object, key: &Path) -> Vec<Identity> {
+fn values_from(helm_release: &Object, key: &Path) -> Vec<Identity> {
     let spec = &helm_release.body["spec"];
     if key.find(&spec["values"]).is_some() {
         return Vec::new();

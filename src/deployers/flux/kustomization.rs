@@ -187,7 +187,7 @@ impl Release for Kustomization {
     fn inventory(&self) -> ReadResult<Inventory> {
         let body = &self.resource.clone()?.body;
         let ids = items(&body["status"]["inventory"]["entries"]).filter_map(inventory_id).collect();
-        Ok(Inventory { ids, namespace: None, prunes: body["spec"]["prune"] == true, spares })
+        Ok(Inventory { ids, namespace: None, prunes: body["spec"]["prune"] == true, keep_reason })
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
@@ -211,7 +211,7 @@ impl Release for Kustomization {
         sources::follow(chain, resource, &spec["sourceRef"], fetch)
     }
 
-    fn values_resource(&self) -> Option<&Arc<Object>> {
+    fn values_resource(&self) -> Option<&Object> {
         None
     }
 
@@ -235,14 +235,14 @@ fn inventory_id(entry: &Value) -> Option<Identity> {
     })
 }
 
-fn spares(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
+fn keep_reason(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
     if KIND.named_by(live).as_ref() != Some(release) {
-        return Some(KeepReason::Disowned);
+        return Some(KeepReason::NotTracked);
     }
     if has_setting(&live.body, "prune", "disabled") {
-        return Some(KeepReason::Switch("kustomize.toolkit.fluxcd.io/prune: disabled"));
+        return Some(KeepReason::OptedOut("kustomize.toolkit.fluxcd.io/prune: disabled"));
     }
-    exclusion(&live.body).map(KeepReason::Switch)
+    exclusion(&live.body).map(KeepReason::OptedOut)
 }
 
 fn sync_record(item: &Value) -> Option<SyncRecord> {

@@ -4,7 +4,7 @@
 mod helm_release;
 mod ignore;
 mod kustomization;
-pub mod sources;
+mod sources;
 
 use std::rc::Rc;
 

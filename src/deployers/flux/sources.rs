@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::TOOL;
-pub use super::helm_release::values_from as values_holders; // old name
 use crate::deployers::json::text;
 use crate::deployers::source::{Fetch, RepositoryAddress, SourceChain, SourceStep};
 use crate::model::object::{Identity, Object};
@@ -28,7 +27,7 @@ pub fn follow(mut chain: SourceChain, resource: &Object, reference: &Value, fetc
             }
             Err(error) => {
                 chain.steps.push(SourceStep::named(&TOOL, &id));
-                chain.miss = Some(error);
+                chain.error = Some(error);
             }
         }
     }

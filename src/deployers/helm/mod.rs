@@ -270,7 +270,7 @@ fn is_embedder(owner: &Owner, known_writer: Option<&Owner>, revisions: Option<&C
 fn is_known_absent(stored: &Result<StoredManifest, NoStoredManifest>) -> bool {
     matches!(
         stored,
-        Err(NoStoredManifest::NotInRelease { .. } | NoStoredManifest::Release { miss: ReadError::Absent, .. })
+        Err(NoStoredManifest::NotInRelease { .. } | NoStoredManifest::Release { error: ReadError::Absent, .. })
     )
 }
 

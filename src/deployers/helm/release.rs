@@ -34,15 +34,15 @@ impl StoredRelease {
         let revisions = match &self.revisions {
             Ok(revisions) => revisions,
             Err(error) => {
-                let not_read = NoStoredManifest::Release { name: name.clone(), miss: error.clone() };
+                let not_read = NoStoredManifest::Release { name: name.clone(), error: error.clone() };
                 return StoredManifests { deployed: Err(not_read), attempt: None, failed: Vec::new() };
             }
         };
 
         let manifest_in = |revision: &Revision<CompressedValue>| revision.manifest_of(id)?.decompress();
         let stored_in = |revision: &Revision<CompressedValue>| {
-            let keeper = StoredIn::Helm { release: name.clone(), revision: revision.number };
-            Some(StoredManifest { keeper, manifest: manifest_in(revision)?.into() })
+            let stored_in = StoredIn::Helm { release: name.clone(), revision: revision.number };
+            Some(StoredManifest { stored_in, manifest: manifest_in(revision)?.into() })
         };
         let why_missing = || match &revisions.base.manifests.unreadable {
             Some(problem) => NoStoredManifest::Unreadable { name: name.clone(), cause: problem.message.clone() },
@@ -97,7 +97,7 @@ impl Release for StoredRelease {
         SourceChain::default()
     }
 
-    fn values_resource(&self) -> Option<&Arc<Object>> {
+    fn values_resource(&self) -> Option<&Object> {
         None
     }
 
@@ -112,9 +112,9 @@ pub fn release_inventory(revisions: &CurrentRevisions, namespace: &str) -> ReadR
     if let Some(problem) = &manifests.unreadable {
         return Err(ReadError::Failed(problem.clone()));
     }
-    Ok(Inventory { ids: manifests.ids.clone(), namespace: Some(namespace.into()), prunes: true, spares })
+    Ok(Inventory { ids: manifests.ids.clone(), namespace: Some(namespace.into()), prunes: true, keep_reason })
 }
 
-fn spares(live: &Object, _: &ReleaseId) -> Option<KeepReason> {
-    outlives_release(&live.body).then_some(KeepReason::Switch("helm.sh/resource-policy: keep"))
+fn keep_reason(live: &Object, _: &ReleaseId) -> Option<KeepReason> {
+    outlives_release(&live.body).then_some(KeepReason::OptedOut("helm.sh/resource-policy: keep"))
 }

@@ -1,9 +1,7 @@
-//! Has kubectl build the manifests that `-k` names.
+//! Runs `kubectl kustomize` to build the manifests that `-k` names, and makes its messages safe to print.
 //!
-//! Reduces a message of kustomize to its cause and its place.
-//!
-//! It quotes literals, lines of env files and whole patches, in no fixed form. So nothing is searched for values: only
-//! the plain words that open the message are kept, and what a rule below knows to be free of them.
+//! Kustomize quotes literals, lines of env files and whole patches in its messages, in no fixed form. So we do not
+//! search a message for values. We keep only its opening words, and the parts that a rule in `RULES` knows to be safe.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -14,8 +12,8 @@ use regex::Regex;
 use super::{KUSTOMIZE, PROGRAM};
 use crate::model::problem::Problem;
 use crate::model::shell::quote;
-use crate::redact::Secrets;
 
+/// What `kubectl kustomize` printed.
 pub struct BuiltManifests {
     /// The command that prints them again, which stands where a file's name would.
     pub name: String,
@@ -23,30 +21,31 @@ pub struct BuiltManifests {
     pub warnings: Vec<String>,
 }
 
-pub fn build(folder: &Path, secrets: Secrets) -> Result<BuiltManifests, Problem> {
+/// With `hides_secrets`, its errors and warnings lose whatever may be a value.
+pub fn build(folder: &Path, hides_secrets: bool) -> Result<BuiltManifests, Problem> {
     let operand = as_operand(folder);
     let typed = operand.to_string_lossy();
-    let safe = |text: &str| login_in(&typed).map_or(text.into(), |login| text.replace(login, ""));
-    let name = format!("{PROGRAM} {KUSTOMIZE} {}", quote(&safe(&typed)));
+    let without_login = |text: &str| login_in(&typed).map_or(text.into(), |login| text.replace(login, ""));
+    let name = format!("{PROGRAM} {KUSTOMIZE} {}", quote(&without_login(&typed)));
 
     let output = Command::new(PROGRAM).arg(KUSTOMIZE).arg(&operand).stdin(Stdio::null()).output();
     let output = output.map_err(not_started)?;
 
-    let said = safe(&String::from_utf8_lossy(&output.stderr));
-    let said: Vec<_> = said.lines().map(without_severity).filter(|line| !line.is_empty()).collect();
-    let reduced = |text: &str| if secrets == Secrets::Hidden { without_values(text) } else { None };
+    let messages = without_login(&String::from_utf8_lossy(&output.stderr));
+    let messages: Vec<_> = messages.lines().map(without_severity).filter(|line| !line.is_empty()).collect();
+    let redacted = |text: &str| if hides_secrets { without_values(text) } else { None };
 
     if !output.status.success() {
         let failure = |cause: &str| Problem::new(format!("`{name}` failed: {cause}"));
-        let cause = if said.is_empty() { output.status.to_string() } else { said.join(" ") };
-        return Err(match reduced(&cause) {
+        let cause = if messages.is_empty() { output.status.to_string() } else { messages.join(" ") };
+        return Err(match redacted(&cause) {
             Some(cause) => failure(&cause).hint("--show-secrets prints its whole message, which may quote values"),
             None => failure(&cause),
         });
     }
 
-    let warning = |line: &&str| format!("{name}: {}", reduced(line).as_deref().unwrap_or(line));
-    let warnings = said.iter().map(warning).collect();
+    let warning = |line: &&str| format!("{name}: {}", redacted(line).as_deref().unwrap_or(line));
+    let warnings = messages.iter().map(warning).collect();
     Ok(BuiltManifests { name, text: output.stdout, warnings })
 }
 

@@ -27,7 +27,7 @@ pub struct LastApplied {
 #[derive(Clone)]
 pub enum Trust {
     /// It is current. These other appliers have written some fields since.
-    Sound(Owners),
+    Current(Owners),
     Unreadable,
     /// Copied here from another object.
     Foreign,
@@ -49,8 +49,8 @@ impl LastApplied {
         Some(Self { manifest: manifest.into(), writers, trust })
     }
 
-    pub fn is_sound(&self) -> bool {
-        matches!(self.trust, Trust::Sound(_))
+    pub fn is_current(&self) -> bool {
+        matches!(self.trust, Trust::Current(_))
     }
 
     /// Whether it is a manifest of this object, however old.
@@ -103,7 +103,7 @@ fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {
     let later = object.entries_where(|owner| owner.deploys() && !keeps_it_current(owner, writers) && is_newer(owner));
 
     match successors(object, declared, &own, &later) {
-        successors if successors.is_empty() => Trust::Sound(owners_of(later)),
+        successors if successors.is_empty() => Trust::Current(owners_of(later)),
         successors => Trust::Stale(successors),
     }
 }

@@ -60,7 +60,7 @@ struct Kubectl {
 }
 
 fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
-    let last_applied = input.last_applied.filter(|last_applied| last_applied.is_sound())?;
+    let last_applied = input.last_applied.filter(|last_applied| last_applied.is_current())?;
     Some(of_annotation(last_applied, input.object))
 }
 

@@ -77,7 +77,7 @@ fn error_code(error: &ReadError) -> &'static str {
 /// The outermost part of a source that could not be read: its name, and the error.
 fn unread_source(source: &Source) -> Option<(String, &ReadError)> {
     let mut chains = [&source.gitops_of_values, &source.gitops].into_iter();
-    let in_chain = chains.find_map(|chain| Some((kind_and_name(&chain.steps.last()?.object), chain.miss.as_ref()?)));
+    let in_chain = chains.find_map(|chain| Some((kind_and_name(&chain.steps.last()?.object), chain.error.as_ref()?)));
 
     in_chain.or_else(|| {
         let helm = source.helm.as_ref()?;

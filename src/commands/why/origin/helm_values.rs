@@ -7,11 +7,11 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use crate::deployers::Records;
-use crate::deployers::flux::sources::values_holders;
+use crate::deployers::ReleaseReader;
 use crate::deployers::helm::chart::{ChartIndex, TracedObject, ValuesKey};
 use crate::deployers::helm::{self, ReleaseName};
-use crate::model::object::{Identity, Object};
+use crate::deployers::release::Release;
+use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::run::context::ObjectContext;
@@ -47,14 +47,14 @@ pub type ReleaseChart = (String, ReadResult<Arc<ChartIndex>>);
 
 /// The chart of the Helm release that deploys the object. `None` if none does. Each is parsed once in a run.
 pub fn read_chart(context: &ObjectContext) -> Option<ReleaseChart> {
-    let name = context.deployer()?.release()?;
+    let name = context.deployer()?.helm_name()?;
     let chart = context.run.store.cache().get(name.clone(), || parse_chart(context, name));
     Some((name.name.clone(), chart))
 }
 
 fn parse_chart(context: &ObjectContext, name: &ReleaseName) -> ReadResult<Arc<ChartIndex>> {
     let unreadable = || ReadError::Failed(Problem::new(format!("the chart of release {} cannot be read", name.name)));
-    let chart = helm::read_chart(&*context.release(name)?).ok_or_else(unreadable)?;
+    let chart = helm::read_chart(&*context.helm_revisions(name)?).ok_or_else(unreadable)?;
     Ok(Arc::new(ChartIndex::new(chart)))
 }
 
@@ -71,15 +71,15 @@ impl<'a> ValuesFinder<'a> {
         Self { id, chart, traced: OnceCell::new() }
     }
 
-    /// `installer` is the HelmRelease or Application that gives the release its values, if there is one.
-    pub fn find(&self, path: &Path, installer: Option<&Object>) -> HelmSource {
+    /// `installer` is the GitOps release that deploys the object, if there is one.
+    pub fn find(&self, path: &Path, installer: Option<&dyn Release>) -> HelmSource {
         let (release, result) = self.chart;
         let index = result.as_ref().ok();
         let traced = self.traced.get_or_init(|| index?.trace(self.id)).as_ref();
 
         let keys = traced.map(|traced| traced.keys(path)).unwrap_or_default();
         let values_from = match (installer, keys.iter().rfind(|key| key.is_given)) {
-            (Some(installer), Some(key)) => values_holders(installer, &key.path),
+            (Some(installer), Some(key)) => installer.values_from(&key.path),
             _ => Vec::new(),
         };
 

@@ -10,7 +10,6 @@ use super::server_set::ServerCause;
 use super::{Link, ObjectStep, Origin, OriginEnd, Step, join_names, kind_and_name};
 use crate::deployers::helm::chart;
 use crate::deployers::source::SourceStep;
-use crate::model::Named;
 use crate::model::entry::labels;
 use crate::model::object::Identity;
 use crate::model::path::Path;
@@ -269,7 +268,7 @@ fn gitops_step(step: &SourceStep) -> StepReport {
     let qualifier = if step.is_guess { "perhaps " } else { "" };
 
     StepReport {
-        via: step.tool.name(),
+        via: step.tool.name,
         lines: vec![format!("{}{colon}{qualifier}{}", kind_and_name(&step.object), details.join(", "))],
         object: Some(step.object.clone()),
         repository,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::helm_values::{HelmSource, ReleaseChart, ValuesFinder};
 use super::reads;
-use crate::deployers::carrier::Carrier;
+use crate::deployers::release::Release;
 use crate::deployers::source::SourceChain;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -33,7 +33,7 @@ pub struct Source {
 pub struct SourceFinder<'a> {
     context: &'a ObjectContext<'a>,
     helm: Option<ValuesFinder<'a>>,
-    gitops: Option<Carrier>,
+    gitops: Option<Rc<dyn Release>>,
     /// [`Source::gitops`] and [`Source::gitops_of_values`], which all the fields share.
     full_chains: OnceCell<(Rc<SourceChain>, Rc<SourceChain>)>,
 }
@@ -42,7 +42,7 @@ impl<'a> SourceFinder<'a> {
     /// It uses only what has been read anyway to detect the deployer.
     pub fn new(context: &'a ObjectContext<'a>, chart: Option<&'a ReleaseChart>) -> Self {
         let helm = chart.map(|chart| ValuesFinder::new(&context.object.id, chart));
-        Self { context, helm, gitops: gitops_resource(context), full_chains: OnceCell::new() }
+        Self { context, helm, gitops: gitops_release(context), full_chains: OnceCell::new() }
     }
 
     /// Whether Helm, Flux or Argo CD deploys the object.
@@ -52,7 +52,7 @@ impl<'a> SourceFinder<'a> {
 
     /// Enough of the source to name the place, at no further request.
     pub fn nearest(&self, path: &Path) -> Source {
-        let chain = self.gitops.as_ref().map(|gitops| gitops.chain(&self.context.object));
+        let chain = self.gitops.as_ref().map(|gitops| gitops.sources(&self.context.object, None));
         Source { helm: self.helm_source(path), gitops: chain.unwrap_or_default().into(), ..Source::default() }
     }
 
@@ -63,34 +63,29 @@ impl<'a> SourceFinder<'a> {
     }
 
     fn helm_source(&self, path: &Path) -> Option<HelmSource> {
-        Some(self.helm.as_ref()?.find(path, self.chart_installer()))
-    }
-
-    /// The HelmRelease or Application in which the chart's values are written.
-    fn chart_installer(&self) -> Option<&Object> {
-        Some(self.gitops.as_ref()?.holder_of_values()?)
+        Some(self.helm.as_ref()?.find(path, self.gitops.as_deref()))
     }
 
     fn read_chains(&self) -> (Rc<SourceChain>, Rc<SourceChain>) {
         let Some(gitops) = &self.gitops else { return Default::default() };
-        let chain = self.read_chain(gitops, &self.context.object);
+        let chain = self.read_chain(&**gitops, &self.context.object);
         (chain.into(), self.read_chain_of_values().unwrap_or_default().into())
     }
 
     fn read_chain_of_values(&self) -> Option<SourceChain> {
-        let installer = self.chart_installer()?;
+        let installer = self.gitops.as_ref()?.values_resource()?;
         let installer_context = ObjectContext::new(self.context.run, installer.clone(), None);
-        let gitops = gitops_resource(&installer_context);
+        let gitops = gitops_release(&installer_context);
         self.context.adopt_failed_reads(&installer_context);
-        Some(self.read_chain(&gitops?, installer))
+        Some(self.read_chain(&*gitops?, installer))
     }
 
-    fn read_chain(&self, gitops: &Carrier, deployed: &Object) -> SourceChain {
-        gitops.whole_chain(deployed, &|id| reads::get(self.context, id))
+    fn read_chain(&self, gitops: &dyn Release, deployed: &Object) -> SourceChain {
+        gitops.sources(deployed, Some(&|id| reads::get(self.context, id)))
     }
 }
 
 /// The Kustomization, HelmRelease or Application that deploys the context's object.
-fn gitops_resource(context: &ObjectContext) -> Option<Carrier> {
-    Carrier::of(context.deployer()?, context)
+fn gitops_release(context: &ObjectContext) -> Option<Rc<dyn Release>> {
+    context.deployer()?.deployed_release().filter(|release| release.id().has_resource()).cloned()
 }
