@@ -314,11 +314,3 @@ fn is_made_by_controller(object: &Object) -> bool {
     let has_only_controllers = !entries.is_empty() && entries.iter().all(|one| one.owner.class() == Class::Controller);
     (object.controller_id().is_some() || has_only_controllers) && object.entries_where(Owner::deploys).is_empty()
 }
-
-pub mod json {
-    pub type DriftKeys<'a> = std::collections::BTreeMap<&'static str, &'a super::DriftReport>;
-
-    pub fn keys(report: &super::DriftReport) -> DriftKeys<'_> {
-        [("drift", report)].into()
-    }
-}
