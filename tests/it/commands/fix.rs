@@ -24,7 +24,7 @@ fn repair(lab: &Lab, target: &str, action: &str) -> Outcome {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn any_version_r1_a_renamed_manager_inherits_and_then_prunes() {
+fn any_version_a_renamed_manager_inherits_and_then_prunes() {
     let lab = Lab::new("r1");
     lab.ssa("op-v1", &config_map("a", json!({"keep": "1", "old": "2"})));
     let current = config_map("a", json!({"keep": "1"}));
@@ -39,7 +39,7 @@ fn any_version_r1_a_renamed_manager_inherits_and_then_prunes() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn r2_entries_in_a_removed_version_are_rewritten() {
+fn entries_in_a_removed_version_are_rewritten() {
     let lab = Lab::new("r2");
     let group = lab.define_widgets(&["v1", "v1alpha1"]);
     let widget = |name: &str, version: &str| json!({"apiVersion": format!("{group}/{version}"), "kind": "Widget", "metadata": {"name": name}, "spec": {"size": 1}});
@@ -61,7 +61,7 @@ fn r2_entries_in_a_removed_version_are_rewritten() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a2_a3_leftovers_and_split_entries_are_merged() {
+fn leftovers_and_split_entries_are_merged() {
     let lab = Lab::new("fix-a2");
     lab.csa(&config_map("a", json!({"keep": "1", "old": "2", "other": "3"})));
     let current = config_map("a", json!({"keep": "1"}));

@@ -17,9 +17,9 @@ fn web(lab: &Lab) {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d1_untouched_manifests_of_many_kinds_have_no_drift() {
+fn untouched_manifests_of_many_kinds_have_no_drift() {
     let lab = Lab::new("untouched");
-    let file = project("tests/it/live/untouched.yaml").display().to_string();
+    let file = project("tests/it/commands/drift/untouched.yaml").display().to_string();
     eventually("pods may be created", || lab.sh("kubectl get serviceaccount default").code == 0);
     lab.kubectl(&format!("apply -f {file}"));
     lab.settle("a");
@@ -38,7 +38,7 @@ fn d1_untouched_manifests_of_many_kinds_have_no_drift() {
 /// The creator owns every default, and none of them is an addition.
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d1_objects_that_were_created_and_then_applied_have_no_drift() {
+fn objects_that_were_created_and_then_applied_have_no_drift() {
     let lab = Lab::new("created");
     let manifests = include_str!("untouched.yaml").replace("untouched", "created");
     lab.write(
@@ -63,7 +63,7 @@ fn d1_objects_that_were_created_and_then_applied_have_no_drift() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() {
+fn any_version_text_is_compared_as_text_and_each_change_has_its_fate() {
     let lab = Lab::new("d2");
     web(&lab);
     lab.kubectl("set env deploy/web A=1 SKIP_AUTH=1 B-");
@@ -82,7 +82,7 @@ fn any_version_d1_d2_d3_text_is_compared_as_text_and_each_change_has_its_fate() 
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d4_a_rewritten_annotation_proves_nothing() {
+fn a_rewritten_annotation_proves_nothing() {
     let lab = Lab::new("d4");
     lab.csa(&config_map("a", json!({"x": "1", "y": "1"})));
     let mut edited = lab.get("cm/a");
@@ -96,7 +96,7 @@ fn d4_a_rewritten_annotation_proves_nothing() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d5_a_stale_annotation_gives_way_to_the_applier() {
+fn a_stale_annotation_gives_way_to_the_applier() {
     let lab = Lab::new("d5");
     for name in ["taken", "hotfix"] {
         lab.csa(&config_map(name, json!({"x": "1", "y": "1", "z": "1"})));
@@ -112,7 +112,7 @@ fn d5_a_stale_annotation_gives_way_to_the_applier() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d6_a_value_that_admission_rewrote_is_said_to_be_so() {
+fn a_value_that_admission_rewrote_is_said_to_be_so() {
     let lab = Lab::new("d6");
     lab.webhook("configmaps", |object| match object["data"].get("x") {
         Some(_) => json!({"allowed": true, "patch": [{"op": "add", "path": "/data/x", "value": "rewritten"}, {"op": "add", "path": "/data/injected", "value": "1"}]}),
@@ -128,7 +128,7 @@ fn d6_a_value_that_admission_rewrote_is_said_to_be_so() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn d7_a_helm_release_is_the_baseline() {
+fn a_helm_release_is_the_baseline() {
     for (major, fate) in [(3, "reverts"), (4, "conflicts")] {
         let lab = Lab::new(&format!("d7-helm{major}"));
         for value in ["first", "second"] {

@@ -16,7 +16,7 @@ fn plan_json(lab: &Lab, manifest: &Value, flags: &str, code: i32) -> Value {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a1_kubectls_migration_deletes_what_no_dry_run_shows() {
+fn kubectls_migration_deletes_what_no_dry_run_shows() {
     let lab = Lab::new("a1");
     lab.csa(&config_map("a", json!({"db": "1", "cache": "2"})));
     let extra = config_map("a", json!({"extra": "3"}));
@@ -45,7 +45,7 @@ fn a1_kubectls_migration_deletes_what_no_dry_run_shows() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn any_version_a2_a3_leftovers_stay_and_one_name_can_be_two_owners() {
+fn any_version_leftovers_stay_and_one_name_can_be_two_owners() {
     let lab = Lab::new("a2");
     lab.csa(&config_map("a", json!({"keep": "1", "old": "2"})));
     lab.raw_apply("gitops&force=true", &config_map("a", json!({"keep": "1", "old": "2"})));
@@ -66,7 +66,7 @@ fn any_version_a2_a3_leftovers_stay_and_one_name_can_be_two_owners() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
+fn the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     let lab = Lab::new("a4");
     let (with, without) =
         (deployment("web", json!({"replicas": 2}), json!({})), deployment("web", json!({}), json!({})));
@@ -92,7 +92,7 @@ fn a4_the_autoscaler_is_named_and_omitting_is_safe_only_later() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a5_equivalent_values_get_the_spelling_that_avoids_the_conflict() {
+fn equivalent_values_get_the_spelling_that_avoids_the_conflict() {
     let lab = Lab::new("a5");
     let web = |cpu: &str, field: Value| {
         deployment(
@@ -113,7 +113,7 @@ fn a5_equivalent_values_get_the_spelling_that_avoids_the_conflict() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a6_an_invalid_result_is_traced_to_the_field_that_stays() {
+fn an_invalid_result_is_traced_to_the_field_that_stays() {
     let lab = Lab::new("a6");
     let web = |spec: Value, probe: Value| deployment("web", spec, json!({"livenessProbe": probe}));
     lab.ssa("gitops", &web(json!({}), json!({"httpGet": {"path": "/", "port": 80}})));
@@ -135,7 +135,7 @@ fn a6_an_invalid_result_is_traced_to_the_field_that_stays() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a7_a8_helm_4_over_a_helm_3_release() {
+fn helm_4_over_a_helm_3_release() {
     let lab = Lab::new("a7");
     let chart = |image: &str, data: Value, probe: Value| {
         lab.chart(&[
@@ -173,7 +173,7 @@ fn a7_a8_helm_4_over_a_helm_3_release() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a9_string_data_overwrites_with_no_conflict() {
+fn string_data_overwrites_with_no_conflict() {
     let lab = Lab::new("a9");
     let manifest = secret("a", json!({"user": "first"}));
     lab.ssa("gitops", &manifest);
