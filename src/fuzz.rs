@@ -9,7 +9,7 @@ use crate::commands::scan::{FindingFilter, ObjectScan};
 
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
-use crate::deployers::{CLIENTS, ClientOptions, Method};
+use crate::deployers::{ClientOptions, Method, TOOLS};
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
@@ -89,7 +89,7 @@ fn analyse(object: Object) {
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
     watch::analysis::between(object, &manifest, subject.ty);
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
-    for (client, method) in CLIENTS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
+    for (client, method) in TOOLS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);
         let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &standalone, &standalone);
         if let Ok(plan) = plan {

@@ -13,7 +13,7 @@ use crate::model::ownership::{Ownership, TypedObject};
 use crate::run::standalone::Standalone;
 
 fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Standalone {
-    Standalone { detection: Detection::of(stage.live(), file, stage, Depth::Switches) }
+    Standalone { detection: Detection::of(stage.live(), file, stage, Depth::Settings) }
 }
 
 fn subject(stage: &EngineStage) -> TypedObject {

@@ -9,7 +9,7 @@ pub enum IdleReason {
     NoDriftCorrection,
     NoSelfHeal,
     /// The release's own resource is not in this cluster.
-    UnitAbsent,
+    ResourceAbsent,
 }
 
 impl IdleReason {

@@ -17,7 +17,7 @@ use crate::model::object::Object;
 
 /// Lowest precedence first.
 static TOOLS_WITH_RELEASES: LazyLock<Vec<&Tool>> = LazyLock::new(|| {
-    let mut tools: Vec<_> = TOOLS.iter().copied().filter(|tool| tool.has_units).collect();
+    let mut tools: Vec<_> = TOOLS.iter().copied().filter(|tool| tool.has_releases).collect();
     tools.sort_by_key(|tool| tool.precedence);
     tools
 });
@@ -35,7 +35,7 @@ impl Detection {
     /// `file` is a manifest of the object. It decides between several appliers.
     pub fn of(object: &Object, file: Option<&Object>, reader: &dyn ReleaseReader, depth: Depth) -> Self {
         // To choose between two tools, we must know whether each one's release still exists.
-        let depth = if has_several_tools(object) { Depth::Switches } else { depth };
+        let depth = if has_several_tools(object) { Depth::Settings } else { depth };
         let last_applied = LastApplied::of(object);
         let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth };
         let claimants: Vec<_> = TOOLS_WITH_RELEASES.iter().filter_map(|tool| (tool.recognise)(&input)).collect();
@@ -74,7 +74,9 @@ impl Detection {
 
     /// Whether this entry is from a `kubectl apply` over a tool that still deploys the object.
     pub fn is_hand_apply(&self, owner: &Owner, object: &Object) -> bool {
-        let Some(deployer) = self.deployer.as_ref().filter(|deployer| deployer.tool().has_units) else { return false };
+        let Some(deployer) = self.deployer.as_ref().filter(|deployer| deployer.tool().has_releases) else {
+            return false;
+        };
         let is_kubectl_apply = kubectl::is_kubectl(owner) && owner.deploys();
         is_kubectl_apply && (owner.time.is_none() || owner.time >= last_write(deployer, object))
     }
@@ -132,4 +134,41 @@ fn main_entry<'o>(object: &'o Object, file: Option<&Object>, former: &[AnyDeploy
     entries.retain(|entry| entry.fields.leaf_count() * 2 >= largest);
     // An apply that changed no value has no time. A new tool that applies the same manifest leaves such an entry.
     entries.into_iter().max_by_key(|Entry { owner, .. }| (owner.time.is_none(), owner.time, owner.applies()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::deployers::tests::stage::{EngineStage, object};
+
+    /// The tool that deploys a ConfigMap which each manager applied at its second.
+    fn deployer_of(appliers: &[(&str, u8)]) -> &'static str {
+        let entry = |(manager, second): &(&str, u8)| {
+            json!({
+                "manager": manager, "operation": "Apply", "apiVersion": "v1", "time": format!("2026-01-01T10:00:0{second}Z"),
+                "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:a": {}}},
+            })
+        };
+        let metadata = json!({"name": "web", "managedFields": appliers.iter().map(entry).collect::<Value>()});
+        let live = object(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "1"}}));
+        Detection::of(&live, None, &EngineStage::default(), Depth::Baseline).deployer.unwrap().tool().name
+    }
+
+    #[test]
+    fn the_last_tool_to_write_deploys_and_precedence_breaks_a_tie() {
+        assert_eq!(deployer_of(&[("argocd-controller", 2), ("kustomize-controller", 1)]), "argocd");
+        assert_eq!(deployer_of(&[("argocd-controller", 1), ("kustomize-controller", 1)]), "flux");
+    }
+
+    #[test]
+    fn a_tool_with_releases_wins_over_a_later_apply_by_hand() {
+        assert_eq!(deployer_of(&[("kustomize-controller", 1), ("kubectl", 2)]), "flux");
+        assert_eq!(deployer_of(&[("Terraform", 1), ("kubectl", 2)]), "kubectl");
+    }
+
+    #[test]
+    fn helm_leaves_the_objects_of_helm_controller_to_flux() {
+        assert_eq!(deployer_of(&[("helm", 1)]), "helm");
+        assert_eq!(deployer_of(&[("helm-controller", 1)]), "flux");
+    }
 }

@@ -19,7 +19,6 @@ pub mod hook;
 mod json;
 pub mod kubectl;
 pub mod managers;
-mod old_names;
 mod other;
 pub mod predict;
 pub mod release;
@@ -42,7 +41,6 @@ use self::helm::CurrentRevisions;
 use self::hook::Hook;
 use self::kubectl::last_applied::LastApplied;
 pub use self::managers::{KnownManager, has_two_meanings};
-pub use self::old_names::*;
 use self::release::{Release, ReleaseId, ReleaseName};
 use self::stored_manifest::StoredManifests;
 pub use self::stored_manifest::{NoStoredManifest, StoredIn, StoredManifest};
@@ -73,7 +71,7 @@ pub struct Tool {
     pub own_names: &'static [&'static str],
 
     /// Whether it deploys objects as a [`Release`], and so also deletes them.
-    pub has_units: bool,
+    pub has_releases: bool,
     /// Whether it takes a conflicting field without being told to.
     forces: bool,
     /// The flag that tells it to.
@@ -235,7 +233,7 @@ impl Tool {
     /// The tool as the deployer of `object`, which is the manifest if there is no live one.
     pub fn assumed(&self, options: &ClientOptions, object: &Object, reader: &dyn ReleaseReader) -> AnyDeployer {
         let last_applied = LastApplied::of(object);
-        let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth: Depth::Switches };
+        let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth: Depth::Settings };
         (self.assume)(options, &input)
     }
 
@@ -274,7 +272,7 @@ pub enum Depth {
     /// Enough to choose a baseline, which for most objects is nothing.
     Baseline,
     /// Also the release's own resource, whose settings decide what the next apply does.
-    Switches,
+    Settings,
 }
 
 /// What a tool looks at to decide whether, and how, it deploys an object.
@@ -292,7 +290,7 @@ impl DetectionInput<'_> {
         id: Option<&ReleaseId>,
         read: impl FnOnce(&ReleaseId) -> ReadResult<Arc<Object>>,
     ) -> ReadResult<Arc<Object>> {
-        id.filter(|_| self.depth == Depth::Switches).map_or(Err(ReadError::Unavailable), read)
+        id.filter(|_| self.depth == Depth::Settings).map_or(Err(ReadError::Unavailable), read)
     }
 }
 

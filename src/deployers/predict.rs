@@ -1,4 +1,5 @@
-//! Tries deploys on a copy of an object, with no server. Every prediction outside `plan` is made here.
+//! Predicts what a deploy does, by playing it on a copy of the object with no server. Every prediction outside `plan`
+//! is made here.
 
 use std::borrow::Cow;
 
@@ -17,15 +18,17 @@ use crate::model::path::Path;
 use crate::model::schema::{InferredSchema, Type};
 use crate::model::value::same;
 
+/// One object, ready for deploys to be played on it.
 pub struct Predictor<'a> {
     object: Cow<'a, Object>,
     known_type: Type<'a>,
+    /// Taken from the object's entries, for a kind whose schema is not known.
     inferred: InferredSchema,
 }
 
 /// What becomes of a field that its deployer's manifest no longer has.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dropped {
+pub enum DropOutcome {
     Removed,
     Reset,
     Stays,
@@ -38,8 +41,8 @@ impl<'a> Predictor<'a> {
         if object.entries.is_empty() {
             server_side::start_tracking(object.to_mut(), known_type);
         }
-        let evidence = if known_type.is_unknown() { &object.entries[..] } else { &[] };
-        Self { inferred: InferredSchema::from(evidence), object, known_type }
+        let entries = if known_type.is_unknown() { &object.entries[..] } else { &[] };
+        Self { inferred: InferredSchema::from(entries), object, known_type }
     }
 
     pub fn ty(&self) -> Type<'_> {
@@ -51,22 +54,23 @@ impl<'a> Predictor<'a> {
         Simulation::play(&self.object, self.ty(), Err(NoDryRun::Offline), writes).unwrap_or_default()
     }
 
-    /// What the deployer last sent: its record, or else the fields that it still owns.
+    /// What the deployer last sent: its stored manifest, or else the fields that it still owns.
     pub fn last_request(&self, deployer: &dyn Deployer) -> Value {
-        match deployer.record() {
-            Some(Ok(record)) => deployer.request(Value::clone(&record.manifest)),
+        match deployer.stored_manifest() {
+            Some(Ok(stored)) => deployer.request(Value::clone(&stored.manifest)),
             _ => self.manifest_with(&fields_of(self.object.entries_where(|owner| deployer.wrote(owner)))),
         }
     }
 
     /// A manifest that has just these fields, with their live values.
     pub fn manifest_with(&self, fields: &FieldSet) -> Value {
-        let names = [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]].map(Path::of);
-        typed::extract(&self.object.body, &fields.union(&FieldSet::from_paths(&names)), self.ty())
+        let identity =
+            [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]].map(Path::of);
+        typed::extract(&self.object.body, &fields.union(&FieldSet::from_paths(&identity)), self.ty())
     }
 
-    /// `None` where the deploy has no result to look at.
-    pub fn dropping(&self, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Dropped> {
+    /// What a deploy of `request` without `path` does to that field. `None` if the deploy has no result.
+    pub fn without_field(&self, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<DropOutcome> {
         let mut request = request.clone();
         for path in [path.clone()].into_iter().chain(string_data::written_as(&self.object.id, path)) {
             edit::put(&mut request, &path, None);
@@ -74,12 +78,12 @@ impl<'a> Predictor<'a> {
 
         let simulated = self.play(|simulation| deployer.deploy(&request, simulation));
         if simulated.rejection.is_some() {
-            return Some(Dropped::Refused);
+            return Some(DropOutcome::Refused);
         }
         Some(match (path.find(&self.object.body), path.find(&simulated.result?.body)) {
-            (_, None) => Dropped::Removed,
-            (Some(before), Some(after)) if same(before, after) => Dropped::Stays,
-            _ => Dropped::Reset,
+            (_, None) => DropOutcome::Removed,
+            (Some(before), Some(after)) if same(before, after) => DropOutcome::Stays,
+            _ => DropOutcome::Reset,
         })
     }
 }

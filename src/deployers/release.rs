@@ -40,8 +40,6 @@ pub trait Release {
     fn values_from(&self, key: &Path) -> Vec<Identity>;
 }
 
-pub use ReleaseId as Unit; // old name
-
 /// Names a release. It is shown as `Kustomization shop/web`.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ReleaseId {

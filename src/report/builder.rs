@@ -154,10 +154,10 @@ impl<'a> ReportBuilder<'a> {
 impl DeployerReport {
     pub fn of(deployer: &dyn Deployer) -> Self {
         let (tool, method, manager) = (deployer.tool(), deployer.method(), deployer.manager());
-        let unit = deployer.release_id().map(|unit| format!(" ({unit})")).unwrap_or_default();
+        let release = deployer.release_id().map(|release| format!(" ({release})")).unwrap_or_default();
         let manner = if deployer.alternative().is_some() { String::new() } else { format!(", {}", manner(method)) };
 
-        let line = format!("Deployed by {}{unit}{manner}.", tool.title_as(manager));
+        let line = format!("Deployed by {}{release}{manner}.", tool.title_as(manager));
         Self { tool: tool.name, method: method.name(), manager: manager.into(), line }
     }
 }

@@ -26,19 +26,19 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> N
     worded(NoteCode::DeployedOtherwise, message)
 }
 
-pub(super) fn on_idleness(idle_reason: IdleReason, unit: Option<&ReleaseId>) -> NoteReport {
-    let unit = unit.map_or("Its deployer".into(), ReleaseId::to_string);
+pub(super) fn on_idleness(idle_reason: IdleReason, release: Option<&ReleaseId>) -> NoteReport {
+    let release = release.map_or("Its deployer".into(), ReleaseId::to_string);
     let message = match idle_reason {
         IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
-        IdleReason::Suspended => format!("{unit} is suspended, so nothing is applied until it is resumed."),
+        IdleReason::Suspended => format!("{release} is suspended, so nothing is applied until it is resumed."),
         IdleReason::NoDriftCorrection => {
-            format!("{unit} does not correct drift in this object, so the next apply is its next upgrade.")
+            format!("{release} does not correct drift in this object, so the next apply is its next upgrade.")
         }
         IdleReason::NoSelfHeal => {
-            format!("{unit} does not self-heal, so drift stays until a commit or a sync by hand.")
+            format!("{release} does not self-heal, so drift stays until a commit or a sync by hand.")
         }
-        IdleReason::UnitAbsent => {
-            format!("{unit} is not in this cluster. Unless another cluster has it, there will be no next apply.")
+        IdleReason::ResourceAbsent => {
+            format!("{release} is not in this cluster. Unless another cluster has it, there will be no next apply.")
         }
     };
     worded(NoteCode::NotReconciled, message)
@@ -84,22 +84,22 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
     }
 }
 
-pub(super) fn on_shortfall(unit: &ReleaseId, ids: &[Identity]) -> NoteReport {
+pub(super) fn on_shortfall(release: &ReleaseId, ids: &[Identity]) -> NoteReport {
     let references: Vec<_> = ids.iter().map(Identity::reference).collect();
     let message = format!(
-        "The {unit} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
+        "The {release} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
         counted(ids.len(), "object"),
         abridged(&references, 3)
     );
     worded(NoteCode::Prunes, message)
 }
 
-pub(super) fn on_departure(unit: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
+pub(super) fn on_departure(release: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
     let fate = match keep_reason {
         None => String::new(),
         Some(KeepReason::OptedOut(switch)) => format!(" It is kept because of {switch}."),
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
         Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
-    worded(NoteCode::NotInInput, format!("The {unit} has it, and this input does not.{fate}"))
+    worded(NoteCode::NotInInput, format!("The {release} has it, and this input does not.{fate}"))
 }

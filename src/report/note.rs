@@ -72,7 +72,7 @@ pub enum Note {
     MayBeOverwritten(Vec<Path>),
     Idle {
         idle_reason: IdleReason,
-        unit: Option<ReleaseId>,
+        release: Option<ReleaseId>,
     },
 
     Estimate(NoDryRun),
@@ -89,13 +89,13 @@ pub enum Note {
         method: Method,
         manager: String,
     },
-    /// The unit has these objects, and the input does not.
+    /// The release has these objects, and the input does not.
     InputLacks {
-        unit: ReleaseId,
+        release: ReleaseId,
         ids: Vec<Identity>,
     },
     Left {
-        unit: ReleaseId,
+        release: ReleaseId,
         keep_reason: Option<KeepReason>,
     },
 
@@ -226,7 +226,7 @@ impl ReportBuilder<'_> {
                     self.some_paths(paths, 3)
                 ),
             ),
-            Note::Idle { idle_reason, unit } => deployer_notes::on_idleness(*idle_reason, unit.as_ref()),
+            Note::Idle { idle_reason, release } => deployer_notes::on_idleness(*idle_reason, release.as_ref()),
 
             Note::Estimate(why) => worded(
                 NoteCode::Estimate,
@@ -262,8 +262,8 @@ impl ReportBuilder<'_> {
             Note::DeployedOtherwise { tool, method, manager } => {
                 deployer_notes::on_other_deployer(tool, *method, manager)
             }
-            Note::InputLacks { unit, ids } => deployer_notes::on_shortfall(unit, ids),
-            Note::Left { unit, keep_reason } => deployer_notes::on_departure(unit, *keep_reason),
+            Note::InputLacks { release, ids } => deployer_notes::on_shortfall(release, ids),
+            Note::Left { release, keep_reason } => deployer_notes::on_departure(release, *keep_reason),
 
             Note::DamagedAuditLines(count) => worded(
                 NoteCode::DamagedAuditLines,

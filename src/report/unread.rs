@@ -25,7 +25,7 @@ pub fn loss(sought: &SideRead) -> String {
         SideRead::Autoscalers => "autoscalers were not looked for".into(),
         SideRead::Events => "events were not read".into(),
         SideRead::ServedVersions => "discovery did not say which versions are served".into(),
-        SideRead::Unit(unit) => format!("the {} of an object was not read", unit.kind),
+        SideRead::ReleaseResource(release) => format!("the {} of an object was not read", release.kind),
         SideRead::Rollouts => "a workload's rollouts were not read".into(),
         SideRead::Revisions(_) => "a Helm release's revisions were not read".into(),
         SideRead::Workload => "the workload of a Pod was not read".into(),
@@ -139,7 +139,9 @@ pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
         SideRead::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
         SideRead::Events => "Its events, which may date the scaling, were not read".into(),
         SideRead::ServedVersions => "The versions in which this kind is served were not read".into(),
-        SideRead::Unit(unit) => format!("{unit} was not read, so its settings are taken to be the usual ones"),
+        SideRead::ReleaseResource(release) => {
+            format!("{release} was not read, so its settings are taken to be the usual ones")
+        }
         SideRead::Rollouts => "Its rollouts were not read".into(),
         SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
         SideRead::Workload => "The workload of this Pod was not read".into(),
@@ -173,7 +175,7 @@ pub enum SideRead {
     Events,
     ServedVersions,
     /// A Kustomization, HelmRelease or Application.
-    Unit(ReleaseId),
+    ReleaseResource(ReleaseId),
     DryRun,
     /// Its ReplicaSets or ControllerRevisions.
     Rollouts,
@@ -195,7 +197,7 @@ impl SideRead {
             Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
             Self::Schema => Some(Need::Schema),
             Self::Autoscalers => Some(Need::Autoscalers),
-            Self::Unit(_) => Some(Need::DeployerSettings),
+            Self::ReleaseResource(_) => Some(Need::DeployerSettings),
             // A plan without one is an estimate, and says so.
             Self::DryRun => None,
             Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::apply::entries;
 use crate::deployers::Deployer;
-use crate::deployers::predict::{Dropped, Predictor};
+use crate::deployers::predict::{DropOutcome, Predictor};
 use crate::model::edit;
 use crate::model::entry::{Entry, Operation, Owner, Owners};
 use crate::model::field_set::FieldSet;
@@ -56,18 +56,19 @@ impl Handover {
     /// Simulates each way on a copy of the object. `None` if the deploy would be refused for another reason.
     pub fn of(live: &Object, ty: Type, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Self> {
         let live = with_non_default_value(live, path);
-        let dropping = |object: &Object| Predictor::new(object, ty).dropping(path, request, deployer);
+        let dropping = |object: &Object| Predictor::new(object, ty).without_field(path, request, deployer);
         match dropping(&live)? {
-            Dropped::Stays => return Some(Self::Safe),
-            Dropped::Refused => return None,
-            Dropped::Removed | Dropped::Reset => {}
+            DropOutcome::Stays => return Some(Self::Safe),
+            DropOutcome::Refused => return None,
+            DropOutcome::Removed | DropOutcome::Reset => {}
         }
 
-        if dropping(&removed_from_last_applied(&live, path)) == Some(Dropped::Stays) {
+        if dropping(&removed_from_last_applied(&live, path)) == Some(DropOutcome::Stays) {
             return Some(Self::EditLastAppliedFirst);
         }
         let holder = live.owners_of(path).into_iter().next();
-        let holder = holder.filter(|holder| dropping(&with_parked_field(&live, path, holder)) == Some(Dropped::Stays));
+        let holder =
+            holder.filter(|holder| dropping(&with_parked_field(&live, path, holder)) == Some(DropOutcome::Stays));
 
         Some(holder.map_or(Self::Resets, |holder| {
             let step = NextStep::Park { manager: holder.manager.clone(), path: path.clone() };

@@ -238,7 +238,7 @@ impl RelatedObjects for ObjectContext<'_> {
         if !self.initial_detection().has_unread_settings() {
             return self.initial_detection();
         }
-        self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Switches))
+        self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Settings))
     }
 
     fn autoscaler(&self) -> Option<String> {
@@ -256,6 +256,6 @@ impl ReleaseReader for ObjectContext<'_> {
     }
 
     fn resource(&self, id: &ReleaseId) -> ReadResult<Arc<Object>> {
-        self.track_read(|| SideRead::Unit(id.clone()), resources::read(id, &*self.run.store))
+        self.track_read(|| SideRead::ReleaseResource(id.clone()), resources::read(id, &*self.run.store))
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Siblings<'a> {
         let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.release.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
             let live = self.run.classified(pair.live.clone()?);
-            Detection::of(&live, Some(&pair.manifest), context, Depth::Switches).deployer
+            Detection::of(&live, Some(&pair.manifest), context, Depth::Settings).deployer
         });
         shared.unwrap_or_else(|| self.deployer_of_unclaimed(context))
     }

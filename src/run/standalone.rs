@@ -19,7 +19,7 @@ pub struct Standalone {
 
 impl Standalone {
     pub fn new(object: &Object, file: Option<&Object>) -> Self {
-        Self { detection: Detection::of(object, file, &NoRecords, Depth::Switches) }
+        Self { detection: Detection::of(object, file, &NoRecords, Depth::Settings) }
     }
 }
 

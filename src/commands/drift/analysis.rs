@@ -237,13 +237,13 @@ impl Drift {
         let has_changes = !self.changes.is_empty();
 
         if has_changes && let Some(idle_reason) = deployer.idle_reason(manifest, Some(object)) {
-            self.notes.push(Note::Idle { idle_reason, unit: deployer.unit().cloned() });
+            self.notes.push(Note::Idle { idle_reason, release: deployer.release_id().cloned() });
         }
 
         let mut caveats = deployer.caveats(manifest, Some(object));
         caveats.retain(|caveat| !caveat.is_about_plans());
         caveats.retain(|caveat| !caveat.is_about_files() || baseline.kind() == BaselineKind::File);
-        caveats.retain(|caveat| !caveat.clouds_prediction() || has_changes);
+        caveats.retain(|caveat| !caveat.prevents_prediction() || has_changes);
         self.notes.extend(caveats.into_iter().map(Note::Caveat));
     }
 }

@@ -235,7 +235,7 @@ fn main_applier<'o>(entries: &[&'o Entry], detection: &Detection) -> Option<&'o 
     let deployer = detection.deployer.as_ref()?;
     let deployers_entries = entries.iter().copied().filter(|entry| deployer.wrote(&entry.owner));
     let latest = deployers_entries.max_by_key(|entry| write_time(entry))?;
-    if deployer.tool().has_units || !latest.owner.applies() {
+    if deployer.tool().has_releases || !latest.owner.applies() {
         return Some(latest);
     }
 

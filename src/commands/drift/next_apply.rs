@@ -18,7 +18,7 @@ use crate::apply::simulation::SimulationResult;
 use crate::apply::typed;
 use crate::apply::validation::may_exclude_declared_value;
 use crate::deployers::predict::Predictor;
-use crate::deployers::{Deployer, Method, possibilities};
+use crate::deployers::{Deployer, Method, possible_deployers};
 use crate::model::change::ChangeKind;
 use crate::model::edit;
 use crate::model::field_set::FieldSet;
@@ -39,7 +39,7 @@ pub(super) fn predict(
     let request = baseline.declared.as_deref().map(|declared| request_for(declared, changes, incomparable, tree));
     let redeploy = Redeploy { tree, predictor, request, changes };
 
-    let deployers = possibilities(baseline.deployer.as_ref());
+    let deployers = possible_deployers(baseline.deployer.as_ref());
     let agreed = deployers.into_iter().map(|deployer| redeploy.predict(&*deployer)).reduce(Prediction::agreement)?;
 
     let is_rejected = agreed.outcomes.contains(&NextApply::Fails);
@@ -104,7 +104,7 @@ impl Redeploy<'_> {
         if deployer.idle_reason(manifest, Some(live)).is_some_and(|idle_reason| idle_reason.stops_every_apply()) {
             return self.same_for_all(NextApply::Leaves);
         }
-        if deployer.caveats(manifest, Some(live)).iter().any(|caveat| caveat.clouds_prediction()) {
+        if deployer.caveats(manifest, Some(live)).iter().any(|caveat| caveat.prevents_prediction()) {
             return self.same_for_all(NextApply::Unknown);
         }
         match &self.request {

@@ -210,7 +210,7 @@ impl Repairer<'_> {
         let Some(new_owner) = repair.moves.first().and_then(|moved| moved.to.clone()) else { return Ok(repair) };
 
         // kubectl can apply client-side or server-side under one name, so its last method proves nothing.
-        let deployer = self.deployer.filter(|deployer| deployer.tool().has_units && deployer.wrote(&new_owner));
+        let deployer = self.deployer.filter(|deployer| deployer.tool().has_releases && deployer.wrote(&new_owner));
         if let Some(deployer) = deployer.filter(|deployer| deployer.method() != Method::ServerSide) {
             return Err(Refusal::IgnoresOwnership { manager: to.into(), method: deployer.method() });
         }

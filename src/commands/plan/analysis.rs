@@ -157,14 +157,14 @@ impl Plan {
     pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
         let idle_reason =
             deployer.idle_reason(&manifest.body, live).filter(|reason| matches!(reason, IdleReason::Excluded(_)))?;
-        let notes = vec![Note::Idle { idle_reason, unit: deployer.release_id().cloned() }];
+        let notes = vec![Note::Idle { idle_reason, release: deployer.release_id().cloned() }];
         Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
     }
 
     /// For a live object that its release no longer has.
     pub fn of_pruned(release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
         let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
-        Self { outcome, notes: vec![Note::Left { unit: release.clone(), keep_reason }], ..Self::default() }
+        Self { outcome, notes: vec![Note::Left { release: release.clone(), keep_reason }], ..Self::default() }
     }
 
     /// An empty plan, marked as an estimate if there was no dry run.
@@ -232,7 +232,7 @@ impl Plan {
         if deployer.idle_reason(&manifest.body, None) != Some(IdleReason::Suspended) {
             return;
         }
-        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, unit: deployer.release_id().cloned() });
+        self.notes.push(Note::Idle { idle_reason: IdleReason::Suspended, release: deployer.release_id().cloned() });
         self.is_suspended = true;
         if matches!(self.outcome, Outcome::Applies | Outcome::Creates) {
             self.outcome = Outcome::Skips;
@@ -244,7 +244,7 @@ impl Plan {
         let is_same = (planned.method(), planned.manager()) == (actual.method(), actual.manager());
         let own_entries = live.entries_where(|owner| owner.is(planned.manager(), Operation::Apply));
         let is_second_applier =
-            planned.method() == actual.method() && !actual.tool().has_units && !own_entries.is_empty();
+            planned.method() == actual.method() && !actual.tool().has_releases && !own_entries.is_empty();
 
         if !is_same && !is_second_applier {
             let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
@@ -310,7 +310,7 @@ fn creates_duplicate_keys(request: &Object, deployer: &dyn Deployer) -> bool {
 
 /// Whether the object names a Kustomization, HelmRelease or Application that was not read.
 pub fn lacks_settings(live: &Object, deployer: &dyn Deployer) -> bool {
-    let is_gone = deployer.idle_reason(&live.body, Some(live)) == Some(IdleReason::UnitAbsent);
+    let is_gone = deployer.idle_reason(&live.body, Some(live)) == Some(IdleReason::ResourceAbsent);
     deployer.deployed_release().is_some_and(|release| release.id().has_resource() && release.resource().is_none())
         && !is_gone
 }

@@ -99,6 +99,14 @@ fn clients() -> Vec<ClientChoice> {
     TOOLS.iter().copied().map(Some).chain([None]).map(ClientChoice).collect()
 }
 
+/// As in `auto, helm or flux`.
+fn clients_that_prune() -> String {
+    let mut clients = vec!["auto"];
+    clients.extend(TOOLS.iter().filter(|tool| tool.has_releases).map(|tool| tool.client));
+    let last = clients.pop().unwrap_or_default();
+    format!("{} or {last}", clients.join(", "))
+}
+
 impl PlanArguments {
     /// `None` for each object's own deployer. The flags of `kubectl apply` imply kubectl.
     fn client(&self) -> Option<&'static Tool> {
@@ -121,9 +129,9 @@ impl PlanArguments {
         if self.server_side == Some(false) && tool.patch_manager.is_none() {
             return Err(Problem::new(format!("--client {} always applies server-side", tool.client)));
         }
-        if self.prune && !tool.has_units {
+        if self.prune && !tool.has_releases {
             let problem = Problem::new("--prune needs a release, a Kustomization or an Application to compare with");
-            return Err(problem.hint("add --client auto, helm, flux or argocd"));
+            return Err(problem.hint(format!("add --client {}", clients_that_prune())));
         }
         Ok(())
     }

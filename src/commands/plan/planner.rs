@@ -167,7 +167,7 @@ fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deploy
         plan.is_estimate = true;
         if !context.has_failed_read_of(Need::DeployerSettings) {
             plan.notes.push(Note::NotRead(FailedRead {
-                sought: SideRead::Unit(release.clone()),
+                sought: SideRead::ReleaseResource(release.clone()),
                 miss: ReadError::Unavailable,
             }));
         }

@@ -55,7 +55,7 @@ impl<'a> Pruner<'a> {
 
         let is_noted_object = missing.noted_object.as_ref().is_some_and(|noted_object| noted_object.declares(id));
         let needs_note = is_noted_object && !self.prunes && !missing.ids.is_empty();
-        needs_note.then(|| Note::InputLacks { unit: release.clone(), ids: missing.ids.clone() })
+        needs_note.then(|| Note::InputLacks { release: release.clone(), ids: missing.ids.clone() })
     }
 
     /// How many objects of the releases have no plan.

@@ -192,7 +192,7 @@ fn headline(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> Stri
         Outcome::Creates | Outcome::Applies if plan.hook.is_some() => "runs".into(),
         Outcome::Skips if plan.hook.is_some() => "is not run".into(),
         Outcome::Skips if plan.is_suspended => "waits until its deployer is resumed".into(),
-        Outcome::Creates => match deployer.map(|deployer| deployer.tool()).filter(|tool| tool.has_units) {
+        Outcome::Creates => match deployer.map(|deployer| deployer.tool()).filter(|tool| tool.has_releases) {
             Some(tool) => format!("will be created by {}", tool.title),
             None => "will be created".into(),
         },

@@ -219,7 +219,7 @@ impl ObjectScan<'_> {
 
         match deployer.zip(writer) {
             None => (SecretRemedy::RemoveAnnotation, NextStep::RemoveLastApplied),
-            Some((deployer, _)) if deployer.tool().has_units => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
+            Some((deployer, _)) if deployer.tool().has_releases => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
             Some((_, writer)) => {
                 (SecretRemedy::MigrateToServerSide, NextStep::transfer(writer, SERVER_SIDE_MANAGER, &[]))
             }

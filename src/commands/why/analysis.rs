@@ -10,7 +10,7 @@ use crate::apply::defaults::{alias_of, string_data};
 use crate::apply::validation;
 use crate::commands::drift::{Baseline, Drift, DriftChange};
 use crate::deployers::kubectl::applies_client_side;
-use crate::deployers::predict::{Dropped, Predictor};
+use crate::deployers::predict::{DropOutcome, Predictor};
 use crate::deployers::{AnyDeployer, Deployer, KnownManager, Method, deployer_of_entry};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::lookup::Lookup;
@@ -87,7 +87,7 @@ pub enum IfDropped {
     /// The manifest of this manager has it. `alias` is another name under which the server keeps it.
     By {
         manager: String,
-        outcome: Dropped,
+        outcome: DropOutcome,
         alias: Option<&'static str>,
     },
     /// The deployer takes over the entry of the only owner.
@@ -244,7 +244,7 @@ impl<'t> Analysis<'t> {
         predictor: &Predictor,
     ) -> Option<IfDropped> {
         let is_unsure = path.is_key_field() || deployer.alternative().is_some();
-        let outcome = predictor.dropping(path, request, deployer).filter(|_| !is_unsure)?;
+        let outcome = predictor.without_field(path, request, deployer).filter(|_| !is_unsure)?;
         Some(IfDropped::By { manager: deployer.manager().into(), outcome, alias: alias_of(self.tree.ty, path) })
     }
 
@@ -320,7 +320,7 @@ impl FactFilter<'_> {
     /// People expect a field to go, or return to its default, when they drop it from the manifest.
     fn is_surprising(&self, outcome: &IfDropped) -> bool {
         match outcome {
-            IfDropped::By { outcome, alias, .. } => alias.is_some() || *outcome == Dropped::Stays,
+            IfDropped::By { outcome, alias, .. } => alias.is_some() || *outcome == DropOutcome::Stays,
             IfDropped::TakenOver { .. } => true,
             IfDropped::OwnerKeeps(_) | IfDropped::OthersKeep => self.deployer.is_some() && self.would_conflict(),
         }

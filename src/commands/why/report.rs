@@ -10,7 +10,7 @@ use crate::commands::drift::{BaselineSource, Cause, Comparison, DriftChange};
 use crate::commands::history::LastChangeReport;
 use crate::commands::show::FieldFlags;
 use crate::config::accept::Acceptance;
-use crate::deployers::predict::Dropped;
+use crate::deployers::predict::DropOutcome;
 use crate::model::Named;
 use crate::model::change::Change;
 use crate::model::entry::labels;
@@ -194,11 +194,11 @@ fn if_dropped(outcome: &IfDropped) -> String {
     match outcome {
         IfDropped::By { manager, outcome, alias } => {
             let outcome = match (outcome, alias) {
-                (Dropped::Removed, _) => "it is removed".into(),
-                (Dropped::Reset, _) => "it is reset to its default".into(),
-                (Dropped::Refused, _) => "the apply is refused".into(),
-                (Dropped::Stays, None) => "it keeps this value".into(),
-                (Dropped::Stays, Some(alias)) => format!("it stays, as the server copies it back from {alias}"),
+                (DropOutcome::Removed, _) => "it is removed".into(),
+                (DropOutcome::Reset, _) => "it is reset to its default".into(),
+                (DropOutcome::Refused, _) => "the apply is refused".into(),
+                (DropOutcome::Stays, None) => "it keeps this value".into(),
+                (DropOutcome::Stays, Some(alias)) => format!("it stays, as the server copies it back from {alias}"),
             };
             format!("If it is dropped from the manifest that {manager} applies, {outcome}.")
         }

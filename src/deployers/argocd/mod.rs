@@ -45,7 +45,7 @@ pub static TOOL: Tool = Tool {
     default_manager: MANAGER,
     patch_manager: Some(MANAGER),
     own_names: &[MANAGER, USER_AGENT],
-    has_units: true,
+    has_releases: true,
     forces: true,
     force_flag: None,
     always_applies: true,
@@ -74,7 +74,7 @@ fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
 
     // A server-side `kubectl apply` takes Argo CD's entry over. The tracking id then counts, if its Application exists.
     named_by_annotation(input.object)?;
-    let argo = ArgoCd::new(&ClientOptions::default(), &DetectionInput { depth: Depth::Switches, ..*input });
+    let argo = ArgoCd::new(&ClientOptions::default(), &DetectionInput { depth: Depth::Settings, ..*input });
     argo.application.is_ok().then(|| Rc::new(argo) as AnyDeployer)
 }
 
@@ -171,7 +171,7 @@ impl Deployer for ArgoCd {
     fn idle_reason(&self, _: &Value, _: Option<&Object>) -> Option<IdleReason> {
         match self.application {
             Ok(_) if !self.sync_options().automates("selfHeal") => Some(IdleReason::NoSelfHeal),
-            Err(ReadError::Absent) => Some(IdleReason::UnitAbsent),
+            Err(ReadError::Absent) => Some(IdleReason::ResourceAbsent),
             _ => None,
         }
     }

@@ -115,7 +115,7 @@ impl Deployer for HelmController {
         match self.helm_release {
             Ok(_) if self.spec()["suspend"] == true => Some(IdleReason::Suspended),
             Ok(_) if !self.corrects_drift(live?) => Some(IdleReason::NoDriftCorrection),
-            Err(ReadError::Absent) => Some(IdleReason::UnitAbsent),
+            Err(ReadError::Absent) => Some(IdleReason::ResourceAbsent),
             _ => None,
         }
     }

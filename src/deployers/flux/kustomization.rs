@@ -140,7 +140,7 @@ impl Deployer for KustomizeController {
         } else if self.spec()["suspend"] == true {
             Some(IdleReason::Suspended)
         } else {
-            self.info.no_longer_deploys.then_some(IdleReason::UnitAbsent)
+            self.info.no_longer_deploys.then_some(IdleReason::ResourceAbsent)
         }
     }
 

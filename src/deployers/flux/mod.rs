@@ -28,7 +28,7 @@ pub static TOOL: Tool = Tool {
     default_manager: MANAGER,
     patch_manager: None,
     own_names: &[MANAGER],
-    has_units: true,
+    has_releases: true,
     forces: true,
     force_flag: None,
     always_applies: false,

@@ -56,7 +56,7 @@ pub static TOOL: Tool = Tool {
     default_manager: MANAGER,
     patch_manager: Some(MANAGER),
     own_names: &[MANAGER],
-    has_units: true,
+    has_releases: true,
     forces: false,
     force_flag: Some("--force-conflicts"),
     always_applies: true,

@@ -249,3 +249,42 @@ impl CurrentRecords {
 fn number(record: &Record) -> u64 {
     record.number.unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Revision `number`, created at that second.
+    fn record(number: u64, status: &str) -> Record {
+        let mut record = Record::of_json(&serde_json::json!({"version": number, "manifest": ""}));
+        record.number = Some(number);
+        record.status = status.into();
+        record.created = Timestamp::from_second(number as i64).ok();
+        record
+    }
+
+    #[test]
+    fn an_upgrade_starts_from_the_deployed_revision_or_else_the_newest() {
+        let numbers = |statuses: &[&str]| {
+            let mut records = CurrentRecords::default();
+            statuses.iter().zip(1..).for_each(|(status, number)| records.add(record(number, status)));
+
+            let CurrentRevisions { base, attempt, failed, .. } = records.decode(false).unwrap();
+            let failed: Vec<_> = failed.iter().map(|revision| revision.number).collect();
+            (base.number, attempt.map(|attempt| attempt.number), failed)
+        };
+
+        assert_eq!(numbers(&["failed", "deployed"]), (2, None, vec![1]));
+        assert_eq!(numbers(&["deployed", "failed", "pending-upgrade"]), (1, Some(3), vec![2]));
+        assert_eq!(numbers(&["failed", "failed"]), (2, None, vec![1]));
+    }
+
+    #[test]
+    fn history_keeps_two_revisions_from_before_its_start_in_any_order() {
+        let mut records = BTreeMap::new();
+        for number in [4, 1, 6, 3, 2, 5] {
+            add_to_history(&mut records, record(number, "superseded"), Timestamp::from_second(5).ok());
+        }
+        assert_eq!(records.into_keys().collect::<Vec<_>>(), [3, 4, 5, 6]);
+    }
+}

@@ -41,7 +41,7 @@ pub static TOOL: Tool = Tool {
     default_manager: SERVER_SIDE_MANAGER,
     patch_manager: Some(CLIENT_SIDE_MANAGER),
     own_names: &[SERVER_SIDE_MANAGER, CLIENT_SIDE_MANAGER],
-    has_units: false,
+    has_releases: false,
     forces: false,
     force_flag: Some("--force-conflicts"),
     always_applies: true,

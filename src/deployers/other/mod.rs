@@ -23,7 +23,7 @@ pub static TOOL: Tool = Tool {
     default_manager: kubectl::SERVER_SIDE_MANAGER,
     patch_manager: None,
     own_names: &[],
-    has_units: false,
+    has_releases: false,
     forces: false,
     force_flag: None,
     always_applies: true,
