@@ -2,6 +2,7 @@
 
 use super::write::LoggedWrite;
 
+/// Who made a change.
 #[derive(Clone, Default)]
 pub enum Author<'a> {
     Known(Actor<'a>),
@@ -30,7 +31,8 @@ pub struct RequestMatch<'a> {
 }
 
 impl<'a> Author<'a> {
-    /// A person is named only if `actors`, oldest first, must include the true one and are all that person.
+    /// A person is named only if all the `actors` are that person, and `is_complete` says that the true author must be
+    /// among them. They come oldest first.
     pub fn of(actors: impl DoubleEndedIterator<Item = Actor<'a>>, is_complete: bool) -> Self {
         let actors: Vec<_> = actors.rev().collect();
         let Some(&newest) = actors.first() else { return Self::Unknown };
@@ -44,14 +46,6 @@ impl<'a> Author<'a> {
 
     pub fn is_known(&self) -> bool {
         matches!(self, Self::Known(_))
-    }
-
-    pub fn actors(&self) -> &[Actor<'a>] {
-        match self {
-            Self::Known(actor) => std::slice::from_ref(actor),
-            Self::Candidates(actors) => actors,
-            Self::Unknown => &[],
-        }
     }
 }
 

@@ -1,13 +1,32 @@
 //! Collects what the readers find: the wanted writes, and the time that the log covers. One request can appear several
 //! times, in several stages or in overlapping exports, and is merged into one write.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::read::{AuditLog, WriteFilter};
 use super::write::{LogSpan, LoggedObject, LoggedWrite, WriteOutline};
+use crate::model::problem::Problem;
+
+/// Decides whether a write is wanted. It is called before any body is parsed, and may be called twice for one write.
+pub type WriteFilter<'a> = &'a dyn Fn(&WriteOutline) -> bool;
+
+/// What was read from all the given logs.
+#[derive(Default)]
+pub struct AuditLog {
+    /// Oldest first, and each request once.
+    pub writes: Vec<LoggedWrite>,
+    /// The time that the logs cover, counting unwanted events too. `None` if there were no events.
+    pub span: Option<LogSpan>,
+    /// The minutes since the epoch in which there was an event.
+    pub minutes: BTreeSet<i64>,
+    pub damaged_lines: usize,
+    /// The files that could not be read to the end. The writes before each failure are kept.
+    pub failures: Vec<Problem>,
+    /// Files in a folder that hold no event.
+    pub other_files: Vec<String>,
+}
 
 /// Builds an [`AuditLog`].
 pub struct WriteCollector<'a> {

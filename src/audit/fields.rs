@@ -2,8 +2,6 @@
 //!
 //! An entry's time is that of its manager's last write to any field. So every earlier request under the same name fits
 //! too, and the true one is known to be among them only if something rules out a request that the log lacks.
-//!
-//! What a logged request's body says about one field.
 
 use std::collections::HashSet;
 
@@ -11,16 +9,15 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::object_log::ObjectLog;
+use super::request_body::{BodyValue, REPLICAS, value_in_bodies};
 use super::write::LoggedWrite;
-use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::apply::defaults::string_data;
 use crate::deployers::managers::is_controller_manager;
 use crate::deployers::{AgentFit, agent_fit};
 use crate::model::entry::{Entry, Owner, Owners};
-use crate::model::path::{Element, Path};
+use crate::model::path::Path;
 use crate::model::schema::Type;
-use crate::model::value::is_collection;
 
+/// The logged requests that can have set one field.
 #[derive(Default)]
 pub struct FieldMatch<'a> {
     /// Oldest first.
@@ -39,6 +36,13 @@ pub struct FieldRequest<'a> {
     pub sets_value: bool,
 }
 
+impl<'a> FieldRequest<'a> {
+    /// A request that has not been compared with the entry or the value.
+    pub fn new(write: &'a LoggedWrite) -> Self {
+        Self { write, is_last_write: false, sets_value: false }
+    }
+}
+
 /// Why the request that set a field may not be in the log.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LogShortfall {
@@ -50,6 +54,7 @@ pub enum LogShortfall {
     Partial,
 }
 
+/// The field that is asked about, with its present value and its type.
 struct FieldQuery<'q> {
     path: &'q Path,
     value: Option<&'q Value>,
@@ -81,6 +86,7 @@ impl<'a> ObjectLog<'a> {
         all
     }
 
+    /// `time` is the second in the entry, and `writes` are those under its manager's name.
     fn match_dated(
         &self,
         writes: Vec<&'a LoggedWrite>,
@@ -97,7 +103,7 @@ impl<'a> ObjectLog<'a> {
         else {
             let ends_early = !self.coverage.reaches(time + 1);
             let shortfall = if ends_early { LogShortfall::EndsTooEarly } else { LogShortfall::LacksLastWrite };
-            return seen_to_set(requests, field, shortfall);
+            return only_visible_setters(requests, field, shortfall);
         };
 
         let mut requests = narrow_by_bodies(requests, field);
@@ -106,19 +112,19 @@ impl<'a> ObjectLog<'a> {
             requests.retain(|request| request.is_last_write);
         }
 
-        let is_complete = was_last_write || self.is_whole_until(time) || requests.iter().any(settles_the_past);
+        let is_complete =
+            was_last_write || self.is_whole_until(time) || requests.iter().any(rules_out_earlier_requests);
         FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
     }
 
-    /// Scaling leaves no time, and nor does an apply that changes nothing. Only the object's other times, which move
-    /// when its controller reacts, show whether the log can have missed it.
+    /// For an entry with no time, which scaling leaves, as does an apply that changes nothing. The object's controller
+    /// reacts to such a write, so the write is no later than the newest time in any other entry.
     fn match_undated(&self, writes: Vec<&'a LoggedWrite>, field: &FieldQuery, is_scaling: bool) -> FieldMatch<'a> {
-        let requests = writes.into_iter().map(|write| FieldRequest { write, is_last_write: false, sets_value: false });
-        let mut requests: Vec<_> = requests.collect();
+        let mut requests: Vec<_> = writes.into_iter().map(FieldRequest::new).collect();
 
         let newest = self.newest_time();
         if !self.coverage.reaches(newest) {
-            return seen_to_set(requests, field, LogShortfall::EndsTooEarly);
+            return only_visible_setters(requests, field, LogShortfall::EndsTooEarly);
         }
         if is_scaling && field.value.is_some_and(|count| count == 0) {
             drop_autoscaling(&mut requests);
@@ -126,9 +132,9 @@ impl<'a> ObjectLog<'a> {
 
         let requests = narrow_by_bodies(requests, field);
         let since_last = requests.last().map(|last| last.write.received.as_second()..=newest);
-        let is_watched_since = since_last.is_some_and(|seconds| self.coverage.covers(&seconds));
+        let is_logged_since = since_last.is_some_and(|seconds| self.coverage.covers(&seconds));
 
-        let is_complete = is_scaling && is_watched_since && !self.lacks_writes && !self.coverage.is_damaged;
+        let is_complete = is_scaling && is_logged_since && !self.lacks_writes && !self.coverage.is_damaged;
         FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
     }
 
@@ -137,8 +143,8 @@ impl<'a> ObjectLog<'a> {
         times.max().map_or(i64::MIN, Timestamp::as_second)
     }
 
-    /// It was, if an updater holds one field and nobody can have taken or removed another since. An applier's last
-    /// write may itself have only dropped another.
+    /// True if an updater holds one field, and nobody can have taken or removed another of its fields since. It is never
+    /// true of an applier, whose last write may only have dropped another field.
     fn last_write_was_to_its_only_field(&self, entry: &Entry, last_write: &LoggedWrite) -> bool {
         let is_status = |subresource: &Option<String>| subresource.as_deref() == Some("status");
         let mut later_writes = self.writes.iter().filter(|write| write.received > last_write.received);
@@ -158,7 +164,7 @@ impl<'a> ObjectLog<'a> {
         let mut writes = self.to_subresource(owner.subresource.as_deref());
         let programs = programs_under_chosen_name(&writes, owner);
 
-        writes.retain(|write| match fit(write, owner) {
+        writes.retain(|write| match name_fit(write, owner) {
             AgentFit::OwnName => true,
             AgentFit::ChosenName => programs.contains(write.program()),
             AgentFit::Never => false,
@@ -167,14 +173,19 @@ impl<'a> ObjectLog<'a> {
     }
 }
 
-/// Where a later write is missing, an earlier request counts only if its body shows the present value.
-fn seen_to_set<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery, shortfall: LogShortfall) -> FieldMatch<'a> {
+/// If the log lacks a later write, an earlier request counts only if its body shows the present value.
+fn only_visible_setters<'a>(
+    requests: Vec<FieldRequest<'a>>,
+    field: &FieldQuery,
+    shortfall: LogShortfall,
+) -> FieldMatch<'a> {
     let mut requests = narrow_by_bodies(requests, field);
     requests.retain(|request| request.sets_value);
     FieldMatch { requests, shortfall: Some(shortfall) }
 }
 
-/// An HPA leaves a count above 0, so whoever scaled to 0 came after it. If nobody did, it is one that may scale to 0.
+/// An HPA normally leaves a count above 0, so whoever scaled to 0 came after its last write. If nobody wrote after it,
+/// it must be an HPA that can scale to 0.
 fn drop_autoscaling(requests: &mut Vec<FieldRequest>) {
     let last = requests.iter().rposition(|request| is_controller_manager(request.write.writer()));
     if let Some(last) = last.filter(|last| last + 1 < requests.len()) {
@@ -182,9 +193,9 @@ fn drop_autoscaling(requests: &mut Vec<FieldRequest>) {
     }
 }
 
-/// Whether no request from before this one can be the author: it is the creation and the owner's last write, or a
-/// patch that states the value. An apply or an update also repeats values that it does not change.
-fn settles_the_past(request: &FieldRequest) -> bool {
+/// Whether no earlier request can have set the field. That holds for a patch that states the value, and for a create
+/// that states it or is the owner's last write. An apply or an update also repeats values that it does not change.
+fn rules_out_earlier_requests(request: &FieldRequest) -> bool {
     let write = request.write;
     let is_whole_object = write.request.as_ref().is_some_and(|body| body.get("kind").is_some());
     let is_creation = write.verb == "create" && (request.is_last_write || request.sets_value);
@@ -192,33 +203,35 @@ fn settles_the_past(request: &FieldRequest) -> bool {
     is_creation || (request.sets_value && !is_whole_object)
 }
 
+/// Drops the requests whose bodies show that they did not set the present value.
 fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> Vec<FieldRequest<'a>> {
     let Some(value) = field.value else { return requests };
 
     let mut fitting = Vec::new();
     for request in requests {
-        match said(request.write, field.path, value, field.ty) {
-            Said::Same => fitting.push(FieldRequest { sets_value: true, ..request }),
+        match value_in_bodies(request.write, field.path, value, field.ty) {
+            BodyValue::Same => fitting.push(FieldRequest { sets_value: true, ..request }),
             // Whatever came before was overwritten by this.
-            Said::Other => fitting.clear(),
-            Said::Nothing if request.write.verb != "create" => {}
-            Said::Nothing | Said::Unknown => fitting.push(request),
+            BodyValue::Other => fitting.clear(),
+            BodyValue::Absent if request.write.verb != "create" => {}
+            BodyValue::Absent | BodyValue::Unknown => fitting.push(request),
         }
     }
 
     // A create that omits the field can only have brought about its default.
     if fitting.iter().any(|request| request.sets_value) {
-        fitting.retain(|request| request.sets_value || is_undecided(request.write));
+        fitting.retain(|request| request.sets_value || cannot_be_ruled_out(request.write));
     }
     fitting
 }
 
-/// Where managers are not logged, the write that is seen to set the value may have been another manager's.
-fn is_undecided(write: &LoggedWrite) -> bool {
+/// Whether a request still counts when another is seen to set the value. One with no body does. So does one with no
+/// manager, since the other request may then have been another manager's.
+fn cannot_be_ruled_out(write: &LoggedWrite) -> bool {
     write.request.is_none() || (write.manager.is_none() && write.verb != "create")
 }
 
-fn fit(write: &LoggedWrite, owner: &Owner) -> AgentFit {
+fn name_fit(write: &LoggedWrite, owner: &Owner) -> AgentFit {
     match &write.manager {
         Some(manager) if *manager == owner.manager => AgentFit::OwnName,
         Some(_) => AgentFit::Never,
@@ -226,81 +239,14 @@ fn fit(write: &LoggedWrite, owner: &Owner) -> AgentFit {
     }
 }
 
-/// Most programs could choose most names. So one counts only if it wrote at the entry's time, and no write under the
-/// entry's own name explains that time.
+/// The programs that may have chosen this manager's name, for a log that names no managers. Almost any program could,
+/// so one counts only if it wrote at the entry's time, and no program of that very name did.
 fn programs_under_chosen_name<'w>(writes: &[&'w LoggedWrite], owner: &Owner) -> HashSet<&'w str> {
     let Some(time) = owner.time else { return HashSet::new() };
     let at_that_time = writes.iter().filter(|write| write.seconds().contains(&time.as_second()));
 
-    if at_that_time.clone().any(|write| fit(write, owner) == AgentFit::OwnName) {
+    if at_that_time.clone().any(|write| name_fit(write, owner) == AgentFit::OwnName) {
         return HashSet::new();
     }
     at_that_time.map(|write| write.program()).collect()
-}
-
-/// Where a Scale, and every built-in kind, keeps its count.
-pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
-
-pub enum Said {
-    /// It sets the field's present value.
-    Same,
-    Other,
-    Nothing,
-    Unknown,
-}
-
-fn said(write: &LoggedWrite, path: &Path, value: &Value, ty: Type) -> Said {
-    let in_scale = Path::of(&REPLICAS);
-    let path = if write.subresource.as_deref() == Some("scale") { &in_scale } else { path };
-
-    let sent = match &write.request {
-        None => Said::Unknown,
-        Some(Value::Array(operations)) => in_json_patch(operations, path, value, ty),
-        Some(body) if string_data::is_used_by(body) => Said::Unknown,
-        Some(body) => compare(path.find(body), value, ty),
-    };
-    let response = write.response.as_ref().filter(|response| response["kind"] != "Status");
-    let stored = compare(response.and_then(|response| path.find(response)), value, ty);
-
-    match (sent, stored) {
-        (_, Said::Other) => Said::Other,
-        // Admission can rewrite what was sent.
-        (Said::Other, Said::Same) => Said::Unknown,
-        (sent, _) => sent,
-    }
-}
-
-fn compare(logged: Option<&Value>, value: &Value, ty: Type) -> Said {
-    match logged {
-        None => Said::Nothing,
-        Some(logged) if similarity(logged, value, ty) < Similarity::Different => Said::Same,
-        // A patch can merge into a map or list.
-        Some(_) if is_collection(value) => Said::Unknown,
-        Some(_) => Said::Other,
-    }
-}
-
-/// The last operation that can have reached the field decides.
-fn in_json_patch(operations: &[Value], path: &Path, value: &Value, ty: Type) -> Said {
-    for operation in operations.iter().rev().filter(|operation| operation["op"] != "test") {
-        let Some((rest, is_exact)) = operation["path"].as_str().and_then(|pointer| below_pointer(pointer, path)) else {
-            continue;
-        };
-        return match compare(Path(rest.to_vec()).find(&operation["value"]), value, ty) {
-            Said::Same => Said::Same,
-            Said::Other if is_exact => Said::Other,
-            _ => Said::Unknown,
-        };
-    }
-    Said::Nothing
-}
-
-/// What is left of `path` below a JSON pointer, if the pointer can lead into it. A list index may
-/// have meant any item at the time, so a pointer with one is not exact.
-fn below_pointer<'p>(pointer: &str, path: &'p [Element]) -> Option<(&'p [Element], bool)> {
-    let tokens: Vec<_> = pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~")).collect();
-    let leads_there = tokens.iter().zip(path).all(|(token, element)| element.name().is_none_or(|name| name == token));
-
-    let (passed, rest) = path.split_at(tokens.len().min(path.len()));
-    leads_there.then(|| (rest, tokens.len() <= path.len() && !passed.iter().any(Element::is_item)))
 }

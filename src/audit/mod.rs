@@ -1,15 +1,18 @@
-//! Who made a write, as far as an audit log shows it.
+//! Reads Kubernetes audit logs, and finds in them who made a write.
 //!
-//! `rollouts` and `fields` find the requests that can have made a change, and say whether the true one must be among
-//! them. `Author::of` alone turns that into a name, for every command.
+//! `read` streams the logs and keeps each wanted write as a `LoggedWrite`. An [`ObjectLog`] holds those of one object.
+//! `rollouts` and `fields` find among them the requests that can have made a change, and say whether the true one must
+//! be among those. [`Author::of`] alone turns that into a name, for every command.
 
 mod author;
 mod collector;
 mod fields;
 mod formats;
+mod lookahead;
 mod object_log;
 pub mod read;
 mod record;
+mod request_body;
 mod rollouts;
 mod split;
 #[cfg(test)]
@@ -19,4 +22,5 @@ pub mod write;
 pub use self::author::{Actor, Author, RequestMatch};
 pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
 pub use self::object_log::{LogCoverage, ObjectLog, can_be_under};
+pub use self::request_body::pointer_tokens;
 pub use self::rollouts::{RolloutQuery, WorkloadWrite, match_rollouts};

@@ -1,6 +1,7 @@
-//! The logged writes to one object, checked against the times that the object itself records.
+//! The logged writes to one object, and how far the log can be trusted to have them all.
 //!
-//! The times for which a log can be expected to hold every write.
+//! A log can end early, have gaps, or be that of one API server among several. Gaps show in the times of its events.
+//! Other missing writes show when `managedFields` records a write that the log lacks.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -13,6 +14,7 @@ use crate::deployers::{AgentFit, KnownManager, agent_fit};
 use crate::model::entry::{Class, Operation, Owner};
 use crate::model::object::Object;
 
+/// The logged writes that can have set the fields of one object.
 pub struct ObjectLog<'a> {
     pub(super) object: &'a Object,
     /// Oldest first.
@@ -75,9 +77,10 @@ pub fn can_be_under(write: &LoggedWrite, manager: &str) -> bool {
     }
 }
 
-/// A cluster's own components are never silent for so many minutes, so a file is missing or the log was filtered.
-const SHORTEST_GAP: i64 = 10;
+/// A cluster's own components are never silent for longer, so a file is missing or the log was filtered.
+const LONGEST_SILENCE_MINUTES: i64 = 10;
 
+/// The times for which a log can be expected to hold every write.
 pub struct LogCoverage {
     pub span: LogSpan,
     /// The seconds without any event, in order.
@@ -90,11 +93,11 @@ impl LogCoverage {
     /// `minutes` are those since the epoch in which the log has an event.
     pub fn new(span: LogSpan, minutes: &BTreeSet<i64>, is_damaged: bool) -> Self {
         let neighbours = minutes.iter().zip(minutes.iter().skip(1));
-        let gaps = neighbours.filter(|(before, after)| *after - *before > SHORTEST_GAP);
+        let gaps = neighbours.filter(|(before, after)| *after - *before > LONGEST_SILENCE_MINUTES);
         Self { span, gaps: gaps.map(|(before, after)| (before + 1) * 60..after * 60).collect(), is_damaged }
     }
 
-    /// Whether the log runs through these seconds without a gap. It may begin in the second of them, as a write's
+    /// Whether the log runs through these seconds without a gap. It may miss the first of them, because a write's
     /// effects can be stamped a second later than the write.
     pub fn covers(&self, seconds: &RangeInclusive<i64>) -> bool {
         let (start, end) = (seconds.start().saturating_add(1), *seconds.end());

@@ -1,37 +1,17 @@
 //! Reads Kubernetes audit logs, and keeps the successful writes that the caller wants. A log can be many gigabytes, so
 //! it is streamed.
 //!
-//! There are three steps. `json` or `yaml` cuts the text into records. `wrappers` recognises each record's format by
-//! its keys, and picks a reader: `event` for the API server's own format, or that of a log store such as `gke` or
-//! `cloudwatch`. The reader passes the request to the `collector`.
+//! There are three steps. `split` cuts the text into records. `formats` recognises each record's format by its keys, and
+//! picks its reader. The reader passes the request to the `collector`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::collector::WriteCollector;
-use super::split::{self, LookaheadReader};
-use super::write::{LogSpan, LoggedWrite, WriteOutline};
+pub use super::collector::{AuditLog, WriteFilter};
+use super::lookahead::LookaheadReader;
+use super::split;
 use crate::model::problem::Problem;
 use crate::store::files::{self, unreadable};
-
-/// Decides whether a write is wanted. It is called before any body is parsed, and may be called twice for one write.
-pub type WriteFilter<'a> = &'a dyn Fn(&WriteOutline) -> bool;
-
-/// What was read from all the given logs.
-#[derive(Default)]
-pub struct AuditLog {
-    /// Oldest first, and each request once.
-    pub writes: Vec<LoggedWrite>,
-    /// The time that the logs cover, counting unwanted events too. `None` if there were no events.
-    pub span: Option<LogSpan>,
-    /// The minutes since the epoch in which there was an event.
-    pub minutes: BTreeSet<i64>,
-    pub damaged_lines: usize,
-    /// The files that could not be read to the end. The writes before each failure are kept.
-    pub failures: Vec<Problem>,
-    /// Files in a folder that hold no event.
-    pub other_files: Vec<String>,
-}
 
 /// Reads files, folders with their subfolders, and `-`. Calls `progress` from time to time with the bytes read so far.
 pub fn read(paths: &[PathBuf], is_wanted: WriteFilter, progress: &dyn Fn(u64)) -> AuditLog {

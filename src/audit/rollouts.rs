@@ -18,25 +18,27 @@ const LONGEST_LAG: i64 = 30;
 pub struct RolloutQuery<'q> {
     /// The seconds in which the write that set it off was made.
     pub seconds: RangeInclusive<i64>,
-    /// Otherwise `seconds` are only wide bounds.
+    /// If false, the rollout's time is not known, and `seconds` are only wide bounds.
     pub is_dated: bool,
     /// The manager that the entries name.
     pub manager: Option<&'q str>,
     /// The second in which that manager last changed a value.
     pub last_write: Option<i64>,
+    /// The fields in which its template differs from the one before.
     pub changed: Vec<&'q Path>,
     /// It went back to an earlier template.
-    pub is_return: bool,
+    pub is_rollback: bool,
     /// The rollout before it is kept.
     pub is_one_step: bool,
 }
 
-/// A logged write to the workload that can have to do with a rollout.
+/// A logged write to the workload that can have caused a rollout, or held one back.
 pub struct WorkloadWrite<'a> {
     write: &'a LoggedWrite,
-    reach: WriteScope,
+    scope: WriteScope,
+    /// It can have changed the pod template.
     can_edit: bool,
-    /// Or resume.
+    /// It can have paused or resumed the Deployment.
     can_pause: bool,
 }
 
@@ -46,17 +48,17 @@ impl<'a> WorkloadWrite<'a> {
         if write.subresource.is_some() || write.is_delete() {
             return None;
         }
-        let reach = write_scope(write.writer());
+        let scope = write_scope(write.writer());
 
-        let can_edit = reach != WriteScope::Metadata && can_change(&Path::of(&["spec", "template"]));
-        let reaches_pause = matches!(reach, WriteScope::Rollouts | WriteScope::Anything);
+        let can_edit = scope != WriteScope::Metadata && can_change(&Path::of(&["spec", "template"]));
+        let reaches_pause = matches!(scope, WriteScope::Rollouts | WriteScope::Anything);
         let can_pause = is_pausable && reaches_pause && can_change(&Path::of(&["spec", "paused"]));
-        (can_edit || can_pause).then_some(Self { write, reach, can_edit, can_pause })
+        (can_edit || can_pause).then_some(Self { write, scope, can_edit, can_pause })
     }
 
     /// `kubectl rollout` refuses to touch the template of a paused Deployment.
     fn can_edit_while_paused(&self) -> bool {
-        self.can_edit && self.reach != WriteScope::Rollouts
+        self.can_edit && self.scope != WriteScope::Rollouts
     }
 }
 
@@ -70,90 +72,95 @@ pub fn match_rollouts<'a>(
     let mut since = log.object.created().map_or(i64::MIN, |time| time.as_second());
     writes.retain(|one| *one.write.seconds().end() >= since);
 
-    let matching = Matching { writes, log };
+    let matcher = RolloutMatcher { writes, log };
     let windows: Vec<_> = rollouts.iter().map(|rollout| rollout.seconds.clone()).collect();
 
     let mut matches = Vec::new();
-    for (rollout, room) in rollouts.iter().zip(matching.rooms(&windows)) {
-        matches.push(matching.requests(rollout, room, since));
+    for (rollout, available) in rollouts.iter().zip(matcher.available_writes(&windows)) {
+        matches.push(matcher.requests(rollout, available, since));
         since = *rollout.seconds.start();
     }
     matches
 }
 
-struct Matching<'a, 'l> {
+/// A workload's writes, oldest first. The methods refer to them by position.
+struct RolloutMatcher<'a, 'l> {
     writes: Vec<WorkloadWrite<'a>>,
     log: &'l ObjectLog<'l>,
 }
 
-impl<'a> Matching<'a, '_> {
-    /// For each rollout, the writes that the rollouts before and after it can spare.
-    fn rooms(&self, windows: &[RangeInclusive<i64>]) -> Vec<Range<usize>> {
-        let mut rooms = vec![0..self.writes.len(); windows.len()];
+impl<'a> RolloutMatcher<'a, '_> {
+    /// For each rollout, the writes that are left once every rollout before and after it has one of its own.
+    fn available_writes(&self, windows: &[RangeInclusive<i64>]) -> Vec<Range<usize>> {
+        let mut available_writes = vec![0..self.writes.len(); windows.len()];
 
-        let mut floor = 0;
-        for (room, window) in rooms.iter_mut().zip(windows) {
-            room.start = floor;
-            let first = self.during(window, floor..self.writes.len()).next().filter(|_| self.covers(window));
-            floor = first.map_or(floor, |position| position + 1);
+        let mut first_free = 0;
+        for (available, window) in available_writes.iter_mut().zip(windows) {
+            available.start = first_free;
+            let first = self.during(window, first_free..self.writes.len()).next().filter(|_| self.covers(window));
+            first_free = first.map_or(first_free, |position| position + 1);
         }
 
-        let mut ceiling = self.writes.len();
-        for (room, window) in rooms.iter_mut().zip(windows).rev() {
-            room.end = ceiling;
-            ceiling = self.during(window, 0..ceiling).next_back().filter(|_| self.covers(window)).unwrap_or(ceiling);
+        let mut end = self.writes.len();
+        for (available, window) in available_writes.iter_mut().zip(windows).rev() {
+            available.end = end;
+            end = self.during(window, 0..end).next_back().filter(|_| self.covers(window)).unwrap_or(end);
         }
-        rooms
+        available_writes
     }
 
-    fn during(&self, window: &RangeInclusive<i64>, room: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
-        room.filter(move |position| self.writes[*position].write.is_during(window))
+    fn during(&self, window: &RangeInclusive<i64>, available: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        available.filter(move |position| self.writes[*position].write.is_during(window))
     }
 
     fn covers(&self, window: &RangeInclusive<i64>) -> bool {
         self.log.coverage.covers(window)
     }
 
-    /// `since` is the first second in which the rollout before it can have been caused.
-    fn requests(&self, rollout: &RolloutQuery, room: Range<usize>, since: i64) -> RequestMatch<'a> {
+    /// `since` is the first second in which the write behind the previous rollout can have been made.
+    fn requests(&self, rollout: &RolloutQuery, available: Range<usize>, since: i64) -> RequestMatch<'a> {
         let window = &rollout.seconds;
-        // Whoever wrote shortly before a log ends is no likelier than anybody who wrote after it.
+        // If the log ends before the rollout, anybody can have written after its end.
         if *window.end() != i64::MAX && !self.log.coverage.reaches(*window.end()) {
             return RequestMatch::default();
         }
 
-        let triggers = self.with_concurrent(self.during(window, room.clone()).collect());
+        // The triggers are the writes at the rollout's own time.
+        let triggers = self.with_concurrent(self.during(window, available.clone()).collect());
         let Some(&first_trigger) = triggers.first() else {
-            let lately = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
-            return self.unless_missing(self.fitting(self.during(&lately, room), rollout));
+            let recent = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
+            return self.earlier_candidates(self.by_manager(self.during(&recent, available), rollout));
         };
 
-        let earlier: Vec<_> = self.during(&(since..=*window.end()), room.start..first_trigger).collect();
-        let mut positions = self.held_back(&earlier, &triggers, rollout);
+        // Besides the triggers, it can include earlier edits that a pause or a slow controller held back.
+        let earlier: Vec<_> = self.during(&(since..=*window.end()), available.start..first_trigger).collect();
+        let mut positions = self.edits_while_paused(&earlier, &triggers, rollout);
         let needs_earlier = !positions.is_empty() || self.can_have_only_resumed(&triggers, rollout);
 
-        positions.extend(self.overdue(&earlier, window).filter(|_| rollout.is_one_step));
+        positions.extend(self.unaccounted_edits(&earlier, window).filter(|_| rollout.is_one_step));
         positions.extend(triggers.iter().filter(|position| self.can_have_made(&self.writes[**position], rollout)));
         positions.sort_unstable();
         positions.dedup();
 
-        let requests = self.fitting(positions.into_iter(), rollout);
+        let requests = self.by_manager(positions.into_iter(), rollout);
         if requests.is_empty() {
-            return self.unless_missing(self.fitting(earlier.into_iter(), rollout));
+            return self.earlier_candidates(self.by_manager(earlier.into_iter(), rollout));
         }
 
-        // In a log that lacks writes, it takes both the time and the manager to tell that this one is there.
-        let is_pinned = rollout.is_dated && rollout.manager.is_some() && !needs_earlier;
+        // A log that lacks other writes is trusted to have this one only if both its time and its manager fit.
+        let is_confirmed = rollout.is_dated && rollout.manager.is_some() && !needs_earlier;
         let seconds = if needs_earlier { since..=*window.end() } else { window.clone() };
-        RequestMatch { requests, is_complete: self.covers(&seconds) && (is_pinned || !self.log.lacks_writes) }
+        RequestMatch { requests, is_complete: self.covers(&seconds) && (is_confirmed || !self.log.lacks_writes) }
     }
 
-    /// No request fits the rollout's time. Either its controller was slow, or the log lacks the request.
-    fn unless_missing(&self, earlier: Vec<&'a LoggedWrite>) -> RequestMatch<'a> {
+    /// For a rollout whose time no request fits. Either the controller was slow and an earlier request caused it, or the
+    /// log lacks the request. So the earlier ones are offered only if the log seems whole.
+    fn earlier_candidates(&self, earlier: Vec<&'a LoggedWrite>) -> RequestMatch<'a> {
         RequestMatch { requests: if self.log.lacks_writes { Vec::new() } else { earlier }, is_complete: false }
     }
 
-    /// A resume only removes a field, and so does not move its manager's time. A create resumes nothing.
+    /// Whether a trigger may only have resumed the Deployment. A resume just removes a field, and so does not move its
+    /// manager's time. A create resumes nothing.
     fn can_have_only_resumed(&self, triggers: &[usize], rollout: &RolloutQuery) -> bool {
         let mut triggers = triggers.iter().map(|position| &self.writes[*position]);
         let has_changed_a_value = rollout.last_write.is_some_and(|second| rollout.seconds.contains(&second));
@@ -178,7 +185,7 @@ impl<'a> Matching<'a, '_> {
     }
 
     /// The edits that can have waited in a paused Deployment, if one of `triggers` resumed it.
-    fn held_back(&self, earlier: &[usize], triggers: &[usize], rollout: &RolloutQuery) -> Vec<usize> {
+    fn edits_while_paused(&self, earlier: &[usize], triggers: &[usize], rollout: &RolloutQuery) -> Vec<usize> {
         let mut resumers =
             triggers.iter().map(|position| &self.writes[*position]).filter(|one| one.can_pause).peekable();
         if resumers.peek().is_none() {
@@ -198,25 +205,26 @@ impl<'a> Matching<'a, '_> {
     }
 
     /// Writes that can only have changed the template, and that no earlier rollout accounts for.
-    fn overdue(&self, earlier: &[usize], window: &RangeInclusive<i64>) -> impl Iterator<Item = usize> {
-        let lately = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
+    fn unaccounted_edits(&self, earlier: &[usize], window: &RangeInclusive<i64>) -> impl Iterator<Item = usize> {
+        let recent = window.start().saturating_sub(LONGEST_LAG)..=*window.end();
         earlier.iter().copied().filter(move |position| {
-            let WorkloadWrite { write, reach, .. } = &self.writes[*position];
-            *reach == WriteScope::Template && write.is_during(&lately)
+            let WorkloadWrite { write, scope, .. } = &self.writes[*position];
+            *scope == WriteScope::Template && write.is_during(&recent)
         })
     }
 
-    /// `kubectl rollout` brings no new template but by a restart, so otherwise it has only resumed.
+    /// Whether a write can have made the rollout's template. `kubectl rollout` changes it only to restart or to go back,
+    /// so before any other rollout it has only resumed.
     fn can_have_made(&self, one: &WorkloadWrite, rollout: &RolloutQuery) -> bool {
         let restart = Path::of(&["spec", "template", "metadata", "annotations", RESTARTED_AT]);
         let is_restart = rollout.changed.contains(&&restart);
-        let is_return = rollout.is_return || !rollout.is_dated;
+        let is_rollback = rollout.is_rollback || !rollout.is_dated;
 
-        one.can_edit && (one.reach != WriteScope::Rollouts || !one.can_pause || is_restart || is_return)
+        one.can_edit && (one.scope != WriteScope::Rollouts || !one.can_pause || is_restart || is_rollback)
     }
 
-    /// Those that can have been made under the manager which the entries name, and no later than its last write.
-    fn fitting(&self, positions: impl Iterator<Item = usize>, rollout: &RolloutQuery) -> Vec<&'a LoggedWrite> {
+    /// The edits that can have been made under the rollout's manager, and no later than that manager's last write.
+    fn by_manager(&self, positions: impl Iterator<Item = usize>, rollout: &RolloutQuery) -> Vec<&'a LoggedWrite> {
         let writes = positions.map(|position| &self.writes[position]).filter(|one| one.can_edit).map(|one| one.write);
         let writes = writes.filter(|write| rollout.last_write.is_none_or(|last| *write.seconds().start() <= last));
         writes.filter(|write| rollout.manager.is_none_or(|manager| can_be_under(write, manager))).collect()

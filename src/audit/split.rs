@@ -1,14 +1,11 @@
-//! Splits a JSON log into records. The log may have one record per line, be pretty-printed, or wrap its records in
-//! lists. Only one record is in memory at a time, however long the list around it. A damaged record is counted and
+//! Splits the text of a log into records, and passes each to its format's reader. A damaged record is counted and
 //! skipped.
 //!
-//! Reads audit records from YAML documents, which is what `gcloud logging read` prints by default. Each record is
-//! converted to JSON, and goes to the same readers as the records of a JSON log.
-//!
-//! A read buffer that can look far ahead. Unlike `BufReader`, it refills before it is empty, so nearly every line is in
-//! the buffer as a whole and can be parsed without a copy.
+//! A JSON log may have one record per line, be pretty-printed, or wrap its records in lists. Only one record is in
+//! memory at a time, however long the list around it. A YAML log, which `gcloud logging read` prints by default, is
+//! converted to JSON one document at a time.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::ControlFlow;
 
 use serde_json::Value;
@@ -16,6 +13,7 @@ use serde_json::Value;
 use super::collector::WriteCollector;
 use super::formats::aks::{self, AksColumn};
 use super::formats::{self, event, log_stores};
+use super::lookahead::LookaheadReader;
 use super::record::LogRecord;
 use crate::model::problem::Problem;
 use crate::store::files::document::DocumentContent;
@@ -80,7 +78,7 @@ impl RecordSplitter<'_, '_, '_> {
             return false;
         }
 
-        if !event::passes_over(line, self.collector) {
+        if !event::skip_if_irrelevant(line, self.collector) {
             let Ok(record) = LogRecord::parse(line) else { return false };
             let Some(reader) = formats::reader_for(&record) else { return false };
             reader(&record, self.collector).unwrap_or_else(|_| self.collector.count_damage());
@@ -260,97 +258,5 @@ pub fn read_yaml(text: impl Read, collector: &mut WriteCollector) -> Result<(), 
 fn read_record(record: &Value, collector: &mut WriteCollector) {
     if formats::read_record(record.to_string().as_bytes(), collector).is_err() {
         collector.count_damage();
-    }
-}
-
-/// A record that is longer than half of this may have to be copied out in pieces.
-const CAPACITY: usize = 1 << 20;
-
-/// A buffered reader. The unread text is `buffer[start..end]`.
-pub struct LookaheadReader<'a> {
-    source: Box<dyn Read + 'a>,
-    on_read: &'a mut dyn FnMut(usize),
-    buffer: Vec<u8>,
-    start: usize,
-    end: usize,
-    /// Set once the source has ended or failed. An error is held back until the text before it has been read.
-    source_result: Option<io::Result<()>>,
-    is_at_line_start: bool,
-}
-
-impl<'a> LookaheadReader<'a> {
-    pub fn new(source: Box<dyn Read + 'a>, on_read: &'a mut dyn FnMut(usize)) -> Self {
-        Self {
-            source,
-            on_read,
-            buffer: vec![0; CAPACITY],
-            start: 0,
-            end: 0,
-            source_result: None,
-            is_at_line_start: true,
-        }
-    }
-
-    /// The unread text: at least half a buffer, or all that is left.
-    pub fn ahead(&mut self) -> &[u8] {
-        if self.end - self.start < CAPACITY / 2 && self.source_result.is_none() {
-            self.refill();
-        }
-        &self.buffer[self.start..self.end]
-    }
-
-    /// The rest of this line with its line break, or as much of it as the buffer holds.
-    pub fn line(&mut self) -> &[u8] {
-        let ahead = self.ahead();
-        memchr::memchr(b'\n', ahead).map_or(ahead, |at| &ahead[..=at])
-    }
-
-    pub fn peek(&mut self) -> Option<u8> {
-        self.ahead().first().copied()
-    }
-
-    pub fn advance(&mut self, bytes: usize) {
-        if bytes > 0 {
-            self.start += bytes;
-            self.is_at_line_start = self.buffer[self.start - 1] == b'\n';
-        }
-    }
-
-    pub fn is_at_line_start(&self) -> bool {
-        self.is_at_line_start
-    }
-
-    /// The error that ended the source, if any. Call it after reading all the text.
-    pub fn outcome(&mut self) -> io::Result<()> {
-        self.source_result.replace(Ok(())).unwrap_or(Ok(()))
-    }
-
-    fn refill(&mut self) {
-        self.buffer.copy_within(self.start..self.end, 0);
-        self.end -= self.start;
-        self.start = 0;
-
-        while self.end < CAPACITY && self.source_result.is_none() {
-            match self.source.read(&mut self.buffer[self.end..]) {
-                Ok(0) => self.source_result = Some(Ok(())),
-                Ok(bytes) => {
-                    self.end += bytes;
-                    (self.on_read)(bytes);
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => self.source_result = Some(Err(error)),
-            }
-        }
-    }
-}
-
-impl Read for LookaheadReader<'_> {
-    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        if self.peek().is_none() {
-            return self.outcome().map(|()| 0);
-        }
-        let bytes = self.ahead().read(target)?;
-        self.advance(bytes);
-        Ok(bytes)
     }
 }

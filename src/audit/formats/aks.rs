@@ -1,8 +1,8 @@
-//! Reads AKS diagnostic records, alone or in a batch from an Event Hub. The audit event is a string in
-//! `properties.log`.
+//! Reads the two forms in which Azure keeps the audit log of AKS.
 //!
-//! Reads rows of the Log Analytics tables AKSAudit and AKSAuditAdmin. They spread an audit event over columns, so we
-//! put the event back together and pass it to the ordinary reader.
+//! A diagnostic record, alone or in a batch from an Event Hub, has the audit event as a string in `properties.log`. A
+//! row of the Log Analytics tables AKSAudit and AKSAuditAdmin spreads the event over columns, so we put it back together
+//! and pass it to the ordinary reader.
 
 use std::borrow::Cow;
 

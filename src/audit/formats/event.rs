@@ -1,12 +1,8 @@
 //! Reads an `audit.k8s.io/v1` Event, the API server's own format. Most log stores wrap such an event, so their readers
 //! end here. Only writes that succeeded and were not dry runs are kept.
 //!
-//! The fast path: skips an irrelevant event without parsing it. Nearly all events in a log are reads, or writes to
-//! other objects.
-//!
-//! This works only on a line in the API server's own key order, where the verb, user and object come before the bodies
-//! and the times come after them. Quotes inside strings are escaped, so the first match of an early key, and the last
-//! match of a late one, belong to the event itself. Any other line is left to the parser.
+//! Nearly all events in a log are reads, or writes to other objects, so [`skip_if_irrelevant`] skips those without
+//! parsing them.
 
 use std::sync::LazyLock;
 
@@ -164,7 +160,11 @@ static OBJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","objectRef":"
 static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requestReceivedTimestamp":""#));
 
 /// Returns true if the line is an irrelevant event. It has then been counted, and needs no parsing.
-pub fn passes_over(line: &[u8], collector: &mut WriteCollector) -> bool {
+///
+/// This works only on a line in the API server's own key order, where the verb, user and object come before the bodies
+/// and the times come after them. Quotes inside strings are escaped, so the first match of an early key, and the last
+/// match of a late one, belong to the event itself. Any other line is left to the parser.
+pub fn skip_if_irrelevant(line: &[u8], collector: &mut WriteCollector) -> bool {
     let Some(received) = time_if_irrelevant(line, collector) else { return false };
     collector.count_event(received);
     true

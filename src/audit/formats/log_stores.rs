@@ -1,11 +1,9 @@
-//! Reads an audit event that a log store keeps as a string inside its own record, as CloudWatch, AKS and Loki do.
+//! Reads the log stores that keep each audit event as a line of text inside their own record:
 //!
-//! Reads EKS audit events from CloudWatch Logs: the output of `filter-log-events` or `get-log-events`, a subscription,
-//! or a Logs Insights query. Each event is a string in the record's message.
-//!
-//! Reads Loki's records, as `logcli query -o jsonl` prints them. The audit event is a string in `line`.
-//!
-//! Handles the output of `oc adm node-logs`, which puts the node's name and a space before each audit event.
+//! - CloudWatch Logs, for EKS: the output of `filter-log-events` or `get-log-events`, a subscription, or a Logs Insights
+//!   query. The event is the record's message.
+//! - Loki, as `logcli query -o jsonl` prints it. The event is in `line`.
+//! - `oc adm node-logs`, which puts the node's name and a space before each event.
 
 use super::event;
 use crate::audit::collector::WriteCollector;
@@ -13,7 +11,7 @@ use crate::audit::record::{DamagedRecord, LogRecord};
 
 /// A store may also hold lines from other programs. Those are skipped, and not counted as damage.
 pub fn read_stored_line(line: &str, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
-    if event::passes_over(line.as_bytes(), collector) {
+    if event::skip_if_irrelevant(line.as_bytes(), collector) {
         return Ok(());
     }
 

@@ -1,41 +1,202 @@
-//! One thing that happened to an object, with every record that tells of it.
+//! An [`Event`] is one thing that happened to an object: when, by whom, what changed, and the evidence for that.
 //!
-//! The fields in which two states of an object differ, as a person would list them.
-//!
-//! The ways to undo an event.
+//! Several records can describe the same event. A `helm upgrade` leaves a Helm revision, a ReplicaSet, a request in the
+//! audit log and a time in `managedFields`. Each is one piece of [`Evidence`], which a file in `sources/` adds.
 
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use crate::apply::defaults;
-use crate::apply::defaults::compare::{Similarity, similarity};
-use crate::apply::typed::{self, Delta};
+use super::diff::is_in_template;
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
-use crate::deployers::helm::{ReleaseName, Revision};
+use crate::deployers::helm::Revision;
 use crate::deployers::release::SyncRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Entry;
-use crate::model::object::{Identity, is_declarable};
-use crate::model::path::{Element, Path};
-use crate::model::schema::Type;
-use crate::model::value::is_collection;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Moment {
-    At(Timestamp),
-    Between(Option<Timestamp>, Option<Timestamp>),
+/// One thing that happened to an object.
+#[derive(Clone, Default)]
+pub struct Event<'a> {
+    pub time: EventTime,
+    /// Its place among other events. If `time` has only bounds, this is a guess within them.
+    pub sort_time: Timestamp,
+
+    /// The field manager that it was written under.
+    pub manager: Option<String>,
+    /// The logged requests that can have made it. Its [`Author`] follows from these.
+    pub matched: RequestMatch<'a>,
+
+    /// `Created` or `Deleted`, if it did that to the whole object.
+    pub object_change: Option<ChangeKind>,
+    /// Sorted by path. `None` if no record has them.
+    pub changes: Option<Vec<Change>>,
+
+    pub evidence: Vec<Evidence<'a>>,
 }
 
-impl Default for Moment {
-    fn default() -> Self {
-        Self::Between(None, None)
+/// A record of an event. There is one variant for each file in `sources/`.
+#[derive(Clone, Copy)]
+pub enum Evidence<'a> {
+    Rollout(RolloutEvidence),
+    Helm(HelmEvidence<'a>),
+    /// A sync of Argo CD, or a reconciliation of Flux.
+    Sync(&'a SyncRecord),
+    /// The request in the audit log that made it.
+    Request(&'a LoggedWrite),
+    /// An entry of `managedFields` whose time is that of the event.
+    Entry(&'a Entry),
+}
+
+/// A revision of a workload's pod template.
+#[derive(Clone, Copy)]
+pub struct RolloutEvidence {
+    pub number: u64,
+    pub previous: PreviousRevision,
+    /// The earlier rollout whose template it went back to.
+    pub repeats: Option<u64>,
+}
+
+/// A revision of the object's Helm release.
+#[derive(Clone, Copy)]
+pub struct HelmEvidence<'a> {
+    pub revision: &'a Revision,
+    pub previous: PreviousRevision,
+    /// The revision before it declared the object, and this one does not.
+    pub drops_object: bool,
+}
+
+impl<'a> Event<'a> {
+    /// An event with one piece of evidence, of which only the time is known so far.
+    pub fn new(time: EventTime, evidence: Evidence<'a>) -> Self {
+        Self { time, evidence: vec![evidence], ..Self::default() }
+    }
+
+    /// Empty if they are not known.
+    pub fn changes(&self) -> &[Change] {
+        self.changes.as_deref().unwrap_or_default()
+    }
+
+    pub fn author(&self) -> Author<'a> {
+        self.author_among(&self.matched)
+    }
+
+    /// Its author, given that one of these requests made it.
+    pub fn author_among(&self, matched: &RequestMatch<'a>) -> Author<'a> {
+        // A sync's requests are those of its controller, so the author is whoever started the sync.
+        if let Some(starter) = self.sync().and_then(|sync| sync.user.as_deref()) {
+            let is_joined_by_time_alone = self.rollout().is_some() && self.manager.is_none() && !matched.is_complete;
+            return Author::of([Actor::SyncStarter(starter)].into_iter(), !is_joined_by_time_alone);
+        }
+        Author::of(matched.requests.iter().copied().map(Actor::Requester), matched.is_complete)
+    }
+
+    /// Whether its changes are its own, and do not include those of revisions that are gone.
+    pub fn is_one_step(&self) -> bool {
+        let previous = self.rollout().map(|rollout| rollout.previous).or(self.helm().map(|helm| helm.previous));
+        previous.is_none_or(|previous| previous == PreviousRevision::Adjacent)
+    }
+
+    /// Merges in the event of the logged request that made this one.
+    pub fn merge_request(&mut self, request: &Event<'a>) {
+        let Some(write) = request.request() else { return };
+        // An edit to a paused Deployment rolls out later, and the event is then dated by the rollout.
+        if self.rollout().is_none() || write.is_during(&self.time.seconds_of_write()) {
+            self.time = request.time;
+        }
+
+        self.evidence.push(Evidence::Request(write));
+        self.matched = RequestMatch::certain(write);
+        self.manager = request.manager.clone().or(self.manager.take());
+        self.object_change = self.object_change.or(request.object_change);
+        if self.object_change.is_none() {
+            self.add_changes(request.changes());
+        }
+    }
+
+    /// Adds the changes that it lacks. A rollout already has all those in the pod template.
+    pub fn add_changes(&mut self, more: &[Change]) {
+        let knows_template = self.rollout().is_some() && self.changes.is_some();
+        let is_wanted = |change: &&Change| !(knows_template && is_in_template(&change.path));
+
+        let mut all = self.changes().to_vec();
+        all.extend(more.iter().filter(is_wanted).cloned());
+        all.sort_by(|a, b| a.path.cmp(&b.path));
+        all.dedup_by(|a, b| a.path == b.path);
+        if !all.is_empty() {
+            self.changes = Some(all);
+        }
+    }
+
+    pub fn rollout(&self) -> Option<RolloutEvidence> {
+        self.find(|evidence| if let Evidence::Rollout(rollout) = evidence { Some(rollout) } else { None })
+    }
+
+    pub fn helm(&self) -> Option<HelmEvidence<'a>> {
+        self.find(|evidence| if let Evidence::Helm(helm) = evidence { Some(helm) } else { None })
+    }
+
+    pub fn sync(&self) -> Option<&'a SyncRecord> {
+        self.find(|evidence| if let Evidence::Sync(sync) = evidence { Some(sync) } else { None })
+    }
+
+    pub fn request(&self) -> Option<&'a LoggedWrite> {
+        self.find(|evidence| if let Evidence::Request(write) = evidence { Some(write) } else { None })
+    }
+
+    pub fn entry(&self) -> Option<&'a Entry> {
+        self.find(|evidence| if let Evidence::Entry(entry) = evidence { Some(entry) } else { None })
+    }
+
+    /// Of several pieces of one kind, the one that was added last.
+    fn find<T>(&self, select: impl Fn(Evidence<'a>) -> Option<T>) -> Option<T> {
+        self.evidence.iter().rev().copied().find_map(select)
     }
 }
 
-impl Moment {
+/// The revision that a numbered revision is compared with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PreviousRevision {
+    /// The one just before it, or none because it is the first.
+    Adjacent,
+    /// This older one. Those in between are gone, so the changes include theirs.
+    Older(u64),
+    /// All the earlier ones are gone.
+    Gone,
+}
+
+impl PreviousRevision {
+    pub fn of(number: u64, last_kept: Option<u64>) -> Self {
+        match last_kept {
+            Some(kept) if number.saturating_sub(kept) <= 1 => Self::Adjacent,
+            Some(kept) => Self::Older(kept),
+            None if number <= 1 => Self::Adjacent,
+            None => Self::Gone,
+        }
+    }
+
+    pub fn older(self) -> Option<u64> {
+        if let Self::Older(number) = self { Some(number) } else { None }
+    }
+}
+
+/// When an event happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EventTime {
+    At(Timestamp),
+    /// The earliest and the latest that it can have been. Either may be unknown.
+    Between(Option<Timestamp>, Option<Timestamp>),
+}
+
+impl Default for EventTime {
+    fn default() -> Self {
+        Self::UNKNOWN
+    }
+}
+
+impl EventTime {
+    pub const UNKNOWN: Self = Self::Between(None, None);
+
     pub fn exact(self) -> Option<Timestamp> {
         if let Self::At(time) = self { Some(time) } else { None }
     }
@@ -54,225 +215,42 @@ impl Moment {
         }
     }
 
-    /// The same moment, now known to lie between these two as well.
+    /// The same time, now known to lie between these two as well.
     pub fn within(self, earliest: Option<Timestamp>, latest: Option<Timestamp>) -> Self {
         let Self::Between(own_earliest, own_latest) = self else { return self };
         Self::Between(own_earliest.max(earliest), own_latest.into_iter().chain(latest).min())
     }
 
-    /// The seconds in which the write behind a rollout of this moment was made. Its controller acts just after.
-    pub fn seconds_of_cause(self) -> RangeInclusive<i64> {
+    /// For a rollout, the seconds in which the write that caused it was made. The controller can act a second later.
+    pub fn seconds_of_write(self) -> RangeInclusive<i64> {
         let first = self.earliest().map_or(i64::MIN, |time| time.as_second() - 1);
         first..=self.latest().map_or(i64::MAX, Timestamp::as_second)
     }
-}
 
-/// What a numbered revision's changes are measured from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Predecessor {
-    /// It is the first, or the one before it is kept.
-    Known,
-    /// Those after this one are gone, so the changes include theirs.
-    Older(u64),
-    Gone,
-}
+    /// Narrows the bounds of times that are known to be in ascending order: each lies between its neighbours.
+    pub fn narrow_sequence<'t>(times: impl Iterator<Item = &'t mut Self>) {
+        let mut times: Vec<_> = times.collect();
 
-impl Predecessor {
-    pub fn of(number: u64, last_kept: Option<u64>) -> Self {
-        match last_kept {
-            Some(kept) if number.saturating_sub(kept) <= 1 => Self::Known,
-            Some(kept) => Self::Older(kept),
-            None if number <= 1 => Self::Known,
-            None => Self::Gone,
+        let mut earliest = None;
+        for time in times.iter_mut() {
+            **time = time.within(earliest, None);
+            earliest = time.earliest().or(earliest);
+        }
+
+        let mut latest = None;
+        for time in times.iter_mut().rev() {
+            **time = time.within(None, latest);
+            latest = time.latest().or(latest);
         }
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct RolloutMark {
-    pub number: u64,
-    pub predecessor: Predecessor,
-    /// The earlier rollout whose template it went back to.
-    pub repeats: Option<u64>,
-}
+#[test]
+fn an_unknown_time_in_a_sequence_lies_between_its_neighbours() {
+    let [early, late] = [10, 20].map(|second| Timestamp::from_second(second).unwrap());
+    let mut times = [EventTime::At(early), EventTime::UNKNOWN, EventTime::At(late), EventTime::UNKNOWN];
+    EventTime::narrow_sequence(times.iter_mut());
 
-#[derive(Clone, Copy)]
-pub struct ReleaseMark<'a> {
-    pub revision: &'a Revision,
-    /// The revision before it declared the object, and this one does not.
-    pub drops_object: bool,
-    pub predecessor: Predecessor,
-}
-
-#[derive(Clone, Default)]
-pub struct Event<'a> {
-    pub moment: Moment,
-    /// Where it stands in the timeline, which for a bounded moment is only a choice.
-    pub rank: Timestamp,
-
-    pub rollout: Option<RolloutMark>,
-    pub release: Option<ReleaseMark<'a>>,
-    pub sync: Option<&'a SyncRecord>,
-    pub request: Option<&'a LoggedWrite>,
-    /// An entry whose time records it.
-    pub entry: Option<&'a Entry>,
-
-    pub manager: Option<String>,
-    /// The requests that can have done it.
-    pub matched: RequestMatch<'a>,
-
-    /// Whether it created or deleted the object.
-    pub fate: Option<ChangeKind>,
-    /// Sorted by path. `None` where no record has them.
-    pub changes: Option<Vec<Change>>,
-    /// It is listed for a field that it only can have changed.
-    pub may_miss_field: bool,
-    pub undo: Option<Undo>,
-}
-
-impl<'a> Event<'a> {
-    pub fn changes(&self) -> &[Change] {
-        self.changes.as_deref().unwrap_or_default()
-    }
-
-    pub fn author(&self) -> Author<'a> {
-        self.author_by(&self.matched)
-    }
-
-    /// A sync's requests are its controller's, so the author is whoever started it.
-    pub fn author_by(&self, matched: &RequestMatch<'a>) -> Author<'a> {
-        let Some(starter) = self.sync.and_then(|sync| sync.user.as_deref()) else {
-            return Author::of(matched.requests.iter().copied().map(Actor::Requester), matched.is_complete);
-        };
-        let is_joined_by_time_alone = self.rollout.is_some() && self.manager.is_none() && !matched.is_complete;
-        Author::of([Actor::SyncStarter(starter)].into_iter(), !is_joined_by_time_alone)
-    }
-
-    /// Whether its changes are its own, and not also those of revisions that are gone.
-    pub fn is_one_step(&self) -> bool {
-        let predecessor = self.rollout.map(|mark| mark.predecessor).or(self.release.map(|mark| mark.predecessor));
-        predecessor.is_none_or(|predecessor| predecessor == Predecessor::Known)
-    }
-
-    /// Takes in the event of the request that made this one.
-    pub fn absorb_request(&mut self, request: &Event<'a>) {
-        let Some(write) = request.request else { return };
-        // An edit to a paused Deployment rolls out later.
-        if self.rollout.is_none() || write.is_during(&self.moment.seconds_of_cause()) {
-            self.moment = request.moment;
-        }
-
-        self.request = Some(write);
-        self.matched = RequestMatch::certain(write);
-        self.manager = request.manager.clone().or(self.manager.take());
-        self.fate = self.fate.or(request.fate);
-        if self.fate.is_none() {
-            self.add_changes(request.changes());
-        }
-    }
-
-    /// Adds those that it lacks. A rollout has the last word on the template.
-    pub fn add_changes(&mut self, more: &[Change]) {
-        let has_template = self.rollout.is_some() && self.changes.is_some();
-        let is_settled = |change: &Change| has_template && change.is_in_template();
-
-        let mut all = self.changes().to_vec();
-        all.extend(more.iter().filter(|change| !is_settled(change)).cloned());
-        all.sort_by(|a, b| a.path.cmp(&b.path));
-        all.dedup_by(|a, b| a.path == b.path);
-        if !all.is_empty() {
-            self.changes = Some(all);
-        }
-    }
-}
-
-pub const TEMPLATE: [&str; 2] = ["spec", "template"];
-pub const REVISION: &str = "deployment.kubernetes.io/revision";
-
-impl Change {
-    pub fn is_in_template(&self) -> bool {
-        is_in_template(&self.path)
-    }
-
-    /// Whether `path` is this field, lies in it or holds it.
-    pub fn touches(&self, path: &[Element]) -> bool {
-        self.path.starts_with(path) || path.starts_with(&self.path)
-    }
-}
-
-pub fn is_in_template(path: &Path) -> bool {
-    path.starts_with(&Path::of(&TEMPLATE))
-}
-
-/// A list item that came or went is one change. Defaults, respellings and the server's marks are none.
-pub fn between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
-    let mut alterations = Vec::new();
-    let mut whole_item: Option<Path> = None;
-
-    for delta in typed::compare(before, after, ty) {
-        let is_told = whole_item.as_ref().is_some_and(|item| delta.change.path.starts_with(item));
-        if is_told || !is_declarable(&delta.change.path) || delta.change.path.is(&["metadata", "annotations", REVISION])
-        {
-            continue;
-        }
-
-        if delta.is_container {
-            if !delta.change.path.last().is_some_and(Element::is_item) {
-                continue;
-            }
-            whole_item = Some(delta.change.path.clone());
-        } else if delta.is_leaf() && means_nothing(&delta, before, after, ty) {
-            continue;
-        }
-        alterations.push(delta.change);
-    }
-    alterations
-}
-
-fn means_nothing(delta: &Delta, before: &Value, after: &Value, ty: Type) -> bool {
-    match (&delta.change.before, &delta.change.after) {
-        (Some(old), Some(new)) => {
-            !is_collection(old) && similarity(old, new, ty.at(&delta.change.path)) == Similarity::Same
-        }
-        (Some(only), None) => is_implied(&delta.change.path, only, before, ty),
-        (None, Some(only)) => is_implied(&delta.change.path, only, after, ty),
-        (None, None) => true,
-    }
-}
-
-/// Whether leaving the field out of `root` would come to the same.
-fn is_implied(path: &Path, value: &Value, root: &Value, ty: Type) -> bool {
-    let Some((Element::Field(name), parent)) = path.split_last() else { return false };
-    let siblings = Path(parent.to_vec()).find(root).unwrap_or(&Value::Null);
-
-    let parent = ty.at(parent);
-    value.is_null() || defaults::means_unset(parent, name, value) || defaults::is_default(parent, siblings, name, value)
-}
-
-#[derive(Clone)]
-pub enum Undo {
-    Rollout {
-        to: u64,
-        /// What later rollouts changed.
-        also: Vec<Path>,
-        is_paused: bool,
-        /// The deployer that made the change, and will make it again.
-        redeployer: Option<String>,
-    },
-    Release {
-        release: ReleaseName,
-        to: u64,
-        later_revisions: usize,
-        also: Vec<Identity>,
-        has_hand_edits: bool,
-    },
-    /// The words of the GitOps controller's own command.
-    Sync {
-        command: Vec<String>,
-        later_syncs: usize,
-    },
-    /// The GitOps controller would put the change back.
-    AtSource,
-    /// So would the controller of this owner.
-    AtOwner(String),
+    assert_eq!(times[1], EventTime::Between(Some(early), Some(late)));
+    assert_eq!(times[3], EventTime::Between(Some(late), None));
 }

@@ -1,34 +1,41 @@
-//! `kubectl owners history`.
+//! `kubectl owners history`: what changed, when, from what, and who did it.
 //!
-//! What changed, when, from what, and who did it.
+//! For each of its `objects`, it reads the `records` of the object's past. The `sources` turn those into events, which
+//! pass the `filter` and become a `report`. Unless objects were named, the reports are joined in one `timeline`.
+//! `why` uses the same events, through what is exported here.
 
 mod analysis;
+mod diff;
 mod event;
+mod field_flag;
 mod fields;
 mod filter;
-mod json;
 mod objects;
 mod records;
+mod replay;
 mod report;
 mod sources;
 mod text;
+mod timeline;
 mod undo;
+mod workload_revisions;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::Args;
-use jiff::{SignedDuration, Timestamp};
 
-use self::analysis::History;
-pub use self::event::{Event, is_in_template};
+pub use self::analysis::events;
+pub use self::diff::is_in_template;
+use self::field_flag::{SelectedFields, UnmatchedFields};
 pub use self::fields::{FieldAuthor, FieldHistory};
-use self::filter::{AskedFields, FieldSearch, Sieve};
-use self::objects::{HistorySubject, Presence, Selected};
-pub use self::records::{Archive, Records};
+use self::filter::EventFilter;
+use self::objects::{FoundIn, HistoryObject, ObjectList};
+pub use self::records::Records;
+use self::report::HistoryReport;
 pub use self::report::{AuthorReport, LastChangeReport};
-use self::report::{HistoryReport, Timeline};
+use self::timeline::Timeline;
 use crate::flags::targets::{STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::duration;
@@ -38,7 +45,6 @@ use crate::output::report::Report;
 use crate::output::terminal;
 use crate::report::note::Note;
 use crate::run::audit_logs::AuditIndex;
-use crate::run::context::ObjectContext;
 use crate::run::objects::Results;
 use crate::run::{Run, Verdict};
 use crate::store::cache::lock;
@@ -110,116 +116,89 @@ impl Command for HistoryArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        // A dump can be of any age, so its last hour is rarely what is meant.
-        let is_overview = self.targets.is_empty();
-        let since = self.since.or((is_overview && !run.is_offline()).then_some(LAST_HOUR));
+        let filter = self.filter(run);
+        let is_timeline = !run.selection.names_objects();
+        // Only a timeline skips old records. The history of a named object says where its records begin.
+        let read_since = filter.since.filter(|_| is_timeline);
 
-        let sieve = Sieve {
-            since: since.and_then(|since| terminal::now().checked_sub(since).ok()),
+        let selected = ObjectList::read_selected(run, self.is_overview())?;
+        let audit = selected.read_audit_logs(&self.audit_log, read_since);
+        let objects = selected.finish(read_since, &audit);
+
+        let unmatched = Mutex::new(UnmatchedFields::new(&filter.fields));
+        let timeline = Mutex::new(Timeline::default());
+
+        // Reports are held back until some object has a `--field`. Until then they only say that there are no events.
+        let mut held = Results::default();
+        for found in objects {
+            held.append(run.process_object(found.object.clone(), None, &|context| {
+                let records = found.read_records(context, read_since, &audit);
+                let report = report_on(&found, &records, &filter, &unmatched, &audit);
+                Ok(if is_timeline { lock(&timeline).add(report) } else { Some(report) })
+            }));
+
+            if !lock(&unmatched).are_all_unmatched() && run.print(std::mem::take(&mut held)).is_break() {
+                return Ok(Verdict::Clean);
+            }
+        }
+
+        let unmatched = lock(&unmatched);
+        let problems = [held.problems, unmatched.problems()].concat();
+        let has_stopped = run.print(Results { problems, reports: Vec::new(), ..held }).is_break();
+
+        if is_timeline && !has_stopped && !unmatched.are_all_unmatched() {
+            let timeline = std::mem::take(&mut *lock(&timeline));
+            run.set_summary(timeline.finish(filter.since, &audit, run.reporter.has_problems()));
+        }
+        Ok(Verdict::Clean)
+    }
+}
+
+impl HistoryArguments {
+    fn is_overview(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    fn filter(&self, run: &Run) -> EventFilter {
+        // A dump can be of any age, so its last hour is rarely what is meant.
+        let default_period = (self.is_overview() && !run.is_offline()).then_some(LAST_HOUR);
+        EventFilter {
+            since: self.since.or(default_period).and_then(|period| terminal::now().checked_sub(period).ok()),
             fields: flags::selectors(&self.field),
             by: Globs::new(&self.by),
             only_people: self.people,
-        };
-        execute(run, &HistoryQuestion { sieve, audit_logs: self.audit_log.clone(), is_overview })
-    }
-}
-
-pub struct HistoryQuestion {
-    pub sieve: Sieve,
-    pub audit_logs: Vec<PathBuf>,
-    /// No target was given, so the selection's workloads are joined by releases and by all that the log names.
-    pub is_overview: bool,
-}
-
-fn execute(run: &Run, question: &HistoryQuestion) -> Result<Verdict, Problem> {
-    let is_timeline = !run.selection.names_objects();
-    let horizon = question.sieve.since.filter(|_| is_timeline);
-
-    let selected = Selected::read(run)?;
-    let audit = selected.read_logs(run, question, horizon);
-    let archive = Archive::since(horizon);
-    let timeline = is_timeline.then(|| Mutex::new(Timeline::new(question.sieve.since, audit.span())));
-
-    let search = Mutex::new(FieldSearch::new(&question.sieve.fields));
-    let historian = Historian { sieve: &question.sieve, archive: &archive, audit: &audit, timeline, search };
-
-    // Until a `--field` is found somewhere, a report would only say that it has no events.
-    let mut waiting = Results::default();
-    for subject in selected.into_subjects(run, question, &archive, &audit) {
-        waiting
-            .append(run.process_object(subject.object.clone(), None, &|context| Ok(historian.tell(context, &subject))));
-        if !lock(&historian.search).has_found_nothing() && run.print(std::mem::take(&mut waiting)).is_break() {
-            return Ok(Verdict::Clean);
-        }
-    }
-
-    let search = lock(&historian.search);
-    let problems = [waiting.problems, search.problems()].concat();
-    if run.print(Results { problems, reports: Vec::new(), ..waiting }).is_break() || search.has_found_nothing() {
-        return Ok(Verdict::Clean);
-    }
-
-    if let Some(timeline) = &historian.timeline {
-        let has_failed = run.reporter.has_problems();
-        run.set_summary(std::mem::take(&mut *lock(timeline)).finish(audit.damaged_lines, has_failed));
-    }
-    Ok(Verdict::Clean)
-}
-
-struct Historian<'h> {
-    sieve: &'h Sieve,
-    archive: &'h Archive,
-    audit: &'h AuditIndex,
-    /// Unless objects were named, their events are told as one.
-    timeline: Option<Mutex<Timeline>>,
-    search: Mutex<FieldSearch<'h>>,
-}
-
-impl Historian<'_> {
-    fn tell(&self, context: &ObjectContext, subject: &HistorySubject) -> Option<Report<HistoryReport>> {
-        let dossier = match &subject.presence {
-            Presence::Live => Records::of_live(context, self.archive, self.audit, true),
-            Presence::Logged => Records::of_absent(context, None, self.archive, self.audit),
-            Presence::Declared(release) | Presence::Record(release, _) => {
-                Records::of_absent(context, Some(release), self.archive, self.audit)
-            }
-        };
-
-        let records = &dossier;
-        let report = {
-            let mut history = history_of(records, &subject.presence);
-            let asked = AskedFields::new(&self.sieve.fields, records, &history);
-            lock(&self.search).add(&asked, &dossier.builder());
-            self.sieve.sift(&mut history, records, &asked);
-
-            let mut notes = subject.notes.clone();
-            let damaged_lines = self.audit.damaged_lines;
-            notes.extend((damaged_lines > 0).then_some(Note::DamagedAuditLines(damaged_lines)));
-
-            let pod = subject.pod.as_ref().map(|pod| (&pod.id, records.standing_of(pod)));
-            dossier.builder().history(records, &history, pod, &context.with_read_notes(notes))
-        };
-
-        match &self.timeline {
-            Some(timeline) => lock(timeline).add(report),
-            None => Some(report),
         }
     }
 }
 
-fn history_of<'a>(records: &'a Records<'a>, presence: &Presence) -> History<'a> {
-    match presence {
-        Presence::Record(_, number) => records.bare_revision(*number),
-        Presence::Live | Presence::Declared(_) | Presence::Logged => records.history(),
+fn report_on(
+    found: &HistoryObject,
+    records: &Records,
+    filter: &EventFilter,
+    unmatched: &Mutex<UnmatchedFields>,
+    audit: &AuditIndex,
+) -> Report<HistoryReport> {
+    let events = match found.source {
+        FoundIn::EmptyRevision(_, number) => analysis::events_of_empty_revision(records, number),
+        FoundIn::Store | FoundIn::Release(_) | FoundIn::AuditLog => analysis::events(records),
+    };
+    let builder = records.builder();
+
+    let fields = SelectedFields::new(&filter.fields, records, &events);
+    lock(unmatched).add_object(&fields, &builder);
+    let selected = filter.select(&events, records, &fields);
+
+    let mut history = HistoryReport::new(&selected, records, found.pod.as_ref(), &builder);
+    // The record of an empty revision stands only for that revision, and has no past of its own.
+    if matches!(found.source, FoundIn::EmptyRevision(..)) {
+        history.limits.clear();
     }
-}
 
-/// A rollout is matched to requests from before it, and a body is compared with an earlier one.
-fn log_horizon(since: Timestamp) -> Option<Timestamp> {
-    since.checked_sub(SignedDuration::from_hours(1)).ok()
-}
-
-/// An object's events, newest first.
-pub fn events<'a>(records: &'a Records<'a>) -> Vec<Event<'a>> {
-    records.history().events
+    let mut notes = found.notes.clone();
+    notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
+    let mut report = builder.report(&records.context.with_read_notes(notes), history);
+    if let Some(pod) = &found.pod {
+        report.id = pod.id.clone();
+    }
+    report
 }

@@ -25,7 +25,7 @@ use self::question::Question;
 use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;
 use crate::commands::drift::{self, Comparison, DriftOptions};
-use crate::commands::history::{self, Archive, FieldHistory, Records, is_in_template};
+use crate::commands::history::{self, FieldHistory, Records, is_in_template};
 use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
@@ -116,10 +116,9 @@ impl Command for WhyArguments {
         let question = Question::new(run, typed, pasted, &objects);
 
         let audit = AuditIndex::read_for(&objects, &self.audit_log, run);
-        let archive = Archive::default();
         let explain = |context: &ObjectContext| {
             Ok(drift::compare(context, &DriftOptions::default(), |comparison| {
-                self.explain(context, &comparison, &question, &archive, &audit)
+                self.explain(context, &comparison, &question, &audit)
             }))
         };
 
@@ -141,7 +140,6 @@ impl WhyArguments {
         context: &ObjectContext,
         comparison: &Comparison,
         question: &Question,
-        archive: &Archive,
         audit: &AuditIndex,
     ) -> Option<Report<WhyReport>> {
         let Comparison { typed, tree, baseline, ref drift } = *comparison;
@@ -149,7 +147,7 @@ impl WhyArguments {
         // Rollouts cost a request, and matter only for a field of the Pod template or one that may have been removed.
         let live_fields = question.live_fields(tree);
         let with_rollouts = live_fields.as_ref().is_none_or(|paths| paths.iter().any(is_in_template));
-        let records = Records::of_live(context, archive, audit, with_rollouts);
+        let records = Records::of_live(context, None, audit, with_rollouts);
         let events = history::events(&records);
         let history = FieldHistory::new(&records, &events);
 

@@ -1,11 +1,16 @@
-//! What today's entries say about the past: who set the values that still stand, and when each manager last wrote.
+//! Events from `managedFields`, where each entry has the time of its manager's last write.
+//!
+//! The entries also show who set the values that still stand, and so name the manager behind a rollout.
 
 use jiff::Timestamp;
 
-use super::helm::is_soon_after;
+use super::helm::can_have_written_at;
+use super::{Draft, EvidenceReport, Source};
 use crate::audit::can_be_under;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::event::{Event, Moment};
+use crate::commands::history::diff::touches;
+use crate::commands::history::event::{Event, EventTime, Evidence};
+use crate::commands::history::records::Records;
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Entry};
@@ -13,95 +18,55 @@ use crate::model::object::{Object, is_declarable};
 use crate::model::path::Path;
 use crate::model::value::same;
 
-/// Names the manager of each rollout whose changes still stand and are all one entry's.
-pub fn credit_managers(rollouts: &mut [Event], object: &Object) {
-    let mut overwritten: Vec<Path> = Vec::new();
+pub struct ManagedFields;
 
-    for rollout in rollouts.iter_mut().rev().take_while(|rollout| rollout.is_one_step()) {
-        let standing = standing_paths(rollout, object, &overwritten);
-        let is_all_standing = standing.len() >= rollout.changes().len();
+impl Source for ManagedFields {
+    fn add_events<'a>(&self, draft: &mut Draft<'a>, records: &'a Records<'a>) {
+        let events = &mut draft.events;
 
-        if let Some(entry) = setter(&standing, is_all_standing, rollout.moment, object) {
-            rollout.manager = Some(entry.owner.manager.clone());
-            rollout.moment = rollout.moment.within(None, entry.owner.time);
+        for entry in real_writers(records.object).filter(|entry| !declared_fields(entry).is_empty()) {
+            let Some(time) = entry.owner.time else {
+                if is_undated_edit(entry, events) {
+                    events.push(last_write(entry, EventTime::UNKNOWN));
+                }
+                continue;
+            };
+
+            let mut recorded: Vec<_> = events.iter_mut().filter(|event| is_recorded_by(event, entry, time)).collect();
+            match &mut recorded[..] {
+                [] => events.push(last_write(entry, EventTime::At(time))),
+                [only] => only.evidence.push(Evidence::Entry(entry)),
+                _ => {}
+            }
         }
-        overwritten.extend(rollout.changes().iter().map(|change| change.path.clone()));
+    }
+
+    fn evidence(&self, event: &Event, _: &Records) -> Option<EvidenceReport> {
+        event.entry().map(|_| EvidenceReport::of_kind("entry"))
     }
 }
 
-fn standing_paths(rollout: &Event, object: &Object, overwritten: &[Path]) -> Vec<Path> {
-    if rollout.fate == Some(ChangeKind::Created) {
-        // It cannot be changed, so it stays with whoever created the workload.
-        return vec![Path::of(&["spec", "selector"])];
-    }
-
-    let standing = rollout.changes().iter().filter(|change| {
-        let has_value = change.after.as_ref().zip(change.path.find(&object.body)).is_some_and(|(a, b)| same(a, b));
-        has_value && !overwritten.iter().any(|path| change.touches(path))
-    });
-    standing.map(|change| change.path.clone()).collect()
+/// The fields that an entry holds. Its last write changed at least one of them, unless it has lost that one since.
+pub fn declared_fields(entry: &Entry) -> Vec<Path> {
+    let mut fields = entry.fields.leaves();
+    fields.retain(|path| is_declarable(path) && !path.is_key_field());
+    fields
 }
 
-/// An update gains a field only by changing it. An apply also gains it by repeating its value, so it counts only if it
-/// was the one write of that moment. The same holds where some of the changes have left no owner.
-fn setter<'o>(paths: &[Path], is_every_change: bool, moment: Moment, object: &'o Object) -> Option<&'o Entry> {
-    let holds_all = |entry: &&Entry| !paths.is_empty() && paths.iter().all(|path| entry.fields.contains(path));
-    let holders: Vec<_> = writers(object).filter(holds_all).collect();
-
-    let updaters: Vec<_> = holders.iter().filter(|entry| !entry.owner.applies()).collect();
-    if let ([only], true) = (&updaters[..], is_every_change) {
-        return Some(only);
-    }
-
-    // The lower bound of a bounded moment is the time of the rollout before it.
-    let is_exact = moment.exact().is_some();
-    let is_then = |entry: &&Entry| wrote_at(entry, moment) && (is_exact || entry.owner.time > moment.earliest());
-    let then: Vec<_> = writers(object).filter(is_then).collect();
-
-    let [only] = then[..] else { return None };
-    (holders.contains(&only) && (is_exact || !only.owner.applies())).then_some(only)
-}
-
-fn writers(object: &Object) -> impl Iterator<Item = &Entry> {
+/// The entries that stand for a write to anything but the status.
+fn real_writers(object: &Object) -> impl Iterator<Item = &Entry> {
     let entries = object.entries.iter();
     entries.filter(|entry| !entry.owner.writes("status") && entry.owner.class() != Class::Placeholder)
 }
 
-/// When a manager last changed a value, in any of its entries.
-pub fn last_write_of(manager: &str, object: &Object) -> Option<Timestamp> {
-    writers(object).filter(|entry| entry.owner.manager == manager).filter_map(|entry| entry.owner.time).max()
+fn last_write(entry: &Entry, time: EventTime) -> Event<'_> {
+    Event { manager: Some(entry.owner.manager.clone()), ..Event::new(time, Evidence::Entry(entry)) }
 }
 
-fn wrote_at(entry: &Entry, moment: Moment) -> bool {
-    entry.owner.time.is_some_and(|time| moment.seconds_of_cause().contains(&time.as_second()))
-}
-
-/// Marks the event that each entry's time records, or adds one for it.
-pub fn add_last_writes<'a>(events: &mut Vec<Event<'a>>, object: &'a Object) {
-    for entry in writers(object).filter(|entry| !declared_fields(entry).is_empty()) {
-        let Some(time) = entry.owner.time else {
-            events.extend(undated_write(entry, events));
-            continue;
-        };
-        let mut recorded: Vec<_> = events.iter_mut().filter(|event| is_recorded_by(event, entry, time)).collect();
-
-        match &mut recorded[..] {
-            [] => events.push(Event { moment: Moment::At(time), ..last_write(entry) }),
-            [only] => only.entry = Some(entry),
-            _ => {}
-        }
-    }
-}
-
-fn last_write(entry: &Entry) -> Event<'_> {
-    Event { entry: Some(entry), manager: Some(entry.owner.manager.clone()), ..Event::default() }
-}
-
-/// Scaling by hand leaves no time. An apply with none has changed nothing.
-fn undated_write<'a>(entry: &'a Entry, events: &[Event]) -> Option<Event<'a>> {
-    let is_logged = events.iter().filter_map(|event| event.request).any(|write| is_under_name(write, entry));
-    let is_edit = !entry.owner.applies() && entry.owner.class() != Class::Controller;
-    (is_edit && !is_logged).then(|| last_write(entry))
+/// Scaling by hand leaves an entry with no time. So does an apply that changed nothing, which is no event.
+fn is_undated_edit(entry: &Entry, events: &[Event]) -> bool {
+    let is_logged = events.iter().filter_map(Event::request).any(|write| is_under_name(write, entry));
+    !is_logged && !entry.owner.applies() && entry.owner.class() != Class::Controller
 }
 
 fn is_under_name(write: &LoggedWrite, entry: &Entry) -> bool {
@@ -109,19 +74,72 @@ fn is_under_name(write: &LoggedWrite, entry: &Entry) -> bool {
 }
 
 fn is_recorded_by(event: &Event, entry: &Entry, time: Timestamp) -> bool {
-    let owner = &entry.owner;
-    if let Some(write) = event.request {
+    if let Some(write) = event.request() {
         return is_under_name(write, entry) && write.seconds().contains(&time.as_second());
     }
 
-    // A release's writes follow its start by as long as its hooks take.
-    let follows_release = event.release.is_some_and(|mark| is_soon_after(mark.revision, time));
-    event.manager.as_ref() == Some(&owner.manager) && (wrote_at(entry, event.moment) || follows_release)
+    // A Helm revision writes later than it starts, by as long as its hooks take.
+    let is_part_of_revision = event.helm().is_some_and(|helm| can_have_written_at(helm.revision, time));
+    event.manager.as_ref() == Some(&entry.owner.manager) && (wrote_at(entry, event.time) || is_part_of_revision)
 }
 
-/// The fields of which an entry's last write changed at least one, unless it has lost that one since.
-pub fn declared_fields(entry: &Entry) -> Vec<Path> {
-    let mut fields = entry.fields.leaves();
-    fields.retain(|path| is_declarable(path) && !path.is_key_field());
-    fields
+fn wrote_at(entry: &Entry, time: EventTime) -> bool {
+    entry.owner.time.is_some_and(|own| time.seconds_of_write().contains(&own.as_second()))
+}
+
+/// When a manager last changed a value, in any of its entries.
+pub fn last_write_of(manager: &str, object: &Object) -> Option<Timestamp> {
+    real_writers(object).filter(|entry| entry.owner.manager == manager).filter_map(|entry| entry.owner.time).max()
+}
+
+/// Sets the manager of each rollout whose values still stand and all belong to one entry. `rollouts` are oldest first.
+pub fn find_rollout_managers(rollouts: &mut [Event], object: &Object) {
+    let mut overwritten: Vec<Path> = Vec::new();
+
+    for rollout in rollouts.iter_mut().rev().take_while(|rollout| rollout.is_one_step()) {
+        let standing = standing_paths(rollout, object, &overwritten);
+        if let Some(entry) = entry_that_set(&standing, rollout, object) {
+            rollout.manager = Some(entry.owner.manager.clone());
+            rollout.time = rollout.time.within(None, entry.owner.time);
+        }
+        overwritten.extend(rollout.changes().iter().map(|change| change.path.clone()));
+    }
+}
+
+/// The fields that have had the rollout's value ever since.
+fn standing_paths(rollout: &Event, object: &Object, overwritten: &[Path]) -> Vec<Path> {
+    if rollout.object_change == Some(ChangeKind::Created) {
+        // The selector is immutable, so it is still owned by whoever created the workload.
+        return vec![Path::of(&["spec", "selector"])];
+    }
+
+    let standing = rollout.changes().iter().filter(|change| {
+        let has_value = change.after.as_ref().zip(change.path.find(&object.body)).is_some_and(|(a, b)| same(a, b));
+        has_value && !overwritten.iter().any(|path| touches(change, path))
+    });
+    standing.map(|change| change.path.clone()).collect()
+}
+
+fn entry_that_set<'o>(standing: &[Path], rollout: &Event, object: &'o Object) -> Option<&'o Entry> {
+    let holds_all = |entry: &&Entry| !standing.is_empty() && standing.iter().all(|path| entry.fields.contains(path));
+    let holders: Vec<_> = real_writers(object).filter(holds_all).collect();
+
+    // An update gains a field only by changing it, so holding all the changes is proof.
+    let updaters: Vec<_> = holders.iter().filter(|entry| !entry.owner.applies()).collect();
+    if let [only] = updaters[..]
+        && standing.len() >= rollout.changes().len()
+    {
+        return Some(only);
+    }
+
+    // An apply also gains a field by repeating its value, and a change that no longer stands has no owner. In those
+    // cases the entry must be the only one that wrote at the rollout's time. A lower bound on that time is the time of
+    // the rollout before, so a write in that very second does not count.
+    let time = rollout.time;
+    let is_exact = time.exact().is_some();
+    let wrote_then = |entry: &&Entry| wrote_at(entry, time) && (is_exact || entry.owner.time > time.earliest());
+    let writers_then: Vec<_> = real_writers(object).filter(wrote_then).collect();
+
+    let [only] = writers_then[..] else { return None };
+    (holders.contains(&only) && (is_exact || !only.owner.applies())).then_some(only)
 }

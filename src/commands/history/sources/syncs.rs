@@ -1,51 +1,87 @@
-//! Joins the syncs of Argo CD and Flux to what they did.
+//! Events from the syncs that an Argo CD Application or a Flux resource lists in its status.
+//!
+//! A sync does not say what it changed. It is joined to the one event of the deployer that happened during it. Any other
+//! sync becomes an event of its own, because it may have changed a field of which nothing keeps a record.
 
-use crate::commands::history::event::{Event, Moment};
+use super::{EvidenceReport, Source};
+use crate::commands::history::event::{Event, EventTime, Evidence};
+use crate::commands::history::records::Records;
 use crate::deployers::release::SyncRecord;
 use crate::model::change::ChangeKind;
-use crate::model::object::Object;
 use crate::model::path::Path;
 
-/// A sync that no event shows is listed all the same, as it may have changed what nothing keeps.
-pub fn join<'a>(
-    events: &mut Vec<Event<'a>>,
-    syncs: &'a [SyncRecord],
-    object: &Object,
-    is_deployer: &dyn Fn(&str) -> bool,
-) {
-    let created = object.created().map(|time| time.as_second());
-    // A workload's selector cannot be changed, so it stays with whoever created it.
-    let creators = object.owners_of(&Path::of(&["spec", "selector"]));
-    let is_created_by_deployer = !creators.is_empty() && creators.iter().all(|owner| is_deployer(&owner.manager));
-    let is_part = |event: &Event, sync: &SyncRecord| {
-        let is_creation = is_created_by_deployer && event.fate == Some(ChangeKind::Created);
-        event.sync.is_none() && is_during(event, sync) && is_deployers(event, sync.is_brief || is_creation, is_deployer)
-    };
+pub struct Syncs;
 
-    for sync in syncs.iter().filter(|sync| Some(sync.finished.as_second() + 1) >= created) {
-        let mut during: Vec<_> = events.iter_mut().filter(|event| is_part(event, sync)).collect();
-        if during.iter().any(|event| event.manager.is_some()) {
-            during.retain(|event| event.manager.is_some());
-        }
+impl Source for Syncs {
+    fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a Records<'a>) {
+        // A HelmRelease's history only repeats that of its Helm release.
+        let Some(controller) = records.sync_status.as_ref().filter(|_| records.release.is_none()) else { return };
+        let created = records.object.created().map(|time| time.as_second());
+        let is_created_by_deployer = is_created_by_deployer(records);
 
-        match &mut during[..] {
-            [only] => only.sync = Some(sync),
-            _ => events.push(Event { moment: Moment::At(sync.finished), sync: Some(sync), ..Event::default() }),
+        let is_part_of = |event: &Event, sync: &SyncRecord| {
+            let is_creation = is_created_by_deployer && event.object_change == Some(ChangeKind::Created);
+            // Anybody can edit an object while a sync waits, so an event's time alone is seldom enough.
+            let is_time_enough = sync.is_brief || is_creation;
+            event.sync().is_none() && is_during(event, sync) && is_by_deployer(event, records).unwrap_or(is_time_enough)
+        };
+
+        for sync in controller.syncs.iter().filter(|sync| Some(sync.finished.as_second() + 1) >= created) {
+            let mut parts: Vec<_> = events.iter_mut().filter(|event| is_part_of(event, sync)).collect();
+            if parts.iter().any(|event| event.manager.is_some()) {
+                parts.retain(|event| event.manager.is_some());
+            }
+
+            match &mut parts[..] {
+                [only] => only.evidence.push(Evidence::Sync(sync)),
+                _ => events.push(Event::new(EventTime::At(sync.finished), Evidence::Sync(sync))),
+            }
         }
     }
+
+    fn evidence(&self, event: &Event, records: &Records) -> Option<EvidenceReport> {
+        let sync = event.sync()?;
+        let controller = records.sync_status.as_ref()?;
+
+        let title = match &sync.revision {
+            Some(revision) => format!("{} sync of {revision}", controller.tool.title),
+            None => format!("{} sync", controller.tool.title),
+        };
+        let json = vec![("kind", controller.tool.name.into()), ("revision", sync.revision.clone().into())];
+        Some(EvidenceReport { title: Some(title), group: None, json })
+    }
+
+    fn caveats(&self, event: &Event) -> Vec<String> {
+        let Some(sync) = event.sync() else { return Vec::new() };
+
+        let mut caveats = Vec::new();
+        if sync.has_failed {
+            caveats.push("The sync failed.".into());
+        }
+        if event.manager.is_none() && event.rollout().is_none() {
+            caveats.push("Whether it changed this object is not recorded.".into());
+        }
+        caveats
+    }
+}
+
+/// A workload's selector is immutable, so it is still owned by whoever created the workload.
+fn is_created_by_deployer(records: &Records) -> bool {
+    let creators = records.object.owners_of(&Path::of(&["spec", "selector"]));
+    !creators.is_empty() && creators.iter().all(|owner| records.is_deployer(&owner.manager))
 }
 
 fn is_during(event: &Event, sync: &SyncRecord) -> bool {
     let seconds = sync.started.as_second()..=sync.finished.as_second() + 1;
-    event.moment.exact().is_some_and(|time| seconds.contains(&time.as_second()))
+    event.time.exact().is_some_and(|time| seconds.contains(&time.as_second()))
 }
 
-/// Anybody can edit an object while a sync waits, so an event's time alone is seldom enough.
-fn is_deployers(event: &Event, is_time_enough: bool, is_deployer: &dyn Fn(&str) -> bool) -> bool {
+/// `None` if the event has neither a manager nor a request.
+fn is_by_deployer(event: &Event, records: &Records) -> Option<bool> {
     let requests = &event.matched.requests;
     match &event.manager {
-        Some(manager) => is_deployer(manager),
-        None if requests.is_empty() => is_time_enough,
-        None => requests.iter().all(|write| is_deployer(write.writer())),
+        Some(manager) => Some(records.is_deployer(manager)),
+        None if requests.is_empty() => None,
+        None => Some(requests.iter().all(|write| records.is_deployer(write.writer()))),
     }
 }

@@ -1,0 +1,87 @@
+//! Compares two states of an object, and lists the changes as a person would.
+//!
+//! A list item that was added or removed is one change. A default, another spelling of the same value, and the
+//! metadata that the server maintains are no change.
+
+use serde_json::Value;
+
+use crate::apply::defaults;
+use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::typed;
+use crate::model::change::Change;
+use crate::model::object::is_declarable;
+use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
+use crate::model::value::is_collection;
+
+/// The Deployment controller writes it on a Deployment and on each of its ReplicaSets.
+pub const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
+
+pub fn changes_between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let mut whole_item: Option<Path> = None;
+
+    for delta in typed::compare(before, after, ty) {
+        let path = &delta.change.path;
+        let is_in_whole_item = whole_item.as_ref().is_some_and(|item| path.starts_with(item));
+        if is_in_whole_item || !is_declarable(path) || path.is(&["metadata", "annotations", REVISION_ANNOTATION]) {
+            continue;
+        }
+
+        let is_listed = if delta.is_container {
+            path.last().is_some_and(Element::is_item)
+        } else {
+            !(delta.is_leaf() && has_no_effect(&delta.change, before, after, ty))
+        };
+        if is_listed {
+            if delta.is_container {
+                whole_item = Some(path.clone());
+            }
+            changes.push(delta.change);
+        }
+    }
+    changes
+}
+
+fn has_no_effect(change: &Change, before: &Value, after: &Value, ty: Type) -> bool {
+    match (&change.before, &change.after) {
+        (Some(old), Some(new)) => !is_collection(old) && similarity(old, new, ty.at(&change.path)) == Similarity::Same,
+        (Some(only), None) => is_implied(&change.path, only, before, ty),
+        (None, Some(only)) => is_implied(&change.path, only, after, ty),
+        (None, None) => true,
+    }
+}
+
+/// Whether `root` would mean the same without this field.
+fn is_implied(path: &Path, value: &Value, root: &Value, ty: Type) -> bool {
+    let Some((Element::Field(name), parent)) = path.split_last() else { return false };
+    let siblings = Path(parent.to_vec()).find(root).unwrap_or(&Value::Null);
+
+    let parent = ty.at(parent);
+    value.is_null() || defaults::means_unset(parent, name, value) || defaults::is_default(parent, siblings, name, value)
+}
+
+/// Whether `path` is the changed field, lies in it or holds it.
+pub fn touches(change: &Change, path: &[Element]) -> bool {
+    change.path.starts_with(path) || path.starts_with(&change.path)
+}
+
+/// Whether `path` lies in a workload's pod template.
+pub fn is_in_template(path: &Path) -> bool {
+    path.starts_with(&Path::of(&["spec", "template"]))
+}
+
+#[test]
+fn a_new_item_is_one_change_and_a_default_is_none() {
+    use serde_json::json;
+
+    use crate::model::change::ChangeKind;
+
+    let before = json!({"spec": {"containers": [{"name": "web"}]}});
+    let containers = json!([{"name": "web"}, {"name": "proxy", "image": "proxy:1"}]);
+    let after = json!({"spec": {"dnsPolicy": "ClusterFirst", "containers": containers}});
+
+    let changes = changes_between(&before, &after, Type::built_in("v1", "Pod"));
+    let listed: Vec<_> = changes.iter().map(|change| (change.path.to_string(), change.kind)).collect();
+    assert_eq!(listed, [(r#".spec.containers[name="proxy"]"#.into(), ChangeKind::Added)]);
+}
