@@ -156,7 +156,7 @@ impl StreamReporter {
     }
 
     fn screened(&self, notice: &Notice) -> String {
-        self.secrets.screen(&notice.to_string())
+        self.secrets.hide_credentials(&notice.to_string())
     }
 }
 
@@ -187,7 +187,7 @@ impl Reporter for StreamReporter {
     }
 
     fn problem(&self, problem: Problem) {
-        let problem = self.secrets.screen_problem(problem);
+        let problem = self.secrets.redact_problem(problem);
         let mut state = self.state();
         // Many objects can fail for one reason, such as a server that is down.
         if state.problems.last() == Some(&problem) {
@@ -204,7 +204,7 @@ impl Reporter for StreamReporter {
         if self.format.is_machine_readable() || !io::stdout().is_terminal() {
             self.problem(problem);
         } else {
-            self.state().problems.push(self.secrets.screen_problem(problem));
+            self.state().problems.push(self.secrets.redact_problem(problem));
         }
     }
 

@@ -42,7 +42,7 @@ use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
-use crate::redact::credentials::is_stand_in;
+use crate::redact::credentials::is_placeholder;
 use crate::redact::{Redacted, Secrets};
 
 const HEADER: &str = "{\"version\":1,\"objects\":[\n";
@@ -175,7 +175,7 @@ pub type ValuesJson<'a> = BTreeMap<&'static str, &'a Value>;
 pub fn values<'a>(named: &[(&'static str, Option<&'a Redacted<Value>>)]) -> ValuesJson<'a> {
     let present = named.iter().filter_map(|(key, shown)| Some((*key, (*shown)?)));
     let entries = present.map(|(key, shown)| match shown.value() {
-        Some(value) if !value.as_str().is_some_and(is_stand_in) => (key, value),
+        Some(value) if !value.as_str().is_some_and(is_placeholder) => (key, value),
         _ => ("redacted", &Value::Bool(true)),
     });
     entries.collect()

@@ -14,7 +14,7 @@ use crate::model::Named;
 use crate::model::change::ChangeKind;
 use crate::model::path::{Element, write_quoted};
 use crate::redact::Redacted;
-use crate::redact::credentials::{HIDDEN, is_stand_in};
+use crate::redact::credentials::{HIDDEN, is_placeholder};
 
 pub const NOBODY: &str = "<none>";
 pub const UNKNOWN: &str = "<unknown>";
@@ -82,7 +82,7 @@ pub fn value(shown: &Redacted<Value>) -> String {
 /// What stands in for a whole value has no quotes.
 pub fn spelled(value: &Value) -> String {
     match value {
-        Value::String(text) if is_stand_in(text) => text.clone(),
+        Value::String(text) if is_placeholder(text) => text.clone(),
         _ => flow(value),
     }
 }

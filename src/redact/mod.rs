@@ -34,7 +34,7 @@ pub enum Secrets {
 
 impl Secrets {
     /// Redacts a message that belongs to no one object.
-    pub fn screen(self, message: &str) -> String {
+    pub fn hide_credentials(self, message: &str) -> String {
         if self == Self::Hidden { without_credentials(message) } else { message.into() }
     }
 
@@ -44,9 +44,9 @@ impl Secrets {
     }
 
     /// Redacts the message and the hint. The command is our own, and must stay runnable.
-    pub fn screen_problem(self, problem: Problem) -> Problem {
-        let hint = problem.hint.map(|hint| self.screen(&hint));
-        Problem { message: self.screen(&problem.message), hint, ..problem }
+    pub fn redact_problem(self, problem: Problem) -> Problem {
+        let hint = problem.hint.map(|hint| self.hide_credentials(&hint));
+        Problem { message: self.hide_credentials(&problem.message), hint, ..problem }
     }
 }
 
@@ -115,22 +115,22 @@ impl<'a> Redactor<'a> {
     }
 
     /// Whether a part of the path is hidden, so that the printed path no longer selects the field.
-    pub fn hides_credential_in(&self, path: &Path) -> bool {
+    pub fn hides_part_of_path(&self, path: &Path) -> bool {
         self.credentials.is_some() && self.path(path) != *path
     }
 
     /// Whether the values of this object, or of another that it leads to, are hidden.
-    pub fn keeps_values_of(&self, id: &Identity) -> bool {
+    pub fn hides_values_of(&self, id: &Identity) -> bool {
         self.sensitivity.has_secrets() || (self.sensitivity != Sensitivity::ShowSecrets && id.is_core("Secret"))
     }
 
     pub fn path(&self, path: &Path) -> Path {
-        Path((1..=path.len()).map(|length| self.last_step(&path[..length])).collect())
+        Path((1..=path.len()).map(|length| self.last_element(&path[..length])).collect())
     }
 
     /// Redacts the last element of `path`. An invalid key of a Secret is hidden, because a typing slip such as
     /// `a:password` in YAML turns a value into a key.
-    pub fn last_step(&self, path: &[Element]) -> Element {
+    pub fn last_element(&self, path: &[Element]) -> Element {
         match path.last() {
             Some(step) if !self.sensitivity.covers(path) || is_valid_key(step) => {
                 self.credentials.as_ref().map_or_else(|| step.clone(), |credentials| credentials.element(path, step))
@@ -140,22 +140,22 @@ impl<'a> Redactor<'a> {
     }
 
     /// Redacts a message from a server or a webhook, which can quote any of the object's hidden values.
-    pub fn scrub(&self, message: &str) -> String {
+    pub fn hide_quoted_values(&self, message: &str) -> String {
         if self.sensitivity.has_secrets() {
-            self.scrub_credentials(&self.known_values().replace_in_message(message, HIDDEN))
+            self.hide_quoted_credentials(&self.known_values().replace_in_message(message, HIDDEN))
         } else {
-            self.scrub_credentials(message)
+            self.hide_quoted_credentials(message)
         }
     }
 
     /// Redacts text that can quote the object's credentials, but not the values of a Secret.
-    pub fn scrub_credentials(&self, message: &str) -> String {
+    pub fn hide_quoted_credentials(&self, message: &str) -> String {
         self.credentials.as_ref().map_or_else(|| message.into(), |credentials| credentials.message(message))
     }
 
     /// Redacts a sentence of our own around text from outside. The object's values are not searched for, because a gap
     /// in our own words would reveal one.
-    pub fn screen(&self, sentence: String) -> String {
+    pub fn hide_credentials(&self, sentence: String) -> String {
         if self.credentials.is_some() { without_credentials(&sentence) } else { sentence }
     }
 

@@ -73,7 +73,7 @@ impl<'a> ReportBuilder<'a> {
 
     /// A failure that may quote the object.
     pub fn problem(&self, problem: Problem) -> Problem {
-        Problem { message: self.redactor.scrub(&problem.message), ..problem }
+        Problem { message: self.redactor.hide_quoted_values(&problem.message), ..problem }
     }
 
     pub fn value(&self, path: &Path, value: Option<&Value>) -> Option<Redacted<Value>> {
@@ -169,7 +169,7 @@ pub fn manner(method: Method) -> &'static str {
 impl ReportBuilder<'_> {
     pub fn rejection(&self, rejection: &Rejection) -> String {
         match rejection {
-            Rejection::Server(rejection) => self.redactor.scrub(&rejection.message),
+            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&rejection.message),
             Rejection::Predicted(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
             Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
             Rejection::AlreadyExists => {
@@ -195,7 +195,9 @@ impl ReportBuilder<'_> {
             Rule::RuledOut { field, by } => {
                 format!("{} is not allowed with the value of {}", self.path_text(field), self.path_text(by))
             }
-            Rule::DuplicateName { name, .. } => format!("{place} has two items named {}", self.redactor.scrub(name)),
+            Rule::DuplicateName { name, .. } => {
+                format!("{place} has two items named {}", self.redactor.hide_quoted_values(name))
+            }
             Rule::DuplicateValue { fields } => format!("{} have the same value", self.some_paths(fields, 2)),
             Rule::UnnamedPorts { ports } => format!("{} needs a name beside other ports", self.some_paths(ports, 2)),
             Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),

@@ -101,7 +101,7 @@ impl ReportBuilder<'_> {
 
     fn field_flag(&self, path: &Path) -> String {
         let word =
-            if self.redactor.hides_credential_in(path) { HIDDEN_PATH.into() } else { quote(&self.path_text(path)) };
+            if self.redactor.hides_part_of_path(path) { HIDDEN_PATH.into() } else { quote(&self.path_text(path)) };
         format!("--field {word}")
     }
 

@@ -113,7 +113,7 @@ impl ReportBuilder<'_> {
     }
 
     fn screened(&self, note: NoteReport) -> NoteReport {
-        NoteReport { message: self.redactor.screen(note.message), ..note }
+        NoteReport { message: self.redactor.hide_credentials(note.message), ..note }
     }
 
     /// Only what a server said is scrubbed. A gap in a sentence of our own would give a value away.
@@ -240,7 +240,7 @@ impl ReportBuilder<'_> {
                 "Entries in another API version are taken to use this version's paths, so conflicts may be missed.",
             ),
             Note::ServerWarning(text) => {
-                worded(NoteCode::ServerWarning, format!("The server warns: {}", self.redactor.scrub(text)))
+                worded(NoteCode::ServerWarning, format!("The server warns: {}", self.redactor.hide_quoted_values(text)))
             }
             Note::LastAppliedRemoved => {
                 worded(NoteCode::LastAppliedRemoved, "This apply deletes the last-applied annotation.")
@@ -254,7 +254,7 @@ impl ReportBuilder<'_> {
                 NoteCode::UnmatchedConflict,
                 format!(
                     "The server also reports a {message}: {}, which fits no entry that we read.",
-                    self.redactor.scrub_credentials(field)
+                    self.redactor.hide_quoted_credentials(field)
                 ),
             ),
             Note::Caveat(caveat) => deployer_notes::on_caveat(caveat),

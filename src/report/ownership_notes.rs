@@ -27,7 +27,7 @@ pub fn of_object(object: &Object) -> Vec<Note> {
 
 /// An apply that sets nothing leaves no entry.
 fn is_bare_namespace(object: &Object) -> bool {
-    object.id.is_core("Namespace") && chosen(object, &all_paths(object)).is_empty()
+    object.id.is_core("Namespace") && user_set_paths(object, &all_paths(object)).is_empty()
 }
 
 pub fn all_paths(object: &Object) -> FieldSet {
@@ -35,15 +35,15 @@ pub fn all_paths(object: &Object) -> FieldSet {
 }
 
 /// The leaves of `fields` that the server does not set by itself.
-pub fn chosen(object: &Object, fields: &FieldSet) -> Vec<Path> {
+pub fn user_set_paths(object: &Object, fields: &FieldSet) -> Vec<Path> {
     let lookup = Lookup::default();
     let mut paths = fields.leaves();
-    paths.retain(|path| is_writable(path) && !is_servers_own(&object.id, path));
+    paths.retain(|path| is_writable(path) && !is_set_by_server(&object.id, path));
     paths.retain(|path| lookup.find(&object.body, path).is_some_and(|value| !is_zero(value)));
     paths
 }
 
-pub fn is_servers_own(id: &Identity, path: &Path) -> bool {
+pub fn is_set_by_server(id: &Identity, path: &Path) -> bool {
     let is_namespace_mark = path.is(&["spec", "finalizers"]) || !is_declarable(path);
     // Before 1.24 the server lists a token in every ServiceAccount.
     let is_token = path.name_at(0) == Some("secrets");
@@ -51,7 +51,7 @@ pub fn is_servers_own(id: &Identity, path: &Path) -> bool {
 }
 
 /// The caveats that also limit a comparison with a baseline.
-pub fn of_copy(tree: &Ownership) -> Vec<Note> {
+pub fn for_comparison(tree: &Ownership) -> Vec<Note> {
     let mut notes = of_object(tree.object);
     if !tree.object.decode_errors.is_empty() {
         notes.push(Note::DamagedEntry);
@@ -81,7 +81,7 @@ fn lacks_updated_fields(tree: &Ownership) -> bool {
 
 pub fn of_ownership(subject: &TypedObject, tree: &Ownership) -> Vec<Note> {
     let object = tree.object;
-    let mut notes = of_copy(tree);
+    let mut notes = for_comparison(tree);
 
     if tree.root.any(&|node| node.duplicated) {
         let mut duplicated = Vec::new();

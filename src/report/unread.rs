@@ -17,8 +17,8 @@ use crate::output::notice::Notice;
 use crate::store::ReadError;
 
 /// What was lost, in the same words for every object.
-pub fn loss(sought: &SideRead) -> String {
-    match sought {
+pub fn loss(read: &SideRead) -> String {
+    match read {
         SideRead::Release(_) => "a Helm release was not read".into(),
         SideRead::Version(api_version) => format!("an object was not read as {api_version}"),
         SideRead::Schema => "a schema was not read".into(),
@@ -36,8 +36,8 @@ pub fn loss(sought: &SideRead) -> String {
     }
 }
 
-pub fn problem(sought: &SideRead, cause: &Problem) -> Problem {
-    cause.clone().about(loss(sought))
+pub fn problem(read: &SideRead, cause: &Problem) -> Problem {
+    cause.clone().about(loss(read))
 }
 
 /// The objects of a run that lack the same thing, which no rule accepts.
@@ -129,10 +129,10 @@ fn quoted(text: &str) -> Value {
     text.into()
 }
 
-pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
-    let consequence = match sought {
+pub(super) fn note(FailedRead { read, error }: &FailedRead) -> NoteReport {
+    let consequence = match read {
         SideRead::Release(name) => {
-            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), error: miss.clone() });
+            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), error: error.clone() });
         }
         SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
         SideRead::Schema => "The server's schema of this kind was not read".into(),
@@ -149,7 +149,7 @@ pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
         SideRead::StepAmong(kind) => format!("A value may come from a {kind}, but none could be looked for"),
         SideRead::DryRun => "No dry run was made".into(),
     };
-    match miss {
+    match error {
         ReadError::Forbidden(problem) | ReadError::Failed(problem) => {
             worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
         }
@@ -160,8 +160,8 @@ pub(super) fn note(FailedRead { sought, miss }: &FailedRead) -> NoteReport {
 /// A side read that was forbidden or failed.
 #[derive(Clone, PartialEq)]
 pub struct FailedRead {
-    pub sought: SideRead,
-    pub miss: ReadError,
+    pub read: SideRead,
+    pub error: ReadError,
 }
 
 #[derive(Clone, PartialEq)]

@@ -97,7 +97,7 @@ impl<'r> ObjectContext<'r> {
     /// Records the read if it was forbidden or failed. Every side read must pass through here.
     pub fn track_read<T>(&self, sought: impl FnOnce() -> SideRead, result: ReadResult<T>) -> ReadResult<T> {
         if let Err(miss @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &result {
-            let failed = FailedRead { sought: sought(), miss: miss.clone() };
+            let failed = FailedRead { read: sought(), error: miss.clone() };
             let mut failed_reads = self.failed_reads.borrow_mut();
             if !failed_reads.contains(&failed) {
                 failed_reads.push(failed);
@@ -108,7 +108,7 @@ impl<'r> ObjectContext<'r> {
 
     /// Takes over the failed reads of another object that was read to explain this one.
     pub fn adopt_failed_reads(&self, other: &ObjectContext) {
-        for FailedRead { sought, miss } in other.failed_reads.take() {
+        for FailedRead { read: sought, error: miss } in other.failed_reads.take() {
             _ = self.track_read::<()>(|| sought, Err(miss));
         }
     }
@@ -117,20 +117,19 @@ impl<'r> ObjectContext<'r> {
     pub fn with_read_notes(&self, mut notes: Vec<Note>) -> Vec<Note> {
         // `plan` and `fix` have their own note for a dry run that could not be made.
         let failed_reads = self.failed_reads.borrow();
-        notes
-            .extend(failed_reads.iter().filter(|failed| failed.sought != SideRead::DryRun).cloned().map(Note::NotRead));
+        notes.extend(failed_reads.iter().filter(|failed| failed.read != SideRead::DryRun).cloned().map(Note::NotRead));
         notes.extend(self.acceptance_notes.borrow().iter().cloned());
         notes
     }
 
     /// Whether that read was forbidden or failed, and so is in the notes already.
     pub fn has_failed_read(&self, sought: &SideRead) -> bool {
-        self.failed_reads.borrow().iter().any(|failed| failed.sought == *sought)
+        self.failed_reads.borrow().iter().any(|failed| failed.read == *sought)
     }
 
     /// Whether any read for `need` was forbidden or failed.
     pub fn has_failed_read_of(&self, need: Need) -> bool {
-        self.failed_reads.borrow().iter().any(|failed| failed.sought.need() == Some(need))
+        self.failed_reads.borrow().iter().any(|failed| failed.read.need() == Some(need))
     }
 
     /// Records that the verdict depends on `need`. Returns a read for it that failed, or else one that was forbidden.
@@ -138,10 +137,10 @@ impl<'r> ObjectContext<'r> {
         self.required_needs.borrow_mut().push(need);
 
         let failed_reads = self.failed_reads.borrow();
-        let of_need = failed_reads.iter().filter(|failed| failed.sought.need() == Some(need));
+        let of_need = failed_reads.iter().filter(|failed| failed.read.need() == Some(need));
         of_need
-            .min_by_key(|failed| matches!(failed.miss, ReadError::Forbidden(_)))
-            .map(|failed| (failed.sought.clone(), failed.miss.clone()))
+            .min_by_key(|failed| matches!(failed.error, ReadError::Forbidden(_)))
+            .map(|failed| (failed.read.clone(), failed.error.clone()))
     }
 
     pub(super) fn note_acceptance(&self, need: Need, acceptance: Acceptance) {
@@ -150,15 +149,15 @@ impl<'r> ObjectContext<'r> {
 
     /// For an object that gets no report: what could not be read to explain it does not matter.
     pub fn ignore_forbidden_reads(&self) {
-        self.failed_reads.borrow_mut().retain(|failed| !matches!(failed.miss, ReadError::Forbidden(_)));
+        self.failed_reads.borrow_mut().retain(|failed| !matches!(failed.error, ReadError::Forbidden(_)));
     }
 
     /// The failed reads to report now. Forbidden ones that the verdict depends on are reported at the end of the run.
     pub fn take_failed_reads(&self) -> Vec<FailedRead> {
         let is_required =
-            |failed: &FailedRead| failed.sought.need().is_some_and(|need| self.required_needs.borrow().contains(&need));
+            |failed: &FailedRead| failed.read.need().is_some_and(|need| self.required_needs.borrow().contains(&need));
         let mut failed_reads = self.failed_reads.take();
-        failed_reads.retain(|failed| !(matches!(failed.miss, ReadError::Forbidden(_)) && is_required(failed)));
+        failed_reads.retain(|failed| !(matches!(failed.error, ReadError::Forbidden(_)) && is_required(failed)));
         failed_reads
     }
 

@@ -45,7 +45,7 @@ impl Run {
                 match error {
                     Some(error) if error.code() == Some(403) => forbidden.push(resource),
                     Some(error) => {
-                        let cause = self.secrets.screen_problem(error.into());
+                        let cause = self.secrets.redact_problem(error.into());
                         unseen.push(Unseen::Failed { resource: resource.name(), cause });
                     }
                     None => {}

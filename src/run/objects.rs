@@ -104,7 +104,7 @@ impl Run {
 
     /// Reports a failed read as an error and a forbidden one as a warning, each once. A forbidden read that the verdict
     /// depends on does not come here.
-    pub fn report_failed_read(&self, FailedRead { sought, miss }: &FailedRead) {
+    pub fn report_failed_read(&self, FailedRead { read: sought, error: miss }: &FailedRead) {
         let (ReadError::Forbidden(cause) | ReadError::Failed(cause)) = miss else { return };
         let problem = unread::problem(sought, cause);
 

@@ -11,7 +11,7 @@ use crate::model::ownership::{Node, Ownership};
 use crate::model::path::Path;
 use crate::model::schema::{Granularity, Type};
 use crate::model::value;
-use crate::report::ownership_notes::is_servers_own;
+use crate::report::ownership_notes::is_set_by_server;
 
 /// How the undeclared fields of one managedFields entry are treated.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,7 @@ impl<'t, 'a> AdditionFinder<'t, 'a> {
     /// Calls `emit` for each addition at or below `child`, whose path is `path`. A new item or map is one addition.
     pub fn find(&self, child: ChildNode<'t, 'a>, path: &mut Path, emit: &mut impl FnMut(&Path, &'t Node<'a>)) {
         let (node, id) = (child.node, &self.tree.object.id);
-        let is_set_by_server = id.is_core("Namespace") && is_servers_own(id, path);
+        let is_set_by_server = id.is_core("Namespace") && is_set_by_server(id, path);
         if !is_declarable(path) || is_set_by_server || node.value.is_none() {
             return;
         }

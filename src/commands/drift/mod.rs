@@ -209,7 +209,7 @@ impl DriftRun<'_> {
                 context.require(&[], &drift.unmet_needs)
             };
 
-            let notes = context.with_read_notes(ownership_notes::of_copy(tree));
+            let notes = context.with_read_notes(ownership_notes::for_comparison(tree));
             let report = report::build(&context.builder(), &drift, &notes);
             lock(&self.totals).count(&report, verification);
             report

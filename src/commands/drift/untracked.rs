@@ -13,7 +13,7 @@ use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::report::ownership_notes;
 
-/// The server adds nothing to these but what [`ownership_notes::is_servers_own`] names.
+/// The server adds nothing to these but what [`ownership_notes::is_set_by_server`] names.
 const KINDS_WITHOUT_DEFAULTS: [&str; 3] = ["ConfigMap", "Namespace", "ServiceAccount"];
 /// The server adds labels and list items of its own to these.
 const KINDS_FILLED_BY_SERVER: [&str; 3] = ["Pod", "Job", "Node"];
@@ -38,7 +38,7 @@ pub(super) enum Detectable {
 pub(super) fn detectable(object: &Object, declared: &Value) -> Detectable {
     // An apply that sets nothing leaves no entry, so none is missing, even from a saved copy.
     let manifest = object.with_state(declared.clone(), Vec::new());
-    if ownership_notes::chosen(&manifest, &ownership_notes::all_paths(&manifest)).is_empty() {
+    if ownership_notes::user_set_paths(&manifest, &ownership_notes::all_paths(&manifest)).is_empty() {
         return Detectable::All;
     }
 
@@ -78,6 +78,6 @@ fn is_set_by_cluster(object: &Object, path: &Path) -> bool {
             CONTROLLER_KEY_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
         }
         (Some("metadata"), _) => true,
-        _ => ownership_notes::is_servers_own(&object.id, path),
+        _ => ownership_notes::is_set_by_server(&object.id, path),
     }
 }

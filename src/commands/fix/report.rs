@@ -66,7 +66,7 @@ impl ReportBuilder<'_> {
     /// break the patch.
     pub fn check_printable(&self, repair: &Repair) -> Result<(), Problem> {
         let mut paths = repair.entries.iter().flat_map(|entry| entry.fields.members());
-        let Some(path) = paths.find(|path| self.redactor.hides_credential_in(path)) else { return Ok(()) };
+        let Some(path) = paths.find(|path| self.redactor.hides_part_of_path(path)) else { return Ok(()) };
 
         let message = format!("the patch would have to name {}, which holds a credential", self.path_text(&path));
         let hint = "run it again with --show-secrets, and keep the script as you would the credential";
@@ -187,7 +187,7 @@ impl ReportBuilder<'_> {
                 )
             }
             Refusal::DryRunRefused(message) => {
-                Problem::new(format!("its dry run failed: {}", self.redactor.scrub(message)))
+                Problem::new(format!("its dry run failed: {}", self.redactor.hide_quoted_values(message)))
             }
         };
         problem.about("refused")

@@ -317,6 +317,6 @@ pub fn lacks_settings(live: &Object, deployer: &dyn Deployer) -> bool {
 
 /// A saved copy without managedFields does not show what an apply would remove.
 fn lacks_owners(live: &Object) -> bool {
-    let has_fields = || !ownership_notes::chosen(live, &ownership_notes::all_paths(live)).is_empty();
+    let has_fields = || !ownership_notes::user_set_paths(live, &ownership_notes::all_paths(live)).is_empty();
     live.origin.is_some() && live.is_untracked() && has_fields()
 }

@@ -167,8 +167,8 @@ fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deploy
         plan.is_estimate = true;
         if !context.has_failed_read_of(Need::DeployerSettings) {
             plan.notes.push(Note::NotRead(FailedRead {
-                sought: SideRead::ReleaseResource(release.clone()),
-                miss: ReadError::Unavailable,
+                read: SideRead::ReleaseResource(release.clone()),
+                error: ReadError::Unavailable,
             }));
         }
     }

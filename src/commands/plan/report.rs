@@ -76,7 +76,7 @@ impl ReportBuilder<'_> {
             is_estimate: plan.is_estimate,
             outcome: plan.outcome,
             client: deployer.map(|deployer| deployer.tool().client),
-            hook_events: hook_events.map(|event| self.redactor.scrub_credentials(event)).collect(),
+            hook_events: hook_events.map(|event| self.redactor.hide_quoted_credentials(event)).collect(),
             reason: plan.rejection.as_ref().map(|rejection| self.rejection(rejection)),
             conflicts: conflicts.iter().map(|conflict| self.field_row(conflict)).collect(),
             changes: changes.iter().map(|change| self.field_row(change)).collect(),

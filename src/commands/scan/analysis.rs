@@ -126,7 +126,7 @@ impl ObjectScan<'_> {
     }
 
     fn placeholder_managers(&self) -> Vec<Finding> {
-        let is_set_by_server = |path: &Path| ownership_notes::is_servers_own(&self.object.id, path);
+        let is_set_by_server = |path: &Path| ownership_notes::is_set_by_server(&self.object.id, path);
 
         let mut findings = Vec::new();
         for entry in self.object.entries_where(|owner| owner.class() == Class::Placeholder) {
@@ -177,7 +177,7 @@ impl ObjectScan<'_> {
             return None;
         }
 
-        let paths = ownership_notes::chosen(object, &ownership_notes::all_paths(object));
+        let paths = ownership_notes::user_set_paths(object, &ownership_notes::all_paths(object));
         let kind = FindingKind::Untracked { is_saved_copy: object.origin.is_some() };
         (!paths.is_empty()).then(|| Finding::new(kind, Vec::new(), paths, NextStep::Show))
     }

@@ -220,7 +220,7 @@ impl FieldCopier<'_, '_> {
         };
 
         Field {
-            element: self.builder.redactor.last_step(&self.path),
+            element: self.builder.redactor.last_element(&self.path),
             children: if node.is_container() || self.path.is_empty() { self.children(node) } else { Vec::new() },
             value: if self.path.is_empty() { FieldValue::Map } else { value },
             owners: node.owners.clone(),

@@ -195,7 +195,7 @@ impl ReportBuilder<'_> {
     fn folded_line(&self, name: String, FoldedRow { path, content }: &FoldedRow, tree: &Ownership) -> FoldedLine {
         let owned_by = |owner: u32, value| Field {
             owners: [owner].into_iter().collect(),
-            ..Field::unlisted(self.redactor.last_step(path), value)
+            ..Field::unlisted(self.redactor.last_element(path), value)
         };
         let (field, contents) = match content {
             RowContent::Field(node) => (self.field(node, path, tree), None),
@@ -220,7 +220,7 @@ impl ReportBuilder<'_> {
     /// Such as `3 more items: A, B, C`.
     fn contents(&self, parent: &Path, children: &[&Element], qualifier: &str) -> String {
         let noun = noun_below(parent, children);
-        let redacted = |element: &&Element| self.redactor.last_step(&[&parent[..], &[(*element).clone()]].concat());
+        let redacted = |element: &&Element| self.redactor.last_element(&[&parent[..], &[(*element).clone()]].concat());
         let names: Vec<_> = children.iter().take(MAX_NAMES).map(redacted).map(|element| bare_name(&element)).collect();
         format!("{}: {}", counted(children.len(), &format!("{qualifier}{noun}")), names.join(", "))
     }

@@ -38,7 +38,7 @@ impl WatchTotals {
 
     /// Redacts the path of a fight now, because that takes the object, which may be gone when the summary is printed.
     pub fn keep_redacted_path(&mut self, builder: &ReportBuilder, path: &Path, tracker: &FightTracker) {
-        if builder.redactor.hides_credential_in(path) {
+        if builder.redactor.hides_part_of_path(path) {
             self.redacted_paths.retain(|field, _| tracker.tracks(field));
             self.redacted_paths.insert((builder.id.clone(), path.clone()), builder.redactor.path(path));
         }

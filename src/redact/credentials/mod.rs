@@ -47,7 +47,7 @@ const APPENDED: &str = "-";
 const LONGEST_REPEATED: usize = 8192;
 
 /// Whether the whole text is a placeholder, which is printed without quotes.
-pub fn is_stand_in(text: &str) -> bool {
+pub fn is_placeholder(text: &str) -> bool {
     text == HIDDEN || text == HIDDEN_AND_CHANGED
 }
 

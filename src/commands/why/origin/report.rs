@@ -93,7 +93,7 @@ fn steps(origin: &Origin, builder: &ReportBuilder, is_credential: bool) -> Vec<S
     }
 
     let source = &origin.source;
-    let is_secret = is_credential || builder.redactor.keeps_values_of(&origin.last_object);
+    let is_secret = is_credential || builder.redactor.hides_values_of(&origin.last_object);
     steps.extend(source.helm.iter().map(|helm| helm_step(helm, is_secret)));
     steps.extend(source.gitops.steps.iter().map(gitops_step));
 
