@@ -36,18 +36,33 @@ pub enum Kubeconfigs {
 }
 
 impl ClusterFlags {
-    pub fn names_no_cluster(&self) -> bool {
+    /// The context is named even if it is the current one, which may have changed by the time a command is pasted.
+    pub fn of_connection(settings: &Settings) -> Self {
+        let server = settings.flags.server.as_ref().map(|_| settings.server());
+        let flags = ConnectionFlags { context: settings.context.clone(), server, ..settings.flags.clone() };
+        let context = settings.context.clone().filter(|name| !name.is_empty() && !settings.is_in_cluster);
+        ClusterFlags { context, ..cluster_flags(&flags, kubeconfigs(&settings.files)) }
+    }
+
+    /// Saved objects say nothing of their cluster, so only what the user typed is passed on.
+    pub fn as_given(flags: &ConnectionFlags) -> Self {
+        let server = flags.server.as_deref().map(without_password);
+        let named = flags.kubeconfig.as_ref().map_or(Kubeconfigs::None, |file| Kubeconfigs::One(absolute(file)));
+        cluster_flags(&ConnectionFlags { server, ..flags.clone() }, named)
+    }
+
+    pub fn is_empty(&self) -> bool {
         self.flags.is_empty() && matches!(self.kubeconfigs, Kubeconfigs::None)
     }
 
     /// `command` is a kubectl command, already quoted, for pasting into the shell that ran us.
-    pub fn line(&self, command: &str) -> String {
+    pub fn command(&self, command: &str) -> String {
         let line = self.spell(command, &self.kubeconfigs);
         if self.needs_token { format!("{line} {TOKEN_FLAG}") } else { line }
     }
 
     /// The same for a script, which may run in any environment and is given a token as an argument.
-    pub fn script_line(&self, command: &str) -> String {
+    pub fn script_command(&self, command: &str) -> String {
         match &self.kubeconfigs {
             Kubeconfigs::Usual(file) => self.spell(command, &Kubeconfigs::One(file.clone())),
             named => self.spell(command, named),
@@ -67,24 +82,9 @@ impl ClusterFlags {
     }
 
     /// Aims the command in a problem's hint.
-    pub fn direct(&self, problem: Problem) -> Problem {
-        Problem { command: problem.command.map(|command| self.line(&command)), ..problem }
+    pub fn add_to_hint(&self, problem: Problem) -> Problem {
+        Problem { command: problem.command.map(|command| self.command(&command)), ..problem }
     }
-}
-
-/// The context is named even if it is the current one, which may have changed by the time a command is pasted.
-pub fn at_cluster(settings: &Settings) -> ClusterFlags {
-    let server = settings.flags.server.as_ref().map(|_| settings.server());
-    let flags = ConnectionFlags { context: settings.context.clone(), server, ..settings.flags.clone() };
-    let context = settings.context.clone().filter(|name| !name.is_empty() && !settings.is_in_cluster);
-    ClusterFlags { context, ..cluster_flags(&flags, kubeconfigs(&settings.files)) }
-}
-
-/// Saved objects say nothing of their cluster, so only what the user typed is passed on.
-pub fn as_typed(flags: &ConnectionFlags) -> ClusterFlags {
-    let server = flags.server.as_deref().map(without_password);
-    let named = flags.kubeconfig.as_ref().map_or(Kubeconfigs::None, |file| Kubeconfigs::One(absolute(file)));
-    cluster_flags(&ConnectionFlags { server, ..flags.clone() }, named)
 }
 
 fn cluster_flags(flags: &ConnectionFlags, kubeconfigs: Kubeconfigs) -> ClusterFlags {

@@ -118,7 +118,7 @@ impl ReportBuilder<'_> {
         let config = self.cluster_flags.config.as_ref().filter(|_| program.starts_with(OURS));
         words.extend(config.map(|file| quote(&format!("--config={file}"))));
 
-        self.cluster_flags.line(&format!("{program} {}", words.join(" ")))
+        self.cluster_flags.command(&format!("{program} {}", words.join(" ")))
     }
 }
 

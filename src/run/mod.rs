@@ -101,10 +101,10 @@ impl Run {
         let config = options.config.as_ref().map(ConfigFile::read).transpose()?.unwrap_or_default();
 
         let (store, mut cluster_flags): (Box<dyn Store>, _) = if selection.is_offline() {
-            (Box::new(FileStore::new(selection.clone())?), command_line::as_typed(&options.connection))
+            (Box::new(FileStore::new(selection.clone())?), ClusterFlags::as_given(&options.connection))
         } else {
             let cluster = connect(&options, &selection, reporter.clone())?;
-            let cluster_flags = command_line::at_cluster(cluster.settings());
+            let cluster_flags = ClusterFlags::of_connection(cluster.settings());
             (Box::new(LiveStore::new(cluster, selection.clone())), cluster_flags)
         };
         cluster_flags.context.iter().for_each(|context| reporter.set_context(context));
@@ -131,7 +131,7 @@ impl Run {
     /// Adds this run's connection flags to the command in a problem's hint. If the server has timed out, returns that
     /// problem instead, because it is the cause of any other.
     pub fn with_cluster_flags(&self, problem: Problem) -> Problem {
-        self.cluster_flags.direct(self.server_down().unwrap_or(problem))
+        self.cluster_flags.add_to_hint(self.server_down().unwrap_or(problem))
     }
 
     /// Sets what is printed after the last object.

@@ -119,7 +119,7 @@ impl ReportBuilder<'_> {
         let kind = if group.is_empty() { id.kind.to_lowercase() } else { format!("{}.{version}.{group}", id.kind) };
         let target = quote(&format!("{kind}/{}", id.name));
 
-        let mut command = self.cluster_flags.script_line("kubectl patch");
+        let mut command = self.cluster_flags.script_command("kubectl patch");
         command.extend(id.namespace.iter().map(|name| format!(" {}", quote(&format!("--namespace={name}")))));
         format!("{command} \"$@\" --type=json --patch-file=/dev/stdin {target}")
     }

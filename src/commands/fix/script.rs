@@ -118,7 +118,7 @@ fn instructions(cluster_flags: &ClusterFlags) -> String {
     if cluster_flags.needs_token {
         comments.line(0, "The token is not written here: pass it again, as in `sh SCRIPT --token=...`.");
     }
-    if cluster_flags.names_no_cluster() {
+    if cluster_flags.is_empty() {
         comments.line(0, "It names no cluster, so it uses kubectl's current context.");
     }
     comments.0

@@ -139,7 +139,7 @@ fn with_helm_flags(command: &str, cluster_flags: &ClusterFlags) -> Option<String
         flags.push((*helm_name, value.clone()));
     }
 
-    let line = ClusterFlags { flags, needs_token: false, ..cluster_flags.clone() }.line(command);
+    let line = ClusterFlags { flags, needs_token: false, ..cluster_flags.clone() }.command(command);
     Some(if cluster_flags.needs_token { format!(r#"{line} --kube-token="${{TOKEN:?}}""#) } else { line })
 }
 
