@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
 use crate::commands::plan::Plan;
-use crate::commands::scan::{FindingFilter, ObjectScan};
+use crate::commands::scan::{FindingFilter, ObjectScan, ScanReport};
 
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
@@ -80,14 +80,15 @@ fn analyse(object: Object) {
     let drift = drift.unwrap_or_default();
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 
-    let mut reports: Vec<Box<Report>> = vec![Box::new(show()), Box::new(builder.findings(&findings, &[]))];
+    let mut reports: Vec<Box<Report>> =
+        vec![Box::new(show()), Box::new(builder.report(&[], ScanReport::new(&builder, &findings)))];
     let mut folded = show();
     folded.body.folded = builder.folded_table(&tree, &drift, baseline.as_ref());
     reports.push(Box::new(folded));
 
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
-    watch::analysis::between(object, &manifest, subject.ty);
+    watch::analysis::changes_between(object, &manifest, subject.ty);
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in TOOLS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);

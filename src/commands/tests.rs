@@ -1,4 +1,6 @@
-//! What the analyses say of the objects that the stories of `tests/stories` leave behind.
+//! Runs `drift`, `plan` and `scan` without a server, on the objects that the stories in `tests/stories` leave behind.
+//!
+//! The apply engine plays each story, and the story states what each command must say.
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
 use crate::commands::plan::Plan;
@@ -16,15 +18,15 @@ fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Standalone {
     Standalone { detection: Detection::of(stage.live(), file, stage, Depth::Settings) }
 }
 
-fn subject(stage: &EngineStage) -> TypedObject {
+fn typed_object(stage: &EngineStage) -> TypedObject {
     TypedObject::new(stage.live().clone().into())
 }
 
-/// Each change as its path, and then its verb and next apply.
+/// Each change as its path, and then its kind and what the next apply does to it.
 fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(String, String)> {
-    let (subject, standalone) = (subject(stage), related_objects(stage, file));
+    let (typed, standalone) = (typed_object(stage), related_objects(stage, file));
     let (baseline, _) = Baseline::choose(stage.live(), file, None, &standalone.detection);
-    let (tree, baseline) = (Ownership::of(&subject), baseline.unwrap());
+    let (tree, baseline) = (Ownership::of(&typed), baseline.unwrap());
 
     let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
     drift.predict_next_apply(&tree, &baseline);
@@ -45,14 +47,14 @@ fn drift_has_each_change_and_what_the_next_deploy_does_to_it() {
         let expected = Vec::from_iter(expected.clone());
 
         let file = object(&story.last_deployed());
-        let mut faults = Vec::from_iter(story.fault("drift -f", &drift(story, stage, Some(&file)), &expected));
+        let mut mismatches = Vec::from_iter(story.fault("drift -f", &drift(story, stage, Some(&file)), &expected));
 
         let (tool, method) = client(story.tool());
         let keeps_its_manifest = tool == "helm" || method == Method::ClientSide;
         if keeps_its_manifest {
-            faults.extend(story.fault("drift", &drift(story, stage, None), &expected));
+            mismatches.extend(story.fault("drift", &drift(story, stage, None), &expected));
         }
-        faults
+        mismatches
     });
 }
 
@@ -64,18 +66,18 @@ fn a_plan_has_the_outcome_of_the_next_deploy() {
         let standalone = related_objects(stage, Some(&file));
 
         let deployer = standalone.detection.deployer.as_deref().unwrap();
-        let plan = Plan::of_update(&file, subject(stage), deployer, &standalone, &standalone).ok().unwrap();
+        let plan = Plan::of_update(&file, typed_object(stage), deployer, &standalone, &standalone).ok().unwrap();
         Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
     });
 }
 
 #[test]
-fn the_findings_are_the_flaws_that_the_writes_left() {
+fn scan_finds_the_faults_that_the_writes_left() {
     assert_true(DRIFT, |story, stage| {
         let Some(expected) = &story.findings else { return Vec::new() };
-        let inspection = ObjectScan { object: stage.live(), related_objects: &related_objects(stage, None) };
+        let scan = ObjectScan { object: stage.live(), related_objects: &related_objects(stage, None) };
 
-        let findings = inspection.findings(&FindingFilter::default());
+        let findings = scan.findings(&FindingFilter::default());
         let codes: Vec<_> = findings.iter().map(|finding| finding.kind.code().name().to_string()).collect();
         Vec::from_iter(story.fault("the list of findings", &codes, expected))
     });

@@ -37,7 +37,7 @@ pub struct Baseline {
 pub enum BaselineSource {
     File(String),
     /// The manifest that the deployer stored in the cluster.
-    Record(StoredIn),
+    Stored(StoredIn),
     /// Only the entries of those who apply the object. We cannot see their manifest.
     Appliers(Owners),
 }
@@ -97,27 +97,27 @@ impl Baseline {
 
     fn of_deployer(object: &Object, detection: &Detection) -> Option<Self> {
         let deployer = detection.deployer.as_ref()?;
-        Some(Self::of_record(object, deployer.stored_manifest()?.ok()?, deployer))
+        Some(Self::of_stored_manifest(object, deployer.stored_manifest()?.ok()?, deployer))
     }
 
     fn of_last_applied(object: &Object, detection: &Detection) -> Option<Self> {
         let last_applied = detection.last_applied.as_ref().filter(|last_applied| last_applied.describes_object())?;
-        let record = StoredManifest { stored_in: StoredIn::LastApplied, manifest: last_applied.manifest.clone() };
-        Some(Self::of_record(object, &record, &detection.applier_of(last_applied, object)))
+        let stored = StoredManifest { stored_in: StoredIn::LastApplied, manifest: last_applied.manifest.clone() };
+        Some(Self::of_stored_manifest(object, &stored, &detection.applier_of(last_applied, object)))
     }
 
     fn of_release(object: &Object, detection: &Detection) -> Option<Self> {
         detection.claimants.iter().find_map(|claimant| {
-            let record =
-                claimant.stored_manifest()?.ok().filter(|record| matches!(record.stored_in, StoredIn::Helm { .. }))?;
-            Some(Self::of_record(object, record, claimant))
+            let stored =
+                claimant.stored_manifest()?.ok().filter(|stored| matches!(stored.stored_in, StoredIn::Helm { .. }))?;
+            Some(Self::of_stored_manifest(object, stored, claimant))
         })
     }
 
-    fn of_record(object: &Object, record: &StoredManifest, deployer: &AnyDeployer) -> Self {
+    fn of_stored_manifest(object: &Object, stored: &StoredManifest, deployer: &AnyDeployer) -> Self {
         Self {
-            source: BaselineSource::Record(record.stored_in.clone()),
-            declared: Some(deployer.request(Value::clone(&record.manifest)).into()),
+            source: BaselineSource::Stored(stored.stored_in.clone()),
+            declared: Some(deployer.request(Value::clone(&stored.manifest)).into()),
             deployer: Some(deployer.clone()),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
             former_deployer_metadata: Value::Null,
@@ -185,8 +185,8 @@ impl BaselineSource {
     pub fn kind(&self) -> BaselineKind {
         match self {
             Self::File(_) => BaselineKind::File,
-            Self::Record(StoredIn::LastApplied) => BaselineKind::LastApplied,
-            Self::Record(StoredIn::Helm { .. }) => BaselineKind::Helm,
+            Self::Stored(StoredIn::LastApplied) => BaselineKind::LastApplied,
+            Self::Stored(StoredIn::Helm { .. }) => BaselineKind::Helm,
             Self::Appliers(_) => BaselineKind::Applier,
         }
     }

@@ -70,8 +70,8 @@ fn paths_only_in(manifest: &Value, declared: &Value, tree: &Ownership) -> Vec<Pa
 /// (helm/helm v3.21.4, pkg/action/upgrade.go, `prepareUpgrade`).
 fn left_by_earlier_failures(tree: &Ownership, baseline: &Baseline, declared: &Value) -> Vec<Path> {
     let Some(deployer) = &baseline.deployer else { return Vec::new() };
-    let Some(Ok(record)) = deployer.stored_manifest() else { return Vec::new() };
-    let deployed = string_data::folded(&tree.object.id, &record.manifest);
+    let Some(Ok(stored)) = deployer.stored_manifest() else { return Vec::new() };
+    let deployed = string_data::folded(&tree.object.id, &stored.manifest);
 
     let mut paths = Vec::new();
     for failed in deployer.failed_manifests() {

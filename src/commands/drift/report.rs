@@ -224,8 +224,8 @@ impl BaselineSource {
     pub fn title(&self) -> String {
         match self {
             Self::File(origin) => origin.clone(),
-            Self::Record(StoredIn::LastApplied) => "last-applied".into(),
-            Self::Record(StoredIn::Helm { release, revision }) => {
+            Self::Stored(StoredIn::LastApplied) => "last-applied".into(),
+            Self::Stored(StoredIn::Helm { release, revision }) => {
                 format!("Helm release {release}, revision {revision}")
             }
             Self::Appliers(appliers) => format!("what {} applied", labels(appliers)),

@@ -149,9 +149,3 @@ fn describe_remedy(remedy: &SecretRemedy) -> &'static str {
         SecretRemedy::ReconfigureDeployer => "Switch its deployer to server-side apply before you remove that.",
     }
 }
-
-impl ReportBuilder<'_> {
-    pub fn findings(&self, findings: &[Finding], notes: &[crate::report::note::Note]) -> Report<ScanReport> {
-        self.report(notes, ScanReport::new(self, findings))
-    }
-}

@@ -16,7 +16,7 @@ use crate::model::path::Path;
 use crate::model::schema::Type;
 
 /// The changes of value, and then the fields that kept their value and changed owners.
-pub fn between(old: &Object, new: &Object, ty: Type) -> Vec<WatchedChange> {
+pub fn changes_between(old: &Object, new: &Object, ty: Type) -> Vec<WatchedChange> {
     let update = ObjectUpdate { old, new };
     let deltas = typed::compare(&old.body, &new.body, ty);
     let changed = changed_paths(&deltas);
@@ -158,7 +158,7 @@ mod tests {
     /// The kind and author of the change to `.data.x`.
     fn change_to_x(new: &Object) -> (ChangeKind, Option<String>) {
         let old = config_map(json!({"x": "1", "y": "1"}), &[("ci", "Apply", "x", 1), ("bot", "Update", "y", 1)]);
-        let changes = between(&old, new, Type::built_in("v1", "ConfigMap"));
+        let changes = changes_between(&old, new, Type::built_in("v1", "ConfigMap"));
         let watched = changes.iter().find(|watched| watched.change.path.is(&["data", "x"])).unwrap();
         (watched.change.kind, watched.author.as_ref().map(|owner| owner.manager.clone()))
     }

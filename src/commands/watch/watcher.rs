@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use super::analysis::{WatchedChange, between};
+use super::analysis::{WatchedChange, changes_between};
 use super::fights::FightTracker;
 use super::report::ChangeReport;
 use super::streams::Stream;
@@ -72,7 +72,7 @@ impl<'r> Watcher<'r> {
             }
             WatchEvent::Deleted(object) => {
                 let old = self.last_seen.entry(stream).or_default().remove(&object.id);
-                self.print(&old.unwrap_or(object), None, vec![WatchedChange::deleted()])?;
+                self.report_changes(&old.unwrap_or(object), None, vec![WatchedChange::deleted()])?;
             }
             WatchEvent::Interrupted(cause) => self.announce_gap(Notice::WatchInterrupted { resource, cause }),
             WatchEvent::Resumed => self.run.reporter.notice(Notice::WatchResumed { resource }),
@@ -126,7 +126,7 @@ impl<'r> Watcher<'r> {
         for object in objects {
             self.update(stream, earlier.remove(&object.id), object)?;
         }
-        earlier.values().try_for_each(|gone| self.print(gone, None, vec![WatchedChange::deleted()]))
+        earlier.values().try_for_each(|gone| self.report_changes(gone, None, vec![WatchedChange::deleted()]))
     }
 
     /// Prints what changed from `old` to `new`, and keeps `new`.
@@ -135,13 +135,13 @@ impl<'r> Watcher<'r> {
         let changes = match &old {
             Some(old) if old.metadata("uid") == new.metadata("uid") => {
                 let inferred = InferredSchema::from(old.entries.iter().chain(&new.entries));
-                between(old, &new, inferred.as_fallback_for(self.schema_of(&new)))
+                changes_between(old, &new, inferred.as_fallback_for(self.schema_of(&new)))
             }
             Some(_) => vec![WatchedChange::deleted(), WatchedChange::created(&new)],
             None => vec![WatchedChange::created(&new)],
         };
 
-        let flow = self.print(&new, old.as_ref(), changes);
+        let flow = self.report_changes(&new, old.as_ref(), changes);
         self.last_seen.entry(stream).or_default().insert(new.id.clone(), new);
         flow
     }
@@ -166,7 +166,12 @@ impl<'r> Watcher<'r> {
     }
 
     /// Counts the changes to `object`, and prints those that the flags select.
-    fn print(&mut self, object: &Object, old: Option<&Object>, mut changes: Vec<WatchedChange>) -> ControlFlow<()> {
+    fn report_changes(
+        &mut self,
+        object: &Object,
+        old: Option<&Object>,
+        mut changes: Vec<WatchedChange>,
+    ) -> ControlFlow<()> {
         changes.retain(|watched| {
             let path = &watched.change.path;
             !path.is(&LAST_APPLIED_PATH) && (self.shows_status || !path.is_status())
