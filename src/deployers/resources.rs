@@ -25,7 +25,7 @@ fn find(release: &ReleaseId, store: &dyn Store) -> ReadResult<Object> {
     let id = release.resource_id();
     let api_version = store.version_of(id.group(), release.kind)?;
     if id.namespace.is_some() {
-        return store.look_up(&Identity { api_version, ..id });
+        return store.get_batched(&Identity { api_version, ..id });
     }
 
     let mut found = search_by_name(&api_version, release, store)?;

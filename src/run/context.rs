@@ -164,7 +164,7 @@ impl<'r> ObjectContext<'r> {
     /// The object in another API version, unless that cannot be read or is a new object of the same name.
     pub fn in_version(&self, api_version: &str) -> Option<Rc<Object>> {
         let id = Identity { api_version: api_version.into(), ..self.object.id.clone() };
-        let other = self.track_read(|| SideRead::Version(api_version.into()), self.run.store.look_up(&id)).ok()?;
+        let other = self.track_read(|| SideRead::Version(api_version.into()), self.run.store.get_batched(&id)).ok()?;
 
         // Two saved copies can be days apart, so they must have the same resourceVersion.
         let identity_field = if self.run.selection.is_offline() { "resourceVersion" } else { "uid" };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::Run;
-use super::objects::Results;
+use super::objects::ObjectResults;
 use crate::config::accept::{self, Acceptance};
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::problem::Problem;
@@ -16,7 +16,7 @@ use crate::store::cluster::{Query, RequestError};
 use crate::store::pipeline::{self, Concurrency};
 
 /// A command's work on one kind. What it has put in the results is printed even if it then fails.
-type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut Results<'r>) -> Result<(), RequestError> + Sync);
+type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut ObjectResults<'r>) -> Result<(), RequestError> + Sync);
 
 impl Run {
     /// Runs `work` on each type that the user named, or else on every type in scope. Returns what could not be seen.
@@ -30,7 +30,7 @@ impl Run {
         }
 
         let work = |resource: &Resource| {
-            let mut results = Results::default();
+            let mut results = ObjectResults::default();
             (resource.clone(), work(resource, &mut results).err(), results)
         };
         let (mut kinds_done, mut objects) = (0, 0);
@@ -82,9 +82,9 @@ impl Run {
         unseen.collect()
     }
 
-    fn print_with_progress(&self, results: Results, progress: Notice) -> ControlFlow<()> {
+    fn print_with_progress(&self, results: ObjectResults, progress: Notice) -> ControlFlow<()> {
         self.reporter.progress(None);
-        self.print(results)?;
+        self.print_results(results)?;
         self.reporter.progress(Some(progress));
         ControlFlow::Continue(())
     }

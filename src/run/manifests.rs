@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use super::Run;
-use super::objects::Results;
+use super::objects::ObjectResults;
 use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
 use crate::model::object::{GroupKindName, Identity, Object};
@@ -140,14 +140,14 @@ impl<'r> Manifests<'r> {
     }
 
     /// Runs `work` on each manifest and its live object, and prints the results.
-    pub fn for_each(&self, work: &(dyn Fn(Object, Option<Object>) -> Results<'r> + Sync)) -> Result<(), Problem> {
+    pub fn for_each(&self, work: &(dyn Fn(Object, Option<Object>) -> ObjectResults<'r> + Sync)) -> Result<(), Problem> {
         let process = |index: usize| {
             let manifest = &self.objects[index];
             let pair = self.pairs.get(index).cloned().unwrap_or_else(|| self.pair(manifest.clone()));
             let mut results = match pair {
                 Ok(Some(Pair { manifest, live, .. })) => work(manifest, live),
-                Ok(None) => Results::default(),
-                Err(problem) => Results::failed(problem),
+                Ok(None) => ObjectResults::default(),
+                Err(problem) => ObjectResults::failed(problem),
             };
 
             let origin = manifest.origin.as_deref().unwrap_or_default();
@@ -155,7 +155,7 @@ impl<'r> Manifests<'r> {
             results
         };
 
-        let (count, deliver) = (self.objects.len(), |results| self.run.print(results));
+        let (count, deliver) = (self.objects.len(), |results| self.run.print_results(results));
         pipeline::run((self.concurrency)(count), |emit| (0..count).try_for_each(emit), process, deliver)?;
 
         let missing = self.run.store.live().map(LiveStore::missing_namespaces);
@@ -164,10 +164,10 @@ impl<'r> Manifests<'r> {
     }
 
     /// Runs `work` on each live object and its manifest. A missing live object is an error.
-    pub fn for_each_live(&self, work: &(dyn Fn(Object, &Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+    pub fn for_each_live(&self, work: &(dyn Fn(Object, &Object) -> ObjectResults<'r> + Sync)) -> Result<(), Problem> {
         self.for_each(&|manifest, live| match live {
             Some(live) => work(live, &manifest),
-            None => Results::failed(not_found(&manifest)),
+            None => ObjectResults::failed(not_found(&manifest)),
         })
     }
 

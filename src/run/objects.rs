@@ -29,14 +29,14 @@ impl Run {
     }
 
     /// Like [`Self::for_each_object`], for a command that wants the objects without a context.
-    pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> Results<'r> + Sync)) -> Result<(), Problem> {
+    pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> ObjectResults<'r> + Sync)) -> Result<(), Problem> {
         if !self.selection.manifests.is_empty() {
             return Manifests::read(self)?.for_each_live(&|live, _| work(live));
         }
 
         let load = |pending: PendingObjects| {
-            let mut results = Results::default();
-            pending().into_iter().for_each(|object| results.append(object.map_or_else(Results::failed, work)));
+            let mut results = ObjectResults::default();
+            pending().into_iter().for_each(|object| results.append(object.map_or_else(ObjectResults::failed, work)));
             results
         };
         let mut objects = 0;
@@ -46,11 +46,11 @@ impl Run {
             load,
             |results| {
                 objects += results.objects;
-                self.print(results)
+                self.print_results(results)
             },
         )?;
 
-        self.store.not_selected().into_iter().for_each(|problem| self.problem(problem));
+        self.store.missing_targets().into_iter().for_each(|problem| self.problem(problem));
         if objects == 0 && !self.reporter.has_problems() {
             let namespace = self.store.live().and_then(|live| live.query.namespace.clone());
             self.reporter.notice(Notice::NoResources { namespace });
@@ -64,8 +64,9 @@ impl Run {
         object: Object,
         manifest: Option<&Object>,
         work: ObjectWork<B>,
-    ) -> Results<'_> {
-        let mut results = Results { problems: object.decode_errors.clone(), objects: 1, ..Results::default() };
+    ) -> ObjectResults<'_> {
+        let mut results =
+            ObjectResults { problems: object.decode_errors.clone(), objects: 1, ..ObjectResults::default() };
         let mut context = ObjectContext::new(self, object, manifest);
 
         for attempt in 1.. {
@@ -91,7 +92,7 @@ impl Run {
     }
 
     /// Breaks if the run should stop, because standard output is closed or the server is down.
-    pub fn print(&self, results: Results) -> ControlFlow<()> {
+    pub fn print_results(&self, results: ObjectResults) -> ControlFlow<()> {
         let must_stop =
             self.server_down().is_some() && !(results.problems.is_empty() && results.failed_reads.is_empty());
 
@@ -129,14 +130,14 @@ fn kept_changing(object: &Object) -> Problem {
 
 /// The rendered reports and the errors of some objects, waiting for their turn to be printed.
 #[derive(Default)]
-pub struct Results<'r> {
+pub struct ObjectResults<'r> {
     pub problems: Vec<Problem>,
     pub failed_reads: Vec<FailedRead>,
     pub reports: Vec<PendingReport<'r>>,
     pub objects: usize,
 }
 
-impl Results<'_> {
+impl ObjectResults<'_> {
     pub fn failed(problem: Problem) -> Self {
         Self { problems: vec![problem], ..Self::default() }
     }

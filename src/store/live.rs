@@ -193,7 +193,7 @@ impl Store for LiveStore {
     }
 
     /// Only namespaces are left to report. A missing object was reported when its get failed.
-    fn not_selected(&self) -> Vec<Problem> {
+    fn missing_targets(&self) -> Vec<Problem> {
         self.missing_namespaces()
     }
 
@@ -255,7 +255,7 @@ impl Store for LiveStore {
         Ok(objects)
     }
 
-    fn look_up(&self, id: &Identity) -> ReadResult<Object> {
+    fn get_batched(&self, id: &Identity) -> ReadResult<Object> {
         let resource = self.resource(&id.api_version, &id.kind)?;
         let namespace = id.namespace.as_deref().filter(|_| !self.selection.all_namespaces);
         let named = self.selection.targets.len() + self.manifest_count.load(Ordering::Relaxed);

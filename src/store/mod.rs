@@ -39,7 +39,7 @@ pub trait Store: Send + Sync {
     fn concurrency(&self) -> Concurrency;
 
     /// After [`Self::select`], an error for each object or namespace that the user named and that does not exist.
-    fn not_selected(&self) -> Vec<Problem>;
+    fn missing_targets(&self) -> Vec<Problem>;
 
     /// After [`Self::select`], the named types that saved files lack. Files cannot show that the cluster had none.
     fn absent_types(&self) -> Vec<String> {
@@ -56,7 +56,7 @@ pub trait Store: Send + Sync {
     fn get(&self, id: &Identity) -> ReadResult<Object>;
 
     /// Like [`Self::get`], for a kind that many objects may ask for. The answer can come from one cached list.
-    fn look_up(&self, id: &Identity) -> ReadResult<Object> {
+    fn get_batched(&self, id: &Identity) -> ReadResult<Object> {
         self.get(id)
     }
 

@@ -59,7 +59,7 @@ impl FileStore {
     fn is_selected(&self, object: &Object) -> bool {
         let Selection { targets, namespace, all_namespaces, .. } = &self.selection;
         for (target, present) in targets.iter().zip(&self.present) {
-            if !present.load(Ordering::Relaxed) && target.means(&object.id) {
+            if !present.load(Ordering::Relaxed) && target.matches(&object.id) {
                 present.store(true, Ordering::Relaxed);
             }
         }
@@ -71,7 +71,7 @@ impl FileStore {
         }
 
         let mut is_target = targets.is_empty();
-        for (_, matched) in targets.iter().zip(&self.matched).filter(|(target, _)| target.means(&object.id)) {
+        for (_, matched) in targets.iter().zip(&self.matched).filter(|(target, _)| target.matches(&object.id)) {
             matched.store(true, Ordering::Relaxed);
             is_target = true;
         }
@@ -92,7 +92,7 @@ impl Store for FileStore {
         self.dump.read_batches(&mut |batch| emit(Box::new(move || batch.parse(|object| self.is_selected(object)))))
     }
 
-    fn not_selected(&self) -> Vec<Problem> {
+    fn missing_targets(&self) -> Vec<Problem> {
         let unmatched =
             self.selection.targets.iter().zip(&self.matched).filter(|(_, matched)| !matched.load(Ordering::Relaxed));
         unmatched.filter(|(target, _)| target.name.is_some()).map(|(target, _)| target.not_in_input()).collect()

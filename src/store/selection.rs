@@ -17,7 +17,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn means(&self, id: &Identity) -> bool {
+    pub fn matches(&self, id: &Identity) -> bool {
         self.name.as_ref().is_none_or(|name| *name == id.name) && term_matches(&self.term, id)
     }
 

@@ -52,7 +52,7 @@ use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::context::ObjectContext;
 use crate::run::kinds::Unseen;
 use crate::run::manifests::{Manifests, not_found};
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::run::siblings::skip_hooks;
 use crate::run::verdict::Verification;
 use crate::run::{Run, Verdict};
@@ -161,7 +161,7 @@ impl DriftRun<'_> {
         let only_name_objects = self.options.baseline.is_some_and(|kind| kind != BaselineKind::File);
         manifests.for_each(&|manifest, live| match live {
             Some(live) => run.process_object(live, Some(&manifest), &|context| Ok(Some(self.compare_object(context)))),
-            None if only_name_objects => Results::failed(not_found(&manifest)),
+            None if only_name_objects => ObjectResults::failed(not_found(&manifest)),
             None => run.process_object(manifest, None, &|context| Ok(Some(self.report_missing_object(context)))),
         })
     }
@@ -176,7 +176,7 @@ impl DriftRun<'_> {
             live.cluster.list(resource, &live.query, &mut |item| {
                 results.append(match item.parse() {
                     Ok(object) => run.process_object(object, None, &|context| Ok(self.compare_if_declared(context))),
-                    Err(problem) => Results::failed(problem),
+                    Err(problem) => ObjectResults::failed(problem),
                 });
                 ControlFlow::Continue(())
             })?;
@@ -300,7 +300,7 @@ fn is_copied(last_applied: &LastApplied, object: &Object) -> bool {
 /// a baseline is expected.
 fn needs_no_baseline(context: &ObjectContext) -> bool {
     let (object, targets) = (&*context.object, &context.run.selection.targets);
-    let is_named = targets.iter().any(|target| target.name.is_some() && target.means(&object.id));
+    let is_named = targets.iter().any(|target| target.name.is_some() && target.matches(&object.id));
 
     // Every namespace is given this ServiceAccount, which has no entries to show who made it.
     let is_default_account =

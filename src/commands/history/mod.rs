@@ -45,7 +45,7 @@ use crate::output::report::Report;
 use crate::output::terminal;
 use crate::report::note::Note;
 use crate::run::audit_logs::AuditIndex;
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::run::{Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
@@ -129,7 +129,7 @@ impl Command for HistoryArguments {
         let timeline = Mutex::new(Timeline::default());
 
         // Reports are held back until some object has a `--field`. Until then they only say that there are no events.
-        let mut held = Results::default();
+        let mut held = ObjectResults::default();
         for found in objects {
             held.append(run.process_object(found.object.clone(), None, &|context| {
                 let records = found.read_records(context, read_since, &audit);
@@ -137,14 +137,14 @@ impl Command for HistoryArguments {
                 Ok(if is_timeline { lock(&timeline).add(report) } else { Some(report) })
             }));
 
-            if !lock(&unmatched).are_all_unmatched() && run.print(std::mem::take(&mut held)).is_break() {
+            if !lock(&unmatched).are_all_unmatched() && run.print_results(std::mem::take(&mut held)).is_break() {
                 return Ok(Verdict::Clean);
             }
         }
 
         let unmatched = lock(&unmatched);
         let problems = [held.problems, unmatched.problems()].concat();
-        let has_stopped = run.print(Results { problems, reports: Vec::new(), ..held }).is_break();
+        let has_stopped = run.print_results(ObjectResults { problems, reports: Vec::new(), ..held }).is_break();
 
         if is_timeline && !has_stopped && !unmatched.are_all_unmatched() {
             let timeline = std::mem::take(&mut *lock(&timeline));

@@ -100,7 +100,7 @@ impl<'r> ObjectList<'r> {
         };
         pipeline::run(run.store.concurrency(), |emit| run.store.select(emit), load, collect)?;
 
-        list.problems.extend(run.store.not_selected());
+        list.problems.extend(run.store.missing_targets());
         Ok(list)
     }
 
@@ -183,7 +183,7 @@ impl<'r> ObjectList<'r> {
             return false;
         }
         if !self.is_overview {
-            return run.selection.targets.iter().any(|target| target.means(id));
+            return run.selection.targets.iter().any(|target| target.matches(id));
         }
 
         // Helm's own writes to its records are already listed, as revisions.
@@ -193,7 +193,7 @@ impl<'r> ObjectList<'r> {
 
     /// It is no error that an object or its namespace is gone, if the audit log knows the object.
     fn forget_not_found(&mut self, id: &Identity) {
-        for target in self.run.selection.targets.iter().filter(|target| target.means(id)) {
+        for target in self.run.selection.targets.iter().filter(|target| target.matches(id)) {
             self.problems.retain(|problem| !says_not_found(problem, target));
         }
         if let Some(namespace) = &id.namespace {
@@ -242,7 +242,7 @@ fn workload_of_pod(context: &ObjectContext) -> Option<Object> {
 
 fn controller_of(object: &Object, context: &ObjectContext) -> Option<Object> {
     let id = object.controller_id().filter(|id| id.group() == "apps")?;
-    let owner = context.track_read(|| SideRead::Workload, context.run.store.look_up(&id)).ok()?;
+    let owner = context.track_read(|| SideRead::Workload, context.run.store.get_batched(&id)).ok()?;
     owner.controls(object).then_some(owner)
 }
 

@@ -16,7 +16,7 @@ use crate::report::note::Note;
 use crate::run::Run;
 use crate::run::context::ObjectContext;
 use crate::run::manifests::{Declared, Manifests};
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::store::cache::lock;
 use crate::store::pipeline::{self, Concurrency};
 use crate::store::{ReadError, ReadResult};
@@ -80,7 +80,7 @@ impl<'a> Pruner<'a> {
             Concurrency::requests(candidates.len()),
             |emit| candidates.iter().try_for_each(emit),
             |candidate| candidate.plan(run, report),
-            |results| run.print(results),
+            |results| run.print_results(results),
         )
     }
 
@@ -132,15 +132,15 @@ impl<'a> Pruner<'a> {
 }
 
 impl PruneCandidate {
-    fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> Results<'r> {
+    fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> ObjectResults<'r> {
         let work = |context: &ObjectContext| {
             let keep_reason = self.missing.keep_reason(&context.object, &self.release);
             Ok(Some(report(context, Plan::of_pruned(&self.release, keep_reason))))
         };
-        match run.store.look_up(&self.id) {
+        match run.store.get_batched(&self.id) {
             Ok(live) => run.process_object(live, None, &work),
-            Err(ReadError::Absent) => Results::default(),
-            Err(error) => Results::failed(cannot_tell(format!("whether {} is deleted", self.id), &error)),
+            Err(ReadError::Absent) => ObjectResults::default(),
+            Err(error) => ObjectResults::failed(cannot_tell(format!("whether {} is deleted", self.id), &error)),
         }
     }
 }

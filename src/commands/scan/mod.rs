@@ -31,7 +31,7 @@ use crate::output::terminal;
 use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::context::ObjectContext;
 use crate::run::kinds::Unseen;
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::run::{Run, Verdict};
 use crate::store::LiveStore;
 use crate::store::cache::lock;
@@ -143,7 +143,12 @@ impl<'r> ScanRun<'r> {
 
     /// Metadata is enough for every check, except to tell an untracked object from an empty one. So the objects that
     /// have no entries are put off, and listed a second time in full.
-    fn scan_kind(&self, live: &LiveStore, resource: &Resource, results: &mut Results<'r>) -> Result<(), RequestError> {
+    fn scan_kind(
+        &self,
+        live: &LiveStore,
+        resource: &Resource,
+        results: &mut ObjectResults<'r>,
+    ) -> Result<(), RequestError> {
         let wants_untracked = self.filter.wants(FindingCode::Untracked);
         let mut deferred = BTreeSet::new();
 
@@ -170,7 +175,7 @@ impl<'r> ScanRun<'r> {
         live: &LiveStore,
         resource: &Resource,
         query: &Query,
-        results: &mut Results<'r>,
+        results: &mut ObjectResults<'r>,
         mut should_scan: impl FnMut(&Object) -> bool,
     ) -> Result<(), RequestError> {
         live.cluster.list(resource, query, &mut |item| {

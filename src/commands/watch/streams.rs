@@ -9,7 +9,7 @@ use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::run::Run;
 use crate::run::manifests::Manifests;
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::store::cache::lock;
 use crate::store::cluster::{Query, WatchEvent};
 use crate::store::{LiveStore, pipeline};
@@ -63,9 +63,9 @@ fn of_manifests(run: &Run, live: &LiveStore) -> Result<Vec<Stream>, Problem> {
         match live.cluster.resource_of(&id.api_version, &id.kind) {
             Ok(resource) => {
                 lock(&streams).extend(resource.map(|resource| Stream::of_object(resource, id)));
-                Results::default()
+                ObjectResults::default()
             }
-            Err(problem) => Results::failed(problem),
+            Err(problem) => ObjectResults::failed(problem),
         }
     })?;
 

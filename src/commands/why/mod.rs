@@ -123,7 +123,7 @@ impl Command for WhyArguments {
         };
 
         for object in objects {
-            if run.print(run.process_object(object, None, &explain)).is_break() {
+            if run.print_results(run.process_object(object, None, &explain)).is_break() {
                 return Ok(Verdict::Clean);
             }
         }
@@ -217,7 +217,7 @@ impl WhyArguments {
         let has_type = |target: &Target| objects.iter().any(|object| term_matches(&target.term, &object.id));
         let Some(target) = target.filter(has_type) else { return Ok(&self.operands) };
 
-        objects.retain(|object| target.means(&object.id));
+        objects.retain(|object| target.matches(&object.id));
         if objects.is_empty() { Err(target.not_in_input()) } else { Ok(&self.operands[words..]) }
     }
 

@@ -15,7 +15,7 @@ use crate::output::notice::Notice;
 use crate::report::ReportBuilder;
 use crate::run::Run;
 use crate::run::context::ObjectContext;
-use crate::run::objects::Results;
+use crate::run::objects::ObjectResults;
 use crate::store::ReadError;
 use crate::store::cache::lock;
 
@@ -30,7 +30,7 @@ fn selected_objects(run: &Run) -> Result<Vec<Object>, Problem> {
     run.for_each_selected(&|object| {
         let sender = sender.clone();
         let keep = Box::new(move || sender.send(object).map_or(ControlFlow::Break(()), ControlFlow::Continue));
-        Results { reports: vec![keep], objects: 1, ..Results::default() }
+        ObjectResults { reports: vec![keep], objects: 1, ..ObjectResults::default() }
     })?;
     Ok(objects.try_iter().collect())
 }
