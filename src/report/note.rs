@@ -52,7 +52,7 @@ pub enum Note {
     },
 
     LastApplied(Trust),
-    NoRecord(NoStoredManifest),
+    NoStoredManifest(NoStoredManifest),
     BaselineVersion {
         api_version: String,
         not_compared: Vec<Path>,
@@ -94,7 +94,7 @@ pub enum Note {
         release: ReleaseId,
         ids: Vec<Identity>,
     },
-    Left {
+    NotInInput {
         release: ReleaseId,
         keep_reason: Option<KeepReason>,
     },
@@ -185,7 +185,7 @@ impl ReportBuilder<'_> {
             ),
 
             Note::LastApplied(trust) => on_last_applied(trust),
-            Note::NoRecord(missing) => self.screened(on_missing_record(missing)),
+            Note::NoStoredManifest(missing) => self.screened(on_missing_record(missing)),
             Note::BaselineVersion { api_version, not_compared } => worded(
                 NoteCode::BaselineVersion,
                 format!(
@@ -263,7 +263,7 @@ impl ReportBuilder<'_> {
                 deployer_notes::on_other_deployer(tool, *method, manager)
             }
             Note::InputLacks { release, ids } => deployer_notes::on_shortfall(release, ids),
-            Note::Left { release, keep_reason } => deployer_notes::on_departure(release, *keep_reason),
+            Note::NotInInput { release, keep_reason } => deployer_notes::on_departure(release, *keep_reason),
 
             Note::DamagedAuditLines(count) => worded(
                 NoteCode::DamagedAuditLines,

@@ -29,7 +29,7 @@ pub fn loss(read: &SideRead) -> String {
         SideRead::Rollouts => "a workload's rollouts were not read".into(),
         SideRead::Revisions(_) => "a Helm release's revisions were not read".into(),
         SideRead::Workload => "the workload of a Pod was not read".into(),
-        SideRead::Step(Identity { kind, .. }) | SideRead::StepAmong(kind) => {
+        SideRead::OriginObject(Identity { kind, .. }) | SideRead::OriginKind(kind) => {
             format!("a value was not followed to a {kind}")
         }
         SideRead::DryRun => "a dry run was not made".into(),
@@ -145,8 +145,8 @@ pub(super) fn note(FailedRead { read, error }: &FailedRead) -> NoteReport {
         SideRead::Rollouts => "Its rollouts were not read".into(),
         SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
         SideRead::Workload => "The workload of this Pod was not read".into(),
-        SideRead::Step(id) => format!("A value was not followed to {id}"),
-        SideRead::StepAmong(kind) => format!("A value may come from a {kind}, but none could be looked for"),
+        SideRead::OriginObject(id) => format!("A value was not followed to {id}"),
+        SideRead::OriginKind(kind) => format!("A value may come from a {kind}, but none could be looked for"),
         SideRead::DryRun => "No dry run was made".into(),
     };
     match error {
@@ -183,10 +183,10 @@ pub enum SideRead {
     Revisions(ReleaseName),
     /// What controls a Pod.
     Workload,
-    /// The next object on a value's trail.
-    Step(Identity),
-    /// The objects of this kind, one of which may be that.
-    StepAmong(String),
+    /// An object that a value comes from, for `why`.
+    OriginObject(Identity),
+    /// The objects of this kind, one of which a value may come from.
+    OriginKind(String),
 }
 
 impl SideRead {
@@ -201,7 +201,7 @@ impl SideRead {
             // A plan without one is an estimate, and says so.
             Self::DryRun => None,
             Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
-            Self::Step(_) | Self::StepAmong(_) => None,
+            Self::OriginObject(_) | Self::OriginKind(_) => None,
         }
     }
 }

@@ -202,7 +202,7 @@ fn notes_on_choice(chosen: Option<BaselineKind>, wanted: Option<BaselineKind>, d
     }
     if was_considered(BaselineKind::Helm) && chosen != Some(BaselineKind::LastApplied) {
         let missing = detection.claimants.iter().filter_map(|claimant| claimant.stored_manifest()?.err());
-        notes.extend(missing.filter(|missing| !missing.is_failed_read()).cloned().map(Note::NoRecord));
+        notes.extend(missing.filter(|missing| !missing.is_failed_read()).cloned().map(Note::NoStoredManifest));
     }
     notes
 }

@@ -164,7 +164,7 @@ impl Plan {
     /// For a live object that its release no longer has.
     pub fn of_pruned(release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
         let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
-        Self { outcome, notes: vec![Note::Left { release: release.clone(), keep_reason }], ..Self::default() }
+        Self { outcome, notes: vec![Note::NotInInput { release: release.clone(), keep_reason }], ..Self::default() }
     }
 
     /// An empty plan, marked as an estimate if there was no dry run.

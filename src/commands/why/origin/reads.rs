@@ -19,7 +19,7 @@ enum CacheKey {
 pub fn get(context: &ObjectContext, id: &Identity) -> ReadResult<Arc<Object>> {
     let store = &*context.run.store;
     let result = store.cache().get(CacheKey::Object(id.clone()), || get_in_any_version(store, id).map(Arc::new));
-    context.track_read(|| SideRead::Step(id.clone()), result)
+    context.track_read(|| SideRead::OriginObject(id.clone()), result)
 }
 
 /// Lists a kind in the namespace of the context's object.
@@ -29,7 +29,7 @@ pub fn list(context: &ObjectContext, api_version: &str, kind: &str) -> ReadResul
 
     let key = CacheKey::List { kind: kind.into(), namespace: query.namespace.clone() };
     let result = store.cache().get(key, || store.list(api_version, kind, &query).map(Arc::new));
-    context.track_read(|| SideRead::StepAmong(kind.into()), result)
+    context.track_read(|| SideRead::OriginKind(kind.into()), result)
 }
 
 /// A reference can name an API version that is not served, or that is not the one in the saved files.
