@@ -95,9 +95,9 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// Records the read if it was forbidden or failed. Every side read must pass through here.
-    pub fn track_read<T>(&self, sought: impl FnOnce() -> SideRead, result: ReadResult<T>) -> ReadResult<T> {
-        if let Err(miss @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &result {
-            let failed = FailedRead { read: sought(), error: miss.clone() };
+    pub fn track_read<T>(&self, read: impl FnOnce() -> SideRead, result: ReadResult<T>) -> ReadResult<T> {
+        if let Err(error @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &result {
+            let failed = FailedRead { read: read(), error: error.clone() };
             let mut failed_reads = self.failed_reads.borrow_mut();
             if !failed_reads.contains(&failed) {
                 failed_reads.push(failed);
@@ -108,8 +108,8 @@ impl<'r> ObjectContext<'r> {
 
     /// Takes over the failed reads of another object that was read to explain this one.
     pub fn adopt_failed_reads(&self, other: &ObjectContext) {
-        for FailedRead { read: sought, error: miss } in other.failed_reads.take() {
-            _ = self.track_read::<()>(|| sought, Err(miss));
+        for FailedRead { read, error } in other.failed_reads.take() {
+            _ = self.track_read::<()>(|| read, Err(error));
         }
     }
 
@@ -123,8 +123,8 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// Whether that read was forbidden or failed, and so is in the notes already.
-    pub fn has_failed_read(&self, sought: &SideRead) -> bool {
-        self.failed_reads.borrow().iter().any(|failed| failed.read == *sought)
+    pub fn has_failed_read(&self, read: &SideRead) -> bool {
+        self.failed_reads.borrow().iter().any(|failed| failed.read == *read)
     }
 
     /// Whether any read for `need` was forbidden or failed.
@@ -183,7 +183,7 @@ impl<'r> ObjectContext<'r> {
         typed
     }
 
-    /// The object with its schemas. The server's are fetched only if the built-in ones miss a field of it or its
+    /// The object with its schemas. The server's are fetched only if the built-in ones lack a field of it or its
     /// manifest.
     pub fn typed_object(&self) -> TypedObject {
         let mut typed = self.with_versions(&self.object, &[]);

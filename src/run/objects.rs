@@ -105,12 +105,12 @@ impl Run {
 
     /// Reports a failed read as an error and a forbidden one as a warning, each once. A forbidden read that the verdict
     /// depends on does not come here.
-    pub fn report_failed_read(&self, FailedRead { read: sought, error: miss }: &FailedRead) {
-        let (ReadError::Forbidden(cause) | ReadError::Failed(cause)) = miss else { return };
-        let problem = unread::problem(sought, cause);
+    pub fn report_failed_read(&self, FailedRead { read, error }: &FailedRead) {
+        let (ReadError::Forbidden(cause) | ReadError::Failed(cause)) = error else { return };
+        let problem = unread::problem(read, cause);
 
-        let is_forbidden = matches!(miss, ReadError::Forbidden(_));
-        let topic = if is_forbidden { unread::loss(sought) } else { problem.message.clone() };
+        let is_forbidden = matches!(error, ReadError::Forbidden(_));
+        let topic = if is_forbidden { unread::loss(read) } else { problem.message.clone() };
         if !lock(&self.reported_reads).insert(topic) {
             return;
         }

@@ -44,7 +44,7 @@ impl ObjectContext<'_> {
         let mut verification = Verification::Complete;
         for need in needs {
             let denial = match self.mark_required(need) {
-                Some((sought, ReadError::Forbidden(cause))) => Some(unread::problem(&sought, &cause)),
+                Some((read, ReadError::Forbidden(cause))) => Some(unread::problem(&read, &cause)),
                 Some(_) => {
                     verification = Verification::Incomplete;
                     continue;

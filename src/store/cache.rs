@@ -24,7 +24,8 @@ impl Cache {
     }
 }
 
-pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+/// The entries of one type of key and one type of value.
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
@@ -33,8 +34,7 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
-    /// Only those who ask for the same key wait for `fetch`.
-    pub fn get(&self, key: K, fetch: impl FnOnce() -> V) -> V {
+    fn get(&self, key: K, fetch: impl FnOnce() -> V) -> V {
         let slot = lock(&self.0).entry(key).or_default().clone();
         slot.get_or_init(fetch).clone()
     }
