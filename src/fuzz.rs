@@ -98,10 +98,15 @@ fn analyse(object: Object) {
         }
     }
 
-    let look =
-        TextOptions { color: false, width: Some(60), wide: false, is_kept: false, now: jiff::Timestamp::UNIX_EPOCH };
+    let options = TextOptions {
+        color: false,
+        width: Some(60),
+        wide: false,
+        absolute_times: false,
+        now: jiff::Timestamp::UNIX_EPOCH,
+    };
     for format in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown]
-        .map(|name| name.format(look, Secrets::Hidden))
+        .map(|name| name.format(options, Secrets::Hidden))
     {
         let printed: String = reports.iter().map(|report| format.render(report).text).collect();
         assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));

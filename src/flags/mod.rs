@@ -69,7 +69,7 @@ pub struct CommonFlags {
 
 impl CommonFlags {
     pub fn format(&self) -> Box<dyn Format> {
-        self.output.format(terminal::look(self.color), self.secrets())
+        self.output.format(terminal::text_options(self.color), self.secrets())
     }
 
     /// Whether the output is one document, which has to be closed even after Ctrl-C.

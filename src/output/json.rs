@@ -84,7 +84,7 @@ impl Format for JsonLines {
 
     fn footer(&self, end: &RunEnd) -> Footer {
         let Some(summary) = end.summary else { return Footer::default() };
-        Footer { stderr: Page::of(self.0, |page| summary.write_text(page)), ..Footer::default() }
+        Footer { stderr: Page::render(self.0, |page| summary.write_text(page)), ..Footer::default() }
     }
 
     fn is_machine_readable(&self) -> bool {

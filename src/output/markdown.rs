@@ -10,11 +10,11 @@
 use std::collections::HashSet;
 
 use super::changes::Row;
-use super::changes::values::Values;
+use super::changes::values::ValueDiff;
 use super::escape::escape;
-use super::printer::{Cell, Label, Line, TextOptions, cut, sentence_words};
+use super::printer::{Cell, Line, Style, TextOptions, sentence_words, truncate};
 use super::report::Report;
-use super::text::{NOTE, TextWriter};
+use super::writer::{NOTE, TextWriter};
 use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 use crate::model::problem::counted;
 
@@ -30,7 +30,7 @@ pub struct Markdown(pub TextOptions);
 impl Format for Markdown {
     /// Objects are held back, since a warning that comes later takes their room.
     fn render(&self, report: &Report) -> Chunk {
-        let deferred = Comment::of(self.0, MOST_BYTES_OF_A_PART, |comment| report.body.write_markdown(comment, report));
+        let deferred = Comment::render(self.0, MOST_BYTES_OF_A_PART, |comment| report.body.write_view(comment, report));
         Chunk { deferred, ..Chunk::default() }
     }
 
@@ -39,8 +39,8 @@ impl Format for Markdown {
         let mut room = MOST_BYTES.saturating_sub(messages.len());
 
         let summary_room = if end.deferred.is_empty() { room } else { room.min(MOST_BYTES_OF_A_PART) };
-        let summary = Comment::of(self.0, summary_room, |comment| {
-            end.summary.into_iter().for_each(|summary| summary.write_markdown(comment));
+        let summary = Comment::render(self.0, summary_room, |comment| {
+            end.summary.into_iter().for_each(|summary| summary.write_view(comment));
         });
         room = room.saturating_sub(summary.len());
 
@@ -83,7 +83,7 @@ impl Markdown {
         let notices: Vec<_> = end.notices.iter().map(String::as_str).filter(|notice| seen.insert(*notice)).collect();
 
         // Any one error says that the result is incomplete, so it is the errors that make way.
-        let notices = Comment::of(self.0, MOST_BYTES_OF_MESSAGES - MOST_BYTES_OF_A_PART / 3, |comment| {
+        let notices = Comment::render(self.0, MOST_BYTES_OF_MESSAGES - MOST_BYTES_OF_A_PART / 3, |comment| {
             comment.list(&notices, "more warning");
         });
         if errors.is_empty() {
@@ -91,7 +91,7 @@ impl Markdown {
         }
 
         let room = MOST_BYTES_OF_A_PART.min(MOST_BYTES_OF_MESSAGES.saturating_sub(notices.len()));
-        let errors = Comment::of(self.0, room, |comment| {
+        let errors = Comment::render(self.0, room, |comment| {
             comment.heading(&format!("This result is incomplete, because of {}:", counted(errors.len(), "error")));
             comment.list(&errors, "more error");
         });
@@ -99,7 +99,7 @@ impl Markdown {
     }
 
     fn left_out(&self, objects: usize) -> String {
-        Comment::of(self.0, MOST_BYTES_OF_A_PART, |comment| {
+        Comment::render(self.0, MOST_BYTES_OF_A_PART, |comment| {
             if objects > 0 {
                 let objects = counted(objects, "more object");
                 comment
@@ -122,7 +122,7 @@ const MOST_ROWS: usize = 40;
 const LIST_ITEM: &str = "- ";
 
 pub struct Comment {
-    look: TextOptions,
+    options: TextOptions,
     text: String,
     room: usize,
     room_for_notes: usize,
@@ -131,9 +131,15 @@ pub struct Comment {
 }
 
 impl Comment {
-    pub fn of(look: TextOptions, room: usize, write: impl FnOnce(&mut Self)) -> String {
-        let mut comment =
-            Self { look, text: String::new(), room, room_for_notes: ROOM_FOR_NOTES, is_full: false, is_in_list: false };
+    pub fn render(options: TextOptions, room: usize, write: impl FnOnce(&mut Self)) -> String {
+        let mut comment = Self {
+            options,
+            text: String::new(),
+            room,
+            room_for_notes: ROOM_FOR_NOTES,
+            is_full: false,
+            is_in_list: false,
+        };
         write(&mut comment);
 
         if comment.is_full {
@@ -144,7 +150,7 @@ impl Comment {
 
     /// As many of the messages as fit, and a count of the others.
     pub fn list(&mut self, messages: &[&str], noun: &str) {
-        let items = messages.iter().map(|message| format!("{LIST_ITEM}{}", prose(&cut(message, LONGEST_MESSAGE))));
+        let items = messages.iter().map(|message| format!("{LIST_ITEM}{}", prose(&truncate(message, LONGEST_MESSAGE))));
         let shown = fitting(items, self.room_left());
 
         shown.iter().for_each(|item| self.block(item));
@@ -213,7 +219,7 @@ impl Comment {
         }
 
         // A field leaves half of the room to those after it.
-        let shown = fitting(lines.iter().map(|(_, line)| cut(line, LONGEST_SENTENCE)), self.room_left() / 2);
+        let shown = fitting(lines.iter().map(|(_, line)| truncate(line, LONGEST_SENTENCE)), self.room_left() / 2);
 
         self.block(&code(&escape(name)));
         self.fenced("diff", &shown.join("\n"));
@@ -232,8 +238,8 @@ fn fitting(lines: impl Iterator<Item = String>, room: usize) -> Vec<String> {
 }
 
 impl TextWriter for Comment {
-    fn look(&self) -> TextOptions {
-        TextOptions { width: Some(WIDTH), is_kept: true, ..self.look }
+    fn options(&self) -> TextOptions {
+        TextOptions { width: Some(WIDTH), absolute_times: true, ..self.options }
     }
 
     fn title(&mut self, parts: &[Cell]) {
@@ -247,12 +253,12 @@ impl TextWriter for Comment {
         self.block(&format!("{LIST_ITEM}{}", escape_cell(&cell)));
     }
 
-    fn paragraph(&mut self, _: usize, lead: &str, label: Label, text: &str) {
-        let text = prose(&cut(text, LONGEST_SENTENCE));
-        match label {
-            Label::Heading => self.block(&format!("{lead}**{text}**")),
-            Label::Failure => self.note(&format!("{lead}**{text}**")),
-            Label::Warning if lead == NOTE => self.note(&format!("{lead}{text}")),
+    fn paragraph(&mut self, _: usize, lead: &str, style: Style, text: &str) {
+        let text = prose(&truncate(text, LONGEST_SENTENCE));
+        match style {
+            Style::Heading => self.block(&format!("{lead}**{text}**")),
+            Style::Failure => self.note(&format!("{lead}**{text}**")),
+            Style::Warning if lead == NOTE => self.note(&format!("{lead}{text}")),
             _ => self.block(&format!("{lead}{text}")),
         }
     }
@@ -275,14 +281,14 @@ impl TextWriter for Comment {
             return;
         }
 
-        let values: Vec<_> = shown.iter().map(|row| Values::new(row.field, Some(WIDTH))).collect();
-        let cells = |(row, values): (&Row, &Values)| {
-            let name = Cell::code(&row.field.name);
-            vec![row.verb.clone(), name, values.cell(WIDTH), row.who.clone(), Cell::plain(&*row.remark)]
+        let values: Vec<_> = shown.iter().map(|row| ValueDiff::new(row.change, Some(WIDTH))).collect();
+        let cells = |(row, values): (&Row, &ValueDiff)| {
+            let name = Cell::code(&row.change.name);
+            vec![row.kind.clone(), name, values.cell(WIDTH), row.who.clone(), Cell::plain(&*row.remark)]
         };
         let header = Cell::header(&["Change", "Field", "Value", "Owner", "Remark"]);
         self.grid(&header, &shown.iter().zip(&values).map(cells).collect::<Vec<_>>(), rows.len() - shown.len());
-        shown.iter().zip(&values).for_each(|(row, values)| self.diff(&row.field.name, &values.below));
+        shown.iter().zip(&values).for_each(|(row, values)| self.diff(&row.change.name, &values.below));
     }
 }
 
@@ -329,9 +335,9 @@ fn escape_cell(cell: &Cell) -> String {
     let mut text = String::new();
     for span in cell.spans() {
         let inner = span.text.trim_matches(' ');
-        let written = match span.label {
-            Label::Code | Label::Manager { .. } => code(&span.text),
-            Label::Failure | Label::Removed if !inner.is_empty() => format!("**{}**", prose(inner)),
+        let written = match span.style {
+            Style::Code | Style::Manager { .. } => code(&span.text),
+            Style::Failure | Style::Removed if !inner.is_empty() => format!("**{}**", prose(inner)),
             _ => prose(inner),
         };
 

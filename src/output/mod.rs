@@ -1,7 +1,9 @@
 //! Reports to text, in a format that no command knows. Every string passes through [`escape`].
 
+pub mod cells;
 pub mod changes;
 pub mod escape;
+pub mod flow;
 pub mod json;
 pub mod manager;
 mod markdown;
@@ -12,8 +14,8 @@ pub mod report;
 mod script;
 pub mod shorten;
 pub mod terminal;
-pub mod text;
-pub mod words;
+mod text;
+pub mod writer;
 mod yaml;
 
 use strum::{IntoStaticStr, VariantArray};
@@ -38,14 +40,14 @@ pub enum FormatName {
 }
 
 impl FormatName {
-    pub fn format(self, look: TextOptions, secrets: Secrets) -> Box<dyn Format> {
+    pub fn format(self, options: TextOptions, secrets: Secrets) -> Box<dyn Format> {
         match self {
-            Self::Table => Box::new(text::Text(look)),
-            Self::Wide => Box::new(text::Text(TextOptions { width: None, wide: true, ..look })),
-            Self::Yaml => Box::new(yaml::Yaml(TextOptions { width: None, ..look }, secrets)),
+            Self::Table => Box::new(text::Text(options)),
+            Self::Wide => Box::new(text::Text(TextOptions { width: None, wide: true, ..options })),
+            Self::Yaml => Box::new(yaml::Yaml(TextOptions { width: None, ..options }, secrets)),
             Self::Json => Box::new(json::JsonDocument(secrets)),
-            Self::JsonLines => Box::new(json::JsonLines(TextOptions { color: false, ..look }, secrets)),
-            Self::Markdown => Box::new(markdown::Markdown(TextOptions { color: false, width: None, ..look })),
+            Self::JsonLines => Box::new(json::JsonLines(TextOptions { color: false, ..options }, secrets)),
+            Self::Markdown => Box::new(markdown::Markdown(TextOptions { color: false, width: None, ..options })),
             Self::Script => Box::new(script::Script),
         }
     }

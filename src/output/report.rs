@@ -5,11 +5,11 @@
 
 use serde::Serialize;
 
-use super::note::{NoteCode, NoteReport};
+use super::Chunk;
+use super::note::NoteReport;
 use super::notice::Notice;
-use super::printer::Page;
-use super::text::TextWriter;
-use super::{Chunk, json};
+use super::printer::{Cell, Page, Style};
+use super::writer::TextWriter;
 use crate::model::object::Identity;
 use crate::redact::Secrets;
 
@@ -22,16 +22,39 @@ pub struct Report<B: ?Sized = dyn Body> {
     pub body: B,
 }
 
+impl Report {
+    pub fn title(&self) -> Cell {
+        Cell::new(Style::Heading, self.id.to_string())
+    }
+
+    /// The object's name, its deployer and its notes.
+    pub fn write_heading(&self, out: &mut dyn TextWriter) {
+        out.title(&[self.title()]);
+        self.write_deployer(out);
+        out.notes(&self.notes);
+    }
+
+    pub fn write_deployer(&self, out: &mut dyn TextWriter) {
+        if let Some(deployer) = &self.deployer {
+            out.paragraph(0, "", Style::Detail, &deployer.line);
+        }
+    }
+}
+
 /// A command's own part of a report, in each format.
 ///
-/// Every command has text and JSON. The other methods are called only if the command's `-o` flag offers that format.
+/// Every command has JSON. The other methods are called only if the command's `-o` flag offers that format.
 pub trait Body: 'static {
-    fn write_text(&self, page: &mut Page, report: &Report);
-
     /// One line of JSON.
     fn to_json(&self, report: &Report) -> String;
 
-    fn write_markdown(&self, _out: &mut dyn TextWriter, _report: &Report) {}
+    /// The view for people, as text and as Markdown.
+    fn write_view(&self, _out: &mut dyn TextWriter, _report: &Report) {}
+
+    /// A command that has no Markdown implements this instead, and can then use all of the printer.
+    fn write_text(&self, page: &mut Page, report: &Report) {
+        self.write_view(page, report);
+    }
 
     fn write_yaml(&self, _page: &mut Page, _report: &Report, _secrets: Secrets) {}
 
@@ -57,9 +80,13 @@ pub enum Visibility {
 
 /// What a command says after its last object, in each format that it offers.
 pub trait Summary: Send {
-    fn write_text(&self, page: &mut Page);
+    /// The view for people, as text and as Markdown.
+    fn write_view(&self, _out: &mut dyn TextWriter) {}
 
-    fn write_markdown(&self, _out: &mut dyn TextWriter) {}
+    /// As in [`Body::write_text`].
+    fn write_text(&self, page: &mut Page) {
+        self.write_view(page);
+    }
 
     /// The value of the JSON document's `summary` key.
     fn to_json(&self) -> Option<String> {
@@ -73,31 +100,6 @@ pub trait Summary: Send {
 
     fn needs_blank_line(&self, follows_reports: bool) -> bool {
         follows_reports
-    }
-}
-
-/// The summary of `drift` and `plan`: one line of counts.
-pub struct Totals {
-    pub line: String,
-    /// The notes on objects that were only counted.
-    pub notes: Vec<NoteReport>,
-}
-
-impl Summary for Totals {
-    fn write_text(&self, page: &mut Page) {
-        self.write_markdown(page);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter) {
-        out.notes(&self.notes);
-        out.heading(&self.line);
-    }
-
-    /// A kind that could not be listed has no object to carry its note, so the summary has it.
-    fn to_json(&self) -> Option<String> {
-        let notes = self.notes.iter().filter(|note| note.code == NoteCode::UnseenAccepted);
-        let unseen: Vec<_> = notes.map(|note| &note.message).collect();
-        (!unseen.is_empty()).then(|| json::line(&serde_json::json!({"unseen": unseen})))
     }
 }
 

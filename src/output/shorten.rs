@@ -8,7 +8,7 @@ use similar::TextDiff;
 use unicode_width::UnicodeWidthStr;
 
 use super::escape::escape;
-use super::printer::cut;
+use super::printer::truncate;
 use crate::redact::credentials::{HIDDEN, HIDDEN_AND_CHANGED};
 
 const ARROW: &str = " -> ";
@@ -162,7 +162,7 @@ fn last_part(image: &str) -> &str {
 pub fn with_short_digest(image: &str) -> String {
     match image.split_once("@sha256:") {
         Some((name, digest)) if digest.len() > DIGEST_DIGITS + 1 => {
-            format!("{name}@sha256:{}", cut(digest, DIGEST_DIGITS + 1))
+            format!("{name}@sha256:{}", truncate(digest, DIGEST_DIGITS + 1))
         }
         _ => image.into(),
     }
@@ -171,7 +171,7 @@ pub fn with_short_digest(image: &str) -> String {
 /// A value within `room` columns. An image loses its digest and then its start, and keeps its tag even with no room.
 pub fn shortened(text: &str, room: usize) -> String {
     if text.width() <= room || !is_image(text) {
-        return cut(text, room);
+        return truncate(text, room);
     }
 
     let mut image = with_short_digest(text);

@@ -27,7 +27,7 @@ pub fn now() -> Timestamp {
     variable("KUBECTL_OWNERS_NOW").and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
 }
 
-pub fn look(choice: ColorChoice) -> TextOptions {
+pub fn text_options(choice: ColorChoice) -> TextOptions {
     let is_terminal = io::stdout().is_terminal();
     let color = match choice {
         ColorChoice::Auto => {
@@ -39,7 +39,7 @@ pub fn look(choice: ColorChoice) -> TextOptions {
 
     // Colour that is forced into a pipe is on its way to a pager, if there is a screen at all.
     let is_paged = choice == ColorChoice::Always && terminal_size::terminal_size().is_some();
-    TextOptions { color, width: (is_terminal || is_paged).then(width), wide: false, is_kept: false, now: now() }
+    TextOptions { color, width: (is_terminal || is_paged).then(width), wide: false, absolute_times: false, now: now() }
 }
 
 fn width() -> usize {

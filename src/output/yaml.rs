@@ -9,7 +9,7 @@ pub struct Yaml(pub TextOptions, pub Secrets);
 
 impl Format for Yaml {
     fn render(&self, report: &Report) -> Chunk {
-        let text = Page::of(self.0, |page| report.body.write_yaml(page, report, self.1));
+        let text = Page::render(self.0, |page| report.body.write_yaml(page, report, self.1));
         Chunk { text, ..Chunk::default() }
     }
 

@@ -9,7 +9,9 @@ mod deployer_notes;
 pub mod next_step;
 pub mod note;
 pub mod ownership_notes;
+mod totals;
 pub mod unread;
 
 pub use self::builder::ReportBuilder;
 pub use self::command_line::ClusterFlags;
+pub use self::totals::Totals;

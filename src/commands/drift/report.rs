@@ -16,10 +16,10 @@ use crate::model::entry::labels;
 use crate::output::changes::Row;
 use crate::output::manager::Manager;
 use crate::output::note::NoteReport;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Style};
 use crate::output::report::{Body, Report, Visibility};
-use crate::output::text::TextWriter;
-use crate::output::{self, json, words};
+use crate::output::writer::TextWriter;
+use crate::output::{cells, json};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 use crate::report::note::Note;
@@ -99,13 +99,13 @@ impl DriftReport {
     /// Writes everything but the object's name.
     pub fn write_section(&self, out: &mut dyn TextWriter) {
         let label = match self.baseline {
-            None => Label::Detail,
-            Some(_) if self.changes.is_empty() => Label::Success,
-            Some(_) => Label::Heading,
+            None => Style::Detail,
+            Some(_) if self.changes.is_empty() => Style::Success,
+            Some(_) => Style::Heading,
         };
         out.paragraph(0, "", label, &self.headline);
 
-        let has_width_limit = out.look().width.is_some();
+        let has_width_limit = out.options().width.is_some();
         let mut changes: Vec<_> = self.changes.iter().collect();
         if has_width_limit {
             changes.sort_by_key(|change| (change.accepted.is_some(), reading_order(change.next_apply)));
@@ -114,19 +114,15 @@ impl DriftReport {
         out.changes(&rows);
 
         if let Some(rejection) = &self.rejection {
-            out.paragraph(0, "", Label::Failure, &format!("The next apply is refused: {rejection}."));
+            out.paragraph(0, "", Style::Failure, &format!("The next apply is refused: {rejection}."));
         }
         out.notes(&self.notes);
     }
 }
 
 impl Body for DriftReport {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        self.write_markdown(page, report);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter, report: &Report) {
-        output::text::introduce(out, report);
+    fn write_view(&self, out: &mut dyn TextWriter, report: &Report) {
+        report.write_heading(out);
         self.write_section(out);
     }
 
@@ -167,14 +163,14 @@ impl DriftRow {
 
         let who = match cause {
             _ if self.owners.is_empty() => Cell::detail(cause.unwrap_or_default()),
-            None => words::owners(&self.owners),
+            None => cells::owners(&self.owners),
             Some(cause) if has_width_limit => {
                 remark = format!("{} (the deployer {cause})", self.remark).into();
-                words::owners(&self.owners)
+                cells::owners(&self.owners)
             }
-            Some(cause) => words::owners(&self.owners).and(Cell::plain(format!(" {cause}"))),
+            Some(cause) => cells::owners(&self.owners).and(Cell::plain(format!(" {cause}"))),
         };
-        Row { verb: words::verb(self.change.kind), field: &self.change, who, remark }
+        Row { kind: cells::change_kind(self.change.kind), change: &self.change, who, remark }
     }
 
     /// Words that follow the owners' names, or stand in their place where there are none.

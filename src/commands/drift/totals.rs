@@ -7,7 +7,8 @@ use super::report::DriftReport;
 use crate::model::object::Identity;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
-use crate::output::report::{Report, Totals};
+use crate::output::report::Report;
+use crate::report::Totals;
 use crate::run::kinds::Unseen;
 use crate::run::verdict::Verification;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::report::{PathList, RepairReport, SuggestionReport};
 use crate::output::escape::escape;
 use crate::output::note::{NoteCode, NoteReport};
-use crate::output::printer::{self, Page};
+use crate::output::printer;
 use crate::output::report::{Body, Report, Summary};
 use crate::output::{self, Chunk};
 use crate::redact::credentials::HIDDEN;
@@ -19,9 +19,6 @@ const HEADER: &str =
     "#!/bin/sh\n# Repairs field ownership. Nothing has been changed yet: read this, then run it with sh.\n";
 
 impl Body for RepairReport {
-    /// `fix` has no table: its text is the script.
-    fn write_text(&self, _page: &mut Page, _report: &Report) {}
-
     fn to_json(&self, report: &Report) -> String {
         output::json::object(report, &[], json!({"fix": self}))
     }
@@ -33,8 +30,6 @@ impl Body for RepairReport {
 }
 
 impl Body for Vec<SuggestionReport> {
-    fn write_text(&self, _page: &mut Page, _report: &Report) {}
-
     fn to_json(&self, report: &Report) -> String {
         output::json::object(report, &[], json!({"repairs": self}))
     }
@@ -50,8 +45,6 @@ pub struct ScriptEnd {
 }
 
 impl Summary for ScriptEnd {
-    fn write_text(&self, _page: &mut Page) {}
-
     fn to_script(&self, commands: &str) -> String {
         format!("{}\nfailed=0\n{commands}\nexit \"$failed\"\n", instructions(&self.cluster_flags))
     }

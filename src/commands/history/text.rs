@@ -11,10 +11,10 @@ use super::undo::Undo;
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
 use crate::output::changes::Row;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Style};
 use crate::output::report::{Body, Report, Summary};
-use crate::output::text::{NOTE, TextWriter};
-use crate::output::{self, TextOptions, words};
+use crate::output::writer::{NOTE, TextWriter};
+use crate::output::{self, TextOptions, cells, flow};
 
 const INDENT: usize = 2;
 const MOST_CANDIDATES: usize = 5;
@@ -23,18 +23,14 @@ const MOST_HELD_FIELDS: usize = 3;
 const MOST_CREATED_FIELDS: usize = 8;
 
 impl Body for HistoryReport {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        self.write_markdown(page, report);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter, report: &Report) {
+    fn write_view(&self, out: &mut dyn TextWriter, report: &Report) {
         if self.is_in_timeline {
             return;
         }
 
-        out.title(&[output::text::name(report)]);
+        out.title(&[report.title()]);
         if let Some(pod) = &self.pod {
-            out.paragraph(0, "", Label::Plain, &pod.sentence);
+            out.paragraph(0, "", Style::Plain, &pod.sentence);
         }
         out.notes(&report.notes);
 
@@ -48,10 +44,10 @@ impl Body for HistoryReport {
 
         out.blank();
         if self.events.is_empty() {
-            out.paragraph(0, "", Label::Plain, "No event was found.");
+            out.paragraph(0, "", Style::Plain, "No event was found.");
         }
         for limit in &self.limits {
-            out.paragraph(0, "", Label::Detail, &limit.message);
+            out.paragraph(0, "", Style::Detail, &limit.message);
         }
     }
 
@@ -61,11 +57,7 @@ impl Body for HistoryReport {
 }
 
 impl Summary for TimelineReport {
-    fn write_text(&self, page: &mut Page) {
-        self.write_markdown(page);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter) {
+    fn write_view(&self, out: &mut dyn TextWriter) {
         let mut with_printed_undo = BTreeSet::new();
 
         for events in self.events.chunk_by(|(_, one), (_, next)| one.group().is_some() && one.group() == next.group()) {
@@ -90,9 +82,9 @@ impl Summary for TimelineReport {
 
         out.blank();
         for warning in &self.warnings {
-            out.paragraph(0, NOTE, Label::Warning, warning);
+            out.paragraph(0, NOTE, Style::Warning, warning);
         }
-        out.paragraph(0, "", Label::Detail, &self.closing);
+        out.paragraph(0, "", Style::Detail, &self.closing);
     }
 
     /// The objects' reports printed nothing, since their events are in the timeline.
@@ -105,12 +97,12 @@ impl LastChangeReport {
     /// Two lines for `why`: the earlier value and when it ended, and the event that ended it.
     pub fn describe(&self, options: &TextOptions) -> [String; 2] {
         let value = match &self.previous {
-            Some(value) => words::value(value).to_string(),
-            None if self.was_removed => words::UNKNOWN.into(),
+            Some(value) => flow::redacted(value).to_string(),
+            None if self.was_removed => cells::UNKNOWN.into(),
             None => "<absent>".into(),
         };
         let end = match self.headline.time {
-            EventTime::At(time) => format!("{time:.0} ({})", words::age(options.now, time)),
+            EventTime::At(time) => format!("{time:.0} ({})", cells::age(options.now, time)),
             bounds => format!("some time, {}", when(options, bounds)),
         };
 
@@ -138,8 +130,8 @@ fn qualified_name(id: &Identity) -> String {
 }
 
 fn write_headline(out: &mut dyn TextWriter, headline: &Headline, title: &str) {
-    let time = Cell::detail(when(&out.look(), headline.time));
-    out.title(&[time, Cell::new(Label::Heading, title), Cell::plain(who(headline))]);
+    let time = Cell::detail(when(&out.options(), headline.time));
+    out.title(&[time, Cell::new(Style::Heading, title), Cell::plain(who(headline))]);
 }
 
 /// The object's name, and the parts of its event's title that the group's headline lacks.
@@ -150,14 +142,14 @@ fn write_group_member(out: &mut dyn TextWriter, id: &Identity, event: &EventRepo
 
     let own_sources = event.headline.sources.iter().filter(|source| source.group.is_none());
     parts.extend(own_sources.filter_map(|source| source.title.clone()));
-    out.paragraph(INDENT, "", Label::Heading, &parts.join(", "));
+    out.paragraph(INDENT, "", Style::Heading, &parts.join(", "));
 }
 
 fn when(options: &TextOptions, time: EventTime) -> String {
     let clock = |time| clock(options, time);
     match time {
-        EventTime::At(time) if options.is_kept => clock(time),
-        EventTime::At(time) => format!("{}  {}", clock(time), words::age(options.now, time)),
+        EventTime::At(time) if options.absolute_times => clock(time),
+        EventTime::At(time) => format!("{}  {}", clock(time), cells::age(options.now, time)),
         EventTime::Between(Some(earliest), Some(latest)) => format!("{} to {}", clock(earliest), clock(latest)),
         EventTime::Between(Some(earliest), None) => format!("after {}", clock(earliest)),
         EventTime::Between(None, Some(latest)) => format!("before {}", clock(latest)),
@@ -168,7 +160,7 @@ fn when(options: &TextOptions, time: EventTime) -> String {
 /// A terminal leaves today's date out.
 fn clock(options: &TextOptions, time: Timestamp) -> String {
     let [day, today] = [time, options.now].map(|time| time.strftime("%F").to_string());
-    let is_terminal = options.width.is_some() && !options.is_kept;
+    let is_terminal = options.width.is_some() && !options.absolute_times;
     time.strftime(if is_terminal && day == today { "%TZ" } else { "%FT%TZ" }).to_string()
 }
 
@@ -198,19 +190,19 @@ fn person(user: &UserReport) -> String {
 
 /// Only an object's newest undo is printed, except with `-o wide`.
 fn write_details(out: &mut dyn TextWriter, event: &EventReport, has_printed_undo: bool) {
-    let is_wide = out.look().wide;
+    let is_wide = out.options().wide;
     write_changes(out, event);
 
     if !event.holds.is_empty() {
         let fields = abridged(&event.held_names, if is_wide { usize::MAX } else { MOST_HELD_FIELDS });
-        out.paragraph(INDENT, "", Label::Detail, &format!("No values are kept. This manager now holds {fields}"));
+        out.paragraph(INDENT, "", Style::Detail, &format!("No values are kept. This manager now holds {fields}"));
     }
     if !event.webhooks.is_empty() {
         let sentence = format!("Changed on the way by webhook {}.", event.webhooks.join(", "));
-        out.paragraph(INDENT, "", Label::Warning, &sentence);
+        out.paragraph(INDENT, "", Style::Warning, &sentence);
     }
     for caveat in &event.caveats {
-        out.paragraph(INDENT, "", Label::Detail, caveat);
+        out.paragraph(INDENT, "", Style::Detail, caveat);
     }
 
     if let Some(undo) = event.undo.as_ref().filter(|_| is_wide || !has_printed_undo) {
@@ -227,10 +219,10 @@ fn write_changes(out: &mut dyn TextWriter, event: &EventReport) {
         return;
     }
 
-    let most = if event.created && !out.look().wide { MOST_CREATED_FIELDS } else { usize::MAX };
+    let most = if event.created && !out.options().wide { MOST_CREATED_FIELDS } else { usize::MAX };
     let rows = changes.iter().take(most).map(|change| Row {
-        verb: words::verb(change.kind),
-        field: change,
+        kind: cells::change_kind(change.kind),
+        change,
         who: Cell::default(),
         remark: "".into(),
     });
@@ -246,11 +238,11 @@ fn write_undo(out: &mut dyn TextWriter, undo: &Undo) {
     let notes = undo.notes.join(" ");
 
     match &undo.command {
-        None => out.paragraph(INDENT, LEAD, Label::Plain, &notes),
+        None => out.paragraph(INDENT, LEAD, Style::Plain, &notes),
         Some(command) => {
             out.command(INDENT, LEAD, command);
             if !notes.is_empty() {
-                out.paragraph(INDENT + LEAD.len(), "", Label::Warning, &notes);
+                out.paragraph(INDENT + LEAD.len(), "", Style::Warning, &notes);
             }
         }
     }

@@ -7,17 +7,13 @@ use super::changes::Effect;
 use super::report::{FieldRow, PlanReport};
 use crate::output::changes::Row;
 use crate::output::note::NoteCode;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Style};
 use crate::output::report::{Body, Report};
-use crate::output::text::TextWriter;
-use crate::output::{self, words};
+use crate::output::writer::TextWriter;
+use crate::output::{self, cells};
 
 impl Body for PlanReport {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        write(page, report, self);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter, report: &Report) {
+    fn write_view(&self, out: &mut dyn TextWriter, report: &Report) {
         write(out, report, self);
     }
 
@@ -28,14 +24,14 @@ impl Body for PlanReport {
 
 fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     write_title(out, report, plan);
-    output::text::deployer(out, report);
+    report.write_deployer(out);
 
     // The totals say once why objects are estimated, and the headline says what becomes of a hook.
     let mut notes = report.notes.clone();
     notes.retain(|note| !matches!(note.code, NoteCode::Estimate | NoteCode::HelmHook));
     out.notes(&notes);
     if let Some(reason) = &plan.reason {
-        out.paragraph(0, "Reason: ", Label::Plain, reason);
+        out.paragraph(0, "Reason: ", Style::Plain, reason);
     }
 
     let (invalidating, stays): (Vec<_>, Vec<_>) = plan.stays.iter().partition(|row| row.effect == Effect::Invalidates);
@@ -48,21 +44,21 @@ fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     if !plan.advice.is_empty() {
         out.blank();
         out.heading("Advice");
-        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Label::Plain, advice));
+        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Style::Plain, advice));
     }
 }
 
 fn write_title(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     let label = match plan.outcome {
-        Outcome::Applies if plan.has_losses => Label::Warning,
-        Outcome::Applies | Outcome::Creates => Label::Success,
-        Outcome::Skips => Label::Detail,
-        Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Label::Failure,
+        Outcome::Applies if plan.has_losses => Style::Warning,
+        Outcome::Applies | Outcome::Creates => Style::Success,
+        Outcome::Skips => Style::Detail,
+        Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes => Style::Failure,
     };
     let hook =
         if plan.hook_events.is_empty() { String::new() } else { format!(" ({} hook)", plan.hook_events.join(", ")) };
-    let name = Cell::new(Label::Heading, format!("{}{hook}: ", report.id));
-    let estimate = Cell::new(Label::Warning, if plan.is_estimate { " (estimate)" } else { "" });
+    let name = Cell::new(Style::Heading, format!("{}{hook}: ", report.id));
+    let estimate = Cell::new(Style::Warning, if plan.is_estimate { " (estimate)" } else { "" });
 
     out.title(&[name.and(Cell::new(label, &plan.headline)).and(estimate)]);
 }
@@ -81,21 +77,21 @@ fn describe_conflicting_owners(out: &mut dyn TextWriter, conflicts: &[FieldRow])
     for owner in conflicts.iter().flat_map(|conflict| &conflict.owners) {
         if !seen.contains(&owner) {
             seen.push(owner);
-            out.line(2, Cell::detail("held by ").and(words::introduced(owner)));
+            out.line(2, Cell::detail("held by ").and(cells::described_owner(owner)));
         }
     }
 }
 
 fn table_row(field: &FieldRow) -> Row<'_> {
-    let verb = match field.effect {
-        Effect::Conflict { .. } => Cell::new(Label::Failure, "conflict"),
+    let kind = match field.effect {
+        Effect::Conflict { .. } => Cell::new(Style::Failure, "conflict"),
         Effect::Stays | Effect::Invalidates => Cell::plain("stays"),
-        Effect::Reset => Cell::new(Label::Removed, "reset"),
-        _ => words::verb(field.change.kind),
+        Effect::Reset => Cell::new(Style::Removed, "reset"),
+        _ => cells::change_kind(field.change.kind),
     };
     let shows_owners = field.has_other_owner
         || matches!(field.effect, Effect::Overwrite | Effect::Conflict { .. } | Effect::Stays | Effect::Invalidates);
-    let who = if shows_owners { words::owners(&field.owners) } else { Cell::default() };
+    let who = if shows_owners { cells::owners(&field.owners) } else { Cell::default() };
 
     let remark = match field.effect {
         Effect::Conflict { is_equivalent: true } => "equivalent values, spelled differently",
@@ -104,5 +100,5 @@ fn table_row(field: &FieldRow) -> Row<'_> {
         Effect::Reordered { rolls_pods: true } => "it rolls the Pods",
         _ => "",
     };
-    Row { verb, field: &field.change, who, remark: remark.into() }
+    Row { kind, change: &field.change, who, remark: remark.into() }
 }

@@ -6,7 +6,8 @@ use super::analysis::Outcome;
 use super::report::PlanReport;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
-use crate::output::report::{Report, Totals};
+use crate::output::report::Report;
+use crate::report::Totals;
 
 /// How many objects have each outcome.
 #[derive(Default)]

@@ -8,10 +8,10 @@ use crate::model::Named;
 use crate::model::entry::labels;
 use crate::model::path::{Path, redundant_item_paths};
 use crate::model::problem::counted;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::json;
+use crate::output::printer::{Cell, Style};
 use crate::output::report::{Body, Report};
-use crate::output::text::TextWriter;
-use crate::output::{self, json};
+use crate::output::writer::TextWriter;
 use crate::report::ReportBuilder;
 use crate::report::note::on_last_applied;
 
@@ -47,12 +47,8 @@ impl ScanReport {
 }
 
 impl Body for ScanReport {
-    fn write_text(&self, page: &mut Page, report: &Report) {
-        self.write_markdown(page, report);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter, report: &Report) {
-        output::text::introduce(out, report);
+    fn write_view(&self, out: &mut dyn TextWriter, report: &Report) {
+        report.write_heading(out);
         self.findings.iter().for_each(|finding| finding.write(out));
     }
 
@@ -78,12 +74,12 @@ impl FindingReport {
     }
 
     fn write(&self, out: &mut dyn TextWriter) {
-        let label = if self.code == FindingCode::Holds { Label::Plain } else { Label::Warning };
+        let label = if self.code == FindingCode::Holds { Style::Plain } else { Style::Warning };
         out.paragraph(2, "", label, &format!("{}: {}", self.code.name(), self.message));
 
         // "and 1 more" would take the line that it saves.
         let names = &self.field_names;
-        let is_abridged = out.look().width.is_some() && names.len() > MAX_FIELDS_SHOWN + 1;
+        let is_abridged = out.options().width.is_some() && names.len() > MAX_FIELDS_SHOWN + 1;
         let (shown, rest) = names.split_at(if is_abridged { MAX_FIELDS_SHOWN } else { names.len() });
         shown.iter().for_each(|name| out.line(4, Cell::code(name)));
         if is_abridged {

@@ -12,10 +12,10 @@ use crate::model::entry::{Class, Entry, Owner};
 use crate::model::object::Object;
 use crate::model::problem::counted;
 use crate::output::manager::Manager;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Style};
 use crate::output::report::Summary;
-use crate::output::text::TextWriter;
-use crate::output::{TextOptions, json, words};
+use crate::output::writer::TextWriter;
+use crate::output::{TextOptions, cells, json};
 use crate::run::kinds::Unseen;
 
 /// The counts of a run.
@@ -113,22 +113,18 @@ fn is_zero(count: &usize) -> bool {
 }
 
 impl Summary for ScanSummary {
-    fn write_text(&self, page: &mut Page) {
-        self.write_markdown(page);
-    }
-
-    fn write_markdown(&self, out: &mut dyn TextWriter) {
+    fn write_view(&self, out: &mut dyn TextWriter) {
         if !self.managers.is_empty() {
             let mut rows = vec![Cell::header(&["MANAGER", "OBJECTS", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
-            rows.extend(self.managers.iter().map(|row| row.cells(&out.look())));
+            rows.extend(self.managers.iter().map(|row| row.cells(&out.options())));
             out.table(&rows);
             out.blank();
         }
         out.heading(&self.headline);
 
         if !self.unseen.is_empty() {
-            out.paragraph(0, "", Label::Warning, "What it could not see:");
-            self.unseen.iter().for_each(|description| out.paragraph(2, "- ", Label::Plain, description));
+            out.paragraph(0, "", Style::Warning, "What it could not see:");
+            self.unseen.iter().for_each(|description| out.paragraph(2, "- ", Style::Plain, description));
         }
     }
 
@@ -160,10 +156,10 @@ impl ManagerRow {
 
     fn cells(&self, options: &TextOptions) -> Vec<Cell> {
         vec![
-            words::owner(&self.manager.without_subresource()),
+            cells::owner(&self.manager.without_subresource()),
             Cell::plain(self.objects.to_string()),
             Cell::plain(self.fields.to_string()),
-            Cell::plain(words::when(options, self.time)),
+            Cell::plain(cells::time_or_age(options, self.time)),
             Cell::plain(&*self.manager.description),
         ]
     }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::model::path::{Element, Path, text_of};
-use crate::output::printer::{Cell, Label, Page, cut};
+use crate::output::printer::{Cell, Page, Style, truncate};
 use crate::output::shorten::shortened;
 
 pub const HEADER: [&str; 3] = ["FIELD", "MANAGER", "VALUE"];
@@ -54,7 +54,7 @@ pub fn write_fitted(page: &mut Page, lines: &[Line], screen: usize) {
     page.row(0, &Cell::header(&HEADER), &widths);
     for line in lines {
         match line {
-            Line::Heading(text) => page.line(0, Cell::new(Label::Heading, text)),
+            Line::Heading(text) => page.line(0, Cell::new(Style::Heading, text)),
             Line::Row(name, row) => row.write(page, Cell::code(name), widths, screen),
         }
     }
@@ -73,7 +73,7 @@ impl Row {
         }
 
         let used = widths[0] + widths[1].max(self.owners.width) + COLUMN_GAPS + self.suffix.len();
-        let value = self.value(screen.saturating_sub(used).max(4)).and(Cell::new(Label::Warning, &self.suffix));
+        let value = self.value(screen.saturating_sub(used).max(4)).and(Cell::new(Style::Warning, &self.suffix));
         page.row(0, &[name, self.owners.clone(), value], &widths);
     }
 
@@ -81,7 +81,7 @@ impl Row {
         let fitting = self.value.as_ref().filter(|value| self.contents.is_none() || Cell::code(*value).width <= room);
         match (fitting, &self.contents) {
             (Some(value), _) if !value.starts_with('<') => Cell::code(shortened(value, room)),
-            (Some(text), _) | (None, Some(text)) => Cell::detail(cut(text, room)),
+            (Some(text), _) | (None, Some(text)) => Cell::detail(truncate(text, room)),
             (None, None) => Cell::default(),
         }
     }

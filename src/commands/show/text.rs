@@ -13,9 +13,9 @@ use crate::model::Named;
 use crate::model::object::LAST_APPLIED_PATH;
 use crate::model::path::Path;
 use crate::output::manager::Manager;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Page, Style};
 use crate::output::report::{Body, Report};
-use crate::output::{self, TextOptions, words};
+use crate::output::{self, TextOptions, cells, flow};
 use crate::redact::{Redacted, Secrets};
 
 const WIDE_HEADER: [&str; 6] = ["FIELD", "MANAGER", "OPERATION", "LAST WRITE", "API VERSION", "VALUE"];
@@ -37,7 +37,7 @@ impl Body for ShowReport {
 }
 
 fn write(page: &mut Page, report: &Report, show: &ShowReport) {
-    output::text::introduce(page, report);
+    report.write_heading(page);
     page.blank();
 
     managers(page, show);
@@ -52,13 +52,13 @@ fn write(page: &mut Page, report: &Report, show: &ShowReport) {
 
 fn managers(page: &mut Page, show: &ShowReport) {
     let mut rows = vec![Cell::header(&["MANAGER", "OPERATION", "FIELDS", "LAST WRITE", "WHAT IT IS"])];
-    rows.extend(show.listed_managers().map(|row| manager_row(&page.look, row)));
+    rows.extend(show.listed_managers().map(|row| manager_row(&page.options, row)));
     if rows.len() == 1 {
         return;
     }
 
     if !page.fits(0, &rows) {
-        rows[0][1] = Cell::new(Label::Heading, "OP");
+        rows[0][1] = Cell::new(Style::Heading, "OP");
     }
     if !page.fits(0, &rows) {
         rows.iter_mut().for_each(|row| _ = row.remove(FIELDS_COLUMN));
@@ -67,19 +67,19 @@ fn managers(page: &mut Page, show: &ShowReport) {
 }
 
 fn manager_row(options: &TextOptions, ManagerRow { manager, fields, .. }: &ManagerRow) -> Vec<Cell> {
-    let time_label = if manager.time.is_some() { Label::Plain } else { Label::Detail };
+    let time_label = if manager.time.is_some() { Style::Plain } else { Style::Detail };
     vec![
-        words::owner(manager),
+        cells::owner(manager),
         Cell::plain(manager.operation.name()),
         Cell::plain(fields.to_string()),
-        Cell::new(time_label, words::when(options, manager.time)),
+        Cell::new(time_label, cells::time_or_age(options, manager.time)),
         Cell::plain(&*manager.description),
     ]
 }
 
 fn write_fields(page: &mut Page, show: &ShowReport) {
-    let mut table = FieldTable { show, options: page.look, owner_cells: Vec::new() };
-    let is_written = match (page.look.width, &show.folded) {
+    let mut table = FieldTable { show, options: page.options, owner_cells: Vec::new() };
+    let is_written = match (page.options.width, &show.folded) {
         (Some(width), Some(folded)) => table.write_folded(page, folded, width),
         (Some(width), None) => table.write_outline(page, width),
         (None, _) => table.write_full_paths(page),
@@ -138,7 +138,7 @@ impl<'r> FieldTable<'r> {
         if self.options.wide {
             line.extend(details(&self.show.owners_of(field).collect::<Vec<_>>()));
         }
-        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Label::Warning, suffix(field))));
+        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Style::Warning, suffix(field))));
         line
     }
 
@@ -154,7 +154,7 @@ impl<'r> FieldTable<'r> {
 
         write_fitted(page, &lines, width);
         if !folded.footer.is_empty() {
-            page.paragraph(0, "", Label::Detail, &folded.footer);
+            page.paragraph(0, "", Style::Detail, &folded.footer);
         }
         true
     }
@@ -162,7 +162,7 @@ impl<'r> FieldTable<'r> {
     fn folded_row(&mut self, FoldedLine { path, field, contents, .. }: &'r FoldedLine) -> Row {
         let value = match (&field.value, contents) {
             (FieldValue::Whole(shown), _) if shown.value().is_some_and(Value::is_object) && !field.flags.container => {
-                Some(words::value_at(path.last(), shown))
+                Some(flow::redacted_at(path.last(), shown))
             }
             (_, None) => Some(self.value(path, field)),
             (_, Some(_)) => None,
@@ -208,7 +208,7 @@ impl<'r> FieldTable<'r> {
 
     fn owners(&mut self, field: &'r Field) -> Cell {
         if field.owners.is_empty() && field.flags.is_unsettled() {
-            return Cell::detail(words::UNKNOWN);
+            return Cell::detail(cells::UNKNOWN);
         }
         if let Some((_, cell)) = self.owner_cells.iter().find(|(owners, _)| *owners == &field.owners[..]) {
             return cell.clone();
@@ -220,7 +220,7 @@ impl<'r> FieldTable<'r> {
             .show
             .owners_of(field)
             .map(|one| if is_shortened(one) { one.without_subresource() } else { one.clone() });
-        let cell = words::owners(&managers.collect::<Vec<_>>());
+        let cell = cells::owners(&managers.collect::<Vec<_>>());
 
         self.owner_cells.push((&field.owners, cell.clone()));
         cell
@@ -238,7 +238,7 @@ impl<'r> FieldTable<'r> {
             {
                 format!("<{} bytes>", text.len())
             }
-            FieldValue::Whole(shown) if !field.flags.container => words::value(shown),
+            FieldValue::Whole(shown) if !field.flags.container => flow::redacted(shown),
             _ if field.element.is_item() => "<item itself>".into(),
             value if *value == FieldValue::List || value.visible().is_some_and(Value::is_array) => {
                 "<list itself>".into()
@@ -255,8 +255,8 @@ fn has_one_set_of_owners(item: &Field) -> bool {
 fn folded_value(item: &Field) -> String {
     let whole = item.whole().unwrap_or(Redacted::HIDDEN);
     match whole.value().map(|item| &item["status"]).filter(|status| status.is_string()) {
-        Some(status) => format!("{{status: {}, …}}", words::spelled(status)),
-        None => words::value(&whole),
+        Some(status) => format!("{{status: {}, …}}", flow::value_or_placeholder(status)),
+        None => flow::redacted(&whole),
     }
 }
 

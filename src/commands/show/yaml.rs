@@ -9,7 +9,7 @@ use crate::model::value::is_unsafe_char;
 use crate::output::escape::escape;
 use crate::output::printer::{Cell, Page};
 use crate::output::report::Report;
-use crate::output::words::{self, flow, key};
+use crate::output::{cells, flow};
 use crate::redact::Secrets;
 
 /// Comments line up no further right than this.
@@ -57,7 +57,7 @@ fn fields_outside_object(page: &mut Page, show: &ShowReport) {
 }
 
 fn owners(show: &ShowReport, field: &Field) -> Cell {
-    let owners = words::owners(&show.owners_of(field).collect::<Vec<_>>());
+    let owners = cells::owners(&show.owners_of(field).collect::<Vec<_>>());
     owners.and(Cell::detail(if field.flags.uncertain { " (uncertain)" } else { "" }))
 }
 
@@ -75,7 +75,7 @@ impl AnnotatedLines<'_> {
     /// Changes the kind, because applying the document would overwrite real values with their placeholders. No server
     /// has the new kind, so every client refuses it before any write, with or without validation.
     fn mark_as_redacted(&mut self, kind: &str) {
-        let text = format!("kind: {}", flow(&format!("{kind} (redacted)").into()));
+        let text = format!("kind: {}", flow::plain(&format!("{kind} (redacted)").into()));
         let comment = Cell::detail("# cannot be applied; --show-secrets prints the hidden values");
 
         match self.lines.iter_mut().find(|(line, _)| line.starts_with("kind: ")) {
@@ -96,7 +96,7 @@ impl AnnotatedLines<'_> {
     fn members(&mut self, parent: &Field, indent: usize, mut dashes: Option<String>) {
         for field in parent.children.iter().filter(|field| field.is_in_object()) {
             let lead = dashes.take().unwrap_or_else(|| " ".repeat(indent));
-            let start = match field.element.name().filter(|_| parent.value == FieldValue::Map).map(key) {
+            let start = match field.element.name().filter(|_| parent.value == FieldValue::Map).map(flow::key) {
                 None => format!("{lead}-"),
                 Some(name) if escape(&name).len() <= MAX_KEY_LENGTH => format!("{lead}{name}:"),
                 Some(name) => {
@@ -118,7 +118,7 @@ impl AnnotatedLines<'_> {
                 self.push(format!("{start} |{}", if text.ends_with('\n') { "" } else { "-" }), comment);
                 self.block(text, indent + 2);
             }
-            FieldValue::Whole(shown) => self.push(format!("{start} {}", words::value(shown)), comment),
+            FieldValue::Whole(shown) => self.push(format!("{start} {}", flow::redacted(shown)), comment),
             _ if is_item && comment.width == 0 => self.members(field, indent + 2, Some(start + " ")),
             collection => {
                 let is_flush = *collection == FieldValue::List && !is_item;

@@ -9,11 +9,11 @@ use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::problem::counted;
-use crate::output::changes::values::Values;
+use crate::output::changes::values::ValueDiff;
 use crate::output::manager::Manager;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Page, Style};
 use crate::output::report::{Body, Report};
-use crate::output::{json, words};
+use crate::output::{cells, json};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
@@ -93,11 +93,11 @@ impl Body for ChangeReport {
             return;
         }
 
-        let (change, width) = (&self.change, page.look.width);
+        let (change, width) = (&self.change, page.options.width);
         let time = self.time.strftime(if width.is_some() { "%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%SZ" });
-        let values = Values::new(change, width.map(|width| width.saturating_sub(INDENT)));
+        let values = ValueDiff::new(change, width.map(|width| width.saturating_sub(INDENT)));
         let before_and_after = if change.kind == ChangeKind::Ownership {
-            words::owners(&self.owners_before).and(Cell::plain(" -> ")).and(words::owners(&self.owners_after))
+            cells::owners(&self.owners_before).and(Cell::plain(" -> ")).and(cells::owners(&self.owners_after))
         } else {
             values.cell(width.map_or(usize::MAX, |width| width / 2))
         };
@@ -106,10 +106,10 @@ impl Body for ChangeReport {
             Cell::detail(time.to_string()),
             if self.shows_object_name { object_name(&self.id) } else { Cell::default() },
             Cell::plain(change.kind.name()),
-            if change.path.is_empty() { Cell::default() } else { Cell::new(Label::Heading, &change.name) },
+            if change.path.is_empty() { Cell::default() } else { Cell::new(Style::Heading, &change.name) },
             before_and_after,
-            self.author.as_ref().map_or(Cell::detail(NOT_RECORDED), words::owner),
-            self.fight.as_ref().map(|fight| Cell::new(Label::Failure, &fight.description)).unwrap_or_default(),
+            self.author.as_ref().map_or(Cell::detail(NOT_RECORDED), cells::owner),
+            self.fight.as_ref().map(|fight| Cell::new(Style::Failure, &fight.description)).unwrap_or_default(),
         ];
         page.row(0, &cells, &COLUMN_WIDTHS);
         values.write_below(page, INDENT);

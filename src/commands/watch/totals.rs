@@ -8,9 +8,9 @@ use super::report::{NOT_RECORDED, describe_fight};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::counted;
-use crate::output::printer::{Cell, Label, Page};
+use crate::output::printer::{Cell, Page, Style};
 use crate::output::report::Summary;
-use crate::output::text::TextWriter;
+use crate::output::writer::TextWriter;
 use crate::report::ReportBuilder;
 
 /// Anyone can make up a manager's name, so only this many are counted apart.
@@ -78,11 +78,11 @@ impl Summary for WatchSummary {
 
         let rows = self.authors.iter().map(|(name, count)| vec![Cell::plain(count.to_string()), Cell::plain(name)]);
         page.columns(2, &rows.collect::<Vec<_>>());
-        self.fights.iter().for_each(|fight| page.paragraph(2, "", Label::Failure, fight));
+        self.fights.iter().for_each(|fight| page.paragraph(2, "", Style::Failure, fight));
 
         if self.gaps > 0 {
             let warning = format!("The watch had {}, so it may have missed changes.", counted(self.gaps, "gap"));
-            page.paragraph(0, "", Label::Warning, &warning);
+            page.paragraph(0, "", Style::Warning, &warning);
         }
     }
 

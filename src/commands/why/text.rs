@@ -5,12 +5,12 @@ use super::origin::OriginReport;
 use super::report::{FieldReport, WhyReport};
 use crate::model::change::Change;
 use crate::model::path::redundant_item_paths;
-use crate::output::changes::values::Values;
+use crate::output::changes::values::ValueDiff;
 use crate::output::escape::escape;
-use crate::output::printer::{Cell, Label, Page, wrap};
+use crate::output::printer::{Cell, Page, Style, wrap};
 use crate::output::report::{Body, Report};
-use crate::output::text::TextWriter;
-use crate::output::{self, words};
+use crate::output::writer::TextWriter;
+use crate::output::{self, cells, flow};
 use crate::redact::Redacted;
 
 const TITLE_WIDTH: usize = 8;
@@ -18,7 +18,7 @@ const VALUE_COLUMN: usize = TITLE_WIDTH + 4;
 
 impl Body for WhyReport {
     fn write_text(&self, page: &mut Page, report: &Report) {
-        output::text::introduce(page, report);
+        report.write_heading(page);
 
         let paths: Vec<_> = self.fields.iter().map(|field| &field.path).collect();
         for (field, is_redundant) in self.fields.iter().zip(redundant_item_paths(&paths)) {
@@ -45,8 +45,8 @@ fn write_field(page: &mut Page, field: &FieldReport) {
     origin(page, &field.origin);
 
     if let Some((where_to_change, facts)) = field.advice.split_last() {
-        facts.iter().for_each(|fact| page.paragraph(2, "- ", Label::Plain, fact));
-        page.paragraph(2, "", Label::Heading, where_to_change);
+        facts.iter().for_each(|fact| page.paragraph(2, "- ", Style::Plain, fact));
+        page.paragraph(2, "", Style::Heading, where_to_change);
     }
 }
 
@@ -56,7 +56,7 @@ fn titled(page: &mut Page, title: &str, cell: Cell) {
 
 fn value(page: &mut Page, field: &FieldReport) {
     let value = match &field.values.live {
-        Some(value) => Cell::plain(words::value(value)),
+        Some(value) => Cell::plain(flow::redacted(value)),
         None => Cell::detail(if field.flags.container { "<container>" } else { "<absent>" }),
     };
     titled(page, "Value", value);
@@ -64,43 +64,43 @@ fn value(page: &mut Page, field: &FieldReport) {
 
 fn last_change(page: &mut Page, field: &FieldReport) {
     if let Some(last) = &field.last_change {
-        let [previous, cause] = last.describe(&page.look);
+        let [previous, cause] = last.describe(&page.options);
         titled(page, "Before", Cell::plain(previous));
-        page.paragraph(VALUE_COLUMN, "", Label::Plain, &cause);
+        page.paragraph(VALUE_COLUMN, "", Style::Plain, &cause);
         last.change.iter().for_each(|change| changed_items(page, change));
     }
 }
 
 /// The items in which two values of a list or a map differ.
 fn changed_items(page: &mut Page, change: &Redacted<Change>) {
-    let room = page.look.width.map(|width| width.saturating_sub(VALUE_COLUMN));
-    for (label, line) in Values::item_lines(change, room) {
+    let room = page.options.width.map(|width| width.saturating_sub(VALUE_COLUMN));
+    for (label, line) in ValueDiff::item_lines(change, room) {
         page.line(VALUE_COLUMN, Cell::new(label, line));
     }
 }
 
 fn owners(page: &mut Page, field: &FieldReport) {
     if field.owners.is_empty() {
-        titled(page, "Owner", Cell::detail(if field.flags.is_unsettled() { words::UNKNOWN } else { words::NOBODY }));
+        titled(page, "Owner", Cell::detail(if field.flags.is_unsettled() { cells::UNKNOWN } else { cells::NOBODY }));
     }
 
     for owner in &field.owners {
         let last_write = match owner.time {
-            Some(time) => format!("this manager last wrote at {time} ({})", words::age(page.look.now, time)),
+            Some(time) => format!("this manager last wrote at {time} ({})", cells::age(page.options.now, time)),
             None => "the time of this manager's last write is not recorded".into(),
         };
-        titled(page, "Owner", words::introduced(owner));
+        titled(page, "Owner", cells::described_owner(owner));
         titled(page, "", Cell::detail(last_write));
     }
 }
 
 fn baseline(page: &mut Page, field: &FieldReport) {
     if let Some(declaration) = &field.declaration {
-        let value = field.values.declared.as_ref().map(|value| words::value(value) + " ").unwrap_or_default();
+        let value = field.values.declared.as_ref().map(|value| flow::redacted(value) + " ").unwrap_or_default();
         titled(page, "Declared", Cell::plain(value + declaration));
     }
     if let Some(drift) = &field.drift {
-        titled(page, "Drift", Cell::new(Label::Warning, drift));
+        titled(page, "Drift", Cell::new(Style::Warning, drift));
         field.drift_change.iter().for_each(|change| changed_items(page, change));
     }
 }
@@ -117,7 +117,7 @@ fn origin(page: &mut Page, origin: &OriginReport) {
 }
 
 fn wrapped(page: &mut Page, title: &str, text: &str) {
-    let room = page.look.width.map_or(usize::MAX, |width| width.saturating_sub(VALUE_COLUMN));
+    let room = page.options.width.map_or(usize::MAX, |width| width.saturating_sub(VALUE_COLUMN));
     for (number, line) in wrap(&escape(text), room).into_iter().enumerate() {
         titled(page, if number == 0 { title } else { "" }, Cell::plain(line));
     }
@@ -131,7 +131,7 @@ fn users(page: &mut Page, report: &UserReport) {
     let user = report.author.user.as_ref();
     let is_sender = user.is_some_and(|user| requests.first().is_some_and(|request| request.user == user.user));
     if !is_sender {
-        let label = if user.is_some() { Label::Heading } else { Label::Warning };
+        let label = if user.is_some() { Style::Heading } else { Style::Warning };
         let names = report.author.describe().unwrap_or_else(|| "not known".into());
         titled(page, std::mem::take(&mut title), Cell::new(label, names));
     }
@@ -150,7 +150,7 @@ fn request(page: &mut Page, title: &str, request: &RequestReport) {
         (false, false) => "",
     };
 
-    let who = Cell::new(Label::Heading, format!("{}{acting}", request.user));
+    let who = Cell::new(Style::Heading, format!("{}{acting}", request.user));
     titled(page, title, who.and(Cell::plain(format!("  {} at {:.0}{evidence}", request.verb, request.time))));
     titled(page, "", Cell::detail(format!("  with {}", request.user_agent)));
     if let Some(caller) = &request.caller {

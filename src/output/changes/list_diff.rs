@@ -15,7 +15,7 @@ use serde_json::Value;
 use similar::{DiffOp, TextDiff};
 
 use crate::model::path::Element;
-use crate::output::words::{key, spelled};
+use crate::output::flow;
 
 /// The fields that name an item, in order of preference.
 const NAME_FIELDS: [&str; 8] = ["name", "host", "path", "key", "ip", "topologyKey", "secretName", "port"];
@@ -87,8 +87,8 @@ impl ListDiff {
 
         match (before, after) {
             (Some(before), Some(after)) => self.values(&place, before, after),
-            (Some(before), None) => self.push(&place, ItemEdit::Removed(spelled(before))),
-            (None, Some(after)) => self.push(&place, ItemEdit::Added(spelled(after))),
+            (Some(before), None) => self.push(&place, ItemEdit::Removed(flow::value_or_placeholder(before))),
+            (None, Some(after)) => self.push(&place, ItemEdit::Added(flow::value_or_placeholder(after))),
             (None, None) => {}
         }
     }
@@ -299,7 +299,7 @@ fn name_of(item: Item) -> Option<String> {
         Value::Object(fields) => {
             let named = NAME_FIELDS.iter().find_map(|field| fields.get(*field));
             match named.or_else(|| fields.get("metadata")?.get("name"))? {
-                Value::String(name) => Some(key(name)),
+                Value::String(name) => Some(flow::key(name)),
                 Value::Number(number) => Some(number.to_string()),
                 _ => None,
             }
@@ -319,7 +319,7 @@ fn item_text(item: Item) -> String {
 pub fn word(value: &Value) -> String {
     match value {
         Value::String(text) if is_flag(text) && !text.contains(|c: char| c.is_whitespace() || c == '"') => text.clone(),
-        _ => spelled(value),
+        _ => flow::value_or_placeholder(value),
     }
 }
 

@@ -5,8 +5,8 @@ pub mod values;
 
 use std::borrow::Cow;
 
-use self::values::Values;
-use super::printer::{Cell, Label, Page, widths};
+use self::values::ValueDiff;
+use super::printer::{Cell, Page, Style, widths};
 use crate::model::change::Change;
 use crate::redact::Redacted;
 
@@ -15,26 +15,26 @@ const GAP: usize = 2;
 
 pub struct Row<'a> {
     /// Such as `changed`.
-    pub verb: Cell,
-    pub field: &'a Redacted<Change>,
+    pub kind: Cell,
+    pub change: &'a Redacted<Change>,
     pub who: Cell,
     /// What follows from the change. On a terminal, rows with the same remark are listed under it.
     pub remark: Cow<'a, str>,
 }
 
 pub fn write(page: &mut Page, rows: &[Row]) {
-    match page.look.width {
+    match page.options.width {
         Some(width) => write_fitted(page, rows, width),
         None => write_whole(page, rows),
     }
 }
 
 fn write_whole(page: &mut Page, rows: &[Row]) {
-    let values: Vec<_> = rows.iter().map(|row| Values::new(row.field, None)).collect();
+    let values: Vec<_> = rows.iter().map(|row| ValueDiff::new(row.change, None)).collect();
     let mut lines = Vec::new();
-    for (Row { verb, field, who, remark }, values) in rows.iter().zip(&values) {
+    for (Row { kind, change, who, remark }, values) in rows.iter().zip(&values) {
         let values = values.cell(usize::MAX);
-        lines.push(vec![verb.clone(), Cell::code(&field.name), values, who.clone(), Cell::detail(&**remark)]);
+        lines.push(vec![kind.clone(), Cell::code(&change.name), values, who.clone(), Cell::detail(&**remark)]);
     }
 
     let widths = widths(&lines);
@@ -45,20 +45,20 @@ fn write_whole(page: &mut Page, rows: &[Row]) {
 }
 
 fn write_fitted(page: &mut Page, rows: &[Row], screen: usize) {
-    let verb = widest(rows.iter().map(|row| row.verb.width), screen);
-    let room_below = screen.saturating_sub(INDENT + verb + 2 * GAP);
-    let rows: Vec<_> = rows.iter().map(|row| (row, Values::new(row.field, Some(room_below)))).collect();
-    let columns = ChangeColumns::around(&rows, verb, screen);
+    let kind = widest(rows.iter().map(|row| row.kind.width), screen);
+    let room_below = screen.saturating_sub(INDENT + kind + 2 * GAP);
+    let rows: Vec<_> = rows.iter().map(|row| (row, ValueDiff::new(row.change, Some(room_below)))).collect();
+    let columns = ChangeColumns::around(&rows, kind, screen);
 
     for group in by_remark(&rows) {
         if let Some((first, rest)) = group[0].0.remark.split_at_checked(1) {
-            page.paragraph(0, "", Label::Detail, &format!("{}{rest}:", first.to_uppercase()));
+            page.paragraph(0, "", Style::Detail, &format!("{}{rest}:", first.to_uppercase()));
         }
         group.iter().for_each(|(row, values)| columns.write(page, row, values));
     }
 }
 
-type RowWithValues<'a> = (&'a Row<'a>, Values);
+type RowWithValues<'a> = (&'a Row<'a>, ValueDiff);
 
 /// Rows with no remark come first, so that none seems to stand under another's.
 fn by_remark<'r, 'a>(rows: &'r [RowWithValues<'a>]) -> Vec<Vec<&'r RowWithValues<'a>>> {
@@ -75,7 +75,7 @@ fn by_remark<'r, 'a>(rows: &'r [RowWithValues<'a>]) -> Vec<Vec<&'r RowWithValues
 /// How the rows share a terminal's width. A row that cannot keep to the columns leaves them before it takes two lines.
 struct ChangeColumns {
     screen: usize,
-    verb: usize,
+    kind: usize,
     name: usize,
     value: usize,
 }
@@ -85,19 +85,19 @@ fn widest(widths: impl Iterator<Item = usize>, most: usize) -> usize {
 }
 
 impl ChangeColumns {
-    fn around(rows: &[RowWithValues], verb: usize, screen: usize) -> Self {
+    fn around(rows: &[RowWithValues], kind: usize, screen: usize) -> Self {
         let who = widest(rows.iter().map(|(row, _)| row.who.width), screen * 2 / 5);
-        let inner = screen.saturating_sub(INDENT + verb + who + 3 * GAP);
+        let inner = screen.saturating_sub(INDENT + kind + who + 3 * GAP);
 
         let wanted = widest(rows.iter().map(|(_, values)| values.least_room()), inner / 2);
-        let name = widest(rows.iter().map(|(row, _)| Cell::code(&row.field.name).width), inner.saturating_sub(wanted));
+        let name = widest(rows.iter().map(|(row, _)| Cell::code(&row.change.name).width), inner.saturating_sub(wanted));
         let value = rows.iter().map(|(_, values)| values.cell(usize::MAX).width).max().unwrap_or(0);
-        Self { screen, verb, name, value: value.min(inner.saturating_sub(name)) }
+        Self { screen, kind, name, value: value.min(inner.saturating_sub(name)) }
     }
 
-    fn write(&self, page: &mut Page, row: &Row, values: &Values) {
-        let name = Cell::code(&row.field.name);
-        let name_start = INDENT + self.verb + GAP;
+    fn write(&self, page: &mut Page, row: &Row, values: &ValueDiff) {
+        let name = Cell::code(&row.change.name);
+        let name_start = INDENT + self.kind + GAP;
         let least_room = values.least_room();
 
         let who_room = if row.who.width > 0 { GAP + row.who.width } else { 0 };
@@ -109,7 +109,7 @@ impl ChangeColumns {
             let room = room_after(name_width);
             let aligned = (self.name + self.value).saturating_sub(name_width).min(room);
             let cell = values.cell(if aligned >= least_room { aligned } else { room });
-            page.row(INDENT, &[row.verb.clone(), name, cell, row.who.clone()], &[self.verb, name_width, aligned]);
+            page.row(INDENT, &[row.kind.clone(), name, cell, row.who.clone()], &[self.kind, name_width, aligned]);
         } else {
             self.write_on_two_lines(page, row, name, values);
         }
@@ -117,18 +117,18 @@ impl ChangeColumns {
     }
 
     /// The owner stays in its column if the name leaves room, and else follows the values.
-    fn write_on_two_lines(&self, page: &mut Page, row: &Row, name: Cell, values: &Values) {
-        let name_start = INDENT + self.verb + GAP;
+    fn write_on_two_lines(&self, page: &mut Page, row: &Row, name: Cell, values: &ValueDiff) {
+        let name_start = INDENT + self.kind + GAP;
         let indent = name_start + GAP;
         let room = self.screen.saturating_sub(indent);
 
         let before_who = (self.name + GAP + self.value).max(name.width);
         if name_start + before_who + GAP + row.who.width <= self.screen {
-            page.row(INDENT, &[row.verb.clone(), name, row.who.clone()], &[self.verb, before_who]);
+            page.row(INDENT, &[row.kind.clone(), name, row.who.clone()], &[self.kind, before_who]);
             return page.line(indent, values.cell(room));
         }
 
-        page.row(INDENT, &[row.verb.clone(), name], &[self.verb]);
+        page.row(INDENT, &[row.kind.clone(), name], &[self.kind]);
         let lines = match room.checked_sub(GAP + row.who.width).filter(|left| *left >= values.least_room()) {
             Some(left) => vec![vec![values.cell(left), row.who.clone()]],
             None => vec![vec![values.cell(room)], vec![row.who.clone()]],

@@ -12,9 +12,9 @@ use super::list_diff::{self, ItemChange, ItemEdit};
 use crate::model::change::Change;
 use crate::model::problem::counted;
 use crate::output::escape::escape;
-use crate::output::printer::{Cell, Label, Line, Page, cut, fold};
+use crate::output::flow;
+use crate::output::printer::{Cell, Line, Page, Style, fold, truncate};
 use crate::output::shorten::{Contrast, is_image, shortened, with_short_digest};
-use crate::output::words::{self, key};
 use crate::redact::Redacted;
 
 /// With less room than this, one value gets a line of its own sooner than be cut to a stub.
@@ -28,7 +28,7 @@ const MOST_LINES_OF_A_TEXT: usize = 4;
 const SHORT_PAIR: usize = 50;
 const LINES_BELOW: &str = "(lines below)";
 
-pub struct Values {
+pub struct ValueDiff {
     in_row: RowValue,
     pub below: Vec<Line>,
 }
@@ -44,14 +44,14 @@ enum RowValue {
     Pair(String, Contrast),
 }
 
-impl Values {
+impl ValueDiff {
     /// `room` is the width of a line below the row, which the values may also move to. `None` has no limit.
     pub fn new(field: &Redacted<Change>, room: Option<usize>) -> Self {
         let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
         match sides(field) {
             (Some(before), Some(after)) => match before.value().zip(after.value()) {
                 Some((before, after)) => Self::of_two(before, after, room),
-                None => Self::of_texts("", &words::value(before), &words::value(after), room),
+                None => Self::of_texts("", &flow::redacted(before), &flow::redacted(after), room),
             },
             (Some(only), None) | (None, Some(only)) => Self::of_one(field, only, room),
             (None, None) => Self::in_row(RowValue::Whole(String::new())),
@@ -91,7 +91,7 @@ impl Values {
     }
 
     pub fn write_below(&self, page: &mut Page, indent: usize) {
-        self.below.iter().for_each(|(label, line)| page.line(indent, Cell::new(*label, line)));
+        self.below.iter().for_each(|(style, line)| page.line(indent, Cell::new(*style, line)));
     }
 
     fn in_row(in_row: RowValue) -> Self {
@@ -103,19 +103,20 @@ impl Values {
     }
 
     fn of_one(field: &Redacted<Change>, only: &Redacted<Value>, room: usize) -> Self {
-        let text = words::value_at(field.path.last(), only);
+        let text = flow::redacted_at(field.path.last(), only);
         let fits = escape(&text).width() <= room;
 
         let (items, noun) = match only.value() {
             Some(Value::Array(_) | Value::Object(_)) if fits => return Self::in_row(RowValue::Whole(text)),
             Some(Value::Array(list)) => (list_diff::item_texts(list), "item"),
             Some(Value::Object(fields)) => {
-                let field = |(name, value): (&String, _)| format!("{}: {}", key(name), words::spelled(value));
+                let field =
+                    |(name, value): (&String, _)| format!("{}: {}", flow::key(name), flow::value_or_placeholder(value));
                 (fields.iter().map(field).collect(), "field")
             }
             _ => return Self::in_row(RowValue::Single(text)),
         };
-        let lines = items.iter().flat_map(|item| folded(Label::Code, item, room, MOST_LINES_OF_AN_ITEM));
+        let lines = items.iter().flat_map(|item| folded(Style::Code, item, room, MOST_LINES_OF_AN_ITEM));
         Self::below(format!("({})", counted(items.len(), noun)), lines.collect())
     }
 
@@ -125,7 +126,7 @@ impl Values {
         }
 
         let changes = list_diff::changes(before, after);
-        let [old, new] = [before, after].map(words::spelled);
+        let [old, new] = [before, after].map(flow::value_or_placeholder);
         let is_only_reordered = changes.iter().all(|change| matches!(change.edit, ItemEdit::Moved { .. }));
         if changes.is_empty() || (is_only_reordered && old.len() + new.len() <= SHORT_PAIR) {
             return Self::of_texts("", &old, &new, room);
@@ -149,11 +150,11 @@ impl Values {
         let mut lines = Vec::new();
         for place in pair.by_place() {
             if place.least_width() <= room {
-                lines.push((Label::Changed, place.within(room)));
+                lines.push((Style::Changed, place.within(room)));
             } else {
                 let [before, after] = place.sides(room / 2);
-                lines.extend(folded(Label::Removed, &format!("- {before}"), room, MOST_LINES_OF_A_TEXT));
-                lines.extend(folded(Label::Added, &format!("+ {after}"), room, MOST_LINES_OF_A_TEXT));
+                lines.extend(folded(Style::Removed, &format!("- {before}"), room, MOST_LINES_OF_A_TEXT));
+                lines.extend(folded(Style::Added, &format!("+ {after}"), room, MOST_LINES_OF_A_TEXT));
             }
         }
         Self::below(LINES_BELOW, lines)
@@ -187,29 +188,29 @@ fn sides(field: &Redacted<Change>) -> (Option<&Redacted<Value>>, Option<&Redacte
 }
 
 fn lines_of_item(change: &ItemChange, room: usize) -> Vec<Line> {
-    let (label, _) = verb(&change.edit);
+    let (style, _) = verb(&change.edit);
     let lead = lead(change);
-    let values = Values::of_item(change, &lead, room);
+    let values = ValueDiff::of_item(change, &lead, room);
     if values.below.is_empty() {
-        return vec![(label, values.cell(room).text())];
+        return vec![(style, values.cell(room).text())];
     }
     if !matches!(change.edit, ItemEdit::Changed(..)) {
         return values.below;
     }
 
     // The lines of the two values stand under their place.
-    let mut lines = folded(label, lead.trim_end(), room, MOST_LINES_OF_A_TEXT);
-    let inner = Values::of_item(change, &lead, room - 2).below;
-    lines.extend(inner.into_iter().map(|(label, line)| (label, format!("  {line}"))));
+    let mut lines = folded(style, lead.trim_end(), room, MOST_LINES_OF_A_TEXT);
+    let inner = ValueDiff::of_item(change, &lead, room - 2).below;
+    lines.extend(inner.into_iter().map(|(style, line)| (style, format!("  {line}"))));
     lines
 }
 
-fn verb(edit: &ItemEdit) -> (Label, &'static str) {
+fn verb(edit: &ItemEdit) -> (Style, &'static str) {
     match edit {
-        ItemEdit::Added(_) => (Label::Added, "added"),
-        ItemEdit::Removed(_) => (Label::Removed, "removed"),
-        ItemEdit::Changed(..) => (Label::Changed, "changed"),
-        ItemEdit::Moved { .. } => (Label::Changed, "moved"),
+        ItemEdit::Added(_) => (Style::Added, "added"),
+        ItemEdit::Removed(_) => (Style::Removed, "removed"),
+        ItemEdit::Changed(..) => (Style::Changed, "changed"),
+        ItemEdit::Moved { .. } => (Style::Changed, "moved"),
     }
 }
 
@@ -234,14 +235,14 @@ fn tally(changes: &[ItemChange]) -> String {
     format!("({})", counts.collect::<Vec<_>>().join(", "))
 }
 
-fn folded(label: Label, text: &str, room: usize, most_lines: usize) -> Vec<Line> {
+fn folded(style: Style, text: &str, room: usize, most_lines: usize) -> Vec<Line> {
     let mut lines = fold(&escape(text), room);
     if lines.len() > most_lines + 1 {
         let middle = most_lines / 2..lines.len() - most_lines / 2;
         let notice = format!("  … {} (-o wide prints all) …", counted(middle.len(), "more line"));
         lines.splice(middle, [notice]);
     }
-    lines.into_iter().map(|line| (label, line)).collect()
+    lines.into_iter().map(|line| (style, line)).collect()
 }
 
 const CONTEXT_LINES: usize = 2;
@@ -262,7 +263,7 @@ fn lines(before: &Value, after: &Value, room: usize) -> Option<Vec<Line>> {
     let mut lines = Vec::new();
     for (number, hunk) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
         if number > 0 {
-            lines.push((Label::Detail, "  ...".into()));
+            lines.push((Style::Detail, "  ...".into()));
         }
         for operation in hunk {
             let changes: Vec<_> = diff.iter_changes(operation).collect();
@@ -271,14 +272,14 @@ fn lines(before: &Value, after: &Value, room: usize) -> Option<Vec<Line>> {
 
             for (change, text) in changes.iter().zip(without_shared_text(operation, &texts, longest)) {
                 lines.push(match change.tag() {
-                    ChangeTag::Delete => (Label::Removed, format!("- {text}")),
-                    ChangeTag::Insert => (Label::Added, format!("+ {text}")),
-                    ChangeTag::Equal => (Label::Detail, format!("  {}", cut(&text, longest))),
+                    ChangeTag::Delete => (Style::Removed, format!("- {text}")),
+                    ChangeTag::Insert => (Style::Added, format!("+ {text}")),
+                    ChangeTag::Equal => (Style::Detail, format!("  {}", truncate(&text, longest))),
                 });
 
                 // Two lines that differ only in this would look alike.
                 if change.missing_newline() && before.ends_with('\n') != after.ends_with('\n') {
-                    lines.push((Label::Detail, "  (no newline at the end)".into()));
+                    lines.push((Style::Detail, "  (no newline at the end)".into()));
                 }
             }
         }

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use owo_colors::{OwoColorize, Style, XtermColors};
+use owo_colors::{OwoColorize, XtermColors};
 use smallvec::SmallVec;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -15,7 +15,7 @@ use crate::output::manager::Manager;
 
 /// What a span is, which decides its style.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Label {
+pub enum Style {
     Plain,
     /// A path or a value.
     Code,
@@ -35,7 +35,7 @@ pub enum Label {
     },
 }
 
-impl Label {
+impl Style {
     pub fn of(manager: &Manager) -> Self {
         let hash = manager.manager.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
         Self::Manager { class: manager.class, hash }
@@ -43,11 +43,11 @@ impl Label {
 }
 
 /// A line with one label, not yet escaped.
-pub type Line = (Label, String);
+pub type Line = (Style, String);
 
 #[derive(Clone)]
 pub struct Span {
-    pub label: Label,
+    pub style: Style,
     pub text: String,
 }
 
@@ -59,7 +59,7 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn new(label: Label, text: impl Into<String>) -> Self {
+    pub fn new(style: Style, text: impl Into<String>) -> Self {
         let mut text = text.into();
         if text.is_empty() {
             return Self::default();
@@ -69,23 +69,23 @@ impl Cell {
         }
 
         let width = if text.is_ascii() { text.len() } else { text.width() };
-        Self { spans: [Span { label, text }].into(), width }
+        Self { spans: [Span { style, text }].into(), width }
     }
 
     pub fn plain(text: impl Into<String>) -> Self {
-        Self::new(Label::Plain, text)
+        Self::new(Style::Plain, text)
     }
 
     pub fn code(text: impl Into<String>) -> Self {
-        Self::new(Label::Code, text)
+        Self::new(Style::Code, text)
     }
 
     pub fn detail(text: impl Into<String>) -> Self {
-        Self::new(Label::Detail, text)
+        Self::new(Style::Detail, text)
     }
 
     pub fn header(titles: &[&str]) -> Vec<Self> {
-        titles.iter().map(|title| Self::new(Label::Heading, *title)).collect()
+        titles.iter().map(|title| Self::new(Style::Heading, *title)).collect()
     }
 
     pub fn spans(&self) -> &[Span] {
@@ -99,8 +99,8 @@ impl Cell {
     /// The first span without the space after it, and the others.
     pub fn split_first(self) -> (Self, Self) {
         let mut cells = self.spans.into_iter();
-        let first = cells.next().map(|span| Self::new(span.label, span.text.trim_end())).unwrap_or_default();
-        (first, cells.fold(Self::default(), |rest, span| rest.and(Self::new(span.label, span.text))))
+        let first = cells.next().map(|span| Self::new(span.style, span.text.trim_end())).unwrap_or_default();
+        (first, cells.fold(Self::default(), |rest, span| rest.and(Self::new(span.style, span.text))))
     }
 
     pub fn and(mut self, next: Cell) -> Self {
@@ -111,7 +111,7 @@ impl Cell {
 }
 
 /// `text` within `room` columns, with an ellipsis where its end was.
-pub fn cut(text: &str, room: usize) -> String {
+pub fn truncate(text: &str, room: usize) -> String {
     let text = escape(text);
     if text.width() <= room {
         return text.into_owned();
@@ -127,23 +127,23 @@ pub fn cut(text: &str, room: usize) -> String {
 
 pub fn paint(cell: &Cell, has_color: bool, out: &mut String) {
     for span in &cell.spans {
-        match style(span.label).filter(|_| has_color) {
-            Some(style) => _ = write!(out, "{}", span.text.style(style)),
+        match colors(span.style).filter(|_| has_color) {
+            Some(colors) => _ = write!(out, "{}", span.text.style(colors)),
             None => out.push_str(&span.text),
         }
     }
 }
 
-fn style(label: Label) -> Option<Style> {
-    let plain = Style::new();
-    Some(match label {
-        Label::Plain | Label::Code => return None,
-        Label::Heading => plain.bold(),
-        Label::Detail => plain.dimmed(),
-        Label::Success | Label::Added => plain.green(),
-        Label::Warning | Label::Changed => plain.yellow(),
-        Label::Failure | Label::Removed => plain.red().bold(),
-        Label::Manager { class, hash } => {
+fn colors(style: Style) -> Option<owo_colors::Style> {
+    let plain = owo_colors::Style::new();
+    Some(match style {
+        Style::Plain | Style::Code => return None,
+        Style::Heading => plain.bold(),
+        Style::Detail => plain.dimmed(),
+        Style::Success | Style::Added => plain.green(),
+        Style::Warning | Style::Changed => plain.yellow(),
+        Style::Failure | Style::Removed => plain.red().bold(),
+        Style::Manager { class, hash } => {
             let hues = hues(class);
             plain.color(XtermColors::from(hues[hash as usize % hues.len()]))
         }

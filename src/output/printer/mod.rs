@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use self::cell::paint;
-pub use self::cell::{Cell, Label, Line, cut};
+pub use self::cell::{Cell, Line, Style, truncate};
 use super::escape::escape;
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct TextOptions {
     pub width: Option<usize>,
     pub wide: bool,
     /// The text will be read on another day, so it has dates and no ages.
-    pub is_kept: bool,
+    pub absolute_times: bool,
     pub now: Timestamp,
 }
 
@@ -34,15 +34,15 @@ const WIDEST_WRAPPED_NAME: u16 = 30;
 const NARROWEST_LAST_COLUMN: u16 = 18;
 
 pub struct Page {
-    pub look: TextOptions,
+    pub options: TextOptions,
     /// Starts every line.
     pub prefix: &'static str,
     text: String,
 }
 
 impl Page {
-    pub fn of(look: TextOptions, write: impl FnOnce(&mut Page)) -> String {
-        let mut page = Self { look, prefix: "", text: String::new() };
+    pub fn render(options: TextOptions, write: impl FnOnce(&mut Page)) -> String {
+        let mut page = Self { options, prefix: "", text: String::new() };
         write(&mut page);
         page.text
     }
@@ -58,24 +58,24 @@ impl Page {
     }
 
     /// Wrapped on a terminal, under the end of `lead`.
-    pub fn paragraph(&mut self, indent: usize, lead: &str, label: Label, text: &str) {
-        let lines = match self.look.width {
+    pub fn paragraph(&mut self, indent: usize, lead: &str, style: Style, text: &str) {
+        let lines = match self.options.width {
             Some(width) => wrap(&escape(text), width.saturating_sub(indent + lead.len())),
             None => vec![text.into()],
         };
-        self.hanging(indent, lead, label, lines);
+        self.hanging(indent, lead, style, lines);
     }
 
     /// On a terminal, one that is too long is continued with backslashes.
     pub fn command(&mut self, indent: usize, lead: &str, command: &str) {
-        let room = self.look.width.map_or(usize::MAX, |width| width.saturating_sub(indent + lead.len()));
-        self.hanging(indent, lead, Label::Plain, continued(&escape(command), room));
+        let room = self.options.width.map_or(usize::MAX, |width| width.saturating_sub(indent + lead.len()));
+        self.hanging(indent, lead, Style::Plain, continued(&escape(command), room));
     }
 
-    fn hanging(&mut self, indent: usize, lead: &str, label: Label, lines: Vec<String>) {
+    fn hanging(&mut self, indent: usize, lead: &str, style: Style, lines: Vec<String>) {
         for (number, line) in lines.into_iter().enumerate() {
             let lead = if number == 0 { lead.into() } else { " ".repeat(lead.len()) };
-            self.line(indent, Cell::new(label, lead + &line));
+            self.line(indent, Cell::new(style, lead + &line));
         }
     }
 
@@ -87,7 +87,7 @@ impl Page {
         for (column, cell) in cells.iter().enumerate() {
             if cell.width > 0 {
                 self.pad(std::mem::take(&mut padding));
-                paint(cell, self.look.color, &mut self.text);
+                paint(cell, self.options.color, &mut self.text);
             }
             match widths.get(column) {
                 Some(0) if cell.width == 0 => {}
@@ -110,7 +110,7 @@ impl Page {
 
     /// Whether `rows` fit the terminal as columns.
     pub fn fits(&self, indent: usize, rows: &[Vec<Cell>]) -> bool {
-        let Some(room) = self.look.width else { return true };
+        let Some(room) = self.options.width else { return true };
         let needed: usize = widths(rows).iter().filter(|width| **width > 0).map(|width| width + GAP).sum();
         indent + needed <= room + GAP && rows.iter().flatten().all(|cell| cell.width <= WIDEST_COLUMN)
     }
@@ -118,7 +118,7 @@ impl Page {
     /// A short table whose first and last columns wrap if the terminal is too narrow. Long ones use
     /// [`Self::columns`], which is twenty times as fast.
     pub fn table(&mut self, rows: &[Vec<Cell>]) {
-        let Some(width) = self.look.width.filter(|_| !self.fits(0, rows)) else { return self.columns(0, rows) };
+        let Some(width) = self.options.width.filter(|_| !self.fits(0, rows)) else { return self.columns(0, rows) };
 
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
@@ -142,7 +142,7 @@ impl Page {
 
     fn painted(&self, cell: &Cell) -> String {
         let mut text = String::new();
-        paint(cell, self.look.color, &mut text);
+        paint(cell, self.options.color, &mut text);
         text
     }
 }
