@@ -217,3 +217,31 @@ fn changes_title(plan: &Plan) -> &'static str {
         Outcome::Applies | Outcome::Creates | Outcome::Deletes | Outcome::Skips => "Changes",
     }
 }
+
+#[test]
+fn each_effect_has_its_keys_in_json() {
+    use crate::model::object::Object;
+    use crate::model::path::Path;
+    use crate::redact::Secrets;
+    use crate::report::ClusterFlags;
+
+    let service = serde_json::json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}});
+    let (service, cluster_flags) = (Object::new(service, None).unwrap(), ClusterFlags::default());
+    let builder = ReportBuilder::new(&service, Vec::new(), Secrets::Hidden, &cluster_flags);
+
+    let table = [
+        (Effect::Ordinary, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[]"#),
+        (Effect::Reset, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"reset":true"#),
+        (Effect::Overwrite, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"overwrite":true"#),
+        (Effect::Allocated, Some(2), r#""change":"changed","live":1,"owners":[],"allocated":true"#),
+        (Effect::Conflict { is_equivalent: false }, Some(2), r#""live":1,"wanted":2,"owners":[]"#),
+        (Effect::Conflict { is_equivalent: true }, Some(2), r#""live":1,"wanted":2,"owners":[],"equivalent":true"#),
+        (Effect::Stays, None, r#""live":1,"owners":[]"#),
+        (Effect::Invalidates, None, r#""live":1,"owners":[],"invalidates":true"#),
+    ];
+    for (effect, wanted, keys) in table {
+        let change = Change::between(Path::of(&["spec", "a"]), Some(1.into()), wanted.map(Into::into));
+        let row = builder.field_row(&PlannedChange::new(change, effect, Vec::new()));
+        assert_eq!(json::line(&row), format!(r#"{{"path":".spec.a",{keys}}}"#));
+    }
+}
