@@ -55,8 +55,7 @@ impl Detection {
 
     /// Whether a deeper detection would read a release's own resource. One that uses Helm's records is always read.
     pub fn has_unread_settings(&self) -> bool {
-        let is_read_later =
-            |claimant: &AnyDeployer| claimant.deployed_release().is_some() && claimant.helm_name().is_none();
+        let is_read_later = |claimant: &AnyDeployer| claimant.release().is_some() && claimant.helm_name().is_none();
         self.depth == Depth::Baseline && self.claimants.iter().any(is_read_later)
     }
 
@@ -145,7 +144,8 @@ mod tests {
     fn deployer_of(appliers: &[(&str, u8)]) -> &'static str {
         let entry = |(manager, second): &(&str, u8)| {
             json!({
-                "manager": manager, "operation": "Apply", "apiVersion": "v1", "time": format!("2026-01-01T10:00:0{second}Z"),
+                "manager": manager, "operation": "Apply", "apiVersion": "v1",
+                "time": format!("2026-01-01T10:00:0{second}Z"),
                 "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:a": {}}},
             })
         };

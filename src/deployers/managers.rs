@@ -154,7 +154,7 @@ enum Role {
     General,
     /// It only ever makes new objects.
     Creates,
-    /// It holds only kubectl's own records: last-applied after a move to server-side apply, or an ApplySet's marks.
+    /// It holds only kubectl's own records: last-applied after a move to server-side apply, or an ApplySet's labels.
     KeepsAnnotation,
 }
 

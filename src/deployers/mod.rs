@@ -1,6 +1,6 @@
 //! The tools that deploy objects: kubectl, Helm, Flux, Argo CD and any other. No other layer compares a tool's name.
 //!
-//! Each tool is one folder and one entry in [`TOOLS`]. The folder supplies:
+//! Each tool is one folder, declared below, and one entry in [`TOOLS`]. The folder supplies:
 //!
 //! - a [`Tool`]: its names, and what is true of it whatever it deploys;
 //! - a [`Deployer`]: how it writes one object;
@@ -188,17 +188,17 @@ impl dyn Deployer + '_ {
         self.info().stored.as_ref().map_or(&[], |stored| &stored.failed)
     }
 
-    pub fn deployed_release(&self) -> Option<&Rc<dyn Release>> {
+    pub fn release(&self) -> Option<&Rc<dyn Release>> {
         self.info().release.as_ref()
     }
 
     pub fn release_id(&self) -> Option<&ReleaseId> {
-        Some(self.deployed_release()?.id())
+        Some(self.release()?.id())
     }
 
     /// The name under which Helm stores the revisions of its release.
     pub fn helm_name(&self) -> Option<&ReleaseName> {
-        self.deployed_release()?.helm_name()
+        self.release()?.helm_name()
     }
 
     pub fn no_longer_deploys(&self) -> bool {

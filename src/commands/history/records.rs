@@ -87,7 +87,7 @@ impl<'a> Records<'a> {
             rollouts: workload_revisions::rollouts(&workload_revisions),
             workload_revisions,
             release,
-            sync_status: deployer.and_then(|deployer| deployer.deployed_release()?.sync_status()),
+            sync_status: deployer.and_then(|deployer| deployer.release()?.sync_status()),
             ..Self::of_audit_log(context, audit)
         };
         records.with_schema()

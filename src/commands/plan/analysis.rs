@@ -311,8 +311,7 @@ fn creates_duplicate_keys(request: &Object, deployer: &dyn Deployer) -> bool {
 /// Whether the object names a Kustomization, HelmRelease or Application that was not read.
 pub fn lacks_settings(live: &Object, deployer: &dyn Deployer) -> bool {
     let is_gone = deployer.idle_reason(&live.body, Some(live)) == Some(IdleReason::ResourceAbsent);
-    deployer.deployed_release().is_some_and(|release| release.id().has_resource() && release.resource().is_none())
-        && !is_gone
+    deployer.release().is_some_and(|release| release.id().has_resource() && release.resource().is_none()) && !is_gone
 }
 
 /// A saved copy without managedFields does not show what an apply would remove.

@@ -48,7 +48,7 @@ impl<'a> Pruner<'a> {
     pub fn record_release(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
         let release = deployer.release_id()?;
         let compare = || {
-            let inventory = deployer.deployed_release().ok_or(ReadError::Unavailable)?.inventory()?;
+            let inventory = deployer.release().ok_or(ReadError::Unavailable)?.inventory()?;
             Ok(Arc::new(MissingObjects::new(inventory, &self.manifests.declared, &self.manifests.planned)))
         };
         let missing = lock(&self.releases).entry(release.clone()).or_insert_with(compare).clone().ok()?;

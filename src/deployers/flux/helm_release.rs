@@ -215,7 +215,8 @@ fn values_from(helm_release: &Object, key: &Path) -> Vec<Identity> {
 #[test]
 fn a_key_that_a_helm_release_lacks_is_in_what_it_takes_values_from() {
     let spec = serde_json::json!({"values": {"own": 1}, "valuesFrom": [{"kind": "Secret", "name": "more"}]});
-    let body = serde_json::json!({"apiVersion": "a/v2", "kind": "HelmRelease", "metadata": {"namespace": "shop"}, "spec": spec});
+    let metadata = serde_json::json!({"namespace": "shop"});
+    let body = serde_json::json!({"apiVersion": "a/v2", "kind": "HelmRelease", "metadata": metadata, "spec": spec});
     let release = Object::new(body, None).unwrap();
     let holders = |key| values_from(&release, &Path::of(&[key])).iter().map(Identity::to_string).collect::<Vec<_>>();
 

@@ -1,5 +1,5 @@
-//! Flux's ignore rules: a Kustomization's `spec.ignore`, and a HelmRelease's `spec.driftDetection.ignore`. Each rule has
-//! a target, which selects objects, and JSON pointers to ignore in them.
+//! Flux's ignore rules: a Kustomization's `spec.ignore`, and a HelmRelease's `spec.driftDetection.ignore`.
+//! Each rule has a target, which selects objects, and JSON pointers to ignore in them.
 
 use regex::Regex;
 use serde_json::Value;

@@ -102,7 +102,7 @@ impl Deployer for KustomizeController {
         request
     }
 
-    /// Flux makes a dry run before it takes entries over. So it refuses a result that only the takeover would make valid.
+    /// Flux makes a dry run before it takes entries over, so it refuses what only the takeover would make valid.
     fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
         let (live, manager) = (simulation.state(), &self.info.manager);
         let is_forced = [request, &live.body].iter().any(|body| has_setting(body, "force", "enabled"));

@@ -287,7 +287,10 @@ mod tests {
     #[test]
     fn a_revision_writes_once_its_pre_hooks_are_done() {
         let at = |second: &str| format!("2026-01-01T10:00:{second}Z");
-        let hook = |events: &[&str], started, phase: &str| json!({"events": events, "last_run": {"started_at": at(started), "completed_at": at("30"), "phase": phase}});
+        let hook = |events: &[&str], started, phase: &str| {
+            let last_run = json!({"started_at": at(started), "completed_at": at("30"), "phase": phase});
+            json!({"events": events, "last_run": last_run})
+        };
         let writes_at = |second| FirstWrite::At(at(second).parse().unwrap());
 
         let table = [

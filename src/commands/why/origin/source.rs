@@ -87,5 +87,5 @@ impl<'a> SourceFinder<'a> {
 
 /// The Kustomization, HelmRelease or Application that deploys the context's object.
 fn gitops_release(context: &ObjectContext) -> Option<Rc<dyn Release>> {
-    context.deployer()?.deployed_release().filter(|release| release.id().has_resource()).cloned()
+    context.deployer()?.release().filter(|release| release.id().has_resource()).cloned()
 }
