@@ -67,7 +67,7 @@ fn analyse(object: Object) {
     let subject = TypedObject::new(object.into());
     let (tree, object) = (Ownership::of(&subject), &subject.object);
     let builder =
-        ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_brevity(PathStyle::Brief);
+        ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_path_style(PathStyle::Brief);
 
     let (baseline, _) = Baseline::choose(object, None, None, &standalone.detection);
     let drift = baseline.as_ref().map(|baseline| {

@@ -54,7 +54,7 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
-    pub fn with_brevity(self, path_style: PathStyle) -> Self {
+    pub fn with_path_style(self, path_style: PathStyle) -> Self {
         Self { path_style, ..self }
     }
 
@@ -62,7 +62,7 @@ impl<'a> ReportBuilder<'a> {
         Self { schema, ..self }
     }
 
-    pub fn deployed_by(self, deployer: Option<&dyn Deployer>) -> Self {
+    pub fn with_deployer(self, deployer: Option<&dyn Deployer>) -> Self {
         Self { deployer: deployer.map(DeployerReport::of), ..self }
     }
 
@@ -92,7 +92,7 @@ impl<'a> ReportBuilder<'a> {
         before: Option<&Value>,
         after: Option<&Value>,
     ) -> Redacted<Change> {
-        let name = if before.is_some() && after.is_some() { self.name_of_value(path) } else { self.path_text(path) };
+        let name = if before.is_some() && after.is_some() { self.value_name(path) } else { self.path_text(path) };
         let normalised = before.zip(after).and_then(|(before, after)| self.normalised(path, before, after));
         self.redactor.change(path, name, kind, [before, after], normalised)
     }
@@ -127,7 +127,7 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// In brief, `env[A]` stands for its value.
-    pub fn name_of_value(&self, path: &Path) -> String {
+    pub fn value_name(&self, path: &Path) -> String {
         match path.named_item_path().filter(|_| self.path_style == PathStyle::Brief && !path.is_key_field()) {
             Some(item) => self.path_text(&Path(item.to_vec())),
             None => self.path_text(path),
@@ -138,7 +138,7 @@ impl<'a> ReportBuilder<'a> {
     pub fn field_names(&self, paths: &[Path]) -> Vec<String> {
         let repeats = redundant_item_paths(&paths.iter().collect::<Vec<_>>());
         let telling = paths.iter().zip(repeats).filter(|(_, is_repeat)| !is_repeat);
-        telling.map(|(path, _)| self.name_of_value(path)).collect()
+        telling.map(|(path, _)| self.value_name(path)).collect()
     }
 
     pub fn paths(&self, paths: &[Path]) -> Vec<Path> {
@@ -146,7 +146,7 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// The first few paths, for a sentence.
-    pub fn some_paths(&self, paths: &[Path], most: usize) -> String {
+    pub fn abridged_paths(&self, paths: &[Path], most: usize) -> String {
         abridged(&paths.iter().map(|path| self.path_text(path)).collect::<Vec<_>>(), most)
     }
 }
@@ -198,10 +198,10 @@ impl ReportBuilder<'_> {
             Rule::DuplicateName { name, .. } => {
                 format!("{place} has two items named {}", self.redactor.hide_quoted_values(name))
             }
-            Rule::DuplicateValue { fields } => format!("{} have the same value", self.some_paths(fields, 2)),
-            Rule::UnnamedPorts { ports } => format!("{} needs a name beside other ports", self.some_paths(ports, 2)),
+            Rule::DuplicateValue { fields } => format!("{} have the same value", self.abridged_paths(fields, 2)),
+            Rule::UnnamedPorts { ports } => format!("{} needs a name beside other ports", self.abridged_paths(ports, 2)),
             Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),
-            Rule::SelectorMismatch { labels } => format!("the selector does not match {}", self.some_paths(labels, 2)),
+            Rule::SelectorMismatch { labels } => format!("the selector does not match {}", self.abridged_paths(labels, 2)),
             Rule::AboveLimit { field, limit } => {
                 format!("{} is above {}", self.path_text(field), self.path_text(limit))
             }

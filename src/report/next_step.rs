@@ -72,18 +72,18 @@ const HIDDEN_PATH: &str = r#""${FIELD:?--show-secrets prints this path}""#;
 impl ReportBuilder<'_> {
     pub fn command(&self, step: &NextStep) -> String {
         match step {
-            NextStep::Show => self.about(OURS, &[]),
-            NextStep::ShowManager(owner) => self.about(OURS, &["--manager", &owner.label()]),
-            NextStep::Drift => self.about("kubectl owners drift", &[]),
-            NextStep::ListRepairs => self.about(FIX, &[]),
+            NextStep::Show => self.object_command(OURS, &[]),
+            NextStep::ShowManager(owner) => self.object_command(OURS, &["--manager", &owner.label()]),
+            NextStep::Drift => self.object_command("kubectl owners drift", &[]),
+            NextStep::ListRepairs => self.object_command(FIX, &[]),
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
             NextStep::Park { manager, path } => {
                 let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
                 self.spelled(FIX, &words)
             }
-            NextStep::RewriteVersion { old, new } => self.about(FIX, &["--rewrite-version", &format!("{old}={new}")]),
-            NextStep::RemoveLastApplied => self.about("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),
-            NextStep::EditLastApplied => self.about("kubectl apply edit-last-applied", &[]),
+            NextStep::RewriteVersion { old, new } => self.object_command(FIX, &["--rewrite-version", &format!("{old}={new}")]),
+            NextStep::RemoveLastApplied => self.object_command("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),
+            NextStep::EditLastApplied => self.object_command("kubectl apply edit-last-applied", &[]),
         }
     }
 
@@ -105,7 +105,7 @@ impl ReportBuilder<'_> {
         format!("--field {word}")
     }
 
-    pub fn about(&self, program: &str, arguments: &[&str]) -> String {
+    pub fn object_command(&self, program: &str, arguments: &[&str]) -> String {
         self.spelled(program, &arguments.iter().map(|word| quote(word)).collect::<Vec<_>>())
     }
 

@@ -141,7 +141,7 @@ impl ReportBuilder<'_> {
             }
             Note::DuplicateKeys(paths) => worded(
                 NoteCode::DuplicateKeys,
-                format!("Items that share a key are owned together: {}.", self.some_paths(paths, 3)),
+                format!("Items that share a key are owned together: {}.", self.abridged_paths(paths, 3)),
             ),
             Note::StringData(appliers) => worded(
                 NoteCode::StringData,
@@ -191,12 +191,12 @@ impl ReportBuilder<'_> {
                 format!(
                     "The baseline is in {api_version}, and the object could not be read in that version. Not \
                      compared: {}.",
-                    self.some_paths(not_compared, 3)
+                    self.abridged_paths(not_compared, 3)
                 ),
             ),
             Note::UnknownFields(paths) => worded(
                 NoteCode::UnknownField,
-                format!("Declared, but not a field of this kind, so never stored: {}.", self.some_paths(paths, 3)),
+                format!("Declared, but not a field of this kind, so never stored: {}.", self.abridged_paths(paths, 3)),
             ),
             Note::AdditionsUnknown => worded(
                 NoteCode::AdditionsUnknown,
@@ -223,7 +223,7 @@ impl ReportBuilder<'_> {
                 NoteCode::StringData,
                 format!(
                     "The applier may have overwritten {} since: it applies stringData, which leaves the owner as it is.",
-                    self.some_paths(paths, 3)
+                    self.abridged_paths(paths, 3)
                 ),
             ),
             Note::Idle { idle_reason, release } => deployer_notes::on_idleness(*idle_reason, release.as_ref()),

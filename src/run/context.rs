@@ -86,7 +86,7 @@ impl<'r> ObjectContext<'r> {
             records.chain(attempts).chain(self.manifest.map(|manifest| &manifest.body)).chain(earlier).collect();
 
         let deployer = detection.and_then(|detection| detection.deployer.as_deref());
-        self.run.builder(&self.object, others).with_schema(self.own_schema.get().copied()).deployed_by(deployer)
+        self.run.builder(&self.object, others).with_schema(self.own_schema.get().copied()).with_deployer(deployer)
     }
 
     /// Who deploys the object, with only the reads that finding a baseline takes.

@@ -149,7 +149,7 @@ impl Run {
 
     /// `others` are all the other states of the object that were read.
     pub fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
-        ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_brevity(self.path_style)
+        ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_path_style(self.path_style)
     }
 
     /// The timeout after which the run gave up on the server, if there was one.

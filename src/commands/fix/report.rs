@@ -170,12 +170,12 @@ impl ReportBuilder<'_> {
                     .hint("name a version that is served; a saved object must be in that version")
             }
             Refusal::PathsNotInVersion { api_version, paths } => {
-                Problem::new(format!("{api_version} has no {}", self.some_paths(paths, 4)))
+                Problem::new(format!("{api_version} has no {}", self.abridged_paths(paths, 4)))
                     .hint("give those paths up first with --release MANAGER --field PATH, or leave them out")
             }
             Refusal::SideEffects(paths) => Problem::new(format!(
                 "the patch would also change {}",
-                self.some_paths(paths, 4)
+                self.abridged_paths(paths, 4)
             ))
             .hint(
                 "a mutating webhook or a new default acts on every write; let an ordinary write take that change first",

@@ -116,7 +116,7 @@ fn helm_rollback(event: &Event, records: &Records, builder: &ReportBuilder) -> O
         notes.push(format!("It also reverts {}.", abridged(&others, MOST_LISTED)));
     }
     if records.object.entries.iter().any(|entry| entry.owner.class() == Class::Manual) {
-        let drift = builder.about("kubectl owners drift", &[]);
+        let drift = builder.object_command("kubectl owners drift", &[]);
         notes.push(format!(
             "It can also revert hand edits to this object, or conflict with them. `{drift}` lists them."
         ));
@@ -154,7 +154,7 @@ fn rollout_undo(event: &Event, is_by_deployer: bool, records: &Records, builder:
 
     let mut notes = Vec::new();
     if !others.is_empty() {
-        notes.push(format!("It also reverts {}.", builder.some_paths(&others, MOST_LISTED)));
+        notes.push(format!("It also reverts {}.", builder.abridged_paths(&others, MOST_LISTED)));
     }
     if records.object.body["spec"]["paused"] == true {
         notes.push("The Deployment is paused, and has to be resumed first.".into());
@@ -167,7 +167,7 @@ fn rollout_undo(event: &Event, is_by_deployer: bool, records: &Records, builder:
         notes.push(format!("{} puts back by itself whatever it declares.", controller_name(controller)));
     }
 
-    let command = builder.about("kubectl rollout undo", &[&format!("--to-revision={}", target.current_number)]);
+    let command = builder.object_command("kubectl rollout undo", &[&format!("--to-revision={}", target.current_number)]);
     Some(Undo { command: Some(command), notes })
 }
 

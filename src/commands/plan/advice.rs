@@ -252,7 +252,7 @@ impl ReportBuilder<'_> {
             Advice::TransferInvalidating { owner, paths, step } => format!(
                 "{} stays because {} holds it, and force will not remove it. Take it over first, and this apply \
                  deletes it: `{}`",
-                self.some_paths(paths, 3),
+                self.abridged_paths(paths, 3),
                 owner.label(),
                 self.command(step)
             ),
@@ -260,19 +260,19 @@ impl ReportBuilder<'_> {
             Advice::UnownedInvalidating(paths) if !deployer.always_applies() => format!(
                 "{} stays because nobody owns it: it is probably a default. Make this change once by hand, with a \
                  `kubectl patch` that also removes it.",
-                self.some_paths(paths, 3)
+                self.abridged_paths(paths, 3)
             ),
             Advice::UnownedInvalidating(paths) => format!(
                 "{} stays because nobody owns it: it is probably a default. Apply it once with its live value, then \
                  drop it, or remove it with `kubectl patch`.",
-                self.some_paths(paths, 3)
+                self.abridged_paths(paths, 3)
             ),
             Advice::TakeoverDeletes { owners, paths } => format!(
                 "{} will take over all that {} owns, and then delete what this manifest lacks: {}. Neither \
                  `kubectl diff` nor --dry-run=server shows this. To keep a field, add it to the manifest.",
                 deployer.tool().title,
                 labels(owners),
-                self.some_paths(paths, 4)
+                self.abridged_paths(paths, 4)
             ),
             Advice::Autoscaled { autoscaler, path, handover } => {
                 self.autoscaler_advice(autoscaler.as_deref(), path, handover.as_ref())
@@ -292,7 +292,7 @@ impl ReportBuilder<'_> {
             Advice::Conflict { owner, paths, may_omit, cost } => format!(
                 "{} holds {}: to keep the live value, {}. {} {}.",
                 owner.label(),
-                self.some_paths(paths, 2),
+                self.abridged_paths(paths, 2),
                 how_to_keep(*may_omit),
                 deployer.tool().force_flag.unwrap_or("Forcing"),
                 force_cost(cost)
@@ -300,12 +300,12 @@ impl ReportBuilder<'_> {
             Advice::StringDataOverwrites(paths) => format!(
                 "stringData.KEY stands for data.KEY, but the server looks for conflicts by name, so this apply \
                  overwrites {} with no conflict. Apply data in place of stringData to be warned.",
-                self.some_paths(paths, 3)
+                self.abridged_paths(paths, 3)
             ),
             Advice::TransferLeftovers { owner, paths, step } => format!(
                 "{} still holds {}, and force will not remove it. To have the next apply delete it: `{}`",
                 owner.label(),
-                self.some_paths(paths, 3),
+                self.abridged_paths(paths, 3),
                 self.command(step)
             ),
             Advice::Origin(origin) => format!("The manifest is in {origin}."),
@@ -318,7 +318,7 @@ impl ReportBuilder<'_> {
         let remedy = if are_fields { "Set it to null in the manifest, or undo" } else { "Undo" };
         format!(
             "{} stays, because a patch removes only what the last manifest had. {remedy} it with `kubectl edit`.",
-            self.some_paths(paths, 3)
+            self.abridged_paths(paths, 3)
         )
     }
 

@@ -172,7 +172,7 @@ impl ReportBuilder<'_> {
     fn folded_group(&self, rows: &[FoldedRow], tree: &Ownership) -> FoldedGroup {
         let item = outermost_item(&rows[0].path).filter(|_| rows.len() > 1);
         let name = |row: &FoldedRow| match item {
-            None => self.name_of_value(&row.path),
+            None => self.value_name(&row.path),
             Some(item) => self.name_under(row, item.len()),
         };
 

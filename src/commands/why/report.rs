@@ -91,7 +91,7 @@ impl FieldReport {
 
         Self {
             path: builder.redactor.path(path),
-            name: builder.name_of_value(path),
+            name: builder.value_name(path),
             owners: Manager::all(&tree.owners_at(path)),
             values: FieldValues {
                 live: builder.value(path, value),

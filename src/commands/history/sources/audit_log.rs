@@ -83,7 +83,7 @@ fn no_values_message(records: &Records, builder: &ReportBuilder) -> String {
     if !records.is_live {
         return "The audit log has no bodies, so no values are kept.".into();
     }
-    let watch = builder.about("kubectl owners watch", &[]);
+    let watch = builder.object_command("kubectl owners watch", &[]);
     format!(
         "No earlier values are kept for this object, only the time of each manager's last write. An audit log with \
          bodies has them, and `{watch}` shows changes as they happen."
