@@ -13,14 +13,14 @@ use crate::model::change::ChangeKind;
 pub const NOBODY: &str = "<none>";
 pub const UNKNOWN: &str = "<unknown>";
 
-/// One word, for `awk`: a name with spaces or commas is quoted.
+/// A manager's name as one word, for `awk`. A name with spaces or commas is quoted.
 pub fn owner(manager: &Manager) -> Cell {
     let label = manager.label();
     let name = if label.contains([' ', ',', '"']) { Value::from(label).to_string() } else { label };
     Cell::new(Style::of(manager), name)
 }
 
-/// Co-owners, joined by commas. A name that is there twice gets its operation.
+/// Co-owners, joined by commas. A manager that both applied and updated is marked `(Update)` for the latter.
 pub fn owners<M: Borrow<Manager>>(all: &[M]) -> Cell {
     let managers = || all.iter().map(M::borrow);
 
@@ -37,7 +37,7 @@ pub fn owners<M: Borrow<Manager>>(all: &[M]) -> Cell {
     if all.is_empty() { Cell::detail(NOBODY) } else { list }
 }
 
-/// `kubectl-set (Update; by hand: kubectl set)`.
+/// Such as `kubectl-set (Update; by hand: kubectl set)`.
 pub fn described_owner(manager: &Manager) -> Cell {
     owner(manager).and(Cell::detail(format!(" ({}; {})", manager.operation.name(), manager.description)))
 }
@@ -59,6 +59,7 @@ pub fn time_or_age(options: &TextOptions, time: Option<Timestamp>) -> String {
     }
 }
 
+/// Such as `5m ago`. A time more than a minute in the future is printed as it is.
 pub fn age(now: Timestamp, time: Timestamp) -> String {
     match now.as_second() - time.as_second() {
         ..-60 => time.to_string(),

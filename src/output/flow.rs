@@ -8,11 +8,12 @@ use crate::model::path::{Element, write_quoted};
 use crate::redact::Redacted;
 use crate::redact::credentials::{HIDDEN, is_placeholder};
 
+/// The value, or the placeholder if it is hidden.
 pub fn redacted(whole: &Redacted<Value>) -> String {
     whole.value().map_or(HIDDEN.into(), value_or_placeholder)
 }
 
-/// What stands in for a whole value has no quotes.
+/// For a part of a redacted value. A placeholder is not quoted, so that it does not look like a string.
 pub fn value_or_placeholder(value: &Value) -> String {
     match value {
         Value::String(text) if is_placeholder(text) => text.clone(),
@@ -20,7 +21,7 @@ pub fn value_or_placeholder(value: &Value) -> String {
     }
 }
 
-/// The same without what `step`, which ends the value's path, has said already: an item's key.
+/// Like [`redacted`], but leaves out an item's key, which `step`, the end of its path, already shows.
 pub fn redacted_at(step: Option<&Element>, whole: &Redacted<Value>) -> String {
     match (step, whole.value()) {
         (Some(Element::Value(_)), Some(_)) => String::new(),
@@ -37,12 +38,14 @@ pub fn redacted_at(step: Option<&Element>, whole: &Redacted<Value>) -> String {
     }
 }
 
+/// For a part of a redacted value, as valid YAML.
 pub fn plain(value: &Value) -> String {
     let mut text = String::with_capacity(32);
     write(value, false, &mut text);
     text
 }
 
+/// The key of a map.
 pub fn key(name: &str) -> String {
     let mut text = String::new();
     write_string(name, true, &mut text);
@@ -82,7 +85,7 @@ fn write_string(text: &str, is_nested: bool, out: &mut String) {
     if is_plain(text, is_nested) { out.push_str(text) } else { write_quoted(text, out) }
 }
 
-/// Whether readers of YAML 1.1 and 1.2 alike take the bare text for this string.
+/// Whether both YAML 1.1 and YAML 1.2 read the text as this string when it has no quotes.
 fn is_plain(text: &str, is_nested: bool) -> bool {
     const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let bytes = text.as_bytes();

@@ -32,13 +32,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::escape::escape;
-use super::manager::Manager;
 use super::note::NoteReport;
 use super::printer::{Page, TextOptions};
 use super::report::{DeployerReport, Report, Summary};
 use super::{Chunk, Footer, Format, RunEnd};
-use crate::config::accept::Acceptance;
-use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::path::Path;
@@ -52,15 +49,20 @@ pub struct JsonDocument(pub Secrets);
 
 impl Format for JsonDocument {
     fn render(&self, report: &Report) -> Chunk {
-        Chunk { header: HEADER, separator: ",\n", text: mark(report.body.to_json(report), self.0), ..Chunk::default() }
+        Chunk {
+            header: HEADER,
+            separator: ",\n",
+            text: mark_redacted(report.body.to_json(report), self.0),
+            ..Chunk::default()
+        }
     }
 
     fn footer(&self, end: &RunEnd) -> Footer {
         let errors = end
             .problems
             .iter()
-            .map(|problem| ErrorJson { message: &problem.message, hint: problem.hint_with_command() });
-        let errors = mark(line(&errors.collect::<Vec<_>>()), self.0);
+            .map(|problem| ErrorKeys { message: &problem.message, hint: problem.hint_with_command() });
+        let errors = mark_redacted(line(&errors.collect::<Vec<_>>()), self.0);
         let summary = end.summary.and_then(Summary::to_json);
         let summary = summary.map(|json| format!(",\"summary\":{json}")).unwrap_or_default();
         let context = end.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
@@ -74,12 +76,12 @@ impl Format for JsonDocument {
     }
 }
 
-/// A line for each report. The summary is for whoever pressed Ctrl-C.
+/// A line for each report. The summary goes to standard error as text, for whoever pressed Ctrl-C.
 pub struct JsonLines(pub TextOptions, pub Secrets);
 
 impl Format for JsonLines {
     fn render(&self, report: &Report) -> Chunk {
-        Chunk { text: mark(report.body.to_json(report), self.1) + "\n", ..Chunk::default() }
+        Chunk { text: mark_redacted(report.body.to_json(report), self.1) + "\n", ..Chunk::default() }
     }
 
     fn footer(&self, end: &RunEnd) -> Footer {
@@ -92,21 +94,21 @@ impl Format for JsonLines {
     }
 }
 
-/// JSON on one line. Whatever `escape` changes can only stand inside a string.
+/// JSON on one line. Escaping keeps it valid, because the characters that `escape` changes can only be inside a string.
 pub fn line(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).unwrap_or_default();
     if let Cow::Owned(escaped) = escape(&json) { escaped } else { json }
 }
 
 #[derive(Serialize)]
-struct ErrorJson<'a> {
+struct ErrorKeys<'a> {
     message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
 }
 
 #[derive(Serialize)]
-struct ObjectJson<'a, B> {
+struct ObjectKeys<'a, B> {
     #[serde(flatten)]
     id: &'a Identity,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,60 +123,16 @@ struct ObjectJson<'a, B> {
 pub fn object(report: &Report, more_notes: &[NoteReport], body: impl Serialize) -> String {
     let notes = report.notes.iter().chain(more_notes).collect();
     let deployer = report.deployer.as_ref();
-    line(&ObjectJson { id: &report.id, deployer, notes, body })
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct IdentityJson<'a> {
-    api_version: &'a str,
-    kind: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    namespace: Option<&'a str>,
-    name: &'a str,
-}
-
-impl<'a> IdentityJson<'a> {
-    pub fn of(id: &'a Identity) -> Self {
-        Self { api_version: &id.api_version, kind: &id.kind, namespace: id.namespace.as_deref(), name: &id.name }
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct OwnerJson<'a> {
-    manager: &'a str,
-    operation: &'static str,
-    api_version: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    subresource: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    time: Option<String>,
-}
-
-impl<'a> OwnerJson<'a> {
-    pub fn of(owner: &'a Manager) -> Self {
-        Self {
-            manager: &owner.manager,
-            operation: owner.operation.name(),
-            api_version: &owner.api_version,
-            subresource: owner.subresource.as_deref(),
-            time: owner.time.map(|time| time.to_string()),
-        }
-    }
-
-    pub fn all(owners: impl IntoIterator<Item = &'a Manager>) -> Vec<Self> {
-        owners.into_iter().map(Self::of).collect()
-    }
+    line(&ObjectKeys { id: &report.id, deployer, notes, body })
 }
 
 /// A record's values by key. One that is wholly hidden is left out, and `redacted` stands in its place.
-pub type ValuesJson<'a> = BTreeMap<&'static str, &'a Value>;
+pub type ValuesByKey<'a> = BTreeMap<&'static str, &'a Value>;
 
 /// The values that are present, under their keys in alphabetical order. Flatten the result into the record.
-pub fn values<'a>(named: &[(&'static str, Option<&'a Redacted<Value>>)]) -> ValuesJson<'a> {
-    let present = named.iter().filter_map(|(key, shown)| Some((*key, (*shown)?)));
-    let entries = present.map(|(key, shown)| match shown.value() {
+pub fn values<'a>(named: &[(&'static str, Option<&'a Redacted<Value>>)]) -> ValuesByKey<'a> {
+    let present = named.iter().filter_map(|(key, redacted)| Some((*key, (*redacted)?)));
+    let entries = present.map(|(key, redacted)| match redacted.value() {
         Some(value) if !value.as_str().is_some_and(is_placeholder) => (key, value),
         _ => ("redacted", &Value::Bool(true)),
     });
@@ -182,7 +140,7 @@ pub fn values<'a>(named: &[(&'static str, Option<&'a Redacted<Value>>)]) -> Valu
 }
 
 /// The values before and after a change, under the given keys.
-pub fn both_values<'a>(field: &'a Redacted<Change>, [before, after]: [&'static str; 2]) -> ValuesJson<'a> {
+pub fn both_values<'a>(field: &'a Redacted<Change>, [before, after]: [&'static str; 2]) -> ValuesByKey<'a> {
     values(&[(before, field.before.as_ref()), (after, field.after.as_ref())])
 }
 
@@ -198,7 +156,7 @@ pub fn change<'a>(change: &'a Redacted<Change>, keys: [&'static str; 2]) -> impl
         path: &'a Path,
         change: ChangeKind,
         #[serde(flatten)]
-        values: ValuesJson<'a>,
+        values: ValuesByKey<'a>,
     }
     ChangeKeys { path: &change.path, change: change.kind, values: both_values(change, keys) }
 }
@@ -209,32 +167,16 @@ impl Serialize for Redacted<Change> {
     }
 }
 
-pub fn texts(paths: &[Path]) -> Value {
-    paths.iter().map(Path::to_string).collect()
-}
-
+/// For `skip_serializing_if`.
 pub fn is_false(flag: &bool) -> bool {
     !flag
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AcceptanceJson<'a> {
-    accepted: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    accepted_until: Option<String>,
-}
-
-impl<'a> AcceptanceJson<'a> {
-    pub fn of(acceptance: &'a Acceptance) -> Self {
-        Self { accepted: &acceptance.reason, accepted_until: acceptance.until.map(|until| until.to_string()) }
-    }
-}
-
-/// What these keys hold is the user's data, whose maps are not records.
+/// These keys hold the user's data. A map in it is not a record of ours, and must not be marked.
 const VALUE_KEYS: [&str; 6] = ["value", "declared", "live", "wanted", "before", "after"];
 
-fn mark(json: String, secrets: Secrets) -> String {
+/// Adds `"redacted": true` to the innermost record around each placeholder.
+fn mark_redacted(json: String, secrets: Secrets) -> String {
     let mut records = Vec::new();
     collect_records(&json, secrets, &mut records);
     if records.is_empty() {
@@ -254,7 +196,8 @@ fn mark(json: String, secrets: Secrets) -> String {
     marked + &json[copied..]
 }
 
-/// Returns whether `json` has hidden text that is in none of its records, and so marks the record around it.
+/// Collects the records to mark. Returns whether `json` has a placeholder outside all of its records, in which case the
+/// caller marks the record around it.
 fn collect_records<'j>(json: &'j str, secrets: Secrets, records: &mut Vec<&'j str>) -> bool {
     if !secrets.are_hidden_in(json) {
         return false;
@@ -280,4 +223,22 @@ fn collect_records<'j>(json: &'j str, secrets: Secrets, records: &mut Vec<&'j st
         records.push(json);
     }
     false
+}
+
+#[test]
+fn only_the_innermost_record_around_a_placeholder_is_marked() {
+    let table = [
+        (r#"{"a":[{"m":"x <hidden>"},{"m":"y"}]}"#, r#"{"a":[{"m":"x <hidden>","redacted":true},{"m":"y"}]}"#),
+        (r#"{"value":{"m":"<hidden>"}}"#, r#"{"value":{"m":"<hidden>"},"redacted":true}"#),
+        (r#"{"path":"<hidden>","redacted":true}"#, r#"{"path":"<hidden>","redacted":true}"#),
+    ];
+    for (json, expected) in table {
+        assert_eq!(mark_redacted(json.into(), Secrets::Hidden), expected);
+        assert_eq!(mark_redacted(json.into(), Secrets::Shown), json);
+    }
+}
+
+#[test]
+fn a_hidden_value_leaves_its_key_out() {
+    assert_eq!(line(&values(&[("before", None), ("after", Some(&Redacted::HIDDEN))])), r#"{"redacted":true}"#);
 }

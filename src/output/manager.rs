@@ -1,4 +1,4 @@
-//! An owner, with what the catalogue says of it.
+//! [`Manager`], the form in which a report holds the owner of a field.
 
 use std::borrow::Cow;
 use std::ops::Deref;
@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner};
 
+/// An owner, with the class and the description of its manager.
 #[derive(Clone, PartialEq)]
 pub struct Manager {
     owner: Arc<Owner>,

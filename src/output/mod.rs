@@ -1,4 +1,11 @@
-//! Reports to text, in a format that no command knows. Every string passes through [`escape`].
+//! Turns reports into text, in the format that `-o` names. Commands know no format: they implement [`report::Body`] and
+//! [`report::Summary`].
+//!
+//! - `text`, `json`, `yaml`, `markdown` and `script` are the formats. Each implements [`Format`].
+//! - `printer` lays out and colours text for people, and `writer` lets one view serve both text and Markdown.
+//! - `changes`, `cells`, `flow` and `shorten` write the parts that several views have.
+//!
+//! Every string passes through [`escape`] on its way out.
 
 pub mod cells;
 pub mod changes;
@@ -25,6 +32,7 @@ use self::report::{Report, Summary};
 use crate::model::problem::Problem;
 use crate::redact::Secrets;
 
+/// The values of `-o`.
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum FormatName {
@@ -32,7 +40,7 @@ pub enum FormatName {
     Wide,
     Yaml,
     Json,
-    /// What `json` means to a command that never ends.
+    /// What `-o json` means for `watch`, which never ends.
     #[strum(serialize = "json")]
     JsonLines,
     Markdown,
@@ -53,26 +61,27 @@ impl FormatName {
     }
 }
 
+/// One output format. It renders each report into a [`Chunk`], and ends the output with a [`Footer`].
 pub trait Format: Send + Sync {
     /// Reports are rendered on any thread, and printed in order.
     fn render(&self, report: &Report) -> Chunk;
 
-    /// What ends the output, however the run has ended.
+    /// What ends the output. It is also called after a failure or an interrupt.
     fn footer(&self, end: &RunEnd) -> Footer;
 
-    /// Data has every report. People are spared those with nothing to say.
+    /// Such a format prints every report. The others skip reports that have nothing to say.
     fn is_machine_readable(&self) -> bool;
 
     fn path_style(&self) -> PathStyle {
         PathStyle::Whole
     }
 
-    /// Whether its reader sees no standard error.
+    /// Whether it repeats what was said on standard error, which its reader will not see.
     fn includes_notices(&self) -> bool {
         false
     }
 
-    /// How many bytes the pieces may have. Those that do not fit are counted for the [`RunEnd`].
+    /// The limit on the size of all chunks together. Those that do not fit are only counted, in [`RunEnd`].
     fn max_bytes(&self) -> usize {
         usize::MAX
     }
@@ -81,30 +90,33 @@ pub trait Format: Send + Sync {
 /// One report's text.
 #[derive(Default)]
 pub struct Chunk {
-    /// Goes before it if it is the first, and the separator if it is not.
+    /// Printed before the text if this is the first chunk.
     pub header: &'static str,
+    /// Printed before the text of every later chunk.
     pub separator: &'static str,
     pub text: String,
-    /// Kept back for the [`RunEnd`].
+    /// Not printed now, but handed to [`Format::footer`].
     pub deferred: String,
 }
 
+/// What a format needs to know to end its output.
 pub struct RunEnd<'a> {
     pub has_chunks: bool,
     pub chunks_left_out: usize,
+    /// The deferred text of each chunk that has any.
     pub deferred: &'a [String],
     pub summary: Option<&'a dyn Summary>,
     pub problems: &'a [Problem],
-    /// What was said on standard error besides, if the format [repeats it](Format::repeats_notices).
+    /// What was said on standard error, if the format [includes it](Format::includes_notices).
     pub notices: &'a [String],
     /// The kubeconfig context that was read.
     pub context: Option<&'a str>,
 }
 
+/// The last words of a run.
 #[derive(Default)]
 pub struct Footer {
     pub text: String,
-    /// For standard error.
     pub stderr: String,
 }
 
@@ -114,10 +126,11 @@ impl From<String> for Footer {
     }
 }
 
-/// Whether the reader is short of room.
+/// How paths and fields are printed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PathStyle {
     /// Every field and its whole path, for programs and for `grep`.
     Whole,
+    /// Short paths and fewer fields, for a terminal or a comment.
     Brief,
 }

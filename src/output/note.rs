@@ -1,7 +1,7 @@
 //! A note as it is printed: a stable code for scripts, and a sentence for people.
+
 use serde::Serialize;
-use strum::IntoStaticStr;
-use strum::VariantArray;
+use strum::{IntoStaticStr, VariantArray};
 
 /// Part of the JSON contract.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray, Serialize)]
@@ -60,4 +60,10 @@ pub enum NoteCode {
 pub struct NoteReport {
     pub code: NoteCode,
     pub message: String,
+}
+
+impl NoteReport {
+    pub fn new(code: NoteCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
 }

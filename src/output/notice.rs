@@ -1,4 +1,4 @@
-//! What a run says beside its results and its errors.
+//! What a run prints on standard error besides its errors: warnings, progress, and why there is no result.
 
 use std::fmt;
 
@@ -14,8 +14,9 @@ pub enum Notice {
     },
     NoFieldMatches,
     NoRepairs,
-    /// Each with its events.
+    /// Helm's hooks, each with its events.
     HooksNotCompared(Vec<String>),
+    /// The sentence on an object's deployer.
     Deployed(String),
     ReadingAuditLog {
         bytes: u64,

@@ -56,8 +56,10 @@ pub trait Body: 'static {
         self.write_view(page, report);
     }
 
+    /// Only `show` has YAML.
     fn write_yaml(&self, _page: &mut Page, _report: &Report, _secrets: Secrets) {}
 
+    /// Only `fix` has a script.
     fn to_script(&self, _report: &Report) -> Chunk {
         Chunk::default()
     }
@@ -93,22 +95,24 @@ pub trait Summary: Send {
         None
     }
 
-    /// The end of a script. `commands` are those that the reports held back.
+    /// The end of a script. `commands` are those that the reports deferred.
     fn to_script(&self, _commands: &str) -> String {
         String::new()
     }
 
+    /// Whether a blank line goes before its text.
     fn needs_blank_line(&self, follows_reports: bool) -> bool {
         follows_reports
     }
 }
 
+/// The tool that deploys an object, and how it does.
 #[derive(Clone, PartialEq, Serialize)]
 pub struct DeployerReport {
     pub tool: &'static str,
     pub method: &'static str,
     pub manager: String,
-    /// All of it in a sentence.
+    /// The same as a sentence, for people.
     #[serde(skip)]
     pub line: String,
 }

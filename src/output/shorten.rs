@@ -1,6 +1,5 @@
-//! Two values side by side, cut only in the parts that they share.
-//!
-//! Shortens the name of an image without losing its tag.
+//! Shortens values for a narrow screen without losing what matters. Of two values, only the parts that they share are
+//! cut. An image keeps its tag.
 
 use std::time::Duration;
 
@@ -12,15 +11,15 @@ use super::printer::truncate;
 use crate::redact::credentials::{HIDDEN, HIDDEN_AND_CHANGED};
 
 const ARROW: &str = " -> ";
-/// Kept around a difference, so that its place can be told.
-const LEAST_CONTEXT: usize = 6;
+/// The characters that are always kept around a difference, to show where it is.
+const MIN_CONTEXT: usize = 6;
 /// More shared text than this never fits a screen.
-const MOST_CONTEXT: usize = 200;
+const MAX_CONTEXT: usize = 200;
 /// The words that are kept on each side of a difference in a long text.
 const CONTEXT_WORDS: usize = 2;
 
-/// Two texts, as what they share at each end and what differs in between.
-pub struct Contrast {
+/// A text before and after, split into what the two share at each end and what differs in between.
+pub struct TextPair {
     start: String,
     middles: [String; 2],
     end: String,
@@ -29,7 +28,7 @@ pub struct Contrast {
     is_image: bool,
 }
 
-impl Contrast {
+impl TextPair {
     pub fn new(before: &str, after: &str) -> Self {
         let whole = [before, after].map(|text| escape(text).into_owned());
         let is_image = whole.iter().all(|text| is_image(text));
@@ -47,21 +46,22 @@ impl Contrast {
     }
 
     /// The width that it needs to show all that differs.
-    pub fn least_width(&self) -> usize {
-        self.joined(LEAST_CONTEXT).width().min(self.whole().width())
+    pub fn min_width(&self) -> usize {
+        self.joined(MIN_CONTEXT).width().min(self.whole().width())
     }
 
-    /// With as much of the shared text as fits. What differs is never cut, so it can be wider than `room`.
-    pub fn within(&self, room: usize) -> String {
+    /// `before -> after`, with as much of the shared text as fits. What differs is never cut, so the result can be too
+    /// wide.
+    pub fn within(&self, max_width: usize) -> String {
         let whole = self.whole();
-        if whole.width() <= room.max(self.least_width()) {
+        if whole.width() <= max_width.max(self.min_width()) {
             return whole;
         }
-        let mut attempts = (LEAST_CONTEXT..=MOST_CONTEXT.min(room)).rev().map(|context| self.joined(context));
-        attempts.find(|text| text.width() <= room).unwrap_or_else(|| self.joined(LEAST_CONTEXT))
+        let mut attempts = (MIN_CONTEXT..=MAX_CONTEXT.min(max_width)).rev().map(|context| self.joined(context));
+        attempts.find(|text| text.width() <= max_width).unwrap_or_else(|| self.joined(MIN_CONTEXT))
     }
 
-    /// Each text with so many shared characters around the difference. Those before it say more, and get two thirds.
+    /// Each text with `context` shared characters around the difference. Two thirds of them go before it.
     pub fn sides(&self, context: usize) -> [String; 2] {
         let reserved_for_end = first_characters(&self.end, context / 3).chars().count();
         let start = last_characters(&self.start, context - reserved_for_end);
@@ -72,7 +72,7 @@ impl Contrast {
         self.middles.each_ref().map(|middle| [opening, start, middle, end, closing].concat())
     }
 
-    /// One contrast for each place in which the texts differ, for texts that differ in places far apart.
+    /// Splits texts that differ in places far apart into one pair for each place.
     pub fn by_place(self) -> Vec<Self> {
         if self.is_image {
             return vec![self];
@@ -92,7 +92,7 @@ impl Contrast {
 
     fn joined(&self, context: usize) -> String {
         let [before, after] = self.sides(context);
-        // The mark says all that the pair would.
+        // `<hidden, changed>` alone says as much as the pair would.
         if self.middles == [HIDDEN, HIDDEN_AND_CHANGED] { after } else { format!("{before}{ARROW}{after}") }
     }
 }
@@ -107,7 +107,7 @@ fn excerpt(words: &[&str], start: usize, end: usize) -> String {
     [opening, &words[start..end].concat(), closing].concat()
 }
 
-/// It ends before the tag, so that both tags are shown whole wherever the difference is.
+/// The start that two image names share. It ends before the tag, so that both tags are shown whole.
 fn shared_name<'t>(before: &'t str, after: &str) -> &'t str {
     let shared = &before[..shared_bytes(before.chars(), after.chars())];
     let name_start = before.rfind('/').map_or(0, |slash| slash + 1);
@@ -118,7 +118,7 @@ fn shared_name<'t>(before: &'t str, after: &str) -> &'t str {
     shared.rfind('/').map_or("", |slash| &shared[..=slash])
 }
 
-/// A stand-in for a credential is not split.
+/// The start and the end that two texts share. Neither splits a placeholder.
 fn shared_ends<'t>(before: &'t str, after: &str) -> (&'t str, &'t str) {
     let start = &before[..shared_bytes(before.chars(), after.chars())];
     let start = start.strip_suffix(HIDDEN.trim_end_matches('>')).unwrap_or(start);
@@ -168,24 +168,24 @@ pub fn with_short_digest(image: &str) -> String {
     }
 }
 
-/// A value within `room` columns. An image loses its digest and then its start, and keeps its tag even with no room.
-pub fn shortened(text: &str, room: usize) -> String {
-    if text.width() <= room || !is_image(text) {
-        return truncate(text, room);
+/// Cuts a value to `max_width` columns. An image loses its digest and then its start, but always keeps its tag.
+pub fn shortened(text: &str, max_width: usize) -> String {
+    if text.width() <= max_width || !is_image(text) {
+        return truncate(text, max_width);
     }
 
     let mut image = with_short_digest(text);
     if let Some((tagged, _digest)) = text.split_once('@').filter(|(name, _)| last_part(name).contains(':'))
-        && image.width() > room
+        && image.width() > max_width
     {
         image = format!("{tagged}@…");
     }
-    if image.width() <= room {
+    if image.width() <= max_width {
         return image;
     }
 
     let tag = image.rsplit(':').next().unwrap_or_default();
-    let kept = room.saturating_sub(1).max(tag.width() + 1);
+    let kept = max_width.saturating_sub(1).max(tag.width() + 1);
     let dropped = image.chars().count().saturating_sub(kept);
     ['…'].into_iter().chain(image.chars().skip(dropped)).collect()
 }
@@ -207,7 +207,7 @@ fn what_differs_is_kept_wherever_it_is() {
         ("ääääääääääääääääääää1", "ääääääääääääääääääää2", "…äääääääääää1 -> …äääääääääää2"),
     ];
     for (before, after, expected) in table {
-        assert_eq!(Contrast::new(before, after).within(30), expected);
+        assert_eq!(TextPair::new(before, after).within(30), expected);
     }
 }
 
@@ -221,7 +221,7 @@ fn an_image_keeps_its_tag_and_other_text_its_start() {
         (&pinned, 16, "…shop/web:1.27@…"),
         ("https://example.com/a:b/c:d", 14, "https://examp…"),
     ];
-    for (text, room, expected) in table {
-        assert_eq!(shortened(text, room), expected);
+    for (text, max_width, expected) in table {
+        assert_eq!(shortened(text, max_width), expected);
     }
 }

@@ -1,4 +1,5 @@
-//! The process's surroundings: its streams, the screen's size and the clock.
+//! What the program asks of its surroundings: whether it has a terminal, how wide that is, and the time. It also
+//! writes to standard error.
 
 use std::io::{self, BufRead, IsTerminal, Write};
 
@@ -8,8 +9,8 @@ use jiff::Timestamp;
 use super::escape::escape;
 use super::printer::TextOptions;
 
-const USUAL_WIDTH: usize = 80;
-const LEAST_WIDTH: usize = 40;
+const DEFAULT_WIDTH: usize = 80;
+const MIN_WIDTH: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ColorChoice {
@@ -37,14 +38,14 @@ pub fn text_options(choice: ColorChoice) -> TextOptions {
         ColorChoice::Never => false,
     };
 
-    // Colour that is forced into a pipe is on its way to a pager, if there is a screen at all.
+    // Colour that is forced into a pipe usually goes to a pager, so the screen's width still applies.
     let is_paged = choice == ColorChoice::Always && terminal_size::terminal_size().is_some();
     TextOptions { color, width: (is_terminal || is_paged).then(width), wide: false, absolute_times: false, now: now() }
 }
 
 fn width() -> usize {
     let measured = terminal_size::terminal_size().map(|(width, _)| width.0.into());
-    measured.or_else(|| variable("COLUMNS")?.parse().ok()).unwrap_or(USUAL_WIDTH).max(LEAST_WIDTH)
+    measured.or_else(|| variable("COLUMNS")?.parse().ok()).unwrap_or(DEFAULT_WIDTH).max(MIN_WIDTH)
 }
 
 /// Whether something is being piped in. An empty pipe, as in CI, is not input.
@@ -53,7 +54,7 @@ pub fn has_piped_input() -> bool {
     !stdin.is_terminal() && stdin.lock().fill_buf().is_ok_and(|bytes| !bytes.is_empty())
 }
 
-/// Writes a line to standard error, where a failure can be reported to nobody.
+/// Writes a line to standard error. A failure is ignored, since there is nowhere left to report it.
 pub fn print_stderr(line: &str) {
     _ = writeln!(io::stderr(), "{}", escape(line));
 }

@@ -1,6 +1,5 @@
-//! Reports for people: in colour and cut to fit on a terminal, whole and one line each in a pipe.
-//!
-//! What the views that are both text and Markdown write on.
+//! `-o table` and `-o wide`: text for people. On a terminal it has colour and is cut to fit. In a pipe nothing is cut,
+//! and each row is one line.
 
 use super::printer::{Page, TextOptions};
 use super::report::Report;

@@ -5,12 +5,14 @@ use super::changes::{self, Row};
 use super::note::NoteReport;
 use super::printer::{Cell, Page, Style, TextOptions};
 
+/// The lead of a paragraph that is a note.
 pub const NOTE: &str = "Note: ";
 
+/// The blocks that a view is made of. Markdown has no indents or blank lines, and ignores them.
 pub trait TextWriter {
     fn options(&self) -> TextOptions;
 
-    /// An object's name, or an event's, in parts.
+    /// The heading of an object or an event, in parts.
     fn title(&mut self, parts: &[Cell]);
 
     fn blank(&mut self);

@@ -87,3 +87,14 @@ impl Deref for Redacted<Change> {
         &self.0
     }
 }
+
+#[test]
+fn parts_join_into_the_same_value_unless_one_is_hidden() {
+    let whole = Redacted::<Value>(Some(serde_json::json!({"a": 1, "b": [2]})));
+    let parts = whole.clone().into_parts();
+    assert!(Redacted::map(parts.iter().map(|(name, value)| (name, value.clone()))) == whole);
+
+    assert!(Redacted::list([whole.get("a")].into_iter()).value() == Some(&serde_json::json!([1])));
+    assert!(Redacted::list([whole.get("a"), Redacted::HIDDEN].into_iter()) == Redacted::HIDDEN);
+    assert!(Redacted::map([(&parts[0].0, Redacted::HIDDEN)].into_iter()) == Redacted::HIDDEN);
+}

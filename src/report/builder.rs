@@ -199,9 +199,13 @@ impl ReportBuilder<'_> {
                 format!("{place} has two items named {}", self.redactor.hide_quoted_values(name))
             }
             Rule::DuplicateValue { fields } => format!("{} have the same value", self.abridged_paths(fields, 2)),
-            Rule::UnnamedPorts { ports } => format!("{} needs a name beside other ports", self.abridged_paths(ports, 2)),
+            Rule::UnnamedPorts { ports } => {
+                format!("{} needs a name beside other ports", self.abridged_paths(ports, 2))
+            }
             Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),
-            Rule::SelectorMismatch { labels } => format!("the selector does not match {}", self.abridged_paths(labels, 2)),
+            Rule::SelectorMismatch { labels } => {
+                format!("the selector does not match {}", self.abridged_paths(labels, 2))
+            }
             Rule::AboveLimit { field, limit } => {
                 format!("{} is above {}", self.path_text(field), self.path_text(limit))
             }

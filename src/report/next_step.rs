@@ -81,7 +81,9 @@ impl ReportBuilder<'_> {
                 let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
                 self.spelled(FIX, &words)
             }
-            NextStep::RewriteVersion { old, new } => self.object_command(FIX, &["--rewrite-version", &format!("{old}={new}")]),
+            NextStep::RewriteVersion { old, new } => {
+                self.object_command(FIX, &["--rewrite-version", &format!("{old}={new}")])
+            }
             NextStep::RemoveLastApplied => self.object_command("kubectl annotate", &[&format!("{LAST_APPLIED}-")]),
             NextStep::EditLastApplied => self.object_command("kubectl apply edit-last-applied", &[]),
         }

@@ -167,7 +167,8 @@ fn rollout_undo(event: &Event, is_by_deployer: bool, records: &Records, builder:
         notes.push(format!("{} puts back by itself whatever it declares.", controller_name(controller)));
     }
 
-    let command = builder.object_command("kubectl rollout undo", &[&format!("--to-revision={}", target.current_number)]);
+    let command =
+        builder.object_command("kubectl rollout undo", &[&format!("--to-revision={}", target.current_number)]);
     Some(Undo { command: Some(command), notes })
 }
 

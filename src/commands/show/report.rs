@@ -15,7 +15,7 @@ use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::problem::counted;
 use crate::model::short_path::key_values_as_text;
-use crate::output::json::{self, ValuesJson};
+use crate::output::json::{self, ValuesByKey};
 use crate::output::manager::Manager;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Visibility};
@@ -76,7 +76,7 @@ struct FlatField<'a> {
     path: String,
     owners: Vec<&'a Manager>,
     #[serde(flatten)]
-    values: ValuesJson<'a>,
+    values: ValuesByKey<'a>,
     #[serde(flatten)]
     flags: &'a FieldFlags,
 }

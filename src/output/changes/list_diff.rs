@@ -1,12 +1,9 @@
-//! Compares two lists or maps that are owned as one value, item by item.
+//! Compares two atomic lists or maps item by item.
 //!
-//! No schema says what makes an item of such a list the same item, so items are paired by their content. A poor
-//! pairing costs only brevity: every difference is reported whichever items are paired.
-//!
-//! A rule of a Role or a ClusterRole in words, such as `create pods/exec`.
+//! No schema says what identifies an item of such a list, so items are paired by their content. A poor pairing only
+//! makes the result longer: every difference is reported, whichever items are paired.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::fmt;
 use std::hash::BuildHasher;
 use std::time::Duration;
 
@@ -14,16 +11,18 @@ use foldhash::fast::FixedState;
 use serde_json::Value;
 use similar::{DiffOp, TextDiff};
 
+use super::policy_rule::PolicyRule;
 use crate::model::path::Element;
 use crate::output::flow;
 
 /// The fields that name an item, in order of preference.
 const NAME_FIELDS: [&str; 8] = ["name", "host", "path", "key", "ip", "topologyKey", "secretName", "port"];
-/// How many new items one without a name is compared with. It keeps the time linear.
-const MOST_CANDIDATES: usize = 16;
-/// Only a huge list that was shuffled gets this far. More of its items are then reported as moved.
-const LONGEST_SEARCH: Duration = Duration::from_millis(200);
+/// How many new items an old one is compared with for similarity. The limit keeps the time linear.
+const MAX_CANDIDATES: usize = 16;
+/// Only a huge, shuffled list takes this long. More of its items are then reported as moved.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
+/// One difference inside a list or a map.
 pub struct ItemChange {
     /// Where it is inside the value. Empty for an item of the list itself.
     pub place: String,
@@ -149,7 +148,7 @@ impl ListDiff {
     }
 }
 
-/// Which item of the earlier list each item of the later one was.
+/// Matches the items of the later list to those of the earlier one.
 struct Pairs<'a> {
     before: &'a [Item<'a>],
     after: &'a [Item<'a>],
@@ -169,7 +168,7 @@ impl<'a> Pairs<'a> {
         let (old_positions, old_items) = also_in(&new_texts, &old_texts);
         let (new_positions, new_items) = also_in(&old_texts, &new_texts);
 
-        for operation in TextDiff::configure().timeout(LONGEST_SEARCH).diff_slices(&old_items, &new_items).ops() {
+        for operation in TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old_items, &new_items).ops() {
             if let DiffOp::Equal { old_index, new_index, len } = *operation {
                 (0..len).for_each(|step| pairs.join(old_positions[old_index + step], new_positions[new_index + step]));
             }
@@ -216,7 +215,7 @@ impl<'a> Pairs<'a> {
 
         for old in self.unpaired_before() {
             let own = leaves(self.before[old]);
-            let nearby = candidates.iter().take(MOST_CANDIDATES).enumerate();
+            let nearby = candidates.iter().take(MAX_CANDIDATES).enumerate();
             let allowed = nearby.filter(|(_, (new, _))| may_pair(self.before[old], self.after[*new]));
             let scores = allowed.map(|(index, (_, other))| (index, own.intersection(other).count()));
 
@@ -323,93 +322,12 @@ pub fn word(value: &Value) -> String {
     }
 }
 
-const FIELDS: [&str; 5] = ["verbs", "apiGroups", "resources", "resourceNames", "nonResourceURLs"];
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct PolicyRule<'v> {
-    verbs: Vec<&'v str>,
-    groups: Vec<&'v str>,
-    resources: Vec<&'v str>,
-    names: Vec<&'v str>,
-    urls: Vec<&'v str>,
-}
-
-impl<'v> PolicyRule<'v> {
-    /// `None` unless the words can say all that the value holds.
-    pub fn parse(value: &'v Value) -> Option<Self> {
-        let fields = value.as_object().filter(|fields| fields.keys().all(|name| FIELDS.contains(&name.as_str())))?;
-        let [verbs, groups, resources, names, urls] = FIELDS.map(|name| match fields.get(name) {
-            None | Some(Value::Null) => Some(Vec::new()),
-            Some(list) => list.as_array()?.iter().map(Value::as_str).collect(),
-        });
-        let rule = Self { verbs: verbs?, groups: groups?, resources: resources?, names: names?, urls: urls? };
-
-        let is_for_resources = !rule.resources.is_empty() && !rule.groups.is_empty() && rule.urls.is_empty();
-        let is_for_urls = rule.resources.is_empty() && rule.groups.is_empty() && !rule.urls.is_empty();
-        (!rule.verbs.is_empty() && (is_for_resources || is_for_urls)).then_some(rule)
-    }
-
-    pub fn without_verbs(&self) -> Self {
-        Self { verbs: Vec::new(), ..self.clone() }
-    }
-
-    pub fn without_resources(&self) -> Self {
-        Self { resources: Vec::new(), ..self.clone() }
-    }
-
-    /// The rights that went, and those that came. They are whole rules unless only verbs or only resources differ.
-    pub fn difference(&self, later: &Self) -> [Option<Self>; 2] {
-        match [self.rights_beyond(later), later.rights_beyond(self)] {
-            [None, None] => [Some(self.clone()), Some(later.clone())],
-            parts => parts,
-        }
-    }
-
-    fn rights_beyond(&self, other: &Self) -> Option<Self> {
-        if self.without_verbs() == other.without_verbs() {
-            Some(Self { verbs: only_in(&self.verbs, &other.verbs)?, ..self.clone() })
-        } else if self.without_resources() == other.without_resources() {
-            Some(Self { resources: only_in(&self.resources, &other.resources)?, ..self.clone() })
-        } else {
-            None
-        }
-    }
-}
-
-fn only_in<'v>(words: &[&'v str], others: &[&str]) -> Option<Vec<&'v str>> {
-    let others: HashSet<_> = others.iter().collect();
-    let own: Vec<_> = words.iter().copied().filter(|word| !others.contains(word)).collect();
-    (!own.is_empty()).then_some(own)
-}
-
-impl fmt::Display for PolicyRule<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let targets = if self.urls.is_empty() { &self.resources } else { &self.urls };
-        write!(f, "{} {}", joined(&self.verbs), joined(targets))?;
-
-        if !self.names.is_empty() {
-            write!(f, " named {}", joined(&self.names))?;
-        }
-        match self.groups[..] {
-            [] | [""] => Ok(()),
-            [_] => write!(f, " in group {}", joined(&self.groups)),
-            _ => write!(f, " in groups {}", joined(&self.groups)),
-        }
-    }
-}
-
-fn joined(words: &[&str]) -> String {
-    let needs_quotes = |word: &str| word.is_empty() || word.contains([' ', ',', '"']);
-    let quoted = |word: &&str| if needs_quotes(word) { Value::from(*word).to_string() } else { word.to_string() };
-    words.iter().map(quoted).collect::<Vec<_>>().join(",")
-}
-
 #[test]
 fn two_lists_have_changes_exactly_when_they_differ() {
     use serde_json::json;
 
     let rule = |verbs: &[&str]| json!({"apiGroups": [""], "resources": ["pods"], "verbs": verbs});
-    let pieces = [
+    let samples = [
         json!("--a"),
         json!("--a=1"),
         json!("--a=2"),
@@ -426,14 +344,14 @@ fn two_lists_have_changes_exactly_when_they_differ() {
     ];
 
     crate::model::arbitrary::check(3000, |rng| {
-        let before: Vec<_> = (0..rng.usize(1..6)).map(|_| pieces[rng.usize(..pieces.len())].clone()).collect();
+        let before: Vec<_> = (0..rng.usize(1..6)).map(|_| samples[rng.usize(..samples.len())].clone()).collect();
         let mut after = before.clone();
         let position = rng.usize(..after.len());
         match rng.u8(..4) {
             0 => rng.shuffle(&mut after),
             1 => _ = after.remove(position),
-            2 => after.insert(position, pieces[rng.usize(..pieces.len())].clone()),
-            _ => after[position] = pieces[rng.usize(..pieces.len())].clone(),
+            2 => after.insert(position, samples[rng.usize(..samples.len())].clone()),
+            _ => after[position] = samples[rng.usize(..samples.len())].clone(),
         }
         assert_eq!(changes(&json!(before), &json!(after)).is_empty(), before == after, "{before:?} {after:?}");
     });

@@ -1,6 +1,5 @@
-//! How a change's values are shown: in its row if what differs fits there, and otherwise in lines below it.
-//!
-//! A change to text of several lines, shown by its lines.
+//! Shows the two values of a change: in the change's row if what differs fits there, and otherwise in lines below it.
+//! Lists and maps are compared item by item, and text of several lines line by line.
 
 use std::time::Duration;
 
@@ -13,26 +12,28 @@ use crate::model::change::Change;
 use crate::model::problem::counted;
 use crate::output::escape::escape;
 use crate::output::flow;
-use crate::output::printer::{Cell, Line, Page, Style, fold, truncate};
-use crate::output::shorten::{Contrast, is_image, shortened, with_short_digest};
+use crate::output::printer::{Cell, Line, Page, Style, truncate, wrap_value};
+use crate::output::shorten::{TextPair, is_image, shortened, with_short_digest};
 use crate::redact::Redacted;
 
-/// With less room than this, one value gets a line of its own sooner than be cut to a stub.
-const ROOM_FOR_ONE_VALUE: usize = 14;
+/// With less width than this, a value moves to a line of its own instead of being cut.
+const MIN_VALUE_WIDTH: usize = 14;
 /// On a narrower screen, lines overflow.
-const LEAST_LINE_ROOM: usize = 30;
+const MIN_LINE_WIDTH: usize = 30;
 /// An item or a value that takes more lines loses its middle.
-const MOST_LINES_OF_AN_ITEM: usize = 20;
-const MOST_LINES_OF_A_TEXT: usize = 4;
+const MAX_ITEM_LINES: usize = 20;
+const MAX_TEXT_LINES: usize = 4;
 /// Up to this width, a list whose order alone has changed is easiest to read whole.
 const SHORT_PAIR: usize = 50;
 const LINES_BELOW: &str = "(lines below)";
 
+/// The values of one change, laid out for a given width.
 pub struct ValueDiff {
     in_row: RowValue,
     pub below: Vec<Line>,
 }
 
+/// What stands in the row itself.
 enum RowValue {
     /// Says what is below.
     Summary(String),
@@ -40,52 +41,53 @@ enum RowValue {
     Single(String),
     /// Never cut.
     Whole(String),
-    /// Cut in what the two share. The text stands before them.
-    Pair(String, Contrast),
+    /// A prefix and two values, which are cut only in what they share.
+    Pair(String, TextPair),
 }
 
 impl ValueDiff {
-    /// `room` is the width of a line below the row, which the values may also move to. `None` has no limit.
-    pub fn new(field: &Redacted<Change>, room: Option<usize>) -> Self {
-        let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
-        match sides(field) {
+    /// `width` is the width of a line below the row, which the values may also move to. `None` has no limit.
+    pub fn new(change: &Redacted<Change>, width: Option<usize>) -> Self {
+        let width = width.map_or(usize::MAX, |width| width.max(MIN_LINE_WIDTH));
+        match sides(change) {
             (Some(before), Some(after)) => match before.value().zip(after.value()) {
-                Some((before, after)) => Self::of_two(before, after, room),
-                None => Self::of_texts("", &flow::redacted(before), &flow::redacted(after), room),
+                Some((before, after)) => Self::of_two(before, after, width),
+                None => Self::of_texts("", &flow::redacted(before), &flow::redacted(after), width),
             },
-            (Some(only), None) | (None, Some(only)) => Self::of_one(field, only, room),
+            (Some(only), None) | (None, Some(only)) => Self::of_one(change, only, width),
             (None, None) => Self::in_row(RowValue::Whole(String::new())),
         }
     }
 
     /// A line for each item that came, went or changed. Empty unless the field is a list or a map on both sides.
-    pub fn item_lines(field: &Redacted<Change>, room: Option<usize>) -> Vec<Line> {
-        let room = room.map_or(usize::MAX, |room| room.max(LEAST_LINE_ROOM));
-        let (before, after) = sides(field);
+    pub fn item_lines(change: &Redacted<Change>, width: Option<usize>) -> Vec<Line> {
+        let width = width.map_or(usize::MAX, |width| width.max(MIN_LINE_WIDTH));
+        let (before, after) = sides(change);
         let (Some(before), Some(after)) = (before.and_then(Redacted::value), after.and_then(Redacted::value)) else {
             return Vec::new();
         };
-        list_diff::changes(before, after).iter().flat_map(|change| lines_of_item(change, room)).collect()
+        list_diff::changes(before, after).iter().flat_map(|change| lines_of_item(change, width)).collect()
     }
 
-    pub fn cell(&self, room: usize) -> Cell {
+    pub fn cell(&self, width: usize) -> Cell {
         match &self.in_row {
             RowValue::Summary(text) => Cell::detail(text),
-            RowValue::Single(text) => Cell::code(shortened(text, room)),
+            RowValue::Single(text) => Cell::code(shortened(text, width)),
             RowValue::Whole(text) => Cell::code(text),
-            RowValue::Pair(lead, pair) => {
-                Cell::code(format!("{lead}{}", pair.within(room.saturating_sub(lead.width()))))
+            RowValue::Pair(prefix, pair) => {
+                Cell::code(format!("{prefix}{}", pair.within(width.saturating_sub(prefix.width()))))
             }
         }
     }
 
-    pub fn least_room(&self) -> usize {
+    /// The least width at which the cell is still useful.
+    pub fn min_width(&self) -> usize {
         match &self.in_row {
             RowValue::Single(text) if is_image(text) => {
                 with_short_digest(text.rsplit('/').next().unwrap_or(text)).width() + "…/".width()
             }
-            RowValue::Single(text) => escape(text).width().min(ROOM_FOR_ONE_VALUE),
-            RowValue::Pair(lead, pair) => lead.width() + pair.least_width(),
+            RowValue::Single(text) => escape(text).width().min(MIN_VALUE_WIDTH),
+            RowValue::Pair(prefix, pair) => prefix.width() + pair.min_width(),
             RowValue::Summary(text) | RowValue::Whole(text) => escape(text).width(),
         }
     }
@@ -102,9 +104,9 @@ impl ValueDiff {
         Self { in_row: RowValue::Summary(summary.into()), below }
     }
 
-    fn of_one(field: &Redacted<Change>, only: &Redacted<Value>, room: usize) -> Self {
-        let text = flow::redacted_at(field.path.last(), only);
-        let fits = escape(&text).width() <= room;
+    fn of_one(change: &Redacted<Change>, only: &Redacted<Value>, width: usize) -> Self {
+        let text = flow::redacted_at(change.path.last(), only);
+        let fits = escape(&text).width() <= width;
 
         let (items, noun) = match only.value() {
             Some(Value::Array(_) | Value::Object(_)) if fits => return Self::in_row(RowValue::Whole(text)),
@@ -116,12 +118,12 @@ impl ValueDiff {
             }
             _ => return Self::in_row(RowValue::Single(text)),
         };
-        let lines = items.iter().flat_map(|item| folded(Style::Code, item, room, MOST_LINES_OF_AN_ITEM));
+        let lines = items.iter().flat_map(|item| wrapped(Style::Code, item, width, MAX_ITEM_LINES));
         Self::below(format!("({})", counted(items.len(), noun)), lines.collect())
     }
 
-    fn of_two(before: &Value, after: &Value, room: usize) -> Self {
-        if let Some(lines) = lines(before, after, room) {
+    fn of_two(before: &Value, after: &Value, width: usize) -> Self {
+        if let Some(lines) = line_diff(before, after, width) {
             return Self::below(LINES_BELOW, lines);
         }
 
@@ -129,83 +131,84 @@ impl ValueDiff {
         let [old, new] = [before, after].map(flow::value_or_placeholder);
         let is_only_reordered = changes.iter().all(|change| matches!(change.edit, ItemEdit::Moved { .. }));
         if changes.is_empty() || (is_only_reordered && old.len() + new.len() <= SHORT_PAIR) {
-            return Self::of_texts("", &old, &new, room);
+            return Self::of_texts("", &old, &new, width);
         }
 
         if let [only] = &changes[..] {
-            let values = Self::of_item(only, &lead_in_row(only), room);
+            let values = Self::of_item(only, &prefix_in_row(only), width);
             if values.below.is_empty() {
                 return values;
             }
         }
-        Self::below(tally(&changes), changes.iter().flat_map(|change| lines_of_item(change, room)).collect())
+        Self::below(edit_counts(&changes), changes.iter().flat_map(|change| lines_of_item(change, width)).collect())
     }
 
-    fn of_texts(lead: &str, before: &str, after: &str, room: usize) -> Self {
-        let pair = Contrast::new(before, after);
-        if lead.width() + pair.least_width() <= room {
-            return Self::in_row(RowValue::Pair(lead.into(), pair));
+    fn of_texts(prefix: &str, before: &str, after: &str, width: usize) -> Self {
+        let pair = TextPair::new(before, after);
+        if prefix.width() + pair.min_width() <= width {
+            return Self::in_row(RowValue::Pair(prefix.into(), pair));
         }
 
         let mut lines = Vec::new();
         for place in pair.by_place() {
-            if place.least_width() <= room {
-                lines.push((Style::Changed, place.within(room)));
+            if place.min_width() <= width {
+                lines.push((Style::Changed, place.within(width)));
             } else {
-                let [before, after] = place.sides(room / 2);
-                lines.extend(folded(Style::Removed, &format!("- {before}"), room, MOST_LINES_OF_A_TEXT));
-                lines.extend(folded(Style::Added, &format!("+ {after}"), room, MOST_LINES_OF_A_TEXT));
+                let [before, after] = place.sides(width / 2);
+                lines.extend(wrapped(Style::Removed, &format!("- {before}"), width, MAX_TEXT_LINES));
+                lines.extend(wrapped(Style::Added, &format!("+ {after}"), width, MAX_TEXT_LINES));
             }
         }
         Self::below(LINES_BELOW, lines)
     }
 
-    fn of_item(change: &ItemChange, lead: &str, room: usize) -> Self {
+    fn of_item(change: &ItemChange, prefix: &str, width: usize) -> Self {
         let text = match &change.edit {
-            ItemEdit::Added(item) | ItemEdit::Removed(item) => format!("{lead}{item}"),
-            ItemEdit::Moved { item, position } => format!("{lead}{item} to position {position}"),
+            ItemEdit::Added(item) | ItemEdit::Removed(item) => format!("{prefix}{item}"),
+            ItemEdit::Moved { item, position } => format!("{prefix}{item} to position {position}"),
             ItemEdit::Changed(before, after) => {
-                return match lines(before, after, room) {
+                return match line_diff(before, after, width) {
                     Some(lines) => Self::below(LINES_BELOW, lines),
-                    None => Self::of_texts(lead, &list_diff::word(before), &list_diff::word(after), room),
+                    None => Self::of_texts(prefix, &list_diff::word(before), &list_diff::word(after), width),
                 };
             }
         };
 
-        if escape(&text).width() <= room {
+        if escape(&text).width() <= width {
             Self::in_row(RowValue::Whole(text))
         } else {
-            Self::below(LINES_BELOW, folded(verb(&change.edit).0, &text, room, MOST_LINES_OF_AN_ITEM))
+            Self::below(LINES_BELOW, wrapped(style_and_word(&change.edit).0, &text, width, MAX_ITEM_LINES))
         }
     }
 }
 
-fn sides(field: &Redacted<Change>) -> (Option<&Redacted<Value>>, Option<&Redacted<Value>>) {
-    match &field.normalised {
+/// The values to compare, which are the normalised ones if there are any.
+fn sides(change: &Redacted<Change>) -> (Option<&Redacted<Value>>, Option<&Redacted<Value>>) {
+    match &change.normalised {
         Some([before, after]) => (Some(before), Some(after)),
-        None => (field.before.as_ref(), field.after.as_ref()),
+        None => (change.before.as_ref(), change.after.as_ref()),
     }
 }
 
-fn lines_of_item(change: &ItemChange, room: usize) -> Vec<Line> {
-    let (style, _) = verb(&change.edit);
-    let lead = lead(change);
-    let values = ValueDiff::of_item(change, &lead, room);
+fn lines_of_item(change: &ItemChange, width: usize) -> Vec<Line> {
+    let (style, _) = style_and_word(&change.edit);
+    let prefix = prefix(change);
+    let values = ValueDiff::of_item(change, &prefix, width);
     if values.below.is_empty() {
-        return vec![(style, values.cell(room).text())];
+        return vec![(style, values.cell(width).text())];
     }
     if !matches!(change.edit, ItemEdit::Changed(..)) {
         return values.below;
     }
 
     // The lines of the two values stand under their place.
-    let mut lines = folded(style, lead.trim_end(), room, MOST_LINES_OF_A_TEXT);
-    let inner = ValueDiff::of_item(change, &lead, room - 2).below;
+    let mut lines = wrapped(style, prefix.trim_end(), width, MAX_TEXT_LINES);
+    let inner = ValueDiff::of_item(change, &prefix, width - 2).below;
     lines.extend(inner.into_iter().map(|(style, line)| (style, format!("  {line}"))));
     lines
 }
 
-fn verb(edit: &ItemEdit) -> (Style, &'static str) {
+fn style_and_word(edit: &ItemEdit) -> (Style, &'static str) {
     match edit {
         ItemEdit::Added(_) => (Style::Added, "added"),
         ItemEdit::Removed(_) => (Style::Removed, "removed"),
@@ -215,30 +218,31 @@ fn verb(edit: &ItemEdit) -> (Style, &'static str) {
 }
 
 /// Such as `changed [gpu].effect: `.
-fn lead(ItemChange { place, edit }: &ItemChange) -> String {
-    let (_, verb) = verb(edit);
+fn prefix(ItemChange { place, edit }: &ItemChange) -> String {
+    let (_, verb) = style_and_word(edit);
     if place.is_empty() { format!("{verb} ") } else { format!("{verb} {}: ", escape(place)) }
 }
 
-/// A row's arrow says that something has changed.
-fn lead_in_row(change: &ItemChange) -> String {
-    let lead = lead(change);
-    lead.strip_prefix("changed ").unwrap_or(&lead).into()
+/// The same without `changed`, which the row's arrow already says.
+fn prefix_in_row(change: &ItemChange) -> String {
+    let prefix = prefix(change);
+    prefix.strip_prefix("changed ").unwrap_or(&prefix).into()
 }
 
 /// Such as `(2 added, 1 removed)`.
-fn tally(changes: &[ItemChange]) -> String {
+fn edit_counts(changes: &[ItemChange]) -> String {
     let counts = ["added", "removed", "changed", "moved"].into_iter().filter_map(|name| {
-        let count = changes.iter().filter(|change| verb(&change.edit).1 == name).count();
+        let count = changes.iter().filter(|change| style_and_word(&change.edit).1 == name).count();
         (count > 0).then(|| format!("{count} {name}"))
     });
     format!("({})", counts.collect::<Vec<_>>().join(", "))
 }
 
-fn folded(style: Style, text: &str, room: usize, most_lines: usize) -> Vec<Line> {
-    let mut lines = fold(&escape(text), room);
-    if lines.len() > most_lines + 1 {
-        let middle = most_lines / 2..lines.len() - most_lines / 2;
+/// Wraps the text, and drops its middle if it takes more than `max_lines`.
+fn wrapped(style: Style, text: &str, width: usize, max_lines: usize) -> Vec<Line> {
+    let mut lines = wrap_value(&escape(text), width);
+    if lines.len() > max_lines + 1 {
+        let middle = max_lines / 2..lines.len() - max_lines / 2;
         let notice = format!("  … {} (-o wide prints all) …", counted(middle.len(), "more line"));
         lines.splice(middle, [notice]);
     }
@@ -247,18 +251,17 @@ fn folded(style: Style, text: &str, room: usize, most_lines: usize) -> Vec<Line>
 
 const CONTEXT_LINES: usize = 2;
 /// A line that is this many times as wide as the room loses the text that has not changed.
-const MOST_ROWS_OF_A_LINE: usize = 2;
+const MAX_ROWS_PER_LINE: usize = 2;
 
-/// `None` unless both values are text, and one has several lines.
-///
-/// A credential that changed is marked so in the later text, and its line differs like any other.
-fn lines(before: &Value, after: &Value, room: usize) -> Option<Vec<Line>> {
+/// A unified diff. `None` unless both values are text, and one has several lines. A changed credential has another
+/// placeholder in the later text, so its line differs too.
+fn line_diff(before: &Value, after: &Value, width: usize) -> Option<Vec<Line>> {
     let (before, after) = (before.as_str()?, after.as_str()?);
     if !before.trim_end().contains('\n') && !after.trim_end().contains('\n') {
         return None;
     }
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
-    let longest = room.saturating_mul(MOST_ROWS_OF_A_LINE);
+    let longest = width.saturating_mul(MAX_ROWS_PER_LINE);
 
     let mut lines = Vec::new();
     for (number, hunk) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
@@ -295,7 +298,7 @@ fn without_shared_text(operation: &DiffOp, texts: &[&str], longest: usize) -> Ve
     {
         for old in (0..old_len).filter(|old| texts[*old].len() > longest) {
             let new = old + old_len;
-            [lines[old], lines[new]] = Contrast::new(texts[old], texts[new]).sides(longest / 4);
+            [lines[old], lines[new]] = TextPair::new(texts[old], texts[new]).sides(longest / 4);
         }
     }
     lines

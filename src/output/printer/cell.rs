@@ -1,6 +1,5 @@
-//! Labelled text. It can only get into a cell escaped.
-//!
-//! The colour of each label.
+//! [`Cell`], a piece of styled text, and the colour of each [`Style`]. Text is escaped on its way into a cell, so a cell
+//! is always safe to print.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -13,7 +12,7 @@ use crate::model::entry::Class;
 use crate::output::escape::escape;
 use crate::output::manager::Manager;
 
-/// What a span is, which decides its style.
+/// What a span of text is, which decides its colour and its Markdown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Plain,
@@ -42,9 +41,10 @@ impl Style {
     }
 }
 
-/// A line with one label, not yet escaped.
+/// A line in one style, not yet escaped.
 pub type Line = (Style, String);
 
+/// Escaped text in one style.
 #[derive(Clone)]
 pub struct Span {
     pub style: Style,
@@ -110,17 +110,17 @@ impl Cell {
     }
 }
 
-/// `text` within `room` columns, with an ellipsis where its end was.
-pub fn truncate(text: &str, room: usize) -> String {
+/// Cuts `text` to `max_width` columns, and marks the cut with an ellipsis.
+pub fn truncate(text: &str, max_width: usize) -> String {
     let text = escape(text);
-    if text.width() <= room {
+    if text.width() <= max_width {
         return text.into_owned();
     }
 
     let mut used = 1;
     let fitting = text.chars().take_while(|c| {
         used += c.width().unwrap_or(0);
-        used <= room
+        used <= max_width
     });
     fitting.chain(['…']).collect()
 }
@@ -144,14 +144,14 @@ fn colors(style: Style) -> Option<owo_colors::Style> {
         Style::Warning | Style::Changed => plain.yellow(),
         Style::Failure | Style::Removed => plain.red().bold(),
         Style::Manager { class, hash } => {
-            let hues = hues(class);
-            plain.color(XtermColors::from(hues[hash as usize % hues.len()]))
+            let palette = palette(class);
+            plain.color(XtermColors::from(palette[hash as usize % palette.len()]))
         }
     })
 }
 
-/// Warm colours are people, greens deploy, and muted blues are controllers.
-fn hues(class: Class) -> &'static [u8] {
+/// Manual writers get warm colours, deployers green, and controllers muted blue.
+fn palette(class: Class) -> &'static [u8] {
     match class {
         Class::Manual => &[208, 203, 178, 205, 166, 174, 167],
         Class::Deployer => &[35, 37, 70],

@@ -1,53 +1,52 @@
-//! Reports as a comment on a pull request: the views of text, on another sheet.
+//! `-o markdown`: one comment for a pull request. It has the same views as text, written on a [`Comment`].
 //!
-//! A sheet of Markdown blocks, which stops when it is full.
-//!
-//! Keeps text from being read as Markdown, HTML, a link or a mention.
-//!
-//! A backslash does not stop a forge from linking `@name` or `#1`, and a code span does. So each word that is not
-//! plainly a word goes in one.
+//! A comment has a size limit. Warnings, errors and the summary get their space first, and objects take what is left.
+//! Whatever is left out is counted.
+
+mod inline;
 
 use std::collections::HashSet;
 
+use self::inline::{code, escape_cell, fence_for, prose};
 use super::changes::Row;
 use super::changes::values::ValueDiff;
 use super::escape::escape;
-use super::printer::{Cell, Line, Style, TextOptions, sentence_words, truncate};
+use super::printer::{Cell, Line, Style, TextOptions, truncate};
 use super::report::Report;
 use super::writer::{NOTE, TextWriter};
 use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 use crate::model::problem::counted;
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is for notes, and words on what was left out.
-const MOST_BYTES: usize = 59_000;
-/// For one object, and for the summary. One of them cannot crowd out all the others.
-const MOST_BYTES_OF_A_PART: usize = 15_000;
-/// The errors and the warnings leave only the room that the totals need.
-const MOST_BYTES_OF_MESSAGES: usize = 55_000;
+const MAX_BYTES: usize = 59_000;
+/// The limit for one object or for the summary, so that none of them crowds out all the others.
+const MAX_SECTION_BYTES: usize = 15_000;
+/// Errors and warnings may take all but the space that the totals need.
+const MAX_MESSAGES_BYTES: usize = 55_000;
 
 pub struct Markdown(pub TextOptions);
 
 impl Format for Markdown {
-    /// Objects are held back, since a warning that comes later takes their room.
+    /// Objects are deferred, because a later warning can take their space.
     fn render(&self, report: &Report) -> Chunk {
-        let deferred = Comment::render(self.0, MOST_BYTES_OF_A_PART, |comment| report.body.write_view(comment, report));
+        let deferred = Comment::render(self.0, MAX_SECTION_BYTES, |comment| report.body.write_view(comment, report));
         Chunk { deferred, ..Chunk::default() }
     }
 
     fn footer(&self, end: &RunEnd) -> Footer {
         let messages = self.messages(end);
-        let mut room = MOST_BYTES.saturating_sub(messages.len());
+        let mut budget = MAX_BYTES.saturating_sub(messages.len());
 
-        let summary_room = if end.deferred.is_empty() { room } else { room.min(MOST_BYTES_OF_A_PART) };
-        let summary = Comment::render(self.0, summary_room, |comment| {
+        let summary_budget = if end.deferred.is_empty() { budget } else { budget.min(MAX_SECTION_BYTES) };
+        let summary = Comment::render(self.0, summary_budget, |comment| {
             end.summary.into_iter().for_each(|summary| summary.write_view(comment));
         });
-        room = room.saturating_sub(summary.len());
+        budget = budget.saturating_sub(summary.len());
 
         let mut parts = Vec::new();
         for object in end.deferred {
-            if let Some(left) = room.checked_sub(object.len() + 1) {
-                room = left;
+            if let Some(left) = budget.checked_sub(object.len() + 1) {
+                budget = left;
                 parts.push(object.as_str());
             }
         }
@@ -71,27 +70,27 @@ impl Format for Markdown {
     }
 
     fn max_bytes(&self) -> usize {
-        MOST_BYTES
+        MAX_BYTES
     }
 }
 
 impl Markdown {
-    /// Whoever reads the comment sees neither standard error nor the exit code.
+    /// The warnings and errors. The reader of a comment sees neither standard error nor the exit code.
     fn messages(&self, end: &RunEnd) -> String {
         let errors: Vec<_> = end.problems.iter().map(|problem| problem.message.as_str()).collect();
         let mut seen = HashSet::new();
         let notices: Vec<_> = end.notices.iter().map(String::as_str).filter(|notice| seen.insert(*notice)).collect();
 
-        // Any one error says that the result is incomplete, so it is the errors that make way.
-        let notices = Comment::render(self.0, MOST_BYTES_OF_MESSAGES - MOST_BYTES_OF_A_PART / 3, |comment| {
+        // One error is enough to show that the result is incomplete, so errors are cut before warnings are.
+        let notices = Comment::render(self.0, MAX_MESSAGES_BYTES - MAX_SECTION_BYTES / 3, |comment| {
             comment.list(&notices, "more warning");
         });
         if errors.is_empty() {
             return notices;
         }
 
-        let room = MOST_BYTES_OF_A_PART.min(MOST_BYTES_OF_MESSAGES.saturating_sub(notices.len()));
-        let errors = Comment::render(self.0, room, |comment| {
+        let budget = MAX_SECTION_BYTES.min(MAX_MESSAGES_BYTES.saturating_sub(notices.len()));
+        let errors = Comment::render(self.0, budget, |comment| {
             comment.heading(&format!("This result is incomplete, because of {}:", counted(errors.len(), "error")));
             comment.list(&errors, "more error");
         });
@@ -99,7 +98,7 @@ impl Markdown {
     }
 
     fn left_out(&self, objects: usize) -> String {
-        Comment::render(self.0, MOST_BYTES_OF_A_PART, |comment| {
+        Comment::render(self.0, MAX_SECTION_BYTES, |comment| {
             if objects > 0 {
                 let objects = counted(objects, "more object");
                 comment
@@ -109,37 +108,32 @@ impl Markdown {
     }
 }
 
-/// The width that views abridge to, and that values are cut to.
+/// The width that views are told to fit, and that values are cut to.
 const WIDTH: usize = 120;
-const LONGEST_SENTENCE: usize = 1000;
+const MAX_SENTENCE_WIDTH: usize = 1000;
 /// An API server cuts its warnings at this length.
-const LONGEST_MESSAGE: usize = 4096;
-/// Notes have room of their own, so that no table crowds them out, and they do not crowd out the totals.
-const ROOM_FOR_NOTES: usize = 5000;
+const MAX_MESSAGE_WIDTH: usize = 4096;
+/// Notes have a budget of their own, so that no table crowds them out, and they do not crowd out the totals.
+const NOTES_BYTES: usize = 5000;
 /// For the line that says how much of a list or a table is missing.
-const ROOM_FOR_A_COUNT: usize = 50;
-const MOST_ROWS: usize = 40;
+const COUNT_LINE_BYTES: usize = 50;
+const MAX_ROWS: usize = 40;
 const LIST_ITEM: &str = "- ";
 
-pub struct Comment {
+/// A section of the comment. It takes Markdown blocks until its budget of bytes is spent, and then says so.
+struct Comment {
     options: TextOptions,
     text: String,
-    room: usize,
-    room_for_notes: usize,
+    budget: usize,
+    notes_budget: usize,
     is_full: bool,
     is_in_list: bool,
 }
 
 impl Comment {
-    pub fn render(options: TextOptions, room: usize, write: impl FnOnce(&mut Self)) -> String {
-        let mut comment = Self {
-            options,
-            text: String::new(),
-            room,
-            room_for_notes: ROOM_FOR_NOTES,
-            is_full: false,
-            is_in_list: false,
-        };
+    fn render(options: TextOptions, budget: usize, write: impl FnOnce(&mut Self)) -> String {
+        let mut comment =
+            Self { options, text: String::new(), budget, notes_budget: NOTES_BYTES, is_full: false, is_in_list: false };
         write(&mut comment);
 
         if comment.is_full {
@@ -149,31 +143,33 @@ impl Comment {
     }
 
     /// As many of the messages as fit, and a count of the others.
-    pub fn list(&mut self, messages: &[&str], noun: &str) {
-        let items = messages.iter().map(|message| format!("{LIST_ITEM}{}", prose(&truncate(message, LONGEST_MESSAGE))));
-        let shown = fitting(items, self.room_left());
+    fn list(&mut self, messages: &[&str], noun: &str) {
+        let items =
+            messages.iter().map(|message| format!("{LIST_ITEM}{}", prose(&truncate(message, MAX_MESSAGE_WIDTH))));
+        let shown = first_lines_within(items, self.bytes_left());
 
         shown.iter().for_each(|item| self.block(item));
         self.left_out(messages.len() - shown.len(), noun);
     }
 
-    fn room_left(&self) -> usize {
-        self.room.saturating_sub(self.text.len() + ROOM_FOR_A_COUNT)
+    fn bytes_left(&self) -> usize {
+        self.budget.saturating_sub(self.text.len() + COUNT_LINE_BYTES)
     }
 
     fn block(&mut self, block: &str) {
-        self.is_full |= self.text.len() + block.len() + 2 > self.room;
+        self.is_full |= self.text.len() + block.len() + 2 > self.budget;
         if !self.is_full && !block.is_empty() {
             self.push(block);
         }
     }
 
+    /// Adds a block from the notes' budget, or from the common one once that is spent.
     fn note(&mut self, block: &str) {
         let size = block.len() + 2;
-        let Some(left) = self.room_for_notes.checked_sub(size) else { return self.block(block) };
+        let Some(left) = self.notes_budget.checked_sub(size) else { return self.block(block) };
 
-        self.room_for_notes = left;
-        self.room += size;
+        self.notes_budget = left;
+        self.budget += size;
         self.push(block);
     }
 
@@ -189,8 +185,8 @@ impl Comment {
         self.block(&format!("{fence}{language}\n{text}\n{fence}"));
     }
 
-    /// Leaves out a column that is empty in every row.
-    fn grid(&mut self, header: &[Cell], rows: &[Vec<Cell>], more: usize) {
+    /// A table, and a count of the rows that did not fit plus `more`. A column that is empty in every row is left out.
+    fn table_with_count(&mut self, header: &[Cell], rows: &[Vec<Cell>], more: usize) {
         let columns: Vec<_> =
             (0..header.len()).filter(|column| rows.iter().any(|row| row[*column].width > 0)).collect();
         let line = |row: &[Cell]| {
@@ -199,7 +195,7 @@ impl Comment {
         };
 
         let head = format!("{}\n{}|", line(header), "|---".repeat(columns.len()));
-        let shown = fitting(rows.iter().map(|row| line(row)), self.room_left().saturating_sub(head.len()));
+        let shown = first_lines_within(rows.iter().map(|row| line(row)), self.bytes_left().saturating_sub(head.len()));
         if !shown.is_empty() {
             self.block(&format!("{head}\n{}", shown.join("\n")));
         }
@@ -212,14 +208,15 @@ impl Comment {
         }
     }
 
-    /// The lines that a terminal has below a row. Only the size of the comment limits them.
+    /// The lines that a terminal shows below a row, as a diff block.
     fn diff(&mut self, name: &str, lines: &[Line]) {
         if lines.is_empty() {
             return;
         }
 
-        // A field leaves half of the room to those after it.
-        let shown = fitting(lines.iter().map(|(_, line)| truncate(line, LONGEST_SENTENCE)), self.room_left() / 2);
+        // One field takes at most half of what is left, so that later fields get some too.
+        let shown =
+            first_lines_within(lines.iter().map(|(_, line)| truncate(line, MAX_SENTENCE_WIDTH)), self.bytes_left() / 2);
 
         self.block(&code(&escape(name)));
         self.fenced("diff", &shown.join("\n"));
@@ -227,12 +224,12 @@ impl Comment {
     }
 }
 
-/// The first lines, as far as they fit in `room` bytes.
-fn fitting(lines: impl Iterator<Item = String>, room: usize) -> Vec<String> {
+/// The first lines, as far as they fit in `budget` bytes.
+fn first_lines_within(lines: impl Iterator<Item = String>, budget: usize) -> Vec<String> {
     let mut used = 0;
     let fits = |line: &String| {
         used += line.len() + 1;
-        used <= room
+        used <= budget
     };
     lines.take_while(fits).collect()
 }
@@ -254,7 +251,7 @@ impl TextWriter for Comment {
     }
 
     fn paragraph(&mut self, _: usize, lead: &str, style: Style, text: &str) {
-        let text = prose(&truncate(text, LONGEST_SENTENCE));
+        let text = prose(&truncate(text, MAX_SENTENCE_WIDTH));
         match style {
             Style::Heading => self.block(&format!("{lead}**{text}**")),
             Style::Failure => self.note(&format!("{lead}**{text}**")),
@@ -270,13 +267,13 @@ impl TextWriter for Comment {
 
     fn table(&mut self, rows: &[Vec<Cell>]) {
         if let Some((header, rows)) = rows.split_first() {
-            let shown = &rows[..rows.len().min(MOST_ROWS)];
-            self.grid(header, shown, rows.len() - shown.len());
+            let shown = &rows[..rows.len().min(MAX_ROWS)];
+            self.table_with_count(header, shown, rows.len() - shown.len());
         }
     }
 
     fn changes(&mut self, rows: &[Row]) {
-        let shown = &rows[..rows.len().min(MOST_ROWS)];
+        let shown = &rows[..rows.len().min(MAX_ROWS)];
         if shown.is_empty() {
             return;
         }
@@ -287,63 +284,11 @@ impl TextWriter for Comment {
             vec![row.kind.clone(), name, values.cell(WIDTH), row.who.clone(), Cell::plain(&*row.remark)]
         };
         let header = Cell::header(&["Change", "Field", "Value", "Owner", "Remark"]);
-        self.grid(&header, &shown.iter().zip(&values).map(cells).collect::<Vec<_>>(), rows.len() - shown.len());
+        self.table_with_count(
+            &header,
+            &shown.iter().zip(&values).map(cells).collect::<Vec<_>>(),
+            rows.len() - shown.len(),
+        );
         shown.iter().zip(&values).for_each(|(row, values)| self.diff(&row.change.name, &values.below));
     }
-}
-
-pub fn code(text: &str) -> String {
-    let fence = fence_for(text, 1);
-    let padding = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
-    format!("{fence}{padding}{text}{padding}{fence}")
-}
-
-/// More backquotes than `text` has in a row.
-pub fn fence_for(text: &str, least: usize) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest_run + 1))
-}
-
-/// A sentence, in which text in backquotes is a command.
-pub fn prose(text: &str) -> String {
-    let words = sentence_words(text).filter(|word| !word.is_empty()).enumerate();
-    words.map(|(position, text)| word(text, position == 0)).collect::<Vec<_>>().join(" ")
-}
-
-fn word(text: &str, is_first: bool) -> String {
-    let opened = text.trim_start_matches('(');
-    let core = opened.trim_end_matches(['.', ',', ':', ';', ')']);
-    let (opening, closing) = (&text[..text.len() - opened.len()], &opened[core.len()..]);
-
-    let starts_a_list = is_first && closing.starts_with(['.', ')']) && core.bytes().all(|byte| byte.is_ascii_digit());
-    let command = core.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).filter(|inner| !inner.is_empty());
-    match command {
-        _ if starts_a_list => code(text),
-        Some(command) => format!("{opening}{}{closing}", code(command)),
-        None if is_ordinary(core) || (core == "->" && !is_first) => text.into(),
-        None => format!("{opening}{}{closing}", code(core)),
-    }
-}
-
-fn is_ordinary(word: &str) -> bool {
-    let starts_well = word.chars().next().is_none_or(char::is_alphanumeric);
-    let is_time = word.chars().all(|c| c.is_ascii_digit() || "-:TZ".contains(c));
-    starts_well && (is_time || word.chars().all(|c| c.is_alphabetic() || c.is_ascii_digit() || "-'".contains(c)))
-}
-
-fn escape_cell(cell: &Cell) -> String {
-    let mut text = String::new();
-    for span in cell.spans() {
-        let inner = span.text.trim_matches(' ');
-        let written = match span.style {
-            Style::Code | Style::Manager { .. } => code(&span.text),
-            Style::Failure | Style::Removed if !inner.is_empty() => format!("**{}**", prose(inner)),
-            _ => prose(inner),
-        };
-
-        // Two code spans that touch would be read as one.
-        let needs_space = span.text.starts_with(' ') || (text.ends_with('`') && written.starts_with('`'));
-        text.extend([if needs_space { " " } else { "" }, &written, if span.text.ends_with(' ') { " " } else { "" }]);
-    }
-    text.trim_matches(' ').into()
 }
