@@ -27,7 +27,11 @@ impl Change {
 
     /// An addition, a removal or a new value, depending on which side is absent.
     pub fn between(path: Path, before: Option<Value>, after: Option<Value>) -> Self {
-        let kind = ChangeKind::between(before.as_ref(), after.as_ref());
+        let kind = match (&before, &after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Changed,
+        };
         Self { path, kind, before, after }
     }
 }
@@ -49,14 +53,4 @@ pub enum ChangeKind {
     Created,
     /// The whole object was deleted.
     Deleted,
-}
-
-impl ChangeKind {
-    pub fn between(before: Option<&Value>, after: Option<&Value>) -> Self {
-        match (before, after) {
-            (None, _) => Self::Added,
-            (_, None) => Self::Removed,
-            _ => Self::Changed,
-        }
-    }
 }
