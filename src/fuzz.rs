@@ -64,8 +64,8 @@ fn paths(text: &str) {
 /// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.
 fn analyse(object: Object) {
     let (standalone, cluster_flags) = (Standalone::new(&object, None), ClusterFlags::default());
-    let subject = TypedObject::new(object.into());
-    let (tree, object) = (Ownership::of(&subject), &subject.object);
+    let typed = TypedObject::new(object.into());
+    let (tree, object) = (Ownership::of(&typed), &typed.object);
     let builder =
         ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_path_style(PathStyle::Brief);
 
@@ -75,7 +75,7 @@ fn analyse(object: Object) {
         drift.predict_next_apply(&tree, baseline);
         drift
     });
-    let notes = ownership_notes::of_ownership(&subject, &tree);
+    let notes = ownership_notes::of_ownership(&typed, &tree);
     let findings = ObjectScan { object, related_objects: &standalone }.findings(&FindingFilter::default());
     let drift = drift.unwrap_or_default();
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
@@ -88,7 +88,7 @@ fn analyse(object: Object) {
 
     let declared = baseline.and_then(|baseline| Object::new(Value::clone(&*baseline.declared?), None).ok());
     let manifest = declared.unwrap_or_else(|| object.with_state(object.body.clone(), Vec::new()));
-    watch::analysis::changes_between(object, &manifest, subject.ty);
+    watch::analysis::changes_between(object, &manifest, typed.ty);
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in TOOLS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);

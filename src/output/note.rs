@@ -67,3 +67,14 @@ impl NoteReport {
         Self { code, message: message.into() }
     }
 }
+
+#[test]
+fn the_manual_lists_exactly_these_codes() {
+    use std::collections::BTreeSet;
+
+    use crate::model::Named;
+
+    let section = include_str!("../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));
+    let listed: BTreeSet<_> = section.unwrap().split('`').skip(1).step_by(2).collect();
+    assert_eq!(listed, NoteCode::VARIANTS.iter().map(|code| code.name()).collect());
+}

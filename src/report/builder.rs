@@ -1,17 +1,12 @@
-//! Turns the facts about one object into a report. Each file of this layer adds the words for one kind of fact.
-//!
-//! Who deploys an object.
-//!
-//! Why a write is refused, in words.
+//! [`ReportBuilder`], which turns the facts about one object into a report. This file has its methods for values and
+//! paths. The files beside it, and each command's `report.rs`, add methods for the facts that they put into words.
 
 use serde_json::Value;
 
 use super::command_line::ClusterFlags;
 use super::note::Note;
 use crate::apply::defaults;
-use crate::apply::rejection::Rejection;
-use crate::apply::validation::{ForbiddenDirection, Rule, ValidationError};
-use crate::deployers::{Deployer, Method};
+use crate::deployers::Deployer;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
@@ -24,15 +19,16 @@ use crate::output::PathStyle;
 use crate::output::report::{DeployerReport, Report, Visibility};
 use crate::redact::{Redacted, Redactor, Secrets};
 
+/// Builds the reports on one object.
 pub struct ReportBuilder<'a> {
     pub id: &'a Identity,
     pub cluster_flags: &'a ClusterFlags,
     pub redactor: Redactor<'a>,
-    /// The object is from a file, and so is all that was read about it.
+    /// The object is from a file, and so is everything else that was read about it.
     pub is_saved: bool,
     pub path_style: PathStyle,
     short_paths: ShortPaths<'a>,
-    /// The server's. Without it, the built-in one is used.
+    /// The server's schema of the object. Without it, the built-in one is used.
     schema: Option<Type<'static>>,
     deployer: Option<DeployerReport>,
 }
@@ -71,7 +67,7 @@ impl<'a> ReportBuilder<'a> {
         Report { id: self.id.clone(), deployer, notes: self.notes(notes), visibility: Visibility::Always, body }
     }
 
-    /// A failure that may quote the object.
+    /// Redacts an error that may quote the object.
     pub fn problem(&self, problem: Problem) -> Problem {
         Problem { message: self.redactor.hide_quoted_values(&problem.message), ..problem }
     }
@@ -97,7 +93,7 @@ impl<'a> ReportBuilder<'a> {
         self.redactor.change(path, name, kind, [before, after], normalised)
     }
 
-    /// `None` unless both are lists or maps, and differ in more than their defaults.
+    /// Both values with their defaults filled in. `None` unless they are lists or maps, and still differ.
     fn normalised(&self, path: &Path, before: &Value, after: &Value) -> Option<[Value; 2]> {
         if !is_collection(before) || !is_collection(after) {
             return None;
@@ -108,11 +104,12 @@ impl<'a> ReportBuilder<'a> {
         (pair[0] != pair[1]).then_some(pair)
     }
 
+    /// The redacted path in full, whatever the path style.
     pub fn whole_path(&self, path: &Path) -> String {
         self.redactor.path(path).to_string()
     }
 
-    /// A path as this reader is shown it.
+    /// The redacted path in this run's path style.
     pub fn path_text(&self, path: &Path) -> String {
         match self.path_style {
             PathStyle::Whole => self.whole_path(path),
@@ -126,7 +123,7 @@ impl<'a> ReportBuilder<'a> {
         self.short_paths.from(&self.redactor.path(&Path(path.to_vec())), depth)
     }
 
-    /// In brief, `env[A]` stands for its value.
+    /// The name to print beside a value. In the brief style `env[A].value` is just `env[A]`.
     pub fn value_name(&self, path: &Path) -> String {
         match path.named_item_path().filter(|_| self.path_style == PathStyle::Brief && !path.is_key_field()) {
             Some(item) => self.path_text(&Path(item.to_vec())),
@@ -134,86 +131,19 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
-    /// Fields as people count them: a variable is one, and not its name and its value.
+    /// The names of fields as people count them: an environment variable is one field, not a name and a value.
     pub fn field_names(&self, paths: &[Path]) -> Vec<String> {
-        let repeats = redundant_item_paths(&paths.iter().collect::<Vec<_>>());
-        let telling = paths.iter().zip(repeats).filter(|(_, is_repeat)| !is_repeat);
-        telling.map(|(path, _)| self.value_name(path)).collect()
+        let redundant = redundant_item_paths(&paths.iter().collect::<Vec<_>>());
+        let distinct = paths.iter().zip(redundant).filter(|(_, is_redundant)| !is_redundant);
+        distinct.map(|(path, _)| self.value_name(path)).collect()
     }
 
     pub fn paths(&self, paths: &[Path]) -> Vec<Path> {
         paths.iter().map(|path| self.redactor.path(path)).collect()
     }
 
-    /// The first few paths, for a sentence.
+    /// The first `most` paths and a count of the others, for a sentence.
     pub fn abridged_paths(&self, paths: &[Path], most: usize) -> String {
         abridged(&paths.iter().map(|path| self.path_text(path)).collect::<Vec<_>>(), most)
-    }
-}
-
-impl DeployerReport {
-    pub fn of(deployer: &dyn Deployer) -> Self {
-        let (tool, method, manager) = (deployer.tool(), deployer.method(), deployer.manager());
-        let release = deployer.release_id().map(|release| format!(" ({release})")).unwrap_or_default();
-        let manner = if deployer.alternative().is_some() { String::new() } else { format!(", {}", manner(method)) };
-
-        let line = format!("Deployed by {}{release}{manner}.", tool.title_as(manager));
-        Self { tool: tool.name, method: method.name(), manager: manager.into(), line }
-    }
-}
-
-pub fn manner(method: Method) -> &'static str {
-    if method == Method::Replace { "by replacing it" } else { method.name() }
-}
-
-impl ReportBuilder<'_> {
-    pub fn rejection(&self, rejection: &Rejection) -> String {
-        match rejection {
-            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&rejection.message),
-            Rejection::Predicted(faults) => abridged(&faults.iter().map(|one| self.fault(one)).collect::<Vec<_>>(), 2),
-            Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
-            Rejection::AlreadyExists => {
-                "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
-            }
-            Rejection::LeftNull(path) => format!(
-                "{} loses all its contents and is left null, which its schema does not allow",
-                self.path_text(path)
-            ),
-        }
-    }
-
-    fn fault(&self, ValidationError { path, rule }: &ValidationError) -> String {
-        let place = self.path_text(path);
-        match rule {
-            Rule::NotAField => format!("{place} is not a field of this kind"),
-            Rule::DuplicateKey => format!("{place} is in its list twice"),
-            Rule::MissingMergeKey { key } => format!("an item of {place} lacks {key}, by which a patch merges it"),
-            Rule::AmbiguousOrder => format!("{place} has items with one merge key that stand apart"),
-            Rule::StrayDirective => format!("the patch removes something from {place}, which is no longer there"),
-            Rule::OneOf { fields } => format!("{place} may have only one of {}", fields.join(" and ")),
-            Rule::Required { fields } => format!("{place} needs {}", fields.join(" or ")),
-            Rule::RuledOut { field, by } => {
-                format!("{} is not allowed with the value of {}", self.path_text(field), self.path_text(by))
-            }
-            Rule::DuplicateName { name, .. } => {
-                format!("{place} has two items named {}", self.redactor.hide_quoted_values(name))
-            }
-            Rule::DuplicateValue { fields } => format!("{} have the same value", self.abridged_paths(fields, 2)),
-            Rule::UnnamedPorts { ports } => {
-                format!("{} needs a name beside other ports", self.abridged_paths(ports, 2))
-            }
-            Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),
-            Rule::SelectorMismatch { labels } => {
-                format!("the selector does not match {}", self.abridged_paths(labels, 2))
-            }
-            Rule::AboveLimit { field, limit } => {
-                format!("{} is above {}", self.path_text(field), self.path_text(limit))
-            }
-            Rule::Immutable => format!("{place} is immutable"),
-            Rule::OneWay(ForbiddenDirection::Decrease) => format!("{place} cannot shrink"),
-            Rule::OneWay(ForbiddenDirection::Increase) => format!("{place} cannot grow"),
-            Rule::OneWay(ForbiddenDirection::Addition) => format!("nothing can be added to {place} any more"),
-            Rule::OneWay(ForbiddenDirection::Removal) => format!("{place} loses something that cannot be removed"),
-        }
     }
 }

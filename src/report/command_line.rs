@@ -1,6 +1,5 @@
-//! How every command that we print reaches the cluster that was read, as the same user. It holds no credential.
-//!
-//! The flags with which a printed command reaches the cluster that this run reached.
+//! [`ClusterFlags`], which make a command that we print reach the same cluster as this run, as the same user. They
+//! never hold a credential.
 
 use std::path::{Path, PathBuf};
 
@@ -8,9 +7,10 @@ use crate::model::problem::Problem;
 use crate::model::shell::quote;
 use crate::store::connection::{ConnectionFlags, Settings};
 
-/// It stops a pasted command, where an empty token would quietly run it as someone else.
+/// Stops a pasted command if TOKEN is not set. With an empty token it would silently run as another user.
 const TOKEN_FLAG: &str = r#"--token="${TOKEN:?}""#;
 
+/// The connection flags to add to a printed command.
 #[derive(Clone, Default)]
 pub struct ClusterFlags {
     pub kubeconfigs: Kubeconfigs,
@@ -20,23 +20,24 @@ pub struct ClusterFlags {
     pub needs_token: bool,
     /// The kubeconfig context that was read. Saved objects and a pod's own cluster have none.
     pub context: Option<String>,
-    /// The file given with `--config`, without which our own commands would judge otherwise.
+    /// The file given with `--config`. Our own commands need it to come to the same verdict.
     pub config: Option<String>,
 }
 
+/// The kubeconfig files that this run read.
 #[derive(Clone, Default)]
 pub enum Kubeconfigs {
     #[default]
     None,
     /// The file that kubectl reads when none is named.
-    Usual(String),
+    Default(String),
     One(String),
     /// A value for KUBECONFIG, which unlike the flag can name several files.
     Several(String),
 }
 
 impl ClusterFlags {
-    /// The context is named even if it is the current one, which may have changed by the time a command is pasted.
+    /// For a run against a cluster. Even the current context is named, since it may change before a command is pasted.
     pub fn of_connection(settings: &Settings) -> Self {
         let server = settings.flags.server.as_ref().map(|_| settings.server());
         let flags = ConnectionFlags { context: settings.context.clone(), server, ..settings.flags.clone() };
@@ -44,34 +45,36 @@ impl ClusterFlags {
         ClusterFlags { context, ..cluster_flags(&flags, kubeconfigs(&settings.files)) }
     }
 
-    /// Saved objects say nothing of their cluster, so only what the user typed is passed on.
+    /// For a run on saved objects. They do not say which cluster they are from, so only the flags that the user gave
+    /// are passed on.
     pub fn as_given(flags: &ConnectionFlags) -> Self {
         let server = flags.server.as_deref().map(without_password);
         let named = flags.kubeconfig.as_ref().map_or(Kubeconfigs::None, |file| Kubeconfigs::One(absolute(file)));
         cluster_flags(&ConnectionFlags { server, ..flags.clone() }, named)
     }
 
+    /// Whether a command with these flags goes to whichever cluster is current.
     pub fn is_empty(&self) -> bool {
         self.flags.is_empty() && matches!(self.kubeconfigs, Kubeconfigs::None)
     }
 
-    /// `command` is a kubectl command, already quoted, for pasting into the shell that ran us.
+    /// Adds the flags to a kubectl command that is already quoted. The result is for the shell that ran us.
     pub fn command(&self, command: &str) -> String {
-        let line = self.spell(command, &self.kubeconfigs);
+        let line = self.with_flags(command, &self.kubeconfigs);
         if self.needs_token { format!("{line} {TOKEN_FLAG}") } else { line }
     }
 
     /// The same for a script, which may run in any environment and is given a token as an argument.
     pub fn script_command(&self, command: &str) -> String {
         match &self.kubeconfigs {
-            Kubeconfigs::Usual(file) => self.spell(command, &Kubeconfigs::One(file.clone())),
-            named => self.spell(command, named),
+            Kubeconfigs::Default(file) => self.with_flags(command, &Kubeconfigs::One(file.clone())),
+            named => self.with_flags(command, named),
         }
     }
 
-    fn spell(&self, command: &str, kubeconfigs: &Kubeconfigs) -> String {
+    fn with_flags(&self, command: &str, kubeconfigs: &Kubeconfigs) -> String {
         let mut line = match kubeconfigs {
-            Kubeconfigs::None | Kubeconfigs::Usual(_) => command.into(),
+            Kubeconfigs::None | Kubeconfigs::Default(_) => command.into(),
             Kubeconfigs::One(file) => format!("{command} {}", quote(&format!("--kubeconfig={file}"))),
             Kubeconfigs::Several(files) => format!("KUBECONFIG={} {command}", quote(files)),
         };
@@ -81,7 +84,7 @@ impl ClusterFlags {
         line
     }
 
-    /// Aims the command in a problem's hint.
+    /// Adds the flags to the command in a problem's hint.
     pub fn add_to_hint(&self, problem: Problem) -> Problem {
         Problem { command: problem.command.map(|command| self.command(&command)), ..problem }
     }
@@ -111,12 +114,12 @@ fn cluster_flags(flags: &ConnectionFlags, kubeconfigs: Kubeconfigs) -> ClusterFl
 }
 
 fn kubeconfigs(files: &[PathBuf]) -> Kubeconfigs {
-    // With KUBECONFIG set, even the usual file is read only where it is named.
-    let usual =
+    // With KUBECONFIG set, kubectl has no default file.
+    let default_file =
         std::env::home_dir().filter(|_| std::env::var_os("KUBECONFIG").is_none()).map(|home| home.join(".kube/config"));
     match files {
         [] => Kubeconfigs::None,
-        [only] if Some(only) == usual.as_ref() => Kubeconfigs::Usual(absolute(only)),
+        [only] if Some(only) == default_file.as_ref() => Kubeconfigs::Default(absolute(only)),
         [only] => Kubeconfigs::One(absolute(only)),
         several => {
             Kubeconfigs::Several(std::env::join_paths(several).unwrap_or_default().to_string_lossy().into_owned())

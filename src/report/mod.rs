@@ -1,14 +1,17 @@
-//! What every format prints: owned, redacted and worded.
+//! The parts of a report that commands share.
 //!
-//! A report holds no object. Its values and paths have passed [`ReportBuilder`], which is the only way from facts to a
-//! report, so a renderer has nothing raw to reach.
+//! A command's analysis produces facts about an object. [`ReportBuilder`] turns them into a report: it redacts their
+//! values and paths, and puts notes, rejections and next steps into words. A report holds no object, so a format has
+//! nothing unredacted within reach.
 
 mod builder;
 pub mod command_line;
-mod deployer_notes;
+mod deployer;
 pub mod next_step;
 pub mod note;
+pub mod note_text;
 pub mod ownership_notes;
+mod rejection;
 mod totals;
 pub mod unread;
 

@@ -1,6 +1,4 @@
-//! The commands that advice can suggest for an object.
-//!
-//! The commands that advice suggests, safe to paste into a shell.
+//! The commands that advice suggests for an object, quoted so that they are safe to paste into a shell.
 
 use std::sync::Arc;
 
@@ -12,9 +10,10 @@ use crate::model::object::LAST_APPLIED;
 use crate::model::path::Path;
 use crate::model::shell::quote;
 
-/// The name that we suggest for a field to be parked under.
+/// The manager name that we suggest for `fix --park`.
 pub const PARKING: &str = "handover";
 
+/// A command to suggest. [`ReportBuilder::command`] spells it out.
 #[derive(Clone, PartialEq)]
 pub enum NextStep {
     Show,
@@ -45,10 +44,11 @@ impl NextStep {
         Self::Transfer { from: from.clone(), to: to.into(), paths: paths.to_vec() }
     }
 
-    /// Hands fields to the object's deployer. Only a server-side apply acts on what it is given.
+    /// Transfers fields to the object's deployer. `None` unless that applies server-side, since no other method uses
+    /// ownership.
     pub fn hand_over(from: &Arc<Owner>, deployer: Option<&dyn Deployer>, paths: &[Path]) -> Option<Self> {
-        let heir = deployer.filter(|deployer| deployer.method() == Method::ServerSide)?;
-        Some(Self::transfer(from, heir.manager(), paths))
+        let recipient = deployer.filter(|deployer| deployer.method() == Method::ServerSide)?;
+        Some(Self::transfer(from, recipient.manager(), paths))
     }
 
     /// The same, unless the deployer takes them by itself.
@@ -62,24 +62,24 @@ impl NextStep {
     }
 }
 
-const OURS: &str = "kubectl owners";
+const PLUGIN: &str = "kubectl owners";
 const FIX: &str = "kubectl owners fix";
-/// More paths than this make a command too long to read, and it is then left to `fix` to list them.
-const MOST_FIELDS: usize = 4;
+/// With more paths than this a command is too long to read, so it names none, and `fix` lists them.
+const MAX_FIELDS: usize = 4;
 /// Stands for a path with a credential in it. It stops a pasted command, which would otherwise repair other fields.
 const HIDDEN_PATH: &str = r#""${FIELD:?--show-secrets prints this path}""#;
 
 impl ReportBuilder<'_> {
     pub fn command(&self, step: &NextStep) -> String {
         match step {
-            NextStep::Show => self.object_command(OURS, &[]),
-            NextStep::ShowManager(owner) => self.object_command(OURS, &["--manager", &owner.label()]),
+            NextStep::Show => self.object_command(PLUGIN, &[]),
+            NextStep::ShowManager(owner) => self.object_command(PLUGIN, &["--manager", &owner.label()]),
             NextStep::Drift => self.object_command("kubectl owners drift", &[]),
             NextStep::ListRepairs => self.object_command(FIX, &[]),
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
             NextStep::Park { manager, path } => {
                 let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
-                self.spelled(FIX, &words)
+                self.command_from_quoted(FIX, &words)
             }
             NextStep::RewriteVersion { old, new } => {
                 self.object_command(FIX, &["--rewrite-version", &format!("{old}={new}")])
@@ -96,9 +96,9 @@ impl ReportBuilder<'_> {
             arguments.extend(["--operation", from.operation.name()]);
         }
 
-        let listed = if paths.len() <= MOST_FIELDS { paths } else { &[] };
+        let listed = if paths.len() <= MAX_FIELDS { paths } else { &[] };
         let fields = listed.iter().map(|path| self.field_flag(path));
-        self.spelled(FIX, &[quoted(&arguments)].into_iter().chain(fields).collect::<Vec<_>>())
+        self.command_from_quoted(FIX, &[quoted(&arguments)].into_iter().chain(fields).collect::<Vec<_>>())
     }
 
     fn field_flag(&self, path: &Path) -> String {
@@ -107,17 +107,18 @@ impl ReportBuilder<'_> {
         format!("--field {word}")
     }
 
+    /// `program`, then the object's name and namespace, `arguments`, and the flags that reach its cluster.
     pub fn object_command(&self, program: &str, arguments: &[&str]) -> String {
-        self.spelled(program, &arguments.iter().map(|word| quote(word)).collect::<Vec<_>>())
+        self.command_from_quoted(program, &arguments.iter().map(|word| quote(word)).collect::<Vec<_>>())
     }
 
     /// `arguments` are already quoted.
-    fn spelled(&self, program: &str, arguments: &[String]) -> String {
+    fn command_from_quoted(&self, program: &str, arguments: &[String]) -> String {
         let mut words = vec![quote(&self.id.reference())];
         words.extend(self.id.namespace.iter().map(|namespace| quoted(&["-n", namespace])));
         words.extend_from_slice(arguments);
 
-        let config = self.cluster_flags.config.as_ref().filter(|_| program.starts_with(OURS));
+        let config = self.cluster_flags.config.as_ref().filter(|_| program.starts_with(PLUGIN));
         words.extend(config.map(|file| quote(&format!("--config={file}"))));
 
         self.cluster_flags.command(&format!("{program} {}", words.join(" ")))

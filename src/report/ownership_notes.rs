@@ -1,4 +1,5 @@
-//! What a reader must know before trusting an object's table of owners.
+//! Finds the notes on how far an object's managedFields can be trusted: they may be missing or damaged, or be in
+//! another API version. Also tells the fields that someone set from those that the server sets by itself.
 
 use super::note::Note;
 use crate::apply::defaults::string_data;
@@ -13,7 +14,7 @@ use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::is_zero;
 
-/// The caveats that need only the object's metadata.
+/// The notes that need only the object's metadata.
 pub fn of_object(object: &Object) -> Vec<Note> {
     let mut notes = Vec::new();
     if object.is_untracked() && !is_bare_namespace(object) {
@@ -25,7 +26,7 @@ pub fn of_object(object: &Object) -> Vec<Note> {
     notes
 }
 
-/// An apply that sets nothing leaves no entry.
+/// Whether this is a Namespace on which nobody set a field. It has no managedFields even after a server-side apply.
 fn is_bare_namespace(object: &Object) -> bool {
     object.id.is_core("Namespace") && user_set_paths(object, &all_paths(object)).is_empty()
 }
@@ -50,7 +51,7 @@ pub fn is_set_by_server(id: &Identity, path: &Path) -> bool {
     (id.is_core("Namespace") && is_namespace_mark) || (id.is_core("ServiceAccount") && is_token)
 }
 
-/// The caveats that also limit a comparison with a baseline.
+/// The notes that also limit a comparison with a baseline.
 pub fn for_comparison(tree: &Ownership) -> Vec<Note> {
     let mut notes = of_object(tree.object);
     if !tree.object.decode_errors.is_empty() {
@@ -67,7 +68,7 @@ pub fn is_incomplete_copy(tree: &Ownership) -> bool {
     tree.object.origin.is_some() && lacks_updated_fields(tree)
 }
 
-/// An applier can own what is not stored. An updater cannot.
+/// Whether a field of an Update entry is absent. An applier can own a field that is not stored, but an updater cannot.
 fn lacks_updated_fields(tree: &Ownership) -> bool {
     let is_lost = |node: &Node| node.is_absent() && node.owners.iter().any(|&index| !tree.owner(index).applies());
     if !tree.root.any(&is_lost) {
@@ -79,7 +80,8 @@ fn lacks_updated_fields(tree: &Ownership) -> bool {
     lacks_any
 }
 
-pub fn of_ownership(subject: &TypedObject, tree: &Ownership) -> Vec<Note> {
+/// All the notes, for a table of owners.
+pub fn of_ownership(typed_object: &TypedObject, tree: &Ownership) -> Vec<Note> {
     let object = tree.object;
     let mut notes = for_comparison(tree);
 
@@ -91,7 +93,7 @@ pub fn of_ownership(subject: &TypedObject, tree: &Ownership) -> Vec<Note> {
     if tree.wants_schema && tree.root.any(&|node| node.is_field() && node.uncertain && node.value.is_some()) {
         notes.push(Note::NoSchema);
     }
-    notes.extend(subject.versions.iter().map(|version| of_version(version, object)));
+    notes.extend(typed_object.versions.iter().map(|version| of_version(version, object)));
 
     let appliers = string_data::appliers(object);
     if !appliers.is_empty() {

@@ -1,22 +1,68 @@
-//! What a run says of a side read that was forbidden or failed, and of anything else that it did not see.
-//!
-//! The note for a side read that was forbidden or failed.
+//! What a run says about the things that it could not check. A [`SideRead`] that fails becomes a [`FailedRead`]. If a
+//! verdict needed it, the object counts as [`Unchecked`], and the message says how to accept that.
 
 use serde_json::Value;
 
-use super::note::{on_missing_record, worded};
 use crate::config::Need;
-use crate::deployers::NoStoredManifest;
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::release::ReleaseId;
 use crate::model::Named;
 use crate::model::object::Identity;
 use crate::model::problem::{Problem, counted};
-use crate::output::note::{NoteCode, NoteReport};
 use crate::output::notice::Notice;
 use crate::store::ReadError;
 
-/// What was lost, in the same words for every object.
+/// A side read that was forbidden or failed.
+#[derive(Clone, PartialEq)]
+pub struct FailedRead {
+    pub read: SideRead,
+    pub error: ReadError,
+}
+
+/// A read of something other than the object itself, which an analysis needs or which explains its result.
+#[derive(Clone, PartialEq)]
+pub enum SideRead {
+    Release(ReleaseName),
+    /// The object in this API version.
+    Version(String),
+    Schema,
+    Autoscalers,
+    /// The Events about the object.
+    Events,
+    ServedVersions,
+    /// A Kustomization, HelmRelease or Application.
+    ReleaseResource(ReleaseId),
+    DryRun,
+    /// Its ReplicaSets or ControllerRevisions.
+    Rollouts,
+    /// Every kept revision of its release.
+    Revisions(ReleaseName),
+    /// What controls a Pod.
+    Workload,
+    /// An object that a value comes from, for `why`.
+    OriginObject(Identity),
+    /// The objects of this kind, one of which a value may come from.
+    OriginKind(String),
+}
+
+impl SideRead {
+    /// What a verdict lacks without this read. `None` for a read that only explains.
+    pub fn need(&self) -> Option<Need> {
+        match self {
+            Self::Release(_) => Some(Need::HelmRelease),
+            Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
+            Self::Schema => Some(Need::Schema),
+            Self::Autoscalers => Some(Need::Autoscalers),
+            Self::ReleaseResource(_) => Some(Need::DeployerSettings),
+            // A plan without one is an estimate, and says so.
+            Self::DryRun => None,
+            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
+            Self::OriginObject(_) | Self::OriginKind(_) => None,
+        }
+    }
+}
+
+/// What was not done for lack of this read, in the same words for every object.
 pub fn loss(read: &SideRead) -> String {
     match read {
         SideRead::Release(_) => "a Helm release was not read".into(),
@@ -40,11 +86,11 @@ pub fn problem(read: &SideRead, cause: &Problem) -> Problem {
     cause.clone().about(loss(read))
 }
 
-/// The objects of a run that lack the same thing, which no rule accepts.
+/// The objects of a run that were not checked for lack of the same thing, where no `acceptUnseen` rule accepts that.
 pub struct Unchecked {
-    /// The least of them, so that the words do not depend on the order of work.
+    /// The first in sorted order, so that the message does not depend on the order in which they were processed.
     first: Identity,
-    /// Why it was forbidden for that object, if it was.
+    /// Why the read was forbidden for that object, if it was.
     refusal: Option<Problem>,
     objects: usize,
     is_in_one_namespace: bool,
@@ -106,6 +152,7 @@ fn lack_and_remedy(need: Need) -> (&'static str, &'static str) {
     }
 }
 
+/// The warning for a type that was asked for, and of which the input has no object.
 pub fn absent_type(term: &str) -> Notice {
     Notice::Warning(format!("not checked: the input has no object of the type {term}."))
 }
@@ -127,81 +174,4 @@ fn rule_advice(need: Need, mut keys: Vec<String>, namespace: Option<&str>) -> St
 /// A JSON string is also one in YAML, where a bare name could be read as a number.
 fn quoted(text: &str) -> Value {
     text.into()
-}
-
-pub(super) fn note(FailedRead { read, error }: &FailedRead) -> NoteReport {
-    let consequence = match read {
-        SideRead::Release(name) => {
-            return on_missing_record(&NoStoredManifest::Release { name: name.name.clone(), error: error.clone() });
-        }
-        SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
-        SideRead::Schema => "The server's schema of this kind was not read".into(),
-        SideRead::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
-        SideRead::Events => "Its events, which may date the scaling, were not read".into(),
-        SideRead::ServedVersions => "The versions in which this kind is served were not read".into(),
-        SideRead::ReleaseResource(release) => {
-            format!("{release} was not read, so its settings are taken to be the usual ones")
-        }
-        SideRead::Rollouts => "Its rollouts were not read".into(),
-        SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
-        SideRead::Workload => "The workload of this Pod was not read".into(),
-        SideRead::OriginObject(id) => format!("A value was not followed to {id}"),
-        SideRead::OriginKind(kind) => format!("A value may come from a {kind}, but none could be looked for"),
-        SideRead::DryRun => "No dry run was made".into(),
-    };
-    match error {
-        ReadError::Forbidden(problem) | ReadError::Failed(problem) => {
-            worded(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
-        }
-        ReadError::Absent | ReadError::Unavailable => worded(NoteCode::NotRead, format!("{consequence}.")),
-    }
-}
-
-/// A side read that was forbidden or failed.
-#[derive(Clone, PartialEq)]
-pub struct FailedRead {
-    pub read: SideRead,
-    pub error: ReadError,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum SideRead {
-    Release(ReleaseName),
-    /// The object in this API version.
-    Version(String),
-    Schema,
-    Autoscalers,
-    /// The Events about the object.
-    Events,
-    ServedVersions,
-    /// A Kustomization, HelmRelease or Application.
-    ReleaseResource(ReleaseId),
-    DryRun,
-    /// Its ReplicaSets or ControllerRevisions.
-    Rollouts,
-    /// Every kept revision of its release.
-    Revisions(ReleaseName),
-    /// What controls a Pod.
-    Workload,
-    /// An object that a value comes from, for `why`.
-    OriginObject(Identity),
-    /// The objects of this kind, one of which a value may come from.
-    OriginKind(String),
-}
-
-impl SideRead {
-    /// What a verdict lacks without it. The other reads only explain.
-    pub fn need(&self) -> Option<Need> {
-        match self {
-            Self::Release(_) => Some(Need::HelmRelease),
-            Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
-            Self::Schema => Some(Need::Schema),
-            Self::Autoscalers => Some(Need::Autoscalers),
-            Self::ReleaseResource(_) => Some(Need::DeployerSettings),
-            // A plan without one is an estimate, and says so.
-            Self::DryRun => None,
-            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
-            Self::OriginObject(_) | Self::OriginKind(_) => None,
-        }
-    }
 }

@@ -13,7 +13,7 @@ use crate::output::printer::{Cell, Style};
 use crate::output::report::{Body, Report};
 use crate::output::writer::TextWriter;
 use crate::report::ReportBuilder;
-use crate::report::note::on_last_applied;
+use crate::report::note_text::on_last_applied;
 
 /// How many fields a finding lists on a terminal. A pipe and `-o wide` get all.
 const MAX_FIELDS_SHOWN: usize = 5;

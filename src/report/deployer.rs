@@ -1,13 +1,29 @@
-//! What a deployer has to say about an object.
+//! The sentences about a deployer: the line that names it, and the notes on what it will or will not do.
 
-use super::builder::manner;
-use super::note::worded;
 use crate::deployers::release::{KeepReason, ReleaseId};
-use crate::deployers::{Caveat, IdleReason, Method, Tool};
+use crate::deployers::{Caveat, Deployer, IdleReason, Method, Tool};
+use crate::model::Named;
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
 use crate::model::shell::quote;
 use crate::output::note::{NoteCode, NoteReport};
+use crate::output::report::DeployerReport;
+
+impl DeployerReport {
+    pub fn of(deployer: &dyn Deployer) -> Self {
+        let (tool, method, manager) = (deployer.tool(), deployer.method(), deployer.manager());
+        let release = deployer.release_id().map(|release| format!(" ({release})")).unwrap_or_default();
+        let how =
+            if deployer.alternative().is_some() { String::new() } else { format!(", {}", method_in_words(method)) };
+
+        let line = format!("Deployed by {}{release}{how}.", tool.title_as(manager));
+        Self { tool: tool.name, method: method.name(), manager: manager.into(), line }
+    }
+}
+
+fn method_in_words(method: Method) -> &'static str {
+    if method == Method::Replace { "by replacing it" } else { method.name() }
+}
 
 pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> NoteReport {
     let flags = match method {
@@ -21,12 +37,12 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> N
     let message = format!(
         "This plan is for another client than the one that deploys it ({}, {}). {flags}`--client auto` plans for that one.",
         tool.title_as(manager),
-        manner(method)
+        method_in_words(method)
     );
-    worded(NoteCode::DeployedOtherwise, message)
+    NoteReport::new(NoteCode::DeployedOtherwise, message)
 }
 
-pub(super) fn on_idleness(idle_reason: IdleReason, release: Option<&ReleaseId>) -> NoteReport {
+pub(super) fn on_idle(idle_reason: IdleReason, release: Option<&ReleaseId>) -> NoteReport {
     let release = release.map_or("Its deployer".into(), ReleaseId::to_string);
     let message = match idle_reason {
         IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
@@ -41,31 +57,32 @@ pub(super) fn on_idleness(idle_reason: IdleReason, release: Option<&ReleaseId>) 
             format!("{release} is not in this cluster. Unless another cluster has it, there will be no next apply.")
         }
     };
-    worded(NoteCode::NotReconciled, message)
+    NoteReport::new(NoteCode::NotReconciled, message)
 }
 
 pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
     match caveat {
-        Caveat::Hook { runs: true } => worded(
+        Caveat::Hook { runs: true } => NoteReport::new(
             NoteCode::HelmHook,
             "This is a hook. It is created each time that its event comes, as in this deploy.",
         ),
-        Caveat::Hook { runs: false } => {
-            worded(NoteCode::HelmHook, "This is a hook, and this deploy has none of its events, so it is not created.")
-        }
-        Caveat::HelmAdoption => worded(
+        Caveat::Hook { runs: false } => NoteReport::new(
+            NoteCode::HelmHook,
+            "This is a hook, and this deploy has none of its events, so it is not created.",
+        ),
+        Caveat::HelmAdoption => NoteReport::new(
             NoteCode::HelmAdoption,
             "This object belongs to no release. Helm refuses it unless it is given --take-ownership.",
         ),
-        Caveat::OldManifestUnknown { .. } => worded(
+        Caveat::OldManifestUnknown { .. } => NoteReport::new(
             NoteCode::Unforeseeable,
             "Helm's patch starts from the release's old manifest, which was not read, so what it does is not certain.",
         ),
-        Caveat::JqRules => worded(
+        Caveat::JqRules => NoteReport::new(
             NoteCode::Unforeseeable,
             "The sync respects jqPathExpressions, which we cannot evaluate. It leaves alone whatever they match.",
         ),
-        Caveat::Transforms(settings) => worded(
+        Caveat::Transforms(settings) => NoteReport::new(
             NoteCode::Transformed,
             format!(
                 "The Kustomization changes its manifests by {}. Give the output of `flux build kustomization`, which \
@@ -73,33 +90,33 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
                 settings.join(" and ")
             ),
         ),
-        Caveat::Unfinished { revision, status } if status.starts_with("pending") => worded(
+        Caveat::Unfinished { revision, status } if status.starts_with("pending") => NoteReport::new(
             NoteCode::FailedRevision,
             format!("Helm's revision {revision} is {status}. Until that ends, Helm refuses to upgrade the release."),
         ),
-        Caveat::Unfinished { revision, status } => worded(
+        Caveat::Unfinished { revision, status } => NoteReport::new(
             NoteCode::FailedRevision,
             format!("Helm's revision {revision} is {status}, but what it had written by then stays in the cluster."),
         ),
     }
 }
 
-pub(super) fn on_shortfall(release: &ReleaseId, ids: &[Identity]) -> NoteReport {
+pub(super) fn on_input_lacks(release: &ReleaseId, ids: &[Identity]) -> NoteReport {
     let references: Vec<_> = ids.iter().map(Identity::reference).collect();
     let message = format!(
         "The {release} has {} that this input lacks: {}. If the input is all of it, --prune shows what is deleted.",
         counted(ids.len(), "object"),
         abridged(&references, 3)
     );
-    worded(NoteCode::Prunes, message)
+    NoteReport::new(NoteCode::Prunes, message)
 }
 
-pub(super) fn on_departure(release: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
-    let fate = match keep_reason {
+pub(super) fn on_not_in_input(release: &ReleaseId, keep_reason: Option<KeepReason>) -> NoteReport {
+    let why_kept = match keep_reason {
         None => String::new(),
         Some(KeepReason::OptedOut(switch)) => format!(" It is kept because of {switch}."),
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
         Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
-    worded(NoteCode::NotInInput, format!("The {release} has it, and this input does not.{fate}"))
+    NoteReport::new(NoteCode::NotInInput, format!("The {release} has it, and this input does not.{why_kept}"))
 }

@@ -1,0 +1,268 @@
+//! The code and the sentence of each [`Note`]. Those about a deployer are in `deployer`.
+
+use super::builder::ReportBuilder;
+use super::deployer;
+use super::note::Note;
+use super::unread::{FailedRead, SideRead};
+use crate::apply::dry_run::NoDryRun;
+use crate::apply::server_side::ReportedConflict;
+use crate::config::accept::{self};
+use crate::deployers::NoStoredManifest;
+use crate::deployers::kubectl::last_applied::Trust;
+use crate::model::Named;
+use crate::model::entry::labels;
+use crate::model::problem::counted;
+use crate::output::note::{NoteCode, NoteReport};
+use crate::store::ReadError;
+
+impl ReportBuilder<'_> {
+    pub fn notes(&self, notes: &[Note]) -> Vec<NoteReport> {
+        notes.iter().map(|note| self.note(note)).collect()
+    }
+
+    fn without_credentials(&self, note: NoteReport) -> NoteReport {
+        NoteReport { message: self.redactor.hide_credentials(note.message), ..note }
+    }
+
+    /// Only text from a server is searched for the object's hidden values. A gap in our own words would reveal one.
+    fn note(&self, note: &Note) -> NoteReport {
+        match note {
+            Note::Untracked => NoteReport::new(
+                NoteCode::Untracked,
+                "This object is not tracked: it has no managedFields, and the server records no writer until its \
+                 first server-side apply.",
+            ),
+            Note::NoManagedFields => NoteReport::new(
+                NoteCode::NoManagedFields,
+                "This copy has no managedFields, so no owner is known. kubectl leaves them out unless it is given \
+                 --show-managed-fields.",
+            ),
+            Note::DamagedEntry => NoteReport::new(
+                NoteCode::DamagedEntry,
+                "An entry is damaged, so fields may have owners that are not shown.",
+            ),
+            Note::IncompleteCopy => NoteReport::new(
+                NoteCode::IncompleteCopy,
+                "This copy lacks fields that its managedFields list. It may have been cut short or edited.",
+            ),
+            Note::UnknownStep => NoteReport::new(
+                NoteCode::UnknownStep,
+                "An entry has steps of an unknown kind. Like the server, we skip them.",
+            ),
+            Note::DuplicateKeys(paths) => NoteReport::new(
+                NoteCode::DuplicateKeys,
+                format!("Items that share a key are owned together: {}.", self.abridged_paths(paths, 3)),
+            ),
+            Note::StringData(appliers) => NoteReport::new(
+                NoteCode::StringData,
+                format!(
+                    "{} applied stringData, which is stored as data: stringData.KEY stands for data.KEY, and the \
+                     next apply overwrites that key with no conflict.",
+                    labels(appliers)
+                ),
+            ),
+            Note::Deleting => NoteReport::new(
+                NoteCode::Deleting,
+                "This object is being deleted. It goes as soon as its last finalizer is removed, by an apply too.",
+            ),
+
+            Note::OtherVersion { writers, api_version } => NoteReport::new(
+                NoteCode::OtherVersion,
+                format!(
+                    "{} wrote as {api_version}, not {}. Its paths were looked up in that version.",
+                    labels(writers),
+                    self.id.api_version
+                ),
+            ),
+            Note::VersionNotRead { writers, api_version } => NoteReport::new(
+                NoteCode::VersionNotRead,
+                format!(
+                    "{} wrote as {api_version}, and the object could only be read as {}. Fields that the two may \
+                     name differently are marked uncertain.",
+                    labels(writers),
+                    self.id.api_version
+                ),
+            ),
+            Note::NoSchema => NoteReport::new(
+                NoteCode::NoSchema,
+                "No schema at hand says whether some maps and lists are owned whole or only as empty containers, \
+                 so they are marked uncertain.",
+            ),
+            Note::NotRead(read) => self.without_credentials(on_failed_read(read)),
+            Note::UnseenAccepted { need, acceptance } => NoteReport::new(
+                NoteCode::UnseenAccepted,
+                format!("Not seen: {} (accepted{}).", need.name(), accept::terms(acceptance)),
+            ),
+
+            Note::LastApplied(trust) => on_last_applied(trust),
+            Note::NoStoredManifest(missing) => self.without_credentials(on_no_stored_manifest(missing)),
+            Note::BaselineVersion { api_version, not_compared } => NoteReport::new(
+                NoteCode::BaselineVersion,
+                format!(
+                    "The baseline is in {api_version}, and the object could not be read in that version. Not \
+                     compared: {}.",
+                    self.abridged_paths(not_compared, 3)
+                ),
+            ),
+            Note::UnknownFields(paths) => NoteReport::new(
+                NoteCode::UnknownField,
+                format!("Declared, but not a field of this kind, so never stored: {}.", self.abridged_paths(paths, 3)),
+            ),
+            Note::AdditionsUnknown => NoteReport::new(
+                NoteCode::AdditionsUnknown,
+                "Without their owners, not every added field can be told from a default, so some may not be reported.",
+            ),
+            Note::ScaledToZero(time) => NoteReport::new(
+                NoteCode::Scaled,
+                format!("It was scaled to 0 at {time}, by its events, which name nobody."),
+            ),
+            Note::ScalerUnknown => NoteReport::new(
+                NoteCode::Scaled,
+                "It was scaled, by nobody known. That is drift unless an autoscaler did it, and none could be looked for.",
+            ),
+            Note::SecondApplier { first, second } => NoteReport::new(
+                NoteCode::AppliedSince,
+                format!(
+                    "{second} has applied over {first}. If it has taken the object over for good, the command fix \
+                     with --transfer and --to hands it the fields of {first}.",
+                    first = labels(first),
+                    second = second.manager,
+                ),
+            ),
+            Note::Missing => NoteReport::new(NoteCode::Missing, "This object is declared, but does not exist."),
+            Note::MayBeOverwritten(paths) => NoteReport::new(
+                NoteCode::StringData,
+                format!(
+                    "The applier may have overwritten {} since: it applies stringData, which leaves the owner as it is.",
+                    self.abridged_paths(paths, 3)
+                ),
+            ),
+            Note::Idle { idle_reason, release } => deployer::on_idle(*idle_reason, release.as_ref()),
+
+            Note::Estimate(why) => NoteReport::new(
+                NoteCode::Estimate,
+                format!(
+                    "This is an estimate, because {}. Validation, admission and some defaults are not checked.",
+                    reason_for_no_dry_run(*why)
+                ),
+            ),
+            Note::EstimateAcrossVersions => NoteReport::new(
+                NoteCode::OtherVersion,
+                "Entries in another API version are taken to use this version's paths, so conflicts may be missed.",
+            ),
+            Note::ServerWarning(text) => NoteReport::new(
+                NoteCode::ServerWarning,
+                format!("The server warns: {}", self.redactor.hide_quoted_values(text)),
+            ),
+            Note::LastAppliedRemoved => {
+                NoteReport::new(NoteCode::LastAppliedRemoved, "This apply deletes the last-applied annotation.")
+            }
+            Note::SecondApplyFails => NoteReport::new(
+                NoteCode::SecondApplyFails,
+                "kubectl applies once and takes over the client-side applied fields, but its second apply is \
+                 refused, and it only warns. Every later apply of this manifest will fail.",
+            ),
+            Note::UnmatchedConflict(ReportedConflict { message, field }) => NoteReport::new(
+                NoteCode::UnmatchedConflict,
+                format!(
+                    "The server also reports a {message}: {}, which fits no entry that we read.",
+                    self.redactor.hide_quoted_credentials(field)
+                ),
+            ),
+            Note::Caveat(caveat) => deployer::on_caveat(caveat),
+            Note::Recreated => NoteReport::new(NoteCode::Recreated, "The object is DELETED and created again."),
+            Note::DeployedOtherwise { tool, method, manager } => deployer::on_other_deployer(tool, *method, manager),
+            Note::InputLacks { release, ids } => deployer::on_input_lacks(release, ids),
+            Note::NotInInput { release, keep_reason } => deployer::on_not_in_input(release, *keep_reason),
+
+            Note::DamagedAuditLines(count) => NoteReport::new(
+                NoteCode::DamagedAuditLines,
+                format!("Skipped {} of the audit log.", counted(*count, "damaged line")),
+            ),
+            Note::Unverified(why) => NoteReport::new(
+                NoteCode::Unverified,
+                format!("This patch is unverified, because {}.", reason_for_no_dry_run(*why)),
+            ),
+        }
+    }
+}
+
+fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
+    match why {
+        NoDryRun::Offline => "no server was asked",
+        NoDryRun::NoRights => "you may not write this object, even as a dry run",
+        NoDryRun::WebhookHasSideEffects => "a webhook does not support dry runs",
+        NoDryRun::KindIsNew => "its kind does not exist until this input is applied",
+        NoDryRun::NamespaceIsNew => "its namespace does not exist until this input is applied",
+        NoDryRun::AccountIsNew => "its ServiceAccount does not exist until this input is applied",
+        NoDryRun::OnlyByCreating => "only a real creation would show it",
+    }
+}
+
+pub fn on_last_applied(trust: &Trust) -> NoteReport {
+    match trust {
+        Trust::Current(since) => NoteReport::new(
+            NoteCode::AppliedSince,
+            format!("{} has applied since, so last-applied may be stale.", labels(since)),
+        ),
+        Trust::Unreadable => {
+            NoteReport::new(NoteCode::UnreadableLastApplied, "Last-applied is unreadable: it is not a JSON object.")
+        }
+        Trust::Foreign => {
+            NoteReport::new(NoteCode::ForeignLastApplied, "Last-applied describes another object; it was copied here.")
+        }
+        Trust::Rewritten(by) => NoteReport::new(
+            NoteCode::RewrittenLastApplied,
+            format!("Last-applied was rewritten by {}, so it proves nothing.", labels(by)),
+        ),
+        Trust::Stale(by) => NoteReport::new(
+            NoteCode::StaleLastApplied,
+            format!("Last-applied is stale: {} has applied since.", labels(by)),
+        ),
+    }
+}
+
+fn on_no_stored_manifest(missing: &NoStoredManifest) -> NoteReport {
+    let (name, why) = match missing {
+        NoStoredManifest::NotInRelease { name, revision } => {
+            (name, format!("revision {revision} does not have this object"))
+        }
+        NoStoredManifest::Unreadable { name, cause } => (name, cause.clone()),
+        NoStoredManifest::Release { name, error: ReadError::Absent } => (name, "it has no deployed revision".into()),
+        NoStoredManifest::Release { name, error: ReadError::Unavailable } => {
+            (name, "its release Secret is only in the cluster".into())
+        }
+        NoStoredManifest::Release { name, error: ReadError::Forbidden(problem) | ReadError::Failed(problem) } => {
+            (name, problem.message.clone())
+        }
+    };
+    NoteReport::new(NoteCode::HelmUnreadable, format!("Helm release {name} is no baseline: {why}."))
+}
+
+fn on_failed_read(FailedRead { read, error }: &FailedRead) -> NoteReport {
+    let consequence = match read {
+        SideRead::Release(name) => {
+            return on_no_stored_manifest(&NoStoredManifest::Release { name: name.name.clone(), error: error.clone() });
+        }
+        SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
+        SideRead::Schema => "The server's schema of this kind was not read".into(),
+        SideRead::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
+        SideRead::Events => "Its events, which may date the scaling, were not read".into(),
+        SideRead::ServedVersions => "The versions in which this kind is served were not read".into(),
+        SideRead::ReleaseResource(release) => {
+            format!("{release} was not read, so its settings are taken to be the usual ones")
+        }
+        SideRead::Rollouts => "Its rollouts were not read".into(),
+        SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
+        SideRead::Workload => "The workload of this Pod was not read".into(),
+        SideRead::OriginObject(id) => format!("A value was not followed to {id}"),
+        SideRead::OriginKind(kind) => format!("A value may come from a {kind}, but none could be looked for"),
+        SideRead::DryRun => "No dry run was made".into(),
+    };
+    match error {
+        ReadError::Forbidden(problem) | ReadError::Failed(problem) => {
+            NoteReport::new(NoteCode::NotRead, format!("{consequence}: {}.", problem.message))
+        }
+        ReadError::Absent | ReadError::Unavailable => NoteReport::new(NoteCode::NotRead, format!("{consequence}.")),
+    }
+}

@@ -1,0 +1,60 @@
+//! Says why a write is refused, in the words of the server or, for a refusal that we predict, in our own.
+
+use super::builder::ReportBuilder;
+use crate::apply::rejection::Rejection;
+use crate::apply::validation::{ForbiddenDirection, Rule, ValidationError};
+use crate::model::problem::abridged;
+
+impl ReportBuilder<'_> {
+    pub fn rejection(&self, rejection: &Rejection) -> String {
+        match rejection {
+            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&rejection.message),
+            Rejection::Predicted(errors) => {
+                abridged(&errors.iter().map(|error| self.validation_error(error)).collect::<Vec<_>>(), 2)
+            }
+            Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
+            Rejection::AlreadyExists => {
+                "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
+            }
+            Rejection::LeftNull(path) => format!(
+                "{} loses all its contents and is left null, which its schema does not allow",
+                self.path_text(path)
+            ),
+        }
+    }
+
+    fn validation_error(&self, ValidationError { path, rule }: &ValidationError) -> String {
+        let place = self.path_text(path);
+        match rule {
+            Rule::NotAField => format!("{place} is not a field of this kind"),
+            Rule::DuplicateKey => format!("{place} is in its list twice"),
+            Rule::MissingMergeKey { key } => format!("an item of {place} lacks {key}, by which a patch merges it"),
+            Rule::AmbiguousOrder => format!("{place} has items with one merge key that stand apart"),
+            Rule::StrayDirective => format!("the patch removes something from {place}, which is no longer there"),
+            Rule::OneOf { fields } => format!("{place} may have only one of {}", fields.join(" and ")),
+            Rule::Required { fields } => format!("{place} needs {}", fields.join(" or ")),
+            Rule::RuledOut { field, by } => {
+                format!("{} is not allowed with the value of {}", self.path_text(field), self.path_text(by))
+            }
+            Rule::DuplicateName { name, .. } => {
+                format!("{place} has two items named {}", self.redactor.hide_quoted_values(name))
+            }
+            Rule::DuplicateValue { fields } => format!("{} have the same value", self.abridged_paths(fields, 2)),
+            Rule::UnnamedPorts { ports } => {
+                format!("{} needs a name beside other ports", self.abridged_paths(ports, 2))
+            }
+            Rule::MissingVolume { volume, .. } => format!("{place} needs {}", self.path_text(volume)),
+            Rule::SelectorMismatch { labels } => {
+                format!("the selector does not match {}", self.abridged_paths(labels, 2))
+            }
+            Rule::AboveLimit { field, limit } => {
+                format!("{} is above {}", self.path_text(field), self.path_text(limit))
+            }
+            Rule::Immutable => format!("{place} is immutable"),
+            Rule::OneWay(ForbiddenDirection::Decrease) => format!("{place} cannot shrink"),
+            Rule::OneWay(ForbiddenDirection::Increase) => format!("{place} cannot grow"),
+            Rule::OneWay(ForbiddenDirection::Addition) => format!("nothing can be added to {place} any more"),
+            Rule::OneWay(ForbiddenDirection::Removal) => format!("{place} loses something that cannot be removed"),
+        }
+    }
+}
