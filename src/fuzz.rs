@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
 use crate::commands::plan::Plan;
 use crate::commands::scan::{FindingFilter, ObjectScan, ScanReport};
-
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
 use crate::deployers::{ClientOptions, Method, TOOLS};
@@ -37,9 +36,9 @@ pub fn run(parser: &str, bytes: &[u8]) {
         "paths" => paths(&text),
         "quantities" => assert!(Quantity::parse(&text).is_none_or(|amount| amount.is_stored_as(amount.rounded_up(-3)))),
         "errors" => {
-            assert!(
-                conflict_error::paths(&text).iter().all(|one| one.path.starts_with('.') && !one.path.contains('\n'))
-            )
+            for conflict in conflict_error::paths(&text) {
+                assert!(conflict.path.starts_with('.') && !conflict.path.contains('\n'));
+            }
         }
         "files" => {
             for object in files::objects("file", bytes) {
@@ -98,6 +97,10 @@ fn analyse(object: Object) {
         }
     }
 
+    assert_prints_safely(&reports);
+}
+
+fn assert_prints_safely(reports: &[Box<Report>]) {
     let options = TextOptions {
         color: false,
         width: Some(60),
@@ -105,9 +108,8 @@ fn analyse(object: Object) {
         absolute_times: false,
         now: jiff::Timestamp::UNIX_EPOCH,
     };
-    for format in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown]
-        .map(|name| name.format(options, Secrets::Hidden))
-    {
+    for name in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown] {
+        let format = name.format(options, Secrets::Hidden);
         let printed: String = reports.iter().map(|report| format.render(report).text).collect();
         assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
     }

@@ -1,7 +1,7 @@
 //! Decides what is hidden from the output, and is the only way from a value to output: see [`Redacted`].
 //!
-//! A [`Redactor`] serves one object. It hides the values of a Secret or a Helm release whole, together with their copies
-//! in annotations and messages. In any other object, `credentials` hides only the passwords, tokens and keys.
+//! A [`Redactor`] serves one object. It hides the values of a Secret or a Helm release whole, together with their
+//! copies in annotations and messages. In any other value, `credentials` hides only the passwords, tokens and keys.
 //! `--show-secrets` turns both off.
 
 pub mod credentials;

@@ -7,7 +7,6 @@ use super::command_line::ClusterFlags;
 use super::note::Note;
 use crate::apply::defaults;
 use crate::deployers::Deployer;
-use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path, redundant_item_paths};

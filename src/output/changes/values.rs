@@ -250,7 +250,7 @@ fn wrapped(style: Style, text: &str, width: usize, max_lines: usize) -> Vec<Line
 }
 
 const CONTEXT_LINES: usize = 2;
-/// A line that is this many times as wide as the room loses the text that has not changed.
+/// A line that is this many times as wide as the screen loses the text that has not changed.
 const MAX_ROWS_PER_LINE: usize = 2;
 
 /// A unified diff. `None` unless both values are text, and one has several lines. A changed credential has another

@@ -1,5 +1,5 @@
-//! [`Cell`], a piece of styled text, and the colour of each [`Style`]. Text is escaped on its way into a cell, so a cell
-//! is always safe to print.
+//! [`Cell`], a piece of styled text, and the colour of each [`Style`]. Text is escaped on its way into a cell, so a
+//! cell is always safe to print.
 
 use std::borrow::Cow;
 use std::fmt::Write;

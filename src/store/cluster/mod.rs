@@ -7,7 +7,7 @@
 mod discovery;
 mod disk_cache;
 mod error;
-mod list;
+pub mod list;
 mod request;
 mod schemas;
 mod timeouts;

@@ -23,7 +23,7 @@ mod server_set;
 mod source;
 mod template;
 mod tracer;
-mod walk;
+pub mod walk;
 
 use serde_json::Value;
 
