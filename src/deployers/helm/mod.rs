@@ -4,10 +4,10 @@
 //! manifest from the current revisions. `chart` finds the values key behind a field.
 
 pub mod chart;
-pub mod metadata;
+mod metadata;
 mod record;
 mod release;
-pub mod revision;
+mod revision;
 mod storage;
 
 use std::rc::Rc;
@@ -24,13 +24,13 @@ pub use self::release::release_inventory;
 pub use self::revision::{CurrentRevisions, FirstWrite, Revision};
 pub use self::storage::Storage;
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
-use super::caveat::{Caveat, IdleReason};
 use super::kubectl::is_kubectl;
 use super::managers::{KnownManager, family, updater};
-use super::release::{Release, ReleaseName};
-use super::stored_manifest::{NoStoredManifest, StoredManifest};
+use super::release::Release;
+pub use super::release::ReleaseName;
 use super::{
-    AnyDeployer, ClientOptions, Deployer, DeployerInfo, DetectionInput, Library, Method, TOOLS, Tool, latest_deploying,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Library, Method,
+    NoStoredManifest, StoredManifest, TOOLS, Tool, latest_deploying,
 };
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::server_side::{ApplyRequest, Force};

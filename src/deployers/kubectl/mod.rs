@@ -2,7 +2,7 @@
 
 pub mod kustomize;
 pub mod last_applied;
-pub mod subcommands;
+mod subcommands;
 
 use std::rc::Rc;
 
@@ -11,10 +11,12 @@ use serde_json::Value;
 use self::last_applied::LastApplied;
 pub(super) use self::subcommands::is_subcommand_of;
 pub use self::subcommands::{PATCH_MANAGER, RESTARTED_AT, WriteScope, write_scope};
-use super::caveat::{Caveat, IdleReason};
 use super::managers::{KnownManager, family, keeps_annotation};
 use super::stored_manifest::StoredManifests;
-use super::{AnyDeployer, ClientOptions, Deployer, DeployerInfo, DetectionInput, Method, Tool, latest_deploying};
+use super::{
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, Tool,
+    latest_deploying,
+};
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};

@@ -7,7 +7,7 @@
 mod discovery;
 mod disk_cache;
 mod error;
-pub mod list;
+mod list;
 mod request;
 mod schemas;
 mod timeouts;

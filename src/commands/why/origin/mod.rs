@@ -23,7 +23,7 @@ mod server_set;
 mod source;
 mod template;
 mod tracer;
-pub mod walk;
+mod walk;
 
 use serde_json::Value;
 
