@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::Run;
-use super::objects::ObjectResults;
+use super::reporter::ObjectResults;
 use crate::config::accept::{self, Acceptance};
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::problem::Problem;

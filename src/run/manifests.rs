@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use super::Run;
-use super::objects::ObjectResults;
+use super::reporter::ObjectResults;
 use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
 use crate::model::object::{GroupKindName, Identity, Object};

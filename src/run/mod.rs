@@ -29,7 +29,7 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::accept_rules::{Coverage, RuleTarget, TeamRules};
-pub use self::reporter::{PendingReport, Reporter};
+pub use self::reporter::{ObjectResults, PendingReport, Reporter};
 use self::verdict::UnseenLog;
 pub use self::verdict::Verdict;
 use crate::config::{ClassRule, Config, parse, reclassify};

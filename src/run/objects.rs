@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use super::Run;
 use super::context::ObjectContext;
 use super::manifests::Manifests;
-use super::reporter::PendingReport;
+use super::reporter::ObjectResults;
 use crate::apply::dry_run::ObjectError;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -126,26 +126,4 @@ impl Run {
 fn kept_changing(object: &Object) -> Problem {
     Problem::new(format!("{} kept changing, so any answer would already be stale", object.id))
         .hint("the command watch shows who changes it")
-}
-
-/// The rendered reports and the errors of some objects, waiting for their turn to be printed.
-#[derive(Default)]
-pub struct ObjectResults<'r> {
-    pub problems: Vec<Problem>,
-    pub failed_reads: Vec<FailedRead>,
-    pub reports: Vec<PendingReport<'r>>,
-    pub objects: usize,
-}
-
-impl ObjectResults<'_> {
-    pub fn failed(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
-    }
-
-    pub fn append(&mut self, more: Self) {
-        self.problems.extend(more.problems);
-        self.failed_reads.extend(more.failed_reads);
-        self.reports.extend(more.reports);
-        self.objects += more.objects;
-    }
 }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Summary};
+use crate::report::unread::FailedRead;
 
 /// Prints a report that has been rendered. It breaks once standard output is closed.
 pub type PendingReport<'a> = Box<dyn FnOnce() -> ControlFlow<()> + Send + 'a>;
@@ -33,4 +34,26 @@ pub trait Reporter: Send + Sync {
 
     /// Replaces the progress line, or clears it with `None`.
     fn progress(&self, notice: Option<Notice>);
+}
+
+/// The rendered reports and the errors of some objects, waiting for their turn to be printed.
+#[derive(Default)]
+pub struct ObjectResults<'r> {
+    pub problems: Vec<Problem>,
+    pub failed_reads: Vec<FailedRead>,
+    pub reports: Vec<PendingReport<'r>>,
+    pub objects: usize,
+}
+
+impl ObjectResults<'_> {
+    pub fn failed(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.problems.extend(more.problems);
+        self.failed_reads.extend(more.failed_reads);
+        self.reports.extend(more.reports);
+        self.objects += more.objects;
+    }
 }

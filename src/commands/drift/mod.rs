@@ -52,10 +52,9 @@ use crate::run::accept_rules::{Coverage, RuleTarget};
 use crate::run::context::ObjectContext;
 use crate::run::kinds::Unseen;
 use crate::run::manifests::{Manifests, not_found};
-use crate::run::objects::ObjectResults;
 use crate::run::siblings::skip_hooks;
 use crate::run::verdict::Verification;
-use crate::run::{Run, Verdict};
+use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
 

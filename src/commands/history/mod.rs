@@ -45,8 +45,7 @@ use crate::output::report::Report;
 use crate::output::terminal;
 use crate::report::note::Note;
 use crate::run::audit_logs::AuditIndex;
-use crate::run::objects::ObjectResults;
-use crate::run::{Run, Verdict};
+use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
 

@@ -13,9 +13,8 @@ use crate::model::problem::Problem;
 use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::report::ReportBuilder;
-use crate::run::Run;
 use crate::run::context::ObjectContext;
-use crate::run::objects::ObjectResults;
+use crate::run::{ObjectResults, Run};
 use crate::store::ReadError;
 use crate::store::cache::lock;
 
