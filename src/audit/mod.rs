@@ -20,6 +20,7 @@ mod tests;
 pub mod write;
 
 pub use self::author::{Actor, Author, RequestMatch};
+pub use self::collector::{AuditLog, WriteFilter};
 pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
 pub use self::object_log::{LogCoverage, ObjectLog, can_be_under};
 pub use self::request_body::pointer_tokens;

@@ -6,8 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::collector::WriteCollector;
-pub use super::collector::{AuditLog, WriteFilter};
+use super::collector::{AuditLog, WriteCollector, WriteFilter};
 use super::lookahead::LookaheadReader;
 use super::split;
 use crate::model::problem::Problem;

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use serde_json::{Value, json};
 
-use super::read::{self, AuditLog, PROGRESS_STEP, WriteFilter};
+use super::read::{self, PROGRESS_STEP};
+use super::{AuditLog, WriteFilter};
 use crate::model::arbitrary::{check, damaged};
 
 /// A line in the API server's own order of keys. `more` goes where the bodies do.

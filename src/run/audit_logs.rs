@@ -7,26 +7,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::Run;
-use crate::audit::LogCoverage;
-use crate::audit::read::{self, AuditLog, WriteFilter};
 use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite};
+use crate::audit::{AuditLog, LogCoverage, WriteFilter, read};
 use crate::deployers::helm::{Revision, is_record_name};
 use crate::model::catalog::built_in_resource;
 use crate::model::object::{Identity, Object};
 use crate::output::notice::Notice;
-
-/// Reads the logs with a progress line, and reports the files that failed. The caller reports damaged lines in its
-/// notes.
-pub fn read_logs(paths: &[PathBuf], run: &Run, is_wanted: WriteFilter) -> AuditLog {
-    let log = read::read(paths, is_wanted, &|bytes| run.reporter.progress(Some(Notice::ReadingAuditLog { bytes })));
-    run.reporter.progress(None);
-
-    log.failures.iter().for_each(|problem| run.problem(problem.clone()));
-    if !log.other_files.is_empty() {
-        run.reporter.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
-    }
-    log
-}
 
 /// By name, then by namespace, which is empty for an object with none.
 type WritesByName = HashMap<String, HashMap<String, Vec<LoggedWrite>>>;
@@ -41,16 +27,25 @@ pub struct AuditIndex {
 }
 
 impl AuditIndex {
-    /// Writes from before `since` are left out.
+    /// Leaves out the writes from before `since`. It shows its progress, and reports the files that failed. The caller
+    /// reports damaged lines in its notes.
     pub fn read(logs: &[PathBuf], run: &Run, since: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
         if logs.is_empty() {
             return Self::default();
         }
-        let log = read_logs(logs, run, &|write| Some(write.received) >= since && is_wanted(write));
+
+        let show_progress = |bytes| run.reporter.progress(Some(Notice::ReadingAuditLog { bytes }));
+        let log = read::read(logs, &|write| Some(write.received) >= since && is_wanted(write), &show_progress);
+        run.reporter.progress(None);
+
+        log.failures.iter().for_each(|problem| run.problem(problem.clone()));
+        if !log.other_files.is_empty() {
+            run.reporter.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
+        }
         Self::of(log, since)
     }
 
-    /// The writes to these objects, and to Helm's records.
+    /// Reads the writes to these objects, and to Helm's records.
     pub fn read_for(objects: &[Object], logs: &[PathBuf], run: &Run) -> Self {
         if logs.is_empty() || objects.is_empty() {
             return Self::default();
@@ -111,7 +106,7 @@ impl AuditIndex {
         for write in self.writes.values().flat_map(HashMap::values).flatten() {
             let LoggedObject { group, resource, namespace, name } = &write.object;
             let last = last_writes.entry((namespace, group, resource, name)).or_insert(write);
-            if typed_body(write).is_some() {
+            if type_in_body(write).is_some() {
                 *last = write;
             }
         }
@@ -138,14 +133,18 @@ fn identity_of(write: &LoggedWrite, run: &Run) -> Identity {
         catalog.resources.iter().find(|one| one.group() == group && one.plural == *plural).cloned()
     };
 
-    let known = served().or_else(|| built_in_resource(group, plural).cloned());
-    let unknown = || (if group.is_empty() { "v1".into() } else { format!("{group}/") }, plural.clone());
-    let (api_version, kind) =
-        known.map(|known| (known.api_version, known.kind)).or_else(|| typed_body(write)).unwrap_or_else(unknown);
+    let (api_version, kind) = match served().or_else(|| built_in_resource(group, plural).cloned()) {
+        Some(resource) => (resource.api_version, resource.kind),
+        None => type_in_body(write).unwrap_or_else(|| {
+            let api_version = if group.is_empty() { "v1".into() } else { format!("{group}/") };
+            (api_version, plural.clone())
+        }),
+    };
     Identity { api_version, kind, namespace: namespace_of(&write.object).map(String::from), name: name.clone() }
 }
 
-fn typed_body(write: &LoggedWrite) -> Option<(String, String)> {
+/// The `apiVersion` and `kind` of the object, if the request or the response holds it.
+fn type_in_body(write: &LoggedWrite) -> Option<(String, String)> {
     let mut bodies = write.response.iter().chain(&write.request).filter(|_| write.subresource.is_none());
     let body = bodies.find(|body| body["metadata"]["name"] == *write.object.name)?;
     Some((body["apiVersion"].as_str()?.into(), body["kind"].as_str()?.into()))
@@ -158,10 +157,10 @@ struct IndexedObject<'a> {
 }
 
 /// A set of objects, by name and namespace, for picking their writes out of a log.
-pub struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<IndexedObject<'a>>>>);
+struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<IndexedObject<'a>>>>);
 
 impl<'a> ObjectIndex<'a> {
-    pub fn new(objects: &'a [Object], run: &Run) -> Self {
+    fn new(objects: &'a [Object], run: &Run) -> Self {
         let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
         for Object { id, .. } in objects {
             let same_name = index.entry(id.name.as_str()).or_default();
@@ -172,7 +171,7 @@ impl<'a> ObjectIndex<'a> {
     }
 
     /// An object with no namespace matches in any, because a Namespace is logged as being in itself.
-    pub fn contains(&self, logged: &LoggedObject) -> bool {
+    fn contains(&self, logged: &LoggedObject) -> bool {
         let same_name = self.0.get(logged.name.as_str());
         let namespaces = logged.namespace.as_deref().filter(|name| !name.is_empty()).into_iter().chain([""]);
         let mut candidates = namespaces.filter_map(move |namespace| same_name?.get(namespace)).flatten();
