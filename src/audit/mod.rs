@@ -5,7 +5,7 @@
 //! be among those. [`Author::of`] alone turns that into a name, for every command.
 
 mod author;
-pub mod collector;
+mod collector;
 mod fields;
 mod formats;
 mod lookahead;
