@@ -1,6 +1,7 @@
-//! A file for each command: which analysis it runs on each object, and what it concludes.
+//! The commands, each in its own folder. A folder's `mod.rs` has the flags, the help and the run, `analysis.rs` turns
+//! objects into facts, and `report.rs` turns facts into words.
 //!
-//! Objects in, typed facts out. Nothing here words a sentence, or reads a clock, a file or a socket.
+//! A command may use what another exports from its `mod.rs`, but two commands never use each other.
 
 pub mod drift;
 pub mod fix;

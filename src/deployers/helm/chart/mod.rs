@@ -1,10 +1,10 @@
 //! Finds the Helm values key that gave a field its value, so that `why` can say `image.tag`. Helm does not record this,
 //! so we infer it from the templates and values in the release's record:
 //!
-//! 1. `tokens` and `syntax` parse the Go template.
+//! 1. `syntax` parses the Go template.
 //! 2. `expand` runs it, but prints a placeholder in place of each value. The placeholder remembers the value's key.
-//! 3. `skeleton` reads the structure of that output from its indentation.
-//! 4. `overlay` matches the structure against the manifest that Helm really rendered.
+//! 3. `overlay` reads the structure of that output from its indentation, and matches it against the manifest that Helm
+//!    really rendered.
 //!
 //! We implement only part of the template language. So a key is reported only where our output agrees with Helm's.
 
