@@ -143,8 +143,8 @@ impl<'a> ObjectLog<'a> {
         times.max().map_or(i64::MIN, Timestamp::as_second)
     }
 
-    /// True if an updater holds one field, and nobody can have taken or removed another of its fields since. It is never
-    /// true of an applier, whose last write may only have dropped another field.
+    /// True if an updater holds one field, and nobody can have taken or removed another of its fields since. It is
+    /// never true of an applier, whose last write may only have dropped another field.
     fn last_write_was_to_its_only_field(&self, entry: &Entry, last_write: &LoggedWrite) -> bool {
         let is_status = |subresource: &Option<String>| subresource.as_deref() == Some("status");
         let mut later_writes = self.writes.iter().filter(|write| write.received > last_write.received);

@@ -1,8 +1,8 @@
 //! Reads Kubernetes audit logs, and keeps the successful writes that the caller wants. A log can be many gigabytes, so
 //! it is streamed.
 //!
-//! There are three steps. `split` cuts the text into records. `formats` recognises each record's format by its keys, and
-//! picks its reader. The reader passes the request to the `collector`.
+//! There are three steps. `split` cuts the text into records. `formats` recognises each record's format by its keys,
+//! and picks its reader. The reader passes the request to the `collector`.
 
 use std::path::{Path, PathBuf};
 

@@ -153,8 +153,8 @@ impl<'a> RolloutMatcher<'a, '_> {
         RequestMatch { requests, is_complete: self.covers(&seconds) && (is_confirmed || !self.log.lacks_writes) }
     }
 
-    /// For a rollout whose time no request fits. Either the controller was slow and an earlier request caused it, or the
-    /// log lacks the request. So the earlier ones are offered only if the log seems whole.
+    /// For a rollout whose time no request fits. Either the controller was slow and an earlier request caused it, or
+    /// the log lacks the request. So the earlier ones are offered only if the log seems whole.
     fn earlier_candidates(&self, earlier: Vec<&'a LoggedWrite>) -> RequestMatch<'a> {
         RequestMatch { requests: if self.log.lacks_writes { Vec::new() } else { earlier }, is_complete: false }
     }
@@ -213,8 +213,8 @@ impl<'a> RolloutMatcher<'a, '_> {
         })
     }
 
-    /// Whether a write can have made the rollout's template. `kubectl rollout` changes it only to restart or to go back,
-    /// so before any other rollout it has only resumed.
+    /// Whether a write can have made the rollout's template. `kubectl rollout` changes it only to restart or to go
+    /// back, so before any other rollout it has only resumed.
     fn can_have_made(&self, one: &WorkloadWrite, rollout: &RolloutQuery) -> bool {
         let restart = Path::of(&["spec", "template", "metadata", "annotations", RESTARTED_AT]);
         let is_restart = rollout.changed.contains(&&restart);

@@ -1,8 +1,8 @@
 //! Reads the two forms in which Azure keeps the audit log of AKS.
 //!
 //! A diagnostic record, alone or in a batch from an Event Hub, has the audit event as a string in `properties.log`. A
-//! row of the Log Analytics tables AKSAudit and AKSAuditAdmin spreads the event over columns, so we put it back together
-//! and pass it to the ordinary reader.
+//! row of the Log Analytics tables AKSAudit and AKSAuditAdmin spreads the event over columns, so we put it back
+//! together and pass it to the ordinary reader.
 
 use std::borrow::Cow;
 

@@ -1,7 +1,7 @@
 //! Reads the log stores that keep each audit event as a line of text inside their own record:
 //!
-//! - CloudWatch Logs, for EKS: the output of `filter-log-events` or `get-log-events`, a subscription, or a Logs Insights
-//!   query. The event is the record's message.
+//! - CloudWatch Logs, for EKS: the output of `filter-log-events` or `get-log-events`, a subscription, or a Logs
+//!   Insights query. The event is the record's message.
 //! - Loki, as `logcli query -o jsonl` prints it. The event is in `line`.
 //! - `oc adm node-logs`, which puts the node's name and a space before each event.
 

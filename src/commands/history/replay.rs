@@ -272,7 +272,8 @@ fn stated_by_json_patch(operations: &[Value]) -> Vec<Change> {
 /// `None` if an operation does not fit the object, or moves or copies.
 ///
 /// This is laxer than RFC 6902, and so than the `json-patch` crate. The server accepted the patch, but `before` can be
-/// the body of a request, which lacks the defaults. So a `test` is skipped, and an absent key can be replaced or removed.
+/// the body of a request, which lacks the defaults. So a `test` is skipped, and an absent key can be replaced or
+/// removed.
 fn apply_json_patch(before: &Value, operations: &[Value]) -> Option<Value> {
     let mut body = before.clone();
     for operation in operations.iter().filter(|operation| operation["op"] != "test") {

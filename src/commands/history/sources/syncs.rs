@@ -1,7 +1,7 @@
 //! Events from the syncs that an Argo CD Application or a Flux resource lists in its status.
 //!
-//! A sync does not say what it changed. It is joined to the one event of the deployer that happened during it. Any other
-//! sync becomes an event of its own, because it may have changed a field of which nothing keeps a record.
+//! A sync does not say what it changed. It is joined to the one event of the deployer that happened during it. Any
+//! other sync becomes an event of its own, because it may have changed a field of which nothing keeps a record.
 
 use super::{EvidenceReport, Source};
 use crate::commands::history::event::{Event, EventTime, Evidence};
