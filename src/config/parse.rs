@@ -45,8 +45,13 @@ fn read_text(path: &Path) -> Result<String, Problem> {
 fn parse(text: &str) -> Result<Config, Problem> {
     // The file's size already limits its rules, and any number of them may share one anchor.
     let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false, max_nodes: MAX_BYTES as usize };
-    // A name such as `1e999` is text, as it is to kubectl.
-    let options = serde_saphyr::options! { with_snippet: false, budget: budget, non_finite_float_policy: NonFiniteFloatPolicy::AsString };
+    // Every value in the file is text, so words such as `no` and `1e999` are read as text too.
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: budget,
+        strict_booleans: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString
+    };
 
     let documents: Vec<Spanned<FileYaml>> = serde_saphyr::from_multiple_with_options(text, options).map_err(explain)?;
     let file = match &documents[..] {

@@ -40,6 +40,13 @@ fn the_first_format_is_still_read_however_it_is_saved() {
 }
 
 #[test]
+fn a_word_is_text_and_a_rules_own_key_wins_over_a_merged_one() {
+    let rules = "accept:\n- &base {field: .spec.replicas, reason: nO}\n- {field: image, <<: *base}\n";
+    let shown = home_with(rules).owners("-i web.yaml -o json").exits(0);
+    assert_eq!(reasons(&shown), ["nO", "null", "nO"]);
+}
+
+#[test]
 fn accepted_drift_is_marked_and_counted_and_fails_nothing() {
     let home = home_with(FIRST_FORMAT);
     let mark = "accepted until 2027-01-15: sale week";
@@ -198,7 +205,7 @@ fn a_mistake_is_an_error_with_its_file_and_line() {
         ("accept:\n- reason: r\n  field:", "line 3: field is empty"),
         ("accept:\n- reason: ' '", "line 2: reason is empty"),
         ("accept:\n- reason: r\n  name: [a, b]", "line 3: name has to be text, and is a list"),
-        ("accept:\n- reason: r\n  namespace: no", "line 3: namespace has to be text, and is true or false"),
+        ("accept:\n- reason: r\n  namespace: true", "line 3: namespace has to be text, and is true or false"),
         ("accept:\n- reason: r\n  until: 2027-02-30", "line 3: until is not a date"),
         ("accept:\n- reason: r\n  until: 01/02/2027", "line 3: until is not a date"),
         ("accept:\n- reason: r\n  until: 2027-01-15T10:00:00", "line 3: until is not a date"),

@@ -12,7 +12,7 @@ use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::client::{Body, ConfigExt};
 use kube::config::AuthInfo;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
@@ -122,6 +122,9 @@ fn invalid_proxy() -> Problem {
     Problem::new("the proxy's address is not valid")
 }
 
+/// client-go also leaves rarer punctuation as it is. The server decodes either spelling.
+const ESCAPED_IN_KEYS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
 /// The headers that ask the server to act as another user.
 ///
 /// They follow kubernetes/client-go v0.34.3, `impersonatingRoundTripper.RoundTrip`: values are sent as raw UTF-8, which
@@ -140,8 +143,7 @@ fn impersonation_headers(user: &AuthInfo) -> Result<HeaderMap, Problem> {
     user.impersonate_groups.iter().flatten().try_for_each(|group| add("Impersonate-Group", group))?;
 
     for (key, values) in user.impersonate_user_extra.iter().flatten() {
-        // The server decodes the key, so it does no harm to encode more than Go does.
-        let name = format!("Impersonate-Extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC));
+        let name = format!("Impersonate-Extra-{}", utf8_percent_encode(key, ESCAPED_IN_KEYS));
         values.iter().try_for_each(|value| add(&name, value))?;
     }
     Ok(headers)

@@ -66,7 +66,13 @@ fn a_get_is_sent_again_after_a_reset_in_or_after_the_tls_handshake() {
 #[test]
 fn a_servers_warning_and_an_empty_list_are_in_a_markdown_comment() {
     let empty = json!({"kind": "ConfigMapList", "apiVersion": "v1", "metadata": {}, "items": []});
-    let (home, _) = cluster(move |_, _| reply(200, "Warning: 299 - \"this kind is old\"\r\n", &empty));
+    let (home, _) = cluster(move |_, request| {
+        if request.line.contains("/configmaps") {
+            reply(200, "Warning: 299 - \"this kind is old\"\r\n", &empty)
+        } else {
+            ok(json!({"kind": "Namespace", "apiVersion": "v1", "metadata": {"name": "default"}}))
+        }
+    });
 
     let comment = home.owners("drift cm -o markdown -v").stdout;
     assert!(comment.contains("Warning: this kind is old") && comment.contains("No resources found"), "{comment}");
