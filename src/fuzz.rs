@@ -110,7 +110,8 @@ fn assert_prints_safely(reports: &[Box<Report>]) {
     };
     for name in [FormatName::Table, FormatName::Yaml, FormatName::Json, FormatName::Markdown] {
         let format = name.format(options, Secrets::Hidden);
-        let printed: String = reports.iter().map(|report| format.render(report).text).collect();
+        let chunks = reports.iter().map(|report| format.render(report));
+        let printed: String = chunks.flat_map(|chunk| [chunk.text, chunk.deferred]).collect();
         assert!(!printed.contains(|c| c != '\n' && is_unsafe_char(c)));
     }
 }

@@ -93,7 +93,7 @@ impl AcceptRule {
 /// Something that `drift`, `plan` or `scan` needs for a whole answer, and may not get to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Need {
+pub enum RequiredData {
     /// The objects of a kind.
     Objects,
     Baseline,
@@ -113,7 +113,7 @@ pub enum Need {
 /// matches anything.
 pub struct UnseenRule {
     pub line: usize,
-    pub what: Need,
+    pub what: RequiredData,
     pub kinds: Vec<KindPattern>,
     pub namespace: Option<Globs>,
     pub name: Option<Globs>,

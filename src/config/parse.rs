@@ -13,7 +13,7 @@ use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageF
 use strum::VariantArray;
 
 use super::accept::Acceptance;
-use super::{AcceptRule, ClassRule, Config, KindPattern, Need, UnseenRule};
+use super::{AcceptRule, ClassRule, Config, KindPattern, RequiredData, UnseenRule};
 use crate::model::Named;
 use crate::model::entry::Class;
 use crate::model::globs::Globs;
@@ -138,7 +138,7 @@ fn accept_rule(item: &Spanned<AcceptYaml>) -> Result<AcceptRule, Problem> {
 
 fn unseen_rule(item: &Spanned<UnseenYaml>) -> Result<UnseenRule, Problem> {
     let yaml = &item.value;
-    let names: Vec<_> = Need::VARIANTS.iter().map(|need| need.name()).collect();
+    let names: Vec<_> = RequiredData::VARIANTS.iter().map(|need| need.name()).collect();
     let Some(what) = yaml.what.text("what")? else {
         let problem = error_at(item, "this rule does not say what may go unseen");
         return Err(problem.hint(format!("add `what`, which is one of {}", names.join(", "))));
@@ -155,10 +155,10 @@ fn unseen_rule(item: &Spanned<UnseenYaml>) -> Result<UnseenRule, Problem> {
     };
 
     // With no kinds, a reader who lost the right to list Deployments would still pass.
-    if rule.what == Need::Objects && rule.kinds.is_empty() {
+    if rule.what == RequiredData::Objects && rule.kinds.is_empty() {
         return Err(error_at(item, "this rule names no kind").hint("list them, as in `kind: [secrets, roles]`"));
     }
-    if rule.what == Need::Objects && rule.name.is_some() {
+    if rule.what == RequiredData::Objects && rule.name.is_some() {
         return Err(yaml.name.error("a kind that cannot be listed has no names to match"));
     }
     Ok(rule)

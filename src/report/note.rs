@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::unread::FailedRead;
 use crate::apply::dry_run::NoDryRun;
 use crate::apply::server_side::ReportedConflict;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::config::accept::Acceptance;
 use crate::deployers::kubectl::last_applied::Trust;
 use crate::deployers::release::{KeepReason, ReleaseId};
@@ -41,7 +41,7 @@ pub enum Note {
     NoSchema,
     NotRead(FailedRead),
     UnseenAccepted {
-        need: Need,
+        need: RequiredData,
         acceptance: Acceptance,
     },
 

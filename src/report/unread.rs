@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::release::ReleaseId;
 use crate::model::Named;
@@ -47,13 +47,13 @@ pub enum SideRead {
 
 impl SideRead {
     /// What a verdict lacks without this read. `None` for a read that only explains.
-    pub fn need(&self) -> Option<Need> {
+    pub fn need(&self) -> Option<RequiredData> {
         match self {
-            Self::Release(_) => Some(Need::HelmRelease),
-            Self::Version(_) | Self::ServedVersions => Some(Need::ApiVersion),
-            Self::Schema => Some(Need::Schema),
-            Self::Autoscalers => Some(Need::Autoscalers),
-            Self::ReleaseResource(_) => Some(Need::DeployerSettings),
+            Self::Release(_) => Some(RequiredData::HelmRelease),
+            Self::Version(_) | Self::ServedVersions => Some(RequiredData::ApiVersion),
+            Self::Schema => Some(RequiredData::Schema),
+            Self::Autoscalers => Some(RequiredData::Autoscalers),
+            Self::ReleaseResource(_) => Some(RequiredData::DeployerSettings),
             // A plan without one is an estimate, and says so.
             Self::DryRun => None,
             Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
@@ -110,12 +110,12 @@ impl Unchecked {
     }
 
     /// The error, if a read was forbidden.
-    pub fn problem(&self, need: Need) -> Option<Problem> {
+    pub fn problem(&self, need: RequiredData) -> Option<Problem> {
         Some(Problem::new(&self.refusal.as_ref()?.message).hint(self.advice(need)))
     }
 
     /// Says why the exit code is 3.
-    pub fn warning(&self, need: Need) -> Notice {
+    pub fn warning(&self, need: RequiredData) -> Notice {
         let objects = match self.objects - 1 {
             0 => self.first.to_string(),
             more => format!("{} and {}", self.first, counted(more, "more object")),
@@ -125,7 +125,7 @@ impl Unchecked {
     }
 
     /// The narrowest rule that covers them all.
-    fn advice(&self, need: Need) -> String {
+    fn advice(&self, need: RequiredData) -> String {
         let id = &self.first;
         let mut keys = Vec::new();
         if self.objects == 1 && self.refusal.is_none() {
@@ -135,20 +135,20 @@ impl Unchecked {
     }
 }
 
-fn lack_and_remedy(need: Need) -> (&'static str, &'static str) {
+fn lack_and_remedy(need: RequiredData) -> (&'static str, &'static str) {
     const ASK_CLUSTER: &str = "Ask the cluster";
     match need {
-        Need::Baseline => ("a baseline", "Give the manifests with -f"),
-        Need::HelmRelease => ("the Helm release", "Save its Secrets too, or give drift the manifests with -f"),
-        Need::ManagedFields => {
+        RequiredData::Baseline => ("a baseline", "Give the manifests with -f"),
+        RequiredData::HelmRelease => ("the Helm release", "Save its Secrets too, or give drift the manifests with -f"),
+        RequiredData::ManagedFields => {
             ("managedFields", "Save objects with --show-managed-fields, and apply untracked ones server-side")
         }
-        Need::Fields => ("fields that managedFields lists", "Save the objects whole"),
-        Need::ApiVersion => ("another API version", ASK_CLUSTER),
-        Need::Autoscalers => ("the autoscalers, which may have set the replicas", ASK_CLUSTER),
-        Need::Schema => ("a schema", ASK_CLUSTER),
-        Need::DeployerSettings => ("the deployer's settings", ASK_CLUSTER),
-        Need::Objects => ("the objects", ASK_CLUSTER),
+        RequiredData::Fields => ("fields that managedFields lists", "Save the objects whole"),
+        RequiredData::ApiVersion => ("another API version", ASK_CLUSTER),
+        RequiredData::Autoscalers => ("the autoscalers, which may have set the replicas", ASK_CLUSTER),
+        RequiredData::Schema => ("a schema", ASK_CLUSTER),
+        RequiredData::DeployerSettings => ("the deployer's settings", ASK_CLUSTER),
+        RequiredData::Objects => ("the objects", ASK_CLUSTER),
     }
 }
 
@@ -159,10 +159,10 @@ pub fn absent_type(term: &str) -> Notice {
 
 /// How to accept that these kinds cannot be listed.
 pub fn advice_on_kinds(resources: &[String], namespace: Option<&str>) -> String {
-    rule_advice(Need::Objects, vec![format!("kind: [{}]", resources.join(", "))], namespace)
+    rule_advice(RequiredData::Objects, vec![format!("kind: [{}]", resources.join(", "))], namespace)
 }
 
-fn rule_advice(need: Need, mut keys: Vec<String>, namespace: Option<&str>) -> String {
+fn rule_advice(need: RequiredData, mut keys: Vec<String>, namespace: Option<&str>) -> String {
     keys.insert(0, format!("what: {}", need.name()));
     keys.extend(namespace.map(|name| format!("namespace: {}", quoted(name))));
     format!(

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::related_objects::RelatedObjects;
 use super::{Run, autoscaler};
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::ReleaseId;
@@ -40,7 +40,7 @@ pub struct ObjectContext<'r> {
     failed_reads: RefCell<Vec<FailedRead>>,
     /// What the verdict depends on. A forbidden read of these is reported as an error at the end of the run, not as a
     /// warning.
-    required_needs: RefCell<Vec<Need>>,
+    required_needs: RefCell<Vec<RequiredData>>,
     /// A note for each thing that was not seen and that the team's file accepts.
     acceptance_notes: RefCell<Vec<Note>>,
 }
@@ -128,12 +128,12 @@ impl<'r> ObjectContext<'r> {
     }
 
     /// Whether any read for `need` was forbidden or failed.
-    pub fn has_failed_read_of(&self, need: Need) -> bool {
+    pub fn has_failed_read_of(&self, need: RequiredData) -> bool {
         self.failed_reads.borrow().iter().any(|failed| failed.read.need() == Some(need))
     }
 
     /// Records that the verdict depends on `need`. Returns a read for it that failed, or else one that was forbidden.
-    pub(super) fn mark_required(&self, need: Need) -> Option<(SideRead, ReadError)> {
+    pub(super) fn mark_required(&self, need: RequiredData) -> Option<(SideRead, ReadError)> {
         self.required_needs.borrow_mut().push(need);
 
         let failed_reads = self.failed_reads.borrow();
@@ -143,7 +143,7 @@ impl<'r> ObjectContext<'r> {
             .map(|failed| (failed.read.clone(), failed.error.clone()))
     }
 
-    pub(super) fn note_acceptance(&self, need: Need, acceptance: Acceptance) {
+    pub(super) fn note_acceptance(&self, need: RequiredData, acceptance: Acceptance) {
         self.acceptance_notes.borrow_mut().push(Note::UnseenAccepted { need, acceptance });
     }
 

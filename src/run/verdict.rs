@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use super::context::ObjectContext;
 use super::{Run, accept_rules};
 use crate::config::accept::Acceptance;
-use crate::config::{Need, UnseenRule};
+use crate::config::{RequiredData, UnseenRule};
 use crate::model::catalog::Resource;
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
@@ -34,7 +34,7 @@ impl ObjectContext<'_> {
     ///
     /// A forbidden read of one of `needs` becomes an error. One of `lacking`, which does not exist to be read, becomes
     /// exit code 3. The team's file can accept either, but not a read that failed.
-    pub fn require(&self, needs: &[Need], lacking: &[Need]) -> Verification {
+    pub fn require(&self, needs: &[RequiredData], lacking: &[RequiredData]) -> Verification {
         let (log, id) = (&self.run.unseen, &self.object.id);
         let mut needs = [needs, lacking].concat();
         needs.sort();
@@ -111,7 +111,7 @@ pub struct UnseenLog {
     /// One for each rule.
     uses: Mutex<Vec<RuleUse>>,
     /// What no rule accepts, by what is lacking and whether it was forbidden.
-    unchecked: Mutex<BTreeMap<(Need, bool), Unchecked>>,
+    unchecked: Mutex<BTreeMap<(RequiredData, bool), Unchecked>>,
 }
 
 /// How far a rule was used. Later variants are further.
@@ -132,31 +132,31 @@ impl UnseenLog {
     /// `namespace` is where the kind could not be listed, with `None` for the whole cluster.
     pub fn accept_kind(&self, resource: &Resource, namespace: Option<&str>) -> Option<Acceptance> {
         self.accept(|rule| {
-            rule.what == Need::Objects && rule.covers_namespace(namespace) && rule.names_resource(resource)
+            rule.what == RequiredData::Objects && rule.covers_namespace(namespace) && rule.names_resource(resource)
         })
     }
 
     /// Records that an object was compared, so that a rule about its baseline could have been used.
     pub fn note_compared(&self, id: &Identity) {
-        let is_for_drift = |need| !matches!(need, Need::Objects | Need::DeployerSettings);
+        let is_for_drift = |need| !matches!(need, RequiredData::Objects | RequiredData::DeployerSettings);
         self.mark(RuleUse::NotNeeded, |rule| is_for_drift(rule.what) && rule.matches_object(id));
     }
 
     /// Records that every kind was listed in the namespace, or with `None` in the cluster.
     pub fn note_all_kinds(&self, namespace: Option<&str>) {
-        self.mark(RuleUse::NotNeeded, |rule| rule.what == Need::Objects && rule.covers_namespace(namespace));
+        self.mark(RuleUse::NotNeeded, |rule| rule.what == RequiredData::Objects && rule.covers_namespace(namespace));
     }
 
     /// Records that the verdict on an object depends on `needs`.
-    fn note_needed(&self, needs: &[Need], id: &Identity) {
+    fn note_needed(&self, needs: &[RequiredData], id: &Identity) {
         self.mark(RuleUse::NotNeeded, |rule| needs.contains(&rule.what) && rule.matches_object(id));
     }
 
-    fn accept_object(&self, need: Need, id: &Identity) -> Option<Acceptance> {
+    fn accept_object(&self, need: RequiredData, id: &Identity) -> Option<Acceptance> {
         self.accept(|rule| rule.what == need && rule.matches_object(id))
     }
 
-    fn take_unchecked(&self) -> Vec<(Need, Unchecked)> {
+    fn take_unchecked(&self) -> Vec<(RequiredData, Unchecked)> {
         let unchecked = std::mem::take(&mut *lock(&self.unchecked));
         unchecked.into_iter().map(|((need, _), objects)| (need, objects)).collect()
     }
@@ -176,7 +176,7 @@ impl UnseenLog {
         }
     }
 
-    fn add(&self, need: Need, id: &Identity, denial: Option<Problem>) {
+    fn add(&self, need: RequiredData, id: &Identity, denial: Option<Problem>) {
         let mut unchecked = lock(&self.unchecked);
         let key = (need, denial.is_some());
         match unchecked.get_mut(&key) {

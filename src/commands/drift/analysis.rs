@@ -14,7 +14,7 @@ use super::untracked::{self, Detectable};
 use super::{leftovers, list_order, next_apply, scaling};
 use crate::apply::defaults::string_data;
 use crate::apply::rejection::Rejection;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::config::accept::RuleMatcher;
 use crate::deployers::KnownManager;
 use crate::model::change::{Change, ChangeKind};
@@ -42,7 +42,7 @@ pub struct Drift {
     /// Some kinds of change could not be looked for. A note says why.
     pub(super) partial: bool,
     /// What the comparison needed and did not have.
-    pub(super) unmet_needs: Vec<Need>,
+    pub(super) unmet_needs: Vec<RequiredData>,
     /// Whether a better schema could change the answer.
     pub(super) wants_schema: bool,
     /// Why the next apply fails.
@@ -104,7 +104,7 @@ impl Drift {
     /// `is_in_release` is whether the object's labels and annotations name a Helm release.
     pub(super) fn without_baseline(is_in_release: bool, options: &DriftOptions) -> Self {
         let wants_release = is_in_release && options.baseline.is_none_or(|kind| kind == BaselineKind::Helm);
-        let need = if wants_release { Need::HelmRelease } else { Need::Baseline };
+        let need = if wants_release { RequiredData::HelmRelease } else { RequiredData::Baseline };
         Self { unmet_needs: vec![need], ..Self::default() }
     }
 
@@ -148,7 +148,7 @@ impl Drift {
         contains.then_some(change)
     }
 
-    pub(super) fn add_unmet_need(&mut self, need: Need) {
+    pub(super) fn add_unmet_need(&mut self, need: RequiredData) {
         if !self.unmet_needs.contains(&need) {
             self.unmet_needs.push(need);
         }
@@ -172,7 +172,7 @@ impl Drift {
         self.incomparable.clone_from(&paths);
         match other_version {
             Some(version) => {
-                self.add_unmet_need(Need::ApiVersion);
+                self.add_unmet_need(RequiredData::ApiVersion);
                 self.notes.push(Note::BaselineVersion { api_version: version.into(), not_compared: paths });
             }
             None => self.notes.push(Note::UnknownFields(paths)),
@@ -190,7 +190,7 @@ impl Drift {
         let detectable = declared.map_or(Detectable::None, |declared| untracked::detectable(object, declared));
         if detectable != Detectable::All {
             self.notes.push(Note::AdditionsUnknown);
-            self.add_unmet_need(Need::ManagedFields);
+            self.add_unmet_need(RequiredData::ManagedFields);
         }
         declared.map(|declared| untracked::additions(tree, declared, detectable)).unwrap_or_default()
     }
@@ -203,10 +203,10 @@ impl Drift {
 
         let is_unresolved_edit = |node: &Node| node.uncertain && node.value.is_none() && finder.is_edited(node);
         if finder.tree.root.any(&is_unresolved_edit) {
-            self.add_unmet_need(Need::ApiVersion);
+            self.add_unmet_need(RequiredData::ApiVersion);
         }
         if ownership_notes::is_incomplete_copy(finder.tree) {
-            self.add_unmet_need(Need::Fields);
+            self.add_unmet_need(RequiredData::Fields);
         }
     }
 

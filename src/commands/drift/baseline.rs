@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::deployers::kubectl::applies_client_side;
 use crate::deployers::kubectl::last_applied::Trust;
 use crate::deployers::{AnyDeployer, Detection, KnownManager, NoStoredManifest, StoredIn, StoredManifest};
@@ -166,13 +166,13 @@ impl Baseline {
     }
 
     /// What is missing, if only entries are compared although the deployer should have stored a manifest.
-    pub(super) fn unavailable_manifest(&self) -> Option<Need> {
+    pub(super) fn unavailable_manifest(&self) -> Option<RequiredData> {
         let BaselineSource::Appliers(appliers) = &self.source else { return None };
         match self.deployer.as_ref().and_then(|deployer| deployer.stored_manifest()) {
             // The release was read, and declares nothing for this object.
             Some(Err(NoStoredManifest::NotInRelease { .. })) => None,
-            Some(Err(_)) => Some(Need::HelmRelease),
-            _ => appliers.iter().all(|applier| applies_client_side(applier)).then_some(Need::Baseline),
+            Some(Err(_)) => Some(RequiredData::HelmRelease),
+            _ => appliers.iter().all(|applier| applies_client_side(applier)).then_some(RequiredData::Baseline),
         }
     }
 }

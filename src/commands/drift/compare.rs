@@ -5,7 +5,7 @@
 use super::analysis::{Drift, DriftOptions};
 use super::baseline::Baseline;
 use super::scaling;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::report::note::Note;
@@ -94,7 +94,7 @@ fn drop_autoscaled_replicas(context: &ObjectContext, drift: &mut Drift) {
         Err(_) if is_zero => true,
         Err(_) => {
             drift.notes.push(Note::ScalerUnknown);
-            drift.add_unmet_need(Need::Autoscalers);
+            drift.add_unmet_need(RequiredData::Autoscalers);
             false
         }
     };
@@ -127,7 +127,7 @@ fn add_time_of_scaling_to_zero(context: &ObjectContext, drift: &mut Drift) {
 }
 
 fn record_failed_reads(context: &ObjectContext, drift: &mut Drift) {
-    for need in [Need::ApiVersion, Need::Schema] {
+    for need in [RequiredData::ApiVersion, RequiredData::Schema] {
         if context.has_failed_read_of(need) {
             drift.add_unmet_need(need);
         }

@@ -34,7 +34,7 @@ pub use self::differences::undeclared_fields;
 pub use self::leftovers::leftover_service_accounts;
 pub use self::report::DriftReport;
 use self::totals::DriftTotals;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
 use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
@@ -282,7 +282,7 @@ fn is_declared(context: &ObjectContext, wanted: Option<BaselineKind>) -> bool {
         Some(BaselineKind::Applier) => !is_release_record(object),
         Some(BaselineKind::File | BaselineKind::Helm) => true,
         None if is_made_by_controller(object) => false,
-        None => context.has_failed_read_of(Need::HelmRelease) || (!notes.is_empty() && !has_copied_annotation),
+        None => context.has_failed_read_of(RequiredData::HelmRelease) || (!notes.is_empty() && !has_copied_annotation),
     }
 }
 

@@ -15,7 +15,7 @@ use crate::apply::rejection::Rejection;
 use crate::apply::simulation::{Simulation, SimulationResult};
 use crate::apply::validation::{self, Rule};
 use crate::apply::{server_side, typed};
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::deployers::hook::Hook;
 use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, Deployer, IdleReason, Method};
@@ -274,16 +274,16 @@ impl Plan {
     }
 
     /// The reads that failed, and that could have turned this plan of an update into a finding.
-    pub fn missing_reads(&self, live: &Object, deployer: &dyn Deployer) -> Vec<Need> {
+    pub fn missing_reads(&self, live: &Object, deployer: &dyn Deployer) -> Vec<RequiredData> {
         let is_excluded = self.outcome == Outcome::Skips && !self.is_suspended;
         if self.has_findings() || is_excluded {
             return Vec::new();
         }
 
         let candidates = [
-            (Need::HelmRelease, self.depends_on_old_manifest(deployer)),
-            (Need::DeployerSettings, lacks_settings(live, deployer)),
-            (Need::ManagedFields, deployer.method() == Method::ServerSide && lacks_owners(live)),
+            (RequiredData::HelmRelease, self.depends_on_old_manifest(deployer)),
+            (RequiredData::DeployerSettings, lacks_settings(live, deployer)),
+            (RequiredData::ManagedFields, deployer.method() == Method::ServerSide && lacks_owners(live)),
         ];
         candidates.into_iter().filter_map(|(need, is_missing)| is_missing.then_some(need)).collect()
     }

@@ -8,7 +8,7 @@ use super::prune::Pruner;
 use super::report::PlanReport;
 use super::totals::Counts;
 use crate::apply::dry_run::ObjectError;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Tool};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -165,7 +165,7 @@ impl<'a> Planner<'a> {
 fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deployer) {
     if let Some(release) = deployer.release_id().filter(|_| lacks_settings(&context.object, deployer)) {
         plan.is_estimate = true;
-        if !context.has_failed_read_of(Need::DeployerSettings) {
+        if !context.has_failed_read_of(RequiredData::DeployerSettings) {
             plan.notes.push(Note::NotRead(FailedRead {
                 read: SideRead::ReleaseResource(release.clone()),
                 error: ReadError::Unavailable,
@@ -173,7 +173,8 @@ fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deploy
         }
     }
 
-    let needs: &[_] = if plan.is_estimate && !plan.has_findings() { &[Need::Schema, Need::ApiVersion] } else { &[] };
+    let needs: &[_] =
+        if plan.is_estimate && !plan.has_findings() { &[RequiredData::Schema, RequiredData::ApiVersion] } else { &[] };
     context.require(needs, &plan.missing_reads(&context.object, deployer));
 }
 

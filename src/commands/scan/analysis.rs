@@ -10,7 +10,7 @@ use serde::Serialize;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::apply::defaults::string_data;
-use crate::config::Need;
+use crate::config::RequiredData;
 use crate::config::accept::{Acceptance, RuleMatcher};
 use crate::deployers::kubectl::SERVER_SIDE_MANAGER;
 use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
@@ -39,18 +39,18 @@ impl ObjectScan<'_> {
     }
 
     /// What the wanted checks needed and did not have.
-    pub(super) fn unmet_needs(&self, filter: &FindingFilter) -> Vec<Need> {
+    pub(super) fn unmet_needs(&self, filter: &FindingFilter) -> Vec<RequiredData> {
         let mut needs = Vec::new();
 
         // Where `untracked` is wanted, that finding already says that the entries are missing.
         let is_saved_copy = self.object.origin.is_some();
         if is_saved_copy && !filter.wants(FindingCode::Untracked) && self.untracked().is_some() {
-            needs.push(Need::ManagedFields);
+            needs.push(RequiredData::ManagedFields);
         }
 
         let may_be_dead = filter.wants(FindingCode::DeadApiVersion) && !self.entries_in_other_versions().is_empty();
         if may_be_dead && self.related_objects.served_versions().is_none() {
-            needs.push(Need::ApiVersion);
+            needs.push(RequiredData::ApiVersion);
         }
         needs
     }

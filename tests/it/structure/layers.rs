@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::assert_none;
 use super::source::{self, RustPath, SourceFile};
-use super::{assert_none, not_yet_known};
 
 struct Layer {
     name: &'static str,
@@ -120,7 +120,7 @@ fn trespasses(files: &[SourceFile]) -> Vec<String> {
 
 #[test]
 fn each_layer_uses_only_what_it_may() {
-    assert_none(not_yet_known(trespasses(&source::ours())));
+    assert_none(trespasses(&source::ours()));
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn circles(files: &[SourceFile]) -> Vec<String> {
 
 #[test]
 fn no_two_siblings_use_each_other() {
-    assert_none(not_yet_known(circles(&source::ours())));
+    assert_none(circles(&source::ours()));
 }
 
 #[test]

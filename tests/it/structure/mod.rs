@@ -11,12 +11,6 @@ fn assert_none(violations: Vec<String>) {
     assert!(violations.is_empty(), "\n{}\n", violations.join("\n"));
 }
 
-/// Leaves out what `to_untangle.txt` lists.
-fn not_yet_known(mut violations: Vec<String>) -> Vec<String> {
-    violations.retain(|violation| !include_str!("to_untangle.txt").lines().any(|line| line == violation));
-    violations
-}
-
 fn without_a_stated_job(files: &[SourceFile]) -> Vec<String> {
     let states_job = |file: &SourceFile| {
         let opening = file.text.lines().next().and_then(|line| line.strip_prefix("//! "));
