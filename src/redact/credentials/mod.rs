@@ -98,8 +98,7 @@ impl<'a> CredentialRedactor<'a> {
 
     /// Whether the path leads to or into a field that is named as a credential.
     pub fn is_credential_path(path: &[Element]) -> bool {
-        (1..=path.len())
-            .any(|length| ValueContext::at(&path[..length]).of_field("value").likelihood == Likelihood::Certain)
+        (1..=path.len()).any(|length| ValueContext::at(&path[..length]).is_named_as_credential())
     }
 
     /// Redacts `step`, the last element of `path`. A set's member or an item's key can hold a credential too.
