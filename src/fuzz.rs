@@ -21,7 +21,7 @@ use crate::output::{FormatName, PathStyle, TextOptions};
 use crate::redact::Secrets;
 use crate::report::{ClusterFlags, ReportBuilder, ownership_notes};
 use crate::run::filter::Filter;
-use crate::run::standalone::{NoRecords, Standalone};
+use crate::run::no_side_reads::{NoRecords, NoSideReads};
 use crate::store::files;
 
 /// Feeds `bytes` to the named parser, and panics if a property does not hold.
@@ -62,20 +62,20 @@ fn paths(text: &str) {
 
 /// Any object that the reader accepts must pass through every analysis without a panic, and print no unsafe character.
 fn analyse(object: Object) {
-    let (standalone, cluster_flags) = (Standalone::new(&object, None), ClusterFlags::default());
+    let (no_side_reads, cluster_flags) = (NoSideReads::new(&object, None), ClusterFlags::default());
     let typed = TypedObject::new(object.into());
     let (tree, object) = (Ownership::of(&typed), &typed.object);
     let builder =
         ReportBuilder::new(object, Vec::new(), Secrets::Hidden, &cluster_flags).with_path_style(PathStyle::Brief);
 
-    let (baseline, _) = Baseline::choose(object, None, None, &standalone.detection);
+    let (baseline, _) = Baseline::choose(object, None, None, &no_side_reads.detection);
     let drift = baseline.as_ref().map(|baseline| {
         let mut drift = Drift::of(&tree, baseline, &DriftOptions::default());
         drift.predict_next_apply(&tree, baseline);
         drift
     });
     let notes = ownership_notes::of_ownership(&typed, &tree);
-    let findings = ObjectScan { object, related_objects: &standalone }.findings(&FindingFilter::default());
+    let findings = ObjectScan { object, related_objects: &no_side_reads }.findings(&FindingFilter::default());
     let drift = drift.unwrap_or_default();
     let show = || builder.show(&tree, &drift, &notes, &Filter::default(), true);
 
@@ -91,7 +91,8 @@ fn analyse(object: Object) {
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in TOOLS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);
-        let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &standalone, &standalone);
+        let plan =
+            Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &no_side_reads, &no_side_reads);
         if let Ok(plan) = plan {
             reports.push(Box::new(builder.plan(&plan, Some(&*deployer))));
         }

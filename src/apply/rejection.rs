@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::validation::{self, Rule, ValidationError};
 use super::{defaults, typed};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::schema::Type;
@@ -97,7 +97,7 @@ impl Rejection {
 
     /// Checks whether pruning has left a null that a custom resource's schema forbids.
     pub fn of_pruning(before: &Value, pruned: &Value, ty: Type) -> Option<Self> {
-        let lookup = Lookup::default();
+        let lookup = PathIndex::default();
         let is_forbidden_null = |path: &Path| {
             let ty = ty.at(path);
             !ty.is_native() && ty.is_typed_collection() && lookup.find(pruned, path).is_some_and(Value::is_null)

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::write::LoggedWrite;
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::string_data;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
@@ -50,7 +50,7 @@ pub fn value_in_bodies(write: &LoggedWrite, path: &Path, value: &Value, ty: Type
 fn compare(logged: Option<&Value>, value: &Value, ty: Type) -> BodyValue {
     match logged {
         None => BodyValue::Absent,
-        Some(logged) if similarity(logged, value, ty) < Similarity::Different => BodyValue::Same,
+        Some(logged) if divergence(logged, value, ty) < Divergence::Different => BodyValue::Same,
         // A patch can merge into a map or list.
         Some(_) if is_collection(value) => BodyValue::Unknown,
         Some(_) => BodyValue::Other,

@@ -8,14 +8,14 @@ use crate::commands::scan::{FindingFilter, ObjectScan};
 use crate::deployers::tests::assert_true;
 use crate::deployers::tests::stage::{EngineStage, client, object};
 use crate::deployers::tests::stories::{DRIFT, Story, manager_of};
-use crate::deployers::{Depth, Detection, Method};
+use crate::deployers::{Detection, DetectionDepth, Method};
 use crate::model::Named;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
-use crate::run::standalone::Standalone;
+use crate::run::no_side_reads::NoSideReads;
 
-fn related_objects(stage: &EngineStage, file: Option<&Object>) -> Standalone {
-    Standalone { detection: Detection::of(stage.live(), file, stage, Depth::Settings) }
+fn related_objects(stage: &EngineStage, file: Option<&Object>) -> NoSideReads {
+    NoSideReads { detection: Detection::of(stage.live(), file, stage, DetectionDepth::Settings) }
 }
 
 fn typed_object(stage: &EngineStage) -> TypedObject {
@@ -24,8 +24,8 @@ fn typed_object(stage: &EngineStage) -> TypedObject {
 
 /// Each change as its path, and then its kind and what the next apply does to it.
 fn drift(story: &Story, stage: &EngineStage, file: Option<&Object>) -> Vec<(String, String)> {
-    let (typed, standalone) = (typed_object(stage), related_objects(stage, file));
-    let (baseline, _) = Baseline::choose(stage.live(), file, None, &standalone.detection);
+    let (typed, no_side_reads) = (typed_object(stage), related_objects(stage, file));
+    let (baseline, _) = Baseline::choose(stage.live(), file, None, &no_side_reads.detection);
     let (tree, baseline) = (Ownership::of(&typed), baseline.unwrap());
 
     let mut drift = Drift::of(&tree, &baseline, &DriftOptions::default());
@@ -63,10 +63,10 @@ fn a_plan_has_the_outcome_of_the_next_deploy() {
     assert_true(DRIFT, |story, stage| {
         let Some(expected) = &story.plan else { return Vec::new() };
         let file = object(&story.last_deployed());
-        let standalone = related_objects(stage, Some(&file));
+        let no_side_reads = related_objects(stage, Some(&file));
 
-        let deployer = standalone.detection.deployer.as_deref().unwrap();
-        let plan = Plan::of_update(&file, typed_object(stage), deployer, &standalone, &standalone).ok().unwrap();
+        let deployer = no_side_reads.detection.deployer.as_deref().unwrap();
+        let plan = Plan::of_update(&file, typed_object(stage), deployer, &no_side_reads, &no_side_reads).ok().unwrap();
         Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
     });
 }

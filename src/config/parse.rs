@@ -277,8 +277,8 @@ fn one_line(text: &str) -> String {
 /// A hint for a word that is none of `known`.
 fn nearest(word: &str, known: &[&str]) -> String {
     let word: String = word.to_lowercase().chars().take(64).collect();
-    let similarity = |other: &str| strsim::jaro_winkler(&word, other);
-    let best = known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))).unwrap_or(&"");
+    let divergence = |other: &str| strsim::jaro_winkler(&word, other);
+    let best = known.iter().max_by(|a, b| divergence(a).total_cmp(&divergence(b))).unwrap_or(&"");
     format!("the nearest is \"{best}\", of {}", known.join(", "))
 }
 

@@ -30,8 +30,9 @@ pub enum Caveat {
     OldManifestUnknown { decides_all: bool },
     /// The newest revision was never deployed.
     Unfinished { revision: u64, status: String },
-    /// The tool changes manifests by these settings before it applies them.
-    Transforms(Vec<&'static str>),
+    /// The release, a resource of that `kind`, changes manifests by these `settings` before it applies them.
+    /// `build_command` prints them as they are applied.
+    Transforms { kind: &'static str, settings: Vec<&'static str>, build_command: &'static str },
     /// The tool ignores fields by jq expressions, which we cannot evaluate.
     JqRules,
 }
@@ -43,7 +44,7 @@ impl Caveat {
 
     /// Whether it matters only to a manifest that the user brings.
     pub fn is_about_files(&self) -> bool {
-        matches!(self, Self::Transforms(_))
+        matches!(self, Self::Transforms { .. })
     }
 
     /// Whether it matters only to `plan`.

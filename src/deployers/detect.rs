@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 
 use super::kubectl::last_applied::{LastApplied, declared_leaves};
 use super::managers::KnownManager;
-use super::{AnyDeployer, ClientOptions, Depth, DetectionInput, Method, ReleaseReader, TOOLS, Tool, kubectl, other};
+use super::{
+    AnyDeployer, ClientOptions, DetectionDepth, DetectionInput, Method, ReleaseReader, TOOLS, Tool, kubectl, other,
+};
 use crate::model::entry::{Entry, Owner};
 use crate::model::object::Object;
 
@@ -28,14 +30,14 @@ pub struct Detection {
     /// Every tool with releases of which the object shows signs, whether or not it still deploys the object.
     pub claimants: Vec<AnyDeployer>,
     pub last_applied: Option<LastApplied>,
-    depth: Depth,
+    depth: DetectionDepth,
 }
 
 impl Detection {
     /// `file` is a manifest of the object. It decides between several appliers.
-    pub fn of(object: &Object, file: Option<&Object>, reader: &dyn ReleaseReader, depth: Depth) -> Self {
+    pub fn of(object: &Object, file: Option<&Object>, reader: &dyn ReleaseReader, depth: DetectionDepth) -> Self {
         // To choose between two tools, we must know whether each one's release still exists.
-        let depth = if has_several_tools(object) { Depth::Settings } else { depth };
+        let depth = if has_several_tools(object) { DetectionDepth::Settings } else { depth };
         let last_applied = LastApplied::of(object);
         let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth };
         let claimants: Vec<_> = TOOLS_WITH_RELEASES.iter().filter_map(|tool| (tool.recognise)(&input)).collect();
@@ -56,7 +58,7 @@ impl Detection {
     /// Whether a deeper detection would read a release's own resource. One that uses Helm's records is always read.
     pub fn has_unread_settings(&self) -> bool {
         let is_read_later = |claimant: &AnyDeployer| claimant.release().is_some() && claimant.helm_name().is_none();
-        self.depth == Depth::Baseline && self.claimants.iter().any(is_read_later)
+        self.depth == DetectionDepth::Baseline && self.claimants.iter().any(is_read_later)
     }
 
     /// Whoever wrote the annotation, although it may no longer deploy the object.
@@ -151,7 +153,7 @@ mod tests {
         };
         let metadata = json!({"name": "web", "managedFields": appliers.iter().map(entry).collect::<Value>()});
         let live = object(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "1"}}));
-        Detection::of(&live, None, &EngineStage::default(), Depth::Baseline).deployer.unwrap().tool().name
+        Detection::of(&live, None, &EngineStage::default(), DetectionDepth::Baseline).deployer.unwrap().tool().name
     }
 
     #[test]

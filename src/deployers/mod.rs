@@ -79,7 +79,7 @@ pub struct Tool {
     /// Whether it sends an apply that changes no value, and so comes to own what is already there.
     always_applies: bool,
     /// The other tool whose code it writes with.
-    library: Option<Library>,
+    library: Option<EmbeddedTool>,
 
     /// If two tools with releases wrote an object in the same second, the one with the higher number deploys it.
     precedence: u8,
@@ -97,7 +97,7 @@ type Recognise = fn(&DetectionInput) -> Option<AnyDeployer>;
 
 /// A tool whose code other tools embed.
 #[derive(Clone, Copy)]
-enum Library {
+enum EmbeddedTool {
     /// The embedding tool writes the last-applied annotation too.
     Kubectl,
     /// The embedding tool's objects have Helm's annotations. Helm offers each to this function before it claims it.
@@ -233,7 +233,8 @@ impl Tool {
     /// The tool as the deployer of `object`, which is the manifest if there is no live one.
     pub fn assumed(&self, options: &ClientOptions, object: &Object, reader: &dyn ReleaseReader) -> AnyDeployer {
         let last_applied = LastApplied::of(object);
-        let input = DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth: Depth::Settings };
+        let input =
+            DetectionInput { object, last_applied: last_applied.as_ref(), reader, depth: DetectionDepth::Settings };
         (self.assume)(options, &input)
     }
 
@@ -268,7 +269,7 @@ pub trait ReleaseReader {
 
 /// How much may be read to find an object's deployer.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
+pub enum DetectionDepth {
     /// Enough to choose a baseline, which for most objects is nothing.
     Baseline,
     /// Also the release's own resource, whose settings decide what the next apply does.
@@ -280,7 +281,7 @@ struct DetectionInput<'a> {
     object: &'a Object,
     last_applied: Option<&'a LastApplied>,
     reader: &'a dyn ReleaseReader,
-    depth: Depth,
+    depth: DetectionDepth,
 }
 
 impl DetectionInput<'_> {
@@ -290,7 +291,7 @@ impl DetectionInput<'_> {
         id: Option<&ReleaseId>,
         read: impl FnOnce(&ReleaseId) -> ReadResult<Arc<Object>>,
     ) -> ReadResult<Arc<Object>> {
-        id.filter(|_| self.depth == Depth::Settings).map_or(Err(ReadError::Unavailable), read)
+        id.filter(|_| self.depth == DetectionDepth::Settings).map_or(Err(ReadError::Unavailable), read)
     }
 }
 

@@ -1,5 +1,5 @@
 //! Finds many paths in the same value quickly. [`Path::find`](super::path::Path::find) scans each list on its way, so
-//! calling it for every item of a list is quadratic. [`Lookup`] indexes each long list once instead.
+//! calling it for every item of a list is quadratic. [`PathIndex`] indexes each long list once instead.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -23,13 +23,13 @@ struct ListIndex {
 
 /// A cache of list indexes, for values that live for `'v`.
 #[derive(Default)]
-pub struct Lookup<'v> {
+pub struct PathIndex<'v> {
     indexes: RefCell<HashMap<(*const Value, Vec<CompactString>), ListIndex>>,
     /// The cache identifies a list by its address, so the list must outlive the cache.
     lists: PhantomData<fn(&'v Value) -> &'v Value>,
 }
 
-impl<'v> Lookup<'v> {
+impl<'v> PathIndex<'v> {
     pub fn find(&self, root: &'v Value, path: &[Element]) -> Option<&'v Value> {
         path.iter().try_fold(root, |parent, element| self.step(parent, element))
     }
@@ -93,7 +93,7 @@ fn finds_what_a_scan_finds() {
             2 => json!({"protocol": rng.bool()}),
             _ => json!({"port": rng.u8(..9), "protocol": rng.bool(), "other": rng.u32(..)}),
         };
-        let (list, lookup) = ((0..30).map(&mut item).collect::<Value>(), Lookup::default());
+        let (list, lookup) = ((0..30).map(&mut item).collect::<Value>(), PathIndex::default());
         for number in 0..10 {
             let key = Element::key([("port".into(), json!(number)), ("protocol".into(), json!(rng.bool()))]);
             for element in [key, Element::value(json!(number))] {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::lookup::Lookup;
+use super::lookup::PathIndex;
 use super::path::{Element, Literal, is_plain};
 
 type KeyFields = [(CompactString, Literal)];
@@ -25,12 +25,12 @@ pub struct ShortPaths<'v> {
     /// Every field at any depth of any state, by name.
     fields: OnceCell<HashMap<&'v str, Vec<&'v Value>>>,
     lists: RefCell<HashMap<(*const Value, Vec<CompactString>), ItemsByWord<'v>>>,
-    lookup: Lookup<'v>,
+    lookup: PathIndex<'v>,
 }
 
 impl<'v> ShortPaths<'v> {
     pub fn among(states: Vec<&'v Value>) -> Self {
-        Self { states, fields: OnceCell::new(), lists: RefCell::default(), lookup: Lookup::default() }
+        Self { states, fields: OnceCell::new(), lists: RefCell::default(), lookup: PathIndex::default() }
     }
 
     /// The short form, such as `env[CACHE_TTL]`. A path that must be written from the root keeps its leading dot.

@@ -82,11 +82,10 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
             NoteCode::Unforeseeable,
             "The sync respects jqPathExpressions, which we cannot evaluate. It leaves alone whatever they match.",
         ),
-        Caveat::Transforms(settings) => NoteReport::new(
+        Caveat::Transforms { kind, settings, build_command } => NoteReport::new(
             NoteCode::Transformed,
             format!(
-                "The Kustomization changes its manifests by {}. Give the output of `flux build kustomization`, which \
-                 does the same.",
+                "The {kind} changes its manifests by {}. Give the output of `{build_command}`, which does the same.",
                 settings.join(" and ")
             ),
         ),

@@ -10,7 +10,7 @@ use crate::apply::dry_run::NoDryRun;
 use crate::apply::server_side::ReportedConflict;
 use crate::config::RequiredData;
 use crate::config::accept::Acceptance;
-use crate::deployers::kubectl::last_applied::Trust;
+use crate::deployers::kubectl::last_applied::LastAppliedStatus;
 use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, IdleReason, Method, NoStoredManifest, Tool};
 use crate::model::entry::{Owner, Owners};
@@ -45,7 +45,7 @@ pub enum Note {
         acceptance: Acceptance,
     },
 
-    LastApplied(Trust),
+    LastApplied(LastAppliedStatus),
     NoStoredManifest(NoStoredManifest),
     BaselineVersion {
         api_version: String,

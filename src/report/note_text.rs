@@ -8,7 +8,7 @@ use crate::apply::dry_run::NoDryRun;
 use crate::apply::server_side::ReportedConflict;
 use crate::config::accept::{self};
 use crate::deployers::NoStoredManifest;
-use crate::deployers::kubectl::last_applied::Trust;
+use crate::deployers::kubectl::last_applied::LastAppliedStatus;
 use crate::model::Named;
 use crate::model::entry::labels;
 use crate::model::problem::counted;
@@ -199,23 +199,23 @@ fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
     }
 }
 
-pub fn on_last_applied(trust: &Trust) -> NoteReport {
+pub fn on_last_applied(trust: &LastAppliedStatus) -> NoteReport {
     match trust {
-        Trust::Current(since) => NoteReport::new(
+        LastAppliedStatus::Current(since) => NoteReport::new(
             NoteCode::AppliedSince,
             format!("{} has applied since, so last-applied may be stale.", labels(since)),
         ),
-        Trust::Unreadable => {
+        LastAppliedStatus::Unreadable => {
             NoteReport::new(NoteCode::UnreadableLastApplied, "Last-applied is unreadable: it is not a JSON object.")
         }
-        Trust::Foreign => {
+        LastAppliedStatus::Foreign => {
             NoteReport::new(NoteCode::ForeignLastApplied, "Last-applied describes another object; it was copied here.")
         }
-        Trust::Rewritten(by) => NoteReport::new(
+        LastAppliedStatus::Rewritten(by) => NoteReport::new(
             NoteCode::RewrittenLastApplied,
             format!("Last-applied was rewritten by {}, so it proves nothing.", labels(by)),
         ),
-        Trust::Stale(by) => NoteReport::new(
+        LastAppliedStatus::Stale(by) => NoteReport::new(
             NoteCode::StaleLastApplied,
             format!("Last-applied is stale: {} has applied since.", labels(by)),
         ),

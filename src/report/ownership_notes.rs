@@ -7,9 +7,9 @@ use crate::apply::server_side::is_writable;
 use crate::apply::typed;
 use crate::model::entry::owners_of;
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object, is_declarable, may_be_owned_but_absent};
-use crate::model::ownership::{Node, Ownership, TypedObject, Version};
+use crate::model::ownership::{Node, ObjectInVersion, Ownership, TypedObject};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::is_zero;
@@ -37,7 +37,7 @@ pub fn all_paths(object: &Object) -> FieldSet {
 
 /// The leaves of `fields` that the server does not set by itself.
 pub fn user_set_paths(object: &Object, fields: &FieldSet) -> Vec<Path> {
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let mut paths = fields.leaves();
     paths.retain(|path| is_writable(path) && !is_set_by_server(&object.id, path));
     paths.retain(|path| lookup.find(&object.body, path).is_some_and(|value| !is_zero(value)));
@@ -109,7 +109,7 @@ fn has_unknown_step(set: &FieldSet) -> bool {
     set.children().iter().any(|(step, below)| matches!(step, Element::Unknown(_)) || has_unknown_step(below))
 }
 
-fn of_version(version: &Version, object: &Object) -> Note {
+fn of_version(version: &ObjectInVersion, object: &Object) -> Note {
     let api_version = version.api_version.clone();
     let writers = owners_of(object.entries_where(|owner| owner.api_version == api_version));
     match version.object {

@@ -35,7 +35,7 @@ enum BestOutcome {
 
 /// How much a run has looked at. This decides whether it is worth a warning that a rule matched nothing.
 #[derive(Clone, Copy)]
-pub enum Coverage<'a> {
+pub enum DriftCoverage<'a> {
     /// The command does not look for drift, or looks only for part of it.
     Partial,
     /// All drift of some objects.
@@ -71,7 +71,7 @@ impl TeamRules {
     }
 
     /// The warnings, at most one for each rule.
-    pub fn notices(&self, target: RuleTarget, coverage: Coverage) -> Vec<Notice> {
+    pub fn notices(&self, target: RuleTarget, coverage: DriftCoverage) -> Vec<Notice> {
         let best_outcomes = lock(&self.best_outcomes);
         let rules = self.rules.iter().zip(best_outcomes.iter());
         rules.filter_map(|(rule, outcome)| self.notice(rule, outcome, target, coverage)).collect()
@@ -82,9 +82,9 @@ impl TeamRules {
         rule: &AcceptRule,
         outcome: &BestOutcome,
         target: RuleTarget,
-        coverage: Coverage,
+        coverage: DriftCoverage,
     ) -> Option<Notice> {
-        let is_partial = matches!(coverage, Coverage::Partial);
+        let is_partial = matches!(coverage, DriftCoverage::Partial);
         if let Some(warning) = expired_warning(&self.file, rule.line, &rule.acceptance, self.today) {
             let is_relevant = !is_partial || *outcome != BestOutcome::NoObject;
             return is_relevant.then_some(warning);
@@ -100,7 +100,7 @@ impl TeamRules {
     }
 }
 
-impl Coverage<'_> {
+impl DriftCoverage<'_> {
     fn has_all_objects_of(self, rule: &AcceptRule) -> bool {
         match self {
             Self::Partial | Self::Objects => false,

@@ -39,7 +39,7 @@ pub fn is_switched_off(autoscaler: &Object, count: Option<&Value>) -> bool {
 }
 
 /// What it takes to drop a scaled field from the manifest and keep its value.
-pub enum Handover {
+pub enum ReplicaHandover {
     /// The value stays.
     Safe,
     /// The value stays only if another manager first takes the field from `holder`.
@@ -52,7 +52,7 @@ pub enum Handover {
     Resets,
 }
 
-impl Handover {
+impl ReplicaHandover {
     /// Simulates each way on a copy of the object. `None` if the deploy would be refused for another reason.
     pub fn of(live: &Object, ty: Type, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Self> {
         let live = with_non_default_value(live, path);
@@ -106,24 +106,29 @@ fn with_parked_field(live: &Object, path: &Path, holder: &Owner) -> Object {
 
 impl ReportBuilder<'_> {
     /// Says that an autoscaler sets this field, and how to drop it from the manifest safely.
-    pub fn autoscaler_advice(&self, autoscaler: Option<&str>, path: &Path, handover: Option<&Handover>) -> String {
+    pub fn autoscaler_advice(
+        &self,
+        autoscaler: Option<&str>,
+        path: &Path,
+        handover: Option<&ReplicaHandover>,
+    ) -> String {
         let scaler = autoscaler.map_or("An autoscaler".into(), |name| format!("HPA {name}"));
         let opening = format!("{scaler} sets {}, so the manifest should omit it", self.path_text(path));
         let reset = "omitting it resets it to its default (1 for built-in kinds)";
 
         match handover {
             None => format!("{opening}. That may reset it once, so plan it first."),
-            Some(Handover::Safe) => format!("{opening}. That is safe now: the value stays."),
-            Some(Handover::ParkFirst { holder, step }) => format!(
+            Some(ReplicaHandover::Safe) => format!("{opening}. That is safe now: the value stays."),
+            Some(ReplicaHandover::ParkFirst { holder, step }) => format!(
                 "{opening}, but that is not safe yet: while {} is its only owner, {reset}. Park it first: `{}`",
                 holder.label(),
                 self.command(step)
             ),
-            Some(Handover::EditLastAppliedFirst) => format!(
+            Some(ReplicaHandover::EditLastAppliedFirst) => format!(
                 "{opening}, but that is not safe yet: while last-applied has it, {reset}. Remove it from there first: `{}`",
                 self.command(&NextStep::EditLastApplied)
             ),
-            Some(Handover::Resets) => {
+            Some(ReplicaHandover::Resets) => {
                 format!("{opening}, but with this deployer {reset}, and no command prevents that. Pick a quiet time.")
             }
         }

@@ -12,9 +12,9 @@ use crate::config::RequiredData;
 use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::ReleaseId;
-use crate::deployers::{Depth, Detection, ReleaseReader, resources};
+use crate::deployers::{Detection, DetectionDepth, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
-use crate::model::ownership::{TypedObject, Version};
+use crate::model::ownership::{ObjectInVersion, TypedObject};
 use crate::model::problem::Problem;
 use crate::model::schema::Type;
 use crate::report::ReportBuilder;
@@ -91,7 +91,8 @@ impl<'r> ObjectContext<'r> {
 
     /// Who deploys the object, with only the reads that finding a baseline takes.
     pub fn initial_detection(&self) -> &Detection {
-        self.initial_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Baseline))
+        self.initial_detection
+            .get_or_init(|| Detection::of(&self.object, self.manifest, self, DetectionDepth::Baseline))
     }
 
     /// Records the read if it was forbidden or failed. Every side read must pass through here.
@@ -176,7 +177,7 @@ impl<'r> ObjectContext<'r> {
     /// read again.
     pub fn with_versions(&self, object: &Rc<Object>, known: &[&Rc<Object>]) -> TypedObject {
         let mut typed = TypedObject::new(object.clone());
-        for Version { api_version, object, .. } in &mut typed.versions {
+        for ObjectInVersion { api_version, object, .. } in &mut typed.versions {
             let known = known.iter().find(|copy| copy.id.api_version == *api_version);
             *object = known.map(|copy| Rc::clone(copy)).or_else(|| self.in_version(api_version));
         }
@@ -237,7 +238,7 @@ impl RelatedObjects for ObjectContext<'_> {
         if !self.initial_detection().has_unread_settings() {
             return self.initial_detection();
         }
-        self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, Depth::Settings))
+        self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, DetectionDepth::Settings))
     }
 
     fn autoscaler(&self) -> Option<String> {

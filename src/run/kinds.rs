@@ -20,13 +20,13 @@ type KindWork<'w, 'r> = &'w (dyn Fn(&Resource, &mut ObjectResults<'r>) -> Result
 
 impl Run {
     /// Runs `work` on each type that the user named, or else on every type in scope. Returns what could not be seen.
-    pub fn for_each_kind<'r>(&'r self, live: &LiveStore, work: KindWork<'_, 'r>) -> Result<Vec<Unseen>, Problem> {
+    pub fn for_each_kind<'r>(&'r self, live: &LiveStore, work: KindWork<'_, 'r>) -> Result<Vec<SkippedKind>, Problem> {
         let catalog = live.cluster.fresh_catalog()?;
         let resources = self.kinds_in_scope(&catalog, &live.query);
 
         let (mut unseen, mut forbidden) = (Vec::new(), Vec::new());
         if self.selection.all_kinds {
-            unseen.extend(catalog.unavailable.iter().cloned().map(Unseen::ApiDown));
+            unseen.extend(catalog.unavailable.iter().cloned().map(SkippedKind::ApiDown));
         }
 
         let work = |resource: &Resource| {
@@ -46,7 +46,7 @@ impl Run {
                     Some(error) if error.code() == Some(403) => forbidden.push(resource),
                     Some(error) => {
                         let cause = self.secrets.redact_problem(error.into());
-                        unseen.push(Unseen::Failed { resource: resource.name(), cause });
+                        unseen.push(SkippedKind::Failed { resource: resource.name(), cause });
                     }
                     None => {}
                 }
@@ -65,7 +65,7 @@ impl Run {
     }
 
     /// Groups the forbidden kinds by the team's reason for accepting them. Those with no such reason are one group.
-    fn group_forbidden(&self, forbidden: Vec<Resource>, namespace: Option<&str>) -> Vec<Unseen> {
+    fn group_forbidden(&self, forbidden: Vec<Resource>, namespace: Option<&str>) -> Vec<SkippedKind> {
         if self.selection.all_kinds {
             self.unseen.note_all_kinds(namespace);
         }
@@ -76,8 +76,8 @@ impl Run {
         }
 
         let unseen = groups.into_iter().map(|(acceptance, resources)| match acceptance {
-            Some(acceptance) => Unseen::Accepted { resources, acceptance },
-            None => Unseen::Forbidden { resources, namespace: namespace.map(String::from) },
+            Some(acceptance) => SkippedKind::Accepted { resources, acceptance },
+            None => SkippedKind::Forbidden { resources, namespace: namespace.map(String::from) },
         });
         unseen.collect()
     }
@@ -116,7 +116,7 @@ fn has_owners(resource: &Resource) -> bool {
 }
 
 /// Something that a run over whole kinds could not look at.
-pub enum Unseen {
+pub enum SkippedKind {
     ApiDown(String),
     Failed {
         resource: String,
@@ -135,7 +135,7 @@ pub enum Unseen {
     ServedVersions,
 }
 
-impl Unseen {
+impl SkippedKind {
     pub fn description(&self) -> String {
         match self {
             Self::ApiDown(api_version) => format!("{api_version}: the API is down"),

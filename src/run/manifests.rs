@@ -22,9 +22,9 @@ pub struct Manifests<'r> {
     run: &'r Run,
     objects: Vec<Object>,
     /// Every object in the files.
-    pub declared: Declared,
+    pub declared: ManifestIds,
     /// Those that `-l` selects.
-    pub planned: Declared,
+    pub planned: ManifestIds,
     /// Every document could be read.
     pub is_complete: bool,
     /// Chooses the number of threads from the number of manifests.
@@ -32,12 +32,12 @@ pub struct Manifests<'r> {
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
     /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is a manifest to skip.
-    pairs: Vec<Result<Option<Pair>, Problem>>,
+    pairs: Vec<Result<Option<ManifestAndLive>, Problem>>,
 }
 
 /// A manifest, and its live object if that exists.
 #[derive(Clone)]
-pub struct Pair {
+pub struct ManifestAndLive {
     /// It has the namespace in which it would be applied.
     pub manifest: Object,
     pub live: Option<Object>,
@@ -45,7 +45,7 @@ pub struct Pair {
     pub names_namespace: bool,
 }
 
-impl Pair {
+impl ManifestAndLive {
     pub fn namespace(&self) -> Option<&str> {
         self.manifest.id.namespace.as_deref()
     }
@@ -60,7 +60,7 @@ impl<'r> Manifests<'r> {
         let labels = run.selection.label_selector()?;
         let (mut objects, mut problems) = read_files(run);
         let is_complete = problems.is_empty();
-        let declared = Declared::new(objects.iter().map(|manifest| &manifest.id));
+        let declared = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
         problems.extend(run.store.prefetch(&objects).unwrap_or_else(|fatal| {
@@ -72,7 +72,7 @@ impl<'r> Manifests<'r> {
         let new_kinds = objects.iter().filter_map(defined_kind).collect();
         let namespaces =
             objects.iter().filter(|one| one.id.is_core("Namespace")).map(|one| one.id.name.clone()).collect();
-        let planned = Declared::new(objects.iter().map(|manifest| &manifest.id));
+        let planned = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         Ok(Self {
             run,
             objects,
@@ -107,7 +107,7 @@ impl<'r> Manifests<'r> {
     }
 
     /// The pairs that [`Self::pair_all`] has found.
-    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
+    pub fn pairs(&self) -> impl Iterator<Item = &ManifestAndLive> {
         self.pairs.iter().flatten().flatten()
     }
 
@@ -145,7 +145,7 @@ impl<'r> Manifests<'r> {
             let manifest = &self.objects[index];
             let pair = self.pairs.get(index).cloned().unwrap_or_else(|| self.pair(manifest.clone()));
             let mut results = match pair {
-                Ok(Some(Pair { manifest, live, .. })) => work(manifest, live),
+                Ok(Some(ManifestAndLive { manifest, live, .. })) => work(manifest, live),
                 Ok(None) => ObjectResults::default(),
                 Err(problem) => ObjectResults::failed(problem),
             };
@@ -171,7 +171,7 @@ impl<'r> Manifests<'r> {
         })
     }
 
-    fn pair(&self, mut manifest: Object) -> Result<Option<Pair>, Problem> {
+    fn pair(&self, mut manifest: Object) -> Result<Option<ManifestAndLive>, Problem> {
         if manifest.id.name.is_empty() {
             return Err(
                 Problem::new("the manifest has no metadata.name").hint("generateName cannot name an existing object")
@@ -185,7 +185,7 @@ impl<'r> Manifests<'r> {
         if let Some((live_store, namespace)) = self.run.store.live().zip(manifest.id.namespace.as_deref()) {
             live_store.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
         }
-        Ok(Some(Pair { manifest, live, names_namespace }))
+        Ok(Some(ManifestAndLive { manifest, live, names_namespace }))
     }
 
     /// Whether the object is forbidden, as a Secret is to the `view` role, and the team's file accepts that. If so, it
@@ -232,9 +232,9 @@ fn defined_kind(manifest: &Object) -> Option<((String, String), bool)> {
 }
 
 /// The identities of a set of manifests, whose namespace may be left open.
-pub struct Declared(HashMap<GroupKindName, Vec<Identity>>);
+pub struct ManifestIds(HashMap<GroupKindName, Vec<Identity>>);
 
-impl Declared {
+impl ManifestIds {
     pub fn new<'a>(ids: impl IntoIterator<Item = &'a Identity>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         ids.into_iter().for_each(|id| by_name.entry(id.group_kind_name()).or_default().push(id.clone()));

@@ -13,12 +13,12 @@ pub mod dry_run;
 pub mod filter;
 pub mod kinds;
 pub mod manifests;
+#[cfg(any(test, fuzzing))]
+pub mod no_side_reads;
 pub mod objects;
 pub mod related_objects;
 mod reporter;
 pub mod siblings;
-#[cfg(any(test, fuzzing))]
-pub mod standalone;
 pub mod verdict;
 
 use std::collections::HashSet;
@@ -28,7 +28,7 @@ use std::sync::{Arc, Mutex};
 use jiff::civil::Date;
 use serde_json::Value;
 
-use self::accept_rules::{Coverage, RuleTarget, TeamRules};
+use self::accept_rules::{DriftCoverage, RuleTarget, TeamRules};
 pub use self::reporter::{ObjectResults, PendingReport, Reporter};
 use self::verdict::UnseenLog;
 pub use self::verdict::Verdict;
@@ -163,7 +163,7 @@ impl Run {
     }
 
     /// Warns, at the end of the run, about the `accept` rules that have expired or matched nothing.
-    pub fn warn_about_rules(&self, target: RuleTarget, coverage: Coverage) {
+    pub fn warn_about_rules(&self, target: RuleTarget, coverage: DriftCoverage) {
         self.rules.notices(target, coverage).into_iter().for_each(|notice| self.reporter.final_notice(notice));
     }
 

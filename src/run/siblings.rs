@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 
 use super::Run;
 use super::context::ObjectContext;
-use super::manifests::{Manifests, Pair};
+use super::manifests::{ManifestAndLive, Manifests};
 use crate::deployers::hook::{Hook, ReleaseAction};
 use crate::deployers::release::ReleaseId;
-use crate::deployers::{AnyDeployer, ClientOptions, DEFAULT_CLIENT, Depth, Detection, Tool, likely_tool};
+use crate::deployers::{AnyDeployer, ClientOptions, DEFAULT_CLIENT, Detection, DetectionDepth, Tool, likely_tool};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::store::selection::ManifestSource;
@@ -17,7 +17,7 @@ use crate::store::selection::ManifestSource;
 /// The manifests of one input, with their live objects.
 pub struct Siblings<'a> {
     run: &'a Run,
-    pairs: Vec<&'a Pair>,
+    pairs: Vec<&'a ManifestAndLive>,
     /// Computed on first use. Most runs never need it.
     deployers: OnceLock<SiblingDeployers<'a>>,
 }
@@ -35,7 +35,7 @@ struct SiblingDeployers<'a> {
 /// A live object of the input, and how it is deployed.
 #[derive(Clone)]
 struct Sibling<'a> {
-    pair: &'a Pair,
+    pair: &'a ManifestAndLive,
     tool: &'static Tool,
     client_options: ClientOptions,
     release: Option<ReleaseId>,
@@ -52,7 +52,7 @@ impl<'a> Siblings<'a> {
         let sibling = self.nearest(context.object.id.namespace.as_deref()).filter(|sibling| sibling.release.is_some());
         let shared = sibling.and_then(|Sibling { pair, .. }| {
             let live = self.run.classified(pair.live.clone()?);
-            Detection::of(&live, Some(&pair.manifest), context, Depth::Settings).deployer
+            Detection::of(&live, Some(&pair.manifest), context, DetectionDepth::Settings).deployer
         });
         shared.unwrap_or_else(|| self.deployer_of_unclaimed(context))
     }
@@ -69,7 +69,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// The manifest as a hook, if its deployer treats it as one.
-    fn hook(&self, Pair { manifest, live, .. }: &Pair) -> Option<Hook> {
+    fn hook(&self, ManifestAndLive { manifest, live, .. }: &ManifestAndLive) -> Option<Hook> {
         let context = ObjectContext::new(self.run, live.as_ref().unwrap_or(manifest).clone(), None);
         let own = live.as_ref().and_then(|_| context.initial_detection().deployer.clone());
         own.unwrap_or_else(|| self.deployer_of_unclaimed(&context)).hook(&manifest.body)
@@ -125,7 +125,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// A read that fails here is not reported. It is made again when that object is processed.
-    fn sibling(&self, pair: &'a Pair) -> Option<Sibling<'a>> {
+    fn sibling(&self, pair: &'a ManifestAndLive) -> Option<Sibling<'a>> {
         let live = pair.live.as_ref().filter(|live| !Hook::is_declared_by(&live.body))?;
         let context = ObjectContext::new(self.run, live.clone(), Some(&pair.manifest));
         let deployer = context.initial_detection().deployer.as_ref()?;

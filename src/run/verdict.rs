@@ -34,19 +34,19 @@ impl ObjectContext<'_> {
     ///
     /// A forbidden read of one of `needs` becomes an error. One of `lacking`, which does not exist to be read, becomes
     /// exit code 3. The team's file can accept either, but not a read that failed.
-    pub fn require(&self, needs: &[RequiredData], lacking: &[RequiredData]) -> Verification {
+    pub fn require(&self, needs: &[RequiredData], lacking: &[RequiredData]) -> Completeness {
         let (log, id) = (&self.run.unseen, &self.object.id);
         let mut needs = [needs, lacking].concat();
         needs.sort();
         needs.dedup();
         log.note_needed(&needs, id);
 
-        let mut verification = Verification::Complete;
+        let mut verification = Completeness::Complete;
         for need in needs {
             let denial = match self.mark_required(need) {
                 Some((read, ReadError::Forbidden(cause))) => Some(unread::problem(&read, &cause)),
                 Some(_) => {
-                    verification = Verification::Incomplete;
+                    verification = Completeness::Incomplete;
                     continue;
                 }
                 None if lacking.contains(&need) => None,
@@ -56,11 +56,11 @@ impl ObjectContext<'_> {
             match log.accept_object(need, id) {
                 Some(acceptance) => {
                     self.note_acceptance(need, acceptance);
-                    verification = verification.max(Verification::Accepted);
+                    verification = verification.max(Completeness::Accepted);
                 }
                 None => {
                     log.add(need, id, denial);
-                    verification = Verification::Incomplete;
+                    verification = Completeness::Incomplete;
                 }
             }
         }
@@ -95,7 +95,7 @@ impl Run {
 
 /// How much was seen of what the verdict on one object needs. Later variants are worse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verification {
+pub enum Completeness {
     Complete,
     /// The team's file accepts all that was not seen.
     Accepted,

@@ -1,5 +1,5 @@
 //! Replaces many gets of one kind by one list, which is kept in the store's cache. This only saves requests: if the list
-//! is forbidden, fails or grows too long, the answer is [`BatchAnswer::Unknown`] and the caller sends a get after all.
+//! is forbidden, fails or grows too long, the answer is [`PrefetchResult::Unknown`] and the caller sends a get after all.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -19,7 +19,7 @@ pub const MAX_SINGLE_GETS: usize = 2;
 const MAX_NAMESPACES: usize = 8;
 
 /// What a list says about one object.
-pub enum BatchAnswer {
+pub enum PrefetchResult {
     Found(Result<Object, Problem>),
     Absent,
     Unknown,
@@ -44,10 +44,10 @@ pub fn prefetch(cluster: &Cluster, cache: &Cache, objects: Vec<(Resource, Identi
 }
 
 /// Sends no request. It must not be called before [`prefetch`], because it caches that a list is missing.
-pub fn find_prefetched(cache: &Cache, resource: &Resource, id: &Identity) -> BatchAnswer {
+pub fn find_prefetched(cache: &Cache, resource: &Resource, id: &Identity) -> PrefetchResult {
     let scopes = [id.namespace.as_deref(), None].map(|namespace| ListScope::new(resource, namespace));
     let batch = scopes.into_iter().find_map(|scope| cache.get(Prefetched(scope), || None::<Arc<Batch>>));
-    batch.map_or(BatchAnswer::Unknown, |batch| batch.find(&namespaced_name(resource, id)))
+    batch.map_or(PrefetchResult::Unknown, |batch| batch.find(&namespaced_name(resource, id)))
 }
 
 /// Lists `namespace` once a few gets have shown that more will follow. `named` is how many objects the user named.
@@ -58,11 +58,11 @@ pub fn find_on_demand(
     id: &Identity,
     namespace: Option<&str>,
     named: Option<usize>,
-) -> BatchAnswer {
+) -> PrefetchResult {
     let scope = ListScope::new(resource, namespace);
     let gets: Arc<AtomicUsize> = cache.get(scope.clone(), Arc::default);
     if gets.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS {
-        return BatchAnswer::Unknown;
+        return PrefetchResult::Unknown;
     }
 
     let batch = cache.get(scope.clone(), || Arc::new(Batch::read(cluster, resource, &scope, named, None)));
@@ -148,13 +148,13 @@ impl Batch {
         Self { items, is_complete: listed.is_ok() && items_left > 0, wanted }
     }
 
-    fn find(&self, name: &NamespacedName) -> BatchAnswer {
+    fn find(&self, name: &NamespacedName) -> PrefetchResult {
         match self.items.get(name) {
-            Some(item) => BatchAnswer::Found(item.parse()),
+            Some(item) => PrefetchResult::Found(item.parse()),
             None if self.is_complete && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)) => {
-                BatchAnswer::Absent
+                PrefetchResult::Absent
             }
-            None => BatchAnswer::Unknown,
+            None => PrefetchResult::Unknown,
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::batches::{self, BatchAnswer};
+use super::batches::{self, PrefetchResult};
 use super::cache::Cache;
 use super::cluster::{Cluster, DryRun, Query, RequestError};
 use super::namespaces::Namespaces;
@@ -224,9 +224,9 @@ impl Store for LiveStore {
 
         let Some(resource) = resource else { return Ok(None) };
         match batches::find_prefetched(&self.cache, &resource, &manifest.id) {
-            BatchAnswer::Found(live) => return live.map(Some),
-            BatchAnswer::Absent => return Ok(None),
-            BatchAnswer::Unknown => {}
+            PrefetchResult::Found(live) => return live.map(Some),
+            PrefetchResult::Absent => return Ok(None),
+            PrefetchResult::Unknown => {}
         }
 
         match self.cluster.get(&resource, namespace.as_deref(), &manifest.id.name) {
@@ -262,9 +262,9 @@ impl Store for LiveStore {
         let batch_size = (!self.selection.takes_whole_kinds()).then_some(named);
 
         match batches::find_on_demand(&self.cluster, &self.cache, &resource, id, namespace, batch_size) {
-            BatchAnswer::Found(object) => object.map_err(ReadError::Failed),
-            BatchAnswer::Absent => Err(ReadError::Absent),
-            BatchAnswer::Unknown => self.get(id),
+            PrefetchResult::Found(object) => object.map_err(ReadError::Failed),
+            PrefetchResult::Absent => Err(ReadError::Absent),
+            PrefetchResult::Unknown => self.get(id),
         }
     }
 

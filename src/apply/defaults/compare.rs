@@ -11,7 +11,7 @@ use crate::model::value;
 /// How closely a live value matches the declared one. The variants are ordered from the closest match to the worst, so
 /// the likeness of a collection is the maximum over its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Similarity {
+pub enum Divergence {
     Same,
     /// The live value has extra struct fields. They may be defaults that we do not know.
     MoreFields,
@@ -20,12 +20,12 @@ pub enum Similarity {
     Different,
 }
 
-pub fn similarity(declared: &Value, live: &Value, ty: Type) -> Similarity {
+pub fn divergence(declared: &Value, live: &Value, ty: Type) -> Divergence {
     match (declared, live) {
         (Value::Object(fields), Value::Object(_)) => compare_maps(fields, live, ty),
         (Value::Array(declared), Value::Array(live)) => compare_lists(declared, live, ty.item()),
-        _ if value::same(declared, live) || is_equivalent(declared, live, ty) == Some(true) => Similarity::Same,
-        _ => Similarity::Different,
+        _ if value::same(declared, live) || is_equivalent(declared, live, ty) == Some(true) => Divergence::Same,
+        _ => Divergence::Different,
     }
 }
 
@@ -47,32 +47,32 @@ fn bytes(base64: &Value) -> Option<Vec<u8>> {
     value::from_base64(base64.as_str()?)
 }
 
-fn compare_maps(declared: &Map<String, Value>, live: &Value, ty: Type) -> Similarity {
+fn compare_maps(declared: &Map<String, Value>, live: &Value, ty: Type) -> Divergence {
     let mut absent = declared.iter().filter(|(name, _)| live.get(name).is_none());
     if absent.any(|(name, value)| !super::means_unset(ty, name, value)) {
-        return Similarity::Different;
+        return Divergence::Different;
     }
 
     let names = live.as_object().into_iter().flat_map(Map::keys);
-    names.map(|name| compare_field(declared.get(name), live, name, ty)).max().unwrap_or(Similarity::Same)
+    names.map(|name| compare_field(declared.get(name), live, name, ty)).max().unwrap_or(Divergence::Same)
 }
 
 /// Compares one field of a map. `live` is the map, and must have the field.
-fn compare_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) -> Similarity {
+fn compare_field(declared: Option<&Value>, live: &Value, name: &str, parent: Type) -> Divergence {
     let value = &live[name];
 
     // A declared `false` is never replaced by a default, so it is compared like any other value.
     if let Some(stated) = declared.filter(|value| value.is_boolean() || !super::means_unset(parent, name, value)) {
-        return similarity(stated, value, parent.field(name));
+        return divergence(stated, value, parent.field(name));
     }
 
     let is_unset = declared == Some(value) || (is_blank(value) && parent.declares(name));
     if is_unset || super::is_default(parent, live, name, value) {
-        Similarity::Same
+        Divergence::Same
     } else if parent.declares(name) || parent.field(name).is_unknown() {
-        Similarity::MoreFields
+        Divergence::MoreFields
     } else {
-        Similarity::MoreItems
+        Divergence::MoreItems
     }
 }
 
@@ -86,14 +86,14 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-fn compare_lists(declared: &[Value], live: &[Value], item: Type) -> Similarity {
+fn compare_lists(declared: &[Value], live: &[Value], item: Type) -> Divergence {
     if declared.len() == live.len() {
         let pairs = declared.iter().zip(live);
-        return pairs.map(|(declared, live)| similarity(declared, live, item)).max().unwrap_or(Similarity::Same);
+        return pairs.map(|(declared, live)| divergence(declared, live, item)).max().unwrap_or(Divergence::Same);
     }
 
     let mut remaining = live.iter();
     let is_subsequence =
-        declared.iter().all(|declared| remaining.any(|live| similarity(declared, live, item) < Similarity::Different));
-    if is_subsequence { Similarity::MoreItems } else { Similarity::Different }
+        declared.iter().all(|declared| remaining.any(|live| divergence(declared, live, item) < Divergence::Different));
+    if is_subsequence { Divergence::MoreItems } else { Divergence::Different }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::schema::Type;
@@ -13,7 +13,7 @@ pub struct LiveField<'a, 'l> {
     pub object: &'a Object,
     /// The type of the whole object.
     pub ty: Type<'a>,
-    pub lookup: &'l Lookup<'a>,
+    pub lookup: &'l PathIndex<'a>,
     pub path: &'l Path,
     pub value: &'l Value,
 }

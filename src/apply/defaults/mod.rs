@@ -229,19 +229,19 @@ fn canonical_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
     }
 }
 
-static OBSERVED: LazyLock<LazyTable<ObservedStruct>> =
+static OBSERVED: LazyLock<LazyTable<StructDefaults>> =
     LazyLock::new(|| LazyTable::new(include_str!("built_in.tsv").into()));
 
 /// What a real server was seen to do to one Go struct: a row of `built_in.tsv`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ObservedStruct {
+pub struct StructDefaults {
     /// The fields in which the server stores `false`, `0` or `""`.
     pub keeps_zero: BTreeSet<String>,
     /// The defaults that depend neither on the struct's parent nor on its other fields.
     pub defaults: Map<String, Value>,
 }
 
-pub fn observed(ty: Type) -> Option<&'static ObservedStruct> {
+pub fn observed(ty: Type) -> Option<&'static StructDefaults> {
     OBSERVED.get(ty.qualified_name()?)
 }

@@ -10,7 +10,7 @@ use super::additions::{AdditionFinder, OwnerRole};
 use super::baseline::{Baseline, BaselineKind, BaselineSource};
 use super::changes::{Cause, DriftChange, NextApply};
 use super::differences::{Difference, DifferenceKind, differences};
-use super::untracked::{self, Detectable};
+use super::untracked::{self, DetectableAdditions};
 use super::{leftovers, list_order, next_apply, scaling};
 use crate::apply::defaults::string_data;
 use crate::apply::rejection::Rejection;
@@ -187,8 +187,8 @@ impl Drift {
         }
 
         let declared = baseline.declared.as_deref().filter(|_| object.is_untracked());
-        let detectable = declared.map_or(Detectable::None, |declared| untracked::detectable(object, declared));
-        if detectable != Detectable::All {
+        let detectable = declared.map_or(DetectableAdditions::None, |declared| untracked::detectable(object, declared));
+        if detectable != DetectableAdditions::All {
             self.notes.push(Note::AdditionsUnknown);
             self.add_unmet_need(RequiredData::ManagedFields);
         }

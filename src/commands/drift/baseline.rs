@@ -12,7 +12,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::config::RequiredData;
 use crate::deployers::kubectl::applies_client_side;
-use crate::deployers::kubectl::last_applied::Trust;
+use crate::deployers::kubectl::last_applied::LastAppliedStatus;
 use crate::deployers::{AnyDeployer, Detection, KnownManager, NoStoredManifest, StoredIn, StoredManifest};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
@@ -209,7 +209,7 @@ fn notes_on_choice(chosen: Option<BaselineKind>, wanted: Option<BaselineKind>, d
 
 fn note_on_last_applied(detection: &Detection) -> Option<Note> {
     match &detection.last_applied.as_ref()?.trust {
-        Trust::Current(later_appliers) if later_appliers.is_empty() => None,
+        LastAppliedStatus::Current(later_appliers) if later_appliers.is_empty() => None,
         trust => Some(Note::LastApplied(trust.clone())),
     }
 }

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 use super::additions::AdditionFinder;
 use super::baseline::{Baseline, BaselineKind};
 use super::differences::{Difference, DifferenceKind};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::string_data;
 use crate::config::accept::Acceptance;
 use crate::model::change::{Change, ChangeKind};
@@ -73,7 +73,7 @@ impl DriftChange {
             DifferenceKind::Undeclared if baseline.declared.is_none() => ChangeKind::Edited,
             DifferenceKind::Undeclared => ChangeKind::Added,
             DifferenceKind::Removed => ChangeKind::Removed,
-            DifferenceKind::Value(similarity) if is_drifted_value(similarity, &difference, cause, finder, baseline) => {
+            DifferenceKind::Value(divergence) if is_drifted_value(divergence, &difference, cause, finder, baseline) => {
                 ChangeKind::Changed
             }
             DifferenceKind::Value(_) | DifferenceKind::NotInSchema => return None,
@@ -141,20 +141,20 @@ fn matches_unfinished_deploy(difference: &Difference, tree: &Ownership, baseline
     let manifest = string_data::folded(&tree.object.id, manifest);
 
     match (difference.path.find(&manifest), difference.live()) {
-        (Some(written), Some(live)) => similarity(written, live, tree.ty.at(&difference.path)) < Similarity::MoreItems,
+        (Some(written), Some(live)) => divergence(written, live, tree.ty.at(&difference.path)) < Divergence::MoreItems,
         (written, live) => written.is_none() && live.is_none(),
     }
 }
 
 /// A live value that holds all of the declared one and more may only have been filled in by the server.
 fn is_drifted_value(
-    similarity: Similarity,
+    divergence: Divergence,
     difference: &Difference,
     cause: Option<Cause>,
     finder: &AdditionFinder,
     baseline: &Baseline,
 ) -> bool {
-    if similarity == Similarity::Different || difference.node.is_some_and(|node| finder.is_edited(node)) {
+    if divergence == Divergence::Different || difference.node.is_some_and(|node| finder.is_edited(node)) {
         return true;
     }
 
@@ -164,5 +164,5 @@ fn is_drifted_value(
         Some(_) => baseline.kind() == BaselineKind::File,
         None => false,
     };
-    similarity == Similarity::MoreItems && may_be_deliberate && !finder.tree.object.id.is_core("Pod")
+    divergence == Divergence::MoreItems && may_be_deliberate && !finder.tree.object.id.is_core("Pod")
 }

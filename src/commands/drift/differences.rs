@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::additions::{AdditionFinder, ChildNode, OwnerRole};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{means_unset, string_data};
 use crate::model::entry::{Owner, Owners};
 use crate::model::object::is_declarable;
@@ -50,7 +50,7 @@ pub struct Difference<'t, 'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum DifferenceKind {
     /// Both have the field, with values that are not the same.
-    Value(Similarity),
+    Value(Divergence),
     /// Only the manifest has the field.
     Removed,
     /// Only the manifest has the field, and the schema does not know it.
@@ -136,7 +136,7 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
 
         match node.and_then(|node| node.value.as_deref()) {
             None => self.record(DifferenceKind::Removed, declared, node),
-            Some(live) => self.record_unless_same(similarity(declared, live, ty), declared, node),
+            Some(live) => self.record_unless_same(divergence(declared, live, ty), declared, node),
         }
     }
 
@@ -172,7 +172,7 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
         let declared = group.value();
 
         match with_duplicates.and_then(|node| node.value.as_deref()) {
-            Some(live) => self.record_unless_same(similarity(&as_list(&declared), &as_list(live), ty), &declared, node),
+            Some(live) => self.record_unless_same(divergence(&as_list(&declared), &as_list(live), ty), &declared, node),
             None => self.compare_value(&declared, node, ty.item()),
         }
     }
@@ -190,9 +190,9 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
         self.differences.push(Difference { path: self.path.clone(), kind, declared: Some(declared.clone()), node });
     }
 
-    fn record_unless_same(&mut self, similarity: Similarity, declared: &Value, node: Option<&'t Node<'a>>) {
-        if similarity != Similarity::Same {
-            self.record(DifferenceKind::Value(similarity), declared, node);
+    fn record_unless_same(&mut self, divergence: Divergence, declared: &Value, node: Option<&'t Node<'a>>) {
+        if divergence != Divergence::Same {
+            self.record(DifferenceKind::Value(divergence), declared, node);
         }
     }
 

@@ -10,7 +10,7 @@ use super::baseline::{Baseline, BaselineKind};
 use super::changes::{Cause, DriftChange};
 use super::differences::undeclared_fields;
 use super::list_order::{POD_SPECS, join};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
 use crate::apply::typed;
 use crate::deployers::Method;
@@ -92,7 +92,7 @@ fn has_written_value(path: &Path, written: &Value, tree: &Ownership) -> bool {
             return false;
         }
     }
-    similarity(written, live, tree.ty.at(path)) < Similarity::MoreItems
+    divergence(written, live, tree.ty.at(path)) < Divergence::MoreItems
 }
 
 /// Helm prunes old revisions, failed ones too, but its entry still lists the items, labels and data keys that it wrote

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::changes::DriftChange;
 use crate::model::change::{Change, ChangeKind};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 
@@ -22,7 +22,7 @@ pub(super) const POD_SPECS: [&[&str]; 4] = [
 
 /// The values of each change are the names that both lists have, in the order of each.
 pub(super) fn find(tree: &Ownership, manifest: &Value) -> Vec<DriftChange> {
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let mut changes = Vec::new();
 
     for path in ordered_lists(tree, manifest) {

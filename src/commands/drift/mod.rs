@@ -37,7 +37,7 @@ use self::totals::DriftTotals;
 use crate::config::RequiredData;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
-use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
+use crate::deployers::kubectl::last_applied::{LastApplied, LastAppliedStatus};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::entry::{Class, Owner};
@@ -48,12 +48,12 @@ use crate::model::shell::quote;
 use crate::output::notice::Notice;
 use crate::output::report::Report;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{Coverage, RuleTarget};
+use crate::run::accept_rules::{DriftCoverage, RuleTarget};
 use crate::run::context::ObjectContext;
-use crate::run::kinds::Unseen;
+use crate::run::kinds::SkippedKind;
 use crate::run::manifests::{Manifests, not_found};
 use crate::run::siblings::skip_hooks;
-use crate::run::verdict::Verification;
+use crate::run::verdict::Completeness;
 use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
@@ -182,7 +182,7 @@ impl DriftRun<'_> {
             Ok(())
         })?;
 
-        unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.problem(problem));
+        unseen.iter().filter_map(SkippedKind::problem).for_each(|problem| run.problem(problem));
         lock(&self.totals).count_unseen(&unseen);
         Ok(())
     }
@@ -202,7 +202,7 @@ impl DriftRun<'_> {
 
             let verification = if drift.baseline.is_none() && needs_no_baseline(context) {
                 context.ignore_forbidden_reads();
-                Verification::Complete
+                Completeness::Complete
             } else {
                 self.run.unseen.note_compared(&context.object.id);
                 context.require(&[], &drift.unmet_needs)
@@ -221,7 +221,7 @@ impl DriftRun<'_> {
         compare::mark_accepted(context, &mut drift, &context.object);
 
         let report = report::build(&context.builder(), &drift, &[]);
-        lock(&self.totals).count(&report, Verification::Complete);
+        lock(&self.totals).count(&report, Completeness::Complete);
         report
     }
 
@@ -251,14 +251,14 @@ impl DriftRun<'_> {
 }
 
 /// How much the run has seen, which decides whether a rule that matched nothing is worth a warning.
-fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> Coverage<'r> {
+fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> DriftCoverage<'r> {
     let selection = &run.selection;
     let is_unfiltered = selection.all_kinds && selection.labels.is_none() && selection.fields.is_none();
     let is_complete = totals.saw_all() && !run.reporter.has_problems();
 
     match run.store.live().filter(|_| is_unfiltered && is_complete) {
-        Some(live) => live.query.namespace.as_deref().map_or(Coverage::Cluster, Coverage::Namespace),
-        None => Coverage::Objects,
+        Some(live) => live.query.namespace.as_deref().map_or(DriftCoverage::Cluster, DriftCoverage::Namespace),
+        None => DriftCoverage::Objects,
     }
 }
 
@@ -292,7 +292,7 @@ fn is_copied(last_applied: &LastApplied, object: &Object) -> bool {
     let is_from_elsewhere = declared.zip(object.id.namespace.as_deref()).is_some_and(|(declared, own)| declared != own);
     let is_applied_here = last_applied.writers.iter().any(|writer| writer.deploys());
 
-    matches!(last_applied.trust, Trust::Foreign) || (is_from_elsewhere && !is_applied_here)
+    matches!(last_applied.trust, LastAppliedStatus::Foreign) || (is_from_elsewhere && !is_applied_here)
 }
 
 /// Listing a whole type also brings up objects that the cluster made by itself. Unless the user named one, its lack of

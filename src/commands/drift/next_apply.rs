@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::baseline::Baseline;
 use super::changes::{Cause, DriftChange, NextApply};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{self, means_unset_at};
 use crate::apply::rejection::Rejection;
 use crate::apply::simulation::SimulationResult;
@@ -22,7 +22,7 @@ use crate::deployers::{Deployer, Method, possible_deployers};
 use crate::model::change::ChangeKind;
 use crate::model::edit;
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, same};
@@ -212,7 +212,7 @@ struct RedeployResult<'a> {
     conflicts: FieldSet,
     /// The lists whose order the deploy changes.
     reordered: FieldSet,
-    lookup: Lookup<'a>,
+    lookup: PathIndex<'a>,
 }
 
 impl<'a> RedeployResult<'a> {
@@ -232,7 +232,7 @@ impl<'a> RedeployResult<'a> {
         let orders = deltas.iter().filter(|delta| delta.is_reordering());
         let reordered = FieldSet::from_paths(orders.map(|delta| &delta.change.path));
 
-        Self { redeploy, object, defaulted_request, conflicts, reordered, lookup: Lookup::default() }
+        Self { redeploy, object, defaulted_request, conflicts, reordered, lookup: PathIndex::default() }
     }
 
     fn outcome_of(&self, change: &DriftChange) -> NextApply {
@@ -259,7 +259,7 @@ impl<'a> RedeployResult<'a> {
     fn is_as_declared(&self, change: &DriftChange, after: Option<&Value>) -> bool {
         let (ty, path) = (self.redeploy.predictor.ty(), change.path());
         match (change.declared(), after) {
-            (Some(declared), Some(after)) => similarity(declared, after, ty.at(path)) < Similarity::MoreItems,
+            (Some(declared), Some(after)) => divergence(declared, after, ty.at(path)) < Divergence::MoreItems,
             (Some(declared), None) => means_unset_at(ty, path, declared),
             (None, None) => true,
             // What is left of an addition must be empty, or the default that the manifest gets anyway.

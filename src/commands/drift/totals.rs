@@ -9,8 +9,8 @@ use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
 use crate::report::Totals;
-use crate::run::kinds::Unseen;
-use crate::run::verdict::Verification;
+use crate::run::kinds::SkippedKind;
+use crate::run::verdict::Completeness;
 
 /// The counts of a run. Each count is of objects, unless its name says otherwise.
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub(super) struct DriftTotals {
 }
 
 impl DriftTotals {
-    pub fn count(&mut self, report: &Report<DriftReport>, verification: Verification) {
+    pub fn count(&mut self, report: &Report<DriftReport>, verification: Completeness) {
         let drift = &report.body;
         let accepted = drift.changes.iter().filter(|change| change.accepted.is_some()).count();
         self.accepted_changes += accepted;
@@ -50,10 +50,10 @@ impl DriftTotals {
         match verification {
             _ if accepted < drift.changes.len() => self.drifted += 1,
             _ if drift.baseline.is_none() => self.not_compared += 1,
-            Verification::Incomplete => self.unverified += 1,
-            Verification::Accepted => self.partly_compared += 1,
-            Verification::Complete if accepted > 0 => self.accepted += 1,
-            Verification::Complete => {
+            Completeness::Incomplete => self.unverified += 1,
+            Completeness::Accepted => self.partly_compared += 1,
+            Completeness::Complete if accepted > 0 => self.accepted += 1,
+            Completeness::Complete => {
                 self.clean += 1;
                 self.checked_only_for_edits += usize::from(drift.baseline == Some(BaselineKind::Applier));
             }
@@ -76,14 +76,14 @@ impl DriftTotals {
         }
     }
 
-    pub fn count_unseen(&mut self, unseen: &[Unseen]) {
+    pub fn count_unseen(&mut self, unseen: &[SkippedKind]) {
         for one in unseen {
             match one {
-                Unseen::ApiDown(_) => self.apis_down += 1,
-                Unseen::Failed { .. } => self.unread_kinds += 1,
-                Unseen::Forbidden { resources, .. } => self.unread_kinds += resources.len(),
-                Unseen::Accepted { .. } => self.accepted_kinds.push(one.description()),
-                Unseen::ServedVersions => {}
+                SkippedKind::ApiDown(_) => self.apis_down += 1,
+                SkippedKind::Failed { .. } => self.unread_kinds += 1,
+                SkippedKind::Forbidden { resources, .. } => self.unread_kinds += resources.len(),
+                SkippedKind::Accepted { .. } => self.accepted_kinds.push(one.description()),
+                SkippedKind::ServedVersions => {}
             }
         }
     }

@@ -28,36 +28,36 @@ const CONTROLLER_KEY_PREFIXES: [&str; 5] = [
 
 /// Which additions can be detected without managedFields.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detectable {
+pub(super) enum DetectableAdditions {
     All,
     /// List items, labels, annotations and data keys, which are never defaults.
     ItemsAndKeys,
     None,
 }
 
-pub(super) fn detectable(object: &Object, declared: &Value) -> Detectable {
+pub(super) fn detectable(object: &Object, declared: &Value) -> DetectableAdditions {
     // An apply that sets nothing leaves no entry, so none is missing, even from a saved copy.
     let manifest = object.with_state(declared.clone(), Vec::new());
     if ownership_notes::user_set_paths(&manifest, &ownership_notes::all_paths(&manifest)).is_empty() {
-        return Detectable::All;
+        return DetectableAdditions::All;
     }
 
     // A saved copy may have been stripped of the entries that show what controllers added.
     let is_saved_copy = object.origin.is_some();
     if is_saved_copy || KINDS_FILLED_BY_SERVER.contains(&object.id.kind.as_str()) {
-        Detectable::None
+        DetectableAdditions::None
     } else if KINDS_WITHOUT_DEFAULTS.iter().any(|kind| object.id.is_core(kind)) {
-        Detectable::All
+        DetectableAdditions::All
     } else {
-        Detectable::ItemsAndKeys
+        DetectableAdditions::ItemsAndKeys
     }
 }
 
-pub(super) fn additions(tree: &Ownership, declared: &Value, detectable: Detectable) -> Vec<DriftChange> {
+pub(super) fn additions(tree: &Ownership, declared: &Value, detectable: DetectableAdditions) -> Vec<DriftChange> {
     let role = match detectable {
-        Detectable::All => OwnerRole::Editor,
-        Detectable::ItemsAndKeys => OwnerRole::Creator,
-        Detectable::None => return Vec::new(),
+        DetectableAdditions::All => OwnerRole::Editor,
+        DetectableAdditions::ItemsAndKeys => OwnerRole::Creator,
+        DetectableAdditions::None => return Vec::new(),
     };
 
     let mut changes = Vec::new();

@@ -15,7 +15,7 @@ use crate::deployers::{Deployer, KnownManager, Method};
 use crate::model::entry::{Entry, Operation, Owner, fields_of};
 use crate::model::field_set::FieldSet;
 use crate::model::globs::Globs;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{Ownership, TypedObject, select};
 use crate::model::path::{Element, Path};
@@ -266,7 +266,7 @@ impl Repairer<'_> {
         let Some(result) = predictor.play(|simulation| simulation.apply(request)).result else { return };
 
         let declared = string_data::folded(&object.id, manifest);
-        let lookup = Lookup::default();
+        let lookup = PathIndex::default();
         for change in typed::leaf_changes(body, &result.body, self.ty) {
             let before = change.before.filter(|before| !means_unset_at(self.ty, &change.path, before));
             if before.is_some() && lookup.find(&declared, &change.path).is_none() {
@@ -333,7 +333,7 @@ impl Repairer<'_> {
     fn require_paths_in(&self, api_version: &str, fields: &FieldSet) -> Result<(), Refusal> {
         let (body, ty) = self.body_in(api_version).ok_or_else(|| Refusal::VersionNotRead(api_version.into()))?;
 
-        let lookup = Lookup::default();
+        let lookup = PathIndex::default();
         let mut paths = fields.without_unknown_elements().leaves();
         paths.retain(|path| lookup.find(body, path).is_none() && !is_in_schema(path, ty));
 

@@ -25,7 +25,7 @@ use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::entry::{Operation, labels, owners_of};
 use crate::model::globs::Globs;
-use crate::model::ownership::{TypedObject, Version};
+use crate::model::ownership::{ObjectInVersion, TypedObject};
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::model::schema::{InferredSchema, Type};
@@ -202,7 +202,7 @@ fn with_needed_versions(context: &ObjectContext, action: &Action) -> TypedObject
     let mut typed_object = context.typed_object();
     if let Some(api_version) = action.extra_version(&context.object.id) {
         let ty = Type::built_in(&api_version, &context.object.id.kind);
-        typed_object.versions.push(Version { object: context.in_version(&api_version), api_version, ty });
+        typed_object.versions.push(ObjectInVersion { object: context.in_version(&api_version), api_version, ty });
     }
     typed_object
 }

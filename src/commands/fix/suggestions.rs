@@ -10,7 +10,7 @@ use crate::model::entry::Owner;
 use crate::model::path::Path;
 use crate::model::schema::Type;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{Handover, REPLICAS};
+use crate::run::autoscaler::{REPLICAS, ReplicaHandover};
 
 /// A command to run, and the reason for it.
 pub struct Suggestion {
@@ -61,10 +61,10 @@ fn autoscaler_handover(scan: &ObjectScan) -> Option<Suggestion> {
     let deployer = scan.related_objects.deployer()?;
 
     let ty = Type::built_in(&live.id.api_version, &live.id.kind);
-    let step = match Handover::of(live, ty, &path, &Predictor::new(live, ty).last_request(deployer), deployer)? {
-        Handover::ParkFirst { step, .. } => step,
-        Handover::EditLastAppliedFirst => NextStep::EditLastApplied,
-        Handover::Safe | Handover::Resets => return None,
+    let step = match ReplicaHandover::of(live, ty, &path, &Predictor::new(live, ty).last_request(deployer), deployer)? {
+        ReplicaHandover::ParkFirst { step, .. } => step,
+        ReplicaHandover::EditLastAppliedFirst => NextStep::EditLastApplied,
+        ReplicaHandover::Safe | ReplicaHandover::Resets => return None,
     };
     let autoscaler = scan.related_objects.autoscaler()?;
     Some(Suggestion {

@@ -4,12 +4,12 @@
 use jiff::Timestamp;
 
 use super::event::Event;
-use super::records::Records;
-use super::sources::{Draft, SOURCES, audit_log, helm};
+use super::records::HistoryRecords;
+use super::sources::{EventsBuilder, SOURCES, audit_log, helm};
 
 /// An object's events, newest first.
-pub fn events<'a>(records: &'a Records<'a>) -> Vec<Event<'a>> {
-    let mut draft = Draft { events: Vec::new(), requests: audit_log::request_events(records) };
+pub fn events<'a>(records: &'a HistoryRecords<'a>) -> Vec<Event<'a>> {
+    let mut draft = EventsBuilder { events: Vec::new(), requests: audit_log::request_events(records) };
     for source in SOURCES {
         source.add_events(&mut draft, records);
     }
@@ -20,7 +20,7 @@ pub fn events<'a>(records: &'a Records<'a>) -> Vec<Event<'a>> {
 }
 
 /// The event of a Helm revision that changed no object.
-pub fn events_of_empty_revision<'a>(records: &'a Records<'a>, number: u64) -> Vec<Event<'a>> {
+pub fn events_of_empty_revision<'a>(records: &'a HistoryRecords<'a>, number: u64) -> Vec<Event<'a>> {
     newest_first(Vec::from_iter(helm::empty_revision(records, number)))
 }
 

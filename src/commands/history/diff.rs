@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use crate::apply::defaults;
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::typed;
 use crate::model::change::Change;
 use crate::model::object::is_declarable;
@@ -45,7 +45,7 @@ pub fn changes_between(before: &Value, after: &Value, ty: Type) -> Vec<Change> {
 
 fn has_no_effect(change: &Change, before: &Value, after: &Value, ty: Type) -> bool {
     match (&change.before, &change.after) {
-        (Some(old), Some(new)) => !is_collection(old) && similarity(old, new, ty.at(&change.path)) == Similarity::Same,
+        (Some(old), Some(new)) => !is_collection(old) && divergence(old, new, ty.at(&change.path)) == Divergence::Same,
         (Some(only), None) => is_implied(&change.path, only, before, ty),
         (None, Some(only)) => is_implied(&change.path, only, after, ty),
         (None, None) => true,

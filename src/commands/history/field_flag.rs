@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::event::Event;
-use super::records::Records;
+use super::records::HistoryRecords;
 use crate::apply::typed;
 use crate::model::ownership::select::{has_item_called, item_name, tails};
 use crate::model::path::Path;
@@ -36,7 +36,7 @@ enum MatchMode {
 }
 
 impl<'a> SelectedFields<'a> {
-    pub fn new(selectors: &'a [Selector], records: &Records<'a>, events: &[Event]) -> Self {
+    pub fn new(selectors: &'a [Selector], records: &HistoryRecords<'a>, events: &[Event]) -> Self {
         let known = if selectors.is_empty() { Vec::new() } else { known_fields(records, events) };
         let root = &records.object.body;
 
@@ -74,7 +74,7 @@ impl MatchMode {
     }
 }
 
-fn known_fields(records: &Records, events: &[Event]) -> Vec<(Path, Option<Value>)> {
+fn known_fields(records: &HistoryRecords, events: &[Event]) -> Vec<(Path, Option<Value>)> {
     let object = records.object;
     let revisions = records.release.iter().flat_map(|release| release.revisions.iter());
     let last_manifest = revisions.rev().find_map(|revision| revision.manifest_of(&object.id));

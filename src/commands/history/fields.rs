@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::diff::{is_in_template, touches};
 use super::event::Event;
-use super::records::Records;
-use crate::apply::defaults::compare::{Similarity, similarity};
+use super::records::HistoryRecords;
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, FieldMatch, FieldRequest, LogShortfall};
 use crate::model::change::{Change, ChangeKind};
@@ -17,7 +17,7 @@ use crate::model::path::Path;
 
 /// An object's events, to be asked about single fields.
 pub struct FieldHistory<'a> {
-    records: &'a Records<'a>,
+    records: &'a HistoryRecords<'a>,
     /// Newest first.
     events: &'a [Event<'a>],
     by_request: HashMap<*const LoggedWrite, &'a Event<'a>>,
@@ -41,7 +41,7 @@ pub struct FieldAuthor<'a> {
 }
 
 impl<'a> FieldHistory<'a> {
-    pub fn new(records: &'a Records<'a>, events: &'a [Event<'a>]) -> Self {
+    pub fn new(records: &'a HistoryRecords<'a>, events: &'a [Event<'a>]) -> Self {
         let with_request = events.iter().filter_map(|event| Some((std::ptr::from_ref(event.request()?), event)));
         Self { records, events, by_request: with_request.collect() }
     }
@@ -66,7 +66,7 @@ impl<'a> FieldHistory<'a> {
         let inside = Path(path[change.path.len()..].to_vec());
         let [previous, after] = [&change.before, &change.after].map(|value| inside.find(value.as_ref()?));
         let still_stands = match (after, path.find(&self.records.object.body)) {
-            (Some(after), Some(now)) => similarity(after, now, self.records.ty.at(path)) < Similarity::MoreItems,
+            (Some(after), Some(now)) => divergence(after, now, self.records.ty.at(path)) < Divergence::MoreItems,
             (after, now) => after == now,
         };
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::event::Event;
 use super::field_flag::SelectedFields;
 use super::fields::FieldHistory;
-use super::records::Records;
+use super::records::HistoryRecords;
 use super::sources::managed_fields::declared_fields;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
@@ -47,7 +47,7 @@ impl EventFilter {
     pub fn select<'a>(
         &self,
         events: &'a [Event<'a>],
-        records: &'a Records<'a>,
+        records: &'a HistoryRecords<'a>,
         fields: &SelectedFields,
     ) -> Vec<SelectedEvent<'a>> {
         let mut selected = if self.fields.is_empty() {
@@ -73,7 +73,7 @@ impl EventFilter {
 
 fn select_by_field<'a>(
     events: &'a [Event<'a>],
-    records: &'a Records<'a>,
+    records: &'a HistoryRecords<'a>,
     fields: &SelectedFields,
 ) -> Vec<SelectedEvent<'a>> {
     let object = records.object;

@@ -32,7 +32,7 @@ use self::field_flag::{SelectedFields, UnmatchedFields};
 pub use self::fields::{FieldAuthor, FieldHistory};
 use self::filter::EventFilter;
 use self::objects::{FoundIn, HistoryObject, ObjectList};
-pub use self::records::Records;
+pub use self::records::HistoryRecords;
 use self::report::HistoryReport;
 pub use self::report::{AuthorReport, LastChangeReport};
 use self::timeline::Timeline;
@@ -172,7 +172,7 @@ impl HistoryArguments {
 
 fn report_on(
     found: &HistoryObject,
-    records: &Records,
+    records: &HistoryRecords,
     filter: &EventFilter,
     unmatched: &Mutex<UnmatchedFields>,
     audit: &AuditIndex,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::records::Records;
+use super::records::HistoryRecords;
 use super::workload_revisions::revision_kind;
 use crate::audit::write::{LoggedObject, LoggedWrite, WriteOutline};
 use crate::deployers::helm::{ReleaseName, Revision, is_record_name, writes_releases};
@@ -47,12 +47,12 @@ impl HistoryObject {
         context: &'a ObjectContext<'a>,
         since: Option<Timestamp>,
         audit: &'a AuditIndex,
-    ) -> Records<'a> {
+    ) -> HistoryRecords<'a> {
         match &self.source {
-            FoundIn::Store => Records::of_live(context, since, audit, true),
-            FoundIn::AuditLog => Records::of_absent(context, None, since, audit),
+            FoundIn::Store => HistoryRecords::of_live(context, since, audit, true),
+            FoundIn::AuditLog => HistoryRecords::of_absent(context, None, since, audit),
             FoundIn::Release(release) | FoundIn::EmptyRevision(release, _) => {
-                Records::of_absent(context, Some(release), since, audit)
+                HistoryRecords::of_absent(context, Some(release), since, audit)
             }
         }
     }

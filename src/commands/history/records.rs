@@ -26,7 +26,7 @@ use crate::store::cluster::Query;
 use crate::store::{ReadError, ReadResult};
 
 /// All that is kept of one object's past.
-pub struct Records<'a> {
+pub struct HistoryRecords<'a> {
     pub context: &'a ObjectContext<'a>,
     pub object: &'a Object,
     /// False if `object` is only a stand-in for one that a release or an audit log names.
@@ -58,7 +58,7 @@ pub struct HelmHistory<'a> {
     pub creations: Vec<Option<&'a LoggedWrite>>,
 }
 
-impl<'a> Records<'a> {
+impl<'a> HistoryRecords<'a> {
     /// Helm's revisions from well before `since` are not read. Rollouts cost a request, so a caller that asks about no
     /// field of the pod template can go without them.
     pub fn of_live(

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::event::{Event, EventTime};
 use super::fields::LastChange;
 use super::filter::SelectedEvent;
-use super::records::Records;
+use super::records::HistoryRecords;
 use super::sources::managed_fields::declared_fields;
 use super::sources::{EventGroup, EvidenceReport, SOURCES};
 use super::undo::Undo;
@@ -41,7 +41,12 @@ pub struct HistoryReport {
 }
 
 impl HistoryReport {
-    pub fn new(events: &[SelectedEvent], records: &Records, pod: Option<&Object>, builder: &ReportBuilder) -> Self {
+    pub fn new(
+        events: &[SelectedEvent],
+        records: &HistoryRecords,
+        pod: Option<&Object>,
+        builder: &ReportBuilder,
+    ) -> Self {
         Self {
             pod: pod.map(|pod| PodReport::new(pod, records)),
             events: events.iter().map(|event| EventReport::new(event, records, builder)).collect(),
@@ -62,7 +67,7 @@ pub struct PodReport {
 }
 
 impl PodReport {
-    fn new(pod: &Object, records: &Records) -> Self {
+    fn new(pod: &Object, records: &HistoryRecords) -> Self {
         let revision = records.rollouts.iter().rfind(|rollout| rollout.is_run_by(pod)).map(|rollout| rollout.number);
         let newest = records.rollouts.last().map(|rollout| rollout.number);
 
@@ -115,7 +120,7 @@ pub struct EventReport {
 }
 
 impl EventReport {
-    fn new(selected: &SelectedEvent, records: &Records, builder: &ReportBuilder) -> Self {
+    fn new(selected: &SelectedEvent, records: &HistoryRecords, builder: &ReportBuilder) -> Self {
         let event = &*selected.narrowed;
         let request = event.request();
 
@@ -177,7 +182,7 @@ pub struct Headline {
 }
 
 impl Headline {
-    fn new(event: &Event, author: AuthorReport, records: &Records) -> Self {
+    fn new(event: &Event, author: AuthorReport, records: &HistoryRecords) -> Self {
         let sources: Vec<_> = SOURCES.iter().filter_map(|source| source.evidence(event, records)).collect();
         Self {
             time: event.time,
@@ -274,7 +279,7 @@ impl LastChangeReport {
         path: &Path,
         last: &LastChange,
         author: AuthorReport,
-        records: &Records,
+        records: &HistoryRecords,
         builder: &ReportBuilder,
     ) -> Self {
         let change = last.event.changes().iter().find(|change| change.path == *path);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::diff::{changes_between, touches};
 use super::event::{Event, PreviousRevision};
-use super::records::Records;
+use super::records::HistoryRecords;
 use crate::deployers::KnownManager;
 use crate::deployers::release::{SyncPolicy, SyncStatus};
 use crate::model::entry::Class;
@@ -41,7 +41,7 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn of(event: &Event, records: &Records, builder: &ReportBuilder) -> Option<Self> {
+    pub fn of(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Self> {
         if event.changes().is_empty() || !records.is_live {
             return None;
         }
@@ -89,13 +89,14 @@ fn sync_rollback(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let words = controller.syncs[..position].last()?.rollback_command.as_ref()?;
 
     let mut notes = Vec::from_iter(also_undoes(controller.syncs.len() - position - 1, "later sync"));
-    notes.push("It goes back for every object of the application, on the Argo CD that you are logged in to.".into());
+    let tool = controller.tool.title;
+    notes.push(format!("It goes back for every object of the application, on the {tool} that you are logged in to."));
 
     let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
     Some(Undo { command: Some(quoted.join(" ")), notes })
 }
 
-fn helm_rollback(event: &Event, records: &Records, builder: &ReportBuilder) -> Option<Undo> {
+fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Undo> {
     let release = records.release.as_ref()?;
     let number = event.helm()?.revision.number;
     let target = release.revisions.iter().rfind(|revision| revision.number < number && revision.has_succeeded())?;
@@ -143,7 +144,12 @@ fn with_helm_flags(command: &str, cluster_flags: &ClusterFlags) -> Option<String
     Some(if cluster_flags.needs_token { format!(r#"{line} --kube-token="${{TOKEN:?}}""#) } else { line })
 }
 
-fn rollout_undo(event: &Event, is_by_deployer: bool, records: &Records, builder: &ReportBuilder) -> Option<Undo> {
+fn rollout_undo(
+    event: &Event,
+    is_by_deployer: bool,
+    records: &HistoryRecords,
+    builder: &ReportBuilder,
+) -> Option<Undo> {
     let own = event.rollout().filter(|rollout| rollout.previous != PreviousRevision::Gone)?;
     let target = records.rollouts.iter().rfind(|rollout| rollout.number < own.number)?;
     let current = records.rollouts.last().filter(|current| current.current_number != target.current_number)?;

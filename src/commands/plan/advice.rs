@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::changes::{Effect, PlannedChange, PlannedFields, PlannedUpdate};
+use super::changes::{ChangeMechanism, PlannedChange, PlannedFields, PlannedUpdate};
 use crate::apply::defaults::string_data;
 use crate::apply::rejection::{Rejection, RejectionCause};
 use crate::deployers::{Deployer, KnownManager};
@@ -14,7 +14,7 @@ use crate::model::path::Path;
 use crate::model::value::has_contents;
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{Handover, REPLICAS, is_scale_field};
+use crate::run::autoscaler::{REPLICAS, ReplicaHandover, is_scale_field};
 use crate::run::related_objects::RelatedObjects;
 
 /// One thing that the user can do about a plan, or should know before they deploy.
@@ -32,7 +32,7 @@ pub enum Advice {
     /// The deployer takes these owners over, and then deletes these fields.
     TakeoverDeletes { owners: Owners, paths: Vec<Path> },
     /// An autoscaler sets this field. It has no name if we know of it only from managedFields.
-    Autoscaled { autoscaler: Option<String>, path: Path, handover: Option<Handover> },
+    Autoscaled { autoscaler: Option<String>, path: Path, handover: Option<ReplicaHandover> },
     /// The conflict goes away if the manifest spells the value as it is stored.
     UseStoredSpelling { path: Path, stored: Option<Value> },
     /// The values are equivalent, but the stored one has defaults that no manifest should spell out.
@@ -78,7 +78,8 @@ impl Adviser<'_> {
         // The advice on an autoscaler already covers the conflict on its field.
         let is_covered =
             |conflict: &&PlannedChange| scaling.is_some() && is_scale_field(conflict.path(), &conflict.owners);
-        let is_equivalent = |conflict: &&PlannedChange| conflict.effect == Effect::Conflict { is_equivalent: true };
+        let is_equivalent =
+            |conflict: &&PlannedChange| conflict.effect == ChangeMechanism::Conflict { is_equivalent: true };
         let uncovered = self.fields.conflicts.iter().filter(|conflict| !is_covered(conflict));
         let (equivalent, conflicts): (Vec<_>, Vec<_>) = uncovered.partition(is_equivalent);
 
@@ -179,7 +180,7 @@ impl Adviser<'_> {
         }
 
         let PlannedUpdate { ty, request, deployer, .. } = *self.update;
-        let handover = Handover::of(self.update.live(), ty, &path, request, deployer);
+        let handover = ReplicaHandover::of(self.update.live(), ty, &path, request, deployer);
         Some(Advice::Autoscaled { autoscaler, path, handover })
     }
 
@@ -203,8 +204,11 @@ impl Adviser<'_> {
             written.is_some_and(|written| written.find(self.update.request).is_some())
         };
 
-        let overwritten =
-            self.fields.changes.iter().filter(|change| change.effect == Effect::Overwrite && !change.owners.is_empty());
+        let overwritten = self
+            .fields
+            .changes
+            .iter()
+            .filter(|change| change.effect == ChangeMechanism::Overwrite && !change.owners.is_empty());
         let paths: Vec<_> = overwritten.map(|change| change.path().clone()).filter(is_string_data).collect();
         (!paths.is_empty()).then_some(Advice::StringDataOverwrites(paths))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
@@ -14,7 +14,7 @@ use crate::deployers::{Deployer, Method};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Object, is_declarable};
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path, text_of};
@@ -65,7 +65,7 @@ pub struct PlannedFields {
 pub struct PlannedChange {
     /// From the live value to the wanted one. For a field that stays, this is the removal that does not happen.
     pub change: Change,
-    pub effect: Effect,
+    pub effect: ChangeMechanism,
     /// The field's owners now.
     pub owners: Owners,
     /// Someone other than the deployer is among them. Set only for a change that happens.
@@ -76,7 +76,7 @@ pub struct PlannedChange {
 
 /// How a change comes about, or why it does not.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Effect {
+pub enum ChangeMechanism {
     Ordinary,
     /// It happens only if the apply is forced.
     Forced,
@@ -107,7 +107,7 @@ pub struct WholeItem {
 }
 
 impl PlannedChange {
-    pub fn new(change: Change, effect: Effect, owners: Owners) -> Self {
+    pub fn new(change: Change, effect: ChangeMechanism, owners: Owners) -> Self {
         Self { change, effect, owners, has_other_owner: false, item: None }
     }
 
@@ -120,7 +120,7 @@ impl PlannedChange {
     }
 }
 
-impl Effect {
+impl ChangeMechanism {
     /// Whether a change of this kind removes the live value or resets it.
     pub fn is_loss(self, kind: ChangeKind) -> bool {
         match self {
@@ -157,7 +157,7 @@ pub(super) fn changes_of(
 
         let owners = update.tree.owners_at(&change.path);
         let is_forced = forced.contains(&change.path);
-        let effect = if is_forced { Effect::Forced } else { effect_of(update, &change, &owners, &declared) };
+        let effect = if is_forced { ChangeMechanism::Forced } else { effect_of(update, &change, &owners, &declared) };
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
         changes.push(PlannedChange { change, effect, owners, has_other_owner, item: item.clone() });
     }
@@ -165,21 +165,21 @@ pub(super) fn changes_of(
 }
 
 /// The effect of a change that raises no conflict.
-fn effect_of(update: &PlannedUpdate, change: &Change, owners: &Owners, declared: &FieldSet) -> Effect {
+fn effect_of(update: &PlannedUpdate, change: &Change, owners: &Owners, declared: &FieldSet) -> ChangeMechanism {
     let is_declared = declared.contains(&change.path);
     let is_allocated =
         change.after.as_ref().is_some_and(|value| is_newly_allocated(update.live(), &change.path, value));
 
     if is_allocated && !is_declared {
-        Effect::Allocated
+        ChangeMechanism::Allocated
     } else if change.kind != ChangeKind::Changed {
-        Effect::Ordinary
+        ChangeMechanism::Ordinary
     } else if !is_declared {
-        Effect::Reset
+        ChangeMechanism::Reset
     } else if owners.iter().any(|owner| update.is_own(owner)) {
-        Effect::Ordinary
+        ChangeMechanism::Ordinary
     } else {
-        Effect::Overwrite
+        ChangeMechanism::Overwrite
     }
 }
 
@@ -194,7 +194,7 @@ fn reordering(update: &PlannedUpdate, Change { path, kind, before, after }: Chan
         Some(steps.map(|step| step.as_str().and_then(|step| names.get(step)).unwrap_or(step).clone()).collect())
     };
 
-    let effect = Effect::Reordered { rolls_pods: rolls_pods(update, &path) };
+    let effect = ChangeMechanism::Reordered { rolls_pods: rolls_pods(update, &path) };
     let change = Change { path, kind, before: named(before), after: named(after) };
     Some(PlannedChange::new(change, effect, Vec::new()))
 }
@@ -252,7 +252,7 @@ fn is_only_spelling(update: &PlannedUpdate, change: &Change, is_computed: bool) 
     }
 
     let (Some(before), Some(after)) = (before, after) else { return false };
-    is_computed && similarity(after, before, update.ty.at(path)) == Similarity::Same
+    is_computed && divergence(after, before, update.ty.at(path)) == Divergence::Same
 }
 
 /// Joins the conflicts on each path into one, with all its owners.
@@ -260,7 +260,7 @@ pub(super) fn conflicts_of(update: &PlannedUpdate, mut found: Vec<FieldConflict>
     found.sort_by(|a, b| a.path.cmp(&b.path).then_with(|| a.owner.label().cmp(&b.owner.label())));
     found.dedup();
 
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let mut conflicts = Vec::new();
     for same_path in found.chunk_by(|a, b| a.path == b.path) {
         let path = same_path[0].path.clone();
@@ -268,13 +268,13 @@ pub(super) fn conflicts_of(update: &PlannedUpdate, mut found: Vec<FieldConflict>
         let wanted = lookup.find(update.request, &path).cloned();
 
         let is_equivalent = match (&live, &wanted) {
-            (Some(live), Some(wanted)) => similarity(wanted, live, update.ty.at(&path)) == Similarity::Same,
+            (Some(live), Some(wanted)) => divergence(wanted, live, update.ty.at(&path)) == Divergence::Same,
             (None, Some(wanted)) => means_unset_at(update.ty, &path, wanted),
             (_, None) => false,
         };
         let owners = same_path.iter().map(|conflict| conflict.owner.clone()).collect();
         let change = Change { path, kind: ChangeKind::Changed, before: live, after: wanted };
-        conflicts.push(PlannedChange::new(change, Effect::Conflict { is_equivalent }, owners));
+        conflicts.push(PlannedChange::new(change, ChangeMechanism::Conflict { is_equivalent }, owners));
     }
     conflicts
 }

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::changes::{Effect, PlannedChange, PlannedUpdate};
+use super::changes::{ChangeMechanism, PlannedChange, PlannedUpdate};
 use crate::apply::defaults::{self, alias_of, is_default, string_data};
 use crate::apply::rejection::{Rejection, RejectionCause};
 use crate::apply::typed;
@@ -13,7 +13,7 @@ use crate::deployers::KnownManager;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner, Owners, fields_of};
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::is_declarable;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::{Element, Path};
@@ -24,7 +24,7 @@ pub(super) fn stays_of(update: &PlannedUpdate, after: &Ownership) -> Vec<Planned
     let mut stays = Vec::new();
     for found in drift::undeclared_fields(after, update.request, |owner| role_of(owner, update)) {
         let (live, owners) = (found.live().cloned(), found.owners(after));
-        stays.push(leftover(found.path, live, owners, Effect::Stays));
+        stays.push(leftover(found.path, live, owners, ChangeMechanism::Stays));
     }
     let listed = FieldSet::from_paths(stays.iter().map(PlannedChange::path));
     let is_listed = |path: &Path| (1..=path.len()).any(|length| listed.contains(&path[..length]));
@@ -50,7 +50,7 @@ fn role_of(owner: &Owner, update: &PlannedUpdate) -> OwnerRole {
 fn own_leftovers(update: &PlannedUpdate, after: &Ownership) -> Vec<PlannedChange> {
     let request = string_data::folded(&update.live().id, update.request);
     let declared = typed::all_paths(&request, update.ty);
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let is_declared = |path: &Path| !declared.at(path).is_empty() || lookup.find(&request, path).is_some();
 
     let mut stays = Vec::new();
@@ -70,7 +70,7 @@ fn own_leftovers(update: &PlannedUpdate, after: &Ownership) -> Vec<PlannedChange
         let owners = after.node(&path).map(|node| after.owners(&node.owners_within())).unwrap_or_default();
         if owners.iter().all(|owner| update.is_own(owner)) {
             let live = after.value(&path).cloned();
-            stays.push(leftover(path, live, owners, Effect::Stays));
+            stays.push(leftover(path, live, owners, ChangeMechanism::Stays));
         }
     }
     stays.dedup_by(|later, earlier| later.path() == earlier.path());
@@ -174,20 +174,20 @@ fn locate(field: &str, root: &Node) -> Path {
 }
 
 fn leftovers_below(below: &Path, update: &PlannedUpdate, after: &Ownership) -> Vec<PlannedChange> {
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let mut found = Vec::new();
 
     after.fields(|path, node| {
         let is_leaf_below = path.starts_with(below) && !node.is_container() && node.value.is_some();
         if is_leaf_below && is_declarable(path) && lookup.find(update.request, path).is_none() {
             let live = node.value.as_deref().cloned();
-            found.push(leftover(path.clone(), live, after.owners(&node.owners), Effect::Invalidates));
+            found.push(leftover(path.clone(), live, after.owners(&node.owners), ChangeMechanism::Invalidates));
         }
     });
     found
 }
 
-fn leftover(path: Path, live: Option<Value>, owners: Owners, effect: Effect) -> PlannedChange {
+fn leftover(path: Path, live: Option<Value>, owners: Owners, effect: ChangeMechanism) -> PlannedChange {
     PlannedChange::new(Change { path, kind: ChangeKind::Removed, before: live, after: None }, effect, owners)
 }
 

@@ -182,14 +182,12 @@ fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deploy
 /// and we recognise it by having the labels that Flux adds.
 fn require_final_manifest(manifest: &Object, deployer: &dyn Deployer) -> Result<(), Problem> {
     for caveat in deployer.caveats(&manifest.body, None) {
-        if let Caveat::Transforms(settings) = caveat
+        if let Caveat::Transforms { kind, settings, build_command } = caveat
             && deployer.request(manifest.body.clone()) != manifest.body
         {
             let (id, settings) = (&manifest.id, settings.join(" and "));
-            return Err(Problem::new(format!(
-                "{id} was not planned: its Kustomization first changes it by {settings}"
-            ))
-            .hint("give the output of `flux build kustomization`, which does the same"));
+            return Err(Problem::new(format!("{id} was not planned: its {kind} first changes it by {settings}"))
+                .hint(format!("give the output of `{build_command}`, which does the same")));
         }
     }
     Ok(())

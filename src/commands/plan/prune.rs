@@ -14,7 +14,7 @@ use crate::model::problem::Problem;
 use crate::output::report::Report;
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
-use crate::run::manifests::{Declared, Manifests};
+use crate::run::manifests::{ManifestIds, Manifests};
 use crate::run::{ObjectResults, Run};
 use crate::store::cache::lock;
 use crate::store::pipeline::{self, Concurrency};
@@ -168,7 +168,7 @@ struct MissingObjects {
 
 impl MissingObjects {
     /// `planned` are those of `declared` that a selector has kept.
-    fn new(mut inventory: Inventory, declared: &Declared, planned: &Declared) -> Self {
+    fn new(mut inventory: Inventory, declared: &ManifestIds, planned: &ManifestIds) -> Self {
         let noted_object = inventory.ids.iter().find(|id| planned.has(id)).cloned();
 
         let mut ids = std::mem::take(&mut inventory.ids);

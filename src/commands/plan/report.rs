@@ -8,7 +8,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::analysis::{Outcome, Plan};
-use super::changes::{Effect, PlannedChange, PlannedFields};
+use super::changes::{ChangeMechanism, PlannedChange, PlannedFields};
 use crate::deployers::Deployer;
 use crate::model::change::Change;
 use crate::model::problem::counted;
@@ -57,7 +57,7 @@ pub struct PlanReport {
 /// A [`PlannedChange`] that is safe to print.
 pub struct FieldRow {
     pub change: Redacted<Change>,
-    pub effect: Effect,
+    pub effect: ChangeMechanism,
     pub owners: Vec<Manager>,
     pub has_other_owner: bool,
 }
@@ -97,7 +97,7 @@ impl ReportBuilder<'_> {
 
     fn field_row(&self, planned: &PlannedChange) -> FieldRow {
         let Change { path, kind, before, after } = &planned.change;
-        let after = after.as_ref().filter(|_| planned.effect != Effect::Allocated);
+        let after = after.as_ref().filter(|_| planned.effect != ChangeMechanism::Allocated);
         FieldRow::new(self.change_at(path, *kind, before.as_ref(), after), planned)
     }
 
@@ -115,13 +115,13 @@ impl ReportBuilder<'_> {
                 None => rows.extend(group.iter().map(|change| self.field_row(change))),
             }
         }
-        rows.retain(|row| row.effect != Effect::Forced || row.is_loss());
+        rows.retain(|row| row.effect != ChangeMechanism::Forced || row.is_loss());
         rows
     }
 
     /// One row for the leaves of a whole list item. `None` if they have different owners, or one is allocated.
     fn item_row(&self, leaves: &[PlannedChange]) -> Option<FieldRow> {
-        if leaves.iter().any(|leaf| leaf.effect == Effect::Allocated) {
+        if leaves.iter().any(|leaf| leaf.effect == ChangeMechanism::Allocated) {
             return None;
         }
         let mut owned = leaves.iter().filter(|leaf| !leaf.owners.is_empty());
@@ -157,14 +157,20 @@ impl FieldRow {
 /// The effect is written as a key that is `true`. Only a change that happens has the key `change`.
 impl Serialize for FieldRow {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let happens = !matches!(self.effect, Effect::Conflict { .. } | Effect::Stays | Effect::Invalidates);
+        let happens = !matches!(
+            self.effect,
+            ChangeMechanism::Conflict { .. } | ChangeMechanism::Stays | ChangeMechanism::Invalidates
+        );
         let effect_key = match self.effect {
-            Effect::Conflict { is_equivalent } => is_equivalent.then_some("equivalent"),
-            Effect::Reset => Some("reset"),
-            Effect::Overwrite => Some("overwrite"),
-            Effect::Invalidates => Some("invalidates"),
-            Effect::Allocated => Some("allocated"),
-            Effect::Ordinary | Effect::Forced | Effect::Reordered { .. } | Effect::Stays => None,
+            ChangeMechanism::Conflict { is_equivalent } => is_equivalent.then_some("equivalent"),
+            ChangeMechanism::Reset => Some("reset"),
+            ChangeMechanism::Overwrite => Some("overwrite"),
+            ChangeMechanism::Invalidates => Some("invalidates"),
+            ChangeMechanism::Allocated => Some("allocated"),
+            ChangeMechanism::Ordinary
+            | ChangeMechanism::Forced
+            | ChangeMechanism::Reordered { .. }
+            | ChangeMechanism::Stays => None,
         };
 
         let mut map = serializer.serialize_map(None)?;
@@ -230,14 +236,18 @@ fn each_effect_has_its_keys_in_json() {
     let builder = ReportBuilder::new(&service, Vec::new(), Secrets::Hidden, &cluster_flags);
 
     let table = [
-        (Effect::Ordinary, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[]"#),
-        (Effect::Reset, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"reset":true"#),
-        (Effect::Overwrite, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"overwrite":true"#),
-        (Effect::Allocated, Some(2), r#""change":"changed","live":1,"owners":[],"allocated":true"#),
-        (Effect::Conflict { is_equivalent: false }, Some(2), r#""live":1,"wanted":2,"owners":[]"#),
-        (Effect::Conflict { is_equivalent: true }, Some(2), r#""live":1,"wanted":2,"owners":[],"equivalent":true"#),
-        (Effect::Stays, None, r#""live":1,"owners":[]"#),
-        (Effect::Invalidates, None, r#""live":1,"owners":[],"invalidates":true"#),
+        (ChangeMechanism::Ordinary, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[]"#),
+        (ChangeMechanism::Reset, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"reset":true"#),
+        (ChangeMechanism::Overwrite, Some(2), r#""change":"changed","live":1,"wanted":2,"owners":[],"overwrite":true"#),
+        (ChangeMechanism::Allocated, Some(2), r#""change":"changed","live":1,"owners":[],"allocated":true"#),
+        (ChangeMechanism::Conflict { is_equivalent: false }, Some(2), r#""live":1,"wanted":2,"owners":[]"#),
+        (
+            ChangeMechanism::Conflict { is_equivalent: true },
+            Some(2),
+            r#""live":1,"wanted":2,"owners":[],"equivalent":true"#,
+        ),
+        (ChangeMechanism::Stays, None, r#""live":1,"owners":[]"#),
+        (ChangeMechanism::Invalidates, None, r#""live":1,"owners":[],"invalidates":true"#),
     ];
     for (effect, wanted, keys) in table {
         let change = Change::between(Path::of(&["spec", "a"]), Some(1.into()), wanted.map(Into::into));

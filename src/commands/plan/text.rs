@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::analysis::Outcome;
-use super::changes::Effect;
+use super::changes::ChangeMechanism;
 use super::report::{FieldRow, PlanReport};
 use crate::output::changes::Row;
 use crate::output::note::NoteCode;
@@ -34,7 +34,8 @@ fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
         out.paragraph(0, "Reason: ", Style::Plain, reason);
     }
 
-    let (invalidating, stays): (Vec<_>, Vec<_>) = plan.stays.iter().partition(|row| row.effect == Effect::Invalidates);
+    let (invalidating, stays): (Vec<_>, Vec<_>) =
+        plan.stays.iter().partition(|row| row.effect == ChangeMechanism::Invalidates);
     section(out, "Invalid because these stay", invalidating);
     section(out, "Conflicts (live -> wanted)", &plan.conflicts);
     describe_conflicting_owners(out, &plan.conflicts);
@@ -84,20 +85,26 @@ fn describe_conflicting_owners(out: &mut dyn TextWriter, conflicts: &[FieldRow])
 
 fn table_row(field: &FieldRow) -> Row<'_> {
     let kind = match field.effect {
-        Effect::Conflict { .. } => Cell::new(Style::Failure, "conflict"),
-        Effect::Stays | Effect::Invalidates => Cell::plain("stays"),
-        Effect::Reset => Cell::new(Style::Removed, "reset"),
+        ChangeMechanism::Conflict { .. } => Cell::new(Style::Failure, "conflict"),
+        ChangeMechanism::Stays | ChangeMechanism::Invalidates => Cell::plain("stays"),
+        ChangeMechanism::Reset => Cell::new(Style::Removed, "reset"),
         _ => cells::change_kind(field.change.kind),
     };
     let shows_owners = field.has_other_owner
-        || matches!(field.effect, Effect::Overwrite | Effect::Conflict { .. } | Effect::Stays | Effect::Invalidates);
+        || matches!(
+            field.effect,
+            ChangeMechanism::Overwrite
+                | ChangeMechanism::Conflict { .. }
+                | ChangeMechanism::Stays
+                | ChangeMechanism::Invalidates
+        );
     let who = if shows_owners { cells::owners(&field.owners) } else { Cell::default() };
 
     let remark = match field.effect {
-        Effect::Conflict { is_equivalent: true } => "equivalent values, spelled differently",
-        Effect::Overwrite => "overwritten with no conflict",
-        Effect::Allocated => "allocated when it is applied",
-        Effect::Reordered { rolls_pods: true } => "it rolls the Pods",
+        ChangeMechanism::Conflict { is_equivalent: true } => "equivalent values, spelled differently",
+        ChangeMechanism::Overwrite => "overwritten with no conflict",
+        ChangeMechanism::Allocated => "allocated when it is applied",
+        ChangeMechanism::Reordered { rolls_pods: true } => "it rolls the Pods",
         _ => "",
     };
     Row { kind, change: &field.change, who, remark: remark.into() }

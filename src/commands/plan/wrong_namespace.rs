@@ -12,7 +12,7 @@ use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
 use crate::run::Run;
 use crate::run::context::ObjectContext;
-use crate::run::manifests::{Manifests, Pair};
+use crate::run::manifests::{ManifestAndLive, Manifests};
 use crate::run::siblings::Siblings;
 use crate::store::ReadError;
 use crate::store::cluster::Query;
@@ -44,7 +44,7 @@ pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
 }
 
 /// Helm puts an object that names no namespace into the namespace of its release. Fails if we assumed another.
-fn outside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
+fn outside_its_release(pair: &ManifestAndLive, siblings: &Siblings) -> Option<Problem> {
     let namespace = pair.namespace().filter(|_| !pair.names_namespace)?;
     let release = siblings.release_in(Some(namespace)).filter(|release| !release.has_resource())?;
 
@@ -53,16 +53,16 @@ fn outside_its_release(pair: &Pair, siblings: &Siblings) -> Option<Problem> {
 }
 
 /// Whether the namespace is only the context's. `helm template` writes that into manifests when it is given none.
-fn is_implied(run: &Run, pair: &Pair, siblings: &Siblings) -> bool {
+fn is_implied(run: &Run, pair: &ManifestAndLive, siblings: &Siblings) -> bool {
     let context_namespace = run.store.live().map(|live| live.cluster.settings().namespace.as_str());
     let is_default = run.selection.namespace.is_none() && pair.namespace() == context_namespace;
     is_default && (!pair.names_namespace || siblings.likely_tool().is_some())
 }
 
-fn search_other_namespaces(run: &Run, namespace: &str, pairs: &[&Pair], is_implied: bool) {
+fn search_other_namespaces(run: &Run, namespace: &str, pairs: &[&ManifestAndLive], is_implied: bool) {
     let (mut searched, mut found) = (0, BTreeMap::<_, Vec<_>>::new());
 
-    for Pair { manifest, .. } in pairs.iter().step_by(pairs.len().div_ceil(MAX_SEARCHES)) {
+    for ManifestAndLive { manifest, .. } in pairs.iter().step_by(pairs.len().div_ceil(MAX_SEARCHES)) {
         match objects_with_same_name(run, &manifest.id) {
             Ok(objects) => {
                 searched += 1;

@@ -13,7 +13,7 @@ use crate::apply::defaults::string_data;
 use crate::config::RequiredData;
 use crate::config::accept::{Acceptance, RuleMatcher};
 use crate::deployers::kubectl::SERVER_SIDE_MANAGER;
-use crate::deployers::kubectl::last_applied::{LastApplied, Trust};
+use crate::deployers::kubectl::last_applied::{LastApplied, LastAppliedStatus};
 use crate::deployers::{KnownManager, Method};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
 use crate::model::globs::Globs;
@@ -190,7 +190,9 @@ impl ObjectScan<'_> {
         }
 
         let trust = LastApplied::of(self.object)?.trust;
-        let (Trust::Stale(managers) | Trust::Rewritten(managers)) = trust.clone() else { return None };
+        let (LastAppliedStatus::Stale(managers) | LastAppliedStatus::Rewritten(managers)) = trust.clone() else {
+            return None;
+        };
         let paths = vec![Path::of(&LAST_APPLIED_PATH)];
         Some(Finding::new(FindingKind::StaleLastApplied(trust), managers, paths, NextStep::Drift))
     }
@@ -313,7 +315,7 @@ pub enum FindingKind {
     PlaceholderManager,
     DeadApiVersion { api_version: String, is_built_in: bool },
     Untracked { is_saved_copy: bool },
-    StaleLastApplied(Trust),
+    StaleLastApplied(LastAppliedStatus),
     SecretInLastApplied(SecretRemedy),
     Holds,
 }

@@ -28,9 +28,9 @@ use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::report::Report;
 use crate::output::terminal;
-use crate::run::accept_rules::{Coverage, RuleTarget};
+use crate::run::accept_rules::{DriftCoverage, RuleTarget};
 use crate::run::context::ObjectContext;
-use crate::run::kinds::Unseen;
+use crate::run::kinds::SkippedKind;
 use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::LiveStore;
 use crate::store::cache::lock;
@@ -124,7 +124,7 @@ struct ScanRun<'r> {
 
 impl<'r> ScanRun<'r> {
     /// Scans the selected objects, and returns what could not be seen.
-    fn scan_selection(&self) -> Result<Vec<Unseen>, Problem> {
+    fn scan_selection(&self) -> Result<Vec<SkippedKind>, Problem> {
         let run = self.run;
         let mut unseen = match run.store.live().filter(|_| !run.selection.names_objects()) {
             Some(live) => run.for_each_kind(live, &|resource, results| self.scan_kind(live, resource, results))?,
@@ -135,7 +135,7 @@ impl<'r> ScanRun<'r> {
         };
 
         if run.selection.is_offline() && self.filter.wants(FindingCode::DeadApiVersion) {
-            unseen.push(Unseen::ServedVersions);
+            unseen.push(SkippedKind::ServedVersions);
         }
         Ok(unseen)
     }
@@ -209,14 +209,15 @@ impl<'r> ScanRun<'r> {
     }
 
     /// Hands over the summary and the warnings about unused rules, and decides the exit code.
-    fn finish(&self, unseen: &[Unseen]) -> Verdict {
+    fn finish(&self, unseen: &[SkippedKind]) -> Verdict {
         let run = self.run;
-        unseen.iter().filter_map(Unseen::problem).for_each(|problem| run.reporter.problem_in_summary(problem));
+        unseen.iter().filter_map(SkippedKind::problem).for_each(|problem| run.reporter.problem_in_summary(problem));
 
         let totals = lock(&self.totals);
         run.set_summary(totals.summary(unseen));
 
-        let coverage = if self.filter.keeps_every_hand_edit() { Coverage::Objects } else { Coverage::Partial };
+        let coverage =
+            if self.filter.keeps_every_hand_edit() { DriftCoverage::Objects } else { DriftCoverage::Partial };
         run.warn_about_rules(RuleTarget::HandEdits, coverage);
 
         let verdict = if totals.faults > 0 {

@@ -16,7 +16,7 @@ use crate::output::printer::{Cell, Style};
 use crate::output::report::Summary;
 use crate::output::writer::TextWriter;
 use crate::output::{TextOptions, cells, json};
-use crate::run::kinds::Unseen;
+use crate::run::kinds::SkippedKind;
 
 /// The counts of a run.
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl ScanTotals {
         }
     }
 
-    pub fn summary(&self, unseen: &[Unseen]) -> ScanSummary {
+    pub fn summary(&self, unseen: &[SkippedKind]) -> ScanSummary {
         let mut managers: Vec<_> = self.managers.values().map(ManagerRow::new).collect();
         managers.sort_by_key(|row| Reverse(row.objects));
 
@@ -68,7 +68,7 @@ impl ScanTotals {
             headline: self.headline(),
             managers,
             objects: self.objects,
-            unseen: unseen.iter().map(Unseen::description).collect(),
+            unseen: unseen.iter().map(SkippedKind::description).collect(),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::apply::defaults::LiveField;
 use crate::commands::drift::{Baseline, Drift};
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::{Element, Path};
 
@@ -62,8 +62,14 @@ impl<'t> FoldedFields<'t> {
         }
 
         let declared = baseline.and_then(|baseline| baseline.declared.as_deref());
-        let mut pruner =
-            Pruner { tree, drift, declared, lookup: Lookup::default(), omitted_defaults: 0, omitted_status: 0 };
+        let mut pruner = FieldTrimmer {
+            tree,
+            drift,
+            declared,
+            lookup: PathIndex::default(),
+            omitted_defaults: 0,
+            omitted_status: 0,
+        };
         let root = pruner.prune(&tree.root, &mut Path::default())?;
 
         let other_rows = tree.object.entries.len() + drift.changes.len();
@@ -71,7 +77,7 @@ impl<'t> FoldedFields<'t> {
         layout.expand_to_fit(&root, SCREEN_ROWS.saturating_sub(other_rows).max(MIN_FIELD_ROWS));
         layout.add_rows_below(&root, &mut Path::default());
 
-        let Pruner { omitted_defaults, omitted_status, .. } = pruner;
+        let FieldTrimmer { omitted_defaults, omitted_status, .. } = pruner;
         Some(Self { rows: layout.rows, omitted_defaults, omitted_status })
     }
 }
@@ -89,16 +95,16 @@ struct PrunedNode<'t> {
 }
 
 /// Builds the pruned tree, and counts what it leaves out.
-struct Pruner<'t> {
+struct FieldTrimmer<'t> {
     tree: &'t Ownership<'t>,
     drift: &'t Drift,
     declared: Option<&'t Value>,
-    lookup: Lookup<'t>,
+    lookup: PathIndex<'t>,
     omitted_defaults: usize,
     omitted_status: usize,
 }
 
-impl<'t> Pruner<'t> {
+impl<'t> FieldTrimmer<'t> {
     /// `None` if nothing of the node is left.
     fn prune(&mut self, node: &'t Node<'t>, path: &mut Path) -> Option<PrunedNode<'t>> {
         let mut pruned =

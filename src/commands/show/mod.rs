@@ -22,7 +22,7 @@ use crate::model::problem::Problem;
 use crate::output::FormatName::{Json, Table, Wide, Yaml};
 use crate::output::PathStyle;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{Coverage, RuleTarget};
+use crate::run::accept_rules::{DriftCoverage, RuleTarget};
 
 use crate::run::{Run, Verdict};
 use crate::store::selection::Selection;
@@ -81,7 +81,7 @@ impl Command for ShowArguments {
                 Ok(Some(report))
             })
         })?;
-        run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+        run.warn_about_rules(RuleTarget::Drift, DriftCoverage::Partial);
         Ok(Verdict::Clean)
     }
 }

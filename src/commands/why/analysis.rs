@@ -13,12 +13,12 @@ use crate::deployers::kubectl::applies_client_side;
 use crate::deployers::predict::{DropOutcome, Predictor};
 use crate::deployers::{AnyDeployer, Deployer, KnownManager, Method, deployer_of_entry};
 use crate::model::entry::{Class, Owner, Owners};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::Object;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::Path;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{Handover, is_scale_field, is_switched_off};
+use crate::run::autoscaler::{ReplicaHandover, is_scale_field, is_switched_off};
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 
@@ -52,7 +52,7 @@ pub enum Fact {
     Autoscaled {
         autoscaler: String,
         path: Path,
-        handover: Option<Handover>,
+        handover: Option<ReplicaHandover>,
     },
     /// The count is 0, which this HPA neither sets nor changes.
     AutoscalerOff(String),
@@ -113,7 +113,7 @@ impl<'t> Analysis<'t> {
 
         let declared = self.baseline.and_then(|baseline| baseline.declared.as_deref()).unwrap_or(&Value::Null);
         let declared = string_data::folded(&self.tree.object.id, declared);
-        let lookup = Lookup::default();
+        let lookup = PathIndex::default();
         let predictor = (paths.len() <= MAX_SIMULATED_FIELDS).then(|| Predictor::new(self.tree.object, self.tree.ty));
 
         let answer = |path: Path| self.answer(lookup.find(&declared, &path).cloned(), path, predictor.as_ref());
@@ -175,7 +175,7 @@ impl<'t> Analysis<'t> {
 
         let (live, ty) = (self.tree.object, self.tree.ty);
         let handover = self.context.deployer().and_then(|deployer| {
-            Handover::of(live, ty, path, &Predictor::new(live, ty).last_request(deployer), deployer)
+            ReplicaHandover::of(live, ty, path, &Predictor::new(live, ty).last_request(deployer), deployer)
         });
         Fact::Autoscaled { autoscaler: autoscaler.id.name, path: path.clone(), handover }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::audit::write::LogSpan;
 use crate::audit::{Author, FieldRequest, LogShortfall};
-use crate::commands::history::{AuthorReport, FieldAuthor, FieldHistory, LastChangeReport, Records};
+use crate::commands::history::{AuthorReport, FieldAuthor, FieldHistory, HistoryRecords, LastChangeReport};
 use crate::model::ownership::Ownership;
 use crate::model::path::Path;
 use crate::output::json::is_false;
@@ -53,7 +53,7 @@ pub struct RequestReport {
 }
 
 impl HistoryReport {
-    pub fn of(path: &Path, tree: &Ownership, history: &FieldHistory, records: &Records) -> Self {
+    pub fn of(path: &Path, tree: &Ownership, history: &FieldHistory, records: &HistoryRecords) -> Self {
         let owners = tree.owners_at(path);
         let last_change = history.last_change(path, &owners);
         let found = history.author_of(path, &owners, tree.value(path));

@@ -25,7 +25,7 @@ use self::question::Question;
 use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;
 use crate::commands::drift::{self, Comparison, DriftOptions};
-use crate::commands::history::{self, FieldHistory, Records, is_in_template};
+use crate::commands::history::{self, FieldHistory, HistoryRecords, is_in_template};
 use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
@@ -36,7 +36,7 @@ use crate::output::report::Report;
 use crate::output::terminal::has_piped_input;
 use crate::report::note::Note;
 use crate::report::ownership_notes;
-use crate::run::accept_rules::{Coverage, RuleTarget};
+use crate::run::accept_rules::{DriftCoverage, RuleTarget};
 use crate::run::audit_logs::AuditIndex;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
@@ -128,7 +128,7 @@ impl Command for WhyArguments {
             }
         }
         question.report_unmatched(run);
-        run.warn_about_rules(RuleTarget::Drift, Coverage::Partial);
+        run.warn_about_rules(RuleTarget::Drift, DriftCoverage::Partial);
         Ok(Verdict::Clean)
     }
 }
@@ -147,7 +147,7 @@ impl WhyArguments {
         // Rollouts cost a request, and matter only for a field of the Pod template or one that may have been removed.
         let live_fields = question.live_fields(tree);
         let with_rollouts = live_fields.as_ref().is_none_or(|paths| paths.iter().any(is_in_template));
-        let records = Records::of_live(context, None, audit, with_rollouts);
+        let records = HistoryRecords::of_live(context, None, audit, with_rollouts);
         let events = history::events(&records);
         let history = FieldHistory::new(&records, &events);
 

@@ -22,8 +22,8 @@ use super::managers::family;
 use super::release::Release;
 use super::stored_manifest::StoredManifests;
 use super::{
-    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, Depth, DetectionInput, IdleReason, Library, Method,
-    Tool, helm, kubectl, latest_deploying,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionDepth, DetectionInput, EmbeddedTool,
+    IdleReason, Method, Tool, helm, kubectl, latest_deploying,
 };
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
@@ -49,7 +49,7 @@ pub static TOOL: Tool = Tool {
     forces: true,
     force_flag: None,
     always_applies: true,
-    library: Some(Library::Kubectl),
+    library: Some(EmbeddedTool::Kubectl),
     precedence: 2,
     recognise,
     assume: |options, input| Rc::new(ArgoCd::new(options, input)),
@@ -74,7 +74,7 @@ fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
 
     // A server-side `kubectl apply` takes Argo CD's entry over. The tracking id then counts, if its Application exists.
     named_by_annotation(input.object)?;
-    let argo = ArgoCd::new(&ClientOptions::default(), &DetectionInput { depth: Depth::Settings, ..*input });
+    let argo = ArgoCd::new(&ClientOptions::default(), &DetectionInput { depth: DetectionDepth::Settings, ..*input });
     argo.application.is_ok().then(|| Rc::new(argo) as AnyDeployer)
 }
 

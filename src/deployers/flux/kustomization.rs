@@ -146,8 +146,12 @@ impl Deployer for KustomizeController {
 
     fn caveats(&self, _: &Value, _: Option<&Object>) -> Vec<Caveat> {
         let is_used = |name: &&str| has_contents(&self.spec()[name]) || self.spec()[name].is_string();
-        let used: Vec<_> = TRANSFORMS.into_iter().filter(is_used).collect();
-        if used.is_empty() { Vec::new() } else { vec![Caveat::Transforms(used)] }
+        let settings: Vec<_> = TRANSFORMS.into_iter().filter(is_used).collect();
+        if settings.is_empty() {
+            return Vec::new();
+        }
+
+        vec![Caveat::Transforms { kind: "Kustomization", settings, build_command: "flux build kustomization" }]
     }
 }
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::kustomization::{KustomizeController, MANAGER};
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
 use super::release::ReleaseId;
-use super::{AnyDeployer, ClientOptions, DetectionInput, Library, Tool};
+use super::{AnyDeployer, ClientOptions, DetectionInput, EmbeddedTool, Tool};
 use crate::model::object::{Object, split_api_version};
 
 /// Flux records only one time for a reconciliation. One that waits for nothing takes about this long.
@@ -32,7 +32,7 @@ pub static TOOL: Tool = Tool {
     forces: true,
     force_flag: None,
     always_applies: false,
-    library: Some(Library::Helm(helm_release::recognise)),
+    library: Some(EmbeddedTool::Helm(helm_release::recognise)),
     precedence: 3,
     recognise: kustomization::recognise,
     assume,

@@ -29,7 +29,7 @@ use super::managers::{KnownManager, family, updater};
 use super::release::Release;
 pub use super::release::ReleaseName;
 use super::{
-    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Library, Method,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, EmbeddedTool, IdleReason, Method,
     NoStoredManifest, StoredManifest, TOOLS, Tool, latest_deploying,
 };
 use crate::apply::client_side::{ClientPatch, PatchKind};
@@ -83,8 +83,8 @@ fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
     }
 
     let embedding_tool = TOOLS.iter().find_map(|tool| match tool.library? {
-        Library::Helm(recognise) => recognise(input),
-        Library::Kubectl => None,
+        EmbeddedTool::Helm(recognise) => recognise(input),
+        EmbeddedTool::Kubectl => None,
     });
     embedding_tool.or_else(|| Some(Rc::new(Helm::new(&ClientOptions::default(), None, input))))
 }

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{applies_client_side, is_kubectl};
 use crate::deployers::managers::{KnownManager, family, keeps_annotation};
-use crate::deployers::{Library, TOOLS};
+use crate::deployers::{EmbeddedTool, TOOLS};
 use crate::model::entry::{Class, Entry, Owner, Owners, fields_of, owners_of};
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{LAST_APPLIED_PATH, Object, is_declarable};
 use crate::model::path::Path;
 
@@ -20,12 +20,12 @@ pub struct LastApplied {
     pub manifest: Rc<Value>,
     /// The owners of the annotation.
     pub writers: Owners,
-    pub trust: Trust,
+    pub trust: LastAppliedStatus,
 }
 
 /// Whether the annotation can serve as a baseline.
 #[derive(Clone)]
-pub enum Trust {
+pub enum LastAppliedStatus {
     /// It is current. These other appliers have written some fields since.
     Current(Owners),
     Unreadable,
@@ -50,12 +50,12 @@ impl LastApplied {
     }
 
     pub fn is_current(&self) -> bool {
-        matches!(self.trust, Trust::Current(_))
+        matches!(self.trust, LastAppliedStatus::Current(_))
     }
 
     /// Whether it is a manifest of this object, however old.
     pub fn describes_object(&self) -> bool {
-        !matches!(self.trust, Trust::Unreadable | Trust::Foreign)
+        !matches!(self.trust, LastAppliedStatus::Unreadable | LastAppliedStatus::Foreign)
     }
 }
 
@@ -73,7 +73,7 @@ fn writers(object: &Object) -> Owners {
 }
 
 fn embeds_kubectl(owner: &Owner) -> bool {
-    let mut embedding = TOOLS.iter().filter(|tool| matches!(tool.library, Some(Library::Kubectl)));
+    let mut embedding = TOOLS.iter().filter(|tool| matches!(tool.library, Some(EmbeddedTool::Kubectl)));
     owner.subresource.is_none() && embedding.any(|tool| family(owner) == Some(tool.name))
 }
 
@@ -82,18 +82,18 @@ fn is_edit_of_annotation(entry: &Entry) -> bool {
     applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
 }
 
-fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {
+fn trust(object: &Object, declared: &Value, writers: &Owners) -> LastAppliedStatus {
     if declared.is_null() {
-        return Trust::Unreadable;
+        return LastAppliedStatus::Unreadable;
     }
     let name = declared["metadata"]["name"].as_str().filter(|name| !name.is_empty());
     if declared["kind"] != *object.id.kind || name.is_some_and(|name| name != object.id.name) {
-        return Trust::Foreign;
+        return LastAppliedStatus::Foreign;
     }
 
     // A creator writes the annotation on purpose, when given --save-config.
     if !writers.is_empty() && writers.iter().all(|writer| writer.class() == Class::Manual && !writer.creates()) {
-        return Trust::Rewritten(writers.clone());
+        return LastAppliedStatus::Rewritten(writers.clone());
     }
 
     let own = object.entries_where(|owner| keeps_it_current(owner, writers) && !keeps_annotation(owner));
@@ -103,8 +103,8 @@ fn trust(object: &Object, declared: &Value, writers: &Owners) -> Trust {
     let later = object.entries_where(|owner| owner.deploys() && !keeps_it_current(owner, writers) && is_newer(owner));
 
     match successors(object, declared, &own, &later) {
-        successors if successors.is_empty() => Trust::Current(owners_of(later)),
-        successors => Trust::Stale(successors),
+        successors if successors.is_empty() => LastAppliedStatus::Current(owners_of(later)),
+        successors => LastAppliedStatus::Stale(successors),
     }
 }
 
@@ -132,7 +132,7 @@ fn successors(object: &Object, declared: &Value, own: &[&Entry], later: &[&Entry
 
 /// The leaves of `fields` that a manifest has.
 pub fn declared_leaves(fields: &FieldSet, manifest: &Value) -> FieldSet {
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     fields
         .filter(|path, node| node.children().is_empty() && is_declarable(path) && lookup.find(manifest, path).is_some())
 }

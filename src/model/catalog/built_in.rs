@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Resource, TypeTerm, VersionRule};
+use super::{Resource, TypeTerm, VersionMatching};
 use crate::model::object::Identity;
 
 /// The group that Deployments, Ingresses and others had before they moved to their own.
@@ -36,7 +36,7 @@ pub fn built_in_resource(group: &str, plural: &str) -> Option<&'static Resource>
 
 /// Whether every cluster would know `term` as a type or a category.
 pub fn is_built_in_term(term: &str) -> bool {
-    !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionRule::Any).is_empty()
+    !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionMatching::Any).is_empty()
 }
 
 /// Whether `term` would resolve to this object's type on a cluster that served it. The version is ignored.
@@ -45,7 +45,7 @@ pub fn term_matches(term: &str, id: &Identity) -> bool {
 
     // As on a server, the built-in types come first: `services` is not a custom kind of that name.
     let own_type = guessed_resource(id, term.name());
-    let matches = term.pick(BUILT_IN.iter().chain([&own_type]), VersionRule::Any);
+    let matches = term.pick(BUILT_IN.iter().chain([&own_type]), VersionMatching::Any);
 
     matches.into_iter().any(|resource| is_type_of(resource, id))
 }

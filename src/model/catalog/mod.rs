@@ -47,7 +47,7 @@ impl Catalog {
     /// Resolves a category, or `NAME[.VERSION][.GROUP]` where the name is a plural, singular, kind or short name.
     pub fn resolve(&self, typed: &str) -> Result<Vec<Resource>, Problem> {
         let term = TypeTerm::new(typed);
-        let matches = term.pick(self.resources.iter(), VersionRule::Served);
+        let matches = term.pick(self.resources.iter(), VersionMatching::Served);
         if matches.is_empty() {
             return Err(self.unknown_type_error(typed, term.name()));
         }
@@ -128,7 +128,7 @@ pub struct TypeTerm(String);
 
 /// How to treat a version in the term.
 #[derive(Clone, Copy)]
-pub enum VersionRule {
+pub enum VersionMatching {
     /// The version must match. A server can return an object in any version that it serves.
     Served,
     /// Any version matches. An object in a file exists only in the version in which it was saved.
@@ -161,7 +161,7 @@ impl TypeTerm {
     pub fn pick<'r>(
         &self,
         resources: impl Iterator<Item = &'r Resource> + Clone,
-        versions: VersionRule,
+        versions: VersionMatching,
     ) -> Vec<&'r Resource> {
         let category = self.category_members(resources.clone());
         if !category.is_empty() || self.name().is_empty() {
@@ -188,7 +188,7 @@ impl TypeTerm {
         by_full_name.or_else(|| resources.find(|resource| resource.short_names.iter().any(|short| short == name)))
     }
 
-    fn matches_qualifier(&self, resource: &Resource, kind: QualifierKind, versions: VersionRule) -> bool {
+    fn matches_qualifier(&self, resource: &Resource, kind: QualifierKind, versions: VersionMatching) -> bool {
         let qualifier = self.qualifier();
         match kind {
             QualifierKind::VersionAndGroup => qualifier
@@ -200,7 +200,7 @@ impl TypeTerm {
     }
 }
 
-impl VersionRule {
+impl VersionMatching {
     fn accepts(self, version: &str, resource: &Resource) -> bool {
         match self {
             Self::Served => version == resource.version(),

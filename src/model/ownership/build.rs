@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::{EntryIndexes, Node, TypedObject, Version};
+use super::{EntryIndexes, Node, ObjectInVersion, TypedObject};
 use crate::model::field_set::FieldSet;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Object, is_tracked};
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Granularity, ListType, Shape, Type};
@@ -19,7 +19,7 @@ use crate::model::value;
 
 /// Returns the root, and whether a better schema would change anything below it.
 pub fn tree(typed: &TypedObject) -> (Node<'_>, bool) {
-    let mut builder = TreeBuilder { path: Path::default(), wants_schema: false, lookup: Lookup::default() };
+    let mut builder = TreeBuilder { path: Path::default(), wants_schema: false, lookup: PathIndex::default() };
     let mut root = builder.node(Element::field(""), 0, Cursor::root(typed));
 
     for version in &typed.versions {
@@ -30,7 +30,7 @@ pub fn tree(typed: &TypedObject) -> (Node<'_>, bool) {
 
 /// The state of the walk.
 struct TreeBuilder<'a> {
-    lookup: Lookup<'a>,
+    lookup: PathIndex<'a>,
     path: Path,
     wants_schema: bool,
 }
@@ -295,7 +295,7 @@ impl<'a> Cursor<'a> {
             || self.entries.iter().any(|paths| self.granularity_for(paths, value) == Some(Granularity::Atomic))
     }
 
-    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &Lookup<'a>) -> Cursor<'a> {
+    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &PathIndex<'a>) -> Cursor<'a> {
         let entries = self.entries.iter().map(|paths| EntryPaths { set: paths.set.child(element), ..*paths });
         let entries: SmallVec<[EntryPaths; 4]> = entries.filter(|paths| !paths.set.is_empty()).collect();
 
@@ -321,7 +321,7 @@ impl<'a> Cursor<'a> {
 
 /// If an entry in `version` owns a field that this version lacks, the field may be here under another name. So the
 /// unowned leaves of the same top-level section become uncertain.
-fn mark_renamed_sections(root: &mut Node, object: &Object, version: &Version) {
+fn mark_renamed_sections(root: &mut Node, object: &Object, version: &ObjectInVersion) {
     let is_in_version = |&index: &u32| object.entries[index as usize].owner.api_version == version.api_version;
     let is_renamed = |node: &Node| {
         let is_foreign = node.api_version.is_some() || (node.value.is_none() && node.uncertain);
@@ -334,13 +334,13 @@ fn mark_renamed_sections(root: &mut Node, object: &Object, version: &Version) {
     let has_round_trip_annotations = other.is_some() && has_renamed.contains(&true);
     for (section, has_renamed) in root.children.iter_mut().zip(has_renamed) {
         if has_renamed || (has_round_trip_annotations && section.element.name() == Some("metadata")) {
-            mark_unowned_leaves(section, other.and_then(|other| section.element.find(other)), &Lookup::default());
+            mark_unowned_leaves(section, other.and_then(|other| section.element.find(other)), &PathIndex::default());
         }
     }
 }
 
 /// A leaf that is equal in both versions is the same field, so it stays certain.
-fn mark_unowned_leaves<'v>(node: &mut Node, other: Option<&'v Value>, lookup: &Lookup<'v>) {
+fn mark_unowned_leaves<'v>(node: &mut Node, other: Option<&'v Value>, lookup: &PathIndex<'v>) {
     if node.children.is_empty() && node.owners.is_empty() {
         node.uncertain |= other.is_none() || other != node.value.as_deref();
     }

@@ -178,18 +178,18 @@ pub struct TypedObject {
     pub object: Rc<Object>,
     pub ty: Type<'static>,
     /// One for each other version that an entry names.
-    pub versions: Vec<Version>,
+    pub versions: Vec<ObjectInVersion>,
 }
 
 impl TypedObject {
     /// Uses the built-in schemas, and reads no other version.
     pub fn new(object: Rc<Object>) -> Self {
-        let mut versions: Vec<Version> = Vec::new();
+        let mut versions: Vec<ObjectInVersion> = Vec::new();
         for entry in &object.entries {
             let api_version = &entry.owner.api_version;
             if *api_version != object.id.api_version && versions.iter().all(|v| v.api_version != *api_version) {
                 let ty = Type::built_in(api_version, &object.id.kind);
-                versions.push(Version { api_version: api_version.clone(), object: None, ty });
+                versions.push(ObjectInVersion { api_version: api_version.clone(), object: None, ty });
             }
         }
 
@@ -198,7 +198,7 @@ impl TypedObject {
 }
 
 /// The object in another API version. The server never converts an entry, so its paths fit only its own version.
-pub struct Version {
+pub struct ObjectInVersion {
     pub api_version: String,
     /// `None` if it was not, or could not be, read in that version.
     pub object: Option<Rc<Object>>,

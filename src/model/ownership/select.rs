@@ -101,13 +101,13 @@ pub fn no_match(tree: &Ownership, selector: &Selector) -> NoMatch {
     }
 
     let mut ranked = Vec::new();
-    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((similarity(typed, path), path.clone())));
+    tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((divergence(typed, path), path.clone())));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     NoMatch::Absent { nearest: ranked.into_iter().take(MAX_SUGGESTIONS).map(|(_, path)| path).collect() }
 }
 
 /// Adds two scores: one for the whole path or its end, whichever is closer, and one for the last name alone.
-fn similarity(typed: &str, path: &Path) -> f64 {
+fn divergence(typed: &str, path: &Path) -> f64 {
     let whole = path.to_string();
     let tail_length = typed.chars().count().min(200);
     let tail: String = whole.chars().skip(whole.chars().count().saturating_sub(tail_length)).collect();

@@ -11,7 +11,7 @@ use super::errors::{TRUNCATED_HINT, as_utf8, at_line};
 use super::lists::objects_in;
 use super::yaml::{self, YamlAnchors};
 use crate::model::entry::Operation;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{self, Identity, ItemType, Object, may_be_owned_but_absent};
 use crate::model::problem::Problem;
 use crate::model::{schema, value};
@@ -231,7 +231,7 @@ fn lacks_updated_fields(object: &Object) -> bool {
     let updates = object.entries.iter().filter(|entry| entry.owner.operation == Operation::Update);
     let in_this_version = updates.filter(|entry| entry.owner.api_version == object.id.api_version);
 
-    let lookup = Lookup::default();
+    let lookup = PathIndex::default();
     let mut paths = in_this_version.flat_map(|entry| entry.fields.leaves());
     paths.any(|path| lookup.find(&object.body, &path).is_none() && !may_be_owned_but_absent(&object.id, &path))
 }

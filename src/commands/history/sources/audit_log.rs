@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 
-use super::{Draft, EvidenceReport, Source};
+use super::{EventsBuilder, EvidenceReport, Source};
 use crate::audit::RequestMatch;
 use crate::audit::write::{LogSpan, LoggedWrite};
 use crate::commands::history::event::{Event, EventTime, Evidence};
-use crate::commands::history::records::Records;
+use crate::commands::history::records::HistoryRecords;
 use crate::commands::history::replay::{Replay, object_change};
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
@@ -15,8 +15,8 @@ use crate::report::ReportBuilder;
 pub struct AuditRequests;
 
 impl Source for AuditRequests {
-    fn add_events<'a>(&self, draft: &mut Draft<'a>, _: &'a Records<'a>) {
-        let Draft { events, requests } = draft;
+    fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, _: &'a HistoryRecords<'a>) {
+        let EventsBuilder { events, requests } = draft;
         merge_into_rollouts(events, requests);
 
         let merged: HashSet<_> = events.iter().filter_map(Event::request).map(std::ptr::from_ref).collect();
@@ -26,12 +26,12 @@ impl Source for AuditRequests {
     }
 
     /// The log is also evidence for an event with several requests, if it names the author.
-    fn evidence(&self, event: &Event, _: &Records) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, _: &HistoryRecords) -> Option<EvidenceReport> {
         let names_author = event.matched.is_complete && !event.matched.requests.is_empty() && event.author().is_known();
         (event.request().is_some() || names_author).then(|| EvidenceReport::of_kind("audit"))
     }
 
-    fn limits(&self, records: &Records, builder: &ReportBuilder) -> Vec<NoteReport> {
+    fn limits(&self, records: &HistoryRecords, builder: &ReportBuilder) -> Vec<NoteReport> {
         let mut notes = Vec::new();
         if !records.is_live && records.release.is_none() {
             let message = "This object was not found, and is known only from the audit log.".into();
@@ -49,7 +49,7 @@ impl Source for AuditRequests {
 }
 
 /// One event for each logged write, oldest first.
-pub fn request_events<'a>(records: &Records<'a>) -> Vec<Event<'a>> {
+pub fn request_events<'a>(records: &HistoryRecords<'a>) -> Vec<Event<'a>> {
     let mut replay = Replay::new(&records.object.id, records.ty);
     let event = |write: &'a LoggedWrite| Event {
         manager: write.manager.clone(),
@@ -76,7 +76,7 @@ fn merge_into_rollouts<'a>(events: &mut [Event<'a>], requests: &[Event<'a>]) {
     EventTime::narrow_sequence(rollouts.into_iter().map(|rollout| &mut rollout.time));
 }
 
-fn no_values_message(records: &Records, builder: &ReportBuilder) -> String {
+fn no_values_message(records: &HistoryRecords, builder: &ReportBuilder) -> String {
     if records.revision_kind().is_some() {
         return "Earlier values are kept only for the pod template.".into();
     }

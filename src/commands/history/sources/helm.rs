@@ -7,14 +7,14 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Draft, EventGroup, EvidenceReport, Source, kept_revision_notes, previous_revision_caveat};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use super::{EventGroup, EventsBuilder, EvidenceReport, Source, kept_revision_notes, previous_revision_caveat};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{normalise, string_data};
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
 use crate::commands::history::diff::changes_between;
 use crate::commands::history::event::{Event, EventTime, Evidence, HelmEvidence, PreviousRevision};
-use crate::commands::history::records::{HelmHistory, Records};
+use crate::commands::history::records::{HelmHistory, HistoryRecords};
 use crate::deployers::helm::{self, FirstWrite, Revision, outlives_release, writes_releases};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
@@ -30,7 +30,7 @@ const PROMPT_SECONDS: i64 = 2;
 pub struct HelmRevisions;
 
 impl Source for HelmRevisions {
-    fn add_events<'a>(&self, draft: &mut Draft<'a>, records: &'a Records<'a>) {
+    fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
         let Some(release) = &records.release else { return };
         let mut without_rollout = Vec::new();
 
@@ -60,7 +60,7 @@ impl Source for HelmRevisions {
         draft.events.extend(without_rollout);
     }
 
-    fn evidence(&self, event: &Event, records: &Records) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, records: &HistoryRecords) -> Option<EvidenceReport> {
         let HelmEvidence { revision, previous, .. } = event.helm()?;
         let release = &records.release.as_ref()?.name;
 
@@ -98,7 +98,7 @@ impl Source for HelmRevisions {
         caveats
     }
 
-    fn limits(&self, records: &Records, _: &ReportBuilder) -> Vec<NoteReport> {
+    fn limits(&self, records: &HistoryRecords, _: &ReportBuilder) -> Vec<NoteReport> {
         let Some(HelmHistory { revisions, .. }) = &records.release else { return Vec::new() };
         let numbers: Vec<_> = revisions.iter().map(|revision| revision.number).collect();
         kept_revision_notes("Helm revision", &numbers, revisions.first().map(|first| first.started))
@@ -106,7 +106,7 @@ impl Source for HelmRevisions {
 }
 
 /// The event of a revision that changed no object of its release.
-pub fn empty_revision<'a>(records: &'a Records<'a>, number: u64) -> Option<Event<'a>> {
+pub fn empty_revision<'a>(records: &'a HistoryRecords<'a>, number: u64) -> Option<Event<'a>> {
     let release = records.release.as_ref()?;
     let (position, revision) = release.revisions.iter().enumerate().find(|(_, revision)| revision.number == number)?;
 
@@ -295,7 +295,7 @@ impl<'a> Upgrade<'a> {
 fn declares(manifest: &Value, change: &Change, ty: Type) -> bool {
     match (change.path.find(manifest), &change.after) {
         (Some(_), _) if change.kind == ChangeKind::Reordered => true,
-        (Some(declared), Some(after)) => similarity(declared, after, ty.at(&change.path)) < Similarity::MoreItems,
+        (Some(declared), Some(after)) => divergence(declared, after, ty.at(&change.path)) < Divergence::MoreItems,
         (None, None) => true,
         _ => false,
     }

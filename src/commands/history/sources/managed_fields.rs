@@ -5,12 +5,12 @@
 use jiff::Timestamp;
 
 use super::helm::can_have_written_at;
-use super::{Draft, EvidenceReport, Source};
+use super::{EventsBuilder, EvidenceReport, Source};
 use crate::audit::can_be_under;
 use crate::audit::write::LoggedWrite;
 use crate::commands::history::diff::touches;
 use crate::commands::history::event::{Event, EventTime, Evidence};
-use crate::commands::history::records::Records;
+use crate::commands::history::records::HistoryRecords;
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Entry};
@@ -21,7 +21,7 @@ use crate::model::value::same;
 pub struct ManagedFields;
 
 impl Source for ManagedFields {
-    fn add_events<'a>(&self, draft: &mut Draft<'a>, records: &'a Records<'a>) {
+    fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
         let events = &mut draft.events;
 
         for entry in real_writers(records.object).filter(|entry| !declared_fields(entry).is_empty()) {
@@ -41,7 +41,7 @@ impl Source for ManagedFields {
         }
     }
 
-    fn evidence(&self, event: &Event, _: &Records) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, _: &HistoryRecords) -> Option<EvidenceReport> {
         event.entry().map(|_| EvidenceReport::of_kind("entry"))
     }
 }

@@ -1,7 +1,7 @@
 //! The sources of history. Each file turns one kind of record into events, and says how its evidence is printed.
 //!
 //! To add a source, write a file that implements [`Source`], add it to [`SOURCES`], and give it a variant of
-//! `Evidence`. It can make reads of its own through `Records::context`.
+//! `Evidence`. It can make reads of its own through `HistoryRecords::context`.
 
 pub mod audit_log;
 pub mod helm;
@@ -16,7 +16,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::event::{Event, PreviousRevision};
-use super::records::Records;
+use super::records::HistoryRecords;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
@@ -31,13 +31,13 @@ pub const SOURCES: [&dyn Source; 5] = [
 
 pub trait Source {
     /// Joins each of its records to an event of an earlier source, or else adds an event for it.
-    fn add_events<'a>(&self, _draft: &mut Draft<'a>, _records: &'a Records<'a>) {}
+    fn add_events<'a>(&self, _draft: &mut EventsBuilder<'a>, _records: &'a HistoryRecords<'a>) {}
 
     /// The same, for a source that has to see the events of all the others first.
-    fn explain_events<'a>(&self, _events: &mut Vec<Event<'a>>, _records: &'a Records<'a>) {}
+    fn explain_events<'a>(&self, _events: &mut Vec<Event<'a>>, _records: &'a HistoryRecords<'a>) {}
 
     /// Its evidence for an event, if it has any.
-    fn evidence(&self, event: &Event, records: &Records) -> Option<EvidenceReport>;
+    fn evidence(&self, event: &Event, records: &HistoryRecords) -> Option<EvidenceReport>;
 
     /// What its evidence leaves in doubt about an event, as sentences.
     fn caveats(&self, _event: &Event) -> Vec<String> {
@@ -45,13 +45,13 @@ pub trait Source {
     }
 
     /// What its records cannot show of the object's past as a whole.
-    fn limits(&self, _records: &Records, _builder: &ReportBuilder) -> Vec<NoteReport> {
+    fn limits(&self, _records: &HistoryRecords, _builder: &ReportBuilder) -> Vec<NoteReport> {
         Vec::new()
     }
 }
 
 /// An object's events while the sources add to them.
-pub struct Draft<'a> {
+pub struct EventsBuilder<'a> {
     pub events: Vec<Event<'a>>,
     /// One for each logged write, oldest first. Sources look here for the requests behind their events. The audit log's
     /// source then moves those that are left to `events`.

@@ -5,11 +5,11 @@
 
 use jiff::Timestamp;
 
-use super::{Draft, EvidenceReport, Source, kept_revision_notes, managed_fields, previous_revision_caveat};
+use super::{EventsBuilder, EvidenceReport, Source, kept_revision_notes, managed_fields, previous_revision_caveat};
 use crate::audit::{RolloutQuery, WorkloadWrite, match_rollouts};
 use crate::commands::history::diff::{changes_between, touches};
 use crate::commands::history::event::{Event, Evidence, PreviousRevision, RolloutEvidence};
-use crate::commands::history::records::Records;
+use crate::commands::history::records::HistoryRecords;
 use crate::commands::history::workload_revisions::Rollout;
 use crate::model::change::ChangeKind;
 use crate::model::object::Object;
@@ -21,8 +21,8 @@ use crate::report::ReportBuilder;
 pub struct Rollouts;
 
 impl Source for Rollouts {
-    fn add_events<'a>(&self, draft: &mut Draft<'a>, records: &'a Records<'a>) {
-        let Records { object, rollouts, ty, .. } = records;
+    fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
+        let HistoryRecords { object, rollouts, ty, .. } = records;
         let event = |(position, rollout)| event_of(rollout, &rollouts[..position], *ty);
         let mut events: Vec<_> = rollouts.iter().enumerate().map(event).collect();
         managed_fields::find_rollout_managers(&mut events, object);
@@ -36,7 +36,7 @@ impl Source for Rollouts {
         draft.events.extend(events);
     }
 
-    fn evidence(&self, event: &Event, _: &Records) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, _: &HistoryRecords) -> Option<EvidenceReport> {
         let RolloutEvidence { number, previous, repeats } = event.rollout()?;
         let title = match repeats {
             Some(earlier) => format!("rollout {number} (back to {earlier})"),
@@ -62,7 +62,7 @@ impl Source for Rollouts {
         caveats
     }
 
-    fn limits(&self, records: &Records, _: &ReportBuilder) -> Vec<NoteReport> {
+    fn limits(&self, records: &HistoryRecords, _: &ReportBuilder) -> Vec<NoteReport> {
         let Some(kind) = records.revision_kind() else { return Vec::new() };
         let Some(first) = records.rollouts.first() else {
             let message = format!("No {kind} of it was found, so its rollouts are not known.");

@@ -5,7 +5,7 @@
 
 use super::{EvidenceReport, Source};
 use crate::commands::history::event::{Event, EventTime, Evidence};
-use crate::commands::history::records::Records;
+use crate::commands::history::records::HistoryRecords;
 use crate::deployers::release::SyncRecord;
 use crate::model::change::ChangeKind;
 use crate::model::path::Path;
@@ -13,7 +13,7 @@ use crate::model::path::Path;
 pub struct Syncs;
 
 impl Source for Syncs {
-    fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a Records<'a>) {
+    fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a HistoryRecords<'a>) {
         // A HelmRelease's history only repeats that of its Helm release.
         let Some(controller) = records.sync_status.as_ref().filter(|_| records.release.is_none()) else { return };
         let created = records.object.created().map(|time| time.as_second());
@@ -39,7 +39,7 @@ impl Source for Syncs {
         }
     }
 
-    fn evidence(&self, event: &Event, records: &Records) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, records: &HistoryRecords) -> Option<EvidenceReport> {
         let sync = event.sync()?;
         let controller = records.sync_status.as_ref()?;
 
@@ -66,7 +66,7 @@ impl Source for Syncs {
 }
 
 /// A workload's selector is immutable, so it is still owned by whoever created the workload.
-fn is_created_by_deployer(records: &Records) -> bool {
+fn is_created_by_deployer(records: &HistoryRecords) -> bool {
     let creators = records.object.owners_of(&Path::of(&["spec", "selector"]));
     !creators.is_empty() && creators.iter().all(|owner| records.is_deployer(&owner.manager))
 }
@@ -77,7 +77,7 @@ fn is_during(event: &Event, sync: &SyncRecord) -> bool {
 }
 
 /// `None` if the event has neither a manager nor a request.
-fn is_by_deployer(event: &Event, records: &Records) -> Option<bool> {
+fn is_by_deployer(event: &Event, records: &HistoryRecords) -> Option<bool> {
     let requests = &event.matched.requests;
     match &event.manager {
         Some(manager) => Some(records.is_deployer(manager)),

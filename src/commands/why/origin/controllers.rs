@@ -17,7 +17,7 @@ const GENERATED_KEYS: [&str; 3] =
     ["pod-template-hash", "batch.kubernetes.io/cronjob-scheduled-timestamp", "cronjob.kubernetes.io/instantiate"];
 
 /// What made an object.
-pub enum Controller {
+pub enum CreatedBy {
     None,
     BuiltIn(Parent),
     /// A controller whose templates we do not know.
@@ -72,7 +72,7 @@ fn group_and_kind(id: &Identity) -> (&str, &str) {
     (id.group(), &id.kind)
 }
 
-impl Controller {
+impl CreatedBy {
     pub fn of(object: &Object, context: &ObjectContext) -> Self {
         let Some(owner) = object.controller_id() else { return Self::of_claim(object, context) };
 

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::controllers::Controller;
+use super::controllers::CreatedBy;
 use super::server_set::ServerCause;
 use super::tracer::{TracedField, Tracer};
 use super::{Declaration, Link, OriginEnd, UndeclaredValue};
@@ -117,7 +117,7 @@ fn declaration<'a>(tracer: &Tracer<'a>, field: &TracedField) -> (Declaration, Op
     }
 
     if !field.owners.is_empty()
-        && let Controller::BuiltIn(parent) = tracer.controller()
+        && let CreatedBy::BuiltIn(parent) = tracer.controller()
         && let Some(template_field) = parent.template_field(&tracer.object.id, &field.path)
     {
         let value = tracer.lookup.find(&parent.object.body, &template_field.path);

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::reads;
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{self, LiveField};
 use crate::audit::write::MutatingWebhook;
 use crate::model::object::{Identity, Object};
@@ -141,7 +141,7 @@ fn find_limit_range(field: &LiveField, context: &ObjectContext) -> Option<Identi
     let setting = if section == "limits" { "default" } else { "defaultRequest" };
     let has_value = |limit: &Value| {
         limit["type"] == "Container"
-            && similarity(&limit[setting][resource], field.value, field.ty.at(field.path)) == Similarity::Same
+            && divergence(&limit[setting][resource], field.value, field.ty.at(field.path)) == Divergence::Same
     };
 
     let ranges = reads::list(context, "v1", "LimitRange").ok()?;
@@ -247,7 +247,7 @@ fn tolerates_requested_resource(toleration: &Value, pod: &Object) -> bool {
 
 #[test]
 fn the_limit_ranger_annotation_names_exactly_the_fields_that_it_set() {
-    use crate::model::lookup::Lookup;
+    use crate::model::lookup::PathIndex;
     use crate::model::schema::Type;
 
     let annotation = "LimitRanger plugin set: cpu, memory request for container app; cpu limit for init container app";
@@ -262,7 +262,7 @@ fn the_limit_ranger_annotation_names_exactly_the_fields_that_it_set() {
         path.push(Element::key([("name".into(), container.into())]));
         path.extend(["resources", section, resource].map(Element::field));
 
-        let (ty, lookup) = (Type::built_in("v1", "Pod"), Lookup::default());
+        let (ty, lookup) = (Type::built_in("v1", "Pod"), PathIndex::default());
         is_from_limit_range(&LiveField { object: &pod, ty, lookup: &lookup, path: &path, value: &Value::Null })
     };
     assert!(is_listed("containers", "app", "requests", "memory"));

@@ -1,7 +1,7 @@
 //! Compares a field with the template that a controller made its object from. If the template has the value, the
 //! trail goes on to the object with the template.
 
-use super::controllers::{self, Controller, Parent};
+use super::controllers::{self, CreatedBy, Parent};
 use super::server_set::{self, ServerCause};
 use super::tracer::{Next, TracedField, Tracer};
 use super::{Link, ObjectStep, OriginEnd, Step};
@@ -13,16 +13,16 @@ pub(super) fn follow<'a>(tracer: &Tracer<'a>, field: &mut TracedField<'a>) -> Op
     let is_visited = |id: &Identity| tracer.visited.iter().any(|visited| id.declares(visited));
 
     let (id, end) = match tracer.controller() {
-        Controller::None => return None,
-        Controller::BuiltIn(parent) if is_visited(&parent.object.id) => {
+        CreatedBy::None => return None,
+        CreatedBy::BuiltIn(parent) if is_visited(&parent.object.id) => {
             return Some(Next::End(OriginEnd::Cycle(parent.object.id.clone())));
         }
-        Controller::BuiltIn(parent) => return compare_with_template(tracer, field, parent),
-        Controller::Other(id) if is_visited(id) => return Some(Next::End(OriginEnd::Cycle(id.clone()))),
+        CreatedBy::BuiltIn(parent) => return compare_with_template(tracer, field, parent),
+        CreatedBy::Other(id) if is_visited(id) => return Some(Next::End(OriginEnd::Cycle(id.clone()))),
         _ if !may_be_from_creator(tracer.object, field) => return None,
-        Controller::Other(id) => (id, OriginEnd::OtherController(id.clone())),
-        Controller::Unread(id, error) => (id, OriginEnd::Unread(id.clone(), error.clone())),
-        Controller::Replaced(id) => (id, OriginEnd::OwnerReplaced(id.clone())),
+        CreatedBy::Other(id) => (id, OriginEnd::OtherController(id.clone())),
+        CreatedBy::Unread(id, error) => (id, OriginEnd::Unread(id.clone(), error.clone())),
+        CreatedBy::Replaced(id) => (id, OriginEnd::OwnerReplaced(id.clone())),
     };
 
     let step = ObjectStep { link: Link::Controller, id: id.clone(), path: None, rollout: None, owners: Vec::new() };

@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::controllers::Controller;
+use super::controllers::CreatedBy;
 use super::server_set::{self, ServerCause};
 use super::{Link, OriginEnd, Step};
-use crate::apply::defaults::compare::{Similarity, similarity};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{LiveField, string_data};
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::{Baseline, Drift};
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner, Owners};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::Ownership;
 use crate::model::path::Path;
@@ -39,8 +39,8 @@ pub(super) struct Tracer<'a> {
     /// The objects on the trail so far, including this one.
     pub visited: &'a [Identity],
     /// Filled on first use, as it can cost a request.
-    pub controller: &'a OnceCell<Controller>,
-    pub lookup: Lookup<'a>,
+    pub controller: &'a OnceCell<CreatedBy>,
+    pub lookup: PathIndex<'a>,
 }
 
 /// A field of the tracer's object, and the steps of its trail so far.
@@ -95,8 +95,8 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub fn controller(&self) -> &'a Controller {
-        self.controller.get_or_init(|| Controller::of(self.object, self.context))
+    pub fn controller(&self) -> &'a CreatedBy {
+        self.controller.get_or_init(|| CreatedBy::of(self.object, self.context))
     }
 
     /// Whether the field has owners, and all of them are people who edited the object.
@@ -125,7 +125,7 @@ impl<'a> Tracer<'a> {
             field.steps.extend(causes.into_iter().map(step));
             return true;
         }
-        similarity(written, live, self.tree.ty.at(&field.path)) == Similarity::Same
+        divergence(written, live, self.tree.ty.at(&field.path)) == Divergence::Same
     }
 
     /// What would have given the field its value if no client had sent it.

@@ -15,7 +15,7 @@ use super::{
 use crate::apply::defaults::{alias_of, string_data};
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::{self, BaselineKind, Comparison, DriftOptions};
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
 use crate::run::context::ObjectContext;
@@ -78,7 +78,7 @@ fn follow(
         webhooks,
         visited: &visited,
         controller: &controller,
-        lookup: Lookup::default(),
+        lookup: PathIndex::default(),
     };
 
     let mut origins = BTreeMap::new();

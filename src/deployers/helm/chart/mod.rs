@@ -20,10 +20,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use self::datum::Placeholders;
-use self::overlay::Overlay;
+use self::overlay::ValuesKeyMap;
 use self::syntax::Definitions;
 use crate::apply::defaults::string_data;
-use crate::model::lookup::Lookup;
+use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
 
@@ -77,8 +77,8 @@ pub struct ChartIndex {
 pub struct TracedObject<'c> {
     chart: &'c Chart,
     pub rendered: &'c RenderedObject,
-    overlay: Overlay,
-    lookup: Lookup<'c>,
+    overlay: ValuesKeyMap,
+    lookup: PathIndex<'c>,
 }
 
 impl ChartIndex {
@@ -104,16 +104,16 @@ impl ChartIndex {
         let mut by_name = self.by_name.get(&id.name)?.iter().map(|position| &self.chart.rendered[*position]);
         let rendered = by_name.rfind(|rendered| rendered.object.id.declares(id))?;
         let overlay = self.overlay(rendered).unwrap_or_default();
-        Some(TracedObject { chart: &self.chart, rendered, overlay, lookup: Lookup::default() })
+        Some(TracedObject { chart: &self.chart, rendered, overlay, lookup: PathIndex::default() })
     }
 
-    fn overlay(&self, rendered: &RenderedObject) -> Option<Overlay> {
+    fn overlay(&self, rendered: &RenderedObject) -> Option<ValuesKeyMap> {
         let (_, file) = rendered.template.as_ref()?.split_once('/')?;
         let statements = syntax::parse(self.chart.templates.get(file)?, &mut Definitions::new())?;
 
         let mut placeholders = Placeholders::default();
         let text = expand::expand(&statements, &self.definitions, &self.chart, &self.values, &mut placeholders)?;
-        Some(Overlay::of(&overlay::documents(&text, &placeholders), &rendered.object, &placeholders))
+        Some(ValuesKeyMap::of(&overlay::documents(&text, &placeholders), &rendered.object, &placeholders))
     }
 }
 

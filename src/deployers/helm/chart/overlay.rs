@@ -22,20 +22,20 @@ const MAX_SEARCHED_ITEMS: usize = 300;
 
 /// The values keys for the values of one object. It identifies each value by its address, so the object must not move.
 #[derive(Default)]
-pub struct Overlay(HashMap<*const Value, Vec<Path>>);
+pub struct ValuesKeyMap(HashMap<*const Value, Vec<Path>>);
 
 /// A part of the template's output that may have printed a value: lines of the template, or a value from `toYaml`.
 #[derive(Clone)]
-enum Producer<'s, 'v> {
+enum TemplateFragment<'s, 'v> {
     Lines(&'s [SkeletonLine]),
     Values(KeyedValue<'v>),
 }
 
-impl Overlay {
+impl ValuesKeyMap {
     pub fn of(documents: &[Vec<SkeletonLine>], object: &Object, placeholders: &Placeholders) -> Self {
         let mut builder = OverlayBuilder { placeholders, overlay: Self::default() };
 
-        let mut producers: Vec<_> = documents.iter().map(|lines| Producer::Lines(lines)).collect();
+        let mut producers: Vec<_> = documents.iter().map(|lines| TemplateFragment::Lines(lines)).collect();
         producers.retain(|document| builder.can_print(document, &["kind"], &object.body));
         if producers.len() > 1 {
             producers.retain(|document| builder.can_print(document, &["metadata", "name"], &object.body));
@@ -63,14 +63,14 @@ impl Overlay {
     }
 }
 
-/// Walks the template's output and the object together, and fills an [`Overlay`].
+/// Walks the template's output and the object together, and fills an [`ValuesKeyMap`].
 struct OverlayBuilder<'m, 'v> {
     placeholders: &'m Placeholders<'v>,
-    overlay: Overlay,
+    overlay: ValuesKeyMap,
 }
 
 impl<'v> OverlayBuilder<'_, 'v> {
-    fn pair(&mut self, producers: &[Producer<'_, 'v>], declared: &Value) {
+    fn pair(&mut self, producers: &[TemplateFragment<'_, 'v>], declared: &Value) {
         if producers.is_empty() {
             return;
         }
@@ -86,7 +86,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
     }
 
     /// The keys from which the value was printed. `None` if two producers could have printed it from different keys.
-    fn agreed_keys(&self, producers: &[Producer<'_, 'v>], declared: &Value) -> Option<Vec<Path>> {
+    fn agreed_keys(&self, producers: &[TemplateFragment<'_, 'v>], declared: &Value) -> Option<Vec<Path>> {
         if is_collection(declared) && producers.len() > 1 {
             return None;
         }
@@ -95,7 +95,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
         candidates.all(|keys| keys == first).then_some(first)
     }
 
-    fn pair_fields(&mut self, producers: &[Producer<'_, 'v>], fields: &Map<String, Value>) {
+    fn pair_fields(&mut self, producers: &[TemplateFragment<'_, 'v>], fields: &Map<String, Value>) {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (name, producer) in producers.iter().flat_map(|producer| self.fields_of(producer)) {
             by_name.entry(name).or_default().push(producer);
@@ -106,7 +106,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
         }
     }
 
-    fn pair_items(&mut self, producers: &[Producer<'_, 'v>], items: &[Value]) {
+    fn pair_items(&mut self, producers: &[TemplateFragment<'_, 'v>], items: &[Value]) {
         let printed: Vec<_> = producers.iter().flat_map(|producer| self.items_of(producer)).collect();
         let is_aligned = printed.len() == items.len()
             && !producers.iter().any(|producer| self.has_unknown_items(producer))
@@ -124,7 +124,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
 
     /// Whether `producer` can have printed this list item. Compares the item's `name`, or all its scalars if it has
     /// none.
-    fn can_be_item(&self, producer: &Producer<'_, 'v>, item: &Value) -> bool {
+    fn can_be_item(&self, producer: &TemplateFragment<'_, 'v>, item: &Value) -> bool {
         let Value::Object(fields) = item else {
             return item.is_array() || self.keys_if_printed(producer, item).is_some();
         };
@@ -136,7 +136,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
     }
 
     /// Whether `producer` can have printed the value at the path `names` in `declared`.
-    fn can_print(&self, producer: &Producer<'_, 'v>, names: &[&str], declared: &Value) -> bool {
+    fn can_print(&self, producer: &TemplateFragment<'_, 'v>, names: &[&str], declared: &Value) -> bool {
         let Some((wanted, rest)) = names.split_first() else {
             return self.keys_if_printed(producer, declared).is_some();
         };
@@ -144,22 +144,25 @@ impl<'v> OverlayBuilder<'_, 'v> {
         fields.iter().any(|(name, child)| name == wanted && self.can_print(child, rest, &declared[name]))
     }
 
-    fn fields_of<'s>(&self, producer: &Producer<'s, 'v>) -> Vec<(String, Producer<'s, 'v>)> {
+    fn fields_of<'s>(&self, producer: &TemplateFragment<'s, 'v>) -> Vec<(String, TemplateFragment<'s, 'v>)> {
         let of_values = |keyed: &KeyedValue<'v>| -> Vec<_> {
             let names = keyed.value.as_object().into_iter().flat_map(Map::keys);
-            let child = |name: &String| Some((name.clone(), Producer::Values(keyed.child(Element::field(name))?)));
+            let child =
+                |name: &String| Some((name.clone(), TemplateFragment::Values(keyed.child(Element::field(name))?)));
             names.filter_map(child).collect()
         };
         let lines = match producer {
-            Producer::Values(keyed) => return of_values(keyed),
-            Producer::Lines(lines) => *lines,
+            TemplateFragment::Values(keyed) => return of_values(keyed),
+            TemplateFragment::Lines(lines) => *lines,
         };
 
         let mut fields = Vec::new();
         for line in lines {
             match &line.head {
                 LineHead::Key(key) => {
-                    fields.extend(self.placeholders.resolved(key).map(|name| (name, Producer::Lines(&line.below))));
+                    fields.extend(
+                        self.placeholders.resolved(key).map(|name| (name, TemplateFragment::Lines(&line.below))),
+                    );
                 }
                 _ => fields.extend(self.structure(line).into_iter().flat_map(of_values)),
             }
@@ -167,24 +170,25 @@ impl<'v> OverlayBuilder<'_, 'v> {
         fields
     }
 
-    fn items_of<'s>(&self, producer: &Producer<'s, 'v>) -> Vec<Producer<'s, 'v>> {
+    fn items_of<'s>(&self, producer: &TemplateFragment<'s, 'v>) -> Vec<TemplateFragment<'s, 'v>> {
         let lines = match producer {
-            Producer::Values(keyed) => return keyed.items().map(Producer::Values).collect(),
-            Producer::Lines(lines) => *lines,
+            TemplateFragment::Values(keyed) => return keyed.items().map(TemplateFragment::Values).collect(),
+            TemplateFragment::Lines(lines) => *lines,
         };
 
         let mut items = Vec::new();
         for line in lines {
             match line.head {
-                LineHead::Dash => items.push(Producer::Lines(&line.below)),
-                _ => items.extend(self.structure(line).into_iter().flat_map(KeyedValue::items).map(Producer::Values)),
+                LineHead::Dash => items.push(TemplateFragment::Lines(&line.below)),
+                _ => items
+                    .extend(self.structure(line).into_iter().flat_map(KeyedValue::items).map(TemplateFragment::Values)),
             }
         }
         items
     }
 
-    fn has_unknown_items(&self, producer: &Producer) -> bool {
-        let Producer::Lines(lines) = producer else { return false };
+    fn has_unknown_items(&self, producer: &TemplateFragment) -> bool {
+        let TemplateFragment::Lines(lines) = producer else { return false };
         lines.iter().any(|line| !matches!(line.head, LineHead::Dash) && self.structure(line).is_none())
     }
 
@@ -194,12 +198,14 @@ impl<'v> OverlayBuilder<'_, 'v> {
     }
 
     /// The keys from which `producer` prints exactly this value. `None` if it cannot have printed it.
-    fn keys_if_printed(&self, producer: &Producer<'_, 'v>, declared: &Value) -> Option<Vec<Path>> {
+    fn keys_if_printed(&self, producer: &TemplateFragment<'_, 'v>, declared: &Value) -> Option<Vec<Path>> {
         let keyed = match producer {
-            Producer::Values(keyed) => keyed,
-            Producer::Lines([line]) if is_collection(declared) => self.structure(line)?,
-            Producer::Lines(_) if is_collection(declared) => return None,
-            Producer::Lines(lines) => return self.keys_if_printed_text(&content_of(lines)?, &scalar_text(declared)),
+            TemplateFragment::Values(keyed) => keyed,
+            TemplateFragment::Lines([line]) if is_collection(declared) => self.structure(line)?,
+            TemplateFragment::Lines(_) if is_collection(declared) => return None,
+            TemplateFragment::Lines(lines) => {
+                return self.keys_if_printed_text(&content_of(lines)?, &scalar_text(declared));
+            }
         };
         (value::same(keyed.value, declared) && !keyed.key.is_empty()).then(|| vec![keyed.key.clone()])
     }

@@ -7,19 +7,19 @@ use super::related_objects::RelatedObjects;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::ReleaseId;
-use crate::deployers::{Depth, Detection, ReleaseReader};
+use crate::deployers::{Detection, DetectionDepth, ReleaseReader};
 use crate::model::object::Object;
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::store::{ReadError, ReadResult};
 
-pub struct Standalone {
+pub struct NoSideReads {
     pub detection: Detection,
 }
 
-impl Standalone {
+impl NoSideReads {
     pub fn new(object: &Object, file: Option<&Object>) -> Self {
-        Self { detection: Detection::of(object, file, &NoRecords, Depth::Settings) }
+        Self { detection: Detection::of(object, file, &NoRecords, DetectionDepth::Settings) }
     }
 }
 
@@ -35,7 +35,7 @@ impl ReleaseReader for NoRecords {
     }
 }
 
-impl RelatedObjects for Standalone {
+impl RelatedObjects for NoSideReads {
     fn detection(&self) -> &Detection {
         &self.detection
     }
@@ -49,7 +49,7 @@ impl RelatedObjects for Standalone {
     }
 }
 
-impl DryRunner for Standalone {
+impl DryRunner for NoSideReads {
     fn dry_run(&self, _: &Patch) -> Result<DryRunReply, Problem> {
         Ok(DryRunReply::NoDryRun(NoDryRun::Offline))
     }
