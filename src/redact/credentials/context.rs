@@ -66,13 +66,6 @@ impl<'a> ValueContext<'a> {
         Self { likelihood, ..inner }
     }
 
-    /// Whether the name of this place says that all of it is a credential. A mixed map, such as a volume's `secret`,
-    /// leaves that to the name of each entry.
-    pub fn is_named_as_credential(self) -> bool {
-        let contents = if self.contents == MapContents::Mixed { MapContents::Ordinary } else { self.contents };
-        Self { contents, ..self }.of_field("value").likelihood == Likelihood::Certain
-    }
-
     fn entering(self, field: &'a str) -> Self {
         let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
 
@@ -170,15 +163,4 @@ pub fn likelihood_of_dotted(name: &str) -> Likelihood {
         _ if is_attribute(entry) => Likelihood::None,
         contents => contents.likelihood_of(entry),
     }
-}
-
-#[test]
-fn in_a_mixed_map_each_entry_decides_whether_it_is_a_credential() {
-    use crate::model::path::Path;
-
-    let is_credential = |names: &[&str]| ValueContext::at(&Path::of(names)).is_named_as_credential();
-    assert!(!is_credential(&["volume", "secret"]));
-    assert!(!is_credential(&["volume", "secret", "secretName"]));
-    assert!(is_credential(&["secret", "password"]));
-    assert!(is_credential(&["passwords"]));
 }

@@ -3,6 +3,7 @@
 //!
 //! [`CredentialRedactor`] is the entry point. Each file uses only those below it:
 //!
+//! - `change_cause` finds former passwords in the annotation that describes a rollout.
 //! - `mask` walks a JSON value and replaces what is found.
 //! - `text` searches a string, such as a script or a configuration file.
 //! - `syntax` finds the value that such a text assigns to a name.
@@ -12,6 +13,7 @@
 //! - `names` judges the name of a field, a variable or a flag.
 //! - `rules` has the tables, and the keyword test that lets most text skip all of the above.
 
+mod change_cause;
 mod context;
 mod mask;
 mod names;
@@ -29,7 +31,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::context::ValueContext;
+use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
 use self::names::{is_command_line, is_flag, is_value_field};
 use self::rules::{Likelihood, has_keyword};
@@ -98,7 +100,12 @@ impl<'a> CredentialRedactor<'a> {
 
     /// Whether the path leads to or into a field that is named as a credential.
     pub fn is_credential_path(path: &[Element]) -> bool {
-        (1..=path.len()).any(|length| ValueContext::at(&path[..length]).is_named_as_credential())
+        (1..=path.len()).any(|length| {
+            let context = ValueContext::at(&path[..length]);
+            // Inside a mixed map, such as a volume's `secret`, the name of each entry decides.
+            let is_mixed_parent = length < path.len() && context.contents == MapContents::Mixed;
+            !is_mixed_parent && context.of_field("value").likelihood == Likelihood::Certain
+        })
     }
 
     /// Redacts `step`, the last element of `path`. A set's member or an item's key can hold a credential too.
@@ -229,6 +236,11 @@ impl<'a> CredentialRedactor<'a> {
                 HIDDEN
             });
             self.states.iter().for_each(|state| masker.value(&mut Value::clone(state), ValueContext::default()));
+
+            // Only an object that has credentials can have had others.
+            if !known.is_empty() {
+                known.extend(change_cause::possible_passwords(&self.states).into_iter().map(String::from));
+            }
             known
         })
     }
@@ -301,4 +313,14 @@ fn replacements(old: &[(usize, String)], new: &[(usize, String)]) -> Vec<usize> 
         return Vec::new();
     }
     new.iter().filter(|(_, credential)| !olds.contains(credential)).map(|(position, _)| *position).collect()
+}
+
+#[test]
+fn in_a_mixed_map_each_entry_decides_whether_it_is_a_credential() {
+    let is_credential = |names: &[&str]| CredentialRedactor::is_credential_path(&crate::model::path::Path::of(names));
+
+    assert!(!is_credential(&["volume", "secret", "secretName"]));
+    assert!(is_credential(&["secret", "password"]));
+    assert!(is_credential(&["secrets", "db"]));
+    assert!(is_credential(&["passwords", "admin", "name"]));
 }

@@ -210,6 +210,20 @@ fn a_credential_is_hidden_wherever_the_object_repeats_it() {
 }
 
 #[test]
+fn a_password_that_only_the_change_cause_still_has_is_hidden() {
+    let shown = |env: Value| {
+        let mut workload = deployment("web", json!({}), json!({"image": "web:3f9a1c2e7b", "env": env}));
+        let cause = "release 3f9a1c2e7b: rotate from MidTulip88 to P@ss-w0rd!, ticket OPS-1234";
+        workload["metadata"]["annotations"]["kubernetes.io/change-cause"] = cause.into();
+        Home::new().piping(SavedObject::new(workload).updated_by("ci", &["metadata"]).to_string(), "show -o yaml")
+    };
+
+    shown(json!([{"name": "DB_PASSWORD", "value": "NewTulip99"}]))
+        .says("release 3f9a1c2e7b: rotate from <hidden> to <hidden>, ticket OPS-1234");
+    shown(json!([{"name": "REGION", "value": "eu"}])).never_says("<hidden>");
+}
+
+#[test]
 fn a_secrets_value_is_hidden_in_its_labels() {
     let metadata = json!({"name": "a", "labels": {"was": MARKER}});
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"a": MARKER}});
