@@ -62,6 +62,11 @@ fn own_leftovers(update: &PlannedUpdate, after: &Ownership) -> Vec<PlannedChange
             continue;
         }
 
+        // An earlier `annotations: {}` set nothing. What the map holds now is judged by its own paths.
+        if after.node(&path).is_some_and(Node::is_container) {
+            continue;
+        }
+
         // A list item that stays whole is listed once.
         let mut parents = (1..path.len()).map(|length| Path(path[..length].to_vec()));
         let item = parents.find(|parent| parent.last().is_some_and(Element::is_item) && !is_declared(parent));

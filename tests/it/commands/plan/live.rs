@@ -66,6 +66,16 @@ fn any_version_leftovers_stay_and_one_name_can_be_two_owners() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn the_map_that_holds_only_last_applied_is_no_leftover() {
+    let lab = Lab::new("plain-reapply");
+    let manifest = config_map("a", json!({"a": "1"}));
+    lab.csa(&manifest);
+
+    assert_eq!(plan_json(&lab, &manifest, "--client auto", 0)["stays"], json!([]));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     let lab = Lab::new("a4");
     let (with, without) =
