@@ -239,6 +239,8 @@ fn headline(drift: &Drift) -> String {
 
     if !drift.changes.is_empty() {
         format!("Drift from {title}: {}{filters}", counts_by_kind(&drift.changes))
+    } else if source.kind() == BaselineKind::Applier && drift.partial {
+        format!("Drift is not known: only edits could be looked for, and none was found{filters}.")
     } else if source.kind() == BaselineKind::Applier {
         format!(
             "No edits found{filters}. Values and removals were not compared: that takes the manifest, given with -f."

@@ -68,7 +68,7 @@ impl Timeline {
             0 => format!("No event was found{period}{scope}."),
             count => format!("{} of {}{period}{scope}.", counted(count, "event"), counted(self.objects, "object")),
         }];
-        if since.is_some() {
+        if since.is_some() && !has_failed {
             sentences.push("--since looks further back.".into());
         }
         sentences.push(match log {
