@@ -240,9 +240,10 @@ fn replicas_that_nobody_owns_are_drift_unless_an_autoscaler_may_have_set_them() 
     lab.grant("get", "deployments.apps");
     lab.owners("drift deploy web --context viewer").exits(2).says("what: autoscalers");
 
-    // KEDA takes a workload to 0 itself, beside the HPA that it makes.
+    // KEDA takes a workload to 0 itself, beside the HPA that it makes. Another test installs its CRD, so the owner is
+    // in a version that is never served, or the garbage collector would delete the HPA.
     let owner =
-        json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "name": "w", "uid": "1", "controller": true});
+        json!({"apiVersion": "keda.sh/v9", "kind": "ScaledObject", "name": "w", "uid": "1", "controller": true});
     autoscale(&lab, "worker", json!({"name": "keda-hpa-w", "ownerReferences": [owner]}));
     lab.kubectl("scale deploy worker --replicas 0");
     lab.owners("drift deploy worker").exits(0);
