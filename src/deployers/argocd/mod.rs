@@ -226,3 +226,22 @@ fn hook(manifest: &Value) -> Option<Hook> {
     let runs = sync_events.iter().any(|names| has_any(&events, names));
     Some(Hook { events, runs_on_install: runs, runs_on_upgrade: runs, replaces: true })
 }
+
+#[test]
+fn a_sync_runs_its_own_hooks_and_those_of_a_helm_install_or_upgrade() {
+    use serde_json::json;
+
+    let table = [
+        (json!({}), None),
+        (json!({"helm.sh/hook": "crd-install"}), None),
+        (json!({"argocd.argoproj.io/hook": "PreSync"}), Some(true)),
+        (json!({"argocd.argoproj.io/hook": "SyncFail"}), Some(false)),
+        (json!({"argocd.argoproj.io/hook": "Skip", "helm.sh/hook": "pre-install"}), Some(false)),
+        (json!({"helm.sh/hook": "pre-install"}), Some(true)),
+        (json!({"helm.sh/hook": "test"}), Some(false)),
+    ];
+    for (annotations, runs) in table {
+        let found = hook(&json!({"metadata": {"annotations": annotations}}));
+        assert_eq!(found.map(|hook| hook.runs_on_upgrade), runs, "{annotations}");
+    }
+}
