@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::context::ValueContext;
-use super::names::{is_flag, is_value_field, likelihood};
+use super::names::{is_flag, is_value_field, is_word, likelihood};
 use super::patterns::credentials_by_pattern;
 use super::rules::{Likelihood, PasswordFlag};
 use super::syntax::TextKind;
@@ -73,7 +73,7 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
             let context = context.of_field(field);
             self.value(value, if is_secret && field == "data" { context.in_secret() } else { context });
         }
-        if fields.keys().any(|field| !credentials_in(field, TextKind::Message).is_empty()) {
+        if fields.keys().any(|field| !is_word(field) && !credentials_in(field, TextKind::Message).is_empty()) {
             self.keys(fields);
         }
     }

@@ -33,7 +33,7 @@ use serde_json::Value;
 
 use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
-use self::names::{is_command_line, is_flag, is_value_field};
+use self::names::{is_command_line, is_flag, is_value_field, is_word};
 use self::rules::{Likelihood, has_keyword};
 use self::syntax::TextKind;
 use super::known_values::KnownValues;
@@ -261,11 +261,6 @@ fn collect_names<'v>(value: &'v Value, names: &mut HashSet<&'v str>) {
         Value::Array(items) => items.iter().for_each(|item| collect_names(item, names)),
         _ => {}
     }
-}
-
-/// Whether the name is only letters, like the field of a Go struct. No rule finds a credential inside such a name.
-fn is_word(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
 /// A quick test that saves copying the keys of most list items.

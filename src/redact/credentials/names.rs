@@ -223,3 +223,8 @@ pub fn is_flag(word: &str) -> bool {
 pub fn is_command_line(field: &str) -> bool {
     words(field).last().is_some_and(|word| is_among(word, "args arguments argv command cmd flags options opts"))
 }
+
+/// Whether the name is only letters, like the field of a Go struct. No rule finds a credential inside such a name.
+pub fn is_word(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphabetic())
+}

@@ -24,15 +24,26 @@ const ENDINGS: [&str; 4] = ["pat", "pin", "sig", "seed"];
 const STEMS: &str = "pass pw psw token secret secure stringdata key cred auth cookie psk salt pepper hmac encrypt mnemonic \
     signature bearer basic userlist :// eyJ AKIA ASIA";
 
+/// Every run builds the search, and its cost grows with the keywords' length. Their starts rule out as much.
+const SEARCHED_BYTES: usize = 6;
+
 static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let words = ENDINGS.into_iter().chain(STEMS.split_ascii_whitespace());
     let all_keywords = words.chain(prefixes()).chain(programs()).chain(keywords());
-    AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(all_keywords).ok()
+    let starts = all_keywords.map(|keyword| keyword.get(..SEARCHED_BYTES).unwrap_or(keyword));
+
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false).build(starts).ok()
 });
 
 /// Whether any rule could find a credential in the text. This runs on every string, so it must stay fast.
 pub fn has_keyword(text: &str) -> bool {
     let Some(search) = SEARCH.as_ref() else { return true };
+    // Most text has no keyword, and this search is the faster one.
+    if !search.is_match(text) {
+        return false;
+    }
+
     search.find_overlapping_iter(text).any(|keyword| {
         let is_ending = keyword.pattern().as_usize() < ENDINGS.len();
         !is_ending || !text.as_bytes().get(keyword.end()).is_some_and(u8::is_ascii_alphabetic)
