@@ -79,6 +79,14 @@ impl<'a> Redactor<'a> {
         }
     }
 
+    /// The same, but faster, for a value that is a part of the object itself.
+    pub fn own_value(&self, path: &[Element], value: &Value) -> Redacted<Value> {
+        match &self.credentials {
+            Some(credentials) if !self.hides(path, value) => Redacted(Some(credentials.own_value(path, value))),
+            _ => self.value(path, value),
+        }
+    }
+
     /// A change from the first of `values` to the second. `name` must be made from a redacted path.
     pub fn change(
         &self,

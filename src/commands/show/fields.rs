@@ -231,7 +231,14 @@ impl FieldCopier<'_, '_> {
     }
 
     fn whole(&self, value: &Value) -> FieldValue {
-        FieldValue::Whole(self.builder.redactor.value(&self.path, value))
+        let (object, redactor) = (self.tree.object, &self.builder.redactor);
+
+        // Where an entry is in another API version, a value can come from the object as it was read in that one.
+        if object.entries.iter().all(|entry| entry.owner.api_version == object.id.api_version) {
+            FieldValue::Whole(redactor.own_value(&self.path, value))
+        } else {
+            FieldValue::Whole(redactor.value(&self.path, value))
+        }
     }
 
     fn below<T>(&mut self, element: &Element, copy: impl FnOnce(&mut Self) -> T) -> T {

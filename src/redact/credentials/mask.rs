@@ -49,8 +49,11 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
             Value::String(text) => self.string(text, context),
             Value::Number(number) if context.likelihood == Likelihood::Certain => {
                 let mut text = number.to_string();
+                let replaced = self.replaced;
                 self.string(&mut text, context);
-                *value = text.into();
+                if self.replaced > replaced {
+                    *value = text.into();
+                }
             }
             Value::Number(_) | Value::Bool(_) | Value::Null => {}
         }

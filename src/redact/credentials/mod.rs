@@ -79,6 +79,16 @@ impl<'a> CredentialRedactor<'a> {
         self.masked(path, value, |_| HIDDEN)
     }
 
+    /// The same for a value that is a part of one of the states. Most objects have no credential, and the search of the
+    /// whole object that showed this need not be repeated for each field.
+    pub fn own_value(&self, path: &[Element], value: &Value) -> Value {
+        if self.known().is_empty() {
+            debug_assert_eq!(self.value(path, value), *value, "the search of the whole object missed a credential");
+            return value.clone();
+        }
+        self.value(path, value)
+    }
+
     /// Redacts both values. A credential that has changed is marked in the later one, so that the two still differ.
     pub fn change(&self, path: &[Element], before: &Value, after: &Value) -> [Value; 2] {
         let [(before, old), (masked, new)] = [before, after].map(|value| {

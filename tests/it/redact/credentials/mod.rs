@@ -224,6 +224,21 @@ fn a_password_that_only_the_change_cause_still_has_is_hidden() {
 }
 
 #[test]
+fn each_credential_is_hidden_where_it_is_the_objects_only_one() {
+    let env = |name: &str, value: &str| json!({"env": [{"name": name, "value": value}]});
+    let containers = [
+        env("DB_PASSWORD", MARKER),
+        env("DB_URL", &format!("postgres://web:{MARKER}@db")),
+        json!({"args": ["--password", MARKER]}),
+        json!({"command": ["redis-cli", "-a", MARKER]}),
+    ];
+    for container in containers {
+        let saved = SavedObject::new(deployment("web", json!({}), container)).updated_by("ci", &["spec"]);
+        Home::new().piping(saved.to_string(), "show -o yaml").exits(0).says("<hidden>").never_says(MARKER);
+    }
+}
+
+#[test]
 fn a_secrets_value_is_hidden_in_its_labels() {
     let metadata = json!({"name": "a", "labels": {"was": MARKER}});
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"a": MARKER}});
