@@ -10,11 +10,11 @@ use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 
 /// The cache's key for the number of searches by name so far.
 #[derive(PartialEq, Eq, Hash)]
-struct SearchCount;
+struct SearchCountKey;
 
 /// The cache's key for the resources of one kind in all namespaces.
 #[derive(PartialEq, Eq, Hash)]
-struct AllOfKind(&'static str);
+struct AllOfKindKey(&'static str);
 
 /// The resource, in whichever API version the store has. With no namespace, the only one of that name.
 pub fn read(release: &ReleaseId, store: &dyn Store) -> ReadResult<Arc<Object>> {
@@ -38,13 +38,13 @@ fn find(release: &ReleaseId, store: &dyn Store) -> ReadResult<Object> {
 
 /// After a few searches, one list of the whole kind serves the rest.
 fn search_by_name(api_version: &str, release: &ReleaseId, store: &dyn Store) -> ReadResult<Vec<Object>> {
-    let searches: Arc<AtomicUsize> = store.cache().get(SearchCount, Arc::default);
+    let searches: Arc<AtomicUsize> = store.cache().get(SearchCountKey, Arc::default);
     if searches.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS {
         return store.list(api_version, release.kind, &Query::default().named(&release.name));
     }
 
     let list_all = || store.list(api_version, release.kind, &Query::default()).map(Arc::new);
-    let all = store.cache().get(AllOfKind(release.kind), list_all)?;
+    let all = store.cache().get(AllOfKindKey(release.kind), list_all)?;
     let found: Vec<_> = all.iter().filter(|resource| resource.id.name == release.name).cloned().collect();
 
     // Files may lack any resource.

@@ -39,7 +39,7 @@ pub struct SavedFiles {
 }
 
 #[derive(Args, Clone, Default)]
-pub struct ManifestFiles {
+pub struct ManifestFlags {
     /// Manifests in a file, a folder or -; repeatable
     #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
     pub filename: Vec<PathBuf>,
@@ -48,7 +48,7 @@ pub struct ManifestFiles {
     pub kustomize: Option<PathBuf>,
 }
 
-impl ManifestFiles {
+impl ManifestFlags {
     pub fn is_empty(&self) -> bool {
         self.filename.is_empty() && self.kustomize.is_none()
     }
@@ -72,7 +72,7 @@ pub struct TargetArguments {
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
-    pub manifests: ManifestFiles,
+    pub manifests: ManifestFlags,
     #[command(flatten)]
     pub saved: SavedFiles,
 }

@@ -78,7 +78,7 @@ impl AuditIndex {
             None => by_namespace.values().collect(),
         };
 
-        let indexed = IndexedObject::new(id, run);
+        let indexed = ObjectIndexEntry::new(id, run);
         let is_named_by_kind = |logged: &LoggedObject| logged.group == id.group() && logged.resource == id.kind;
         let has_type = |logged: &LoggedObject| indexed.is_of_type(logged) || is_named_by_kind(logged);
 
@@ -150,21 +150,21 @@ fn type_in_body(write: &LoggedWrite) -> Option<(String, String)> {
     Some((body["apiVersion"].as_str()?.into(), body["kind"].as_str()?.into()))
 }
 
-struct IndexedObject<'a> {
+struct ObjectIndexEntry<'a> {
     id: &'a Identity,
     /// `None` for a saved object, because files do not have it.
     plural: Option<String>,
 }
 
 /// A set of objects, by name and namespace, for picking their writes out of a log.
-struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<IndexedObject<'a>>>>);
+struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<ObjectIndexEntry<'a>>>>);
 
 impl<'a> ObjectIndex<'a> {
     fn new(objects: &'a [Object], run: &Run) -> Self {
         let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
         for Object { id, .. } in objects {
             let same_name = index.entry(id.name.as_str()).or_default();
-            let indexed = IndexedObject::new(id, run);
+            let indexed = ObjectIndexEntry::new(id, run);
             same_name.entry(id.namespace.as_deref().unwrap_or_default()).or_default().push(indexed);
         }
         Self(index)
@@ -180,7 +180,7 @@ impl<'a> ObjectIndex<'a> {
     }
 }
 
-impl<'a> IndexedObject<'a> {
+impl<'a> ObjectIndexEntry<'a> {
     /// A live object's type is known already, so this sends no request.
     fn new(id: &'a Identity, run: &Run) -> Self {
         Self { id, plural: run.store.plural(id).ok() }

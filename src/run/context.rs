@@ -25,7 +25,7 @@ use crate::store::{ReadError, ReadResult};
 
 /// The cache's key for the HorizontalPodAutoscalers of a namespace.
 #[derive(PartialEq, Eq, Hash)]
-struct Autoscalers(String);
+struct AutoscalersKey(String);
 
 /// An object, its manifest, and what has been read about it so far.
 pub struct ObjectContext<'r> {
@@ -213,7 +213,7 @@ impl<'r> ObjectContext<'r> {
         let list = || self.run.store.list("autoscaling/v1", "HorizontalPodAutoscaler", &query).map(Arc::new);
 
         let autoscalers =
-            self.track_read(|| SideRead::Autoscalers, self.run.store.cache().get(Autoscalers(namespace), list))?;
+            self.track_read(|| SideRead::Autoscalers, self.run.store.cache().get(AutoscalersKey(namespace), list))?;
         autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).cloned().ok_or(ReadError::Absent)
     }
 

@@ -37,7 +37,7 @@ pub fn prefetch(cluster: &Cluster, cache: &Cache, objects: Vec<(Resource, Identi
     let lists: Vec<_> = by_kind.into_values().flat_map(|(resource, names)| plan_lists(&resource, names)).collect();
     let fetch = |(resource, scope, wanted): PlannedList| {
         let read = || Some(Arc::new(Batch::read(cluster, &resource, &scope, Some(wanted.len()), Some(wanted))));
-        cache.get(Prefetched(scope.clone()), read);
+        cache.get(PrefetchedKey(scope.clone()), read);
     };
     let concurrency = Concurrency::requests(lists.len());
     pipeline::run(concurrency, |emit| lists.into_iter().try_for_each(emit), fetch, ControlFlow::Continue)
@@ -46,7 +46,7 @@ pub fn prefetch(cluster: &Cluster, cache: &Cache, objects: Vec<(Resource, Identi
 /// Sends no request. It must not be called before [`prefetch`], because it caches that a list is missing.
 pub fn find_prefetched(cache: &Cache, resource: &Resource, id: &Identity) -> PrefetchResult {
     let scopes = [id.namespace.as_deref(), None].map(|namespace| ListScope::new(resource, namespace));
-    let batch = scopes.into_iter().find_map(|scope| cache.get(Prefetched(scope), || None::<Arc<Batch>>));
+    let batch = scopes.into_iter().find_map(|scope| cache.get(PrefetchedKey(scope), || None::<Arc<Batch>>));
     batch.map_or(PrefetchResult::Unknown, |batch| batch.find(&namespaced_name(resource, id)))
 }
 
@@ -93,7 +93,7 @@ impl ListScope {
 
 /// The cache's key for a list that [`prefetch`] made.
 #[derive(PartialEq, Eq, Hash)]
-struct Prefetched(ListScope);
+struct PrefetchedKey(ListScope);
 
 fn namespaced_name(resource: &Resource, id: &Identity) -> NamespacedName {
     (id.namespace.clone().filter(|_| resource.namespaced), id.name.clone())

@@ -66,7 +66,7 @@ impl Baseline {
             (None, None) => Self::of_deployer(object, detection).or_else(|| Self::of_appliers(object, detection)),
             (Some(BaselineKind::File), None) => None,
             (Some(BaselineKind::LastApplied), _) => Self::of_last_applied(object, detection),
-            (Some(BaselineKind::Helm), _) => Self::of_release(object, detection),
+            (Some(BaselineKind::Helm), _) => Self::of_helm_release(object, detection),
             (Some(BaselineKind::Applier), _) => Self::of_appliers(object, detection),
         };
         if let Some(baseline) = &mut baseline {
@@ -106,7 +106,7 @@ impl Baseline {
         Some(Self::of_stored_manifest(object, &stored, &detection.applier_of(last_applied, object)))
     }
 
-    fn of_release(object: &Object, detection: &Detection) -> Option<Self> {
+    fn of_helm_release(object: &Object, detection: &Detection) -> Option<Self> {
         detection.claimants.iter().find_map(|claimant| {
             let stored =
                 claimant.stored_manifest()?.ok().filter(|stored| matches!(stored.stored_in, StoredIn::Helm { .. }))?;

@@ -23,7 +23,7 @@ use clap::Args;
 pub use self::analysis::Plan;
 use self::planner::{PlanOptions, Planner};
 use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
-use crate::flags::targets::{ManifestFiles, SavedFiles, Scope, TargetArguments};
+use crate::flags::targets::{ManifestFlags, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -39,7 +39,7 @@ pub const CONFLICTS: &str = "conflicts";
 #[derive(Args)]
 #[command(
     visible_alias = CONFLICTS,
-    mut_group("ManifestFiles", |group| group.required(true)),
+    mut_group("ManifestFlags", |group| group.required(true)),
     after_help = "\
 Examples:
   # What each object's own deployer will do, be it kubectl, Helm, Flux or Argo CD
@@ -56,7 +56,7 @@ Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the los
 )]
 pub struct PlanArguments {
     #[command(flatten)]
-    manifests: ManifestFiles,
+    manifests: ManifestFlags,
     /// The name to apply as [default: the client's own]
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,

@@ -24,7 +24,7 @@ pub struct Field {
     pub listing: Listing,
     /// A list item with the same key as an earlier one. Only YAML prints it, as the first one's value has both.
     pub is_duplicate: bool,
-    pub flags: FieldFlags,
+    pub flags: FieldProperties,
 }
 
 #[derive(Clone, PartialEq)]
@@ -55,7 +55,7 @@ pub enum Listing {
 
 /// What is special about a field. Most of these repeat those of its [`Node`].
 #[derive(Clone, Default)]
-pub struct FieldFlags {
+pub struct FieldProperties {
     pub atomic: bool,
     /// The map or item itself, whose contents are fields of their own.
     pub container: bool,
@@ -69,7 +69,7 @@ pub struct FieldFlags {
     pub api_version: Option<String>,
 }
 
-impl FieldFlags {
+impl FieldProperties {
     pub fn of(node: &Node, tree: &Ownership) -> Self {
         Self {
             atomic: node.atomic,
@@ -88,7 +88,7 @@ impl FieldFlags {
 }
 
 /// Only the flags that are set have a key.
-impl Serialize for FieldFlags {
+impl Serialize for FieldProperties {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let flags = [
             ("atomic", self.atomic),
@@ -117,7 +117,7 @@ impl Field {
             owners: EntryIndexes::new(),
             listing: Listing::Unlisted,
             is_duplicate: false,
-            flags: FieldFlags::default(),
+            flags: FieldProperties::default(),
         }
     }
 
@@ -226,7 +226,7 @@ impl FieldCopier<'_, '_> {
             owners: node.owners.clone(),
             listing,
             is_duplicate: false,
-            flags: FieldFlags::of(node, self.tree),
+            flags: FieldProperties::of(node, self.tree),
         }
     }
 

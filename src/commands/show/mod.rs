@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-pub use self::fields::FieldFlags;
+pub use self::fields::FieldProperties;
 use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, FilterArguments};

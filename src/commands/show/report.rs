@@ -7,7 +7,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::fields::{Field, FieldFlags, FieldValue};
+use super::fields::{Field, FieldProperties, FieldValue};
 use super::fold::{FoldedFields, FoldedRow, RowContent};
 use crate::commands::drift::{Baseline, Drift, DriftReport};
 use crate::model::Named;
@@ -78,7 +78,7 @@ struct FlatField<'a> {
     #[serde(flatten)]
     values: ValuesByKey<'a>,
     #[serde(flatten)]
-    flags: &'a FieldFlags,
+    flags: &'a FieldProperties,
 }
 
 impl ShowReport {

@@ -17,7 +17,7 @@ use clap::Args;
 
 use self::streams::Message;
 use self::watcher::Watcher;
-use crate::flags::targets::{ManifestFiles, SavedFiles, Scope, TargetArguments};
+use crate::flags::targets::{ManifestFlags, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, FilterArguments, usage};
 use crate::model::problem::Problem;
 use crate::output::FormatName::{JsonLines, Table, Wide};
@@ -40,7 +40,7 @@ pub struct WatchArguments {
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    manifests: ManifestFiles,
+    manifests: ManifestFlags,
     /// Also read the subfolders of folders
     #[arg(short = 'R', long)]
     recursive: bool,

@@ -26,7 +26,7 @@ use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;
 use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::commands::history::{self, FieldHistory, HistoryRecords, is_in_template};
-use crate::flags::targets::{self, ManifestFiles, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
+use crate::flags::targets::{self, ManifestFlags, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
 use crate::model::object::Object;
@@ -76,7 +76,7 @@ pub struct WhyArguments {
     #[arg(short, long)]
     namespace: Option<String>,
     #[command(flatten)]
-    manifests: ManifestFiles,
+    manifests: ManifestFlags,
     #[command(flatten)]
     saved: SavedFiles,
     #[command(flatten)]

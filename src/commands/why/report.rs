@@ -8,7 +8,7 @@ use super::last_change::{HistoryReport, UserReport};
 use super::origin::{self, Origin, OriginReport};
 use crate::commands::drift::{BaselineSource, Cause, Comparison, DriftChange};
 use crate::commands::history::LastChangeReport;
-use crate::commands::show::FieldFlags;
+use crate::commands::show::FieldProperties;
 use crate::config::accept::Acceptance;
 use crate::deployers::predict::DropOutcome;
 use crate::model::Named;
@@ -36,7 +36,7 @@ pub struct FieldReport {
     #[serde(flatten)]
     pub values: FieldValues,
     #[serde(flatten)]
-    pub flags: FieldFlags,
+    pub flags: FieldProperties,
     /// Where it is declared, or why it is not. `None` with no baseline.
     #[serde(skip)]
     pub declaration: Option<String>,
@@ -81,8 +81,8 @@ impl FieldReport {
         let path = &answer.path;
         let value = answer.node.filter(|node| !node.is_container()).and_then(|node| node.value.as_deref());
         let flags = match answer.node {
-            Some(node) => FieldFlags::of(node, tree),
-            None => FieldFlags { absent: true, ..FieldFlags::default() },
+            Some(node) => FieldProperties::of(node, tree),
+            None => FieldProperties { absent: true, ..FieldProperties::default() },
         };
 
         let is_credential = builder.redactor.hides_credential(path, value);

@@ -50,7 +50,7 @@ struct RecordQuery {
 }
 
 /// A release is taken out when it is decoded, which frees its records.
-type CurrentList = Arc<Mutex<HashMap<ReleaseName, CurrentRecords>>>;
+type CurrentList = Arc<Mutex<HashMap<ReleaseName, UndecodedRevisions>>>;
 
 /// By release, then by revision number.
 type HistoryList = BTreeMap<ReleaseName, BTreeMap<u64, Record>>;
@@ -87,8 +87,8 @@ impl Storage<'_> {
 
     fn keeps_charts(self) -> Arc<AtomicBool> {
         #[derive(PartialEq, Eq, Hash)]
-        struct KeepsCharts;
-        self.store.cache().get(KeepsCharts, Arc::default)
+        struct KeepsChartsKey;
+        self.store.cache().get(KeepsChartsKey, Arc::default)
     }
 
     fn read_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
@@ -131,7 +131,7 @@ impl Storage<'_> {
     }
 
     fn current_list(self, query: RecordQuery) -> ReadResult<CurrentList> {
-        let mut list = HashMap::<_, CurrentRecords>::new();
+        let mut list = HashMap::<_, UndecodedRevisions>::new();
         self.each_record(query, CURRENT_PAGE_SIZE, |name, record| list.entry(name).or_default().add(record))?;
         Ok(Arc::new(list.into()))
     }
@@ -210,12 +210,12 @@ fn is_since(record: &Record, since: Option<Timestamp>) -> bool {
 
 /// The records of one release that become its [`CurrentRevisions`].
 #[derive(Default)]
-struct CurrentRecords {
+struct UndecodedRevisions {
     deployed: Option<Record>,
     unfinished: Vec<Record>,
 }
 
-impl CurrentRecords {
+impl UndecodedRevisions {
     fn add(&mut self, record: Record) {
         if record.status != "deployed" {
             self.unfinished.push(record);
@@ -266,7 +266,7 @@ mod tests {
     #[test]
     fn an_upgrade_starts_from_the_deployed_revision_or_else_the_newest() {
         let numbers = |statuses: &[&str]| {
-            let mut records = CurrentRecords::default();
+            let mut records = UndecodedRevisions::default();
             statuses.iter().zip(1..).for_each(|(status, number)| records.add(record(number, status)));
 
             let CurrentRevisions { base, attempt, failed, .. } = records.decode(false).unwrap();

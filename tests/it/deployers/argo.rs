@@ -32,7 +32,7 @@ fn a_replacing_sync_deletes_what_was_added() {
     for deployed in [by_application, by_annotation, switched] {
         deployed.patch_as("k9s", json!({"data": {"added": "2"}}));
         let reports = deployed.expect(&[("added", ".data.added", "reverts")]);
-        reports.from_cluster.foretells(".data.added", "reverts").gives(".deployer.method", "replace");
+        reports.from_cluster.predicts(".data.added", "reverts").gives(".deployer.method", "replace");
     }
 }
 
@@ -77,7 +77,7 @@ fn a_server_side_sync_deletes_what_a_hand_apply_added() {
     let deployed = case.deploy(ArgoServerSide, &settings("a"));
     case.csa(&deployed.named(&config_map("", json!({"a": "1", "b": "1", "added": "2"}))));
 
-    deployed.expect(&[("added", ".data.added", "reverts")]).from_cluster.foretells(".data.added", "reverts");
+    deployed.expect(&[("added", ".data.added", "reverts")]).from_cluster.predicts(".data.added", "reverts");
 }
 
 #[test]

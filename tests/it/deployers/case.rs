@@ -255,7 +255,7 @@ impl Answer<'_> {
     }
 
     #[track_caller]
-    pub fn foretells(&self, path: &str, fate: &str) -> &Self {
+    pub fn predicts(&self, path: &str, fate: &str) -> &Self {
         self.has(&format!("nextApply at {path}"), Vec::from_iter(self.fates_at(path)), [fate])
     }
 

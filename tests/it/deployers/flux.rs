@@ -42,9 +42,9 @@ fn flux_deletes_what_kubectl_added_unless_it_is_told_to_merge() {
             ("added", ".metadata.labels.meant", "leaves"),
         ]);
         for path in [&variable, ".metadata.labels.by", restart] {
-            reports.from_cluster.foretells(path, fate_without_file);
+            reports.from_cluster.predicts(path, fate_without_file);
         }
-        reports.from_cluster.foretells(".metadata.labels.k9s", "unknown").lacks_note("not-reconciled");
+        reports.from_cluster.predicts(".metadata.labels.k9s", "unknown").lacks_note("not-reconciled");
     }
 }
 
@@ -58,7 +58,7 @@ fn flux_does_not_take_over_a_scale() {
     deployed.kubectl("scale OBJECT --replicas 2");
 
     case.ask("drift -f -", std::slice::from_ref(&without_replicas)).finds(&[("added", ".spec.replicas", "leaves")]);
-    deployed.drift().foretells(".spec.replicas", "unknown");
+    deployed.drift().predicts(".spec.replicas", "unknown");
     assert_eq!(deployed.apply(&without_replicas).object["spec"]["replicas"], 2);
     deployed.expect(&[("changed", ".spec.replicas", "reverts")]);
 }
@@ -71,7 +71,7 @@ fn expect_no_reconciliation(deployed: &Deployed, word: &str) {
 
     let reports = deployed.expect(&[("changed", ".data.a", "leaves"), ("added", ".data.added", "leaves")]);
     reports.from_file.notes_that("not-reconciled", word);
-    reports.from_cluster.notes_that("not-reconciled", word).foretells(".data.a", "leaves");
+    reports.from_cluster.notes_that("not-reconciled", word).predicts(".data.a", "leaves");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_switch_that_a_person_set_on_the_live_object_counts() {
     deployed.patch(json!({"data": {"a": "2"}}));
 
     for drift in [deployed.drift(), deployed.drift_from_file()] {
-        drift.exits(1).foretells(".data.a", "leaves").notes_that("not-reconciled", "reconcile");
+        drift.exits(1).predicts(".data.a", "leaves").notes_that("not-reconciled", "reconcile");
     }
     assert_eq!(deployed.apply(&deployed.manifest).object["data"]["a"], "2");
 }
@@ -145,7 +145,7 @@ fn flux_fails_on_an_immutable_field_unless_it_may_recreate_the_object() {
         let deployed = case.deploy(Flux, &manifest);
         deployed.patch(json!({"data": {"a": "2"}, "immutable": true}));
 
-        deployed.drift_from_file().exits(1).foretells(".data.a", fate);
+        deployed.drift_from_file().exits(1).predicts(".data.a", fate);
         let value = deployed.apply(&deployed.manifest).object["data"]["a"].take();
         assert_eq!(value, if fate == "reverts" { "1" } else { "2" });
     }

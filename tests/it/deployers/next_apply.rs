@@ -98,7 +98,7 @@ fn a_renamed_item_of_a_custom_resource_is_unknown_as_its_rules_may_refuse_twins(
         deployed.patch(json!([{"op": "replace", "path": "/spec/rules/0/id", "value": 2}]));
 
         for drift in [deployed.drift(), deployed.drift_from_file()] {
-            drift.foretells(".spec.rules[id=2,weight=1]", "unknown");
+            drift.predicts(".spec.rules[id=2,weight=1]", "unknown");
         }
         assert!(deployed.apply(&deployed.manifest).refusal.is_some());
     }

@@ -34,7 +34,7 @@ fn a_field_that_a_person_set_to_its_default_is_edited() {
     let target_port = r#".spec.ports[port=80,protocol="TCP"].targetPort"#;
     for (deployed, path) in [(scaled, ".spec.replicas"), (retargeted, target_port), (emptied, ".spec.podSelector")] {
         deployed.drift().exits(1).finds(&[("edited", path, "unknown")]);
-        deployed.drift_from_file().exits(1).foretells(path, "conflicts");
+        deployed.drift_from_file().exits(1).predicts(path, "conflicts");
         assert!(!deployed.apply(&deployed.manifest).conflicts.is_empty(), "{path}");
     }
 }

@@ -31,12 +31,12 @@ pub enum CreatedBy {
 /// The object with the template that another was made from.
 pub struct Parent {
     pub object: Arc<Object>,
-    relation: Relation,
+    relation: ChildParentKinds,
 }
 
 /// The kinds of the child and the parent, which decide where the template is.
 #[derive(Clone, Copy)]
-enum Relation {
+enum ChildParentKinds {
     PodOfTemplate,
     PodOfRevision,
     ReplicaSetOfDeployment,
@@ -81,12 +81,14 @@ impl CreatedBy {
                 return Self::of_revision(object, owner, context);
             }
             (("", "Pod"), ("apps", "ReplicaSet") | ("batch", "Job") | ("", "ReplicationController")) => {
-                Relation::PodOfTemplate
+                ChildParentKinds::PodOfTemplate
             }
-            (("apps", "ReplicaSet"), ("apps", "Deployment")) => Relation::ReplicaSetOfDeployment,
-            (("apps", "ControllerRevision"), ("apps", "StatefulSet" | "DaemonSet")) => Relation::RevisionOfWorkload,
-            (("batch", "Job"), ("batch", "CronJob")) => Relation::JobOfCronJob,
-            (("", "PersistentVolumeClaim"), ("", "Pod")) => Relation::ClaimOfPod,
+            (("apps", "ReplicaSet"), ("apps", "Deployment")) => ChildParentKinds::ReplicaSetOfDeployment,
+            (("apps", "ControllerRevision"), ("apps", "StatefulSet" | "DaemonSet")) => {
+                ChildParentKinds::RevisionOfWorkload
+            }
+            (("batch", "Job"), ("batch", "CronJob")) => ChildParentKinds::JobOfCronJob,
+            (("", "PersistentVolumeClaim"), ("", "Pod")) => ChildParentKinds::ClaimOfPod,
             (("", "PersistentVolumeClaim"), ("apps", "StatefulSet")) => {
                 return Self::of_claim(object, context).or_other(owner);
             }
@@ -111,7 +113,7 @@ impl CreatedBy {
         let id = Identity { api_version: "apps/v1".into(), kind: "ControllerRevision".into(), name, ..owner };
 
         match reads::get(context, &id) {
-            Ok(revision) => Self::BuiltIn(Parent { object: revision, relation: Relation::PodOfRevision }),
+            Ok(revision) => Self::BuiltIn(Parent { object: revision, relation: ChildParentKinds::PodOfRevision }),
             Err(error) => Self::Unread(id, error),
         }
     }
@@ -125,9 +127,10 @@ impl CreatedBy {
         let candidates: Vec<_> =
             sets.iter().filter_map(|set| Some((set, claim_template_position(set, stem, claim)?))).collect();
         match candidates[..] {
-            [(set, position)] => {
-                Self::BuiltIn(Parent { object: set.clone().into(), relation: Relation::ClaimOfStatefulSet(position) })
-            }
+            [(set, position)] => Self::BuiltIn(Parent {
+                object: set.clone().into(),
+                relation: ChildParentKinds::ClaimOfStatefulSet(position),
+            }),
             _ => Self::None,
         }
     }
@@ -158,19 +161,19 @@ impl Parent {
 
         // The template's path in the parent, the field's path in the template, and whether it can change there.
         let (prefix, rest, can_be_outdated) = match self.relation {
-            Relation::RevisionOfWorkload if names.0 == "data" => (Path::default(), &path[1..], true),
-            Relation::RevisionOfWorkload => return None,
+            ChildParentKinds::RevisionOfWorkload if names.0 == "data" => (Path::default(), &path[1..], true),
+            ChildParentKinds::RevisionOfWorkload => return None,
             _ if !is_in_template => return None,
 
-            Relation::PodOfTemplate => (Path::of(&["spec", "template"]), &path[..], self.is_edited_directly()),
-            Relation::PodOfRevision => (Path::of(&["data", "spec", "template"]), &path[..], false),
-            Relation::JobOfCronJob => (Path::of(&["spec", "jobTemplate"]), &path[..], names.1 != "finalizers"),
-            Relation::ReplicaSetOfDeployment if names.1 == "labels" => {
+            ChildParentKinds::PodOfTemplate => (Path::of(&["spec", "template"]), &path[..], self.is_edited_directly()),
+            ChildParentKinds::PodOfRevision => (Path::of(&["data", "spec", "template"]), &path[..], false),
+            ChildParentKinds::JobOfCronJob => (Path::of(&["spec", "jobTemplate"]), &path[..], names.1 != "finalizers"),
+            ChildParentKinds::ReplicaSetOfDeployment if names.1 == "labels" => {
                 (Path::of(&["spec", "template"]), &path[..], true)
             }
-            Relation::ReplicaSetOfDeployment => (Path::default(), &path[..], names.1 == "template"),
-            Relation::ClaimOfPod => (self.ephemeral_template(child)?, &path[..], false),
-            Relation::ClaimOfStatefulSet(position) => {
+            ChildParentKinds::ReplicaSetOfDeployment => (Path::default(), &path[..], names.1 == "template"),
+            ChildParentKinds::ClaimOfPod => (self.ephemeral_template(child)?, &path[..], false),
+            ChildParentKinds::ClaimOfStatefulSet(position) => {
                 let mut prefix = Path::of(&["spec", "volumeClaimTemplates"]);
                 prefix.push(Element::Index(position));
                 (prefix, &path[..], false)
@@ -194,7 +197,8 @@ impl Parent {
 
     /// The parent, or for a ControllerRevision the StatefulSet or DaemonSet that it belongs to.
     pub fn workload(&self) -> Identity {
-        let behind_revision = self.object.controller_id().filter(|_| matches!(self.relation, Relation::PodOfRevision));
+        let behind_revision =
+            self.object.controller_id().filter(|_| matches!(self.relation, ChildParentKinds::PodOfRevision));
         behind_revision.unwrap_or_else(|| self.object.id.clone())
     }
 }
@@ -206,15 +210,23 @@ fn a_field_is_looked_up_in_the_template_of_its_kind() {
     let child = Identity { name: "web-cache".into(), ..parent.id.clone() };
 
     let table = [
-        (Relation::PodOfTemplate, "spec.hostname", Some(".spec.template.spec.hostname")),
-        (Relation::PodOfTemplate, "metadata.ownerReferences", None),
-        (Relation::PodOfRevision, "metadata.labels.a", Some(".data.spec.template.metadata.labels.a")),
-        (Relation::RevisionOfWorkload, "data.spec.template", Some(".spec.template")),
-        (Relation::ReplicaSetOfDeployment, "spec.replicas", Some(".spec.replicas")),
-        (Relation::ReplicaSetOfDeployment, "metadata.labels.a", Some(".spec.template.metadata.labels.a")),
-        (Relation::JobOfCronJob, "spec.suspend", Some(".spec.jobTemplate.spec.suspend")),
-        (Relation::ClaimOfStatefulSet(1), "spec.resources", Some(".spec.volumeClaimTemplates[1].spec.resources")),
-        (Relation::ClaimOfPod, "spec.a", Some(r#".spec.volumes[name="cache"].ephemeral.volumeClaimTemplate.spec.a"#)),
+        (ChildParentKinds::PodOfTemplate, "spec.hostname", Some(".spec.template.spec.hostname")),
+        (ChildParentKinds::PodOfTemplate, "metadata.ownerReferences", None),
+        (ChildParentKinds::PodOfRevision, "metadata.labels.a", Some(".data.spec.template.metadata.labels.a")),
+        (ChildParentKinds::RevisionOfWorkload, "data.spec.template", Some(".spec.template")),
+        (ChildParentKinds::ReplicaSetOfDeployment, "spec.replicas", Some(".spec.replicas")),
+        (ChildParentKinds::ReplicaSetOfDeployment, "metadata.labels.a", Some(".spec.template.metadata.labels.a")),
+        (ChildParentKinds::JobOfCronJob, "spec.suspend", Some(".spec.jobTemplate.spec.suspend")),
+        (
+            ChildParentKinds::ClaimOfStatefulSet(1),
+            "spec.resources",
+            Some(".spec.volumeClaimTemplates[1].spec.resources"),
+        ),
+        (
+            ChildParentKinds::ClaimOfPod,
+            "spec.a",
+            Some(r#".spec.volumes[name="cache"].ephemeral.volumeClaimTemplate.spec.a"#),
+        ),
     ];
     for (relation, path, expected) in table {
         let names: Vec<_> = path.split('.').collect();

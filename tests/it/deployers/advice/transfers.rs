@@ -73,7 +73,7 @@ fn a_transfer_to_helm_3_or_a_client_side_argo_is_refused_and_never_advised() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn with_the_manifest_a_transfer_foretells_only_what_is_really_deleted() {
+fn with_the_manifest_a_transfer_predicts_only_what_is_really_deleted() {
     let case = Case::new("advice-transfer-file");
     let web = service("web", json!({"selector": {"app": "web"}, "ports": [{"port": 80}]}));
     let app = idle("web", json!({"env": [{"name": "A", "value": "1"}]}));
