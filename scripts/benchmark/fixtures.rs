@@ -91,6 +91,8 @@ fn write_list(workspace: &Workspace, layout: &ListLayout, count: usize) -> Resul
     Ok(file.flush()?)
 }
 
+const CREATE_AS_HELM: &str = "create --field-manager helm";
+
 pub struct HelmReleases<'a> {
     pub namespace: &'a str,
     pub count: usize,
@@ -107,14 +109,22 @@ impl HelmReleases<'_> {
             let names = (0..self.config_maps_in_each).map(|number| format!("{release}-{number}"));
             let declared: Vec<_> = names.map(|name| config_map(&name, 20)).collect();
 
-            created.push(self.record(workspace, &release, &declared)?);
-            created.extend(declared.into_iter().map(|object| self.marked(object, &release)));
+            created.extend(self.objects_of(workspace, &release, &declared)?);
         }
-        send(workspace, "create --field-manager helm", self.namespace, created)
+        send(workspace, CREATE_AS_HELM, self.namespace, created)
+    }
+
+    pub fn install_one(&self, workspace: &Workspace, release: &str, declared: &[Value]) -> Result<()> {
+        send(workspace, CREATE_AS_HELM, self.namespace, self.objects_of(workspace, release, declared)?)
+    }
+
+    fn objects_of(&self, workspace: &Workspace, release: &str, declared: &[Value]) -> Result<Vec<Value>> {
+        let marked = declared.iter().map(|object| self.marked(object.clone(), release));
+        Ok([self.record(workspace, release, declared)?].into_iter().chain(marked).collect())
     }
 
     fn marked(&self, mut object: Value, release: &str) -> Value {
-        object["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "Helm"});
+        object["metadata"]["labels"]["app.kubernetes.io/managed-by"] = "Helm".into();
         object["metadata"]["annotations"] =
             json!({"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": self.namespace});
         object

@@ -28,6 +28,7 @@ fn main() -> Result<()> {
     rows::growth::measure(&workspace, &mut report);
     rows::memory::measure(&workspace, &mut report);
     rows::history::measure(&workspace, &mut report);
+    rows::audit::measure(&workspace, &mut report);
     rows::round_trips::measure(&workspace, &mut report)?;
     report.finish()
 }

@@ -1,6 +1,8 @@
 //! The interface through which a simulation asks a server to try a write. `run/dry_run.rs` implements it for a real
 //! cluster.
 
+use serde_json::Value;
+
 use super::rejection::ServerRejection;
 use super::server_side::ReportedConflict;
 use crate::model::object::Object;
@@ -10,6 +12,9 @@ use crate::model::problem::Problem;
 /// A server that tries writes to one object, and keeps none.
 pub trait DryRunner {
     fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, Problem>;
+
+    /// Tries the creation of an object that exists, by applying `manifest` under another name.
+    fn dry_run_copy(&self, manifest: &Value, manager: &str) -> Result<DryRunReply, Problem>;
 }
 
 /// How a server answers a dry run.

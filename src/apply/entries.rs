@@ -67,7 +67,8 @@ pub fn agree(intended: &[Entry], stored: &[Entry]) -> bool {
 
 fn comparable_entries(entries: &[Entry]) -> Vec<(Owner, FieldSet)> {
     let as_stored = |entry: &Entry| {
-        (Owner { declared_class: None, ..(*entry.owner).clone() }, entry.fields.without_unknown_elements())
+        let owner = Owner { declared_class: None, only_reconciles: false, ..(*entry.owner).clone() };
+        (owner, entry.fields.without_unknown_elements())
     };
     entries.iter().map(as_stored).filter(|(_, fields)| !fields.is_empty()).collect()
 }

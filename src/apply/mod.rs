@@ -8,7 +8,7 @@ pub mod client_side;
 pub mod defaults;
 pub mod dry_run;
 pub mod entries;
-mod json_patch;
+pub mod json_patch;
 pub mod rejection;
 pub mod server_side;
 pub mod simulation;

@@ -22,11 +22,15 @@ pub enum Rejection {
     LeftNull(Path),
     /// The write is a creation, and the object is there.
     AlreadyExists,
+    /// kubectl's code does not take `--force` together with `--server-side`.
+    ForcedServerSide,
 }
 
 /// A server's refusal of a dry run.
 #[derive(Clone, Debug)]
 pub struct ServerRejection {
+    /// The HTTP status.
+    pub code: u16,
     /// It may quote values.
     pub message: String,
     /// The invalid fields, in the server's syntax: `spec.containers[0].livenessProbe.tcpSocket`.
@@ -59,6 +63,11 @@ const CAUSES_BY_PHRASE: [(&str, RejectionCause); 8] = [
 ];
 
 impl ServerRejection {
+    /// How a server-side apply is refused for a field that the kind lacks.
+    pub fn is_for_unknown_field(&self) -> bool {
+        self.message.contains("field not declared in schema")
+    }
+
     pub fn cause(&self) -> RejectionCause {
         let known = CAUSES_BY_PHRASE.iter().find(|(phrase, _)| self.message.contains(phrase));
         known.map_or(RejectionCause::Other, |(_, cause)| *cause)
@@ -114,7 +123,9 @@ impl Rejection {
             Self::Server(rejection) => rejection.cause(),
             Self::HasManagedFields => RejectionCause::ServerFields,
             Self::Predicted(errors) if errors.iter().any(forbids_change) => RejectionCause::Immutable,
-            Self::Predicted(_) | Self::LeftNull(_) | Self::AlreadyExists => RejectionCause::Other,
+            Self::Predicted(_) | Self::LeftNull(_) | Self::AlreadyExists | Self::ForcedServerSide => {
+                RejectionCause::Other
+            }
         }
     }
 }
@@ -129,6 +140,7 @@ fn a_servers_message_is_sorted_by_its_cause() {
         ("spec.replicas: Invalid value: -1", RejectionCause::Other),
     ];
     for (message, cause) in table {
-        assert!(ServerRejection { message: message.into(), fields: Vec::new() }.cause() == cause, "{message}");
+        let rejection = ServerRejection { code: 422, message: message.into(), fields: Vec::new() };
+        assert!(rejection.cause() == cause, "{message}");
     }
 }

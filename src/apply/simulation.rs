@@ -127,9 +127,18 @@ impl<'a> Simulation<'a> {
         self.validates = false;
     }
 
+    pub fn has_whole_manifest(&self) -> bool {
+        self.validates
+    }
+
     /// Leaves managedFields out of the result of a patch or a replacement, for a caller that wants only the values.
     pub fn ignore_owners(&mut self) {
         self.tracks_owners = false;
+    }
+
+    /// For a deploy that writes nothing.
+    pub fn leave_unchanged(&mut self) {
+        self.state_mut();
     }
 
     /// Plays further writes. If one is refused, the earlier writes stay in place.
@@ -180,6 +189,26 @@ impl Simulation<'_> {
                 self.store_applied(applied.object, request.manager)
             }
         }
+    }
+
+    /// A dry run that the deployer itself makes before its first write. It leaves the state as it is.
+    pub fn preview(&self, request: ApplyRequest) -> Result<Result<Object, Rejection>, SimulationError> {
+        let played = Simulation::play(self.live, self.ty, self.server, |simulation| simulation.apply(request));
+        let SimulationResult { rejection, result, .. } = played.map_err(SimulationError::ObjectError)?;
+        Ok(rejection.map_or_else(|| Ok(result.unwrap_or_else(|| self.live.clone())), Err))
+    }
+
+    /// Deletes the object, and then applies `manifest`. If that is refused, the object stays deleted.
+    pub fn delete_and_apply(&mut self, manifest: &Value, manager: &str) -> Result<(), SimulationError> {
+        let reply = self.server.ok().map(|server| server.dry_run_copy(manifest, manager)).transpose();
+        let rejection = match reply.map_err(|problem| SimulationError::ObjectError(problem.into()))? {
+            Some(DryRunReply::Accepted(_)) => None,
+            Some(DryRunReply::Invalid(refusal)) => Some(Rejection::Server(refusal)),
+            _ => Rejection::of_creation(&self.live.with_state(manifest.clone(), Vec::new()), self.ty),
+        };
+
+        self.recreate(manifest, manager);
+        rejection.map_or(Ok(()), |rejection| Err(SimulationError::Refused(rejection)))
     }
 
     /// Records the conflicts that the server reports, and returns its answer to the forced apply.

@@ -132,7 +132,7 @@ impl<'a> ObjectLog<'a> {
 
         let requests = narrow_by_bodies(requests, field);
         let since_last = requests.last().map(|last| last.write.received.as_second()..=newest);
-        let is_logged_since = since_last.is_some_and(|seconds| self.coverage.covers(&seconds));
+        let is_logged_since = since_last.is_some_and(|seconds| self.covers(&seconds));
 
         let is_complete = is_scaling && is_logged_since && !self.lacks_writes && !self.coverage.is_damaged;
         FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
@@ -197,8 +197,8 @@ fn drop_autoscaling(requests: &mut Vec<FieldRequest>) {
 /// that states it or is the owner's last write. An apply or an update also repeats values that it does not change.
 fn rules_out_earlier_requests(request: &FieldRequest) -> bool {
     let write = request.write;
-    let is_whole_object = write.request.as_ref().is_some_and(|body| body.get("kind").is_some());
-    let is_creation = write.verb == "create" && (request.is_last_write || request.sets_value);
+    let is_whole_object = write.request.value().is_some_and(|body| body.get("kind").is_some());
+    let is_creation = write.creates() && (request.is_last_write || request.sets_value);
 
     is_creation || (request.sets_value && !is_whole_object)
 }
@@ -213,7 +213,7 @@ fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> 
             BodyValue::Same => fitting.push(FieldRequest { sets_value: true, ..request }),
             // Whatever came before was overwritten by this.
             BodyValue::Other => fitting.clear(),
-            BodyValue::Absent if request.write.verb != "create" => {}
+            BodyValue::Absent if !request.write.creates() => {}
             BodyValue::Absent | BodyValue::Unknown => fitting.push(request),
         }
     }
@@ -228,7 +228,7 @@ fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> 
 /// Whether a request still counts when another is seen to set the value. One with no body does. So does one with no
 /// manager, since the other request may then have been another manager's.
 fn cannot_be_ruled_out(write: &LoggedWrite) -> bool {
-    write.request.is_none() || (write.manager.is_none() && write.verb != "create")
+    !write.request.is_logged() || (write.manager.is_none() && !write.creates())
 }
 
 fn name_fit(write: &LoggedWrite, owner: &Owner) -> AgentFit {

@@ -9,7 +9,6 @@ const CAPACITY: usize = 1 << 20;
 /// A buffered reader. The unread text is `buffer[start..end]`.
 pub struct LookaheadReader<'a> {
     source: Box<dyn Read + 'a>,
-    on_read: &'a mut dyn FnMut(usize),
     buffer: Vec<u8>,
     start: usize,
     end: usize,
@@ -19,16 +18,8 @@ pub struct LookaheadReader<'a> {
 }
 
 impl<'a> LookaheadReader<'a> {
-    pub fn new(source: Box<dyn Read + 'a>, on_read: &'a mut dyn FnMut(usize)) -> Self {
-        Self {
-            source,
-            on_read,
-            buffer: vec![0; CAPACITY],
-            start: 0,
-            end: 0,
-            source_result: None,
-            is_at_line_start: true,
-        }
+    pub fn new(source: Box<dyn Read + 'a>) -> Self {
+        Self { source, buffer: vec![0; CAPACITY], start: 0, end: 0, source_result: None, is_at_line_start: true }
     }
 
     /// The unread text: at least half a buffer, or all that is left.
@@ -73,10 +64,7 @@ impl<'a> LookaheadReader<'a> {
         while self.end < CAPACITY && self.source_result.is_none() {
             match self.source.read(&mut self.buffer[self.end..]) {
                 Ok(0) => self.source_result = Some(Ok(())),
-                Ok(bytes) => {
-                    self.end += bytes;
-                    (self.on_read)(bytes);
-                }
+                Ok(bytes) => self.end += bytes,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => self.source_result = Some(Err(error)),
             }

@@ -5,9 +5,13 @@
 //! be among those. [`Author::of`] alone turns that into a name, for every command.
 
 mod author;
+mod body;
 mod collector;
+mod context;
+mod coverage;
 mod fields;
 mod formats;
+mod log_files;
 mod lookahead;
 mod object_log;
 pub mod read;
@@ -20,8 +24,11 @@ mod tests;
 pub mod write;
 
 pub use self::author::{Actor, Author, RequestMatch};
-pub use self::collector::{AuditLog, WriteFilter};
+pub use self::collector::WriteFilter;
+pub use self::context::{Bodies, Moment, WriteQuery};
+pub use self::coverage::LogCoverage;
 pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
-pub use self::object_log::{LogCoverage, ObjectLog, can_be_under};
+pub use self::object_log::{ObjectLog, can_be_under};
+pub use self::read::AuditLog;
 pub use self::request_body::pointer_tokens;
 pub use self::rollouts::{RolloutQuery, WorkloadWrite, match_rollouts};

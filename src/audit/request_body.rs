@@ -30,13 +30,13 @@ pub fn value_in_bodies(write: &LoggedWrite, path: &Path, value: &Value, ty: Type
     let in_scale = Path::of(&REPLICAS);
     let path = if write.subresource.as_deref() == Some("scale") { &in_scale } else { path };
 
-    let sent = match &write.request {
+    let sent = match write.request.value() {
         None => BodyValue::Unknown,
         Some(Value::Array(operations)) => in_json_patch(operations, path, value, ty),
         Some(body) if string_data::is_used_by(body) => BodyValue::Unknown,
         Some(body) => compare(path.find(body), value, ty),
     };
-    let response = write.response.as_ref().filter(|response| response["kind"] != "Status");
+    let response = write.response.value().filter(|response| response["kind"] != "Status");
     let stored = compare(response.and_then(|response| path.find(response)), value, ty);
 
     match (sent, stored) {
@@ -63,6 +63,9 @@ fn in_json_patch(operations: &[Value], path: &Path, value: &Value, ty: Type) -> 
         let Some((rest, is_exact)) = operation["path"].as_str().and_then(|pointer| below_pointer(pointer, path)) else {
             continue;
         };
+        if operation.get("from").is_some() {
+            return BodyValue::Unknown;
+        }
         return match compare(Path(rest.to_vec()).find(&operation["value"]), value, ty) {
             BodyValue::Same => BodyValue::Same,
             BodyValue::Other if is_exact => BodyValue::Other,
@@ -100,4 +103,8 @@ fn a_json_patch_rules_a_value_out_only_if_no_list_index_leads_to_the_field() {
 
     let item = Path(vec![Element::field("metadata"), Element::field("finalizers"), Element::Index(0)]);
     assert_eq!(read("/metadata/finalizers/0", item, "old"), BodyValue::Unknown);
+
+    let copy = serde_json::json!({"op": "copy", "from": "/metadata/labels/c", "path": "/metadata/labels/a~1b"});
+    let ty = Type::built_in("v1", "Pod").at(&label());
+    assert_eq!(in_json_patch(&[copy], &label(), &"now".into(), ty), BodyValue::Unknown);
 }

@@ -114,7 +114,7 @@ impl<'a> RolloutMatcher<'a, '_> {
     }
 
     fn covers(&self, window: &RangeInclusive<i64>) -> bool {
-        self.log.coverage.covers(window)
+        self.log.covers(window)
     }
 
     /// `since` is the first second in which the write behind the previous rollout can have been made.
@@ -164,7 +164,7 @@ impl<'a> RolloutMatcher<'a, '_> {
     fn can_have_only_resumed(&self, triggers: &[usize], rollout: &RolloutQuery) -> bool {
         let mut triggers = triggers.iter().map(|position| &self.writes[*position]);
         let has_changed_a_value = rollout.last_write.is_some_and(|second| rollout.seconds.contains(&second));
-        !has_changed_a_value && triggers.any(|one| one.can_pause && one.write.verb != "create")
+        !has_changed_a_value && triggers.any(|one| one.can_pause && !one.write.creates())
     }
 
     /// The server can store two requests that it handles at once in either order.

@@ -54,7 +54,7 @@ struct RecordSplitter<'a, 't, 'c> {
 impl RecordSplitter<'_, '_, '_> {
     fn read_all(&mut self) -> Result<(), SplitError> {
         while self.skip_blanks()?.is_some() {
-            if self.text.is_at_line_start() && self.read_whole_line() {
+            if self.text.is_at_line_start() && (self.read_exported_line() || self.read_whole_line()) {
                 continue;
             }
             match self.read_value(0) {
@@ -66,6 +66,22 @@ impl RecordSplitter<'_, '_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns false, with the line unread, unless it is from CloudWatch's export to S3. A message that does not fit
+    /// the buffer counts as damaged.
+    fn read_exported_line(&mut self) -> bool {
+        if !self.text.peek().is_some_and(|first| first.is_ascii_digit()) {
+            return false;
+        }
+        let line = self.text.line();
+        let Some(message) = log_stores::exported_message(line) else { return false };
+
+        let outcome = log_stores::read_stored_line(&String::from_utf8_lossy(message), self.collector);
+        outcome.unwrap_or_else(|_| self.collector.count_damage());
+        let length = line.len();
+        self.text.advance(length);
+        true
     }
 
     /// The fast path for a line that is exactly one record. Returns false, with the record unread, for any other line.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::{Value, json};
 
-use super::read::{self, PROGRESS_STEP};
+use super::read::{self, PROGRESS_STEP, ReadProgress};
 use super::{AuditLog, WriteFilter};
 use crate::model::arbitrary::{check, damaged};
 
@@ -20,10 +20,10 @@ fn line(verb: &str, user: &str, second: u8, more: &str) -> String {
     parts.concat() + "\n"
 }
 
-fn read_with(text: impl AsRef<[u8]>, is_wanted: WriteFilter, progress: &dyn Fn(u64)) -> AuditLog {
+fn read_with(text: impl AsRef<[u8]>, is_wanted: WriteFilter, progress: &dyn Fn(ReadProgress)) -> AuditLog {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    read::read(&[file.path().into()], is_wanted, progress)
+    read::read(&[file.path().into()], is_wanted, None, progress)
 }
 
 fn read(text: impl AsRef<[u8]>) -> AuditLog {
@@ -39,13 +39,12 @@ fn the_span_covers_events_that_the_filter_or_their_verb_rules_out() {
     let lines = [
         line("patch", "alice", 20, ""),
         line("get", "alice", 5, ""),
-        line("patch", "bob", 50, ""),
-        line("patch", "alice", 10, ""),
+        line("patch", "bob", 50, "").replace(r#""name":"a""#, r#""name":"b""#),
     ];
-    let log = read_with(lines.concat(), &|write| (15..45).contains(&(write.received.as_second() % 60)), &|_| {});
+    let log = read_with(lines.concat(), &|write| write.object.name == "a", &|_| {});
 
     assert_eq!(users(&log), ["alice"]);
-    let span = log.span.unwrap();
+    let span = log.coverage.unwrap().span;
     assert_eq!(format!("{} {}", span.first, span.last), "2026-01-01T00:00:05Z 2026-01-01T00:00:50Z");
 }
 
@@ -103,11 +102,11 @@ fn a_write_joined_to_a_cut_read_is_never_lost_in_silence() {
 }
 
 #[test]
-fn progress_counts_bytes_of_text() {
+fn progress_counts_bytes_of_the_total() {
     let seen = RefCell::new(Vec::new());
     let one = line("get", &"a".repeat(100_000), 1, "");
-    read_with(one.repeat(180), &|_| true, &|bytes| seen.borrow_mut().push(bytes / PROGRESS_STEP));
-    assert_eq!(seen.into_inner(), [1, 2]);
+    read_with(one.repeat(180), &|_| true, &|read| seen.borrow_mut().push((read.bytes / PROGRESS_STEP, read.total)));
+    assert_eq!(seen.into_inner(), [1, 2].map(|step| (step, Some(one.len() as u64 * 180))));
 }
 
 #[test]
@@ -123,7 +122,7 @@ fn damaged_wrappers_are_read_to_their_end_and_say_something() {
     check(200, |rng| {
         for sample in &samples {
             let log = read(damaged(rng, sample.as_bytes()));
-            assert!(log.span.is_some() || !log.failures.is_empty());
+            assert!(log.coverage.is_some() || !log.failures.is_empty());
         }
     });
 }

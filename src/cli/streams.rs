@@ -1,13 +1,14 @@
 //! Writes a run to the standard streams, and decides the exit code. Reports go to standard output as they arrive.
 //! Errors, warnings and progress go to standard error.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
-use crate::output::report::{Report, Summary, Visibility};
+use crate::output::report::{ReleaseReport, Report, Summary, Visibility};
 use crate::output::terminal::{print_stderr, show_progress};
 use crate::output::{Chunk, Format, RunEnd};
 use crate::redact::Secrets;
@@ -43,6 +44,9 @@ struct OutputState {
     held: Vec<String>,
     /// A report that is printed only if it turns out to be the only one.
     if_alone: Option<Chunk>,
+    /// The reports that wait for their group's heading.
+    groups: BTreeMap<String, Vec<Chunk>>,
+    releases: Vec<ReleaseReport>,
     /// A notice that is printed if no report is.
     empty_notice: Option<Notice>,
     summary: Option<Box<dyn Summary>>,
@@ -121,6 +125,8 @@ impl StreamReporter {
 
     fn write_ending(&self, state: &mut OutputState) {
         state.is_closed = true;
+        // A run that ends early has printed no headings.
+        _ = std::mem::take(&mut state.groups).into_values().flatten().try_for_each(|chunk| state.print_chunk(chunk));
         if let Some(chunk) = state.if_alone.take().filter(|_| state.reports == 1) {
             _ = state.print_chunk(chunk);
         }
@@ -134,6 +140,7 @@ impl StreamReporter {
             chunks_left_out: state.chunks_left_out,
             deferred: &state.held,
             summary: state.summary.as_deref(),
+            releases: &state.releases,
             problems: &state.problems,
             notices: &[&state.notices[..], &final_notices].concat(),
             context: state.context.as_deref(),
@@ -172,6 +179,7 @@ impl Reporter for StreamReporter {
             match visibility {
                 Visibility::Always => return state.print_chunk(chunk),
                 Visibility::IfAlone => state.if_alone = Some(chunk),
+                Visibility::InGroup(group) => state.groups.entry(group).or_default().push(chunk),
                 Visibility::Never(notice) => state.empty_notice = Some(notice),
             }
             ControlFlow::Continue(())
@@ -180,6 +188,20 @@ impl Reporter for StreamReporter {
 
     fn set_context(&self, context: &str) {
         self.state().context = Some(context.into());
+    }
+
+    fn print_group(&self, group: &str, heading: &dyn Summary) -> ControlFlow<()> {
+        let heading = Some(self.format.render_heading(heading));
+        let heading = heading.filter(|chunk| !chunk.text.is_empty() || !chunk.deferred.is_empty());
+
+        let mut state = self.state();
+        let reports = state.groups.remove(group).unwrap_or_default();
+        heading.into_iter().chain(reports).try_for_each(|chunk| state.print_chunk(chunk))
+    }
+
+    fn add_release(&self, mut release: ReleaseReport) {
+        release.refusal = release.refusal.map(|refusal| self.secrets.hide_credentials(&refusal));
+        self.state().releases.push(release);
     }
 
     fn set_summary(&self, summary: Box<dyn Summary>) {

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::AcceptRule;
+use super::{AcceptRule, ObjectFinding};
 use crate::deployers::KnownManager;
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::object::Object;
@@ -73,7 +73,8 @@ impl<'a> RuleMatcher<'a> {
     /// A change is accepted whole or not at all: each of its owners needs a rule that covers all of `path`.
     pub fn accept(&mut self, path: &Path, value: Option<&Value>, owners: &Owners) -> Option<Acceptance> {
         let change = Candidate { path, atomic: None, root: &self.object.body };
-        let (covering, others): (Vec<_>, Vec<_>) = self.rules.iter().partition(|(_, rule)| rule.covers_field(change));
+        let for_drift = self.rules.iter().filter(|(_, rule)| rule.finding.is_none());
+        let (covering, others): (Vec<_>, Vec<_>) = for_drift.partition(|(_, rule)| rule.covers_field(change));
 
         let inside = Candidate { atomic: value.filter(|value| is_collection(value)), ..change };
         for (index, _) in others.into_iter().filter(|(_, rule)| names_part_of(rule, inside)) {
@@ -101,6 +102,17 @@ impl<'a> RuleMatcher<'a> {
         chosen.map(|acceptances| combined(&acceptances))
     }
 
+    /// A rule with no `field` is about the whole object. Each of the finding's managers needs one.
+    pub fn accept_finding(&mut self, finding: ObjectFinding, managers: &Owners) -> Option<Acceptance> {
+        let mut covering = self.rules.clone();
+        covering.retain(|(_, rule)| rule.field.is_none() && rule.finding.is_none_or(|own| own == finding));
+        covering.retain(|(_, rule)| managers.iter().any(|manager| rule.allows_manager(Some(manager))));
+        self.outcomes.extend(covering.iter().map(|(index, _)| (*index, RuleOutcome::Matched)));
+
+        let chosen: Option<Vec<_>> = managers.iter().map(|one| self.acceptance_for(&covering, Some(one))).collect();
+        chosen.filter(|acceptances| !acceptances.is_empty()).map(|acceptances| combined(&acceptances))
+    }
+
     fn acceptance_for(&self, rules: &[(usize, &'a AcceptRule)], author: Option<&Owner>) -> Option<&'a Acceptance> {
         let valid = rules.iter().map(|(_, rule)| *rule).filter(|rule| !rule.acceptance.has_expired(self.today));
         let allowing = valid.filter(|rule| rule.allows_manager(author));
@@ -113,16 +125,19 @@ impl<'a> RuleMatcher<'a> {
 
     /// The outcomes by the rule's index. Call it after [`Self::accept`] has seen every change.
     pub fn outcomes_of_drift(self) -> BTreeMap<usize, RuleOutcome> {
-        self.outcomes(could_have_field)
+        self.outcomes(|rule, object| rule.finding.is_none() && could_have_field(rule, object))
     }
 
-    /// Like [`Self::outcomes_of_drift`], for hand edits. A rule that names only programs cannot match one, and is left
-    /// out.
-    pub fn outcomes_of_edits(self) -> BTreeMap<usize, RuleOutcome> {
-        self.outcomes(|rule, object| could_have_field(rule, object) && !names_only_programs(rule, object))
+    /// Like [`Self::outcomes_of_drift`], for hand edits and the findings that were `checked`. A rule that names only
+    /// programs cannot match a hand edit, and is left out.
+    pub fn outcomes_of_edits(self, checked: &[ObjectFinding]) -> BTreeMap<usize, RuleOutcome> {
+        self.outcomes(|rule, object| match rule.finding {
+            Some(finding) => checked.contains(&finding),
+            None => could_have_field(rule, object) && !names_only_programs(rule, object),
+        })
     }
 
-    fn outcomes(mut self, could_match: fn(&AcceptRule, &Object) -> bool) -> BTreeMap<usize, RuleOutcome> {
+    fn outcomes(mut self, could_match: impl Fn(&AcceptRule, &Object) -> bool) -> BTreeMap<usize, RuleOutcome> {
         for (index, _) in self.rules.iter().filter(|(_, rule)| could_match(rule, self.object)) {
             self.outcomes.entry(*index).or_insert(RuleOutcome::Unmatched);
         }

@@ -62,7 +62,18 @@ pub struct AcceptRule {
     pub name: Option<Globs>,
     pub field: Option<Selector>,
     pub manager: Option<Globs>,
+    /// With this, the rule accepts only that finding, and no drift.
+    pub finding: Option<ObjectFinding>,
     pub acceptance: Acceptance,
+}
+
+/// The findings of `scan` that are about a whole object, and that a rule can accept.
+#[derive(Clone, Copy, PartialEq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ObjectFinding {
+    HandMade,
+    Orphan,
+    ClaimedTwice,
 }
 
 impl AcceptRule {

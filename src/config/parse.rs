@@ -13,7 +13,7 @@ use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageF
 use strum::VariantArray;
 
 use super::accept::Acceptance;
-use super::{AcceptRule, ClassRule, Config, KindPattern, RequiredData, UnseenRule};
+use super::{AcceptRule, ClassRule, Config, KindPattern, ObjectFinding, RequiredData, UnseenRule};
 use crate::model::Named;
 use crate::model::entry::Class;
 use crate::model::globs::Globs;
@@ -94,6 +94,7 @@ struct AcceptYaml {
     name: Field,
     field: Field,
     manager: Field,
+    finding: Field,
     reason: Field,
     until: Field,
 }
@@ -125,6 +126,11 @@ fn class_rule(item: &Spanned<ManagerYaml>) -> Result<ClassRule, Problem> {
 
 fn accept_rule(item: &Spanned<AcceptYaml>) -> Result<AcceptRule, Problem> {
     let yaml = &item.value;
+    let finding = yaml.finding.text("finding")?.map(|code| object_finding(code, &yaml.finding)).transpose()?;
+    if finding.is_some() && yaml.field.value().is_some() {
+        return Err(yaml.field.error("a finding is about a whole object, so its rule has no field"));
+    }
+
     Ok(AcceptRule {
         line: line_of(item),
         kind: yaml.kind.text("kind")?.map(KindPattern::new),
@@ -132,8 +138,14 @@ fn accept_rule(item: &Spanned<AcceptYaml>) -> Result<AcceptRule, Problem> {
         name: yaml.name.glob("name")?,
         field: yaml.field.text("field")?.map(Selector::new),
         manager: yaml.manager.glob("manager")?,
+        finding,
         acceptance: acceptance(item, &yaml.reason, &yaml.until)?,
     })
+}
+
+fn object_finding(code: &str, field: &Field) -> Result<ObjectFinding, Problem> {
+    let codes: Vec<_> = ObjectFinding::VARIANTS.iter().map(|finding| finding.name()).collect();
+    code.parse().map_err(|_| field.error(format!("no rule can accept \"{code}\"")).hint(nearest(code, &codes)))
 }
 
 fn unseen_rule(item: &Spanned<UnseenYaml>) -> Result<UnseenRule, Problem> {

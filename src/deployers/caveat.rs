@@ -5,9 +5,13 @@
 pub enum IdleReason {
     /// This label or annotation excludes the object.
     Excluded(&'static str),
+    /// It comes from a chart's `crds/` folder, which Helm sends only when it installs.
+    InCrdsFolder,
     Suspended,
     NoDriftCorrection,
     NoSelfHeal,
+    /// Its rules hide every difference that it would otherwise heal.
+    DifferencesIgnored,
     /// The release's own resource is not in this cluster.
     ResourceAbsent,
 }
@@ -15,7 +19,7 @@ pub enum IdleReason {
 impl IdleReason {
     /// Whether even a new commit changes nothing.
     pub fn stops_every_apply(self) -> bool {
-        matches!(self, Self::Excluded(_) | Self::Suspended)
+        matches!(self, Self::Excluded(_) | Self::InCrdsFolder | Self::Suspended)
     }
 }
 
@@ -32,19 +36,42 @@ pub enum Caveat {
     Unfinished { revision: u64, status: String },
     /// The release, a resource of that `kind`, changes manifests by these `settings` before it applies them.
     /// `build_command` prints them as they are applied.
-    Transforms { kind: &'static str, settings: Vec<&'static str>, build_command: &'static str },
-    /// The tool ignores fields by jq expressions, which we cannot evaluate.
+    Transforms { kind: &'static str, settings: Vec<&'static str>, build_command: Option<&'static str> },
+    /// The release decrypts values of the manifest, and we cannot.
+    Encrypted,
+    /// The manifest is an encrypted Secret, and its release does not decrypt.
+    NotDecrypted,
+    /// The release, a resource of that `kind`, deploys to a cluster that need not be this one.
+    OtherCluster { kind: &'static str },
+    /// The tool ignores fields by a jq expression that we cannot evaluate.
     JqRules,
+    /// The rules by which the tool ignores fields in all its releases were not read.
+    IgnoreRulesUnread,
+    /// Versions of the tool differ here, as the sentence says.
+    DependsOnVersion(&'static str),
 }
 
 impl Caveat {
     pub fn prevents_prediction(&self) -> bool {
-        matches!(self, Self::OldManifestUnknown { decides_all: true } | Self::JqRules)
+        matches!(
+            self,
+            Self::OldManifestUnknown { decides_all: true }
+                | Self::Transforms { .. }
+                | Self::OtherCluster { .. }
+                | Self::JqRules
+                | Self::IgnoreRulesUnread
+                | Self::DependsOnVersion(_)
+        )
+    }
+
+    /// Whether a part of the request had to be guessed, so that a dry run of it proves little.
+    pub fn makes_request_a_guess(&self) -> bool {
+        self.prevents_prediction() || matches!(self, Self::OldManifestUnknown { .. } | Self::Encrypted)
     }
 
     /// Whether it matters only to a manifest that the user brings.
     pub fn is_about_files(&self) -> bool {
-        matches!(self, Self::Transforms { .. })
+        matches!(self, Self::Transforms { .. } | Self::Encrypted | Self::NotDecrypted)
     }
 
     /// Whether it matters only to `plan`.

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::kubectl::last_applied::{LastApplied, declared_leaves};
 use super::managers::KnownManager;
 use super::{
-    AnyDeployer, ClientOptions, DetectionDepth, DetectionInput, Method, ReleaseReader, TOOLS, Tool, kubectl, other,
+    AnyDeployer, ClientOptions, DetectionDepth, DetectionInput, Method, ReleaseReader, TOOLS, Tool, argocd, kubectl,
+    other,
 };
 use crate::model::entry::{Entry, Owner};
 use crate::model::object::Object;
@@ -56,9 +57,16 @@ impl Detection {
     }
 
     /// Whether a deeper detection would read a release's own resource. One that uses Helm's records is always read.
-    pub fn has_unread_settings(&self) -> bool {
+    /// To tell, it may have to search the Applications for an object that names none.
+    pub fn has_unread_settings(&self, object: &Object, reader: &dyn ReleaseReader) -> bool {
         let is_read_later = |claimant: &AnyDeployer| claimant.release().is_some() && claimant.helm_name().is_none();
-        self.depth == DetectionDepth::Baseline && self.claimants.iter().any(is_read_later)
+        self.depth == DetectionDepth::Baseline
+            && (self.claimants.iter().any(is_read_later) || argocd::listed_by(object, reader).is_ok())
+    }
+
+    /// Whether only an Application can settle who deploys the object, and by which method.
+    pub fn is_provisional(&self) -> bool {
+        self.claimants.iter().all(|claimant| claimant.tool().name == argocd::TOOL.name)
     }
 
     /// Whoever wrote the annotation, although it may no longer deploy the object.

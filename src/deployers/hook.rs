@@ -13,6 +13,8 @@ pub struct Hook {
     pub(super) runs_on_upgrade: bool,
     /// Whether an object that an earlier run has left is deleted first.
     pub replaces: bool,
+    /// Whether it is applied like any other manifest. Otherwise a client-side deploy can only create it.
+    pub is_applied: bool,
 }
 
 /// Which deploy of its release a plan is for.

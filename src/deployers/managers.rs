@@ -61,7 +61,7 @@ impl KnownManager for Owner {
             Class::Unknown => self.applies(),
             Class::Manual | Class::Controller | Class::Placeholder => false,
         };
-        keeps_a_manifest && self.subresource.is_none() && !keeps_annotation(self)
+        keeps_a_manifest && self.subresource.is_none() && !self.only_reconciles && !keeps_annotation(self)
     }
 
     fn is_same_tool(&self, other: &Owner) -> bool {
@@ -144,6 +144,8 @@ enum When {
     Any,
     Apply,
     Scale,
+    /// The entry holds only finalizers or status.
+    Reconciles,
 }
 
 /// What a manager does, where that is narrower than its class.
@@ -196,6 +198,7 @@ impl Row {
                 When::Any => true,
                 When::Apply => owner.applies(),
                 When::Scale => owner.writes("scale"),
+                When::Reconciles => owner.only_reconciles,
             }
     }
 }
@@ -207,6 +210,7 @@ fn every_row_is_read_and_can_be_reached() {
         let operation = if row.when == When::Apply { Operation::Apply } else { Operation::Update };
         let mut owner = Owner::new(&row.name.replace('*', "x"), operation, "v1");
         owner.subresource = (row.when == When::Scale).then(|| "scale".into());
+        owner.only_reconciles = row.when == When::Reconciles;
         assert!(std::ptr::eq(Row::of(&owner).unwrap(), row), "an earlier row hides {}", row.name);
     }
 }

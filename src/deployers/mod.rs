@@ -17,16 +17,20 @@ mod flux;
 pub mod helm;
 pub mod hook;
 mod json;
+pub mod keeping;
 pub mod kubectl;
+mod kustomize_edits;
 pub mod managers;
 mod other;
 pub mod predict;
 pub mod release;
+pub mod release_kind;
 pub mod resources;
 pub mod source;
 mod stored_manifest;
 #[cfg(test)]
 pub mod tests;
+pub mod undeployed;
 mod user_agent;
 
 use std::rc::Rc;
@@ -41,13 +45,14 @@ use self::helm::CurrentRevisions;
 use self::hook::Hook;
 use self::kubectl::last_applied::LastApplied;
 pub use self::managers::{KnownManager, has_two_meanings};
-use self::release::{Release, ReleaseId, ReleaseName};
+use self::release::{Listing, Release, ReleaseId, ReleaseName};
+use self::release_kind::ReleaseKind;
 use self::stored_manifest::StoredManifests;
 pub use self::stored_manifest::{NoStoredManifest, StoredIn, StoredManifest};
 pub use self::user_agent::{AgentFit, agent_fit};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::model::entry::{Entry, Owner};
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::store::{ReadError, ReadResult};
 
 /// The registry: every tool, in the order in which `--client` lists them.
@@ -72,6 +77,8 @@ pub struct Tool {
 
     /// Whether it deploys objects as a [`Release`], and so also deletes them.
     pub has_releases: bool,
+    /// The kinds of those releases.
+    release_kinds: &'static [&'static ReleaseKind],
     /// Whether it takes a conflicting field without being told to.
     forces: bool,
     /// The flag that tells it to.
@@ -167,6 +174,12 @@ impl dyn Deployer + '_ {
 
     pub fn always_applies(&self) -> bool {
         self.tool().always_applies
+    }
+
+    /// Whether it creates an object without the fields that its kind lacks. Of the client-side tools, only kubectl
+    /// asks the server to refuse those.
+    pub fn drops_unknown_fields(&self) -> bool {
+        self.tool().has_releases && self.method() != Method::ServerSide
     }
 
     pub fn hook(&self, manifest: &Value) -> Option<Hook> {
@@ -265,6 +278,21 @@ pub trait ReleaseReader {
 
     /// A release's own resource, such as an Application. With no namespace, the one of that name in any.
     fn resource(&self, id: &ReleaseId) -> ReadResult<Arc<Object>>;
+
+    /// The releases that are known to list an object. Only a run over whole releases knows any.
+    fn listings(&self, _id: &Identity) -> Vec<Listing> {
+        Vec::new()
+    }
+
+    /// An object that holds a tool's settings for all its releases.
+    fn settings(&self, _id: &Identity) -> ReadResult<Arc<Object>> {
+        Err(ReadError::Unavailable)
+    }
+
+    /// Searches every release of a kind for one that has deployed the object.
+    fn release_that_lists(&self, _kind: &'static ReleaseKind, _object: &Object) -> ReadResult<ReleaseId> {
+        Err(ReadError::Unavailable)
+    }
 }
 
 /// How much may be read to find an object's deployer.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::release::ReleaseId;
-use crate::model::object::{Identity, Object};
+use super::release_kind::ReleaseKind;
+use crate::model::object::{Identity, Object, split_api_version};
 use crate::store::cluster::Query;
 use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 
@@ -16,9 +17,44 @@ struct SearchCountKey;
 #[derive(PartialEq, Eq, Hash)]
 struct AllOfKindKey(&'static str);
 
+/// The cache's key for the ids of one kind's resources, in a namespace or in all.
+#[derive(PartialEq, Eq, Hash)]
+struct NamesKey(&'static str, Option<String>);
+
+/// The cache's key for an object that holds a tool's settings.
+#[derive(PartialEq, Eq, Hash)]
+struct SettingsKey(Identity);
+
 /// The resource, in whichever API version the store has. With no namespace, the only one of that name.
 pub fn read(release: &ReleaseId, store: &dyn Store) -> ReadResult<Arc<Object>> {
     store.cache().get(release.clone(), || find(release, store).map(Arc::new))
+}
+
+/// Reads those of a namespace, or with `None` of all, for [`read`]. There are none if the kind is not installed.
+pub fn read_all(kind: &ReleaseKind, namespace: Option<&str>, store: &dyn Store) -> ReadResult<Vec<ReleaseId>> {
+    store.cache().get(NamesKey(kind.kind, namespace.map(String::from)), || list(kind, namespace, store))
+}
+
+/// An object that holds a tool's settings for all its releases.
+pub fn read_settings(id: &Identity, store: &dyn Store) -> ReadResult<Arc<Object>> {
+    store.cache().get(SettingsKey(id.clone()), || store.get(id).map(Arc::new))
+}
+
+fn list(kind: &ReleaseKind, namespace: Option<&str>, store: &dyn Store) -> ReadResult<Vec<ReleaseId>> {
+    let query = Query { namespace: namespace.map(String::from), ..Query::default() };
+    let group = split_api_version(kind.api_version.unwrap_or_default()).0;
+    let resources = match store.version_of(group, kind.kind).and_then(|version| store.list(&version, kind.kind, &query))
+    {
+        Err(ReadError::Unavailable) => Vec::new(),
+        resources => resources?,
+    };
+
+    let keep = |resource: Object| {
+        let id = kind.id(resource.id.namespace.as_deref(), &resource.id.name);
+        let _: ReadResult<_> = store.cache().get(id.clone(), || Ok(Arc::new(resource)));
+        id
+    };
+    Ok(resources.into_iter().map(keep).collect())
 }
 
 fn find(release: &ReleaseId, store: &dyn Store) -> ReadResult<Object> {

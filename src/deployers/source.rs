@@ -4,6 +4,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::Tool;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -66,6 +68,40 @@ impl SourceStep {
     }
 }
 
+/// A part of a release's own resource that sets a field, whatever the release's source says.
+#[derive(Clone)]
+pub struct Override {
+    /// Such as `spec.source.helm.parameters`.
+    pub field: String,
+    /// The entry in it, where it has entries with names.
+    pub key: Option<String>,
+    pub is_guess: bool,
+}
+
+/// Finds the overrides of one field of an object, from the field's path and value.
+pub type OverrideFinder = Box<dyn Fn(&Path, &Value) -> Vec<Override>>;
+
+/// One of the places from which a release takes a chart's values.
+pub struct ValuesSource {
+    /// `None` for the release's own resource.
+    pub holder: Option<ValuesHolder>,
+    pub content: ValuesContent,
+}
+
+/// A key of a ConfigMap or a Secret.
+#[derive(Clone, PartialEq)]
+pub struct ValuesHolder {
+    pub object: Identity,
+    pub key: String,
+}
+
+pub enum ValuesContent {
+    Values(Value),
+    /// It holds just the value of this values key.
+    OneKey(Path),
+    Unread,
+}
+
 /// A repository's address without its credentials, and so safe to print.
 #[derive(Clone, PartialEq)]
 pub struct RepositoryAddress(String);
@@ -102,6 +138,8 @@ pub struct SourceFile {
     pub path: String,
     /// Set for a base in another repository.
     pub repository: Option<RepositoryAddress>,
+    /// It is outside the directory that was built, and so in a base under an overlay.
+    pub is_in_base: bool,
 }
 
 impl SourceFile {
@@ -113,7 +151,8 @@ impl SourceFile {
 
         let repository = origin_field(origin, "repo").map(RepositoryAddress::new);
         let start = directory.filter(|_| repository.is_none()).unwrap_or_default();
-        Some(Self { path: joined(start, path), repository })
+        let is_in_base = repository.is_some() || joined("", path).starts_with("../");
+        Some(Self { path: joined(start, path), repository, is_in_base })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The flags that several commands share, and the [`Command`] trait through which `cli/` runs a command.
 
 pub mod connection;
+pub mod release;
 pub mod targets;
 
 use std::ffi::OsString;
@@ -70,6 +71,10 @@ pub struct CommonFlags {
 impl CommonFlags {
     pub fn format(&self) -> Box<dyn Format> {
         self.output.format(terminal::text_options(self.color), self.secrets())
+    }
+
+    pub fn format_name(&self) -> FormatName {
+        self.output
     }
 
     /// Whether the output is one document, which has to be closed even after Ctrl-C.

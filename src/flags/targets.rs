@@ -6,7 +6,7 @@ use clap::{ArgAction, Args};
 
 use super::usage;
 use crate::model::problem::Problem;
-use crate::output::terminal::has_piped_input;
+use crate::output::terminal::{has_piped_input, is_input_a_pipe};
 use crate::store::selection::{ManifestSource, Selection, Target};
 
 pub const STANDARD_INPUT: &str = "-";
@@ -82,6 +82,7 @@ impl TargetArguments {
         let selection = Selection {
             targets: parse(&self.targets)?,
             all_kinds: false,
+            release: None,
             namespace: self.scope.namespace.clone().filter(|name| !name.is_empty()),
             all_namespaces: self.scope.all_namespaces,
             labels: self.scope.selector.clone(),
@@ -104,6 +105,21 @@ impl TargetArguments {
 
         let selection = Self { scope: self.scope.clone(), saved, ..Self::default() }.selection()?;
         Ok(Selection { all_kinds: true, ..selection })
+    }
+
+    /// Every kind, in the cluster or in saved objects. But saved objects without `-n` or `-A` are each selected as if
+    /// they were named. An empty pipe may mean that the command before it failed, so it does not select the cluster.
+    pub fn selection_without_target(&self) -> Result<Selection, Problem> {
+        let has_namespace_flag = self.scope.namespace.is_some() || self.scope.all_namespaces;
+        let has_input = !self.saved.input.is_empty() || has_piped_input();
+
+        match (has_namespace_flag, has_input) {
+            (false, false) if is_input_a_pipe() => {
+                Err(usage("nothing was piped in: name a type or a namespace, or give -f, -k or -i", "drift -n shop"))
+            }
+            (_, false) => self.selection_of_all_kinds(),
+            (_, true) => Ok(Selection { all_kinds: has_namespace_flag, ..self.selection_or_piped()? }),
+        }
     }
 
     /// With nothing named, it selects what is piped in.

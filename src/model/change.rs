@@ -53,4 +53,6 @@ pub enum ChangeKind {
     Created,
     /// The whole object was deleted.
     Deleted,
+    /// The whole object's deletion was asked for, and waits for a finalizer or a grace period.
+    MarkedForDeletion,
 }

@@ -47,6 +47,16 @@ pub fn copy_at_pointer(target: &mut Value, source: &Value, pointer: &str) {
     }
 }
 
+/// Removes the field or list item at `pointer`, if there is one.
+pub fn remove_at_pointer(root: &mut Value, pointer: &str) {
+    let Some((parent, last)) = pointer.rsplit_once('/') else { return };
+    match (root.pointer_mut(parent), last.parse::<usize>()) {
+        (Some(Value::Array(items)), Ok(index)) if index < items.len() => _ = items.remove(index),
+        (Some(parent @ Value::Object(_)), _) => put(parent, &[field_of_token(last)], None),
+        _ => {}
+    }
+}
+
 /// Creates the missing maps on the way to `pointer`. Stops at a missing list item.
 fn create_maps(root: &mut Value, pointer: &str) {
     pointer.split('/').skip(1).try_fold(root, |parent, token| match parent {

@@ -10,6 +10,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::Named;
 use super::field_set::FieldSet;
+use super::path::Element;
 
 /// How a manager wrote: with server-side apply, or with any other create, update or patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantArray, Serialize)]
@@ -55,6 +56,9 @@ pub struct Owner {
     /// The class that the user assigned to this manager, if any.
     #[serde(skip)]
     pub declared_class: Option<Arc<DeclaredClass>>,
+    /// It is an Update that holds only finalizers or status, as a controller leaves on what it reconciles.
+    #[serde(skip)]
+    pub only_reconciles: bool,
 }
 
 pub type Owners = Vec<Arc<Owner>>;
@@ -68,6 +72,7 @@ impl Owner {
             subresource: None,
             time: None,
             declared_class: None,
+            only_reconciles: false,
         }
     }
 
@@ -152,7 +157,7 @@ impl Entry {
         let Value::Object(mut keys) = entry else {
             return Err("it is not an object".into());
         };
-        let owner = Arc::new(take_owner(&mut keys)?);
+        let mut owner = take_owner(&mut keys)?;
 
         if take_text(&mut keys, "fieldsType")?.is_some_and(|encoding| encoding != "FieldsV1") {
             return Err("its fieldsType is not FieldsV1".into());
@@ -162,7 +167,8 @@ impl Entry {
             Some(fields) => FieldSet::decode(fields)?,
         };
 
-        Ok(Self { owner, fields, extra: keys })
+        owner.only_reconciles = !owner.applies() && holds_only_finalizers_or_status(&fields);
+        Ok(Self { owner: owner.into(), fields, extra: keys })
     }
 
     pub fn encode(&self) -> Value {
@@ -183,6 +189,16 @@ impl Entry {
     }
 }
 
+fn holds_only_finalizers_or_status(fields: &FieldSet) -> bool {
+    let is_finalizers = |(field, _): &(Element, FieldSet)| field.name() == Some("finalizers");
+    let is_such = |(field, below): &(Element, FieldSet)| match field.name() {
+        Some("metadata") => below.children().iter().all(is_finalizers),
+        // Argo CD's controller asks itself for an automated sync in an Application's `operation`.
+        name => matches!(name, Some("status" | "operation")),
+    };
+    !fields.is_empty() && fields.children().iter().all(is_such)
+}
+
 fn take_owner(keys: &mut Map<String, Value>) -> Result<Owner, String> {
     let manager = take_text(keys, "manager")?.unwrap_or_default();
     let operation = take_text(keys, "operation")?.and_then(|name| name.parse().ok());
@@ -193,7 +209,7 @@ fn take_owner(keys: &mut Map<String, Value>) -> Result<Owner, String> {
     let time = take_text(keys, "time")?.map(|time| time.parse());
     let time = time.transpose().map_err(|_| "its time is not a timestamp")?;
 
-    Ok(Owner { manager, operation, api_version, subresource, time, declared_class: None })
+    Ok(Owner { manager, operation, api_version, subresource, time, declared_class: None, only_reconciles: false })
 }
 
 fn take_text(keys: &mut Map<String, Value>, key: &str) -> Result<Option<String>, String> {

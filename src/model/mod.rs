@@ -7,6 +7,7 @@
 pub mod arbitrary;
 pub mod catalog;
 pub mod change;
+pub mod chart_file;
 pub mod duration;
 pub mod edit;
 pub mod entry;

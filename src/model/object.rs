@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::chart_file::ChartFile;
 use super::entry::{Entry, Owner, Owners, owners_of};
 use super::path::{Element, Path};
 use super::problem::Problem;
@@ -96,6 +97,8 @@ pub struct Object {
     pub decode_errors: Vec<Problem>,
     /// The file and document, for an object that did not come from a server.
     pub origin: Option<String>,
+    /// For a manifest that `helm template` printed.
+    pub chart_file: Option<ChartFile>,
 }
 
 impl Object {
@@ -119,13 +122,13 @@ impl Object {
         let id = Identity { api_version, kind, namespace: text_at(metadata, "namespace")?, name };
 
         let (entries, decode_errors) = decode_entries(metadata.remove("managedFields"), &id);
-        Ok(Self { id, body: body.into(), entries, decode_errors, origin: None })
+        Ok(Self { id, body: body.into(), entries, decode_errors, origin: None, chart_file: None })
     }
 
     /// An empty object with this identity, for when only the name is known.
     pub fn stand_in(id: &Identity) -> Self {
         let body = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
-        Self { id: id.clone(), body, entries: Vec::new(), decode_errors: Vec::new(), origin: None }
+        Self { id: id.clone(), body, entries: Vec::new(), decode_errors: Vec::new(), origin: None, chart_file: None }
     }
 
     /// A copy with another body and other entries, such as the result of a write.
@@ -136,6 +139,7 @@ impl Object {
             entries,
             decode_errors: self.decode_errors.clone(),
             origin: self.origin.clone(),
+            chart_file: self.chart_file.clone(),
         }
     }
 

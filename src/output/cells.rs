@@ -45,7 +45,7 @@ pub fn described_owner(manager: &Manager) -> Cell {
 pub fn change_kind(kind: ChangeKind) -> Cell {
     let style = match kind {
         ChangeKind::Added | ChangeKind::Created => Style::Added,
-        ChangeKind::Removed | ChangeKind::Deleted => Style::Removed,
+        ChangeKind::Removed | ChangeKind::Deleted | ChangeKind::MarkedForDeletion => Style::Removed,
         ChangeKind::Changed | ChangeKind::Edited | ChangeKind::Reordered | ChangeKind::Ownership => Style::Changed,
     };
     Cell::new(style, kind.name())

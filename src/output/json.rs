@@ -65,10 +65,14 @@ impl Format for JsonDocument {
         let errors = mark_redacted(line(&errors.collect::<Vec<_>>()), self.0);
         let summary = end.summary.and_then(Summary::to_json);
         let summary = summary.map(|json| format!(",\"summary\":{json}")).unwrap_or_default();
+        let releases = match end.releases {
+            [] => String::new(),
+            releases => format!(",\"releases\":{}", line(&releases)),
+        };
         let context = end.context.map(|name| format!(",\"context\":{}", line(&name))).unwrap_or_default();
 
         let start = if end.has_chunks { "\n" } else { HEADER };
-        format!("{start}],\"errors\":{errors}{summary}{context}}}\n").into()
+        format!("{start}],\"errors\":{errors}{summary}{releases}{context}}}\n").into()
     }
 
     fn is_machine_readable(&self) -> bool {

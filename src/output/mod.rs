@@ -1,14 +1,16 @@
 //! Turns reports into text, in the format that `-o` names. Commands know no format: they implement [`report::Body`] and
 //! [`report::Summary`].
 //!
-//! - `text`, `json`, `yaml`, `markdown` and `script` are the formats. Each implements [`Format`].
+//! - `text`, `json`, `yaml`, `markdown`, `csv` and `script` are the formats. Each implements [`Format`].
 //! - `printer` lays out and colours text for people, and `writer` lets one view serve both text and Markdown.
-//! - `changes`, `cells`, `flow` and `shorten` write the parts that several views have.
+//! - `changes`, `cells`, `flow`, `block` and `shorten` write the parts that several views have.
 //!
 //! Every string passes through [`escape`] on its way out.
 
+pub mod block;
 pub mod cells;
 pub mod changes;
+pub mod csv;
 pub mod escape;
 pub mod flow;
 pub mod json;
@@ -28,7 +30,7 @@ mod yaml;
 use strum::{IntoStaticStr, VariantArray};
 
 pub use self::printer::TextOptions;
-use self::report::{Report, Summary};
+use self::report::{ReleaseReport, Report, Summary};
 use crate::model::problem::Problem;
 use crate::redact::Secrets;
 
@@ -39,11 +41,14 @@ pub enum FormatName {
     Table,
     Wide,
     Yaml,
+    /// YAML that is meant to be applied.
+    Manifest,
     Json,
     /// What `-o json` means for `watch`, which never ends.
     #[strum(serialize = "json")]
     JsonLines,
     Markdown,
+    Csv,
     Script,
 }
 
@@ -52,10 +57,11 @@ impl FormatName {
         match self {
             Self::Table => Box::new(text::Text(options)),
             Self::Wide => Box::new(text::Text(TextOptions { width: None, wide: true, ..options })),
-            Self::Yaml => Box::new(yaml::Yaml(TextOptions { width: None, ..options }, secrets)),
+            Self::Yaml | Self::Manifest => Box::new(yaml::Yaml(TextOptions { width: None, ..options }, secrets)),
             Self::Json => Box::new(json::JsonDocument(secrets)),
             Self::JsonLines => Box::new(json::JsonLines(TextOptions { color: false, ..options }, secrets)),
             Self::Markdown => Box::new(markdown::Markdown(TextOptions { color: false, width: None, ..options })),
+            Self::Csv => Box::new(csv::Csv),
             Self::Script => Box::new(script::Script),
         }
     }
@@ -65,6 +71,11 @@ impl FormatName {
 pub trait Format: Send + Sync {
     /// Reports are rendered on any thread, and printed in order.
     fn render(&self, report: &Report) -> Chunk;
+
+    /// The heading of a group of reports. Only the formats for people have groups.
+    fn render_heading(&self, _heading: &dyn Summary) -> Chunk {
+        Chunk::default()
+    }
 
     /// What ends the output. It is also called after a failure or an interrupt.
     fn footer(&self, end: &RunEnd) -> Footer;
@@ -106,6 +117,7 @@ pub struct RunEnd<'a> {
     /// The deferred text of each chunk that has any.
     pub deferred: &'a [String],
     pub summary: Option<&'a dyn Summary>,
+    pub releases: &'a [ReleaseReport],
     pub problems: &'a [Problem],
     /// What was said on standard error, if the format [includes it](Format::includes_notices).
     pub notices: &'a [String],

@@ -14,12 +14,18 @@ pub enum Notice {
     },
     NoFieldMatches,
     NoRepairs,
+    NoHandEdits,
+    /// A sentence on the file that `fix --keep` prints.
+    Advice(String),
     /// Helm's hooks, each with its events.
     HooksNotCompared(Vec<String>),
     /// The sentence on an object's deployer.
     Deployed(String),
     ReadingAuditLog {
         bytes: u64,
+        /// `None` for a pipe.
+        total: Option<u64>,
+        is_second_pass: bool,
     },
     ReleasesNotRead {
         cause: Problem,
@@ -51,6 +57,13 @@ pub enum Notice {
     },
 }
 
+/// Such as `[#####          ] 33%`. A file can grow while it is read.
+fn progress_bar(done: u64, total: u64) -> String {
+    const WIDTH: usize = 15;
+    let percent = (done.saturating_mul(100) / total.max(1)).min(100) as usize;
+    format!("[{:WIDTH$}] {percent}%", "#".repeat(percent * WIDTH / 100))
+}
+
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -59,12 +72,19 @@ impl fmt::Display for Notice {
             Self::NoResources { namespace: None } => f.write_str("No resources found."),
             Self::NoResources { namespace: Some(name) } => write!(f, "No resources found in {name} namespace."),
             Self::NoFieldMatches => f.write_str("No field matches."),
+            Self::NoHandEdits => f.write_str("No hand edit was found."),
             Self::NoRepairs => f.write_str("No repair is called for. `kubectl owners fix --help` lists the actions."),
             Self::HooksNotCompared(hooks) => {
                 write!(f, "Hooks come and go with their events, and were not compared: {}.", abridged(hooks, 5))
             }
-            Self::Deployed(line) => f.write_str(line),
-            Self::ReadingAuditLog { bytes } => write!(f, "Reading the audit log: {} MiB", bytes >> 20),
+            Self::Advice(line) | Self::Deployed(line) => f.write_str(line),
+            Self::ReadingAuditLog { bytes, total, is_second_pass } => {
+                let task = if *is_second_pass { "Finding old values" } else { "Reading the audit log" };
+                match total {
+                    Some(total) => write!(f, "{task} {} of {} MiB", progress_bar(*bytes, *total), total >> 20),
+                    None => write!(f, "{task}: {} MiB", bytes >> 20),
+                }
+            }
             Self::ReleasesNotRead { cause } => write!(f, "Warning: Helm releases were not read: {}", cause.message),
             Self::NotAuditLogs { files } => write!(f, "Warning: found no audit events in {}", abridged(files, 3)),
             Self::Watching { resource, objects } => {

@@ -4,6 +4,7 @@
 //! every command without knowing any. A report holds no object, only values that have been redacted.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Chunk;
 use super::note::NoteReport;
@@ -76,9 +77,14 @@ pub enum Visibility {
     Always,
     /// Printed if it is the only report, and otherwise only counted in the summary.
     IfAlone,
+    /// Held back, and printed under the heading of this group.
+    InGroup(String),
     /// Not printed. The notice is shown if the run prints no report at all.
     Never(Notice),
 }
+
+/// Takes the rows of a table, of which the first names the columns.
+pub type RowWriter<'w> = &'w mut dyn FnMut(&[&str]);
 
 /// What a command says after its last object, in each format that it offers.
 pub trait Summary: Send {
@@ -100,10 +106,35 @@ pub trait Summary: Send {
         String::new()
     }
 
+    /// Only `history` has a table. Each of the `remarks` is `warning` or `error`, and its message.
+    fn write_rows(&self, _write: RowWriter, _remarks: &[(&str, &str)]) {}
+
     /// Whether a blank line goes before its text.
     fn needs_blank_line(&self, follows_reports: bool) -> bool {
         follows_reports
     }
+}
+
+/// An item of the JSON document's `releases`.
+#[derive(Clone, Serialize)]
+pub struct ReleaseReport {
+    pub tool: &'static str,
+    /// As `--for` names it.
+    pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    /// Helm's number, or the revision of a source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    /// Why the tool would refuse the whole of the next deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    /// Its name and its revision, for people.
+    #[serde(skip)]
+    pub title: String,
 }
 
 /// The tool that deploys an object, and how it does.

@@ -54,6 +54,17 @@ pub fn has_piped_input() -> bool {
     !stdin.is_terminal() && stdin.lock().fill_buf().is_ok_and(|bytes| !bytes.is_empty())
 }
 
+#[cfg(unix)]
+pub fn is_input_a_pipe() -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    std::fs::metadata("/dev/stdin").is_ok_and(|metadata| metadata.file_type().is_fifo())
+}
+
+#[cfg(not(unix))]
+pub fn is_input_a_pipe() -> bool {
+    !io::stdin().is_terminal()
+}
+
 /// Writes a line to standard error. A failure is ignored, since there is nowhere left to report it.
 pub fn print_stderr(line: &str) {
     _ = writeln!(io::stderr(), "{}", escape(line));

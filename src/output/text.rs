@@ -2,7 +2,7 @@
 //! and each row is one line.
 
 use super::printer::{Page, TextOptions};
-use super::report::Report;
+use super::report::{Report, Summary};
 use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 
 pub struct Text(pub TextOptions);
@@ -16,6 +16,11 @@ impl Format for Text {
 
         let separator = report.body.text_separator();
         Chunk { text, separator, ..Chunk::default() }
+    }
+
+    fn render_heading(&self, heading: &dyn Summary) -> Chunk {
+        let separator = if heading.needs_blank_line(true) { "\n" } else { "" };
+        Chunk { text: Page::render(self.0, |page| heading.write_text(page)), separator, ..Chunk::default() }
     }
 
     fn footer(&self, end: &RunEnd) -> Footer {

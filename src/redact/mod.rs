@@ -10,7 +10,7 @@ mod redacted;
 
 use std::cell::OnceCell;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::credentials::{CredentialRedactor, HIDDEN, without_credentials};
 use self::known_values::KnownValues;
@@ -85,6 +85,29 @@ impl<'a> Redactor<'a> {
             Some(credentials) if !self.hides(path, value) => Redacted(Some(credentials.own_value(path, value))),
             _ => self.value(path, value),
         }
+    }
+
+    /// Redacts a whole manifest. Unlike [`Self::value`] it keeps the keys of a map that is hidden whole, each with a
+    /// placeholder. So nothing was hidden if the result equals the manifest.
+    pub fn manifest(&self, manifest: &Value) -> Redacted<Value> {
+        Redacted(Some(self.with_placeholders(&mut Path::default(), manifest)))
+    }
+
+    fn with_placeholders(&self, path: &mut Path, value: &Value) -> Value {
+        let fields = match (self.value(path, value).0, value) {
+            (Some(visible), _) => return visible,
+            (None, Value::Object(fields)) => fields,
+            (None, _) => return HIDDEN.into(),
+        };
+
+        let mut redacted = Map::new();
+        for (name, child) in fields {
+            path.push(Element::field(name));
+            let key = self.last_element(path).name().unwrap_or(HIDDEN).into();
+            redacted.insert(key, self.with_placeholders(path, child));
+            path.pop();
+        }
+        redacted.into()
     }
 
     /// A change from the first of `values` to the second. `name` must be made from a redacted path.

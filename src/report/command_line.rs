@@ -22,6 +22,8 @@ pub struct ClusterFlags {
     pub context: Option<String>,
     /// The file given with `--config`. Our own commands need it to come to the same verdict.
     pub config: Option<String>,
+    /// The values of `--class`, for the same reason.
+    pub classes: Vec<String>,
 }
 
 /// The kubeconfig files that this run read.
@@ -58,6 +60,12 @@ impl ClusterFlags {
         self.flags.is_empty() && matches!(self.kubeconfigs, Kubeconfigs::None)
     }
 
+    /// The flags, already quoted, that only our own commands take.
+    pub fn own_flags(&self) -> Vec<String> {
+        let config = self.config.iter().map(|file| format!("--config={file}"));
+        config.chain(self.classes.iter().map(|rule| format!("--class={rule}"))).map(|flag| quote(&flag)).collect()
+    }
+
     /// Adds the flags to a kubectl command that is already quoted. The result is for the shell that ran us.
     pub fn command(&self, command: &str) -> String {
         let line = self.with_flags(command, &self.kubeconfigs);
@@ -69,6 +77,23 @@ impl ClusterFlags {
         match &self.kubeconfigs {
             Kubeconfigs::Default(file) => self.with_flags(command, &Kubeconfigs::One(file.clone())),
             named => self.with_flags(command, named),
+        }
+    }
+
+    /// For a command of ours that a script runs. It cannot take the script's arguments, which are kubectl's.
+    pub fn nested_command(&self, command: &str) -> String {
+        let line = self.script_command(command);
+        if self.needs_token { format!("{line} {TOKEN_FLAG}") } else { line }
+    }
+
+    /// For a program that has other names for the flags. `None` if it lacks one that is needed.
+    pub fn renamed_command(&self, command: &str, name_for: fn(&str) -> Option<&'static str>) -> Option<String> {
+        let flags = self.flags.iter().map(|(name, value)| Some((name_for(name)?, value.clone())));
+        let line = Self { flags: flags.collect::<Option<_>>()?, needs_token: false, ..self.clone() }.command(command);
+        if self.needs_token {
+            Some(format!("{line} {}", TOKEN_FLAG.replacen("token", name_for("token")?, 1)))
+        } else {
+            Some(line)
         }
     }
 

@@ -46,12 +46,19 @@ pub(super) fn on_idle(idle_reason: IdleReason, release: Option<&ReleaseId>) -> N
     let release = release.map_or("Its deployer".into(), ReleaseId::to_string);
     let message = match idle_reason {
         IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
+        IdleReason::InCrdsFolder => {
+            "This comes from the chart's crds/ folder, which no Helm upgrade creates or changes. Apply it yourself."
+                .into()
+        }
         IdleReason::Suspended => format!("{release} is suspended, so nothing is applied until it is resumed."),
         IdleReason::NoDriftCorrection => {
             format!("{release} does not correct drift in this object, so the next apply is its next upgrade.")
         }
         IdleReason::NoSelfHeal => {
             format!("{release} does not self-heal, so drift stays until a commit or a sync by hand.")
+        }
+        IdleReason::DifferencesIgnored => {
+            format!("{release} ignores these differences, so they stay until something else starts a sync.")
         }
         IdleReason::ResourceAbsent => {
             format!("{release} is not in this cluster. Unless another cluster has it, there will be no next apply.")
@@ -80,14 +87,31 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
         ),
         Caveat::JqRules => NoteReport::new(
             NoteCode::Unforeseeable,
-            "The sync respects jqPathExpressions, which we cannot evaluate. It leaves alone whatever they match.",
+            "One of the jqPathExpressions that the sync goes by is more than we can evaluate. It may leave alone whatever that matches.",
         ),
-        Caveat::Transforms { kind, settings, build_command } => NoteReport::new(
-            NoteCode::Transformed,
-            format!(
-                "The {kind} changes its manifests by {}. Give the output of `{build_command}`, which does the same.",
-                settings.join(" and ")
-            ),
+        Caveat::IgnoreRulesUnread => NoteReport::new(
+            NoteCode::Unforeseeable,
+            "The sync also goes by the ignore rules in the ConfigMap argocd-cm, which was not read.",
+        ),
+        Caveat::DependsOnVersion(sentence) => NoteReport::new(NoteCode::Unforeseeable, *sentence),
+        Caveat::Transforms { kind, settings, build_command } => {
+            let remedy = build_command.map(|command| format!(" Give the output of `{command}`, which does the same."));
+            let (settings, remedy) = (settings.join(" and "), remedy.unwrap_or_default());
+            let message =
+                format!("The {kind} changes this manifest by {settings}, so it is not what is applied.{remedy}");
+            NoteReport::new(NoteCode::Transformed, message)
+        }
+        Caveat::Encrypted => NoteReport::new(
+            NoteCode::Encrypted,
+            "We cannot decrypt what SOPS has encrypted. Such a value is taken to be as Flux last wrote it.",
+        ),
+        Caveat::NotDecrypted => NoteReport::new(
+            NoteCode::Encrypted,
+            "SOPS has encrypted this Secret, and the Kustomization has no spec.decryption. Flux then applies nothing.",
+        ),
+        Caveat::OtherCluster { kind } => NoteReport::new(
+            NoteCode::Unforeseeable,
+            format!("The {kind} has a kubeConfig, so it may deploy to another cluster and never write this object."),
         ),
         Caveat::Unfinished { revision, status } if status.starts_with("pending") => NoteReport::new(
             NoteCode::FailedRevision,

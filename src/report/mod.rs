@@ -12,6 +12,7 @@ pub mod note;
 pub mod note_text;
 pub mod ownership_notes;
 mod rejection;
+pub mod release;
 mod totals;
 pub mod unread;
 

@@ -17,9 +17,14 @@ pub const PARKING: &str = "handover";
 #[derive(Clone, PartialEq)]
 pub enum NextStep {
     Show,
+    ShowManifest,
     ShowManager(Arc<Owner>),
     Drift,
     ListRepairs,
+    Revert,
+    RevertField(Path),
+    /// `fix` with these flags, which start with `--keep`, on one field or on all.
+    Keep(&'static str, Option<Path>),
     /// Moves `paths`, or with none all that `from` holds, into the Apply entry of `to`.
     Transfer {
         from: Arc<Owner>,
@@ -64,6 +69,7 @@ impl NextStep {
 
 const PLUGIN: &str = "kubectl owners";
 const FIX: &str = "kubectl owners fix";
+const REVERT: &str = "kubectl owners fix --revert";
 /// With more paths than this a command is too long to read, so it names none, and `fix` lists them.
 const MAX_FIELDS: usize = 4;
 /// Stands for a path with a credential in it. It stops a pasted command, which would otherwise repair other fields.
@@ -73,9 +79,16 @@ impl ReportBuilder<'_> {
     pub fn command(&self, step: &NextStep) -> String {
         match step {
             NextStep::Show => self.object_command(PLUGIN, &[]),
+            NextStep::ShowManifest => self.object_command(PLUGIN, &["-o", "manifest"]),
             NextStep::ShowManager(owner) => self.object_command(PLUGIN, &["--manager", &owner.label()]),
             NextStep::Drift => self.object_command("kubectl owners drift", &[]),
             NextStep::ListRepairs => self.object_command(FIX, &[]),
+            NextStep::Revert => self.object_command(REVERT, &[]),
+            NextStep::RevertField(path) => self.command_from_quoted(REVERT, &[self.whole_field_flag(path)]),
+            NextStep::Keep(flags, path) => {
+                let field = Vec::from_iter(path.iter().map(|path| self.whole_field_flag(path)));
+                self.command_from_quoted(&format!("{FIX} {flags}"), &field)
+            }
             NextStep::Transfer { from, to, paths } => self.transfer(from, to, paths),
             NextStep::Park { manager, path } => {
                 let words = [quoted(&["--release", manager]), self.field_flag(path), quoted(&["--park", PARKING])];
@@ -102,8 +115,16 @@ impl ReportBuilder<'_> {
     }
 
     fn field_flag(&self, path: &Path) -> String {
-        let word =
-            if self.redactor.hides_part_of_path(path) { HIDDEN_PATH.into() } else { quote(&self.path_text(path)) };
+        self.field_flag_as(path, &self.path_text(path))
+    }
+
+    /// For a command on several objects, in which a short path could mean another field too.
+    pub fn whole_field_flag(&self, path: &Path) -> String {
+        self.field_flag_as(path, &self.whole_path(path))
+    }
+
+    fn field_flag_as(&self, path: &Path, text: &str) -> String {
+        let word = if self.redactor.hides_part_of_path(path) { HIDDEN_PATH.into() } else { quote(text) };
         format!("--field {word}")
     }
 
@@ -118,8 +139,9 @@ impl ReportBuilder<'_> {
         words.extend(self.id.namespace.iter().map(|namespace| quoted(&["-n", namespace])));
         words.extend_from_slice(arguments);
 
-        let config = self.cluster_flags.config.as_ref().filter(|_| program.starts_with(PLUGIN));
-        words.extend(config.map(|file| quote(&format!("--config={file}"))));
+        if program.starts_with(PLUGIN) {
+            words.extend(self.cluster_flags.own_flags());
+        }
 
         self.cluster_flags.command(&format!("{program} {}", words.join(" ")))
     }

@@ -62,6 +62,12 @@ pub enum Note {
         second: Arc<Owner>,
     },
     Missing,
+    /// A Job that its release lists does not exist, and we lack its manifest.
+    JobMayHaveFinished,
+    /// It does not exist, and its release does not show whether it was ever created.
+    MayNeverHaveExisted,
+    /// Its release lists it, and the saved objects have nothing of its kind from its namespace.
+    NotSaved,
     /// An applier of `stringData` writes these keys without owning them.
     MayBeOverwritten(Vec<Path>),
     Idle {
@@ -77,6 +83,8 @@ pub enum Note {
     UnmatchedConflict(ReportedConflict),
     Caveat(Caveat),
     Recreated,
+    /// The object is deleted to be created again, and the creation is refused.
+    LeftDeleted,
     /// The object is deployed in this way, and the plan is for another.
     DeployedOtherwise {
         tool: &'static Tool,
@@ -95,4 +103,10 @@ pub enum Note {
 
     DamagedAuditLines(usize),
     Unverified(NoDryRun),
+}
+
+impl Note {
+    pub fn of_recreation(is_refused: bool) -> Self {
+        if is_refused { Self::LeftDeleted } else { Self::Recreated }
+    }
 }

@@ -130,6 +130,18 @@ impl ReportBuilder<'_> {
                 ),
             ),
             Note::Missing => NoteReport::new(NoteCode::Missing, "This object is declared, but does not exist."),
+            Note::JobMayHaveFinished => NoteReport::new(
+                NoteCode::Missing,
+                "This Job does not exist. It may have removed itself when it finished: -f with its manifest would tell.",
+            ),
+            Note::MayNeverHaveExisted => NoteReport::new(
+                NoteCode::Missing,
+                "This object does not exist. It was deleted, or its release has not created it yet.",
+            ),
+            Note::NotSaved => NoteReport::new(
+                NoteCode::Missing,
+                "The input lacks this object, and any other of its kind beside it. It was deleted, or not saved.",
+            ),
             Note::MayBeOverwritten(paths) => NoteReport::new(
                 NoteCode::StringData,
                 format!(
@@ -170,7 +182,14 @@ impl ReportBuilder<'_> {
                 ),
             ),
             Note::Caveat(caveat) => deployer::on_caveat(caveat),
-            Note::Recreated => NoteReport::new(NoteCode::Recreated, "The object is DELETED and created again."),
+            Note::Recreated => NoteReport::new(
+                NoteCode::Recreated,
+                "The object is DELETED and created again. Whatever it holds that the manifest does not is lost.",
+            ),
+            Note::LeftDeleted => NoteReport::new(
+                NoteCode::LeftDeleted,
+                "The object is DELETED first, and its manifest is then refused. It is lost with all that it holds.",
+            ),
             Note::DeployedOtherwise { tool, method, manager } => deployer::on_other_deployer(tool, *method, manager),
             Note::InputLacks { release, ids } => deployer::on_input_lacks(release, ids),
             Note::NotInInput { release, keep_reason } => deployer::on_not_in_input(release, *keep_reason),
@@ -247,13 +266,17 @@ fn on_failed_read(FailedRead { read, error }: &FailedRead) -> NoteReport {
         SideRead::Version(api_version) => format!("The object was not read as {api_version}"),
         SideRead::Schema => "The server's schema of this kind was not read".into(),
         SideRead::Autoscalers => "An autoscaler may target this object, but none could be looked for".into(),
-        SideRead::Events => "Its events, which may date the scaling, were not read".into(),
+        SideRead::Events => "Its events, which may record a scaling, were not read".into(),
         SideRead::ServedVersions => "The versions in which this kind is served were not read".into(),
         SideRead::ReleaseResource(release) => {
             format!("{release} was not read, so its settings are taken to be the usual ones")
         }
+        SideRead::DeployerSettings(id) => format!("Its deployer's settings in {id} were not read"),
+        SideRead::Inventories(kind) => format!("It names no {kind}, and one that lists it could not be looked for"),
         SideRead::Rollouts => "Its rollouts were not read".into(),
         SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
+        SideRead::Related("Pod") => "The Pods that read it were not looked at".into(),
+        SideRead::Related(kind) => format!("Its {kind}s were not read, so changes to them are left out"),
         SideRead::Workload => "The workload of this Pod was not read".into(),
         SideRead::OriginObject(id) => format!("A value was not followed to {id}"),
         SideRead::OriginKind(kind) => format!("A value may come from a {kind}, but none could be looked for"),

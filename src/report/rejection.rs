@@ -16,6 +16,7 @@ impl ReportBuilder<'_> {
             Rejection::AlreadyExists => {
                 "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
             }
+            Rejection::ForcedServerSide => "the sync option Force=true cannot be used with ServerSideApply=true".into(),
             Rejection::LeftNull(path) => format!(
                 "{} loses all its contents and is left null, which its schema does not allow",
                 self.path_text(path)

@@ -32,6 +32,10 @@ pub enum SideRead {
     ServedVersions,
     /// A Kustomization, HelmRelease or Application.
     ReleaseResource(ReleaseId),
+    /// What a tool applies to all its releases, such as `argocd-cm`.
+    DeployerSettings(Identity),
+    /// All the releases of this kind, one of which may list the object.
+    Inventories(&'static str),
     DryRun,
     /// Its ReplicaSets or ControllerRevisions.
     Rollouts,
@@ -39,6 +43,8 @@ pub enum SideRead {
     Revisions(ReleaseName),
     /// What controls a Pod.
     Workload,
+    /// The objects of this kind that configure a workload, or the Pods that read its configuration.
+    Related(&'static str),
     /// An object that a value comes from, for `why`.
     OriginObject(Identity),
     /// The objects of this kind, one of which a value may come from.
@@ -53,11 +59,13 @@ impl SideRead {
             Self::Version(_) | Self::ServedVersions => Some(RequiredData::ApiVersion),
             Self::Schema => Some(RequiredData::Schema),
             Self::Autoscalers => Some(RequiredData::Autoscalers),
-            Self::ReleaseResource(_) => Some(RequiredData::DeployerSettings),
+            Self::ReleaseResource(_) | Self::DeployerSettings(_) | Self::Inventories(_) => {
+                Some(RequiredData::DeployerSettings)
+            }
             // A plan without one is an estimate, and says so.
             Self::DryRun => None,
             Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
-            Self::OriginObject(_) | Self::OriginKind(_) => None,
+            Self::Related(_) | Self::OriginObject(_) | Self::OriginKind(_) => None,
         }
     }
 }
@@ -72,8 +80,11 @@ pub fn loss(read: &SideRead) -> String {
         SideRead::Events => "events were not read".into(),
         SideRead::ServedVersions => "discovery did not say which versions are served".into(),
         SideRead::ReleaseResource(release) => format!("the {} of an object was not read", release.kind),
+        SideRead::DeployerSettings(id) => format!("the settings in {} were not read", id.name),
+        SideRead::Inventories(kind) => format!("the {kind} of an object was not looked for"),
         SideRead::Rollouts => "a workload's rollouts were not read".into(),
         SideRead::Revisions(_) => "a Helm release's revisions were not read".into(),
+        SideRead::Related(kind) => format!("a workload's {kind}s were not read"),
         SideRead::Workload => "the workload of a Pod was not read".into(),
         SideRead::OriginObject(Identity { kind, .. }) | SideRead::OriginKind(kind) => {
             format!("a value was not followed to a {kind}")
@@ -128,7 +139,9 @@ impl Unchecked {
     fn advice(&self, need: RequiredData) -> String {
         let id = &self.first;
         let mut keys = Vec::new();
-        if self.objects == 1 && self.refusal.is_none() {
+        if need == RequiredData::Objects {
+            keys.push(format!("kind: {}", quoted(&id.kind)));
+        } else if self.objects == 1 && self.refusal.is_none() {
             keys.extend([format!("kind: {}", quoted(&id.kind)), format!("name: {}", quoted(&id.name))]);
         }
         rule_advice(need, keys, id.namespace.as_deref().filter(|_| self.is_in_one_namespace))

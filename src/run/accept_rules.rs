@@ -84,6 +84,9 @@ impl TeamRules {
         target: RuleTarget,
         coverage: DriftCoverage,
     ) -> Option<Notice> {
+        if rule.finding.is_some() && matches!(target, RuleTarget::Drift) {
+            return None;
+        }
         let is_partial = matches!(coverage, DriftCoverage::Partial);
         if let Some(warning) = expired_warning(&self.file, rule.line, &rule.acceptance, self.today) {
             let is_relevant = !is_partial || *outcome != BestOutcome::NoObject;
@@ -153,6 +156,7 @@ pub enum RuleTarget {
 fn unmatched_warning(file: &str, rule: &AcceptRule, target: RuleTarget, near_miss: Option<&str>) -> Notice {
     let among = match target {
         RuleTarget::Drift => "in the objects that were compared",
+        RuleTarget::HandEdits if rule.finding.is_some() => "among the findings",
         RuleTarget::HandEdits => "among the hand edits that scan can see",
     };
     let near_miss = near_miss.map(|explanation| format!(" {explanation}")).unwrap_or_default();

@@ -4,11 +4,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-
 use super::Run;
-use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite};
-use crate::audit::{AuditLog, LogCoverage, WriteFilter, read};
+use crate::audit::read::{self, ReadProgress};
+use crate::audit::write::{LogSpan, LoggedObject, LoggedWrite, WHOLE_COLLECTION};
+use crate::audit::{AuditLog, LogCoverage, WriteFilter, WriteQuery};
 use crate::deployers::helm::{Revision, is_record_name};
 use crate::model::catalog::built_in_resource;
 use crate::model::object::{Identity, Object};
@@ -27,22 +26,24 @@ pub struct AuditIndex {
 }
 
 impl AuditIndex {
-    /// Leaves out the writes from before `since`. It shows its progress, and reports the files that failed. The caller
-    /// reports damaged lines in its notes.
-    pub fn read(logs: &[PathBuf], run: &Run, since: Option<Timestamp>, is_wanted: WriteFilter) -> Self {
+    /// With a `query`, it keeps only the writes that were asked for and those that explain them. It shows its progress,
+    /// and reports the files that failed. The caller reports damaged lines in its notes.
+    pub fn read(logs: &[PathBuf], run: &Run, is_wanted: WriteFilter, query: Option<WriteQuery>) -> Self {
         if logs.is_empty() {
             return Self::default();
         }
 
-        let show_progress = |bytes| run.reporter.progress(Some(Notice::ReadingAuditLog { bytes }));
-        let log = read::read(logs, &|write| Some(write.received) >= since && is_wanted(write), &show_progress);
+        let show_progress = |ReadProgress { bytes, total, is_second_pass }| {
+            run.reporter.progress(Some(Notice::ReadingAuditLog { bytes, total, is_second_pass }));
+        };
+        let log = read::read(logs, is_wanted, query, &show_progress);
         run.reporter.progress(None);
 
         log.failures.iter().for_each(|problem| run.problem(problem.clone()));
         if !log.other_files.is_empty() {
             run.reporter.notice(Notice::NotAuditLogs { files: log.other_files.clone() });
         }
-        Self::of(log, since)
+        Self::of(log)
     }
 
     /// Reads the writes to these objects, and to Helm's records.
@@ -51,40 +52,72 @@ impl AuditIndex {
             return Self::default();
         }
         let index = ObjectIndex::new(objects, run);
-        Self::read(logs, run, None, &|write| index.contains(write.object) || is_record_name(&write.object.name))
+        Self::read(
+            logs,
+            run,
+            &|write| index.position(write.object).is_some() || is_record_name(&write.object.name),
+            None,
+        )
     }
 
     pub fn span(&self) -> Option<LogSpan> {
         self.coverage.as_ref().map(|coverage| coverage.span)
     }
 
-    fn of(log: AuditLog, since: Option<Timestamp>) -> Self {
+    fn of(log: AuditLog) -> Self {
         let mut writes = WritesByName::new();
-        for write in log.writes {
+        for mut write in log.writes {
             let by_namespace = writes.entry(write.object.name.clone()).or_default();
-            by_namespace.entry(namespace_of(&write.object).unwrap_or_default().into()).or_default().push(write);
+            let writes = by_namespace.entry(namespace_of(&write.object).unwrap_or_default().into());
+            // Most objects have one write, and a vector would start with room for four.
+            let writes = writes.or_insert_with(|| Vec::with_capacity(1));
+
+            let previous = writes.iter().rfind(|other| other.object.resource == write.object.resource);
+            let since_previous = previous.map(|other| other.received.as_second()..=write.received.as_second());
+            let between = log.coverage.as_ref().zip(since_previous);
+            write.follows_gap = between.is_some_and(|(coverage, seconds)| !coverage.covers(&seconds));
+            writes.push(write);
         }
-        let span =
-            log.span.map(|span| LogSpan { first: since.map_or(span.first, |from| from.max(span.first)), ..span });
-        let coverage = span.map(|span| LogCoverage::new(span, &log.minutes, log.damaged_lines > 0));
-        Self { writes, coverage, damaged_lines: log.damaged_lines }
+        Self { writes, coverage: log.coverage, damaged_lines: log.damaged_lines }
     }
 
-    /// Oldest first. A saved object can lack its namespace, and is then looked for in all.
+    /// Oldest first. They include the deletions of its namespace and of its collection.
     pub fn writes_to(&self, id: &Identity, run: &Run) -> Vec<&LoggedWrite> {
-        let Some(by_namespace) = self.writes.get(&id.name) else { return Vec::new() };
-        let by_place: Vec<_> = match &id.namespace {
-            Some(namespace) => by_namespace.get(namespace).into_iter().collect(),
-            None => by_namespace.values().collect(),
-        };
-
         let indexed = ObjectIndexEntry::new(id, run);
         let is_named_by_kind = |logged: &LoggedObject| logged.group == id.group() && logged.resource == id.kind;
-        let has_type = |logged: &LoggedObject| indexed.is_of_type(logged) || is_named_by_kind(logged);
+        let has_type = |write: &&LoggedWrite| indexed.is_of_type(&write.object) || is_named_by_kind(&write.object);
 
-        let mut writes: Vec<_> = by_place.into_iter().flatten().filter(|write| has_type(&write.object)).collect();
+        let mut writes: Vec<_> = self.named(&id.name, id.namespace.as_deref()).filter(has_type).collect();
+        if id.name != WHOLE_COLLECTION {
+            let namespace = id.namespace.as_deref().unwrap_or_default();
+            writes.extend(self.named(WHOLE_COLLECTION, Some(namespace)).filter(has_type));
+        }
+        if let Some(namespace) = &id.namespace {
+            writes.extend(self.named(namespace, Some("")).filter(|write| write.is_wide_deletion()));
+        }
+
         writes.sort_by_key(|write| write.received);
         writes
+    }
+
+    /// A saved object can lack its namespace, and is then looked for in all.
+    fn named(&self, name: &str, namespace: Option<&str>) -> impl Iterator<Item = &LoggedWrite> + use<'_> {
+        let by_place: Vec<_> = match (self.writes.get(name), namespace) {
+            (None, _) => Vec::new(),
+            (Some(by_namespace), Some(namespace)) => by_namespace.get(namespace).into_iter().collect(),
+            (Some(by_namespace), None) => by_namespace.values().collect(),
+        };
+        by_place.into_iter().flatten()
+    }
+
+    /// Frees the memory that an object's history took.
+    pub fn forget_parsed_bodies(&mut self, id: &Identity) {
+        let namespace = id.namespace.as_deref().unwrap_or_default();
+        let writes = self.writes.get_mut(&id.name).and_then(|by_namespace| by_namespace.get_mut(namespace));
+        for write in writes.into_iter().flatten() {
+            write.request.forget_parsed();
+            write.response.forget_parsed();
+        }
     }
 
     /// The write that created a Helm revision's record. A reinstalled release reuses record names, so the time must
@@ -106,7 +139,8 @@ impl AuditIndex {
         for write in self.writes.values().flat_map(HashMap::values).flatten() {
             let LoggedObject { group, resource, namespace, name } = &write.object;
             let last = last_writes.entry((namespace, group, resource, name)).or_insert(write);
-            if type_in_body(write).is_some() {
+            if write.subresource.is_none() && write.has_body() && (write.verb != "patch" || write.response.is_logged())
+            {
                 *last = write;
             }
         }
@@ -121,8 +155,7 @@ pub fn changes_object(subresource: Option<&str>) -> bool {
 }
 
 fn namespace_of(logged: &LoggedObject) -> Option<&str> {
-    let is_namespace = logged.group.is_empty() && logged.resource == "namespaces";
-    logged.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !is_namespace)
+    logged.namespace.as_deref().filter(|namespace| !namespace.is_empty() && !logged.is_namespace())
 }
 
 /// The object of a write. If neither the server, our table nor a logged body names its kind, the plural stands in.
@@ -145,8 +178,8 @@ fn identity_of(write: &LoggedWrite, run: &Run) -> Identity {
 
 /// The `apiVersion` and `kind` of the object, if the request or the response holds it.
 fn type_in_body(write: &LoggedWrite) -> Option<(String, String)> {
-    let mut bodies = write.response.iter().chain(&write.request).filter(|_| write.subresource.is_none());
-    let body = bodies.find(|body| body["metadata"]["name"] == *write.object.name)?;
+    let mut bodies = [&write.response, &write.request].into_iter().filter_map(|body| body.parse());
+    let body = bodies.find(|body| write.subresource.is_none() && body["metadata"]["name"] == *write.object.name)?;
     Some((body["apiVersion"].as_str()?.into(), body["kind"].as_str()?.into()))
 }
 
@@ -157,26 +190,29 @@ struct ObjectIndexEntry<'a> {
 }
 
 /// A set of objects, by name and namespace, for picking their writes out of a log.
-struct ObjectIndex<'a>(HashMap<&'a str, HashMap<&'a str, Vec<ObjectIndexEntry<'a>>>>);
+pub struct ObjectIndex<'a>(HashMap<&'a str, ObjectsByNamespace<'a>>);
+
+/// Each object has its position among those that were indexed.
+type ObjectsByNamespace<'a> = HashMap<&'a str, Vec<(usize, ObjectIndexEntry<'a>)>>;
 
 impl<'a> ObjectIndex<'a> {
-    fn new(objects: &'a [Object], run: &Run) -> Self {
+    pub fn new(objects: impl IntoIterator<Item = &'a Object>, run: &Run) -> Self {
         let mut index = HashMap::<_, HashMap<_, Vec<_>>>::new();
-        for Object { id, .. } in objects {
+        for (position, Object { id, .. }) in objects.into_iter().enumerate() {
             let same_name = index.entry(id.name.as_str()).or_default();
-            let indexed = ObjectIndexEntry::new(id, run);
+            let indexed = (position, ObjectIndexEntry::new(id, run));
             same_name.entry(id.namespace.as_deref().unwrap_or_default()).or_default().push(indexed);
         }
         Self(index)
     }
 
     /// An object with no namespace matches in any, because a Namespace is logged as being in itself.
-    fn contains(&self, logged: &LoggedObject) -> bool {
-        let same_name = self.0.get(logged.name.as_str());
+    pub fn position(&self, logged: &LoggedObject) -> Option<usize> {
+        let same_name = self.0.get(logged.name.as_str())?;
         let namespaces = logged.namespace.as_deref().filter(|name| !name.is_empty()).into_iter().chain([""]);
-        let mut candidates = namespaces.filter_map(move |namespace| same_name?.get(namespace)).flatten();
+        let mut candidates = namespaces.filter_map(|namespace| same_name.get(namespace)).flatten();
 
-        candidates.any(|one| one.is_of_type(logged))
+        candidates.find(|(_, one)| one.is_of_type(logged)).map(|(position, _)| *position)
     }
 }
 

@@ -3,6 +3,7 @@
 //! report and the exit code can reflect it.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use super::{Run, autoscaler};
 use crate::config::RequiredData;
 use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
-use crate::deployers::release::ReleaseId;
+use crate::deployers::release::{Listing, ReleaseId};
+use crate::deployers::release_kind::ReleaseKind;
 use crate::deployers::{Detection, DetectionDepth, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{ObjectInVersion, TypedObject};
@@ -27,12 +29,21 @@ use crate::store::{ReadError, ReadResult};
 #[derive(PartialEq, Eq, Hash)]
 struct AutoscalersKey(String);
 
+/// The cache's key for the Events of one reason, in a namespace or in all.
+#[derive(PartialEq, Eq, Hash)]
+struct EventsKey {
+    namespace: Option<String>,
+    reason: &'static str,
+}
+
 /// An object, its manifest, and what has been read about it so far.
 pub struct ObjectContext<'r> {
     pub run: &'r Run,
     pub object: Rc<Object>,
     /// The object's manifest, where the user gave one.
     pub manifest: Option<&'r Object>,
+    /// Stands in for the resource of its release.
+    assumed_resource: Option<Arc<Object>>,
     initial_detection: OnceCell<Detection>,
     full_detection: OnceCell<Detection>,
     /// The server's schema for the object, if anything has asked for it.
@@ -51,6 +62,7 @@ impl<'r> ObjectContext<'r> {
             run,
             object: run.classified(object).into(),
             manifest,
+            assumed_resource: None,
             initial_detection: OnceCell::new(),
             full_detection: OnceCell::new(),
             own_schema: OnceCell::new(),
@@ -58,6 +70,11 @@ impl<'r> ObjectContext<'r> {
             required_needs: RefCell::default(),
             acceptance_notes: RefCell::default(),
         }
+    }
+
+    /// The context as if an Application, Kustomization or HelmRelease had been changed to `resource`.
+    pub fn assuming(self, resource: Object) -> Self {
+        Self { assumed_resource: Some(resource.into()), ..self }
     }
 
     /// A new context, with the object as it is now.
@@ -95,6 +112,11 @@ impl<'r> ObjectContext<'r> {
             .get_or_init(|| Detection::of(&self.object, self.manifest, self, DetectionDepth::Baseline))
     }
 
+    /// The full detection if that has been made, and else the initial one.
+    pub fn detection_so_far(&self) -> &Detection {
+        self.full_detection.get().unwrap_or_else(|| self.initial_detection())
+    }
+
     /// Records the read if it was forbidden or failed. Every side read must pass through here.
     pub fn track_read<T>(&self, read: impl FnOnce() -> SideRead, result: ReadResult<T>) -> ReadResult<T> {
         if let Err(error @ (ReadError::Forbidden(_) | ReadError::Failed(_))) = &result {
@@ -128,6 +150,11 @@ impl<'r> ObjectContext<'r> {
         self.failed_reads.borrow().iter().any(|failed| failed.read == *read)
     }
 
+    /// For a command that can do without that read, and says so in a note of its own.
+    pub fn forget_failed_read(&self, read: &SideRead) {
+        self.failed_reads.borrow_mut().retain(|failed| failed.read != *read);
+    }
+
     /// Whether any read for `need` was forbidden or failed.
     pub fn has_failed_read_of(&self, need: RequiredData) -> bool {
         self.failed_reads.borrow().iter().any(|failed| failed.read.need() == Some(need))
@@ -151,6 +178,12 @@ impl<'r> ObjectContext<'r> {
     /// For an object that gets no report: what could not be read to explain it does not matter.
     pub fn ignore_forbidden_reads(&self) {
         self.failed_reads.borrow_mut().retain(|failed| !matches!(failed.error, ReadError::Forbidden(_)));
+    }
+
+    /// For reads that were made only in case they matter.
+    pub fn ignore_forbidden_reads_of(&self, need: RequiredData) {
+        let is_forbidden = |failed: &FailedRead| matches!(failed.error, ReadError::Forbidden(_));
+        self.failed_reads.borrow_mut().retain(|failed| !is_forbidden(failed) || failed.read.need() != Some(need));
     }
 
     /// The failed reads to report now. Forbidden ones that the verdict depends on are reported at the end of the run.
@@ -217,11 +250,25 @@ impl<'r> ObjectContext<'r> {
         autoscalers.iter().find(|one| autoscaler::targets(one, &self.object.id)).cloned().ok_or(ReadError::Absent)
     }
 
-    pub fn events(&self) -> ReadResult<Vec<Object>> {
-        let uid = self.object.metadata("uid").ok_or(ReadError::Unavailable)?;
-        let fields = format!("involvedObject.uid={uid}");
-        let query = Query { namespace: self.object.id.namespace.clone(), fields, ..Query::default() };
-        self.track_read(|| SideRead::Events, self.run.store.list("v1", "Event", &query))
+    /// The Events with this reason about an object of this namespace. One list serves all the objects of a run.
+    pub fn events_about(&self, subject: &Object, reason: &'static str) -> ReadResult<Vec<Object>> {
+        let uid = subject.metadata("uid").ok_or(ReadError::Unavailable)?;
+        let list_in = |namespace: Option<String>| {
+            let query = Query { namespace: namespace.clone(), fields: format!("reason={reason}"), ..Query::default() };
+            let list = || self.run.store.list("v1", "Event", &query).map(by_subject).map(Arc::new);
+            self.run.store.cache().get(EventsKey { namespace, reason }, list)
+        };
+
+        let events = self.track_read(|| SideRead::Events, self.list_in_widest_scope(list_in))?;
+        Ok(events.get(uid).cloned().unwrap_or_default())
+    }
+
+    /// A run about all namespaces lists them all at once. If that is forbidden, it lists the object's own.
+    pub fn list_in_widest_scope<T>(&self, list_in: impl Fn(Option<String>) -> ReadResult<T>) -> ReadResult<T> {
+        match self.run.selection.all_namespaces.then(|| list_in(None)) {
+            None | Some(Err(ReadError::Forbidden(_))) => list_in(self.object.id.namespace.clone()),
+            Some(everywhere) => everywhere,
+        }
     }
 
     pub fn schema(&self, api_version: &str) -> ReadResult<Type<'static>> {
@@ -233,9 +280,20 @@ impl<'r> ObjectContext<'r> {
     }
 }
 
+/// Events by the UID of the object that they are about.
+fn by_subject(events: Vec<Object>) -> HashMap<String, Vec<Object>> {
+    let mut by_subject = HashMap::<_, Vec<_>>::new();
+    for event in events {
+        if let Some(uid) = event.body["involvedObject"]["uid"].as_str() {
+            by_subject.entry(uid.to_string()).or_default().push(event);
+        }
+    }
+    by_subject
+}
+
 impl RelatedObjects for ObjectContext<'_> {
     fn detection(&self) -> &Detection {
-        if !self.initial_detection().has_unread_settings() {
+        if !self.initial_detection().has_unread_settings(&self.object, self) {
             return self.initial_detection();
         }
         self.full_detection.get_or_init(|| Detection::of(&self.object, self.manifest, self, DetectionDepth::Settings))
@@ -251,11 +309,32 @@ impl RelatedObjects for ObjectContext<'_> {
 }
 
 impl ReleaseReader for ObjectContext<'_> {
+    fn listings(&self, id: &Identity) -> Vec<Listing> {
+        self.run.listings.of(id)
+    }
+
     fn helm_revisions(&self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.track_read(|| SideRead::Release(name.clone()), self.run.helm_storage().current_revisions(name))
     }
 
     fn resource(&self, id: &ReleaseId) -> ReadResult<Arc<Object>> {
-        self.track_read(|| SideRead::ReleaseResource(id.clone()), resources::read(id, &*self.run.store))
+        let read = self.track_read(|| SideRead::ReleaseResource(id.clone()), resources::read(id, &*self.run.store))?;
+        Ok(self.assumed_resource.clone().filter(|assumed| assumed.id == read.id).unwrap_or(read))
+    }
+
+    fn settings(&self, id: &Identity) -> ReadResult<Arc<Object>> {
+        self.track_read(|| SideRead::DeployerSettings(id.clone()), resources::read_settings(id, &*self.run.store))
+    }
+
+    /// Most users may not list the releases, and that matters only to an object which the tool has written.
+    fn release_that_lists(&self, kind: &'static ReleaseKind, object: &Object) -> ReadResult<ReleaseId> {
+        // A search of saved objects reads them all again, and would hold up every object of a pipe until its end.
+        if self.run.is_offline() && !kind.has_written(object) && self.listings(&object.id).is_empty() {
+            return Err(ReadError::Unavailable);
+        }
+        match self.run.release_that_lists(kind, &object.id) {
+            Err(ReadError::Forbidden(_)) if !kind.has_written(object) => Err(ReadError::Unavailable),
+            found => self.track_read(|| SideRead::Inventories(kind.title()), found),
+        }
     }
 }

@@ -3,12 +3,16 @@
 
 use std::cell::RefCell;
 
+use serde_json::Value;
+
 use super::context::ObjectContext;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
 use crate::apply::rejection::ServerRejection;
 use crate::apply::server_side::ReportedConflict;
+use crate::model::edit;
 use crate::model::object::Identity;
 use crate::model::patch::Patch;
+use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::report::note::Note;
 use crate::report::unread::SideRead;
@@ -18,6 +22,8 @@ use crate::store::cluster::{ErrorResponse, RequestError};
 /// A manifest that does not fit the schema, or an entry in a dead version, is answered with 500 and these words.
 const INVALID_REQUEST_MESSAGES: [&str; 4] =
     ["typed patch object", "invalid group/version", "to typed", "denied the request"];
+
+const NAME_OF_COPY: &str = "kubectl-owners-dry-run";
 
 /// A [`DryRunner`] that asks the API server, and collects its warnings.
 pub struct ServerDryRunner<'a> {
@@ -94,6 +100,34 @@ impl DryRunner for ServerDryRunner<'_> {
         };
         reply.map_err(|error| Problem::from(error).about(format!("the dry run of {} failed", self.id)))
     }
+
+    fn dry_run_copy(&self, manifest: &Value, manager: &str) -> Result<DryRunReply, Problem> {
+        let id = Identity { name: NAME_OF_COPY.into(), ..self.id.clone() };
+        let mut copy = manifest.clone();
+        edit::put(&mut copy, &Path::of(&["metadata", "name"]), Some(NAME_OF_COPY.into()));
+
+        let Ok(dry_run) = self.context.run.store.dry_run(&id, &Patch::Apply { manifest: &copy, manager, force: true })
+        else {
+            return Ok(DryRunReply::NoDryRun(NoDryRun::Offline));
+        };
+        match dry_run.result {
+            Ok(object) => Ok(DryRunReply::Accepted(object.into())),
+            Err(RequestError::Refused(mut response)) if response.code == 422 => {
+                // The name is not the real one, and the real object still holds its address and ports.
+                response.causes.retain(|cause| cause.field != "metadata.name" && !cause.message.contains("allocated"));
+                if response.causes.is_empty() {
+                    return Ok(DryRunReply::NoDryRun(NoDryRun::OnlyByCreating));
+                }
+                response.message = response.message.replace(NAME_OF_COPY, &self.id.name);
+                Ok(DryRunReply::Invalid(rejection(response)))
+            }
+            // A quota or a role may refuse a second object, and not the one that replaces the first.
+            Err(RequestError::Refused(response)) if is_invalid_request(&response) => {
+                Ok(DryRunReply::NoDryRun(NoDryRun::OnlyByCreating))
+            }
+            Err(error) => Err(Problem::from(error).about(format!("the dry run of {} failed", self.id))),
+        }
+    }
 }
 
 fn is_invalid_request(response: &ErrorResponse) -> bool {
@@ -104,6 +138,7 @@ fn is_invalid_request(response: &ErrorResponse) -> bool {
 
 fn rejection(response: ErrorResponse) -> ServerRejection {
     ServerRejection {
+        code: response.code,
         message: response.message,
         fields: response.causes.into_iter().map(|cause| cause.field).collect(),
     }

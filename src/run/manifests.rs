@@ -8,6 +8,7 @@ use super::Run;
 use super::reporter::ObjectResults;
 use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
+use crate::deployers::release::next_deploy::InputObject;
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -50,6 +51,10 @@ impl ManifestAndLive {
         self.manifest.id.namespace.as_deref()
     }
 
+    pub fn as_input(&self) -> InputObject<'_> {
+        InputObject { manifest: &self.manifest, live: self.live.as_ref() }
+    }
+
     pub fn is_hook(&self) -> bool {
         Hook::is_declared_by(&self.manifest.body)
     }
@@ -60,6 +65,13 @@ impl<'r> Manifests<'r> {
         let labels = run.selection.label_selector()?;
         let (mut objects, mut problems) = read_files(run);
         let is_complete = problems.is_empty();
+
+        // The store takes it off again where the kind has no namespaces.
+        if let Some(namespace) = run.namespace_of_named_release()? {
+            let without_namespace = objects.iter_mut().filter(|manifest| manifest.id.namespace.is_none());
+            without_namespace.for_each(|manifest| manifest.set_namespace(Some(&namespace)));
+        }
+
         let declared = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
@@ -90,8 +102,33 @@ impl<'r> Manifests<'r> {
         self.objects.is_empty()
     }
 
+    /// Takes out the manifests that can have no live object, and would otherwise be errors: those of a kind that
+    /// neither the server nor the input has, and hooks that leave their name to be generated.
+    pub fn take_unpairable(&mut self) -> Vec<Object> {
+        let objects = std::mem::take(&mut self.objects);
+        let is_unpairable = |Object { id, body, .. }: &Object| {
+            (id.name.is_empty() && Hook::is_declared_by(body)) || !(self.defines_kind_of(id) || self.run.is_served(id))
+        };
+        let (unpairable, others) = objects.into_iter().partition(is_unpairable);
+        self.objects = others;
+        unpairable
+    }
+
+    /// Whether the input has the CRD of an object's kind.
+    pub fn defines_kind_of(&self, id: &Identity) -> bool {
+        self.new_kinds.contains_key(&(id.group().into(), id.kind.clone()))
+    }
+
+    /// Takes a namespace as one that the input declares, because the deployer creates it.
+    pub fn expect_namespace(&mut self, name: String) {
+        self.namespaces.insert(name);
+    }
+
     /// Finds every live object now, for work on one manifest that depends on the others.
     pub fn pair_all(&mut self) -> Result<(), Problem> {
+        if !self.pairs.is_empty() {
+            return Ok(());
+        }
         let mut pairs = Vec::new();
         pipeline::run(
             Concurrency::requests(self.objects.len()),
@@ -113,6 +150,10 @@ impl<'r> Manifests<'r> {
 
     pub fn has_hooks(&self) -> bool {
         self.objects.iter().any(|manifest| Hook::is_declared_by(&manifest.body))
+    }
+
+    pub fn has_files_of_crds_folder(&self) -> bool {
+        self.objects.iter().any(|manifest| manifest.chart_file.as_ref().is_some_and(|file| file.is_in_crds))
     }
 
     /// Leaves these out of [`Self::for_each`], once they have been paired.

@@ -1,9 +1,9 @@
 //! One run of a command: what all commands need between their flags and their analysis.
 //!
 //! [`Run`] holds the store, the team's rules and the [`Reporter`] that prints. It takes a command through the selected
-//! objects (`objects.rs`), whole kinds (`kinds.rs`) or manifests (`manifests.rs`). Each object gets an
-//! [`ObjectContext`](context::ObjectContext), which makes the side reads that explain it. Nothing here knows about the
-//! argument parser or the terminal.
+//! objects (`objects.rs`), whole kinds (`kinds.rs`), manifests (`manifests.rs`) or the objects of releases
+//! (`release_objects.rs`). Each object gets an [`ObjectContext`](context::ObjectContext), which makes the side reads
+//! that explain it. Nothing here knows about the argument parser or the terminal.
 
 pub mod accept_rules;
 pub mod audit_logs;
@@ -11,13 +11,18 @@ pub mod autoscaler;
 pub mod context;
 pub mod dry_run;
 pub mod filter;
+mod inventories;
 pub mod kinds;
+pub mod listings;
 pub mod manifests;
 #[cfg(any(test, fuzzing))]
 pub mod no_side_reads;
 pub mod objects;
 pub mod related_objects;
+pub mod release_objects;
+pub mod releases;
 mod reporter;
+pub mod rollback;
 pub mod siblings;
 pub mod verdict;
 
@@ -29,11 +34,13 @@ use jiff::civil::Date;
 use serde_json::Value;
 
 use self::accept_rules::{DriftCoverage, RuleTarget, TeamRules};
+use self::listings::Listings;
 pub use self::reporter::{ObjectResults, PendingReport, Reporter};
 use self::verdict::UnseenLog;
 pub use self::verdict::Verdict;
 use crate::config::{ClassRule, Config, parse, reclassify};
 use crate::deployers::helm;
+use crate::model::Named;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::PathStyle;
@@ -92,6 +99,7 @@ pub struct Run {
     reported_reads: Mutex<HashSet<String>>,
     pub rules: TeamRules,
     pub unseen: UnseenLog,
+    pub listings: Listings,
     classes: Vec<ClassRule>,
 }
 
@@ -112,6 +120,11 @@ impl Run {
             cluster_flags.config = Some(command_line::absolute(path));
         }
 
+        for ClassRule { managers, declared } in &options.classes {
+            let rules = managers.patterns().into_iter().map(|glob| format!("{glob}={}", declared.class.name()));
+            cluster_flags.classes.extend(rules);
+        }
+
         let RunOptions { classes, secrets, path_style, today, config: file, .. } = options;
         let file = file.map(|file| file.path().display().to_string()).unwrap_or_default();
         Ok(Self {
@@ -125,6 +138,7 @@ impl Run {
             unseen: UnseenLog::new(file.clone(), config.accept_unseen, today),
             rules: TeamRules::new(file, config.accept, today),
             reported_reads: Mutex::default(),
+            listings: Listings::default(),
         })
     }
 

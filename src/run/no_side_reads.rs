@@ -53,4 +53,8 @@ impl DryRunner for NoSideReads {
     fn dry_run(&self, _: &Patch) -> Result<DryRunReply, Problem> {
         Ok(DryRunReply::NoDryRun(NoDryRun::Offline))
     }
+
+    fn dry_run_copy(&self, _: &serde_json::Value, _: &str) -> Result<DryRunReply, Problem> {
+        Ok(DryRunReply::NoDryRun(NoDryRun::Offline))
+    }
 }

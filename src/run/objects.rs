@@ -33,6 +33,9 @@ impl Run {
         if !self.selection.manifests.is_empty() {
             return Manifests::read(self)?.for_each_live(&|live, _| work(live));
         }
+        if let Some(release) = self.named_release()? {
+            return self.for_each_existing(&*release, work);
+        }
 
         let load = |pending: PendingObjects| {
             let mut results = ObjectResults::default();

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
-use crate::output::report::{Report, Summary};
+use crate::output::report::{ReleaseReport, Report, Summary};
 use crate::report::unread::FailedRead;
 
 /// Prints a report that has been rendered. It breaks once standard output is closed.
@@ -17,6 +17,12 @@ pub trait Reporter: Send + Sync {
 
     /// Names the kubeconfig context that all reports come from.
     fn set_context(&self, context: &str);
+
+    /// Prints a heading, and under it the reports that were held back for this group.
+    fn print_group(&self, group: &str, heading: &dyn Summary) -> ControlFlow<()>;
+
+    /// Adds an item to the JSON document's `releases`.
+    fn add_release(&self, release: ReleaseReport);
 
     fn set_summary(&self, summary: Box<dyn Summary>);
 

@@ -9,7 +9,10 @@ use super::context::ObjectContext;
 use super::manifests::{ManifestAndLive, Manifests};
 use crate::deployers::hook::{Hook, ReleaseAction};
 use crate::deployers::release::ReleaseId;
-use crate::deployers::{AnyDeployer, ClientOptions, DEFAULT_CLIENT, Detection, DetectionDepth, Tool, likely_tool};
+use crate::deployers::{
+    AnyDeployer, ClientOptions, DEFAULT_CLIENT, Detection, DetectionDepth, IdleReason, Tool, likely_tool,
+};
+use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::store::selection::ManifestSource;
@@ -157,6 +160,24 @@ pub fn skip_hooks(run: &Run, manifests: &mut Manifests) -> Result<(), Problem> {
         run.reporter.final_notice(Notice::HooksNotCompared(hooks));
     }
     Ok(())
+}
+
+/// The manifests from a chart's `crds/` that have no object, and that the next deploy of their release does not create.
+pub fn uncreated_crds(run: &Run, manifests: &mut Manifests) -> Result<HashSet<Identity>, Problem> {
+    if !manifests.has_files_of_crds_folder() {
+        return Ok(HashSet::new());
+    }
+    manifests.pair_all()?;
+
+    let of_siblings = || Siblings::new(run, manifests).release_in(None).map(|id| run.release(id));
+    let Some(release) = run.named_release()?.or_else(of_siblings) else { return Ok(HashSet::new()) };
+
+    let is_left_out = |pair: &&ManifestAndLive| {
+        let deployer = release.deployer(pair.as_input(), &ClientOptions::default(), run);
+        deployer.idle_reason(&pair.manifest.body, None) == Some(IdleReason::InCrdsFolder)
+    };
+    let missing = manifests.pairs().filter(|pair| pair.live.is_none());
+    Ok(missing.filter(is_left_out).map(|pair| pair.manifest.id.clone()).collect())
 }
 
 /// How all of them are deployed, if they agree. The result has no release if they are in several. If any has a release,

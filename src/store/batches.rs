@@ -20,7 +20,7 @@ const MAX_NAMESPACES: usize = 8;
 
 /// What a list says about one object.
 pub enum PrefetchResult {
-    Found(Result<Object, Problem>),
+    Found(Box<Result<Object, Problem>>),
     Absent,
     Unknown,
 }
@@ -150,7 +150,7 @@ impl Batch {
 
     fn find(&self, name: &NamespacedName) -> PrefetchResult {
         match self.items.get(name) {
-            Some(item) => PrefetchResult::Found(item.parse()),
+            Some(item) => PrefetchResult::Found(item.parse().into()),
             None if self.is_complete && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)) => {
                 PrefetchResult::Absent
             }

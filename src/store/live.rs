@@ -53,6 +53,14 @@ impl LiveStore {
         resource.ok_or_else(|| self.unserved_error(|version| version == api_version))
     }
 
+    /// The object's kind in its own API version, or in the best one if that is no longer served.
+    fn nearest_resource(&self, id: &Identity) -> ReadResult<Resource> {
+        match self.resource(&id.api_version, &id.kind) {
+            Err(ReadError::Unavailable) => self.resource(&self.version_of(id.group(), &id.kind)?, &id.kind),
+            resource => resource,
+        }
+    }
+
     /// The error for a type that discovery lacks. It is a failure if the type's API did not answer discovery.
     fn unserved_error(&self, is_its_api: impl Fn(&str) -> bool) -> ReadError {
         match self.cluster.catalog().map(|catalog| catalog.unavailable.iter().find(|api| is_its_api(api)).cloned()) {
@@ -224,7 +232,7 @@ impl Store for LiveStore {
 
         let Some(resource) = resource else { return Ok(None) };
         match batches::find_prefetched(&self.cache, &resource, &manifest.id) {
-            PrefetchResult::Found(live) => return live.map(Some),
+            PrefetchResult::Found(live) => return (*live).map(Some),
             PrefetchResult::Absent => return Ok(None),
             PrefetchResult::Unknown => {}
         }
@@ -239,8 +247,38 @@ impl Store for LiveStore {
         }
     }
 
+    fn prefetch_listed(&self, ids: &[Identity]) -> Result<(), Problem> {
+        self.manifest_count.fetch_add(ids.len(), Ordering::Relaxed);
+        let objects = ids.iter().filter_map(|id| Some((self.nearest_resource(id).ok()?, id.clone())));
+        batches::prefetch(&self.cluster, &self.cache, objects.collect())
+    }
+
+    /// The objects of a kind are deleted with its CustomResourceDefinition.
+    fn get_listed(&self, id: &mut Identity) -> ReadResult<Object> {
+        let resource = match self.nearest_resource(id) {
+            Err(ReadError::Unavailable) => return Err(ReadError::Absent),
+            resource => resource?,
+        };
+        id.api_version.clone_from(&resource.api_version);
+        id.namespace.take_if(|_| !resource.namespaced);
+
+        match batches::find_prefetched(&self.cache, &resource, id) {
+            PrefetchResult::Found(object) => (*object).map_err(ReadError::Failed),
+            PrefetchResult::Absent => Err(ReadError::Absent),
+            PrefetchResult::Unknown => match self.get(id) {
+                // The cached discovery was stale, and has now been replaced.
+                Err(ReadError::Unavailable) if self.nearest_resource(id) != Ok(resource) => self.get_listed(id),
+                object => object,
+            },
+        }
+    }
+
     fn get(&self, id: &Identity) -> ReadResult<Object> {
         let resource = self.resource(&id.api_version, &id.kind)?;
+        // An Application with no destination namespace lists such objects.
+        if resource.namespaced && id.namespace.is_none() {
+            return Err(ReadError::Absent);
+        }
         match self.cluster.get(&resource, id.namespace.as_deref(), &id.name) {
             Ok(object) => Ok(object),
             Err(error) if error.is_missing_object() => Err(ReadError::Absent),
@@ -262,7 +300,7 @@ impl Store for LiveStore {
         let batch_size = (!self.selection.takes_whole_kinds()).then_some(named);
 
         match batches::find_on_demand(&self.cluster, &self.cache, &resource, id, namespace, batch_size) {
-            PrefetchResult::Found(object) => object.map_err(ReadError::Failed),
+            PrefetchResult::Found(object) => (*object).map_err(ReadError::Failed),
             PrefetchResult::Absent => Err(ReadError::Absent),
             PrefetchResult::Unknown => self.get(id),
         }

@@ -52,6 +52,14 @@ pub trait Store: Send + Sync {
     /// The live object of a manifest. It also sets the manifest's namespace to the one that it would be applied in.
     fn live_object_of(&self, manifest: &mut Object, new_kinds: &NewKinds) -> Result<Option<Object>, Problem>;
 
+    /// Prepares for [`Self::get_listed`].
+    fn prefetch_listed(&self, _ids: &[Identity]) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// An object that a release lists. It changes `id` to the API version and the scope that the store has for its kind.
+    fn get_listed(&self, id: &mut Identity) -> ReadResult<Object>;
+
     /// An object as it is now, in the API version that `id` names.
     fn get(&self, id: &Identity) -> ReadResult<Object>;
 

@@ -2,7 +2,7 @@
 //!
 //! The selected objects are streamed, and not kept. A side read costs one more pass over the files for each kind. Files
 //! may lack what the cluster had, so a side read that finds nothing is [`ReadError::Unavailable`], never
-//! [`ReadError::Absent`] or an empty list.
+//! [`ReadError::Absent`] or an empty list. The one exception is an object that a release lists.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
@@ -140,6 +140,16 @@ impl Store for FileStore {
             manifest.set_namespace(live.id.namespace.as_deref());
         }
         Ok(live.cloned())
+    }
+
+    /// Files show that an object is gone only if they have others of its kind from its namespace.
+    fn get_listed(&self, id: &mut Identity) -> ReadResult<Object> {
+        let filter = IndexFilter { group: id.group().into(), kind: id.kind.clone(), api_version: None, label: None };
+        let index = self.index(filter)?;
+        id.namespace.take_if(|_| index.contains_key(&None) && index.len() == 1);
+
+        let by_name = index.get(&id.namespace).ok_or(ReadError::Unavailable)?;
+        by_name.get(&id.name).cloned().ok_or(ReadError::Absent)
     }
 
     fn get(&self, id: &Identity) -> ReadResult<Object> {

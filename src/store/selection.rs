@@ -1,7 +1,7 @@
 //! Which objects a run is about: the types, names, namespace, selectors and files that the user gave.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::model::catalog::term_matches;
 use crate::model::labels::LabelSelector;
@@ -33,6 +33,20 @@ impl fmt::Display for Target {
     }
 }
 
+/// The release that `--for` names.
+#[derive(Clone)]
+pub struct ReleaseTarget {
+    /// The usual name of its kind.
+    pub kind: &'static str,
+    pub name: String,
+}
+
+impl fmt::Display for ReleaseTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
 /// The manifests of `-f` or `-k`.
 #[derive(Clone)]
 pub enum ManifestSource {
@@ -52,6 +66,12 @@ impl ManifestSource {
         matches!(self, Self::Files(files) if files.is_empty())
     }
 
+    /// Whether another command can read the same manifests, as it cannot those from a pipe.
+    pub fn can_be_read_again(&self) -> bool {
+        let is_on_disk = |path: &PathBuf| (path.is_file() || path.is_dir()) && !path.starts_with("/dev");
+        self.files().iter().all(|path| path.as_os_str() != "-" && is_on_disk(path))
+    }
+
     pub fn files(&self) -> &[PathBuf] {
         match self {
             Self::Files(files) => files,
@@ -66,6 +86,8 @@ pub struct Selection {
     pub targets: Vec<Target>,
     /// Every kind is selected, and `targets` is empty.
     pub all_kinds: bool,
+    /// Its objects are selected, in any namespace. `namespace` is then where it is kept.
+    pub release: Option<ReleaseTarget>,
     /// The value of `-n`. The context's namespace is not filled in.
     pub namespace: Option<String>,
     pub all_namespaces: bool,
@@ -84,7 +106,7 @@ impl Selection {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.targets.is_empty() && self.manifests.is_empty() && self.saved.is_empty()
+        self.targets.is_empty() && self.manifests.is_empty() && self.saved.is_empty() && self.release.is_none()
     }
 
     pub fn names_objects(&self) -> bool {
@@ -93,11 +115,25 @@ impl Selection {
 
     /// Whether every object of the kinds is selected. Side reads are then cheaper as lists than as gets.
     pub fn takes_whole_kinds(&self) -> bool {
-        !self.names_objects() && self.manifests.is_empty() && self.labels.is_none()
+        !self.names_objects() && self.manifests.is_empty() && self.labels.is_none() && self.release.is_none()
     }
 
     pub fn is_one_object(&self) -> bool {
         matches!(self.targets[..], [Target { name: Some(_), .. }])
+    }
+
+    /// The arguments that select the same manifests, for kubectl or for us. They are not quoted.
+    pub fn manifest_arguments(&self, spell: fn(&Path) -> String) -> Vec<String> {
+        let mut arguments = match &self.manifests {
+            ManifestSource::Files(files) => files.iter().flat_map(|file| ["-f".into(), spell(file)]).collect(),
+            ManifestSource::Kustomization(folder) => vec!["-k".into(), spell(folder)],
+        };
+
+        arguments.extend(self.recursive.then(|| "-R".into()));
+        for (flag, value) in [("-l", &self.labels), ("-n", &self.namespace)] {
+            arguments.extend(value.iter().flat_map(|value| [flag.into(), value.clone()]));
+        }
+        arguments
     }
 
     /// The selector of `-l`, for objects in files. In a cluster the server applies it.
@@ -105,10 +141,11 @@ impl Selection {
         LabelSelector::parse(self.labels.as_deref().unwrap_or_default())
     }
 
-    /// As in kubectl, a manifest's own namespace holds, and `-n` must not contradict it.
+    /// As in kubectl, a manifest's own namespace holds, and `-n` must not contradict it. A release may have objects in
+    /// any namespace.
     pub fn namespace_for(&self, manifest: &Identity) -> Result<Option<String>, Problem> {
         match (&manifest.namespace, &self.namespace) {
-            (Some(own), Some(flag)) if own != flag => {
+            (Some(own), Some(flag)) if own != flag && self.release.is_none() => {
                 Err(Problem::new(format!("its namespace \"{own}\" does not match -n {flag}")).hint("leave -n out"))
             }
             (own, flag) => Ok(own.clone().or(flag.clone())),

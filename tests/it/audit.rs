@@ -92,11 +92,14 @@ fn aks_row_of_strings(event: &Value) -> Value {
     aks_row(event).as_object().unwrap().iter().map(|(column, value)| (column, cell(value))).collect()
 }
 
-fn aks_tables(events: &[Value]) -> Value {
-    let rows: Vec<_> = events.iter().map(aks_row_of_strings).collect();
+fn aks_tables(rows: Vec<Value>) -> Value {
     let columns: Vec<_> = rows[0].as_object().unwrap().keys().map(|name| json!({"name": name})).collect();
     let cells: Vec<Vec<_>> = rows.iter().map(|row| row.as_object().unwrap().values().collect()).collect();
     json!({"tables": [{"name": "PrimaryResult", "columns": columns, "rows": cells}]})
+}
+
+fn diagnostics_row(event: &Value) -> Value {
+    json!({"Category": "kube-audit", "TimeGenerated": event["stageTimestamp"], "log_s": event.to_string()})
 }
 
 fn gke_entry(event: &Value) -> Value {
@@ -131,7 +134,9 @@ fn forms(events: &[Value]) -> Vec<(&'static str, Vec<Value>)> {
         ("event hub", vec![json!({"records": each(aks_record)})]),
         ("aks rows", each(aks_row)),
         ("aks rows of strings", vec![each(aks_row_of_strings).into()]),
-        ("aks tables", vec![aks_tables(events)]),
+        ("aks tables", vec![aks_tables(each(aks_row_of_strings))]),
+        ("diagnostics rows", vec![each(diagnostics_row).into(), json!({"Category": "guard", "log_s": "{I0301"})]),
+        ("diagnostics tables", vec![aks_tables(each(diagnostics_row))]),
         ("gke lines", each(gke_entry)),
         ("gke array", vec![each(gke_entry).into()]),
         ("gke page", vec![json!({"entries": each(gke_entry)})]),
@@ -160,6 +165,11 @@ fn every_form_names_the_same_users_in_any_layout() {
 
     let from_nodes: String = events().iter().map(|event| format!("ip-10-0-1-2.internal {event}\n")).collect();
     assert_names_alice_and_bob(&home, "node-logs", &from_nodes);
+
+    // An export to S3 is in no order, and can have the lines of other programs.
+    let exported: String = events().iter().rev().map(|event| format!("2026-03-01T10:00:31.772Z {event}\n")).collect();
+    assert_names_alice_and_bob(&home, "s3", exported.trim_end());
+    assert_names_alice_and_bob(&home, "s3", &format!("2026-03-01T10:00:00.000Z level=info msg=granted\n{exported}"));
     assert_names_alice_and_bob(&home, "gke yaml", &format!("# saved\n{}", gke_yaml(&events())));
 }
 
@@ -217,6 +227,7 @@ fn what_was_cut_short_is_counted_and_other_programs_lines_are_not() {
     let logs = [
         json!({"events": messages}).to_string(),
         format!("{}\n{list}\n", &list[..100]),
+        format!("2026-03-01T10:00:20.000Z {cut}\n{list}\n"),
         list.strip_suffix("]}").unwrap().into(),
         format!("{yaml}{}", &yaml[..yaml.find("resource:").unwrap()]),
     ];

@@ -92,9 +92,9 @@ fn large_log(workspace: &Workspace) -> Result<Figures> {
 }
 
 /// With a level and an id, and with the keys in the API server's order.
-fn as_the_server_writes(event: &Value) -> String {
+pub fn as_the_server_writes(event: &Value) -> String {
     const KEYS: &str = "kind apiVersion level auditID stage requestURI verb user userAgent objectRef responseStatus \
-                        requestObject requestReceivedTimestamp stageTimestamp annotations";
+                        requestObject responseObject requestReceivedTimestamp stageTimestamp annotations";
     let mut event = event.clone();
     event["level"] = "Request".into();
     event["auditID"] = "7f1c2a54-0b1e-4c7d-9a36-5d2f8e4b6c10".into();

@@ -1,5 +1,6 @@
 //! A module for each table.
 
+pub mod audit;
 pub mod growth;
 pub mod history;
 pub mod memory;

@@ -19,8 +19,9 @@ pub fn measure(workspace: &Workspace, report: &mut Report) -> Result<()> {
     let far_server = format!("--server https://127.0.0.1:{}", delay::start(server_port)?);
 
     report.start_table(&["Work", "Ours", "kubectl", "Ratio", "Target", "Requests", "Target"]);
-    let rows: [(&str, Prepare); 4] = [
+    let rows: [(&str, Prepare); 5] = [
         ("Far: `drift` of 200 objects in 20 Helm releases", helm_releases),
+        ("Far: `drift --for` a Helm release of 100 objects", one_release),
         ("Far: `drift -f` of 200 manifests of 3 kinds", drift_of_manifests),
         ("Far: `plan -f` of 200 manifests", plan_of_manifests),
         ("Far: `drift` of 200 objects applied in another version", another_version),
@@ -110,6 +111,20 @@ fn helm_releases(workspace: &Workspace) -> Result<Race> {
     let ours = Job::owners("drift cm -n charts -o json", clean_against("helm"), releases * 10);
     let baseline = kubectl_get("cm,secret -n charts", releases * 11);
     Ok(Race { ours, baseline, most_ratio: 1.0, most_requests: Some(4) })
+}
+
+fn one_release(workspace: &Workspace) -> Result<Race> {
+    let count = workspace.size(100).max(4);
+    let declared: Vec<_> = applications(count).collect();
+    let release = HelmReleases { namespace: "release", count: 1, config_maps_in_each: 0, padding: "" };
+    release.install_one(workspace, "shop", &declared)?;
+    workspace.write_lines("shop.json", declared.iter().cloned())?;
+
+    let ours =
+        Job::owners("drift --for helm/shop -n release -o json", r#""baseline":"helm","changes":[]"#, declared.len());
+    let get =
+        Job::new("kubectl get -n release -f shop.json -o json --show-managed-fields", "managedFields", declared.len());
+    Ok(Race { ours, baseline: Baseline::RunOnce(get), most_ratio: 1.0, most_requests: Some(4) })
 }
 
 fn another_version(workspace: &Workspace) -> Result<Race> {

@@ -12,6 +12,7 @@ mod kinds;
 mod live_field;
 mod service;
 pub mod string_data;
+mod strip;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -23,6 +24,7 @@ use serde_json::{Map, Value};
 use self::dependent::NAMESPACE_NAME_LABEL;
 pub use self::live_field::LiveField;
 pub use self::service::{is_allocated, is_newly_allocated, remove_dry_run_allocations};
+pub use self::strip::strip_defaults;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::quantity::Quantity;

@@ -1,8 +1,8 @@
-//! Reads the two forms in which Azure keeps the audit log of AKS.
+//! Reads the three forms in which Azure keeps the audit log of AKS.
 //!
 //! A diagnostic record, alone or in a batch from an Event Hub, has the audit event as a string in `properties.log`. A
 //! row of the Log Analytics tables AKSAudit and AKSAuditAdmin spreads the event over columns, so we put it back
-//! together and pass it to the ordinary reader.
+//! together and pass it to the ordinary reader. A row of the older table AzureDiagnostics has the event in `log_s`.
 
 use std::borrow::Cow;
 
@@ -21,11 +21,28 @@ pub fn fits(record: &LogRecord) -> bool {
 }
 
 pub fn read(record: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
-    if !matches!(&*record.text("category")?, "kube-audit" | "kube-audit-admin" | "") {
+    if !is_audit_category(&record.text("category")?) {
         return Ok(());
     }
     let line = record.child("properties")?.owned_text("log")?.ok_or(DamagedRecord)?;
     read_stored_line(&line, collector)
+}
+
+pub fn fits_diagnostics_table(row: &LogRecord) -> bool {
+    row.has("log_s") || (row.has("Category") && row.has("TimeGenerated"))
+}
+
+/// The table holds the logs of all of a workspace's resources.
+pub fn read_diagnostics_table(row: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
+    if !is_audit_category(&row.text("Category")?) {
+        return Ok(());
+    }
+    read_stored_line(&row.owned_text("log_s")?.ok_or(DamagedRecord)?, collector)
+}
+
+/// A query can leave the category out.
+fn is_audit_category(category: &str) -> bool {
+    matches!(category, "kube-audit" | "kube-audit-admin" | "")
 }
 
 /// The query API returns tables, in which each row is a list of cells without names.
@@ -103,5 +120,8 @@ pub fn read_cells(text: &[u8], columns: &[AksColumn], collector: &mut WriteColle
     let names = columns.iter().map(|column| column.name.as_str().into());
     let row = LogRecord(names.zip(cells).collect());
 
+    if fits_diagnostics_table(&row) && !fits_table(&row) {
+        return read_diagnostics_table(&row, collector);
+    }
     if fits_table(&row) { read_table(&row, collector) } else { Err(DamagedRecord) }
 }

@@ -9,13 +9,12 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use memchr::memmem::{Finder, FinderRev};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::audit::body::LoggedBody;
 use crate::audit::collector::WriteCollector;
 use crate::audit::record::{DamagedRecord, LogRecord};
-use crate::audit::write::{LoggedObject, LoggedWrite, MutatingWebhook, program_of};
-use crate::model::value::{is_collection, parse_json};
+use crate::audit::write::{HttpDetails, LoggedObject, LoggedWrite, MutatingWebhook, program_of};
 
 /// The key of an EventList's events.
 pub const LISTS: [&str; 1] = ["items"];
@@ -28,57 +27,59 @@ pub fn fits(record: &LogRecord) -> bool {
 }
 
 pub fn is_write(verb: &str) -> bool {
-    matches!(verb, "create" | "update" | "patch" | "delete")
+    matches!(verb, "create" | "update" | "patch" | "delete" | "deletecollection")
 }
 
 pub fn read(event: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
-    let received = event.time("requestReceivedTimestamp")?;
+    let (received, finished) = (event.time("requestReceivedTimestamp")?, event.time("stageTimestamp").ok());
+    let verb = event.text("verb")?;
+    if !is_write(&verb) {
+        // A watch is logged when it ends, which can be an hour after it was received and in a later file.
+        collector.count_event(finished.unwrap_or(received));
+        return Ok(());
+    }
     collector.count_event(received);
 
-    let verb = event.text("verb")?;
-    if !is_write(&verb) || !has_succeeded(event)? {
-        return Ok(());
-    }
-
     let (reference, user) = (event.child("objectRef")?, event.child("user")?);
+    let (object, subresource) = (object_of(&reference)?, reference.owned_text("subresource")?);
     let username = user.text("username")?;
-    let Some(object) = named(object_of(&reference)?, event.raw("responseObject")) else { return Ok(()) };
-    let subresource = reference.owned_text("subresource")?;
-    if !collector.wants(&object, subresource.as_deref(), received) {
+    let Some(http) = http_details(event)? else { return Ok(()) };
+    if !collector.wants(&object, subresource.as_deref()) {
         return Ok(());
     }
 
-    let (uri, user_agent) = (event.text("requestURI")?, event.text("userAgent")?);
+    let user_agent = event.text("userAgent")?;
     let write = LoggedWrite {
+        id: event.text("auditID")?.into(),
         object,
         subresource,
-        manager: Some(query_parameter(&uri, "fieldManager").unwrap_or_else(|| program_of(&user_agent).into())),
+        manager: Some(http.parameter("fieldManager").unwrap_or(program_of(&user_agent).into()).into()),
         verb: verb.into(),
         user: username.into(),
         impersonated: event.child("impersonatedUser")?.owned_text("username")?,
         caller: iam_caller(&user),
         user_agent: user_agent.into(),
         received,
-        finished: event.time("stageTimestamp").ok(),
-        request: body(event.raw("requestObject")),
-        response: body(event.raw("responseObject")),
+        finished,
+        request: LoggedBody::new(event.raw("requestObject")),
+        response: LoggedBody::new(event.raw("responseObject")),
+        http: Some(http),
         mutated_by: mutating_webhooks(&event.child("annotations")?),
+        left_out_before: None,
+        follows_gap: false,
     };
-    if query_parameter(&uri, "dryRun").is_none() && !is_dry_delete(&write) {
-        collector.keep(&event.text("auditID")?, write);
-    }
+    collector.keep(write);
     Ok(())
 }
 
-/// An event of the stage `RequestReceived` has no status yet, and so does not count.
-fn has_succeeded(event: &LogRecord) -> Result<bool, DamagedRecord> {
-    let code: Option<u16> = event.child("responseStatus")?.optional("code")?;
-    Ok(matches!(code, Some(200..=299)))
-}
+/// `None` for a failure, a dry run, and an event of the stage `RequestReceived`, which has no status yet.
+fn http_details(event: &LogRecord) -> Result<Option<HttpDetails>, DamagedRecord> {
+    let status = event.child("responseStatus")?;
+    let Some(code @ 200..=299) = status.optional("code")? else { return Ok(None) };
 
-/// A delete carries `dryRun` in its body, not in its URI.
-fn is_dry_delete(write: &LoggedWrite) -> bool {
-    write.is_delete() && write.request.as_ref().is_some_and(|options| options["dryRun"].get(0).is_some())
+    let query = event.text("requestURI")?.split_once('?').map(|(_, query)| query.into()).unwrap_or_default();
+    let http = HttpDetails { code, query, deleted_uid: status.child("details")?.owned_text("uid")? };
+    Ok(http.parameter("dryRun").is_none().then_some(http))
 }
 
 fn object_of(reference: &LogRecord) -> Result<LoggedObject, DamagedRecord> {
@@ -90,16 +91,6 @@ fn object_of(reference: &LogRecord) -> Result<LoggedObject, DamagedRecord> {
     })
 }
 
-/// Fills in a missing name from the response. With `generateName`, that is the only place that has it.
-pub fn named(object: LoggedObject, response: Option<&RawValue>) -> Option<LoggedObject> {
-    if !object.name.is_empty() {
-        return Some(object);
-    }
-    let response: LogRecord = serde_json::from_str(response?.get()).ok()?;
-    let name = response.child("metadata").ok()?.owned_text("name").ok()??;
-    Some(LoggedObject { name, ..object })
-}
-
 /// The IAM identity behind an EKS request. EKS maps all sessions of a role to one username, but the ARN ends in the
 /// session's name.
 fn iam_caller(user: &LogRecord) -> Option<String> {
@@ -108,17 +99,6 @@ fn iam_caller(user: &LogRecord) -> Option<String> {
 
     let caller = ["arn", "sessionName", "canonicalArn"].into_iter().find_map(first_of)?;
     (caller != user.text("username").ok()?).then_some(caller)
-}
-
-fn query_parameter(uri: &str, wanted: &str) -> Option<String> {
-    let (_, query) = uri.split_once('?')?;
-    let mut parameters = form_urlencoded::parse(query.as_bytes());
-    parameters.find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.into())
-}
-
-/// Parses a request or response body. Ignores a string, which AKS puts in place of a large body.
-pub fn body(text: Option<&RawValue>) -> Option<Value> {
-    parse_json(text?.get().as_bytes()).ok().filter(is_collection)
 }
 
 /// The annotation that the server adds for each call of a mutating webhook.
@@ -157,6 +137,7 @@ const EVENT_PREFIX: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","
 static AUDIT_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""audit.k8s.io/v1""#));
 static VERB: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","verb":""#));
 static OBJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","objectRef":"#));
+static STAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","stageTimestamp":""#));
 static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requestReceivedTimestamp":""#));
 
 /// Returns true if the line is an irrelevant event. It has then been counted, and needs no parsing.
@@ -165,12 +146,12 @@ static RECEIVED: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","requ
 /// and the times come after them. Quotes inside strings are escaped, so the first match of an early key, and the last
 /// match of a late one, belong to the event itself. Any other line is left to the parser.
 pub fn skip_if_irrelevant(line: &[u8], collector: &mut WriteCollector) -> bool {
-    let Some(received) = time_if_irrelevant(line, collector) else { return false };
-    collector.count_event(received);
+    let Some(time) = time_if_irrelevant(line, collector) else { return false };
+    collector.count_event(time);
     true
 }
 
-fn time_if_irrelevant(line: &[u8], collector: &WriteCollector) -> Option<Timestamp> {
+fn time_if_irrelevant(line: &[u8], collector: &mut WriteCollector) -> Option<Timestamp> {
     let fields = line.trim_ascii_end().strip_prefix(EVENT_PREFIX)?.strip_suffix(b"}")?;
     // A truncated line can have the next event joined to it.
     if AUDIT_GROUP.find(fields).is_some() {
@@ -178,15 +159,14 @@ fn time_if_irrelevant(line: &[u8], collector: &WriteCollector) -> Option<Timesta
     }
 
     let time_starts = RECEIVED.rfind(fields)? + RECEIVED.needle().len();
-    let received = up_to_quote(&fields[time_starts..])?.parse().ok()?;
     if !is_write(up_to_quote(after(&VERB, fields)?)?) {
-        return Some(received);
+        return up_to_quote(after(&STAGE, &fields[time_starts..])?)?.parse().ok();
     }
+    let received = up_to_quote(&fields[time_starts..])?.parse().ok()?;
 
     let reference = leading_record(after(&OBJECT, fields)?)?;
     let (object, subresource) = (object_of(&reference).ok()?, reference.owned_text("subresource").ok()?);
-    let may_matter = object.name.is_empty() || collector.wants(&object, subresource.as_deref(), received);
-    (!may_matter).then_some(received)
+    (!collector.wants(&object, subresource.as_deref())).then_some(received)
 }
 
 fn after<'a>(key: &Finder, text: &'a [u8]) -> Option<&'a [u8]> {

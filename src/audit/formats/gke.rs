@@ -1,10 +1,10 @@
 //! Reads GKE's audit entries from Cloud Logging. Google has its own format in place of Kubernetes Events. It lacks the
 //! request's URI, so the `fieldManager` of a write is unknown.
 
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::event;
+use crate::audit::body::LoggedBody;
 use crate::audit::collector::WriteCollector;
 use crate::audit::record::{DamagedRecord, LogRecord};
 use crate::audit::write::{LoggedObject, LoggedWrite};
@@ -35,12 +35,12 @@ pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
 
     let user = payload.child("authenticationInfo")?.text("principalEmail")?;
     let (object, subresource) = parse_resource_name(&payload.text("resourceName")?, &method).ok_or(DamagedRecord)?;
-    let Some(object) = event::named(object, payload.raw("response")) else { return Ok(()) };
-    if !collector.wants(&object, subresource.as_deref(), time) {
+    if !collector.wants(&object, subresource.as_deref()) {
         return Ok(());
     }
 
     let write = LoggedWrite {
+        id: entry.text("insertId")?.into(),
         object,
         subresource,
         manager: None,
@@ -53,9 +53,12 @@ pub fn read(entry: &LogRecord, collector: &mut WriteCollector) -> Result<(), Dam
         finished: None,
         request: body(payload.raw("request")),
         response: body(payload.raw("response")),
+        http: None,
         mutated_by: event::mutating_webhooks(&labels),
+        left_out_before: None,
+        follows_gap: false,
     };
-    collector.keep(&entry.text("insertId")?, write);
+    collector.keep(write);
     Ok(())
 }
 
@@ -92,15 +95,15 @@ fn parse_resource_name(resource_name: &str, method: &str) -> Option<(LoggedObjec
 }
 
 /// Removes Google's `@type` key. If nothing else is left, the body was not logged.
-fn body(text: Option<&RawValue>) -> Option<Value> {
-    let mut body = event::body(text)?;
+fn body(text: Option<&RawValue>) -> LoggedBody {
+    let Some(mut body) = LoggedBody::new(text).parse() else { return LoggedBody::default() };
     if let Some(fields) = body.as_object_mut() {
         fields.remove("@type");
         if fields.is_empty() {
-            return None;
+            return LoggedBody::default();
         }
     }
-    Some(body)
+    LoggedBody::of_value(&body)
 }
 
 #[test]

@@ -2,8 +2,11 @@
 //!
 //! - CloudWatch Logs, for EKS: the output of `filter-log-events` or `get-log-events`, a subscription, or a Logs
 //!   Insights query. The event is the record's message.
+//! - CloudWatch's export to S3, which puts a time and a space before each message.
 //! - Loki, as `logcli query -o jsonl` prints it. The event is in `line`.
 //! - `oc adm node-logs`, which puts the node's name and a space before each event.
+
+use jiff::Timestamp;
 
 use super::event;
 use crate::audit::collector::WriteCollector;
@@ -45,6 +48,13 @@ pub fn fits_loki(record: &LogRecord) -> bool {
 
 pub fn read_loki(record: &LogRecord, collector: &mut WriteCollector) -> Result<(), DamagedRecord> {
     read_stored_line(&record.text("line")?, collector)
+}
+
+/// The message, if the line is from an export to S3.
+pub fn exported_message(line: &[u8]) -> Option<&[u8]> {
+    let length = line.iter().take_while(|byte| byte.is_ascii_digit() || b"-:.TZ".contains(byte)).count();
+    let message = line[length..].strip_prefix(b" ")?;
+    str::from_utf8(&line[..length]).ok()?.parse::<Timestamp>().ok().map(|_| message)
 }
 
 /// How many bytes come before the event, if the line starts with a node's name.

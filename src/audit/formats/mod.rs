@@ -14,10 +14,11 @@ pub type RecordReader = fn(&LogRecord, &mut WriteCollector) -> Result<(), Damage
 
 /// The reader of the first format that fits the record.
 pub fn reader_for(record: &LogRecord) -> Option<RecordReader> {
-    let readers: [(RecordTest, RecordReader); 6] = [
+    let readers: [(RecordTest, RecordReader); 7] = [
         (event::fits, event::read),
         (gke::fits, gke::read),
         (aks::fits_table, aks::read_table),
+        (aks::fits_diagnostics_table, aks::read_diagnostics_table),
         (aks::fits, aks::read),
         (log_stores::fits_loki, log_stores::read_loki),
         (log_stores::fits_cloudwatch, log_stores::read_cloudwatch),

@@ -16,8 +16,8 @@ use crate::apply::defaults::string_data;
 use crate::apply::rejection::Rejection;
 use crate::config::RequiredData;
 use crate::config::accept::RuleMatcher;
-use crate::deployers::KnownManager;
-use crate::model::change::{Change, ChangeKind};
+use crate::deployers::{Caveat, KnownManager};
+use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::globs::Globs;
 use crate::model::object::Object;
@@ -48,7 +48,7 @@ pub struct Drift {
     /// Why the next apply fails.
     pub(super) rejection: Option<Rejection>,
     /// The declared paths that mean nothing in this version of the object.
-    incomparable: Vec<Path>,
+    pub(super) incomparable: Vec<Path>,
 }
 
 impl Drift {
@@ -90,17 +90,6 @@ impl Drift {
         drift
     }
 
-    /// The drift of a declared object that the cluster does not have.
-    pub(super) fn of_missing_object(manifest: &Object) -> Self {
-        let removal = DriftChange::with_unknown_author(Change::new(Path::default(), ChangeKind::Removed));
-        Self {
-            baseline: Some(BaselineSource::of_file(manifest)),
-            changes: vec![DriftChange { next_apply: NextApply::Reverts, ..removal }],
-            notes: vec![Note::Missing],
-            ..Self::default()
-        }
-    }
-
     /// `is_in_release` is whether the object's labels and annotations name a Helm release.
     pub(super) fn without_baseline(is_in_release: bool, options: &DriftOptions) -> Self {
         let wants_release = is_in_release && options.baseline.is_none_or(|kind| kind == BaselineKind::Helm);
@@ -111,7 +100,9 @@ impl Drift {
     /// Sets each change's `next_apply`, and adds the notes about the deployer.
     pub fn predict_next_apply(&mut self, tree: &Ownership, baseline: &Baseline) {
         if !self.changes.is_empty() {
-            self.rejection = next_apply::predict(&mut self.changes, &self.incomparable, tree, baseline);
+            let whole = next_apply::predict(&mut self.changes, &self.incomparable, tree, baseline);
+            self.notes.extend(whole.is_recreated.then(|| Note::of_recreation(whole.rejection.is_some())));
+            self.rejection = whole.rejection;
             // A leftover that the next apply removes is no drift, only a difference between two manifests.
             self.changes.retain(|one| one.cause != Some(Cause::LeftBehind) || one.next_apply == NextApply::Leaves);
         }
@@ -241,9 +232,12 @@ impl Drift {
         }
 
         let mut caveats = deployer.caveats(manifest, Some(object));
-        caveats.retain(|caveat| !caveat.is_about_plans());
-        caveats.retain(|caveat| !caveat.is_about_files() || baseline.kind() == BaselineKind::File);
+        caveats.retain(|caveat| !caveat.is_about_plans() && !caveat.is_about_files());
         caveats.retain(|caveat| !caveat.prevents_prediction() || has_changes);
+        caveats.extend(baseline.file_caveats.iter().cloned());
+        if caveats.contains(&Caveat::Encrypted) {
+            self.add_unmet_need(RequiredData::Baseline);
+        }
         self.notes.extend(caveats.into_iter().map(Note::Caveat));
     }
 }
@@ -257,6 +251,8 @@ pub struct DriftOptions {
     pub(super) all: bool,
     pub(super) ignore_managers: Globs,
     pub(super) ignore_fields: Vec<Selector>,
+    /// Also make the reads that can only show that an object with no changes has another deployer or method.
+    pub(super) settles_deployer: bool,
 }
 
 /// One `--ignore-field` or `--ignore-manager`, as the user wrote it.
@@ -315,6 +311,8 @@ impl DriftOptions {
 
 #[test]
 fn a_change_contains_the_fields_below_it_unless_it_is_a_reordering() {
+    use crate::model::change::Change;
+
     let change = |names, kind| DriftChange::with_unknown_author(Change::new(Path::of(names), kind));
     let changes = vec![change(&["a", "added"], ChangeKind::Added), change(&["a", "list"], ChangeKind::Reordered)];
     let drift = Drift { changes, ..Drift::default() };

@@ -8,12 +8,13 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use strum::{IntoStaticStr, VariantArray};
+use strum::IntoStaticStr;
 
 use crate::config::RequiredData;
 use crate::deployers::kubectl::applies_client_side;
 use crate::deployers::kubectl::last_applied::LastAppliedStatus;
-use crate::deployers::{AnyDeployer, Detection, KnownManager, NoStoredManifest, StoredIn, StoredManifest};
+use crate::deployers::release::ReleaseId;
+use crate::deployers::{AnyDeployer, Caveat, Detection, KnownManager, NoStoredManifest, StoredIn, StoredManifest};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, owners_of};
 use crate::model::object::Object;
 use crate::model::path::Path;
@@ -26,6 +27,8 @@ pub struct Baseline {
     pub declared: Option<Rc<Value>>,
     /// Who will apply it next. A file may have nobody.
     pub deployer: Option<AnyDeployer>,
+    /// How its deployer changes a file before it sends it, in ways that we cannot follow.
+    pub file_caveats: Vec<Caveat>,
     /// The owners whose writes were applies of this baseline, and so are no drift.
     appliers: Owners,
     /// The labels and annotations that earlier deployers left, in the shape of a manifest.
@@ -40,10 +43,12 @@ pub enum BaselineSource {
     Stored(StoredIn),
     /// Only the entries of those who apply the object. We cannot see their manifest.
     Appliers(Owners),
+    /// Only a release's list of its objects, which shows that one is missing.
+    Inventory(ReleaseId),
 }
 
-/// The values of `--baseline`.
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray, Serialize)]
+/// The value of the JSON key `baseline`.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, Serialize)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum BaselineKind {
@@ -51,6 +56,12 @@ pub enum BaselineKind {
     LastApplied,
     Helm,
     Applier,
+    Inventory,
+}
+
+impl BaselineKind {
+    /// The values of `--baseline`.
+    pub const OF_LIVE_OBJECTS: &[Self] = &[Self::File, Self::LastApplied, Self::Helm, Self::Applier];
 }
 
 impl Baseline {
@@ -64,7 +75,7 @@ impl Baseline {
         let mut baseline = match (wanted, file) {
             (None | Some(BaselineKind::File), Some(file)) => Some(Self::of_file(object, file, detection)),
             (None, None) => Self::of_deployer(object, detection).or_else(|| Self::of_appliers(object, detection)),
-            (Some(BaselineKind::File), None) => None,
+            (Some(BaselineKind::File), None) | (Some(BaselineKind::Inventory), _) => None,
             (Some(BaselineKind::LastApplied), _) => Self::of_last_applied(object, detection),
             (Some(BaselineKind::Helm), _) => Self::of_helm_release(object, detection),
             (Some(BaselineKind::Applier), _) => Self::of_appliers(object, detection),
@@ -86,7 +97,9 @@ impl Baseline {
             }
             None => (file.body.clone(), object.entries_where(Owner::creates)),
         };
+        let caveats = deployer.iter().flat_map(|deployer| deployer.caveats(&file.body, Some(object)));
         Self {
+            file_caveats: caveats.filter(Caveat::is_about_files).collect(),
             source: BaselineSource::of_file(file),
             declared: Some(declared.into()),
             deployer,
@@ -119,6 +132,7 @@ impl Baseline {
             source: BaselineSource::Stored(stored.stored_in.clone()),
             declared: Some(deployer.request(Value::clone(&stored.manifest)).into()),
             deployer: Some(deployer.clone()),
+            file_caveats: Vec::new(),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
             former_deployer_metadata: Value::Null,
         }
@@ -139,6 +153,7 @@ impl Baseline {
             source: BaselineSource::Appliers(deploying),
             declared: None,
             deployer: detection.deployer.clone(),
+            file_caveats: Vec::new(),
             former_deployer_metadata: Value::Null,
         })
     }
@@ -188,6 +203,7 @@ impl BaselineSource {
             Self::Stored(StoredIn::LastApplied) => BaselineKind::LastApplied,
             Self::Stored(StoredIn::Helm { .. }) => BaselineKind::Helm,
             Self::Appliers(_) => BaselineKind::Applier,
+            Self::Inventory(_) => BaselineKind::Inventory,
         }
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use strum::IntoStaticStr;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::additions::AdditionFinder;
 use super::baseline::{Baseline, BaselineKind};
@@ -48,7 +48,7 @@ pub enum Cause {
 }
 
 /// What happens to a change if the baseline is applied again, the way it was applied before.
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray, Serialize)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum NextApply {

@@ -27,14 +27,16 @@ pub struct Comparison<'a> {
 /// server's schemas if the ownership or the drift depends on them, and with the deployer's settings if there is drift.
 pub fn compare<R>(context: &ObjectContext, options: &DriftOptions, finish: impl FnOnce(Comparison) -> R) -> R {
     let choose_baseline = |detection| Baseline::choose(&context.object, context.manifest, options.baseline, detection);
-    let (mut baseline, mut baseline_notes) = choose_baseline(context.initial_detection());
+    let settles_deployer = options.settles_deployer && context.initial_detection().is_provisional();
+    let detection = if settles_deployer { context.detection() } else { context.detection_so_far() };
+    let (mut baseline, mut baseline_notes) = choose_baseline(detection);
 
     let mut converted = baseline.as_ref().and_then(|baseline| read_in_baseline_version(context, baseline));
     let already_read: Vec<_> = converted.iter().map(|converted| &converted.object).collect();
     let mut typed = context.with_versions(&context.object, &already_read);
 
     let mut can_load_schemas = context.run.store.live().is_some();
-    let mut can_load_deployer_settings = context.initial_detection().has_unread_settings();
+    let mut can_load_deployer_settings = !settles_deployer;
     loop {
         let tree = Ownership::of(&typed);
         let converted_tree = converted.as_ref().map(Ownership::of);
@@ -52,10 +54,13 @@ pub fn compare<R>(context: &ObjectContext, options: &DriftOptions, finish: impl 
             can_load_schemas = false;
             continue;
         }
-        if can_load_deployer_settings && !drift.changes.is_empty() {
+        if can_load_deployer_settings && !drift.changes.is_empty() && !std::ptr::eq(detection, context.detection()) {
             (baseline, baseline_notes) = choose_baseline(context.detection());
             can_load_deployer_settings = false;
             continue;
+        }
+        if settles_deployer && drift.changes.is_empty() {
+            context.ignore_forbidden_reads_of(RequiredData::DeployerSettings);
         }
 
         if let Some(baseline) = &baseline {
@@ -122,7 +127,8 @@ fn add_time_of_scaling_to_zero(context: &ObjectContext, drift: &mut Drift) {
     }
     let Some(change) = drift.changes.iter_mut().find(|change| scaling::is_to_zero(change)) else { return };
 
-    change.time = context.events().ok().and_then(|events| scaling::time_of_scaling_to_zero(&context.object, &events));
+    let events = context.events_about(&context.object, scaling::SCALING_EVENT_REASON);
+    change.time = events.ok().and_then(|events| scaling::time_of_scaling_to_zero(&context.object, &events));
     drift.notes.extend(change.time.map(Note::ScaledToZero));
 }
 

@@ -18,7 +18,7 @@ use crate::apply::simulation::SimulationResult;
 use crate::apply::typed;
 use crate::apply::validation::may_exclude_declared_value;
 use crate::deployers::predict::Predictor;
-use crate::deployers::{Deployer, Method, possible_deployers};
+use crate::deployers::{Caveat, Deployer, Method, possible_deployers};
 use crate::model::change::ChangeKind;
 use crate::model::edit;
 use crate::model::field_set::FieldSet;
@@ -27,20 +27,34 @@ use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, same};
 
-/// Sets each change's `next_apply`, and returns why the apply is rejected if it is.
+/// What the next apply does to the object as a whole.
+#[derive(Default)]
+pub(super) struct WholeOutcome {
+    pub rejection: Option<Rejection>,
+    /// The object is deleted first. With a rejection, it stays deleted.
+    pub is_recreated: bool,
+}
+
+/// Sets each change's `next_apply`.
 /// `incomparable` are the declared paths that mean nothing in this version of the object.
 pub(super) fn predict(
     changes: &mut [DriftChange],
     incomparable: &[Path],
     tree: &Ownership,
     baseline: &Baseline,
-) -> Option<Rejection> {
+) -> WholeOutcome {
+    if baseline.file_caveats.iter().any(Caveat::prevents_prediction) {
+        changes.iter_mut().for_each(|change| change.next_apply = NextApply::Unknown);
+        return WholeOutcome::default();
+    }
+
     let predictor = Predictor::new(tree.object, tree.ty);
     let request = baseline.declared.as_deref().map(|declared| request_for(declared, changes, incomparable, tree));
     let redeploy = Redeploy { tree, predictor, request, changes };
 
     let deployers = possible_deployers(baseline.deployer.as_ref());
-    let agreed = deployers.into_iter().map(|deployer| redeploy.predict(&*deployer)).reduce(Prediction::agreement)?;
+    let predictions = deployers.into_iter().map(|deployer| redeploy.predict(&*deployer));
+    let Some(agreed) = predictions.reduce(Prediction::agreement) else { return WholeOutcome::default() };
 
     let is_rejected = agreed.outcomes.contains(&NextApply::Fails);
     let is_in_doubt = !is_rejected && agreed.may_be_rejected;
@@ -48,7 +62,7 @@ pub(super) fn predict(
         change.may_be_rejected = is_in_doubt && !matches!(outcome, NextApply::Unknown | NextApply::Conflicts);
         change.next_apply = if change.may_be_rejected { NextApply::Unknown } else { outcome };
     }
-    agreed.rejection.filter(|_| is_rejected)
+    WholeOutcome { rejection: agreed.rejection.filter(|_| is_rejected), is_recreated: agreed.is_recreated }
 }
 
 /// The manifest as the server would store it: in the object's API version, and changed by admission as it was before.
@@ -66,10 +80,12 @@ fn request_for(declared: &Value, changes: &[DriftChange], incomparable: &[Path],
 }
 
 /// What one way of deploying does to the changes.
+#[derive(Default)]
 struct Prediction {
     /// One for each change.
     outcomes: Vec<NextApply>,
     rejection: Option<Rejection>,
+    is_recreated: bool,
     /// A validation rule or a field of the manifest that we have not seen may make the server reject the apply.
     may_be_rejected: bool,
 }
@@ -82,6 +98,7 @@ impl Prediction {
                 *outcome = NextApply::Unknown;
             }
         }
+        self.is_recreated &= other.is_recreated;
         self.may_be_rejected |= other.may_be_rejected;
         self
     }
@@ -114,7 +131,7 @@ impl Redeploy<'_> {
     }
 
     fn same_for_all(&self, outcome: NextApply) -> Prediction {
-        Prediction { outcomes: vec![outcome; self.changes.len()], rejection: None, may_be_rejected: false }
+        Prediction { outcomes: vec![outcome; self.changes.len()], ..Prediction::default() }
     }
 
     fn predict_with_manifest(&self, request: &Value, deployer: &dyn Deployer) -> Prediction {
@@ -144,6 +161,7 @@ impl Redeploy<'_> {
         Prediction {
             outcomes: outcomes.collect(),
             rejection: simulated.rejection.clone(),
+            is_recreated: simulated.is_recreated,
             may_be_rejected: is_server_side && self.restores_renamed_item_of_custom_resource(),
         }
     }
@@ -171,6 +189,7 @@ impl Redeploy<'_> {
         Prediction {
             outcomes: outcomes.collect(),
             rejection: None,
+            is_recreated: false,
             may_be_rejected: deployer.method() == Method::ServerSide
                 && self.changes.iter().any(may_invalidate_manifest),
         }
@@ -274,8 +293,8 @@ impl<'a> RedeployResult<'a> {
 #[test]
 fn two_ways_of_deploying_predict_only_what_they_agree_on() {
     use NextApply::{Conflicts, Leaves, Reverts, Unknown};
-    let client_side = Prediction { outcomes: vec![Reverts, Leaves], rejection: None, may_be_rejected: false };
-    let server_side = Prediction { outcomes: vec![Conflicts, Leaves], rejection: None, may_be_rejected: true };
+    let client_side = Prediction { outcomes: vec![Reverts, Leaves], ..Prediction::default() };
+    let server_side = Prediction { outcomes: vec![Conflicts, Leaves], may_be_rejected: true, ..Prediction::default() };
 
     let agreed = client_side.agreement(server_side);
     assert_eq!(agreed.outcomes, [Unknown, Leaves]);

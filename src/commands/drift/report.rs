@@ -10,6 +10,8 @@ use super::baseline::{BaselineKind, BaselineSource};
 use super::changes::{Cause, DriftChange, NextApply};
 use crate::config::accept::{self, Acceptance};
 use crate::deployers::StoredIn;
+use crate::deployers::release::ReleaseId;
+use crate::deployers::release_kind::ReleaseKind;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::labels;
@@ -30,6 +32,27 @@ pub(super) fn build(builder: &ReportBuilder, drift: &Drift, notes: &[Note]) -> R
     Report { visibility, ..builder.report(notes, DriftReport::new(builder, drift)) }
 }
 
+/// Puts a report under its group's heading. That of a release names the deployer and the baseline already.
+pub(super) fn put_in_group(report: &mut Report<DriftReport>, group: String, release: Option<&ReleaseId>) {
+    if report.visibility == Visibility::Always {
+        report.visibility = Visibility::InGroup(group);
+    }
+    report.body.release = release.map(|id| ReleaseKeys {
+        kind: ReleaseKind::of(id).names[0],
+        namespace: id.namespace.clone(),
+        name: id.name.clone(),
+    });
+}
+
+/// Names an item of the JSON document's `releases`.
+#[derive(Serialize)]
+struct ReleaseKeys {
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<String>,
+    name: String,
+}
+
 /// An object's drift, ready to print. In JSON it is the value of the key `drift`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,6 +67,8 @@ pub struct DriftReport {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unseen: Vec<&'static str>,
     pub changes: Vec<DriftRow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    release: Option<ReleaseKeys>,
     /// The verdict in one line.
     #[serde(skip)]
     headline: String,
@@ -61,7 +86,7 @@ pub struct DriftRow {
     #[serde(flatten, serialize_with = "as_declared_and_live")]
     change: Redacted<Change>,
     owners: Vec<Manager>,
-    next_apply: NextApply,
+    pub(super) next_apply: NextApply,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<Cause>,
     /// Why the next apply fails, if that is this change's `next_apply`.
@@ -90,6 +115,7 @@ impl DriftReport {
             edits_only: baseline == Some(BaselineKind::Applier),
             unseen: drift.unmet_needs.iter().map(|need| need.name()).collect(),
             changes: drift.changes.iter().map(|change| DriftRow::new(builder, change, rejection.as_ref())).collect(),
+            release: None,
             headline: headline(drift),
             rejection,
             notes: builder.notes(&drift.notes),
@@ -104,7 +130,10 @@ impl DriftReport {
             Some(_) => Style::Heading,
         };
         out.paragraph(0, "", label, &self.headline);
+        self.write_changes(out);
+    }
 
+    fn write_changes(&self, out: &mut dyn TextWriter) {
         let has_width_limit = out.options().width.is_some();
         let mut changes: Vec<_> = self.changes.iter().collect();
         if has_width_limit {
@@ -122,8 +151,25 @@ impl DriftReport {
 
 impl Body for DriftReport {
     fn write_view(&self, out: &mut dyn TextWriter, report: &Report) {
-        report.write_heading(out);
-        self.write_section(out);
+        if self.release.is_some() && self.baseline.is_none() && !self.notes.is_empty() {
+            report.write_heading(out);
+            return out.notes(&self.notes);
+        }
+        if self.release.is_none() || self.changes.is_empty() {
+            report.write_heading(out);
+            return self.write_section(out);
+        }
+
+        if let [deletion] = &self.changes[..]
+            && deletion.change.path.is_empty()
+        {
+            let who = deletion.describe_cause().unwrap_or_default();
+            out.title(&[report.title()]);
+            return out.paragraph(2, "", Style::Failure, &format!("deleted ({who}); {}", deletion.remark));
+        }
+        out.title(&[report.title()]);
+        out.notes(&report.notes);
+        self.write_changes(out);
     }
 
     fn to_json(&self, report: &Report) -> String {
@@ -224,6 +270,7 @@ impl BaselineSource {
             Self::Stored(StoredIn::Helm { release, revision }) => {
                 format!("Helm release {release}, revision {revision}")
             }
+            Self::Inventory(release) => release.title(),
             Self::Appliers(appliers) => format!("what {} applied", labels(appliers)),
         }
     }

@@ -13,6 +13,9 @@ use crate::model::ownership::Ownership;
 use crate::model::path::Path;
 use crate::run::autoscaler::REPLICAS;
 
+/// The reason of the Events in which the Deployment controller records that it resized a ReplicaSet.
+pub const SCALING_EVENT_REASON: &str = "ScalingReplicaSet";
+
 /// Undeclared replicas that nobody owns and that are not the default. An autoscaler may still explain them.
 pub(super) fn unowned_replicas(tree: &Ownership, baseline: &Baseline) -> Option<DriftChange> {
     let path = Path::of(&REPLICAS);
@@ -69,11 +72,8 @@ fn current_replica_set(deployment: &Object) -> Option<&str> {
     progressing["message"].as_str()?.split('"').nth(1)
 }
 
-/// The time and message of an event, if it is about scaling.
+/// The time and message of an event.
 fn scaling_event(event: &Object) -> Option<(Timestamp, &str)> {
-    if event.body["reason"] != "ScalingReplicaSet" {
-        return None;
-    }
     Some((event.body["lastTimestamp"].as_str()?.parse().ok()?, event.body["message"].as_str()?))
 }
 

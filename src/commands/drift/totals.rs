@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::BaselineKind;
+use super::changes::NextApply;
 use super::report::DriftReport;
 use crate::model::object::Identity;
 use crate::model::problem::counted;
@@ -31,7 +32,13 @@ pub(super) struct DriftTotals {
     partly_compared: usize,
     /// Under `--all-kinds`, those with no baseline of their own. They have no report.
     pub skipped: usize,
+    /// A release lists them, and they were forbidden or failed.
+    unread: usize,
     accepted_changes: usize,
+    /// What the next apply does to the changes that are not accepted, each value once.
+    pub next_applies: Vec<NextApply>,
+    /// The kinds of release that could not be looked for in other namespaces.
+    pub unlisted_releases: Vec<String>,
     unread_kinds: usize,
     apis_down: usize,
     /// Descriptions of the forbidden kinds that the team accepts.
@@ -45,6 +52,11 @@ impl DriftTotals {
         let drift = &report.body;
         let accepted = drift.changes.iter().filter(|change| change.accepted.is_some()).count();
         self.accepted_changes += accepted;
+        for change in drift.changes.iter().filter(|change| change.accepted.is_none()) {
+            if !self.next_applies.contains(&change.next_apply) {
+                self.next_applies.push(change.next_apply);
+            }
+        }
         self.compared += usize::from(drift.baseline.is_some());
 
         match verification {
@@ -76,6 +88,10 @@ impl DriftTotals {
         }
     }
 
+    pub fn count_unread(&mut self) {
+        self.unread += 1;
+    }
+
     pub fn count_unseen(&mut self, unseen: &[SkippedKind]) {
         for one in unseen {
             match one {
@@ -94,13 +110,38 @@ impl DriftTotals {
 
     /// Whether every object was seen, and every change in it.
     pub fn saw_all(&self) -> bool {
-        self.unverified + self.partly_compared + self.not_compared == 0 && self.accepted_kinds.is_empty()
+        self.unverified + self.partly_compared + self.not_compared + self.unread == 0 && self.accepted_kinds.is_empty()
     }
 
-    /// `None` for a single object, whose own report says everything. `--all-kinds` always has a summary.
-    pub fn summary(&self, all_kinds: bool) -> Option<Totals> {
+    pub fn has_changes(&self) -> bool {
+        self.drifted + self.accepted_changes > 0
+    }
+
+    /// What was found in one release, to follow its name.
+    pub fn verdict(&self) -> String {
+        let total = self.compared + self.not_compared + self.unread;
+        let objects = counted(total, "object");
+        let unchecked = self.not_compared + self.unverified + self.partly_compared + self.unread;
+
+        let mut verdict = match self.drifted {
+            0 if total == 0 => "no object to compare".into(),
+            0 if unchecked > 0 => format!("no drift found in {objects}"),
+            0 if self.checked_only_for_edits > 0 => format!("no edit or deletion in {objects}"),
+            0 if self.accepted > 0 => format!("only accepted drift in {objects}"),
+            0 => format!("no drift in {objects}"),
+            1 => format!("1 of {objects} has drifted"),
+            drifted => format!("{drifted} of {objects} have drifted"),
+        };
+        if unchecked > 0 {
+            verdict += &format!(", {unchecked} not fully checked");
+        }
+        verdict
+    }
+
+    /// `None` for a single object, whose own report says everything. A run over all kinds or a release always has one.
+    pub fn summary(&self, is_broad: bool) -> Option<Totals> {
         let has_several_objects = self.compared + self.not_compared > 1;
-        if !has_several_objects && !all_kinds {
+        if !has_several_objects && !is_broad {
             return None;
         }
 
@@ -110,6 +151,13 @@ impl DriftTotals {
         }
         for kinds in &self.accepted_kinds {
             notes.push(NoteReport { code: NoteCode::UnseenAccepted, message: format!("Not seen: {kinds}.") });
+        }
+        if !self.unlisted_releases.is_empty() {
+            let kinds = self.unlisted_releases.join(" or ");
+            let message = format!(
+                "You may not list {kinds} in all namespaces. One that is kept elsewhere, and has no object left here, is not seen."
+            );
+            notes.push(NoteReport { code: NoteCode::NotRead, message });
         }
         Some(Totals { line: self.object_counts() + &self.other_counts(), notes })
     }
@@ -140,6 +188,7 @@ impl DriftTotals {
         let counts = [
             (self.accepted_changes, "change", "accepted"),
             (self.skipped, "object", "with no baseline passed over"),
+            (self.unread, "object", "NOT READ"),
             (self.unread_kinds, "kind", "NOT READ"),
             (self.apis_down, "API", "DOWN"),
         ];

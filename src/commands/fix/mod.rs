@@ -1,10 +1,14 @@
-//! `kubectl owners fix` prints a script that repairs managedFields, and never runs it.
+//! `kubectl owners fix` prints a script that puts hand edits back or repairs managedFields, and never runs it.
 //!
-//! With an action, `analysis` computes the new entries of each object, and a dry run checks the patch. With none,
-//! `suggestions` lists the repairs that suit each object. `report` words both, and `script` prints them.
+//! `revert` has `--revert`, and `keep` has `--keep`, which prints a file. With an action on ownership, `analysis`
+//! computes the new entries of each object, and a dry run checks the patch. With none, `suggestions` lists the repairs
+//! that suit each object. `report` words both, and `script` prints them.
 
 mod analysis;
+mod keep;
+mod objects;
 mod report;
+mod revert;
 mod script;
 mod suggestions;
 
@@ -15,12 +19,15 @@ use clap::{ArgGroup, Args};
 use strum::VariantArray;
 
 use self::analysis::{Action, FieldSelection, Refusal, Repair, Repairer};
+use self::keep::KeepForm;
 use self::report::RepairReport;
+use self::revert::RevertOptions;
 use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::RejectionCause;
 use crate::commands::scan::ObjectScan;
 use crate::deployers::kubectl::PATCH_MANAGER;
+use crate::flags::release::ReleaseFlag;
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::entry::{Operation, labels, owners_of};
@@ -39,11 +46,17 @@ use crate::run::{Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
 
-/// Print, but never run, the commands that repair ownership
+/// Print, but never apply, what puts hand edits back, keeps them, or repairs ownership
 #[derive(Args)]
 #[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Script, Json])).default_value("script")))]
-#[command(group(ArgGroup::new("action").args(["transfer", "release", "rewrite_version"])), after_help = "\
+#[command(group(ArgGroup::new("action").args(["revert", "keep", "transfer", "released_by", "rewrite_version"])), after_help = "\
 Examples:
+  # Put back what was edited by hand in a release; read the script, then run it
+  kubectl owners fix --revert --for helm/shop > revert.sh
+
+  # Keep a hotfix: the manifest, patch or values to commit
+  kubectl owners fix --keep deploy/web > keep.yaml
+
   # List the repairs that suit an object
   kubectl owners fix deploy/web
 
@@ -56,6 +69,16 @@ Examples:
   # Repair entries that name a removed CRD version
   kubectl owners fix widgets -A --rewrite-version v1alpha1=v1")]
 pub struct FixArguments {
+    /// Put back the declared values, and remove what was added by hand
+    #[arg(long, conflicts_with = "operation")]
+    revert: bool,
+    /// Put back only the object at this resourceVersion, and fail if there is none
+    #[arg(long, value_name = "VERSION", requires = "revert")]
+    resource_version: Option<String>,
+    /// Print the file that makes hand edits last [default: the deployer's form]
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, conflicts_with = "operation")]
+    #[arg(value_parser = flags::one_of(KeepForm::VARIANTS))]
+    keep: Option<Option<KeepForm>>,
     /// Move this manager's fields to --to; takes * and ?; repeatable
     #[arg(long, value_name = "OLD", requires = "to")]
     transfer: Vec<String>,
@@ -63,10 +86,10 @@ pub struct FixArguments {
     #[arg(long, value_name = "NEW", requires = "transfer", value_parser = flags::manager_name)]
     to: Option<String>,
     /// Make this manager give up the fields that --field names
-    #[arg(long, value_name = "MANAGER", requires = "field")]
-    release: Vec<String>,
+    #[arg(long = "release", value_name = "MANAGER", requires = "field")]
+    released_by: Vec<String>,
     /// Keep released fields under this name, so that no apply prunes them
-    #[arg(long, value_name = "NAME", requires = "release", value_parser = flags::manager_name)]
+    #[arg(long, value_name = "NAME", requires = "released_by", value_parser = flags::manager_name)]
     park: Option<String>,
     /// Rewrite the entries that name a removed API version
     #[arg(long, value_name = "OLD=NEW", conflicts_with_all = ["field", "operation"])]
@@ -80,6 +103,8 @@ pub struct FixArguments {
     #[command(flatten)]
     targets: TargetArguments,
     #[command(flatten)]
+    for_release: ReleaseFlag,
+    #[command(flatten)]
     common: CommonFlags,
 }
 
@@ -90,10 +115,22 @@ impl Command for FixArguments {
 
     fn selection(&self) -> Result<Selection, Problem> {
         self.action()?;
-        self.targets.selection_or_piped()
+        let selection =
+            if self.for_release.is_given() { self.targets.selection() } else { self.targets.selection_or_piped() };
+        self.for_release.add_to(selection?)
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        if self.revert {
+            let fields = flags::selectors(&self.field);
+            return revert::print_script(
+                run,
+                &RevertOptions { fields, resource_version: self.resource_version.as_deref() },
+            );
+        }
+        if let Some(form) = self.keep {
+            return keep::print_file(run, form, &flags::selectors(&self.field));
+        }
         match self.action()? {
             Some(action) => print_repairs(run, &action),
             None => list_suggestions(run),
@@ -106,8 +143,11 @@ impl FixArguments {
         if let Some(to) = &self.to {
             return Ok(Some(Action::Transfer { from: self.field_selection(&self.transfer), to: to.clone() }));
         }
-        if !self.release.is_empty() {
-            return Ok(Some(Action::Release { from: self.field_selection(&self.release), park: self.park.clone() }));
+        if !self.released_by.is_empty() {
+            return Ok(Some(Action::Release {
+                from: self.field_selection(&self.released_by),
+                park: self.park.clone(),
+            }));
         }
         self.rewrite_version.as_deref().map(parse_version_rewrite).transpose()
     }
@@ -133,7 +173,8 @@ fn parse_version_rewrite(versions: &str) -> Result<Action, Problem> {
 /// Lists the repairs that suit each object.
 fn list_suggestions(run: &Run) -> Result<Verdict, Problem> {
     run.for_each_object(&|context| {
-        let suggestions = suggestions::suggest(&ObjectScan { object: &context.object, related_objects: context });
+        let mut suggestions = suggestions::for_hand_edits(context);
+        suggestions.extend(suggestions::suggest(&ObjectScan { object: &context.object, related_objects: context }));
         Ok(Some(context.builder().suggestions(&suggestions, &context.with_read_notes(Vec::new()))))
     })?;
     Ok(Verdict::Clean)
@@ -189,7 +230,7 @@ fn repair_object(context: &ObjectContext, action: &Action) -> Result<Option<Repo
     };
     let Some(repair) = repairer.repair(action).map_err(|refusal| refused(context, refusal))? else { return Ok(None) };
 
-    let printable = context.builder().check_printable(&repair);
+    let printable = context.builder().check_printable(&repair.entries);
     printable.map_err(|problem| ObjectError::Refused(problem.about(&context.object.id)))?;
     let no_dry_run = verify(context, &repair, ty)?;
 

@@ -8,10 +8,10 @@ use super::analysis::{Move, Refusal, Repair, Warning};
 use super::suggestions::{Suggestion, SuggestionReason};
 use crate::apply::dry_run::NoDryRun;
 use crate::model::Named;
-use crate::model::entry::Owner;
+use crate::model::entry::{Entry, Owner};
 use crate::model::object::split_api_version;
 use crate::model::path::Path;
-use crate::model::problem::Problem;
+use crate::model::problem::{Problem, counted};
 use crate::model::shell::quote;
 use crate::output::manager::Manager;
 use crate::output::note::{NoteCode, NoteReport};
@@ -64,13 +64,17 @@ pub struct SuggestionReport {
 impl ReportBuilder<'_> {
     /// The patch repeats every path of every entry. A credential in a path must not be printed, and hiding it would
     /// break the patch.
-    pub fn check_printable(&self, repair: &Repair) -> Result<(), Problem> {
-        let mut paths = repair.entries.iter().flat_map(|entry| entry.fields.members());
-        let Some(path) = paths.find(|path| self.redactor.hides_part_of_path(path)) else { return Ok(()) };
+    pub fn check_printable<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Result<(), Problem> {
+        let mut paths = entries.into_iter().flat_map(|entry| entry.fields.members());
+        paths
+            .find(|path| self.redactor.hides_part_of_path(path))
+            .map_or(Ok(()), |path| Err(self.credential_in_path(&path)))
+    }
 
-        let message = format!("the patch would have to name {}, which holds a credential", self.path_text(&path));
+    pub fn credential_in_path(&self, path: &Path) -> Problem {
+        let message = format!("the patch would have to name {}, which holds a credential", self.path_text(path));
         let hint = "run it again with --show-secrets, and keep the script as you would the credential";
-        Err(Problem::new(message).hint(hint).about("refused"))
+        Problem::new(message).hint(hint).about("refused")
     }
 
     pub fn repair(
@@ -113,7 +117,7 @@ impl ReportBuilder<'_> {
         MoveReport { from: Manager::of(from), to: to.as_ref().map(Manager::of), fields: self.path_list(title, paths) }
     }
 
-    fn patch_command(&self) -> String {
+    pub fn patch_command(&self) -> String {
         let id = self.id;
         let (group, version) = split_api_version(&id.api_version);
         let kind = if group.is_empty() { id.kind.to_lowercase() } else { format!("{}.{version}.{group}", id.kind) };
@@ -204,6 +208,10 @@ impl ReportBuilder<'_> {
     fn suggestion(&self, Suggestion { reason, step }: &Suggestion) -> SuggestionReport {
         let (code, message) = match reason {
             SuggestionReason::Finding(finding) => (finding.kind.code().name(), finding.message()),
+            SuggestionReason::HandEdits(paths) => {
+                ("revert", format!("Put back the {} edited by hand.", counted(paths.len(), "field")))
+            }
+            SuggestionReason::EditsToKeep => ("keep", "Print the file that makes the hand edits last.".into()),
             SuggestionReason::FormerApplier { owner, new_owner } => (
                 "former-applier",
                 format!("If {} no longer applies this object, hand its fields to {new_owner}.", owner.label()),

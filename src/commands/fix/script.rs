@@ -46,16 +46,31 @@ pub struct ScriptEnd {
 
 impl Summary for ScriptEnd {
     fn to_script(&self, commands: &str) -> String {
+        if commands.is_empty() {
+            return "#\n# There is nothing for this script to run.\n".into();
+        }
         format!("{}\nfailed=0\n{commands}\nexit \"$failed\"\n", instructions(&self.cluster_flags))
     }
 }
 
 /// Lines of shell comments.
 #[derive(Default)]
-struct Comments(String);
+pub struct Comments(String);
 
 impl Comments {
-    fn line(&mut self, indent: usize, text: &str) {
+    /// Opens the comments on one object.
+    pub fn about(report: &Report) -> Self {
+        let mut comments = Self("#\n".into());
+        comments.line(0, &report.id.to_string());
+        report.deployer.iter().for_each(|deployer| comments.paragraph(2, &deployer.line));
+        comments
+    }
+
+    pub fn into_text(self) -> String {
+        self.0
+    }
+
+    pub fn line(&mut self, indent: usize, text: &str) {
         // Comments use another word, so that a search for the placeholder proves that no command has one.
         let text = text.replace(HIDDEN, "(hidden)");
         self.0 += format!("# {:indent$}{}", "", escape(&text)).trim_end();
@@ -63,7 +78,7 @@ impl Comments {
     }
 
     /// Text in backquotes is a command, and is never broken.
-    fn paragraph(&mut self, indent: usize, text: &str) {
+    pub fn paragraph(&mut self, indent: usize, text: &str) {
         printer::wrap(&escape(text), WIDTH - 2 - indent).iter().for_each(|line| self.line(indent, line));
     }
 
@@ -74,7 +89,7 @@ impl Comments {
         }
     }
 
-    fn notes(&mut self, notes: &[NoteReport]) {
+    pub fn notes(&mut self, notes: &[NoteReport]) {
         for note in notes {
             let prefix = if note.code == NoteCode::Unverified { "" } else { "Warning: " };
             self.paragraph(2, &format!("{prefix}{}", note.message));
@@ -83,9 +98,7 @@ impl Comments {
 }
 
 fn explanation(report: &Report, repair: &RepairReport) -> String {
-    let mut comments = Comments("#\n".into());
-    comments.line(0, &report.id.to_string());
-    report.deployer.iter().for_each(|deployer| comments.paragraph(2, &deployer.line));
+    let mut comments = Comments::about(report);
 
     repair.moves.iter().for_each(|moved| comments.list(&moved.fields));
     for list in [&repair.deleted_by_next_apply, &repair.reset_by_next_apply, &repair.unowned] {

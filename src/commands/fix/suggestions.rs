@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use crate::commands::drift::{Keep, WayBack, with_hand_edits};
 use crate::commands::scan::{Finding, FindingFilter, ObjectScan};
 use crate::deployers::KnownManager;
 use crate::deployers::predict::Predictor;
@@ -11,6 +12,7 @@ use crate::model::path::Path;
 use crate::model::schema::Type;
 use crate::report::next_step::NextStep;
 use crate::run::autoscaler::{REPLICAS, ReplicaHandover};
+use crate::run::context::ObjectContext;
 
 /// A command to run, and the reason for it.
 pub struct Suggestion {
@@ -19,16 +21,39 @@ pub struct Suggestion {
 }
 
 pub enum SuggestionReason {
+    /// These fields were edited by hand, and can be put back.
+    HandEdits(Vec<Path>),
+    EditsToKeep,
     Finding(Finding),
-    FormerApplier { owner: Arc<Owner>, new_owner: String },
-    AutoscalerHandover { autoscaler: String, manager: String },
+    FormerApplier {
+        owner: Arc<Owner>,
+        new_owner: String,
+    },
+    AutoscalerHandover {
+        autoscaler: String,
+        manager: String,
+    },
+}
+
+pub fn for_hand_edits(context: &ObjectContext) -> Vec<Suggestion> {
+    let (way_back, keep) = with_hand_edits(context, &[], |edits| (WayBack::of(edits), Keep::of(edits)));
+
+    let mut suggestions = Vec::new();
+    if let WayBack::Revert(paths) = way_back {
+        suggestions.push(Suggestion { reason: SuggestionReason::HandEdits(paths), step: NextStep::Revert });
+    }
+    if keep != Keep::Nothing {
+        suggestions
+            .push(Suggestion { reason: SuggestionReason::EditsToKeep, step: NextStep::Keep(keep.flags(), None) });
+    }
+    suggestions
 }
 
 pub fn suggest(scan: &ObjectScan) -> Vec<Suggestion> {
-    let repairable = scan.findings(&FindingFilter::default()).into_iter().filter(|finding| finding.next.is_repair());
-    let mut suggestions: Vec<_> = repairable
-        .map(|finding| Suggestion { step: finding.next.clone(), reason: SuggestionReason::Finding(finding) })
-        .collect();
+    let with_repair =
+        |finding| Some(Suggestion { step: scan.repair_of(&finding)?, reason: SuggestionReason::Finding(finding) });
+    let mut suggestions: Vec<_> =
+        scan.findings(&FindingFilter::default()).into_iter().filter_map(with_repair).collect();
 
     for suggestion in former_appliers(scan) {
         if suggestions.iter().all(|known| known.step != suggestion.step) {

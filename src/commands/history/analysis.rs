@@ -35,7 +35,12 @@ fn newest_first(mut events: Vec<Event>) -> Vec<Event> {
         }
     }
 
-    events.sort_by_key(|event| event.sort_time);
+    // The object is gone now, so a deletion with no time is its last event.
+    let newest = events.iter().map(|event| event.sort_time).max().unwrap_or(Timestamp::MIN);
+    let is_undated_deletion = |event: &Event| event.is_in_inventory() && event.time.latest().is_none();
+    events.iter_mut().filter(|event| is_undated_deletion(event)).for_each(|event| event.sort_time = newest);
+
+    events.sort_by_key(|event| (event.sort_time, is_undated_deletion(event)));
     events.reverse();
     events
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::apply::defaults;
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::typed;
-use crate::model::change::Change;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::object::is_declarable;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
@@ -53,7 +53,7 @@ fn has_no_effect(change: &Change, before: &Value, after: &Value, ty: Type) -> bo
 }
 
 /// Whether `root` would mean the same without this field.
-fn is_implied(path: &Path, value: &Value, root: &Value, ty: Type) -> bool {
+pub fn is_implied(path: &Path, value: &Value, root: &Value, ty: Type) -> bool {
     let Some((Element::Field(name), parent)) = path.split_last() else { return false };
     let siblings = Path(parent.to_vec()).find(root).unwrap_or(&Value::Null);
 
@@ -66,6 +66,26 @@ pub fn touches(change: &Change, path: &[Element]) -> bool {
     change.path.starts_with(path) || path.starts_with(&change.path)
 }
 
+/// Those of the sorted `changes` that touch `path`. A reordered list does not touch the fields inside it.
+pub fn touching<'c>(changes: &'c [Change], path: &[Element]) -> Vec<&'c Change> {
+    let start_of = |path: &[Element]| changes.partition_point(|change| change.path[..] < *path);
+    let above = (0..path.len()).filter_map(|depth| {
+        let change = changes.get(start_of(&path[..depth]))?;
+        (change.path[..] == path[..depth] && change.kind != ChangeKind::Reordered).then_some(change)
+    });
+    above.chain(changes[start_of(path)..].iter().take_while(|change| change.path.starts_with(path))).collect()
+}
+
+/// A logged patch, or an entry with no baseline, can show a new value or a removal without the old value.
+pub fn is_before_known(change: &Change) -> bool {
+    change.before.is_some() || !matches!(change.kind, ChangeKind::Changed | ChangeKind::Removed)
+}
+
+/// Everything in an object that was deleted, as removals.
+pub fn removal_of(content: &Value, ty: Type) -> Vec<Change> {
+    changes_between(content, &serde_json::json!({}), ty)
+}
+
 /// Whether `path` lies in a workload's pod template.
 pub fn is_in_template(path: &Path) -> bool {
     path.starts_with(&Path::of(&["spec", "template"]))
@@ -74,8 +94,6 @@ pub fn is_in_template(path: &Path) -> bool {
 #[test]
 fn a_new_item_is_one_change_and_a_default_is_none() {
     use serde_json::json;
-
-    use crate::model::change::ChangeKind;
 
     let before = json!({"spec": {"containers": [{"name": "web"}]}});
     let containers = json!([{"name": "web"}, {"name": "proxy", "image": "proxy:1"}]);

@@ -10,10 +10,12 @@ use jiff::Timestamp;
 use super::diff::is_in_template;
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
+use crate::commands::drift::Cause;
 use crate::deployers::helm::Revision;
 use crate::deployers::release::SyncRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Entry;
+use crate::model::path::Path;
 
 /// One thing that happened to an object.
 #[derive(Clone, Default)]
@@ -31,6 +33,8 @@ pub struct Event<'a> {
     pub object_change: Option<ChangeKind>,
     /// Sorted by path. `None` if no record has them.
     pub changes: Option<Vec<Change>>,
+    /// The changes whose old value is what a manifest declared. An edit that left no record may have come between.
+    pub declared_before: Vec<Path>,
 
     pub evidence: Vec<Evidence<'a>>,
 }
@@ -46,6 +50,27 @@ pub enum Evidence<'a> {
     Request(&'a LoggedWrite),
     /// An entry of `managedFields` whose time is that of the event.
     Entry(&'a Entry),
+    Scaling(ScalingEvidence),
+    Baseline(BaselineEvidence),
+    /// The object is gone, and its release still lists it.
+    Inventory,
+}
+
+/// A Kubernetes Event that records a scaling.
+#[derive(Clone, Copy)]
+pub struct ScalingEvidence {
+    /// An autoscaler made it.
+    pub is_automatic: bool,
+}
+
+/// Some of an event's changes were read from the object as it is now.
+#[derive(Clone, Copy)]
+pub struct BaselineEvidence {
+    /// False if `drift` reports none of them, and only their owner shows that they were edited.
+    pub is_drift: bool,
+    pub cause: Option<Cause>,
+    /// The event's time is that of a manager's last write, which need not be the one that made them.
+    pub can_be_older: bool,
 }
 
 /// A revision of a workload's pod template.
@@ -64,6 +89,11 @@ pub struct HelmEvidence<'a> {
     pub previous: PreviousRevision,
     /// The revision before it declared the object, and this one does not.
     pub drops_object: bool,
+    /// Whether it wrote the object. `None` if it did not finish, and nothing shows how far it got.
+    pub has_written: Option<bool>,
+    /// The server refused its write to this object, for conflicts if `has_conflicted`.
+    pub was_refused: bool,
+    pub has_conflicted: bool,
 }
 
 impl<'a> Event<'a> {
@@ -111,6 +141,10 @@ impl<'a> Event<'a> {
         self.object_change = self.object_change.or(request.object_change);
         if self.object_change.is_none() {
             self.add_changes(request.changes());
+        } else if request.object_change.is_some() && request.changes.is_some() {
+            // The log has the content that was really created or deleted.
+            self.forget_changes();
+            self.changes = request.changes.clone();
         }
     }
 
@@ -125,6 +159,32 @@ impl<'a> Event<'a> {
         all.dedup_by(|a, b| a.path == b.path);
         if !all.is_empty() {
             self.changes = Some(all);
+        }
+    }
+
+    /// Adds the changes that it lacks. Those that pass `is_declared` have their old value from a manifest.
+    pub fn add_declared_changes(&mut self, more: &[Change], is_declared: impl Fn(&Change) -> bool) {
+        let is_new = |change: &&Change| self.changes().binary_search_by(|own| own.path.cmp(&change.path)).is_err();
+        let new: Vec<_> = more.iter().filter(is_new).cloned().collect();
+
+        self.declared_before.extend(new.iter().filter(|change| is_declared(change)).map(|change| change.path.clone()));
+        let changes = self.changes.get_or_insert_default();
+        changes.extend(new);
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+
+    pub fn forget_changes(&mut self) {
+        self.changes = None;
+        self.declared_before.clear();
+    }
+
+    /// Adds a change that was observed, in place of any that it has for that field.
+    pub fn set_change(&mut self, change: Change) {
+        self.declared_before.retain(|path| *path != change.path);
+        let changes = self.changes.get_or_insert_default();
+        match changes.binary_search_by(|own| own.path.cmp(&change.path)) {
+            Ok(position) => changes[position] = change,
+            Err(position) => changes.insert(position, change),
         }
     }
 
@@ -146,6 +206,26 @@ impl<'a> Event<'a> {
 
     pub fn entry(&self) -> Option<&'a Entry> {
         self.find(|evidence| if let Evidence::Entry(entry) = evidence { Some(entry) } else { None })
+    }
+
+    pub fn scaling(&self) -> Option<ScalingEvidence> {
+        self.find(|evidence| if let Evidence::Scaling(scaling) = evidence { Some(scaling) } else { None })
+    }
+
+    pub fn baseline(&self) -> Option<BaselineEvidence> {
+        self.find(|evidence| if let Evidence::Baseline(baseline) = evidence { Some(baseline) } else { None })
+    }
+
+    pub fn is_in_inventory(&self) -> bool {
+        self.evidence.iter().any(|evidence| matches!(evidence, Evidence::Inventory))
+    }
+
+    /// Whether its bounds are too wide to give it a place among the events since that time. A rollout has its place
+    /// from its number.
+    pub fn is_undated(&self, since: Option<Timestamp>) -> bool {
+        let is_within = since.is_some() && self.time.earliest() >= since;
+        let has_place = self.time.latest().is_some() && (is_within || !self.matched.requests.is_empty());
+        self.time.exact().is_none() && self.rollout().is_none() && !has_place
     }
 
     /// Of several pieces of one kind, the one that was added last.

@@ -57,8 +57,8 @@ impl<'a> FieldHistory<'a> {
     pub fn last_change(&self, path: &Path, owners: &Owners) -> Option<LastChange<'a>> {
         let (event, change) = self.newest_event_changing(path)?;
         let is_only_declared =
-            event.rollout().is_none() && event.helm().is_some_and(|helm| !helm.revision.has_succeeded());
-        if !event.is_one_step() || is_only_declared || !is_before_known(change) || was_taken_since(event, owners) {
+            event.rollout().is_none() && event.helm().is_some_and(|helm| helm.has_written != Some(true));
+        if !event.is_one_step() || is_only_declared || !has_old_value(change) || was_taken_since(event, owners) {
             return None;
         }
 
@@ -84,7 +84,7 @@ impl<'a> FieldHistory<'a> {
 
         let is_its_request = |(event, change): &(&Event, &Change)| {
             let is_matched = event.request().is_some_and(|write| newest.matched.contains(write));
-            is_matched && event.rollout().is_none() && is_before_known(change)
+            is_matched && event.rollout().is_none() && has_old_value(change)
         };
         changing.next().filter(is_its_request).or(Some((newest, change)))
     }
@@ -147,7 +147,7 @@ fn change_to<'e>(event: &'e Event, path: &Path) -> Option<&'e Change> {
 }
 
 /// A logged patch can show a new value without the old one.
-fn is_before_known(change: &Change) -> bool {
+fn has_old_value(change: &Change) -> bool {
     change.before.is_some() || change.kind != ChangeKind::Changed
 }
 
@@ -166,5 +166,8 @@ fn was_taken_since(event: &Event, owners: &Owners) -> bool {
 /// Whether the event is known not to have changed a field. Only a rollout lists all its changes, for the pod template.
 fn leaves_alone(event: &Event, path: &Path) -> bool {
     let lists_changes = event.rollout().is_some() && event.changes.is_some() && event.is_one_step();
-    lists_changes && is_in_template(path) && !event.changes().iter().any(|change| touches(change, path))
+    lists_changes
+        && event.object_change.is_none()
+        && is_in_template(path)
+        && !event.changes().iter().any(|change| touches(change, path))
 }

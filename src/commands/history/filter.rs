@@ -1,15 +1,14 @@
-//! Keeps the events, and the changes in them, that `--since`, `--field`, `--by` and `--people` ask for.
+//! Keeps the events, and the changes in them, that `--since`, `--until`, `--field`, `--by` and `--people` ask for.
 //!
-//! An event that may fit is kept: one whose bounds reach past `--since`, or one with the user among its candidates.
+//! An event that may fit is kept: one whose bounds reach into the period, or one with the user among its candidates.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use jiff::Timestamp;
-
 use super::event::Event;
 use super::field_flag::SelectedFields;
 use super::fields::FieldHistory;
+use super::period::Period;
 use super::records::HistoryRecords;
 use super::sources::managed_fields::declared_fields;
 use crate::audit::RequestMatch;
@@ -21,7 +20,7 @@ use crate::model::object::Object;
 use crate::model::selector::Selector;
 
 pub struct EventFilter {
-    pub since: Option<Timestamp>,
+    pub period: Period,
     pub fields: Vec<Selector>,
     pub by: Globs,
     pub only_people: bool,
@@ -57,10 +56,25 @@ impl EventFilter {
         };
 
         selected.retain(|SelectedEvent { narrowed: event, .. }| {
-            let is_recent = event.time.latest().is_none_or(|latest| Some(latest) >= self.since);
-            is_recent && self.matches_by(event) && (!self.only_people || can_be_by_a_person(event))
+            self.period.overlaps(event.time.earliest(), event.time.latest()) && self.keeps_author(event)
         });
         selected
+    }
+
+    pub fn keeps_author(&self, event: &Event) -> bool {
+        self.matches_by(event) && (!self.only_people || can_be_by_a_person(event))
+    }
+
+    /// Whether [`Self::keeps_write`] can be false.
+    pub fn limits_writes(&self) -> bool {
+        self.period.is_limited() || !self.by.is_empty() || self.only_people
+    }
+
+    /// Whether a logged write would pass as an event of its own, `--field` aside.
+    pub fn keeps_write(&self, write: &LoggedWrite) -> bool {
+        self.period.overlaps(Some(write.received), Some(write.received))
+            && (self.by.is_empty() || names_on(write).any(|name| self.by.matches_name(name)))
+            && (!self.only_people || is_by_a_person(write))
     }
 
     fn matches_by(&self, event: &Event) -> bool {
@@ -134,6 +148,9 @@ fn names_on(write: &LoggedWrite) -> impl Iterator<Item = &str> {
 }
 
 fn can_be_by_a_person(event: &Event) -> bool {
+    if event.scaling().is_some_and(|scaling| scaling.is_automatic) {
+        return false;
+    }
     if let Some(sync) = event.sync() {
         return sync.user.is_some();
     }
@@ -141,8 +158,10 @@ fn can_be_by_a_person(event: &Event) -> bool {
         return !event.manager.as_deref().is_some_and(runs_unattended);
     }
 
-    event.matched.requests.iter().any(|write| {
-        let impersonates_person = write.impersonated.as_deref().is_some_and(|user| !is_machine(user));
-        (!is_machine(&write.user) || impersonates_person) && !runs_unattended(write.writer())
-    })
+    event.matched.requests.iter().any(|write| is_by_a_person(write))
+}
+
+fn is_by_a_person(write: &LoggedWrite) -> bool {
+    let impersonates_person = write.impersonated.as_deref().is_some_and(|user| !is_machine(user));
+    (!is_machine(&write.user) || impersonates_person) && !runs_unattended(write.writer())
 }

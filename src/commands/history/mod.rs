@@ -5,16 +5,31 @@
 //! `why` uses the same events, through what is exported here.
 
 mod analysis;
+mod compact;
+mod configuration;
+mod deletions;
 mod diff;
 mod event;
 mod field_flag;
 mod fields;
 mod filter;
+mod groups;
+mod helm_states;
+mod json_patch;
+mod log_query;
+mod object_history;
 mod objects;
+mod overview;
+mod period;
+mod pods;
 mod records;
+mod references;
+mod releases;
 mod replay;
 mod report;
+mod scaling_events;
 mod sources;
+mod table;
 mod text;
 mod timeline;
 mod undo;
@@ -28,51 +43,57 @@ use clap::Args;
 
 pub use self::analysis::events;
 pub use self::diff::is_in_template;
-use self::field_flag::{SelectedFields, UnmatchedFields};
+use self::field_flag::UnmatchedFields;
 pub use self::fields::{FieldAuthor, FieldHistory};
 use self::filter::EventFilter;
-use self::objects::{FoundIn, HistoryObject, ObjectList};
+use self::object_history::HistoryQuery;
+use self::objects::ObjectList;
+use self::period::{Period, TimeFlag};
 pub use self::records::HistoryRecords;
-use self::report::HistoryReport;
 pub use self::report::{AuthorReport, LastChangeReport};
-use self::timeline::Timeline;
+use self::table::HistoryTable;
+use self::timeline::{Timeline, TimelineReport};
+use crate::flags::release::ReleaseFlag;
 use crate::flags::targets::{STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
-use crate::model::duration;
 use crate::model::globs::Globs;
 use crate::model::problem::Problem;
-use crate::output::report::Report;
+use crate::output::FormatName::{Csv, Json, Markdown, Table, Wide};
+use crate::output::report::ReleaseReport;
 use crate::output::terminal;
-use crate::report::note::Note;
-use crate::run::audit_logs::AuditIndex;
 use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
 
-const WORKLOADS: &str = "deployments.apps,statefulsets.apps,daemonsets.apps";
 const LAST_HOUR: Duration = Duration::from_secs(3600);
 
 /// Show what changed, when, from what, and who did it
 #[derive(Args)]
-#[command(after_help = "\
+#[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Table, Wide, Json, Markdown, Csv]))), after_help = "\
 Examples:
-  # Every kept change to a Deployment, and how to undo the last one
+  # Every kept change to a Deployment and to its configuration, and how to undo the last one
   kubectl owners history deploy/web
 
   # What changed in this namespace in the last hour
   kubectl owners history
 
-  # What people changed anywhere in the last quarter
-  kubectl owners history -A --since 90d --people --audit-log audit/
+  # One release, a deploy to an entry
+  kubectl owners history --for helm/shop
+
+  # What people changed anywhere in a quarter, for a spreadsheet
+  kubectl owners history -A --since 2026-10-01 --until 2026-12-31 --people --audit-log audit/ -o csv
 
 Exit codes: 0 done; 2 an error.")]
 pub struct HistoryArguments {
-    /// What `kubectl get` takes [default: workloads, Helm releases, and all that the audit log names]
+    /// What `kubectl get` takes [default: every kind]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
-    /// Only events within this time, such as 24h [default: 1h for a cluster with no TARGET]
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
-    since: Option<Duration>,
+    /// Only events since then: 24h, 2026-10-01 or 2026-10-01T14:30, in UTC [default: 1h for a cluster with no TARGET]
+    #[arg(long, value_name = "WHEN", value_parser = TimeFlag::parse)]
+    since: Option<TimeFlag>,
+    /// Only events until then; a date includes that day
+    #[arg(long, value_name = "WHEN", value_parser = TimeFlag::parse)]
+    until: Option<TimeFlag>,
     /// Only changes to this path and what is below it, such as image; repeatable
     #[arg(long, value_name = "PATH")]
     field: Vec<String>,
@@ -85,6 +106,8 @@ pub struct HistoryArguments {
     /// Take users and values from this audit log: a file, a folder or -; repeatable
     #[arg(long, value_name = "FILE")]
     audit_log: Vec<PathBuf>,
+    #[command(flatten)]
+    release: ReleaseFlag,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -106,35 +129,42 @@ impl Command for HistoryArguments {
         }
 
         let names_a_place = self.scope.namespace.is_some() || self.scope.all_namespaces || !saved.input.is_empty();
-        if self.targets.is_empty() && !names_a_place && !pipes_log && terminal::has_piped_input() {
+        if self.is_overview() && !names_a_place && !pipes_log && terminal::has_piped_input() {
             saved.input.push(STANDARD_INPUT.into());
         }
 
-        let targets = if self.targets.is_empty() { vec![WORKLOADS.into()] } else { self.targets.clone() };
-        TargetArguments { targets, scope: self.scope.clone(), saved, ..TargetArguments::default() }.selection()
+        let (targets, scope) = (self.targets.clone(), self.scope.clone());
+        let selection = TargetArguments { targets, scope, saved, ..TargetArguments::default() }.selection()?;
+        self.release.add_to(Selection { all_kinds: self.targets.is_empty(), ..selection })
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
-        let filter = self.filter(run);
+        let filter = self.filter(run)?;
         let is_timeline = !run.selection.names_objects();
         // Only a timeline skips old records. The history of a named object says where its records begin.
-        let read_since = filter.since.filter(|_| is_timeline);
+        let read_since = filter.period.since.filter(|_| is_timeline);
 
-        let selected = ObjectList::read_selected(run, self.is_overview())?;
-        let audit = selected.read_audit_logs(&self.audit_log, read_since);
-        let objects = selected.finish(read_since, &audit);
+        let selected = ObjectList::read_selected(run, read_since)?;
+        let mut audit = selected.read_audit_logs(&self.audit_log, &filter, read_since);
+        let objects = selected.finish(&audit);
 
         let unmatched = Mutex::new(UnmatchedFields::new(&filter.fields));
         let timeline = Mutex::new(Timeline::default());
+        let table = (self.common.format_name() == Csv).then(|| Mutex::new(HistoryTable::default()));
 
         // Reports are held back until some object has a `--field`. Until then they only say that there are no events.
         let mut held = ObjectResults::default();
         for found in objects {
             held.append(run.process_object(found.object.clone(), None, &|context| {
-                let records = found.read_records(context, read_since, &audit);
-                let report = report_on(&found, &records, &filter, &unmatched, &audit);
+                let query = HistoryQuery { filter: &filter, read_since, audit: &audit, unmatched: &unmatched };
+                let report = query.report_on(&found, context);
+                if let Some(table) = &table {
+                    lock(table).add(&report);
+                    return Ok(None);
+                }
                 Ok(if is_timeline { lock(&timeline).add(report) } else { Some(report) })
             }));
+            audit.forget_parsed_bodies(&found.object.id);
 
             if !lock(&unmatched).are_all_unmatched() && run.print_results(std::mem::take(&mut held)).is_break() {
                 return Ok(Verdict::Clean);
@@ -145,9 +175,14 @@ impl Command for HistoryArguments {
         let problems = [held.problems, unmatched.problems()].concat();
         let has_stopped = run.print_results(ObjectResults { problems, reports: Vec::new(), ..held }).is_break();
 
-        if is_timeline && !has_stopped && !unmatched.are_all_unmatched() {
+        log_query::warn_about_coverage(run, filter.period, &audit, table.is_some());
+        if let Some(table) = table {
+            run.set_summary(std::mem::take(&mut *lock(&table)));
+        } else if is_timeline && !has_stopped && !unmatched.are_all_unmatched() {
             let timeline = std::mem::take(&mut *lock(&timeline));
-            run.set_summary(timeline.finish(filter.since, &audit, run.reporter.has_problems()));
+            let heading = run.named_release()?.map(|release| ReleaseReport::of(&*release).title);
+            let report = timeline.finish(filter.period, &audit, run.reporter.has_problems());
+            run.set_summary(TimelineReport { heading, ..report });
         }
         Ok(Verdict::Clean)
     }
@@ -155,49 +190,18 @@ impl Command for HistoryArguments {
 
 impl HistoryArguments {
     fn is_overview(&self) -> bool {
-        self.targets.is_empty()
+        self.targets.is_empty() && !self.release.is_given()
     }
 
-    fn filter(&self, run: &Run) -> EventFilter {
+    fn filter(&self, run: &Run) -> Result<EventFilter, Problem> {
         // A dump can be of any age, so its last hour is rarely what is meant.
-        let default_period = (self.is_overview() && !run.is_offline()).then_some(LAST_HOUR);
-        EventFilter {
-            since: self.since.or(default_period).and_then(|period| terminal::now().checked_sub(period).ok()),
+        let has_default = self.is_overview() && !run.is_offline() && self.until.is_none();
+        let since = self.since.or(has_default.then_some(TimeFlag::Ago(LAST_HOUR)));
+        Ok(EventFilter {
+            period: Period::new(since, self.until, terminal::now())?,
             fields: flags::selectors(&self.field),
             by: Globs::new(&self.by),
             only_people: self.people,
-        }
+        })
     }
-}
-
-fn report_on(
-    found: &HistoryObject,
-    records: &HistoryRecords,
-    filter: &EventFilter,
-    unmatched: &Mutex<UnmatchedFields>,
-    audit: &AuditIndex,
-) -> Report<HistoryReport> {
-    let events = match found.source {
-        FoundIn::EmptyRevision(_, number) => analysis::events_of_empty_revision(records, number),
-        FoundIn::Store | FoundIn::Release(_) | FoundIn::AuditLog => analysis::events(records),
-    };
-    let builder = records.builder();
-
-    let fields = SelectedFields::new(&filter.fields, records, &events);
-    lock(unmatched).add_object(&fields, &builder);
-    let selected = filter.select(&events, records, &fields);
-
-    let mut history = HistoryReport::new(&selected, records, found.pod.as_ref(), &builder);
-    // The record of an empty revision stands only for that revision, and has no past of its own.
-    if matches!(found.source, FoundIn::EmptyRevision(..)) {
-        history.limits.clear();
-    }
-
-    let mut notes = found.notes.clone();
-    notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
-    let mut report = builder.report(&records.context.with_read_notes(notes), history);
-    if let Some(pod) = &found.pod {
-        report.id = pod.id.clone();
-    }
-    report
 }

@@ -1,35 +1,37 @@
 //! Finds the objects that a history is about.
 //!
-//! They are the selected objects, with each Pod replaced by its workload, and those that only a Helm release or the
-//! audit log names. The latter may have been deleted, and are not looked for in the cluster.
+//! They are the selected objects, with each Pod replaced by its workload, and those that only a release or the audit log
+//! names. What only an earlier Helm revision or the log names may have been deleted, and is not looked for.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
+use super::configuration::{self, Related, Relation};
+use super::filter::EventFilter;
 use super::records::HistoryRecords;
+use super::releases::{self, Listed};
 use super::workload_revisions::revision_kind;
-use crate::audit::write::{LoggedObject, LoggedWrite, WriteOutline};
-use crate::deployers::helm::{ReleaseName, Revision, is_record_name, writes_releases};
+use super::{log_query, overview};
+use crate::audit::write::{LoggedObject, LoggedWrite, WHOLE_COLLECTION, WriteOutline};
+use crate::deployers::helm::{ReleaseName, is_record_name, writes_releases};
+use crate::deployers::release::{Release, ReleaseId};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
-use crate::report::note::Note;
-use crate::report::unread::SideRead;
+use crate::report::unread::{FailedRead, SideRead};
 use crate::run::Run;
-use crate::run::audit_logs::{AuditIndex, changes_object};
+use crate::run::audit_logs::{AuditIndex, ObjectIndex, changes_object};
 use crate::run::context::ObjectContext;
-use crate::store::selection::Target;
+use crate::run::listings::{ObjectKey, key_of, possible_keys};
+use crate::run::related_objects::RelatedObjects;
+use crate::store::selection::{Selection, Target};
 use crate::store::{PendingObjects, ReadError, namespaces, pipeline};
 
 /// These are written all the time, and no write to them is anybody's change.
 const NOISY_RESOURCES: [&str; 2] = ["events", "leases"];
-
-/// How far before `--since` the audit log is kept. A rollout is matched to requests from before it, and a request's
-/// body is compared with an earlier one.
-const LOG_MARGIN: SignedDuration = SignedDuration::from_hours(1);
 
 /// An object whose history is printed.
 pub struct HistoryObject {
@@ -38,10 +40,56 @@ pub struct HistoryObject {
     pub source: FoundIn,
     /// The Pod that was asked about, if `object` is its workload.
     pub pod: Option<Object>,
-    pub notes: Vec<Note>,
+    /// The reads for its workload and its configuration that were forbidden or failed.
+    pub failed_reads: Vec<FailedRead>,
+    /// The objects that configure it, if it is a workload that was named.
+    pub related: Vec<(Relation, HistoryObject)>,
+    /// The ConfigMaps and Secrets that its Pods need in order to start, and that do not exist.
+    pub lacks: Vec<Identity>,
 }
 
 impl HistoryObject {
+    fn new(object: Object, source: FoundIn) -> Self {
+        Self { object, source, pod: None, failed_reads: Vec::new(), related: Vec::new(), lacks: Vec::new() }
+    }
+
+    fn live(object: Object) -> Self {
+        Self::new(object, FoundIn::Store)
+    }
+
+    fn listed(listed: Listed) -> Self {
+        match listed {
+            Listed::Live(object) => Self::live(object),
+            Listed::Deleted(id, release) => Self::new(Object::stand_in(&id), FoundIn::Inventory(release)),
+            Listed::Pruned(id, release) => Self::new(Object::stand_in(&id), FoundIn::LastSync(release)),
+        }
+    }
+
+    fn with_configuration(mut self, run: &Run) -> Self {
+        let context = ObjectContext::new(run, self.object.clone(), None);
+        for related in configuration::find(&context, self.pod.as_ref()) {
+            self.related.push(match related {
+                Related::Found(relation, object) => (relation, Self::live(object)),
+                Related::Absent { id, is_optional } => {
+                    self.lacks.extend((!is_optional).then(|| id.clone()));
+                    (Relation::Configuration, Self::absent_beside(&context, id))
+                }
+            });
+        }
+        self.failed_reads.extend(context.take_failed_reads());
+        self
+    }
+
+    /// An object that does not exist, and that the workload's release may list.
+    fn absent_beside(workload: &ObjectContext, id: Identity) -> Self {
+        let release = workload.deployer().and_then(|deployer| deployer.release());
+        let lists_it = |ids: Vec<Identity>| ids.iter().any(|listed| listed.declares(&id));
+        let release = release.filter(|release| workload.run.objects_of(&***release).is_ok_and(lists_it));
+
+        let listed = release.and_then(|release| Listed::of(id.clone(), Err(ReadError::Absent), &**release));
+        listed.map_or_else(|| Self::new(Object::stand_in(&id), FoundIn::AuditLog), Self::listed)
+    }
+
     pub fn read_records<'a>(
         &self,
         context: &'a ObjectContext<'a>,
@@ -49,8 +97,12 @@ impl HistoryObject {
         audit: &'a AuditIndex,
     ) -> HistoryRecords<'a> {
         match &self.source {
-            FoundIn::Store => HistoryRecords::of_live(context, since, audit, true),
+            FoundIn::Store => HistoryRecords::of_live(context, since, audit, true).with_standing_edits(),
             FoundIn::AuditLog => HistoryRecords::of_absent(context, None, since, audit),
+            FoundIn::Inventory(release) => {
+                HistoryRecords::of_missing(context, &*context.run.release(release), since, audit)
+            }
+            FoundIn::LastSync(release) => HistoryRecords::of_pruned(context, &*context.run.release(release), audit),
             FoundIn::Release(release) | FoundIn::EmptyRevision(release, _) => {
                 HistoryRecords::of_absent(context, Some(release), since, audit)
             }
@@ -64,6 +116,10 @@ pub enum FoundIn {
     Store,
     /// The manifest of this Helm release.
     Release(ReleaseName),
+    /// The objects that this release lists. It is known to be gone.
+    Inventory(ReleaseId),
+    /// The objects that this release's last sync deleted.
+    LastSync(ReleaseId),
     AuditLog,
     /// It is Helm's record of this revision, and stands for it because the revision changed no object.
     EmptyRevision(ReleaseName, u64),
@@ -72,41 +128,89 @@ pub enum FoundIn {
 /// The objects found so far. Each is listed once, as it was first found.
 pub struct ObjectList<'r> {
     run: &'r Run,
-    /// No target was given, so the workloads are joined by Helm's releases and by all that the audit log names.
+    /// No target was given, so the objects of every kind are joined by Helm's releases and by all that the audit log names.
     is_overview: bool,
     objects: Vec<HistoryObject>,
-    /// Group, kind, namespace and name.
-    seen: BTreeSet<(String, String, Option<String>, String)>,
+    seen: BTreeSet<ObjectKey>,
     /// They are held back, because the audit log may know an object that was not found.
     problems: Vec<Problem>,
 }
 
 impl<'r> ObjectList<'r> {
     /// Starts with the objects that the command line selects.
-    pub fn read_selected(run: &'r Run, is_overview: bool) -> Result<Self, Problem> {
+    pub fn read_selected(run: &'r Run, since: Option<Timestamp>) -> Result<Self, Problem> {
+        let is_overview = run.selection.all_kinds;
         let mut list = Self { run, is_overview, objects: Vec::new(), seen: BTreeSet::new(), problems: Vec::new() };
+        match run.named_release()? {
+            Some(release) => list.add_named_release(&*release, since)?,
+            None => list.add_selected()?,
+        }
 
-        let load = |pending: PendingObjects| -> Vec<_> {
-            pending().into_iter().map(|object| object.map(|object| selected_object(run, object))).collect()
+        if is_overview && is_open_ended(run) {
+            let others = releases::other_objects_in_scope(run, |id| list.has_seen(id))?;
+            others.into_iter().for_each(|listed| list.add(HistoryObject::listed(listed)));
+            list.add_helm_releases(since);
+        }
+        if run.selection.names_objects() {
+            list.objects = list.objects.into_iter().map(|found| found.with_configuration(run)).collect();
+        }
+        Ok(list)
+    }
+
+    fn add_named_release(&mut self, release: &dyn Release, since: Option<Timestamp>) -> Result<(), Problem> {
+        let run = self.run;
+        releases::objects_of_named(run, release)?
+            .into_iter()
+            .for_each(|listed| self.add(HistoryObject::listed(listed)));
+
+        let is_whole = run.selection.targets.is_empty() && run.selection.labels.is_none();
+        if let Some(name) = release.helm_name().filter(|_| is_whole) {
+            self.add_helm_release(name, since);
+        }
+        Ok(())
+    }
+
+    fn add_selected(&mut self) -> Result<(), Problem> {
+        let (run, is_overview) = (self.run, self.is_overview);
+
+        if let Some(live) = run.store.live().filter(|_| is_overview) {
+            for object in overview::list_every_kind(run, live, &mut self.problems)? {
+                self.add(HistoryObject::live(object));
+            }
+            return Ok(());
+        }
+
+        let select = |object: Result<Object, Problem>| match object {
+            Ok(object) if is_overview => {
+                overview::is_of_interest(&object, run).then(|| Ok(HistoryObject::live(object)))
+            }
+            object => Some(object.map(|object| selected_object(run, object))),
         };
+        let load = |pending: PendingObjects| -> Vec<_> { pending().into_iter().filter_map(select).collect() };
         let collect = |loaded: Vec<_>| {
             for object in loaded {
                 match object {
-                    Ok(object) => list.add(object),
-                    Err(problem) => list.problems.push(problem),
+                    Ok(object) => self.add(object),
+                    Err(problem) => self.problems.push(problem),
                 }
             }
             ControlFlow::Continue(())
         };
         pipeline::run(run.store.concurrency(), |emit| run.store.select(emit), load, collect)?;
 
-        list.problems.extend(run.store.missing_targets());
-        Ok(list)
+        self.problems.extend(run.store.missing_targets());
+        Ok(())
     }
 
     /// Reads the writes to the selected objects, to any others that can be meant, and to Helm's records.
-    pub fn read_audit_logs(&self, paths: &[PathBuf], since: Option<Timestamp>) -> AuditIndex {
-        let found_names = self.objects.iter().map(|found| found.object.id.name.as_str());
+    pub fn read_audit_logs(&self, paths: &[PathBuf], filter: &EventFilter, since: Option<Timestamp>) -> AuditIndex {
+        if paths.is_empty() {
+            return AuditIndex::default();
+        }
+        let with_related =
+            self.objects.iter().flat_map(|found| found.related.iter().map(|(_, one)| one).chain([found]));
+        let all: Vec<_> = with_related.collect();
+        let found_names = all.iter().map(|found| found.object.id.name.as_str());
         let target_names = self.run.selection.targets.iter().filter_map(|target| target.name.as_deref());
         let names: HashSet<_> = found_names.chain(target_names).collect();
         let scope = namespace_scope(self.run);
@@ -120,17 +224,25 @@ impl<'r> ObjectList<'r> {
             let is_noise = self.is_overview && NOISY_RESOURCES.contains(&resource.as_str());
             let can_be_meant = is_open_ended && !is_noise && (scope.is_none() || *namespace == scope);
 
-            changes_object(write.subresource) && (is_named || can_be_meant || is_record_name(name))
+            let is_own_namespace = write.object.is_namespace() && scope.as_ref().is_none_or(|scope| scope == name);
+            let can_delete_others = is_own_namespace || (name == WHOLE_COLLECTION && !is_elsewhere && !is_noise);
+
+            changes_object(write.subresource) && (is_named || can_be_meant || can_delete_others || is_record_name(name))
         };
-        AuditIndex::read(paths, self.run, since.and_then(|since| since.checked_sub(LOG_MARGIN).ok()), &is_wanted)
+
+        let index = ObjectIndex::new(all.iter().map(|found| &found.object), self.run);
+        let moments_of = |logged: &LoggedObject| {
+            let found = all[index.position(logged)?];
+            let (context, no_log) = (ObjectContext::new(self.run, found.object.clone(), None), AuditIndex::default());
+            let records = found.read_records(&context, since, &no_log);
+            Some(log_query::moments(&records, filter))
+        };
+        log_query::read(paths, self.run, filter, &is_wanted, &moments_of)
     }
 
-    /// Adds the objects that only a release or the log names, and reports the targets that were found nowhere.
-    pub fn finish(mut self, since: Option<Timestamp>, audit: &AuditIndex) -> Vec<HistoryObject> {
+    /// Adds the objects that only the log names, and reports the targets that were found nowhere.
+    pub fn finish(mut self, audit: &AuditIndex) -> Vec<HistoryObject> {
         let run = self.run;
-        if self.is_overview && is_open_ended(run) {
-            self.add_releases(since);
-        }
         for id in audit.objects(run) {
             if self.is_asked_about(&id, audit) {
                 self.forget_not_found(&id);
@@ -142,23 +254,23 @@ impl<'r> ObjectList<'r> {
         self.objects
     }
 
-    fn add_releases(&mut self, since: Option<Timestamp>) {
+    fn add_helm_releases(&mut self, since: Option<Timestamp>) {
         let run = self.run;
         let names = match run.helm_storage().releases_since(namespace_scope(run), since) {
             Ok(names) => names,
             Err(error) => return report_unread_releases(error, run),
         };
 
-        for name in names {
-            match run.helm_storage().history(&name, since) {
-                Ok(revisions) => self.add_release(&name, &revisions),
-                Err(error) => report_unread_releases(error, run),
-            }
-        }
+        names.iter().for_each(|name| self.add_helm_release(name, since));
     }
 
-    /// Adds the objects that any of these revisions changed.
-    fn add_release(&mut self, name: &ReleaseName, revisions: &[Revision]) {
+    /// Adds the objects that any of its revisions changed.
+    fn add_helm_release(&mut self, name: &ReleaseName, since: Option<Timestamp>) {
+        let revisions = match self.run.helm_storage().history(name, since) {
+            Ok(revisions) => revisions,
+            Err(error) => return report_unread_releases(error, self.run),
+        };
+
         for (position, revision) in revisions.iter().enumerate() {
             let changed = match revisions[..position].last() {
                 Some(previous) => revision.differences_from(previous),
@@ -179,11 +291,16 @@ impl<'r> ObjectList<'r> {
         let run = self.run;
         let is_in_scope =
             namespace_scope(run).is_none_or(|scope| id.namespace.as_ref().is_none_or(|own| *own == scope));
-        if !is_in_scope || !(is_open_ended(run) || run.selection.names_objects()) {
+        if !is_in_scope || run.selection.release.is_some() || !(is_open_ended(run) || run.selection.names_objects()) {
             return false;
         }
         if !self.is_overview {
             return run.selection.targets.iter().any(|target| target.matches(id));
+        }
+
+        // A Namespace is created outside any namespace.
+        if id.is_core("Namespace") && namespace_scope(run).is_some() {
+            return !audit.writes_to(id, run).iter().all(|write| write.creates());
         }
 
         // Helm's own writes to its records are already listed, as revisions.
@@ -202,7 +319,7 @@ impl<'r> ObjectList<'r> {
     }
 
     fn add_absent(&mut self, id: &Identity, source: FoundIn) {
-        self.add(HistoryObject { object: Object::stand_in(id), source, pod: None, notes: Vec::new() });
+        self.add(HistoryObject::new(Object::stand_in(id), source));
     }
 
     /// A workload is listed again for each of its Pods that was named.
@@ -215,14 +332,18 @@ impl<'r> ObjectList<'r> {
 
     /// Returns whether it is new.
     fn mark_seen(&mut self, id: &Identity) -> bool {
-        self.seen.insert((id.group().into(), id.kind.clone(), id.namespace.clone(), id.name.clone()))
+        self.seen.insert(key_of(id))
+    }
+
+    fn has_seen(&self, listed: &Identity) -> bool {
+        possible_keys(listed).iter().any(|key| self.seen.contains(key))
     }
 }
 
 /// A Pod shares the history of its workload.
 fn selected_object(run: &Run, object: Object) -> HistoryObject {
     if !object.id.is_core("Pod") {
-        return HistoryObject { object, source: FoundIn::Store, pod: None, notes: Vec::new() };
+        return HistoryObject::live(object);
     }
 
     let context = ObjectContext::new(run, object.clone(), None);
@@ -231,7 +352,7 @@ fn selected_object(run: &Run, object: Object) -> HistoryObject {
         Some(workload) => (workload, run.selection.names_objects().then_some(object)),
         None => (object, None),
     };
-    HistoryObject { object, source: FoundIn::Store, pod, notes: context.with_read_notes(Vec::new()) }
+    HistoryObject { pod, failed_reads: context.take_failed_reads(), ..HistoryObject::live(object) }
 }
 
 fn workload_of_pod(context: &ObjectContext) -> Option<Object> {
@@ -246,17 +367,15 @@ fn controller_of(object: &Object, context: &ObjectContext) -> Option<Object> {
     owner.controls(object).then_some(owner)
 }
 
-/// The namespace that the run is about. `None` stands for all.
+/// The namespace that the run is about. `None` stands for all, since a release can have objects in any.
 fn namespace_scope(run: &Run) -> Option<String> {
-    match run.store.live() {
-        Some(live) => live.query.namespace.clone(),
-        None => run.selection.namespace.clone().filter(|_| !run.selection.all_namespaces),
-    }
+    run.namespace_in_scope().filter(|_| run.selection.release.is_none()).map(String::from)
 }
 
 /// Whether the selection can mean objects that were not read. A selector can only be tested on those that were.
 fn is_open_ended(run: &Run) -> bool {
-    !run.selection.names_objects() && run.selection.labels.is_none() && run.selection.fields.is_none()
+    let Selection { labels, fields, release, .. } = &run.selection;
+    !run.selection.names_objects() && labels.is_none() && fields.is_none() && release.is_none()
 }
 
 fn says_not_found(problem: &Problem, target: &Target) -> bool {

@@ -8,18 +8,25 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::diff::changes_between;
+use super::json_patch;
 use crate::apply::client_side::{ClientPatch, PatchKind};
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::string_data;
-use crate::audit::pointer_tokens;
+use crate::audit::can_be_under;
 use crate::audit::write::LoggedWrite;
 use crate::model::change::{Change, ChangeKind};
-use crate::model::object::{Identity, Object, is_declarable};
+use crate::model::edit;
+use crate::model::entry::Operation;
+use crate::model::object::{Object, is_declarable};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 
+const DELETION_MARKS: [&str; 2] = ["deletionTimestamp", "deletionGracePeriodSeconds"];
+
 /// One object, as far as the logged writes so far show it.
 pub struct Replay<'r> {
-    id: &'r Identity,
+    /// The object as it is now, or a stand-in.
+    object: &'r Object,
     ty: Type<'r>,
     known: KnownState,
     /// Each manager's last apply, which shows what its next one drops.
@@ -42,42 +49,75 @@ impl KnownState {
     }
 }
 
-/// `Created` or `Deleted`, if the request did that to the whole object.
-pub fn object_change(write: &LoggedWrite) -> Option<ChangeKind> {
-    match (write.verb.as_str(), write.subresource.as_deref()) {
-        ("create", None) => Some(ChangeKind::Created),
-        ("delete", None) | ("create", Some("eviction")) => Some(ChangeKind::Deleted),
-        _ => None,
-    }
-}
-
 impl<'r> Replay<'r> {
-    pub fn new(id: &'r Identity, ty: Type<'r>) -> Self {
-        Self { id, ty, known: KnownState::nothing(), last_applies: HashMap::new() }
+    pub fn new(object: &'r Object, ty: Type<'r>) -> Self {
+        Self { object, ty, known: KnownState::nothing(), last_applies: HashMap::new() }
     }
 
-    /// Takes the next write, and returns its changes if they are known.
-    pub fn step(&mut self, write: &LoggedWrite) -> Option<Vec<Change>> {
-        // A write that cannot be followed leaves nothing known.
-        let mut before = std::mem::replace(&mut self.known, KnownState::nothing());
-        match object_change(write) {
-            Some(ChangeKind::Created) => before = KnownState::whole(json!({})),
-            Some(_) => return None,
-            None if write.subresource.as_deref() == Some("scale") => return self.follow_scale(&before, write),
-            None => {}
+    /// The object after the writes so far, if all of it is known.
+    pub fn whole_state(&self) -> Option<&Value> {
+        self.known.is_whole.then_some(&self.known.body)
+    }
+
+    /// For when the object was deleted, or writes to it were passed over.
+    pub fn forget(&mut self) {
+        self.known = KnownState::nothing();
+        self.last_applies.clear();
+    }
+
+    /// Takes the object from a deletion's response, if that has it.
+    pub fn observe(&mut self, deletion: &LoggedWrite) {
+        if let Some(stored) = self.stored_object(deletion) {
+            self.known = KnownState::whole(stored.body);
+        }
+    }
+
+    /// The last known content, as the changes that remove it.
+    pub fn removals(&self) -> Option<Vec<Change>> {
+        let mut changes = self.changes_between(&self.known.body, &json!({}));
+        // The deletion itself added these.
+        let is_own_finalizer = |name: &Value| name == "foregroundDeletion" || name == "orphan";
+        changes.retain(|change| {
+            change.path.name_at(1) != Some("finalizers") || !change.before.as_ref().is_some_and(is_own_finalizer)
+        });
+        (!changes.is_empty()).then_some(changes)
+    }
+
+    /// Takes the next write, which is no deletion, and returns its changes if they are known.
+    pub fn step(&mut self, write: &LoggedWrite, is_creation: bool) -> Option<Vec<Change>> {
+        if is_creation || (write.left_out_before.is_some() && !write.is_scaling()) {
+            self.forget();
         }
 
-        let requested = self.follow_request(&before, write);
-        let Some(stored) = self.stored_object(write) else { return requested };
+        // A write that cannot be followed leaves nothing known.
+        let mut before = std::mem::replace(&mut self.known, KnownState::nothing());
+        before.is_whole |= is_creation;
+        if write.is_scaling() {
+            return self.follow_scale(&before, write);
+        }
 
-        let mut changes = changes_between(&before.body, &stored.body, self.ty);
-        changes.retain(|change| can_have_made(write, change, &stored));
+        let stored = self.stored_object(write);
+        let is_apply = is_apply(write, stored.as_ref().unwrap_or(self.object));
+        let requested = self.follow_request(&before, write, is_apply);
+        let Some(stored) = stored else { return requested };
+
+        let mut changes = self.changes_between(&before.body, &stored.body);
+        changes.retain(|change| is_creation || can_have_made(write, change, &stored));
         self.known = KnownState::whole(stored.body);
         if before.is_whole { Some(changes) } else { requested }
     }
 
+    /// The marks that a deletion leaves are the server's, and not those of the next writer.
+    fn changes_between(&self, before: &Value, after: &Value) -> Vec<Change> {
+        let is_mark = |path: &Path| DELETION_MARKS.iter().any(|mark| path.is(&["metadata", mark]));
+        let mut changes = changes_between(before, after, self.ty);
+        changes.retain(|change| !is_mark(&change.path));
+        changes
+    }
+
     fn stored_object(&self, write: &LoggedWrite) -> Option<Object> {
-        Object::new(write.response.clone()?, None).ok().filter(|object| object.id.kind == self.id.kind)
+        let stored = Object::new(write.response.value()?.clone(), None).ok()?;
+        (stored.id.kind == self.object.id.kind && stored.id.name == self.object.id.name).then_some(stored)
     }
 
     fn follow_scale(&mut self, before: &KnownState, write: &LoggedWrite) -> Option<Vec<Change>> {
@@ -87,28 +127,32 @@ impl<'r> Replay<'r> {
         }
 
         let path = Path::of(&["spec", "replicas"]);
-        let count = match &write.response {
+        let count = match write.response.value() {
             // A Scale leaves out a count of 0.
             Some(scale) if scale["kind"] == "Scale" => path.find(scale).cloned().unwrap_or(0.into()),
-            _ => path.find(write.request.as_ref()?)?.clone(),
+            _ => path.find(write.request.value()?)?.clone(),
         };
-        self.follow_merge_patch(before, &json!({"spec": {"replicas": count}}))
+        let changes = self.follow_merge_patch(before, &json!({"spec": {"replicas": count}}));
+
+        // The count before it is that of a scaling that was not kept.
+        let stated = Change { after: Some(count), ..Change::new(path, ChangeKind::Changed) };
+        if write.left_out_before.is_some() { Some(vec![stated]) } else { changes }
     }
 
-    fn follow_request(&mut self, before: &KnownState, write: &LoggedWrite) -> Option<Vec<Change>> {
-        let request = write.request.as_ref()?;
+    fn follow_request(&mut self, before: &KnownState, write: &LoggedWrite, is_apply: bool) -> Option<Vec<Change>> {
+        let request = write.request.value()?;
         if let Value::Array(operations) = request {
             return self.follow_json_patch(before, operations);
         }
 
-        let mut request = string_data::folded(self.id, request).into_owned();
+        let mut request = string_data::folded(&self.object.id, request).into_owned();
         if let Some(metadata) = request.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.remove("managedFields");
         }
 
         if write.verb != "patch" {
             self.replace(before, request)
-        } else if is_apply(&request) {
+        } else if is_apply {
             self.follow_apply(before, request, write.writer())
         } else {
             self.follow_merge_patch(before, &request)
@@ -117,27 +161,43 @@ impl<'r> Replay<'r> {
 
     fn replace(&mut self, before: &KnownState, after: Value) -> Option<Vec<Change>> {
         self.known = KnownState::whole(after);
-        before.is_whole.then(|| changes_between(&before.body, &self.known.body, self.ty))
+        before.is_whole.then(|| self.changes_between(&before.body, &self.known.body))
     }
 
     fn follow_json_patch(&mut self, before: &KnownState, operations: &[Value]) -> Option<Vec<Change>> {
         if before.is_whole
-            && let Some(after) = apply_json_patch(&before.body, operations)
+            && let Some(after) = json_patch::apply(&before.body, operations)
         {
             return self.replace(before, after);
         }
-        Some(stated_by_json_patch(operations))
+        Some(json_patch::stated_changes(operations, self.ty, &self.object.body))
     }
 
     /// An apply also states the fields that it does not change. Its changes show only against the whole object, or
     /// against the same manager's last apply.
     fn follow_apply(&mut self, before: &KnownState, manifest: Value, manager: &str) -> Option<Vec<Change>> {
-        let last = self.last_applies.insert(manager.into(), manifest.clone());
+        let last = self.last_applies.remove(manager).map(|last| self.still_owned(last, &manifest, before));
+        self.last_applies.insert(manager.into(), manifest.clone());
         let original = last.as_ref().unwrap_or(&Value::Null);
         let patch = ClientPatch::three_way(self.patch_kind(), original, &manifest, &before.body, self.ty).ok()?;
 
         let changes = self.follow_merge_patch(before, &patch.body);
         changes.filter(|_| before.is_whole || last.is_some())
+    }
+
+    /// An apply removes a field that it drops only if nobody else has applied it too, or has changed it since.
+    fn still_owned(&self, mut last: Value, manifest: &Value, before: &KnownState) -> Value {
+        for dropped in changes_between(&last, manifest, self.ty).iter().filter(|change| change.after.is_none()) {
+            let is_shared = self.last_applies.values().any(|other| dropped.path.find(other).is_some());
+            let values = dropped.before.as_ref().zip(dropped.path.find(&before.body));
+            let is_taken = values.is_some_and(|(applied, now)| {
+                divergence(applied, now, self.ty.at(&dropped.path)) == Divergence::Different
+            });
+            if is_shared || is_taken {
+                edit::put(&mut last, &dropped.path, None);
+            }
+        }
+        last
     }
 
     fn follow_merge_patch(&mut self, before: &KnownState, patch: &Value) -> Option<Vec<Change>> {
@@ -159,9 +219,14 @@ impl<'r> Replay<'r> {
 
 /// A log can leave writes out. Their changes then show in the next response, and must not be blamed on its request.
 fn can_have_made(write: &LoggedWrite, change: &Change, stored: &Object) -> bool {
+    let merge_patch = write.request.value().filter(|body| write.verb == "patch" && body.is_object());
+    let is_beyond_patch = merge_patch.is_some_and(|patch| !reaches(patch, &change.path));
     if change.after.is_none() {
-        let merge_patch = write.request.as_ref().filter(|body| write.verb == "patch" && body.is_object());
-        return merge_patch.is_none_or(|patch| is_apply(patch) || reaches(patch, &change.path));
+        return !is_beyond_patch || may_be_apply(write, stored);
+    }
+    // Admission can add what a patch does not state. After a gap, so can another user of the same tool.
+    if write.follows_gap && is_beyond_patch && !merge_patch.is_some_and(string_data::is_used_by) {
+        return false;
     }
 
     let owners = stored.owners_of(&change.path);
@@ -169,8 +234,25 @@ fn can_have_made(write: &LoggedWrite, change: &Change, stored: &Object) -> bool 
     owners.is_empty() || write.manager.as_ref().is_none_or(is_owner)
 }
 
-fn is_apply(patch: &Value) -> bool {
-    patch.get("kind").is_some() && patch.get("apiVersion").is_some()
+/// The log lacks the content type, and a merge patch can have an `apiVersion` and a `kind` too. But only an apply takes
+/// `force` or creates, and only an apply leaves an `Apply` entry in `object`.
+fn is_apply(write: &LoggedWrite, object: &Object) -> bool {
+    let is_certain = write.creates() || write.parameter("force").is_some();
+    may_be_apply(write, object) && (is_certain || !has_entry(write, object, Operation::Update))
+}
+
+fn may_be_apply(write: &LoggedWrite, object: &Object) -> bool {
+    let is_manifest =
+        write.request.value().is_some_and(|body| body["kind"].is_string() && body["apiVersion"].is_string());
+    let has_sign = write.creates() || write.parameter("force").is_some() || has_entry(write, object, Operation::Apply);
+    let names_manager = write.http.is_none() || write.parameter("fieldManager").is_some();
+    write.verb == "patch" && is_manifest && has_sign && names_manager
+}
+
+fn has_entry(write: &LoggedWrite, object: &Object, operation: Operation) -> bool {
+    let mut owners = object.entries.iter().map(|entry| &entry.owner);
+    owners
+        .any(|owner| owner.operation == operation && owner.subresource.is_none() && can_be_under(write, &owner.manager))
 }
 
 fn has_directives(patch: &Value) -> bool {
@@ -249,61 +331,4 @@ fn collect_removals(patch: &Value, path: &mut Path, ty: Type, changes: &mut Vec<
         collect_removals(child, path, child_type, changes);
         path.pop();
     }
-}
-
-/// What a JSON patch sets and removes. It names list items only by their positions.
-fn stated_by_json_patch(operations: &[Value]) -> Vec<Change> {
-    let element = |token: String| token.parse().map_or_else(|_| Element::field(&token), Element::Index);
-
-    let mut changes = Vec::new();
-    for operation in operations.iter().filter(|operation| operation["op"] != "test") {
-        let Some(pointer) = operation["path"].as_str() else { continue };
-        let path = Path(pointer_tokens(pointer).map(element).collect());
-        let kind = if operation["op"] == "remove" { ChangeKind::Removed } else { ChangeKind::Changed };
-
-        if is_declarable(&path) && path.name_at(1) != Some("managedFields") {
-            changes.push(Change { after: operation.get("value").cloned(), ..Change::new(path, kind) });
-        }
-    }
-    changes.sort_by(|a, b| a.path.cmp(&b.path));
-    changes
-}
-
-/// `None` if an operation does not fit the object, or moves or copies.
-///
-/// This is laxer than RFC 6902, and so than the `json-patch` crate. The server accepted the patch, but `before` can be
-/// the body of a request, which lacks the defaults. So a `test` is skipped, and an absent key can be replaced or
-/// removed.
-fn apply_json_patch(before: &Value, operations: &[Value]) -> Option<Value> {
-    let mut body = before.clone();
-    for operation in operations.iter().filter(|operation| operation["op"] != "test") {
-        let pointer = operation["path"].as_str()?;
-        let (parent, _) = pointer.rsplit_once('/')?;
-        let token = pointer_tokens(pointer).last()?;
-        let index = token.parse::<usize>().ok();
-        let value = operation["value"].clone();
-
-        match (body.pointer_mut(parent)?, operation["op"].as_str()?) {
-            (Value::Object(fields), "add" | "replace") => _ = fields.insert(token, value),
-            (Value::Object(fields), "remove") => _ = fields.remove(&token),
-            (Value::Array(items), "add") if token == "-" => items.push(value),
-            (Value::Array(items), "add") => items.insert(index.filter(|index| *index <= items.len())?, value),
-            (Value::Array(items), "replace") => *items.get_mut(index?)? = value,
-            (Value::Array(items), "remove") => _ = items.remove(index.filter(|index| *index < items.len())?),
-            _ => return None,
-        }
-    }
-    Some(body)
-}
-
-#[test]
-fn a_json_patch_may_replace_a_default_that_the_logged_object_lacks() {
-    let before = json!({"spec": {"args": ["a"]}});
-    let operations = [
-        json!({"op": "test", "path": "/spec/replicas", "value": 1}),
-        json!({"op": "replace", "path": "/spec/replicas", "value": 2}),
-        json!({"op": "add", "path": "/spec/args/-", "value": "b"}),
-    ];
-    assert_eq!(apply_json_patch(&before, &operations), Some(json!({"spec": {"args": ["a", "b"], "replicas": 2}})));
-    assert_eq!(apply_json_patch(&before, &[json!({"op": "remove", "path": "/spec/args/1"})]), None);
 }

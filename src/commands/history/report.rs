@@ -2,26 +2,37 @@
 //!
 //! Each source words its own evidence, caveats and limits, and this file only collects them.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::configuration::Relation;
 use super::event::{Event, EventTime};
 use super::fields::LastChange;
 use super::filter::SelectedEvent;
+use super::pods::PodsReport;
 use super::records::HistoryRecords;
 use super::sources::managed_fields::declared_fields;
-use super::sources::{EventGroup, EvidenceReport, SOURCES};
+use super::sources::rollouts::Rollouts;
+use super::sources::{EventGroup, EvidenceReport, SOURCES, Source, syncs};
 use super::undo::Undo;
 use crate::audit::{Actor, Author};
+use crate::deployers::kubectl::RESTARTED_AT;
+use crate::deployers::undeployed::hand_made_by;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
-use crate::model::path::Path;
+use crate::model::path::{Element, Path};
+use crate::model::problem::abridged;
 use crate::output::json::{self, is_false};
 use crate::output::note::NoteReport;
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
+use crate::run::related_objects::RelatedObjects;
+
+pub const MOST_CANDIDATES: usize = 5;
 
 /// The history of one object.
 #[derive(Serialize)]
@@ -32,6 +43,9 @@ pub struct HistoryReport {
     /// Newest first.
     #[serde(rename = "history")]
     pub events: Vec<EventReport>,
+    /// The histories of the objects that configure it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<RelatedReport>,
     /// What the records cannot show. JSON has these among the object's notes.
     #[serde(skip)]
     pub limits: Vec<NoteReport>,
@@ -51,15 +65,27 @@ impl HistoryReport {
             pod: pod.map(|pod| PodReport::new(pod, records)),
             events: events.iter().map(|event| EventReport::new(event, records, builder)).collect(),
             limits: SOURCES.iter().flat_map(|source| source.limits(records, builder)).collect(),
+            related: Vec::new(),
             is_in_timeline: false,
         }
     }
 }
 
+/// The history of an object that configures a workload.
+#[derive(Serialize)]
+pub struct RelatedReport {
+    #[serde(flatten)]
+    pub id: Identity,
+    pub relation: Relation,
+    /// Newest first.
+    #[serde(rename = "history")]
+    pub events: Vec<EventReport>,
+}
+
 /// Which rollout of its workload a Pod runs.
 #[derive(Serialize)]
 pub struct PodReport {
-    workload: Identity,
+    pub workload: Identity,
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<u64>,
     #[serde(skip)]
@@ -88,6 +114,9 @@ pub struct EventReport {
     exact_time: Option<Timestamp>,
     #[serde(skip)]
     pub sort_time: Timestamp,
+    /// Its bounds are too wide to give it a place among the others.
+    #[serde(rename = "undated", skip_serializing_if = "is_false")]
+    pub is_undated: bool,
     #[serde(flatten)]
     pub headline: Headline,
 
@@ -99,8 +128,18 @@ pub struct EventReport {
     pub created: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub deleted: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub marked_for_deletion: bool,
+    /// It is the creation, by a person, of an object that nothing deploys.
+    #[serde(rename = "handMade", skip_serializing_if = "is_false")]
+    pub is_hand_made: bool,
+    #[serde(skip)]
+    pub object_change: Option<ChangeKind>,
 
     pub changes: Vec<Redacted<Change>>,
+    /// The changes whose old value is a manifest's, and was not observed.
+    #[serde(rename = "beforeIsDeclared", skip_serializing_if = "BTreeSet::is_empty")]
+    pub declared_before: BTreeSet<Path>,
     #[serde(skip_serializing_if = "is_false")]
     pub changes_unknown: bool,
     /// If the changes are not known, the fields that the manager holds now.
@@ -110,6 +149,11 @@ pub struct EventReport {
     #[serde(skip)]
     pub held_names: Vec<String>,
 
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pods: Option<PodsReport>,
+    #[serde(skip)]
+    pub summary: EventSummary,
+
     /// The admission webhooks that changed the request.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<String>,
@@ -117,6 +161,40 @@ pub struct EventReport {
     pub caveats: Vec<String>,
     #[serde(flatten)]
     pub undo: Option<Undo>,
+}
+
+/// What a log needs to know in order to group an event and put it in few words.
+#[derive(Clone)]
+pub struct EventSummary {
+    pub is_by_deployer: bool,
+    pub is_by_autoscaler: bool,
+    pub is_dated_by_last_write: bool,
+    /// It is a deploy of which it is not known whether it wrote this object.
+    pub may_not_have_written: bool,
+    /// Why a deploy could not write this object.
+    pub refusal: Option<&'static str>,
+    /// Such as `rollout 3`.
+    pub rollout_title: Option<String>,
+}
+
+impl EventSummary {
+    fn of(event: &Event, records: &HistoryRecords) -> Self {
+        let helm = event.helm();
+        let refusal = if helm.is_some_and(|helm| helm.has_conflicted) {
+            Some("a conflict")
+        } else {
+            (helm.is_some_and(|helm| helm.was_refused) || syncs::is_refusal(event)).then_some("refused")
+        };
+
+        Self {
+            is_by_deployer: event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager)),
+            is_by_autoscaler: event.scaling().is_some_and(|scaling| scaling.is_automatic),
+            is_dated_by_last_write: event.baseline().is_some_and(|baseline| baseline.can_be_older),
+            may_not_have_written: event.manager.is_none() || helm.is_some_and(|helm| helm.has_written.is_none()),
+            refusal,
+            rollout_title: Rollouts.evidence(event, records).and_then(|evidence| evidence.title),
+        }
+    }
 }
 
 impl EventReport {
@@ -135,12 +213,19 @@ impl EventReport {
         Self {
             exact_time: event.time.exact(),
             sort_time: event.sort_time,
+            is_undated: false,
+            pods: None,
+            summary: EventSummary::of(event, records),
             headline: Headline::new(event, AuthorReport::of(&event.author()), records),
             verb: request.map(|write| write.verb.clone()),
             subresource: subresource(event).map(String::from),
             created: event.object_change == Some(ChangeKind::Created),
             deleted: event.object_change == Some(ChangeKind::Deleted),
+            marked_for_deletion: event.object_change == Some(ChangeKind::MarkedForDeletion),
+            is_hand_made: event.object_change == Some(ChangeKind::Created) && is_hand_made(event, records),
+            object_change: event.object_change,
             changes: event.changes().iter().map(|change| builder.change(change)).collect(),
+            declared_before: builder.paths(&event.declared_before).into_iter().collect(),
             changes_unknown: event.changes.is_none() && event.object_change.is_none(),
             holds: builder.paths(&held),
             held_names: builder.field_names(&held),
@@ -150,9 +235,38 @@ impl EventReport {
         }
     }
 
+    /// `delete` or `scale`, which are the writes that name no command in their manager.
+    pub fn action(&self) -> Option<&str> {
+        self.verb
+            .as_deref()
+            .filter(|verb| *verb == "delete")
+            .or(self.subresource.as_deref().filter(|one| *one == "scale"))
+    }
+
+    pub fn is_restart(&self) -> bool {
+        matches!(&self.changes[..], [only] if only.path.last().and_then(Element::name) == Some(RESTARTED_AT))
+    }
+
+    pub fn webhook_sentence(&self) -> String {
+        format!("Changed on the way by webhook {}.", self.webhooks.join(", "))
+    }
+
     pub fn group(&self) -> Option<&EventGroup> {
         self.headline.sources.iter().find_map(|source| source.group.as_ref())
     }
+}
+
+/// An earlier object of the same name can have been made in another way.
+fn is_hand_made(creation: &Event, records: &HistoryRecords) -> bool {
+    let (object, context) = (records.object, records.context);
+    let is_present_object = creation
+        .time
+        .latest()
+        .zip(object.created())
+        .is_some_and(|(time, created)| creation.rollout().is_some() || time.as_second() + 1 >= created.as_second());
+    is_present_object
+        && hand_made_by(object, || context.detection()).is_some()
+        && context.run.listings.of(&object.id).is_empty()
 }
 
 fn subresource<'e>(event: &Event<'e>) -> Option<&'e str> {
@@ -202,7 +316,8 @@ fn title(event: &Event, sources: &[EvidenceReport]) -> String {
         return parts.join(", ");
     }
 
-    let action = event.request().map_or("last write", |write| &write.verb);
+    let without_request = if event.baseline().is_some() { "edit" } else { "last write" };
+    let action = event.request().map_or(without_request, |write| &write.verb);
     match subresource(event) {
         Some(subresource) => format!("{action} of {subresource}"),
         None => action.into(),
@@ -233,6 +348,17 @@ pub struct UserReport {
 }
 
 impl AuthorReport {
+    /// The author or the candidates, for `why`. `None` if nobody is known.
+    pub fn describe(&self) -> Option<String> {
+        let mut candidates: Vec<_> = self.candidates.iter().map(UserReport::describe).collect();
+        candidates.dedup();
+        match &candidates[..] {
+            [] => self.user.as_ref().map(UserReport::describe),
+            [only] => Some(format!("perhaps {only}")),
+            several => Some(format!("one of: {}", abridged(several, MOST_CANDIDATES))),
+        }
+    }
+
     pub fn of(author: &Author) -> Self {
         match author {
             Author::Known(actor) => {
@@ -245,6 +371,12 @@ impl AuthorReport {
 }
 
 impl UserReport {
+    pub fn describe(&self) -> String {
+        let caller = self.caller.as_ref().map(|caller| format!(" ({caller})")).unwrap_or_default();
+        let acting = self.impersonated.as_ref().map(|other| format!(" impersonating {other}")).unwrap_or_default();
+        format!("{}{caller}{acting}", self.user)
+    }
+
     fn of(actor: &Actor) -> Self {
         let (user, impersonated, caller) = actor.person();
         Self {

@@ -1,9 +1,7 @@
 //! Collects the events of many objects into one timeline, which is what `history` prints unless objects were named.
 
-use std::cmp::Reverse;
-
-use jiff::Timestamp;
-
+use super::groups;
+use super::period::Period;
 use super::report::{EventReport, HistoryReport};
 use super::sources::audit_log::span_note;
 use crate::audit::write::LogSpan;
@@ -23,7 +21,9 @@ pub struct Timeline {
 
 /// The finished timeline, which is the run's summary.
 pub struct TimelineReport {
-    /// Newest first. Those of one group stand together.
+    /// The release that it is about, if one was named.
+    pub heading: Option<String>,
+    /// Those of each object, newest first.
     pub events: Vec<(Identity, EventReport)>,
     pub warnings: Vec<String>,
     /// How many events were found, and how to find more.
@@ -50,21 +50,21 @@ impl Timeline {
         (!history.events.is_empty() || !report.notes.is_empty()).then_some(report)
     }
 
-    pub fn finish(mut self, since: Option<Timestamp>, audit: &AuditIndex, has_failed: bool) -> TimelineReport {
-        self.events.sort_by_key(|(_, event)| Reverse(event.group().map_or(event.sort_time, |group| group.started)));
+    pub fn finish(mut self, period: Period, audit: &AuditIndex, has_failed: bool) -> TimelineReport {
         if audit.damaged_lines > 0 {
             self.warnings.push(format!("Skipped {} of the audit log.", counted(audit.damaged_lines, "damaged line")));
         }
 
-        let closing = self.closing(since, audit.span(), has_failed);
-        TimelineReport { events: self.events, warnings: self.warnings, closing }
+        let closing = self.closing(period, audit.span(), has_failed);
+        TimelineReport { heading: None, events: self.events, warnings: self.warnings, closing }
     }
 
-    fn closing(&self, since: Option<Timestamp>, log: Option<LogSpan>, has_failed: bool) -> String {
-        let period = since.map(|since| format!(" since {since:.0}")).unwrap_or_default();
+    fn closing(&self, Period { since, until }: Period, log: Option<LogSpan>, has_failed: bool) -> String {
+        let ends = [("since", since), ("until", until)].into_iter();
+        let period: String = ends.filter_map(|(word, time)| Some(format!(" {word} {:.0}", time?))).collect();
         let scope = if has_failed { " in what could be read" } else { "" };
 
-        let mut sentences = vec![match self.events.len() {
+        let mut sentences = vec![match groups::of(self.events.iter().map(|(id, event)| (id, event))).len() {
             0 => format!("No event was found{period}{scope}."),
             count => format!("{} of {}{period}{scope}.", counted(count, "event"), counted(self.objects, "object")),
         }];
@@ -73,7 +73,7 @@ impl Timeline {
         }
         sentences.push(match log {
             Some(span) => span_note(span).message,
-            None => "Users, deleted objects and most edits outside pod templates and releases need --audit-log.".into(),
+            None => "Users, and edits that were since overwritten, need --audit-log.".into(),
         });
         sentences.join(" ")
     }

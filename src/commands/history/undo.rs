@@ -1,33 +1,46 @@
 //! Says how to undo an event, through the tool that deploys the object, and what else that would revert.
 //!
-//! No command is given if a controller would put the change back.
+//! Each command is played in the apply engine first. One that would fail, change nothing, or be undone by a controller
+//! is not given, and the reason is.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::Value;
 
-use super::diff::{changes_between, touches};
+use super::diff::{changes_between, is_in_template, touches};
 use super::event::{Event, PreviousRevision};
 use super::records::HistoryRecords;
-use crate::deployers::KnownManager;
+use super::workload_revisions::Rollout;
+use crate::apply::simulation::SimulationResult;
+use crate::apply::typed;
+use crate::commands::drift::{WayBack, with_hand_edits};
+use crate::deployers::helm::{ReleaseName, Rollback};
+use crate::deployers::kubectl::UNDO_MANAGER;
+use crate::deployers::predict::Predictor;
 use crate::deployers::release::{SyncPolicy, SyncStatus};
-use crate::model::entry::Class;
-use crate::model::object::Identity;
+use crate::deployers::{Deployer, Method};
+use crate::model::edit;
+use crate::model::entry::Operation;
+use crate::model::object::{Identity, Object};
+use crate::model::path::Path;
 use crate::model::problem::{abridged, counted};
 use crate::model::shell::quote;
-use crate::report::{ClusterFlags, ReportBuilder};
+use crate::report::ReportBuilder;
+use crate::report::next_step::NextStep;
+use crate::run::related_objects::RelatedObjects;
+use crate::run::rollback::rollback_command;
 
 /// How many other fields or objects a note names.
 const MOST_LISTED: usize = 4;
+const WITH_MANIFEST: &str = "`kubectl owners fix --revert -f FILE`, with its manifest, puts back what was declared.";
 
-/// kubectl's connection flags, and Helm's names for them.
-const HELM_FLAGS: [(&str, &str); 7] = [
-    ("context", "kube-context"),
-    ("server", "kube-apiserver"),
-    ("tls-server-name", "kube-tls-server-name"),
-    ("certificate-authority", "kube-ca-file"),
-    ("insecure-skip-tls-verify", "kube-insecure-skip-tls-verify"),
-    ("as", "kube-as-user"),
-    ("as-group", "kube-as-group"),
-];
+/// The cache's keys for what many events share: the revert of an object, and a rollback of a release to a revision.
+#[derive(PartialEq, Eq, Hash)]
+struct RevertKey(Identity);
+#[derive(PartialEq, Eq, Hash)]
+struct RollbackKey(ReleaseName, u64);
 
 /// A way to go back to before an event.
 #[derive(Clone, Serialize)]
@@ -42,12 +55,21 @@ pub struct Undo {
 
 impl Undo {
     pub fn of(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Self> {
-        if event.changes().is_empty() || !records.is_live {
+        let paths = written_paths(event);
+        if paths.is_empty() || !records.is_live {
             return None;
         }
         let is_by_deployer = event.helm().is_some()
             || event.sync().is_some()
             || event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager));
+
+        let way_back = if is_by_deployer { WayBack::NoHandEdits } else { way_back(records) };
+        if let Some(undo) = back_to_declared(&paths, &way_back, builder) {
+            return Some(undo);
+        }
+        if event.changes().is_empty() {
+            return None;
+        }
 
         if let Some(controller) = &records.sync_status
             && (is_by_deployer || event.manager.is_none())
@@ -60,11 +82,57 @@ impl Undo {
         }
         if let Some(owner) = records.object.controller_id().filter(|_| event.rollout().is_some()) {
             let owner = owner.reference();
-            let note = format!("{owner} controls this object, and would put the change back. Change that instead.");
-            return Some(Self { command: None, notes: vec![note] });
+            return Some(Self::none(format!(
+                "{owner} controls this object, and would put the change back. Change that instead."
+            )));
         }
-        rollout_undo(event, is_by_deployer, records, builder)
+
+        // Where the manifest is known, an edit that is no drift has been undone already, or is meant to stay.
+        let has_manifest = records.context.deployer().is_some_and(|one| matches!(one.stored_manifest(), Some(Ok(_))));
+        if has_manifest && !is_by_deployer && event.manager.is_some() {
+            return None;
+        }
+        let mut undo = rollout_undo(event, is_by_deployer, records, builder)?;
+        undo.notes.extend(matches!(way_back, WayBack::NeedsManifest).then(|| WITH_MANIFEST.into()));
+        Some(undo)
     }
+
+    fn none(reason: String) -> Self {
+        Self { command: None, notes: vec![reason] }
+    }
+}
+
+/// An entry of managedFields keeps no values, but it names the fields.
+fn written_paths(event: &Event) -> Vec<Path> {
+    match event.entry().filter(|_| event.changes().is_empty()) {
+        Some(entry) => entry.fields.leaves(),
+        None => event.changes().iter().map(|change| change.path.clone()).collect(),
+    }
+}
+
+fn way_back(records: &HistoryRecords) -> WayBack {
+    if records.baseline.as_ref().is_none_or(|baseline| baseline.drift.changes.is_empty()) {
+        return WayBack::NoHandEdits;
+    }
+    let context = records.context;
+    let key = RevertKey(context.object.id.clone());
+    context.run.store.cache().get(key, || with_hand_edits(context, &[], WayBack::of))
+}
+
+/// A hand edit is undone by going back to the manifest. The revision before it may be a hand edit too, and whoever
+/// writes that back becomes an owner, with which the deployer can conflict.
+fn back_to_declared(written: &[Path], way_back: &WayBack, builder: &ReportBuilder) -> Option<Undo> {
+    let is_written = |path: &Path| written.iter().any(|own| own.starts_with(path) || path.starts_with(own));
+    let (reverted, command, reason) = match way_back {
+        WayBack::Revert(paths) => (paths, Some(builder.command(&NextStep::Revert)), None),
+        WayBack::Refused { paths, reason } => (paths, None, Some(format!("None is offered, since {reason}."))),
+        WayBack::NeedsManifest | WayBack::NoHandEdits => return None,
+    };
+    let (own, others): (Vec<_>, Vec<_>) = reverted.iter().cloned().partition(is_written);
+
+    let also = || format!("It also puts back {}.", builder.abridged_paths(&others, MOST_LISTED));
+    let note = reason.or_else(|| (!others.is_empty()).then(also));
+    (!own.is_empty()).then(|| Undo { command, notes: Vec::from_iter(note) })
 }
 
 /// A GitOps controller that deploys by itself would undo a rollback, so the change has to be reverted in its source.
@@ -75,8 +143,7 @@ fn through_controller(event: &Event, controller: &SyncStatus) -> Option<Undo> {
         SyncPolicy::OnChange => "would put the change back when it next deploys",
         SyncPolicy::Unknown => "deploys this object, and may put the change back",
     };
-    let note = format!("{} {outcome}. Revert it in the source instead.", controller_name(controller));
-    Some(Undo { command: None, notes: vec![note] })
+    Some(Undo::none(format!("{} {outcome}. Revert it in the source instead.", controller_name(controller))))
 }
 
 fn controller_name(controller: &SyncStatus) -> String {
@@ -91,6 +158,7 @@ fn sync_rollback(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let mut notes = Vec::from_iter(also_undoes(controller.syncs.len() - position - 1, "later sync"));
     let tool = controller.tool.title;
     notes.push(format!("It goes back for every object of the application, on the {tool} that you are logged in to."));
+    notes.push("It was not tried, since only the source has that sync's manifests.".into());
 
     let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
     Some(Undo { command: Some(quoted.join(" ")), notes })
@@ -108,40 +176,42 @@ fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilde
         return None;
     }
 
+    let run = records.context.run;
+    let rollback = Rollback { release: &release.name, newest, target };
+    let play = || run.play_rollback(&rollback, &|context| Object::clone(&context.object)).map(Arc::new);
+    let played = match run.store.cache().get(RollbackKey(release.name.clone(), target.number), play) {
+        Ok(played) => played,
+        Err(reason) => return Some(refused_rollback(target.number, &reason, records, builder)),
+    };
+    if !played.written.iter().any(|written| written.declares(id)) && target.manifest_of(id).is_some() {
+        return Some(Undo::none(format!("A rollback to revision {} would not change this object.", target.number)));
+    }
+
     let later_revisions = release.revisions.iter().filter(|revision| revision.number > number).count();
     let mut notes = Vec::from_iter(also_undoes(later_revisions, "later revision"));
 
-    let others = newest.differences_from(target).into_iter().filter(|other| !other.declares(id));
-    let others: Vec<_> = others.map(Identity::reference).collect();
+    let mut seen = BTreeSet::new();
+    let others = newest.differences_from(target).into_iter().chain(&played.written).filter(|other| !other.declares(id));
+    let others: Vec<_> = others.map(Identity::reference).filter(|name| seen.insert(name.clone())).collect();
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", abridged(&others, MOST_LISTED)));
     }
-    if records.object.entries.iter().any(|entry| entry.owner.class() == Class::Manual) {
-        let drift = builder.object_command("kubectl owners drift", &[]);
-        notes.push(format!(
-            "It can also revert hand edits to this object, or conflict with them. `{drift}` lists them."
-        ));
+    if matches!(way_back(records), WayBack::Revert(_)) {
+        let drift = builder.command(&NextStep::Drift);
+        notes.push(format!("It can also revert hand edits to this object. `{drift}` lists them."));
     }
+    notes.extend(played.note_on_unread());
 
-    let (name, namespace) = (quote(&release.name.name), quote(&release.name.namespace));
-    let rollback = format!("helm rollback {name} {} -n {namespace}", target.number);
-    let command = with_helm_flags(&rollback, builder.cluster_flags);
-    if command.is_none() {
-        notes.insert(0, format!("Run `{rollback}` against this cluster. Helm lacks a connection flag that was given."));
-    }
+    let command = rollback_command(&rollback, builder.cluster_flags).map_err(|sentence| notes.insert(0, sentence)).ok();
     Some(Undo { command, notes })
 }
 
-/// `None` if Helm lacks one of the flags. The command could then reach another cluster, or act as someone else.
-fn with_helm_flags(command: &str, cluster_flags: &ClusterFlags) -> Option<String> {
-    let mut flags = Vec::new();
-    for (name, value) in &cluster_flags.flags {
-        let (_, helm_name) = HELM_FLAGS.iter().find(|(kubectl_name, _)| kubectl_name == name)?;
-        flags.push((*helm_name, value.clone()));
+fn refused_rollback(number: u64, reason: &str, records: &HistoryRecords, builder: &ReportBuilder) -> Undo {
+    let mut undo = Undo::none(format!("A rollback to revision {number} would fail: {reason}."));
+    if matches!(way_back(records), WayBack::Revert(_)) {
+        undo.notes.push(format!("`{}` puts this object's hand edits back.", builder.command(&NextStep::Revert)));
     }
-
-    let line = ClusterFlags { flags, needs_token: false, ..cluster_flags.clone() }.command(command);
-    Some(if cluster_flags.needs_token { format!(r#"{line} --kube-token="${{TOKEN:?}}""#) } else { line })
+    undo
 }
 
 fn rollout_undo(
@@ -153,6 +223,9 @@ fn rollout_undo(
     let own = event.rollout().filter(|rollout| rollout.previous != PreviousRevision::Gone)?;
     let target = records.rollouts.iter().rfind(|rollout| rollout.number < own.number)?;
     let current = records.rollouts.last().filter(|current| current.current_number != target.current_number)?;
+    if let Some(reason) = obstacle_to_rollout_undo(target, records, builder) {
+        return Some(Undo::none(reason));
+    }
 
     let reverted = changes_between(&current.state(), &target.state(), records.ty);
     let mut others: Vec<_> = reverted.into_iter().map(|change| change.path).collect();
@@ -161,9 +234,6 @@ fn rollout_undo(
     let mut notes = Vec::new();
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", builder.abridged_paths(&others, MOST_LISTED)));
-    }
-    if records.object.body["spec"]["paused"] == true {
-        notes.push("The Deployment is paused, and has to be resumed first.".into());
     }
     if let Some(manager) = event.manager.as_ref().filter(|_| is_by_deployer) {
         notes
@@ -176,6 +246,75 @@ fn rollout_undo(
     let command =
         builder.object_command("kubectl rollout undo", &[&format!("--to-revision={}", target.current_number)]);
     Some(Undo { command: Some(command), notes })
+}
+
+/// Plays `kubectl rollout undo`, which writes the revision's template as an Update, and then the deployer's next run.
+/// Follows `Rollback` in kubernetes/kubectl v0.34.3, pkg/polymorphichelpers/rollback.go.
+fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder: &ReportBuilder) -> Option<String> {
+    let live = records.object;
+    if live.body["spec"]["paused"] == true {
+        return Some("The Deployment is paused, and kubectl refuses to roll it back until it is resumed.".into());
+    }
+
+    let (mut body, template) = (live.body.clone(), Path::of(&["spec", "template"]));
+    edit::put(&mut body, &template, template.find(&target.state()).cloned());
+    let predictor = Predictor::new(live, records.ty);
+    let simulated = predictor.play(|simulation| simulation.replace(&body, UNDO_MANAGER));
+    if let Some(rejection) = &simulated.rejection {
+        return Some(format!("A rollback to revision {} would fail: {}.", target.number, builder.rejection(rejection)));
+    }
+
+    let (undone, deployer) = (simulated.result?, records.context.deployer()?);
+    let next_run = NextRunAfterUndo { live, undone: &undone, deployer, predictor: &predictor };
+    let conflicts = next_run.conflicts();
+    if !conflicts.is_empty() {
+        let (manager, paths) = (deployer.manager(), builder.abridged_paths(&conflicts, MOST_LISTED));
+        return Some(format!(
+            "After a rollback by hand, a deploy by {manager} would conflict on {paths}. Deploy the manifest that you want instead."
+        ));
+    }
+
+    let controller = records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal)?;
+    next_run
+        .writes_template()
+        .then(|| format!("{} would undo a rollback. Revert it in the source instead.", controller_name(controller)))
+}
+
+/// The deployer of a workload, once that has been rolled back by hand.
+struct NextRunAfterUndo<'a> {
+    live: &'a Object,
+    undone: &'a Object,
+    deployer: &'a dyn Deployer,
+    /// For `live`.
+    predictor: &'a Predictor<'a>,
+}
+
+impl NextRunAfterUndo<'_> {
+    /// The manifest may declare any field that the rollback comes to own, now or in its next version. So this applies
+    /// all of them, with the values that they had before.
+    fn conflicts(&self) -> Vec<Path> {
+        if self.deployer.method() != Method::ServerSide {
+            return Vec::new();
+        }
+        let simulated = self.play(&self.live.body);
+        let by_undo =
+            simulated.conflicts.into_iter().filter(|conflict| conflict.owner.is(UNDO_MANAGER, Operation::Update));
+        by_undo.map(|conflict| conflict.path).collect()
+    }
+
+    fn writes_template(&self) -> bool {
+        let deployed = self.play(&self.predictor.last_request(self.deployer)).result;
+        let mut changes =
+            deployed.iter().flat_map(|after| typed::leaf_changes(&self.undone.body, &after.body, self.predictor.ty()));
+        changes.any(|change| is_in_template(&change.path))
+    }
+
+    fn play(&self, request: &Value) -> SimulationResult {
+        Predictor::new(self.undone, self.predictor.ty()).play(|simulation| {
+            simulation.skip_validation();
+            self.deployer.restore(request, simulation)
+        })
+    }
 }
 
 fn also_undoes(count: usize, noun: &str) -> Option<String> {

@@ -97,7 +97,8 @@ fn of_replica_set(replica_set: &Arc<Object>) -> Vec<Rollout> {
     numbers.into_iter().map(rollout).collect()
 }
 
-fn last_write(object: &Object) -> Option<Timestamp> {
+/// When anything but its status was last written.
+pub fn last_write(object: &Object) -> Option<Timestamp> {
     object.entries_where(|owner| owner.subresource.is_none()).iter().filter_map(|entry| entry.owner.time).max()
 }
 

@@ -5,11 +5,13 @@
 use std::rc::Rc;
 
 use serde::Serialize;
-use strum::IntoStaticStr;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::advice::{Advice, Adviser};
 use super::changes::{self, PlannedFields, PlannedUpdate};
 use super::leftovers;
+use super::restarts::Rollout;
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
 use crate::apply::simulation::{Simulation, SimulationResult};
@@ -17,13 +19,16 @@ use crate::apply::validation::{self, Rule};
 use crate::apply::{server_side, typed};
 use crate::config::RequiredData;
 use crate::deployers::hook::Hook;
+use crate::deployers::release::next_deploy::Refusal;
 use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, Deployer, IdleReason, Method};
 use crate::model::entry::{Operation, Owners};
 use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::patch::Patch;
+use crate::model::path::Path;
 use crate::model::schema::{InferredSchema, Type};
+use crate::model::value::same;
 use crate::report::note::Note;
 use crate::report::ownership_notes;
 use crate::run::related_objects::RelatedObjects;
@@ -45,6 +50,20 @@ pub enum Outcome {
     Skips,
 }
 
+/// The values of `--fail-on`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Finding {
+    Conflicts,
+    /// An object is invalid, or the whole release is refused.
+    Invalid,
+    /// An object is deleted, or a field that another manager wrote.
+    Deletes,
+    Restarts,
+    /// Anything but a hook is created, changed or deleted.
+    Changes,
+}
+
 /// What the next deploy will do to one object.
 #[derive(Default)]
 pub struct Plan {
@@ -53,10 +72,16 @@ pub struct Plan {
     pub is_estimate: bool,
     pub fields: PlannedFields,
     pub rejection: Option<Rejection>,
+    /// It makes the tool refuse the whole release.
+    pub refusal: Option<Refusal>,
     /// Its changes are made before a later write is refused.
     pub is_half_applied: bool,
     /// It deletes or resets what another manager wrote.
     pub is_destructive: bool,
+    /// The object is deleted with its data, to be created again.
+    pub deletes_first: bool,
+    /// It replaces running Pods.
+    pub restarts: bool,
     /// The entries that the deployer merges into its own.
     pub taken_over: Owners,
     pub advice: Vec<Advice>,
@@ -64,6 +89,8 @@ pub struct Plan {
     pub hook: Option<Hook>,
     /// Nothing of it happens until its release is resumed.
     pub is_suspended: bool,
+    /// It is skipped, and is already as its manifest says.
+    pub needs_no_mention: bool,
 }
 
 impl Plan {
@@ -93,9 +120,7 @@ impl Plan {
         if plan.is_estimate && !live.versions.is_empty() {
             plan.notes.push(Note::EstimateAcrossVersions);
         }
-        // A dry run proves little if we had to guess the request.
-        let is_guess =
-            plan.caveats().any(|caveat| matches!(caveat, Caveat::OldManifestUnknown { .. } | Caveat::JqRules));
+        let is_guess = plan.caveats().any(Caveat::makes_request_a_guess);
         plan.is_estimate |= is_guess;
 
         let Self { fields, rejection, taken_over, .. } = &plan;
@@ -122,6 +147,9 @@ impl Plan {
         let mut plan = match reply {
             DryRunReply::Accepted(_) => Self { outcome: Outcome::Creates, ..Self::default() },
             DryRunReply::Conflicts(_) => return Err(ObjectError::Outdated),
+            DryRunReply::Invalid(refusal) if deployer.drops_unknown_fields() && refusal.is_for_unknown_field() => {
+                Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating)
+            }
             DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
                 Self { outcome: Outcome::Invalid, rejection: Some(Rejection::Server(refusal)), ..Self::default() }
             }
@@ -133,8 +161,8 @@ impl Plan {
 
     fn of_estimated_creation(request: &Object, deployer: &dyn Deployer, reason: NoDryRun) -> Self {
         let ty = Type::built_in(&request.id.api_version, &request.id.kind);
-        let of_manifest =
-            Rejection::of_manifest(&request.body, ty).filter(|_| !creates_duplicate_keys(request, deployer));
+        let is_lenient = deployer.drops_unknown_fields() || creates_duplicate_keys(request, deployer);
+        let of_manifest = Rejection::of_manifest(&request.body, ty).filter(|_| !is_lenient);
         let rejection = of_manifest.or_else(|| Rejection::of_creation(request, ty));
 
         let outcome = if rejection.is_some() { Outcome::Invalid } else { Outcome::Creates };
@@ -147,7 +175,7 @@ impl Plan {
             let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
             return Some(Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating));
         }
-        if deployer.method() == Method::ServerSide {
+        if hook.is_applied || deployer.method() == Method::ServerSide {
             return None;
         }
         Some(Self { outcome: Outcome::Invalid, rejection: Some(Rejection::AlreadyExists), ..Self::default() })
@@ -155,10 +183,21 @@ impl Plan {
 
     /// For a manifest that its deployer is told to skip.
     pub fn of_exclusion(manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Self> {
-        let idle_reason =
-            deployer.idle_reason(&manifest.body, live).filter(|reason| matches!(reason, IdleReason::Excluded(_)))?;
+        let is_exclusion = |reason: &IdleReason| matches!(reason, IdleReason::Excluded(_) | IdleReason::InCrdsFolder);
+        let idle_reason = deployer.idle_reason(&manifest.body, live).filter(is_exclusion)?;
         let notes = vec![Note::Idle { idle_reason, release: deployer.release_id().cloned() }];
-        Some(Self { outcome: Outcome::Skips, notes, ..Self::default() })
+        let is_installed =
+            idle_reason == IdleReason::InCrdsFolder && live.is_some_and(|live| has_spec_of(live, manifest));
+        Some(Self { outcome: Outcome::Skips, notes, needs_no_mention: is_installed, ..Self::default() })
+    }
+
+    pub fn of_refusal(refusal: Refusal) -> Self {
+        Self { outcome: Outcome::Invalid, refusal: Some(refusal), ..Self::default() }
+    }
+
+    /// For a hook whose name is generated. Our dry run is an apply, and needs a name.
+    pub fn of_unnamed_hook(manifest: &Object, deployer: &dyn Deployer) -> Self {
+        Self::of_estimated_creation(manifest, deployer, NoDryRun::OnlyByCreating)
     }
 
     /// For a live object that its release no longer has.
@@ -191,14 +230,26 @@ impl Plan {
             plan.outcome = Outcome::Conflicts;
         }
         if simulated.is_recreated {
-            plan.notes.push(Note::Recreated);
+            plan.notes.push(Note::of_recreation(plan.rejection.is_some()));
+            // A binding holds nothing but what its manifest says.
+            plan.deletes_first = !update.live().id.kind.ends_with("RoleBinding");
         }
         if plan.is_half_applied {
             plan.notes.push(Note::SecondApplyFails);
         }
 
         if let Some(result) = simulated.result {
-            plan.compare_with_result(update, &TypedObject { ty: known_type, ..TypedObject::new(result.into()) });
+            let result = TypedObject { ty: known_type, ..TypedObject::new(result.into()) };
+            plan.compare_with_result(update, &result);
+
+            let rollout = Rollout {
+                live: update.live(),
+                result: &result.object,
+                changes: &plan.fields.changes,
+                is_computed: plan.is_estimate,
+                is_recreated: simulated.is_recreated,
+            };
+            plan.restarts = (plan.rejection.is_none() || plan.is_half_applied) && rollout.replaces_pods();
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
         plan
@@ -255,11 +306,21 @@ impl Plan {
     pub fn mark_as_hook(&mut self, hook: Hook) {
         self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
         self.hook = Some(hook);
+        self.restarts = false;
     }
 
-    /// Whether it makes the exit code 1.
-    pub fn has_findings(&self) -> bool {
-        self.is_destructive || matches!(self.outcome, Outcome::Conflicts | Outcome::Invalid | Outcome::Deletes)
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        let deletes = self.outcome == Outcome::Deletes || self.deletes_first;
+        let writes =
+            deletes || matches!(self.outcome, Outcome::Creates | Outcome::Invalid) || !self.fields.changes.is_empty();
+        let found = [
+            (Finding::Conflicts, self.outcome == Outcome::Conflicts || !self.fields.conflicts.is_empty()),
+            (Finding::Invalid, self.outcome == Outcome::Invalid),
+            (Finding::Deletes, deletes || self.is_destructive),
+            (Finding::Restarts, self.restarts),
+            (Finding::Changes, writes && self.hook.is_none()),
+        ];
+        found.into_iter().filter_map(|(finding, is_found)| is_found.then_some(finding))
     }
 
     fn caveats(&self) -> impl Iterator<Item = &Caveat> {
@@ -276,13 +337,14 @@ impl Plan {
     /// The reads that failed, and that could have turned this plan of an update into a finding.
     pub fn missing_reads(&self, live: &Object, deployer: &dyn Deployer) -> Vec<RequiredData> {
         let is_excluded = self.outcome == Outcome::Skips && !self.is_suspended;
-        if self.has_findings() || is_excluded {
+        if is_excluded {
             return Vec::new();
         }
 
+        let lacks_ignore_rules = self.caveats().any(|caveat| *caveat == Caveat::IgnoreRulesUnread);
         let candidates = [
             (RequiredData::HelmRelease, self.depends_on_old_manifest(deployer)),
-            (RequiredData::DeployerSettings, lacks_settings(live, deployer)),
+            (RequiredData::DeployerSettings, lacks_ignore_rules || lacks_settings(live, deployer)),
             (RequiredData::ManagedFields, deployer.method() == Method::ServerSide && lacks_owners(live)),
         ];
         candidates.into_iter().filter_map(|(need, is_missing)| is_missing.then_some(need)).collect()
@@ -295,9 +357,18 @@ impl Plan {
             self.fields.stays.iter().flat_map(|stay| &stay.owners).any(|owner| !deployer.wrote(owner));
         self.caveats().any(|caveat| match caveat {
             Caveat::OldManifestUnknown { decides_all } => *decides_all || has_others_fields,
+            // Only the record says whether the release had the object before.
+            Caveat::HelmAdoption => deployer.release().is_some(),
             _ => false,
         })
     }
+}
+
+/// Whether a live CRD has all that its manifest says. The server adds no defaults to its versions.
+fn has_spec_of(live: &Object, manifest: &Object) -> bool {
+    let (declared, spec) = (&manifest.body["spec"], &live.body["spec"]);
+    let ty = Type::built_in(&live.id.api_version, &live.id.kind).at(&Path::of(&["spec"]));
+    divergence(declared, spec, ty) != Divergence::Different && same(&declared["versions"], &spec["versions"])
 }
 
 /// A plain creation accepts list items that share a key. Our dry run is an apply, and would refuse them.

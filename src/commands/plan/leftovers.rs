@@ -120,7 +120,10 @@ pub(super) fn invalidating_of(rejection: &Rejection, update: &PlannedUpdate, aft
     let refused: Vec<_> = match rejection {
         Rejection::Server(rejection) => rejection.fields.iter().map(|field| locate(field, &after.root)).collect(),
         Rejection::Predicted(errors) => errors.iter().flat_map(ValidationError::involved).collect(),
-        Rejection::HasManagedFields | Rejection::LeftNull(_) | Rejection::AlreadyExists => Vec::new(),
+        Rejection::HasManagedFields
+        | Rejection::LeftNull(_)
+        | Rejection::AlreadyExists
+        | Rejection::ForcedServerSide => Vec::new(),
     };
 
     let mut invalidating: Vec<PlannedChange> = Vec::new();

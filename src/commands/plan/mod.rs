@@ -1,16 +1,21 @@
 //! `kubectl owners plan` shows what the next deploy of some manifests will do.
 //!
-//! This file has the flags and the run. `planner` picks the deployer for each manifest, `analysis` simulates its
-//! deploy, and `report` and `text` print the result. After the last manifest, `wrong_namespace` checks that we looked
-//! in the right place, and `prune` plans the objects that the input lacks.
+//! This file has the flags and the run. `releases` finds what the input is the next deploy of, and whether that is
+//! refused whole. `planner` picks the deployer for each manifest, `analysis` simulates its deploy, and `report` and
+//! `text` print the result. After the last manifest, `wrong_namespace` checks that we looked in the right
+//! place, `prune` plans the objects that the input lacks, and `heading` sums up each release.
 
 mod advice;
 mod analysis;
 mod changes;
+mod heading;
 mod leftovers;
 mod planner;
 mod prune;
+mod refusal;
+mod releases;
 mod report;
+mod restarts;
 mod text;
 mod totals;
 mod wrong_namespace;
@@ -19,16 +24,23 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use self::analysis::Finding;
 #[cfg(test)]
 pub use self::analysis::Plan;
 use self::planner::{PlanOptions, Planner};
+use self::releases::TargetRelease;
+pub use self::restarts::Rollout;
+use crate::deployers::hook::ReleaseAction;
 use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
+use crate::flags::release::{FailOn, ReleaseFlag};
 use crate::flags::targets::{ManifestFlags, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
+use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::run::manifests::Manifests;
 use crate::run::{Run, Verdict};
+use crate::store::ReadError;
 use crate::store::cache::lock;
 use crate::store::pipeline::Concurrency;
 use crate::store::selection::Selection;
@@ -39,24 +51,36 @@ pub const CONFLICTS: &str = "conflicts";
 #[derive(Args)]
 #[command(
     visible_alias = CONFLICTS,
+    mut_arg("release", |flag| flag.help(
+        "The input is the next revision of helm/NAME, application/NAME, kustomization/NAME or helmrelease/NAME; \
+         -n says where that is kept"
+    )),
+    mut_arg("fail_on", |flag| flag.help("Exit 1 only for these, separated by commas [default: conflicts,invalid,deletes]")),
     mut_group("ManifestFlags", |group| group.required(true)),
     after_help = "\
 Examples:
   # What each object's own deployer will do, be it kubectl, Helm, Flux or Argo CD
   kubectl owners plan -R -f manifests/
 
-  # What `helm upgrade` will change and delete. Give both commands the namespace
-  helm template web ./chart -n shop | kubectl owners plan -f - -n shop --prune
+  # What `helm upgrade --install` will change, restart and delete, and whether Helm refuses it
+  helm template web ./chart -n shop --is-upgrade | kubectl owners plan -f - -n shop --for helm/web
+
+  # The next sync of an Application. Fail on any change
+  kubectl owners plan -k overlays/prod --for application/web --fail-on changes
 
   # What `kubectl apply --server-side -f web.yaml` will really do, whoever deploys it now
   kubectl owners plan -f web.yaml --server-side
 
-Exit codes: 0 it applies; 1 a conflict, an invalid apply, a deletion, or the loss of another manager's field; 2 an error;
-3 something that the plan depends on was not there to be read."
+Exit codes: 0 it applies; 1 a conflict, an invalid or refused deploy, a deletion, or the loss of another manager's field;
+2 an error; 3 something that the plan depends on was not there to be read."
 )]
 pub struct PlanArguments {
     #[command(flatten)]
     manifests: ManifestFlags,
+    #[command(flatten)]
+    release: ReleaseFlag,
+    #[command(flatten)]
+    fail_on: FailOn<Finding>,
     /// The name to apply as [default: the client's own]
     #[arg(long, value_name = "NAME", value_parser = flags::manager_name)]
     field_manager: Option<String>,
@@ -70,6 +94,12 @@ pub struct PlanArguments {
     /// The input is the whole release, Kustomization or Application: also show what is deleted
     #[arg(long)]
     prune: bool,
+    /// Helm is given --take-ownership, and so adopts objects that are not its own
+    #[arg(long)]
+    take_ownership: bool,
+    /// Helm is given --create-namespace
+    #[arg(long, requires = "release")]
+    create_namespace: bool,
     /// The namespace of manifests that name none [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -108,9 +138,10 @@ fn clients_that_prune() -> String {
 }
 
 impl PlanArguments {
-    /// `None` for each object's own deployer. The flags of `kubectl apply` imply kubectl.
+    /// `None` for each object's own deployer. The flags of `kubectl apply` imply kubectl, unless a release is named.
     fn client(&self) -> Option<&'static Tool> {
         match self.client {
+            _ if self.release.is_given() => None,
             Some(ClientChoice(tool)) => tool,
             None if self.field_manager.is_some() || self.server_side.is_some() => Some(DEFAULT_CLIENT),
             None => None,
@@ -121,7 +152,50 @@ impl PlanArguments {
         let method =
             self.server_side.map(|server_side| if server_side { Method::ServerSide } else { Method::ClientSide });
         let client_options = ClientOptions { manager: self.field_manager.clone(), method };
-        PlanOptions { client: self.client(), client_options, prunes: self.prune }
+        PlanOptions {
+            client: self.client(),
+            client_options,
+            prunes: self.prune || self.release.is_given(),
+            takes_ownership: self.take_ownership,
+            fail_on: self.fail_on.clone(),
+        }
+    }
+
+    /// The release has its own tool, so the flags may only say how that is run.
+    fn check_release(&self, run: &Run, target: &TargetRelease) -> Result<(), Problem> {
+        let (release, title) = (run.release(&target.id), target.id.title());
+        let tool = release.tool();
+
+        if let Some(ClientChoice(Some(client))) = self.client.filter(|choice| <&str>::from(*choice) != tool.client) {
+            let problem = Problem::new(format!("{} deploys the {title}, and {} does not", tool.title, client.client));
+            return Err(problem.hint("use the command plan, and leave --client out"));
+        }
+        if self.server_side == Some(false) && tool.patch_manager.is_none() && release.helm_name().is_none() {
+            return Err(Problem::new(format!("the {title} is always applied server-side")));
+        }
+        if (self.take_ownership || self.create_namespace) && target.id.has_resource() {
+            let problem = Problem::new("--take-ownership and --create-namespace are flags of Helm");
+            return Err(problem.hint(format!("leave them out: the {title} has its own settings")));
+        }
+        Ok(())
+    }
+
+    /// Helm stores a release in its namespace, so even a chart that declares that namespace needs it first.
+    fn settle_namespace(&self, run: &Run, target: &TargetRelease, manifests: &mut Manifests) -> Result<(), Problem> {
+        let release = run.release(&target.id);
+        let Some(namespace) = release.destination().namespace else { return Ok(()) };
+        if self.create_namespace || release.creates_namespace() {
+            manifests.expect_namespace(namespace);
+            return Ok(());
+        }
+
+        let is_helm_install = target.action == ReleaseAction::Install && !target.id.has_resource();
+        let id = Identity { api_version: "v1".into(), kind: "Namespace".into(), namespace: None, name: namespace };
+        if is_helm_install && matches!(run.store.get(&id), Err(ReadError::Absent)) {
+            let problem = Problem::new(format!("namespace \"{}\" does not exist", id.name));
+            return Err(problem.hint("correct -n, or give --create-namespace to both Helm and plan"));
+        }
+        Ok(())
     }
 
     fn check_client(&self) -> Result<(), Problem> {
@@ -150,33 +224,57 @@ impl Command for PlanArguments {
         self.check_client()?;
         let scope = Scope { namespace: self.namespace.clone(), selector: self.selector.clone(), ..Scope::default() };
         let manifests = self.manifests.clone();
-        TargetArguments { targets: Vec::new(), scope, manifests, saved: self.saved.clone() }.selection()
+        let targets = TargetArguments { targets: Vec::new(), scope, manifests, saved: self.saved.clone() };
+        self.release.add_to(targets.selection()?)
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        let target = TargetRelease::find(run)?;
         let mut manifests = Manifests::read(run)?;
         if manifests.is_empty() && !run.reporter.has_problems() {
             return Err(nothing_to_plan(run));
+        }
+
+        let mut unpaired = Vec::new();
+        if let Some(target) = &target {
+            self.check_release(run, target)?;
+            self.settle_namespace(run, target, &mut manifests)?;
+            unpaired = manifests.take_unpairable();
         }
         manifests.pair_all()?;
         manifests.concurrency = Concurrency::dry_runs;
 
         let options = self.options();
-        let planner = Planner::new(run, &manifests, &options);
+        let planner = Planner::new(run, &manifests, &unpaired, &options, target.as_ref());
         manifests.for_each(&|manifest, live| match live {
             Some(live) => run.process_object(live, Some(&manifest), &|context| planner.plan_update(context, &manifest)),
             None => run.process_object(manifest, None, &|context| planner.plan_creation(context)),
         })?;
-        if run.server_down().is_none() {
-            wrong_namespace::check(run, &manifests, &planner.siblings);
+        for manifest in &unpaired {
+            _ = run
+                .print_results(run.process_object(manifest.clone(), None, &|context| planner.plan_creation(context)));
+        }
+
+        match &target {
+            _ if run.server_down().is_some() => {}
+            Some(target) => wrong_namespace::check_in_release(run, &manifests, &*run.release(&target.id)),
+            None => wrong_namespace::check(run, &manifests, &planner.siblings),
         }
         planner.pruner.plan_deletions(run, &|context, plan| planner.report(context, plan, None))?;
+
+        planner.report_releases(run);
 
         let counts = lock(&planner.counts);
         let client = options.client.map(|tool| (tool.manager_for(&options.client_options), tool.client));
         run.set_summary(counts.summary(client, planner.pruner.unplanned_count()));
 
-        let verdict = if counts.has_findings() { Verdict::Found } else { verdict_without_findings(run, &manifests) };
+        let verdict = if counts.findings.iter().any(|finding| options.fails_on(*finding)) {
+            Verdict::Found
+        } else {
+            let misses_deletions =
+                self.fail_on.includes(Finding::Deletes, false) && planner.pruner.unplanned_count() > 0;
+            verdict_without_findings(run, &manifests, misses_deletions)
+        };
         Ok(run.final_verdict(verdict))
     }
 }
@@ -190,9 +288,11 @@ fn nothing_to_plan(run: &Run) -> Problem {
 }
 
 /// A run that compared nothing is incomplete, and not clean. Saved files cannot show that an object does not exist.
-fn verdict_without_findings(run: &Run, manifests: &Manifests) -> Verdict {
+fn verdict_without_findings(run: &Run, manifests: &Manifests, misses_deletions: bool) -> Verdict {
     let warning = if run.reporter.has_problems() {
         return Verdict::Clean;
+    } else if misses_deletions {
+        "not checked: the release has objects that the input lacks, and only --for or --prune plans their deletion."
     } else if manifests.pairs().next().is_none() {
         "not checked: none of these objects could be read."
     } else if run.is_offline() && manifests.pairs().all(|pair| pair.live.is_none()) {

@@ -3,16 +3,21 @@
 
 use std::sync::Mutex;
 
-use super::analysis::{Outcome, Plan, lacks_settings};
+use super::analysis::{Finding, Outcome, Plan, lacks_settings};
+use super::heading::Heading;
 use super::prune::Pruner;
+use super::releases::{InputReleases, TargetRelease};
 use super::report::PlanReport;
 use super::totals::Counts;
 use crate::apply::dry_run::ObjectError;
 use crate::config::RequiredData;
-use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Tool};
+use crate::deployers::hook::ReleaseAction;
+use crate::deployers::release::next_deploy::{InputObject, Refusal};
+use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, Tool, helm};
+use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::output::report::Report;
+use crate::output::report::{ReleaseReport, Report, Visibility};
 use crate::report::note::Note;
 use crate::report::unread::{FailedRead, SideRead};
 use crate::run::Run;
@@ -24,6 +29,9 @@ use crate::run::siblings::Siblings;
 use crate::store::ReadError;
 use crate::store::cache::lock;
 
+/// The reports of a named release wait under this name for its heading.
+const GROUP: &str = "release";
+
 /// What the flags ask for.
 pub struct PlanOptions {
     /// `None` for each object's own deployer.
@@ -31,28 +39,67 @@ pub struct PlanOptions {
     pub client_options: ClientOptions,
     /// The input is the whole of each release that it touches.
     pub prunes: bool,
+    pub takes_ownership: bool,
+    pub fail_on: FailOn<Finding>,
+}
+
+impl PlanOptions {
+    pub fn fails_on(&self, finding: Finding) -> bool {
+        self.fail_on.includes(finding, matches!(finding, Finding::Conflicts | Finding::Invalid | Finding::Deletes))
+    }
 }
 
 /// The state that the plans of one run share.
 pub struct Planner<'a> {
     manifests: &'a Manifests<'a>,
     options: &'a PlanOptions,
+    target: Option<&'a TargetRelease>,
+    releases: InputReleases,
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
     pub counts: Mutex<Counts>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(run: &'a Run, manifests: &'a Manifests<'a>, options: &'a PlanOptions) -> Self {
+    /// `unpaired` are the manifests that were taken out of `manifests`.
+    pub fn new(
+        run: &'a Run,
+        manifests: &'a Manifests<'a>,
+        unpaired: &[Object],
+        options: &'a PlanOptions,
+        target: Option<&'a TargetRelease>,
+    ) -> Self {
         let (pruner, siblings) = (Pruner::new(manifests, options.prunes), Siblings::new(run, manifests));
-        Self { manifests, options, pruner, siblings, counts: Mutex::default() }
+        let releases = match (target, options.client) {
+            (Some(target), _) => {
+                InputReleases::of_target(run, &target.id, manifests, unpaired, options.takes_ownership)
+            }
+            (None, Some(client)) if !helm::is_tool(client) => InputReleases::default(),
+            (None, client) => {
+                InputReleases::of_helm(run, manifests, &siblings, client.is_some(), options.takes_ownership)
+            }
+        };
+        if let Some(target) = target.filter(|target| target.action == ReleaseAction::Upgrade) {
+            _ = pruner.add_release(&*run.release(&target.id));
+        }
+        Self { manifests, options, target, releases, pruner, siblings, counts: Mutex::default() }
     }
 
     /// Plans an object that does not exist yet. The context's object is the manifest.
     pub fn plan_creation(&self, context: &ObjectContext) -> Result<Option<Report<PlanReport>>, ObjectError> {
-        let deployer =
-            self.requested_deployer_of_unclaimed(context).unwrap_or_else(|| self.siblings.deployer_of_new(context));
+        let object = InputObject { manifest: &context.object, live: None };
+        let deployer = self.deployer_in_release(context, object).unwrap_or_else(|| {
+            let requested = self.requested_deployer_of_unclaimed(context);
+            self.or_crd_installer(context, object, requested.unwrap_or_else(|| self.siblings.deployer_of_new(context)))
+        });
+
         let plan = self.plan(context, &context.object, None, &*deployer)?;
+
+        // With a named release, a namespace that does not exist is a fault of its manifests and not of the flags.
+        let is_reported = self.target.is_some() && plan.outcome == Outcome::Invalid;
+        if let Some((live, namespace)) = context.run.store.live().zip(object.manifest.id.namespace.as_deref()) {
+            live.namespaces.note(namespace, is_reported);
+        }
         Ok(Some(self.report(context, plan, Some(&*deployer))))
     }
 
@@ -62,22 +109,59 @@ impl<'a> Planner<'a> {
         context: &ObjectContext,
         manifest: &Object,
     ) -> Result<Option<Report<PlanReport>>, ObjectError> {
+        let object = InputObject { manifest, live: Some(&context.object) };
         let actual = context.detection().deployer.clone();
-        let deployer = self
-            .requested_deployer(context)
-            .or(actual.clone())
-            .or_else(|| self.requested_deployer_of_unclaimed(context));
-        let deployer = deployer.unwrap_or_else(|| self.siblings.deployer_of_unclaimed(context));
+        let in_release = self.deployer_in_release(context, object);
 
-        let mut plan = self.plan(context, manifest, Some(&context.object), &*deployer)?;
+        let deployer = in_release.clone().unwrap_or_else(|| {
+            let known = self.requested_deployer(context).or(actual.clone());
+            let known = known.or_else(|| self.requested_deployer_of_unclaimed(context));
+            self.or_crd_installer(
+                context,
+                object,
+                known.unwrap_or_else(|| self.siblings.deployer_of_unclaimed(context)),
+            )
+        });
+
+        let mut plan = self.plan(context, manifest, object.live, &*deployer)?;
         if plan.hook.is_none() {
-            if let Some(actual) = &actual {
-                plan.compare_deployers(&*deployer, &**actual, &context.object);
+            if let Some(actual) = actual.filter(|_| in_release.is_none()) {
+                plan.compare_deployers(&*deployer, &*actual, &context.object);
             }
-            plan.notes.extend(self.pruner.record_release(&context.object.id, &*deployer));
-            require_reads(context, &mut plan, &*deployer);
+            if self.target.is_none() {
+                plan.notes.extend(self.pruner.record_release(&context.object.id, &*deployer));
+            }
+            require_reads(context, &mut plan, &*deployer, self.options);
         }
         Ok(Some(self.report(context, plan, Some(&*deployer))))
+    }
+
+    /// The deployer of the release that the manifest belongs to. Without `--for`, it is needed only for an object that
+    /// the release takes from elsewhere, or that comes from `crds/`: the others have it from themselves or a sibling.
+    fn deployer_in_release(&self, context: &ObjectContext, object: InputObject) -> Option<AnyDeployer> {
+        let id = self.releases.release_of(&object.manifest.id)?;
+        let has_it = || context.detection().deployer.as_ref().is_some_and(|own| own.release_id() == Some(id));
+        let is_needed =
+            self.target.is_some() || helm::is_from_crds_folder(&object) || (object.live.is_some() && !has_it());
+
+        // `--client helm` means a server-side upgrade, whatever the release's method has been.
+        let mut options = self.options.client_options.clone();
+        options.method = options.method.or(self.options.client.map(|_| Method::ServerSide));
+        is_needed.then(|| context.run.release(id).deployer(object, &options, context))
+    }
+
+    /// A first install is the one deploy that sends the files of `crds/`. An input of nothing else does not show one.
+    fn or_crd_installer(&self, context: &ObjectContext, object: InputObject, usual: AnyDeployer) -> AnyDeployer {
+        let is_install = || {
+            let has_templates = self.manifests.pairs().any(|pair| helm::is_in_release_manifest(&pair.as_input()));
+            has_templates && self.action() == ReleaseAction::Install
+        };
+        let installer = helm::crd_installer(&*usual, object, &self.options.client_options, context);
+        installer.filter(|_| is_install()).unwrap_or(usual)
+    }
+
+    fn action(&self) -> ReleaseAction {
+        self.target.map_or_else(|| self.siblings.action(), |target| target.action)
     }
 
     /// The deployer that the user's flags name, if they name one.
@@ -105,12 +189,19 @@ impl<'a> Planner<'a> {
         if let Some(plan) = Plan::of_exclusion(manifest, live, deployer) {
             return Ok(plan);
         }
+        if let Some(refusal) = self.releases.refusal_of(&manifest.id) {
+            return Ok(Plan::of_refusal(refusal.clone()));
+        }
         let Some(hook) = deployer.hook(&manifest.body) else {
             return self.plan_write(context, manifest, live, deployer);
         };
 
-        let mut plan = if !hook.runs_on(self.siblings.action()) {
+        let mut plan = if !hook.runs_on(self.action()) {
             Plan { outcome: Outcome::Skips, ..Plan::default() }
+        } else if !context.run.is_served(&manifest.id) && !self.manifests.defines_kind_of(&manifest.id) {
+            Plan::of_refusal(Refusal::UnknownKind { id: manifest.id.clone(), has_definition: false })
+        } else if manifest.id.name.is_empty() {
+            Plan::of_unnamed_hook(manifest, deployer)
         } else if let Some(plan) = live.and_then(|_| Plan::of_repeated_hook(manifest, &hook, deployer)) {
             plan
         } else {
@@ -154,15 +245,44 @@ impl<'a> Planner<'a> {
         deployer: Option<&dyn Deployer>,
     ) -> Report<PlanReport> {
         plan.notes = context.with_read_notes(plan.notes);
-        let report = context.builder().plan(&plan, deployer);
-        lock(&self.counts).count(&report);
+        let mut report = context.builder().plan(&plan, deployer);
+        if self.target.is_some() && report.visibility == Visibility::Always {
+            report.visibility = Visibility::InGroup(GROUP.into());
+        }
+
+        let mut counts = lock(&self.counts);
+        counts.count(&report);
+        counts.findings.extend(plan.findings());
         report
+    }
+
+    /// Call it after the last plan. A release that `--for` did not name gets a heading only if it is refused.
+    pub fn report_releases(&self, run: &Run) {
+        let mut counts = lock(&self.counts);
+        for (id, refusals) in &self.releases.all {
+            let (release, mut refusals) = (run.release(id), refusals.clone());
+            if refusals.is_empty() && release.dry_runs_first() {
+                refusals.extend(counts.first_invalid.clone().map(Refusal::FailedDryRun));
+            }
+            if !refusals.is_empty() {
+                counts.findings.insert(Finding::Invalid);
+            }
+
+            let outcome =
+                if run.reporter.has_problems() { "not all of it could be planned".into() } else { counts.in_short() };
+            let action = self.target.map_or(ReleaseAction::Upgrade, |target| target.action);
+            let heading = Heading::new(&*release, action, &refusals, &outcome);
+            run.reporter.add_release(ReleaseReport { refusal: heading.refusal(), ..ReleaseReport::of(&*release) });
+            if self.target.is_some() || !refusals.is_empty() {
+                _ = run.reporter.print_group(GROUP, &heading);
+            }
+        }
     }
 }
 
 /// Marks the run as incomplete if the plan depends on something that was not read. A missing dry run does not count,
 /// because the plan then says that it is an estimate.
-fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deployer) {
+fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deployer, options: &PlanOptions) {
     if let Some(release) = deployer.release_id().filter(|_| lacks_settings(&context.object, deployer)) {
         plan.is_estimate = true;
         if !context.has_failed_read_of(RequiredData::DeployerSettings) {
@@ -173,21 +293,25 @@ fn require_reads(context: &ObjectContext, plan: &mut Plan, deployer: &dyn Deploy
         }
     }
 
-    let needs: &[_] =
-        if plan.is_estimate && !plan.has_findings() { &[RequiredData::Schema, RequiredData::ApiVersion] } else { &[] };
+    if plan.findings().any(|finding| options.fails_on(finding)) {
+        return;
+    }
+    let needs: &[_] = if plan.is_estimate { &[RequiredData::Schema, RequiredData::ApiVersion] } else { &[] };
     context.require(needs, &plan.missing_reads(&context.object, deployer));
 }
 
-/// Fails if a Kustomization would patch the manifest before applying it. The output of `flux build` is already patched,
-/// and we recognise it by having the labels that Flux adds.
+/// Fails if a Kustomization or a HelmRelease would patch the manifest before applying it.
 fn require_final_manifest(manifest: &Object, deployer: &dyn Deployer) -> Result<(), Problem> {
     for caveat in deployer.caveats(&manifest.body, None) {
-        if let Caveat::Transforms { kind, settings, build_command } = caveat
-            && deployer.request(manifest.body.clone()) != manifest.body
-        {
+        if let Caveat::Transforms { kind, settings, build_command } = caveat {
             let (id, settings) = (&manifest.id, settings.join(" and "));
-            return Err(Problem::new(format!("{id} was not planned: its {kind} first changes it by {settings}"))
-                .hint(format!("give the output of `{build_command}`, which does the same")));
+            let hint = match build_command {
+                Some(command) => format!("give the output of `{command}`, which does the same"),
+                None => format!("make those changes yourself, and add the labels by which Flux names the {kind}"),
+            };
+            return Err(
+                Problem::new(format!("{id} was not planned: its {kind} first changes it by {settings}")).hint(hint)
+            );
         }
     }
     Ok(())

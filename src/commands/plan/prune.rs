@@ -1,20 +1,21 @@
-//! Finds the objects that a release has and the input lacks. With `--prune`, each gets a plan that says whether the deploy
-//! deletes it. Without, they are only mentioned in a note and counted, since the input may be a part of the release.
+//! Finds the objects that a release has and the input lacks. With `--for` or `--prune`, each gets a plan that says
+//! whether the deploy deletes it. Without, they are only mentioned in a note and counted, since the input may be a part
+//! of the release.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::analysis::Plan;
 use super::report::PlanReport;
 use crate::deployers::Deployer;
-use crate::deployers::helm::{release_inventory, release_named_by};
-use crate::deployers::release::{Inventory, KeepReason, ReleaseId};
-use crate::model::object::{Identity, Object};
+use crate::deployers::helm::{is_in_release_manifest, release_named_by};
+use crate::deployers::release::{Inventory, KeepReason, Release, ReleaseId};
+use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::report::Report;
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
-use crate::run::manifests::{ManifestIds, Manifests};
+use crate::run::manifests::{ManifestAndLive, Manifests};
 use crate::run::{ObjectResults, Run};
 use crate::store::cache::lock;
 use crate::store::pipeline::{self, Concurrency};
@@ -26,7 +27,8 @@ type ReportPlan<'a> = &'a (dyn Fn(&ObjectContext, Plan) -> Report<PlanReport> + 
 /// Collects the releases of the planned objects, and compares each with the input once.
 pub struct Pruner<'a> {
     manifests: &'a Manifests<'a>,
-    /// `--prune` was given.
+    pairs_by_name: HashMap<GroupKindName, Vec<&'a ManifestAndLive>>,
+    /// The input is the whole of each release.
     prunes: bool,
     releases: Mutex<BTreeMap<ReleaseId, ReadResult<Arc<MissingObjects>>>>,
 }
@@ -40,17 +42,38 @@ struct PruneCandidate {
 
 impl<'a> Pruner<'a> {
     pub fn new(manifests: &'a Manifests<'a>, prunes: bool) -> Self {
-        Self { manifests, prunes, releases: Mutex::default() }
+        let mut pairs_by_name = HashMap::<_, Vec<_>>::new();
+        for pair in manifests.pairs() {
+            pairs_by_name.entry(pair.manifest.id.group_kind_name()).or_default().push(pair);
+        }
+        Self { manifests, pairs_by_name, prunes, releases: Mutex::default() }
+    }
+
+    /// Compares a release with the input, unless that has been done.
+    pub fn add_release(&self, release: &dyn Release) -> ReadResult<Arc<MissingObjects>> {
+        let compare = || {
+            let keeps = |id: &Identity| self.keeps(id, release);
+            Ok(Arc::new(MissingObjects::new(release.inventory()?, keeps, |id| self.manifests.planned.has(id))))
+        };
+        lock(&self.releases).entry(release.id().clone()).or_insert_with(compare).clone()
+    }
+
+    /// Whether the input still has an object of the release. Only a manifest that was paired has its real namespace.
+    fn keeps(&self, id: &Identity, release: &dyn Release) -> bool {
+        let is_declared = self.manifests.declared.has(id);
+        let Some(pairs) = self.pairs_by_name.get(&id.group_kind_name()) else { return is_declared };
+
+        // Helm deletes an object that becomes a hook, or that moves to `crds/`.
+        let is_in_release =
+            |pair: &ManifestAndLive| release.helm_name().is_none() || is_in_release_manifest(&pair.as_input());
+        let is_unselected = is_declared && !self.manifests.planned.has(id);
+        is_unselected || pairs.iter().any(|pair| pair.manifest.id.declares(id) && is_in_release(pair))
     }
 
     /// Remembers the release of a planned object. One object of each release gets a note on what the input lacks.
     pub fn record_release(&self, id: &Identity, deployer: &dyn Deployer) -> Option<Note> {
         let release = deployer.release_id()?;
-        let compare = || {
-            let inventory = deployer.release().ok_or(ReadError::Unavailable)?.inventory()?;
-            Ok(Arc::new(MissingObjects::new(inventory, &self.manifests.declared, &self.manifests.planned)))
-        };
-        let missing = lock(&self.releases).entry(release.clone()).or_insert_with(compare).clone().ok()?;
+        let missing = self.add_release(&**deployer.release()?).ok()?;
 
         let is_noted_object = missing.noted_object.as_ref().is_some_and(|noted_object| noted_object.declares(id));
         let needs_note = is_noted_object && !self.prunes && !missing.ids.is_empty();
@@ -67,10 +90,12 @@ impl<'a> Pruner<'a> {
             return Ok(());
         }
         if !self.manifests.is_complete {
-            return Err(Problem::new("--prune needs the whole input, and part of it could not be read"));
+            return Err(Problem::new(
+                "deletions cannot be planned: that needs the whole input, and part of it could not be read",
+            ));
         }
 
-        if lock(&self.releases).is_empty() && !run.reporter.has_problems() {
+        if lock(&self.releases).is_empty() && run.selection.release.is_none() && !run.reporter.has_problems() {
             self.find_release_by_label(run)?;
         }
 
@@ -94,14 +119,9 @@ impl<'a> Pruner<'a> {
         };
 
         let what = format!("what the release {}/{} holds", name.namespace, name.name);
-        match run.helm_storage().current_revisions(&name) {
-            Ok(revisions) => {
-                let inventory =
-                    release_inventory(&revisions, &name.namespace).map_err(|error| cannot_tell(what, &error))?;
-                let missing = MissingObjects::new(inventory, &self.manifests.declared, &self.manifests.planned);
-                lock(&self.releases).insert(ReleaseId::of_helm(name), Ok(missing.into()));
-                Ok(())
-            }
+        let release = run.release(&ReleaseId::of_helm(name));
+        match release.inventory() {
+            Ok(_) => self.add_release(&*release).map(drop).map_err(|error| cannot_tell(what, &error)),
             Err(ReadError::Absent)
                 if self.manifests.pairs().all(|pair| pair.live.is_none() || pair.namespace().is_none()) =>
             {
@@ -118,7 +138,7 @@ impl<'a> Pruner<'a> {
         for (release, missing) in releases.iter() {
             match missing {
                 Ok(missing) => candidates.extend(missing.ids.iter().map(|id| PruneCandidate {
-                    id: missing.with_namespace(id),
+                    id: id.clone(),
                     release: release.clone(),
                     missing: missing.clone(),
                 })),
@@ -136,7 +156,12 @@ impl PruneCandidate {
             let keep_reason = self.missing.keep_reason(&context.object, &self.release);
             Ok(Some(report(context, Plan::of_pruned(&self.release, keep_reason))))
         };
-        match run.store.get_batched(&self.id) {
+        let live = match run.store.get_batched(&self.id) {
+            // The server may have its kind in another API version, or not at all.
+            Err(ReadError::Unavailable) => run.store.get_listed(&mut self.id.clone()),
+            live => live,
+        };
+        match live {
             Ok(live) => run.process_object(live, None, &work),
             Err(ReadError::Absent) => ObjectResults::default(),
             Err(error) => ObjectResults::failed(cannot_tell(format!("whether {} is deleted", self.id), &error)),
@@ -150,7 +175,7 @@ fn cannot_tell(what: String, error: &ReadError) -> Problem {
         ReadError::Absent => Problem::new("it was not found"),
         ReadError::Unavailable => Problem::new("it cannot be read from here"),
     };
-    cause.about(format!("--prune cannot tell {what}"))
+    cause.about(format!("cannot tell {what}"))
 }
 
 /// Deleting one of these deletes data.
@@ -158,7 +183,7 @@ const KINDS_WITH_DATA: [&str; 4] =
     ["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"];
 
 /// The objects that one release has and the input lacks.
-struct MissingObjects {
+pub struct MissingObjects {
     /// Those that hold data come first.
     ids: Vec<Identity>,
     /// The one planned object whose report has the note about them.
@@ -167,21 +192,21 @@ struct MissingObjects {
 }
 
 impl MissingObjects {
-    /// `planned` are those of `declared` that a selector has kept.
-    fn new(mut inventory: Inventory, declared: &ManifestIds, planned: &ManifestIds) -> Self {
-        let noted_object = inventory.ids.iter().find(|id| planned.has(id)).cloned();
+    fn new(
+        mut inventory: Inventory,
+        is_kept: impl Fn(&Identity) -> bool,
+        is_planned: impl Fn(&Identity) -> bool,
+    ) -> Self {
+        // A manifest that names no namespace is in the release's.
+        let placed = |id: Identity| Identity { namespace: id.namespace.or(inventory.namespace.clone()), ..id };
+        let mut ids: Vec<_> = std::mem::take(&mut inventory.ids).into_iter().map(placed).collect();
+        let noted_object = ids.iter().find(|id| is_planned(id)).cloned();
 
-        let mut ids = std::mem::take(&mut inventory.ids);
-        ids.retain(|id| !declared.has(id));
+        ids.retain(|id| !is_kept(id));
         ids.sort_by_cached_key(|id| (deletion_rank(id), id.clone()));
         ids.dedup();
 
         Self { ids, noted_object, inventory }
-    }
-
-    /// A manifest that names no namespace is in the release's.
-    fn with_namespace(&self, id: &Identity) -> Identity {
-        Identity { namespace: id.namespace.clone().or(self.inventory.namespace.clone()), ..id.clone() }
     }
 
     fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {

@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::analysis::{Outcome, Plan};
 use super::changes::{ChangeMechanism, PlannedChange, PlannedFields};
+use super::refusal;
 use crate::deployers::Deployer;
 use crate::model::change::Change;
 use crate::model::problem::counted;
@@ -33,6 +34,8 @@ pub struct PlanReport {
     /// Why the write is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restarts: bool,
     pub conflicts: Vec<FieldRow>,
     /// One row for each leaf.
     pub changes: Vec<FieldRow>,
@@ -52,6 +55,8 @@ pub struct PlanReport {
     pub has_losses: bool,
     #[serde(skip)]
     pub is_destructive: bool,
+    #[serde(skip)]
+    pub deletes_first: bool,
 }
 
 /// A [`PlannedChange`] that is safe to print.
@@ -77,7 +82,12 @@ impl ReportBuilder<'_> {
             outcome: plan.outcome,
             client: deployer.map(|deployer| deployer.tool().client),
             hook_events: hook_events.map(|event| self.redactor.hide_quoted_credentials(event)).collect(),
-            reason: plan.rejection.as_ref().map(|rejection| self.rejection(rejection)),
+            reason: plan
+                .rejection
+                .as_ref()
+                .map(|rejection| self.rejection(rejection))
+                .or(plan.refusal.as_ref().map(refusal::reason)),
+            restarts: plan.restarts,
             conflicts: conflicts.iter().map(|conflict| self.field_row(conflict)).collect(),
             changes: changes.iter().map(|change| self.field_row(change)).collect(),
             stays: invalidating.iter().chain(other_stays).map(|stay| self.field_row(stay)).collect(),
@@ -87,11 +97,13 @@ impl ReportBuilder<'_> {
             condensed_changes,
             has_losses: changes.iter().any(PlannedChange::is_loss),
             is_destructive: plan.is_destructive,
+            deletes_first: plan.deletes_first,
         };
         let is_uneventful = body.changes_nothing() && body.stays.is_empty() && body.advice.is_empty();
 
         let report = self.report(&plan.notes, body);
-        let is_quiet = is_uneventful && report.notes.iter().all(|note| note.code == NoteCode::Estimate);
+        let has_no_news = is_uneventful && report.notes.iter().all(|note| note.code == NoteCode::Estimate);
+        let is_quiet = has_no_news || plan.needs_no_mention;
         Report { visibility: if is_quiet { Visibility::IfAlone } else { Visibility::Always }, ..report }
     }
 
@@ -139,7 +151,7 @@ impl ReportBuilder<'_> {
 
 impl PlanReport {
     pub fn changes_nothing(&self) -> bool {
-        self.outcome == Outcome::Applies && self.changes.is_empty()
+        self.outcome == Outcome::Applies && self.changes.is_empty() && !self.deletes_first
     }
 }
 
@@ -203,6 +215,8 @@ fn headline(plan: &Plan, losses: usize, deployer: Option<&dyn Deployer>) -> Stri
             None => "will be created".into(),
         },
         Outcome::Deletes => "will be DELETED".into(),
+        Outcome::Applies if plan.deletes_first => "will be DELETED and created again".into(),
+        Outcome::Invalid if plan.deletes_first => "will be DELETED, and cannot be created again".into(),
         Outcome::Skips => "is left as it is".into(),
         Outcome::Invalid if plan.is_half_applied => "invalid: it applies only in part, and only once".into(),
         Outcome::Invalid => "invalid".into(),

@@ -51,6 +51,7 @@ fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
 
 fn write_title(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     let label = match plan.outcome {
+        Outcome::Applies if plan.deletes_first => Style::Failure,
         Outcome::Applies if plan.has_losses => Style::Warning,
         Outcome::Applies | Outcome::Creates => Style::Success,
         Outcome::Skips => Style::Detail,
@@ -61,7 +62,9 @@ fn write_title(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     let name = Cell::new(Style::Heading, format!("{}{hook}: ", report.id));
     let estimate = Cell::new(Style::Warning, if plan.is_estimate { " (estimate)" } else { "" });
 
-    out.title(&[name.and(Cell::new(label, &plan.headline)).and(estimate)]);
+    let restarts = Cell::new(Style::Warning, if plan.restarts { "; restarts its Pods" } else { "" });
+
+    out.title(&[name.and(Cell::new(label, &plan.headline)).and(restarts).and(estimate)]);
 }
 
 fn section<'a>(out: &mut dyn TextWriter, title: &str, fields: impl IntoIterator<Item = &'a FieldRow>) {

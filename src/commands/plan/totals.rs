@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::analysis::Outcome;
+use super::analysis::{Finding, Outcome};
 use super::report::PlanReport;
+use crate::model::object::Identity;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
@@ -12,6 +13,9 @@ use crate::report::Totals;
 /// How many objects have each outcome.
 #[derive(Default)]
 pub struct Counts {
+    pub findings: BTreeSet<Finding>,
+    /// The invalid object that sorts first.
+    pub first_invalid: Option<Identity>,
     applies: usize,
     unchanged: usize,
     creates: usize,
@@ -23,6 +27,11 @@ pub struct Counts {
     hooks: BTreeMap<String, usize>,
     /// Objects that lose a field which another manager wrote.
     destructive: usize,
+    /// Objects that are deleted to be created again.
+    deleted_first: usize,
+    restarts: usize,
+    /// Objects that change in place, and keep their Pods.
+    plain_changes: usize,
     estimates: usize,
     /// Why plans are estimates. The summary gives each reason once.
     reasons: BTreeSet<String>,
@@ -43,15 +52,39 @@ impl Counts {
             Outcome::Deletes => self.deletes += 1,
             Outcome::Skips => self.skips += 1,
         }
+        if plan.outcome == Outcome::Invalid && self.first_invalid.as_ref().is_none_or(|first| report.id < *first) {
+            self.first_invalid = Some(report.id.clone());
+        }
         self.destructive += usize::from(plan.is_destructive);
+        self.deleted_first += usize::from(plan.deletes_first);
+        let changes = plan.outcome == Outcome::Applies && plan.hook_events.is_empty() && !plan.changes.is_empty();
+        self.plain_changes += usize::from(changes && !plan.restarts && !plan.deletes_first);
+        self.restarts += usize::from(plan.restarts);
         self.estimates += usize::from(plan.is_estimate && plan.hook_events.is_empty());
 
         let reasons = report.notes.iter().filter(|note| note.code == NoteCode::Estimate);
         self.reasons.extend(reasons.map(|note| note.message.clone()));
     }
 
-    pub fn has_findings(&self) -> bool {
-        self.conflicts + self.invalid + self.deletes + self.destructive > 0
+    /// What the deploy comes to, the most harmful first, as in `1 deletion, 2 restarts, 5 changes, no conflict`.
+    pub fn in_short(&self) -> String {
+        let counts = [
+            (self.invalid, "invalid object"),
+            (self.conflicts, "conflicting object"),
+            (self.deletes + self.deleted_first, "deletion"),
+            (self.restarts, "restart"),
+            (self.creates, "creation"),
+            (self.plain_changes, "change"),
+        ];
+        let mut parts: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(*count, what)).collect();
+        if parts.is_empty() {
+            return "no change".into();
+        }
+        if self.conflicts == 0 {
+            parts.push("no conflict".into());
+        }
+        parts.join(", ")
     }
 
     /// `client` is the manager and the tool that were planned for, unless each object had its own.
@@ -74,7 +107,12 @@ impl Counts {
         };
 
         let mut line = format!("{objects}{client}{}.", list_counts(": ", &outcomes));
-        let among_them = [(self.destructive, "losing other managers' fields"), (self.estimates, "estimated")];
+        let among_them = [
+            (self.deleted_first, "DELETED first"),
+            (self.restarts, "restarting"),
+            (self.destructive, "losing other managers' fields"),
+            (self.estimates, "estimated"),
+        ];
         let hooks: Vec<_> = self.hooks.iter().map(|(events, count)| (*count, events.as_str())).collect();
         let remarks = [
             list_counts(" Among them: ", &among_them),

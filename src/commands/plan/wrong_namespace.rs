@@ -4,9 +4,9 @@
 //! A true first install looks the same. So it is an error only if another namespace has these objects, and the user did
 //! not choose the namespace. With less evidence it is a warning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::deployers::release::ReleaseId;
+use crate::deployers::release::{Release, ReleaseId};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
@@ -40,6 +40,21 @@ pub fn check(run: &Run, manifests: &Manifests, siblings: &Siblings) {
     let implied = empty.iter().find(|(_, pairs)| pairs.iter().any(|pair| is_implied(run, pair, siblings)));
     if let Some((namespace, pairs)) = implied.or(empty.first_key_value()) {
         search_other_namespaces(run, namespace, pairs, implied.is_some());
+    }
+}
+
+/// With a named release, what can still be wrong is a namespace that `helm template` has written into the manifests.
+pub fn check_in_release(run: &Run, manifests: &Manifests, release: &dyn Release) {
+    let (Some(own), Ok(listed)) = (release.destination().namespace, run.objects_of(release)) else { return };
+    let in_own = listed.iter().filter(|id| id.namespace.as_ref() == Some(&own));
+    let dropped: HashSet<_> = in_own.filter(|id| !manifests.declared.has(id)).map(Identity::group_kind_name).collect();
+
+    let new = manifests.pairs().filter(|pair| pair.live.is_none() && pair.namespace().is_some_and(|name| name != own));
+    if let Some(id) = new.map(|pair| &pair.manifest.id).find(|id| dropped.contains(&id.group_kind_name())) {
+        run.reporter.final_notice(Notice::Warning(format!(
+            "the namespace may be wrong: the input has {id}, and the release has it in {own}. Render the manifests for \
+             that namespace, as with `helm template -n {own}`."
+        )));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The checks of `scan`: one for each kind of fault in an object's ownership.
 //!
-//! All but `untracked` need only the object's metadata. `fix` runs the same checks to suggest repairs.
+//! All but `untracked` need only the object's metadata. `fix` runs the same checks to suggest repairs. Those that
+//! need the cluster's releases are in `releases.rs`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,10 +11,12 @@ use serde::Serialize;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::apply::defaults::string_data;
-use crate::config::RequiredData;
 use crate::config::accept::{Acceptance, RuleMatcher};
+use crate::config::{ObjectFinding, RequiredData};
 use crate::deployers::kubectl::SERVER_SIDE_MANAGER;
 use crate::deployers::kubectl::last_applied::{LastApplied, LastAppliedStatus};
+use crate::deployers::predict::Predictor;
+use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{KnownManager, Method};
 use crate::model::entry::{Class, Entry, Operation, Owner, Owners, fields_of, owners_of};
 use crate::model::globs::Globs;
@@ -36,6 +39,16 @@ impl ObjectScan<'_> {
         let wanted = FindingCode::VARIANTS.iter().filter(|code| filter.wants(**code));
         let findings = wanted.flat_map(|code| self.check(*code, filter));
         findings.filter(|finding| filter.matches_finding(finding)).collect()
+    }
+
+    /// The command that repairs the ownership behind a finding, if one does.
+    pub fn repair_of(&self, finding: &Finding) -> Option<NextStep> {
+        match &finding.kind {
+            FindingKind::HandEdit { .. } => {
+                NextStep::hand_over_edit(finding.managers.first()?, self.related_objects.deployer(), &[])
+            }
+            _ => Some(finding.next.clone()).filter(NextStep::is_repair),
+        }
     }
 
     /// What the wanted checks needed and did not have.
@@ -65,6 +78,7 @@ impl ObjectScan<'_> {
             FindingCode::Untracked => self.untracked().into_iter().collect(),
             FindingCode::StaleLastApplied => self.stale_last_applied().into_iter().collect(),
             FindingCode::SecretInLastApplied => self.secret_in_last_applied().into_iter().collect(),
+            FindingCode::HandMade | FindingCode::Orphan | FindingCode::ClaimedTwice => Vec::new(),
             FindingCode::Holds => self.fields_held_by(&filter.managers),
         }
     }
@@ -87,9 +101,9 @@ impl ObjectScan<'_> {
                 continue;
             }
 
+            // The next step is to look: a repair moves the ownership, which is the only evidence of who edited.
             let kind = FindingKind::HandEdit { deployers: owners_of(deployers.iter().copied()) };
-            let hand_over = NextStep::hand_over_edit(&editor.owner, self.related_objects.deployer(), &[]);
-            findings.push(Finding::new(kind, owners_of([editor]), paths, hand_over.unwrap_or(NextStep::Drift)));
+            findings.push(Finding::new(kind, owners_of([editor]), paths, NextStep::Drift));
         }
         findings
     }
@@ -220,12 +234,27 @@ impl ObjectScan<'_> {
         let writer = annotation_owners.iter().find(|owner| deployer.is_some_and(|deployer| deployer.wrote(owner)));
 
         match deployer.zip(writer) {
+            None if self.next_deploy_writes_last_applied() => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
             None => (SecretRemedy::RemoveAnnotation, NextStep::RemoveLastApplied),
             Some((deployer, _)) if deployer.tool().has_releases => (SecretRemedy::ReconfigureDeployer, NextStep::Show),
             Some((_, writer)) => {
                 (SecretRemedy::MigrateToServerSide, NextStep::transfer(writer, SERVER_SIDE_MANAGER, &[]))
             }
         }
+    }
+
+    /// Plays the removal of the annotation, and then the deployer's next run.
+    fn next_deploy_writes_last_applied(&self) -> bool {
+        let Some(deployer) = self.related_objects.deployer() else { return false };
+        let ty = Type::built_in(&self.object.id.api_version, &self.object.id.kind);
+        let request = Predictor::new(self.object, ty).last_request(deployer);
+
+        let removal = Predictor::new(self.object, ty).play(|simulation| {
+            simulation.remove(&Path::of(&LAST_APPLIED_PATH));
+            Ok(())
+        });
+        let deploy = |removed: Object| Predictor::new(&removed, ty).play(|one| deployer.restore(&request, one)).result;
+        removal.result.and_then(deploy).is_some_and(|deployed| deployed.has_last_applied())
     }
 
     fn fields_held_by(&self, managers: &Globs) -> Vec<Finding> {
@@ -245,7 +274,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(kind: FindingKind, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
+    pub(super) fn new(kind: FindingKind, managers: Owners, paths: Vec<Path>, next: NextStep) -> Self {
         Self { kind, managers, paths, next, accepted: None }
     }
 
@@ -255,14 +284,17 @@ impl Finding {
         Self::new(kind, owners_of(entries.iter().copied()), paths, next)
     }
 
-    /// Whether it makes the scan fail.
+    /// Whether it is something wrong that the team does not accept.
     pub(super) fn is_fault(&self) -> bool {
         self.kind.code() != FindingCode::Holds && self.accepted.is_none()
     }
 
     /// Splits a hand edit into one finding for each reason that accepts some of its fields, and one for the rest.
-    /// The team's rules are about drift, so they accept no other kind of finding.
+    /// A finding about a whole object is accepted whole. Broken ownership cannot be accepted.
     pub(super) fn split_by_acceptance(self, matcher: &mut RuleMatcher) -> Vec<Self> {
+        if let Some(finding) = self.kind.code().as_object_finding() {
+            return vec![Self { accepted: matcher.accept_finding(finding, &self.managers), ..self }];
+        }
         let FindingKind::HandEdit { deployers } = &self.kind else { return vec![self] };
 
         let mut by_acceptance = BTreeMap::<_, Vec<_>>::new();
@@ -273,7 +305,6 @@ impl Finding {
             return vec![self];
         }
 
-        // No part suggests handing the manager's fields to the deployer, which would then delete the accepted ones too.
         let parts = by_acceptance.into_iter().map(|(accepted, paths)| Self {
             kind: FindingKind::HandEdit { deployers: deployers.clone() },
             managers: self.managers.clone(),
@@ -292,6 +323,12 @@ impl Finding {
 pub enum FindingCode {
     /// A person owns fields of an object that something deploys.
     HandEdit,
+    /// A person created the object, and nothing deploys it.
+    HandMade,
+    /// Its release no longer lists it, or is gone.
+    Orphan,
+    /// Several releases list it.
+    ClaimedTwice,
     /// One manager has both an Update and an Apply entry.
     SplitManager,
     MultipleDeployers,
@@ -307,9 +344,23 @@ pub enum FindingCode {
     Holds,
 }
 
+impl FindingCode {
+    pub(super) fn as_object_finding(self) -> Option<ObjectFinding> {
+        match self {
+            Self::HandMade => Some(ObjectFinding::HandMade),
+            Self::Orphan => Some(ObjectFinding::Orphan),
+            Self::ClaimedTwice => Some(ObjectFinding::ClaimedTwice),
+            _ => None,
+        }
+    }
+}
+
 /// A [`FindingCode`] with the facts that its message needs.
 pub enum FindingKind {
     HandEdit { deployers: Owners },
+    HandMade { saw_all_releases: bool },
+    Orphan { release: ReleaseId, why: Orphaned },
+    ClaimedTwice(Vec<ReleaseId>),
     SplitManager,
     MultipleDeployers,
     PlaceholderManager,
@@ -324,6 +375,9 @@ impl FindingKind {
     pub fn code(&self) -> FindingCode {
         match self {
             Self::HandEdit { .. } => FindingCode::HandEdit,
+            Self::HandMade { .. } => FindingCode::HandMade,
+            Self::Orphan { .. } => FindingCode::Orphan,
+            Self::ClaimedTwice(_) => FindingCode::ClaimedTwice,
             Self::SplitManager => FindingCode::SplitManager,
             Self::MultipleDeployers => FindingCode::MultipleDeployers,
             Self::PlaceholderManager => FindingCode::PlaceholderManager,
@@ -334,6 +388,13 @@ impl FindingKind {
             Self::Holds => FindingCode::Holds,
         }
     }
+}
+
+/// Why an object is an orphan.
+pub enum Orphaned {
+    ReleaseIsGone,
+    /// With the reason why the tool keeps it, where one is known.
+    NoLongerListed(Option<KeepReason>),
 }
 
 /// How to get a Secret's values out of its last-applied annotation.
@@ -374,7 +435,7 @@ impl FindingFilter {
         self.managers.admits(owner) && !is_too_old
     }
 
-    fn matches_finding(&self, finding: &Finding) -> bool {
+    pub(super) fn matches_finding(&self, finding: &Finding) -> bool {
         match &finding.managers[..] {
             [] => self.managers.is_empty(),
             managers => managers.iter().any(|owner| self.matches_owner(owner)),

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::analysis::{Finding, FindingCode, FindingKind, SecretRemedy};
+use super::analysis::{Finding, FindingCode, FindingKind, Orphaned, SecretRemedy};
 use crate::config::accept::{self, Acceptance};
+use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::model::Named;
 use crate::model::entry::labels;
 use crate::model::path::{Path, redundant_item_paths};
@@ -93,15 +94,28 @@ impl FindingReport {
 impl Finding {
     /// What was found, in a sentence or two.
     pub fn message(&self) -> String {
+        let terms = self.accepted.as_ref().map(accept::terms);
+        self.description() + &terms.map(|terms| format!(" It is accepted{terms}.")).unwrap_or_default()
+    }
+
+    fn description(&self) -> String {
         let who = labels(&self.managers);
         let redundant = redundant_item_paths(&self.paths.iter().collect::<Vec<_>>());
         let fields = counted(redundant.into_iter().filter(|is_redundant| !is_redundant).count(), "field");
 
         match &self.kind {
             FindingKind::HandEdit { deployers } => {
-                let terms = self.accepted.as_ref().map(accept::terms);
-                let accepted = terms.map(|terms| format!(" It is accepted{terms}.")).unwrap_or_default();
-                format!("{who} holds {fields} of an object that {} manages.{accepted}", labels(deployers))
+                format!("{who} holds {fields} of an object that {} manages.", labels(deployers))
+            }
+            FindingKind::HandMade { saw_all_releases: true } => format!("{who} created it, and nothing deploys it."),
+            FindingKind::HandMade { saw_all_releases: false } => {
+                format!("{who} created it, and no deployer has written it. A release that was not read may list it.")
+            }
+            FindingKind::Orphan { release, why } => describe_orphan(release, why),
+            FindingKind::ClaimedTwice(releases) => {
+                let titles: Vec<_> = releases.iter().map(ReleaseId::title).collect();
+                let (count, titles) = (titles.len(), titles.join(", "));
+                format!("{count} releases list it, and each can overwrite what another deployed: {titles}.")
             }
             FindingKind::SplitManager => {
                 format!("{who} has both an Update and an Apply entry, so it can conflict with itself.")
@@ -132,6 +146,20 @@ impl Finding {
                 format!("{who} ({operation}) holds {fields}.")
             }
         }
+    }
+}
+
+fn describe_orphan(release: &ReleaseId, why: &Orphaned) -> String {
+    let title = release.title();
+    match why {
+        Orphaned::ReleaseIsGone => format!("The {title} deployed it, and this cluster has no record of that release."),
+        Orphaned::NoLongerListed(Some(KeepReason::OptedOut(setting))) => {
+            format!("The {title} no longer lists it. It is kept because of {setting}.")
+        }
+        Orphaned::NoLongerListed(Some(KeepReason::PruningIsOff)) => {
+            format!("The {title} no longer lists it, and does not prune by itself.")
+        }
+        Orphaned::NoLongerListed(_) => format!("The {title} no longer lists it."),
     }
 }
 

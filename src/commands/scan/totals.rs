@@ -16,14 +16,15 @@ use crate::output::printer::{Cell, Style};
 use crate::output::report::Summary;
 use crate::output::writer::TextWriter;
 use crate::output::{TextOptions, cells, json};
-use crate::run::kinds::SkippedKind;
 
 /// The counts of a run.
 #[derive(Default)]
 pub(super) struct ScanTotals {
     pub objects: usize,
-    /// The findings that make the scan fail.
-    pub faults: usize,
+    /// The findings that the team does not accept.
+    faults: usize,
+    /// Those of them that make the scan fail, which `--fail-on` can narrow.
+    pub failures: usize,
     /// The findings that the team accepts.
     accepted: usize,
     /// By name and class. The class tells `kubectl` the applier from `kubectl` the person.
@@ -59,17 +60,11 @@ impl ScanTotals {
         }
     }
 
-    pub fn summary(&self, unseen: &[SkippedKind]) -> ScanSummary {
+    pub fn summary(&self, unseen: Vec<String>) -> ScanSummary {
         let mut managers: Vec<_> = self.managers.values().map(ManagerRow::new).collect();
         managers.sort_by_key(|row| Reverse(row.objects));
 
-        ScanSummary {
-            accepted: self.accepted,
-            headline: self.headline(),
-            managers,
-            objects: self.objects,
-            unseen: unseen.iter().map(SkippedKind::description).collect(),
-        }
+        ScanSummary { accepted: self.accepted, headline: self.headline(), managers, objects: self.objects, unseen }
     }
 
     fn headline(&self) -> String {
@@ -78,7 +73,8 @@ impl ScanTotals {
         }
         let findings = if self.faults == 0 { "No findings".into() } else { counted(self.faults, "finding") };
         let accepted = if self.accepted > 0 { format!(", beside {} accepted", self.accepted) } else { String::new() };
-        format!("{findings} in {}{accepted}.", counted(self.objects, "object"))
+        let passes = if self.faults > 0 && self.failures == 0 { " --fail-on names none of them." } else { "" };
+        format!("{findings} in {}{accepted}.{passes}", counted(self.objects, "object"))
     }
 }
 
@@ -181,5 +177,8 @@ fn a_manager_with_two_entries_in_one_object_counts_that_object_once() {
     totals.count(&Object::new(body, None).ok().unwrap(), &[], &FindingFilter::default());
 
     let row = r#"{"class":"unknown","fields":2,"manager":"editor","objects":1,"time":"2024-01-02T00:00:00Z"}"#;
-    assert_eq!(totals.summary(&[]).to_json(), Some(format!(r#"{{"managers":[{row}],"objects":1,"unseen":[]}}"#)));
+    assert_eq!(
+        totals.summary(Vec::new()).to_json(),
+        Some(format!(r#"{{"managers":[{row}],"objects":1,"unseen":[]}}"#))
+    );
 }

@@ -2,9 +2,11 @@
 //!
 //! `fields` copies the ownership tree through the redactor, and `fold` chooses the rows of an object that is too large
 //! for a screen. `report` puts both in words. `text` and `yaml` print the report, and `table` fits it to a terminal.
+//! `manifest` is a view of its own, with no owners.
 
 mod fields;
 mod fold;
+mod manifest;
 mod report;
 mod table;
 mod text;
@@ -19,7 +21,7 @@ use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, FilterArguments};
 use crate::model::problem::Problem;
-use crate::output::FormatName::{Json, Table, Wide, Yaml};
+use crate::output::FormatName::{Json, Manifest, Table, Wide, Yaml};
 use crate::output::PathStyle;
 use crate::report::ownership_notes;
 use crate::run::accept_rules::{DriftCoverage, RuleTarget};
@@ -29,7 +31,7 @@ use crate::store::selection::Selection;
 
 /// Show who owns each field, and what has drifted (the default command)
 #[derive(Args)]
-#[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Table, Wide, Yaml, Json]))), after_help = "\
+#[command(mut_arg("output", |flag| flag.value_parser(flags::one_of(&[Table, Wide, Yaml, Json, Manifest]))), after_help = "\
 Examples:
   # The owners of a Deployment's fields
   kubectl owners deploy web
@@ -41,7 +43,10 @@ Examples:
   kubectl owners deploy/web --field image -o wide
 
   # A saved object as YAML, with the owners in comments
-  kubectl owners -i web.yaml -o yaml")]
+  kubectl owners -i web.yaml -o yaml
+
+  # The object as one would write it, with no defaults or status
+  kubectl owners deploy/web -o manifest > web.yaml")]
 pub struct ShowArguments {
     #[command(flatten)]
     targets: TargetArguments,
@@ -65,6 +70,9 @@ impl Command for ShowArguments {
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
         let filter = &self.filter.filter();
+        if self.common.format_name() == Manifest {
+            return manifest::run(run, filter);
+        }
         let folds = run.path_style == PathStyle::Brief && filter.is_empty() && !self.all;
 
         run.for_each_object(&|context| {

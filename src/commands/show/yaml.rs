@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fields::{Field, FieldValue, Listing};
 use super::report::ShowReport;
 use crate::model::path::Path;
-use crate::model::value::is_unsafe_char;
+use crate::output::block::{self, MAX_KEY_LENGTH, fits_a_block};
 use crate::output::escape::escape;
 use crate::output::printer::{Cell, Page};
 use crate::output::report::Report;
@@ -14,8 +14,6 @@ use crate::redact::Secrets;
 
 /// Comments line up no further right than this.
 const COMMENT_COLUMN: usize = 56;
-/// YAML allows no longer key without a `?` before it.
-const MAX_KEY_LENGTH: usize = 1000;
 
 pub fn write(page: &mut Page, report: &Report, show: &ShowReport, secrets: Secrets) {
     page.line(0, Cell::plain("---"));
@@ -72,11 +70,9 @@ impl AnnotatedLines<'_> {
         self.lines.push((text, comment));
     }
 
-    /// Changes the kind, because applying the document would overwrite real values with their placeholders. No server
-    /// has the new kind, so every client refuses it before any write, with or without validation.
     fn mark_as_redacted(&mut self, kind: &str) {
-        let text = format!("kind: {}", flow::plain(&format!("{kind} (redacted)").into()));
-        let comment = Cell::detail("# cannot be applied; --show-secrets prints the hidden values");
+        let text = block::redacted_kind(kind);
+        let comment = Cell::detail(block::REDACTED_COMMENT);
 
         match self.lines.iter_mut().find(|(line, _)| line.starts_with("kind: ")) {
             Some(line) => *line = (text, comment),
@@ -133,13 +129,4 @@ impl AnnotatedLines<'_> {
             self.push(if line.is_empty() { String::new() } else { " ".repeat(indent) + line }, Cell::default());
         }
     }
-}
-
-/// Whether a literal block reads back as exactly this text, with nothing in it to escape.
-fn fits_a_block(text: &str) -> bool {
-    text.contains('\n')
-        && !text.starts_with(char::is_whitespace)
-        && !text.ends_with("\n\n")
-        && !text.contains(|c| c != '\n' && is_unsafe_char(c))
-        && !text.lines().any(|line| line.ends_with(' '))
 }

@@ -23,7 +23,7 @@ use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 
 /// To say what dropping a field does takes a simulated deploy of the whole object. With more fields, it is skipped.
-const MAX_SIMULATED_FIELDS: usize = 32;
+pub const MAX_SIMULATED_FIELDS: usize = 32;
 
 /// What is known about one field from the object and its baseline.
 pub struct FieldAnswer<'t> {

@@ -9,6 +9,7 @@
 mod analysis;
 pub mod conflict_error;
 mod last_change;
+mod next_steps;
 mod origin;
 mod question;
 mod report;
@@ -19,8 +20,10 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use self::analysis::{Analysis, FactFilter};
+use self::analysis::{Analysis, FactFilter, MAX_SIMULATED_FIELDS};
 use self::last_change::HistoryReport;
+use self::next_steps::NextSteps;
+pub use self::origin::{ValuesFinder, read_chart};
 use self::question::Question;
 use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;
@@ -117,6 +120,8 @@ impl Command for WhyArguments {
 
         let audit = AuditIndex::read_for(&objects, &self.audit_log, run);
         let explain = |context: &ObjectContext| {
+            // The answer names the deployer in any case, so the comparison goes by the same one.
+            context.detection();
             Ok(drift::compare(context, &DriftOptions::default(), |comparison| {
                 self.explain(context, &comparison, &question, &audit)
             }))
@@ -156,8 +161,10 @@ impl WhyArguments {
         if live_fields.is_none() {
             other_paths.extend(history.removed_paths());
         }
-        let answers = Analysis { context, tree, baseline, drift }.answers(question.select(context, tree, &other_paths));
-        if answers.is_empty() {
+        let meant = question.select(context, tree, &other_paths);
+        let analysis = Analysis { context, tree, baseline, drift };
+        let answers = analysis.answers(meant.fields);
+        if answers.is_empty() && meant.variables.is_empty() {
             return None;
         }
 
@@ -169,6 +176,7 @@ impl WhyArguments {
         // A present value may repeat a credential of an earlier state, so the redactor has to know those states.
         let builder = context.builder_with(records.states().collect());
         let mut fields = Vec::new();
+        let plays_next_steps = answers.len() <= MAX_SIMULATED_FIELDS;
         for ((mut answer, origin), history) in answers.into_iter().zip(&origins).zip(histories) {
             let filter = FactFilter {
                 origin,
@@ -178,7 +186,17 @@ impl WhyArguments {
                 has_last_change: history.last_change.is_some(),
             };
             filter.apply(&mut answer);
-            fields.push(FieldReport::new(&builder, comparison, &answer, origin, history));
+            let change = answer.change.filter(|_| plays_next_steps);
+            let next_steps = change.map(|change| NextSteps::of(context, change, &builder)).unwrap_or_default();
+            fields.push(FieldReport { next_steps, ..FieldReport::new(&builder, comparison, &answer, origin, history) });
+        }
+
+        for variable in &meant.variables {
+            let answer = analysis.answers(vec![variable.list.clone()]).pop();
+            if let Some((answer, origin)) = answer.zip(origin::trace_variable(context, variable)) {
+                let history = HistoryReport::of(&answer.path, tree, &history, &records);
+                fields.push(FieldReport::of_variable(&variable.name, &builder, comparison, answer, &origin, history));
+            }
         }
 
         let mut notes = [ownership_notes::of_ownership(typed, tree), drift.notes.clone()].concat();

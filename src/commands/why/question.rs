@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::conflict_error::{PastedObject, PastedPath};
+use super::origin::{Variable, find_variable};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::Ownership;
 use crate::model::ownership::select::{self, NoMatch};
@@ -72,6 +73,13 @@ pub struct Question {
     paths: Vec<AskedPath>,
 }
 
+/// What a question means in one object.
+#[derive(Default)]
+pub struct Meant {
+    pub fields: Vec<Path>,
+    pub variables: Vec<Variable>,
+}
+
 /// A path or a name, as it was typed or pasted.
 struct AskedPath {
     selector: Selector,
@@ -121,24 +129,29 @@ impl Question {
         each.iter().all(|fields| !fields.is_empty()).then(|| each.concat())
     }
 
-    /// The fields that the question means, among the object's and `others`, in order and without repeats.
-    pub fn select(&self, context: &ObjectContext, tree: &Ownership, others: &[&Path]) -> Vec<Path> {
-        let mut selected = Vec::new();
+    /// What the question means, among the object's fields and `others`, in order and without repeats.
+    pub fn select(&self, context: &ObjectContext, tree: &Ownership, others: &[&Path]) -> Meant {
+        let mut meant = Meant::default();
         for asked in self.paths_for(tree) {
-            let fields = asked.fields(tree, others);
+            // A variable that has left `env` may still come through `envFrom`.
+            let may_be_variable = asked.may_be_variable() && asked.fields(tree, &[]).is_empty();
+            let search =
+                if may_be_variable { find_variable(context, tree, asked.selector.text()) } else { Default::default() };
+            let fields = if search.found.is_empty() { asked.fields(tree, others) } else { Vec::new() };
 
             let mut state = lock(&asked.state);
-            if !fields.is_empty() {
+            if !fields.is_empty() || !search.found.is_empty() {
                 *state = MatchState::Matched;
             } else if matches!(*state, MatchState::Untried) {
-                *state = MatchState::Unmatched(no_match(&context.builder(), tree, &asked.selector));
+                *state = MatchState::Unmatched(no_match(&context.builder(), tree, &asked.selector, &search.unread));
             }
-            selected.extend(fields);
+            meant.fields.extend(fields);
+            meant.variables.extend(search.found);
         }
 
         let mut seen = BTreeSet::new();
-        selected.retain(|path| seen.insert(path.clone()));
-        selected
+        meant.fields.retain(|path| seen.insert(path.clone()));
+        meant
     }
 
     /// A path that no object has is an error. A pasted one is only a warning if another path has matched, since the
@@ -166,6 +179,11 @@ impl AskedPath {
         Self { selector: Selector::new(text), is_pasted: false, object: None, state: Mutex::default() }
     }
 
+    fn may_be_variable(&self) -> bool {
+        let text = self.selector.text();
+        !self.is_pasted && !text.starts_with('.') && !text.contains('[')
+    }
+
     /// Text that matches no path is tried as the name of a list item, such as a variable.
     fn fields(&self, tree: &Ownership, others: &[&Path]) -> Vec<Path> {
         let paths = select::select(tree, &self.selector, others);
@@ -173,8 +191,16 @@ impl AskedPath {
     }
 }
 
-fn no_match(builder: &ReportBuilder, tree: &Ownership, selector: &Selector) -> Problem {
+/// `unread` are the objects in `envFrom` that could not be searched for a variable of that name.
+fn no_match(builder: &ReportBuilder, tree: &Ownership, selector: &Selector, unread: &[Identity]) -> Problem {
     let (id, typed) = (builder.id, selector.text());
+    if !unread.is_empty() {
+        let names: Vec<_> = unread.iter().map(Identity::reference).collect();
+        return Problem::new(format!(
+            "{id} has no field {typed}, but it may get a variable of that name through envFrom"
+        ))
+        .hint(format!("{} could not be read", names.join(" and ")));
+    }
     let NoMatch::Absent { nearest } = select::no_match(tree, selector) else {
         return Problem::new(format!("{id}: {typed} has no owner: the server never tracks it"));
     };

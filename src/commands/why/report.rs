@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::analysis::{ConflictException, Fact, FieldAnswer, IfDropped};
 use super::last_change::{HistoryReport, UserReport};
+use super::next_steps::NextSteps;
 use super::origin::{self, Origin, OriginReport};
 use crate::commands::drift::{BaselineSource, Cause, Comparison, DriftChange};
 use crate::commands::history::LastChangeReport;
@@ -32,6 +33,9 @@ pub struct FieldReport {
     /// The path as people are shown it.
     #[serde(skip)]
     pub name: String,
+    /// The variable that was asked about, if it comes through the `envFrom` at `path`. The origin is then the variable's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
     pub owners: Vec<Manager>,
     #[serde(flatten)]
     pub values: FieldValues,
@@ -53,6 +57,8 @@ pub struct FieldReport {
     pub origin: OriginReport,
     /// A sentence for each fact, and a last one that says where to change the value.
     pub advice: Vec<String>,
+    #[serde(flatten)]
+    pub next_steps: NextSteps,
     #[serde(flatten)]
     pub user: UserReport,
 }
@@ -92,6 +98,7 @@ impl FieldReport {
         Self {
             path: builder.redactor.path(path),
             name: builder.value_name(path),
+            variable: None,
             owners: Manager::all(&tree.owners_at(path)),
             values: FieldValues {
                 live: builder.value(path, value),
@@ -105,8 +112,22 @@ impl FieldReport {
             last_change: history.last_change,
             origin: OriginReport::of(origin, builder, is_credential),
             advice,
+            next_steps: NextSteps::default(),
             user: history.user,
         }
+    }
+
+    /// `answer` is about the `envFrom` through which the variable comes. What an apply does to that is beside the point.
+    pub fn of_variable(
+        name: &str,
+        builder: &ReportBuilder,
+        comparison: &Comparison,
+        answer: FieldAnswer,
+        origin: &Origin,
+        history: HistoryReport,
+    ) -> Self {
+        let list = Self::new(builder, comparison, &FieldAnswer { facts: Vec::new(), ..answer }, origin, history);
+        Self { name: format!("{name}, through {}", list.name), variable: Some(name.into()), ..list }
     }
 }
 

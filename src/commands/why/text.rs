@@ -48,6 +48,7 @@ fn write_field(page: &mut Page, field: &FieldReport) {
         facts.iter().for_each(|fact| page.paragraph(2, "- ", Style::Plain, fact));
         page.paragraph(2, "", Style::Heading, where_to_change);
     }
+    field.next_steps.write(page);
 }
 
 fn titled(page: &mut Page, title: &str, cell: Cell) {

@@ -1,28 +1,44 @@
 //! An Argo CD Application as a [`Release`]: its objects, its syncs and its sources. The fields are those of
 //! pkg/apis/application/v1alpha1/types.go.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::TOOL;
+use super::operation::{self, SYNC_WITH_WAVES, resource_id};
 use super::sync_options::{SyncOptions, object_has_option};
-use super::tracking::application_of;
-use crate::deployers::ReleaseReader;
-use crate::deployers::json::{body_of, items, text, time};
+use super::tracking::{USUAL_NAMESPACE, application_of, controller_namespace};
+use crate::deployers::json::{body_of, items, strings, text, time};
 use crate::deployers::release::{
-    Inventory, KeepReason, Release, ReleaseId, ReleaseName, SyncPolicy, SyncRecord, SyncStatus,
+    Absence, Destination, Dropped, Inventory, KeepReason, Redeploy, Release, ReleaseId, ReleaseName, ReleaseRevision,
+    ReleaseState, SyncPolicy, SyncRecord, SyncStatus, TargetCluster,
 };
-use crate::deployers::source::{Fetch, RepositoryAddress, SourceChain, SourceStep};
+use crate::deployers::release_kind::ReleaseKind;
+use crate::deployers::source::{Fetch, OverrideFinder, RepositoryAddress, SourceChain, SourceStep, ValuesSource};
+use crate::deployers::{ReleaseReader, Tool};
 use crate::model::object::{Identity, Object};
-use crate::model::path::Path;
+use crate::model::problem::Problem;
+use crate::model::shell::quote;
 use crate::store::{ReadError, ReadResult};
 
-const USUAL_NAMESPACE: &str = "argocd";
+/// How a destination names the cluster that Argo CD runs in: by address, or by name.
+const OWN_CLUSTER: [&str; 2] = ["https://kubernetes.default.svc", "in-cluster"];
 
-/// Argo CD pauses for 2 s between waves, so a sync with a second wave takes at least this long.
-const SYNC_WITH_WAVES: SignedDuration = SignedDuration::from_secs(2);
+pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
+    names: &["application", "applications", "app", "apps"],
+    kind: "Application",
+    api_version: Some("argoproj.io/v1alpha1"),
+    usual_namespace: Some(USUAL_NAMESPACE),
+    source_format: super::keeping::source_format,
+    ignore_syntax: Some(&super::keeping::IGNORE_SYNTAX),
+    open: |id, reader| {
+        let resource = read_application(id, reader);
+        Rc::new(Application { id: id.found_at(resource.as_deref().ok()), resource })
+    },
+};
 
 pub struct Application {
     pub id: ReleaseId,
@@ -40,9 +56,42 @@ pub fn read_application(id: &ReleaseId, reader: &dyn ReleaseReader) -> ReadResul
     }
 }
 
+/// `argocd-cm`, which holds the settings of every Application.
+pub fn read_settings(application: &Object, reader: &dyn ReleaseReader) -> ReadResult<Arc<Object>> {
+    let namespace = Some(controller_namespace(&application.body).into());
+    reader.settings(&Identity {
+        api_version: "v1".into(),
+        kind: "ConfigMap".into(),
+        namespace,
+        name: "argocd-cm".into(),
+    })
+}
+
 impl Release for Application {
     fn id(&self) -> &ReleaseId {
         &self.id
+    }
+
+    fn tool(&self) -> &'static Tool {
+        &TOOL
+    }
+
+    fn state(&self) -> ReadResult<ReleaseState> {
+        let body = &self.resource.clone()?.body;
+        let revisions: Vec<_> =
+            synced_sources(body, None).into_iter().filter_map(|(_, revision)| text(revision)).collect();
+        let revision = (!revisions.is_empty()).then(|| ReleaseRevision::Source(revisions.join(",")));
+        Ok(ReleaseState { revision, status: text(&body["status"]["sync"]["status"]) })
+    }
+
+    fn destination(&self) -> Destination {
+        let destination = &body_of(&self.resource)["spec"]["destination"];
+        let cluster = text(&destination["server"]).or(text(&destination["name"]));
+        let other = cluster.filter(|cluster| !OWN_CLUSTER.contains(&cluster.trim_end_matches('/')));
+        Destination {
+            cluster: other.map_or(TargetCluster::Own, TargetCluster::Other),
+            namespace: text(&destination["namespace"]),
+        }
     }
 
     /// Argo CD only renders a chart, so Helm stores nothing.
@@ -56,11 +105,48 @@ impl Release for Application {
 
     fn inventory(&self) -> ReadResult<Inventory> {
         let body = &self.resource.clone()?.body;
-        // Each sync creates its hooks anew, and does not prune them.
-        let resources = items(&body["status"]["resources"]).filter(|resource| resource["hook"] != true);
         // A sync by hand prunes only if the person asks for it.
         let prunes = SyncOptions(body).automates("prune") && !SyncOptions(body).has("Prune=false");
-        Ok(Inventory { ids: resources.filter_map(resource_id).collect(), namespace: None, prunes, keep_reason })
+        Ok(Inventory {
+            ids: deployed_objects(&body["status"])?,
+            attempted: Vec::new(),
+            dropped: dropped_resources(&body["status"]),
+            namespace: None,
+            prunes,
+            keep_reason,
+        })
+    }
+
+    /// `status.resources` lists what the newest commit declares, synced or not, so the syncs tell what was created.
+    fn absence_of(&self, id: &Identity) -> Absence {
+        let status = &body_of(&self.resource)["status"];
+        let is_it = |resource: &&Value| resource_id(resource).is_some_and(|listed| listed.declares(id));
+        let listed = items(&status["resources"]).find(is_it).unwrap_or(&Value::Null);
+        let operation = &status["operationState"];
+        let result = items(&operation["syncResult"]["resources"]).find(is_it);
+
+        if listed["requiresPruning"] == true {
+            Absence::Expected
+        } else if listed["status"] == "Synced" || result.is_some_and(was_applied) || has_synced_what_it_lists(status) {
+            Absence::after_creation(id, None)
+        } else if !status["history"].is_array() && !operation.is_object()
+            || has_synced_all(operation) && result.is_none()
+        {
+            Absence::Expected
+        } else {
+            Absence::Unknown
+        }
+    }
+
+    fn manifest_of(&self, _: &Identity) -> Option<Value> {
+        None
+    }
+
+    fn redeploy(&self, id: &Identity) -> Redeploy {
+        let namespace = id.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+        let resource = format!("{}:{}:{namespace}{}", id.group(), id.kind, id.name);
+        let application = qualified_name(&self.id.found_at(self.resource()));
+        Redeploy::ThroughLogin(format!("argocd app sync {} --resource {}", quote(&application), quote(&resource)))
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
@@ -71,38 +157,94 @@ impl Release for Application {
             let sync_id = item["id"].as_u64().filter(|_| can_roll_back);
             sync_record(item, sync_id.map(|sync_id| rollback_command(&id, sync_id)))
         };
-        Some(SyncStatus::read(&TOOL, &self.id, &self.resource, sync_policy, sync))
+
+        let mut status = SyncStatus::read(&TOOL, &self.id, &self.resource, sync_policy, sync);
+        if let Ok(application) = &self.resource {
+            operation::add_last_sync(&mut status, application);
+        }
+        Some(status)
     }
 
     /// An Application holds its sources itself, so there is nothing to fetch.
     fn sources(&self, deployed: &Object, _: Option<Fetch>) -> SourceChain {
         match &self.resource {
-            Ok(resource) => SourceChain::new(source_steps(resource), deployed),
+            Ok(resource) => SourceChain::new(source_steps(resource, Some(&deployed.id)), deployed),
             Err(error) => SourceChain::unread(&TOOL, &self.id.resource_id(), error),
         }
     }
 
     fn values_resource(&self) -> Option<&Object> {
-        self.resource().filter(|resource| source_steps(resource).iter().all(|step| step.chart.is_some()))
+        self.resource().filter(|resource| source_steps(resource, None).iter().all(|step| step.chart.is_some()))
     }
 
-    fn values_from(&self, _: &Path) -> Vec<Identity> {
-        Vec::new()
+    fn values_sources(&self, _: Fetch) -> Vec<ValuesSource> {
+        self.resource().map(super::overrides::own_values).unwrap_or_default()
+    }
+
+    fn overrides(&self, declared: &Object) -> Vec<OverrideFinder> {
+        self.resource().map(|resource| super::overrides::finders(resource, declared)).unwrap_or_default()
     }
 }
 
-fn resource_id(resource: &Value) -> Option<Identity> {
-    let version = text(&resource["version"])?;
-    Some(Identity {
-        api_version: text(&resource["group"]).map_or(version.clone(), |group| format!("{group}/{version}")),
-        kind: text(&resource["kind"])?,
-        namespace: text(&resource["namespace"]),
-        name: text(&resource["name"])?,
-    })
+/// Argo CD goes on listing a live object that its source has lost. When it cannot read the source at all it says that
+/// every object requires pruning, but gives each the status `Unknown`.
+fn dropped_resources(status: &Value) -> Dropped {
+    let is_dropped = |resource: &&Value| resource["requiresPruning"] == true && resource["status"] == "OutOfSync";
+    Dropped::Only(items(&status["resources"]).filter(is_dropped).filter_map(resource_id).collect())
+}
+
+fn deployed_objects(status: &Value) -> ReadResult<Vec<Identity>> {
+    // A hook has no status. Nor has a manifest that is skipped, or an object that only carries a copied tracking id.
+    let is_managed = |resource: &&Value| resource["hook"] != true && resource["status"].is_string();
+    let listed = items(&status["resources"]).filter(is_managed);
+    if status["sync"]["status"] != "Unknown" || !status["history"].is_array() {
+        return Ok(listed.filter_map(resource_id).collect());
+    }
+
+    // While it cannot render its source, Argo CD lists only the objects that exist. The last sync may know the rest.
+    let operation = &status["operationState"];
+    if !has_synced_all(operation) {
+        let problem = Problem::new("Argo CD cannot compare it with its source, so its list of objects is incomplete");
+        return Err(ReadError::Failed(problem.hint("its status.conditions say why")));
+    }
+    let results = items(&operation["syncResult"]["resources"]);
+    let applied = results.filter(|result| was_applied(result) && result["hookType"].is_null());
+
+    // A result can give a namespace to an object that has none.
+    let mut ids: BTreeSet<_> = listed.filter_map(resource_id).collect();
+    for id in applied.filter_map(resource_id) {
+        if !ids.contains(&Identity { namespace: None, ..id.clone() }) {
+            ids.insert(id);
+        }
+    }
+    Ok(ids.into_iter().collect())
+}
+
+/// An item of a sync's results. A dry run that went well is `Synced` too.
+fn was_applied(result: &Value) -> bool {
+    result["status"] == "Synced" && !result["message"].as_str().is_some_and(|message| message.contains("(dry run)"))
+}
+
+/// Whether the last whole sync that succeeded was of the very source and revision that `status.resources` comes from.
+fn has_synced_what_it_lists(status: &Value) -> bool {
+    let Some(last_sync) = items(&status["history"]).last() else { return false };
+    let (sync, compared) = (&status["sync"], &status["sync"]["comparedTo"]);
+
+    let [revision_key, source_key] =
+        if last_sync["revisions"].is_array() { ["revisions", "sources"] } else { ["revision", "source"] };
+    last_sync[revision_key] == sync[revision_key] && last_sync[source_key] == compared[source_key]
+}
+
+/// Whether the last operation synced every object of its commit, and so has a result for each.
+fn has_synced_all(operation: &Value) -> bool {
+    let sync = &operation["operation"]["sync"];
+    let is_selective =
+        sync["resources"].is_array() || strings(&sync["syncOptions"]).any(|option| option == "ApplyOutOfSyncOnly=true");
+    operation["phase"] == "Succeeded" && !is_selective && sync["dryRun"] != true
 }
 
 fn keep_reason(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
-    if application_of(live).as_ref() != Some(release) {
+    if !application_of(live).is_some_and(|named| named.may_be(release)) {
         return Some(KeepReason::NotTracked);
     }
     let opts_out = object_has_option(&live.body, "Prune=false");
@@ -137,15 +279,17 @@ fn sync_record(item: &Value, rollback_command: Option<Vec<String>>) -> Option<Sy
 }
 
 fn rollback_command(application: &ReleaseId, sync_id: u64) -> Vec<String> {
-    let ReleaseId { namespace, name, .. } = application;
-    let qualified = namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"));
-    vec!["argocd".into(), "app".into(), "rollback".into(), qualified, sync_id.to_string()]
+    vec!["argocd".into(), "app".into(), "rollback".into(), qualified_name(application), sync_id.to_string()]
+}
+
+fn qualified_name(ReleaseId { namespace, name, .. }: &ReleaseId) -> String {
+    namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"))
 }
 
 /// One for each source that gives manifests, and always at least one.
-fn source_steps(application: &Object) -> Vec<SourceStep> {
+fn source_steps(application: &Object, deployed: Option<&Identity>) -> Vec<SourceStep> {
     let named = SourceStep::named(&TOOL, &application.id);
-    let mut sources = synced_sources(&application.body);
+    let mut sources = synced_sources(&application.body, deployed);
     sources.retain(|(source, _)| source.is_object() && !is_only_for_value_files(source));
     if sources.is_empty() {
         return vec![named];
@@ -167,20 +311,30 @@ fn is_only_for_value_files(source: &Value) -> bool {
     source["ref"].is_string() && text(&source["path"]).is_none() && text(&source["chart"]).is_none()
 }
 
-/// Each source with the revision that is deployed.
-fn synced_sources(application: &Value) -> Vec<(&Value, &Value)> {
+/// Each source with the revision that is deployed. Both come from one record, since the spec may have changed since.
+fn synced_sources<'a>(application: &'a Value, deployed: Option<&Identity>) -> Vec<(&'a Value, &'a Value)> {
     let (spec, status) = (&application["spec"], &application["status"]);
     if let Some(hydrator) = spec.get("sourceHydrator") {
         return vec![(&hydrator["drySource"], &Value::Null)];
     }
 
     // An Application that is out of sync was compared with a revision that it does not run.
-    let last_sync = items(&status["history"]).last().unwrap_or(&Value::Null);
-    let synced = if status["sync"]["status"] == "Synced" { &status["sync"] } else { last_sync };
+    // The history lacks a sync that failed or was selective, which may have written this object all the same.
+    let last_operation = &status["operationState"]["syncResult"];
+    let mut written = items(&last_operation["resources"]).filter(|result| was_applied(result)).filter_map(resource_id);
+    let last_sync = match deployed.is_some_and(|deployed| written.any(|id| id.declares(deployed))) {
+        true => last_operation,
+        false => items(&status["history"]).last().unwrap_or(&Value::Null),
+    };
+    let (recorded, synced) = match status["sync"]["status"].as_str() {
+        Some("Synced") => (&status["sync"]["comparedTo"], &status["sync"]),
+        _ => (last_sync, last_sync),
+    };
+    let holder = if recorded["source"].is_object() || recorded["sources"].is_array() { recorded } else { spec };
 
-    match spec["sources"].as_array().filter(|sources| !sources.is_empty()) {
+    match holder["sources"].as_array().filter(|sources| !sources.is_empty()) {
         Some(sources) => sources.iter().zip(0..).map(|(source, at)| (source, &synced["revisions"][at])).collect(),
-        None => vec![(&spec["source"], &synced["revision"])],
+        None => vec![(&holder["source"], &synced["revision"])],
     }
 }
 

@@ -1,9 +1,17 @@
-//! Argo CD. It applies with kubectl's code, under its own name. This file has how a sync writes one object.
+//! Argo CD. It applies with kubectl's code, under its own name. This file finds an object's Application and method.
 //!
-//! The rules in this folder follow argoproj/argo-cd v3.5.1: controller/sync.go, and
-//! gitops-engine/pkg/sync/sync_context.go.
+//! The rules in this folder follow argoproj/argo-cd v3.4.3, the version that the tests run.
 
 mod application;
+mod hook;
+mod ignore;
+mod jq;
+mod keeping;
+mod next_sync;
+mod operation;
+mod overrides;
+mod rbac;
+mod sync;
 mod sync_options;
 mod tracking;
 
@@ -12,31 +20,28 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::application::{Application, read_application};
+use self::application::{Application, RELEASE_KIND, read_application, read_settings};
+use self::ignore::IgnoreRules;
+use self::sync::Sync;
 use self::sync_options::{SyncOptions, object_has_option};
-use self::tracking::{named_by_annotation, tracking_metadata};
+use self::tracking::{named_by_annotation, new_tracking_metadata, tracking_metadata};
 use super::added_metadata::AddedMetadata;
-use super::hook::{Hook, annotation_items, has_any};
 use super::json::body_of;
 use super::managers::family;
-use super::release::Release;
+use super::release::{Release, ReleaseId};
 use super::stored_manifest::StoredManifests;
 use super::{
     AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionDepth, DetectionInput, EmbeddedTool,
-    IdleReason, Method, Tool, helm, kubectl, latest_deploying,
+    IdleReason, Method, ReleaseReader, TOOLS, Tool, kubectl, latest_deploying,
 };
-use crate::apply::server_side::{ApplyRequest, Force};
-use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
-use crate::model::entry::{Operation, Owner};
-use crate::model::object::Object;
+use crate::apply::simulation::{Simulation, SimulationError};
+use crate::model::entry::Owner;
+use crate::model::object::{Identity, Object};
 use crate::store::{ReadError, ReadResult};
 
 const MANAGER: &str = "argocd-controller";
 /// Its creations and replacements name no manager, so the server names them after its user agent.
 const USER_AGENT: &str = "argocd-application-controller";
-
-const HOOK: &str = "argocd.argoproj.io/hook";
-const SYNC_PHASES: [&str; 3] = ["PreSync", "Sync", "PostSync"];
 
 pub static TOOL: Tool = Tool {
     name: "argocd",
@@ -46,6 +51,7 @@ pub static TOOL: Tool = Tool {
     patch_manager: Some(MANAGER),
     own_names: &[MANAGER, USER_AGENT],
     has_releases: true,
+    release_kinds: &[&RELEASE_KIND],
     forces: true,
     force_flag: None,
     always_applies: true,
@@ -54,7 +60,7 @@ pub static TOOL: Tool = Tool {
     recognise,
     assume: |options, input| Rc::new(ArgoCd::new(options, input)),
     has_rendered: |_| false,
-    hook,
+    hook: hook::hook,
 };
 
 struct ArgoCd {
@@ -64,6 +70,8 @@ struct ArgoCd {
     /// The method of its last write, which stands in for an Application that was not read.
     last_method: Method,
     application: ReadResult<Arc<Object>>,
+    /// `argocd-cm`. It is read only if its ignore rules can change a sync.
+    settings: Option<ReadResult<Arc<Object>>>,
     added_metadata: AddedMetadata,
 }
 
@@ -72,22 +80,76 @@ fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
         return Some(Rc::new(ArgoCd::new(&ClientOptions::default(), input)));
     }
 
-    // A server-side `kubectl apply` takes Argo CD's entry over. The tracking id then counts, if its Application exists.
-    named_by_annotation(input.object)?;
+    // A write by hand can take Argo CD's entry away. An Application that the tracking id names then counts, and with no
+    // tracking id one that lists the object.
+    let is_listed = || input.depth == DetectionDepth::Settings && listed_by(input.object, input.reader).is_ok();
+    if named_by_annotation(input.object).is_none() && !is_listed() {
+        return None;
+    }
     let argo = ArgoCd::new(&ClientOptions::default(), &DetectionInput { depth: DetectionDepth::Settings, ..*input });
     argo.application.is_ok().then(|| Rc::new(argo) as AnyDeployer)
 }
 
+/// The Application that has deployed an object which does not name it. What another tool or a controller has made is
+/// not looked for.
+pub(super) fn listed_by(object: &Object, reader: &dyn ReleaseReader) -> ReadResult<ReleaseId> {
+    let is_other_tool = |owner: &Owner| {
+        TOOLS.iter().any(|tool| tool.has_releases && tool.name != TOOL.name && family(owner) == Some(tool.name))
+    };
+    let is_made_by_other = object.controller_id().is_some() || !object.entries_where(is_other_tool).is_empty();
+    if is_made_by_other || object.metadata("uid").is_none() {
+        return Err(ReadError::Unavailable);
+    }
+    reader.release_that_lists(&RELEASE_KIND, object)
+}
+
+/// The object's Application, and what was read of it.
+fn find_application(input: &DetectionInput) -> (Option<ReleaseId>, ReadResult<Arc<Object>>) {
+    let named = tracking::application_of(input.object);
+    let application = input.read_settings(named.as_ref(), |id| read_application(id, input.reader));
+
+    // Charts set the tracking label too, so it may name no Application at all.
+    let is_false_label = named_by_annotation(input.object).is_none() && matches!(application, Err(ReadError::Absent));
+    if (named.is_some() && !is_false_label) || input.depth == DetectionDepth::Baseline {
+        return (named, application);
+    }
+
+    match listed_by(input.object, input.reader) {
+        Ok(id) => {
+            let application = read_application(&id, input.reader);
+            (Some(id), application)
+        }
+        Err(ReadError::Absent) if has_hand_apply(input.object) => (None, Err(ReadError::Absent)),
+        Err(_) => (None, Err(ReadError::Unavailable)),
+    }
+}
+
+/// With no Application left to take the object back, that apply was a migration.
+fn has_hand_apply(object: &Object) -> bool {
+    latest_deploying(object, kubectl::is_kubectl).is_some()
+}
+
 impl ArgoCd {
     fn new(options: &ClientOptions, input: &DetectionInput) -> Self {
-        let object = input.object;
-        let mut id = tracking::application_of(object);
-        let mut application = input.read_settings(id.as_ref(), |id| read_application(id, input.reader));
+        let (id, application) = find_application(input);
+        Self::of_application(id, application, options, input)
+    }
 
-        // Charts set the tracking label too, so it may name no Application at all.
-        if named_by_annotation(object).is_none() && matches!(application, Err(ReadError::Absent)) {
-            (id, application) = (None, Err(ReadError::Unavailable));
-        }
+    fn of_application(
+        id: Option<ReleaseId>,
+        application: ReadResult<Arc<Object>>,
+        options: &ClientOptions,
+        input: &DetectionInput,
+    ) -> Self {
+        let object = input.object;
+        let is_tracked_by = |id: &ReleaseId| tracking::application_of(object).is_some_and(|named| named.may_be(id));
+        let added_metadata = match &id {
+            Some(id) if !is_tracked_by(id) => new_tracking_metadata(object, id, body_of(&application)),
+            _ => tracking_metadata(object),
+        };
+
+        let needs_settings = |application: &&Arc<Object>| SyncOptions(&application.body).depends_on_ignore_rules();
+        let settings = application.iter().find(needs_settings).map(|found| read_settings(found, input.reader));
 
         let last_applied = input.last_applied.filter(|last_applied| last_applied.is_current());
         let own_annotation = last_applied.filter(|last_applied| last_applied.writers.iter().any(|one| is_argo(one)));
@@ -102,16 +164,24 @@ impl ArgoCd {
             release: id.map(|id| Rc::new(Application { id, resource: application.clone() }) as Rc<dyn Release>),
             no_longer_deploys: matches!(application, Err(ReadError::Absent)),
         };
-        let added_metadata = tracking_metadata(object);
-        Self { info, client_options: options.clone(), last_method, application, added_metadata }
+        Self { info, client_options: options.clone(), last_method, application, settings, added_metadata }
     }
 
     fn sync_options(&self) -> SyncOptions<'_> {
         SyncOptions(body_of(&self.application))
     }
 
-    fn is_migrated(&self, owner: &Owner) -> bool {
-        self.sync_options().migrated_manager().is_some_and(|manager| owner.is(manager, Operation::Update))
+    fn sync<'a>(&'a self, request: &'a Value, live: &Object) -> Sync<'a> {
+        let by_sync_options = || sync_method(&self.application, request, live, self.last_method);
+        let method = self.client_options.method.unwrap_or_else(by_sync_options);
+        let settings = self.settings.as_ref().map_or(&Value::Null, body_of);
+        Sync {
+            request,
+            method,
+            manager: manager_for(&self.client_options, method),
+            options: self.sync_options(),
+            rules: IgnoreRules::about(&live.id, body_of(&self.application), settings),
+        }
     }
 }
 
@@ -125,7 +195,7 @@ impl Deployer for ArgoCd {
     }
 
     fn takes_over(&self, owner: &Owner) -> bool {
-        self.info.method == Method::ServerSide && self.is_migrated(owner)
+        self.info.method == Method::ServerSide && self.sync_options().migrates(owner)
     }
 
     fn alternative(&self) -> Option<AnyDeployer> {
@@ -133,7 +203,7 @@ impl Deployer for ArgoCd {
     }
 
     fn request(&self, manifest: Value) -> Value {
-        self.added_metadata.put_on(manifest)
+        self.added_metadata.put_on(hook::without_finalizer(manifest))
     }
 
     fn creation(&self, request: Value) -> Value {
@@ -143,43 +213,40 @@ impl Deployer for ArgoCd {
     }
 
     fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        let live = simulation.state();
-        let by_sync_options = || sync_method(&self.application, request, live, self.last_method);
-        let method = self.client_options.method.unwrap_or_else(by_sync_options);
-        let manager = manager_for(&self.client_options, method);
-        let is_forced = [request, &live.body].iter().any(|body| object_has_option(body, "Force=true"));
-        let manifest = &self.sync_options().with_ignored_values(request, live);
-
-        match method {
-            Method::ClientSide => kubectl::apply_client_side(manifest, manager, simulation),
-            Method::Replace if is_forced => {
-                simulation.recreate(manifest, manager);
-                Ok(())
-            }
-            Method::Replace => simulation.replace(manifest, manager),
-            Method::ServerSide => {
-                simulation.take_over(manager, OtherVersions::Dropped, |owner| self.is_migrated(owner));
-                kubectl::apply_server_side(ApplyRequest { manifest, manager, force: Force::Always }, simulation)
-            }
-        }
+        self.sync(request, simulation.state()).play(simulation)
     }
 
     fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
         self.deploy(request, simulation)
     }
 
-    fn idle_reason(&self, _: &Value, _: Option<&Object>) -> Option<IdleReason> {
+    fn idle_reason(&self, manifest: &Value, live: Option<&Object>) -> Option<IdleReason> {
+        let is_hidden = |live| self.sync(manifest, live).is_hidden_by_rules(live);
         match self.application {
             Ok(_) if !self.sync_options().automates("selfHeal") => Some(IdleReason::NoSelfHeal),
+            Ok(_) if live.is_some_and(is_hidden) => Some(IdleReason::DifferencesIgnored),
             Err(ReadError::Absent) => Some(IdleReason::ResourceAbsent),
             _ => None,
         }
     }
 
-    fn caveats(&self, _: &Value, live: Option<&Object>) -> Vec<Caveat> {
-        let has_jq_rules = live.is_some_and(|live| self.sync_options().has_jq_rules(&live.id));
-        if has_jq_rules { vec![Caveat::JqRules] } else { Vec::new() }
+    fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat> {
+        let Some(live) = live else { return Vec::new() };
+        let sync = self.sync(manifest, live);
+
+        let mut caveats = Vec::from_iter(sync.version_caveat(live));
+        if sync.options.depends_on_ignore_rules() && sync.rules.has_unknown_expression {
+            caveats.push(Caveat::JqRules);
+        }
+        if matches!(&self.settings, Some(Err(error)) if *error != ReadError::Absent) {
+            caveats.push(Caveat::IgnoreRulesUnread);
+        }
+        caveats
     }
+}
+
+fn is_definition(id: &Identity) -> bool {
+    id.group() == "apiextensions.k8s.io" && id.kind == "CustomResourceDefinition"
 }
 
 fn is_argo(owner: &Owner) -> bool {
@@ -213,35 +280,5 @@ fn last_method(object: &Object) -> Method {
         Some(owner) if owner.manager == USER_AGENT && !object.has_last_applied() => Method::Replace,
         Some(owner) => Method::of_entry(owner),
         None => Method::ClientSide,
-    }
-}
-
-/// Argo CD runs Helm's hooks too, unless the object has a hook of its own. It does not tell an install from an upgrade.
-/// Follows `hook.IsHook` and `hook.Types` in gitops-engine.
-fn hook(manifest: &Value) -> Option<Hook> {
-    let helm_events = || annotation_items(manifest, helm::HOOK).filter(|events| *events != ["crd-install"]);
-    let events = annotation_items(manifest, HOOK).or_else(helm_events)?;
-
-    let sync_events = [&SYNC_PHASES[..], &helm::INSTALL_EVENTS, &helm::UPGRADE_EVENTS];
-    let runs = sync_events.iter().any(|names| has_any(&events, names));
-    Some(Hook { events, runs_on_install: runs, runs_on_upgrade: runs, replaces: true })
-}
-
-#[test]
-fn a_sync_runs_its_own_hooks_and_those_of_a_helm_install_or_upgrade() {
-    use serde_json::json;
-
-    let table = [
-        (json!({}), None),
-        (json!({"helm.sh/hook": "crd-install"}), None),
-        (json!({"argocd.argoproj.io/hook": "PreSync"}), Some(true)),
-        (json!({"argocd.argoproj.io/hook": "SyncFail"}), Some(false)),
-        (json!({"argocd.argoproj.io/hook": "Skip", "helm.sh/hook": "pre-install"}), Some(false)),
-        (json!({"helm.sh/hook": "pre-install"}), Some(true)),
-        (json!({"helm.sh/hook": "test"}), Some(false)),
-    ];
-    for (annotations, runs) in table {
-        let found = hook(&json!({"metadata": {"annotations": annotations}}));
-        assert_eq!(found.map(|hook| hook.runs_on_upgrade), runs, "{annotations}");
     }
 }

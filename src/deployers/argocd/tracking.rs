@@ -1,7 +1,9 @@
 //! Which Application an object says that it belongs to: by an annotation, or in older installations by a label.
 //! Follows util/argo/resource_tracking.go.
 
-use super::is_argo;
+use serde_json::Value;
+
+use super::{is_argo, is_definition};
 use crate::deployers::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
 use crate::deployers::release::ReleaseId;
 use crate::model::object::Object;
@@ -9,7 +11,16 @@ use crate::model::path::Path;
 
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
-const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
+pub const TRACKING_LABEL: &str = "app.kubernetes.io/instance";
+
+pub const USUAL_NAMESPACE: &str = "argocd";
+
+/// Where the Argo CD that syncs an Application is installed. An older one does not say, and is taken to be beside it.
+pub fn controller_namespace(application: &Value) -> &str {
+    let reported = application["status"]["controllerNamespace"].as_str();
+    let is_reconciled = application["status"].is_object();
+    reported.or(application["metadata"]["namespace"].as_str().filter(|_| is_reconciled)).unwrap_or(USUAL_NAMESPACE)
+}
 
 pub fn application_of(object: &Object) -> Option<ReleaseId> {
     named_by_annotation(object).or_else(|| named_by_label(object))
@@ -24,6 +35,24 @@ pub fn tracking_metadata(object: &Object) -> AddedMetadata {
     } else if named_by_label(object).is_some() {
         added.copy(LABELS, TRACKING_LABEL, object);
     }
+    added
+}
+
+/// What a sync gives an object that does not name its Application yet, or any more. A CRD gets nothing. `body` is that
+/// of the Application, or null.
+pub fn new_tracking_metadata(object: &Object, application: &ReleaseId, body: &Value) -> AddedMetadata {
+    let mut added = AddedMetadata::default();
+    if is_definition(&object.id) {
+        return added;
+    }
+
+    let name = &application.name;
+    let home = application.namespace.as_deref().filter(|home| *home != controller_namespace(body));
+    let owner = home.map_or(name.clone(), |home| format!("{home}_{name}"));
+    let (id, destination) = (&object.id, body["spec"]["destination"]["namespace"].as_str());
+    let namespace = id.namespace.as_deref().or(destination).unwrap_or_default();
+
+    added.add(ANNOTATIONS, TRACKING_ID, &format!("{owner}:{}/{}:{namespace}/{}", id.group(), id.kind, id.name));
     added
 }
 

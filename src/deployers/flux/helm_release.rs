@@ -7,17 +7,27 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::ignore::{is_ignored_whole, with_ignored_values};
-use super::{ResourceKind, SHORT_RECONCILIATION, sources};
+use super::{
+    ResourceKind, SHORT_RECONCILIATION, USUAL_NAMESPACE, readiness, sources, target_cluster, transforms, values,
+};
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{Simulation, SimulationError};
-use crate::deployers::helm::{self, Helm};
+use crate::deployers::helm::{self, CrdPolicy, Helm, StoredRelease};
 use crate::deployers::json::{body_of, items, text, time};
-use crate::deployers::release::{Inventory, Release, ReleaseId, ReleaseName, SyncPolicy, SyncRecord, SyncStatus};
-use crate::deployers::source::{Fetch, SourceChain, SourceStep};
-use crate::deployers::{AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Tool};
+use crate::deployers::keeping::SourceFormat;
+use crate::deployers::kustomize_edits;
+use crate::deployers::release::next_deploy::{DeployInput, InputObject, NextDeploy, Refusal};
+use crate::deployers::release::{
+    Absence, Destination, Inventory, Redeploy, Release, ReleaseId, ReleaseName, ReleaseState, SyncPolicy, SyncRecord,
+    SyncStatus,
+};
+use crate::deployers::release_kind::{AnyRelease, ReleaseKind};
+use crate::deployers::source::{Fetch, OverrideFinder, SourceChain, SourceStep, ValuesSource};
+use crate::deployers::{
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, ReleaseReader, Tool,
+};
 use crate::model::entry::Owner;
 use crate::model::object::{Identity, Object};
-use crate::model::path::Path;
 use crate::store::{ReadError, ReadResult};
 
 const MANAGER: &str = "helm-controller";
@@ -45,22 +55,51 @@ pub fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
     // The HelmRelease is read even for a baseline, since only it knows where the release is stored.
     let id = KIND.named_by(object);
     let helm_release = id.as_ref().map_or(Err(ReadError::Unavailable), |id| input.reader.resource(id));
-    let (spec, status) = (&body_of(&helm_release)["spec"], &body_of(&helm_release)["status"]);
+    let spec = &body_of(&helm_release)["spec"];
+    let storage_namespace = id.as_ref().and_then(|id| storage_namespace(id, body_of(&helm_release)));
 
-    let configured_namespace = status["storageNamespace"].as_str().or(spec["storageNamespace"].as_str());
-    let storage_namespace = configured_namespace.or_else(|| id.as_ref()?.namespace.as_deref());
+    let options = ClientOptions { manager: None, method: upgrade_method(spec) };
+    let helm = Helm::new(&options, storage_namespace, input);
+    Some(Rc::new(HelmController::new(helm, id, helm_release, object)))
+}
 
-    let mut helm = Helm::new(&ClientOptions::default(), storage_namespace, input);
-    helm.info.tool = &TOOL;
-    KIND.add_metadata(&mut helm.added_metadata, spec, object);
-    if let Some(id) = id {
-        let stored = helm.info.release.take();
-        helm.info.release = Some(Rc::new(HelmRelease { id, resource: helm_release.clone(), stored }));
+/// `action` is the HelmRelease's `spec.install` or `spec.upgrade`. See internal/action/crds.go.
+fn crd_policy(action: &Value, by_default: CrdPolicy) -> CrdPolicy {
+    match action["crds"].as_str() {
+        Some("Skip") => CrdPolicy::Skip,
+        Some("Create") => CrdPolicy::Create,
+        Some("CreateReplace") => CrdPolicy::Apply,
+        _ => by_default,
     }
-    Some(Rc::new(HelmController { helm, helm_release }))
+}
+
+/// `None` for `auto`, which keeps the method of the newest revision. See internal/action/upgrade.go.
+fn upgrade_method(spec: &Value) -> Option<Method> {
+    match spec["upgrade"]["serverSideApply"].as_str()? {
+        "enabled" => Some(Method::ServerSide),
+        "disabled" => Some(Method::ClientSide),
+        _ => None,
+    }
 }
 
 impl HelmController {
+    /// `object` has the labels that name the HelmRelease.
+    fn new(mut helm: Helm, id: Option<ReleaseId>, helm_release: ReadResult<Arc<Object>>, object: &Object) -> Self {
+        let spec = &body_of(&helm_release)["spec"];
+        helm.info.tool = &TOOL;
+        if spec["upgrade"]["force"] == true && helm.info.method == Method::ClientSide {
+            helm.info.method = Method::Replace;
+        }
+        helm.crd_policy = helm.crd_policy.map(|_| crd_policy(&spec["upgrade"], CrdPolicy::Skip));
+        KIND.add_metadata(&mut helm.added_metadata, spec, object);
+
+        if let Some(id) = id {
+            let stored = helm.release.clone();
+            helm.info.release = Some(Rc::new(HelmRelease { id, resource: helm_release.clone(), stored }));
+        }
+        Self { helm, helm_release }
+    }
+
     fn spec(&self) -> &Value {
         &body_of(&self.helm_release)["spec"]
     }
@@ -98,7 +137,10 @@ impl Deployer for HelmController {
     }
 
     fn deploy(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        self.helm.deploy(request, simulation)
+        match self.helm.info.method {
+            Method::Replace => simulation.replace(request, MANAGER),
+            Method::ClientSide | Method::ServerSide => self.helm.deploy(request, simulation),
+        }
     }
 
     /// A drift correction gives what a forced server-side apply would, whatever the release's method. See
@@ -111,7 +153,10 @@ impl Deployer for HelmController {
         simulation.apply(ApplyRequest { manifest, manager: MANAGER, force: Force::Always })
     }
 
-    fn idle_reason(&self, _: &Value, live: Option<&Object>) -> Option<IdleReason> {
+    fn idle_reason(&self, manifest: &Value, live: Option<&Object>) -> Option<IdleReason> {
+        if let Some(reason) = self.helm.idle_reason(manifest, live) {
+            return Some(reason);
+        }
         match self.helm_release {
             Ok(_) if self.spec()["suspend"] == true => Some(IdleReason::Suspended),
             Ok(_) if !self.corrects_drift(live?) => Some(IdleReason::NoDriftCorrection),
@@ -121,7 +166,49 @@ impl Deployer for HelmController {
     }
 
     fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat> {
-        self.helm.caveats(manifest, live)
+        let mut caveats = self.helm.caveats(manifest, live);
+        caveats.extend(KIND.other_cluster(self.spec()));
+        if !KIND.has_built(manifest) && transforms::is_post_rendered(self.spec(), manifest) {
+            caveats.push(Caveat::Transforms { kind: KIND.kind, settings: vec!["postRenderers"], build_command: None });
+        }
+        caveats
+    }
+}
+
+pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
+    names: &["helmrelease", "helmreleases", "hr"],
+    kind: KIND.kind,
+    api_version: Some(KIND.api_version),
+    usual_namespace: Some(USUAL_NAMESPACE),
+    source_format: |_| SourceFormat::Templates,
+    ignore_syntax: Some(&super::keeping::HELM_RELEASE_SYNTAX),
+    open,
+};
+
+fn open(id: &ReleaseId, reader: &dyn ReleaseReader) -> AnyRelease {
+    let resource = reader.resource(id);
+    let stored = resource.as_ref().ok().map(|resource| {
+        let storage_namespace = storage_namespace(id, &resource.body);
+        Rc::new(StoredRelease::read(installed_name(resource), storage_namespace, reader))
+    });
+    Rc::new(HelmRelease { id: id.clone(), resource, stored })
+}
+
+fn storage_namespace<'a>(id: &'a ReleaseId, body: &'a Value) -> Option<&'a str> {
+    let configured = body["status"]["storageNamespace"].as_str().or(body["spec"]["storageNamespace"].as_str());
+    configured.or(id.namespace.as_deref())
+}
+
+/// The history comes first, since it has the name as helm-controller shortened it. Without one, this follows
+/// `GetReleaseName` in api/v2/helmrelease_types.go.
+fn installed_name(helm_release: &Object) -> ReleaseName {
+    let (id, spec, newest) = (&helm_release.id, &helm_release.body["spec"], &helm_release.body["status"]["history"][0]);
+    let target = text(&spec["targetNamespace"]);
+    let default_name = target.as_ref().map_or(id.name.clone(), |target| format!("{target}-{}", id.name));
+
+    ReleaseName {
+        namespace: text(&newest["namespace"]).or(target).or(id.namespace.clone()).unwrap_or_default(),
+        name: text(&newest["name"]).or(text(&spec["releaseName"])).unwrap_or(default_name),
     }
 }
 
@@ -129,12 +216,85 @@ struct HelmRelease {
     id: ReleaseId,
     resource: ReadResult<Arc<Object>>,
     /// The Helm release that it installs. `None` if the object's annotations name none.
-    stored: Option<Rc<dyn Release>>,
+    stored: Option<Rc<StoredRelease>>,
+}
+
+impl HelmRelease {
+    fn is_new(&self) -> bool {
+        self.stored.as_ref().is_none_or(|stored| stored.is_new())
+    }
+
+    /// The settings of its next deploy: `spec.install` or `spec.upgrade`.
+    fn action(&self) -> &Value {
+        &body_of(&self.resource)["spec"][if self.is_new() { "install" } else { "upgrade" }]
+    }
+
+    fn crd_policy(&self) -> CrdPolicy {
+        crd_policy(self.action(), if self.is_new() { CrdPolicy::Create } else { CrdPolicy::Skip })
+    }
+}
+
+impl NextDeploy for HelmRelease {
+    fn deployer(&self, object: InputObject, options: &ClientOptions, reader: &dyn ReleaseReader) -> AnyDeployer {
+        let stored = self.stored.clone().unwrap_or_else(|| {
+            let name =
+                ReleaseName { namespace: self.id.namespace.clone().unwrap_or_default(), name: self.id.name.clone() };
+            Rc::new(StoredRelease::read(name, None, reader))
+        });
+        let configured = match self.is_new() {
+            true => (self.action()["serverSideApply"] == false).then_some(Method::ClientSide),
+            false => upgrade_method(&body_of(&self.resource)["spec"]),
+        };
+        let manager = options.manager.clone().or(Some(MANAGER.into()));
+        let helm = stored.helm(object, &ClientOptions { manager, method: options.method.or(configured) }, reader);
+
+        let labelled = KIND.labelled(object.current(), &self.id);
+        let mut controller = HelmController::new(helm, Some(self.id.clone()), self.resource.clone(), &labelled);
+        controller.helm.crd_policy = controller.helm.crd_policy.map(|_| self.crd_policy());
+        Rc::new(controller)
+    }
+
+    fn next_revision(&self) -> Option<u64> {
+        self.stored.as_ref()?.next_revision()
+    }
+
+    fn creates_namespace(&self) -> bool {
+        self.is_new() && self.action()["createNamespace"] == true
+    }
+
+    fn dry_runs_first(&self) -> bool {
+        false
+    }
+
+    /// The controller adopts objects unless it is told not to, and it unlocks a release that was left pending.
+    fn refusals(&self, input: &DeployInput) -> Vec<Refusal> {
+        let takes_ownership = self.action()["disableTakeOwnership"] != true;
+        let input = DeployInput { objects: input.objects.clone(), takes_ownership, ..*input };
+        match &self.stored {
+            Some(stored) => stored.refusals_of_manifests(&input, self.crd_policy() != CrdPolicy::Skip),
+            None => input.unknown_kinds(input.objects.iter(), |_| true),
+        }
+    }
 }
 
 impl Release for HelmRelease {
     fn id(&self) -> &ReleaseId {
         &self.id
+    }
+
+    fn tool(&self) -> &'static Tool {
+        &TOOL
+    }
+
+    fn state(&self) -> ReadResult<ReleaseState> {
+        let status = readiness(&self.resource.clone()?.body);
+        let revision = self.stored.as_ref().and_then(|stored| stored.state().ok()?.revision);
+        Ok(ReleaseState { revision, status })
+    }
+
+    fn destination(&self) -> Destination {
+        let namespace = self.stored.as_ref().and_then(|stored| stored.destination().namespace);
+        Destination { cluster: target_cluster(&body_of(&self.resource)["spec"]), namespace }
     }
 
     fn helm_name(&self) -> Option<&ReleaseName> {
@@ -147,6 +307,19 @@ impl Release for HelmRelease {
 
     fn inventory(&self) -> ReadResult<Inventory> {
         self.stored.as_ref().ok_or(ReadError::Unavailable)?.inventory()
+    }
+
+    fn absence_of(&self, id: &Identity) -> Absence {
+        self.stored.as_ref().map_or(Absence::Unknown, |stored| stored.absence_of(id))
+    }
+
+    fn manifest_of(&self, id: &Identity) -> Option<Value> {
+        self.stored.as_ref()?.manifest_of(id)
+    }
+
+    /// Without `--force`, a release that is up to date is not upgraded.
+    fn redeploy(&self, _: &Identity) -> Redeploy {
+        super::reconcile(self, " --force")
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
@@ -170,8 +343,20 @@ impl Release for HelmRelease {
         self.resource()
     }
 
-    fn values_from(&self, key: &Path) -> Vec<Identity> {
-        self.resource().map(|resource| values_from(resource, key)).unwrap_or_default()
+    fn values_sources(&self, fetch: Fetch) -> Vec<ValuesSource> {
+        self.resource().map(|resource| values::sources(resource, fetch)).unwrap_or_default()
+    }
+
+    fn overrides(&self, declared: &Object) -> Vec<OverrideFinder> {
+        let renderers: Vec<_> = items(&body_of(&self.resource)["spec"]["postRenderers"]).enumerate().collect();
+        let of_renderer = |(index, renderer): (usize, &Value)| {
+            let (field, kustomize) = (format!("spec.postRenderers[{index}].kustomize"), &renderer["kustomize"]);
+            [
+                kustomize_edits::listed_images(format!("{field}.images"), &kustomize["images"]),
+                kustomize_edits::patches(format!("{field}.patches"), &kustomize["patches"], declared),
+            ]
+        };
+        renderers.into_iter().rev().flat_map(of_renderer).collect()
     }
 }
 
@@ -196,30 +381,4 @@ fn sync_record(item: &Value) -> Option<SyncRecord> {
         has_failed: item["status"] == "failed",
         rollback_command: None,
     })
-}
-
-/// The ConfigMaps and Secrets of `spec.valuesFrom`, unless `spec.values` sets `key` and so overrides them.
-fn values_from(helm_release: &Object, key: &Path) -> Vec<Identity> {
-    let spec = &helm_release.body["spec"];
-    if key.find(&spec["values"]).is_some() {
-        return Vec::new();
-    }
-
-    let identity = |reference: &Value| {
-        let (kind, name) = (text(&reference["kind"])?, text(&reference["name"])?);
-        Some(Identity { api_version: "v1".into(), kind, namespace: helm_release.id.namespace.clone(), name })
-    };
-    items(&spec["valuesFrom"]).filter_map(identity).collect()
-}
-
-#[test]
-fn a_key_that_a_helm_release_lacks_is_in_what_it_takes_values_from() {
-    let spec = serde_json::json!({"values": {"own": 1}, "valuesFrom": [{"kind": "Secret", "name": "more"}]});
-    let metadata = serde_json::json!({"namespace": "shop"});
-    let body = serde_json::json!({"apiVersion": "a/v2", "kind": "HelmRelease", "metadata": metadata, "spec": spec});
-    let release = Object::new(body, None).unwrap();
-    let holders = |key| values_from(&release, &Path::of(&[key])).iter().map(Identity::to_string).collect::<Vec<_>>();
-
-    assert!(holders("own").is_empty());
-    assert_eq!(holders("other"), ["secret/more in shop"]);
 }

@@ -21,25 +21,45 @@ const RECORD_PREFIX: &str = "sh.helm.release.";
 
 /// The release that a live object's annotations name.
 pub(super) fn release_of(object: &Object) -> Option<ReleaseName> {
-    let name = object.annotation(RELEASE_NAME)?.into();
-    let namespace = object.annotation(RELEASE_NAMESPACE)?.into();
+    let release = annotated_release(object)?;
 
     // Controllers copy the annotations to what they make, as from a Deployment to its ReplicaSets.
     let only_controllers_wrote = object.entries.iter().all(|entry| entry.owner.class() == Class::Controller);
     let is_copy = !object.entries.is_empty() && only_controllers_wrote;
-    (!is_copy).then_some(ReleaseName { namespace, name })
+    (!is_copy).then_some(release)
+}
+
+pub fn annotated_release(object: &Object) -> Option<ReleaseName> {
+    let [namespace, name] = [RELEASE_NAMESPACE, RELEASE_NAME].map(|key| object.annotation(key));
+    Some(ReleaseName { namespace: namespace?.into(), name: name?.into() })
+}
+
+/// Whether an object has the three marks by which Helm takes it into this release. See `checkOwnership` in helm/helm
+/// v4.2.4, pkg/action/validate.go.
+pub(super) fn has_marks_of(object: &Object, release: &ReleaseName) -> bool {
+    object.label(MANAGED_BY) == Some("Helm") && annotated_release(object).as_ref() == Some(release)
+}
+
+/// Whether a live object is a CRD with no sign of a release. If Helm wrote that, it came from a chart's `crds/` folder.
+pub(super) fn is_unmarked_crd(object: &Object) -> bool {
+    let has_marks = [RELEASE_NAME, RELEASE_NAMESPACE].iter().any(|key| object.annotation(key).is_some());
+    object.id.kind == "CustomResourceDefinition" && !has_marks
 }
 
 /// The release that a chart's usual labels name.
 pub fn release_named_by(manifest: &Object) -> Option<ReleaseName> {
-    let name = manifest.label("app.kubernetes.io/instance").or(manifest.label("release"))?;
-    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: name.into() })
+    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: release_label(manifest)?.into() })
 }
 
-/// Whether a manifest has the labels or annotations that charts give what they render.
+pub fn release_label(manifest: &Object) -> Option<&str> {
+    manifest.label("app.kubernetes.io/instance").or(manifest.label("release"))
+}
+
+/// Whether a manifest has the comment, the labels or the annotations that charts give what they render.
 pub(super) fn is_rendered(manifest: &Object) -> bool {
     let names_helm = [MANAGED_BY, "heritage"].iter().any(|key| manifest.label(key) == Some("Helm"));
-    names_helm || manifest.label("helm.sh/chart").is_some() || hook(&manifest.body).is_some()
+    let names_chart = manifest.chart_file.is_some() || manifest.label("helm.sh/chart").is_some();
+    names_helm || names_chart || hook(&manifest.body).is_some()
 }
 
 /// Follows `manifestFile.sort` and `execHook` in helm/helm v3.21.
@@ -51,6 +71,7 @@ pub(super) fn hook(manifest: &Value) -> Option<Hook> {
         runs_on_install: has_any(&events, &INSTALL_EVENTS),
         runs_on_upgrade: has_any(&events, &UPGRADE_EVENTS),
         replaces: policies.is_none_or(|policies| has_any(&policies, &["before-hook-creation"])),
+        is_applied: false,
         events,
     })
 }

@@ -1,14 +1,18 @@
 //! Helm 3 and 4, and the programs that embed it. This file has how an upgrade writes one object.
 //!
 //! `storage` finds a release's records, `record` decodes one into a `Revision`, and `release` takes an object's
-//! manifest from the current revisions. `chart` finds the values key behind a field.
+//! manifest from the current revisions. `upgrade` has what concerns the next deploy as a whole. `chart` finds the values
+//! key behind a field.
 
 pub mod chart;
+mod failure;
 mod metadata;
 mod record;
 mod release;
 mod revision;
+mod rollback;
 mod storage;
+mod upgrade;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,12 +21,16 @@ use serde_json::Value;
 
 pub(super) use self::metadata::{HOOK, INSTALL_EVENTS, UPGRADE_EVENTS};
 use self::metadata::{MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, release_of};
-pub use self::metadata::{is_record_name, is_release_record, outlives_release, release_named_by, stores_release};
+pub use self::metadata::{
+    annotated_release, is_record_name, is_release_record, outlives_release, release_label, release_named_by,
+    stores_release,
+};
 pub use self::record::read_chart;
-use self::release::StoredRelease;
-pub use self::release::release_inventory;
+pub(super) use self::release::StoredRelease;
 pub use self::revision::{CurrentRevisions, FirstWrite, Revision};
+pub use self::rollback::Rollback;
 pub use self::storage::Storage;
+pub use self::upgrade::{crd_installer, is_from_crds_folder, is_in_release_manifest};
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
 use super::kubectl::is_kubectl;
 use super::managers::{KnownManager, family, updater};
@@ -57,6 +65,7 @@ pub static TOOL: Tool = Tool {
     patch_manager: Some(MANAGER),
     own_names: &[MANAGER],
     has_releases: true,
+    release_kinds: &[&release::RELEASE_KIND],
     forces: false,
     force_flag: Some("--force-conflicts"),
     always_applies: true,
@@ -72,13 +81,32 @@ pub(super) struct Helm {
     pub info: DeployerInfo,
     pub added_metadata: AddedMetadata,
     /// `None` if the object's annotations name no release.
-    release: Option<Rc<StoredRelease>>,
+    pub release: Option<Rc<StoredRelease>>,
     /// Programs that embed Helm write under their own names.
     embedders: Owners,
+    /// `Some` for an object from a chart's `crds/` folder, which is no part of the release.
+    pub crd_policy: Option<CrdPolicy>,
+}
+
+/// What a deploy does with the files of `crds/`. See `installCRDs` in helm/helm v4.2.4, pkg/action/install.go.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum CrdPolicy {
+    /// An upgrade.
+    Skip,
+    /// A client-side install, which leaves those that exist.
+    Create,
+    /// A server-side install.
+    Apply,
+}
+
+impl CrdPolicy {
+    fn of_install(method: Method) -> Self {
+        if method == Method::ServerSide { Self::Apply } else { Self::Create }
+    }
 }
 
 fn recognise(input: &DetectionInput) -> Option<AnyDeployer> {
-    if release_of(input.object).is_none() && latest_writer(input.object).is_none() {
+    if release_name(input).is_none() && latest_writer(input.object).is_none() {
         return None;
     }
 
@@ -95,12 +123,25 @@ fn assume(options: &ClientOptions, input: &DetectionInput) -> AnyDeployer {
     Rc::new(Helm::new(&ClientOptions { manager, method }, None, input))
 }
 
+/// The release that the object's annotations name, unless only other releases are known to list it.
+fn release_name(input: &DetectionInput) -> Option<ReleaseName> {
+    let listings = input.reader.listings(&input.object.id);
+    let mut listing: Vec<_> = listings.into_iter().filter_map(|listing| listing.helm_name).collect();
+
+    let is_listed = |named: &ReleaseName| listing.is_empty() || listing.iter().any(|one| one.name == named.name);
+    release_of(input.object).filter(is_listed).or_else(|| listing.pop())
+}
+
 impl Helm {
     /// `storage_namespace` is where the release's records are, if not in its own namespace.
     pub fn new(options: &ClientOptions, storage_namespace: Option<&str>, input: &DetectionInput) -> Self {
+        let release = release_name(input).map(|name| StoredRelease::read(name, storage_namespace, input.reader));
+        Self::of(release.map(Rc::new), options, input)
+    }
+
+    /// Helm as it writes the object for `release`, whichever release the object is in now.
+    fn of(release: Option<Rc<StoredRelease>>, options: &ClientOptions, input: &DetectionInput) -> Self {
         let object = input.object;
-        let release =
-            release_of(object).map(|name| Rc::new(StoredRelease::read(name, storage_namespace, input.reader)));
         let revisions = release.as_ref().and_then(|release| release.revisions.as_deref().ok());
 
         let known_writer = latest_writer(object);
@@ -119,6 +160,10 @@ impl Helm {
         added_metadata.add(LABELS, MANAGED_BY, "Helm");
         added_metadata.copy(ANNOTATIONS, RELEASE_NAME, object);
         added_metadata.copy(ANNOTATIONS, RELEASE_NAMESPACE, object);
+        if let Some(ReleaseName { namespace, name }) = release.as_ref().map(|release| release.marked_name()) {
+            added_metadata.add(ANNOTATIONS, RELEASE_NAME, &name);
+            added_metadata.add(ANNOTATIONS, RELEASE_NAMESPACE, &namespace);
+        }
 
         let stored = release.as_ref().map(|release| release.manifests_of(&object.id));
         let no_longer_deploys = stored.as_ref().is_none_or(|stored| is_known_absent(&stored.deployed));
@@ -130,42 +175,30 @@ impl Helm {
             release: release.clone().map(|release| release as Rc<dyn Release>),
             no_longer_deploys,
         };
-        Self { info, added_metadata, release, embedders }
+        let crd_policy = is_installed_crd(object).then_some(CrdPolicy::Skip);
+        Self { info, added_metadata, release, embedders, crd_policy }
     }
 
-    /// Helm merges its own Update entry only when a release moves from client-side to server-side apply. See
-    /// helm/helm v4.2.4, pkg/action/upgrade.go.
     fn apply(&self, manifest: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
         let manager = &self.info.manager;
-        if self.release.as_ref().and_then(|release| release.is_server_side()) != Some(true) {
+        if self.crd_policy.is_none() && self.release.as_ref().is_none_or(|release| release.merges_own_entries()) {
             simulation.take_over(manager, OtherVersions::Dropped, |owner| owner.is(manager, Operation::Update));
         }
         let force = if self.info.tool.forces { Force::Always } else { Force::Never };
         simulation.apply(ApplyRequest { manifest, manager, force })
     }
 
-    /// A kind that Helm was compiled with gets a three-way strategic patch, and any other a two-way merge patch. See
-    /// helm/helm v3.21.4, pkg/kube/client.go.
     fn patch(&self, manifest: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        let (live, ty) = (simulation.state(), simulation.ty());
-        let mut original = self.old_manifest(manifest, live, ty);
-        let namespace = manifest["metadata"].get("namespace").cloned();
-        edit::put(&mut original, &Path::of(&["metadata", "namespace"]), namespace);
-
-        let patch = if is_compiled_in(&live.id) {
-            ClientPatch::three_way(PatchKind::Strategic, &original, manifest, &live.body, ty)?
-        } else {
-            ClientPatch::two_way_merge(&original, manifest)
-        };
-        simulation.patch(&patch, &self.info.manager, Validation::Lenient)
+        let original = self.old_manifest(manifest, simulation.state(), simulation.ty());
+        patch_between(original, manifest, &self.info.manager, simulation)
     }
 
     fn old_manifest(&self, manifest: &Value, live: &Object, ty: Type) -> Value {
-        if let Some(stored) = self.stored_manifest() {
-            Value::clone(&stored.manifest)
-        } else if self.info.no_longer_deploys {
-            // Helm adopts an object as if the new manifest were the old one.
+        if self.info.no_longer_deploys || self.release.as_ref().is_some_and(|release| release.base_lacks(&live.id)) {
+            // Helm adopts an object as if the new manifest were the old one, even one that a failed upgrade created.
             manifest.clone()
+        } else if let Some(stored) = self.stored_manifest() {
+            Value::clone(&stored.manifest)
         } else {
             // The record was not read, so the fields that Helm owns stand in for it.
             typed::extract(&live.body, &fields_of(live.entries_where(|owner| self.wrote(owner))), ty)
@@ -196,7 +229,8 @@ impl Deployer for Helm {
     }
 
     fn request(&self, manifest: Value) -> Value {
-        if metadata::hook(&manifest).is_some() { manifest } else { self.added_metadata.put_on(manifest) }
+        let is_in_release = self.crd_policy.is_none() && metadata::hook(&manifest).is_none();
+        if is_in_release { self.added_metadata.put_on(manifest) } else { manifest }
     }
 
     fn creation(&self, request: Value) -> Value {
@@ -214,15 +248,25 @@ impl Deployer for Helm {
         self.deploy(request, simulation)
     }
 
-    fn idle_reason(&self, _: &Value, _: Option<&Object>) -> Option<IdleReason> {
-        None
+    fn idle_reason(&self, _: &Value, live: Option<&Object>) -> Option<IdleReason> {
+        let is_left = match self.crd_policy? {
+            CrdPolicy::Skip => true,
+            CrdPolicy::Create => live.is_some(),
+            CrdPolicy::Apply => false,
+        };
+        is_left.then_some(IdleReason::InCrdsFolder)
     }
 
     fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat> {
-        let Some(live) = live.filter(|_| metadata::hook(manifest).is_none()) else { return Vec::new() };
+        let is_in_release = self.crd_policy.is_none() && metadata::hook(manifest).is_none();
+        let Some(live) = live.filter(|_| is_in_release) else { return Vec::new() };
         let Some(release) = &self.release else { return vec![Caveat::HelmAdoption] };
 
         let mut caveats = Vec::new();
+        let is_unread = release.revisions.is_err() && !release.is_new();
+        if is_unread && annotated_release(live) != Some(release.marked_name()) {
+            caveats.push(Caveat::HelmAdoption);
+        }
         let lacks_old_manifest = self.stored_manifest().is_none() && !self.info.no_longer_deploys;
         if self.info.method == Method::ClientSide && lacks_old_manifest {
             caveats.push(Caveat::OldManifestUnknown { decides_all: !is_compiled_in(&live.id) });
@@ -230,6 +274,30 @@ impl Deployer for Helm {
         caveats.extend(release.unfinished());
         caveats
     }
+}
+
+/// A kind that Helm was compiled with gets a three-way strategic patch, and any other a two-way merge patch. See
+/// helm/helm v3.21.4, pkg/kube/client.go.
+fn patch_between(
+    mut original: Value,
+    manifest: &Value,
+    manager: &str,
+    simulation: &mut Simulation,
+) -> Result<(), SimulationError> {
+    let (live, ty) = (simulation.state(), simulation.ty());
+    let namespace = manifest["metadata"].get("namespace").cloned();
+    edit::put(&mut original, &Path::of(&["metadata", "namespace"]), namespace);
+
+    let patch = if is_compiled_in(&live.id) {
+        ClientPatch::three_way(PatchKind::Strategic, &original, manifest, &live.body, ty)?
+    } else {
+        ClientPatch::two_way_merge(&original, manifest)
+    };
+    simulation.patch(&patch, manager, Validation::Lenient)
+}
+
+pub fn is_tool(tool: &Tool) -> bool {
+    std::ptr::eq(tool, &TOOL)
 }
 
 /// Whether a manager of this name is Helm, or is known to embed it.
@@ -240,6 +308,11 @@ pub fn writes_releases(manager: &str) -> bool {
 /// The latest entry under a name that is known to be Helm's.
 pub(super) fn latest_writer(object: &Object) -> Option<&Arc<Owner>> {
     latest_deploying(object, is_helm).map(|entry| &entry.owner)
+}
+
+/// Whether Helm created this live object from a chart's `crds/` folder.
+fn is_installed_crd(live: &Object) -> bool {
+    metadata::is_unmarked_crd(live) && latest_writer(live).is_some()
 }
 
 fn is_helm(owner: &Owner) -> bool {

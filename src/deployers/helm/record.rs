@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::chart::{Chart, RenderedObject};
+use super::failure::Failure;
 use super::revision::{CompressedValue, CurrentRevisions, FirstWrite, Manifests, Revision};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
@@ -94,10 +95,12 @@ impl Record {
             namespace: json.namespace,
             number: json.version,
             is_server_side: json.apply_method.as_deref() == Some("ssa"),
+            chart_name: chart.as_ref().map(|chart| chart.name.clone()),
             chart: chart.map(|chart| format!("{}-{}", chart.name, chart.version)),
             rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),
             started,
             first_write: first_write(started, &json.info, &json.hooks.unwrap_or_default()),
+            failure: Failure::of(&json.info.description),
             status: json.info.status,
             record_created: self.created.map(|time| time.as_second()),
             record_updated: self.updated,
@@ -225,7 +228,7 @@ struct InfoJson {
     first_deployed: String,
     last_deployed: String,
     status: String,
-    /// After a failure this can quote any Secret of the release, so it must not leave this file.
+    /// After a failure this can quote any Secret of the release, so it must never be printed.
     description: String,
 }
 

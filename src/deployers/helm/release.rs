@@ -1,16 +1,37 @@
 //! A Helm release as a [`Release`], and what its current revisions say about one object.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
+use serde_json::Value;
+
+use super::TOOL;
 use super::metadata::outlives_release;
 use super::revision::{CompressedValue, CurrentRevisions, Revision};
-use crate::deployers::release::{Inventory, KeepReason, Release, ReleaseId, ReleaseName, SyncStatus};
-use crate::deployers::source::{Fetch, SourceChain};
+use crate::deployers::keeping::SourceFormat;
+use crate::deployers::release::{
+    Absence, Destination, Dropped, Inventory, KeepReason, Redeploy, Release, ReleaseId, ReleaseName, ReleaseRevision,
+    ReleaseState, SyncStatus, TargetCluster,
+};
+use crate::deployers::release_kind::ReleaseKind;
+use crate::deployers::source::{Fetch, OverrideFinder, SourceChain, ValuesSource};
 use crate::deployers::stored_manifest::StoredManifests;
-use crate::deployers::{Caveat, NoStoredManifest, ReleaseReader, StoredIn, StoredManifest};
+use crate::deployers::{Caveat, NoStoredManifest, ReleaseReader, StoredIn, StoredManifest, Tool};
 use crate::model::object::{Identity, Object};
-use crate::model::path::Path;
 use crate::store::{ReadError, ReadResult};
+
+pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
+    names: &["helm"],
+    kind: "release",
+    api_version: None,
+    usual_namespace: None,
+    source_format: |_| SourceFormat::Templates,
+    ignore_syntax: None,
+    open: |id, reader| {
+        let name = ReleaseName { namespace: id.namespace.clone().unwrap_or_default(), name: id.name.clone() };
+        Rc::new(StoredRelease::read(name, None, reader))
+    },
+};
 
 /// A release as Helm itself stores it.
 pub struct StoredRelease {
@@ -27,6 +48,11 @@ impl StoredRelease {
         let namespace = storage_namespace.unwrap_or(&release.namespace).into();
         let name = ReleaseName { namespace, name: release.name.clone() };
         Self { id: ReleaseId::of_helm(release), revisions: reader.helm_revisions(&name), name }
+    }
+
+    /// As its objects' annotations name it.
+    pub fn marked_name(&self) -> ReleaseName {
+        ReleaseName { namespace: self.id.namespace.clone().unwrap_or_default(), name: self.id.name.clone() }
     }
 
     pub fn manifests_of(&self, id: &Identity) -> StoredManifests {
@@ -64,6 +90,18 @@ impl StoredRelease {
         Some(self.revisions.as_ref().ok()?.newest().is_server_side)
     }
 
+    /// Helm merges its own Update entries when it installs, and when the revision that it starts from was client-side.
+    /// A server-side attempt that failed since then does not count. See `releasingUpgrade` in the same file.
+    pub fn merges_own_entries(&self) -> bool {
+        !self.revisions.as_ref().is_ok_and(|revisions| revisions.base.is_server_side)
+    }
+
+    /// Whether the revision that an upgrade starts from is known to lack the object.
+    pub fn base_lacks(&self, id: &Identity) -> bool {
+        let lacks = |base: &Revision<_>| base.is_whole() && base.manifest_of(id).is_none();
+        self.revisions.as_ref().is_ok_and(|revisions| lacks(&revisions.base))
+    }
+
     pub fn unfinished(&self) -> Option<Caveat> {
         let newest = self.revisions.as_ref().ok()?.newest();
         let is_unfinished = newest.status != "deployed";
@@ -76,6 +114,23 @@ impl Release for StoredRelease {
         &self.id
     }
 
+    fn tool(&self) -> &'static Tool {
+        &TOOL
+    }
+
+    /// The revision is the one that an upgrade starts from, and the status is that of the newest.
+    fn state(&self) -> ReadResult<ReleaseState> {
+        let revisions = self.revisions.clone()?;
+        let revision = Some(ReleaseRevision::Number(revisions.base.number));
+        Ok(ReleaseState { revision, status: Some(revisions.newest().status.clone()) })
+    }
+
+    fn destination(&self) -> Destination {
+        let recorded = self.revisions.as_ref().ok().map(|revisions| revisions.base.namespace.clone());
+        let namespace = recorded.filter(|name| !name.is_empty()).or(self.id.namespace.clone());
+        Destination { cluster: TargetCluster::Own, namespace }
+    }
+
     fn helm_name(&self) -> Option<&ReleaseName> {
         Some(&self.name)
     }
@@ -85,7 +140,30 @@ impl Release for StoredRelease {
     }
 
     fn inventory(&self) -> ReadResult<Inventory> {
-        release_inventory(&*self.revisions.clone()?, self.id.namespace.as_deref().unwrap_or_default())
+        release_inventory(&*self.revisions.clone()?, &self.destination().namespace.unwrap_or_default())
+    }
+
+    fn absence_of(&self, id: &Identity) -> Absence {
+        let Ok(revisions) = &self.revisions else { return Absence::Unknown };
+        let CurrentRevisions { base, attempt, .. } = &**revisions;
+        let Some(manifest) = base.manifest_of(id) else { return Absence::Expected };
+
+        let drops_it = |attempt: &Revision<_>| attempt.writes_from().is_some() && attempt.manifest_of(id).is_none();
+        match Absence::after_creation(id, manifest.decompress().as_ref()) {
+            Absence::Expected => Absence::Expected,
+            _ if base.status == "uninstalling" || base.writes_from().is_none() => Absence::Expected,
+            _ if !base.has_succeeded() => Absence::Unknown,
+            _ if attempt.as_ref().is_some_and(drops_it) => Absence::DroppedByFailedDeploy,
+            absence => absence,
+        }
+    }
+
+    fn manifest_of(&self, id: &Identity) -> Option<Value> {
+        self.revisions.as_ref().ok()?.base.manifest_of(id)?.decompress()
+    }
+
+    fn redeploy(&self, _: &Identity) -> Redeploy {
+        Redeploy::Rollback(self.name.clone())
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
@@ -101,18 +179,30 @@ impl Release for StoredRelease {
         None
     }
 
-    fn values_from(&self, _: &Path) -> Vec<Identity> {
+    fn values_sources(&self, _: Fetch) -> Vec<ValuesSource> {
+        Vec::new()
+    }
+
+    fn overrides(&self, _: &Object) -> Vec<OverrideFinder> {
         Vec::new()
     }
 }
 
 /// `namespace` is where the release puts objects that name none.
-pub fn release_inventory(revisions: &CurrentRevisions, namespace: &str) -> ReadResult<Inventory> {
+fn release_inventory(revisions: &CurrentRevisions, namespace: &str) -> ReadResult<Inventory> {
     let manifests = &revisions.base.manifests;
     if let Some(problem) = &manifests.unreadable {
         return Err(ReadError::Failed(problem.clone()));
     }
-    Ok(Inventory { ids: manifests.ids.clone(), namespace: Some(namespace.into()), prunes: true, keep_reason })
+    let attempted = revisions.attempt.iter().flat_map(|attempt| attempt.manifests.ids.clone()).collect();
+    Ok(Inventory {
+        ids: manifests.ids.clone(),
+        attempted,
+        dropped: Dropped::AllUnlisted,
+        namespace: Some(namespace.into()),
+        prunes: true,
+        keep_reason,
+    })
 }
 
 fn keep_reason(live: &Object, _: &ReleaseId) -> Option<KeepReason> {

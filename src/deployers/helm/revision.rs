@@ -10,7 +10,9 @@ use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::failure::Failure;
 use crate::model::object::Identity;
+use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::model::value::parse_json;
 
@@ -25,10 +27,12 @@ pub struct Revision<M = Value> {
     pub is_server_side: bool,
     /// The chart's name and version, as in `web-0.2.0`.
     pub chart: Option<String>,
+    pub chart_name: Option<String>,
     pub rolls_back_to: Option<u64>,
     /// When it began, before its hooks and its writes.
     pub started: Timestamp,
     pub first_write: FirstWrite,
+    pub(super) failure: Option<Failure>,
     /// When its record was created, and when Helm last updated that, in seconds since the epoch.
     pub record_created: Option<i64>,
     pub record_updated: Option<i64>,
@@ -65,12 +69,19 @@ impl CurrentRevisions {
 
 impl<M> Revision<M> {
     pub fn manifest_of(&self, id: &Identity) -> Option<&M> {
-        let Manifests { ids, bodies, positions_by_name, .. } = &self.manifests;
-        let key = |position| (CompactString::from(&id.name), position);
-        let mut same_name = positions_by_name.range(key(0)..=key(usize::MAX)).map(|(_, position)| *position);
+        Some(&self.manifests.bodies[self.positions_declaring(id).next_back()?])
+    }
 
-        let last = same_name.rfind(|position| ids[*position].declares(id))?;
-        Some(&bodies[last])
+    /// The manifests' own identities, where they may be this object's.
+    pub fn ids_declaring<'r>(&'r self, id: &'r Identity) -> impl Iterator<Item = &'r Identity> {
+        self.positions_declaring(id).map(|position| &self.manifests.ids[position])
+    }
+
+    fn positions_declaring(&self, id: &Identity) -> impl DoubleEndedIterator<Item = usize> {
+        let Manifests { ids, positions_by_name, .. } = &self.manifests;
+        let key = |position| (CompactString::from(&id.name), position);
+        let same_name = positions_by_name.range(key(0)..=key(usize::MAX)).map(|(_, position)| *position);
+        same_name.filter(|position| ids[*position].declares(id))
     }
 
     /// Each object with its manifest, ordered by name.
@@ -93,9 +104,42 @@ impl<M> Revision<M> {
         }
     }
 
-    /// Whether all its writes are known to have been made.
+    /// A rollback marks the newest revision `superseded` even if that had failed, so the status alone does not say.
     pub fn has_succeeded(&self) -> bool {
-        matches!(self.status.as_str(), "deployed" | "superseded" | "uninstalling" | "uninstalled")
+        let is_finished = matches!(self.status.as_str(), "deployed" | "superseded" | "uninstalling" | "uninstalled");
+        is_finished && self.failure.is_none()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some() || self.status == "failed"
+    }
+
+    /// Whether it wrote an object that it declares, or deleted one that it dropped. `None` if its record does not say.
+    pub fn has_written(&self, id: &Identity) -> Option<bool> {
+        if self.has_succeeded() || self.first_write == FirstWrite::Never {
+            return Some(self.has_succeeded());
+        }
+        match self.failure.as_ref()? {
+            // Helm deletes only once it has written all the other objects.
+            Failure::Updates(_) | Failure::Creation(_) if self.manifest_of(id).is_none() => Some(false),
+            failure => failure.has_written(id, &self.manifests.ids, self.is_server_side),
+        }
+    }
+
+    /// Whether the server refused its write to this object.
+    pub fn was_refused(&self, id: &Identity) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.refusal_of(id).is_some())
+    }
+
+    /// Whether that was because of conflicts with other managers.
+    pub fn has_conflicted(&self, id: &Identity) -> bool {
+        self.failure.as_ref().and_then(|failure| failure.refusal_of(id)).is_some_and(|refused| refused.has_conflicts())
+    }
+
+    /// Whether it found this field held by another manager, with another value.
+    pub fn has_conflicted_at(&self, id: &Identity, path: &Path) -> bool {
+        let refused = self.failure.as_ref().and_then(|failure| failure.refusal_of(id));
+        refused.is_some_and(|refused| refused.conflicts_at(path))
     }
 }
 

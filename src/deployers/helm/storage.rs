@@ -4,7 +4,8 @@
 //! run about many objects lists the records of all releases once, and each release is decoded once. Everything that
 //! is remembered is in the store's cache.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -13,9 +14,11 @@ use jiff::Timestamp;
 use super::record::Record;
 use super::revision::{CurrentRevisions, Revision};
 use crate::deployers::release::ReleaseName;
+use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::store::cache::lock;
 use crate::store::cluster::Query;
+use crate::store::pipeline::{self, Concurrency};
 use crate::store::selection::Selection;
 use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 
@@ -23,14 +26,14 @@ use crate::store::{MAX_SINGLE_GETS, ReadError, ReadResult, Store};
 const RECORD_KINDS: [&str; 2] = ["Secret", "ConfigMap"];
 
 const ALL_RECORDS: &str = "owner=helm";
-const CURRENT_RECORDS: &str = "owner=helm,status notin (superseded,uninstalled)";
+const CURRENT_RECORDS: &str = "owner=helm,status notin (superseded)";
 
 /// Pages are short, because a record can weigh a megabyte.
 const CURRENT_PAGE_SIZE: u32 = 40;
 const HISTORY_PAGE_SIZE: u32 = 100;
 
 /// How many revisions are kept from before the time asked about: one to compare the first with, and one more in case
-/// that one failed.
+/// that one is damaged. Failed revisions do not count, since they need not have written anything.
 const EARLIER_REVISIONS: usize = 2;
 
 /// Helm's records, as one run reads them.
@@ -55,15 +58,87 @@ type CurrentList = Arc<Mutex<HashMap<ReleaseName, UndecodedRevisions>>>;
 /// By release, then by revision number.
 type HistoryList = BTreeMap<ReleaseName, BTreeMap<u64, Record>>;
 
+/// The records of one release, each either decoded or damaged.
+#[derive(Clone)]
+struct DecodedHistory {
+    revisions: Arc<Vec<Revision>>,
+    damaged: Vec<Problem>,
+}
+
+impl DecodedHistory {
+    fn of<'r>(records: impl Iterator<Item = &'r Record>) -> Self {
+        let (mut revisions, mut damaged) = (Vec::new(), Vec::new());
+        for record in records {
+            match record.decode() {
+                Ok(revision) => revisions.push(revision),
+                Err(problem) => damaged.push(problem),
+            }
+        }
+        Self { revisions: revisions.into(), damaged }
+    }
+}
+
 impl Storage<'_> {
     /// The revisions that matter to the release's next upgrade.
     pub fn current_revisions(self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.store.cache().get(name.clone(), || self.read_current(name).map(Arc::new))
     }
 
-    /// The revisions since a time and a few before it, oldest first.
+    /// The releases that are installed in a namespace, or with `None` in any. It reads only the records' metadata.
+    pub fn current_names(self, namespace: Option<&str>) -> ReadResult<BTreeSet<ReleaseName>> {
+        let (namespace, labels) = (namespace.map(String::from), CURRENT_RECORDS.into());
+        let query = Query { namespace, labels, metadata_only: true, ..Query::default() };
+
+        let mut releases = BTreeMap::<_, UndecodedRevisions>::new();
+        let mut add = |record: Object| {
+            if let Some(name) = release_in(&record) {
+                releases.entry(name).or_default().add(Record::new(&record));
+            }
+        };
+        for kind in RECORD_KINDS {
+            match self.store.list_each("v1", kind, &query, &mut add) {
+                Ok(()) | Err(ReadError::Unavailable) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(releases.into_iter().filter(|(_, records)| records.is_installed()).map(|(name, _)| name).collect())
+    }
+
+    /// Like [`Self::current_names`], but it decodes each release for [`Self::current_revisions`].
+    pub fn read_all_current(self, namespace: Option<&str>) -> ReadResult<BTreeSet<ReleaseName>> {
+        let keeps_charts = self.keeps_charts().load(Ordering::Relaxed);
+        let decode = |(name, records): (ReleaseName, UndecodedRevisions)| {
+            _ = self.store.cache().get(name, || records.decode(keeps_charts).map(Arc::new));
+        };
+
+        let mut names = BTreeSet::new();
+        for kind in RECORD_KINDS {
+            let query = RecordQuery { kind, namespace: namespace.map(String::from), labels: CURRENT_RECORDS.into() };
+            let releases = match self.current_list(query) {
+                Ok(list) => std::mem::take(&mut *lock(&list)),
+                Err(ReadError::Unavailable) => continue,
+                Err(error) => return Err(error),
+            };
+
+            names.extend(releases.keys().cloned());
+            let produce = |emit: pipeline::Emit<_>| releases.into_iter().try_for_each(emit);
+            pipeline::run(Concurrency::parsing(), produce, decode, ControlFlow::Continue).map_err(ReadError::Failed)?;
+        }
+        Ok(names)
+    }
+
+    /// The revisions since a time and a few before it, oldest first. Those whose records are damaged are left out.
     pub fn history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<Arc<Vec<Revision>>> {
-        self.store.cache().get((name.clone(), since), || self.read_history(name, since).map(Arc::new))
+        self.decoded_history(name, since).map(|history| history.revisions)
+    }
+
+    /// Why [`Self::history`] left out each record that it did.
+    pub fn damaged_records(self, name: &ReleaseName, since: Option<Timestamp>) -> Vec<Problem> {
+        self.decoded_history(name, since).map(|history| history.damaged).unwrap_or_default()
+    }
+
+    fn decoded_history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<DecodedHistory> {
+        self.store.cache().get((name.clone(), since), || self.read_history(name, since))
     }
 
     /// The releases that have a revision since a time. With no namespace, those of all namespaces.
@@ -133,10 +208,11 @@ impl Storage<'_> {
     fn current_list(self, query: RecordQuery) -> ReadResult<CurrentList> {
         let mut list = HashMap::<_, UndecodedRevisions>::new();
         self.each_record(query, CURRENT_PAGE_SIZE, |name, record| list.entry(name).or_default().add(record))?;
+        list.retain(|_, records| records.is_installed());
         Ok(Arc::new(list.into()))
     }
 
-    fn read_history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<Vec<Revision>> {
+    fn read_history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<DecodedHistory> {
         let is_offline = self.selection.is_offline();
         let lists_by_name = self.selection.is_one_object() && !is_offline && fits_in_selector(name);
         let labels = if lists_by_name { format!("{ALL_RECORDS},name={}", name.name) } else { ALL_RECORDS.into() };
@@ -146,7 +222,7 @@ impl Storage<'_> {
                 self.history_list(RecordQuery { kind, namespace, labels: labels.clone() }, since)
             })?;
             if let Some(records) = list.get(name) {
-                return records.values().map(|record| record.decode().map_err(ReadError::Failed)).collect();
+                return Ok(DecodedHistory::of(records.values()));
             }
         }
         Err(if is_offline { ReadError::Unavailable } else { ReadError::Absent })
@@ -177,11 +253,15 @@ impl Storage<'_> {
         let query = Query { namespace, labels, page_size: Some(page), ..Query::default() };
 
         self.store.list_each("v1", kind, &query, &mut |object| {
-            if let Some((namespace, name)) = object.id.namespace.clone().zip(object.label("name")) {
-                each(ReleaseName { namespace, name: name.into() }, Record::new(&object));
+            if let Some(name) = release_in(&object) {
+                each(name, Record::new(&object));
             }
         })
     }
+}
+
+fn release_in(record: &Object) -> Option<ReleaseName> {
+    Some(ReleaseName { namespace: record.id.namespace.clone()?, name: record.label("name")?.into() })
 }
 
 /// A name comes from an annotation, so it can hold anything.
@@ -195,12 +275,13 @@ fn forbidden(kind: &str, namespace: &str) -> ReadError {
 }
 
 fn add_to_history(records: &mut BTreeMap<u64, Record>, record: Record, since: Option<Timestamp>) {
-    let Some(number) = record.number else { return };
-    records.insert(number, record);
+    let Some(own_number) = record.number else { return };
+    records.insert(own_number, record);
 
     let earlier = records.values().take_while(|record| !is_since(record, since));
-    if earlier.count() > EARLIER_REVISIONS {
-        records.pop_first();
+    let finished: Vec<_> = earlier.filter(|record| record.status != "failed").map(number).collect();
+    if let Some(oldest_needed) = finished.iter().nth_back(EARLIER_REVISIONS - 1) {
+        *records = records.split_off(oldest_needed);
     }
 }
 
@@ -213,15 +294,24 @@ fn is_since(record: &Record, since: Option<Timestamp>) -> bool {
 struct UndecodedRevisions {
     deployed: Option<Record>,
     unfinished: Vec<Record>,
+    /// The number of the newest revision that was uninstalled with `--keep-history`.
+    uninstalled: Option<u64>,
 }
 
 impl UndecodedRevisions {
     fn add(&mut self, record: Record) {
-        if record.status != "deployed" {
+        if record.status == "uninstalled" {
+            self.uninstalled = self.uninstalled.max(Some(number(&record)));
+        } else if record.status != "deployed" {
             self.unfinished.push(record);
         } else if self.deployed.as_ref().is_none_or(|deployed| number(deployed) < number(&record)) {
             self.deployed = Some(record);
         }
+    }
+
+    /// An uninstall marks only the newest revision, so earlier ones can still be `failed` or even `deployed`.
+    fn is_installed(&self) -> bool {
+        self.deployed.iter().chain(&self.unfinished).map(number).max() > self.uninstalled
     }
 
     fn decode(mut self, keeps_chart: bool) -> ReadResult<CurrentRevisions> {

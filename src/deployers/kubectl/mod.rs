@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use self::last_applied::LastApplied;
 pub(super) use self::subcommands::is_subcommand_of;
-pub use self::subcommands::{PATCH_MANAGER, RESTARTED_AT, WriteScope, write_scope};
+pub use self::subcommands::{
+    PATCH_MANAGER, RESTARTED_AT, REVERT_MANAGER, UNDO_MANAGER, WriteScope, command_of, write_scope,
+};
 use super::managers::{KnownManager, family, keeps_annotation};
 use super::stored_manifest::StoredManifests;
 use super::{
@@ -24,6 +26,7 @@ use crate::model::entry::{Class, Operation, Owner, Owners};
 use crate::model::object::{LAST_APPLIED, LAST_APPLIED_PATH, Object, map_at, set_metadata};
 use crate::model::patch::Validation;
 use crate::model::path::Path;
+use crate::model::shell::quote;
 
 pub const PROGRAM: &str = "kubectl";
 /// Its command that builds a kustomization.
@@ -42,6 +45,7 @@ pub static TOOL: Tool = Tool {
     patch_manager: Some(CLIENT_SIDE_MANAGER),
     own_names: &[SERVER_SIDE_MANAGER, CLIENT_SIDE_MANAGER],
     has_releases: false,
+    release_kinds: &[],
     forces: false,
     force_flag: Some("--force-conflicts"),
     always_applies: true,
@@ -126,7 +130,7 @@ impl Deployer for Kubectl {
         let manager = &self.info.manager;
         match self.info.method {
             Method::ServerSide => apply_server_side(unforced(request, manager), simulation),
-            Method::ClientSide | Method::Replace => apply_client_side(request, manager, simulation),
+            Method::ClientSide | Method::Replace => apply_client_side(request, manager, Validation::Strict, simulation),
         }
     }
 
@@ -146,6 +150,24 @@ impl Deployer for Kubectl {
 /// Whether an entry has one of the names that `kubectl apply` uses by itself.
 pub(super) fn is_kubectl(owner: &Owner) -> bool {
     family(owner) == Some(TOOL.name)
+}
+
+/// Whether an entry is from `kubectl apply`, by either method.
+pub fn is_apply(owner: &Owner) -> bool {
+    is_kubectl(owner) && owner.deploys()
+}
+
+/// The command with which `deployer` applies, up to its files. `None` if it is not kubectl.
+pub fn apply_command(deployer: &dyn Deployer) -> Option<String> {
+    let options = ClientOptions { manager: None, method: Some(deployer.method()) };
+    let mut command = String::from("kubectl apply");
+    if deployer.method() == Method::ServerSide {
+        command += " --server-side";
+    }
+    if deployer.manager() != TOOL.manager_for(&options) {
+        command += &format!(" {}", quote(&format!("--field-manager={}", deployer.manager())));
+    }
+    (deployer.tool().name == TOOL.name).then_some(command)
 }
 
 pub fn applies_client_side(owner: &Owner) -> bool {
@@ -189,6 +211,7 @@ pub(super) fn apply_server_side(request: ApplyRequest, simulation: &mut Simulati
 pub(super) fn apply_client_side(
     manifest: &Value,
     manager: &str,
+    validation: Validation,
     simulation: &mut Simulation,
 ) -> Result<(), SimulationError> {
     let (live, ty) = (simulation.state(), simulation.ty());
@@ -196,7 +219,7 @@ pub(super) fn apply_client_side(
     let modified = with_last_applied(manifest, &original, live.annotation(LAST_APPLIED));
 
     let patch = ClientPatch::three_way(PatchKind::for_type(ty), &original, &modified, &live.body, ty)?;
-    simulation.patch(&patch, manager, Validation::Strict)
+    simulation.patch(&patch, manager, validation)
 }
 
 /// A client-side apply creates the object with the last-applied annotation, which can be too large for the server.

@@ -6,8 +6,14 @@ use crate::deployers::managers::is_controller_manager;
 /// The name under which `kubectl patch` writes.
 pub const PATCH_MANAGER: &str = "kubectl-patch";
 
+/// The name under which the script of `fix --revert` writes, until it hands its fields to the deployer.
+pub const REVERT_MANAGER: &str = "kubectl-owners-revert";
+
 /// The annotation that `kubectl rollout restart` sets on a pod template.
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+
+/// The name under which `kubectl rollout undo` writes. It sets none, so the server takes its user agent's.
+pub const UNDO_MANAGER: &str = PROGRAM;
 
 /// The parts of a workload that a manager can change.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +34,18 @@ pub fn write_scope(manager: &str) -> WriteScope {
         _ if is_controller_manager(manager) => WriteScope::Metadata,
         _ => WriteScope::Anything,
     }
+}
+
+/// The command that writes under a manager's name, such as `kubectl edit`. Plain `kubectl` names none, so its `action`
+/// does, which is `scale` or `delete`. Any other name is returned as it is.
+pub fn command_of(manager: &str, action: Option<&str>) -> String {
+    let subcommand = match manager.strip_prefix(PROGRAM) {
+        Some("") => action,
+        Some("-client-side-apply") => Some("apply"),
+        Some(rest) => rest.strip_prefix('-').filter(|word| !word.contains('-')),
+        None => None,
+    };
+    subcommand.map_or(manager.into(), |word| format!("{PROGRAM} {word}"))
 }
 
 /// Whether `program` is kubectl and `manager` is one of its commands, such as `kubectl-edit`.

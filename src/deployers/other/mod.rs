@@ -24,6 +24,7 @@ pub static TOOL: Tool = Tool {
     patch_manager: None,
     own_names: &[],
     has_releases: false,
+    release_kinds: &[],
     forces: false,
     force_flag: None,
     always_applies: true,

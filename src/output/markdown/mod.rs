@@ -12,7 +12,7 @@ use super::changes::Row;
 use super::changes::values::ValueDiff;
 use super::escape::escape;
 use super::printer::{Cell, Line, Style, TextOptions, truncate};
-use super::report::Report;
+use super::report::{Report, Summary};
 use super::writer::{NOTE, TextWriter};
 use super::{Chunk, Footer, Format, PathStyle, RunEnd};
 use crate::model::problem::counted;
@@ -30,6 +30,11 @@ impl Format for Markdown {
     /// Objects are deferred, because a later warning can take their space.
     fn render(&self, report: &Report) -> Chunk {
         let deferred = Comment::render(self.0, MAX_SECTION_BYTES, |comment| report.body.write_view(comment, report));
+        Chunk { deferred, ..Chunk::default() }
+    }
+
+    fn render_heading(&self, heading: &dyn Summary) -> Chunk {
+        let deferred = Comment::render(self.0, MAX_SECTION_BYTES, |comment| heading.write_view(comment));
         Chunk { deferred, ..Chunk::default() }
     }
 

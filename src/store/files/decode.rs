@@ -13,13 +13,21 @@ use crate::model::problem::Problem;
 
 /// Opens a file, or standard input for `-`, and undoes gzip and UTF-16.
 pub fn open(path: &Path) -> Result<Box<dyn Read>, Problem> {
-    let text = if is_stdin(path) { decoded(io::stdin()) } else { File::open(path).and_then(decoded) };
-    text.map_err(|error| match path.to_str() {
+    decoded(open_raw(path)?).map_err(unreadable)
+}
+
+/// The same, with the bytes as they are stored.
+pub fn open_raw(path: &Path) -> Result<Box<dyn Read>, Problem> {
+    if is_stdin(path) {
+        return Ok(Box::new(io::stdin()));
+    }
+    let file = File::open(path).map_err(|error| match path.to_str() {
         Some(url) if url.contains("://") => {
             unreadable(error).hint("URLs are not fetched; pipe the file in and name it `-`")
         }
         _ => unreadable(error),
-    })
+    })?;
+    Ok(Box::new(file))
 }
 
 pub fn is_stdin(path: &Path) -> bool {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::errors::{TRUNCATED_HINT, as_utf8, at_line};
 use super::lists::objects_in;
 use super::yaml::{self, YamlAnchors};
+use crate::model::chart_file::ChartFile;
 use crate::model::entry::Operation;
 use crate::model::lookup::PathIndex;
 use crate::model::object::{self, Identity, ItemType, Object, may_be_owned_but_absent};
@@ -25,11 +26,13 @@ pub struct Document {
     pub content: DocumentContent,
     /// The type that the enclosing list gives to items that have none.
     pub item_type: Option<ItemType>,
+    pub chart_file: Option<ChartFile>,
 }
 
 impl Document {
     pub fn error(file: &str, problem: Problem) -> Self {
-        Self { file: file.into(), line: 0, number: 0, content: DocumentContent::Error(problem), item_type: None }
+        let content = DocumentContent::Error(problem);
+        Self { file: file.into(), line: 0, number: 0, content, item_type: None, chart_file: None }
     }
 
     pub fn value(&self) -> Result<Value, Problem> {
@@ -60,7 +63,7 @@ impl Document {
     fn check_and_set_origin(&self, object: Result<Object, Problem>) -> Result<Object, Problem> {
         let origin = format!("{}, document {} (line {})", self.file, self.number, self.line);
         match object.and_then(|object| check_object(object, self.content.ends_mid_line())) {
-            Ok(object) => Ok(Object { origin: Some(origin), ..object }),
+            Ok(object) => Ok(Object { origin: Some(origin), chart_file: self.chart_file.clone(), ..object }),
             Err(problem) => Err(self.content.explain(problem).about(origin)),
         }
     }
@@ -201,7 +204,7 @@ fn check_object(object: Object, ends_mid_line: bool) -> Result<Object, Problem> 
     check_kind(&object.id)?;
     object::check_last_applied(&object)?;
 
-    if object.id.name.is_empty() && object.body.get("spec").is_none() {
+    if object.id.name.is_empty() && object.body.get("spec").is_none() && object.metadata("generateName").is_none() {
         return Err(Problem::new("the object has no metadata.name").hint(TRUNCATED_HINT));
     }
     if ends_mid_line && lacks_updated_fields(&object) {

@@ -18,7 +18,7 @@ mod stream;
 pub mod yaml;
 mod yaml_stream;
 
-pub use self::decode::{decoded, is_stdin, name_of, open};
+pub use self::decode::{decoded, is_stdin, name_of, open, open_raw};
 pub use self::errors::{MAX_BYTES, as_utf8, at_line, too_large, unreadable};
 pub use self::paths::{read_manifests, read_output, read_value, sorted_paths};
 pub use self::split::objects;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::document::{Document, DocumentContent};
 use super::errors::{MAX_BYTES, at_line, too_large, unreadable};
 use super::lists::{item_type_of, list_error};
+use crate::model::chart_file::ChartFile;
 use crate::model::object::ItemType;
 use crate::model::problem::Problem;
 
@@ -113,6 +114,8 @@ pub struct DocumentSink<'a> {
     item_type: Option<ItemType>,
     list_length: usize,
     delivery: ItemDelivery,
+    /// Of the document that is being read.
+    chart_file: Option<ChartFile>,
 }
 
 /// When the items of the current list can be passed on.
@@ -126,7 +129,27 @@ enum ItemDelivery {
 
 impl<'a> DocumentSink<'a> {
     pub fn new(file: &str, emit: DocumentReceiver<'a>) -> Self {
-        Self { file: file.into(), emit, number: 0, item_type: None, list_length: 0, delivery: ItemDelivery::AtOnce }
+        Self {
+            file: file.into(),
+            emit,
+            number: 0,
+            item_type: None,
+            list_length: 0,
+            delivery: ItemDelivery::AtOnce,
+            chart_file: None,
+        }
+    }
+
+    /// Takes a comment or a blank line that stands before a document.
+    pub fn comment(&mut self, line: &[u8]) {
+        if let Some(chart_file) = ChartFile::of_comment(line) {
+            self.chart_file = Some(chart_file);
+        }
+    }
+
+    /// Helm names the file of each document that it renders, but names a file of `crds/` once for all its documents.
+    pub fn end_document(&mut self) {
+        self.chart_file.take_if(|file| !file.is_in_crds);
     }
 
     pub fn documents(&self) -> usize {
@@ -187,8 +210,14 @@ impl<'a> DocumentSink<'a> {
     }
 
     fn send(&mut self, line: usize, content: DocumentContent) -> Result<(), SplitError> {
-        let document =
-            Document { file: self.file.clone(), line, number: self.number, content, item_type: self.item_type.clone() };
+        let document = Document {
+            file: self.file.clone(),
+            line,
+            number: self.number,
+            content,
+            item_type: self.item_type.clone(),
+            chart_file: self.chart_file.clone(),
+        };
         match (self.emit)(document) {
             ControlFlow::Continue(()) => Ok(()),
             ControlFlow::Break(()) => Err(SplitError::Cancelled),

@@ -37,6 +37,7 @@ pub fn split(text: &mut TextReader, sink: &mut DocumentSink) -> Result<(), Split
         }
         if let Some(rest) = document.after_separator(line) {
             take(&mut document).finish(number, sink)?;
+            sink.end_document();
             line = rest;
         }
         document.push(line, number, sink)?;
@@ -130,6 +131,7 @@ impl YamlSplitter {
         self.last_line = number;
         if matches!(self.section, YamlSection::Preamble) {
             if is_blank(line) || line.starts_with(b"%") {
+                sink.comment(line);
                 return Ok(());
             }
             self.begin(line, number)?;

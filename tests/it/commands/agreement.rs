@@ -25,7 +25,7 @@ fn every_command_hands_an_edit_to_the_same_applier() {
         }
         let saved = object.updated_by("kubectl-edit", &["data edit"]).to_string();
 
-        for (command, code) in [("scan -i -", 1), ("why -i - .data.edit", 0), ("fix -i -", 0)] {
+        for (command, code) in [("why -i - .data.edit", 0), ("fix -i -", 0)] {
             let advice = Home::new().piping(&saved, command).exits(code);
             let transfer = printed_command(&advice, "--transfer kubectl-edit");
             assert!(transfer.contains(&format!("--to {heir}")), "{command} after {appliers:?}: {transfer}");

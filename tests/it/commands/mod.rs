@@ -6,6 +6,7 @@ mod drift;
 mod fix;
 mod history;
 mod plan;
+mod release_trial;
 mod scan;
 mod show;
 mod watch;

@@ -92,3 +92,37 @@ fn a_failed_install_is_the_baseline_of_what_it_created() {
         assert_eq!(aftermath.conflicts.is_empty(), fate == "reverts");
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_move_to_server_side_that_failed_merges_helms_entries_when_it_is_tried_again() {
+    let case = Case::new("helm-retry");
+    for installer in [Helm3, Helm4ClientSide] {
+        let name = installer.to_string();
+        let pipeline = Pipeline::new(&case, installer, &name);
+        let on_port = |port: u16| service(&name, json!({"ports": [{"port": 80, "targetPort": port}]}));
+        pipeline.deploy(&[on_port(1)]);
+
+        // Helm stops at the ConfigMap that it cannot create, before it reaches the Service.
+        let invalid = config_map(&name, json!({"not a key": "1"}));
+        pipeline.helm_upgrade(4, "--server-side=true", &[invalid, on_port(2)]).unwrap_err();
+
+        let plan = case.ask("plan -f -", &[on_port(2)]);
+        plan.exits(0).gives(".plan.outcome", "applies").gives(".deployer.method", "server-side");
+        pipeline.helm_upgrade(4, "", &[on_port(2)]).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_client_side_upgrade_removes_nothing_from_what_only_a_failed_one_created() {
+    let case = Case::new("helm-adopt-failed");
+    let pipeline = Pipeline::new(&case, Helm3, "web");
+    pipeline.deploy(&[settings("old", "1")]);
+    pipeline.try_deploy(&[settings("old", "1"), settings("new", "1"), invalid_service("web")]).unwrap_err();
+
+    let next = [config_map("new", json!({"a": "1"})), settings("old", "1")];
+    case.ask("plan -f -", &next).exits(0).gives(".plan.changes", json!([]));
+    pipeline.deploy(&next);
+    assert_eq!(case.get("cm/new")["data"]["b"], "1");
+}

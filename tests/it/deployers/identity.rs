@@ -55,7 +55,7 @@ fn an_unknown_applier_is_another_tool_and_a_created_object_has_no_deployer() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a_clean_built_in_object_costs_one_request() {
+fn a_clean_built_in_object_of_kubectl_flux_or_argo_costs_one_request() {
     let case = Case::new("deployer-cost");
     for tool in [KubectlClientSide, KubectlServerSide, Flux, ArgoClientSide, ArgoServerSide] {
         let deployed = case.deploy(tool, &settings("a", "1"));
@@ -65,7 +65,10 @@ fn a_clean_built_in_object_costs_one_request() {
             case.owners(&arguments).exits(0);
 
             let log = case.owners(&arguments).exits(0).stderr;
-            case.claim(&format!("the requests of {arguments}:\n{log}"), log.matches("GET ").count(), 1);
+            // Only an Application can tell `drift` that it deploys an object, and by which method.
+            let is_extra = |line: &&str| command == "drift" && tool != Flux && line.contains("/applications");
+            let (extra, own): (Vec<_>, Vec<_>) = log.lines().filter(|line| line.contains("GET ")).partition(is_extra);
+            case.claim(&format!("the requests of {arguments}:\n{log}"), (own.len(), extra.len() <= 1), (1, true));
         }
     }
 }
@@ -114,12 +117,7 @@ fn applied_over(case: &Case) -> Vec<(Deployed<'_>, &'static str, &'static str)> 
     let_a_second_pass();
 
     for (deployed, _, command, _) in &scenes {
-        let mut hotfix = deployed.named(&settings("", "2"));
-        // Without the tracking id, this apply would erase every sign of a client-side Argo CD.
-        if deployed.pipeline.tool == ArgoClientSide {
-            hotfix = deployed.pipeline.with_tracking_id(&hotfix);
-        }
-        case.try_kubectl(command, &hotfix).exits(0);
+        case.try_kubectl(command, &deployed.named(&settings("", "2"))).exits(0);
     }
     scenes.into_iter().map(|(deployed, name, _, manager)| (deployed, name, manager)).collect()
 }
@@ -140,7 +138,11 @@ fn a_hand_apply_over_helm_flux_or_argo_is_drift_from_that_deployer() {
             change["nextApply"] == fate || change["nextApply"] == "unknown",
             true,
         );
-        deployed.drift_from_file().exits(1).deployer(tool).finds(&[("changed", ".data.a", fate)]);
+        // The hand apply also removes what a client-side sync has left in the last-applied annotation.
+        let tracking_id = format!(r#".metadata.annotations["{TRACKING_ID}"]"#);
+        let mut changes = vec![("changed", ".data.a", fate)];
+        changes.extend((deployed.pipeline.tool == ArgoClientSide).then_some(("removed", &*tracking_id, "reverts")));
+        deployed.drift_from_file().exits(1).deployer(tool).finds(&changes);
 
         let aftermath = deployed.apply(&deployed.manifest);
         assert_eq!(aftermath.object["data"]["a"], "1");

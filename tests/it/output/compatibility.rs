@@ -48,6 +48,18 @@ fn drop_second_copy(released: &mut Value) {
     }
 }
 
+/// The release had no finding `hand-made`, and listed only the objects that have a finding. Nor did `fix` suggest
+/// `revert` or `keep`.
+fn drop_new_findings(now: &mut Value) {
+    if let Some(Value::Array(objects)) = now.pointer_mut("/1/objects") {
+        objects.retain(|object| object["findings"][0]["code"] != "hand-made" || object["findings"][1].is_object());
+
+        for repairs in objects.iter_mut().filter_map(|object| object.get_mut("repairs")?.as_array_mut()) {
+            repairs.retain(|repair| repair["code"] != "revert" && repair["code"] != "keep");
+        }
+    }
+}
+
 fn documents(text: &str) -> Value {
     serde_json::Deserializer::from_str(text).into_iter::<Value>().map(Result::unwrap).collect()
 }
@@ -93,7 +105,8 @@ fn the_released_json_and_exit_codes_still_hold() {
         drop_second_copy(&mut released);
 
         let outcome = scene.play("-o json", Screen::Pipe);
-        let now = documents(&format!("{}\n{}", outcome.code, outcome.stdout));
+        let mut now = documents(&format!("{}\n{}", outcome.code, outcome.stdout));
+        drop_new_findings(&mut now);
         found.extend(breaks(&released, &now, "").into_iter().map(|line| format!("{}: {line}", scene.name)));
     }
     assert!(found.is_empty(), "{}", found.join("\n"));

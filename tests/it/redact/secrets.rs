@@ -14,7 +14,10 @@ pub const HOSTILE: &str = "\x1b[2J\x1b]0;x\x07\u{9b}\u{202e}\r";
 /// A run that failed early prints nothing to leak, so `code` says how far it must have come.
 #[track_caller]
 pub fn assert_safe(arguments: &str, code: i32, outcome: &Outcome) {
-    let all = format!("{}{}", outcome.stdout, outcome.stderr);
+    // The rows of a CSV file end in CRLF.
+    let stdout =
+        if arguments.contains("-o csv") { outcome.stdout.replace("\r\n", "\n") } else { outcome.stdout.clone() };
+    let all = format!("{stdout}{}", outcome.stderr);
     assert_eq!(outcome.code, code, "{arguments}:\n{all}");
     assert!(!all.contains("try '--help'") || arguments.starts_with("--"), "{arguments} was not understood:\n{all}");
     assert!(!all.trim().is_empty(), "{arguments} printed nothing");

@@ -162,7 +162,7 @@ fn a_namespace_that_does_not_exist_is_an_error_in_every_command() {
     lab.owners("deploy --context viewer").exits(0).says("No resources found");
 
     let relay = Relay::start(&lab);
-    for command in ["cm,deploy", "drift -f a.json", "scan"] {
+    for command in ["cm,deploy", "drift -f a.json", "scan --ignore hand-made"] {
         lab.owners(&format!("{command} --kubeconfig relayed")).exits(0);
     }
     let requests = relay.take_requests();

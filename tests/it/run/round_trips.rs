@@ -23,10 +23,12 @@ impl Counted {
         Self { outcome, requests: relay.take_requests() }
     }
 
-    /// Dry runs are not reads.
+    /// Dry runs are not reads. If another test has installed Argo CD, its Applications may be listed once.
     #[track_caller]
     fn reads_at_most(self, most: usize) -> Outcome {
-        let reads: Vec<_> = self.requests.iter().filter(|request| request.starts_with("GET ")).collect();
+        let reads = self.requests.iter().filter(|request| request.starts_with("GET "));
+        let (searches, reads): (Vec<_>, Vec<_>) = reads.partition(|request| request.contains("/applications"));
+        assert!(searches.len() <= 1, "{searches:#?}");
         assert!((1..=most).contains(&reads.len()), "{} reads: {reads:#?}", reads.len());
         self.outcome
     }

@@ -62,7 +62,7 @@ const LAYERS: [Layer; 13] = [
     },
     Layer {
         name: "flags",
-        may_use: &["model", "store", "config", "redact", "output", "run"],
+        may_use: &["model", "store", "deployers", "config", "redact", "output", "run"],
         may_not_name: &[KUBE, STYLING],
     },
     Layer {

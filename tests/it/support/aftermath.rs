@@ -63,12 +63,23 @@ impl Pipeline<'_> {
             (complaint, last_refusals) = self.refusals_during(|| self.try_force(manifests));
         }
 
-        let aftermaths = manifests.iter().zip(conflicts).map(|(manifest, conflicts)| {
-            let statuses = self.statuses_about(manifest, &last_refusals);
-            let refusal = statuses.iter().find(|status| status["code"] != 409).map(|status| text(&status["message"]));
-            Aftermath { conflicts, refusal, object: self.api.get(manifest).unwrap_or_default() }
-        });
+        let aftermaths = manifests
+            .iter()
+            .zip(conflicts)
+            .map(|(manifest, conflicts)| Aftermath { conflicts, ..self.aftermath_of(manifest, &last_refusals) });
         (aftermaths.collect(), complaint)
+    }
+
+    /// What `deploy`, which never conflicts, does to the objects of these manifests.
+    pub fn observe(&self, manifests: &[Value], deploy: impl FnOnce() -> Result<(), String>) -> Vec<Aftermath> {
+        let (_, refusals) = self.refusals_during(deploy);
+        manifests.iter().map(|manifest| self.aftermath_of(manifest, &refusals)).collect()
+    }
+
+    fn aftermath_of(&self, manifest: &Value, refusals: &[Value]) -> Aftermath {
+        let statuses = self.statuses_about(manifest, refusals);
+        let refusal = statuses.iter().find(|status| status["code"] != 409).map(|status| text(&status["message"]));
+        Aftermath { conflicts: BTreeSet::new(), refusal, object: self.api.get(manifest).unwrap_or_default() }
     }
 
     fn refusals_during(&self, deploy: impl FnOnce() -> Result<(), String>) -> (Option<String>, Vec<Value>) {

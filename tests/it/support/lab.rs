@@ -213,7 +213,10 @@ impl Lab {
 impl Drop for Lab {
     fn drop(&mut self) {
         if self.is_private {
+            super::argocd::stop(&self.cluster);
             cluster_script(&[Path::new("down"), &self.cluster]);
+        } else if !std::thread::panicking() {
+            super::argocd::delete_applications(self);
         }
     }
 }

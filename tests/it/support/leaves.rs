@@ -81,7 +81,7 @@ fn list_keys(path: &str, name: &str) -> &'static [&'static str] {
 
 fn flatten(value: &Value, path: &str, leaves: &mut BTreeMap<String, Value>) {
     let name = path.rsplit('.').next().unwrap();
-    let is_atomic_map = matches!(name, "selector" | "nodeSelector" | "fieldRef" | "atomicMap");
+    let is_atomic_map = matches!(name, "selector" | "nodeSelector" | "fieldRef" | "roleRef" | "atomicMap");
     let keys = list_keys(path, name);
 
     match value {

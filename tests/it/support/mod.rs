@@ -2,6 +2,8 @@
 
 pub mod aftermath;
 pub mod api;
+pub mod argocd;
+pub mod audit_log;
 pub mod deep;
 pub mod lab;
 pub mod leaves;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::lab::Lab;
 
@@ -34,31 +34,43 @@ struct Shared {
     tls: Arc<ClientConfig>,
     rule: Mutex<Rule>,
     requests: Mutex<Vec<String>>,
+    bodies: Mutex<Vec<Value>>,
 }
 
 pub struct Relay {
+    server: String,
     shared: Arc<Shared>,
 }
 
 impl Relay {
     /// Writes the kubeconfig `relayed` in the lab's home. Requests made with it are the administrator's.
     pub fn start(lab: &Lab) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = format!("http://{}", listener.local_addr().unwrap());
+        let relay = Self::listen(lab);
+        relay.write_kubeconfig(lab, "relayed");
+        relay
+    }
+
+    pub fn write_kubeconfig(&self, lab: &Lab, file: &str) {
         let kubeconfig = json!({
             "current-context": "relayed",
-            "clusters": [{"name": "relay", "cluster": {"server": server}}],
+            "clusters": [{"name": "relay", "cluster": {"server": self.server}}],
             "contexts": [{"name": "relayed", "context": {"cluster": "relay", "namespace": lab.namespace}}],
         });
-        lab.write("relayed", kubeconfig.to_string());
+        lab.write(file, kubeconfig.to_string());
+    }
+
+    pub fn listen(lab: &Lab) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = format!("http://{}", listener.local_addr().unwrap());
 
         let shared = Arc::new(Shared {
             server_port: lab.port(),
             tls: Arc::new(trusting(lab)),
             rule: Mutex::new(Box::new(|_| None)),
             requests: Mutex::default(),
+            bodies: Mutex::default(),
         });
-        let relay = Self { shared: shared.clone() };
+        let relay = Self { server, shared: shared.clone() };
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let shared = shared.clone();
@@ -80,6 +92,11 @@ impl Relay {
     /// The requests since the last call, each summarised as `METHOD TARGET`, and the media type of any body.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.shared.requests.lock().unwrap())
+    }
+
+    /// The chosen JSON bodies, in the order in which they were sent. The others stay.
+    pub fn take_bodies(&self, is_chosen: impl Fn(&Value) -> bool) -> Vec<Value> {
+        self.shared.bodies.lock().unwrap().extract_if(.., |body| is_chosen(body)).collect()
     }
 }
 
@@ -135,6 +152,7 @@ impl Shared {
         let summary = request.summary();
         let fault = self.rule.lock().unwrap()(&summary);
         self.requests.lock().unwrap().push(summary);
+        self.bodies.lock().unwrap().extend(serde_json::from_slice::<Value>(&request.body));
 
         const ADMIN: Option<&str> = Some("admin-token");
         match fault {

@@ -2,13 +2,21 @@
 //! into that event. Every other write is an event of its own.
 
 use std::collections::HashSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
 
 use super::{EventsBuilder, EvidenceReport, Source};
 use crate::audit::RequestMatch;
-use crate::audit::write::{LogSpan, LoggedWrite};
+use crate::audit::write::{LogSpan, LoggedWrite, WHOLE_COLLECTION};
+use crate::commands::history::deletions::{Deletion, DeletionOutcome, is_deletion_by_hand, selects};
+use crate::commands::history::diff::removal_of;
 use crate::commands::history::event::{Event, EventTime, Evidence};
+use crate::commands::history::helm_states::declared;
 use crate::commands::history::records::HistoryRecords;
-use crate::commands::history::replay::{Replay, object_change};
+use crate::commands::history::replay::Replay;
+use crate::model::change::ChangeKind;
+use crate::model::object::{Identity, Object};
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
@@ -25,15 +33,53 @@ impl Source for AuditRequests {
         events.extend(std::mem::take(requests));
     }
 
+    /// Where the log has no content for a deletion, the Helm revision of that time has what was declared.
+    fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a HistoryRecords<'a>) {
+        let Some(release) = &records.release else { return };
+
+        for event in events.iter_mut().filter(|event| event.object_change == Some(ChangeKind::Deleted)) {
+            let Some(write) = event.request().filter(|_| event.changes.is_none()) else { continue };
+            let deployed = release.revisions.iter().rfind(|one| one.has_succeeded() && one.started < write.received);
+            if let Some(manifest) = deployed.and_then(|revision| declared(revision, &records.object.id)) {
+                event.add_declared_changes(&removal_of(&manifest, records.ty), |_| true);
+            }
+        }
+    }
+
     /// The log is also evidence for an event with several requests, if it names the author.
-    fn evidence(&self, event: &Event, _: &HistoryRecords) -> Option<EvidenceReport> {
+    fn evidence(&self, event: &Event, records: &HistoryRecords) -> Option<EvidenceReport> {
         let names_author = event.matched.is_complete && !event.matched.requests.is_empty() && event.author().is_known();
-        (event.request().is_some() || names_author).then(|| EvidenceReport::of_kind("audit"))
+        let Some(write) = event.request() else { return names_author.then(|| EvidenceReport::of_kind("audit")) };
+
+        let (along_with, title) = if write.object.is_namespace() && !is_direct(write, records) {
+            (Some("namespace"), Some("with its namespace".into()))
+        } else if write.deletes_collection() {
+            (Some("collection"), Some(collection_title(write, records)))
+        } else {
+            (None, None)
+        };
+        let id = Some(write.id.clone()).filter(|id| !id.is_empty());
+        let json = vec![("kind", "audit".into()), ("auditID", id.into()), ("deletedWith", along_with.into())];
+        Some(EvidenceReport { title, json, ..EvidenceReport::default() })
+    }
+
+    fn caveats(&self, event: &Event) -> Vec<String> {
+        let Some(write) = event.request() else { return Vec::new() };
+
+        let mut caveats = Vec::new();
+        if write.is_delete() && event.object_change.is_none() {
+            caveats
+                .push("The object outlived this request, which was a dry run or only marked it for deletion.".into());
+        }
+        if write.follows_gap && event.rollout().is_none() && event.changes().iter().any(|one| one.before.is_some()) {
+            caveats.push("The old values are from before a gap in the log, and may have changed during it.".into());
+        }
+        caveats
     }
 
     fn limits(&self, records: &HistoryRecords, builder: &ReportBuilder) -> Vec<NoteReport> {
         let mut notes = Vec::new();
-        if !records.is_live && records.release.is_none() {
+        if !records.is_live && records.release.is_none() && records.missing.is_none() && records.sync_status.is_none() {
             let message = "This object was not found, and is known only from the audit log.".into();
             notes.push(NoteReport { code: NoteCode::Missing, message });
         }
@@ -50,15 +96,176 @@ impl Source for AuditRequests {
 
 /// One event for each logged write, oldest first.
 pub fn request_events<'a>(records: &HistoryRecords<'a>) -> Vec<Event<'a>> {
-    let mut replay = Replay::new(&records.object.id, records.ty);
-    let event = |write: &'a LoggedWrite| Event {
+    let writes: Vec<_> = records.changing_writes().collect();
+    let direct: Vec<_> = writes.iter().copied().filter(|write| is_direct(write, records)).collect();
+    let looked_up = look_up_survivor(records, &writes);
+
+    let mut builder = RequestEvents {
+        records,
+        present: if records.is_live { Some(records.object) } else { looked_up.as_ref() },
+        replay: Replay::new(records.object, records.ty),
+        exists: None,
+        is_namespace_deleted: false,
+        possible_deletions: Vec::new(),
+        events: Vec::new(),
+    };
+    let mut later = &direct[..];
+    for write in writes {
+        later = &later[usize::from(is_direct(write, records))..];
+        if write.is_delete() { builder.add_deletion(write, later) } else { builder.add_write(write) }
+    }
+    builder.events
+}
+
+/// The events of an object's logged writes so far, and what they show of it.
+struct RequestEvents<'a, 'r> {
+    records: &'r HistoryRecords<'a>,
+    /// The object of that name in the cluster, or in the files.
+    present: Option<&'r Object>,
+    replay: Replay<'a>,
+    /// `None` until a write shows it.
+    exists: Option<bool>,
+    is_namespace_deleted: bool,
+    /// Deletions of its namespace that were repeated, and so can have been dry runs.
+    possible_deletions: Vec<&'a LoggedWrite>,
+    events: Vec<Event<'a>>,
+}
+
+impl<'a> RequestEvents<'a, '_> {
+    fn add_write(&mut self, write: &'a LoggedWrite) {
+        let is_creation = write.creates() || (self.exists != Some(true) && answers_with_new_object(write));
+        self.exists = Some(true);
+        self.is_namespace_deleted &= !is_creation;
+        self.possible_deletions.clear();
+
+        let changes = self.replay.step(write, is_creation);
+        let object_change = is_creation.then_some(ChangeKind::Created);
+        self.events.push(Event { object_change, changes, ..request_event(write) });
+    }
+
+    /// `later` are the later writes that name the object.
+    fn add_deletion(&mut self, write: &'a LoggedWrite, later: &[&LoggedWrite]) {
+        let is_direct = is_direct(write, self.records);
+        // The deletion of the namespace stands for its controller's.
+        if write.is_by_namespace_controller() && self.is_namespace_deleted {
+            return;
+        }
+        if !is_direct && write.object.is_namespace() {
+            match namespace_outcome(write, self.records) {
+                DeletionOutcome::DryRun => return,
+                DeletionOutcome::MarkedOrDryRun => return self.possible_deletions.push(write),
+                DeletionOutcome::Marked | DeletionOutcome::Deleted => self.is_namespace_deleted = true,
+            }
+        }
+        if self.records.object.id.name == WHOLE_COLLECTION {
+            let event = Event { object_change: Some(ChangeKind::Deleted), ..request_event(write) };
+            return self.events.extend(is_direct.then_some(event));
+        }
+        if !is_direct && !self.is_reached_by(write, later) {
+            return;
+        }
+
+        let is_sweep = |next: &&LoggedWrite| !is_direct && next.is_by_namespace_controller();
+        let sweeps = later.iter().take_while(|next| is_sweep(next)).count();
+        let present = self.present.filter(|present| self.was_read_after(present, write));
+        let deletion = Deletion { write, is_direct, later: &later[sweeps..], present };
+        let outcome = deletion.outcome();
+
+        if write.left_out_before.is_some() {
+            self.replay.forget();
+        }
+        self.replay.observe(later[..sweeps].first().unwrap_or(&write));
+        let (object_change, changes) = match outcome {
+            DeletionOutcome::DryRun => return,
+            DeletionOutcome::MarkedOrDryRun => (None, None),
+            DeletionOutcome::Marked if deletion.survivor().is_some() => (Some(ChangeKind::MarkedForDeletion), None),
+            DeletionOutcome::Marked => (Some(ChangeKind::MarkedForDeletion), self.replay.removals()),
+            DeletionOutcome::Deleted => (Some(ChangeKind::Deleted), self.replay.removals()),
+        };
+        let mut event = Event { object_change, changes, ..request_event(write) };
+        if write.object.is_namespace() {
+            event.matched.requests.splice(..0, self.possible_deletions.drain(..));
+        }
+        self.events.push(event);
+
+        // An object that is only marked is gone at a time that the log may not show.
+        self.exists = Some(outcome == DeletionOutcome::MarkedOrDryRun);
+        if outcome == DeletionOutcome::Deleted {
+            self.replay.forget();
+        }
+    }
+
+    /// Whether a deletion that does not name the object is known to have included it.
+    fn is_reached_by(&self, write: &LoggedWrite, later: &[&LoggedWrite]) -> bool {
+        let name = &self.records.object.id.name;
+        let is_swept = later.first().is_some_and(|next| next.is_by_namespace_controller());
+        let is_older = self.present.and_then(Object::created).is_some_and(|created| created <= write.received);
+
+        let exists = self.exists.unwrap_or(is_swept || is_older);
+        exists && selects(write, name, self.replay.whole_state())
+    }
+
+    /// A file can have been saved before the request, unless the object has a later time in it.
+    fn was_read_after(&self, present: &Object, write: &LoggedWrite) -> bool {
+        let is_later = |time: Option<Timestamp>| time > Some(write.received);
+        !self.records.context.run.is_offline()
+            || present.metadata("deletionTimestamp").is_some()
+            || present.entries.iter().any(|entry| is_later(entry.owner.time))
+    }
+}
+
+fn request_event(write: &LoggedWrite) -> Event<'_> {
+    Event {
         manager: write.manager.clone(),
         matched: RequestMatch::certain(write),
-        object_change: object_change(write),
-        changes: replay.step(write),
         ..Event::new(EventTime::At(write.received), Evidence::Request(write))
-    };
-    records.changing_writes().map(event).collect()
+    }
+}
+
+/// Whether the request names this object, and not its namespace or its collection.
+fn is_direct(write: &LoggedWrite, records: &HistoryRecords) -> bool {
+    let id = &records.object.id;
+    write.object.name == id.name && write.object.is_namespace() == id.is_core("Namespace")
+}
+
+/// For a log with no HTTP status, which would tell an apply that creates.
+fn answers_with_new_object(write: &LoggedWrite) -> bool {
+    let created = || write.response.value()?["metadata"]["creationTimestamp"].as_str()?.parse::<Timestamp>().ok();
+    write.http.is_none() && created().is_some_and(|time| write.seconds().contains(&time.as_second()))
+}
+
+/// An object that only the log names may still be there, if its deletion was a dry run or waits. A read that fails
+/// leaves the log's word standing.
+fn look_up_survivor(records: &HistoryRecords, writes: &[&LoggedWrite]) -> Option<Object> {
+    let id = &records.object.id;
+    let is_in_doubt = |write: &&LoggedWrite| is_deletion_by_hand(write) && !write.response.is_logged();
+    let is_needed = !records.is_live && id.name != WHOLE_COLLECTION && writes.iter().any(is_in_doubt);
+    is_needed.then(|| records.context.run.store.get_batched(id).ok())?
+}
+
+/// What a deletion did to the namespace itself. Only one with no body can have been a dry run.
+fn namespace_outcome(write: &LoggedWrite, records: &HistoryRecords) -> DeletionOutcome {
+    if write.request.is_logged() {
+        return DeletionOutcome::Deleted;
+    }
+    let (run, name) = (records.context.run, &write.object.name);
+    let id = Identity { api_version: "v1".into(), kind: "Namespace".into(), namespace: None, name: name.clone() };
+
+    let mut later = records.audit.writes_to(&id, run);
+    later.retain(|other| other.received > write.received);
+    let look_up = || run.store.cache().get(id.clone(), || run.store.get_batched(&id).map(Arc::new));
+    let present = if run.is_offline() { None } else { look_up().ok() };
+    Deletion { write, is_direct: true, later: &later, present: present.as_deref() }.outcome()
+}
+
+fn collection_title(write: &LoggedWrite, records: &HistoryRecords) -> String {
+    let selectors: Vec<_> =
+        ["labelSelector", "fieldSelector"].iter().filter_map(|name| write.parameter(name)).collect();
+    match &selectors[..] {
+        [] if write.http.is_none() => "by deletecollection".into(),
+        [] => "with all of its kind".into(),
+        _ => records.context.run.secrets.hide_credentials(&format!("with all that match {}", selectors.join(","))),
+    }
 }
 
 /// Merges each rollout with the one request that made it. The rollouts of Helm revisions have theirs already.
@@ -81,7 +288,11 @@ fn no_values_message(records: &HistoryRecords, builder: &ReportBuilder) -> Strin
         return "Earlier values are kept only for the pod template.".into();
     }
     if !records.is_live {
-        return "The audit log has no bodies, so no values are kept.".into();
+        let cause = if records.log.is_some() { "The audit log has no bodies" } else { "Its release has no manifests" };
+        return format!("{cause}, so no values are kept.");
+    }
+    if records.baseline.as_ref().is_some_and(|one| one.declared.is_some() && !one.drift.changes.is_empty()) {
+        return "Of its earlier values, only those that were last declared are kept.".into();
     }
     let watch = builder.object_command("kubectl owners watch", &[]);
     format!(

@@ -1,25 +1,31 @@
-//! Events from the revisions of the object's Helm release. Each one changed the object from what the revision before it
-//! declared.
+//! Events from the revisions of the object's Helm release. `helm_states.rs` says what each one changed.
 //!
 //! Helm does not record which ReplicaSet or request belongs to a revision. They are matched by time, by manager and by
 //! what they changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{EventGroup, EventsBuilder, EvidenceReport, Source, kept_revision_notes, previous_revision_caveat};
 use crate::apply::defaults::compare::{Divergence, divergence};
-use crate::apply::defaults::{normalise, string_data};
+use crate::apply::defaults::normalise;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::diff::changes_between;
+use crate::commands::history::diff::{is_before_known, is_in_template, removal_of, touching};
 use crate::commands::history::event::{Event, EventTime, Evidence, HelmEvidence, PreviousRevision};
+use crate::commands::history::helm_states::{Effect, HelmStates, declared};
 use crate::commands::history::records::{HelmHistory, HistoryRecords};
-use crate::deployers::helm::{self, FirstWrite, Revision, outlives_release, writes_releases};
+use crate::commands::history::workload_revisions::Rollout;
+use crate::deployers::KnownManager;
+use crate::deployers::helm::{self, FirstWrite, Revision, writes_releases};
+use crate::deployers::release::ReleaseId;
 use crate::model::change::{Change, ChangeKind};
-use crate::model::object::{Identity, Object};
+use crate::model::entry::Owner;
 use crate::model::schema::Type;
-use crate::output::note::NoteReport;
+use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
 /// How long a revision's writes can take once they may begin, including any hooks that its record does not date.
@@ -32,26 +38,47 @@ pub struct HelmRevisions;
 impl Source for HelmRevisions {
     fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
         let Some(release) = &records.release else { return };
+        let mut states = HelmStates::new(&records.object.id, records.ty, release.revisions.first());
         let mut without_rollout = Vec::new();
 
         for (position, revision) in release.revisions.iter().enumerate() {
-            let upgrade = Upgrade { release, position, revision, object: records.object, ty: records.ty };
-            let Some(mut event) = upgrade.event() else { continue };
-
+            let upgrade = Upgrade { records, release, position, revision };
             let requests: Vec<_> = draft.requests.iter().filter(|request| upgrade.has_sent(request)).collect();
             let writes: Vec<_> = requests.iter().filter_map(|request| request.request()).collect();
+
+            let effect = states.effect_of(revision);
+            let has_written = upgrade.has_written(&effect, &writes);
+            states.advance(revision, has_written);
+            let Some(mut event) = upgrade.event(effect, has_written) else { continue };
+
             if event.matched.requests.is_empty() {
                 event.matched = RequestMatch { requests: writes.clone(), is_complete: true };
             }
+            // The move to server-side apply first sends a patch that changes only managedFields.
+            let request = requests.iter().rfind(|request| !request.changes().is_empty()).or(requests.first()).copied();
+            match request {
+                Some(request) => take_logged_changes(&mut event, request),
+                None => upgrade.drop_changes_made_earlier(&mut event),
+            }
 
-            if let Some(rollout) = upgrade.find_rollout(&event, &writes, &mut draft.events) {
-                merge_into_rollout(rollout, event, &requests);
+            if has_written != Some(false)
+                && let Some(rollout) = upgrade.find_rollout(&event, &writes, &mut draft.events)
+            {
+                merge_into_rollout(rollout, event, &requests, request);
                 continue;
+            }
+
+            let is_logged_in_full = request.is_some_and(|request| request.changes.is_some());
+            let has_same_manifest = event.changes == Some(Vec::new()) && has_written != Some(false);
+            if has_written.is_none()
+                || (has_same_manifest && !is_logged_in_full && upgrade.can_have_undone_edits(draft))
+            {
+                event.forget_changes();
             }
 
             let left_object_alone = event.changes == Some(Vec::new()) && revision.has_succeeded() && writes.is_empty();
             if !left_object_alone {
-                if let Some(request) = requests.first() {
+                if let Some(request) = request {
                     event.merge_request(request);
                 }
                 without_rollout.push(event);
@@ -64,9 +91,19 @@ impl Source for HelmRevisions {
         let HelmEvidence { revision, previous, .. } = event.helm()?;
         let release = &records.release.as_ref()?.name;
 
-        let title = title(revision);
-        let group =
-            EventGroup { title: format!("{}/{}, {title}", release.namespace, release.name), started: revision.started };
+        let action = match revision.rolls_back_to {
+            Some(_) => "rollback",
+            None if revision.number == 1 => "install",
+            None => "upgrade",
+        };
+        let manager = &records.release.as_ref()?.manager;
+        let group = EventGroup {
+            release: ReleaseId::of_helm(release.clone()),
+            started: revision.started,
+            title: title(revision),
+            command: if manager == helm::MANAGER { format!("{manager} {action}") } else { manager.clone() },
+            has_failed: revision.has_failed(),
+        };
         let json = vec![
             ("kind", helm::MANAGER.into()),
             ("release", release.name.clone().into()),
@@ -76,25 +113,30 @@ impl Source for HelmRevisions {
             ("repeats", revision.rolls_back_to.into()),
             ("comparedWith", previous.older().into()),
         ];
-        Some(EvidenceReport { title: Some(title), group: Some(group), json })
+        Some(EvidenceReport { title: Some(format!("Helm {}", group.title)), group: Some(group), json })
     }
 
     fn caveats(&self, event: &Event) -> Vec<String> {
-        let Some(HelmEvidence { revision, previous, drops_object }) = event.helm() else { return Vec::new() };
+        let Some(helm) = event.helm() else { return Vec::new() };
 
         let mut caveats = Vec::new();
         // The changes of an event with a rollout are measured from the rollout before it.
         if event.rollout().is_none() {
-            caveats.extend(previous_revision_caveat("revision", previous));
+            caveats.extend(previous_revision_caveat("revision", helm.previous));
         }
-        if drops_object && event.object_change.is_none() {
+        if helm.drops_object && event.object_change.is_none() {
             caveats.push("The revision does not declare this object.".into());
         }
-        if revision.writes_from().is_none() {
-            caveats.push("A hook stopped the revision before it wrote anything.".into());
-        } else if !revision.has_succeeded() && event.request().is_none() {
-            caveats.push("The revision did not finish, so what it declares may not all have been written.".into());
-        }
+
+        let outcome = match helm.has_written {
+            _ if helm.revision.writes_from().is_none() => "A hook stopped the revision before it wrote anything.",
+            _ if helm.has_conflicted => "It conflicted with another manager, and did not write this object.",
+            _ if helm.was_refused => "The server refused its write to this object.",
+            Some(false) => "The revision failed before it came to this object.",
+            None if event.rollout().is_none() => "The revision did not finish, and may not have written this object.",
+            _ => return caveats,
+        };
+        caveats.push(outcome.into());
         caveats
     }
 
@@ -105,17 +147,31 @@ impl Source for HelmRevisions {
     }
 }
 
+/// A note for each record of the object's release that could not be read.
+pub fn damage_notes(records: &HistoryRecords) -> Vec<NoteReport> {
+    let damaged = records.release.iter().flat_map(|release| &release.damaged);
+    let message = damaged.map(|problem| format!("{}, so that Helm revision is left out.", problem.message));
+    message.map(|message| NoteReport::new(NoteCode::HelmUnreadable, message)).collect()
+}
+
 /// The event of a revision that changed no object of its release.
 pub fn empty_revision<'a>(records: &'a HistoryRecords<'a>, number: u64) -> Option<Event<'a>> {
     let release = records.release.as_ref()?;
     let (position, revision) = release.revisions.iter().enumerate().find(|(_, revision)| revision.number == number)?;
 
-    let upgrade = Upgrade { release, position, revision, object: records.object, ty: records.ty };
-    Some(Event { changes: Some(Vec::new()), ..upgrade.bare_event(revision.started, false) })
+    let upgrade = Upgrade { records, release, position, revision };
+    Some(Event { changes: Some(Vec::new()), ..upgrade.bare_event(Some(true), false) })
+}
+
+/// Whether a write at this time can be one of the revision's, and no later revision had begun before that second.
+pub fn is_time_of(revision: &Revision, time: Timestamp, records: &HistoryRecords) -> bool {
+    let mut revisions = records.release.iter().flat_map(|release| release.revisions.iter());
+    let next = revisions.find(|other| other.number > revision.number);
+    can_have_written_at(revision, time) && next.is_none_or(|next| time.as_second() <= next.started.as_second())
 }
 
 /// Whether a write at this time can be one of the revision's.
-pub fn can_have_written_at(revision: &Revision, time: Timestamp) -> bool {
+fn can_have_written_at(revision: &Revision, time: Timestamp) -> bool {
     let Some(start) = revision.writes_from() else { return false };
     // The end of a hook is known only by the client's clock, so it can be a second off.
     let earliest = (start.as_second() - 1).max(revision.started.as_second());
@@ -124,74 +180,161 @@ pub fn can_have_written_at(revision: &Revision, time: Timestamp) -> bool {
 
 fn title(revision: &Revision) -> String {
     let rollback = revision.rolls_back_to.map(|number| format!("back to {number}"));
-    let status = (!revision.has_succeeded()).then(|| revision.status.clone());
+    let status = if revision.has_failed() { "failed" } else { &revision.status };
+    let status = (!revision.has_succeeded()).then(|| status.into());
     let remarks: Vec<_> = [revision.chart.clone(), rollback, status].into_iter().flatten().collect();
 
-    let title = format!("Helm revision {}", revision.number);
+    let title = format!("revision {}", revision.number);
     if remarks.is_empty() { title } else { format!("{title} ({})", remarks.join(", ")) }
 }
 
 /// One install, upgrade or rollback, as it concerns one object.
 struct Upgrade<'a> {
+    records: &'a HistoryRecords<'a>,
     release: &'a HelmHistory<'a>,
     /// Of `revision`, among the release's.
     position: usize,
     revision: &'a Revision,
-    object: &'a Object,
-    ty: Type<'static>,
 }
 
 impl<'a> Upgrade<'a> {
-    /// `None` if the object has no part in the revision.
-    fn event(&self) -> Option<Event<'a>> {
-        let revision = self.revision;
-        let Some(start) = revision.writes_from() else {
-            revision.manifest_of(&self.object.id)?;
-            return Some(Event { changes: Some(Vec::new()), ..self.bare_event(revision.started, false) });
-        };
+    /// Where the record of a revision that did not finish does not say, the object's own times can.
+    fn has_written(&self, effect: &Effect, writes: &[&LoggedWrite]) -> Option<bool> {
+        if !writes.is_empty() {
+            return Some(true);
+        }
+        let by_record = self.revision.has_written(&self.records.object.id);
+        if by_record.is_some() || !self.records.is_live {
+            return by_record;
+        }
 
-        match (self.declared_before(), declared(revision, &self.object.id)) {
-            (Some(before), Some(after)) => {
-                let changes = changes_between(&before, &after, self.ty);
-                Some(Event { changes: Some(changes), ..self.bare_event(start, false) })
-            }
-            (None, Some(_)) => {
-                let event = self.bare_event(start, false);
-                let is_first = event.is_one_step() && self.earlier().last().is_none_or(|last| last.is_whole());
-                let is_adopted =
-                    self.object.created().is_some_and(|created| created.as_second() < revision.started.as_second());
-                Some(Event { object_change: (is_first && !is_adopted).then_some(ChangeKind::Created), ..event })
-            }
-            (Some(before), None) if revision.is_whole() => {
-                let is_deleted = revision.has_succeeded() && !outlives_release(&before);
-                Some(Event { object_change: is_deleted.then_some(ChangeKind::Deleted), ..self.bare_event(start, true) })
-            }
-            (_, None) => None,
+        let has_changes = matches!(effect, Effect::Updates(Some(changes)) if !changes.is_empty());
+        match self.last_helm_write() {
+            Some(time) if self.alone_has_time(time) => Some(true),
+            Some(time) if has_changes && time.as_second() < self.revision.started.as_second() => Some(false),
+            _ => self.has_created().then_some(true),
         }
     }
 
+    /// `None` if the object has no part in the revision.
+    fn event(&self, effect: Effect, has_written: Option<bool>) -> Option<Event<'a>> {
+        let mut event = self.bare_event(has_written, matches!(effect, Effect::Drops { .. }));
+        let created = self.records.object.created().map(Timestamp::as_second);
+        let was_there = created.is_some_and(|created| created < self.revision.started.as_second());
+
+        match effect {
+            Effect::None => return None,
+            _ if has_written == Some(false) => event.changes = Some(Vec::new()),
+            Effect::Creates => {
+                let is_created = event.is_one_step() && has_written == Some(true) && !was_there;
+                event.object_change = is_created.then_some(ChangeKind::Created);
+            }
+            // Somebody had deleted it.
+            Effect::Updates(_) if self.has_created() => event.object_change = Some(ChangeKind::Created),
+            Effect::Updates(None) => {}
+            Effect::Updates(Some(changes)) => event.add_declared_changes(&changes, is_before_known),
+            Effect::Drops { last_state, is_kept } => {
+                if has_written == Some(true) && !is_kept && !was_there {
+                    event.object_change = Some(ChangeKind::Deleted);
+                    event.add_declared_changes(&removal_of(&last_state, self.records.ty), |_| true);
+                }
+            }
+        }
+        Some(event)
+    }
+
     /// The event without its changes.
-    fn bare_event(&self, time: Timestamp, drops_object: bool) -> Event<'a> {
-        let previous = PreviousRevision::of(self.revision.number, self.earlier().last().map(|last| last.number));
-        let evidence = HelmEvidence { revision: self.revision, previous, drops_object };
+    fn bare_event(&self, has_written: Option<bool>, drops_object: bool) -> Event<'a> {
+        let (revision, id) = (self.revision, &self.records.object.id);
+        let evidence = HelmEvidence {
+            revision,
+            previous: PreviousRevision::of(revision.number, self.previous().map(|previous| previous.number)),
+            drops_object,
+            has_written,
+            was_refused: has_written == Some(false) && revision.was_refused(id),
+            has_conflicted: has_written == Some(false) && revision.has_conflicted(id),
+        };
 
         Event {
             manager: Some(self.release.manager.clone()),
             matched: self.release.creations[self.position].map(RequestMatch::certain).unwrap_or_default(),
-            ..Event::new(EventTime::At(time), Evidence::Helm(evidence))
+            ..Event::new(EventTime::At(revision.writes_from().unwrap_or(revision.started)), Evidence::Helm(evidence))
         }
     }
 
-    fn earlier(&self) -> &'a [Revision] {
-        &self.release.revisions[..self.position]
+    fn previous(&self) -> Option<&'a Revision> {
+        self.release.revisions[..self.position].last()
     }
 
-    /// A failed revision that dropped the object is passed over, because it may not have deleted it.
-    fn declared_before(&self) -> Option<Value> {
-        let id = &self.object.id;
-        let mut with_writes = self.earlier().iter().filter(|revision| revision.writes_from().is_some());
-        let last = with_writes.rfind(|revision| revision.has_succeeded() || revision.manifest_of(id).is_some())?;
-        declared(last, id)
+    /// When Helm last changed a value of the object.
+    fn last_helm_write(&self) -> Option<Timestamp> {
+        let own =
+            self.records.object.entries_where(|owner| owner.subresource.is_none() && self.is_helm(&owner.manager));
+        own.iter().filter_map(|entry| entry.owner.time).max()
+    }
+
+    /// Whether a write of Helm's at this time can only have been this revision's.
+    fn alone_has_time(&self, time: Timestamp) -> bool {
+        let second = time.as_second();
+        let next = self.release.revisions.get(self.position + 1);
+        let previous_start = self.previous().and_then(Revision::writes_from);
+
+        can_have_written_at(self.revision, time)
+            && next.is_none_or(|next| second < next.started.as_second())
+            && previous_start.is_none_or(|start| second > start.as_second() + 1)
+    }
+
+    /// Whether the live object came to be in this revision, and not by somebody else's hand in its wake.
+    fn has_created(&self) -> bool {
+        let object = self.records.object;
+        let Some(created) = object.created().filter(|created| self.alone_has_time(*created)) else { return false };
+
+        let is_by_other = |owner: &Owner| {
+            owner.subresource.is_none()
+                && !self.is_helm(&owner.manager)
+                && (owner.creates() || owner.time == Some(created))
+        };
+        self.last_helm_write().is_some() && object.entries_where(is_by_other).is_empty()
+    }
+
+    /// A revision that declares nothing new for the object still writes it if somebody has edited it.
+    fn can_have_undone_edits(&self, draft: &EventsBuilder) -> bool {
+        let (since, until) =
+            (self.position.checked_sub(1).and_then(|one| self.start_of(one)), self.start_of(self.position));
+        let is_edit_between = |write: &LoggedWrite| {
+            !self.is_helm(write.writer()) && since < Some(write.received) && Some(write.received) < until
+        };
+        let requests = || draft.requests.iter();
+        let follows_edit = requests().filter_map(Event::request).any(is_edit_between);
+
+        self.last_helm_write().is_some_and(|time| self.alone_has_time(time))
+            || (follows_edit && requests().any(|request| self.has_sent(request)))
+    }
+
+    /// A manifest can catch up with an edit. The field then had its new value before the revision began.
+    fn drop_changes_made_earlier(&self, event: &mut Event) {
+        let HistoryRecords { object, rollouts, ty, .. } = self.records;
+        let is_earlier =
+            |time: Option<Timestamp>| time.is_some_and(|time| time.as_second() < self.revision.started.as_second());
+        let earlier_rollouts = rollouts.iter().take_while(|rollout| is_earlier(rollout.time.latest()));
+        let template = earlier_rollouts.last().map(Rollout::state);
+
+        let was_made_earlier = |change: &Change| {
+            let is_editor =
+                |owner: &Arc<Owner>| !owner.applies() && !self.is_helm(&owner.manager) && is_earlier(owner.time);
+            let state = match &template {
+                Some(template) if is_in_template(&change.path) => template,
+                _ if object.owners_of(&change.path).iter().any(is_editor) => &object.body,
+                _ => return false,
+            };
+            let values = change.after.as_ref().zip(change.path.find(state));
+            values.is_some_and(|(after, held)| divergence(after, held, ty.at(&change.path)) < Divergence::MoreItems)
+        };
+
+        let Some(changes) = event.changes.take() else { return };
+        let kept: Vec<_> = changes.into_iter().filter(|change| !was_made_earlier(change)).collect();
+        event.declared_before.retain(|path| !touching(&kept, path).is_empty());
+        event.changes = Some(kept);
     }
 
     fn is_helm(&self, manager: &str) -> bool {
@@ -226,14 +369,19 @@ impl<'a> Upgrade<'a> {
         events: &'e mut [Event<'a>],
     ) -> Option<&'e mut Event<'a>> {
         let start = self.revision.writes_from()?;
-        let mut manifest = declared(self.revision, &self.object.id).unwrap_or(json!({}));
-        normalise(&mut manifest, self.ty);
+        let mut manifest = declared(self.revision, &self.records.object.id).unwrap_or(json!({}));
+        normalise(&mut manifest, self.records.ty);
 
+        let next_start = self.release.revisions.get(self.position + 1).map(|next| next.started.as_second());
         let mut previous_time = None;
         for rollout in events.iter_mut().filter(|event| event.rollout().is_some()) {
             // After somebody else's rollout, only a manager or a request can show that this one is the revision's.
             let is_first = previous_time.is_none_or(|previous: Timestamp| previous.as_second() <= start.as_second());
-            let is_attributed = rollout.manager.is_some() || rollout.matched.sole_request().is_some();
+            // A manager does not tell one revision from the next, if the rollout's bounds reach into that.
+            let can_be_later = rollout.time.exact().is_none()
+                && next_start.is_some_and(|next| rollout.time.latest().is_none_or(|latest| latest.as_second() >= next));
+            let is_attributed =
+                (rollout.manager.is_some() && !can_be_later) || rollout.matched.sole_request().is_some();
             let is_free = rollout.helm().is_none() && rollout.manager.as_ref().is_none_or(|name| self.is_helm(name));
 
             let is_candidate = (is_first || is_attributed) && is_free && self.fits_time(rollout.time, start);
@@ -271,14 +419,18 @@ impl<'a> Upgrade<'a> {
         if rollout.object_change == Some(ChangeKind::Created) {
             return event.object_change == Some(ChangeKind::Created);
         }
-        if !rollout.is_one_step() || !rollout.changes().iter().all(|change| declares(manifest, change, self.ty)) {
+        if !rollout.is_one_step() || !rollout.changes().iter().all(|change| declares(manifest, change, self.records.ty))
+        {
             return false;
         }
 
         // Someone may have made the same change by hand, after the revision failed or while it waited for a hook.
         let is_dated = self.revision.first_write != FirstWrite::AfterUndatedHook;
         let is_finished_and_dated = self.revision.has_succeeded() && is_dated;
-        let shares_a_change = rollout.changes().iter().any(|change| event.changes().contains(change));
+        let shares_a_change = rollout.changes().iter().any(|change| {
+            let is_same = |own: &Change| own.path == change.path && own.after == change.after;
+            event.changes().iter().any(is_same)
+        });
 
         rollout.manager.is_some()
             || (shares_a_change && (is_finished_and_dated || is_logged))
@@ -301,14 +453,40 @@ fn declares(manifest: &Value, change: &Change, ty: Type) -> bool {
     }
 }
 
-fn declared(revision: &Revision, id: &Identity) -> Option<Value> {
-    Some(string_data::folded(id, revision.manifest_of(id)?).into_owned())
+/// The log has what really changed. A manifest adds only the old values that the log has not shown.
+fn take_logged_changes(event: &mut Event, request: &Event) {
+    if request.object_change == Some(ChangeKind::Created) {
+        event.object_change = request.object_change;
+        return event.forget_changes();
+    }
+    let Some(logged) = &request.changes else { return };
+
+    let by_manifests = event.changes.take().unwrap_or_default();
+    let with_old_value = |change: &Change| {
+        let position = by_manifests.binary_search_by(|own| own.path.cmp(&change.path)).ok()?;
+        let own = Some(&by_manifests[position]).filter(|own| is_before_known(own) && own.after == change.after);
+        own.filter(|_| !is_before_known(change)).cloned()
+    };
+    let completed: Vec<_> = logged.iter().filter_map(with_old_value).collect();
+
+    event.declared_before.clear();
+    event.add_declared_changes(&completed, |_| true);
+    event.add_declared_changes(logged, |_| false);
 }
 
-/// `requests` are those that the revision sent.
-fn merge_into_rollout<'a>(rollout: &mut Event<'a>, revision: Event<'a>, requests: &[&Event<'a>]) {
-    if revision.is_one_step() {
-        rollout.add_changes(revision.changes());
+/// `requests` are those that the revision sent, and `request` is the one that changed the object.
+fn merge_into_rollout<'a>(
+    rollout: &mut Event<'a>,
+    revision: Event<'a>,
+    requests: &[&Event<'a>],
+    request: Option<&Event<'a>>,
+) {
+    let has_template = rollout.changes.is_some();
+    let is_wanted = |change: &&Change| !(has_template && is_in_template(&change.path));
+    let more: Vec<_> = revision.changes().iter().filter(is_wanted).cloned().collect();
+    if revision.is_one_step() && !more.is_empty() {
+        let declared: BTreeSet<_> = revision.declared_before.iter().collect();
+        rollout.add_declared_changes(&more, |change| declared.contains(&change.path));
     }
     if rollout.time.exact().is_none() {
         rollout.time = revision.time;
@@ -324,7 +502,7 @@ fn merge_into_rollout<'a>(rollout: &mut Event<'a>, revision: Event<'a>, requests
 
     rollout.manager = rollout.manager.take().or(revision.manager);
     rollout.matched = revision.matched;
-    if let Some(request) = requests.first() {
+    if let Some(request) = request {
         rollout.merge_request(request);
     }
 }

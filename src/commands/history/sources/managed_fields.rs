@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 
-use super::helm::can_have_written_at;
+use super::helm::is_time_of;
 use super::{EventsBuilder, EvidenceReport, Source};
 use crate::audit::can_be_under;
 use crate::audit::write::LoggedWrite;
@@ -13,7 +13,7 @@ use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::records::HistoryRecords;
 use crate::deployers::KnownManager;
 use crate::model::change::ChangeKind;
-use crate::model::entry::{Class, Entry};
+use crate::model::entry::{Class, Entry, Owner};
 use crate::model::object::{Object, is_declarable};
 use crate::model::path::Path;
 use crate::model::value::same;
@@ -27,14 +27,20 @@ impl Source for ManagedFields {
         for entry in real_writers(records.object).filter(|entry| !declared_fields(entry).is_empty()) {
             let Some(time) = entry.owner.time else {
                 if is_undated_edit(entry, events) {
-                    events.push(last_write(entry, EventTime::UNKNOWN));
+                    let latest = declared_fields(entry).iter().map(|path| records.last_seen_by_controller(path)).min();
+                    events.push(last_write(entry, EventTime::Between(records.object.created(), latest.flatten())));
                 }
                 continue;
             };
 
-            let mut recorded: Vec<_> = events.iter_mut().filter(|event| is_recorded_by(event, entry, time)).collect();
+            let is_first = is_creation(entry, records.object)
+                && !events.iter().any(|event| event.object_change == Some(ChangeKind::Created));
+            let object_change = is_first.then_some(ChangeKind::Created);
+
+            let mut recorded: Vec<_> =
+                events.iter_mut().filter(|event| is_recorded_by(event, entry, time, records)).collect();
             match &mut recorded[..] {
-                [] => events.push(last_write(entry, EventTime::At(time))),
+                [] => events.push(Event { object_change, ..last_write(entry, EventTime::At(time)) }),
                 [only] => only.evidence.push(Evidence::Entry(entry)),
                 _ => {}
             }
@@ -59,6 +65,23 @@ fn real_writers(object: &Object) -> impl Iterator<Item = &Entry> {
     entries.filter(|entry| !entry.owner.writes("status") && entry.owner.class() != Class::Placeholder)
 }
 
+/// Whether the entry's last write created the object. Others can have written in the same second.
+pub fn is_creation(entry: &Entry, object: &Object) -> bool {
+    let Some((time, created)) = entry.owner.time.zip(object.created()) else { return false };
+    // The server stamps the entry first, so the object can be a second younger.
+    let is_at_creation = (0..=1).contains(&(created.as_second() - time.as_second()));
+
+    let is_only_deployer = entry.owner.deploys() && object.entries_where(Owner::deploys).len() == 1;
+    let follows_creator = object.entries.iter().any(|other| other.owner.creates());
+    let is_first = is_only_writer(entry, object) || (is_only_deployer && !follows_creator);
+    entry.owner.creates() || (is_at_creation && is_first)
+}
+
+pub fn is_only_writer(entry: &Entry, object: &Object) -> bool {
+    let mut writers = object.entries.iter().filter(|other| !other.owner.writes("status"));
+    writers.all(|other| std::ptr::eq(other, entry))
+}
+
 fn last_write(entry: &Entry, time: EventTime) -> Event<'_> {
     Event { manager: Some(entry.owner.manager.clone()), ..Event::new(time, Evidence::Entry(entry)) }
 }
@@ -73,13 +96,17 @@ fn is_under_name(write: &LoggedWrite, entry: &Entry) -> bool {
     write.subresource == entry.owner.subresource && can_be_under(write, &entry.owner.manager)
 }
 
-fn is_recorded_by(event: &Event, entry: &Entry, time: Timestamp) -> bool {
+fn is_recorded_by(event: &Event, entry: &Entry, time: Timestamp, records: &HistoryRecords) -> bool {
     if let Some(write) = event.request() {
         return is_under_name(write, entry) && write.seconds().contains(&time.as_second());
     }
 
+    if event.helm().is_some_and(|helm| helm.has_written == Some(false)) {
+        return false;
+    }
+
     // A Helm revision writes later than it starts, by as long as its hooks take.
-    let is_part_of_revision = event.helm().is_some_and(|helm| can_have_written_at(helm.revision, time));
+    let is_part_of_revision = event.helm().is_some_and(|helm| is_time_of(helm.revision, time, records));
     event.manager.as_ref() == Some(&entry.owner.manager) && (wrote_at(entry, event.time) || is_part_of_revision)
 }
 

@@ -4,10 +4,13 @@
 //! `Evidence`. It can make reads of its own through `HistoryRecords::context`.
 
 pub mod audit_log;
+pub mod baseline;
 pub mod helm;
+mod inventory;
 pub mod managed_fields;
-mod rollouts;
-mod syncs;
+pub mod rollouts;
+pub mod scalings;
+pub mod syncs;
 
 use std::collections::BTreeMap;
 
@@ -17,16 +20,20 @@ use serde_json::Value;
 
 use super::event::{Event, PreviousRevision};
 use super::records::HistoryRecords;
+use crate::deployers::release::ReleaseId;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
 /// Events are built in this order, and evidence, caveats and notes are printed in it.
-pub const SOURCES: [&dyn Source; 5] = [
+pub const SOURCES: [&dyn Source; 8] = [
     &rollouts::Rollouts,
     &helm::HelmRevisions,
     &syncs::Syncs,
     &audit_log::AuditRequests,
     &managed_fields::ManagedFields,
+    &scalings::Scalings,
+    &baseline::StandingEdits,
+    &inventory::Inventory,
 ];
 
 pub trait Source {
@@ -70,10 +77,15 @@ pub struct EvidenceReport {
 }
 
 /// The events that a timeline prints under one headline, such as those of one Helm revision.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct EventGroup {
-    pub title: String,
+    pub release: ReleaseId,
     pub started: Timestamp,
+    /// Such as `revision 7` or `sync of 0123abc`.
+    pub title: String,
+    /// What made it, such as `helm upgrade`.
+    pub command: String,
+    pub has_failed: bool,
 }
 
 impl EvidenceReport {

@@ -1,54 +1,73 @@
 //! Events from the syncs that an Argo CD Application or a Flux resource lists in its status.
 //!
 //! A sync does not say what it changed. It is joined to the one event of the deployer that happened during it. Any
-//! other sync becomes an event of its own, because it may have changed a field of which nothing keeps a record.
+//! other sync that can have written the object becomes an event of its own, because it may have changed a field of
+//! which nothing keeps a record.
 
-use super::{EvidenceReport, Source};
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+
+use super::{EventGroup, EvidenceReport, Source};
+use crate::audit::write::LoggedWrite;
 use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::records::HistoryRecords;
-use crate::deployers::release::SyncRecord;
+use crate::deployers::release::{SyncRecord, SyncResult, SyncStatus};
 use crate::model::change::ChangeKind;
+use crate::model::entry::{Entry, Owner};
 use crate::model::path::Path;
+use crate::report::release::short_revision;
 
 pub struct Syncs;
 
 impl Source for Syncs {
     fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a HistoryRecords<'a>) {
         // A HelmRelease's history only repeats that of its Helm release.
-        let Some(controller) = records.sync_status.as_ref().filter(|_| records.release.is_none()) else { return };
-        let created = records.object.created().map(|time| time.as_second());
-        let is_created_by_deployer = is_created_by_deployer(records);
+        let Some(status) = records.sync_status.as_ref().filter(|_| records.release.is_none()) else { return };
 
-        let is_part_of = |event: &Event, sync: &SyncRecord| {
-            let is_creation = is_created_by_deployer && event.object_change == Some(ChangeKind::Created);
-            // Anybody can edit an object while a sync waits, so an event's time alone is seldom enough.
-            let is_time_enough = sync.is_brief || is_creation;
-            event.sync().is_none() && is_during(event, sync) && is_by_deployer(event, records).unwrap_or(is_time_enough)
-        };
-
-        for sync in controller.syncs.iter().filter(|sync| Some(sync.finished.as_second() + 1) >= created) {
-            let mut parts: Vec<_> = events.iter_mut().filter(|event| is_part_of(event, sync)).collect();
-            if parts.iter().any(|event| event.manager.is_some()) {
-                parts.retain(|event| event.manager.is_some());
+        for record in &status.syncs {
+            let sync = ObjectSync { record, status, records };
+            if sync.join_requests(events) {
+                continue;
             }
-
-            match &mut parts[..] {
-                [only] => only.evidence.push(Evidence::Sync(sync)),
-                _ => events.push(Event::new(EventTime::At(sync.finished), Evidence::Sync(sync))),
+            match status.result_of(record, &records.object.id) {
+                Some(SyncResult::LeftAlone) => {}
+                Some(SyncResult::Refused) => events.push(Event { changes: Some(Vec::new()), ..sync.own_event() }),
+                Some(SyncResult::Pruned) => sync.add_deletion(events),
+                Some(SyncResult::Sent) | None if records.is_live => sync.add_write(events),
+                Some(SyncResult::Sent) | None => {}
             }
         }
     }
 
     fn evidence(&self, event: &Event, records: &HistoryRecords) -> Option<EvidenceReport> {
-        let sync = event.sync()?;
-        let controller = records.sync_status.as_ref()?;
-
-        let title = match &sync.revision {
-            Some(revision) => format!("{} sync of {revision}", controller.tool.title),
-            None => format!("{} sync", controller.tool.title),
+        let (sync, status) = (event.sync()?, records.sync_status.as_ref()?);
+        let state = match (sync.has_failed, status.is_running(sync)) {
+            (true, _) => Some("failed"),
+            (false, true) => Some("running"),
+            (false, false) => None,
         };
-        let json = vec![("kind", controller.tool.name.into()), ("revision", sync.revision.clone().into())];
-        Some(EvidenceReport { title: Some(title), group: None, json })
+
+        let what = |revision: Option<String>| {
+            let of = revision.map(|revision| format!(" of {revision}")).unwrap_or_default();
+            format!("sync{of}{}", state.map(|state| format!(" ({state})")).unwrap_or_default())
+        };
+        let group = EventGroup {
+            release: status.release.clone(),
+            started: sync.started,
+            title: what(sync.revision.as_deref().map(short_revision)),
+            command: status.tool.name.into(),
+            has_failed: sync.has_failed,
+        };
+
+        let json = vec![
+            ("kind", status.tool.name.into()),
+            ("release", status.release.name.clone().into()),
+            ("revision", sync.revision.clone().into()),
+            ("status", state.into()),
+        ];
+        let title = format!("{} {}", status.tool.title, what(sync.revision.clone()));
+        Some(EvidenceReport { title: Some(title), group: Some(group), json })
     }
 
     fn caveats(&self, event: &Event) -> Vec<String> {
@@ -58,22 +77,158 @@ impl Source for Syncs {
         if sync.has_failed {
             caveats.push("The sync failed.".into());
         }
-        if event.manager.is_none() && event.rollout().is_none() {
+        if is_refusal(event) {
+            caveats.push("The server refused its write to this object.".into());
+        } else if event.manager.is_none() && event.rollout().is_none() && event.object_change.is_none() {
             caveats.push("Whether it changed this object is not recorded.".into());
         }
         caveats
     }
 }
 
+/// Whether it is a sync that could not write the object.
+pub fn is_refusal(event: &Event) -> bool {
+    matches!(event.evidence[..], [Evidence::Sync(_)]) && event.changes.is_some() && event.object_change.is_none()
+}
+
+/// One sync, as it concerns one object.
+struct ObjectSync<'a> {
+    record: &'a SyncRecord,
+    status: &'a SyncStatus,
+    records: &'a HistoryRecords<'a>,
+}
+
+impl<'a> ObjectSync<'a> {
+    fn own_event(&self) -> Event<'a> {
+        Event::new(EventTime::At(self.record.finished), Evidence::Sync(self.record))
+    }
+
+    fn seconds(&self) -> RangeInclusive<i64> {
+        let end = if self.status.is_running(self.record) { i64::MAX } else { self.record.finished.as_second() + 1 };
+        self.record.started.as_second()..=end
+    }
+
+    fn has_time(&self, time: Option<Timestamp>) -> bool {
+        time.is_some_and(|time| self.seconds().contains(&time.as_second()))
+    }
+
+    /// Joins it to every event whose logged requests its controller sent during it, and returns whether there is one.
+    /// Argo CD writes a Role twice.
+    fn join_requests(&self, events: &mut [Event<'a>]) -> bool {
+        let is_own = |write: &&LoggedWrite| {
+            let is_controllers = self.status.tool.own_names.contains(&write.writer());
+            (is_controllers || self.records.is_deployer(write.writer())) && self.has_time(Some(write.received))
+        };
+
+        let mut has_joined = false;
+        for event in events.iter_mut().filter(|event| event.sync().is_none() && !self.may_be_other_syncs(event)) {
+            let requests = &event.matched.requests;
+            if event.matched.is_complete && !requests.is_empty() && requests.iter().all(is_own) {
+                event.evidence.push(Evidence::Sync(self.record));
+                has_joined = true;
+            }
+        }
+        has_joined
+    }
+
+    fn add_deletion(&self, events: &mut Vec<Event<'a>>) {
+        let is_logged = |event: &&mut Event| {
+            event.request().is_some_and(|write| write.is_delete()) && self.has_time(event.time.exact())
+        };
+        match events.iter_mut().find(is_logged) {
+            Some(logged) => logged.evidence.push(Evidence::Sync(self.record)),
+            None if self.records.is_live => {}
+            None => events.push(Event { object_change: Some(ChangeKind::Deleted), ..self.own_event() }),
+        }
+    }
+
+    fn add_write(&self, events: &mut Vec<Event<'a>>) {
+        let records = self.records;
+        if Some(*self.seconds().end()) < records.object.created().map(Timestamp::as_second) {
+            return;
+        }
+        self.date_reused_replica_set(events);
+
+        let is_part = |event: &Event| {
+            let is_creation = event.object_change == Some(ChangeKind::Created) && is_created_by_deployer(records);
+            // Anybody can edit an object while a sync waits, so an event's time alone is seldom enough.
+            let is_time_enough = self.record.is_brief || is_creation;
+            event.sync().is_none()
+                && self.has_time(event.time.exact())
+                && !self.may_be_other_syncs(event)
+                && is_by_deployer(event, records).unwrap_or(is_time_enough)
+        };
+        let mut parts: Vec<_> = events.iter_mut().filter(|event| is_part(event)).collect();
+        if parts.iter().any(|event| event.manager.is_some()) {
+            parts.retain(|event| event.manager.is_some());
+        }
+
+        let has_written_nothing_since = deployers_last_entry(records)
+            .and_then(|entry| entry.owner.time)
+            .is_some_and(|last_write| last_write.as_second() < *self.seconds().start());
+        match &mut parts[..] {
+            [only] => only.evidence.push(Evidence::Sync(self.record)),
+            [] if has_written_nothing_since => {}
+            _ => events.push(self.own_event()),
+        }
+    }
+
+    /// A sync's last second is only a margin. What happened in it belongs to the next sync, if that had begun. A second
+    /// in which the syncs of two users both ran is neither's.
+    fn may_be_other_syncs(&self, event: &Event) -> bool {
+        let Some(time) = event.time.exact().map(Timestamp::as_second) else { return false };
+        let has_begun = |other: &SyncRecord| other.started > self.record.started && other.started.as_second() <= time;
+        let is_rival = |other: &SyncRecord| {
+            other.user != self.record.user && (other.started.as_second()..=other.finished.as_second()).contains(&time)
+        };
+
+        let mut syncs = self.status.syncs.iter();
+        syncs.any(|other| is_rival(other) || (time > self.record.finished.as_second() && has_begun(other)))
+    }
+
+    /// A rollout that went back to an earlier template has only bounds. It was made by the deployer's last write if
+    /// that lies in this sync, the deployer alone holds what changed, and no other known sync can have made it.
+    fn date_reused_replica_set(&self, events: &mut Vec<Event<'a>>) {
+        let records = self.records;
+        let Some(entry) = deployers_last_entry(records).filter(|entry| self.has_time(entry.owner.time)) else { return };
+        let Some(position) = events.iter().rposition(|event| event.rollout().is_some()) else { return };
+        let (rollout, Some(time)) = (&events[position], entry.owner.time) else { return };
+
+        let is_undated = rollout.time.exact().is_none() && rollout.time.seconds_of_write().contains(&time.as_second());
+        let has_other_sync = events.iter().any(|other| {
+            let is_in_bounds = other.sync().is_some_and(|sync| Some(sync.started) > rollout.time.earliest());
+            is_in_bounds && other.rollout().is_none()
+        });
+        if !is_undated || has_other_sync || !is_held_by_deployer_alone(rollout, records) {
+            return;
+        }
+
+        let rollout = &mut events[position];
+        rollout.time = EventTime::At(time);
+        rollout.manager = Some(entry.owner.manager.clone());
+        if rollout.entry().is_none() {
+            rollout.evidence.push(Evidence::Entry(entry));
+        }
+        events.retain(|event| !matches!(event.evidence[..], [Evidence::Entry(own)] if std::ptr::eq(own, entry)));
+    }
+}
+
+fn deployers_last_entry<'a>(records: &HistoryRecords<'a>) -> Option<&'a Entry> {
+    let is_deployers = |owner: &Owner| owner.subresource.is_none() && records.is_deployer(&owner.manager);
+    records.object.entries_where(is_deployers).into_iter().max_by_key(|entry| entry.owner.time)
+}
+
+/// Whoever had rolled back by hand would hold the fields too, even after the deployer applied the same values.
+fn is_held_by_deployer_alone(rollout: &Event, records: &HistoryRecords) -> bool {
+    let set_paths = rollout.changes().iter().filter(|change| change.after.is_some()).map(|change| &change.path);
+    let owners: Vec<_> = set_paths.flat_map(|path| records.object.owners_of(path)).collect();
+    !owners.is_empty() && owners.iter().all(|owner| records.is_deployer(&owner.manager))
+}
+
 /// A workload's selector is immutable, so it is still owned by whoever created the workload.
 fn is_created_by_deployer(records: &HistoryRecords) -> bool {
     let creators = records.object.owners_of(&Path::of(&["spec", "selector"]));
     !creators.is_empty() && creators.iter().all(|owner| records.is_deployer(&owner.manager))
-}
-
-fn is_during(event: &Event, sync: &SyncRecord) -> bool {
-    let seconds = sync.started.as_second()..=sync.finished.as_second() + 1;
-    event.time.exact().is_some_and(|time| seconds.contains(&time.as_second()))
 }
 
 /// `None` if the event has neither a manager nor a request.

@@ -1,10 +1,10 @@
 //! Words the closing sentence of an answer: where to change a value so that the change lasts.
 
-use super::helm_values::HelmSource;
+use super::helm_values::{HelmSource, ValuesPlace};
 use super::server_set::ServerCause;
 use super::source::Source;
 use super::{Declaration, Origin, OriginEnd, UndeclaredValue, join_names, kind_and_name};
-use crate::deployers::source::{SourceChain, SourceStep};
+use crate::deployers::source::{Override, SourceChain, SourceStep};
 use crate::model::entry::labels;
 use crate::model::object::Identity;
 
@@ -92,7 +92,25 @@ fn for_server_cause(cause: &ServerCause, origin: &Origin, is_credential: bool) -
 }
 
 /// Advises setting the value in what the last object is made from.
-fn at_source(Origin { last_object: object, source, .. }: &Origin, is_credential: bool) -> String {
+fn at_source(origin: &Origin, is_credential: bool) -> String {
+    let Source { overrides, gitops, .. } = &origin.source;
+    match gitops.steps.first() {
+        Some(resource) if !overrides.is_empty() => in_overrides(overrides, &values_resource(resource, &origin.source)),
+        _ => under_overrides(origin, is_credential),
+    }
+}
+
+/// `resource` is the Kustomization, HelmRelease or Application that has the overrides.
+fn in_overrides(overrides: &[Override], resource: &str) -> String {
+    let describe = |group: &[Override]| {
+        let keys: Vec<_> = group.iter().filter_map(|one| one.key.clone()).collect();
+        format!("{} in {}", if keys.is_empty() { "it".into() } else { join_names(&keys, "or") }, group[0].field)
+    };
+    let places: Vec<_> = overrides.chunk_by(|a, b| a.field == b.field).map(describe).collect();
+    format!("set {} of {resource}", places.join(", or "))
+}
+
+fn under_overrides(Origin { last_object: object, source, .. }: &Origin, is_credential: bool) -> String {
     if let Some(helm) = source.helm.as_ref().filter(|helm| !helm.lacks_object) {
         return in_helm_values(helm, source, is_credential || object.is_core("Secret"));
     }
@@ -104,7 +122,11 @@ fn at_source(Origin { last_object: object, source, .. }: &Origin, is_credential:
             Some(_) if !resource.is_guess => {
                 format!("set it through the values in {}", values_resource(resource, source))
             }
-            _ => format!("set it in {}", repository_location(&source.gitops).unwrap_or_else(|| applied_by(resource))),
+            _ if source.has_untraced_values => {
+                let in_repository = in_repository(resource, &source.gitops);
+                format!("{in_repository}, unless the Helm values in {} set it", kind_and_name(&resource.object))
+            }
+            _ => in_repository(resource, &source.gitops),
         };
     }
 
@@ -115,23 +137,49 @@ fn at_source(Origin { last_object: object, source, .. }: &Origin, is_credential:
     }
 }
 
+/// kustomize records the file that declared an object, and not what has changed it since.
+fn in_repository(resource: &SourceStep, chain: &SourceChain) -> String {
+    let Some(location) = repository_location(chain) else { return format!("set it in {}", applied_by(resource)) };
+    let folder = resource.directory.as_deref().filter(|folder| !is_root(folder)).unwrap_or("the repository's root");
+    match &resource.file {
+        Some(file) if file.is_in_base => {
+            format!("set it in the overlay in {folder}, or in the base {location} if no overlay sets it")
+        }
+        Some(_) => format!("set it in {location}, unless the kustomization in {folder} overrides it"),
+        None => format!("set it in {location}"),
+    }
+}
+
+fn is_root(directory: &str) -> bool {
+    matches!(directory, "." | "./")
+}
+
 fn in_helm_values(helm: &HelmSource, source: &Source, is_secret: bool) -> String {
-    let values = match source.gitops.steps.first() {
-        Some(resource) if helm.values_from.is_empty() => {
-            format!("the values of {}", values_resource(resource, source))
-        }
-        Some(resource) => {
-            let holders: Vec<_> = helm.values_from.iter().map(Identity::reference).collect();
-            format!("{}, from which {} takes values", join_names(&holders, "or"), kind_and_name(&resource.object))
-        }
+    let resource = source.gitops.steps.first();
+    let values = match resource {
+        Some(resource) => format!("the values of {}", values_resource(resource, source)),
         None => format!("the values of Helm release {}", helm.release),
     };
+    let describe_place = |place: &ValuesPlace| match place.as_ref().zip(resource) {
+        Some((holder, resource)) => {
+            let (object, resource) = (holder.object.reference(), kind_and_name(&resource.object));
+            format!("key {} of {object}, from which {resource} takes values", holder.key)
+        }
+        None => values.clone(),
+    };
 
-    let keys: Vec<_> = helm.likeliest_keys_first(is_secret).iter().map(|key| key.name.clone()).collect();
+    let keys = helm.likeliest_keys_first(is_secret);
+    let in_one_place = keys.chunk_by(|a, b| helm.places_of(a) == helm.places_of(b)).map(|keys| {
+        let names: Vec<_> = keys.iter().map(|key| key.name.clone()).collect();
+        let places: Vec<_> = helm.places_of(keys[0]).iter().map(describe_place).collect();
+        let places = if places.is_empty() { values.clone() } else { places.join(", or in ") };
+        format!("{} in {places}", join_names(&names, "or"))
+    });
+
     match (&keys[..], &helm.template) {
         ([], Some(template)) => format!("set it in {template} or, if that takes it from a value, in {values}"),
         ([], None) => format!("set it in the chart, or in {values}"),
-        _ => format!("set {} in {values}", join_names(&keys, "or")),
+        _ => format!("set {}", in_one_place.collect::<Vec<_>>().join("; or ")),
     }
 }
 
@@ -158,7 +206,7 @@ fn repository_location(chain: &SourceChain) -> Option<String> {
     if let Some(file) = &resource.file {
         return Some(format!("{} of {}", file.path, file.repository.as_ref().or(repository)?));
     }
-    match resource.directory.as_deref().filter(|directory| !matches!(*directory, "." | "./")) {
+    match resource.directory.as_deref().filter(|directory| !is_root(directory)) {
         Some(directory) => Some(format!("{directory} of {}", repository?)),
         None => repository.map(ToString::to_string),
     }

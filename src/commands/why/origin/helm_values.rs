@@ -7,16 +7,21 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::deployers::ReleaseReader;
 use crate::deployers::helm::chart::{ChartIndex, TracedObject, ValuesKey};
 use crate::deployers::helm::{self, ReleaseName};
-use crate::deployers::release::Release;
+use crate::deployers::source::{ValuesContent, ValuesHolder, ValuesSource};
 use crate::model::object::Identity;
 use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::{ReadError, ReadResult};
+
+/// A ConfigMap or Secret in a HelmRelease's `valuesFrom`. `None` for its `spec.values`.
+pub type ValuesPlace = Option<ValuesHolder>;
 
 /// Where in a Helm release one field comes from.
 pub struct HelmSource {
@@ -29,8 +34,8 @@ pub struct HelmSource {
     pub chart: Option<String>,
     pub template: Option<String>,
     pub keys: Vec<ValuesKey>,
-    /// The ConfigMaps and Secrets in a HelmRelease's `valuesFrom` that may set the keys.
-    pub values_from: Vec<Identity>,
+    /// For each of `keys`, the places of a HelmRelease that may set it. Empty for the release's own values.
+    pub places: Vec<Vec<ValuesPlace>>,
 }
 
 impl HelmSource {
@@ -39,6 +44,11 @@ impl HelmSource {
         let mut keys: Vec<_> = self.keys.iter().collect();
         keys.sort_by_key(|key| is_secret || !key.is_given);
         keys
+    }
+
+    pub fn places_of(&self, key: &ValuesKey) -> &[ValuesPlace] {
+        let position = self.keys.iter().position(|other| other == key);
+        position.and_then(|position| self.places.get(position)).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -71,17 +81,29 @@ impl<'a> ValuesFinder<'a> {
         Self { id, chart, traced: OnceCell::new() }
     }
 
-    /// `installer` is the GitOps release that deploys the object, if there is one.
-    pub fn find(&self, path: &Path, installer: Option<&dyn Release>) -> HelmSource {
-        let (release, result) = self.chart;
-        let index = result.as_ref().ok();
-        let traced = self.traced.get_or_init(|| index?.trace(self.id)).as_ref();
+    fn traced(&self) -> Option<&TracedObject<'a>> {
+        let chart: &'a ReleaseChart = self.chart;
+        self.traced.get_or_init(|| chart.1.as_ref().ok()?.trace(self.id)).as_ref()
+    }
 
-        let keys = traced.map(|traced| traced.keys(path)).unwrap_or_default();
-        let values_from = match (installer, keys.iter().rfind(|key| key.is_given)) {
-            (Some(installer), Some(key)) => installer.values_from(&key.path),
-            _ => Vec::new(),
+    /// The keys that the value at `path` came from.
+    pub fn keys(&self, path: &Path) -> Vec<ValuesKey> {
+        self.traced().map(|traced| traced.keys(path)).unwrap_or_default()
+    }
+
+    /// `sources` gives the places from which a HelmRelease takes the values. It is called only if one of them matters.
+    pub fn find<'s>(&self, path: &Path, sources: impl Fn() -> &'s [ValuesSource]) -> HelmSource {
+        let (release, result) = self.chart;
+        let (index, traced) = (result.as_ref().ok(), self.traced());
+
+        let keys = self.keys(path);
+        let places_of = |key: &ValuesKey| match index.and_then(|index| key.path.find(&index.chart.given_values)) {
+            Some(given) => Some(places_that_set(&key.path, given, sources()))
+                .filter(|places| places[..] != [None])
+                .unwrap_or_default(),
+            None => Vec::new(),
         };
+        let places = keys.iter().map(places_of).collect();
 
         HelmSource {
             release: release.clone(),
@@ -90,7 +112,37 @@ impl<'a> ValuesFinder<'a> {
             chart: index.map(|index| format!("{}-{}", index.chart.name, index.chart.version)),
             template: traced.and_then(|traced| traced.rendered.template.clone()),
             keys,
-            values_from,
+            places,
         }
     }
+}
+
+/// The strongest source that has `key`, and any stronger one that was not read. `given` is the key's value in the
+/// release's record.
+fn places_that_set(key: &Path, given: &Value, sources: &[ValuesSource]) -> Vec<ValuesPlace> {
+    let is_aimed_at_key =
+        |source: &ValuesSource| matches!(&source.content, ValuesContent::OneKey(target) if key.starts_with(target));
+    let mut places = Vec::new();
+
+    for source in sources.iter().rev() {
+        match &source.content {
+            ValuesContent::Unread => places.push(source.holder.clone()),
+            ValuesContent::OneKey(_) if is_aimed_at_key(source) => {
+                return [places, vec![source.holder.clone()]].concat();
+            }
+            ValuesContent::OneKey(_) => {}
+            ValuesContent::Values(values) => {
+                let Some(value) = key.find(values) else { continue };
+                // Flux lets a `targetPath` win over `spec.values` in some cases only, so the record has to tell.
+                let has_rival = source.holder.is_none() && sources.iter().any(is_aimed_at_key);
+                if !has_rival || value == given {
+                    places.push(source.holder.clone());
+                }
+                if !has_rival || (value == given && key.len() == 1) {
+                    return places;
+                }
+            }
+        }
+    }
+    places
 }

@@ -94,7 +94,7 @@ fn explain_other_writer(tracer: &Tracer, field: &mut TracedField) -> OriginEnd {
 pub(super) fn undeclared_value(tracer: &Tracer, field: &TracedField) -> Box<UndeclaredValue> {
     let (declaration, declared) = declaration(tracer, field);
     // The redactor knows only the object that was asked about, so it cannot hide a value of one that it refers to.
-    let can_be_shown = field.link != Some(Link::ValueFrom) && !field.is_container;
+    let can_be_shown = field.link.is_none_or(|link| link == Link::Controller) && !field.is_container;
 
     Box::new(UndeclaredValue {
         owners: field.owners.clone(),

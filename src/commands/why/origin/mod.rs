@@ -8,6 +8,7 @@
 //! - `tracer` holds what those rules share, and `reads` fetches the other objects.
 //! - The rules are in `autoscalers`, `template` (with `controllers`) and `manifest`. `server_set` recognises the
 //!   values that no client sent.
+//! - `env_from` finds the ConfigMap or Secret at which the trail of a variable in `envFrom` starts.
 //! - `helm_values` finds the Helm template and values keys of a field, and `source` adds the Flux or Argo CD source.
 //! - `report` puts the steps in words, `ending` says why the trail ends, and `advice` where to change the value.
 
@@ -15,6 +16,7 @@ mod advice;
 mod autoscalers;
 mod controllers;
 mod ending;
+mod env_from;
 mod helm_values;
 mod manifest;
 mod reads;
@@ -28,10 +30,12 @@ mod walk;
 use serde_json::Value;
 
 pub use self::advice::where_to_change;
+pub use self::env_from::{Variable, find_variable};
+pub use self::helm_values::{ValuesFinder, read_chart};
 pub use self::report::OriginReport;
 use self::server_set::ServerCause;
 use self::source::Source;
-pub use self::walk::trace;
+pub use self::walk::{trace, trace_variable};
 use crate::commands::drift::{BaselineSource, DriftChange};
 use crate::model::entry::Owners;
 use crate::model::object::Identity;
@@ -86,6 +90,8 @@ enum Link {
     Controller,
     /// A variable names the next one in `valueFrom`.
     ValueFrom,
+    /// A container names the next one in `envFrom`. See [`Variable`].
+    EnvFrom { may_be_overridden: bool },
 }
 
 /// Why a trail goes no further than its last object.

@@ -9,7 +9,7 @@ use super::helm_values::HelmSource;
 use super::server_set::ServerCause;
 use super::{Link, ObjectStep, Origin, OriginEnd, Step, join_names, kind_and_name};
 use crate::deployers::helm::chart;
-use crate::deployers::source::SourceStep;
+use crate::deployers::source::{Override, SourceStep};
 use crate::model::entry::labels;
 use crate::model::object::Identity;
 use crate::model::path::Path;
@@ -58,6 +58,8 @@ pub struct StepReport {
     directory: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    overrides: Vec<OverrideReport>,
     /// A number for a rollout or a release, and a string for Git.
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<Value>,
@@ -76,6 +78,24 @@ struct ValuesKeyReport {
     /// `user` or `chart`. `None` for a hidden value, which a chart's default would give away.
     #[serde(skip_serializing_if = "Option::is_none")]
     set_by: Option<&'static str>,
+    /// The items of a HelmRelease's `valuesFrom` that may set it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    values_from: Vec<ValuesHolderReport>,
+}
+
+#[derive(Serialize)]
+struct ValuesHolderReport {
+    object: Identity,
+    key: String,
+}
+
+#[derive(Serialize)]
+struct OverrideReport {
+    field: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+    #[serde(rename = "guess", skip_serializing_if = "is_false")]
+    is_guess: bool,
 }
 
 impl OriginReport {
@@ -95,7 +115,9 @@ fn steps(origin: &Origin, builder: &ReportBuilder, is_credential: bool) -> Vec<S
     let source = &origin.source;
     let is_secret = is_credential || builder.redactor.hides_values_of(&origin.last_object);
     steps.extend(source.helm.iter().map(|helm| helm_step(helm, is_secret)));
-    steps.extend(source.gitops.steps.iter().map(gitops_step));
+    let mut of_manifest = source.gitops.steps.iter().map(gitops_step);
+    steps.extend(of_manifest.next().map(|resource| with_overrides(resource, &source.overrides)));
+    steps.extend(of_manifest);
 
     let mut of_values = source.gitops_of_values.steps.iter().map(gitops_step);
     if let Some((mut first, resource)) = of_values.next().zip(source.gitops.steps.first()) {
@@ -104,6 +126,15 @@ fn steps(origin: &Origin, builder: &ReportBuilder, is_credential: bool) -> Vec<S
     }
     steps.extend(of_values);
     steps
+}
+
+fn with_overrides(mut resource: StepReport, overrides: &[Override]) -> StepReport {
+    for Override { field, key, is_guess } in overrides.iter().cloned() {
+        let entry = key.as_ref().map(|key| format!("{key} in ")).unwrap_or_default();
+        resource.lines.push(format!("{}set by {entry}its {field}", if is_guess { "probably " } else { "" }));
+        resource.overrides.push(OverrideReport { field, key, is_guess });
+    }
+    resource
 }
 
 fn cluster_step(step: &Step, builder: &ReportBuilder) -> StepReport {
@@ -122,16 +153,22 @@ fn cluster_step(step: &Step, builder: &ReportBuilder) -> StepReport {
 fn object_step(step: &ObjectStep, builder: &ReportBuilder) -> StepReport {
     let mut line = step.id.reference();
     line.extend(step.rollout.map(|number| format!(", rollout {number}")));
-    if step.link == Link::ValueFrom {
+    if step.link != Link::Controller {
         line.extend(step.path.as_ref().and_then(|path| path.name_at(1)).map(|key| format!(", key {key}")));
     }
     if !step.owners.is_empty() && step.rollout.is_none() {
         line += &format!(", owned by {}", labels(&step.owners));
     }
 
+    let is_guess = step.link == Link::EnvFrom { may_be_overridden: true };
+    if is_guess {
+        line += ", unless a later item of envFrom that was not read has it";
+    }
+
     StepReport {
         via: "object",
         lines: vec![line],
+        is_guess,
         object: Some(step.id.clone()),
         path: step.path.as_ref().map(|path| builder.redactor.path(path)),
         owners: Manager::all(&step.owners),
@@ -222,6 +259,9 @@ fn helm_step(helm: &HelmSource, is_secret: bool) -> StepReport {
         .map(|key| ValuesKeyReport {
             key: key.name.clone(),
             set_by: (!is_secret).then_some(if key.is_given { "user" } else { "chart" }),
+            values_from: (helm.places_of(key).iter().flatten())
+                .map(|holder| ValuesHolderReport { object: holder.object.clone(), key: holder.key.clone() })
+                .collect(),
         })
         .collect();
 
@@ -240,7 +280,7 @@ fn helm_step(helm: &HelmSource, is_secret: bool) -> StepReport {
 }
 
 fn describe_keys(keys: &[ValuesKeyReport]) -> Option<String> {
-    let described = keys.iter().map(|ValuesKeyReport { key, set_by }| match *set_by {
+    let described = keys.iter().map(|ValuesKeyReport { key, set_by, .. }| match *set_by {
         Some("user") => format!("{key} (set for this release)"),
         Some(_) => format!("{key} (the chart's default)"),
         None => key.clone(),

@@ -4,10 +4,12 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use super::helm_values::{HelmSource, ReleaseChart, ValuesFinder};
 use super::reads;
 use crate::deployers::release::Release;
-use crate::deployers::source::SourceChain;
+use crate::deployers::source::{Override, OverrideFinder, SourceChain, ValuesSource};
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::run::context::ObjectContext;
@@ -27,6 +29,10 @@ pub struct Source {
     pub gitops: Rc<SourceChain>,
     /// If that is a HelmRelease or Application with a chart's values in it: what deploys that resource in turn.
     pub gitops_of_values: Rc<SourceChain>,
+    /// The parts of the first resource of `gitops` that set the field themselves.
+    pub overrides: Vec<Override>,
+    /// That resource gives values to a chart which the cluster does not keep, so they may set any field.
+    pub has_untraced_values: bool,
 }
 
 /// Finds the [`Source`] of each field of one object.
@@ -34,15 +40,26 @@ pub struct SourceFinder<'a> {
     context: &'a ObjectContext<'a>,
     helm: Option<ValuesFinder<'a>>,
     gitops: Option<Rc<dyn Release>>,
+    /// What was last applied if the cluster keeps it, and else the live object.
+    declared: &'a Value,
+    override_finders: OnceCell<Vec<OverrideFinder>>,
+    values_sources: OnceCell<Vec<ValuesSource>>,
     /// [`Source::gitops`] and [`Source::gitops_of_values`], which all the fields share.
     full_chains: OnceCell<(Rc<SourceChain>, Rc<SourceChain>)>,
 }
 
 impl<'a> SourceFinder<'a> {
     /// It uses only what has been read anyway to detect the deployer.
-    pub fn new(context: &'a ObjectContext<'a>, chart: Option<&'a ReleaseChart>) -> Self {
-        let helm = chart.map(|chart| ValuesFinder::new(&context.object.id, chart));
-        Self { context, helm, gitops: gitops_release(context), full_chains: OnceCell::new() }
+    pub fn new(context: &'a ObjectContext<'a>, chart: Option<&'a ReleaseChart>, manifest: Option<&'a Value>) -> Self {
+        Self {
+            context,
+            helm: chart.map(|chart| ValuesFinder::new(&context.object.id, chart)),
+            gitops: gitops_release(context),
+            declared: manifest.unwrap_or(&context.object.body),
+            override_finders: OnceCell::new(),
+            values_sources: OnceCell::new(),
+            full_chains: OnceCell::new(),
+        }
     }
 
     /// Whether Helm, Flux or Argo CD deploys the object.
@@ -50,20 +67,36 @@ impl<'a> SourceFinder<'a> {
         self.helm.is_some() || self.gitops.is_some()
     }
 
-    /// Enough of the source to name the place, at no further request.
+    /// Enough of the source to name the place. Only a HelmRelease's `valuesFrom` can cost requests.
     pub fn nearest(&self, path: &Path) -> Source {
         let chain = self.gitops.as_ref().map(|gitops| gitops.sources(&self.context.object, None));
-        Source { helm: self.helm_source(path), gitops: chain.unwrap_or_default().into(), ..Source::default() }
+        Source { gitops: chain.unwrap_or_default().into(), ..self.of_field(path) }
     }
 
     /// The source, followed as far as the repository. That can cost requests.
     pub fn full(&self, path: &Path) -> Source {
         let (gitops, gitops_of_values) = self.full_chains.get_or_init(|| self.read_chains()).clone();
-        Source { helm: self.helm_source(path), gitops, gitops_of_values, ..Source::default() }
+        Source { gitops, gitops_of_values, ..self.of_field(path) }
     }
 
-    fn helm_source(&self, path: &Path) -> Option<HelmSource> {
-        Some(self.helm.as_ref()?.find(path, self.gitops.as_deref()))
+    fn of_field(&self, path: &Path) -> Source {
+        let helm = self.helm.as_ref().map(|helm| helm.find(path, || self.values_sources()));
+        let has_untraced_values = helm.is_none() && !self.values_sources().is_empty();
+        Source { helm, has_untraced_values, overrides: self.overrides(path).unwrap_or_default(), ..Source::default() }
+    }
+
+    fn values_sources(&self) -> &[ValuesSource] {
+        self.values_sources.get_or_init(|| {
+            let read = |gitops: &Rc<dyn Release>| gitops.values_sources(&|id| reads::get(self.context, id));
+            self.gitops.as_ref().map(read).unwrap_or_default()
+        })
+    }
+
+    fn overrides(&self, path: &Path) -> Option<Vec<Override>> {
+        let (gitops, value) = (self.gitops.as_ref()?, path.find(self.declared)?);
+        let declared = || self.context.object.with_state(self.declared.clone(), Vec::new());
+        let finders = self.override_finders.get_or_init(|| gitops.overrides(&declared()));
+        finders.iter().map(|find| find(path, value)).find(|overrides| !overrides.is_empty())
     }
 
     fn read_chains(&self) -> (Rc<SourceChain>, Rc<SourceChain>) {

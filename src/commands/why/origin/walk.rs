@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::env_from::Variable;
 use super::source::SourceFinder;
 use super::tracer::{Next, TracedField, Tracer};
 use super::{
@@ -48,6 +49,14 @@ pub fn trace(
     follow(context, comparison, trails, &[], webhooks).into_values().collect()
 }
 
+/// The origin of a variable that the context's object gets through `envFrom`.
+pub fn trace_variable(context: &ObjectContext, variable: &Variable) -> Option<Origin> {
+    let holder = reads::get(context, &variable.holder).ok()?;
+    let link = Some(Link::EnvFrom { may_be_overridden: variable.may_be_overridden });
+    let trail = Trail { index: 0, path: variable.key.clone(), link, steps: Vec::new() };
+    follow_into(context, &holder, vec![trail], std::slice::from_ref(&context.object.id)).into_values().next()
+}
+
 /// Follows `trails` from the object of `context` to their ends. Each origin is under its trail's index.
 fn follow(
     context: &ObjectContext,
@@ -65,7 +74,7 @@ fn follow(
     let manifest = manifest.map(|manifest| string_data::folded(&object.id, manifest));
 
     let chart = helm_values::read_chart(context);
-    let sources = SourceFinder::new(context, chart.as_ref());
+    let sources = SourceFinder::new(context, chart.as_ref(), manifest.as_deref());
     let controller = OnceCell::new();
     let tracer = Tracer {
         context,
@@ -97,11 +106,22 @@ fn follow(
     }
 
     for (object, trails) in by_next_object.into_values() {
-        let next_context = ObjectContext::new(context.run, Object::clone(&object), None);
-        let go_on = |comparison: Comparison| follow(&next_context, &comparison, trails, &visited, &[]);
-        origins.extend(drift::compare(&next_context, &DriftOptions::default(), go_on));
-        context.adopt_failed_reads(&next_context);
+        origins.extend(follow_into(context, &object, trails, &visited));
     }
+    origins
+}
+
+/// Follows `trails` on from another object, which that of `context` has led to.
+fn follow_into(
+    context: &ObjectContext,
+    next: &Object,
+    trails: Vec<Trail>,
+    visited: &[Identity],
+) -> BTreeMap<usize, Origin> {
+    let next_context = ObjectContext::new(context.run, next.clone(), None);
+    let go_on = |comparison: Comparison| follow(&next_context, &comparison, trails, visited, &[]);
+    let origins = drift::compare(&next_context, &DriftOptions::default(), go_on);
+    context.adopt_failed_reads(&next_context);
     origins
 }
 

@@ -4,7 +4,7 @@
 //! records the values key and the real text. So the key survives when the template quotes, indents or concatenates the
 //! text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -20,6 +20,9 @@ pub const UNKNOWN_TEXT: &str = "\u{e000}\u{e001}";
 
 /// The limit on nested lists and dicts. A loop could nest them without bound, and dropping them recurses.
 const MAX_DEPTH: usize = 32;
+
+/// How much of a function's arguments is searched for values.
+const MAX_ARGUMENT_PARTS: usize = 64;
 
 /// A part of the release's values, and its key.
 #[derive(Clone)]
@@ -96,6 +99,10 @@ impl<'v> TemplateValue<'v> {
             Self::Dict(entries, _) => {
                 element.name().and_then(|name| entries.get(name)).cloned().unwrap_or(Self::Unknown)
             }
+            Self::List(items, _) => {
+                let Element::Index(index) = element else { return Self::Unknown };
+                usize::try_from(index).ok().and_then(|index| items.get(index)).cloned().unwrap_or(Self::Unknown)
+            }
             _ => Self::Unknown,
         }
     }
@@ -124,6 +131,20 @@ pub enum Placeholder<'v> {
     },
     /// A map or list that was printed as YAML or JSON.
     Structure(KeyedValue<'v>),
+    /// The result of a function or a helper that we cannot run, and the values that it was given. It may have printed
+    /// any of them, so the manifest has to show which.
+    Derived(Vec<KeyedValue<'v>>),
+}
+
+impl<'v> Placeholder<'v> {
+    /// The values that it may stand for as YAML.
+    pub fn structures(&self) -> &[KeyedValue<'v>] {
+        match self {
+            Self::Scalar { .. } => &[],
+            Self::Structure(keyed) => std::slice::from_ref(keyed),
+            Self::Derived(inputs) => inputs,
+        }
+    }
 }
 
 /// A part of the template's output.
@@ -142,6 +163,43 @@ impl<'v> Placeholders<'v> {
     pub fn add(&mut self, placeholder: Placeholder<'v>) -> String {
         self.0.push(placeholder);
         format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.0.len() - 1)
+    }
+
+    /// The result of something that we cannot run on these arguments. `values` are all of the release's.
+    pub fn derived(&mut self, arguments: &[TemplateValue<'v>], values: &'v Value) -> TemplateValue<'v> {
+        let (mut inputs, mut pending) = (Vec::new(), VecDeque::from_iter(arguments));
+        for _ in 0..MAX_ARGUMENT_PARTS {
+            match pending.pop_front() {
+                None => break,
+                Some(TemplateValue::Keyed(keyed)) => inputs.push(keyed.clone()),
+                Some(TemplateValue::Dict(entries, _)) => pending.extend(entries.values().take(MAX_ARGUMENT_PARTS)),
+                Some(TemplateValue::List(items, _)) => pending.extend(items.iter().take(MAX_ARGUMENT_PARTS)),
+                Some(TemplateValue::Text(text)) => inputs.extend(self.values_in(text, values)),
+                Some(TemplateValue::Plain(_) | TemplateValue::Unknown) => {}
+            }
+        }
+
+        // Nearly every helper is handed all the values, so that says nothing.
+        inputs.retain(|input| !input.key.is_empty());
+        inputs.sort_by(|a, b| a.key.cmp(&b.key));
+        inputs.dedup_by(|a, b| a.key == b.key);
+        inputs.truncate(MAX_ARGUMENT_PARTS);
+        if inputs.is_empty() {
+            TemplateValue::Unknown
+        } else {
+            TemplateValue::text(self.add(Placeholder::Derived(inputs)))
+        }
+    }
+
+    fn values_in(&self, text: &str, values: &'v Value) -> Vec<KeyedValue<'v>> {
+        let of_segment = |segment: Segment<'_, 'v>| match segment {
+            Segment::Placeholder(Placeholder::Scalar { key, .. }) => {
+                Vec::from_iter(key.find(values).map(|value| KeyedValue { key: key.clone(), value }))
+            }
+            Segment::Placeholder(other) => other.structures().to_vec(),
+            Segment::Literal(_) | Segment::Unknown => Vec::new(),
+        };
+        self.segments(text).into_iter().flat_map(of_segment).take(MAX_ARGUMENT_PARTS).collect()
     }
 
     pub fn segments<'t>(&'t self, text: &'t str) -> Vec<Segment<'t, 'v>> {
@@ -166,7 +224,7 @@ impl<'v> Placeholders<'v> {
         let known = |segment| match segment {
             Segment::Literal(text) => Some(text),
             Segment::Placeholder(Placeholder::Scalar { text, .. }) => Some(text.as_str()),
-            Segment::Placeholder(Placeholder::Structure(_)) | Segment::Unknown => None,
+            Segment::Placeholder(_) | Segment::Unknown => None,
         };
         self.segments(text).into_iter().map(known).collect()
     }
@@ -176,7 +234,7 @@ impl<'v> Placeholders<'v> {
         let size = |segment| match segment {
             Segment::Literal(text) => text.len(),
             Segment::Placeholder(Placeholder::Scalar { text, .. }) => text.len() + UNKNOWN_TEXT.len(),
-            Segment::Placeholder(Placeholder::Structure(_)) | Segment::Unknown => UNKNOWN_TEXT.len(),
+            Segment::Placeholder(_) | Segment::Unknown => UNKNOWN_TEXT.len(),
         };
         match template_value {
             TemplateValue::Text(text) => self.segments(text).into_iter().map(size).sum(),

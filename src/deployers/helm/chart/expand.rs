@@ -5,8 +5,10 @@
 //! condition depends on those, both of its branches are printed.
 //!
 //! The template functions that we implement: a subset of Go's built-ins and of those in helm/helm v3.19.0,
-//! `engine.funcMap`. Any other function returns an unknown value. Where they can, the functions keep the placeholders
+//! `engine.funcMap`. Of any other function, we know only which values it was given. Where they can, the functions keep the placeholders
 //! in their arguments, so that a value can be traced through `quote` or `default`.
+
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -19,6 +21,7 @@ use crate::model::value::{self, is_collection, to_base64};
 /// A chart is an untrusted program, so it gets a budget. Each byte of text costs one, and each step `STEP_COST`.
 const BUDGET: usize = 16 << 20;
 const STEP_COST: usize = 32;
+const DERIVED_COST: usize = 1024;
 /// The limit on nested blocks, parentheses and included templates together.
 const MAX_DEPTH: usize = 96;
 
@@ -40,8 +43,10 @@ pub fn expand<'v>(
 
     let mut interpreter = Interpreter {
         definitions,
+        values,
         placeholders,
         variables: Vec::new(),
+        including: Vec::new(),
         is_speculating: false,
         depth: 0,
         budget_left: BUDGET,
@@ -52,9 +57,12 @@ pub fn expand<'v>(
 /// The state of one run of a template.
 struct Interpreter<'e, 'v> {
     definitions: &'e Definitions,
+    values: &'v Value,
     placeholders: &'e mut Placeholders<'v>,
     /// The variables in scope, innermost last.
     variables: Vec<(String, TemplateValue<'v>)>,
+    /// The helpers that are being run, innermost last.
+    including: Vec<Rc<str>>,
     /// Whether we are in a branch that Helm may not have taken.
     is_speculating: bool,
     depth: usize,
@@ -221,14 +229,23 @@ impl<'v> Interpreter<'_, 'v> {
     fn call(&mut self, name: &str, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
         self.spend(arguments.iter().map(|argument| self.placeholders.size_of(argument)).sum())?;
         let ("include" | "template", [TemplateValue::Text(defined), rest @ ..]) = (name, arguments) else {
-            return Some(call(name, arguments, self.placeholders));
+            return call(name, arguments, self.placeholders).or_else(|| self.derived(arguments));
         };
 
         let definitions = self.definitions;
-        match definitions.get(&**defined) {
-            Some(body) => self.template(body, rest.first().unwrap_or(&TemplateValue::Unknown)).map(TemplateValue::text),
-            None => Some(TemplateValue::Unknown),
-        }
+        // A helper that calls itself under a condition that we cannot decide would never end.
+        let is_endless = self.is_speculating && self.including.contains(defined);
+        let Some(body) = definitions.get(&**defined).filter(|_| !is_endless) else { return self.derived(rest) };
+
+        self.including.push(defined.clone());
+        let text = self.template(body, rest.first().unwrap_or(&TemplateValue::Unknown));
+        self.including.pop();
+        text.map(TemplateValue::text)
+    }
+
+    fn derived(&mut self, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
+        self.spend(DERIVED_COST)?;
+        Some(self.placeholders.derived(arguments, self.values))
     }
 }
 
@@ -236,14 +253,18 @@ impl<'v> Interpreter<'_, 'v> {
 const MAX_INDENTATION: usize = 1 << 20;
 const MAX_SEPARATOR_LENGTH: usize = 16;
 
-fn call<'v>(name: &str, arguments: &[TemplateValue<'v>], placeholders: &mut Placeholders<'v>) -> TemplateValue<'v> {
-    let result = call_predicate(name, arguments, placeholders)
+fn call<'v>(
+    name: &str,
+    arguments: &[TemplateValue<'v>],
+    placeholders: &mut Placeholders<'v>,
+) -> Option<TemplateValue<'v>> {
+    call_predicate(name, arguments, placeholders)
         .map(|truth| TemplateValue::truth(Some(truth)))
+        .or_else(|| default_part_of_image(name, arguments, placeholders))
         .or_else(|| call_chooser(name, arguments, placeholders))
         .or_else(|| call_collection(name, arguments, placeholders))
         .or_else(|| call_formatter(name, arguments, placeholders).map(TemplateValue::text))
-        .or_else(|| call_string_function(name, arguments, placeholders).map(TemplateValue::text));
-    result.unwrap_or(TemplateValue::Unknown)
+        .or_else(|| call_string_function(name, arguments, placeholders).map(TemplateValue::text))
 }
 
 fn resolved_string(template_value: &TemplateValue, placeholders: &Placeholders) -> Option<String> {
@@ -266,11 +287,43 @@ fn call_predicate(name: &str, arguments: &[TemplateValue], placeholders: &Placeh
         ("hasSuffix", [part, whole]) => {
             Some(resolved_string(whole, placeholders)?.ends_with(&resolved_string(part, placeholders)?))
         }
+        ("kindIs", [kind, TemplateValue::Keyed(keyed)]) => {
+            Some(resolved_string(kind, placeholders)? == kind_of(keyed.value))
+        }
         ("hasKey", [TemplateValue::Keyed(map), key]) => {
             Some(map.value.get(resolved_string(key, placeholders)?).is_some())
         }
         _ => None,
     }
+}
+
+/// Go's name for a value's kind. Helm reads every number of a values file as a float.
+fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "invalid",
+        Value::Bool(_) => "bool",
+        Value::Number(_) => "float64",
+        Value::String(_) => "string",
+        Value::Array(_) => "slice",
+        Value::Object(_) => "map",
+    }
+}
+
+/// An image's empty `tag` or `registry` prints nothing, but it is the key to set. So its fallback goes by that key.
+fn default_part_of_image<'v>(
+    name: &str,
+    arguments: &[TemplateValue<'v>],
+    placeholders: &mut Placeholders<'v>,
+) -> Option<TemplateValue<'v>> {
+    let ("default", [TemplateValue::Text(fallback), TemplateValue::Keyed(given)]) = (name, arguments) else {
+        return None;
+    };
+    let [.., Element::Field(parent), _] = &given.key[..] else { return None };
+    let has_no_keys = placeholders.resolved(fallback).is_some_and(|text| !text.is_empty() && text == **fallback);
+
+    let is_stand_in = parent == "image" && value::is_zero(given.value) && has_no_keys;
+    let stand_in = is_stand_in.then(|| Placeholder::Scalar { key: given.key.clone(), text: fallback.to_string() })?;
+    Some(TemplateValue::text(placeholders.add(stand_in)))
 }
 
 /// The functions that return one of their arguments.
@@ -285,8 +338,11 @@ fn call_chooser<'v>(
         ("or" | "coalesce", _) => first_that_is(true, arguments, placeholders),
         ("and", _) => first_that_is(false, arguments, placeholders),
         ("int" | "int64", [number]) if placeholders.scalar(number)?.is_number() => Some(number.clone()),
-        // `tpl` is not evaluated. If the value has an action in it, it will not match the manifest, and gives no key.
-        ("required", [_, given]) | ("tpl", [given, _]) => Some(given.clone()),
+        // Only the YAML's layout changes, and the overlay reads any.
+        ("required", [_, given]) | ("fromYaml", [given @ TemplateValue::Text(_)]) => Some(given.clone()),
+        ("tpl", [given, _]) if resolved_string(given, placeholders).is_none_or(|text| !text.contains("{{")) => {
+            Some(given.clone())
+        }
         _ => None,
     }
 }
@@ -313,7 +369,7 @@ fn call_collection<'v>(
     placeholders: &Placeholders,
 ) -> Option<TemplateValue<'v>> {
     match (name, arguments) {
-        ("list", items) => Some(TemplateValue::list(items)),
+        ("list" | "tuple", items) => Some(TemplateValue::list(items)),
         ("dict", pairs) => {
             let entries =
                 pairs.chunks_exact(2).map(|pair| Some((resolved_string(&pair[0], placeholders)?, pair[1].clone())));
@@ -341,7 +397,8 @@ fn call_formatter<'v>(
             Some(placeholders.add(Placeholder::Structure(keyed.clone())))
         }
         ("toYaml" | "toString" | "print", [only]) => Some(placeholders.text_of(only)),
-        ("quote" | "squote" | "toJson", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
+        ("quote" | "toJson", [only]) => Some(format!("\"{}\"", placeholders.text_of(only))),
+        ("squote", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
         ("trim", [TemplateValue::Text(text)]) => Some(text.trim().into()),
         ("indent" | "nindent", [width, text]) => {
             let width = usize::try_from(placeholders.scalar(width)?.as_u64()?).ok()?;

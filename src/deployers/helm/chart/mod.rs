@@ -6,31 +6,41 @@
 //! 3. `overlay` reads the structure of that output from its indentation, and matches it against the manifest that Helm
 //!    really rendered.
 //!
-//! We implement only part of the template language. So a key is reported only where our output agrees with Helm's.
+//! We implement only part of the template language, and the record has no template of a subchart or a library. So a key
+//! is reported only where our output agrees with Helm's. For the rest, `evidence` compares the values with the manifest.
 
 mod datum;
+mod edit;
+mod evidence;
 mod expand;
+mod occurrence;
 mod overlay;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use self::datum::Placeholders;
+pub use self::edit::{NoValues, ValuesEditor};
+use self::evidence::{Candidate, Evidence, Field, name_of};
+use self::occurrence::leaves;
 use self::overlay::ValuesKeyMap;
 use self::syntax::Definitions;
 use crate::apply::defaults::string_data;
 use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::model::value;
 
 /// The tool's name in JSON output.
 pub const TOOL_NAME: &str = "helm";
 
 /// What a release was rendered from, as its record keeps it.
+#[derive(Default)]
 pub struct Chart {
     pub name: String,
     pub version: String,
@@ -54,6 +64,14 @@ pub struct RenderedObject {
     pub object: Object,
 }
 
+impl RenderedObject {
+    /// The key under which its subchart's values are. Empty for an object of the chart itself.
+    fn subchart(&self) -> Path {
+        let folders = self.template.as_deref().unwrap_or_default().split("/templates/").next().unwrap_or_default();
+        Path(folders.split("/charts/").skip(1).map(Element::field).collect())
+    }
+}
+
 /// A key in a release's values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValuesKey {
@@ -71,14 +89,18 @@ pub struct ChartIndex {
     definitions: Definitions,
     /// The indexes into `chart.rendered`, by object name.
     by_name: BTreeMap<String, Vec<usize>>,
+    /// For the chart and each subchart, by [`RenderedObject::subchart`].
+    evidence: BTreeMap<Path, OnceLock<Evidence>>,
 }
 
 /// One object of a release, with the values keys that its fields came from.
 pub struct TracedObject<'c> {
-    chart: &'c Chart,
+    index: &'c ChartIndex,
     pub rendered: &'c RenderedObject,
     overlay: ValuesKeyMap,
     lookup: PathIndex<'c>,
+    /// Objects that are not in `rendered` may have the same fields, as when only one of an Application's is known.
+    pub has_unseen_twins: bool,
 }
 
 impl ChartIndex {
@@ -97,14 +119,15 @@ impl ChartIndex {
         for (position, rendered) in chart.rendered.iter().enumerate() {
             by_name.entry(rendered.object.id.name.clone()).or_default().push(position);
         }
-        Self { chart, values, definitions, by_name }
+        let evidence = chart.rendered.iter().map(|rendered| (rendered.subchart(), OnceLock::new())).collect();
+        Self { chart, values, definitions, by_name, evidence }
     }
 
     pub fn trace(&self, id: &Identity) -> Option<TracedObject<'_>> {
         let mut by_name = self.by_name.get(&id.name)?.iter().map(|position| &self.chart.rendered[*position]);
         let rendered = by_name.rfind(|rendered| rendered.object.id.declares(id))?;
         let overlay = self.overlay(rendered).unwrap_or_default();
-        Some(TracedObject { chart: &self.chart, rendered, overlay, lookup: PathIndex::default() })
+        Some(TracedObject { index: self, rendered, overlay, lookup: PathIndex::default(), has_unseen_twins: false })
     }
 
     fn overlay(&self, rendered: &RenderedObject) -> Option<ValuesKeyMap> {
@@ -115,22 +138,119 @@ impl ChartIndex {
         let text = expand::expand(&statements, &self.definitions, &self.chart, &self.values, &mut placeholders)?;
         Some(ValuesKeyMap::of(&overlay::documents(&text, &placeholders), &rendered.object, &placeholders))
     }
+
+    fn evidence_for(&self, rendered: &RenderedObject) -> Option<&Evidence> {
+        let (subchart, evidence) = self.evidence.get_key_value(&rendered.subchart())?;
+        Some(evidence.get_or_init(|| {
+            let own = self.chart.rendered.iter().filter(|other| other.subchart() == *subchart);
+            Evidence::new(self.values_seen_by(subchart), own.map(|rendered| &rendered.object))
+        }))
+    }
+
+    /// A subchart sees the values under its name, and the outer chart's `global` over its own.
+    fn values_seen_by(&self, subchart: &Path) -> Vec<Candidate> {
+        let Chart { name, app_version, release_name, release_namespace, .. } = &self.chart;
+        let context = format!("{release_name}-{name} {release_namespace} {app_version} {subchart}");
+        let inner: Vec<_> = self.evidence.keys().filter(|other| other.len() > subchart.len()).collect();
+
+        let mut seen = Vec::new();
+        for (key, value) in leaves(&Path::default(), &self.values) {
+            let depth = if key.name_at(0) == Some("global") { 0 } else { subchart.len() };
+            let is_own = key.len() > depth && key.starts_with(&subchart[..depth]);
+            if !is_own || inner.iter().any(|inner| key.starts_with(inner)) {
+                continue;
+            }
+            if depth > 0
+                && key.name_at(depth) == Some("global")
+                && Path(key[depth..].to_vec()).find(&self.values).is_some()
+            {
+                continue;
+            }
+
+            let is_set = key.find(&self.chart.default_values) != Some(value) && !self.is_switched_off(&key, depth);
+            seen.push(Candidate::new(key, value, depth, is_set, &context));
+        }
+        seen
+    }
+
+    /// What is beside or below `enabled: false` is seldom printed. So it is never the answer, but it can be a rival.
+    fn is_switched_off(&self, key: &Path, depth: usize) -> bool {
+        let sections = key.iter().scan(&self.values, |parent, element| {
+            *parent = element.find(parent)?;
+            Some(*parent)
+        });
+        sections.skip(depth).any(|section| section["enabled"] == false)
+    }
 }
 
-impl TracedObject<'_> {
+/// Where in an object a search for keys has got to. See [`Field`].
+#[derive(Default)]
+struct Position {
+    names: Vec<String>,
+    items: Vec<String>,
+}
+
+impl<'c> TracedObject<'c> {
     /// The keys that the value at `path` came from. For a map or list, those of the values inside it.
     pub fn keys(&self, path: &Path) -> Vec<ValuesKey> {
+        let Some((path, declared)) = self.declared(path) else { return Vec::new() };
+
+        let mut position = Position { names: path.iter().filter_map(name_of).collect(), items: Vec::new() };
+        let items = (0..path.len()).filter(|&at| path[at].is_item());
+        let items = items.filter_map(|at| self.lookup.find(&self.rendered.object.body, &Path(path[..=at].to_vec())));
+        position.items.extend(items.filter_map(|item| Some(item["name"].as_str()?.to_string())));
+
+        let (mut keys, mut seen) = (Vec::new(), BTreeSet::new());
+        self.collect(declared, &mut position, &mut keys);
+        keys.retain(|key| seen.insert(key.path.clone()));
+        keys
+    }
+
+    /// The path as the manifest spells it, and the value there.
+    fn declared(&self, path: &Path) -> Option<(Path, &'c Value)> {
         let object = &self.rendered.object;
         let mut spellings = string_data::written_as(&object.id, path).into_iter().chain([path.clone()]);
-        let Some(declared) = spellings.find_map(|path| self.lookup.find(&object.body, &path)) else {
-            return Vec::new();
-        };
+        spellings.find_map(|path| self.lookup.find(&object.body, &path).map(|declared| (path, declared)))
+    }
 
-        self.overlay.keys_within(declared).into_iter().map(|path| self.key(path)).collect()
+    fn collect(&self, declared: &Value, position: &mut Position, keys: &mut Vec<ValuesKey>) {
+        let traced = self.overlay.keys_of(declared);
+        keys.extend(traced.iter().map(|key| self.key(key.clone())));
+
+        let is_explained = self.overlay.explains(declared);
+        let (names, items) = (position.names.len(), position.items.len());
+        match declared {
+            _ if is_explained && !traced.is_empty() => {}
+            Value::Object(fields) => {
+                for (name, child) in fields {
+                    position.names.extend(name_of(&Element::field(name)));
+                    self.collect(child, position, keys);
+                    position.names.truncate(names);
+                }
+            }
+            Value::Array(list) => {
+                for item in list {
+                    position.items.extend(item["name"].as_str().map(String::from));
+                    self.collect(item, position, keys);
+                    position.items.truncate(items);
+                }
+            }
+            value => {
+                let Position { names, items } = position;
+                let (object, has_unseen_twins) = (&self.rendered.object, self.has_unseen_twins);
+                let field = Field { object, names, items, value, has_unseen_twins };
+                let suggested = self.index.evidence_for(self.rendered).map(|evidence| match is_explained {
+                    true => evidence.keys_of_flag(&field),
+                    false => evidence.keys(&field),
+                });
+                keys.extend(suggested.into_iter().flatten().map(|key| self.key(key)));
+            }
+        }
     }
 
     fn key(&self, path: Path) -> ValuesKey {
-        ValuesKey { name: set_flag_syntax(&path), is_given: path.find(&self.chart.given_values).is_some(), path }
+        let is_given = path.find(&self.index.chart.given_values).is_some();
+        ValuesKey { name: set_flag_syntax(&path), is_given, path }
     }
 }
 
@@ -148,6 +268,22 @@ fn coalesce(values: &mut Value, given: &Value) {
             coalesce(fields.entry(name).or_insert(Value::Null), value);
         }
     }
+}
+
+/// Reads a key in the syntax of `--set`. `None` if it is malformed.
+pub fn parse_key(text: &str) -> Option<Path> {
+    let (mut path, mut name, mut characters) = (Vec::new(), String::new(), text.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => name.push(characters.next()?),
+            '.' | '[' if name.is_empty() => {}
+            '.' | '[' => path.push(Element::field(&std::mem::take(&mut name))),
+            ']' => path.push(Element::Index(std::mem::take(&mut name).parse().ok()?)),
+            _ => name.push(character),
+        }
+    }
+    path.extend((!name.is_empty()).then(|| Element::field(&name)));
+    (1..=value::MAX_DEPTH).contains(&path.len()).then_some(Path(path))
 }
 
 /// Formats a key as `--set` takes it.

@@ -6,12 +6,13 @@
 //! A YAML parser cannot do this. A key appears twice where both branches of a condition were printed, and one
 //! placeholder can stand for many lines.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::iter::Peekable;
 
 use serde_json::{Map, Value};
 
 use super::datum::{KeyedValue, Placeholder, Placeholders, Segment, UNKNOWN_TEXT, scalar_text};
+use super::occurrence::{has_parts, keys_in, leaves, places_of};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::value::{self, is_collection};
@@ -22,7 +23,20 @@ const MAX_SEARCHED_ITEMS: usize = 300;
 
 /// The values keys for the values of one object. It identifies each value by its address, so the object must not move.
 #[derive(Default)]
-pub struct ValuesKeyMap(HashMap<*const Value, Vec<Path>>);
+pub struct ValuesKeyMap {
+    keys: HashMap<*const Value, Vec<Path>>,
+    /// The scalars of which the template accounts for every character.
+    explained: HashSet<*const Value>,
+}
+
+/// How a part of the template can have printed a value.
+struct Printing {
+    keys: Vec<Path>,
+    /// No part of it is the result of something that we cannot run.
+    is_whole: bool,
+    /// How much of it is the template's own text.
+    literal_length: usize,
+}
 
 /// A part of the template's output that may have printed a value: lines of the template, or a value from `toYaml`.
 #[derive(Clone)]
@@ -45,21 +59,13 @@ impl ValuesKeyMap {
         builder.overlay
     }
 
-    /// The keys for `declared` and the values inside it, in order and without repeats. `declared` must be a reference
-    /// into the object.
-    pub fn keys_within(&self, declared: &Value) -> Vec<Path> {
-        let (mut keys, mut seen) = (Vec::new(), BTreeSet::new());
-        self.collect(declared, &mut keys);
-        keys.into_iter().filter(|key| seen.insert(*key)).cloned().collect()
+    /// `declared` must be a reference into the object.
+    pub fn keys_of(&self, declared: &Value) -> &[Path] {
+        self.keys.get(&std::ptr::from_ref(declared)).map_or(&[], Vec::as_slice)
     }
 
-    fn collect<'o>(&'o self, declared: &Value, keys: &mut Vec<&'o Path>) {
-        match (self.0.get(&std::ptr::from_ref(declared)), declared) {
-            (Some(own), _) => keys.extend(own),
-            (None, Value::Object(fields)) => fields.values().for_each(|child| self.collect(child, keys)),
-            (None, Value::Array(items)) => items.iter().for_each(|item| self.collect(item, keys)),
-            (None, _) => {}
-        }
+    pub fn explains(&self, declared: &Value) -> bool {
+        self.explained.contains(&std::ptr::from_ref(declared))
     }
 }
 
@@ -74,8 +80,13 @@ impl<'v> OverlayBuilder<'_, 'v> {
         if producers.is_empty() {
             return;
         }
-        if let Some(keys) = self.agreed_keys(producers, declared) {
-            self.overlay.0.insert(declared, keys);
+        if !is_collection(declared) || producers.len() == 1 {
+            let mut printings: Vec<_> =
+                producers.iter().filter_map(|producer| self.printing(producer, declared)).collect();
+            // A line that could print anything, such as `- {{ unknown }}`, gives way to one whose own text fits.
+            let longest = printings.iter().map(|printing| printing.literal_length).max().unwrap_or_default();
+            printings.retain(|printing| printing.is_whole || printing.literal_length == longest);
+            self.record(&printings, declared);
         }
 
         match declared {
@@ -85,14 +96,17 @@ impl<'v> OverlayBuilder<'_, 'v> {
         }
     }
 
-    /// The keys from which the value was printed. `None` if two producers could have printed it from different keys.
-    fn agreed_keys(&self, producers: &[TemplateFragment<'_, 'v>], declared: &Value) -> Option<Vec<Path>> {
-        if is_collection(declared) && producers.len() > 1 {
-            return None;
+    /// A value gets no keys if two producers could have printed it from different ones.
+    fn record(&mut self, printings: &[Printing], declared: &Value) {
+        let Some(first) = printings.first() else { return };
+        if !first.keys.is_empty() && printings.iter().all(|printing| printing.keys == first.keys) {
+            self.overlay.keys.insert(declared, first.keys.clone());
         }
-        let mut candidates = producers.iter().filter_map(|producer| self.keys_if_printed(producer, declared));
-        let first = candidates.next().filter(|keys| !keys.is_empty())?;
-        candidates.all(|keys| keys == first).then_some(first)
+
+        let may_be_hard_coded = printings.iter().any(|printing| printing.is_whole && printing.keys.is_empty());
+        if may_be_hard_coded || printings.iter().all(|printing| printing.is_whole) {
+            self.overlay.explained.insert(declared);
+        }
     }
 
     fn pair_fields(&mut self, producers: &[TemplateFragment<'_, 'v>], fields: &Map<String, Value>) {
@@ -126,7 +140,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
     /// none.
     fn can_be_item(&self, producer: &TemplateFragment<'_, 'v>, item: &Value) -> bool {
         let Value::Object(fields) = item else {
-            return item.is_array() || self.keys_if_printed(producer, item).is_some();
+            return item.is_array() || self.printing(producer, item).is_some();
         };
         if fields.contains_key("name") {
             return self.can_print(producer, &["name"], item);
@@ -138,7 +152,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
     /// Whether `producer` can have printed the value at the path `names` in `declared`.
     fn can_print(&self, producer: &TemplateFragment<'_, 'v>, names: &[&str], declared: &Value) -> bool {
         let Some((wanted, rest)) = names.split_first() else {
-            return self.keys_if_printed(producer, declared).is_some();
+            return self.printing(producer, declared).is_some();
         };
         let fields = self.fields_of(producer);
         fields.iter().any(|(name, child)| name == wanted && self.can_print(child, rest, &declared[name]))
@@ -164,7 +178,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
                         self.placeholders.resolved(key).map(|name| (name, TemplateFragment::Lines(&line.below))),
                     );
                 }
-                _ => fields.extend(self.structure(line).into_iter().flat_map(of_values)),
+                _ => fields.extend(self.structures(line).iter().flat_map(of_values)),
             }
         }
         fields
@@ -180,8 +194,9 @@ impl<'v> OverlayBuilder<'_, 'v> {
         for line in lines {
             match line.head {
                 LineHead::Dash => items.push(TemplateFragment::Lines(&line.below)),
-                _ => items
-                    .extend(self.structure(line).into_iter().flat_map(KeyedValue::items).map(TemplateFragment::Values)),
+                _ => {
+                    items.extend(self.structures(line).iter().flat_map(KeyedValue::items).map(TemplateFragment::Values))
+                }
             }
         }
         items
@@ -189,30 +204,38 @@ impl<'v> OverlayBuilder<'_, 'v> {
 
     fn has_unknown_items(&self, producer: &TemplateFragment) -> bool {
         let TemplateFragment::Lines(lines) = producer else { return false };
-        lines.iter().any(|line| !matches!(line.head, LineHead::Dash) && self.structure(line).is_none())
+        let is_known = |line: &SkeletonLine| matches!(self.placeholder(line), Some(Placeholder::Structure(_)));
+        lines.iter().any(|line| !matches!(line.head, LineHead::Dash) && !is_known(line))
     }
 
-    fn structure<'a>(&'a self, line: &'a SkeletonLine) -> Option<&'a KeyedValue<'v>> {
-        let LineHead::Content(text) = &line.head else { return None };
-        if let Placeholder::Structure(keyed) = self.placeholders.only(text)? { Some(keyed) } else { None }
+    fn placeholder<'a>(&'a self, line: &'a SkeletonLine) -> Option<&'a Placeholder<'v>> {
+        if let LineHead::Content(text) = &line.head { self.placeholders.only(text) } else { None }
     }
 
-    /// The keys from which `producer` prints exactly this value. `None` if it cannot have printed it.
-    fn keys_if_printed(&self, producer: &TemplateFragment<'_, 'v>, declared: &Value) -> Option<Vec<Path>> {
-        let keyed = match producer {
-            TemplateFragment::Values(keyed) => keyed,
-            TemplateFragment::Lines([line]) if is_collection(declared) => self.structure(line)?,
+    /// The values that the line may have printed as YAML.
+    fn structures<'a>(&'a self, line: &'a SkeletonLine) -> &'a [KeyedValue<'v>] {
+        self.placeholder(line).map_or(&[], Placeholder::structures)
+    }
+
+    /// How `producer` prints exactly this value. `None` if it cannot have printed it.
+    fn printing(&self, producer: &TemplateFragment<'_, 'v>, declared: &Value) -> Option<Printing> {
+        let sources = match producer {
+            TemplateFragment::Values(keyed) => std::slice::from_ref(keyed),
+            TemplateFragment::Lines([line]) if is_collection(declared) => self.structures(line),
             TemplateFragment::Lines(_) if is_collection(declared) => return None,
             TemplateFragment::Lines(lines) => {
-                return self.keys_if_printed_text(&content_of(lines)?, &scalar_text(declared));
+                return self.printing_of_text(&content_of(lines)?, &scalar_text(declared));
             }
         };
-        (value::same(keyed.value, declared) && !keyed.key.is_empty()).then(|| vec![keyed.key.clone()])
+
+        let mut equal = sources.iter().filter(|keyed| value::same(keyed.value, declared) && !keyed.key.is_empty());
+        let only = equal.next().filter(|_| equal.next().is_none())?;
+        Some(Printing { keys: vec![only.key.clone()], is_whole: true, literal_length: 0 })
     }
 
-    fn keys_if_printed_text(&self, printed: &str, declared: &str) -> Option<Vec<Path>> {
+    fn printing_of_text(&self, printed: &str, declared: &str) -> Option<Printing> {
         let segments = self.placeholders.segments(printed);
-        let (mut known_parts, mut keys) = (vec![String::new()], Vec::new());
+        let (mut known_parts, mut keys, mut inputs) = (vec![String::new()], Vec::new(), Vec::new());
 
         for segment in &segments {
             match segment {
@@ -225,11 +248,35 @@ impl<'v> OverlayBuilder<'_, 'v> {
                     known_parts.push(String::new());
                     keys.extend(occurs_in(keyed.value, declared).then(|| keyed.key.clone()));
                 }
+                Segment::Placeholder(Placeholder::Derived(from)) => {
+                    known_parts.push(String::new());
+                    inputs.extend(from);
+                }
                 Segment::Unknown => known_parts.push(String::new()),
             }
         }
-        has_parts(declared, &known_parts).then_some(keys)
+        if !has_parts(declared, &known_parts) {
+            return None;
+        }
+
+        keys.extend(keys_in(declared, inputs_that_may_show(&inputs, &known_parts)));
+        let literal_length =
+            segments.iter().map(|part| if let Segment::Literal(text) = part { text.len() } else { 0 }).sum();
+        Some(Printing { keys, is_whole: known_parts.len() == 1, literal_length })
     }
+}
+
+/// The scalars of `inputs` whose presence in a text would mean something. That leaves out what the known parts of the
+/// text have anyway, and the numbers and booleans inside a map, most of which only steer the function.
+fn inputs_that_may_show(inputs: &[&KeyedValue], known_parts: &[String]) -> Vec<(Path, String)> {
+    let mut found = Vec::new();
+    for input in inputs {
+        let scalars = leaves(&input.key, input.value).into_iter();
+        let telling = scalars.filter(|(_, value)| value.is_string() || !is_collection(input.value));
+        found.extend(telling.map(|(key, value)| (key, scalar_text(value))));
+    }
+    found.retain(|(_, text)| known_parts.iter().all(|part| places_of(text, part).is_empty()));
+    found
 }
 
 /// Joins the lines of a scalar that spans several. `None` if one of them is a key or a list item.
@@ -245,22 +292,6 @@ fn occurs_in(structure: &Value, text: &str) -> bool {
         Value::Array(items) => items.iter().all(|item| occurs_in(item, text)),
         scalar => scalar_text(scalar).split_whitespace().next().is_none_or(|word| text.contains(word)),
     }
-}
-
-/// Whether `text` consists of these parts in order, with anything between them. Ignores white space, because YAML folds
-/// and indents it.
-fn has_parts(text: &str, parts: &[String]) -> bool {
-    let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
-    let (text, parts) = (without_spaces(text), parts.iter().map(|part| without_spaces(part)).collect::<Vec<_>>());
-    let [first, middle @ .., last] = &parts[..] else { return parts == [text] };
-
-    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let Some(mut rest) = inner else { return false };
-    for part in middle {
-        let Some((_, after)) = rest.split_once(part) else { return false };
-        rest = after;
-    }
-    true
 }
 
 /// Lines that are indented more than this are read as siblings, which bounds the recursion.
@@ -339,7 +370,8 @@ fn content(text: &str, column: usize, placeholders: &Placeholders) -> Vec<Indent
         return items.split(',').map(str::trim).filter(|text| !text.is_empty()).flat_map(item).collect();
     }
 
-    let is_list = matches!(placeholders.only(text), Some(Placeholder::Structure(keyed)) if keyed.value.is_array());
+    let structures = placeholders.only(text).map_or(&[][..], Placeholder::structures);
+    let is_list = !structures.is_empty() && structures.iter().all(|keyed| keyed.value.is_array());
     vec![(2 * column + usize::from(is_list), LineHead::Content(unquoted(text)))]
 }
 

@@ -50,7 +50,7 @@ fn a_key_is_followed_through_scopes_functions_and_helpers() {
         (
             "  {{- with .Values.image }}\n  x: \"{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}\"{{ end }}",
             json!("app:9"),
-            "image.repository",
+            "image.repository image.tag",
         ),
         ("  x: {{ if .Values.off }}{{ .Values.one }}{{ else }}{{ .Values.uno }}{{ end }}", json!(1), "uno"),
         ("  x: {{ .Values.gone | default .Values.uno }}", json!(1), "uno"),
@@ -65,6 +65,13 @@ fn a_key_is_followed_through_scopes_functions_and_helpers() {
         ("  x: [a, \"--n={{ .Values.one }}\"]", json!(["a", "--n=1"]), "one"),
         ("  x: |\n    n: {{ .Values.one }}\n    at: {{ now }}\n  y: 2", json!("n: 1\nat: noon\n"), "one"),
         ("  {{- if lookup \"a\" }}\n  x: {{ .Values.one }}{{ else }}\n  x: 2{{ end }}", json!(1), "one"),
+        ("  x: {{ include \"library\" (dict \"of\" .Values.image \"root\" $) }}", json!("app:9"), "image.repository"),
+        ("  x: {{ include \"library\" .Values.env | nindent 2 }}", json!([{"name": "A", "value": "1"}]), "env"),
+        (
+            "  x: {{ merge (dict) .Values.labels | toYaml | nindent 4 }}",
+            json!({"a.b/c": "d", "e": "d"}),
+            r"labels.a\.b/c!",
+        ),
     ];
     for (template, rendered, expected) in table {
         assert_eq!(keys(template, rendered), expected, "{template}");
@@ -93,5 +100,35 @@ fn a_broken_or_endless_template_gives_no_key() {
     let deep = format!("{{{{ {} }}}}", "(".repeat(5000));
     for rest in ["{{ include \"forever\" . }}", "{{ include \"wide\" . }}", "{{ if 1 }}", "{{ \"", "{{ end }}", &deep] {
         assert_eq!(keys(&format!("  x: {{{{ .Values.one }}}}\n{rest}"), json!(1)), "", "{rest}");
+    }
+}
+
+/// The keys behind `.spec.FIELD` of a subchart's object that has this `spec`.
+fn keys_in_subchart(given: Value, spec: Value, field: &str) -> String {
+    let body = json!({"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a"}, "spec": spec});
+    let object = Object::new(body, None).unwrap();
+    let id = object.id.clone();
+
+    let rendered = vec![RenderedObject { template: Some("chart/charts/db/templates/a.yaml".into()), object }];
+    let index = ChartIndex::new(Chart { given_values: json!({"db": given}), rendered, ..Chart::default() });
+    let keys = index.trace(&id).unwrap().keys(&Path::of(&["spec", field]));
+    keys.into_iter().map(|key| key.name).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn without_a_template_a_more_common_value_needs_more_evidence() {
+    let table = [
+        (json!({"host": "shop.example.com"}), json!({"x": "https://shop.example.com/"}), "x", "db.host"),
+        (json!({"a": "shop.example.com", "b": "shop.example.com"}), json!({"x": "shop.example.com"}), "x", ""),
+        (json!({"schedulerName": "gold"}), json!({"schedulerName": "gold"}), "schedulerName", "db.schedulerName"),
+        (json!({"tier": "gold"}), json!({"schedulerName": "gold"}), "schedulerName", ""),
+        (json!({"portName": "gold"}), json!({"name": "gold"}), "name", ""),
+        (json!({"log": {"level": "debug"}}), json!({"args": ["--log.level=debug"]}), "args", "db.log.level"),
+        (json!({"replicaCount": 3}), json!({"replicas": 3}), "replicas", "db.replicaCount"),
+        (json!({"replicaCount": 3}), json!({"replicas": 3, "other": {"replicas": 3}}), "replicas", ""),
+        (json!({"backup": {"enabled": false, "replicas": 3}}), json!({"replicas": 3}), "replicas", ""),
+    ];
+    for (given, spec, field, expected) in table {
+        assert_eq!(keys_in_subchart(given.clone(), spec, field), expected, "{given}");
     }
 }

@@ -78,7 +78,7 @@ fn all_kinds_compares_what_helm_and_kubectl_declared_and_nothing_that_was_made_f
     );
     let accepted = lab.owners("drift --all-kinds --config team.yaml").exits(0).says("2 accepted");
     assert_eq!(accepted.says(r#"line 3: the rule "s" matched nothing"#).stderr.lines().count(), 1);
-    lab.owners("scan --config team.yaml").exits(0).says("accepted: r");
+    lab.owners("scan --ignore hand-made --config team.yaml").exits(0).says("accepted: r");
 }
 
 #[test]

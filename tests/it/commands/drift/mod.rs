@@ -2,4 +2,5 @@
 
 mod all_kinds;
 mod live;
-mod trial;
+mod releases;
+pub mod trial;

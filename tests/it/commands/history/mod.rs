@@ -1,4 +1,5 @@
 //! `history`: what changed, when, and who did it.
 
+mod export;
 mod live;
 mod saved;

@@ -60,7 +60,6 @@ fn request_bodies_give_values_for_any_kind() {
         "ana removed .data.b 1 null",
         "ben changed .data.a 2 3",
         "ana added .data.c null 1",
-        "ana removed .data.c 1 null",
         "ana added .data.d null 1",
     ];
     assert_eq!(told(&log, ""), expected);

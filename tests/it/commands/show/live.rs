@@ -224,8 +224,11 @@ fn a_warm_cache_means_one_request_even_if_kubectl_warmed_it() {
     let lab = Lab::new("requests");
     lab.csa(&deployment("web", json!({}), json!({})));
     lab.kubectl("set image deploy/web app=app:2");
-    let requests =
-        |flags: &str| lab.owners(&format!("deploy web -v {flags}")).exits(0).says("1 changed").stderr.lines().count();
+    // Another test may have installed Argo CD, whose Applications are then listed.
+    let requests = |flags: &str| {
+        let log = lab.owners(&format!("deploy web -v {flags}")).exits(0).says("1 changed").stderr;
+        log.lines().filter(|request| !request.contains("/applications")).count()
+    };
     assert_eq!([requests(""), requests("--cache-dir ours"), requests("--cache-dir ours")], [1, 3, 1]);
     assert!(!lab.path("ours/discovery").exists(), "kubectl's cache is never written");
 }

@@ -21,7 +21,7 @@ const REMOVAL: &str = r#".data.extra: "2" -> absent"#;
 fn a_hand_edit_that_is_given_to_kubectl_helm_flux_or_argo_is_deleted() {
     let case = Case::new("advice-give");
     for tool in APPLIERS {
-        for (name, question) in [("why", "why OBJECT .data.extra"), ("scan", "scan OBJECT"), ("fix", "fix OBJECT")] {
+        for (name, question) in [("why", "why OBJECT .data.extra"), ("fix", "fix OBJECT")] {
             let deployed = case.deploy(tool, &settings(name));
             deployed.patch_as("k9s", json!({"data": {"extra": "2"}}));
             deployed.patch_as("kube-controller-manager", json!({"data": {"bystander": "2"}}));

@@ -15,7 +15,8 @@ pub const FORMATS_FOR_PEOPLE: [&str; 2] = ["table", "wide"];
 pub fn formats_of(command: &str) -> &'static [&'static str] {
     match command.split(' ').next() {
         Some("show") => &["table", "wide", "json", "yaml"],
-        Some("drift" | "plan" | "scan" | "history") => &["table", "wide", "json", "markdown"],
+        Some("drift" | "plan" | "scan") => &["table", "wide", "json", "markdown"],
+        Some("history") => &["table", "wide", "json", "markdown", "csv"],
         Some("fix") => &["script", "json"],
         _ => &["table", "wide", "json"],
     }

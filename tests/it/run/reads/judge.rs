@@ -17,6 +17,7 @@ pub const RELEASE: SideRead = SideRead { request: "/secrets", names: &["release"
 pub const OLD_VERSION: SideRead = SideRead { request: "/apis/autoscaling/v1/", names: &["autoscaling/v1"] };
 pub const SCHEMA: SideRead = SideRead { request: "/openapi/", names: &["schema", "openapi"] };
 pub const AUTOSCALERS: SideRead = SideRead { request: "/horizontalpodautoscalers", names: &["hpa", "autoscaler"] };
+pub const PODS: SideRead = SideRead { request: "/pods", names: &["pod"] };
 pub const KUSTOMIZATION: SideRead = SideRead { request: "/kustomizations", names: &["kustomization"] };
 pub const DRY_RUN: SideRead = SideRead { request: "dryRun=", names: &["dry run", "dry-run"] };
 const DISCOVERY: SideRead = SideRead { request: "GET /api", names: &["discover", "/api", "types", "kinds"] };

@@ -37,7 +37,7 @@ fn cases(widgets: &str) -> Vec<Case> {
         case("plan -f invalid.json", 1, &[DRY_RUN]),
         case("why deploy/web .spec.replicas", 0, &[AUTOSCALERS]),
         case("why cm/charted .data", 0, &[RELEASE]),
-        case("history cm/charted", 0, &[RELEASE]),
+        case("history cm/charted", 0, &[RELEASE, PODS]),
         case("scan cm,hpa", 1, &[]),
         case("scan cm/fluxed", 1, &[]),
         case("fix deploy/web", 0, &[AUTOSCALERS]),
@@ -50,8 +50,8 @@ fn write_manifests(lab: &Lab) {
     lab.write("conflicting.json", conflicting.to_string());
     // kubectl takes over the client-side applied key and prunes it, which costs a second dry run.
     lab.write("migrating.json", config_map("plain", json!({"other": "1"})).to_string());
-    lab.write("new.json", config_map("new", json!({"a": "1"})).to_string());
-    lab.write("invalid.json", config_map("new", json!({"not a key": "1"})).to_string());
+    lab.write("new.json", config_map("new-in-sweep", json!({"a": "1"})).to_string());
+    lab.write("invalid.json", config_map("new-in-sweep", json!({"not a key": "1"})).to_string());
 }
 
 struct Sweep<'a> {

@@ -1,10 +1,12 @@
-//! The requests of Flux's kustomize-controller 1.9.
+//! Flux's kustomize-controller 1.9. The real `flux diff` builds and normalises each manifest, and decides whether it is
+//! skipped, has drifted or is pruned. What that command leaves out is replayed: the cleaning patch, `spec.force`,
+//! `spec.ignore` and the writes themselves.
 
 use serde_json::{Value, json};
 
+use super::flux_cli::FluxDiff;
 use super::{Pipeline, all_of, copy_live_value, listed, merge_into_applier, message};
 use crate::support::api::{group, version};
-use crate::support::leaves::content;
 use crate::support::text;
 
 const MANAGER: &str = "kustomize-controller";
@@ -25,11 +27,17 @@ impl Pipeline<'_> {
             return Ok(());
         }
 
-        let manifests: Vec<_> = manifests.iter().map(|manifest| self.with_flux_labels(manifest)).collect();
-        all_of(manifests.iter().map(|manifest| self.reconcile_object(manifest.clone(), &spec)))?;
+        let diff = self.flux_diff(manifests);
+        if diff.outcome.code > 1 && diff.sent.is_empty() {
+            return Err(diff.outcome.stderr);
+        }
+        all_of(diff.sent.iter().map(|manifest| self.reconcile_object(manifest, &spec, &diff)))?;
 
+        // The command lists every object that has left the source, whatever its own switches say.
+        let manifests: Vec<_> = manifests.iter().map(|manifest| self.api.placed(manifest)).collect();
         for stale in self.replace_inventory(&manifests) {
-            if spec["prune"] == true && !is_excluded(&stale) && !has_switch(&stale, "prune", "disabled") {
+            let is_kept = is_excluded(&stale) || has_switch(&stale, "prune", "disabled");
+            if diff.action_on(&stale) == Some("deleted") && !is_kept {
                 self.api.delete(&stale);
             }
         }
@@ -38,37 +46,27 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    fn with_flux_labels(&self, manifest: &Value) -> Value {
-        let mut labelled = self.api.placed(manifest);
-        let labels = &mut labelled["metadata"]["labels"];
-        labels["kustomize.toolkit.fluxcd.io/name"] = self.name.clone().into();
-        labels["kustomize.toolkit.fluxcd.io/namespace"] = self.home_namespace.clone().into();
-        labelled
-    }
+    fn reconcile_object(&self, manifest: &Value, spec: &Value, diff: &FluxDiff) -> Result<(), String> {
+        let Some(live) = self.api.get(manifest) else { return self.apply_as_flux(manifest) };
 
-    fn reconcile_object(&self, mut manifest: Value, spec: &Value) -> Result<(), String> {
-        if is_excluded(&manifest) {
-            return Ok(());
-        }
-        let Some(live) = self.api.get(&manifest) else { return self.apply_as_flux(&manifest) };
-        if is_excluded(&live) || has_switch(&manifest, "ssa", "IfNotPresent") {
-            return Ok(());
-        }
-        keep_ignored_values(&mut manifest, &live, spec);
-
-        let either_has = |key, value| has_switch(&manifest, key, value) || has_switch(&live, key, value);
-        let may_recreate = spec["force"] == true || either_has("force", "enabled");
-        let preview = match self.api.dry_run_forced_apply(MANAGER, &manifest).map_err(message) {
+        let either_has = |key, value| has_switch(manifest, key, value) || has_switch(&live, key, value);
+        let preview = match self.api.dry_run_forced_apply(MANAGER, manifest) {
             Ok(preview) => preview,
-            Err(reason) if may_recreate && reason.contains("immutable") => {
+            Err(status) => {
+                let is_forced = spec["force"] == true && (status["code"] == 422 || status["code"] == 409);
+                if !is_forced && diff.action_on(manifest) != Some("created") {
+                    return Err(message(status));
+                }
                 self.api.delete(&live);
-                return self.apply_as_flux(&manifest);
+                return self.apply_as_flux(manifest);
             }
-            Err(reason) => return Err(reason),
         };
 
         let was_cleaned = !either_has("ssa", "Merge") && self.clean_metadata(&live);
-        if was_cleaned || content(&preview) != content(&live) { self.apply_as_flux(&manifest) } else { Ok(()) }
+        if !was_cleaned && diff.action_on(manifest) != Some("drifted") {
+            return Ok(());
+        }
+        self.apply_as_flux(&keeping_ignored_values(manifest, &live, &preview, spec))
     }
 
     fn apply_as_flux(&self, manifest: &Value) -> Result<(), String> {
@@ -105,15 +103,19 @@ fn is_excluded(object: &Value) -> bool {
     has_switch(object, "reconcile", "disabled") || has_switch(object, "ssa", "Ignore")
 }
 
-/// Of a rule's target, only the kind and the name are replayed.
-fn keep_ignored_values(manifest: &mut Value, live: &Value, spec: &Value) {
+/// Only a value that the dry run would change is kept. Of a rule's target, only the kind and the name are replayed.
+fn keeping_ignored_values(manifest: &Value, live: &Value, preview: &Value, spec: &Value) -> Value {
+    let mut manifest = manifest.clone();
     for rule in listed(&spec["ignore"]) {
         let is_of_kind = rule["target"].get("kind").is_none_or(|kind| *kind == live["kind"]);
         let has_name = rule["target"].get("name").is_none_or(|name| *name == live["metadata"]["name"]);
-        if is_of_kind && has_name {
-            listed(&rule["paths"]).for_each(|pointer| copy_live_value(manifest, live, &text(pointer)));
+        for pointer in listed(&rule["paths"]).map(text).filter(|_| is_of_kind && has_name) {
+            if live.pointer(&pointer) != preview.pointer(&pointer) {
+                copy_live_value(&mut manifest, live, &pointer);
+            }
         }
     }
+    manifest
 }
 
 fn inventory_entry(object: &Value) -> Value {

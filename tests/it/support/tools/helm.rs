@@ -22,7 +22,7 @@ impl Pipeline<'_> {
         verdict(self.lab.helm(major, &arguments))
     }
 
-    pub(super) fn release_records(&self, namespace: &str) -> Vec<Value> {
+    pub fn release_records(&self, namespace: &str) -> Vec<Value> {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace}});
         self.api.list(&secret, &format!("owner%3Dhelm,name%3D{}", self.name))
     }

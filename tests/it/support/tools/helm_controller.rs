@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Pipeline, message};
+use super::{Pipeline, copy_live_value, listed, message};
 use crate::support::leaves::content;
 
 const MANAGER: &str = "helm-controller";
@@ -23,16 +23,27 @@ pub fn helm_release(name: &str, target_namespace: &str) -> Value {
     })
 }
 
+/// A release starts server-side, so only `disabled` makes it client-side. `force` counts only then.
+fn upgrade_flags(upgrade: &Value) -> &'static str {
+    match (upgrade["serverSideApply"] == "disabled", upgrade["force"] == true) {
+        (false, _) => "--server-side=true --force-conflicts",
+        (true, false) => "--server-side=false",
+        (true, true) => "--server-side=false --force-replace",
+    }
+}
+
 impl Pipeline<'_> {
     pub(super) fn upgrade_helm_release(&self, manifests: &[Value]) -> Result<(), String> {
-        if self.resource()["spec"]["suspend"] == true {
+        let spec = self.resource()["spec"].take();
+        if spec["suspend"] == true {
             return Ok(());
         }
         let manifests: Vec<_> = manifests.iter().map(|manifest| self.post_rendered(manifest)).collect();
 
         self.move_records(&self.home_namespace, &self.lab.namespace);
         self.rename_manager(&manifests, MANAGER, "helm");
-        let result = self.helm_upgrade(4, "--server-side=true --force-conflicts", &manifests);
+        let flags = format!("--take-ownership {}", upgrade_flags(&spec["upgrade"]));
+        let result = self.helm_upgrade(4, &flags, &manifests);
         self.rename_manager(&manifests, "helm", MANAGER);
         self.move_records(&self.lab.namespace, &self.home_namespace);
 
@@ -53,6 +64,9 @@ impl Pipeline<'_> {
         manifest["metadata"]["annotations"]["meta.helm.sh/release-namespace"] = self.lab.namespace.clone().into();
 
         let live = self.api.get(&manifest).unwrap();
+        for pointer in listed(&spec["driftDetection"]["ignore"]).flat_map(|rule| listed(&rule["paths"])) {
+            copy_live_value(&mut manifest, &live, pointer.as_str().unwrap());
+        }
         let mut preview = self.api.dry_run_forced_apply(MANAGER, &manifest).map_err(message)?;
         if content(&preview) != content(&live) {
             preview["metadata"].as_object_mut().unwrap().remove("managedFields");

@@ -1,11 +1,13 @@
-//! Deploys manifests with each tool. kubectl and Helm are the real programs. Flux and Argo CD cannot run here, so
-//! their requests are replayed against the real server.
+//! Deploys manifests with each tool. kubectl, Helm and Argo CD are the real programs. Flux's controllers cannot run
+//! here, so their writes are replayed against the real server. Those of a Kustomization are made by the real `flux`.
 
 mod argo;
 mod entries;
 mod flux;
+mod flux_cli;
 mod helm;
 mod helm_controller;
+mod pending;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -13,6 +15,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::api::{Api, group, version};
+use super::argocd::{self, Source};
 use super::lab::Lab;
 use super::{Outcome, eventually, text};
 
@@ -106,14 +109,17 @@ pub struct Pipeline<'a> {
     pub name: String,
     /// The namespace of the Kustomization, HelmRelease or Application.
     pub home_namespace: String,
-    /// What Flux or Argo CD deployed last, and so may prune.
+    /// The form in which an Application's manifests are committed.
+    pub source: Source,
+    /// What Flux deployed last, and so may prune.
     inventory: RefCell<Vec<Value>>,
 }
 
 impl<'a> Pipeline<'a> {
     pub fn new(lab: &'a Lab, tool: Tool, name: &str) -> Self {
         let home_namespace = lab.namespace.clone();
-        Self { lab, api: Api::of(lab), tool, name: name.into(), home_namespace, inventory: RefCell::default() }
+        let inventory = RefCell::default();
+        Self { lab, api: Api::of(lab), tool, name: name.into(), home_namespace, source: Source::Plain, inventory }
     }
 
     #[track_caller]
@@ -154,19 +160,19 @@ impl<'a> Pipeline<'a> {
         verdict(self.lab.try_kubectl(&format!("apply --validate=false {flags}"), &list))
     }
 
-    /// The Kustomization, HelmRelease or Application as it is first created.
+    /// The Kustomization or HelmRelease as it is first created. Of an Application, only its kind and name.
     fn new_resource(&self) -> Option<Value> {
         let mut resource = match self.tool {
             Flux => flux::kustomization(),
             FluxHelm => helm_controller::helm_release(&self.name, &self.lab.namespace),
-            ArgoClientSide | ArgoServerSide | ArgoReplace => argo::application(self.tool, &self.lab.namespace),
+            ArgoClientSide | ArgoServerSide | ArgoReplace => argocd::application_kind(),
             _ => return None,
         };
         resource["metadata"] = json!({"name": self.name, "namespace": self.home_namespace});
         Some(resource)
     }
 
-    /// The live Kustomization, HelmRelease or Application, which is created on first use.
+    /// The live Kustomization or HelmRelease, which is created on first use.
     fn resource(&self) -> Value {
         let resource = self.new_resource().expect("this tool has no resource of its own");
         define_deployer_kinds(&self.api);
@@ -175,7 +181,11 @@ impl<'a> Pipeline<'a> {
 
     /// Merges `patch` into the Kustomization, HelmRelease or Application.
     pub fn configure(&self, patch: Value) {
-        self.api.merge_patch("set-up", &self.resource(), &patch).unwrap();
+        if self.tool.is_argo() {
+            self.application().configure(patch);
+        } else {
+            self.api.merge_patch("set-up", &self.resource(), &patch).unwrap();
+        }
     }
 
     /// Deletes the tool's records, and leaves what it deployed.
@@ -228,8 +238,7 @@ fn copy_live_value(manifest: &mut Value, live: &Value, pointer: &str) {
 pub fn define_deployer_kinds(api: &Api) {
     static DEFINED: std::sync::Once = std::sync::Once::new();
     DEFINED.call_once(|| {
-        let examples =
-            [flux::kustomization(), helm_controller::helm_release("", ""), argo::application(ArgoReplace, "")];
+        let examples = [flux::kustomization(), helm_controller::helm_release("", ""), argocd::application_kind()];
         for example in &examples {
             api.ensure(&definition_of(example));
         }

@@ -2,8 +2,9 @@
 //!
 //! `scripts/trial` runs this on any folder of applications. By default it runs on `tests/apps`.
 
-mod apps;
-mod edits;
+pub mod apps;
+mod argo;
+pub mod edits;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -19,8 +20,8 @@ use crate::support::tools::Tool::{self, *};
 use crate::support::workers::{on_two_threads, setting};
 use crate::support::{eventually, items, project, text};
 
-const USUAL_TOOLS: [Tool; 7] =
-    [KubectlClientSide, KubectlServerSide, Helm3, Helm4ServerSide, Flux, ArgoClientSide, ArgoServerSide];
+const USUAL_TOOLS: [Tool; 8] =
+    [KubectlClientSide, KubectlServerSide, Helm3, Helm4ServerSide, Flux, ArgoClientSide, ArgoServerSide, ArgoReplace];
 const MODES: [Mode; 2] = [Mode::WithFile, Mode::WithoutFile];
 
 /// One life of one application under one tool: installed, edited, applied again and removed.
@@ -151,16 +152,19 @@ fn play_rounds(app: &App, tools: &[Tool], seeds: &[u64]) -> Vec<Judgement> {
     let mut judgements = Vec::new();
     for &tool in tools {
         for &seed in seeds {
-            let round =
-                Round { pipeline: Pipeline::new(&app.lab, tool, &app.lab.namespace), manifests: &app.manifests, seed };
+            let mut pipeline = Pipeline::new(&app.lab, tool, &app.lab.namespace);
+            if tool.is_argo() {
+                argo::set_up(&mut pipeline, seed as usize + tool as usize + app.manifests.len());
+            }
+            let round = Round { pipeline, manifests: &app.manifests, seed };
             judgements.extend(round.play(seed == seeds[0]));
         }
     }
     judgements
 }
 
-fn chosen_tools() -> Vec<Tool> {
-    let Some(names) = setting::<String>("OWNERS_TRIAL_TOOLS") else { return USUAL_TOOLS.into() };
+pub fn chosen_tools(usual: &[Tool]) -> Vec<Tool> {
+    let Some(names) = setting::<String>("OWNERS_TRIAL_TOOLS") else { return usual.into() };
     let named = |name: &str| Tool::ALL.into_iter().find(|tool| tool.to_string() == name);
     names.split(',').map(|name| named(name).unwrap_or_else(|| panic!("there is no tool {name}"))).collect()
 }
@@ -169,7 +173,7 @@ fn chosen_tools() -> Vec<Tool> {
 #[ignore = "live: run scripts/test"]
 fn drift_agrees_with_the_next_apply_of_kubectl_helm_flux_and_argo() {
     let folder = setting("OWNERS_TRIAL_FOLDER").unwrap_or(project("tests/apps"));
-    let tools = chosen_tools();
+    let tools = chosen_tools(&USUAL_TOOLS);
     let first_seed: u64 = setting("OWNERS_TRIAL_SEED").unwrap_or(0);
     let seeds: Vec<_> = (first_seed..).take(setting("OWNERS_TRIAL_ROUNDS").unwrap_or(2)).collect();
     let apps = apps::prepare(&folder, setting::<String>("OWNERS_TRIAL_APPS").as_deref());

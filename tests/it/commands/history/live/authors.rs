@@ -61,7 +61,9 @@ fn a_managers_last_user_is_only_a_candidate_for_its_other_fields() {
     lab.owners("why cm/settings mode --audit-log late.log").says("perhaps alice").says("may lack the request");
 
     let history = events(&lab, "cm/settings --field mode --audit-log whole.log");
-    assert_eq!(column(&history.into(), "user"), ["alice", "bob"]);
+    let authors: Vec<_> = history.iter().map(named).collect();
+    assert_eq!(authors, [vec!["alice"], vec!["alice", "bob"], vec!["bob"]]);
+    assert_eq!(changes(&history[1]), ["changed .data.mode 0 1"]);
     assert_eq!(named(&why(&lab, "cm/settings mode --audit-log whole.log")), ["alice", "bob"]);
 }
 
@@ -168,7 +170,7 @@ fn field_takes_an_items_name_and_one_that_nothing_has_is_an_error() {
 
     for target in ["deploy/web", ""] {
         let outcome = lab.owners(&format!("history {target} --field TTL")).exits(2);
-        outcome.says("has no field TTL").says("did you mean CACHE_TTL?").never_says("No event");
+        outcome.says("field TTL, now or in the history").says("did you mean CACHE_TTL?").never_says("No event");
     }
     lab.owners("history deploy/web --field imgae --field OLD").exits(2).says("did you mean image").says("rollout 3");
 }

@@ -1,6 +1,12 @@
 //! `history`, and what `why` takes from it.
 
+mod argo_syncs;
 mod authors;
+mod configuration;
+mod deletions;
+mod deploys;
+mod edits;
+mod failed_revisions;
 mod overview;
 mod releases;
 mod rollouts;

@@ -35,7 +35,7 @@ fn a_helm_upgrade_its_rollout_and_its_request_are_one_event() {
 
         assert_eq!(changes(&events(&lab, "cm/settings")[0]), ["changed .data.mode mode-2 mode-1"]);
         lab.kubectl("label deploy/web by=hand");
-        lab.owners("history deploy/web").says("It can also revert hand edits");
+        lab.owners("history deploy/web -o wide").says("It can also revert hand edits");
         lab.owners("why cm/settings mode").says("Before mode-2 until");
         lab.owners("history").exits(0).says("Helm revision 3").says("configmap/settings").says("mode-1 -> mode-2");
     }

@@ -56,7 +56,7 @@ fn the_undo_goes_back_and_a_reused_replica_set_has_only_bounds() {
 
     let second = numbered(&events(&lab, "deploy/web"), "rollout", 2).clone();
     assert!(text(&second["undoNotes"][0]).contains(r#"env[name="X"]"#), "{second}");
-    lab.sh(&text(&second["undo"]).replace("--context=admin", "--context=bob")).exits(0);
+    lab.sh(&format!("{} | sh", text(&second["undo"]).replace("--context=admin", "--context=bob"))).exits(0);
     rest(&lab, "deploy/web");
 
     let back = events(&lab, "deploy/web")[0].clone();
@@ -66,7 +66,12 @@ fn the_undo_goes_back_and_a_reused_replica_set_has_only_bounds() {
 
     let logged = events(&lab, &format!("deploy/web {}", log_flag(&lab)));
     assert_eq!(numbered(&logged, "rollout", 4)["user"], "bob");
-    assert!(numbered(&logged, "rollout", 4)["time"].is_string());
+
+    // The script sent two requests. A single one also dates the rollout.
+    write(&lab, "deploy/web", "rollout undo TARGET --context alice");
+    let logged = events(&lab, &format!("deploy/web {}", log_flag(&lab)));
+    assert_eq!(numbered(&logged, "rollout", 5)["user"], "alice");
+    assert!(numbered(&logged, "rollout", 5)["time"].is_string());
 }
 
 #[test]
@@ -112,7 +117,7 @@ fn what_is_gone_or_forbidden_is_said() {
         .says("It is compared with rollout 2");
 
     lab.kubectl("scale deploy/web --replicas 1");
-    lab.owners("history deploy/web --field .spec.replicas").says("time not recorded last write of scale with kubectl");
+    lab.owners("history deploy/web --field .spec.replicas").says("with kubectl changed .spec.replicas 0 -> 1");
 
     lab.grant("get", "deployments");
     lab.owners("history deploy/web --context viewer").exits(0).says("Its rollouts were not read");

@@ -9,18 +9,8 @@ use crate::support::text;
 use crate::support::tools::Pipeline;
 use crate::support::tools::Tool::{self, *};
 
-/// The clients take turns by seed, and so do the kinds. Their counts have no common factor, so every pair occurs.
-const CLIENTS: [Tool; 9] = [
-    KubectlServerSide,
-    KubectlClientSide,
-    Helm3,
-    Helm4ServerSide,
-    Helm4ClientSide,
-    Flux,
-    ArgoClientSide,
-    ArgoServerSide,
-    ArgoReplace,
-];
+/// The clients take turns by seed, and the kinds after each round of clients. Argo CD's histories are in `applications`.
+const CLIENTS: [Tool; 6] = [KubectlServerSide, KubectlClientSide, Helm3, Helm4ServerSide, Helm4ClientSide, Flux];
 const KINDS: [Kind; 8] = [
     Kind::Deployment,
     Kind::Service,
@@ -32,8 +22,6 @@ const KINDS: [Kind; 8] = [
     Kind::Deployment,
 ];
 
-const REFUSED: &str = "was refused:";
-
 pub fn client_of(seed: u64) -> Tool {
     CLIENTS[seed as usize % CLIENTS.len()]
 }
@@ -44,25 +32,38 @@ pub struct History<'a> {
     pub generator: Generator<'a>,
     /// Whether `--client auto` can be expected to find the client.
     keeps_one_deployer: bool,
+    pub seed: u64,
+    pub writes_left: usize,
+    /// A manifest that waits for the next sync of an Application that several histories share.
+    pub queued: Option<Value>,
+    /// The manifest of the last deploy, if that was refused.
+    refused: Option<Value>,
     /// Each write, for the reader of a disagreement.
     pub steps: Vec<String>,
 }
 
 impl<'a> History<'a> {
-    pub fn build(lab: &'a Lab, widget_group: &'a str, seed: u64) -> Self {
+    pub fn new(lab: &'a Lab, widget_group: &'a str, seed: u64, client: Tool, kind: Kind) -> Self {
         let name = format!("h{seed}");
-        let client = client_of(seed);
-        let kind = KINDS[seed as usize % KINDS.len()];
         let mut rng = Rng::with_seed(seed);
-
-        let mut history = Self {
+        Self {
             pipeline: Pipeline::new(lab, client, &name),
             keeps_one_deployer: rng.u8(..3) == 0,
+            seed,
+            writes_left: rng.usize(..4),
             generator: Generator { rng, kind, name, widget_group },
+            queued: None,
+            refused: None,
             steps: Vec::new(),
-        };
+        }
+    }
+
+    pub fn build(lab: &'a Lab, widget_group: &'a str, seed: u64) -> Self {
+        let kind = KINDS[seed as usize / CLIENTS.len() % KINDS.len()];
+        let mut history = Self::new(lab, widget_group, seed, client_of(seed), kind);
         history.create();
-        for _ in 0..history.generator.rng.usize(..4) {
+        history.start_again_if_refused();
+        while history.writes_left > 0 {
             history.write();
         }
         history
@@ -82,7 +83,7 @@ impl<'a> History<'a> {
         }
     }
 
-    fn create(&mut self) {
+    pub fn create(&mut self) {
         let manifest = self.generator.manifest();
         let client = self.pipeline.tool;
 
@@ -107,23 +108,22 @@ impl<'a> History<'a> {
                     self.kubectl("apply", &earlier);
                 }
                 self.deploy_with(client, &manifest);
-                self.start_again_if_refused(&manifest);
             }
         }
-        assert!(self.pipeline.api.get(&manifest).is_some(), "nothing was created: {:#?}", self.steps);
     }
 
     /// Flux and Argo CD can only be planned for an object that they have deployed.
-    fn start_again_if_refused(&mut self, manifest: &Value) {
-        if self.steps.last().is_some_and(|step| step.contains(REFUSED)) {
-            self.pipeline.api.delete(manifest);
+    pub fn start_again_if_refused(&mut self) {
+        if let Some(manifest) = self.refused.take() {
+            self.pipeline.api.delete(&manifest);
             self.note("delete", &json!({}), Ok(()));
-            self.deploy_with(self.pipeline.tool, manifest);
+            self.deploy_with(self.pipeline.tool, &manifest);
         }
     }
 
     /// A write may be refused, as it would be for a person. The history is then just shorter.
-    fn write(&mut self) {
+    pub fn write(&mut self) {
+        self.writes_left -= 1;
         let manifest = self.generator.manifest();
         let is_kubectl = matches!(self.pipeline.tool, KubectlClientSide | KubectlServerSide);
         // Under any other deployer, a person's apply is only drift.
@@ -131,27 +131,39 @@ impl<'a> History<'a> {
 
         match (self.generator.rng.u8(..9), self.generator.kind) {
             (0, _) => self.deploy_with(self.pipeline.tool, &manifest),
-            (1, _) if may_apply => self.apply_by_hand("apply", manifest),
-            (2, _) if may_apply => self.apply_by_hand("apply --server-side --force-conflicts", manifest),
+            (1, _) if may_apply => self.kubectl("apply", &manifest),
+            (2, _) if may_apply => self.kubectl("apply --server-side --force-conflicts", &manifest),
             (3 | 4, _) if !self.keeps_one_deployer => self.apply_as_controller(&manifest),
             (5, Kind::Deployment | Kind::Widget) => self.scale(&manifest),
             (6, _) => self.remove_something(&manifest),
+            (7, _) if self.pipeline.tool.is_argo() && self.generator.rng.bool() => self.delete_and_create(&manifest),
             _ => self.patch(&manifest),
         }
     }
 
     fn deploy_with(&mut self, tool: Tool, manifest: &Value) {
+        if tool.is_argo() {
+            self.queued = Some(manifest.clone());
+            return;
+        }
         let pipeline = Pipeline::new(self.pipeline.lab, tool, &self.pipeline.name);
         let result = pipeline.try_force(std::slice::from_ref(manifest));
+        self.refused = result.is_err().then(|| manifest.clone());
         self.note(&format!("deploy with {tool}"), manifest, result);
     }
 
-    /// Without its tracking id, this apply would leave no sign of a client-side Argo CD.
-    fn apply_by_hand(&mut self, command: &str, mut manifest: Value) {
-        if self.pipeline.tool == ArgoClientSide {
-            manifest = self.pipeline.with_tracking_id(&manifest);
-        }
-        self.kubectl(command, &manifest);
+    /// For a manifest that was queued.
+    pub fn note_deploy(&mut self, manifest: &Value, result: Result<(), String>) {
+        self.refused = result.is_err().then(|| manifest.clone());
+        self.note("sync", manifest, result);
+    }
+
+    /// It leaves no sign of the deployer.
+    fn delete_and_create(&mut self, manifest: &Value) {
+        self.pipeline.api.delete(manifest);
+        self.note("delete", &json!({}), Ok(()));
+        let command = self.generator.pick(&["create", "apply"]);
+        self.kubectl(command, manifest);
     }
 
     fn kubectl(&mut self, command: &str, manifest: &Value) {
@@ -211,7 +223,7 @@ impl<'a> History<'a> {
     }
 
     fn note(&mut self, action: &str, body: &Value, result: Result<(), String>) {
-        let end = result.err().map(|reason| format!("\n      {REFUSED} {:.200}", reason.replace('\n', " ")));
+        let end = result.err().map(|reason| format!("\n      was refused: {:.200}", reason.replace('\n', " ")));
         self.steps.push(format!("{action}: {body}{}", end.unwrap_or_default()));
     }
 }

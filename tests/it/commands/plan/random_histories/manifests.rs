@@ -13,6 +13,7 @@ pub enum Kind {
     Deployment,
     Service,
     Widget,
+    RoleBinding,
 }
 
 pub struct Generator<'a> {
@@ -51,6 +52,7 @@ impl Generator<'_> {
             Kind::Deployment => self.deployment(),
             Kind::Service => self.service(),
             Kind::Widget => self.widget(),
+            Kind::RoleBinding => self.role_binding(),
         };
         manifest["metadata"] = self.some_of(json!({
             "labels": [{"team": "a"}, {"team": "b", "tier": "x"}],
@@ -146,6 +148,20 @@ impl Generator<'_> {
 
         spec["ports"] = ports;
         json!({"apiVersion": "v1", "kind": "Service", "spec": spec})
+    }
+
+    /// The roles do not exist, so it grants nothing.
+    fn role_binding(&mut self) -> Value {
+        const GROUP: &str = "rbac.authorization.k8s.io";
+        let role = self.pick(&[
+            json!({"apiGroup": GROUP, "kind": "Role", "name": "one"}),
+            json!({"apiGroup": GROUP, "kind": "Role", "name": "one"}),
+            json!({"apiGroup": GROUP, "kind": "Role", "name": "two"}),
+            json!({"kind": "Role", "name": "one"}),
+        ]);
+        let [alice, bob] = ["alice", "bob"].map(|name| json!({"apiGroup": GROUP, "kind": "User", "name": name}));
+        let subjects = self.some_of(json!({"subjects": [[alice], [bob], [alice, bob]]}));
+        united(json!({"apiVersion": format!("{GROUP}/v1"), "kind": "RoleBinding", "roleRef": role}), subjects)
     }
 
     fn widget(&mut self) -> Value {

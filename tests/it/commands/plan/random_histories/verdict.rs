@@ -26,8 +26,15 @@ impl Verdict {
         } else {
             "conflicts"
         };
-        let changes = changes_between(before, &with_new_ports_masked(before, &aftermath.object));
+        let changes = changes_between(before, &with_allocations_masked(before, &aftermath.object));
         Self { outcome: outcome.into(), conflicts: aftermath.conflicts.clone(), changes }
+    }
+
+    /// For an object that has left its release. `after` is null if it is gone.
+    pub fn of_dropped(after: &Value) -> Self {
+        let is_deleted = after.is_null() || after["metadata"]["deletionTimestamp"].is_string();
+        let outcome = if is_deleted { "deletes" } else { "skips" };
+        Self { outcome: outcome.into(), conflicts: BTreeSet::new(), changes: BTreeSet::new() }
     }
 
     /// `object` is a record of `plan -o json`.
@@ -76,11 +83,15 @@ impl Verdict {
 }
 
 /// No manifest here names a node port, so one that the Service did not have before was allocated.
-fn with_new_ports_masked(before: &Value, after: &Value) -> Value {
+fn with_allocations_masked(before: &Value, after: &Value) -> Value {
     let old_ports = before["spec"]["ports"].as_array().into_iter().flatten();
     let known: Vec<_> = old_ports.map(|port| &port["nodePort"]).collect();
 
     let mut masked = after.clone();
+    // An object that was deleted and created again is judged by its content.
+    for key in ["uid", "creationTimestamp"] {
+        masked["metadata"][key] = before["metadata"][key].clone();
+    }
     let ports = masked.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
     for number in ports.filter_map(|port| port.get_mut("nodePort")) {
         if !known.contains(&&*number) {

@@ -34,7 +34,11 @@ fn a_kustomization_leads_to_its_repository_and_file() {
     let details = ["directory", "file", "revision"].map(|key| text(&step(&image, "flux")[key]));
     assert_eq!(details, ["./apps/prod", "apps/base/web.yaml", "main@sha1:abc"]);
     assert_eq!(image["origin"][3]["repository"], "https://git.example.com/apps");
-    assert_eq!(closing(&image), "To change it for good, set it in apps/base/web.yaml of https://git.example.com/apps.");
+    let base = "the base apps/base/web.yaml of https://git.example.com/apps";
+    assert_eq!(
+        closing(&image),
+        format!("To change it for good, set it in the overlay in ./apps/prod, or in {base} if no overlay sets it.")
+    );
 
     let requests = ["deployments", "gitrepositories", "kustomizations", "pods", "replicasets"];
     assert_eq!(requests_of(&lab, &format!("why {pod} .spec")), requests);
@@ -71,9 +75,10 @@ fn a_helm_release_leads_to_its_chart_and_to_where_it_is_itself_declared() {
 fn an_application_gives_its_source_and_a_copied_tracking_id_gives_none() {
     let lab = Lab::new("origin-argo");
     let argo = Pipeline::new(&lab, Tool::ArgoClientSide, "shop");
-    let source = json!({"repoURL": "https://token@git.example.com/apps.git", "path": "shop"});
-    argo.configure(json!({"spec": {"source": source}, "status": {"sync": {"status": "Synced", "revision": "abc"}}}));
     argo.deploy(&[config_map("settings", json!({"ttl": "60"}))]);
+    let source = json!({"repoURL": "https://token@git.example.com/apps.git", "path": "shop"});
+    let synced = json!({"status": "Synced", "revision": "abc", "comparedTo": {"source": source}});
+    argo.configure(json!({"spec": {"source": source}, "status": {"sync": synced, "operationState": null}}));
 
     let ttl = why(&lab, "cm/settings ttl");
     assert_eq!(trail(&ttl), "Application: declared");

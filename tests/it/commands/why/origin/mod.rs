@@ -4,6 +4,7 @@ mod asking;
 mod controllers;
 mod git;
 mod helm;
+mod places;
 mod unwritten;
 
 use serde_json::Value;

@@ -1,5 +1,7 @@
 //! `scan` against a real server.
 
+mod releases;
+
 use serde_json::json;
 
 use crate::support::lab::*;
@@ -36,7 +38,10 @@ fn each_finding_is_raised_by_the_object_that_has_the_fault_and_by_no_other() {
     lab.raw_apply("kustomize-controller", &config_map("two-tools", json!({"c": "1"})));
     lab.raw_apply("gitops&force=true", &config_map("stale", json!({"a": "2", "b": "1"})));
     lab.ssa("kubectl", &data("clean-migrated"));
-    lab.sh("kubectl create cm clean-empty && kubectl create cm clean-manual --from-literal a=1 && kubectl label cm clean-manual a=b").exits(0);
+    lab.sh(
+        "kubectl create cm clean-empty && kubectl create cm manual --from-literal a=1 && kubectl label cm manual a=b",
+    )
+    .exits(0);
     lab.sh(r#"for name in untracked adopted; do kubectl create cm $name && kubectl patch cm $name -p '{"data":{"x":"1"}}'; done"#).exits(0);
     lab.ssa("gitops", &data("adopted"));
     lab.csa(&secret("exposed", json!({"a": "1"})));
@@ -54,6 +59,7 @@ fn each_finding_is_raised_by_the_object_that_has_the_fault_and_by_no_other() {
         "dead dead-api-version",
         "edited hand-edit",
         "exposed secret-in-last-applied",
+        "manual hand-made",
         "split split-manager",
         "stale stale-last-applied",
         "two-tools multiple-deployers",
@@ -71,8 +77,9 @@ fn each_finding_is_raised_by_the_object_that_has_the_fault_and_by_no_other() {
     assert_eq!(findings(&offline), all.into_iter().filter(|finding| !finding.starts_with("dead")).collect::<Vec<_>>());
     lab.owners("scan")
         .says("Next: kubectl owners fix configmap/split -n scan --transfer ci --to ci")
+        .says("Next: kubectl owners drift configmap/edited -n scan")
         .says("robot 1 1")
-        .says("8 findings in");
+        .says("9 findings in");
 }
 
 #[test]
@@ -95,8 +102,9 @@ fn any_version_a_fresh_cluster_is_clean_and_gaps_are_reported() {
     lab.csa(&json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.down.example.com"}, "spec": spec}));
     eventually("the API is listed", || lab.owners("scan").code == 2);
     let gap = lab.owners("scan -o json").exits(2);
-    assert_eq!(findings(&gap), ["a hand-edit"]);
+    assert_eq!(findings(&gap), ["a hand-edit", "list-configmaps hand-made", "list-configmaps hand-made"]);
     assert_eq!(gap.json()["summary"]["unseen"], json!(["down.example.com/v1: the API is down"]));
+    lab.owners("scan roles").exits(1).says("kubectl-create created it, and nothing deploys it.");
     lab.owners("cm a --cache-dir empty").exits(0).says(".data.a gitops");
     lab.owners("things").exits(2).says("an API that is down: down.example.com/v1");
 }

@@ -1,12 +1,10 @@
 //! Several users edit, roll back, pause and Helm-upgrade workloads at random. What the live object looked like after
 //! each write is the truth.
-//!
-//! `OWNERS_TEST_WRITES` sets how many writes; `OWNERS_TEST_FIRST_SEED` the seed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::*;
+use crate::commands::history::live::*;
 use crate::support::api::Api;
 use crate::support::workers::setting;
 

@@ -1,0 +1,360 @@
+//! Makes one object's part of the file. It drafts the part, plays the next deploy with it, and drafts it again without
+//! the edits that did not survive. So the file holds only what works.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::kustomize::{self, LaterSettings, LocalSource};
+use super::play::{DeployKind, DeployRequest, Played};
+use super::values::{ChangedValues, ReleaseValues};
+use super::{KeepForm, manifest};
+use crate::apply::dry_run::{NoDryRun, ObjectError};
+use crate::commands::drift::{Baseline, DriftChange, HandEdits};
+use crate::deployers::keeping::{IgnoreSyntax, SourceFormat};
+use crate::deployers::release::Release;
+use crate::deployers::{AnyDeployer, Method, possible_deployers};
+use crate::model::field_set::FieldSet;
+use crate::model::object::Object;
+use crate::model::path::Path;
+use crate::model::problem::Problem;
+use crate::model::schema::{InferredSchema, Type};
+use crate::model::value::same;
+use crate::report::note::Note;
+use crate::run::context::ObjectContext;
+use crate::run::dry_run::ServerDryRunner;
+use crate::run::related_objects::RelatedObjects;
+use crate::store::cache::lock;
+
+/// One object while its edits are put into a form.
+pub struct Keeper<'a> {
+    pub edits: &'a HandEdits<'a>,
+    pub baseline: &'a Baseline,
+    pub form: KeepForm,
+    pub local: Option<&'a LocalSource>,
+    values: &'a ReleaseValues,
+    schema: Type<'static>,
+    inferred: InferredSchema,
+}
+
+/// What one object adds to the file.
+pub enum Content {
+    /// A manifest or a patch.
+    Document(Value),
+    Values(ChangedValues),
+    Rule {
+        resource: Box<Object>,
+        syntax: &'static IgnoreSyntax,
+        rule: Value,
+    },
+}
+
+/// What became of an object's edits.
+#[derive(Default)]
+pub struct Outcome<'a> {
+    /// `None` if no edit is kept, or if those that are need no rule.
+    pub content: Option<Content>,
+    pub kept: Vec<&'a DriftChange>,
+    pub not_kept: Vec<(&'a DriftChange, String)>,
+    /// The next deploy with the content.
+    pub played: Played,
+    /// The kept edits that an ignore rule does not save from an upgrade.
+    pub until_upgrade: Vec<&'a DriftChange>,
+    /// The kept edits that an ignore rule saves only if the manifest, which we lack, declares their fields.
+    pub if_declared: Vec<&'a DriftChange>,
+    /// The edits that are not kept, and on which the deploy conflicts if the manifest, which we lack, declares them.
+    pub may_conflict: Vec<&'a DriftChange>,
+    pub notes: Vec<Note>,
+}
+
+/// A part of the file, and the deploy that would follow it.
+struct Draft {
+    content: Option<Content>,
+    manifest: Value,
+    deployers: Vec<AnyDeployer>,
+}
+
+/// For each change, the reason why the form cannot express it.
+type Refusals = Vec<Option<String>>;
+
+impl<'a> Keeper<'a> {
+    pub fn new(
+        edits: &'a HandEdits<'a>,
+        baseline: &'a Baseline,
+        form: Option<KeepForm>,
+        local: Option<&'a LocalSource>,
+        values: &'a ReleaseValues,
+    ) -> Result<Self, ObjectError> {
+        let live = &edits.context.object;
+        let version = baseline.declared.as_ref().and_then(|manifest| manifest["apiVersion"].as_str());
+        if let Some(version) = version.filter(|version| *version != live.id.api_version) {
+            let problem = Problem::new(format!("it is declared as {version}, and cannot be read in that version"));
+            return Err(ObjectError::Refused(problem.about(&live.id)));
+        }
+
+        let form = form.unwrap_or_else(|| default_form(baseline, local));
+        let (schema, inferred) = (edits.context.typed_object().ty, InferredSchema::from(&live.entries));
+        Ok(Self { edits, baseline, form, local, values, schema, inferred })
+    }
+
+    pub fn release(&self) -> Option<&Rc<dyn Release>> {
+        self.baseline.deployer.as_ref()?.release()
+    }
+
+    fn ty(&self) -> Type<'_> {
+        self.inferred.as_fallback_for(self.schema)
+    }
+
+    pub fn keep(&self, changes: Vec<&'a DriftChange>) -> Result<Outcome<'a>, ObjectError> {
+        let _turn = (self.form == KeepForm::Values).then(|| lock(&self.values.turn));
+        let context = self.edits.context;
+        let server = ServerDryRunner::new(context, &context.object.id);
+        let mut outcome = Outcome { kept: changes, ..Outcome::default() };
+        if self.form == KeepForm::Manifest && !outcome.kept.is_empty() && !self.unknown_others(&outcome.kept).is_empty()
+        {
+            let problem =
+                Problem::new("the declared values of its other edits are not known").about(&context.object.id);
+            return Err(ObjectError::Refused(problem.hint("give its manifest with -f, or leave --field out")));
+        }
+
+        // Each round either ends the loop or gives up at least one edit.
+        while !outcome.kept.is_empty() {
+            let draft = match self.draft(&outcome.kept) {
+                Ok(draft) => draft,
+                Err(refusals) => {
+                    outcome.give_up(refusals);
+                    continue;
+                }
+            };
+
+            let (live, deployers, manifest) = (&*context.object, &draft.deployers[..], &draft.manifest);
+            let kind = self.deploy_kind();
+            // The server would refuse a part of a manifest.
+            let server =
+                if kind == DeployKind::PartialReconciliation { Err(NoDryRun::Offline) } else { Ok(&server as _) };
+            let deploy = DeployRequest { live, ty: self.ty(), deployers, manifest, kind, server };
+            let played = deploy.play()?;
+
+            let refusals: Refusals = outcome.kept.iter().map(|change| self.failure(change, &played)).collect();
+            if refusals.iter().any(Option::is_some) {
+                outcome.give_up(refusals);
+                continue;
+            }
+
+            self.find_limits_of_rule(deploy, &mut outcome)?;
+            let caveats = deployers.iter().flat_map(|deployer| deployer.caveats(manifest, Some(live)));
+            outcome.notes.extend(caveats.filter(|caveat| caveat.prevents_prediction()).map(Note::Caveat));
+            let may_conflict = deployers.iter().any(|one| one.method() == Method::ServerSide && !one.forces());
+            outcome.may_conflict = if may_conflict { self.unknown_others(&outcome.kept) } else { Vec::new() };
+            (outcome.content, outcome.played) = (draft.content, played);
+            break;
+        }
+
+        self.check_printable(&outcome)?;
+        if let (Some(Content::Values(changed)), Some(release)) =
+            (&outcome.content, self.release().and_then(|one| one.helm_name()))
+        {
+            self.values.commit(release, changed.clone());
+        }
+        Ok(outcome)
+    }
+
+    /// With no manifest, the hand edits other than `kept`. Nothing says what they replaced.
+    fn unknown_others(&self, kept: &[&DriftChange]) -> Vec<&'a DriftChange> {
+        if self.baseline.declared.is_some() {
+            return Vec::new();
+        }
+        let kept = FieldSet::from_paths(kept.iter().map(|change| change.path()));
+        let all = HandEdits::of(self.edits.context, self.edits.comparison, &[]).edits;
+        all.into_iter().filter(|change| !kept.contains(change.path())).collect()
+    }
+
+    fn deploy_kind(&self) -> DeployKind {
+        match self.form {
+            KeepForm::Ignore if self.baseline.declared.is_none() => DeployKind::PartialReconciliation,
+            KeepForm::Ignore => DeployKind::Reconciliation,
+            KeepForm::Manifest | KeepForm::Kustomize | KeepForm::Values => DeployKind::Upgrade,
+        }
+    }
+
+    fn failure(&self, change: &DriftChange, played: &Played) -> Option<String> {
+        if let Some(rejection) = &played.rejection {
+            Some(format!("the next deploy would be refused: {}", self.edits.context.builder().rejection(rejection)))
+        } else if played.conflicts_on(change) {
+            Some("the next deploy would still conflict with its editor".into())
+        } else {
+            played.undoes(change).then(|| "the next deploy would undo it all the same".into())
+        }
+    }
+
+    /// A rule has survived a reconciliation. An upgrade takes no notice of some rules, and others do not save an added
+    /// field, which without a manifest looks like a changed one.
+    fn find_limits_of_rule(&self, deploy: DeployRequest, outcome: &mut Outcome<'a>) -> Result<(), ObjectError> {
+        if self.form != KeepForm::Ignore {
+            return Ok(());
+        }
+        let upgrade = DeployRequest { kind: DeployKind::Upgrade, server: Err(NoDryRun::Offline), ..deploy }.play()?;
+        let undone = outcome.kept.iter().copied().filter(|change| upgrade.undoes(change)).collect();
+
+        if self.baseline.declared.is_some() {
+            outcome.until_upgrade = undone;
+        } else {
+            outcome.if_declared = undone;
+        }
+        Ok(())
+    }
+
+    fn draft(&self, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
+        let (context, ty) = (self.edits.context, self.ty());
+        // Without the fields of the other edits, a rebuilt manifest may not be valid.
+        let declared = manifest::declared(context, self.baseline, ty);
+        let declared = match &self.unknown_others(changes)[..] {
+            [] => declared,
+            others => manifest::with_edits(&declared, &context.object, others, ty),
+        };
+        let edited = || manifest::with_edits(&declared, &context.object, changes, ty);
+
+        match self.form {
+            KeepForm::Manifest => Ok(self.deploying(edited(), Content::Document(edited()))),
+            KeepForm::Kustomize => self.draft_patch(edited(), changes),
+            KeepForm::Values => self.draft_values(changes),
+            KeepForm::Ignore => self.draft_rule(declared, changes),
+        }
+    }
+
+    fn deploying(&self, manifest: Value, content: Content) -> Draft {
+        Draft { content: Some(content), manifest, deployers: possible_deployers(self.baseline.deployer.as_ref()) }
+    }
+
+    fn draft_patch(&self, edited: Value, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
+        let (id, ty) = (&self.edits.context.object.id, self.ty());
+        let of_release = match self.release().map(|release| release.source_format()) {
+            Some(SourceFormat::Kustomize(settings)) => settings,
+            _ => Value::Null,
+        };
+        let of_file = self.local.and_then(|local| local.kustomization.as_ref());
+        let later = LaterSettings { settings: [&of_release].into_iter().chain(of_file).collect(), local: self.local };
+
+        let refusal = |change: &&DriftChange| match later.overriding(id, change.path(), change.live()) {
+            Some(setting) => Some(format!("the kustomization's `{setting}` overrides any patch, so change it there")),
+            None if kustomize::can_patch(change.path(), ty) => None,
+            None => Some("it is in a list that kustomize may not merge as the server does".into()),
+        };
+        accept_all(changes.iter().map(refusal).collect())?;
+
+        let declared = self.baseline.declared.as_deref().unwrap_or(&edited);
+        let paths: Vec<_> =
+            changes.iter().map(|change| kustomize::path_to_patch(change, id, [declared, &edited], ty)).collect();
+        let patch = kustomize::patch(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
+        Ok(self.deploying(edited, Content::Document(patch)))
+    }
+
+    fn draft_values(&self, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
+        let refuse_all = |reason: String| vec![Some(reason); changes.len()];
+        let release = self.release().and_then(|release| release.helm_name());
+        let Some((release, declared)) = release.zip(manifest::stored(self.baseline)) else {
+            return Err(refuse_all(
+                "no record of a Helm release with its chart was read, so no key can be checked".into(),
+            ));
+        };
+
+        let draft =
+            self.values.draft(self.edits.context, release, &declared, changes, self.ty()).map_err(refuse_all)?;
+        accept_all(draft.refusals)?;
+        Ok(self.deploying(draft.manifest, Content::Values(draft.changed)))
+    }
+
+    /// The deployer is found again as if its resource had the rule, so the engine decides what the rule does.
+    fn draft_rule(&self, declared: Value, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
+        let context = self.edits.context;
+        let found = self.release().and_then(|release| release.resource().zip(release.ignore_syntax()));
+        let Some((resource, syntax)) = found else {
+            let reason = "no Application, Kustomization or HelmRelease that deploys it was read";
+            return Err(vec![Some(reason.into()); changes.len()]);
+        };
+
+        let paths = self.paths_that_need_a_rule(&declared, changes);
+        let rule = (syntax.rule)(&context.object, &paths, self.ty());
+        let mut with_rule = resource.clone();
+        rule.iter().for_each(|rule| (syntax.add)(&mut with_rule.body["spec"], rule.clone()));
+
+        let assuming =
+            ObjectContext::new(context.run, Object::clone(&context.object), context.manifest).assuming(with_rule);
+        let deployers = possible_deployers(assuming.detection().deployer.as_ref());
+        context.adopt_failed_reads(&assuming);
+
+        let content = rule.map(|rule| Content::Rule { resource: Box::new(resource.clone()), syntax, rule });
+        Ok(Draft { content, manifest: declared, deployers })
+    }
+
+    /// A rule for an addition that a deploy leaves anyway does harm. Argo CD then copies the addition into last-applied,
+    /// and can see a difference for ever.
+    fn paths_that_need_a_rule(&self, manifest: &Value, changes: &[&DriftChange]) -> Vec<Path> {
+        let (live, deployers) = (&*self.edits.context.object, &possible_deployers(self.baseline.deployer.as_ref()));
+        let (kind, server) = (DeployKind::Reconciliation, Err(NoDryRun::Offline));
+        let played = DeployRequest { live, ty: self.ty(), deployers, manifest, kind, server }.play().ok();
+
+        let played = played.filter(|played| played.rejection.is_none() && self.baseline.declared.is_some());
+        let is_at_risk = |change: &&&DriftChange| played.as_ref().is_none_or(|played| played.undoes(change));
+        changes.iter().filter(is_at_risk).map(|change| change.path().clone()).collect()
+    }
+
+    /// A placeholder in the file would be deployed in place of the real value.
+    fn check_printable(&self, outcome: &Outcome) -> Result<(), ObjectError> {
+        let context = self.edits.context;
+        let builder = context.builder();
+        let is_hidden = |change: &&DriftChange| {
+            let hides = |value: &Value| {
+                builder.redactor.value(change.path(), value).value().is_none_or(|shown| !same(shown, value))
+            };
+            builder.redactor.hides_part_of_path(change.path())
+                || (self.form != KeepForm::Ignore && change.live().is_some_and(hides))
+        };
+
+        let has_hidden_document = match &outcome.content {
+            Some(Content::Document(document)) => builder.redactor.manifest(document).value() != Some(document),
+            Some(Content::Values(_) | Content::Rule { .. }) | None => false,
+        };
+        if has_hidden_document || outcome.kept.iter().any(is_hidden) {
+            return Err(ObjectError::Refused(hidden_value().about(&context.object.id)));
+        }
+        Ok(())
+    }
+}
+
+impl Outcome<'_> {
+    fn give_up(&mut self, refusals: Refusals) {
+        for (change, refusal) in std::mem::take(&mut self.kept).into_iter().zip(refusals) {
+            match refusal {
+                Some(reason) => self.not_kept.push((change, reason)),
+                None => self.kept.push(change),
+            }
+        }
+    }
+}
+
+fn accept_all(refusals: Refusals) -> Result<(), Refusals> {
+    if refusals.iter().all(Option::is_none) { Ok(()) } else { Err(refusals) }
+}
+
+/// The form in which the deployer's source is written. Where a GitOps controller renders a chart and leaves no record
+/// of it, only an ignore rule can be checked.
+fn default_form(baseline: &Baseline, local: Option<&LocalSource>) -> KeepForm {
+    if local.is_some_and(|local| local.kustomization.is_some()) {
+        return KeepForm::Kustomize;
+    }
+    let Some(release) = baseline.deployer.as_ref().and_then(|deployer| deployer.release()) else {
+        return KeepForm::Manifest;
+    };
+
+    match release.source_format() {
+        SourceFormat::Manifests => KeepForm::Manifest,
+        SourceFormat::Kustomize(_) => KeepForm::Kustomize,
+        SourceFormat::Templates if release.helm_name().is_some() => KeepForm::Values,
+        SourceFormat::Templates => KeepForm::Ignore,
+    }
+}
+
+pub fn hidden_value() -> Problem {
+    Problem::new("the file would hold a hidden value").hint("--show-secrets writes it; keep such a file out of Git")
+}

@@ -1,0 +1,107 @@
+//! `fix --revert` prints a script that puts hand edits back. `commands/drift/revert` works out and plays the writes.
+//!
+//! `report` words them, `commands` sends them, `script` prints both, and
+//! `missing` gives the deployer's command for an object that is gone.
+
+mod commands;
+mod missing;
+mod report;
+mod script;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use self::missing::MissingObjects;
+use self::report::RevertReport;
+use super::objects;
+use super::script::ScriptEnd;
+use crate::apply::dry_run::ObjectError;
+use crate::commands::drift::{HandEdits, NoRevert, Revert, with_hand_edits};
+use crate::model::problem::{Problem, counted};
+use crate::model::selector::Selector;
+use crate::output::notice::Notice;
+use crate::output::report::Report;
+use crate::run::context::ObjectContext;
+use crate::run::dry_run::ServerDryRunner;
+use crate::run::{Run, Verdict};
+
+/// The flags that steer a revert.
+pub struct RevertOptions<'a> {
+    pub fields: Vec<Selector>,
+    /// Only the object at this version is put back.
+    pub resource_version: Option<&'a str>,
+}
+
+pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Problem> {
+    let reverts = RevertRun { options, has_matched: AtomicBool::default(), not_compared: AtomicUsize::default() };
+    let missing = MissingObjects::default();
+    let takes_whole_objects = options.fields.is_empty() && options.resource_version.is_none();
+
+    objects::for_each(run, &|_| {}, &|context| reverts.report_on(context), &|object| {
+        takes_whole_objects.then(|| missing.report_on(object)).transpose()
+    })?;
+    run.set_summary(ScriptEnd { cluster_flags: run.cluster_flags.clone() });
+    missing.notice().into_iter().for_each(|notice| run.reporter.final_notice(notice));
+
+    if !reverts.has_matched.into_inner() && !takes_whole_objects && !run.reporter.has_problems() {
+        return Err(nothing_matches(options));
+    }
+    match reverts.not_compared.into_inner() {
+        0 => Ok(Verdict::Clean),
+        count => {
+            let objects = counted(count, "object");
+            let warning = format!("no declared values are known for {objects}. Give the manifests with -f or -k.");
+            run.reporter.final_notice(Notice::Warning(warning));
+            Ok(Verdict::Incomplete)
+        }
+    }
+}
+
+fn nothing_matches(options: &RevertOptions) -> Problem {
+    match options.resource_version {
+        Some(version) => Problem::new(format!("the object has changed since resourceVersion {version}"))
+            .hint("print the script again"),
+        None => {
+            Problem::new("nothing to put back: no change matches --field").hint("the command drift lists the changes")
+        }
+    }
+}
+
+/// One run of `fix --revert`. Objects are played on several threads, which share it.
+struct RevertRun<'a> {
+    options: &'a RevertOptions<'a>,
+    /// Whether any object had something that the flags select.
+    has_matched: AtomicBool,
+    /// The objects that were selected in bulk, show no edit, and have no manifest to compare with.
+    not_compared: AtomicUsize,
+}
+
+impl RevertRun<'_> {
+    fn report_on(&self, context: &ObjectContext) -> Result<Option<Report<RevertReport>>, ObjectError> {
+        let version = context.object.metadata("resourceVersion");
+        if self.options.resource_version.is_some_and(|wanted| version != Some(wanted)) {
+            return Ok(None);
+        }
+        with_hand_edits(context, &self.options.fields, |edits| self.play(edits))
+    }
+
+    fn play(&self, edits: &HandEdits) -> Result<Option<Report<RevertReport>>, ObjectError> {
+        let context = edits.context;
+        let refused = |problem: Problem| ObjectError::Refused(problem.about(&context.object.id));
+        let server = ServerDryRunner::new(context, &context.object.id);
+
+        let revert = match Revert::play(edits, Ok(&server)) {
+            Ok(revert) => revert,
+            Err(NoRevert::Error(error)) => return Err(error),
+            Err(NoRevert::NoManifest) if edits.edits.is_empty() && !context.run.selection.names_objects() => {
+                self.not_compared.fetch_add(usize::from(edits.comparison.baseline.is_some()), Ordering::Relaxed);
+                return Ok(None);
+            }
+            Err(obstacle) => return Err(refused(context.builder().no_revert(&obstacle))),
+        };
+
+        if revert.is_some() || !edits.left_alone.is_empty() {
+            self.has_matched.store(true, Ordering::Relaxed);
+        }
+        RevertReport::of(edits, revert.as_ref(), server.warnings()).map(Some).map_err(refused)
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds the objects that configure a workload: the ConfigMaps and Secrets that it reads, its autoscaler and its
+//! Services. The history of a workload that was named includes theirs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::references::{self, pod_template};
+use crate::commands::drift::Baseline;
+use crate::model::object::{Identity, Object};
+use crate::report::unread::SideRead;
+use crate::run::context::ObjectContext;
+use crate::store::ReadError;
+use crate::store::cluster::Query;
+
+/// Admission mounts it into every Pod.
+const ROOT_CERTIFICATE: &str = "kube-root-ca.crt";
+
+/// How an object configures a workload.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Relation {
+    Configuration,
+    Autoscaler,
+    Service,
+}
+
+pub enum Related {
+    Found(Relation, Object),
+    /// A ConfigMap or Secret that does not exist.
+    Absent {
+        id: Identity,
+        is_optional: bool,
+    },
+}
+
+/// The cache's key for the Services of a namespace.
+#[derive(PartialEq, Eq, Hash)]
+struct ServicesKey(Option<String>);
+
+/// The context's object is the workload. A `pod` of it may run an older template, and then reads what that names.
+pub fn find(context: &ObjectContext, pod: Option<&Object>) -> Vec<Related> {
+    let Some(template) = pod_template(pod.unwrap_or(&context.object)) else { return Vec::new() };
+
+    let mut related = read_by(&template["spec"], context);
+    related.extend(autoscaler(context).map(|autoscaler| Related::Found(Relation::Autoscaler, autoscaler)));
+    let services = services(&template["metadata"]["labels"], context);
+    related.extend(services.into_iter().map(|service| Related::Found(Relation::Service, service)));
+    related
+}
+
+fn read_by(spec: &Value, context: &ObjectContext) -> Vec<Related> {
+    let mut optional_by_name = BTreeMap::new();
+    for reference in references::all(spec).into_iter().filter(|reference| reference.name != ROOT_CERTIFICATE) {
+        *optional_by_name.entry((reference.kind, reference.name)).or_insert(true) &= reference.is_optional;
+    }
+
+    let read = |((kind, name), is_optional): ((&'static str, String), bool)| {
+        let namespace = context.object.id.namespace.clone();
+        let id = Identity { api_version: "v1".into(), kind: kind.into(), namespace, name };
+        match context.track_read(|| SideRead::Related(kind), context.run.store.get_batched(&id)) {
+            Ok(object) => Some(Related::Found(Relation::Configuration, object)),
+            Err(ReadError::Absent) => Some(Related::Absent { id, is_optional }),
+            Err(ReadError::Unavailable | ReadError::Forbidden(_) | ReadError::Failed(_)) => None,
+        }
+    };
+    optional_by_name.into_iter().filter_map(read).collect()
+}
+
+/// Autoscalers are listed in `autoscaling/v1`, which has most of their fields only as annotations.
+fn autoscaler(context: &ObjectContext) -> Option<Object> {
+    let listed = context.horizontal_autoscaler()?;
+    let store = &context.run.store;
+
+    let read = store.version_of(listed.id.group(), &listed.id.kind);
+    let read = read.and_then(|api_version| store.get_batched(&Identity { api_version, ..listed.id.clone() }));
+    context.track_read(|| SideRead::Autoscalers, read).ok()
+}
+
+/// An edit to a selector is a common cause of an outage, so a Service also counts if it should select these Pods.
+fn services(labels: &Value, context: &ObjectContext) -> Vec<Object> {
+    let (store, namespace) = (&context.run.store, &context.object.id.namespace);
+    let query = Query { namespace: namespace.clone(), ..Query::default() };
+    let listed =
+        store.cache().get(ServicesKey(namespace.clone()), || store.list("v1", "Service", &query).map(Arc::new));
+    let Ok(all) = context.track_read(|| SideRead::Related("Service"), listed) else { return Vec::new() };
+
+    let selects = |service: &Value| {
+        let selector = service["spec"]["selector"].as_object().filter(|selector| !selector.is_empty());
+        selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels[key] == *value))
+    };
+    let is_related = |service: &&Object| {
+        let is_namesake = service.id.name == context.object.id.name;
+        selects(&service.body) || declared(service, context).map_or(is_namesake, |declared| selects(&declared))
+    };
+    all.iter().filter(is_related).cloned().collect()
+}
+
+/// Only a Service that is related has its failed reads reported, when its history is read.
+fn declared(service: &Object, workload: &ObjectContext) -> Option<Value> {
+    let context = ObjectContext::new(workload.run, service.clone(), None);
+    let (baseline, _) = Baseline::choose(&context.object, None, None, context.initial_detection());
+    baseline?.declared.as_deref().cloned()
+}

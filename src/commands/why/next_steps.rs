@@ -1,0 +1,59 @@
+//! The commands that end the answer on a field that was edited by hand.
+
+use serde::Serialize;
+
+use crate::commands::drift::{DriftChange, Keep, WayBack, with_hand_edits};
+use crate::model::selector::Selector;
+use crate::output::printer::{Page, Style};
+use crate::report::ReportBuilder;
+use crate::report::next_step::NextStep;
+use crate::run::context::ObjectContext;
+
+const PUT_BACK: &str = "Put it back: ";
+const KEEP: &str = "Keep it:     ";
+const WITH_SAME_MANIFESTS: &str =
+    "give the same manifests, and this path as --field, to `kubectl owners fix --revert`.";
+const NEEDS_MANIFEST: &str = "`kubectl owners fix --revert` needs its manifest, given with -f or -k.";
+
+#[derive(Clone, Default, Serialize)]
+pub struct NextSteps {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revert: Option<String>,
+    /// Why there is no such command.
+    #[serde(skip)]
+    no_revert: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keep: Option<String>,
+}
+
+impl NextSteps {
+    /// The revert of this change alone is played, since it may need another to be valid.
+    pub fn of(context: &ObjectContext, change: &DriftChange, builder: &ReportBuilder) -> Self {
+        let path = change.path();
+        let field = [Selector::new(&path.to_string())];
+        let (way_back, keep) = with_hand_edits(context, &field, |edits| (WayBack::of(edits), Keep::of(edits)));
+
+        // Our commands on one object do not name its manifests.
+        let has_file = context.manifest.is_some();
+        let mut steps = Self::default();
+        match way_back {
+            WayBack::Revert(_) if has_file => steps.no_revert = Some(WITH_SAME_MANIFESTS.into()),
+            WayBack::Revert(_) => steps.revert = Some(builder.command(&NextStep::RevertField(path.clone()))),
+            WayBack::NeedsManifest => steps.no_revert = Some(NEEDS_MANIFEST.into()),
+            WayBack::Refused { reason, .. } => {
+                steps.no_revert = Some(format!("no command for this field alone, as {reason}."))
+            }
+            WayBack::NoHandEdits => {}
+        }
+        if keep != Keep::Nothing && !has_file {
+            steps.keep = Some(builder.command(&NextStep::Keep(keep.flags(), Some(path.clone()))));
+        }
+        steps
+    }
+
+    pub fn write(&self, page: &mut Page) {
+        self.revert.iter().for_each(|command| page.command(2, PUT_BACK, command));
+        self.no_revert.iter().for_each(|reason| page.paragraph(2, PUT_BACK, Style::Plain, reason));
+        self.keep.iter().for_each(|command| page.command(2, KEEP, command));
+    }
+}

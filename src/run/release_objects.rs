@@ -1,0 +1,150 @@
+//! Takes a command through the objects that releases list, whether or not they exist. Requests grow with the kinds of
+//! those objects, and not with their number.
+
+use std::collections::HashSet;
+
+use super::Run;
+use super::context::ObjectContext;
+use super::releases::cannot_read;
+use super::reporter::ObjectResults;
+use crate::deployers::release::{Release, TargetCluster};
+use crate::model::object::{Identity, Object};
+use crate::model::problem::Problem;
+use crate::output::notice::Notice;
+use crate::report::unread;
+use crate::store::cache::lock;
+use crate::store::pipeline::{self, Concurrency};
+use crate::store::{ReadError, ReadResult};
+
+/// How many objects are read to see whether a release that names another cluster means this one.
+const MAX_PROBES: usize = 10;
+
+/// A command's work on one listed object. It gets the object's position in the list, its identity as the store has it,
+/// and the object. [`ReadError::Unavailable`] means that files do not show whether it exists. A read that was forbidden
+/// or failed has been reported already.
+pub type ListedWork<'w, 'r> = &'w (dyn Fn(usize, Identity, ReadResult<Object>) -> ObjectResults<'r> + Sync);
+
+impl Run {
+    /// The objects that the release of `--for` lists, narrowed by the types and names that the user gave.
+    pub fn selected_objects_of(&self, release: &dyn Release) -> Result<Vec<Identity>, Problem> {
+        let mut ids = self.objects_of(release)?;
+        self.check_cluster(release, &ids)?;
+        self.listings.add(release, &ids);
+
+        let targets = &self.selection.targets;
+        if let Some(unmatched) = targets.iter().find(|target| !ids.iter().any(|id| target.matches(id))) {
+            return Err(Problem::new(format!("the {} has no {unmatched}", release.id().title())));
+        }
+        ids.retain(|id| targets.is_empty() || targets.iter().any(|target| target.matches(id)));
+        Ok(ids)
+    }
+
+    /// Makes the release the deployer of those of its objects that have lost its labels and annotations.
+    pub fn note_listed_by(&self, release: &dyn Release) -> Result<(), Problem> {
+        self.listings.add(release, &self.objects_of(release)?);
+        Ok(())
+    }
+
+    /// Each once, in the release's order. One that names no namespace gets the release's, whatever its kind.
+    pub fn objects_of(&self, release: &dyn Release) -> Result<Vec<Identity>, Problem> {
+        let inventory = release.inventory().map_err(|error| {
+            let cause = match error {
+                ReadError::Forbidden(cause) | ReadError::Failed(cause) => cause,
+                ReadError::Absent => Problem::new("there is no record of what it has deployed"),
+                ReadError::Unavailable => Problem::new("the record of what it has deployed was not found"),
+            };
+            cannot_read(release.id(), cause)
+        })?;
+
+        let named = inventory.ids.into_iter().chain(inventory.attempted).filter(|id| !id.name.is_empty());
+        let mut ids: Vec<_> =
+            named.map(|id| Identity { namespace: id.namespace.or(inventory.namespace.clone()), ..id }).collect();
+
+        let mut seen = HashSet::new();
+        ids.retain(|id| seen.insert((id.group_kind_name(), id.namespace.clone())));
+        Ok(ids)
+    }
+
+    /// Reads each object, runs `work` on it, and prints the results in order. Call it once in a run, with the objects
+    /// of all releases, since only the first call can replace gets by lists.
+    pub fn for_each_listed<'r>(&'r self, ids: &[Identity], work: ListedWork<'_, 'r>) -> Result<(), Problem> {
+        self.store.prefetch_listed(ids)?;
+
+        let process = |(position, id): (usize, &Identity)| {
+            let mut id = id.clone();
+            let live = self.store.get_listed(&mut id);
+            let problems = live.as_ref().err().and_then(|error| self.unread_object(&id, error));
+
+            let mut results = ObjectResults { problems: problems.into_iter().collect(), ..ObjectResults::default() };
+            results.append(work(position, id, live));
+            results
+        };
+        pipeline::run(
+            Concurrency::requests(ids.len()),
+            |emit| ids.iter().enumerate().try_for_each(emit),
+            process,
+            |results| self.print_results(results),
+        )
+    }
+
+    /// Runs `work` on those of the release's selected objects that exist.
+    pub(super) fn for_each_existing<'r>(
+        &'r self,
+        release: &dyn Release,
+        work: &(dyn Fn(Object) -> ObjectResults<'r> + Sync),
+    ) -> Result<(), Problem> {
+        let labels = self.selection.label_selector()?;
+        self.for_each_listed(&self.selected_objects_of(release)?, &|_, _, live| match live {
+            Ok(live) if labels.matches(&live.body["metadata"]["labels"]) => work(live),
+            _ => ObjectResults::default(),
+        })
+    }
+
+    /// A cluster can be registered with a GitOps controller under any name. It is this one if an object here says that
+    /// it belongs to the release.
+    pub fn check_cluster(&self, release: &dyn Release, ids: &[Identity]) -> Result<(), Problem> {
+        let TargetCluster::Other(cluster) = release.destination().cluster else { return Ok(()) };
+
+        let is_tracked = |id: &Identity| {
+            let Ok(live) = self.store.get(id) else { return false };
+            let context = ObjectContext::new(self, live, None);
+            let mut claimed = context.initial_detection().claimants.iter().filter_map(|one| one.release_id());
+            claimed.any(|claimed| claimed.may_be(release.id()))
+        };
+        if self.names_this_cluster(release) || ids.iter().take(MAX_PROBES).any(is_tracked) {
+            return Ok(());
+        }
+
+        let problem = Problem::new(format!("the {} deploys to another cluster: {cluster}", release.id().title()));
+        Err(problem.hint("use that cluster's context, and name its objects with -n or -f in place of --for"))
+    }
+
+    /// The error for an object that could not be read. A forbidden kind gives one error in each namespace, or a warning
+    /// if the team's file accepts it.
+    fn unread_object(&self, id: &Identity, error: &ReadError) -> Option<Problem> {
+        let resource = match error {
+            ReadError::Absent | ReadError::Unavailable => return None,
+            ReadError::Failed(cause) => return Some(cause.clone().about(id)),
+            ReadError::Forbidden(cause) => match self.store.live().map(|live| live.resource(&id.api_version, &id.kind))
+            {
+                Some(Ok(resource)) => resource,
+                _ => return Some(cause.clone().about(id)),
+            },
+        };
+
+        let namespace = id.namespace.as_deref();
+        let place = namespace.map(|name| format!(" in {name}")).unwrap_or_default();
+        let message = format!("a release's {}{place} were not checked, since you may not read them", resource.name());
+        if !lock(&self.reported_reads).insert(message.clone()) {
+            return None;
+        }
+
+        match self.unseen.accept_kind(&resource, namespace) {
+            Some(acceptance) => {
+                self.reporter.final_notice(Notice::Warning(format!("{message} (accepted: {}).", acceptance.reason)));
+                None
+            }
+            None => Some(Problem::new(message).hint(unread::advice_on_kinds(&[resource.name()], namespace))),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Plays a `helm rollback` on every object of its release, so that the command is printed only if it would work. One
+//! object that fails leaves the release half rolled back.
+
+use std::sync::Arc;
+
+use super::Run;
+use super::context::ObjectContext;
+use crate::apply::typed;
+use crate::deployers::helm::Rollback;
+use crate::deployers::predict::Predictor;
+use crate::model::object::{Identity, Object};
+use crate::model::problem::abridged;
+use crate::report::ClusterFlags;
+use crate::store::{ReadError, ReadResult};
+
+/// How many fields or objects a sentence names.
+const MOST_LISTED: usize = 4;
+
+/// What a rollback that succeeds would do.
+#[derive(Default)]
+pub struct PlayedRollback {
+    /// The objects that it changes or creates.
+    pub written: Vec<Identity>,
+    /// The objects that could not be read, so that nothing is known of them.
+    unread: Vec<String>,
+}
+
+/// The cache's key for an object that a release lists.
+#[derive(PartialEq, Eq, Hash)]
+struct ListedObjectKey(Identity);
+
+impl Run {
+    /// `state_of` gives an object as the rollback will find it. The error says why it would fail, and is redacted.
+    pub fn play_rollback(
+        &self,
+        rollback: &Rollback,
+        state_of: &dyn Fn(&ObjectContext) -> Object,
+    ) -> Result<PlayedRollback, String> {
+        let mut played = PlayedRollback::default();
+
+        for (id, manifest) in rollback.target.manifests() {
+            let live = match self.listed_object(id, &rollback.target.namespace) {
+                Ok(live) => live,
+                Err(ReadError::Absent) => {
+                    played.written.push(id.clone());
+                    continue;
+                }
+                Err(_) => {
+                    played.unread.push(id.reference());
+                    continue;
+                }
+            };
+            let name = id.reference();
+            if rollback.newest.manifest_of(id).is_none() {
+                return Err(format!("{name} exists, and revision {} does not have it", rollback.newest.number));
+            }
+
+            let context = ObjectContext::new(self, Object::clone(&live), None);
+            let before = state_of(&context);
+            let predictor = Predictor::new(&before, context.typed_object().ty);
+            let simulated = predictor.play(|simulation| rollback.write(id, manifest, simulation));
+
+            let builder = context.builder_with(vec![manifest]);
+            if let Some(conflict) = simulated.conflicts.first() {
+                let paths: Vec<_> = simulated.conflicts.iter().map(|conflict| conflict.path.clone()).collect();
+                let (owner, paths) = (conflict.owner.label(), builder.abridged_paths(&paths, MOST_LISTED));
+                return Err(format!("it conflicts with {owner} on {paths} of {name}"));
+            }
+            if let Some(rejection) = &simulated.rejection {
+                return Err(format!("in {name}, {}", builder.rejection(rejection)));
+            }
+
+            let after = simulated.result.as_ref().unwrap_or(&before);
+            if !typed::compare(&before.body, &after.body, predictor.ty()).is_empty() {
+                played.written.push(id.clone());
+            }
+        }
+        Ok(played)
+    }
+
+    /// Each revision of a release is played on the same objects, so they are read once.
+    fn listed_object(&self, id: &Identity, namespace: &str) -> ReadResult<Arc<Object>> {
+        let mut id = Identity { namespace: id.namespace.clone().or(Some(namespace.into())), ..id.clone() };
+        self.store.cache().get(ListedObjectKey(id.clone()), || self.store.get_listed(&mut id).map(Arc::new))
+    }
+}
+
+impl PlayedRollback {
+    pub fn note_on_unread(&self) -> Option<String> {
+        let objects = abridged(&self.unread, MOST_LISTED);
+        (!self.unread.is_empty()).then(|| format!("It was not tried on {objects}, which could not be read."))
+    }
+}
+
+/// The command with this run's connection flags. The error is a sentence to print instead, if Helm lacks one of those
+/// flags: the command could then reach another cluster, or act as someone else.
+pub fn rollback_command(rollback: &Rollback, cluster_flags: &ClusterFlags) -> Result<String, String> {
+    let (environment, command) = (rollback.environment(), rollback.command());
+    match cluster_flags.renamed_command(&command, Rollback::flag_for) {
+        Some(line) => Ok(format!("{environment}{line}")),
+        None => Err(format!(
+            "Run `{environment}{command}` against this cluster. Helm lacks a connection flag that was given."
+        )),
+    }
+}

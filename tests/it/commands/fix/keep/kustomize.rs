@@ -1,0 +1,92 @@
+//! `--keep=kustomize`, followed with the kustomize in kubectl.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::argocd::Source;
+use crate::support::column;
+use crate::support::tools::Pipeline;
+use crate::support::tools::Tool::*;
+
+const WITH_PATCH: &str = "patches: [{path: keep.yaml}]\n";
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_patch_keeps_the_edits_and_the_order_under_both_methods() {
+    let lab = Lab::new("keep-kustomize");
+    for (prefix, flags) in [("client-", ""), ("server-", "--server-side")] {
+        let name = &format!("{prefix}web");
+        let overlay = format!("resources: [../base]\nnamespace: keep-kustomize\nnamePrefix: {prefix}\n");
+        lab.write("base/kustomization.yaml", "resources: [all.yaml]");
+        lab.write("base/all.yaml", stream(&application("web")));
+        lab.write("prod/kustomization.yaml", &overlay);
+        lab.kubectl(&format!("apply {flags} -k prod"));
+        edit(&lab, name);
+        remove(&lab, name);
+        let edited = state(&lab, name);
+
+        let kept = lab.owners("fix --keep -k prod").exits(0).says("the folder of -k").never_says("proxy:1");
+        lab.write("prod/keep.yaml", kept.stdout);
+        lab.write("prod/kustomization.yaml", overlay + WITH_PATCH);
+        lab.kubectl(&format!("apply {flags} -k prod"));
+
+        assert_eq!(state(&lab, name), edited, "{flags}");
+        lab.owners("drift -k prod").exits(0);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn custom_resources_generators_and_later_settings_are_minded() {
+    let lab = Lab::new("keep-generated");
+    let group = lab.define_widgets(&["v1"]);
+    let metadata = json!({"name": "w", "namespace": "keep-generated"});
+    let spec = json!({"rules": [{"id": 1}, {"id": 2}], "tags": ["a", "b"], "atomicMap": {"a": "1", "b": "1"}});
+    let widget = json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": metadata, "spec": spec});
+
+    let kustomization = "resources: [all.yaml]\nlabels: [{pairs: {team: shop}}]\nimages: [{name: app, newTag: '1.5'}]\n\
+                         configMapGenerator: [{name: settings, literals: [a=1]}]\n";
+    lab.write("app/all.yaml", stream(&[widget, application("web").remove(0)]));
+    lab.write("app/kustomization.yaml", kustomization);
+    lab.kubectl("apply -k app");
+
+    let patch =
+        json!({"spec": {"rules": [{"id": 2, "value": "new"}, {"id": 3}], "tags": ["b"], "atomicMap": {"a": null}}});
+    lab.kubectl(&format!("patch widgets.{group}/w --type merge -p '{patch}'"));
+    lab.kubectl("set image deploy/web app=app:2 proxy=proxy:2");
+    lab.kubectl("label deploy/web --overwrite team=other");
+    let env = "/spec/template/spec/containers/1/env";
+    let swap = json!([{"op": "move", "from": format!("{env}/0"), "path": format!("{env}/1")}]);
+    lab.kubectl(&format!("patch deploy/web --type json -p '{swap}'"));
+    lab.sh(r#"kubectl patch $(kubectl get cm -o name | grep settings) -p '{"data": {"a": "2"}}'"#).exits(0);
+    let edited = lab.get(&format!("widgets.{group}/w"))["spec"].clone();
+
+    let kept = lab.owners("fix --keep -k app").exits(1).says("`images` overrides any patch").says("gets a new name");
+    lab.write("app/keep.yaml", kept.says("`labels` overrides any patch").never_says("app:2").stdout);
+    lab.write("app/kustomization.yaml", format!("{kustomization}{WITH_PATCH}"));
+    lab.sh("kubectl kustomize app").exits(0).says("a: \"2\"").says("proxy:2").says("app:1.5");
+    lab.kubectl("apply -k app");
+    assert_eq!(lab.get(&format!("widgets.{group}/w"))["spec"], edited);
+    assert_eq!(column(&lab.get("deploy/web").pointer(env).unwrap().clone(), "name"), ["A", "B", "OLD"]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn argo_gets_a_patch_for_its_kustomization() {
+    let lab = Lab::new("keep-argo-patch");
+    for tool in [ArgoClientSide, ArgoServerSide] {
+        let name = &tool.to_string();
+        let mut pipeline = Pipeline::new(&lab, tool, name);
+        pipeline.source = Source::Kustomize;
+        pipeline.deploy(&application(name));
+        edit(&lab, name);
+        let edited = state(&lab, name);
+
+        let kept = lab.owners(&format!("fix --keep --for application/{name}")).exits(0).says("`patches`");
+        let (all, kustomization) = (stream(&application(name)), format!("resources: [all.yaml]\n{WITH_PATCH}"));
+        let argo = pipeline.application();
+        argo.commit_files(&[("all.yaml", &all), ("kustomization.yaml", &kustomization), ("keep.yaml", &kept.stdout)]);
+        argo.sync().unwrap();
+        assert_eq!(state(&lab, name), edited, "{tool}");
+    }
+}

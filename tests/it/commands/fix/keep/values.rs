@@ -1,0 +1,112 @@
+//! `--keep=values`, followed with Helm 3 and Helm 4 on the chart that `helm create` writes, and a template of our own.
+
+use serde_json::json;
+
+use super::*;
+
+const SETTINGS: &str = r#"apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Release.Name }}-settings}
+data:
+  fixed: "1"
+  bare: {{ .Values.bare }}
+  url: "http://{{ .Values.host }}:{{ .Values.port }}/"
+  region: {{ .Values.region | quote }}
+  {{- range $name, $value := .Values.extra }}
+  {{ $name }}: {{ $value | quote }}
+  {{- end }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ .Release.Name }}-settings
+  labels: {region: {{ .Values.region }}}
+data:
+  password: {{ .Values.password | b64enc }}
+"#;
+
+fn install(lab: &Lab, major: u8, release: &str) {
+    lab.sh("rm -rf web").exits(0);
+    lab.helm(major, "create web").exits(0);
+    lab.write("web/templates/settings.yaml", SETTINGS);
+    lab.sh("echo '\nbare: text\nhost: db\nport: 5432\nregion: eu\nextra: {default: x}\npassword: hunter2' >>web/values.yaml").exits(0);
+    lab.write("own.yaml", format!("{{fullnameOverride: {release}, replicaCount: 0, extra: {{given: x}}}}"));
+    lab.helm(major, &format!("install {release} ./web -f own.yaml")).exits(0);
+    lab.kubectl(&format!("rollout pause deploy/{release}"));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn values_keep_changes_additions_and_removals_under_helm_3_and_4() {
+    let lab = Lab::new("keep-values");
+    for (major, name) in [(3, "three"), (4, "four")] {
+        install(&lab, major, name);
+        lab.kubectl(&format!("set image deploy/{name} web=nginx:1.27"));
+        lab.kubectl(&format!("scale deploy/{name} --replicas 2"));
+        lab.kubectl(&format!("set resources deploy/{name} --limits memory=1Gi"));
+        let pod = json!({"metadata": {"annotations": {"example.com/debug": "true"}}, "spec": {"nodeSelector": {"pool": "big"}}});
+        lab.kubectl(&format!("patch deploy/{name} -p '{}'", json!({"spec": {"template": pod}})));
+        let data = json!({"data": {"url": "http://db:6432/", "given": "0755", "default": null, "added": "yes"}});
+        lab.kubectl(&format!("patch cm/{name}-settings -p '{data}'"));
+
+        let settings = || lab.get(&format!("cm/{name}-settings"))["data"].clone();
+        let edited = (state(&lab, name), settings());
+
+        // No key pauses the Deployment.
+        let kept = lab.owners(&format!("fix --keep --for helm/{name}")).exits(1).says("paused is not kept");
+        let expected = json!({
+            "image": {"tag": "1.27"}, "replicaCount": 2, "resources": {"limits": {"memory": "1Gi"}},
+            "podAnnotations": {"example.com/debug": "true"}, "nodeSelector": {"pool": "big"},
+            "port": 6432, "extra": {"given": "0755", "default": null, "added": "yes"},
+        });
+        assert_eq!(yaml(&kept.stdout), expected, "{}", kept.stderr);
+
+        lab.write("keep.yaml", kept.stdout);
+        lab.helm(major, &format!("upgrade {name} ./web -f own.yaml -f keep.yaml")).exits(0);
+        assert_eq!((state(&lab, name), settings()), edited);
+        lab.owners(&format!("drift --for helm/{name} --ignore-field paused")).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_gets_no_key_that_would_not_give_just_the_edit() {
+    let lab = Lab::new("keep-no-values");
+    install(&lab, 3, "shop");
+    let data = json!({"data": {"fixed": "2", "bare": "true", "region": "us", "given": null}});
+    lab.kubectl(&format!("patch cm/shop-settings -p '{data}'"));
+
+    let refused = lab.owners("fix --keep cm/shop-settings").exits(1);
+    assert_eq!(refused.stdout, "", "{}", refused.stderr);
+    refused
+        .says("bare is not kept: no values key")
+        .says("region gives it, but also changes another object, in templates/settings.yaml")
+        .says("take extra.given out of your values");
+
+    lab.kubectl(r#"patch secret/shop-settings -p '{"stringData": {"password": "hunter3"}}'"#);
+    lab.owners("fix --keep secret/shop-settings").exits(2).says("--show-secrets").never_says("hunter");
+    let shown = lab.owners("fix --keep secret/shop-settings --show-secrets").exits(0);
+    assert_eq!(shown.stdout, "password: hunter3\n");
+
+    install(&lab, 4, "other");
+    lab.kubectl("set image deploy/shop deploy/other web=mirror.example.com:5000/nginx:2");
+    lab.owners("fix --keep deploy/other --field image")
+        .exits(0)
+        .says("repository: mirror.example.com:5000/nginx tag: \"2\"");
+    let both = lab.owners("fix --keep deploy").exits(2).says("these edits need several files");
+    assert_eq!(both.stdout, "");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_gets_no_key_for_what_a_post_renderer_overrides() {
+    let lab = Lab::new("keep-post-rendered");
+    install(&lab, 3, "shop");
+    lab.write("pin", "#!/bin/sh\nsed 's/replicas: 0/replicas: 1/'\n");
+    lab.sh("chmod +x pin").exits(0);
+    lab.helm(3, "upgrade shop ./web -f own.yaml --post-renderer ./pin").exits(0);
+    lab.kubectl("scale deploy/shop --replicas 2");
+
+    let refused = lab.owners("fix --keep deploy/shop --field replicas").exits(1).says("as Helm did");
+    assert_eq!(refused.stdout, "");
+}

@@ -1,0 +1,147 @@
+//! The command with which `history` undoes an event: it is run, or shown to fail where it is not offered.
+
+use serde_json::{Value, json};
+
+use crate::support::lab::*;
+use crate::support::tools::{Pipeline, Tool};
+use crate::support::*;
+
+/// The command and the notes of the newest event that has either.
+#[track_caller]
+fn newest_undo(lab: &Lab, target: &str, is_wanted: impl Fn(&Value) -> bool) -> (Option<String>, String) {
+    let report = lab.owners(&format!("history {target} -o json")).exits(0).object();
+    let has_undo = |event: &&Value| is_wanted(event) && (event["undo"].is_string() || event["undoNotes"].is_array());
+    let event = items(&report["history"]).iter().find(has_undo).unwrap_or_else(|| panic!("{report:#}"));
+    (event["undo"].as_str().map(String::from), event["undoNotes"].to_string())
+}
+
+fn is_by_helm(event: &Value) -> bool {
+    event["manager"] == "helm"
+}
+
+fn with_helm(major: u8, command: &str) -> String {
+    format!("export PATH={}:$PATH; {command}", std::env::var(format!("OWNERS_TEST_HELM{major}")).unwrap())
+}
+
+fn web(image: &str) -> Value {
+    deployment("web", json!({}), json!({"image": image}))
+}
+
+fn image(lab: &Lab) -> Value {
+    lab.get("deploy/web")["spec"]["template"]["spec"]["containers"][0]["image"].take()
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn hand_edits_in_a_row_go_back_to_the_helm_release_whose_next_upgrade_succeeds() {
+    let lab = Lab::new("undo-edits");
+    let pipeline = Pipeline::new(&lab, Tool::Helm4ServerSide, "shop");
+    pipeline.deploy(&[web("app:1")]);
+    for edit in ["set image deploy/web app=app:hot1", "set env deploy/web DEBUG=1", "set image deploy/web app=app:hot2"]
+    {
+        lab.settle("web");
+        lab.kubectl(edit);
+    }
+    lab.settle("web");
+
+    let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
+    assert!(notes.contains("DEBUG"), "{notes}");
+    lab.sh(&format!("{} | sh", command.unwrap())).exits(0);
+
+    assert_eq!(image(&lab), "app:1");
+    lab.owners("drift deploy/web").exits(0);
+    pipeline.deploy(&[web("app:2")]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_that_would_conflict_in_any_object_is_not_offered() {
+    let lab = Lab::new("undo-conflict");
+    let pipeline = Pipeline::new(&lab, Tool::Helm4ServerSide, "shop");
+    for value in ["1", "2"] {
+        pipeline.deploy(&["a", "b"].map(|name| config_map(name, json!({"key": value}))));
+    }
+    lab.kubectl(r#"patch cm/b -p '{"data": {"key": "hot"}}'"#);
+
+    let (command, notes) = newest_undo(&lab, "cm/a", is_by_helm);
+    assert!(command.is_none() && notes.contains("conflicts with kubectl-patch on .data.key of configmap/b"), "{notes}");
+    lab.helm(4, "rollback shop 1").exits(1).says("conflict");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_of_an_immutable_field_is_not_offered() {
+    let lab = Lab::new("undo-immutable");
+    let pipeline = Pipeline::new(&lab, Tool::Helm3, "shop");
+    let mut frozen = config_map("a", json!({"key": "2"}));
+    frozen["immutable"] = true.into();
+    pipeline.deploy(&[config_map("a", json!({"key": "1"}))]);
+    pipeline.deploy(&[frozen]);
+
+    let (command, notes) = newest_undo(&lab, "cm/a", is_by_helm);
+    assert!(command.is_none() && notes.contains("immutable"), "{notes}");
+    lab.helm(3, "rollback shop 1").exits(1).says("immutable");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_passes_over_a_failed_revision_that_is_marked_superseded() {
+    let lab = Lab::new("undo-superseded");
+    let pipeline = Pipeline::new(&lab, Tool::Helm3, "shop");
+    let release = |value: &str, replicas: i64| {
+        [config_map("a", json!({"key": value})), deployment("web", json!({"replicas": replicas}), json!({}))]
+    };
+    pipeline.deploy(&release("1", 1));
+    pipeline.try_deploy(&release("2", -1)).unwrap_err();
+    lab.helm(3, "rollback shop 2").exits(1);
+    lab.helm(3, "history shop").says("superseded chart-1.0.0 Upgrade \"shop\" failed");
+    pipeline.deploy(&release("4", 1));
+
+    let command = newest_undo(&lab, "cm/a", is_by_helm).0.unwrap();
+    lab.sh(&with_helm(3, &command)).exits(0);
+    assert_eq!(lab.get("cm/a")["data"]["key"], "1");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_finds_records_that_are_config_maps() {
+    let lab = Lab::new("undo-driver");
+    for value in ["1", "2"] {
+        lab.chart(&[config_map("a", json!({"key": value}))]);
+        lab.sh(&with_helm(4, "HELM_DRIVER=configmap helm upgrade --install shop ./chart")).exits(0);
+    }
+
+    let command = newest_undo(&lab, "cm/a", is_by_helm).0.unwrap();
+    lab.sh(&with_helm(4, &command)).exits(0);
+    assert_eq!(lab.get("cm/a")["data"]["key"], "1");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_rollout_undo_is_offered_only_where_it_works_and_blocks_no_deploy() {
+    let lab = Lab::new("undo-rollout");
+    let deploy_twice = |tool| {
+        for image in ["app:1", "app:2"] {
+            Pipeline::new(&lab, tool, "shop").deploy(&[web(image)]);
+            lab.settle("web");
+        }
+    };
+
+    deploy_twice(Tool::KubectlClientSide);
+    let command = newest_undo(&lab, "deploy/web", |_| true).0.unwrap();
+    lab.kubectl("rollout pause deploy/web");
+    let (while_paused, notes) = newest_undo(&lab, "deploy/web", |event| event["manager"] != "kubectl-rollout");
+    assert!(while_paused.is_none() && notes.contains("paused"), "{notes}");
+    lab.sh(&command).exits(1).says("paused");
+
+    lab.kubectl("rollout resume deploy/web");
+    lab.sh(&command).exits(0);
+    assert_eq!(image(&lab), "app:1");
+
+    lab.kubectl("delete deploy/web --cascade=foreground");
+    deploy_twice(Tool::KubectlServerSide);
+    let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
+    assert!(command.is_none() && notes.contains("would conflict"), "{notes}");
+    lab.kubectl("rollout undo deploy/web");
+    lab.try_kubectl("apply --server-side", &web("app:3")).exits(1).says("conflict");
+}

@@ -1,0 +1,130 @@
+//! The values around a Helm revision that failed, was forced or is damaged.
+
+use super::edits::patch;
+use super::*;
+
+fn upgrade(lab: &Lab, major: u8, manifests: &[Value], flags: &str) -> Outcome {
+    lab.chart(manifests);
+    lab.helm(major, &format!("upgrade --install shop chart {flags}"))
+}
+
+fn settings(mode: u8) -> Value {
+    config_map("settings", json!({"mode": format!("m{mode}"), "fixed": "1"}))
+}
+
+fn login(mode: u8, kind: &str) -> Value {
+    let mut login = secret("login", json!({}));
+    (login["type"], login["metadata"]["labels"]) = (kind.into(), json!({"mode": format!("m{mode}")}));
+    login
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_revision_changes_what_really_stood_after_a_failed_one() {
+    for major in [3, 4] {
+        let lab = Lab::new(&format!("timeline-stood{major}"));
+        upgrade(&lab, major, &[settings(1), login(1, "Opaque")], "").exits(0);
+        upgrade(&lab, major, &[settings(2), login(2, "example.com/other")], "").exits(1);
+        upgrade(&lab, major, &[settings(3), login(3, "Opaque")], "").exits(0);
+
+        let written = events(&lab, "cm/settings");
+        assert_eq!(changes(numbered(&written, "helm", 2)), ["changed .data.mode m1 m2"]);
+        assert_eq!(changes(numbered(&written, "helm", 3)), ["changed .data.mode m2 m3"]);
+
+        let refused = events(&lab, "secret/login --show-secrets");
+        assert_eq!(numbered(&refused, "helm", 2)["changes"], json!([]));
+        assert_eq!(changes(numbered(&refused, "helm", 3)), ["changed .metadata.labels.mode m1 m3"]);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_failed_revision_left_behind_is_not_removed_by_the_next() {
+    let lab = Lab::new("timeline-left-behind");
+    let invalid = yaml("{apiVersion: batch/v1, kind: Job, metadata: {name: bad}, spec: {template: {}}}");
+    let with_more = config_map("settings", json!({"mode": "m2", "fixed": "1", "more": "1"}));
+    upgrade(&lab, 3, &[settings(1)], "").exits(0);
+    upgrade(&lab, 3, &[with_more, config_map("extra", json!({})), invalid], "").exits(1);
+    upgrade(&lab, 3, &[settings(3)], "").exits(0);
+
+    assert_eq!(lab.get("cm/settings")["data"]["more"], "1");
+    assert_eq!(changes(numbered(&events(&lab, "cm/settings"), "helm", 3)), ["changed .data.mode m2 m3"]);
+    lab.owners("history -o json").exits(0).never_says("deleted");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_forced_retry_is_the_write_that_changed_the_object() {
+    let lab = Lab::new("timeline-forced");
+    let manifests = |mode| [settings(mode), workload("Deployment", "web", json!({"image": format!("app:{mode}")}))];
+    upgrade(&lab, 4, &manifests(1), "").exits(0);
+    rest(&lab, "deploy/web");
+    patch(&lab, "cm/settings", json!({"data": {"fixed": "by hand"}}));
+    write(&lab, "deploy/web", "set image TARGET app=app:hand");
+    upgrade(&lab, 4, &manifests(2), "").exits(1).says("conflict");
+    upgrade(&lab, 4, &manifests(2), "--force-conflicts").exits(0);
+    await_controller(&lab, "deploy/web");
+
+    let history = events(&lab, "cm/settings");
+    assert_eq!(numbered(&history, "helm", 2)["changes"], json!([]));
+    assert_eq!(changes(numbered(&history, "helm", 3)), ["changed .data.fixed null 1", "changed .data.mode m1 m2"]);
+
+    let history = events(&lab, "deploy/web");
+    assert_eq!(changes(numbered(&history, "helm", 3)), ["changed .image app:hand app:2"]);
+    lab.owners("history deploy/web").says("It conflicted with another manager, and did not write this object.");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_chart_that_catches_up_with_an_edit_does_not_take_its_credit() {
+    let lab = Lab::new("timeline-catch-up");
+    upgrade(&lab, 3, &[settings(1)], "").exits(0);
+    patch(&lab, "cm/settings", json!({"data": {"mode": "m2"}}));
+    std::thread::sleep(Duration::from_secs(1));
+    upgrade(&lab, 3, &[settings(2)], "").exits(0);
+
+    let history = events(&lab, "cm/settings --field mode");
+    assert_eq!(column(&history.clone().into(), "manager"), ["kubectl-patch"]);
+    assert_eq!(changes(&history[0]), ["changed .data.mode null m2"]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_damaged_record_costs_only_itself() {
+    let lab = Lab::new("timeline-damaged");
+    (1..=4).for_each(|mode| _ = upgrade(&lab, 3, &[settings(mode)], "").exits(0));
+
+    // First an old record, then the deployed one too.
+    for (damaged, kept) in [(2, &[4, 3, 1][..]), (4, &[3, 1])] {
+        let record = format!("secret/sh.helm.release.v1.shop.v{damaged}");
+        patch(&lab, &record, json!({"stringData": {"release": "damaged"}}));
+
+        for target in ["cm/settings", ""] {
+            let object = lab.owners(&format!("history {target} -o json")).exits(0).object();
+            let numbers =
+                items(&object["history"]).iter().filter_map(|event| source(event, "helm")?["revision"].as_u64());
+            assert_eq!(numbers.collect::<Vec<_>>(), kept, "{object:#}");
+            lab.owners(&format!("history {target}")).says(&format!("{record} is not a readable release"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_logged_old_value_wins_over_the_one_in_helms_record() {
+    let lab = Lab::new("full-9");
+    for (major, flags) in [(3, ""), (4, "--force-conflicts")] {
+        upgrade(&lab, major, &[settings(1)], "").exits(0);
+        patch(&lab, "cm/settings", json!({"data": {"mode": "by-hand"}}));
+        upgrade(&lab, major, &[settings(2)], flags).exits(0);
+
+        let unlogged = numbered(&events(&lab, "cm/settings"), "helm", 2).clone();
+        assert_eq!(changes(&unlogged), ["changed .data.mode m1 m2"]);
+        assert_eq!(unlogged["beforeIsDeclared"], json!([".data.mode"]));
+
+        let logged = numbered(&events(&lab, &format!("cm/settings {}", log_flag(&lab))), "helm", 2).clone();
+        assert_eq!(changes(&logged), ["changed .data.mode by-hand m2"], "{logged:#}");
+        assert_eq!(logged["beforeIsDeclared"], Value::Null);
+        lab.helm(major, "uninstall shop").exits(0);
+    }
+}
