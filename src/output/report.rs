@@ -109,6 +109,11 @@ pub trait Summary: Send {
     /// Only `history` has a table. Each of the `remarks` is `warning` or `error`, and its message.
     fn write_rows(&self, _write: RowWriter, _remarks: &[(&str, &str)]) {}
 
+    /// Whether it is the whole result, with the verdict first. A comment then has its warnings and errors after it.
+    fn opens_with_verdict(&self) -> bool {
+        false
+    }
+
     /// Whether a blank line goes before its text.
     fn needs_blank_line(&self, follows_reports: bool) -> bool {
         follows_reports

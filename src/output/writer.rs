@@ -15,6 +15,9 @@ pub trait TextWriter {
     /// The heading of an object or an event, in parts.
     fn title(&mut self, parts: &[Cell]);
 
+    /// The heading of a block: a word in a column of `label_width`, and text that wraps beside it.
+    fn labelled(&mut self, label: Cell, label_width: usize, text: &str);
+
     fn blank(&mut self);
 
     fn line(&mut self, indent: usize, cell: Cell);
@@ -59,6 +62,15 @@ impl TextWriter for Page {
         for span in rest.iter().flat_map(Cell::spans) {
             Page::paragraph(self, 2, "", span.style, &span.text);
         }
+    }
+
+    fn labelled(&mut self, label: Cell, label_width: usize, text: &str) {
+        let indent = label_width + 1;
+        let mut lines = self.wrapped(indent, text).into_iter();
+
+        let padding = " ".repeat(indent.saturating_sub(label.width));
+        Page::line(self, 0, label.and(Cell::plain(padding + &lines.next().unwrap_or_default())));
+        lines.for_each(|line| Page::line(self, indent, Cell::plain(line)));
     }
 
     fn blank(&mut self) {

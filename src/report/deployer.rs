@@ -12,12 +12,18 @@ use crate::output::report::DeployerReport;
 impl DeployerReport {
     pub fn of(deployer: &dyn Deployer) -> Self {
         let (tool, method, manager) = (deployer.tool(), deployer.method(), deployer.manager());
-        let release = deployer.release_id().map(|release| format!(" ({release})")).unwrap_or_default();
-        let how =
-            if deployer.alternative().is_some() { String::new() } else { format!(", {}", method_in_words(method)) };
-
-        let line = format!("Deployed by {}{release}{how}.", tool.title_as(manager));
+        let line = format!("Deployed by {}.", Self::in_words(deployer));
         Self { tool: tool.name, method: method.name(), manager: manager.into(), line }
+    }
+
+    /// Such as `kubectl, client-side`.
+    pub fn in_words(deployer: &dyn Deployer) -> String {
+        let release = deployer.release_id().map(|release| format!(" ({release})")).unwrap_or_default();
+        let how = match deployer.alternative() {
+            Some(_) => String::new(),
+            None => format!(", {}", method_in_words(deployer.method())),
+        };
+        format!("{}{release}{how}", deployer.tool().title_as(deployer.manager()))
     }
 }
 
@@ -35,7 +41,7 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> N
         _ => String::new(),
     };
     let message = format!(
-        "This plan is for another client than the one that deploys it ({}, {}). {flags}`--client auto` plans for that one.",
+        "It is deployed in another way than was planned: by {}, {}. To plan that, give {flags}`--client auto`.",
         tool.title_as(manager),
         method_in_words(method)
     );

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::changes::{ChangeMechanism, PlannedChange, PlannedFields, PlannedUpdate};
+use super::section::Section;
 use crate::apply::defaults::string_data;
 use crate::apply::rejection::{Rejection, RejectionCause};
 use crate::deployers::{Deployer, KnownManager};
@@ -52,6 +53,17 @@ pub enum Advice {
     TransferLeftovers { owner: Arc<Owner>, paths: Vec<Path>, step: NextStep },
     /// Where the manifest is.
     Origin(String),
+}
+
+impl Advice {
+    /// The section that it is about. `None` for the object's weightiest.
+    pub fn section(&self) -> Option<Section> {
+        match self {
+            Self::TakeoverDeletes { .. } | Self::StringDataOverwrites(_) => Some(Section::Overwrites),
+            Self::TransferLeftovers { .. } => Some(Section::Keeps),
+            _ => None,
+        }
+    }
 }
 
 /// What forcing a conflict does to the field's owner.
@@ -294,7 +306,7 @@ impl ReportBuilder<'_> {
                 self.command(step)
             ),
             Advice::Conflict { owner, paths, may_omit, cost } => format!(
-                "{} holds {}: to keep the live value, {}. {} {}.",
+                "{} holds {}. To keep the live value, {}. {} {}.",
                 owner.label(),
                 self.abridged_paths(paths, 2),
                 how_to_keep(*may_omit),
@@ -342,17 +354,17 @@ impl ReportBuilder<'_> {
 
 fn how_to_keep(may_omit: bool) -> &'static str {
     if may_omit {
-        "omit it or match it"
+        "put it in the manifest, or leave the field out"
     } else {
-        "match it. Do not omit it: kubectl takes this owner over, and would delete it"
+        "put it in the manifest. Do not leave the field out: kubectl would delete it"
     }
 }
 
 fn force_cost(cost: &ForceCost) -> &'static str {
     match cost {
-        ForceCost::RevertsHandEdit => "reverts that hand edit",
-        ForceCost::FightsController => "takes over from a controller, which will probably write again",
-        ForceCost::FightsDeployer => "takes over, and its next apply will conflict or take it back",
+        ForceCost::RevertsHandEdit => "undoes that hand edit",
+        ForceCost::FightsController => "takes it from a controller, which will probably write it again",
+        ForceCost::FightsDeployer => "takes it from that deployer, whose next apply will conflict or take it back",
         ForceCost::Replaces => "replaces what it wrote",
     }
 }

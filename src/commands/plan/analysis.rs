@@ -10,7 +10,7 @@ use strum::{IntoStaticStr, VariantArray};
 use super::advice::{Advice, Adviser};
 use super::changes::{self, PlannedFields, PlannedUpdate};
 use super::leftovers;
-use super::restarts::Rollout;
+use super::restarts::{RestartCause, Rollout};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
@@ -80,8 +80,8 @@ pub struct Plan {
     pub is_destructive: bool,
     /// The object is deleted with its data, to be created again.
     pub deletes_first: bool,
-    /// It replaces running Pods.
-    pub restarts: bool,
+    /// `None` unless it replaces running Pods.
+    pub restart_cause: Option<RestartCause>,
     /// The entries that the deployer merges into its own.
     pub taken_over: Owners,
     pub advice: Vec<Advice>,
@@ -249,7 +249,7 @@ impl Plan {
                 is_computed: plan.is_estimate,
                 is_recreated: simulated.is_recreated,
             };
-            plan.restarts = (plan.rejection.is_none() || plan.is_half_applied) && rollout.replaces_pods();
+            plan.restart_cause = rollout.restart_cause().filter(|_| plan.rejection.is_none() || plan.is_half_applied);
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
         plan
@@ -306,7 +306,7 @@ impl Plan {
     pub fn mark_as_hook(&mut self, hook: Hook) {
         self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
         self.hook = Some(hook);
-        self.restarts = false;
+        self.restart_cause = None;
     }
 
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
@@ -317,7 +317,7 @@ impl Plan {
             (Finding::Conflicts, self.outcome == Outcome::Conflicts || !self.fields.conflicts.is_empty()),
             (Finding::Invalid, self.outcome == Outcome::Invalid),
             (Finding::Deletes, deletes || self.is_destructive),
-            (Finding::Restarts, self.restarts),
+            (Finding::Restarts, self.restart_cause.is_some()),
             (Finding::Changes, writes && self.hook.is_none()),
         ];
         found.into_iter().filter_map(|(finding, is_found)| is_found.then_some(finding))

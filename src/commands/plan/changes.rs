@@ -1,6 +1,7 @@
 //! The fields that an update changes or conflicts on, and how each change comes about. This file also has the types
 //! that the rest of the analysis shares: the update that is planned, and what it does to one field.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -10,9 +11,9 @@ use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
-use crate::deployers::{Deployer, Method};
+use crate::deployers::{Deployer, KnownManager, Method};
 use crate::model::change::{Change, ChangeKind};
-use crate::model::entry::{Owner, Owners};
+use crate::model::entry::{Class, Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::PathIndex;
 use crate::model::object::{Object, is_declarable};
@@ -70,6 +71,8 @@ pub struct PlannedChange {
     pub owners: Owners,
     /// Someone other than the deployer is among them. Set only for a change that happens.
     pub has_other_owner: bool,
+    /// It replaces or removes what a person wrote, or brings back what somebody removed.
+    pub undoes_hand_edit: bool,
     /// The outermost list item around this field that is added or removed whole.
     pub item: Option<Arc<WholeItem>>,
 }
@@ -108,7 +111,7 @@ pub struct WholeItem {
 
 impl PlannedChange {
     pub fn new(change: Change, effect: ChangeMechanism, owners: Owners) -> Self {
-        Self { change, effect, owners, has_other_owner: false, item: None }
+        Self { change, effect, owners, has_other_owner: false, undoes_hand_edit: false, item: None }
     }
 
     pub fn path(&self) -> &Path {
@@ -142,6 +145,9 @@ pub(super) fn changes_of(
     let declared = declared_paths(update);
     let forced = FieldSet::from_paths(conflicts.iter().map(PlannedChange::path));
 
+    let deployed = deployed_manifest(update);
+    let lookup = PathIndex::default();
+
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
     for delta in deltas {
@@ -159,9 +165,26 @@ pub(super) fn changes_of(
         let is_forced = forced.contains(&change.path);
         let effect = if is_forced { ChangeMechanism::Forced } else { effect_of(update, &change, &owners, &declared) };
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
-        changes.push(PlannedChange { change, effect, owners, has_other_owner, item: item.clone() });
+        let undoes_hand_edit = match change.after.as_ref().filter(|_| change.kind == ChangeKind::Added) {
+            Some(wanted) => deployed.as_ref().and_then(|old| lookup.find(old, &change.path)) == Some(wanted),
+            None => is_held_by_people(update, &owners),
+        };
+        changes.push(PlannedChange { change, effect, owners, has_other_owner, undoes_hand_edit, item: item.clone() });
     }
     changes
+}
+
+/// What the last deploy sent. `None` if a deploy that did not finish may have removed fields since.
+fn deployed_manifest<'a>(update: &'a PlannedUpdate) -> Option<Cow<'a, Value>> {
+    let deployer = update.deployer;
+    let stored = deployer.stored_manifest()?.ok().filter(|_| deployer.attempt().is_none())?;
+    Some(string_data::folded(&update.live().id, &stored.manifest))
+}
+
+/// Whoever created the object has edited nothing.
+fn is_held_by_people(update: &PlannedUpdate, owners: &Owners) -> bool {
+    let is_editor = |owner: &Arc<Owner>| owner.class() == Class::Manual && !owner.creates() && !update.is_own(owner);
+    !owners.is_empty() && owners.iter().all(is_editor)
 }
 
 /// The effect of a change that raises no conflict.

@@ -1,9 +1,10 @@
-//! The lines that open the plan of a release: its name, its revisions, what the deploy comes to, and why it is refused.
+//! The lines that open a plan: what is deployed, what that comes to, and why a release is refused.
 
 use super::refusal::sentence;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::release::Release;
 use crate::deployers::release::next_deploy::Refusal;
+use crate::model::object::Identity;
 use crate::model::problem::counted;
 use crate::output::printer::Style;
 use crate::output::report::{ReleaseReport, Summary};
@@ -15,11 +16,17 @@ const MAX_REASONS: usize = 3;
 pub struct Heading {
     line: String,
     reasons: Vec<String>,
+    /// The objects that `reasons` name.
+    explained: Vec<Identity>,
 }
 
 impl Heading {
+    pub fn of_objects(objects: &str, counts: &str) -> Self {
+        Self { line: format!("{objects}: {counts}"), reasons: Vec::new(), explained: Vec::new() }
+    }
+
     /// `counts` is what the deploy does if it is not refused.
-    pub fn new(release: &dyn Release, action: ReleaseAction, refusals: &[Refusal], counts: &str) -> Self {
+    pub fn of_release(release: &dyn Release, action: ReleaseAction, refusals: &[Refusal], counts: &str) -> Self {
         let title = ReleaseReport::of(release).title;
         let revisions = match release.next_revision() {
             _ if action == ReleaseAction::Install => ", first install".into(),
@@ -35,18 +42,29 @@ impl Heading {
         if refusals.len() > MAX_REASONS {
             reasons.push(format!("And {}.", counted(refusals.len() - MAX_REASONS, "more reason")));
         }
-        Self { line: format!("{title}{revisions}: {outcome}"), reasons }
+        let explained = refusals.iter().take(MAX_REASONS).filter_map(Refusal::object).cloned().collect();
+        Self { line: format!("{title}{revisions}: {outcome}"), reasons, explained }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        !self.reasons.is_empty()
+    }
+
+    pub fn explains(&self, id: &Identity) -> bool {
+        self.explained.contains(id)
     }
 
     /// The value of `refusal` in JSON.
     pub fn refusal(&self) -> Option<String> {
-        (!self.reasons.is_empty()).then(|| self.reasons.join(" "))
+        self.is_refusal().then(|| self.reasons.join(" "))
     }
 }
 
-impl Summary for Heading {
+impl Summary for Vec<Heading> {
     fn write_view(&self, out: &mut dyn TextWriter) {
-        out.heading(&self.line);
-        self.reasons.iter().for_each(|reason| out.paragraph(2, "- ", Style::Failure, reason));
+        for Heading { line, reasons, .. } in self {
+            out.heading(line);
+            reasons.iter().for_each(|reason| out.paragraph(2, "- ", Style::Failure, reason));
+        }
     }
 }

@@ -1,21 +1,25 @@
 //! `kubectl owners plan` shows what the next deploy of some manifests will do.
 //!
 //! This file has the flags and the run. `releases` finds what the input is the next deploy of, and whether that is
-//! refused whole. `planner` picks the deployer for each manifest, `analysis` simulates its deploy, and `report` and
-//! `text` print the result. After the last manifest, `wrong_namespace` checks that we looked in the right
-//! place, `prune` plans the objects that the input lacks, and `heading` sums up each release.
+//! refused whole. `planner` picks the deployer for each manifest, `analysis` simulates its deploy, and `report`
+//! words the result. After the last manifest, `wrong_namespace` checks that we looked in the right place, and `prune`
+//! plans the objects that the input lacks. `overview` prints it all by weight, and `text` object by object.
 
 mod advice;
 mod analysis;
 mod changes;
+mod details;
+mod fold;
 mod heading;
 mod leftovers;
+mod overview;
 mod planner;
 mod prune;
 mod refusal;
 mod releases;
 mod report;
 mod restarts;
+mod section;
 mod text;
 mod totals;
 mod wrong_namespace;
@@ -35,8 +39,9 @@ use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
 use crate::flags::release::{FailOn, ReleaseFlag};
 use crate::flags::targets::{ManifestFlags, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
+use crate::output::FormatName;
 use crate::output::notice::Notice;
 use crate::run::manifests::Manifests;
 use crate::run::{Run, Verdict};
@@ -158,6 +163,7 @@ impl PlanArguments {
             prunes: self.prune || self.release.is_given(),
             takes_ownership: self.take_ownership,
             fail_on: self.fail_on.clone(),
+            prints_overview: matches!(self.common.format_name(), FormatName::Table | FormatName::Markdown),
         }
     }
 
@@ -246,28 +252,13 @@ impl Command for PlanArguments {
 
         let options = self.options();
         let planner = Planner::new(run, &manifests, &unpaired, &options, target.as_ref());
-        manifests.for_each(&|manifest, live| match live {
-            Some(live) => run.process_object(live, Some(&manifest), &|context| planner.plan_update(context, &manifest)),
-            None => run.process_object(manifest, None, &|context| planner.plan_creation(context)),
-        })?;
-        for manifest in &unpaired {
-            _ = run
-                .print_results(run.process_object(manifest.clone(), None, &|context| planner.plan_creation(context)));
+        // What was planned before a failure is still printed.
+        if let Err(problem) = plan_all(run, &planner, &manifests, &unpaired, target.as_ref()) {
+            run.problem(problem);
         }
-
-        match &target {
-            _ if run.server_down().is_some() => {}
-            Some(target) => wrong_namespace::check_in_release(run, &manifests, &*run.release(&target.id)),
-            None => wrong_namespace::check(run, &manifests, &planner.siblings),
-        }
-        planner.pruner.plan_deletions(run, &|context, plan| planner.report(context, plan, None))?;
-
-        planner.report_releases(run);
+        planner.print_verdict(run);
 
         let counts = lock(&planner.counts);
-        let client = options.client.map(|tool| (tool.manager_for(&options.client_options), tool.client));
-        run.set_summary(counts.summary(client, planner.pruner.unplanned_count()));
-
         let verdict = if counts.findings.iter().any(|finding| options.fails_on(*finding)) {
             Verdict::Found
         } else {
@@ -277,6 +268,30 @@ impl Command for PlanArguments {
         };
         Ok(run.final_verdict(verdict))
     }
+}
+
+fn plan_all(
+    run: &Run,
+    planner: &Planner,
+    manifests: &Manifests,
+    unpaired: &[Object],
+    target: Option<&TargetRelease>,
+) -> Result<(), Problem> {
+    let plan_creation = |manifest| run.process_object(manifest, None, &|context| planner.plan_creation(context));
+    manifests.for_each(&|manifest, live| match live {
+        Some(live) => run.process_object(live, Some(&manifest), &|context| planner.plan_update(context, &manifest)),
+        None => plan_creation(manifest),
+    })?;
+    for manifest in unpaired {
+        _ = run.print_results(plan_creation(manifest.clone()));
+    }
+
+    match target {
+        _ if run.server_down().is_some() => {}
+        Some(target) => wrong_namespace::check_in_release(run, manifests, &*run.release(&target.id)),
+        None => wrong_namespace::check(run, manifests, &planner.siblings),
+    }
+    planner.pruner.plan_deletions(run, &|context, plan| planner.report(context, plan, None))
 }
 
 /// An empty input is an error, as in `kubectl apply`.

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
 use super::heading::Heading;
+use super::overview::Overview;
 use super::prune::Pruner;
 use super::releases::{InputReleases, TargetRelease};
 use super::report::PlanReport;
@@ -29,8 +30,8 @@ use crate::run::siblings::Siblings;
 use crate::store::ReadError;
 use crate::store::cache::lock;
 
-/// The reports of a named release wait under this name for its heading.
-const GROUP: &str = "release";
+/// The reports of `-o wide` wait under this name for the verdict.
+const GROUP: &str = "plan";
 
 /// What the flags ask for.
 pub struct PlanOptions {
@@ -41,6 +42,8 @@ pub struct PlanOptions {
     pub prunes: bool,
     pub takes_ownership: bool,
     pub fail_on: FailOn<Finding>,
+    /// The reports are folded into one overview, and not printed one by one.
+    pub prints_overview: bool,
 }
 
 impl PlanOptions {
@@ -58,6 +61,8 @@ pub struct Planner<'a> {
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
     pub counts: Mutex<Counts>,
+    /// The reports that wait for the overview.
+    reports: Mutex<Vec<Report<PlanReport>>>,
 }
 
 impl<'a> Planner<'a> {
@@ -82,7 +87,16 @@ impl<'a> Planner<'a> {
         if let Some(target) = target.filter(|target| target.action == ReleaseAction::Upgrade) {
             _ = pruner.add_release(&*run.release(&target.id));
         }
-        Self { manifests, options, target, releases, pruner, siblings, counts: Mutex::default() }
+        Self {
+            manifests,
+            options,
+            target,
+            releases,
+            pruner,
+            siblings,
+            counts: Mutex::default(),
+            reports: Mutex::default(),
+        }
     }
 
     /// Plans an object that does not exist yet. The context's object is the manifest.
@@ -100,7 +114,7 @@ impl<'a> Planner<'a> {
         if let Some((live, namespace)) = context.run.store.live().zip(object.manifest.id.namespace.as_deref()) {
             live.namespaces.note(namespace, is_reported);
         }
-        Ok(Some(self.report(context, plan, Some(&*deployer))))
+        Ok(self.report(context, plan, Some(&*deployer)))
     }
 
     /// Plans an object that exists. The context's object is the live one.
@@ -133,7 +147,7 @@ impl<'a> Planner<'a> {
             }
             require_reads(context, &mut plan, &*deployer, self.options);
         }
-        Ok(Some(self.report(context, plan, Some(&*deployer))))
+        Ok(self.report(context, plan, Some(&*deployer)))
     }
 
     /// The deployer of the release that the manifest belongs to. Without `--for`, it is needed only for an object that
@@ -238,27 +252,55 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
+    /// Counts the plan. `None` if its report goes into the overview.
     pub fn report(
         &self,
         context: &ObjectContext,
         mut plan: Plan,
         deployer: Option<&dyn Deployer>,
-    ) -> Report<PlanReport> {
+    ) -> Option<Report<PlanReport>> {
         plan.notes = context.with_read_notes(plan.notes);
         let mut report = context.builder().plan(&plan, deployer);
-        if self.target.is_some() && report.visibility == Visibility::Always {
-            report.visibility = Visibility::InGroup(GROUP.into());
-        }
 
         let mut counts = lock(&self.counts);
         counts.count(&report);
         counts.findings.extend(plan.findings());
-        report
+
+        if self.options.prints_overview {
+            lock(&self.reports).push(report);
+            return None;
+        }
+        if report.visibility == Visibility::Always {
+            report.visibility = Visibility::InGroup(GROUP.into());
+        }
+        Some(report)
     }
 
-    /// Call it after the last plan. A release that `--for` did not name gets a heading only if it is refused.
-    pub fn report_releases(&self, run: &Run) {
+    /// Call it after the last plan.
+    pub fn print_verdict(&self, run: &Run) {
         let mut counts = lock(&self.counts);
+        let verdict =
+            if run.reporter.has_problems() { "not all of it could be planned".into() } else { counts.verdict() };
+        let mut headings = self.release_headings(run, &mut counts, &verdict);
+        if self.target.is_none() {
+            headings.push(Heading::of_objects(&counts.objects(), &verdict));
+        }
+
+        let unplanned_count = self.pruner.unplanned_count();
+        if self.options.prints_overview {
+            let scope = counts.scope(self.target.is_some(), unplanned_count);
+            return run.set_summary(Overview::new(headings, scope, std::mem::take(&mut *lock(&self.reports))));
+        }
+
+        _ = run.reporter.print_group(GROUP, &headings);
+        let PlanOptions { client, client_options, .. } = self.options;
+        let client = client.map(|tool| (tool.manager_for(client_options), tool.client));
+        run.set_summary(counts.summary(client, unplanned_count));
+    }
+
+    /// A release that `--for` did not name gets a heading only if it is refused.
+    fn release_headings(&self, run: &Run, counts: &mut Counts, verdict: &str) -> Vec<Heading> {
+        let mut headings = Vec::new();
         for (id, refusals) in &self.releases.all {
             let (release, mut refusals) = (run.release(id), refusals.clone());
             if refusals.is_empty() && release.dry_runs_first() {
@@ -268,15 +310,12 @@ impl<'a> Planner<'a> {
                 counts.findings.insert(Finding::Invalid);
             }
 
-            let outcome =
-                if run.reporter.has_problems() { "not all of it could be planned".into() } else { counts.in_short() };
             let action = self.target.map_or(ReleaseAction::Upgrade, |target| target.action);
-            let heading = Heading::new(&*release, action, &refusals, &outcome);
+            let heading = Heading::of_release(&*release, action, &refusals, verdict);
             run.reporter.add_release(ReleaseReport { refusal: heading.refusal(), ..ReleaseReport::of(&*release) });
-            if self.target.is_some() || !refusals.is_empty() {
-                _ = run.reporter.print_group(GROUP, &heading);
-            }
+            headings.extend((self.target.is_some() || heading.is_refusal()).then_some(heading));
         }
+        headings
     }
 }
 

@@ -22,7 +22,7 @@ use crate::store::pipeline::{self, Concurrency};
 use crate::store::{ReadError, ReadResult};
 
 /// Turns a plan into its report, and counts it.
-type ReportPlan<'a> = &'a (dyn Fn(&ObjectContext, Plan) -> Report<PlanReport> + Sync);
+type ReportPlan<'a> = &'a (dyn Fn(&ObjectContext, Plan) -> Option<Report<PlanReport>> + Sync);
 
 /// Collects the releases of the planned objects, and compares each with the input once.
 pub struct Pruner<'a> {
@@ -154,7 +154,7 @@ impl PruneCandidate {
     fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> ObjectResults<'r> {
         let work = |context: &ObjectContext| {
             let keep_reason = self.missing.keep_reason(&context.object, &self.release);
-            Ok(Some(report(context, Plan::of_pruned(&self.release, keep_reason))))
+            Ok(report(context, Plan::of_pruned(&self.release, keep_reason)))
         };
         let live = match run.store.get_batched(&self.id) {
             // The server may have its kind in another API version, or not at all.
@@ -215,6 +215,6 @@ impl MissingObjects {
 }
 
 /// Sorts the most harmful deletions first.
-fn deletion_rank(id: &Identity) -> usize {
+pub fn deletion_rank(id: &Identity) -> usize {
     KINDS_WITH_DATA.iter().position(|kind| *kind == id.kind).unwrap_or(KINDS_WITH_DATA.len())
 }

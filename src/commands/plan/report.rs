@@ -7,16 +7,19 @@ use std::sync::Arc;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::advice::Advice;
 use super::analysis::{Outcome, Plan};
 use super::changes::{ChangeMechanism, PlannedChange, PlannedFields};
 use super::refusal;
+use super::restarts::RestartCause;
+use super::section::Section;
 use crate::deployers::Deployer;
 use crate::model::change::Change;
 use crate::model::problem::counted;
 use crate::output::json;
 use crate::output::manager::Manager;
 use crate::output::note::NoteCode;
-use crate::output::report::{Report, Visibility};
+use crate::output::report::{DeployerReport, Report, Visibility};
 use crate::redact::Redacted;
 use crate::report::ReportBuilder;
 
@@ -36,12 +39,14 @@ pub struct PlanReport {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restarts: bool,
+    #[serde(rename = "restartCause", skip_serializing_if = "Option::is_none")]
+    pub restart_cause: Option<RestartCause>,
     pub conflicts: Vec<FieldRow>,
     /// One row for each leaf.
     pub changes: Vec<FieldRow>,
     /// First the fields that make the result invalid, and then the others that stay.
     pub stays: Vec<FieldRow>,
-    pub advice: Vec<String>,
+    pub advice: Vec<AdviceLine>,
 
     /// The outcome in a few words.
     #[serde(skip)]
@@ -57,6 +62,26 @@ pub struct PlanReport {
     pub is_destructive: bool,
     #[serde(skip)]
     pub deletes_first: bool,
+    #[serde(skip)]
+    pub is_half_applied: bool,
+    /// `reason` is why the tool refuses the whole release.
+    #[serde(skip)]
+    pub is_refusal: bool,
+    #[serde(skip)]
+    pub is_suspended: bool,
+    #[serde(skip)]
+    pub needs_no_mention: bool,
+    /// The deployer that the plan is for, in words.
+    #[serde(skip)]
+    pub planned_for: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct AdviceLine {
+    pub text: String,
+    #[serde(skip)]
+    pub section: Option<Section>,
 }
 
 /// A [`PlannedChange`] that is safe to print.
@@ -65,6 +90,7 @@ pub struct FieldRow {
     pub effect: ChangeMechanism,
     pub owners: Vec<Manager>,
     pub has_other_owner: bool,
+    pub undoes_hand_edit: bool,
 }
 
 impl ReportBuilder<'_> {
@@ -76,6 +102,8 @@ impl ReportBuilder<'_> {
         let condensed_changes = self.condensed_rows(changes);
         let losses = condensed_changes.iter().filter(|row| row.is_loss()).count();
         let hook_events = plan.hook.iter().flat_map(|hook| &hook.events);
+        let advice_line =
+            |advice: &Advice| Some(AdviceLine { text: self.plan_advice(advice, deployer?), section: advice.section() });
 
         let body = PlanReport {
             is_estimate: plan.is_estimate,
@@ -87,17 +115,23 @@ impl ReportBuilder<'_> {
                 .as_ref()
                 .map(|rejection| self.rejection(rejection))
                 .or(plan.refusal.as_ref().map(refusal::reason)),
-            restarts: plan.restarts,
+            restarts: plan.restart_cause.is_some(),
+            restart_cause: plan.restart_cause,
             conflicts: conflicts.iter().map(|conflict| self.field_row(conflict)).collect(),
             changes: changes.iter().map(|change| self.field_row(change)).collect(),
             stays: invalidating.iter().chain(other_stays).map(|stay| self.field_row(stay)).collect(),
-            advice: plan.advice.iter().filter_map(|advice| Some(self.plan_advice(advice, deployer?))).collect(),
+            advice: plan.advice.iter().filter_map(advice_line).collect(),
             headline: headline(plan, losses, deployer),
             changes_title: changes_title(plan),
             condensed_changes,
             has_losses: changes.iter().any(PlannedChange::is_loss),
             is_destructive: plan.is_destructive,
             deletes_first: plan.deletes_first,
+            is_half_applied: plan.is_half_applied,
+            is_refusal: plan.refusal.is_some(),
+            is_suspended: plan.is_suspended,
+            needs_no_mention: plan.needs_no_mention,
+            planned_for: deployer.map(DeployerReport::in_words),
         };
         let is_uneventful = body.changes_nothing() && body.stays.is_empty() && body.advice.is_empty();
 
@@ -145,11 +179,16 @@ impl ReportBuilder<'_> {
 
         let Change { kind, before, after, .. } = &first.change;
         let [before, after] = [before, after].map(|side| side.as_ref().map(|_| &item.value));
-        Some(FieldRow::new(self.change_at(&item.path, *kind, before, after), first))
+        let row = FieldRow::new(self.change_at(&item.path, *kind, before, after), first);
+        Some(FieldRow { undoes_hand_edit: leaves.iter().any(|leaf| leaf.undoes_hand_edit), ..row })
     }
 }
 
 impl PlanReport {
+    pub fn is_hook(&self) -> bool {
+        !self.hook_events.is_empty()
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.outcome == Outcome::Applies && self.changes.is_empty() && !self.deletes_first
     }
@@ -158,7 +197,8 @@ impl PlanReport {
 impl FieldRow {
     fn new(change: Redacted<Change>, planned: &PlannedChange) -> Self {
         let owners = Manager::all(&planned.owners);
-        Self { change, effect: planned.effect, owners, has_other_owner: planned.has_other_owner }
+        let PlannedChange { effect, has_other_owner, undoes_hand_edit, .. } = *planned;
+        Self { change, effect, owners, has_other_owner, undoes_hand_edit }
     }
 
     fn is_loss(&self) -> bool {

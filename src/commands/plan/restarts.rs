@@ -1,6 +1,7 @@
 //! Decides whether an update replaces running Pods. The rules are those of the Deployment, StatefulSet and DaemonSet
 //! controllers in kubernetes/kubernetes v1.34.3, pkg/controller.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::changes::PlannedChange;
@@ -8,6 +9,22 @@ use crate::model::object::Object;
 use crate::model::path::Path;
 
 const TEMPLATE: [&str; 2] = ["spec", "template"];
+
+/// Why running Pods are replaced.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RestartCause {
+    /// The Pod template changes.
+    Template,
+    /// The workload is deleted and created again.
+    Recreated,
+    /// An earlier change of the template now reaches the Pods that were held back.
+    Resumed,
+}
+
+pub fn is_in_template(path: &Path) -> bool {
+    [path.name_at(0), path.name_at(1)] == TEMPLATE.map(Some)
+}
 
 /// An object before and after an update.
 pub struct Rollout<'a> {
@@ -21,31 +38,35 @@ pub struct Rollout<'a> {
 }
 
 impl Rollout<'_> {
-    pub fn replaces_pods(&self) -> bool {
+    /// `None` if the Pods stay.
+    pub fn restart_cause(&self) -> Option<RestartCause> {
         let (before, after) = (&self.live.body["spec"], &self.result.body["spec"]);
         // Pods that only start, or only stop, are not replaced.
         let kept = replicas(before).min(replicas(after));
         if kept == 0 {
-            return false;
+            return None;
         }
         if self.is_recreated {
-            return self.has_pods();
+            return self.has_pods().then_some(RestartCause::Recreated);
         }
 
         let kind = if self.live.id.group() == "apps" { self.live.id.kind.as_str() } else { "" };
         if !matches!(kind, "Deployment" | "StatefulSet" | "DaemonSet") || held_back(after, kept) == kept {
-            return false;
+            return None;
+        }
+        if self.changes_template() {
+            return Some(RestartCause::Template);
         }
         let releases_pods = held_back(after, kept) < held_back(before, kept);
-        self.changes_template() || (releases_pods && self.has_outdated_pods())
+        (releases_pods && self.has_outdated_pods()).then_some(RestartCause::Resumed)
     }
 
     fn changes_template(&self) -> bool {
-        let template = Path::of(&TEMPLATE);
         if self.is_computed {
-            return self.changes.iter().any(|change| change.path().starts_with(&template));
+            return self.changes.iter().any(|change| is_in_template(change.path()));
         }
         // The controllers also see what is no change to us, such as a new `securityContext: {}`.
+        let template = Path::of(&TEMPLATE);
         template.find(&self.live.body) != template.find(&self.result.body)
     }
 

@@ -1,10 +1,11 @@
-//! Prints the plan for one object, as text for a terminal or as Markdown.
+//! Prints the whole plan for one object, as `-o wide` does. The overview has the same rows.
 
 use std::collections::BTreeMap;
 
 use super::analysis::Outcome;
 use super::changes::ChangeMechanism;
 use super::report::{FieldRow, PlanReport};
+use crate::model::change::ChangeKind;
 use crate::output::changes::Row;
 use crate::output::note::NoteCode;
 use crate::output::printer::{Cell, Style};
@@ -45,7 +46,7 @@ fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     if !plan.advice.is_empty() {
         out.blank();
         out.heading("Advice");
-        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Style::Plain, advice));
+        plan.advice.iter().for_each(|advice| out.paragraph(2, "- ", Style::Plain, &advice.text));
     }
 }
 
@@ -76,9 +77,9 @@ fn section<'a>(out: &mut dyn TextWriter, title: &str, fields: impl IntoIterator<
     }
 }
 
-fn describe_conflicting_owners(out: &mut dyn TextWriter, conflicts: &[FieldRow]) {
+pub fn describe_conflicting_owners<'a>(out: &mut dyn TextWriter, conflicts: impl IntoIterator<Item = &'a FieldRow>) {
     let mut seen = Vec::new();
-    for owner in conflicts.iter().flat_map(|conflict| &conflict.owners) {
+    for owner in conflicts.into_iter().flat_map(|conflict| &conflict.owners) {
         if !seen.contains(&owner) {
             seen.push(owner);
             out.line(2, Cell::detail("held by ").and(cells::described_owner(owner)));
@@ -86,7 +87,7 @@ fn describe_conflicting_owners(out: &mut dyn TextWriter, conflicts: &[FieldRow])
     }
 }
 
-fn table_row(field: &FieldRow) -> Row<'_> {
+pub fn table_row(field: &FieldRow) -> Row<'_> {
     let kind = match field.effect {
         ChangeMechanism::Conflict { .. } => Cell::new(Style::Failure, "conflict"),
         ChangeMechanism::Stays | ChangeMechanism::Invalidates => Cell::plain("stays"),
@@ -101,7 +102,11 @@ fn table_row(field: &FieldRow) -> Row<'_> {
                 | ChangeMechanism::Stays
                 | ChangeMechanism::Invalidates
         );
-    let who = if shows_owners { cells::owners(&field.owners) } else { Cell::default() };
+    let who = match field.change.kind {
+        ChangeKind::Added if field.undoes_hand_edit => Cell::detail("had been removed"),
+        _ if shows_owners => cells::owners(&field.owners),
+        _ => Cell::default(),
+    };
 
     let remark = match field.effect {
         ChangeMechanism::Conflict { is_equivalent: true } => "equivalent values, spelled differently",

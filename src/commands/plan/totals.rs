@@ -1,14 +1,19 @@
-//! Counts the outcomes of a plan, for its closing line and its exit code.
+//! Counts the outcomes of a plan, for its verdict, its exit code and the closing line of `-o wide`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::analysis::{Finding, Outcome};
+use super::details::{self, Detail};
 use super::report::PlanReport;
+use super::section::Section;
 use crate::model::object::Identity;
 use crate::model::problem::counted;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
 use crate::report::Totals;
+
+const MAX_DEPLOYERS: usize = 3;
+const NOT_RUN: &str = " (not run)";
 
 /// How many objects have each outcome.
 #[derive(Default)]
@@ -30,8 +35,14 @@ pub struct Counts {
     /// Objects that are deleted to be created again.
     deleted_first: usize,
     restarts: usize,
-    /// Objects that change in place, and keep their Pods.
-    plain_changes: usize,
+    /// Objects in each section, but fields in those of hand edits and other managers. An object is not counted under
+    /// `Changes` if it has weightier news.
+    by_section: BTreeMap<Section, usize>,
+    suspended: usize,
+    objects: usize,
+    last_object: Option<Identity>,
+    namespaces: BTreeSet<String>,
+    deployers: BTreeSet<String>,
     estimates: usize,
     /// Why plans are estimates. The summary gives each reason once.
     reasons: BTreeSet<String>,
@@ -43,7 +54,7 @@ impl Counts {
         let events = plan.hook_events.join("+");
         match plan.outcome {
             Outcome::Applies | Outcome::Creates if !events.is_empty() => *self.hooks.entry(events).or_default() += 1,
-            Outcome::Skips if !events.is_empty() => *self.hooks.entry(format!("{events} (not run)")).or_default() += 1,
+            Outcome::Skips if !events.is_empty() => *self.hooks.entry(format!("{events}{NOT_RUN}")).or_default() += 1,
             Outcome::Applies if plan.changes_nothing() => self.unchanged += 1,
             Outcome::Applies => self.applies += 1,
             Outcome::Creates => self.creates += 1,
@@ -57,34 +68,92 @@ impl Counts {
         }
         self.destructive += usize::from(plan.is_destructive);
         self.deleted_first += usize::from(plan.deletes_first);
-        let changes = plan.outcome == Outcome::Applies && plan.hook_events.is_empty() && !plan.changes.is_empty();
-        self.plain_changes += usize::from(changes && !plan.restarts && !plan.deletes_first);
+        self.suspended += usize::from(plan.is_suspended);
         self.restarts += usize::from(plan.restarts);
         self.estimates += usize::from(plan.is_estimate && plan.hook_events.is_empty());
 
         let reasons = report.notes.iter().filter(|note| note.code == NoteCode::Estimate);
         self.reasons.extend(reasons.map(|note| note.message.clone()));
+
+        self.objects += 1;
+        self.last_object = Some(report.id.clone());
+        self.namespaces.extend(report.id.namespace.clone());
+        self.deployers.extend(plan.planned_for.clone());
+        self.count_sections(report);
+    }
+
+    fn count_sections(&mut self, report: &Report<PlanReport>) {
+        let mut sections = BTreeSet::new();
+        for (section, detail) in details::of(report) {
+            let is_counted = match (section, detail) {
+                (_, Detail::Advice(_)) => continue,
+                (Section::Undoes | Section::Overwrites, _) => true,
+                _ => section != Section::Changes && !sections.contains(&section),
+            };
+            *self.by_section.entry(section).or_default() += usize::from(is_counted);
+            sections.insert(section);
+        }
+        let only_changes = sections.first() == Some(&Section::Changes) && !report.body.is_hook();
+        *self.by_section.entry(Section::Changes).or_default() += usize::from(only_changes);
     }
 
     /// What the deploy comes to, the most harmful first, as in `1 deletion, 2 restarts, 5 changes, no conflict`.
-    pub fn in_short(&self) -> String {
-        let counts = [
-            (self.invalid, "invalid object"),
-            (self.conflicts, "conflicting object"),
-            (self.deletes + self.deleted_first, "deletion"),
-            (self.restarts, "restart"),
-            (self.creates, "creation"),
-            (self.plain_changes, "change"),
+    pub fn verdict(&self) -> String {
+        let words = [
+            (Section::Invalid, "invalid object", ""),
+            (Section::Conflicts, "conflicting object", ""),
+            (Section::Deletes, "deletion", ""),
+            (Section::Undoes, "hand edit", " undone"),
+            (Section::Overwrites, "field", " overwritten"),
+            (Section::Restarts, "restart", ""),
+            (Section::Creates, "creation", ""),
+            (Section::Changes, "change", ""),
         ];
-        let mut parts: Vec<_> =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(*count, what)).collect();
+        let count = |section| self.by_section.get(&section).copied().filter(|count| *count > 0);
+        let part = |(section, noun, verb)| Some(format!("{}{verb}", counted(count(section)?, noun)));
+        let mut parts: Vec<_> = words.into_iter().filter_map(part).collect();
+
         if parts.is_empty() {
-            return "no change".into();
-        }
-        if self.conflicts == 0 {
+            parts.push("no change".into());
+        } else if count(Section::Conflicts).is_none() {
             parts.push("no conflict".into());
         }
-        parts.join(", ")
+        parts.extend((self.suspended > 0).then(|| format!("{} suspended", counted(self.suspended, "object"))));
+
+        let estimate = match self.estimates {
+            0 => "",
+            some if some < self.objects - self.hooks.values().sum::<usize>() => " (partly an estimate)",
+            _ => " (estimate)",
+        };
+        parts.join(", ") + estimate
+    }
+
+    /// Such as `12 objects in shop`.
+    pub fn objects(&self) -> String {
+        match (&self.last_object, &Vec::from_iter(&self.namespaces)[..]) {
+            (Some(only), _) if self.objects == 1 => only.to_string(),
+            (_, []) => counted(self.objects, "object"),
+            (_, [namespace]) => format!("{} objects in {namespace}", self.objects),
+            (_, several) => format!("{} objects in {} namespaces", self.objects, several.len()),
+        }
+    }
+
+    /// What the overview says under its verdict. A release's heading has named the deployer, and not the objects.
+    pub fn scope(&self, is_release: bool, unplanned_count: usize) -> String {
+        let not_run = self.hooks.iter().filter(|(events, _)| events.ends_with(NOT_RUN)).map(|(_, count)| count).sum();
+        let left_out = [
+            (if self.objects > 1 { self.unchanged } else { 0 }, "unchanged"),
+            (not_run, if not_run == 1 { "hook that does not run" } else { "hooks that do not run" }),
+            (unplanned_count, "deployed but not in the input (see --prune)"),
+        ];
+        let left_out = list_counts("Not listed: ", &left_out);
+
+        let sentences = [
+            is_release.then(|| format!("{}.", self.objects())),
+            planned_for(&self.deployers),
+            (!left_out.is_empty()).then(|| format!("{left_out}.")),
+        ];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
     /// `client` is the manager and the tool that were planned for, unless each object had its own.
@@ -125,6 +194,14 @@ impl Counts {
             self.reasons.iter().map(|message| NoteReport { code: NoteCode::Estimate, message: message.clone() });
         Totals { line, notes: notes.collect() }
     }
+}
+
+/// Such as `Planned for kubectl, client-side.`
+fn planned_for(deployers: &BTreeSet<String>) -> Option<String> {
+    let shown: Vec<_> = deployers.iter().take(MAX_DEPLOYERS).map(String::as_str).collect();
+    let more = deployers.len() - shown.len();
+    let more = if more > 0 { format!("; and {more} more") } else { String::new() };
+    (!shown.is_empty()).then(|| format!("Planned for {}{more}.", shown.join("; ")))
 }
 
 /// The counts that are not zero, after `prefix`. Empty if there is none.

@@ -57,7 +57,9 @@ impl Format for Markdown {
         }
         let left_out = self.left_out(end.chunks_left_out + end.deferred.len() - parts.len());
 
-        parts.extend([&left_out, &messages, &summary].map(String::as_str));
+        let is_summary_first = end.summary.is_some_and(Summary::opens_with_verdict);
+        let ending = if is_summary_first { [&summary, &left_out, &messages] } else { [&left_out, &messages, &summary] };
+        parts.extend(ending.map(String::as_str));
         parts.retain(|part| !part.is_empty());
         parts.join("\n").into()
     }
@@ -247,6 +249,10 @@ impl TextWriter for Comment {
     fn title(&mut self, parts: &[Cell]) {
         let parts: Vec<_> = parts.iter().filter(|part| part.width > 0).map(escape_cell).collect();
         self.block(&format!("#### {}", parts.join(" · ")));
+    }
+
+    fn labelled(&mut self, label: Cell, _: usize, text: &str) {
+        self.block(&format!("**{}** {}", prose(&label.text()), prose(&escape(text))));
     }
 
     fn blank(&mut self) {}

@@ -62,11 +62,15 @@ impl Page {
 
     /// On a terminal it is wrapped, and later lines are indented by the width of `lead`.
     pub fn paragraph(&mut self, indent: usize, lead: &str, style: Style, text: &str) {
-        let lines = match self.options.width {
-            Some(width) => wrap(&escape(text), width.saturating_sub(indent + lead.len())),
+        self.hanging(indent, lead, style, self.wrapped(indent + lead.len(), text));
+    }
+
+    /// The lines of a sentence that starts at `indent`. In a pipe it is one line.
+    pub fn wrapped(&self, indent: usize, text: &str) -> Vec<String> {
+        match self.options.width {
+            Some(width) => wrap(&escape(text), width.saturating_sub(indent)),
             None => vec![text.into()],
-        };
-        self.hanging(indent, lead, style, lines);
+        }
     }
 
     /// On a terminal, a command that is too long is continued with backslashes.

@@ -111,7 +111,7 @@ fn a_forcing_flux_deletes_the_object_whenever_its_dry_run_is_invalid() {
     let plan = deployed.plan(&deployed.manifest);
     plan.exits(1).gives(".plan.outcome", "applies").notes_that("recreated", "lost");
     deployed.drift_from_file().notes_that("recreated", "DELETED");
-    case.piping(deployed.manifest.to_string(), "plan -f -").says("will be DELETED and created again");
+    case.piping(deployed.manifest.to_string(), "plan -f -").says("1 deletion").says("is DELETED and created again");
 
     let uid = deployed.live()["metadata"]["uid"].take();
     assert_ne!(deployed.apply(&deployed.manifest).object["metadata"]["uid"], uid);
@@ -121,7 +121,7 @@ fn a_forcing_flux_deletes_the_object_whenever_its_dry_run_is_invalid() {
     let invalid = deployed.named(&forcing("", json!({"imagePullPolicy": "Sometimes"})));
     assert_eq!(verdict_of_flux(&deployed, &invalid), "created");
     deployed.plan(&invalid).exits(1).gives(".plan.outcome", "invalid").notes_that("left-deleted", "DELETED");
-    case.piping(invalid.to_string(), "plan -f -").says("will be DELETED, and cannot be created again");
+    case.piping(invalid.to_string(), "plan -f -").says("1 invalid object, 1 deletion").says("It is lost");
     assert_eq!(deployed.apply(&invalid).object, Value::Null);
 
     // A manifest that does not fit the schema is answered with 500, which deletes nothing.

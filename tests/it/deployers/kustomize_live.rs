@@ -14,7 +14,7 @@ fn every_command_takes_a_kustomization_whatever_its_folder_is_called() {
     for folder in ["app", "--help", "-", "a b,$(touch x)"] {
         lab.write(&format!("{folder}/kustomization.yaml"), KUSTOMIZATION);
     }
-    lab.owners("plan -k app").exits(0).says("1 to create").says("'commonLabels' is deprecated");
+    lab.owners("plan -k app").exits(0).says("1 creation").says("'commonLabels' is deprecated");
     lab.kubectl("apply --server-side -k app");
 
     lab.owners("drift -k --help").exits(0).says("No drift from kubectl kustomize ./--help");

@@ -172,7 +172,7 @@ fn helm_sends_the_crds_folder_only_when_it_installs() {
         chart.run(&install, &manifests).exits(0).says("first install: 3 creations");
         chart.pipeline.deploy(&manifests);
         chart.run("drift", &manifests).exits(0);
-        chart.run("plan", &manifests).exits(0).never_says("crds/");
+        chart.run("plan", &manifests).exits(0).never_says("crds/ folder");
 
         write_crds(&[definition(&group, "new"), definition(&new_group, "new")]);
         for command in ["plan", "plan RELEASE"] {

@@ -102,6 +102,10 @@ fn a_plan_restarts_exactly_when_the_controller_replaces_pods() {
                 let plan = case.ask(&format!("plan -f - {flags}"), std::slice::from_ref(&manifest));
                 let expected = if restarts { json!(true) } else { Value::Null };
                 plan.has(&format!("restarts after {change}"), &plan.object["plan"]["restarts"], &expected);
+
+                let cause = if change.get("template").is_some() { "template" } else { "resumed" };
+                let expected = if restarts { json!(cause) } else { Value::Null };
+                plan.has(&format!("the cause after {change}"), &plan.object["plan"]["restartCause"], &expected);
             }
 
             case.api.force_apply("kubectl", &manifest).unwrap();

@@ -50,7 +50,7 @@ fn a_rendered_chart_is_planned_for_its_release_and_so_is_its_new_object() {
         let plan = case.piping(&rendered, "plan -f - -o json").json();
         let plans: Value = listed(&plan["objects"]).map(|object| object["plan"].clone()).collect();
         for flags in ["conflicts", "plan --server-side", "plan --field-manager kubectl"] {
-            case.piping(&rendered, &format!("{flags} -f -")).exits(1).says("1 conflict").says("as kubectl");
+            case.piping(&rendered, &format!("{flags} -f -")).exits(1).says("1 conflict").says("Planned for kubectl");
         }
         case.piping(&rendered, "--client auto conflicts -f -").never_says("1 conflict");
 
@@ -147,7 +147,7 @@ fn a_plan_in_the_wrong_namespace_does_not_pass_and_a_first_install_does() {
 
     plan("").exits(2).says("the namespace may be wrong").says("add -n whole-shop");
     plan("-n whole-shop").exits(0).says("2 unchanged").never_says("may be wrong");
-    plan("-n whole-lost").exits(0).says("2 to create").says("Warning: the namespace may be wrong");
+    plan("-n whole-lost").exits(0).says("2 creations").says("Warning: the namespace may be wrong");
 
     // An object with no namespace is found either way, and tells where its release is.
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "whole-lost"}});
@@ -186,8 +186,11 @@ fn hooks_are_planned_by_their_events_and_are_never_missing() {
         }
 
         let input: String = manifests.iter().map(Value::to_string).collect();
-        let shown = case.piping(input, "plan -f -").says("(test hook): is not run").never_says("to create");
+        let shown = case.piping(&input, "plan -f - -o wide").says("(test hook): is not run").never_says("to create");
         shown.says("Hooks: 1 pre-install (not run), 1 pre-upgrade+post-rollback, 1 test (not run).");
+        case.piping(&input, "plan -f -")
+            .says(&format!("RUNS configmap/{tool}-upgrade (hooks)"))
+            .says("2 hooks that do not run");
     }
 
     // To kubectl the annotation means nothing.

@@ -137,7 +137,7 @@ fn replaces_pods(live: &Object, revert: &Revert) -> bool {
     if !revert.operations.iter().any(|operation| operation.path.starts_with(&template)) {
         edit::put(&mut result.body, &template, template.find(&live.body).cloned());
     }
-    Rollout { live, result: &result, changes: &[], is_computed: false, is_recreated: false }.replaces_pods()
+    Rollout { live, result: &result, changes: &[], is_computed: false, is_recreated: false }.restart_cause().is_some()
 }
 
 fn changes_data(revert: &Revert) -> bool {

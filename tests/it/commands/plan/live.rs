@@ -28,7 +28,7 @@ fn kubectls_migration_deletes_what_no_dry_run_shows() {
     assert_eq!(rows(&plan_json(&lab, &extra, "--field-manager team-b", 1)["changes"]), expected);
     plan(&lab, &extra, "--field-manager team-b")
         .says("kubectl will take over all that kubectl-client-side-apply owns")
-        .says("1 losing other managers' fields");
+        .says("2 fields overwritten");
     assert_eq!(
         rows(&plan_json(&lab, &extra, "--field-manager team-b --client raw", 0)["changes"]),
         ["added .data.extra"]
@@ -118,7 +118,7 @@ fn equivalent_values_get_the_spelling_that_avoids_the_conflict() {
     plan(&lab, &manifest, "--field-manager second")
         .says(r#"Write "1", as it is stored"#)
         .says(r#"Write {"apiVersion":"v1","fieldPath":"metadata.name"}"#);
-    plan(&lab, &web("1", conflicts[0]["live"].clone()), "--field-manager second").exits(0).says("with no change");
+    plan(&lab, &web("1", conflicts[0]["live"].clone()), "--field-manager second").exits(0).says(": no change");
 }
 
 #[test]
@@ -189,12 +189,12 @@ fn string_data_overwrites_with_no_conflict() {
     lab.ssa("gitops", &manifest);
     lab.kubectl(r#"patch secret a -p '{"data":{"user":"c2Vjb25k"}}'"#);
     let shown = plan(&lab, &manifest, "--field-manager gitops").exits(0).says("stringData.KEY stands for data.KEY");
-    shown.says("changed .data.user <hidden> -> <hidden> kubectl-patch overwritten with no conflict");
+    shown.says("UNDOES edits that were made by hand changed .data.user <hidden> -> <hidden> kubectl-patch");
     lab.piping(manifest.to_string(), "drift -f -").exits(1).says("kubectl-patch next apply reverts it");
 
     let both = secret("b", json!({"user": "first", "word": "second"}));
     lab.csa(&both);
-    plan(&lab, &both, "--server-side").exits(0).says("with no change");
+    plan(&lab, &both, "--server-side").exits(0).says(": no change");
     lab.ssa("kubectl", &both);
     assert_eq!(rows(&plan_json(&lab, &secret("b", json!({"user": "first"})), "", 0)["stays"]), [".data.word"]);
 }
@@ -244,7 +244,8 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
     shown
         .says("field not declared in schema")
         .says("all.yaml, document 4")
-        .says("6 objects, each as it is deployed: 4 to create, 2 invalid.");
+        .says("6 objects in 3 namespaces: not all of it could be planned")
+        .says("CREATES 4 objects");
 }
 
 #[test]
@@ -252,7 +253,7 @@ fn new_objects_are_creates_and_bad_ones_do_not_stop_the_rest() {
 fn advice_never_leads_to_a_loss_or_blames_the_wrong_field() {
     let lab = Lab::new("plan-advice");
     lab.csa(&config_map("a", json!({"x": "1"})));
-    plan(&lab, &config_map("a", json!({"x": "2"})), "--field-manager ci").exits(1).says("Do not omit it");
+    plan(&lab, &config_map("a", json!({"x": "2"})), "--field-manager ci").exits(1).says("Do not leave the field out");
 
     let pod = |image: &str, tolerations: Value| json!({"restartPolicy": "Never", "tolerations": tolerations, "containers": [{"name": "a", "image": image}]});
     let job = |image| json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": {"suspend": true, "template": {"spec": pod(image, json!([]))}}});

@@ -19,7 +19,7 @@ fn kubectl_and_helm_may_omit_match_or_force_a_hand_edit() {
     for tool in UNFORCED {
         let deployed = case.deploy(tool, &config_map("a", json!({"a": "1", "b": "1"})));
         deployed.patch(json!({"data": {"a": "2"}}));
-        deployed.plan(&deployed.manifest).exits(1).advises("omit it or match it").advises("--force-conflicts");
+        deployed.plan(&deployed.manifest).exits(1).advises("or leave the field out").advises("--force-conflicts");
 
         deployed.then_deploying(&config_map("", json!({"b": "1"})), &[]);
         deployed.then_deploying(&config_map("", json!({"a": "2", "b": "1"})), &[]);

@@ -59,7 +59,7 @@ fn a_gate_whose_reader_leaves_before_the_verdict_exits_141_quietly() {
         "drift -i saved.json -f same.json -o json",
         "drift -i saved.json -f changed.json",
         "plan -i saved.json -f same.json --field-manager gitops -o json",
-        "plan -i saved.json -f changed.json --field-manager gitops",
+        "plan -i saved.json -f changed.json --field-manager gitops -o wide",
         "scan -i saved.json --manager '*' -o json",
         "scan -i saved.json --manager '*'",
     ];
