@@ -14,4 +14,4 @@ spec:
     For shell completion, link the same binary onto your PATH under a second name:
 
       ln -s kubectl-owners "${KREW_ROOT:-$HOME/.krew}/bin/kubectl_complete-owners"
-  platforms: [] # Nothing is published yet. scripts/release fills this in from the archives that it builds.
+  platforms: [] # Nothing is published yet. scripts/release fills this in, and adds the homepage.

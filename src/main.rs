@@ -1,7 +1,7 @@
 //! The `kubectl-owners` binary. It sets up the process (the allocator, and the exit code of a panic), and then calls
 //! the library's `run`, which does everything else.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(target_os = "linux")]
 mod address_space;
 
 /// A run allocates and frees many small values. With the system's allocator, that takes a quarter of its time.
@@ -12,7 +12,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const PURGE_DELAY_MILLISECONDS: std::ffi::c_long = 10;
 
 fn main() -> std::process::ExitCode {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(target_os = "linux")]
     address_space::restart_if_limited();
 
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MILLISECONDS);

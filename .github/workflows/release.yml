@@ -16,8 +16,8 @@ jobs:
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu, os: linux, arch: amd64}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu, os: linux, arch: arm64}
+          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-musl, os: linux, arch: amd64}
+          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-musl, os: linux, arch: arm64}
           - {runner: macos-latest, target: x86_64-apple-darwin, os: darwin, arch: amd64}
           - {runner: macos-latest, target: aarch64-apple-darwin, os: darwin, arch: arm64}
           - {runner: windows-latest, target: x86_64-pc-windows-msvc, os: windows, arch: amd64, suffix: .exe}
@@ -28,6 +28,12 @@ jobs:
     steps:
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
+      - if: matrix.os == 'linux'
+        run: |
+          sudo apt-get update && sudo apt-get install -y musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
+        env:
+          TARGET: ${{ matrix.target }}
       - run: |
           rustup update stable --no-self-update
           rustup target add ${{ matrix.target }}
@@ -37,6 +43,11 @@ jobs:
         run: |
           [[ "$("$BINARY" --version)" == "kubectl-owners ${GITHUB_REF_NAME#v}" ]]
           "$BINARY" -i sample/web.yaml | grep kubectl-set
+      - name: Check that it needs no library
+        if: matrix.os == 'linux'
+        run: |
+          readelf --dynamic --program-headers "$BINARY" >headers
+          if grep -E 'NEEDED|INTERP' headers; then exit 1; fi
       - run: scripts/release archive "$BINARY" ${{ matrix.os }} ${{ matrix.arch }}
       - uses: actions/upload-artifact@v4
         with:
