@@ -36,6 +36,18 @@ pub fn storefront(workspace: &Workspace) -> Result<()> {
     })
 }
 
+/// Waits until the controller has finished with each Deployment, so that it takes no time from what is measured.
+pub fn wait_for_deployments(workspace: &Workspace, namespace: &str, count: usize) -> Result<()> {
+    for _ in 0..120 {
+        let reasons = workspace.run(&format!("kubectl get deploy -n {namespace} -o jsonpath={{..reason}}"))?;
+        if String::from_utf8(reasons)?.matches("NewReplicaSetAvailable").count() == count {
+            return Ok(());
+        }
+        std::thread::sleep(std::time::Duration::from_secs(5));
+    }
+    Err("the Deployments did not come to rest".into())
+}
+
 pub fn config_maps(count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(|number| config_map(&format!("map-{number}"), 20))
 }
@@ -104,12 +116,16 @@ pub struct HelmReleases<'a> {
 impl HelmReleases<'_> {
     /// Leaves what `helm install` would, far sooner.
     pub fn install(&self, workspace: &Workspace) -> Result<()> {
+        self.install_each(workspace, |release| {
+            (0..self.config_maps_in_each).map(|number| config_map(&format!("{release}-{number}"), 20)).collect()
+        })
+    }
+
+    /// `declared` gives the objects of a release, from its name.
+    pub fn install_each(&self, workspace: &Workspace, declared: impl Fn(&str) -> Vec<Value>) -> Result<()> {
         let mut created = Vec::new();
         for release in (0..self.count).map(|number| format!("release-{number}")) {
-            let names = (0..self.config_maps_in_each).map(|number| format!("{release}-{number}"));
-            let declared: Vec<_> = names.map(|name| config_map(&name, 20)).collect();
-
-            created.extend(self.objects_of(workspace, &release, &declared)?);
+            created.extend(self.objects_of(workspace, &release, &declared(&release))?);
         }
         send(workspace, CREATE_AS_HELM, self.namespace, created)
     }

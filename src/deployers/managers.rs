@@ -121,6 +121,7 @@ fn catalog(tools: &[&Tool]) -> Vec<Row> {
         let unlisted = tool.own_names.iter().filter(|name| !table.iter().any(|row| row.name == **name));
         rows.extend(unlisted.map(|name| Row {
             name,
+            prefix: name.strip_suffix('*'),
             when: When::Any,
             class: Class::Deployer,
             family: Some(tool.name),
@@ -163,6 +164,8 @@ enum Role {
 /// One row of the catalog.
 struct Row {
     name: &'static str,
+    /// The name without its `*`, if it ends in one.
+    prefix: Option<&'static str>,
     when: When,
     class: Class,
     /// One deployment tool can write under several names.
@@ -174,8 +177,10 @@ struct Row {
 impl Row {
     fn parse(line: &'static str) -> Option<Self> {
         let mut cells = line.split('\t');
+        let name = cells.next()?;
         Some(Self {
-            name: cells.next()?,
+            name,
+            prefix: name.strip_suffix('*'),
             when: cells.next()?.parse().ok()?,
             class: cells.next()?.parse().ok()?,
             family: cells.next().filter(|family| *family != "-"),
@@ -189,7 +194,7 @@ impl Row {
     }
 
     fn fits(&self, owner: &Owner) -> bool {
-        let has_name = match self.name.strip_suffix('*') {
+        let has_name = match self.prefix {
             Some(prefix) => owner.manager.starts_with(prefix),
             None => owner.manager == self.name,
         };

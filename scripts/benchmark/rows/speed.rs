@@ -2,22 +2,25 @@
 
 use serde_json::{Value, json};
 
+use crate::fixtures::HelmReleases;
 use crate::job::Job;
-use crate::objects::{client_side_applied, config_map, container_fields, deployment, key_fields};
+use crate::objects::{client_side_applied, config_map, container_fields, deployment, key_fields, service};
 use crate::report::{Figures, Report, Samples, mebibytes, milliseconds};
 use crate::workspace::Workspace;
 use crate::{Result, fixtures};
 
 pub fn measure(workspace: &Workspace, report: &mut Report) {
     report.start_table(&["Work", "Ours", "Baseline", "Ratio", "Target", "Peak memory", "Target", "Through kubectl"]);
-    let rows: [(&str, Prepare); 7] = [
+    let rows: [(&str, Prepare); 9] = [
         ("One Deployment, with drift", one_deployment),
         ("5,000 ConfigMaps of 20 keys", many_config_maps),
+        ("The same ConfigMaps, against curl", config_maps_against_curl),
         ("`scan -A` of those ConfigMaps", scan),
         ("A saved List of 10,000 Deployments, JSON", saved_json),
         ("The same saved List, YAML", saved_yaml),
         ("One object with 50,000 env entries", many_variables),
         ("One object with 50,000 map keys", many_keys),
+        ("`drift -A` of 200 releases and 10,000 objects", many_releases),
     ];
     for (title, prepare) in rows {
         report.row(title, || prepare(workspace)?.run(workspace));
@@ -73,13 +76,42 @@ fn one_deployment(workspace: &Workspace) -> Result<Race> {
     fixtures::storefront(workspace)?;
     let ours = Job::owners("deploy storefront", "Drift from", 1);
     let baseline = kubectl_get("deploy storefront", 1);
-    Ok(Race { ours, baseline, pairs: 41, most_ratio: 0.15, most_mebibytes: Some(20.0) })
+    Ok(Race { ours, baseline, pairs: 41, most_ratio: 0.12, most_mebibytes: Some(20.0) })
 }
 
 fn many_config_maps(workspace: &Workspace) -> Result<Race> {
     let count = fixtures::many_config_maps(workspace)?;
     let ours = Job::owners("cm -A", ".data.key-19", count);
     Ok(Race { ours, baseline: kubectl_get("cm -A", count), pairs: 9, most_ratio: 0.25, most_mebibytes: Some(60.0) })
+}
+
+fn config_maps_against_curl(workspace: &Workspace) -> Result<Race> {
+    let race = many_config_maps(workspace)?;
+    let url = format!("https://127.0.0.1:{}/api/v1/configmaps", workspace.read("cluster/port")?.trim());
+    // The server indents what it sends to curl, unless it is told not to.
+    let line = format!("curl -sf --cacert cluster/certs/apiserver.crt --oauth2-bearer admin-token {url}?pretty=false");
+    Ok(Race { baseline: Job::new(line, "managedFields", workspace.size(5000)), most_ratio: 1.2, ..race })
+}
+
+/// Each release has ten applications, of a Deployment, a Service, a ServiceAccount and two ConfigMaps.
+fn many_releases(workspace: &Workspace) -> Result<Race> {
+    let count = workspace.size(200);
+    let application = |name: String| {
+        let mut headless = service(&name);
+        headless["spec"]["clusterIP"] = "None".into();
+        let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}});
+        [deployment(&name, 6), headless, account, config_map(&name, 20), config_map(&format!("{name}-files"), 5)]
+    };
+    let declared = |release: &str| (0..10).flat_map(|number| application(format!("{release}-{number}"))).collect();
+    HelmReleases { namespace: "fleet", count, config_maps_in_each: 0, padding: "" }
+        .install_each(workspace, declared)?;
+    fixtures::wait_for_deployments(workspace, "fleet", count * 10)?;
+
+    // The storefront has drifted, so the exit code is the same whichever rows ran before.
+    fixtures::storefront(workspace)?;
+    let ours = Job::owners("drift -A", "no drift in 50 objects", count).finding_something();
+    let baseline = kubectl_get("deploy,svc,sa,cm,secret -A", count * 40);
+    Ok(Race { ours, baseline, pairs: 5, most_ratio: 1.0, most_mebibytes: Some(150.0) })
 }
 
 fn scan(workspace: &Workspace) -> Result<Race> {
@@ -94,7 +126,7 @@ fn saved_json(workspace: &Workspace) -> Result<Race> {
     let count = fixtures::saved_list(workspace, &fixtures::JSON)?;
     let ours = Job::owners("-i list.json", "Drift from", count);
     let baseline = Job::new("jq -c . list.json", "managedFields", count);
-    Ok(Race { ours, baseline, pairs: 5, most_ratio: 0.35, most_mebibytes: Some(100.0) })
+    Ok(Race { ours, baseline, pairs: 5, most_ratio: 0.15, most_mebibytes: Some(100.0) })
 }
 
 fn saved_yaml(workspace: &Workspace) -> Result<Race> {
