@@ -7,6 +7,7 @@ use clap::{Arg, Command};
 
 use crate::commands::plan::CONFLICTS;
 use crate::deployers::DEFAULT_CLIENT;
+use crate::model::spelling;
 
 /// Whether `word` is a flag whose value is the next word.
 pub fn takes_next_word(cli: &Command, word: &str) -> bool {
@@ -36,6 +37,13 @@ pub fn command_first(cli: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
         None => words.insert(0, "show".into()),
     }
     words
+}
+
+/// The command of which the first operand may be a misspelling. It is taken for a type, and so fails as one.
+pub fn meant_command(cli: &Command, mut words: Vec<OsString>) -> Option<String> {
+    let typed = scan_flags(cli, &mut words).and_then(|index| words[index].to_str())?;
+    let meant = spelling::nearest(typed, cli.get_subcommands().map(Command::get_name))?;
+    (meant != typed).then(|| meant.into())
 }
 
 /// `conflicts` is `plan` with kubectl as its default client. A `--client` that the user gives comes later, and wins.

@@ -6,6 +6,7 @@ mod completion;
 mod streams;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -60,6 +61,8 @@ enum CommandArguments {
     Scan(scan::ScanArguments),
     Watch(watch::WatchArguments),
     Fix(fix::FixArguments),
+    /// Print the version of this plugin
+    Version,
 }
 
 /// Runs the program with this process's arguments and standard streams.
@@ -80,10 +83,19 @@ fn execute(words: Vec<OsString>) -> Exit {
         return Exit::Done;
     }
 
-    let words = argv::expand_alias(argv::command_first(&cli, words.into_iter().skip(1).collect()));
+    let words: Vec<_> = words.into_iter().skip(1).collect();
+    let (meant_command, version) = (argv::meant_command(&cli, words.clone()), cli.render_version());
+
+    let words = argv::expand_alias(argv::command_first(&cli, words));
     let matches = cli.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
     match matches.and_then(|matches| Cli::from_arg_matches(&matches)).map(|program| program.command) {
-        Ok(CommandArguments::Show(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Show(arguments)) => {
+            let exit = run_command(&arguments);
+            if let Some(command) = meant_command.filter(|_| exit == Exit::Failed) {
+                print_stderr(&format!("  hint: did you mean the command {command}?"));
+            }
+            exit
+        }
         Ok(CommandArguments::Drift(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Plan(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Why(arguments)) => run_command(&arguments),
@@ -91,6 +103,7 @@ fn execute(words: Vec<OsString>) -> Exit {
         Ok(CommandArguments::Scan(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Watch(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Fix(arguments)) => run_command(&arguments),
+        Ok(CommandArguments::Version) => exit_after_printing(std::io::stdout().write_all(version.as_bytes())),
         Err(error) => print_clap_error(&error),
     }
 }
@@ -129,7 +142,11 @@ fn print_clap_error(error: &clap::Error) -> Exit {
         error.to_string().lines().for_each(print_stderr);
         return Exit::Failed;
     }
-    match error.print() {
+    exit_after_printing(error.print())
+}
+
+fn exit_after_printing(printed: std::io::Result<()>) -> Exit {
+    match printed {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Exit::Failed,
         _ => Exit::Done,
     }

@@ -293,8 +293,6 @@ pub struct SyncRecord {
     pub is_brief: bool,
     pub user: Option<String>,
     pub has_failed: bool,
-    /// The words of the command that goes back to it, where the tool has one and would not refuse it.
-    pub rollback_command: Option<Vec<String>>,
 }
 
 impl SyncStatus {

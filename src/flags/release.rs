@@ -7,6 +7,7 @@ use super::{one_of, usage};
 use crate::deployers::release_kind::ReleaseKind;
 use crate::model::Named;
 use crate::model::problem::Problem;
+use crate::model::spelling;
 use crate::store::selection::{ReleaseTarget, Selection};
 
 #[derive(Args, Clone, Default)]
@@ -40,7 +41,13 @@ fn release_target(text: &str) -> Result<ReleaseTarget, String> {
 
     target.ok_or_else(|| {
         let forms: Vec<_> = ReleaseKind::all().map(|kind| format!("{}/NAME", kind.names[0])).collect();
-        format!("expected one of {}, with -n for its namespace", forms.join(", "))
+        let expected = format!("expected one of {}, with -n for its namespace", forms.join(", "));
+
+        let kinds = || ReleaseKind::all().flat_map(|kind| kind.names).copied();
+        match parts.and_then(|(kind, name)| Some((spelling::nearest(kind, kinds())?, name))) {
+            Some((kind, name)) => format!("{expected}; did you mean {kind}/{name}?"),
+            None => expected,
+        }
     })
 }
 

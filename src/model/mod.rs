@@ -26,6 +26,7 @@ pub mod selector;
 pub mod server_syntax;
 pub mod shell;
 pub mod short_path;
+pub mod spelling;
 pub mod value;
 
 /// Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.

@@ -13,6 +13,12 @@ pub enum Notice {
         namespace: Option<String>,
     },
     NoFieldMatches,
+    /// Nothing that the run saw has the name that the user typed.
+    Misspelled {
+        noun: &'static str,
+        typed: String,
+        meant: String,
+    },
     NoRepairs,
     NoHandEdits,
     /// A sentence on the file that `fix --keep` prints.
@@ -72,6 +78,9 @@ impl fmt::Display for Notice {
             Self::NoResources { namespace: None } => f.write_str("No resources found."),
             Self::NoResources { namespace: Some(name) } => write!(f, "No resources found in {name} namespace."),
             Self::NoFieldMatches => f.write_str("No field matches."),
+            Self::Misspelled { noun, typed, meant } => {
+                write!(f, "Warning: found no {noun} {typed}. Did you mean {meant}?")
+            }
             Self::NoHandEdits => f.write_str("No hand edit was found."),
             Self::NoRepairs => f.write_str("No repair is called for. `kubectl owners fix --help` lists the actions."),
             Self::HooksNotCompared(hooks) => {

@@ -20,13 +20,15 @@ pub struct ClusterFlags {
     pub needs_token: bool,
     /// The kubeconfig context that was read. Saved objects and a pod's own cluster have none.
     pub context: Option<String>,
+    /// The file that is named has no other context. A script names it all the same, since that may be kept for long.
+    is_context_implied: bool,
     /// The file given with `--config`. Our own commands need it to come to the same verdict.
     pub config: Option<String>,
     /// The values of `--class`, for the same reason.
     pub classes: Vec<String>,
 }
 
-/// The kubeconfig files that this run read.
+/// The kubeconfig files that this run needed.
 #[derive(Clone, Default)]
 pub enum Kubeconfigs {
     #[default]
@@ -39,12 +41,15 @@ pub enum Kubeconfigs {
 }
 
 impl ClusterFlags {
-    /// For a run against a cluster. Even the current context is named, since it may change before a command is pasted.
+    /// For a run against a cluster. Even the current context is named, since it may change before a command is pasted,
+    /// unless the command names a file that has no other.
     pub fn of_connection(settings: &Settings) -> Self {
         let server = settings.flags.server.as_ref().map(|_| settings.server());
         let flags = ConnectionFlags { context: settings.context.clone(), server, ..settings.flags.clone() };
         let context = settings.context.clone().filter(|name| !name.is_empty() && !settings.is_in_cluster);
-        ClusterFlags { context, ..cluster_flags(&flags, kubeconfigs(&settings.files)) }
+        let kubeconfigs = kubeconfigs(&settings.needed.files);
+        let is_context_implied = settings.needed.has_one_context && matches!(kubeconfigs, Kubeconfigs::One(_));
+        ClusterFlags { context, is_context_implied, ..cluster_flags(&flags, kubeconfigs) }
     }
 
     /// For a run on saved objects. They do not say which cluster they are from, so only the flags that the user gave
@@ -68,7 +73,8 @@ impl ClusterFlags {
 
     /// Adds the flags to a kubectl command that is already quoted. The result is for the shell that ran us.
     pub fn command(&self, command: &str) -> String {
-        let line = self.with_flags(command, &self.kubeconfigs);
+        let line = Self { flags: self.needed_flags().cloned().collect(), ..self.clone() }
+            .with_flags(command, &self.kubeconfigs);
         if self.needs_token { format!("{line} {TOKEN_FLAG}") } else { line }
     }
 
@@ -88,13 +94,17 @@ impl ClusterFlags {
 
     /// For a program that has other names for the flags. `None` if it lacks one that is needed.
     pub fn renamed_command(&self, command: &str, name_for: fn(&str) -> Option<&'static str>) -> Option<String> {
-        let flags = self.flags.iter().map(|(name, value)| Some((name_for(name)?, value.clone())));
+        let flags = self.needed_flags().map(|(name, value)| Some((name_for(name)?, value.clone())));
         let line = Self { flags: flags.collect::<Option<_>>()?, needs_token: false, ..self.clone() }.command(command);
         if self.needs_token {
             Some(format!("{line} {}", TOKEN_FLAG.replacen("token", name_for("token")?, 1)))
         } else {
             Some(line)
         }
+    }
+
+    fn needed_flags(&self) -> impl Iterator<Item = &(&'static str, String)> {
+        self.flags.iter().filter(|(name, _)| !(self.is_context_implied && *name == "context"))
     }
 
     fn with_flags(&self, command: &str, kubeconfigs: &Kubeconfigs) -> String {

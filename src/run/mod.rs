@@ -8,6 +8,7 @@
 pub mod accept_rules;
 pub mod audit_logs;
 pub mod autoscaler;
+pub mod charts;
 pub mod context;
 pub mod dry_run;
 pub mod filter;
@@ -24,6 +25,7 @@ pub mod releases;
 mod reporter;
 pub mod rollback;
 pub mod siblings;
+pub mod typos;
 pub mod verdict;
 
 use std::collections::HashSet;
@@ -36,6 +38,7 @@ use serde_json::Value;
 use self::accept_rules::{DriftCoverage, RuleTarget, TeamRules};
 use self::listings::Listings;
 pub use self::reporter::{ObjectResults, PendingReport, Reporter};
+use self::typos::Typos;
 use self::verdict::UnseenLog;
 pub use self::verdict::Verdict;
 use crate::config::{ClassRule, Config, parse, reclassify};
@@ -100,6 +103,7 @@ pub struct Run {
     pub rules: TeamRules,
     pub unseen: UnseenLog,
     pub listings: Listings,
+    pub typos: Typos,
     classes: Vec<ClassRule>,
 }
 
@@ -139,6 +143,7 @@ impl Run {
             rules: TeamRules::new(file, config.accept, today),
             reported_reads: Mutex::default(),
             listings: Listings::default(),
+            typos: Typos::default(),
         })
     }
 
@@ -179,6 +184,11 @@ impl Run {
     /// Warns, at the end of the run, about the `accept` rules that have expired or matched nothing.
     pub fn warn_about_rules(&self, target: RuleTarget, coverage: DriftCoverage) {
         self.rules.notices(target, coverage).into_iter().for_each(|notice| self.reporter.final_notice(notice));
+    }
+
+    /// Warns, at the end of the run, about the managers and fields that seem mistyped.
+    pub fn warn_about_typos(&self) {
+        self.typos.warnings().into_iter().for_each(|notice| self.reporter.final_notice(notice));
     }
 
     /// Gives the object's managers the classes that the user has declared.

@@ -8,6 +8,7 @@ use super::context::ObjectContext;
 use super::manifests::Manifests;
 use super::reporter::ObjectResults;
 use crate::apply::dry_run::ObjectError;
+use crate::model::catalog::similar_built_in;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -57,6 +58,10 @@ impl Run {
         if objects == 0 && !self.reporter.has_problems() {
             let namespace = self.store.live().and_then(|live| live.query.namespace.clone());
             self.reporter.notice(Notice::NoResources { namespace });
+            for typed in self.store.absent_types() {
+                let notice = similar_built_in(&typed).map(|meant| Notice::Misspelled { noun: "type", typed, meant });
+                notice.into_iter().for_each(|notice| self.reporter.notice(notice));
+            }
         }
         Ok(())
     }
@@ -70,6 +75,7 @@ impl Run {
     ) -> ObjectResults<'_> {
         let mut results =
             ObjectResults { problems: object.decode_errors.clone(), objects: 1, ..ObjectResults::default() };
+        self.typos.look_at(&object);
         let mut context = ObjectContext::new(self, object, manifest);
 
         for attempt in 1.. {

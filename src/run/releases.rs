@@ -14,6 +14,7 @@ use crate::deployers::{ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::{Problem, abridged};
 use crate::model::shell::quote;
+use crate::model::spelling;
 use crate::store::selection::ReleaseTarget;
 use crate::store::{ReadError, ReadResult};
 
@@ -222,7 +223,16 @@ impl Run {
             (other.name != id.name, other.namespace != id.namespace, strsim::levenshtein(&other.name, &id.name))
         });
         let flags: Vec<_> = existing.iter().map(as_flags).collect();
-        problem.hint(format!("--for takes {}", abridged(&flags, MAX_LISTED)))
+        let near = existing.iter().filter_map(|other| Some((spelling::typos(&id.name, &other.name)?, other)));
+        let question =
+            near.min_by_key(|(typos, _)| *typos).map(|(_, meant)| format!("did you mean {}?", as_flags(meant)));
+
+        let all = format!("--for takes {}", abridged(&flags, MAX_LISTED));
+        problem.hint(match question {
+            Some(question) if existing.len() == 1 => question,
+            Some(question) => format!("{question} {all}"),
+            None => all,
+        })
     }
 }
 

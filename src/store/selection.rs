@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::model::catalog::term_matches;
+use crate::model::catalog::{similar_built_in, term_matches};
 use crate::model::labels::LabelSelector;
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
@@ -22,7 +22,8 @@ impl Target {
     }
 
     pub fn not_in_input(&self) -> Problem {
-        Problem::new(format!("{self} is not in the input"))
+        let hint = similar_built_in(&self.term).map(|meant| format!("did you mean the type {meant}?"));
+        Problem { hint, ..Problem::new(format!("{self} is not in the input")) }
     }
 }
 

@@ -59,7 +59,7 @@ impl<'t, 'a> AdditionFinder<'t, 'a> {
         }
 
         if node.children.is_empty() || self.is_new_as_a_whole(node, path) {
-            if self.has_deliberate_value(child) {
+            if self.has_deliberate_value(child) || self.is_added_map(child) {
                 emit(path, node);
             }
             return;
@@ -106,6 +106,11 @@ impl<'t, 'a> AdditionFinder<'t, 'a> {
     fn is_applied_map(&self, node: &Node, path: &Path) -> bool {
         let has_several_fields = path.len() > 1 && node.children.len() > 1;
         has_several_fields && node.owners_within().iter().all(|&index| self.tree.owner(index).applies())
+    }
+
+    /// A map that someone added as `{}` holds only defaults, and may still switch something on.
+    fn is_added_map(&self, child: ChildNode) -> bool {
+        !child.node.children.is_empty() && self.is_edited(child.node) && !child.holds_default()
     }
 
     /// Whether anything at or below `child` was set on purpose, and is not only a default.

@@ -39,6 +39,8 @@ pub enum LeftAlone {
     UnknownManager(String),
     /// The deployer wrote it: from another manifest, or through admission.
     Deployer,
+    /// It is a label or an annotation that the deployer adds to every manifest.
+    DeployersMark,
     /// The file has it, and the manifest that was deployed does not.
     NotDeployedYet,
     /// A deploy that has not finished wrote it.

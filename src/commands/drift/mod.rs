@@ -11,6 +11,7 @@ mod changes;
 mod compare;
 mod differences;
 mod hand_edits;
+pub mod keep;
 mod leftovers;
 mod list_order;
 mod missing;
@@ -42,10 +43,10 @@ pub use self::leftovers::leftover_service_accounts;
 use self::next_steps::{NextSteps, ObjectStep};
 use self::releases::ReleaseTotals;
 pub use self::report::DriftReport;
-pub use self::revert::{NextRun, NoRevert, Revert, reorder, restored};
+pub use self::revert::{NextRun, NoRevert, Revert};
 pub use self::scaling::SCALING_EVENT_REASON;
 use self::totals::DriftTotals;
-pub use self::way_back::{Keep, WayBack};
+pub use self::way_back::WayBack;
 use crate::config::RequiredData;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
@@ -67,6 +68,7 @@ use crate::run::context::ObjectContext;
 use crate::run::kinds::SkippedKind;
 use crate::run::manifests::{Manifests, not_found};
 use crate::run::siblings::{skip_hooks, uncreated_crds};
+use crate::run::typos::Typos;
 use crate::run::verdict::Completeness;
 use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::LiveStore;
@@ -159,6 +161,11 @@ impl Command for DriftArguments {
             settles_deployer: true,
         };
         let selection = &run.selection;
+        if !selection.takes_whole_kinds() {
+            run.helm_storage().keep_charts();
+        }
+        run.typos.expect(&options.ignore_managers, &options.ignore_fields);
+
         let drift_run = DriftRun {
             run,
             options,
@@ -352,7 +359,7 @@ impl DriftRun<'_> {
         run.warn_about_rules(RuleTarget::Drift, coverage(run, &totals));
         if totals.has_compared_any() {
             for flag in self.options.ignore_flags().difference(&lock(&self.used_flags)) {
-                run.reporter.final_notice(unused_flag_warning(flag));
+                run.reporter.final_notice(unused_flag_warning(flag, &run.typos));
             }
         }
 
@@ -389,12 +396,13 @@ fn coverage<'r>(run: &'r Run, totals: &DriftTotals) -> DriftCoverage<'r> {
     }
 }
 
-fn unused_flag_warning(flag: &IgnoreFlag) -> Notice {
-    let (flag, value) = match flag {
-        IgnoreFlag::Field(path) => ("--ignore-field", path),
-        IgnoreFlag::Manager(glob) => ("--ignore-manager", glob),
+fn unused_flag_warning(flag: &IgnoreFlag, typos: &Typos) -> Notice {
+    let (flag, value, meant) = match flag {
+        IgnoreFlag::Field(path) => ("--ignore-field", path, typos.meant_field(path)),
+        IgnoreFlag::Manager(glob) => ("--ignore-manager", glob, typos.meant_manager(glob)),
     };
-    Notice::Warning(format!("{flag} {} matched nothing among the changes.", quote(value)))
+    let question = meant.map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default();
+    Notice::Warning(format!("{flag} {} matched nothing among the changes.{question}", quote(value)))
 }
 
 /// Whether `--all-kinds` compares the object: it has a baseline of its own, or should have one that is lost or could

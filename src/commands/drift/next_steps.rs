@@ -1,14 +1,16 @@
-//! The commands with which a run ends: how to put the hand edits back, and how to keep them. A revert is printed only
+//! The commands with which a run ends: how to put the hand edits back, and how to keep them. A command is printed only
 //! for the objects on which it was played and worked, and the others get the reason.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::Comparison;
 use super::hand_edits::{HandEdits, with_hand_edits};
-use super::way_back::{Keep, WayBack};
+use super::keep::KeepTrial;
+use super::way_back::WayBack;
 use crate::deployers::release::ReleaseId;
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::{abridged, counted};
+use crate::model::selector::Selector;
 use crate::model::shell::quote;
 use crate::output::printer::Style;
 use crate::output::report::Summary;
@@ -29,9 +31,12 @@ const MAX_OBJECTS: usize = 8;
 pub(super) struct ObjectStep {
     id: Identity,
     way_back: WayBack,
-    keep: Keep,
+    /// The object and its manifest, if it may have edits to keep. That is played last, for the few commands printed.
+    to_keep: Option<(Object, Option<Object>)>,
     /// `--field` flags, where `fix` would otherwise also touch the changes that this run ignores.
     fields: Vec<String>,
+    /// The same as selectors. Empty unless it is narrowed.
+    selectors: Vec<Selector>,
     is_narrowed: bool,
 }
 
@@ -39,8 +44,8 @@ impl ObjectStep {
     /// `is_as_fix_compares` is whether `comparison` was made with the options that `fix` uses.
     pub fn of(context: &ObjectContext, comparison: &Comparison, is_as_fix_compares: bool) -> Self {
         let version = comparison.baseline.and_then(|baseline| baseline.api_version());
-        let steps = |edits: &HandEdits| (WayBack::of(edits), Keep::of(edits));
-        let (way_back, keep) =
+        let steps = |edits: &HandEdits| (WayBack::of(edits), KeepTrial::is_worthwhile(edits));
+        let (way_back, may_keep) =
             if is_as_fix_compares && version.is_none_or(|version| version == context.object.id.api_version) {
                 steps(&HandEdits::of(context, comparison, &[]))
             } else {
@@ -49,13 +54,15 @@ impl ObjectStep {
 
         let builder = context.builder();
         let shown = comparison.drift.changes.iter().filter(|change| change.accepted.is_none());
-        let fields = shown.map(|change| builder.whole_field_flag(change.path())).collect();
+        let fields = shown.clone().map(|change| builder.whole_field_flag(change.path())).collect();
+        let is_narrowed = !comparison.drift.ignored.is_empty();
         Self {
             id: context.object.id.clone(),
             way_back,
-            keep,
+            to_keep: may_keep.then(|| (Object::clone(&context.object), context.manifest.cloned())),
             fields,
-            is_narrowed: !comparison.drift.ignored.is_empty(),
+            selectors: shown.filter(|_| is_narrowed).map(|change| Selector::new(&change.path().to_string())).collect(),
+            is_narrowed,
         }
     }
 
@@ -64,15 +71,16 @@ impl ObjectStep {
         Self {
             id: id.clone(),
             way_back: WayBack::Revert(Vec::new()),
-            keep: Keep::Nothing,
+            to_keep: None,
             fields: Vec::new(),
+            selectors: Vec::new(),
             is_narrowed: false,
         }
     }
 }
 
 /// The objects that one command can select.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
     /// Those of `-f` or `-k`, which cannot be narrowed by name.
     Manifests,
@@ -80,24 +88,41 @@ enum Scope {
     Namespace(Option<String>),
 }
 
+/// An object with ignored changes has a command of its own, and so is in the key.
+type CommandKey = (Scope, Option<Identity>);
+
 /// The steps of a run's objects.
 #[derive(Default)]
 pub(super) struct NextSteps {
-    /// An object with ignored changes has a command of its own, and so is in the key.
-    by_command: BTreeMap<(Scope, Option<Identity>), Vec<ObjectStep>>,
+    by_command: BTreeMap<CommandKey, Vec<ObjectStep>>,
+    /// The commands that may keep edits.
+    with_edits_to_keep: BTreeSet<CommandKey>,
     /// The run has ignored a change, so no command may select more than it has shown.
     pub has_ignored: bool,
 }
 
 impl NextSteps {
-    pub fn add(&mut self, run: &Run, release: Option<&ReleaseId>, step: ObjectStep) {
+    pub fn add(&mut self, run: &Run, release: Option<&ReleaseId>, mut step: ObjectStep) {
         let scope = match release {
             _ if !run.selection.manifests.is_empty() => Scope::Manifests,
             Some(release) => Scope::Release(release.clone()),
             None => Scope::Namespace(step.id.namespace.clone()),
         };
         let alone = (step.is_narrowed && scope != Scope::Manifests).then(|| step.id.clone());
-        self.by_command.entry((scope, alone)).or_default().push(step);
+        let key = (scope, alone);
+        if step.to_keep.is_some() {
+            self.with_edits_to_keep.insert(key.clone());
+        }
+
+        // Objects are held only for the commands that will be printed.
+        let first_left_out = self.with_edits_to_keep.iter().nth(MAX_LINES);
+        let has_many = self.by_command.get(&key).is_some_and(|steps| steps.len() > MAX_OBJECTS);
+        if first_left_out.is_some_and(|first| key >= *first) || (has_many && matches!(key.0, Scope::Namespace(_))) {
+            step.to_keep = None;
+        } else if let Some(steps) = first_left_out.and_then(|first| self.by_command.get_mut(first)) {
+            steps.iter_mut().for_each(|step| step.to_keep = None);
+        }
+        self.by_command.entry(key).or_default().push(step);
     }
 
     /// `None` if there is nothing to print.
@@ -109,16 +134,42 @@ impl NextSteps {
             let working = steps.iter().filter(|step| matches!(step.way_back, WayBack::Revert(_)));
             self.fix_command(run, "--revert", scope, &working.collect::<Vec<_>>())
         });
-        add_lines(&mut lines, PUT_BACK, commands.chain(self.reasons()).collect());
+        add_lines(&mut lines, PUT_BACK, commands.chain(self.reasons()).collect(), 0);
 
-        let commands = self.by_command.iter().filter_map(|((scope, _), steps)| {
-            let kept: Vec<_> = steps.iter().filter(|step| step.keep != Keep::Nothing).collect();
-            let action = kept.iter().map(|step| step.keep).max()?.flags();
-            self.fix_command(run, action, scope, &kept)
-        });
-        add_lines(&mut lines, KEEP, commands.collect());
+        let advice = self.with_edits_to_keep.iter().take(MAX_LINES).flat_map(|key| self.keep_advice(run, key));
+        let (commands, reasons): (Vec<_>, Vec<_>) = advice.partition(|advice| matches!(advice, Advice::Command(_)));
+        let unplayed = self.with_edits_to_keep.len().saturating_sub(MAX_LINES);
+        add_lines(&mut lines, KEEP, commands.into_iter().chain(reasons).collect(), unplayed);
 
         (totals.is_some() || !lines.is_empty()).then_some(Ending { totals, lines })
+    }
+
+    /// The command for the objects that have edits which can be kept, and the reasons for those that cannot.
+    fn keep_advice(&self, run: &Run, key: &CommandKey) -> Vec<Advice> {
+        let (scope, steps) = (&key.0, self.by_command.get(key).map_or(&[][..], Vec::as_slice));
+        if matches!(scope, Scope::Namespace(_)) && steps.len() > MAX_OBJECTS {
+            return Vec::from_iter(self.fix_command(run, "--keep", scope, &Vec::from_iter(steps)));
+        }
+
+        let mut trial = KeepTrial::new(run);
+        let (mut working, mut reasons) = (Vec::new(), Vec::new());
+        for step in steps {
+            let Some((object, manifest)) = &step.to_keep else { continue };
+            let context = ObjectContext::new(run, object.clone(), manifest.as_ref());
+            let kept = with_hand_edits(&context, &step.selectors, |edits| trial.add(edits));
+
+            working.extend(kept.has_any.then_some(step));
+            let lead = if kept.has_any { "not every edit of" } else { "no command for" };
+            reasons.extend(
+                kept.obstacle.map(|why| Advice::Sentence(format!("{lead} {}, as {why}.", step.id.reference()))),
+            );
+        }
+
+        let command = match trial.needs_several_files() {
+            true => Some(Advice::Sentence("the edits need several files. Name one release with --for.".into())),
+            false => self.fix_command(run, trial.flags(), scope, &working),
+        };
+        command.into_iter().chain(reasons).collect()
     }
 
     fn fix_command(&self, run: &Run, action: &str, scope: &Scope, steps: &[&ObjectStep]) -> Option<Advice> {
@@ -183,9 +234,10 @@ impl NextSteps {
     }
 }
 
-fn add_lines(lines: &mut Vec<(&'static str, Advice)>, lead: &'static str, mut advice: Vec<Advice>) {
-    if advice.len() > MAX_LINES + 1 {
-        let more = counted(advice.split_off(MAX_LINES).len(), "more line");
+/// `left_out` counts the lines that `advice` already lacks.
+fn add_lines(lines: &mut Vec<(&'static str, Advice)>, lead: &'static str, mut advice: Vec<Advice>, left_out: usize) {
+    if advice.len() > MAX_LINES + 1 || left_out > 0 {
+        let more = counted(advice.split_off(MAX_LINES.min(advice.len())).len() + left_out, "more line");
         advice.push(Advice::Sentence(format!("{more} like these. Ask about one release or namespace to see them.")));
     }
     lines.extend(advice.into_iter().map(|advice| (lead, advice)));

@@ -1,15 +1,12 @@
-//! Whether `fix --revert` and `fix --keep` would work on an object, for the commands that end by suggesting them.
+//! Whether `fix --revert` would work on an object, for the commands that end by suggesting it.
 //!
 //! The revert and the deployer's next run are played in the apply engine alone, so a command that only reads sends no
 //! dry run. `fix` makes those.
 
-use serde_json::Value;
-
 use super::hand_edits::HandEdits;
 use super::revert::{NoRevert, Revert};
 use crate::apply::dry_run::NoDryRun;
-use crate::deployers::keeping::SourceFormat;
-use crate::model::path::{Element, Path};
+use crate::model::path::Path;
 
 #[derive(Clone)]
 pub enum WayBack {
@@ -41,40 +38,5 @@ impl WayBack {
                 reason: edits.context.builder().no_revert(&obstacle).message,
             },
         }
-    }
-}
-
-/// Whether `fix --keep` has something to write. Only that command can tell whether a chart has keys for the edits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Keep {
-    Nothing,
-    Edits,
-    /// The file would hold a hidden value.
-    EditsWithSecrets,
-}
-
-impl Keep {
-    pub fn of(edits: &HandEdits) -> Self {
-        let baseline = edits.comparison.baseline.filter(|_| !edits.edits.is_empty());
-        let Some((baseline, declared)) = baseline.and_then(|one| Some((one, one.declared.as_deref()?))) else {
-            return Self::Nothing;
-        };
-        let builder = edits.context.builder();
-        let is_hidden = |path: &[Element], value: &Value| builder.redactor.value(path, value).value() != Some(value);
-
-        // A manifest is written whole. Values and patches have only the edited field, or the list that it is in.
-        let release = baseline.deployer.as_ref().and_then(|deployer| deployer.release());
-        let is_whole = release.is_none_or(|release| matches!(release.source_format(), SourceFormat::Manifests));
-        let has_hidden_edit = edits.edits.iter().any(|edit| {
-            let list = edit.path().iter().rposition(Element::is_item).unwrap_or(edit.path().len());
-            let written = &edit.path()[..list];
-            edits.comparison.tree.value(written).is_some_and(|value| is_hidden(written, value))
-        });
-
-        if has_hidden_edit || (is_whole && is_hidden(&[], declared)) { Self::EditsWithSecrets } else { Self::Edits }
-    }
-
-    pub fn flags(self) -> &'static str {
-        if self == Self::EditsWithSecrets { "--keep --show-secrets" } else { "--keep" }
     }
 }

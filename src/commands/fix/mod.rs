@@ -19,12 +19,12 @@ use clap::{ArgGroup, Args};
 use strum::VariantArray;
 
 use self::analysis::{Action, FieldSelection, Refusal, Repair, Repairer};
-use self::keep::KeepForm;
 use self::report::RepairReport;
 use self::revert::RevertOptions;
 use self::script::ScriptEnd;
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::RejectionCause;
+use crate::commands::drift::keep::KeepForm;
 use crate::commands::scan::ObjectScan;
 use crate::deployers::kubectl::PATCH_MANAGER;
 use crate::flags::release::ReleaseFlag;
@@ -121,15 +121,17 @@ impl Command for FixArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        let fields = flags::selectors(&self.field);
+        run.typos.expect(&Globs::new(&[&self.transfer[..], &self.released_by].concat()), &fields);
+
         if self.revert {
-            let fields = flags::selectors(&self.field);
             return revert::print_script(
                 run,
                 &RevertOptions { fields, resource_version: self.resource_version.as_deref() },
             );
         }
         if let Some(form) = self.keep {
-            return keep::print_file(run, form, &flags::selectors(&self.field));
+            return keep::print_file(run, form, &fields);
         }
         match self.action()? {
             Some(action) => print_repairs(run, &action),
@@ -202,14 +204,16 @@ fn print_repairs(run: &Run, action: &Action) -> Result<Verdict, Problem> {
 
     let found_nothing = !has_repaired.into_inner() && !run.reporter.has_problems();
     match lock(&unmatched_managers).as_deref().filter(|_| found_nothing) {
-        Some(managers) => Err(nothing_to_repair(managers)),
+        Some(managers) => Err(nothing_to_repair(managers, run.typos.question())),
         None => Ok(Verdict::Clean),
     }
 }
 
-fn nothing_to_repair(managers: &str) -> Problem {
+fn nothing_to_repair(managers: &str, question: Option<String>) -> Problem {
     let problem = Problem::new("nothing to repair: no entry has fields that match");
-    if managers.is_empty() {
+    if let Some(question) = question {
+        problem.hint(question)
+    } else if managers.is_empty() {
         problem.hint("the object has no managedFields; kubectl saves them only with --show-managed-fields")
     } else {
         problem.hint(format!("check the names and paths; the managers here include {managers}"))

@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use crate::commands::drift::{Keep, WayBack, with_hand_edits};
+use crate::commands::drift::keep::KeepTrial;
+use crate::commands::drift::{WayBack, with_hand_edits};
 use crate::commands::scan::{Finding, FindingFilter, ObjectScan};
 use crate::deployers::KnownManager;
 use crate::deployers::predict::Predictor;
@@ -36,13 +37,14 @@ pub enum SuggestionReason {
 }
 
 pub fn for_hand_edits(context: &ObjectContext) -> Vec<Suggestion> {
-    let (way_back, keep) = with_hand_edits(context, &[], |edits| (WayBack::of(edits), Keep::of(edits)));
+    let mut keep = KeepTrial::new(context.run);
+    let (way_back, kept) = with_hand_edits(context, &[], |edits| (WayBack::of(edits), keep.add(edits)));
 
     let mut suggestions = Vec::new();
     if let WayBack::Revert(paths) = way_back {
         suggestions.push(Suggestion { reason: SuggestionReason::HandEdits(paths), step: NextStep::Revert });
     }
-    if keep != Keep::Nothing {
+    if kept.has_any {
         suggestions
             .push(Suggestion { reason: SuggestionReason::EditsToKeep, step: NextStep::Keep(keep.flags(), None) });
     }

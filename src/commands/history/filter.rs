@@ -18,11 +18,14 @@ use crate::model::change::Change;
 use crate::model::globs::Globs;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
+use crate::model::spelling::TypedWords;
 
 pub struct EventFilter {
     pub period: Period,
     pub fields: Vec<Selector>,
     pub by: Globs,
+    /// The same, to find a mistyped name.
+    pub typed_names: TypedWords,
     pub only_people: bool,
 }
 
@@ -73,7 +76,7 @@ impl EventFilter {
     /// Whether a logged write would pass as an event of its own, `--field` aside.
     pub fn keeps_write(&self, write: &LoggedWrite) -> bool {
         self.period.overlaps(Some(write.received), Some(write.received))
-            && (self.by.is_empty() || names_on(write).any(|name| self.by.matches_name(name)))
+            && (self.by.is_empty() || names_on(write).any(|name| self.is_wanted(name)))
             && (!self.only_people || is_by_a_person(write))
     }
 
@@ -81,7 +84,12 @@ impl EventFilter {
         let logged = event.matched.requests.iter().flat_map(|write| names_on(write));
         let sync_starter = event.sync().and_then(|sync| sync.user.as_deref());
         let mut names = logged.chain(sync_starter).chain(event.manager.as_deref());
-        self.by.is_empty() || names.any(|name| self.by.matches_name(name))
+        self.by.is_empty() || names.any(|name| self.is_wanted(name))
+    }
+
+    fn is_wanted(&self, name: &str) -> bool {
+        self.typed_names.see(name);
+        self.by.matches_name(name)
     }
 }
 

@@ -58,7 +58,9 @@ use crate::flags::targets::{STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::globs::Globs;
 use crate::model::problem::Problem;
+use crate::model::spelling::TypedWords;
 use crate::output::FormatName::{Csv, Json, Markdown, Table, Wide};
+use crate::output::notice::Notice;
 use crate::output::report::ReleaseReport;
 use crate::output::terminal;
 use crate::run::{ObjectResults, Run, Verdict};
@@ -175,6 +177,9 @@ impl Command for HistoryArguments {
         let problems = [held.problems, unmatched.problems()].concat();
         let has_stopped = run.print_results(ObjectResults { problems, reports: Vec::new(), ..held }).is_break();
 
+        for (typed, meant) in filter.typed_names.misspelled() {
+            run.reporter.final_notice(Notice::Misspelled { noun: "author", typed: typed.into(), meant });
+        }
         log_query::warn_about_coverage(run, filter.period, &audit, table.is_some());
         if let Some(table) = table {
             run.set_summary(std::mem::take(&mut *lock(&table)));
@@ -201,6 +206,7 @@ impl HistoryArguments {
             period: Period::new(since, self.until, terminal::now())?,
             fields: flags::selectors(&self.field),
             by: Globs::new(&self.by),
+            typed_names: TypedWords::new(self.by.clone()),
             only_people: self.people,
         })
     }

@@ -26,9 +26,9 @@ use crate::model::entry::Operation;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::{abridged, counted};
-use crate::model::shell::quote;
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
+use crate::report::release::short_revision;
 use crate::run::related_objects::RelatedObjects;
 use crate::run::rollback::rollback_command;
 
@@ -138,7 +138,7 @@ fn back_to_declared(written: &[Path], way_back: &WayBack, builder: &ReportBuilde
 /// A GitOps controller that deploys by itself would undo a rollback, so the change has to be reverted in its source.
 fn through_controller(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let outcome = match controller.policy {
-        SyncPolicy::Manual => return sync_rollback(event, controller),
+        SyncPolicy::Manual => return back_to_earlier_sync(event, controller),
         SyncPolicy::SelfHeal => "would put the change back",
         SyncPolicy::OnChange => "would put the change back when it next deploys",
         SyncPolicy::Unknown => "deploys this object, and may put the change back",
@@ -150,18 +150,19 @@ fn controller_name(controller: &SyncStatus) -> String {
     format!("{} ({})", controller.tool.title, controller.release)
 }
 
-fn sync_rollback(event: &Event, controller: &SyncStatus) -> Option<Undo> {
+/// Only the source has an earlier sync's manifests, so no rollback can be played.
+fn back_to_earlier_sync(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let own = event.sync()?;
     let position = controller.syncs.iter().position(|sync| std::ptr::eq(sync, own))?;
-    let words = controller.syncs[..position].last()?.rollback_command.as_ref()?;
+    let revision = short_revision(controller.syncs[..position].last()?.revision.as_ref()?);
 
-    let mut notes = Vec::from_iter(also_undoes(controller.syncs.len() - position - 1, "later sync"));
-    let tool = controller.tool.title;
-    notes.push(format!("It goes back for every object of the application, on the {tool} that you are logged in to."));
-    notes.push("It was not tried, since only the source has that sync's manifests.".into());
-
-    let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
-    Some(Undo { command: Some(quoted.join(" ")), notes })
+    let mut undo = Undo::none(format!(
+        "Only the source has the manifests of the sync before, so no rollback could be tried. Check out {revision}, \
+         give it to `kubectl owners plan`, and then sync {} to it.",
+        controller_name(controller)
+    ));
+    undo.notes.extend(also_undoes(controller.syncs.len() - position - 1, "later sync"));
+    Some(undo)
 }
 
 fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Undo> {

@@ -113,6 +113,7 @@ impl Command for ScanArguments {
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
         let (filter, releases) = (self.filter(), ReleaseChecks::new(run));
+        run.typos.expect(&filter.managers, &[]);
         let scan_run = ScanRun { run, filter, fail_on: &self.fail_on, releases, totals: Mutex::default() };
         run.named_release()?.into_iter().for_each(|release| run.reporter.add_release(ReleaseReport::of(&*release)));
 
@@ -120,6 +121,7 @@ impl Command for ScanArguments {
         if let Some(problem) = run.server_down() {
             return Err(problem);
         }
+        run.warn_about_typos();
         Ok(scan_run.finish(&unseen))
     }
 }

@@ -70,6 +70,7 @@ impl Command for ShowArguments {
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
         let filter = &self.filter.filter();
+        run.typos.expect(&filter.managers, &filter.fields);
         if self.common.format_name() == Manifest {
             return manifest::run(run, filter);
         }
@@ -89,6 +90,7 @@ impl Command for ShowArguments {
                 Ok(Some(report))
             })
         })?;
+        run.warn_about_typos();
         run.warn_about_rules(RuleTarget::Drift, DriftCoverage::Partial);
         Ok(Verdict::Clean)
     }

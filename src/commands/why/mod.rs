@@ -23,7 +23,6 @@ use clap::Args;
 use self::analysis::{Analysis, FactFilter, MAX_SIMULATED_FIELDS};
 use self::last_change::HistoryReport;
 use self::next_steps::NextSteps;
-pub use self::origin::{ValuesFinder, read_chart};
 use self::question::Question;
 use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;

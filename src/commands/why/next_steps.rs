@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::commands::drift::{DriftChange, Keep, WayBack, with_hand_edits};
+use crate::commands::drift::keep::KeepTrial;
+use crate::commands::drift::{DriftChange, WayBack, with_hand_edits};
 use crate::model::selector::Selector;
 use crate::output::printer::{Page, Style};
 use crate::report::ReportBuilder;
@@ -24,6 +25,8 @@ pub struct NextSteps {
     no_revert: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     keep: Option<String>,
+    #[serde(skip)]
+    no_keep: Option<String>,
 }
 
 impl NextSteps {
@@ -31,7 +34,8 @@ impl NextSteps {
     pub fn of(context: &ObjectContext, change: &DriftChange, builder: &ReportBuilder) -> Self {
         let path = change.path();
         let field = [Selector::new(&path.to_string())];
-        let (way_back, keep) = with_hand_edits(context, &field, |edits| (WayBack::of(edits), Keep::of(edits)));
+        let mut keep = KeepTrial::new(context.run);
+        let (way_back, kept) = with_hand_edits(context, &field, |edits| (WayBack::of(edits), keep.add(edits)));
 
         // Our commands on one object do not name its manifests.
         let has_file = context.manifest.is_some();
@@ -45,7 +49,9 @@ impl NextSteps {
             }
             WayBack::NoHandEdits => {}
         }
-        if keep != Keep::Nothing && !has_file {
+        if let Some(obstacle) = kept.obstacle {
+            steps.no_keep = Some(format!("no command for this field alone, as {obstacle}."));
+        } else if kept.has_any && !has_file {
             steps.keep = Some(builder.command(&NextStep::Keep(keep.flags(), Some(path.clone()))));
         }
         steps
@@ -55,5 +61,6 @@ impl NextSteps {
         self.revert.iter().for_each(|command| page.command(2, PUT_BACK, command));
         self.no_revert.iter().for_each(|reason| page.paragraph(2, PUT_BACK, Style::Plain, reason));
         self.keep.iter().for_each(|command| page.command(2, KEEP, command));
+        self.no_keep.iter().for_each(|reason| page.paragraph(2, KEEP, Style::Plain, reason));
     }
 }

@@ -207,5 +207,8 @@ fn no_match(builder: &ReportBuilder, tree: &Ownership, selector: &Selector, unre
 
     let problem = Problem::new(format!("{id} has no field {typed}: it is absent, and nobody owns it"));
     let nearest: Vec<_> = nearest.iter().map(|path| builder.path_text(path)).collect();
-    if nearest.is_empty() { problem } else { problem.hint(format!("the nearest paths are {}", nearest.join("  "))) }
+    match nearest.is_empty() {
+        true => problem.hint("the command show lists its fields"),
+        false => problem.hint(format!("did you mean {}?", nearest.join(" or "))),
+    }
 }

@@ -150,15 +150,7 @@ impl Release for Application {
     }
 
     fn sync_status(&self) -> Option<SyncStatus> {
-        // Argo CD refuses a rollback while automated sync is on.
-        let can_roll_back = sync_policy(&body_of(&self.resource)["spec"]) == SyncPolicy::Manual;
-        let id = self.id.found_at(self.resource());
-        let sync = |item: &Value| {
-            let sync_id = item["id"].as_u64().filter(|_| can_roll_back);
-            sync_record(item, sync_id.map(|sync_id| rollback_command(&id, sync_id)))
-        };
-
-        let mut status = SyncStatus::read(&TOOL, &self.id, &self.resource, sync_policy, sync);
+        let mut status = SyncStatus::read(&TOOL, &self.id, &self.resource, sync_policy, sync_record);
         if let Ok(application) = &self.resource {
             operation::add_last_sync(&mut status, application);
         }
@@ -262,7 +254,7 @@ fn sync_policy(spec: &Value) -> SyncPolicy {
     }
 }
 
-fn sync_record(item: &Value, rollback_command: Option<Vec<String>>) -> Option<SyncRecord> {
+fn sync_record(item: &Value) -> Option<SyncRecord> {
     let finished = time(&item["deployedAt"])?;
     let started = time(&item["deployStartedAt"]).unwrap_or(finished);
     let revisions = item["revisions"].as_array().map(|all| all.iter().filter_map(text).collect::<Vec<_>>().join(","));
@@ -274,12 +266,7 @@ fn sync_record(item: &Value, rollback_command: Option<Vec<String>>) -> Option<Sy
         is_brief: finished.duration_since(started) < SYNC_WITH_WAVES,
         user: text(&item["initiatedBy"]["username"]),
         has_failed: false,
-        rollback_command,
     })
-}
-
-fn rollback_command(application: &ReleaseId, sync_id: u64) -> Vec<String> {
-    vec!["argocd".into(), "app".into(), "rollback".into(), qualified_name(application), sync_id.to_string()]
 }
 
 fn qualified_name(ReleaseId { namespace, name, .. }: &ReleaseId) -> String {
@@ -352,13 +339,11 @@ fn a_sync_can_be_rolled_back_only_while_sync_is_not_automated() {
         });
         let id = ReleaseId { kind: "Application", namespace: None, name: "shop".into(), api_version: None };
         let application = Application { id, resource: Ok(Object::new(body, None).unwrap().into()) };
-        let status = application.sync_status().unwrap();
-        (status.policy, status.syncs[0].rollback_command.as_ref().map(|words| words.join(" ")))
+        application.sync_status().unwrap().policy
     };
 
-    let rollback = Some("argocd app rollback argocd/shop 4".to_string());
-    assert_eq!(status_with(json!({})), (SyncPolicy::Manual, rollback.clone()));
-    assert_eq!(status_with(json!({"automated": {"enabled": false, "selfHeal": true}})), (SyncPolicy::Manual, rollback));
-    assert_eq!(status_with(json!({"automated": {}})), (SyncPolicy::OnChange, None));
-    assert_eq!(status_with(json!({"automated": {"selfHeal": true}})), (SyncPolicy::SelfHeal, None));
+    assert_eq!(status_with(json!({})), SyncPolicy::Manual);
+    assert_eq!(status_with(json!({"automated": {"enabled": false, "selfHeal": true}})), SyncPolicy::Manual);
+    assert_eq!(status_with(json!({"automated": {}})), SyncPolicy::OnChange);
+    assert_eq!(status_with(json!({"automated": {"selfHeal": true}})), SyncPolicy::SelfHeal);
 }

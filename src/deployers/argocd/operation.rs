@@ -42,7 +42,6 @@ fn sync_record(state: &Value) -> Option<SyncRecord> {
         is_brief: finished.is_some_and(|finished| finished.duration_since(started) < SYNC_WITH_WAVES),
         user: text(&state["operation"]["initiatedBy"]["username"]),
         has_failed: state["phase"] == "Failed" || state["phase"] == "Error",
-        rollback_command: None,
     })
 }
 

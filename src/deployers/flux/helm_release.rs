@@ -379,6 +379,5 @@ fn sync_record(item: &Value) -> Option<SyncRecord> {
         is_brief: true,
         user: None,
         has_failed: item["status"] == "failed",
-        rollback_command: None,
     })
 }

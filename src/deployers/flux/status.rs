@@ -50,7 +50,6 @@ pub fn sync_record(item: &Value) -> Option<SyncRecord> {
         is_brief: length.is_none_or(|length| length <= SHORT_RECONCILIATION),
         user: None,
         has_failed: text(&item["lastReconciledStatus"]).is_some_and(|status| status.ends_with("Failed")),
-        rollback_command: None,
     })
 }
 

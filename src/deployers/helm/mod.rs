@@ -25,7 +25,6 @@ pub use self::metadata::{
     annotated_release, is_record_name, is_release_record, outlives_release, release_label, release_named_by,
     stores_release,
 };
-pub use self::record::read_chart;
 pub(super) use self::release::StoredRelease;
 pub use self::revision::{CurrentRevisions, FirstWrite, Revision};
 pub use self::rollback::Rollback;

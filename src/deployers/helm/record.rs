@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::chart::{Chart, RenderedObject};
 use super::failure::Failure;
-use super::revision::{CompressedValue, CurrentRevisions, FirstWrite, Manifests, Revision};
+use super::revision::{CompressedValue, FirstWrite, Manifests, Revision};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::value::from_base64;
@@ -169,9 +169,9 @@ fn first_write(started: Timestamp, info: &InfoJson, hooks: &[HookJson]) -> First
     FirstWrite::At(after_hooks.unwrap_or(started))
 }
 
-/// The chart and the values that the base revision was rendered from. It needs `Storage::keep_charts`.
-pub fn read_chart(revisions: &CurrentRevisions) -> Option<Chart> {
-    let json: ReleaseJson<Value, Value> = parse(&revisions.base_record)?;
+/// The chart and the values that a revision was rendered from.
+pub(super) fn read_chart(gzipped: &[u8]) -> Option<Chart> {
+    let json: ReleaseJson<Value, Value> = parse(gzipped)?;
     let chart = json.chart.unwrap_or_default();
     let metadata = |key: &str| chart["metadata"][key].as_str().unwrap_or_default().to_string();
 
@@ -271,7 +271,7 @@ impl Record {
 }
 
 #[cfg(test)]
-impl CurrentRevisions {
+impl super::revision::CurrentRevisions {
     /// A release with one deployed revision, of one object.
     pub fn of_manifest(manifest: &Value, is_server_side: bool) -> Self {
         let method = if is_server_side { "ssa" } else { "csa" };

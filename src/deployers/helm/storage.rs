@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 
-use super::record::Record;
+use super::chart::Chart;
+use super::record::{Record, read_chart};
 use super::revision::{CurrentRevisions, Revision};
 use crate::deployers::release::ReleaseName;
 use crate::model::object::Object;
@@ -155,7 +156,18 @@ impl Storage<'_> {
         Ok(names)
     }
 
-    /// Call this before any release is read. A chart is a third of what we hold of a release, and only `why` reads it.
+    /// The chart of the base revision. Without [`Self::keep_charts`], its record is read again.
+    pub fn chart(self, name: &ReleaseName, revisions: &CurrentRevisions) -> ReadResult<Chart> {
+        let chart = match &revisions.base_record[..] {
+            [] => read_chart(&Record::new(&self.store.get(&revisions.base.record)?).into_gzipped()),
+            kept => read_chart(kept),
+        };
+        chart.ok_or_else(|| {
+            ReadError::Failed(Problem::new(format!("the chart of release {} cannot be read", name.name)))
+        })
+    }
+
+    /// Call this before any release is read. A chart is a third of what we hold of a release, and few runs need many.
     pub fn keep_charts(self) {
         self.keeps_charts().store(true, Ordering::Relaxed);
     }

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Resource, TypeTerm, VersionMatching};
+use super::{Resource, TypeTerm, VersionMatching, similar_names};
 use crate::model::object::Identity;
 
 /// The group that Deployments, Ingresses and others had before they moved to their own.
@@ -37,6 +37,11 @@ pub fn built_in_resource(group: &str, plural: &str) -> Option<&'static Resource>
 /// Whether every cluster would know `term` as a type or a category.
 pub fn is_built_in_term(term: &str) -> bool {
     !TypeTerm::new(term).pick(BUILT_IN.iter(), VersionMatching::Any).is_empty()
+}
+
+/// The built-in type of which `term` may be a misspelling.
+pub fn similar_built_in(term: &str) -> Option<String> {
+    similar_names(TypeTerm::new(term).name(), BUILT_IN.iter()).into_iter().next().filter(|_| !is_built_in_term(term))
 }
 
 /// Whether `term` would resolve to this object's type on a cluster that served it. The version is ignored.

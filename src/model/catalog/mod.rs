@@ -6,13 +6,14 @@
 
 mod built_in;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::built_in::{built_in_resource, is_built_in_term, term_matches};
+pub use self::built_in::{built_in_resource, is_built_in_term, similar_built_in, term_matches};
 use super::object::{ItemType, split_api_version};
 use super::problem::Problem;
+use super::spelling;
 
 const MAX_SUGGESTIONS: usize = 3;
 
@@ -61,27 +62,21 @@ impl Catalog {
             down => format!(" (it may be in an API that is down: {})", down.join(", ")),
         };
 
-        match &self.similar_names(name)[..] {
+        match &similar_names(name, self.preferred())[..] {
             [] => problem.hint_to_run("kubectl api-resources", format!("lists the types{caveat}")),
             near => problem.hint(format!("did you mean {}?{caveat}", near.join(", "))),
         }
     }
-
-    /// The types of which `name` may be a misspelling, nearest first.
-    fn similar_names(&self, name: &str) -> Vec<String> {
-        let tolerance = (name.len() / 3).max(1);
-        let distances = self.preferred().into_iter().map(|resource| (distance(name, resource), resource.name()));
-
-        let mut near: Vec<_> = distances.filter(|(distance, _)| *distance <= tolerance).collect();
-        near.sort();
-        near.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
-    }
 }
 
-fn distance(name: &str, resource: &Resource) -> usize {
-    let kind = resource.kind.to_lowercase();
-    let names = [&resource.plural, &kind].into_iter().chain(&resource.short_names);
-    names.map(|other| strsim::damerau_levenshtein(name, other)).min().unwrap_or(usize::MAX)
+/// The types of which `name` may be a misspelling, nearest first.
+fn similar_names<'r>(name: &str, resources: impl IntoIterator<Item = &'r Resource>) -> Vec<String> {
+    let with_typos = |resource: &Resource| {
+        let names = [&resource.plural, &resource.kind].into_iter().chain(&resource.short_names);
+        Some((names.filter_map(|other| spelling::typos(name, other)).min()?, resource.name()))
+    };
+    let near: BTreeSet<_> = resources.into_iter().filter_map(with_typos).collect();
+    near.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
 /// One row of `kubectl api-resources`. Never a subresource.

@@ -8,6 +8,9 @@ use crate::model::path::{Element, Path};
 use crate::model::selector::{Candidate, Match, Selector};
 
 const MAX_SUGGESTIONS: usize = 3;
+/// A suggestion scores at least this of 2, and is this close to the best.
+const LEAST_SCORE: f64 = 0.95;
+const MAX_LAG: f64 = 0.1;
 
 /// The fields at and below what `selector` names. `others` are paths to consider that the object may lack, such as
 /// removed fields. The selector matches the end of a path only if it matches no whole path.
@@ -103,6 +106,8 @@ pub fn no_match(tree: &Ownership, selector: &Selector) -> NoMatch {
     let mut ranked = Vec::new();
     tree.root.walk(&mut Path::default(), &mut |path, _| ranked.push((divergence(typed, path), path.clone())));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = ranked.first().map_or(0.0, |(best, _)| (best - MAX_LAG).max(LEAST_SCORE));
+    ranked.retain(|(score, _)| *score >= least);
     NoMatch::Absent { nearest: ranked.into_iter().take(MAX_SUGGESTIONS).map(|(_, path)| path).collect() }
 }
 

@@ -4,6 +4,7 @@
 //! `KUBECONFIG`, which wins over `~/.kube/config`, and the first file to define a name wins. We never migrate or write
 //! a file.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -18,8 +19,9 @@ use crate::model::problem::{Problem, abridged};
 /// Reads a YAML or JSON file as kubectl would.
 pub type ConfigReader = fn(&Path) -> Result<Value, Problem>;
 
-/// What a kubeconfig defines, for completion.
+/// What a kubeconfig defines.
 pub struct KubeconfigNames {
+    current_context: Option<String>,
     pub contexts: Vec<String>,
     pub clusters: Vec<String>,
     pub users: Vec<String>,
@@ -27,11 +29,12 @@ pub struct KubeconfigNames {
 
 impl KubeconfigNames {
     pub fn load(flags: &ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
-        Ok(Self::of(&merged(&files(flags), read)?))
+        Ok(Self::of(&merged(&files(flags), read)?.0))
     }
 
     fn of(config: &Kubeconfig) -> Self {
         Self {
+            current_context: config.current_context.clone(),
             contexts: config.contexts.iter().map(|named| named.name.clone()).collect(),
             clusters: config.clusters.iter().map(|named| named.name.clone()).collect(),
             users: config.auth_infos.iter().map(|named| named.name.clone()).collect(),
@@ -55,20 +58,54 @@ fn default_files() -> Vec<PathBuf> {
     }
 }
 
-pub fn merged(files: &[PathBuf], read: ConfigReader) -> Result<Kubeconfig, Problem> {
-    files.iter().try_fold(Kubeconfig::default(), |earlier, file| {
-        merge_file(earlier, file, read).map_err(|problem| problem.about(format!("kubeconfig {}", file.display())))
-    })
+/// Also returns what each of the files defines.
+pub fn merged(files: &[PathBuf], read: ConfigReader) -> Result<(Kubeconfig, Vec<KubeconfigNames>), Problem> {
+    let mut names = Vec::new();
+    let config = files.iter().try_fold(Kubeconfig::default(), |earlier, file| {
+        let about_file = |problem: Problem| problem.about(format!("kubeconfig {}", file.display()));
+        let config = decode(read(file).map_err(about_file)?, file.parent().unwrap_or(file));
+        names.extend(config.iter().map(KubeconfigNames::of));
+
+        // Do not pass on the decoder's own message. It would quote the value, which may be a credential.
+        config.and_then(|config| earlier.merge(config).ok()).ok_or_else(|| {
+            let problem = Problem::new("is not a valid kubeconfig");
+            about_file(problem.hint_to_run("kubectl config view", "says what is wrong with it"))
+        })
+    })?;
+    Ok((config, names))
 }
 
-fn merge_file(earlier: Kubeconfig, file: &Path, read: ConfigReader) -> Result<Kubeconfig, Problem> {
-    let folder = file.parent().unwrap_or(file);
-    let config = decode(read(file)?, folder);
+/// The least that names a connection's cluster and user in the kubeconfig.
+#[derive(Default)]
+pub struct NeededConfig {
+    /// The files that define its context, cluster and user.
+    pub files: Vec<PathBuf>,
+    /// They have no other context, and make this one current.
+    pub has_one_context: bool,
+}
 
-    // Do not pass on the decoder's own message. It would quote the value, which may be a credential.
-    config.and_then(|config| earlier.merge(config).ok()).ok_or_else(|| {
-        Problem::new("is not a valid kubeconfig").hint_to_run("kubectl config view", "says what is wrong with it")
-    })
+impl NeededConfig {
+    pub fn of(files: &[PathBuf], names: &[KubeconfigNames], config: &Kubeconfig, flags: &ConnectionFlags) -> Self {
+        let name = given(&flags.context).or(config.current_context.clone());
+        let context = config.contexts.iter().find(|named| Some(&named.name) == name.as_ref());
+        let context = context.and_then(|named| named.context.clone()).unwrap_or_default();
+        let (cluster, user) = (given(&flags.cluster).or(Some(context.cluster)), given(&flags.user).or(context.user));
+
+        let first_with = |name: &Option<String>, section: fn(&KubeconfigNames) -> &Vec<String>| {
+            names.iter().position(|file| name.as_ref().is_some_and(|name| section(file).contains(name)))
+        };
+        let Some(with_context) = first_with(&name, |file| &file.contexts) else {
+            return Self { files: files.to_vec(), has_one_context: false };
+        };
+        let others = [first_with(&cluster, |file| &file.clusters), first_with(&user, |file| &file.users)];
+        let needed: BTreeSet<_> = others.into_iter().flatten().chain([with_context]).collect();
+
+        let own = &names[with_context];
+        Self {
+            has_one_context: needed.len() == 1 && own.contexts.len() == 1 && own.current_context == name,
+            files: needed.into_iter().map(|position| files[position].clone()).collect(),
+        }
+    }
 }
 
 /// The parts of a kubeconfig that one connection uses.

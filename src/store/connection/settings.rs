@@ -10,6 +10,7 @@ use http::Uri;
 use kube::config::{AuthInfo, Cluster, Kubeconfig};
 
 use super::flags::ConnectionFlags;
+use super::kubeconfig::NeededConfig;
 use super::kubeconfig::{self, ChosenContext, ConfigReader};
 use super::kuberc::Kuberc;
 use super::{in_kube_folder, non_empty, variable};
@@ -18,8 +19,7 @@ use crate::model::problem::Problem;
 /// Where to connect, and as whom.
 pub struct Settings {
     pub flags: ConnectionFlags,
-    /// The kubeconfig files that were read.
-    pub files: Vec<PathBuf>,
+    pub needed: NeededConfig,
     pub context: Option<String>,
     /// Whether the server comes from the pod's environment, and not from the context.
     pub is_in_cluster: bool,
@@ -34,17 +34,13 @@ pub struct Settings {
 impl Settings {
     pub fn load(flags: ConnectionFlags, read: ConfigReader) -> Result<Self, Problem> {
         let files = kubeconfig::files(&flags);
-        let config = kubeconfig::merged(&files, read)?;
+        let (config, names) = kubeconfig::merged(&files, read)?;
+        let needed = NeededConfig::of(&files, &names, &config, &flags);
         let kuberc = Kuberc::load(&flags, read)?;
-        Ok(Self { kuberc, ..Self::resolve(flags, config, files, PodEnvironment::current())? })
+        Ok(Self { kuberc, needed, ..Self::resolve(flags, config, PodEnvironment::current())? })
     }
 
-    fn resolve(
-        flags: ConnectionFlags,
-        config: Kubeconfig,
-        files: Vec<PathBuf>,
-        pod: Option<PodEnvironment>,
-    ) -> Result<Self, Problem> {
+    fn resolve(flags: ConnectionFlags, config: Kubeconfig, pod: Option<PodEnvironment>) -> Result<Self, Problem> {
         let mut context = ChosenContext::pick(config, &flags)?;
         let names_no_server = context.cluster.server.is_none() && flags.server.is_none();
         let is_in_cluster = names_no_server && pod.is_some();
@@ -63,10 +59,10 @@ impl Settings {
             context: name,
             is_in_cluster,
             flags,
-            files,
             cluster,
             user,
             kuberc: Kuberc::default(),
+            needed: NeededConfig::default(),
         })
     }
 
@@ -180,7 +176,7 @@ mod tests {
 
         let server = "https://127.0.0.1:1".into();
         let pod = PodEnvironment { server, account: account.path().into(), namespace: None };
-        Settings::resolve(flags, Kubeconfig::from_yaml(config).unwrap(), Vec::new(), Some(pod))
+        Settings::resolve(flags, Kubeconfig::from_yaml(config).unwrap(), Some(pod))
     }
 
     #[test]

@@ -165,6 +165,23 @@ fn a_printed_command_keeps_the_kubeconfig_files() {
     }
 }
 
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_printed_command_names_only_the_file_and_the_context_that_it_needs() {
+    let crossroads = Crossroads::new("aim-least");
+    let lab = &crossroads.lab;
+    lab.sh("kubectl config view --minify --raw >only && echo '{contexts: [{name: other}]}' >unrelated").exits(0);
+
+    let program = "KUBECONFIG=unrelated:only kubectl-owners";
+    for command in crossroads.commands_printed_by(program) {
+        assert!(
+            command.ends_with("/only") && !command.contains("--context") && !command.contains("unrelated"),
+            "{command}"
+        );
+    }
+    crossroads.assert_all_aimed(program, "admin");
+}
+
 /// A command is for the shell that printed it, so it leaves the usual file unnamed. A script names it.
 #[test]
 #[ignore = "live: run scripts/test"]

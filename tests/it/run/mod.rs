@@ -3,3 +3,4 @@
 mod exit_codes;
 mod reads;
 mod round_trips;
+mod typos;

@@ -3,28 +3,67 @@
 
 use std::rc::Rc;
 
+use serde::Serialize;
 use serde_json::Value;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::kustomize::{self, LaterSettings, LocalSource};
+use super::manifest;
 use super::play::{DeployKind, DeployRequest, Played};
 use super::values::{ChangedValues, ReleaseValues};
-use super::{KeepForm, manifest};
-use crate::apply::dry_run::{NoDryRun, ObjectError};
-use crate::commands::drift::{Baseline, DriftChange, HandEdits};
+use crate::apply::dry_run::{DryRunner, NoDryRun, ObjectError};
+use crate::commands::drift::baseline::Baseline;
+use crate::commands::drift::changes::DriftChange;
+use crate::commands::drift::hand_edits::{HandEdits, LeftAlone};
 use crate::deployers::keeping::{IgnoreSyntax, SourceFormat};
 use crate::deployers::release::Release;
 use crate::deployers::{AnyDeployer, Method, possible_deployers};
+use crate::model::Named;
 use crate::model::field_set::FieldSet;
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::model::schema::{InferredSchema, Type};
 use crate::model::value::same;
+use crate::redact::{Redacted, Redactor, Secrets};
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
-use crate::run::dry_run::ServerDryRunner;
 use crate::run::related_objects::RelatedObjects;
 use crate::store::cache::lock;
+
+/// The values of `--keep`.
+#[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray, Serialize)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum KeepForm {
+    Manifest,
+    Kustomize,
+    Values,
+    Ignore,
+}
+
+/// An object's drift, sorted into what a file should keep and what it should not.
+pub struct SortedEdits<'a> {
+    pub to_keep: Vec<&'a DriftChange>,
+    pub left_out: Vec<(&'a DriftChange, LeftAlone)>,
+}
+
+impl<'a> SortedEdits<'a> {
+    pub fn of(edits: &HandEdits<'a>) -> Self {
+        // Drift that the team accepts is what it most often wants in its source.
+        let (accepted, mut left_out): (Vec<_>, Vec<_>) =
+            edits.left_alone.iter().cloned().partition(|(_, reason)| *reason == LeftAlone::Accepted);
+        let mut to_keep: Vec<_> = edits.edits.iter().copied().chain(accepted.into_iter().map(|(one, _)| one)).collect();
+        to_keep.sort_by_key(|change| change.path());
+
+        // A hand `kubectl apply` takes these off without meaning to.
+        let deployer = edits.comparison.baseline.and_then(|baseline| baseline.deployer.as_deref());
+        let marks = manifest::marks(deployer, edits.comparison.typed.ty);
+        let removed_marks = to_keep.extract_if(.., |change| change.live().is_none() && marks.contains(change.path()));
+        left_out.extend(removed_marks.map(|change| (change, LeftAlone::DeployersMark)));
+        Self { to_keep, left_out }
+    }
+}
 
 /// One object while its edits are put into a form.
 pub struct Keeper<'a> {
@@ -65,6 +104,8 @@ pub struct Outcome<'a> {
     /// The edits that are not kept, and on which the deploy conflicts if the manifest, which we lack, declares them.
     pub may_conflict: Vec<&'a DriftChange>,
     pub notes: Vec<Note>,
+    /// The content may be printed only with `--show-secrets`.
+    pub has_hidden_value: bool,
 }
 
 /// A part of the file, and the deploy that would follow it.
@@ -101,14 +142,24 @@ impl<'a> Keeper<'a> {
         self.baseline.deployer.as_ref()?.release()
     }
 
+    /// Objects with the same description can share a file. A manifest and a rule name their place themselves.
+    pub fn file_description(&self) -> String {
+        let release = self.release().filter(|_| matches!(self.form, KeepForm::Values | KeepForm::Kustomize));
+        let place = release.map(|release| format!(" for the {}", release.id().title())).unwrap_or_default();
+        format!("--keep={}{place}", self.form.name())
+    }
+
     fn ty(&self) -> Type<'_> {
         self.inferred.as_fallback_for(self.schema)
     }
 
-    pub fn keep(&self, changes: Vec<&'a DriftChange>) -> Result<Outcome<'a>, ObjectError> {
+    pub fn keep(
+        &self,
+        changes: Vec<&'a DriftChange>,
+        server: Result<&dyn DryRunner, NoDryRun>,
+    ) -> Result<Outcome<'a>, ObjectError> {
         let _turn = (self.form == KeepForm::Values).then(|| lock(&self.values.turn));
         let context = self.edits.context;
-        let server = ServerDryRunner::new(context, &context.object.id);
         let mut outcome = Outcome { kept: changes, ..Outcome::default() };
         if self.form == KeepForm::Manifest && !outcome.kept.is_empty() && !self.unknown_others(&outcome.kept).is_empty()
         {
@@ -130,8 +181,7 @@ impl<'a> Keeper<'a> {
             let (live, deployers, manifest) = (&*context.object, &draft.deployers[..], &draft.manifest);
             let kind = self.deploy_kind();
             // The server would refuse a part of a manifest.
-            let server =
-                if kind == DeployKind::PartialReconciliation { Err(NoDryRun::Offline) } else { Ok(&server as _) };
+            let server = if kind == DeployKind::PartialReconciliation { Err(NoDryRun::Offline) } else { server };
             let deploy = DeployRequest { live, ty: self.ty(), deployers, manifest, kind, server };
             let played = deploy.play()?;
 
@@ -150,9 +200,10 @@ impl<'a> Keeper<'a> {
             break;
         }
 
-        self.check_printable(&outcome)?;
-        if let (Some(Content::Values(changed)), Some(release)) =
-            (&outcome.content, self.release().and_then(|one| one.helm_name()))
+        outcome.has_hidden_value = self.has_hidden_value(&outcome);
+        if let Some(Content::Values(changed)) = &outcome.content
+            && let Some(release) = self.release().and_then(|release| release.helm_name())
+            && !outcome.has_hidden_value
         {
             self.values.commit(release, changed.clone());
         }
@@ -300,7 +351,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// A placeholder in the file would be deployed in place of the real value.
-    fn check_printable(&self, outcome: &Outcome) -> Result<(), ObjectError> {
+    fn has_hidden_value(&self, outcome: &Outcome) -> bool {
         let context = self.edits.context;
         let builder = context.builder();
         let is_hidden = |change: &&DriftChange| {
@@ -313,12 +364,10 @@ impl<'a> Keeper<'a> {
 
         let has_hidden_document = match &outcome.content {
             Some(Content::Document(document)) => builder.redactor.manifest(document).value() != Some(document),
-            Some(Content::Values(_) | Content::Rule { .. }) | None => false,
+            Some(Content::Values(changed)) => printable(changed.file(), context.run.secrets).is_none(),
+            Some(Content::Rule { .. }) | None => false,
         };
-        if has_hidden_document || outcome.kept.iter().any(is_hidden) {
-            return Err(ObjectError::Refused(hidden_value().about(&context.object.id)));
-        }
-        Ok(())
+        has_hidden_document || outcome.kept.iter().any(is_hidden)
     }
 }
 
@@ -355,6 +404,12 @@ fn default_form(baseline: &Baseline, local: Option<&LocalSource>) -> KeepForm {
     }
 }
 
-pub fn hidden_value() -> Problem {
-    Problem::new("the file would hold a hidden value").hint("--show-secrets writes it; keep such a file out of Git")
+/// `None` if the document has a hidden value. It is searched on its own: a list of values can hold a credential beside
+/// the edit.
+pub fn printable(document: Value, secrets: Secrets) -> Option<Redacted<Value>> {
+    let id = Identity { api_version: String::new(), kind: String::new(), namespace: None, name: String::new() };
+    let holder = Object::stand_in(&id);
+
+    let redacted = Redactor::new(&holder, vec![&document], secrets).manifest(&document);
+    (redacted.value() == Some(&document)).then_some(redacted)
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Map, Value, json};
 
 use crate::apply::defaults::string_data;
-use crate::commands::drift::DriftChange;
+use crate::commands::drift::changes::DriftChange;
 use crate::model::change::ChangeKind;
 use crate::model::field_set::FieldSet;
 use crate::model::object::{GroupKindName, Identity};

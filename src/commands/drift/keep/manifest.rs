@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::apply::defaults::{self, string_data};
 use crate::apply::typed;
-use crate::commands::drift::{Baseline, BaselineSource, DriftChange, reorder, restored};
+use crate::commands::drift::baseline::{Baseline, BaselineSource};
+use crate::commands::drift::changes::DriftChange;
+use crate::commands::drift::revert::{reorder, restored};
 use crate::deployers::predict::Predictor;
 use crate::deployers::{Deployer, KnownManager, StoredIn};
 use crate::model::change::ChangeKind;
@@ -55,12 +57,14 @@ fn without_defaults(mut object: Object, written: &FieldSet, ty: Type) -> Value {
     object.body
 }
 
-/// Takes out the labels and annotations that the deployer adds to every manifest.
-fn without_marks(mut manifest: Value, deployer: Option<&dyn Deployer>, ty: Type) -> Value {
+/// The labels and annotations that the deployer adds to every manifest.
+pub fn marks(deployer: Option<&dyn Deployer>, ty: Type) -> Vec<Path> {
     let marks = deployer.map(|deployer| typed::field_set(&deployer.request(json!({"metadata": {}})), ty));
-    for path in
-        marks.iter().flat_map(FieldSet::leaves).filter(|path| path.len() > 2).chain([Path::of(&LAST_APPLIED_PATH)])
-    {
+    marks.iter().flat_map(FieldSet::leaves).filter(|path| path.len() > 2).collect()
+}
+
+fn without_marks(mut manifest: Value, deployer: Option<&dyn Deployer>, ty: Type) -> Value {
+    for path in marks(deployer, ty).into_iter().chain([Path::of(&LAST_APPLIED_PATH)]) {
         edit::put(&mut manifest, &path, None);
     }
 

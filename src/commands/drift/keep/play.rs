@@ -6,7 +6,7 @@ use crate::apply::dry_run::{DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
 use crate::apply::simulation::{Simulation, SimulationResult};
 use crate::apply::typed;
-use crate::commands::drift::DriftChange;
+use crate::commands::drift::changes::DriftChange;
 use crate::deployers::AnyDeployer;
 use crate::model::change::ChangeKind;
 use crate::model::field_set::FieldSet;

@@ -1,4 +1,4 @@
-//! Writes hand edits as Helm values. `why` names the keys behind a field, and `deployers::helm::chart` renders the
+//! Writes hand edits as Helm values. `deployers::helm::chart` names the keys behind a field, and renders the
 //! chart with new values, to be sure of them.
 
 use std::collections::BTreeMap;
@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::manifest;
-use crate::commands::drift::DriftChange;
-use crate::commands::why::{ValuesFinder, read_chart};
+use crate::commands::drift::changes::DriftChange;
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::helm::chart::{ChartIndex, NoValues, ValuesEditor};
 use crate::model::schema::Type;
+use crate::run::charts::read_chart;
 use crate::run::context::ObjectContext;
 use crate::store::cache::lock;
 
@@ -51,9 +51,9 @@ impl ReleaseValues {
         ty: Type,
     ) -> Result<ValuesDraft, String> {
         let live = &*context.object;
-        let chart = read_chart(context).ok_or("no Helm release deploys it")?;
-        let index = chart.1.clone().map_err(|_| "the chart in its Helm release was not read")?;
-        let finder = ValuesFinder::new(&live.id, &chart);
+        let (_, index) = read_chart(context).ok_or("no Helm release deploys it")?;
+        let index = index.map_err(|_| "the chart in its Helm release was not read")?;
+        let traced = index.trace(&live.id);
 
         let values = lock(&self.changed).get(release).map_or(index.values(), |changed| &changed.values).clone();
         let edited = manifest::with_edits(declared, live, changes, ty);
@@ -62,7 +62,8 @@ impl ReleaseValues {
 
         let mut refusals = Vec::new();
         for change in changes {
-            let keys: Vec<_> = finder.keys(change.path()).into_iter().map(|key| key.path).collect();
+            let keys: Vec<_> =
+                traced.iter().flat_map(|traced| traced.keys(change.path())).map(|key| key.path).collect();
             refusals.push(editor.keep(change.path(), &keys).err().map(|why| describe(&why)));
         }
 
@@ -90,7 +91,7 @@ fn describe(why: &NoValues) -> String {
     match why {
         NoValues::InSubchart => "Helm's record has no templates of a subchart, so no key can be checked".into(),
         NoValues::NotRendered => "we do not render it from the chart as Helm did, so no key can be checked".into(),
-        NoValues::NoKey => "no values key was found that gives it".into(),
+        NoValues::NoKey => "the chart seems to have no key for it".into(),
         NoValues::AlsoChanges { key, other } => format!("{key} gives it, but also changes {other}"),
         NoValues::MustBeRemoved { key } => format!("a values file cannot say that: take {key} out of your values"),
     }

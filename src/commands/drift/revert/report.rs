@@ -16,7 +16,7 @@ impl LeftAlone {
             Self::Autoscaler(_) => "autoscaler",
             Self::Program(_) => "controller",
             Self::UnknownManager(_) => "unknown-manager",
-            Self::Deployer | Self::NotDeployedYet => "deployer",
+            Self::Deployer | Self::DeployersMark | Self::NotDeployedYet => "deployer",
             Self::UnfinishedDeploy => "failed-revision",
             Self::Admission => "admission",
         }
@@ -32,6 +32,7 @@ impl LeftAlone {
                 quote(&format!("{manager}=manual"))
             ),
             Self::Deployer => "the deployer wrote it, from another manifest or through admission".into(),
+            Self::DeployersMark => "the deployer puts it on every object".into(),
             Self::NotDeployedYet => "it is new in the manifest, and the next deploy adds it".into(),
             Self::UnfinishedDeploy => "a deploy that has not finished wrote it. Finish that, or roll it back".into(),
             Self::Admission => "the server does not store the declared value, probably because of admission".into(),

@@ -4,18 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::KeepForm;
-use super::draft::{Content, hidden_value};
-use super::values::ReleaseValues;
 use crate::apply::client_side::ClientPatch;
-use crate::deployers::release::ReleaseId;
-use crate::model::Named;
-use crate::model::object::{Identity, Object};
+use crate::commands::drift::keep::{Content, ReleaseValues, printable};
+use crate::model::object::Identity;
 use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
 use crate::output::report::Summary;
 use crate::output::{block, json};
-use crate::redact::{Redacted, Redactor, Secrets};
+use crate::redact::{Redacted, Secrets};
 use crate::run::Verdict;
 
 /// How many files a hint lists.
@@ -24,25 +20,13 @@ const MAX_LISTED: usize = 6;
 /// What one object gives to the file and to standard error.
 pub struct ObjectPart {
     pub id: Identity,
-    pub form: KeepForm,
-    pub release: Option<ReleaseId>,
+    /// Parts with the same description can share a file.
+    pub file_description: String,
     pub content: Option<Content>,
     pub notices: Vec<Notice>,
     /// Sentences on where the file goes. Objects share them.
     pub advice: Vec<String>,
     pub verdict: Verdict,
-}
-
-impl ObjectPart {
-    /// Parts with the same description can share a file. A manifest and a rule name their place themselves.
-    fn file_description(&self) -> String {
-        let release = self.release.as_ref().filter(|_| matches!(self.form, KeepForm::Values | KeepForm::Kustomize));
-        format!(
-            "--keep={}{}",
-            self.form.name(),
-            release.map(|id| format!(" for the {}", id.title())).unwrap_or_default()
-        )
-    }
 }
 
 pub struct KeepFile {
@@ -53,7 +37,7 @@ impl KeepFile {
     pub fn of(parts: &[ObjectPart], values: &ReleaseValues, secrets: Secrets) -> Result<Self, Problem> {
         let with_content = parts.iter().filter(|part| part.content.is_some());
         let files: Vec<_> =
-            with_content.map(ObjectPart::file_description).collect::<BTreeSet<_>>().into_iter().collect();
+            with_content.map(|part| &part.file_description).collect::<BTreeSet<_>>().into_iter().collect();
         if files.len() > 1 {
             let problem = Problem::new(format!("these edits need several files: {}", abridged(&files, MAX_LISTED)));
             return Err(problem.hint("name the objects of one file, or one release with --for"));
@@ -64,7 +48,8 @@ impl KeepFile {
             _ => None,
         });
         let documents = own.chain(values.files()).chain(resource_patches(parts));
-        Ok(Self { documents: documents.map(|document| printable(document, secrets)).collect::<Result<_, _>>()? })
+        let documents: Option<_> = documents.map(|document| printable(document, secrets)).collect();
+        Ok(Self { documents: documents.ok_or_else(hidden_value)? })
     }
 }
 
@@ -88,13 +73,8 @@ fn resource_patches(parts: &[ObjectPart]) -> Vec<Value> {
     specs.into_iter().map(patch).collect()
 }
 
-/// The document is searched on its own too: a list of values can hold a credential beside the edit.
-fn printable(document: Value, secrets: Secrets) -> Result<Redacted<Value>, Problem> {
-    let id = Identity { api_version: String::new(), kind: String::new(), namespace: None, name: String::new() };
-    let holder = Object::stand_in(&id);
-
-    let redacted = Redactor::new(&holder, vec![&document], secrets).manifest(&document);
-    if redacted.value() == Some(&document) { Ok(redacted) } else { Err(hidden_value()) }
+pub fn hidden_value() -> Problem {
+    Problem::new("the file would hold a hidden value").hint("--show-secrets writes it; keep such a file out of Git")
 }
 
 impl Summary for KeepFile {

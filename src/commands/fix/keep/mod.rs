@@ -1,50 +1,29 @@
 //! `fix --keep` prints the file that makes hand edits last, and says on standard error where it goes.
 //!
-//! `draft` makes one object's part of that file, in the form that `manifest`, `kustomize` or `values` writes, or as an
-//! ignore rule. `play` runs the next deploy with it. `report` words the outcome, and `file` joins the parts.
+//! `drift::keep` makes and plays each object's part of that file. `report` words the outcome, and `file` joins the parts.
 
-mod draft;
 mod file;
-mod kustomize;
-mod manifest;
-mod play;
 mod report;
-mod values;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use serde::Serialize;
-use strum::{IntoStaticStr, VariantArray};
-
-use self::draft::Keeper;
 use self::file::{KeepFile, ObjectPart};
-use self::kustomize::LocalSource;
 use self::report::KeepReport;
-use self::values::ReleaseValues;
 use super::objects;
 use crate::apply::dry_run::ObjectError;
-use crate::commands::drift::{HandEdits, LeftAlone, with_hand_edits};
+use crate::commands::drift::keep::{KeepForm, Keeper, LocalSource, ReleaseValues, SortedEdits};
+use crate::commands::drift::{HandEdits, with_hand_edits};
 use crate::model::object::Identity;
 use crate::model::problem::{Problem, counted};
 use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::output::report::Report;
+use crate::run::dry_run::ServerDryRunner;
 use crate::run::manifests::Manifests;
 use crate::run::{Run, Verdict};
 use crate::store::cache::lock;
-
-/// The values of `--keep`.
-#[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray, Serialize)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum KeepForm {
-    Manifest,
-    Kustomize,
-    Values,
-    Ignore,
-}
 
 /// With no `form`, each object's deployer decides.
 pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Result<Verdict, Problem> {
@@ -104,21 +83,21 @@ impl KeepRun<'_> {
             return if context.run.selection.names_objects() { Err(ObjectError::Refused(problem)) } else { Ok(None) };
         };
 
-        // Drift that the team accepts is what it most often wants in its source.
-        let accepted = edits.left_alone.iter().filter(|(_, reason)| *reason == LeftAlone::Accepted);
-        let mut changes: Vec<_> = edits.edits.iter().copied().chain(accepted.map(|(change, _)| *change)).collect();
-        changes.sort_by_key(|change| change.path());
-
+        let SortedEdits { to_keep: changes, left_out } = SortedEdits::of(edits);
         if changes.is_empty() && (baseline.declared.is_none() || edits.is_partial()) {
             self.not_compared.fetch_add(1, Ordering::Relaxed);
         }
-        if changes.is_empty() && edits.left_alone.is_empty() {
+        if changes.is_empty() && left_out.is_empty() {
             return Ok(None);
         }
 
         let keeper = Keeper::new(edits, baseline, self.form, self.source.get(), &self.values)?;
-        let outcome = keeper.keep(changes)?;
-        let (report, part) = report::of(&keeper, outcome);
+        let outcome = keeper.keep(changes, Ok(&ServerDryRunner::new(context, &context.object.id)))?;
+        if outcome.has_hidden_value {
+            return Err(ObjectError::Refused(file::hidden_value().about(&context.object.id)));
+        }
+
+        let (report, part) = report::of(&keeper, outcome, &left_out);
         lock(&self.parts).push(part);
         Ok(Some(report))
     }
@@ -128,9 +107,8 @@ impl KeepRun<'_> {
         let mut parts = std::mem::take(&mut *lock(&self.parts));
         parts.sort_by(|one, other| one.id.cmp(&other.id));
         if parts.is_empty() && !self.fields.is_empty() && !run.reporter.has_problems() {
-            return Err(
-                Problem::new("nothing to keep: no change matches --field").hint("the command drift lists the changes")
-            );
+            let hint = run.typos.question().unwrap_or("the command drift lists the changes".into());
+            return Err(Problem::new("nothing to keep: no change matches --field").hint(hint));
         }
 
         let file = KeepFile::of(&parts, &self.values, run.secrets)?;

@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::KeepForm;
-use super::draft::{Content, Keeper, Outcome};
 use super::file::ObjectPart;
-use super::kustomize::without_hash;
+use crate::commands::drift::keep::{Content, KeepForm, Keeper, Outcome, without_hash};
 use crate::commands::drift::{BaselineSource, DriftChange, LeftAlone};
 use crate::model::object::Identity;
 use crate::model::path::{Element, Path};
@@ -48,7 +46,11 @@ impl Body for KeepReport {
     }
 }
 
-pub fn of(keeper: &Keeper, outcome: Outcome) -> (Report<KeepReport>, ObjectPart) {
+pub fn of(
+    keeper: &Keeper,
+    outcome: Outcome,
+    left_out: &[(&DriftChange, LeftAlone)],
+) -> (Report<KeepReport>, ObjectPart) {
     let context = keeper.edits.context;
     let builder = context.builder();
     let with_reason = |change: &DriftChange, message: String| PathWithReason {
@@ -60,7 +62,7 @@ pub fn of(keeper: &Keeper, outcome: Outcome) -> (Report<KeepReport>, ObjectPart)
         form: keeper.form,
         kept: outcome.kept.iter().map(|change| builder.redactor.path(change.path())).collect(),
         not_kept: outcome.not_kept.iter().map(|(change, reason)| with_reason(change, reason.clone())).collect(),
-        left_alone: left_alone(keeper).map(|(change, reason)| with_reason(change, reason.message())).collect(),
+        left_alone: left_out.iter().map(|(change, reason)| with_reason(change, reason.message())).collect(),
         conflicts: builder.paths(&outcome.played.conflicts),
         is_verified: !outcome.kept.is_empty() && outcome.played.no_dry_run.is_none(),
     };
@@ -76,9 +78,8 @@ pub fn of(keeper: &Keeper, outcome: Outcome) -> (Report<KeepReport>, ObjectPart)
 
     let part = ObjectPart {
         id: context.object.id.clone(),
-        form: keeper.form,
-        release: keeper.release().map(|release| release.id().clone()),
-        notices: notices(keeper, &outcome),
+        file_description: keeper.file_description(),
+        notices: notices(keeper, &outcome, left_out),
         advice: if outcome.content.is_some() { advice(keeper, &outcome) } else { Vec::new() },
         content: outcome.content,
         verdict,
@@ -92,7 +93,7 @@ pub fn deletion(id: &Identity) -> Notice {
     ))
 }
 
-fn notices(keeper: &Keeper, outcome: &Outcome) -> Vec<Notice> {
+fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAlone)]) -> Vec<Notice> {
     let builder = keeper.edits.context.builder().with_path_style(PathStyle::Brief);
     let (id, conflicts) = (builder.id, &outcome.played.conflicts);
     let name = |change: &DriftChange| builder.value_name(change.path());
@@ -109,9 +110,7 @@ fn notices(keeper: &Keeper, outcome: &Outcome) -> Vec<Notice> {
         let verb = if outcome.content.is_some() { "keeps" } else { "needs no rule to keep" };
         lines.push(format!("{verb} {}.{result}", listed(&outcome.kept)));
     }
-    lines.extend(
-        left_alone(keeper).map(|(change, reason)| format!("leaves {} out: {}.", name(change), reason.message())),
-    );
+    lines.extend(left_out.iter().map(|(change, reason)| format!("leaves {} out: {}.", name(change), reason.message())));
 
     let not_kept = outcome.not_kept.iter().map(|(change, reason)| format!("{} is not kept: {reason}.", name(change)));
     let mut warnings: Vec<_> = not_kept.collect();
@@ -132,10 +131,6 @@ fn notices(keeper: &Keeper, outcome: &Outcome) -> Vec<Notice> {
 
     let lines = lines.into_iter().map(|line| Notice::Advice(format!("{id}: {line}")));
     lines.chain(warnings.into_iter().map(|warning| Notice::Warning(format!("{id}: {warning}")))).collect()
-}
-
-fn left_alone<'k>(keeper: &'k Keeper) -> impl Iterator<Item = &'k (&'k DriftChange, LeftAlone)> {
-    keeper.edits.left_alone.iter().filter(|(_, reason)| *reason != LeftAlone::Accepted)
 }
 
 /// Where the file goes, and what to check there.

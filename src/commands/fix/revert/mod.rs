@@ -43,7 +43,7 @@ pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Probl
     missing.notice().into_iter().for_each(|notice| run.reporter.final_notice(notice));
 
     if !reverts.has_matched.into_inner() && !takes_whole_objects && !run.reporter.has_problems() {
-        return Err(nothing_matches(options));
+        return Err(nothing_matches(run, options));
     }
     match reverts.not_compared.into_inner() {
         0 => Ok(Verdict::Clean),
@@ -56,12 +56,13 @@ pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Probl
     }
 }
 
-fn nothing_matches(options: &RevertOptions) -> Problem {
+fn nothing_matches(run: &Run, options: &RevertOptions) -> Problem {
     match options.resource_version {
         Some(version) => Problem::new(format!("the object has changed since resourceVersion {version}"))
             .hint("print the script again"),
         None => {
-            Problem::new("nothing to put back: no change matches --field").hint("the command drift lists the changes")
+            let hint = run.typos.question().unwrap_or("the command drift lists the changes".into());
+            Problem::new("nothing to put back: no change matches --field").hint(hint)
         }
     }
 }

@@ -47,6 +47,7 @@ pub(super) fn run(run: &Run, filter: &Filter) -> Result<Verdict, Problem> {
     if has_skipped.into_inner() && !has_printed.into_inner() {
         run.reporter.final_notice(Notice::NoFieldMatches);
     }
+    run.warn_about_typos();
     Ok(Verdict::Clean)
 }
 

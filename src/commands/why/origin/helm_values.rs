@@ -1,24 +1,19 @@
 //! Finds the Helm template and the values keys, such as `image.tag`, that gave a field its value.
 //!
-//! Helm does not record this. So [`read_chart`] takes the chart and the values out of the release's record, and
+//! Helm does not record this. So `run::charts` takes the chart and the values out of the release's record, and
 //! [`ValuesFinder`] asks `deployers::helm::chart` about each field. That module runs the object's template with
 //! placeholders for the values, and matches the output with the manifest that Helm rendered.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::deployers::ReleaseReader;
-use crate::deployers::helm::chart::{ChartIndex, TracedObject, ValuesKey};
-use crate::deployers::helm::{self, ReleaseName};
+use crate::deployers::helm::chart::{TracedObject, ValuesKey};
 use crate::deployers::source::{ValuesContent, ValuesHolder, ValuesSource};
 use crate::model::object::Identity;
 use crate::model::path::Path;
-use crate::model::problem::Problem;
-use crate::run::context::ObjectContext;
-use crate::run::related_objects::RelatedObjects;
-use crate::store::{ReadError, ReadResult};
+use crate::run::charts::ReleaseChart;
+use crate::store::ReadResult;
 
 /// A ConfigMap or Secret in a HelmRelease's `valuesFrom`. `None` for its `spec.values`.
 pub type ValuesPlace = Option<ValuesHolder>;
@@ -52,22 +47,6 @@ impl HelmSource {
     }
 }
 
-/// The name of a Helm release, and its chart if that could be read.
-pub type ReleaseChart = (String, ReadResult<Arc<ChartIndex>>);
-
-/// The chart of the Helm release that deploys the object. `None` if none does. Each is parsed once in a run.
-pub fn read_chart(context: &ObjectContext) -> Option<ReleaseChart> {
-    let name = context.deployer()?.helm_name()?;
-    let chart = context.run.store.cache().get(name.clone(), || parse_chart(context, name));
-    Some((name.name.clone(), chart))
-}
-
-fn parse_chart(context: &ObjectContext, name: &ReleaseName) -> ReadResult<Arc<ChartIndex>> {
-    let unreadable = || ReadError::Failed(Problem::new(format!("the chart of release {} cannot be read", name.name)));
-    let chart = helm::read_chart(&*context.helm_revisions(name)?).ok_or_else(unreadable)?;
-    Ok(Arc::new(ChartIndex::new(chart)))
-}
-
 /// Finds the values keys of the fields of one object.
 pub struct ValuesFinder<'a> {
     id: &'a Identity,
@@ -87,7 +66,7 @@ impl<'a> ValuesFinder<'a> {
     }
 
     /// The keys that the value at `path` came from.
-    pub fn keys(&self, path: &Path) -> Vec<ValuesKey> {
+    fn keys(&self, path: &Path) -> Vec<ValuesKey> {
         self.traced().map(|traced| traced.keys(path)).unwrap_or_default()
     }
 

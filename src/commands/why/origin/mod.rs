@@ -31,7 +31,6 @@ use serde_json::Value;
 
 pub use self::advice::where_to_change;
 pub use self::env_from::{Variable, find_variable};
-pub use self::helm_values::{ValuesFinder, read_chart};
 pub use self::report::OriginReport;
 use self::server_set::ServerCause;
 use self::source::Source;

@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::helm_values::{HelmSource, ReleaseChart, ValuesFinder};
+use super::helm_values::{HelmSource, ValuesFinder};
 use super::reads;
 use crate::deployers::release::Release;
 use crate::deployers::source::{Override, OverrideFinder, SourceChain, ValuesSource};
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
+use crate::run::charts::ReleaseChart;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 

@@ -10,15 +10,14 @@ use serde_json::{Value, json};
 use super::env_from::Variable;
 use super::source::SourceFinder;
 use super::tracer::{Next, TracedField, Tracer};
-use super::{
-    Link, ObjectStep, Origin, OriginEnd, Step, autoscalers, controllers, helm_values, manifest, reads, template,
-};
+use super::{Link, ObjectStep, Origin, OriginEnd, Step, autoscalers, controllers, manifest, reads, template};
 use crate::apply::defaults::{alias_of, string_data};
 use crate::audit::write::MutatingWebhook;
 use crate::commands::drift::{self, BaselineKind, Comparison, DriftOptions};
 use crate::model::lookup::PathIndex;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::run::charts::read_chart;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
 
@@ -73,7 +72,7 @@ fn follow(
     let manifest = applied.and_then(|baseline| baseline.declared.as_deref());
     let manifest = manifest.map(|manifest| string_data::folded(&object.id, manifest));
 
-    let chart = helm_values::read_chart(context);
+    let chart = read_chart(context);
     let sources = SourceFinder::new(context, chart.as_ref(), manifest.as_deref());
     let controller = OnceCell::new();
     let tracer = Tracer {

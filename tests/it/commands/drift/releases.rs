@@ -215,7 +215,7 @@ fn a_helm_release_that_is_misnamed_or_unreadable_is_an_error() {
     let lab = Lab::new("for-errors");
     Pipeline::new(&lab, Tool::Helm3, "storefront").deploy(&[settings("shop"), network_policy("shop")]);
 
-    lab.owners("drift --for helm/storefrnt").exits(2).says("--for takes helm/storefront -n for-errors");
+    lab.owners("drift --for helm/storefrnt").exits(2).says("did you mean helm/storefront -n for-errors?");
     lab.owners("drift --for helm/storefront -n default").exits(2).says("helm/storefront -n for-errors");
     lab.owners("drift --for deploy/storefront").exits(2).says("helm/NAME");
     lab.owners("drift --for helm/storefront svc").exits(2).says("has no svc");

@@ -34,7 +34,8 @@ fn any_version_a_renamed_manager_inherits_and_then_prunes() {
         .says("op-v2 will DELETE these, unless its manifest has them: # .data.old # Verified");
     lab.ssa("op-v2", &current);
     assert_eq!(lab.get("cm/a")["data"], current["data"]);
-    lab.owners("fix cm/a --transfer op-v1 --to op-v2").exits(2).says("nothing to repair").says("include op-v2");
+    lab.owners("fix cm/a --transfer op-v1 --to op-v2").exits(2).says("nothing to repair").says("did you mean op-v2?");
+    lab.owners("fix cm/a --transfer terraform --to op-v2").exits(2).says("the managers here include op-v2");
 }
 
 #[test]

@@ -244,7 +244,7 @@ fn why_explains_unowned_atomic_absent_and_unknown_paths() {
     why("deploy-csa-drifted", "'env[B].value'").exits(0).says("declared but absent");
     why("deploy-csa-drifted", ".spec.replicas").exits(0).says("not recorded").says("Declared 2 in last-applied");
     why("deploy-csa-drifted", "image").exits(0).says("this manager last wrote at 2026-12-25T02:44:39Z");
-    why("deploy-csa-drifted", ".spec.replcas").exits(2).says("the nearest paths are .spec.replicas");
+    why("deploy-csa-drifted", ".spec.replcas").exits(2).says("did you mean .spec.replicas?");
     why("deploy-csa-drifted", ".metadata.uid").exits(2).says("never tracks it");
 }
 

@@ -79,7 +79,7 @@ fn helm_gets_no_key_that_would_not_give_just_the_edit() {
     let refused = lab.owners("fix --keep cm/shop-settings").exits(1);
     assert_eq!(refused.stdout, "", "{}", refused.stderr);
     refused
-        .says("bare is not kept: no values key")
+        .says("bare is not kept: the chart seems to have no key")
         .says("region gives it, but also changes another object, in templates/settings.yaml")
         .says("take extra.given out of your values");
 

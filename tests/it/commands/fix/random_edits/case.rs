@@ -11,7 +11,7 @@ use super::manifests::{PASSWORD, manifests};
 use crate::support::api::target;
 use crate::support::lab::Lab;
 use crate::support::tools::{Pipeline, TRACKING_ID, Tool};
-use crate::support::{Outcome, eventually, items, text};
+use crate::support::{Outcome, column, eventually, items, text};
 
 pub const TOOLS: [Tool; 6] = [
     Tool::KubectlClientSide,
@@ -25,6 +25,8 @@ pub const TOOLS: [Tool; 6] = [
 /// What became of the advice.
 pub enum Ending {
     Worked,
+    /// Some edits could not be kept, and were put back. The others were kept.
+    WorkedInPart,
     /// The edits cancelled out, or changed only what is no drift.
     NoDrift,
     /// No advice was given, or it said that it cannot do all.
@@ -143,7 +145,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn put_back(&self) -> Result<(), Ending> {
-        let script = self.run_revert()?;
+        let script = self.run_revert(&|| self.follow("Put it back:"))?;
         let drift = self.drift();
         if drift.code != 0 {
             return Err(failed("drift after the script", &drift));
@@ -163,15 +165,46 @@ impl<'a> Case<'a> {
         self.deploy("a deploy of other values", &self.next_version, "")
     }
 
-    /// The file is the last values of a Helm upgrade, or replaces the manifests of its objects.
     pub fn keep(&self) -> Result<(), Ending> {
-        let edited: Vec<_> = self.contents().iter().map(unordered).collect();
         let file = self.follow("Keep it:")?;
-        match file.code {
-            0 => {}
-            1 => return Err(Ending::Refused(file.stderr)),
-            _ => return Err(failed("fix", &file)),
+        if file.code == 1 && !file.stdout.is_empty() {
+            self.put_back_what_is_not_kept()?;
+            self.deploy_with(&self.follow("Keep it:")?)?;
+            return Err(Ending::WorkedInPart);
         }
+
+        let is_partial = file.code == 0 && self.drift().stdout.contains("Keep it:     no command for");
+        if is_partial {
+            self.put_back_what_is_not_kept()?;
+        }
+        self.deploy_with(&file)?;
+        if is_partial { Err(Ending::WorkedInPart) } else { Ok(()) }
+    }
+
+    /// As `fix --keep` advises for an edit that its file lacks.
+    fn put_back_what_is_not_kept(&self) -> Result<(), Ending> {
+        let (lab, selection) = (self.pipeline.lab, self.selection.get().unwrap());
+        let report = lab.owners(&format!("fix --keep --show-secrets {selection} -o json")).json();
+
+        for object in items(&report["objects"]) {
+            let paths = column(&object["keep"]["notKept"], "path");
+            let fields: String = paths.iter().map(|path| format!(" --field '{path}'")).collect();
+            let manifest = self.manifests.iter().find(|manifest| manifest["kind"] == object["kind"]).unwrap();
+            let command = format!("fix --revert {} {selection}{fields}", target(manifest));
+            if !paths.is_empty() {
+                self.run_revert(&|| Ok(lab.owners(&command)))?;
+            }
+        }
+        self.settle();
+        Ok(())
+    }
+
+    /// The file is the last values of a Helm upgrade, or replaces the manifests of its objects.
+    fn deploy_with(&self, file: &Outcome) -> Result<(), Ending> {
+        if file.code != 0 {
+            return Err(failed("fix", file));
+        }
+        let edited: Vec<_> = self.contents().iter().map(unordered).collect();
 
         let what = format!("the deploy with\n{}{}", file.stdout, file.stderr);
         if matches!(self.pipeline.tool, Tool::Helm3 | Tool::Helm4ServerSide) {
@@ -186,14 +219,14 @@ impl<'a> Case<'a> {
     }
 
     /// Returns the script. It has to be printed again if a controller has written meanwhile.
-    fn run_revert(&self) -> Result<String, Ending> {
+    fn run_revert(&self, print: &dyn Fn() -> Result<Outcome, Ending>) -> Result<String, Ending> {
         let lab = self.pipeline.lab;
         let file = format!("scripts/{}.sh", self.pipeline.name);
 
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let script = self.follow("Put it back:")?;
+            let script = print()?;
             if script.code != 0 || script.stdout.contains(PASSWORD) || script.stdout.contains("cHctWng4MS1kZWNs") {
                 return Err(failed("fix", &script));
             }

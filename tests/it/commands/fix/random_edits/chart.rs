@@ -1,12 +1,18 @@
 //! A chart for some manifests, written as people write one: the usual fields come from values, and the rest is fixed.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::support::lab::Lab;
 use crate::support::text;
 
-const SCALARS: [&str; 7] = ["image", "replicas", "size", "schedule", "backoffLimit", "team", "targetPort"];
-const COLLECTIONS: [&str; 12] = [
+const SCALARS: [&str; 7] = ["image", "replicas", "size", "schedule", "backoffLimit", "type", "serviceAccountName"];
+const COLLECTIONS: [&str; 18] = [
+    "labels",
+    "selector",
+    "strategy",
+    "ports",
+    "volumes",
+    "volumeMounts",
     "env",
     "args",
     "resources",
@@ -59,5 +65,32 @@ fn template(map: &Value, indent: usize, values: &mut Map<String, Value>) -> Stri
         };
         lines += &format!("{:indent$}{name}:{rest}", "");
     }
+
+    for (name, empty) in optional_fields(map).into_iter().filter(|(name, _)| map.get(name).is_none()) {
+        let (key, inner) = (format!("{name}{}", values.len()), indent + 2);
+        let value = if empty.is_string() {
+            " {{ . | quote }}".into()
+        } else {
+            format!("\n{{{{- toYaml . | nindent {inner} }}}}")
+        };
+        lines += &format!("{{{{- with .Values.{key} }}}}\n{:indent$}{name}:{value}\n{{{{- end }}}}\n", "");
+        values.insert(key, empty);
+    }
     lines
+}
+
+/// The fields that charts offer and leave empty, as `helm create`'s does.
+fn optional_fields(map: &Value) -> Vec<(&'static str, Value)> {
+    let has = |name: &str| map.get(name).is_some();
+    if has("labels") {
+        vec![("annotations", json!({}))]
+    } else if has("containers") {
+        vec![("nodeSelector", json!({})), ("tolerations", json!([])), ("serviceAccountName", json!(""))]
+    } else if has("image") {
+        vec![("resources", json!({})), ("env", json!([]))]
+    } else if has("ports") && has("selector") {
+        vec![("type", json!(""))]
+    } else {
+        Vec::new()
+    }
 }

@@ -12,22 +12,23 @@ use crate::support::lab::Lab;
 use crate::support::tools::Tool;
 use crate::support::workers::{on_two_threads, setting};
 
-const ENDINGS: [&str; 4] = ["worked", "no drift", "refused", "FAILED"];
+const ENDINGS: [&str; 5] = ["worked", "worked in part", "no drift", "refused", "FAILED"];
 
 impl Ending {
     /// Its place in [`ENDINGS`].
     fn column(&self) -> usize {
         match self {
             Self::Worked => 0,
-            Self::NoDrift => 1,
-            Self::Refused(_) => 2,
-            Self::Failed(_) => 3,
+            Self::WorkedInPart => 1,
+            Self::NoDrift => 2,
+            Self::Refused(_) => 3,
+            Self::Failed(_) => 4,
         }
     }
 }
 
-fn counts<'e>(endings: impl Iterator<Item = &'e (Tool, Ending)>) -> [usize; 4] {
-    let mut counts = [0; 4];
+fn counts<'e>(endings: impl Iterator<Item = &'e (Tool, Ending)>) -> [usize; 5] {
+    let mut counts = [0; 5];
     endings.for_each(|(_, ending)| counts[ending.column()] += 1);
     counts
 }
@@ -37,8 +38,8 @@ fn run_cases(namespace: &str, least_percent: usize, follow: fn(&Case) -> Result<
     let lab = Lab::new(namespace);
     let group = lab.define_widgets(&["v1"]);
 
-    let first: u64 = setting("OWNERS_TEST_FIRST_SEED").unwrap_or(30);
-    let seeds: Vec<_> = (first..first + setting("OWNERS_TEST_EDITS").unwrap_or(12)).collect();
+    let first: u64 = setting("OWNERS_TEST_FIRST_SEED").unwrap_or(0);
+    let seeds: Vec<_> = (first..first + setting("OWNERS_TEST_EDITS").unwrap_or(24)).collect();
     let endings = on_two_threads(&seeds, |seed| {
         let case = Case::build(&lab, &group, *seed);
         let ending = follow(&case).err().unwrap_or(Ending::Worked);
@@ -51,18 +52,18 @@ fn run_cases(namespace: &str, least_percent: usize, follow: fn(&Case) -> Result<
         (case.pipeline.tool, ending)
     });
 
-    println!("{:<16}{:>8}{:>10}{:>9}{:>8}", "DEPLOYER", "WORKED", "NO DRIFT", "REFUSED", "FAILED");
-    let print = |label: &str, [worked, no_drift, refused, failed]: [usize; 4]| {
-        println!("{label:<16}{worked:>8}{no_drift:>10}{refused:>9}{failed:>8}");
+    println!("{:<16}{:>8}{:>9}{:>10}{:>9}{:>8}", "DEPLOYER", "WORKED", "IN PART", "NO DRIFT", "REFUSED", "FAILED");
+    let print = |label: &str, [worked, in_part, no_drift, refused, failed]: [usize; 5]| {
+        println!("{label:<16}{worked:>8}{in_part:>9}{no_drift:>10}{refused:>9}{failed:>8}");
     };
     for tool in TOOLS {
         print(&tool.to_string(), counts(endings.iter().filter(|(own, _)| *own == tool)));
     }
-    let [worked, _, refused, failed] = counts(endings.iter());
+    let [worked, in_part, _, refused, failed] = counts(endings.iter());
     print("all", counts(endings.iter()));
 
     assert_eq!(failed, 0, "some advice failed");
-    assert!(worked > 0 && worked * 100 >= (worked + refused) * least_percent, "too little advice was given");
+    assert!(worked > 0 && worked * 100 >= (worked + in_part + refused) * least_percent, "too little advice was given");
 }
 
 #[test]
@@ -75,5 +76,5 @@ fn after_a_revert_kubectl_helm_and_argo_deploy_and_change_nothing() {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn with_the_file_of_keep_kubectl_helm_and_argo_deploy_and_the_edits_stand() {
-    run_cases("keep-edits", 50, |case| case.keep());
+    run_cases("keep-edits", 70, |case| case.keep());
 }

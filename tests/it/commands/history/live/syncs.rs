@@ -39,7 +39,8 @@ fn an_argo_cd_sync_names_its_user_and_self_healing_changes_the_undo() {
     lab.owners("history deploy/web").says("would put the change back");
 
     pipeline.configure(json!({"spec": {"syncPolicy": {"automated": null}}}));
-    assert_eq!(events(&lab, "deploy/web")[0]["undo"], "argocd app rollback timeline-argo/shop 0");
+    assert_eq!(events(&lab, "deploy/web")[0]["undo"], Value::Null);
+    lab.owners("history deploy/web").says("no rollback could be tried. Check out aaa");
 }
 
 #[test]

@@ -1,0 +1,106 @@
+//! Works out the file that makes hand edits last, and plays the next deploy with it.
+//!
+//! `draft` makes one object's part of that file, in the form that `manifest`, `kustomize` or `values` writes, or as an
+//! ignore rule. `play` runs the next deploy with it. `fix --keep` prints the file. Other commands ask [`KeepTrial`],
+//! which sends no dry run, whether to suggest that.
+
+mod draft;
+mod kustomize;
+mod manifest;
+mod play;
+mod values;
+
+use std::collections::{BTreeSet, HashSet};
+
+pub use self::draft::{Content, KeepForm, Keeper, Outcome, SortedEdits, printable};
+pub use self::kustomize::{LocalSource, without_hash};
+pub use self::values::ReleaseValues;
+use super::hand_edits::HandEdits;
+use crate::apply::dry_run::{NoDryRun, ObjectError};
+use crate::model::problem::abridged;
+use crate::redact::Secrets;
+use crate::run::Run;
+
+/// How many fields a reason names.
+const MAX_FIELDS: usize = 3;
+
+/// What `fix --keep` would do with some objects.
+pub struct KeepTrial {
+    values: ReleaseValues,
+    local: Option<LocalSource>,
+    /// A description of each file that the objects need.
+    files: BTreeSet<String>,
+    needs_secrets: bool,
+}
+
+/// What it would do with one of them.
+#[derive(Default)]
+pub struct KeptEdits {
+    /// Some edit is in the file.
+    pub has_any: bool,
+    /// Why others are not, or why the next deploy would still fail. It is redacted, and follows "as".
+    pub obstacle: Option<String>,
+}
+
+impl KeepTrial {
+    pub fn new(run: &Run) -> Self {
+        let manifests = &run.selection.manifests;
+        Self {
+            values: ReleaseValues::default(),
+            local: (!manifests.is_empty()).then(|| LocalSource::new(manifests, HashSet::new())),
+            files: BTreeSet::new(),
+            // Such a run hides nothing, and so cannot tell.
+            needs_secrets: run.secrets == Secrets::Shown,
+        }
+    }
+
+    /// Without a manifest the file would be a guess, so none is suggested.
+    pub fn is_worthwhile(edits: &HandEdits) -> bool {
+        !edits.edits.is_empty() && edits.comparison.baseline.is_some_and(|baseline| baseline.declared.is_some())
+    }
+
+    pub fn add(&mut self, edits: &HandEdits) -> KeptEdits {
+        let Some(baseline) = edits.comparison.baseline.filter(|_| Self::is_worthwhile(edits)) else {
+            return KeptEdits::default();
+        };
+        let played = Keeper::new(edits, baseline, None, self.local.as_ref(), &self.values).and_then(|keeper| {
+            let outcome = keeper.keep(SortedEdits::of(edits).to_keep, Err(NoDryRun::Offline))?;
+            self.files.extend(outcome.content.is_some().then(|| keeper.file_description()));
+            self.needs_secrets |= outcome.has_hidden_value;
+            Ok(KeptEdits { has_any: !outcome.kept.is_empty(), obstacle: obstacle(edits, &outcome) })
+        });
+
+        played.unwrap_or_else(|error| match error {
+            ObjectError::Failed(problem) | ObjectError::Refused(problem) => {
+                KeptEdits { has_any: false, obstacle: Some(edits.context.builder().problem(problem).message) }
+            }
+            ObjectError::Outdated => KeptEdits::default(),
+        })
+    }
+
+    /// One run of `fix --keep` prints only one.
+    pub fn needs_several_files(&self) -> bool {
+        self.files.len() > 1
+    }
+
+    pub fn flags(&self) -> &'static str {
+        if self.needs_secrets { "--keep --show-secrets" } else { "--keep" }
+    }
+}
+
+/// The first reason, with all the edits that have it.
+fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
+    let builder = edits.context.builder();
+    let Some((_, first)) = outcome.not_kept.first() else {
+        let conflicts = Some(&outcome.played.conflicts).filter(|paths| !paths.is_empty())?;
+        return Some(format!(
+            "the next deploy would still conflict on {}",
+            builder.abridged_paths(conflicts, MAX_FIELDS)
+        ));
+    };
+
+    let alike = outcome.not_kept.iter().filter(|(_, reason)| reason == first);
+    let names: Vec<_> = alike.map(|(change, _)| builder.value_name(change.path())).collect();
+    let others = if names.len() < outcome.not_kept.len() { ", and for other reasons more" } else { "" };
+    Some(builder.redactor.hide_credentials(format!("{first} ({}{others})", abridged(&names, MAX_FIELDS))))
+}
