@@ -16,6 +16,9 @@ use crate::model::value::from_base64;
 /// A shorter text can be anywhere by chance.
 const MIN_RARE_LENGTH: usize = 6;
 
+/// How many dotted parts make a flag's name unmistakable without its first.
+const MIN_LONG_FLAG: usize = 3;
+
 const VAGUE_NAMES: [&str; 8] = ["name", "namespace", "key", "value", "type", "kind", "path", "port"];
 
 /// The values that one chart sees, and the objects that it rendered.
@@ -110,6 +113,14 @@ impl Candidate {
         }
     }
 
+    /// As `debug.enabled` is of `--debug.enabled` and of `--debug`. Of a long name, the first part may be the chart's own
+    /// word: `ports.web.tls.insecure` for `--entryPoints.web.tls.insecure`.
+    fn is_switch_of(&self, flag: &[String]) -> bool {
+        let fits =
+            |names: &[String]| names == flag || (names.len() >= MIN_LONG_FLAG && flag.get(1..) == Some(&names[1..]));
+        fits(&self.names) || self.names.split_last().is_some_and(|(last, section)| last == "enabled" && fits(section))
+    }
+
     /// How many names at the start of the key, such as `replica` or `metrics`, say nothing of this field.
     fn foreign_names(&self, field: &Field) -> usize {
         let id = &field.object.id;
@@ -152,6 +163,7 @@ impl Evidence {
         let assigned =
             assignments(&text).filter_map(|(names, value)| self.by_name(value, &Field { names: &names, ..*field }));
         let mut keys: Vec<_> = assigned.map(|candidate| candidate.key.clone()).collect();
+        keys.extend(self.keys_of_flag(field));
 
         let rare = self.values.iter().filter(|candidate| candidate.is_set && candidate.rarity == Rarity::Rare);
         let equals = rare.flat_map(|candidate| self.with_text(&candidate.text));
@@ -159,13 +171,14 @@ impl Evidence {
         keys
     }
 
-    /// For a text that the template spells out. In `--debug.enabled=true`, a key of that very name has switched it on.
+    /// For a text that the template spells out. A flag that is on has been switched on by the key of its own name.
     pub fn keys_of_flag(&self, field: &Field) -> Vec<Path> {
-        let of_flag = |(names, value): (Vec<String>, &str)| {
-            let candidate = self.by_name(value, &Field { names: &names, ..*field })?;
-            (value == "true" && candidate.names == names).then(|| candidate.key.clone())
+        let of_flag = |flag: Vec<String>| {
+            let mut switches = self.with_text("true").filter(|candidate| candidate.is_switch_of(&flag));
+            let only = switches.next().filter(|only| only.is_set && switches.next().is_none())?;
+            Some(only.key.clone())
         };
-        assignments(field.value.as_str().unwrap_or_default()).filter_map(of_flag).collect()
+        flags_that_are_on(field.value.as_str().unwrap_or_default()).filter_map(of_flag).collect()
     }
 
     fn with_text(&self, text: &str) -> impl Iterator<Item = &Candidate> {
@@ -252,6 +265,13 @@ fn assignments(text: &str) -> impl Iterator<Item = (Vec<String>, &str)> {
         let names = name.split('.').map(simplified).filter(|name| !name.is_empty()).collect();
         is_name.then(|| (names, value.trim().trim_matches('"')))
     })
+}
+
+/// The names of each line such as `--log.color=true`, or of a text that is only `--log.color`.
+fn flags_that_are_on(text: &str) -> impl Iterator<Item = Vec<String>> {
+    let bare = text.strip_prefix("--").filter(|name| !name.contains(['=', ' ', '\n']));
+    let assigned = assignments(text).filter(|(_, value)| *value == "true").map(|(names, _)| names);
+    assigned.chain(bare.map(|name| name.split('.').map(simplified).collect()))
 }
 
 /// Charts call `imagePullPolicy` `pullPolicy`, `annotations` `podAnnotations`, and `replicas` `replicaCount`.

@@ -396,6 +396,9 @@ fn call_formatter<'v>(
         ("toYaml" | "toJson", [TemplateValue::Keyed(keyed)]) if is_collection(keyed.value) => {
             Some(placeholders.add(Placeholder::Structure(keyed.clone())))
         }
+        ("toYaml", [only @ TemplateValue::Keyed(keyed)]) if keyed.value.as_str().is_some_and(needs_quotes) => {
+            Some(format!("\"{}\"", placeholders.text_of(only)))
+        }
         ("toYaml" | "toString" | "print", [only]) => Some(placeholders.text_of(only)),
         ("quote" | "toJson", [only]) => Some(format!("\"{}\"", placeholders.text_of(only))),
         ("squote", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
@@ -421,6 +424,11 @@ fn call_formatter<'v>(
         ("printf", [TemplateValue::Text(pattern), values @ ..]) => printf(pattern, values, placeholders),
         _ => None,
     }
+}
+
+/// Whether YAML would read this line as something else than text, as it does `true` or `[a]`.
+fn needs_quotes(text: &str) -> bool {
+    !text.contains('\n') && serde_saphyr::from_str::<Value>(text).ok().is_none_or(|read| read != text)
 }
 
 fn printf<'v>(pattern: &str, values: &[TemplateValue<'v>], placeholders: &mut Placeholders<'v>) -> Option<String> {

@@ -29,7 +29,8 @@ fn keys(template: &str, rendered: Value) -> String {
             "one": 1, "uno": 1, "off": false, "gone": 1, "image": {"repository": "app", "tag": ""},
             "env": [{"name": "A", "value": "1"}], "list": vec![0; 200],
         }),
-        given_values: json!({"name": "web", "gone": null, "labels": {"a.b/c": "d"}}),
+        given_values: json!({"name": "web", "gone": null, "labels": {"a.b/c": "d"}, "trace": {"enabled": true},
+            "ports": {"web": {"tls": {"insecure": true}}}}),
         templates: [("templates/a.yaml".into(), file), ("templates/_helpers.tpl".into(), HELPERS.into())].into(),
         release_name: "web".into(),
         release_namespace: "shop".into(),
@@ -130,5 +131,21 @@ fn without_a_template_a_more_common_value_needs_more_evidence() {
     ];
     for (given, spec, field, expected) in table {
         assert_eq!(keys_in_subchart(given.clone(), spec, field), expected, "{given}");
+    }
+}
+
+#[test]
+fn a_flag_that_is_on_comes_from_the_switch_of_its_name() {
+    let table = [
+        ("--trace", "trace.enabled!"),
+        ("--trace=true", "trace.enabled!"),
+        ("--trace.enabled=true", "trace.enabled!"),
+        ("--entryPoints.web.tls.insecure", "ports.web.tls.insecure!"),
+        ("--trace=false", ""),
+        ("--tls.insecure", ""),
+        ("--other", ""),
+    ];
+    for (flag, expected) in table {
+        assert_eq!(keys(&format!("  x: {flag}"), json!(flag)), expected, "{flag}");
     }
 }

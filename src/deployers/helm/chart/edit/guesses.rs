@@ -4,6 +4,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::deployers::helm::chart::datum::scalar_text;
+use crate::deployers::helm::chart::occurrence::leaves;
 use crate::model::edit;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, is_collection, same};
@@ -135,6 +136,18 @@ pub fn for_collection(
         set(key.clone(), Some(rest.into()));
     }
     guesses
+}
+
+/// Charts offer an optional field, such as `priorityClassName`, as a key of that name whose value is `""`.
+pub fn for_added_scalar(path: &Path, added: &Value, values: &Value) -> Vec<Guess> {
+    let Some(field) = path.last().and_then(Element::name).filter(|_| !is_collection(added)) else { return Vec::new() };
+    let field = field.to_lowercase();
+    let is_named_alike = |name: &str| name.to_lowercase().contains(&field) || field.contains(&name.to_lowercase());
+
+    let is_offered =
+        |(key, value): &(Path, &Value)| *value == "" && key.last().and_then(Element::name).is_some_and(is_named_alike);
+    let offered = leaves(&Path::default(), values).into_iter().filter(is_offered);
+    offered.map(|(key, _)| vec![(key, Some(added.clone()))]).collect()
 }
 
 /// The keys of the maps, lists and nulls in `values`, parents first.

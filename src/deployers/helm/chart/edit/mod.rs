@@ -149,6 +149,9 @@ impl<'c> ValuesEditor<'c> {
 
     fn guesses(&self, path: &Path, keys: &[Path]) -> Vec<Guess> {
         let mut all = self.scalar_guesses(path, keys);
+        if let (None, Some(added)) = (path.find(&self.rendered), path.find(&self.edited)) {
+            all.extend(guesses::for_added_scalar(path, added, &self.values));
+        }
 
         let mut collections = guesses::collection_keys(&self.values);
         let is_mentioned = |name: &str| self.index.chart.templates.values().any(|text| text.contains(name));
@@ -170,7 +173,8 @@ impl<'c> ValuesEditor<'c> {
         let mut changed = Vec::new();
         changed_scalars(old, new, &mut path.clone(), self.ty.at(path), &mut changed);
         let [scalar] = &changed[..] else { return Vec::new() };
-        let Some(wanted) = self.plain_value(&self.edited, scalar) else { return Vec::new() };
+        let wanted = self.plain_value(&self.edited, scalar).filter(|wanted| !is_collection(wanted));
+        let Some(wanted) = wanted else { return Vec::new() };
 
         let keys: Vec<_> = keys.iter().map(|key| self.scalar_key(key, path, scalar)).collect();
         let solve = |keys: Vec<Path>| {

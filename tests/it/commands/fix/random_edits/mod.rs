@@ -12,6 +12,9 @@ use crate::support::lab::Lab;
 use crate::support::tools::Tool;
 use crate::support::workers::{on_two_threads, setting};
 
+/// A map of defaults, a removed tracking id, a list that changes its length, a strategy, and an empty key.
+const HARD_SEEDS: [u64; 6] = [51, 52, 80, 107, 111, 140];
+
 const ENDINGS: [&str; 5] = ["worked", "worked in part", "no drift", "refused", "FAILED"];
 
 impl Ending {
@@ -39,7 +42,10 @@ fn run_cases(namespace: &str, least_percent: usize, follow: fn(&Case) -> Result<
     let group = lab.define_widgets(&["v1"]);
 
     let first: u64 = setting("OWNERS_TEST_FIRST_SEED").unwrap_or(0);
-    let seeds: Vec<_> = (first..first + setting("OWNERS_TEST_EDITS").unwrap_or(24)).collect();
+    let seeds: Vec<_> = match setting::<u64>("OWNERS_TEST_EDITS") {
+        Some(count) => (first..first + count).collect(),
+        None => (first..first + 18).chain(HARD_SEEDS).collect(),
+    };
     let endings = on_two_threads(&seeds, |seed| {
         let case = Case::build(&lab, &group, *seed);
         let ending = follow(&case).err().unwrap_or(Ending::Worked);
