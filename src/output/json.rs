@@ -1,4 +1,4 @@
-//! `-o json`: one document, or for `watch` one line for each change. docs/output.md is the contract for its keys.
+//! `-o json`: one document, or for `watch` one line for each change. docs/reference/output.md is the contract for its keys.
 //!
 //! A command derives `Serialize` on its report, with the fields in the order of their keys, and hands it to [`object`].
 //! The parts that commands share serialize themselves:

@@ -76,7 +76,8 @@ fn the_manual_lists_exactly_these_codes() {
 
     use crate::model::Named;
 
-    let section = include_str!("../../docs/output.md").split("## ").find(|section| section.starts_with("Note codes"));
+    let section =
+        include_str!("../../docs/reference/output.md").split("## ").find(|section| section.starts_with("Note codes"));
     let listed: BTreeSet<_> = section.unwrap().split('`').skip(1).step_by(2).collect();
     assert_eq!(listed, NoteCode::VARIANTS.iter().map(|code| code.name()).collect());
 }

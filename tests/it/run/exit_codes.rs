@@ -70,7 +70,7 @@ fn the_view_role_gets_a_gate_by_following_the_advice_or_the_recipe() {
     assert_eq!(refused.stderr.lines().filter(|line| !line.starts_with(' ')).count(), 2, "{}", refused.stderr);
     follow_advice(&lab, &refused);
 
-    let recipes = std::fs::read_to_string(project("docs/recipes.md")).unwrap();
+    let recipes = std::fs::read_to_string(project("docs/gate.md")).unwrap();
     let recipe = recipes.split("```").find(|block| block.contains("acceptUnseen:")).unwrap();
     lab.write("recipe.yaml", recipe.strip_prefix("yaml").unwrap());
 

@@ -36,9 +36,17 @@ pub struct Candidate {
     /// The names in its key below the chart's own, in lower case.
     names: Vec<String>,
     text: String,
-    /// The user set it to something other than the chart's default.
-    is_set: bool,
+    setting: Setting,
     rarity: Rarity,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    /// The user set it to something other than the chart's default.
+    Given,
+    Default,
+    /// It is beside or below `enabled: false`, and so seldom printed. It is never the answer, but it can be a rival.
+    SwitchedOff,
 }
 
 /// How unlikely a value is to be in a manifest by chance.
@@ -77,7 +85,7 @@ pub struct Field<'o> {
 impl Candidate {
     /// `depth` is how many steps of `key` only select the subchart. `context` has what any template may print, such as
     /// the release's name.
-    pub fn new(key: Path, value: &Value, depth: usize, is_set: bool, context: &str) -> Self {
+    pub fn new(key: Path, value: &Value, depth: usize, setting: Setting, context: &str) -> Self {
         let text = scalar_text(value);
         let is_api_word = text.starts_with(|first: char| first.is_ascii_digit() || first.is_uppercase())
             && text.chars().all(|character| character.is_alphanumeric() || character == '%');
@@ -89,8 +97,13 @@ impl Candidate {
         } else {
             Rarity::Rare
         };
-        let is_set = is_set && places_of(&text, context).is_empty();
-        Self { names: key[depth..].iter().filter_map(name_of).collect(), key, text, is_set, rarity }
+        let is_anywhere = setting == Setting::Given && !places_of(&text, context).is_empty();
+        let setting = if is_anywhere { Setting::Default } else { setting };
+        Self { names: key[depth..].iter().filter_map(name_of).collect(), key, text, setting, rarity }
+    }
+
+    fn is_set(&self) -> bool {
+        self.setting == Setting::Given
     }
 
     /// For how many names, from the last one back, the key and the field agree.
@@ -140,7 +153,7 @@ impl Evidence {
             by_text.entry(candidate.text.clone()).or_default().push(position);
         }
 
-        let set = values.iter().filter(|candidate| candidate.is_set);
+        let set = values.iter().filter(|candidate| candidate.is_set());
         let mut fields_with: HashMap<_, _> = set.map(|candidate| (candidate.text.clone(), Vec::new())).collect();
         for (path, value) in objects.flat_map(|object| leaves(&Path::default(), &object.body)) {
             let (text, names) = (scalar_text(value), Vec::from_iter(path.iter().filter_map(name_of)));
@@ -165,7 +178,7 @@ impl Evidence {
         let mut keys: Vec<_> = assigned.map(|candidate| candidate.key.clone()).collect();
         keys.extend(self.keys_of_flag(field));
 
-        let rare = self.values.iter().filter(|candidate| candidate.is_set && candidate.rarity == Rarity::Rare);
+        let rare = self.values.iter().filter(|candidate| candidate.is_set() && candidate.rarity == Rarity::Rare);
         let equals = rare.flat_map(|candidate| self.with_text(&candidate.text));
         keys.extend(keys_in(&text, equals.map(|candidate| (candidate.key.clone(), candidate.text.clone())).collect()));
         keys
@@ -175,7 +188,7 @@ impl Evidence {
     pub fn keys_of_flag(&self, field: &Field) -> Vec<Path> {
         let of_flag = |flag: Vec<String>| {
             let mut switches = self.with_text("true").filter(|candidate| candidate.is_switch_of(&flag));
-            let only = switches.next().filter(|only| only.is_set && switches.next().is_none())?;
+            let only = switches.next().filter(|only| only.is_set() && switches.next().is_none())?;
             Some(only.key.clone())
         };
         flags_that_are_on(field.value.as_str().unwrap_or_default()).filter_map(of_flag).collect()
@@ -203,7 +216,7 @@ impl Evidence {
             alike.count() == 1 && !field.has_unseen_twins && best.foreign_names(field) <= 1
         };
         let is_sole_choice = || {
-            let has_rival = self.with_text(text).any(|other| other.is_set && other.key != best.key);
+            let has_rival = self.with_text(text).any(|other| other.is_set() && other.key != best.key);
             !has_rival && best.foreign_names(field) == 0
         };
         let fits_well = match best.fit(field.names) {
@@ -212,7 +225,14 @@ impl Evidence {
             Fit::Vague => is_sole_choice(),
             Fit::Loose => false,
         };
-        (best.is_set && fits_well && (best.rarity != Rarity::Common || is_alone())).then_some(*best)
+        let is_evident = best.is_set() && fits_well && (best.rarity != Rarity::Common || is_alone());
+        (is_evident && !self.has_better_namesake(best, field)).then_some(*best)
+    }
+
+    /// A template can compute a field, as in `add1 .timeout`, and so hit the value of a twin section's key by chance.
+    fn has_better_namesake(&self, candidate: &Candidate, field: &Field) -> bool {
+        let mut namesakes = self.values.iter().filter(|other| other.names.last() == candidate.names.last());
+        candidate.foreign_names(field) > 0 && namesakes.any(|other| outranks(other, candidate, field))
     }
 
     /// An image is put together from the keys of one map, and from `global`. Its defaults are rare enough to count.
@@ -237,7 +257,10 @@ impl Evidence {
         let best_score = maps.values().map(|parts| score(parts)).max();
         let best: Vec<_> = maps.values().filter(|parts| Some(score(parts)) == best_score).collect();
 
-        let parts = if let [only] = best[..] { &only[..] } else { &[] };
+        let parts = match best[..] {
+            [only] if only[0].setting != Setting::SwitchedOff => &only[..],
+            _ => &[],
+        };
         keys_in(image, parts.iter().chain(&global).map(|part| (part.key.clone(), part.text.clone())).collect())
     }
 }

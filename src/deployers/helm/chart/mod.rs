@@ -26,7 +26,7 @@ use serde_json::Value;
 
 use self::datum::Placeholders;
 pub use self::edit::{NoValues, ValuesEditor};
-use self::evidence::{Candidate, Evidence, Field, name_of};
+use self::evidence::{Candidate, Evidence, Field, Setting, name_of};
 use self::occurrence::leaves;
 use self::overlay::ValuesKeyMap;
 use self::syntax::Definitions;
@@ -167,13 +167,16 @@ impl ChartIndex {
                 continue;
             }
 
-            let is_set = key.find(&self.chart.default_values) != Some(value) && !self.is_switched_off(&key, depth);
-            seen.push(Candidate::new(key, value, depth, is_set, &context));
+            let setting = match key.find(&self.chart.default_values) {
+                _ if self.is_switched_off(&key, depth) => Setting::SwitchedOff,
+                Some(default) if default == value => Setting::Default,
+                _ => Setting::Given,
+            };
+            seen.push(Candidate::new(key, value, depth, setting, &context));
         }
         seen
     }
 
-    /// What is beside or below `enabled: false` is seldom printed. So it is never the answer, but it can be a rival.
     fn is_switched_off(&self, key: &Path, depth: usize) -> bool {
         let sections = key.iter().scan(&self.values, |parent, element| {
             *parent = element.find(parent)?;

@@ -128,6 +128,15 @@ fn without_a_template_a_more_common_value_needs_more_evidence() {
         (json!({"replicaCount": 3}), json!({"replicas": 3}), "replicas", "db.replicaCount"),
         (json!({"replicaCount": 3}), json!({"replicas": 3, "other": {"replicas": 3}}), "replicas", ""),
         (json!({"backup": {"enabled": false, "replicas": 3}}), json!({"replicas": 3}), "replicas", ""),
+        (json!({"live": {"timeout": 3}}), json!({"ready": {"timeout": 3}}), "ready", "db.live.timeout"),
+        (json!({"live": {"timeout": 3}, "ready": {"timeout": 2}}), json!({"ready": {"timeout": 3}}), "ready", ""),
+        (
+            json!({"cloud": {"enabled": true, "hub": {"image": "shop"}}}),
+            json!({"image": "shop:1"}),
+            "image",
+            "db.cloud.hub.image",
+        ),
+        (json!({"cloud": {"enabled": false, "hub": {"image": "shop"}}}), json!({"image": "shop:1"}), "image", ""),
     ];
     for (given, spec, field, expected) in table {
         assert_eq!(keys_in_subchart(given.clone(), spec, field), expected, "{given}");

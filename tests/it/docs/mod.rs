@@ -1,5 +1,7 @@
 //! The docs are true.
 
+mod recipes;
+
 use std::path::Path;
 
 use crate::support::*;
@@ -91,9 +93,38 @@ fn every_example_is_accepted_and_every_flag_is_documented() {
             .never_says("try '--help'")
             .never_says("see `kubectl owners --help`");
     }
-    let manual = read(project("docs/commands.md"));
+    let manual = read(project("docs/reference/commands.md"));
     let flags = helps.iter().flat_map(|help| help.lines()).filter(|line| line.trim_start().starts_with('-'));
     for flag in flags.filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--"))) {
-        assert!(manual.contains(flag), "docs/commands.md lacks {flag}");
+        assert!(manual.contains(flag), "the page on commands lacks {flag}");
     }
+}
+
+/// As GitHub makes it from a heading.
+fn anchor(heading: &str) -> String {
+    let title = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    title.chars().filter(|letter| letter.is_alphanumeric() || "-_".contains(*letter)).collect()
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_a_heading() {
+    let mut links = Vec::new();
+    for page in files_in(&project("docs"), ".md").into_iter().chain(["README.md", "CHANGELOG.md"].map(project)) {
+        for event in pulldown_cmark::Parser::new(&read(&page)) {
+            if let pulldown_cmark::Event::Start(pulldown_cmark::Tag::Link { dest_url, .. }) = event {
+                links.push((page.clone(), dest_url.to_string()));
+            }
+        }
+    }
+    assert!(links.len() > 50);
+
+    links.retain(|(page, link)| {
+        let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+        let Ok(text) = std::fs::read_to_string(if file.is_empty() { page.clone() } else { page.with_file_name(file) })
+        else {
+            return true;
+        };
+        !wanted.is_empty() && !text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+    });
+    assert!(links.is_empty(), "{links:#?}");
 }
