@@ -125,7 +125,7 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
         ),
         Caveat::Unfinished { revision, status } => NoteReport::new(
             NoteCode::FailedRevision,
-            format!("Helm's revision {revision} is {status}, but what it had written by then stays in the cluster."),
+            format!("Helm's revision {revision} has the status {status}. What it wrote is still in the cluster."),
         ),
     }
 }
@@ -147,5 +147,5 @@ pub(super) fn on_not_in_input(release: &ReleaseId, keep_reason: Option<KeepReaso
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
         Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
-    NoteReport::new(NoteCode::NotInInput, format!("The {release} has it, and this input does not.{why_kept}"))
+    NoteReport::new(NoteCode::NotInInput, format!("The {release} has it now, and this input does not.{why_kept}"))
 }

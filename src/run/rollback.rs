@@ -51,8 +51,10 @@ impl Run {
                 }
             };
             let name = id.reference();
-            if rollback.newest.manifest_of(id).is_none() {
-                return Err(format!("{name} exists, and revision {} does not have it", rollback.newest.number));
+            // Helm 4 starts from the live object instead. Only a server-side revision shows that it is Helm 4 that runs.
+            if rollback.newest.manifest_of(id).is_none() && !rollback.target.is_server_side {
+                let newest = rollback.newest.number;
+                return Err(format!("{name} exists, and revision {newest} does not have it, which Helm 3 refuses"));
             }
 
             let context = ObjectContext::new(self, Object::clone(&live), None);

@@ -159,10 +159,7 @@ impl NextSteps {
             let kept = with_hand_edits(&context, &step.selectors, |edits| trial.add(edits));
 
             working.extend(kept.has_any.then_some(step));
-            let lead = if kept.has_any { "not every edit of" } else { "no command for" };
-            reasons.extend(
-                kept.obstacle.map(|why| Advice::Sentence(format!("{lead} {}, as {why}.", step.id.reference()))),
-            );
+            reasons.extend(kept.obstacle.map(|why| Advice::Sentence(format!("in {}, {why}.", step.id.reference()))));
         }
 
         let command = match trial.needs_several_files() {

@@ -187,7 +187,7 @@ impl DriftTotals {
     fn other_counts(&self) -> String {
         let counts = [
             (self.accepted_changes, "change", "accepted"),
-            (self.skipped, "object", "with no baseline passed over"),
+            (self.skipped, "object", "that nothing deploys passed over"),
             (self.unread, "object", "NOT READ"),
             (self.unread_kinds, "kind", "NOT READ"),
             (self.apis_down, "API", "DOWN"),

@@ -11,7 +11,7 @@ use crate::output::note::{NoteCode, NoteReport};
 use crate::output::printer;
 use crate::output::report::{Body, Report, Summary};
 use crate::output::{self, Chunk};
-use crate::redact::credentials::HIDDEN;
+use crate::redact::credentials::{HIDDEN, HIDDEN_AND_CHANGED};
 use crate::report::ClusterFlags;
 
 const WIDTH: usize = 100;
@@ -72,7 +72,7 @@ impl Comments {
 
     pub fn line(&mut self, indent: usize, text: &str) {
         // Comments use another word, so that a search for the placeholder proves that no command has one.
-        let text = text.replace(HIDDEN, "(hidden)");
+        let text = text.replace(HIDDEN, "(hidden)").replace(HIDDEN_AND_CHANGED, "(hidden, changed)");
         self.0 += format!("# {:indent$}{}", "", escape(&text)).trim_end();
         self.0.push('\n');
     }

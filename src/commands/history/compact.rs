@@ -164,7 +164,7 @@ impl<'e> Row<'e> {
             Some(kind) if event.is_hand_made => cells::change_kind(kind).and(Cell::plain(" by hand")),
             Some(kind) => cells::change_kind(kind).and(deleted_with(event)),
             None if is_restart => Cell::plain("restarted"),
-            None if event.changes_unknown => Cell::detail("written; the values are not kept"),
+            None if event.changes_unknown => Cell::detail("written; no record has the values"),
             None if event.changes.is_empty() => Cell::detail("no field changed"),
             None => Cell::default(),
         };

@@ -82,7 +82,10 @@ impl EventRows {
         let mut notes = event.caveats.clone();
         notes.extend(event.webhooks.iter().map(|webhook| format!("Changed on the way by webhook {webhook}.")));
         if event.changes_unknown {
-            notes.insert(0, format!("No record has the fields of this {}.", headline.title));
+            notes.insert(
+                0,
+                format!("The fields of this {} are not known: that takes a log with bodies.", headline.title),
+            );
         }
 
         Self {

@@ -130,7 +130,7 @@ fn back_to_declared(written: &[Path], way_back: &WayBack, builder: &ReportBuilde
     };
     let (own, others): (Vec<_>, Vec<_>) = reverted.iter().cloned().partition(is_written);
 
-    let also = || format!("It also puts back {}.", builder.abridged_paths(&others, MOST_LISTED));
+    let also = || format!("It also undoes the edits to {}.", builder.abridged_paths(&others, MOST_LISTED));
     let note = reason.or_else(|| (!others.is_empty()).then(also));
     (!own.is_empty()).then(|| Undo { command, notes: Vec::from_iter(note) })
 }

@@ -38,6 +38,8 @@ pub enum Advice {
     UseStoredSpelling { path: Path, stored: Option<Value> },
     /// The values are equivalent, but the stored one has defaults that no manifest should spell out.
     TransferEquivalent { owner: Arc<Owner>, path: Path, step: NextStep },
+    /// The deployer has since applied the value that a person set, and so shares it with them.
+    TransferShared { owner: Arc<Owner>, paths: Vec<Path>, step: NextStep },
     /// The deployer conflicts with its own Update entry.
     MergeOwnEntries { owner: Arc<Owner>, step: NextStep },
     Conflict {
@@ -201,6 +203,12 @@ impl Adviser<'_> {
             return Advice::MergeOwnEntries { step: self.transfer(&owner, &[]), owner };
         }
 
+        let is_shared =
+            |path: &Path| self.update.tree.owners_at(path).iter().any(|one| self.update.is_own(one) && one.applies());
+        if owner.class() == Class::Manual && !owner.applies() && paths.iter().all(is_shared) {
+            return Advice::TransferShared { step: self.transfer(&owner, &paths), owner, paths };
+        }
+
         let cost = match owner.class() {
             Class::Manual => ForceCost::RevertsHandEdit,
             Class::Controller => ForceCost::FightsController,
@@ -297,6 +305,12 @@ impl ReportBuilder<'_> {
                 "{} conflicts only in what the server has added to it. Take it over from {}, which changes no value: `{}`",
                 self.path_text(path),
                 owner.label(),
+                self.command(step)
+            ),
+            Advice::TransferShared { owner, paths, step } => format!(
+                "{} still shares {}, whose live value has been deployed since. Take it over, which changes no value: `{}`",
+                owner.label(),
+                self.abridged_paths(paths, 3),
                 self.command(step)
             ),
             Advice::UseStoredSpelling { path, stored } => self.spelling_advice(path, stored.as_ref()),

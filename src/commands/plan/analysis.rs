@@ -59,6 +59,8 @@ pub enum Finding {
     Invalid,
     /// An object is deleted, or a field that another manager wrote.
     Deletes,
+    /// A hand edit is lost.
+    Undoes,
     Restarts,
     /// Anything but a hook is created, changed or deleted.
     Changes,
@@ -317,6 +319,7 @@ impl Plan {
             (Finding::Conflicts, self.outcome == Outcome::Conflicts || !self.fields.conflicts.is_empty()),
             (Finding::Invalid, self.outcome == Outcome::Invalid),
             (Finding::Deletes, deletes || self.is_destructive),
+            (Finding::Undoes, self.fields.changes.iter().any(|change| change.undoes_hand_edit)),
             (Finding::Restarts, self.restart_cause.is_some()),
             (Finding::Changes, writes && self.hook.is_none()),
         ];

@@ -2,6 +2,7 @@
 
 use super::analysis::Outcome;
 use super::changes::ChangeMechanism;
+use super::prune::holds_data;
 use super::report::{FieldRow, PlanReport};
 use super::restarts::{RestartCause, is_in_template};
 use super::section::Section;
@@ -74,8 +75,12 @@ fn of_outcome(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
     let sections = section.into_iter().chain(plan.deletes_first.then_some(Section::Deletes));
     let mut details: Vec<_> = sections.map(|section| (section, Detail::None)).collect();
 
+    if plan.outcome == Outcome::Deletes && holds_data(&report.id) {
+        details.push((Section::Deletes, Detail::Reason("The data in it may be lost for good.".into())));
+    }
     details.extend(plan.reason.iter().map(|reason| (Section::Invalid, Detail::Reason(format!("Reason: {reason}")))));
-    for note in report.notes.iter().filter(|_| !plan.needs_no_mention) {
+    // That the input lacks an object is why any is deleted, and goes without saying.
+    for note in report.notes.iter().filter(|_| !plan.needs_no_mention && plan.outcome != Outcome::Deletes) {
         details.extend(section_of_note(plan, note).map(|section| (section, Detail::Reason(note.message.clone()))));
     }
     details

@@ -99,7 +99,7 @@ impl<'a> Key<'a> {
     }
 }
 
-fn is_label_or_annotation(path: &Path) -> bool {
+pub fn is_label_or_annotation(path: &Path) -> bool {
     let names: Vec<_> = path.iter().rev().skip(1).take(2).filter_map(Element::name).collect();
     matches!(names[..], ["labels" | "annotations", "metadata"])
 }

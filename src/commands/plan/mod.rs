@@ -76,7 +76,7 @@ Examples:
   # What `kubectl apply --server-side -f web.yaml` will really do, whoever deploys it now
   kubectl owners plan -f web.yaml --server-side
 
-Exit codes: 0 it applies; 1 a conflict, an invalid or refused deploy, a deletion, or the loss of another manager's field;
+Exit codes: 0 it applies; 1 a conflict, an invalid or refused deploy, a deletion, or the removal of another manager's field;
 2 an error; 3 something that the plan depends on was not there to be read."
 )]
 pub struct PlanArguments {
@@ -237,8 +237,9 @@ impl Command for PlanArguments {
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
         let target = TargetRelease::find(run)?;
         let mut manifests = Manifests::read(run)?;
-        if manifests.is_empty() && !run.reporter.has_problems() {
-            return Err(nothing_to_plan(run));
+        if manifests.is_empty() {
+            // An error has said why already.
+            return if run.reporter.has_problems() { Ok(Verdict::Incomplete) } else { Err(nothing_to_plan(run)) };
         }
 
         let mut unpaired = Vec::new();

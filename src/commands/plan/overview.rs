@@ -61,6 +61,7 @@ impl Overview {
 
         block.reasons.iter().for_each(|reason| out.paragraph(2, "", Style::Plain, reason));
         let mut rows: Vec<_> = block.fields.iter().map(|field| table_row(field)).collect();
+        rows.sort_by_key(|row| fold::is_label_or_annotation(&row.change.path));
         if matches!(section, Section::Undoes | Section::Overwrites | Section::Restarts) {
             rows.iter_mut().for_each(|row| row.remark = "".into());
         }
@@ -133,7 +134,11 @@ impl Summary for Overview {
         let has_writes = sections.iter().any(|(section, _)| (Section::Deletes..=Section::Changes).contains(section));
         let mut notes = self.notes();
         if has_conflicts && has_writes {
-            notes.insert(0, "The other changes are those of a deploy that forces the conflicts.".into());
+            notes.insert(
+                0,
+                "The rest is shown as if the conflicts were forced. A deploy that fails may still write other objects."
+                    .into(),
+            );
         }
         if !notes.is_empty() {
             out.blank();
@@ -176,7 +181,7 @@ fn explanation(section: Section) -> Option<&'static str> {
         Section::Undoes => Some("edits that were made by hand"),
         Section::Overwrites => Some("what other managers wrote"),
         Section::Keeps => Some("fields that the manifest lacks"),
-        Section::Runs => Some("hooks"),
+        Section::Runs => Some("as a hook"),
         _ => None,
     }
 }

@@ -214,6 +214,10 @@ impl MissingObjects {
     }
 }
 
+pub fn holds_data(id: &Identity) -> bool {
+    KINDS_WITH_DATA.contains(&id.kind.as_str())
+}
+
 /// Sorts the most harmful deletions first.
 pub fn deletion_rank(id: &Identity) -> usize {
     KINDS_WITH_DATA.iter().position(|kind| *kind == id.kind).unwrap_or(KINDS_WITH_DATA.len())

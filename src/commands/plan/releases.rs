@@ -36,7 +36,7 @@ impl TargetRelease {
             Some(NamedRelease::Absent(id, problem)) => {
                 let others = problem.hint.map(|hint| format!(" If it is not: {hint}")).unwrap_or_default();
                 let warning = format!("{}, so this is the plan of a first install.{others}", problem.message);
-                run.reporter.final_notice(Notice::Warning(warning));
+                run.reporter.notice(Notice::Warning(warning));
                 return Ok(Some(Self { id, action: ReleaseAction::Install }));
             }
         };

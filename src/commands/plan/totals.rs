@@ -35,8 +35,7 @@ pub struct Counts {
     /// Objects that are deleted to be created again.
     deleted_first: usize,
     restarts: usize,
-    /// Objects in each section, but fields in those of hand edits and other managers. An object is not counted under
-    /// `Changes` if it has weightier news.
+    /// Objects in each section, but fields in those of hand edits and other managers.
     by_section: BTreeMap<Section, usize>,
     suspended: usize,
     objects: usize,
@@ -86,18 +85,15 @@ impl Counts {
         let mut sections = BTreeSet::new();
         for (section, detail) in details::of(report) {
             let is_counted = match (section, detail) {
-                (_, Detail::Advice(_)) => continue,
+                (_, Detail::Advice(_)) => false,
                 (Section::Undoes | Section::Overwrites, _) => true,
-                _ => section != Section::Changes && !sections.contains(&section),
+                _ => sections.insert(section),
             };
             *self.by_section.entry(section).or_default() += usize::from(is_counted);
-            sections.insert(section);
         }
-        let only_changes = sections.first() == Some(&Section::Changes) && !report.body.is_hook();
-        *self.by_section.entry(Section::Changes).or_default() += usize::from(only_changes);
     }
 
-    /// What the deploy comes to, the most harmful first, as in `1 deletion, 2 restarts, 5 changes, no conflict`.
+    /// What the deploy comes to, the most harmful first, as in `1 deletion, 2 restarts, 5 objects changed, no conflict`.
     pub fn verdict(&self) -> String {
         let words = [
             (Section::Invalid, "invalid object", ""),
@@ -107,16 +103,16 @@ impl Counts {
             (Section::Overwrites, "field", " overwritten"),
             (Section::Restarts, "restart", ""),
             (Section::Creates, "creation", ""),
-            (Section::Changes, "change", ""),
+            (Section::Changes, "object", " changed"),
         ];
         let count = |section| self.by_section.get(&section).copied().filter(|count| *count > 0);
         let part = |(section, noun, verb)| Some(format!("{}{verb}", counted(count(section)?, noun)));
-        let mut parts: Vec<_> = words.into_iter().filter_map(part).collect();
+        let (failures, others) = words.split_at(2);
+        let [failures, mut parts] =
+            [failures, others].map(|words| Vec::from_iter(words.iter().copied().filter_map(part)));
 
-        if parts.is_empty() {
-            parts.push("no change".into());
-        } else if count(Section::Conflicts).is_none() {
-            parts.push("no conflict".into());
+        if failures.is_empty() {
+            parts.push(if parts.is_empty() { "no change" } else { "no conflict" }.into());
         }
         parts.extend((self.suspended > 0).then(|| format!("{} suspended", counted(self.suspended, "object"))));
 
@@ -125,7 +121,11 @@ impl Counts {
             some if some < self.objects - self.hooks.values().sum::<usize>() => " (partly an estimate)",
             _ => " (estimate)",
         };
-        parts.join(", ") + estimate
+        match (failures.join(", "), parts.join(", ")) {
+            (failures, others) if failures.is_empty() => others + estimate,
+            (failures, others) if others.is_empty() => format!("FAILS on {failures}{estimate}"),
+            (failures, others) => format!("FAILS on {failures}; otherwise {others}{estimate}"),
+        }
     }
 
     /// Such as `12 objects in shop`.

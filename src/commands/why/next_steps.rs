@@ -50,7 +50,7 @@ impl NextSteps {
             WayBack::NoHandEdits => {}
         }
         if let Some(obstacle) = kept.obstacle {
-            steps.no_keep = Some(format!("no command for this field alone, as {obstacle}."));
+            steps.no_keep = Some(format!("{obstacle}."));
         } else if kept.has_any && !has_file {
             steps.keep = Some(builder.command(&NextStep::Keep(keep.flags(), Some(path.clone()))));
         }

@@ -189,7 +189,7 @@ fn hooks_are_planned_by_their_events_and_are_never_missing() {
         let shown = case.piping(&input, "plan -f - -o wide").says("(test hook): is not run").never_says("to create");
         shown.says("Hooks: 1 pre-install (not run), 1 pre-upgrade+post-rollback, 1 test (not run).");
         case.piping(&input, "plan -f -")
-            .says(&format!("RUNS configmap/{tool}-upgrade (hooks)"))
+            .says(&format!("RUNS configmap/{tool}-upgrade (as a hook)"))
             .says("2 hooks that do not run");
     }
 

@@ -49,7 +49,7 @@ fn the_helm_gate_sees_what_the_upgrade_renders() {
         lab.chart(&[]);
         follow(&lab, helm, &gate).exits(1).says("DELETES configmap/settings");
         lab.write("chart/templates/all.yaml", "{{ broken");
-        follow(&lab, helm, &gate).exits(2).says("the input has no objects");
+        follow(&lab, helm, &gate).exits(2).says("it holds no objects").never_says("revision");
     }
 }
 

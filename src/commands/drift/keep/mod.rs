@@ -38,7 +38,7 @@ pub struct KeepTrial {
 pub struct KeptEdits {
     /// Some edit is in the file.
     pub has_any: bool,
-    /// Why others are not, or why the next deploy would still fail. It is redacted, and follows "as".
+    /// Which are not and why, or why the next deploy would still fail. It is redacted.
     pub obstacle: Option<String>,
 }
 
@@ -101,6 +101,7 @@ fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
 
     let alike = outcome.not_kept.iter().filter(|(_, reason)| reason == first);
     let names: Vec<_> = alike.map(|(change, _)| builder.value_name(change.path())).collect();
-    let others = if names.len() < outcome.not_kept.len() { ", and for other reasons more" } else { "" };
-    Some(builder.redactor.hide_credentials(format!("{first} ({}{others})", abridged(&names, MAX_FIELDS))))
+    let others = if names.len() < outcome.not_kept.len() { ". Nor can some other edits" } else { "" };
+    let sentence = format!("{} cannot be kept, since {first}{others}", abridged(&names, MAX_FIELDS));
+    Some(builder.redactor.hide_credentials(sentence))
 }

@@ -92,7 +92,7 @@ fn describe(why: &NoValues) -> String {
         NoValues::InSubchart => "Helm's record has no templates of a subchart, so no key can be checked".into(),
         NoValues::NotRendered => "we do not render it from the chart as Helm did, so no key can be checked".into(),
         NoValues::NoKey => "the chart seems to have no key for it".into(),
-        NoValues::AlsoChanges { key, other } => format!("{key} gives it, but also changes {other}"),
+        NoValues::AlsoChanges { key, other } => format!("its key {key} also changes {other}"),
         NoValues::MustBeRemoved { key } => format!("a values file cannot say that: take {key} out of your values"),
     }
 }

@@ -1,16 +1,21 @@
 //! Words what became of an object's edits and where the file goes, and gives the JSON its keys.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::file::ObjectPart;
 use crate::commands::drift::keep::{Content, KeepForm, Keeper, Outcome, without_hash};
 use crate::commands::drift::{BaselineSource, DriftChange, LeftAlone};
+use crate::model::entry::Owner;
 use crate::model::object::Identity;
 use crate::model::path::{Element, Path};
 use crate::model::problem::abridged;
 use crate::output::notice::Notice;
 use crate::output::report::{Body, Report};
 use crate::output::{PathStyle, json};
+use crate::report::next_step::NextStep;
 use crate::run::Verdict;
 
 /// How many paths a sentence names.
@@ -112,6 +117,15 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
     }
     lines.extend(left_out.iter().map(|(change, reason)| format!("leaves {} out: {}.", name(change), reason.message())));
 
+    for (owner, paths, step) in remaining_owners(keeper, outcome) {
+        lines.push(format!(
+            "{} will still share {}, so a later change there would conflict. After the deploy, run `{}` and its script.",
+            owner.label(),
+            builder.abridged_paths(&paths, MOST_LISTED),
+            builder.command(&step)
+        ));
+    }
+
     let not_kept = outcome.not_kept.iter().map(|(change, reason)| format!("{} is not kept: {reason}.", name(change)));
     let mut warnings: Vec<_> = not_kept.collect();
     if !conflicts.is_empty() {
@@ -131,6 +145,24 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
 
     let lines = lines.into_iter().map(|line| Notice::Advice(format!("{id}: {line}")));
     lines.chain(warnings.into_iter().map(|warning| Notice::Warning(format!("{id}: {warning}")))).collect()
+}
+
+/// A server-side apply of an equal value only joins the editor as an owner. Each comes with the step that ends that.
+fn remaining_owners(keeper: &Keeper, outcome: &Outcome) -> Vec<(Arc<Owner>, Vec<Path>, NextStep)> {
+    let deployer = keeper.baseline.deployer.as_deref().filter(|one| !one.forces() && keeper.form != KeepForm::Ignore);
+
+    let mut by_owner = BTreeMap::<_, (Arc<Owner>, Vec<Path>)>::new();
+    for change in &outcome.kept {
+        for owner in &change.owners {
+            let key = (owner.label(), owner.applies());
+            by_owner.entry(key).or_insert_with(|| (owner.clone(), Vec::new())).1.push(change.path().clone());
+        }
+    }
+    let with_step = |(owner, paths): (Arc<Owner>, Vec<Path>)| {
+        let step = NextStep::hand_over_edit(&owner, deployer, &paths)?;
+        Some((owner, paths, step))
+    };
+    by_owner.into_values().filter_map(with_step).collect()
 }
 
 /// Where the file goes, and what to check there.

@@ -95,7 +95,7 @@ impl Advice {
 
     fn run(command: String, caveat: &str) -> Self {
         Self {
-            sentence: format!("After this script, its deployer's command creates it.{caveat}"),
+            sentence: format!("This script does not create it. Run its deployer's command afterwards.{caveat}"),
             command: Some(command),
         }
     }

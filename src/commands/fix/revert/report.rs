@@ -112,8 +112,9 @@ impl RevertReport {
             self.consequences.push("This RESTARTS its Pods.".into());
         }
         if (live.id.is_core("ConfigMap") || live.id.is_core("Secret")) && changes_data(revert) {
-            self.consequences
-                .push("No Pod restarts. One that has read it at its start keeps the edited values.".into());
+            self.consequences.push(
+                "No Pod restarts. A Pod that read the edited values at its start keeps them until it does.".into(),
+            );
         }
 
         builder.check_printable(revert.entries.iter().flatten())?;

@@ -56,7 +56,7 @@ impl Source for HelmRevisions {
             }
             // The move to server-side apply first sends a patch that changes only managedFields.
             let request = requests.iter().rfind(|request| !request.changes().is_empty()).or(requests.first()).copied();
-            match request {
+            match request.filter(|request| request.changes.is_some() || request.object_change.is_some()) {
                 Some(request) => take_logged_changes(&mut event, request),
                 None => upgrade.drop_changes_made_earlier(&mut event),
             }

@@ -184,7 +184,7 @@ fn an_edit_that_was_undone_by_hand_no_longer_blocks_the_next_helm_upgrade() {
     set_data(&lab, "cm/a", "", json!({"key": "hot"}));
     set_data(&lab, "cm/a", "", json!({"key": "1"}));
 
-    revert(&lab, "cm/a").says("go back to the deployer from their editor: # .data.key");
+    revert(&lab, "cm/a").says("the deployer becomes the only owner: # .data.key");
     assert_eq!(managers(&lab.get("cm/a")), ["helm"]);
     pipeline.deploy(&[config_map("a", json!({"key": "2"}))]);
 }

@@ -145,3 +145,21 @@ fn a_rollout_undo_is_offered_only_where_it_works_and_blocks_no_deploy() {
     lab.kubectl("rollout undo deploy/web");
     lab.try_kubectl("apply --server-side", &web("app:3")).exits(1).says("conflict");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_over_an_object_that_a_failed_upgrade_dropped_is_offered_only_where_it_works() {
+    for (major, works) in [(3, false), (4, true)] {
+        let lab = Lab::new(&format!("undo-dropped{major}"));
+        let login =
+            |kind: &str| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "type": kind});
+        lab.chart(&[web("app:1"), login("Opaque"), config_map("dropped", json!({}))]);
+        lab.helm(major, "install shop chart").exits(0);
+        lab.chart(&[web("app:2"), login("example.com/other")]);
+        lab.helm(major, "upgrade shop chart").exits(1);
+
+        let (command, notes) = newest_undo(&lab, "deploy/web", is_by_helm);
+        assert_eq!(command.is_some(), works, "{notes}");
+        assert_eq!(lab.helm(major, "rollback shop 1").code == 0, works);
+    }
+}

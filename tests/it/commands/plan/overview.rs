@@ -65,7 +65,7 @@ fn a_helm_plan_leads_with_its_verdict_and_then_goes_by_weight() {
     lab.chart(&[data("a-changed", "2"), data("b-new", "1"), data("edited", "1"), web("app:2")]);
     lab.helm(3, "template shop ./chart --is-upgrade >next.yaml").exits(0);
     let in_order = [
-        "1 deletion, 2 hand edits undone, 1 restart, 1 creation, 1 change, no conflict",
+        "1 deletion, 2 hand edits undone, 1 restart, 1 creation, 1 object changed, no conflict",
         "DELETES",
         "configmap/z-dropped",
         "UNDOES",
@@ -86,7 +86,9 @@ fn a_helm_plan_leads_with_its_verdict_and_then_goes_by_weight() {
             .fold(plan.as_str(), |rest, text| rest.split_once(text).unwrap_or_else(|| panic!("{text}:\n{plan}")).1);
     }
 
+    lab.owners("plan -f next.yaml --for helm/shop --fail-on undoes").exits(1);
     lab.helm(3, "upgrade shop ./chart").exits(0);
+    lab.owners("plan -f next.yaml --for helm/shop --fail-on undoes").exits(0);
     assert_eq!(lab.get("cm/edited")["data"], json!({"a": "1", "b": "1"}));
 }
 
@@ -106,5 +108,7 @@ fn the_same_note_is_printed_once_and_different_values_are_not_folded() {
     let plan = home.owners("plan -i live.json -f next.json --field-manager other").exits(1);
     assert_eq!(plan.stdout.matches("This is an estimate").count(), 1, "{}", plan.stdout);
     assert_eq!(plan.stdout.matches("old -> new").count(), 1, "{}", plan.stdout);
-    plan.says("CONFLICTS configmap/map-7 conflict .data.a old -> odd").says("CONFLICTS 39 objects");
+    plan.says("FAILS on 40 conflicting objects")
+        .says("CONFLICTS configmap/map-7 conflict .data.a old -> odd")
+        .says("CONFLICTS 39 objects");
 }

@@ -248,7 +248,7 @@ impl<'c> ValuesEditor<'c> {
         };
 
         let (_, template) = self.templates.iter().enumerate().find(|(position, one)| has_changed(*position, one))?;
-        Some(format!("another object, in {}", template.name))
+        Some(format!("another object (in {})", template.name))
     }
 
     /// A subchart reads the values under its name and under `global`, in templates that we do not have.

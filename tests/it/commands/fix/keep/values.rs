@@ -1,5 +1,6 @@
 //! `--keep=values`, followed with Helm 3 and Helm 4 on the chart that `helm create` writes, and a template of our own.
 
+use crate::report::printed_commands::printed_command;
 use serde_json::json;
 
 use super::*;
@@ -80,7 +81,7 @@ fn helm_gets_no_key_that_would_not_give_just_the_edit() {
     assert_eq!(refused.stdout, "", "{}", refused.stderr);
     refused
         .says("bare is not kept: the chart seems to have no key")
-        .says("region gives it, but also changes another object, in templates/settings.yaml")
+        .says("its key region also changes another object (in templates/settings.yaml)")
         .says("take extra.given out of your values");
 
     lab.kubectl(r#"patch secret/shop-settings -p '{"stringData": {"password": "hunter3"}}'"#);
@@ -109,4 +110,29 @@ fn helm_gets_no_key_for_what_a_post_renderer_overrides() {
 
     let refused = lab.owners("fix --keep deploy/shop --field replicas").exits(1).says("as Helm did");
     assert_eq!(refused.stdout, "");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn after_a_kept_edit_the_advice_lets_helm_change_that_field_again() {
+    let lab = Lab::new("keep-shared");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    lab.write("chart/values.yaml", "mode: slow");
+    lab.write(
+        "chart/templates/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  mode: {{ .Values.mode }}\n",
+    );
+    lab.helm(4, "install shop chart").exits(0);
+    lab.kubectl(r#"patch cm a -p '{"data": {"mode": "hotfix"}}'"#);
+
+    let kept = lab.owners("fix --keep cm/a").exits(0).says("kubectl-patch will still share .data.mode");
+    lab.write("keep.yaml", &kept.stdout);
+    lab.helm(4, "upgrade shop chart -f keep.yaml").exits(0);
+
+    lab.helm(4, "template shop chart --set mode=next >next.yaml").exits(0);
+    let plan = lab.owners("plan -f next.yaml --for helm/shop").exits(1).says("kubectl-patch still shares");
+    assert!(printed_command(&plan, "kubectl owners fix").contains("--transfer kubectl-patch --to helm"));
+
+    lab.sh(&format!("{} | sh", printed_command(&kept, "kubectl owners fix"))).exits(0);
+    lab.helm(4, "upgrade shop chart --set mode=next").exits(0);
 }

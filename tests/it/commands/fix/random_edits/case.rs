@@ -173,7 +173,7 @@ impl<'a> Case<'a> {
             return Err(Ending::WorkedInPart);
         }
 
-        let is_partial = file.code == 0 && self.drift().stdout.contains("Keep it:     no command for");
+        let is_partial = file.code == 0 && self.drift().stdout.contains("cannot be kept");
         if is_partial {
             self.put_back_what_is_not_kept()?;
         }

@@ -128,3 +128,26 @@ fn a_logged_old_value_wins_over_the_one_in_helms_record() {
         lab.helm(major, "uninstall shop").exits(0);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_revision_that_catches_up_with_an_edit_changes_nothing_in_a_log_without_bodies() {
+    let lab = Lab::new("timeline-caught-up");
+    upgrade(&lab, 4, &[settings(1)], "").exits(0);
+    patch(&lab, "cm/settings", json!({"data": {"mode": "m2"}}));
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    upgrade(&lab, 4, &[settings(2)], "").exits(0);
+
+    let log = std::fs::read_to_string(lab.cluster.join("audit.log")).unwrap();
+    let without_bodies = |mut event: Value| {
+        event.as_object_mut().unwrap().retain(|key, _| !key.ends_with("Object"));
+        format!("{event}\n")
+    };
+    let own =
+        log.lines().filter(|line| line.contains(&lab.namespace)).filter_map(|line| serde_json::from_str(line).ok());
+    lab.write("metadata.log", own.map(without_bodies).collect::<String>());
+
+    let history = events(&lab, "cm/settings --audit-log metadata.log");
+    let with_the_value: Vec<_> = history.iter().filter(|event| event["changes"].to_string().contains("m2")).collect();
+    assert!(with_the_value.len() == 1 && with_the_value[0]["manager"] == "kubectl-patch", "{history:#?}");
+}
