@@ -4,7 +4,6 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::deployers::helm::chart::datum::scalar_text;
-use crate::deployers::helm::chart::occurrence::leaves;
 use crate::model::edit;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, is_collection, same};
@@ -144,10 +143,13 @@ pub fn for_added_scalar(path: &Path, added: &Value, values: &Value) -> Vec<Guess
     let field = field.to_lowercase();
     let is_named_alike = |name: &str| name.to_lowercase().contains(&field) || field.contains(&name.to_lowercase());
 
-    let is_offered =
-        |(key, value): &(Path, &Value)| *value == "" && key.last().and_then(Element::name).is_some_and(is_named_alike);
-    let offered = leaves(&Path::default(), values).into_iter().filter(is_offered);
-    offered.map(|(key, _)| vec![(key, Some(added.clone()))]).collect()
+    let mut guesses = Vec::new();
+    for (parent, map) in [(Path::default(), values)].into_iter().chain(collection_keys(values)) {
+        let offered =
+            map.as_object().into_iter().flatten().filter(|(name, value)| *value == "" && is_named_alike(name));
+        guesses.extend(offered.map(|(name, _)| vec![(child(&parent, Element::field(name)), Some(added.clone()))]));
+    }
+    guesses
 }
 
 /// The keys of the maps, lists and nulls in `values`, parents first.

@@ -136,3 +136,23 @@ fn after_a_kept_edit_the_advice_lets_helm_change_that_field_again() {
     lab.sh(&format!("{} | sh", printed_command(&kept, "kubectl owners fix"))).exits(0);
     lab.helm(4, "upgrade shop chart --set mode=next").exits(0);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_added_field_goes_into_the_empty_helm_key_that_offers_it() {
+    let lab = Lab::new("keep-optional");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    lab.write("chart/values.yaml", "app: {region: '', zone: ''}");
+    let optional = "{{- with .Values.app.region }}\n  region: {{ . }}\n{{- end }}\n";
+    lab.write(
+        "chart/templates/a.yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  a: b\n{optional}"),
+    );
+    lab.helm(4, "install shop chart").exits(0);
+    lab.kubectl(r#"patch cm a -p '{"data": {"region": "eu"}}'"#);
+    assert_eq!(lab.owners("fix --keep cm/a").exits(0).stdout, "app:\n  region: eu\n");
+
+    // The chart has no place for this one, so no command is offered.
+    lab.kubectl(r#"patch cm a -p '{"data": {"region": null, "zone": "a"}}'"#);
+    lab.owners("drift cm/a").exits(1).says(".data.zone cannot be kept").never_says("fix --keep");
+}
