@@ -23,12 +23,13 @@ fn main() -> Result<()> {
         println!("This is a trial on a tenth of the input. Its figures mean nothing.");
     }
 
-    // `speed` reads the whole cluster, so it is first. The HPAs of `round_trips` keep a controller busy, so it is last.
+    // `audit` and `speed` read the whole cluster, so they are first. The HPAs of `round_trips` keep a controller busy, so
+    // it is last.
+    rows::audit::measure(&workspace, &mut report);
     rows::speed::measure(&workspace, &mut report);
     rows::growth::measure(&workspace, &mut report);
     rows::memory::measure(&workspace, &mut report);
     rows::history::measure(&workspace, &mut report);
-    rows::audit::measure(&workspace, &mut report);
     rows::round_trips::measure(&workspace, &mut report)?;
     report.finish()
 }

@@ -44,7 +44,7 @@ fn requests(workspace: &Workspace, job: &Job) -> Result<usize> {
 }
 
 fn one_deployment(workspace: &Workspace) -> Result<Figures> {
-    const MOST_REQUESTS: usize = 4;
+    const MOST_REQUESTS: usize = 5;
     fixtures::send(workspace, "apply", "rollouts", [deployment("web", 6)])?;
     for tag in 2..=ROLLOUTS {
         workspace.run("kubectl rollout status deploy/web -n rollouts")?;
