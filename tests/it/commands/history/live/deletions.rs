@@ -119,7 +119,8 @@ fn applies_merge_patches_and_json_patches_are_told_apart() {
     ]);
     lab.kubectl(&format!("patch cm settings --type json -p '{operations}'"));
 
-    assert_eq!(told(&lab, "cm/settings", Level::Metadata)[0].split(' ').nth(1), Some("created"));
+    let without_bodies = told(&lab, "cm/settings", Level::Metadata);
+    assert_eq!(without_bodies[0].split(' ').nth(1), Some("created"), "{without_bodies:#?}");
     for level in [Level::Request, Level::RequestResponse] {
         let expected = [
             "admin created added .data.8080 null a added .data.dropped null 1 added .data.shared null 1",
