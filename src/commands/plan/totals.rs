@@ -124,7 +124,8 @@ impl Counts {
         match (failures.join(", "), parts.join(", ")) {
             (failures, others) if failures.is_empty() => others + estimate,
             (failures, others) if others.is_empty() => format!("FAILS on {failures}{estimate}"),
-            (failures, others) => format!("FAILS on {failures}; otherwise {others}{estimate}"),
+            // Some deployers go on after a failure, so the words must not suggest that the rest is spared.
+            (failures, others) => format!("FAILS on {failures}; also {others}{estimate}"),
         }
     }
 

@@ -121,7 +121,7 @@ fn a_forcing_flux_deletes_the_object_whenever_its_dry_run_is_invalid() {
     let invalid = deployed.named(&forcing("", json!({"imagePullPolicy": "Sometimes"})));
     assert_eq!(verdict_of_flux(&deployed, &invalid), "created");
     deployed.plan(&invalid).exits(1).gives(".plan.outcome", "invalid").notes_that("left-deleted", "DELETED");
-    case.piping(invalid.to_string(), "plan -f -").says("1 invalid object, 1 deletion").says("It is lost");
+    case.piping(invalid.to_string(), "plan -f -").says("FAILS on 1 invalid object; also 1 deletion").says("It is lost");
     assert_eq!(deployed.apply(&invalid).object, Value::Null);
 
     // A manifest that does not fit the schema is answered with 500, which deletes nothing.
