@@ -161,7 +161,17 @@ impl<'a> Application<'a> {
     }
 
     pub fn await_sync(&self) -> Result<(), String> {
-        let ended = self.await_state("the sync ends", |application| application["operation"].is_null());
+        // The controller can overlook a request that comes while it writes. Any later write makes it look again.
+        let polls = std::cell::Cell::new(0);
+        let ended = self.await_state("the sync ends", |application| {
+            polls.set(polls.get() + 1);
+            if application["status"]["operationState"].is_null() && polls.get() % 60 == 0 {
+                let annotations = json!({"example.com/polls": polls.get().to_string(), SKIP_RECONCILE: null});
+                let patch = json!({"metadata": {"annotations": annotations}});
+                self.api.merge_patch("argocd-server", &self.address(), &patch).unwrap();
+            }
+            application["operation"].is_null()
+        });
         let state = &ended["status"]["operationState"];
         if state["phase"] == "Succeeded" { Ok(()) } else { Err(text(&state["message"])) }
     }

@@ -72,14 +72,15 @@ impl Sweep<'_> {
         self.relay.take_requests();
         let truth = play();
 
-        let requests: BTreeSet<_> = self.relay.take_requests().into_iter().collect();
+        let requests: BTreeSet<_> =
+            self.relay.take_requests().iter().map(|request| without_page_token(request)).collect();
         assert!(requests.contains("GET /apis"), "the cache was not cold: {requests:#?}");
         (truth, requests)
     }
 
     fn fail_only(&self, request: &str, fault: Fault) {
         let chosen = request.to_string();
-        self.relay.fail(fault, move |summary| summary == chosen);
+        self.relay.fail(fault, move |summary| without_page_token(summary) == chosen);
     }
 
     fn command(&mut self, Case { arguments, exit, side_reads }: Case) {
@@ -135,6 +136,12 @@ impl Sweep<'_> {
             }
         }
     }
+}
+
+/// A page token holds a resource version, so a request with one would never be met again in the next run.
+fn without_page_token(request: &str) -> String {
+    let parameters = request.split('&').map(|part| if part.starts_with("continue=") { "continue=" } else { part });
+    parameters.collect::<Vec<_>>().join("&")
 }
 
 fn each_fault_of(requests: &BTreeSet<String>) -> impl Iterator<Item = (&str, Fault)> {
