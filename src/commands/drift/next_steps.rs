@@ -20,8 +20,9 @@ use crate::run::Run;
 use crate::run::context::ObjectContext;
 use crate::run::releases::as_flags;
 
-const PUT_BACK: &str = "Put it back: ";
-const KEEP: &str = "Keep it:     ";
+/// The leads of the two kinds of advice, of one width so that the commands line up.
+pub const PUT_BACK: &str = "Put it back: ";
+pub const KEEP: &str = "Keep it:     ";
 
 /// How many commands or reasons are printed, and how many objects one of them names.
 const MAX_LINES: usize = 3;
@@ -88,6 +89,13 @@ enum Scope {
     Namespace(Option<String>),
 }
 
+impl Scope {
+    /// Only a namespace's command has to name every object.
+    fn has_too_many_to_name(&self, objects: usize) -> bool {
+        matches!(self, Self::Namespace(_)) && objects > MAX_OBJECTS
+    }
+}
+
 /// An object with ignored changes has a command of its own, and so is in the key.
 type CommandKey = (Scope, Option<Identity>);
 
@@ -116,8 +124,10 @@ impl NextSteps {
 
         // Objects are held only for the commands that will be printed.
         let first_left_out = self.with_edits_to_keep.iter().nth(MAX_LINES);
-        let has_many = self.by_command.get(&key).is_some_and(|steps| steps.len() > MAX_OBJECTS);
-        if first_left_out.is_some_and(|first| key >= *first) || (has_many && matches!(key.0, Scope::Namespace(_))) {
+        let is_left_out = first_left_out.is_some_and(|first| key >= *first);
+        let earlier_steps = self.by_command.get(&key).map_or(0, Vec::len);
+
+        if is_left_out || key.0.has_too_many_to_name(earlier_steps) {
             step.to_keep = None;
         } else if let Some(steps) = first_left_out.and_then(|first| self.by_command.get_mut(first)) {
             steps.iter_mut().for_each(|step| step.to_keep = None);
@@ -147,7 +157,7 @@ impl NextSteps {
     /// The command for the objects that have edits which can be kept, and the reasons for those that cannot.
     fn keep_advice(&self, run: &Run, key: &CommandKey) -> Vec<Advice> {
         let (scope, steps) = (&key.0, self.by_command.get(key).map_or(&[][..], Vec::as_slice));
-        if matches!(scope, Scope::Namespace(_)) && steps.len() > MAX_OBJECTS {
+        if scope.has_too_many_to_name(steps.len()) {
             return Vec::from_iter(self.fix_command(run, "--keep", scope, &Vec::from_iter(steps)));
         }
 
@@ -194,7 +204,7 @@ impl NextSteps {
                 words.extend(names.filter(|_| !is_whole || leaves_some_out));
                 words.push(format!("--for {}", as_flags(release)));
             }
-            Scope::Namespace(namespace) if steps.len() <= MAX_OBJECTS => {
+            Scope::Namespace(namespace) if !scope.has_too_many_to_name(steps.len()) => {
                 words.extend(names.chain(namespace.iter().map(|name| format!("-n {}", quote(name)))));
             }
             Scope::Namespace(namespace) => {

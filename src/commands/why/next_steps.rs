@@ -3,15 +3,13 @@
 use serde::Serialize;
 
 use crate::commands::drift::keep::KeepTrial;
-use crate::commands::drift::{DriftChange, WayBack, with_hand_edits};
+use crate::commands::drift::{DriftChange, KEEP, PUT_BACK, WayBack, with_hand_edits};
 use crate::model::selector::Selector;
 use crate::output::printer::{Page, Style};
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
 use crate::run::context::ObjectContext;
 
-const PUT_BACK: &str = "Put it back: ";
-const KEEP: &str = "Keep it:     ";
 const WITH_SAME_MANIFESTS: &str =
     "give the same manifests, and this path as --field, to `kubectl owners fix --revert`.";
 const NEEDS_MANIFEST: &str = "`kubectl owners fix --revert` needs its manifest, given with -f or -k.";
