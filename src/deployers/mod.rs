@@ -139,6 +139,16 @@ pub trait Deployer {
     fn idle_reason(&self, manifest: &Value, live: Option<&Object>) -> Option<IdleReason>;
 
     fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat>;
+
+    fn on_repeat(&self, live: Option<&Object>) -> OnRepeat;
+}
+
+/// What a deployer does with an object that its manifests declare more than once.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnRepeat {
+    SendsEach,
+    SendsLast,
+    Fails,
 }
 
 pub type AnyDeployer = Rc<dyn Deployer>;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use super::Run;
+use super::repeats::take_repeats;
 use super::reporter::ObjectResults;
 use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
@@ -13,7 +14,7 @@ use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::redact::Secrets;
-use crate::store::files::duplicates::read_all;
+use crate::store::files::duplicates::read_declared;
 use crate::store::pipeline::{self, Concurrency};
 use crate::store::selection::ManifestSource;
 use crate::store::{LiveStore, NewKinds, ReadError, files};
@@ -26,6 +27,10 @@ pub struct Manifests<'r> {
     pub declared: ManifestIds,
     /// Those that `-l` selects.
     pub planned: ManifestIds,
+    /// Those that the files declare more than once.
+    pub repeated: ManifestIds,
+    /// Those of them whose copies differ.
+    pub differing: ManifestIds,
     /// Every document could be read.
     pub is_complete: bool,
     /// Chooses the number of threads from the number of manifests.
@@ -75,6 +80,12 @@ impl<'r> Manifests<'r> {
         let declared = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
 
+        let repeats = take_repeats(&mut objects, run.namespace_in_scope());
+        for id in repeats.differing.iter().rev() {
+            let warning = format!("{id} is declared more than once, and its copies differ. The last one is used.");
+            run.reporter.notice(Notice::Warning(warning));
+        }
+
         problems.extend(run.store.prefetch(&objects).unwrap_or_else(|fatal| {
             objects.clear();
             fatal
@@ -90,6 +101,8 @@ impl<'r> Manifests<'r> {
             objects,
             declared,
             planned,
+            repeated: ManifestIds::new(&repeats.all),
+            differing: ManifestIds::new(&repeats.differing),
             is_complete,
             concurrency: Concurrency::requests,
             new_kinds,
@@ -249,12 +262,12 @@ fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {
     let mut warn = |warning| run.reporter.notice(Notice::Warning(warning));
     match &run.selection.manifests {
         ManifestSource::Files(paths) => {
-            read_all(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
+            read_declared(|emit| files::read_manifests(paths, run.selection.recursive, emit, &mut warn))
         }
         ManifestSource::Kustomization(folder) => match kustomize::build(folder, run.secrets == Secrets::Hidden) {
             Ok(built) => {
                 built.warnings.into_iter().for_each(warn);
-                read_all(|emit| files::read_output(&built.name, &built.text, emit))
+                read_declared(|emit| files::read_output(&built.name, &built.text, emit))
             }
             Err(problem) => (Vec::new(), vec![problem]),
         },

@@ -22,6 +22,7 @@ pub mod objects;
 pub mod related_objects;
 pub mod release_objects;
 pub mod releases;
+mod repeats;
 mod reporter;
 pub mod rollback;
 pub mod siblings;

@@ -34,6 +34,7 @@ pub use self::analysis::Plan;
 use self::planner::{PlanOptions, Planner};
 use self::releases::TargetRelease;
 pub use self::restarts::Rollout;
+use self::totals::Counts;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
 use crate::flags::release::{FailOn, ReleaseFlag};
@@ -265,7 +266,7 @@ impl Command for PlanArguments {
         } else {
             let misses_deletions =
                 self.fail_on.includes(Finding::Deletes, false) && planner.pruner.unplanned_count() > 0;
-            verdict_without_findings(run, &manifests, misses_deletions)
+            verdict_without_findings(run, &manifests, &counts, misses_deletions)
         };
         Ok(run.final_verdict(verdict))
     }
@@ -304,11 +305,13 @@ fn nothing_to_plan(run: &Run) -> Problem {
 }
 
 /// A run that compared nothing is incomplete, and not clean. Saved files cannot show that an object does not exist.
-fn verdict_without_findings(run: &Run, manifests: &Manifests, misses_deletions: bool) -> Verdict {
+fn verdict_without_findings(run: &Run, manifests: &Manifests, counts: &Counts, misses_deletions: bool) -> Verdict {
     let warning = if run.reporter.has_problems() {
         return Verdict::Clean;
     } else if misses_deletions {
         "not checked: the release has objects that the input lacks, and only --for or --prune plans their deletion."
+    } else if counts.has_unplanned_copy {
+        "not checked: the deploy also sends the earlier copies of an object. Declare each object once."
     } else if manifests.pairs().next().is_none() {
         "not checked: none of these objects could be read."
     } else if run.is_offline() && manifests.pairs().all(|pair| pair.live.is_none()) {

@@ -14,7 +14,7 @@ use crate::apply::dry_run::ObjectError;
 use crate::config::RequiredData;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::release::next_deploy::{InputObject, Refusal};
-use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, Tool, helm};
+use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, OnRepeat, Tool, helm};
 use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -207,6 +207,9 @@ impl<'a> Planner<'a> {
             return Ok(Plan::of_refusal(refusal.clone()));
         }
         let Some(hook) = deployer.hook(&manifest.body) else {
+            if let Some(plan) = self.plan_repeat(manifest, live, deployer) {
+                return Ok(plan);
+            }
             return self.plan_write(context, manifest, live, deployer);
         };
 
@@ -223,6 +226,19 @@ impl<'a> Planner<'a> {
         };
         plan.mark_as_hook(hook);
         Ok(plan)
+    }
+
+    /// `Some` if the deploy fails because the manifest is declared more than once.
+    fn plan_repeat(&self, manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Plan> {
+        let id = &manifest.id;
+        match deployer.on_repeat(live) {
+            OnRepeat::Fails if self.manifests.repeated.has(id) => {
+                return Some(Plan::of_refusal(Refusal::Repeated(id.clone())));
+            }
+            OnRepeat::SendsEach if self.manifests.differing.has(id) => lock(&self.counts).has_unplanned_copy = true,
+            _ => {}
+        }
+        None
     }
 
     /// The plan for a manifest that is really sent.

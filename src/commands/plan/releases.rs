@@ -82,7 +82,7 @@ impl InputReleases {
         let refusals = homeless.map(|pair| Refusal::NoNamespace(pair.manifest.id.clone())).collect();
 
         let mut releases = Self::default();
-        releases.add(run, &*release, objects, refusals, adopts);
+        releases.add(run, &*release, manifests, objects, refusals, adopts);
         releases
     }
 
@@ -104,16 +104,29 @@ impl InputReleases {
 
         let mut releases = Self::default();
         for (id, objects) in members {
-            releases.add(run, &*run.release(&id), objects, Vec::new(), adopts);
+            releases.add(run, &*run.release(&id), manifests, objects, Vec::new(), adopts);
         }
         releases.all.sort_by(|(one, _), (other, _)| one.cmp(other));
         releases
     }
 
-    fn add(&mut self, run: &Run, release: &dyn Release, objects: Vec<InputObject>, known: Vec<Refusal>, adopts: bool) {
+    fn add(
+        &mut self,
+        run: &Run,
+        release: &dyn Release,
+        manifests: &Manifests,
+        objects: Vec<InputObject>,
+        known: Vec<Refusal>,
+        adopts: bool,
+    ) {
         self.members.extend(objects.iter().map(|object| (object.manifest.id.clone(), release.id().clone())));
 
-        let input = DeployInput { objects, is_served: &|id| run.is_served(id), takes_ownership: adopts };
+        let input = DeployInput {
+            objects,
+            is_served: &|id| run.is_served(id),
+            is_repeated: &|id| manifests.repeated.has(id),
+            takes_ownership: adopts,
+        };
         let refusals = [release.refusals(&input), known].concat();
         let by_object = refusals.iter().filter_map(|refusal| Some((refusal.object()?.clone(), refusal.clone())));
         self.refusals_by_object.extend(by_object);

@@ -21,6 +21,8 @@ pub struct Counts {
     pub findings: BTreeSet<Finding>,
     /// The invalid object that sorts first.
     pub first_invalid: Option<Identity>,
+    /// An earlier copy of an object is sent too, and may fail or leave fields behind.
+    pub has_unplanned_copy: bool,
     applies: usize,
     unchanged: usize,
     creates: usize,

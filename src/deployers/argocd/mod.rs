@@ -32,7 +32,7 @@ use super::release::{Release, ReleaseId};
 use super::stored_manifest::StoredManifests;
 use super::{
     AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionDepth, DetectionInput, EmbeddedTool,
-    IdleReason, Method, ReleaseReader, TOOLS, Tool, kubectl, latest_deploying,
+    IdleReason, Method, OnRepeat, ReleaseReader, TOOLS, Tool, kubectl, latest_deploying,
 };
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::model::entry::Owner;
@@ -242,6 +242,10 @@ impl Deployer for ArgoCd {
             caveats.push(Caveat::IgnoreRulesUnread);
         }
         caveats
+    }
+
+    fn on_repeat(&self, _: Option<&Object>) -> OnRepeat {
+        OnRepeat::SendsLast
     }
 }
 

@@ -24,7 +24,8 @@ use crate::deployers::release::{
 use crate::deployers::release_kind::{AnyRelease, ReleaseKind};
 use crate::deployers::source::{Fetch, OverrideFinder, SourceChain, SourceStep, ValuesSource};
 use crate::deployers::{
-    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, ReleaseReader, Tool,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, OnRepeat,
+    ReleaseReader, Tool,
 };
 use crate::model::entry::Owner;
 use crate::model::object::{Identity, Object};
@@ -173,6 +174,11 @@ impl Deployer for HelmController {
         }
         caveats
     }
+
+    /// The controller adds its labels with kustomize, which refuses to build it.
+    fn on_repeat(&self, _: Option<&Object>) -> OnRepeat {
+        OnRepeat::Fails
+    }
 }
 
 pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
@@ -270,10 +276,11 @@ impl NextDeploy for HelmRelease {
     fn refusals(&self, input: &DeployInput) -> Vec<Refusal> {
         let takes_ownership = self.action()["disableTakeOwnership"] != true;
         let input = DeployInput { objects: input.objects.clone(), takes_ownership, ..*input };
-        match &self.stored {
+        let by_helm = match &self.stored {
             Some(stored) => stored.refusals_of_manifests(&input, self.crd_policy() != CrdPolicy::Skip),
             None => input.unknown_kinds(input.objects.iter(), |_| true),
-        }
+        };
+        [input.repeats(), by_helm].concat()
     }
 }
 

@@ -29,7 +29,7 @@ use crate::deployers::release_kind::ReleaseKind;
 use crate::deployers::source::{Fetch, Override, OverrideFinder, SourceChain, SourceStep, ValuesSource};
 use crate::deployers::{
     AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionDepth, DetectionInput, IdleReason, Method,
-    ReleaseReader, Tool, latest_deploying,
+    OnRepeat, ReleaseReader, Tool, latest_deploying,
 };
 use crate::model::edit::copy_at_pointer;
 use crate::model::entry::Owner;
@@ -233,6 +233,11 @@ impl Deployer for KustomizeController {
         }
         caveats
     }
+
+    /// kustomize refuses to build it.
+    fn on_repeat(&self, _: Option<&Object>) -> OnRepeat {
+        OnRepeat::Fails
+    }
 }
 
 /// Flux refuses a Secret that is still encrypted. Its `sops` key stays, so that the apply is refused here too.
@@ -321,7 +326,7 @@ impl NextDeploy for Kustomization {
 
     fn refusals(&self, input: &DeployInput) -> Vec<Refusal> {
         let applied = input.objects.iter().filter(|object| exclusion(&object.manifest.body).is_none());
-        input.unknown_kinds(applied, |_| true)
+        [input.repeats(), input.unknown_kinds(applied, |_| true)].concat()
     }
 }
 

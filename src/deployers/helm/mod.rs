@@ -37,7 +37,7 @@ use super::release::Release;
 pub use super::release::ReleaseName;
 use super::{
     AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, EmbeddedTool, IdleReason, Method,
-    NoStoredManifest, StoredManifest, TOOLS, Tool, latest_deploying,
+    NoStoredManifest, OnRepeat, StoredManifest, TOOLS, Tool, latest_deploying,
 };
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::server_side::{ApplyRequest, Force};
@@ -272,6 +272,13 @@ impl Deployer for Helm {
         }
         caveats.extend(release.unfinished());
         caveats
+    }
+
+    /// A client-side deploy creates the first copy of a new object. Only an upgrade by Helm 4 gets past the second.
+    fn on_repeat(&self, live: Option<&Object>) -> OnRepeat {
+        let is_created = live.is_none() && self.info.method != Method::ServerSide && self.crd_policy.is_none();
+        let is_helm_4_upgrade = self.release.as_ref().is_some_and(|release| release.is_of_helm_4());
+        if is_created && !is_helm_4_upgrade { OnRepeat::Fails } else { OnRepeat::SendsEach }
     }
 }
 

@@ -95,6 +95,7 @@ impl Record {
             namespace: json.namespace,
             number: json.version,
             is_server_side: json.apply_method.as_deref() == Some("ssa"),
+            is_of_helm_4: json.apply_method.is_some(),
             chart_name: chart.as_ref().map(|chart| chart.name.clone()),
             chart: chart.map(|chart| format!("{}-{}", chart.name, chart.version)),
             rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),

@@ -90,6 +90,11 @@ impl StoredRelease {
         Some(self.revisions.as_ref().ok()?.newest().is_server_side)
     }
 
+    /// Whether Helm 4 made the newest revision.
+    pub fn is_of_helm_4(&self) -> bool {
+        self.revisions.as_ref().is_ok_and(|revisions| revisions.newest().is_of_helm_4)
+    }
+
     /// Helm merges its own Update entries when it installs, and when the revision that it starts from was client-side.
     /// A server-side attempt that failed since then does not count. See `releasingUpgrade` in the same file.
     pub fn merges_own_entries(&self) -> bool {

@@ -25,6 +25,8 @@ pub struct Revision<M = Value> {
     pub number: u64,
     pub status: String,
     pub is_server_side: bool,
+    /// Its record names a method, which Helm 3 never does.
+    pub(super) is_of_helm_4: bool,
     /// The chart's name and version, as in `web-0.2.0`.
     pub chart: Option<String>,
     pub chart_name: Option<String>,

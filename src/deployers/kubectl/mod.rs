@@ -16,7 +16,7 @@ pub use self::subcommands::{
 use super::managers::{KnownManager, family, keeps_annotation};
 use super::stored_manifest::StoredManifests;
 use super::{
-    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, Tool,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, OnRepeat, Tool,
     latest_deploying,
 };
 use crate::apply::client_side::{ClientPatch, PatchKind};
@@ -144,6 +144,10 @@ impl Deployer for Kubectl {
 
     fn caveats(&self, _: &Value, _: Option<&Object>) -> Vec<Caveat> {
         Vec::new()
+    }
+
+    fn on_repeat(&self, _: Option<&Object>) -> OnRepeat {
+        OnRepeat::SendsEach
     }
 }
 

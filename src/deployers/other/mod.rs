@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::managers::KnownManager;
 use super::{
-    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, Tool, kubectl,
+    AnyDeployer, Caveat, ClientOptions, Deployer, DeployerInfo, DetectionInput, IdleReason, Method, OnRepeat, Tool,
+    kubectl,
 };
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::simulation::{Simulation, SimulationError};
@@ -108,5 +109,9 @@ impl Deployer for OtherTool {
 
     fn caveats(&self, _: &Value, _: Option<&Object>) -> Vec<Caveat> {
         Vec::new()
+    }
+
+    fn on_repeat(&self, _: Option<&Object>) -> OnRepeat {
+        OnRepeat::SendsEach
     }
 }

@@ -45,11 +45,19 @@ pub struct DeployInput<'a> {
     pub objects: Vec<InputObject<'a>>,
     /// Whether the server has an object's kind in that API version. Saved files cannot show that it lacks one.
     pub is_served: &'a dyn Fn(&Identity) -> bool,
+    /// Whether the input declares an object more than once.
+    pub is_repeated: &'a dyn Fn(&Identity) -> bool,
     /// Helm is given `--take-ownership`.
     pub takes_ownership: bool,
 }
 
 impl DeployInput<'_> {
+    /// A refusal for each object that is declared more than once.
+    pub(in crate::deployers) fn repeats(&self) -> Vec<Refusal> {
+        let ids = self.objects.iter().map(|object| &object.manifest.id);
+        ids.filter(|id| (self.is_repeated)(id)).cloned().map(Refusal::Repeated).collect()
+    }
+
     /// A refusal for each of `objects` whose kind the server lacks, unless a CRD that `is_sent_first` defines it.
     pub(in crate::deployers) fn unknown_kinds<'o>(
         &self,
@@ -108,6 +116,8 @@ pub enum Refusal {
     },
     /// Neither the manifest nor the release names a namespace for the object.
     NoNamespace(Identity),
+    /// The input declares the object more than once.
+    Repeated(Identity),
     /// The object fails the dry run that the tool makes first.
     FailedDryRun(Identity),
 }
@@ -117,7 +127,7 @@ impl Refusal {
     pub fn object(&self) -> Option<&Identity> {
         match self {
             Self::NotOwned { id, .. } | Self::Shared { id, .. } | Self::UnknownKind { id, .. } => Some(id),
-            Self::NoNamespace(id) | Self::FailedDryRun(id) => Some(id),
+            Self::NoNamespace(id) | Self::Repeated(id) | Self::FailedDryRun(id) => Some(id),
             Self::Unfinished { .. } | Self::InvalidName | Self::RemovedKind { .. } => None,
         }
     }

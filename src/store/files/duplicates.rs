@@ -20,12 +20,26 @@ use crate::store::cache::lock;
 
 /// Parses all that `read` emits. Returns the objects without their copies, and the errors.
 pub fn read_all(read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>) -> (Vec<Object>, Vec<Problem>) {
-    let (mut objects, mut problems) = (Vec::new(), Vec::new());
     let mut seen = SeenObjects::default();
+    read_where(read, |object| seen.is_first(object))
+}
+
+/// Like [`read_all`], but it keeps the copies of an object that no server has stored. Those were declared twice, and
+/// not saved twice.
+pub fn read_declared(read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>) -> (Vec<Object>, Vec<Problem>) {
+    let mut seen = SeenObjects::default();
+    read_where(read, |object| object.metadata("uid").is_none() || seen.is_first(object))
+}
+
+fn read_where(
+    read: impl FnOnce(DocumentReceiver) -> ControlFlow<()>,
+    mut is_kept: impl FnMut(&Object) -> bool,
+) -> (Vec<Object>, Vec<Problem>) {
+    let (mut objects, mut problems) = (Vec::new(), Vec::new());
     _ = read(&mut |document| {
         for object in document.parse() {
             match object {
-                Ok(object) if seen.is_first(&object) => objects.push(object),
+                Ok(object) if is_kept(&object) => objects.push(object),
                 Ok(_copy) => {}
                 Err(problem) => problems.push(problem),
             }

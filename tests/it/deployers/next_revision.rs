@@ -382,3 +382,52 @@ fn argo_refuses_a_sync_for_a_shared_object_or_one_with_no_namespace() {
     ours.configure(json!({"spec": fresh}));
     agrees(&[inside("next-argo", settings("own")), settings("new")], None);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_fails_on_a_new_object_that_is_declared_twice_just_where_the_plan_says_so() {
+    let case = Case::new("next-twice");
+    for (helm, fails_install, fails_upgrade) in
+        [((Helm3, 3), true, true), ((Helm4ClientSide, 4), true, false), ((Helm4ServerSide, 4), false, false)]
+    {
+        let chart = Chart::new(&case, helm);
+        let [own, first, new] = ["own", "first", "new"].map(|role| settings(&chart.named(role)));
+        let agrees = |flags: &str, manifests: &[Value], fails: bool| {
+            let plan = chart.run(&format!("plan RELEASE {flags}"), manifests).exits(fails.into());
+            assert_eq!(plan.stdout.contains("declared more than once"), fails, "{}", plan.stdout);
+            assert_eq!(chart.pipeline.try_deploy(manifests).is_err(), fails, "{}", helm.0);
+        };
+
+        let method = format!("--server-side={}", helm.0 == Helm4ServerSide);
+        agrees(&method, &[first.clone(), first], fails_install);
+        case.helm(helm.1, &format!("uninstall {}", chart.pipeline.name)).exits(0);
+
+        chart.pipeline.deploy(std::slice::from_ref(&own));
+        agrees("", &[own.clone(), own.clone()], false);
+
+        let changed = config_map(&chart.named("own"), json!({"a": "2"}));
+        chart.run("plan RELEASE", &[changed, own.clone()]).exits(3).says("its copies differ").says("no change");
+        agrees("", &[own, new.clone(), new], fails_upgrade);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn argo_deploys_the_last_copy_of_an_object_and_flux_refuses_a_second() {
+    let case = Case::new("next-copies");
+    let copies = |name| ["1", "2"].map(|value| inside("next-copies", config_map(name, json!({"a": value}))));
+
+    let (argo, [first, last]) = (Pipeline::new(&case, ArgoClientSide, "argo"), copies("argo"));
+    argo.deploy(std::slice::from_ref(&first));
+    let (next, before) = ([first, last.clone()], case.api.get(&last).unwrap());
+    let planned = case.ask("plan -f - --for application/argo -n next-copies", &next);
+    argo.deploy(&next);
+    planned.exits(0).plans_changes(&changes_between(&before, &case.api.get(&last).unwrap()));
+    case.ask("drift -f -", &next).exits(0);
+
+    let (flux, next) = (Pipeline::new(&case, Flux, "flux"), copies("flux"));
+    flux.deploy(&next[..1]);
+    let planned = case.ask("plan -f - --for kustomization/flux -n next-copies", &next);
+    planned.exits(1).has("a refusal", planned.document["releases"][0]["refusal"].is_string(), true);
+    assert!(flux.try_deploy(&next).unwrap_err().contains("already registered id"));
+}
