@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use compact_str::CompactString;
 use serde_json::{Map, Value};
 
 use super::context::ValueContext;
-use super::names::{is_flag, is_value_field, is_word, likelihood};
+use super::names::{is_flag, is_value_field, likelihood};
 use super::patterns::credentials_by_pattern;
 use super::rules::{Likelihood, PasswordFlag};
 use super::syntax::TextKind;
-use super::text::{credentials_in, merged};
+use super::text::{credentials_in, is_credential_in_name, merged};
 use super::values::{credential_in, password_in, shifted};
 use crate::model::object::LAST_APPLIED;
 use crate::model::value::{from_base64, parse_json};
@@ -68,7 +69,7 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
     fn map(&mut self, fields: &mut Map<String, Value>, context: ValueContext) {
         let has_value_field = fields.keys().any(|field| is_value_field(field));
         let item_name = has_value_field.then(|| context.named(|field| fields.get(field)?.as_str()).item_name).flatten();
-        let item_name = item_name.map(String::from);
+        let item_name = item_name.map(CompactString::from);
         let context = ValueContext { item_name: item_name.as_deref(), ..context };
         let is_secret = fields.get("kind").is_some_and(|kind| kind == "Secret");
 
@@ -76,7 +77,7 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
             let context = context.of_field(field);
             self.value(value, if is_secret && field == "data" { context.in_secret() } else { context });
         }
-        if fields.keys().any(|field| !is_word(field) && !credentials_in(field, TextKind::Message).is_empty()) {
+        if fields.keys().any(|field| is_credential_in_name(field)) {
             self.keys(fields);
         }
     }

@@ -11,11 +11,13 @@
 //! - `patterns` finds credentials that need no name, such as a private key.
 //! - `values` tells a credential from a reference to one.
 //! - `names` judges the name of a field, a variable or a flag.
+//! - `name_cache` remembers what the rules said about a name.
 //! - `rules` has the tables, and the keyword test that lets most text skip all of the above.
 
 mod change_cause;
 mod context;
 mod mask;
+mod name_cache;
 mod names;
 mod patterns;
 mod rules;
@@ -33,9 +35,11 @@ use serde_json::Value;
 
 use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
-use self::names::{is_command_line, is_flag, is_value_field, is_word};
+use self::names::{is_command_line, is_flag, is_value_field};
+pub use self::rules::preload;
 use self::rules::{Likelihood, has_keyword};
 use self::syntax::TextKind;
+use self::text::is_credential_in_name;
 use super::known_values::KnownValues;
 use crate::model::path::Element;
 
@@ -121,7 +125,7 @@ impl<'a> CredentialRedactor<'a> {
     /// Redacts `step`, the last element of `path`. A set's member or an item's key can hold a credential too.
     pub fn element(&self, path: &[Element], step: &Element) -> Element {
         match step {
-            Element::Field(name) if !is_word(name) && has_keyword(name) => Element::field(&without_credentials(name)),
+            Element::Field(name) if is_credential_in_name(name) => Element::field(&without_credentials(name)),
             Element::Key(key) if key.iter().any(|(field, value)| may_be_credential(field, &value.0)) => {
                 let mut item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
                 Masker::new(|_: FoundCredential| HIDDEN).value(&mut item, ValueContext::at(path));

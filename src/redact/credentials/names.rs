@@ -3,6 +3,10 @@
 //! The name is split into words. The last noun such as `password` or `key` decides, and the words before and after it
 //! can weaken that: `TOKEN_TTL` and `topologyKey` hold no credential.
 
+use compact_str::CompactString;
+use smallvec::SmallVec;
+
+use super::name_cache::NameCache;
 use super::rules::{Likelihood, has_keyword};
 
 /// A word in a name that can mean a credential.
@@ -84,6 +88,11 @@ const RARE: &str = "pin seed community";
 
 /// How likely a value with this name is to be a credential.
 pub fn likelihood(name: &str) -> Likelihood {
+    thread_local!(static CACHE: NameCache<Likelihood> = NameCache::default());
+    CACHE.with(|cache| cache.get_or_compute(name, likelihood_by_words))
+}
+
+fn likelihood_by_words(name: &str) -> Likelihood {
     if name.eq_ignore_ascii_case("cookie") || matches!(name, "KEY" | "userlist.txt" | "ETCDCTL_USER") {
         return Likelihood::Certain;
     }
@@ -104,7 +113,7 @@ pub fn likelihood(name: &str) -> Likelihood {
         return Likelihood::None;
     }
 
-    let qualifier = before.last().map(String::as_str);
+    let qualifier = before.last().map(CompactString::as_str);
     let is_qualified = |(vague, qualifiers): &(&str, &str)| {
         words[at] == *vague && qualifier.is_some_and(|qualifier| is_among(qualifier, qualifiers))
     };
@@ -144,11 +153,12 @@ fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Likel
 /// [`likelihood`] for `Name value`, with only a space between. Log shippers name the fields of a record that way, as in
 /// `Level_Key`.
 pub fn likelihood_of_directive(name: &str) -> Likelihood {
+    if likelihood(name) <= Likelihood::Possible {
+        return likelihood(name);
+    }
     match &words(name)[..] {
-        [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => {
-            likelihood(name).min(Likelihood::Possible)
-        }
-        _ => likelihood(name),
+        [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => Likelihood::Possible,
+        _ => Likelihood::Certain,
     }
 }
 
@@ -177,9 +187,9 @@ fn noun(word: &str) -> Option<CredentialNoun> {
 }
 
 /// The words of a name in lower case, without digits and without the domain of `example.com/apiKey`.
-fn words(name: &str) -> Vec<String> {
+fn words(name: &str) -> SmallVec<[CompactString; 6]> {
     let letters = name.rsplit('/').next().unwrap_or(name).as_bytes();
-    let mut words: Vec<String> = Vec::new();
+    let mut words = SmallVec::<[CompactString; 6]>::new();
 
     for (at, letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_ascii_alphabetic()) {
         let previous = at.checked_sub(1).map(|at| letters[at]).filter(u8::is_ascii_alphabetic);
@@ -190,7 +200,7 @@ fn words(name: &str) -> Vec<String> {
         let letter = char::from(letter.to_ascii_lowercase());
         match words.last_mut().filter(|_| !starts_word) {
             Some(word) => word.push(letter),
-            None => words.push(letter.into()),
+            None => words.push(CompactString::from_iter([letter])),
         }
     }
     words

@@ -6,10 +6,9 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::rules::{KEYWORDS, Likelihood, PATTERN_TABLE, PREFIXES, keywords, rows};
+use super::rules::{Likelihood, PATTERN_TABLE, PREFIXES, pattern_keywords_in, rows};
 use super::values::{credential_in, looks_random, shifted};
 
 const WORD: &str = r#"(?:"([^"]*)"|'([^']*)'|([^\s"';|&][^\s;|&]*))"#;
@@ -28,20 +27,16 @@ static PATTERNS: LazyLock<Vec<LinePattern>> = LazyLock::new(|| {
     rows(PATTERN_TABLE).map(pattern).collect()
 });
 
-static SEARCH: LazyLock<Option<AhoCorasick>> =
-    LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(keywords()).ok());
-
 /// The credentials that `patterns.tsv` finds. Each pattern reads each line at most once.
 pub fn credentials_by_pattern(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut tried) = (Vec::new(), Vec::new());
     let mut line = 0..0;
 
-    for keyword in SEARCH.iter().flat_map(|search| search.find_overlapping_iter(text)) {
-        if keyword.start() >= line.end {
-            line = line_around(text, keyword.start());
+    for (start, position) in pattern_keywords_in(text) {
+        if start >= line.end {
+            line = line_around(text, start);
             tried.clear();
         }
-        let (_, position) = KEYWORDS[keyword.pattern().as_usize()];
         if !tried.contains(&position) {
             tried.push(position);
             found.extend(PATTERNS[position].find(&text[line.clone()]).map(|range| shifted(range, line.start)));

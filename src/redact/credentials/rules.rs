@@ -5,7 +5,8 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
+use foldhash::HashMap;
 
 /// How likely a value is to be a credential, judged by its name and its place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +29,9 @@ const STEMS: &str = "pass pw psw token secret secure stringdata key cred auth co
 const SEARCHED_BYTES: usize = 6;
 
 static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let words = ENDINGS.into_iter().chain(STEMS.split_ascii_whitespace());
-    let all_keywords = words.chain(prefixes()).chain(programs()).chain(keywords());
+    // The number of a match tells whether it is an ending, or which keyword of a pattern it is.
+    let numbered = ENDINGS.into_iter().chain(KEYWORDS.iter().map(|(keyword, _)| *keyword));
+    let all_keywords = numbered.chain(STEMS.split_ascii_whitespace()).chain(prefixes()).chain(programs());
     let starts = all_keywords.map(|keyword| keyword.get(..SEARCHED_BYTES).unwrap_or(keyword));
 
     let mut builder = AhoCorasick::builder();
@@ -39,21 +41,34 @@ static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
 /// Whether any rule could find a credential in the text. This runs on every string, so it must stay fast.
 pub fn has_keyword(text: &str) -> bool {
     let Some(search) = SEARCH.as_ref() else { return true };
-    // Most text has no keyword, and this search is the faster one.
-    if !search.is_match(text) {
-        return false;
-    }
-
-    search.find_overlapping_iter(text).any(|keyword| {
+    let counts = |keyword: Match| {
         let is_ending = keyword.pattern().as_usize() < ENDINGS.len();
         !is_ending || !text.as_bytes().get(keyword.end()).is_some_and(u8::is_ascii_alphabetic)
+    };
+
+    // The first match nearly always decides, and the search for all is slower.
+    search.find(text).is_some_and(|first| counts(first) || search.find_overlapping_iter(text).any(counts))
+}
+
+/// Where each keyword of `patterns.tsv` starts in the text, with the number of its row.
+pub fn pattern_keywords_in(text: &str) -> impl Iterator<Item = (usize, usize)> {
+    let matches = SEARCH.iter().flat_map(move |search| search.find_overlapping_iter(text));
+    matches.filter_map(|found| {
+        let (keyword, row) = KEYWORDS.get(found.pattern().as_usize().checked_sub(ENDINGS.len())?)?;
+        let whole = text.as_bytes()[found.start()..].get(..keyword.len())?;
+        whole.eq_ignore_ascii_case(keyword.as_bytes()).then_some((found.start(), *row))
     })
+}
+
+/// Builds the search, which otherwise happens when it is first used.
+pub fn preload() {
+    LazyLock::force(&SEARCH);
 }
 
 pub const PATTERN_TABLE: &str = include_str!("patterns.tsv");
 
 /// Each keyword of `patterns.tsv`, with the number of its row.
-pub static KEYWORDS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
+static KEYWORDS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
     let rows = rows(PATTERN_TABLE).enumerate();
     rows.flat_map(|(row, (keywords, ..))| keywords.split(',').map(move |keyword| (keyword, row))).collect()
 });
@@ -65,10 +80,6 @@ pub fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, Likeliho
         let (value, last) = rest.split_once('\t')?;
         Some((first, if value == "random" { Likelihood::Possible } else { Likelihood::Certain }, last))
     })
-}
-
-pub fn keywords() -> impl Iterator<Item = &'static str> {
-    KEYWORDS.iter().map(|(keyword, _)| *keyword)
 }
 
 /// How tokens start, and how likely each prefix makes a credential.
@@ -116,14 +127,18 @@ const PROGRAMS: [(PasswordFlag, &[&str]); 7] = [
     (PasswordFlag::Literal, &["generic"]),
 ];
 
+static FLAGS_BY_PROGRAM: LazyLock<HashMap<&[u8], PasswordFlag>> = LazyLock::new(|| {
+    PROGRAMS.iter().flat_map(|(flag, programs)| programs.iter().map(|program| (program.as_bytes(), *flag))).collect()
+});
+
 fn programs() -> impl Iterator<Item = &'static str> {
     PROGRAMS.iter().flat_map(|(_, programs)| programs.iter().copied())
 }
 
 impl PasswordFlag {
     pub fn of_program(word: &str) -> Option<Self> {
-        let name = word.rsplit('/').next()?;
-        PROGRAMS.iter().find(|(_, programs)| programs.contains(&name)).map(|(flag, _)| *flag)
+        let name = word.as_bytes().rsplit(|byte| *byte == b'/').next()?;
+        FLAGS_BY_PROGRAM.get(name).copied()
     }
 
     /// The length of the flag, if `rest` starts with it and its argument follows in the same word.

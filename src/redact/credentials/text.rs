@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::context::{MapContents, likelihood_of_dotted};
-use super::names::{NAME_FIELDS, is_value_field, likelihood, likelihood_of_directive};
+use super::name_cache::NameCache;
+use super::names::{NAME_FIELDS, is_value_field, is_word, likelihood, likelihood_of_directive};
 use super::patterns::{credential_at, credentials_by_pattern};
 use super::rules::{Likelihood, PasswordFlag, has_keyword};
 use super::syntax::{NameInText, TextKind, argument, closing_quote, content_after_attribute, next_argument};
@@ -15,6 +16,14 @@ const MAX_DEPTH: usize = 8;
 /// The ranges of the credentials in `text`. They are sorted, and do not touch each other.
 pub fn credentials_in(text: &str, text_kind: TextKind) -> Vec<Range<usize>> {
     merged(search(text, text_kind, 0))
+}
+
+/// Whether the name of a field has a credential in it, as after a typing slip in YAML.
+pub fn is_credential_in_name(name: &str) -> bool {
+    thread_local!(static CACHE: NameCache<bool> = NameCache::default());
+
+    let search = |name: &str| !credentials_in(name, TextKind::Message).is_empty();
+    !is_word(name) && CACHE.with(|cache| cache.get_or_compute(name, search))
 }
 
 /// Sorts the ranges, and joins those that touch or overlap.

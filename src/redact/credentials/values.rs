@@ -23,7 +23,7 @@ pub fn credential_in(value: &str, likelihood: Likelihood) -> Option<Range<usize>
     let start = SCHEMES.iter().find_map(|scheme| start.strip_prefix(scheme)).unwrap_or(start);
     let core = start.trim_end();
 
-    let is_credential = !is_not_credential(core) && (likelihood == Likelihood::Certain || looks_random(core));
+    let is_credential = (likelihood == Likelihood::Certain || looks_random(core)) && !is_not_credential(core);
     let offset = value.len() - start.len();
     is_credential.then_some(offset..offset + core.len())
 }
