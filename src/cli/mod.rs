@@ -7,6 +7,7 @@ mod streams;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -14,10 +15,13 @@ use std::sync::Arc;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::streams::{Exit, StreamReporter};
+use crate::apply::defaults;
 use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
+use crate::model::schema;
 use crate::model::value::STACK_BYTES;
 use crate::output::terminal::print_stderr;
+use crate::redact::credentials;
 use crate::run::Run;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
@@ -67,13 +71,20 @@ enum CommandArguments {
 
 /// Runs the program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(std::env::args_os().collect()));
-    let exit = match thread {
-        Ok(thread) => thread.join().unwrap_or(Exit::Failed),
-        // Without the large stack only very deep objects are at risk.
-        Err(_) => execute(std::env::args_os().collect()),
-    };
-    ExitCode::from(exit as u8)
+    // The thread ends the process itself, so that a short run need not wait for the tables.
+    let run = || std::process::exit(execute(std::env::args_os().collect()) as i32);
+
+    // Without the large stack only very deep objects are at risk.
+    let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run) else { return run() };
+    preload_tables();
+    thread.join().unwrap_or(ExitCode::from(Exit::Failed as u8))
+}
+
+/// Nearly every run needs these, but only once its first object has arrived.
+fn preload_tables() {
+    schema::preload();
+    defaults::preload();
+    credentials::preload();
 }
 
 fn execute(words: Vec<OsString>) -> Exit {
@@ -131,6 +142,8 @@ fn run_command(command: &dyn Command) -> Exit {
 
     let verdict = command.selection().and_then(|selection| {
         let run = Arc::new(Run::open(command.common().run_options(), selection, reporter.clone())?);
+        // The process is about to end, which frees all that a run holds far sooner than dropping it would.
+        let run = ManuallyDrop::new(run);
         command.run(&run).map_err(|problem| run.with_cluster_flags(problem))
     });
     reporter.close(verdict, command.is_gate())

@@ -42,6 +42,11 @@ pub fn apply_defaults(written: &mut Object, before: &Object, ty: Type) {
         string_data::fold(&mut written.body);
     }
 
+    // The old status is put back below.
+    if let Some(fields) = written.body.as_object_mut().filter(|_| has_status_subresource(before, ty)) {
+        fields.remove("status");
+    }
+
     normalise(&mut written.body, ty);
     if ty.is_native() {
         kinds::apply_defaults(written, before);
@@ -233,6 +238,11 @@ fn canonical_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
 
 static OBSERVED: LazyLock<LazyTable<StructDefaults>> =
     LazyLock::new(|| LazyTable::new(include_str!("built_in.tsv").into()));
+
+/// Indexes the table, which otherwise happens when it is first used.
+pub fn preload() {
+    LazyLock::force(&OBSERVED);
+}
 
 /// What a real server was seen to do to one Go struct: a row of `built_in.tsv`.
 #[derive(Default, Deserialize)]

@@ -13,6 +13,11 @@ use super::shape::Shape;
 
 pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("built_in.tsv").into()));
 
+/// Indexes the built-in table, which otherwise happens when it is first used.
+pub fn preload() {
+    LazyLock::force(&BUILT_IN);
+}
+
 /// The shapes of kinds and named types, as [`openapi`](super::openapi) writes them.
 pub type Table = LazyTable<Shape>;
 
@@ -27,9 +32,8 @@ impl<T: DeserializeOwned + Default> LazyTable<T> {
         let mut lines = HashMap::default();
         let mut start = 0;
 
-        for line in text.split_inclusive('\n') {
-            let end = start + line.len();
-            if let Some((name, json)) = line.split_once('\t') {
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]) {
+            if let Some((name, json)) = text[start..end].split_once('\t') {
                 lines.insert(name.into(), (end - json.len()..end, OnceLock::new()));
             }
             start = end;
