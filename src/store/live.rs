@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::batches::{self, PrefetchResult};
 use super::cache::Cache;
-use super::cluster::{Cluster, DryRun, Query, RequestError};
+use super::cluster::{Cluster, DryRun, Query, RawItem, RequestError};
 use super::namespaces::Namespaces;
-use super::pipeline::{Concurrency, Emit};
+use super::pipeline::{BATCH_ITEMS, Concurrency, Emit};
 use super::selection::Selection;
 use super::{NewKinds, PendingObjects, ReadError, ReadResult, Store};
 use crate::apply::dry_run::NoDryRun;
@@ -17,6 +17,11 @@ use crate::model::object::{Identity, Object, split_api_version};
 use crate::model::patch::Patch;
 use crate::model::problem::{Problem, abridged};
 use crate::model::schema::Type;
+
+/// The first items of a list are not batched, so that a short list is still spread over all workers.
+const SINGLE_ITEMS: usize = 64;
+/// A worker holds its whole batch in parsed form.
+const BATCH_BYTES: usize = 64 << 10;
 
 /// A [`Store`] that asks an API server.
 pub struct LiveStore {
@@ -118,20 +123,26 @@ impl LiveStore {
     }
 
     fn emit_list(&self, resource: &Resource, emit: Emit<PendingObjects<'_>>) -> ControlFlow<()> {
-        let (mut flow, mut objects) = (ControlFlow::Continue(()), 0);
+        let (mut flow, mut objects, mut batch) = (ControlFlow::Continue(()), 0, Vec::new());
         let listed = self.cluster.with_rediscovery(resource, |resource| {
             self.cluster.list(resource, &self.query, &mut |item| {
                 objects += 1;
-                flow = emit(Box::new(move || vec![item.parse()]));
+                batch.push(item);
+                let is_full =
+                    batch.len() == BATCH_ITEMS || batch.iter().map(RawItem::size).sum::<usize>() > BATCH_BYTES;
+                if objects <= SINGLE_ITEMS || is_full {
+                    flow = emit(parsed(std::mem::take(&mut batch)));
+                }
                 flow
             })
         });
 
         flow?;
+        emit(parsed(batch))?;
         if resource.namespaced && listed.is_ok() {
             self.namespaces.note_list(&self.query, objects);
         }
-        listed.map_or_else(|error| emit(failed(error.into())), |_| flow)
+        listed.map_or_else(|error| emit(failed(error.into())), |_| ControlFlow::Continue(()))
     }
 
     /// For a kind that the server lacks, whether the input's CRD makes it namespaced. An error if there is no CRD.
@@ -174,7 +185,7 @@ impl Store for LiveStore {
     }
 
     fn concurrency(&self) -> Concurrency {
-        Concurrency::requests(if self.selection.is_one_object() { 1 } else { usize::MAX })
+        if self.selection.is_one_object() { Concurrency::requests(1) } else { Concurrency::batches() }
     }
 
     fn select<'s>(&'s self, emit: Emit<PendingObjects<'s>>) -> ControlFlow<()> {
@@ -350,6 +361,10 @@ fn read_error(error: RequestError) -> ReadError {
         _ if error.is_missing_type() => ReadError::Unavailable,
         _ => ReadError::Failed(error.into()),
     }
+}
+
+fn parsed<'s>(items: Vec<RawItem>) -> PendingObjects<'s> {
+    Box::new(move || items.iter().map(RawItem::parse).collect())
 }
 
 fn failed<'a>(problem: Problem) -> PendingObjects<'a> {

@@ -14,6 +14,11 @@ const MAX_WORKERS: usize = 8;
 /// Dry runs mostly wait for the server, so more of them can run than there are cores.
 const MAX_DRY_RUNS: usize = 16;
 
+/// How many objects of a long list make one item. Handing each to a thread would cost a tenth of the work on it.
+pub const BATCH_ITEMS: usize = 8;
+/// A whole page of a list may be ahead, so that the next one is fetched while this one is rendered.
+const OBJECTS_AHEAD: usize = 512;
+
 /// Takes the next item, and breaks when no more are wanted.
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
 
@@ -26,10 +31,14 @@ pub struct Concurrency {
 }
 
 impl Concurrency {
-    /// For `count` items that each wait for the server. A whole page may be ahead, so that the next
-    /// one is fetched while this one is rendered.
+    /// For `count` items that each wait for the server.
     pub fn requests(count: usize) -> Self {
-        Self { workers: count.min(MAX_WORKERS), ahead: 512 }
+        Self { workers: count.min(MAX_WORKERS), ahead: OBJECTS_AHEAD }
+    }
+
+    /// For batches of objects that may each wait for the server.
+    pub fn batches() -> Self {
+        Self { workers: MAX_WORKERS, ahead: OBJECTS_AHEAD / BATCH_ITEMS }
     }
 
     pub fn dry_runs(count: usize) -> Self {

@@ -187,11 +187,11 @@ impl Field {
 impl ReportBuilder<'_> {
     /// The whole object. Fields that do not pass `filter` are unlisted.
     pub fn fields(&self, tree: &Ownership, filter: &Filter) -> Field {
-        FieldCopier { builder: self, tree, filter, path: Path::default() }.field(&tree.root)
+        FieldCopier::new(self, tree, filter, Path::default()).field(&tree.root)
     }
 
     pub fn field(&self, node: &Node, path: &Path, tree: &Ownership) -> Field {
-        FieldCopier { builder: self, tree, filter: &Filter::default(), path: path.clone() }.field(node)
+        FieldCopier::new(self, tree, &Filter::default(), path.clone()).field(node)
     }
 }
 
@@ -201,9 +201,17 @@ struct FieldCopier<'a, 'w> {
     tree: &'a Ownership<'a>,
     filter: &'a Filter,
     path: Path,
+    /// An entry is in another API version, so a value can come from the object as it was read in that one.
+    has_other_versions: bool,
 }
 
-impl FieldCopier<'_, '_> {
+impl<'a, 'w> FieldCopier<'a, 'w> {
+    fn new(builder: &'a ReportBuilder<'w>, tree: &'a Ownership<'a>, filter: &'a Filter, path: Path) -> Self {
+        let object = tree.object;
+        let has_other_versions = object.entries.iter().any(|entry| entry.owner.api_version != object.id.api_version);
+        Self { builder, tree, filter, path, has_other_versions }
+    }
+
     fn field(&mut self, node: &Node) -> Field {
         let value = match node.value.as_deref() {
             None => FieldValue::Absent,
@@ -231,13 +239,11 @@ impl FieldCopier<'_, '_> {
     }
 
     fn whole(&self, value: &Value) -> FieldValue {
-        let (object, redactor) = (self.tree.object, &self.builder.redactor);
-
-        // Where an entry is in another API version, a value can come from the object as it was read in that one.
-        if object.entries.iter().all(|entry| entry.owner.api_version == object.id.api_version) {
-            FieldValue::Whole(redactor.own_value(&self.path, value))
-        } else {
+        let redactor = &self.builder.redactor;
+        if self.has_other_versions {
             FieldValue::Whole(redactor.value(&self.path, value))
+        } else {
+            FieldValue::Whole(redactor.own_value(&self.path, value))
         }
     }
 

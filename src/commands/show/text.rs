@@ -133,13 +133,14 @@ impl<'r> FieldTable<'r> {
     }
 
     fn full_path_line(&mut self, path: &Path, path_text: &str, field: &'r Field) -> Vec<Cell> {
-        let mut line = Vec::with_capacity(HEADER.len());
-        line.extend([Cell::plain(path_text), self.owners(field)]);
-        if self.options.wide {
-            line.extend(details(&self.show.owners_of(field).collect::<Vec<_>>()));
+        let (name, owners) = (Cell::plain(path_text), self.owners(field));
+        let value = Cell::plain(self.value(path, field)).and(Cell::new(Style::Warning, suffix(field)));
+        if !self.options.wide {
+            return vec![name, owners, value];
         }
-        line.push(Cell::plain(self.value(path, field)).and(Cell::new(Style::Warning, suffix(field))));
-        line
+
+        let [operation, time, api_version] = details(&self.show.owners_of(field).collect::<Vec<_>>());
+        vec![name, owners, operation, time, api_version, value]
     }
 
     fn write_folded(&mut self, page: &mut Page, folded: &'r FoldedTable, width: usize) -> bool {

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use compact_str::CompactString;
 use owo_colors::{OwoColorize, XtermColors};
 use smallvec::SmallVec;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -48,7 +49,7 @@ pub type Line = (Style, String);
 #[derive(Clone)]
 pub struct Span {
     pub style: Style,
-    pub text: String,
+    pub text: CompactString,
 }
 
 /// Spans that stand together, and how wide they are on screen.
@@ -59,28 +60,28 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn new(style: Style, text: impl Into<String>) -> Self {
+    pub fn new(style: Style, text: impl Into<CompactString>) -> Self {
         let mut text = text.into();
         if text.is_empty() {
             return Self::default();
         }
         if let Cow::Owned(escaped) = escape(&text) {
-            text = escaped;
+            text = escaped.into();
         }
 
         let width = if text.is_ascii() { text.len() } else { text.width() };
         Self { spans: [Span { style, text }].into(), width }
     }
 
-    pub fn plain(text: impl Into<String>) -> Self {
+    pub fn plain(text: impl Into<CompactString>) -> Self {
         Self::new(Style::Plain, text)
     }
 
-    pub fn code(text: impl Into<String>) -> Self {
+    pub fn code(text: impl Into<CompactString>) -> Self {
         Self::new(Style::Code, text)
     }
 
-    pub fn detail(text: impl Into<String>) -> Self {
+    pub fn detail(text: impl Into<CompactString>) -> Self {
         Self::new(Style::Detail, text)
     }
 

@@ -112,6 +112,7 @@ impl Page {
 
     pub fn columns(&mut self, indent: usize, rows: &[Vec<Cell>]) {
         let widths = widths(rows);
+        self.text.reserve(rows.len() * widths.iter().map(|width| width + GAP).sum::<usize>());
         rows.iter().for_each(|row| self.row(indent, row, &widths));
     }
 

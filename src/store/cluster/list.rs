@@ -61,6 +61,10 @@ impl RawItem {
         (metadata.namespace, metadata.name)
     }
 
+    pub fn size(&self) -> usize {
+        self.json.len()
+    }
+
     /// A copy that does not keep its whole page in memory.
     pub fn detached(&self) -> Self {
         Self { json: Bytes::copy_from_slice(&self.json), item_type: self.item_type.clone() }

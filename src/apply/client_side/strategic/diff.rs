@@ -4,6 +4,7 @@
 
 use std::cmp::Ordering;
 
+use compact_str::CompactString;
 use serde_json::{Value, json};
 
 use super::{DELETE_SCALARS, MergingList, PATCH, RETAIN_KEYS, SET_ORDER};
@@ -123,7 +124,9 @@ impl DiffPass {
                 _ => {}
             }
         }
-        list.sort_like(&mut items, &list.positions(to));
+        if items.len() > 1 {
+            list.sort_like(&mut items, &list.positions(to));
+        }
 
         let is_reordered = !from.iter().map(|item| &item[key]).eq(to.iter().map(|item| &item[key]));
         let mut order = Vec::new();
@@ -224,7 +227,7 @@ fn match_items<'v>(from: &'v [Value], to: &'v [Value], list: MergingList) -> Vec
 
 /// Items with the same name come out in reverse order, because the client's unstable sort does that in a list of up to
 /// twelve items. In a longer list the client's order depends on details of the sort, which we do not reproduce.
-fn sorted_by_name<'v>(items: &'v [Value], list: MergingList) -> Vec<(String, &'v Value)> {
+fn sorted_by_name<'v>(items: &'v [Value], list: MergingList) -> Vec<(CompactString, &'v Value)> {
     let mut named: Vec<_> = items.iter().rev().map(|item| (list.name_of(item), item)).collect();
     named.sort_by(|(one, _), (other, _)| one.cmp(other));
     named

@@ -3,13 +3,13 @@
 //!
 //! Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.mergeMap` and `mergeSlice`.
 
-use std::collections::HashMap;
 use std::mem;
 
 use serde_json::Value;
 
 use super::{
-    DELETE_SCALARS, MergingList, PATCH, RETAIN_KEYS, SET_ORDER, is_deletion, is_directive, without_patch_directives,
+    DELETE_SCALARS, MergingList, PATCH, Positions, RETAIN_KEYS, SET_ORDER, is_deletion, is_directive,
+    without_patch_directives,
 };
 use crate::apply::client_side::{JsonMap, drop_nulls};
 use crate::apply::validation::{Rule, ValidationError};
@@ -112,7 +112,7 @@ impl MergeStage {
                 (mem::take(old), before)
             }
             (_, Some(changes)) => {
-                (changes.iter().cloned().filter_map(without_patch_directives).collect(), HashMap::new())
+                (changes.iter().cloned().filter_map(without_patch_directives).collect(), Positions::default())
             }
             (_, None) => return Ok(()),
         };
@@ -130,7 +130,7 @@ impl MergeStage {
         items: &mut Vec<Value>,
         patch: &[Value],
         list: MergingList,
-    ) -> Result<HashMap<String, usize>, ValidationError> {
+    ) -> Result<Positions, ValidationError> {
         let old_length = items.len();
         let (deletions, changes): (Vec<_>, Vec<_>) = patch.iter().cloned().partition(is_deletion);
         list.check_keys(patch)?;

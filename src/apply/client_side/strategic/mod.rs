@@ -8,8 +8,10 @@
 mod diff;
 mod merge;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use compact_str::{CompactString, ToCompactString};
+use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
 use self::diff::DiffPass;
@@ -102,6 +104,9 @@ pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
     first
 }
 
+/// The index of each item of a list, by its name.
+pub type Positions = HashMap<CompactString, usize>;
+
 /// A list field that has the patch strategy `merge`.
 #[derive(Clone, Copy)]
 pub struct MergingList<'a> {
@@ -129,15 +134,15 @@ impl<'a> MergingList<'a> {
         }
     }
 
-    pub fn name_of(self, item: &Value) -> String {
+    pub fn name_of(self, item: &Value) -> CompactString {
         match self.key.map_or(item, |key| &item[key]) {
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
+            Value::String(text) => text.into(),
+            other => other.to_compact_string(),
         }
     }
 
     /// The index of the first item with each name.
-    pub fn positions(self, items: &[Value]) -> HashMap<String, usize> {
+    pub fn positions(self, items: &[Value]) -> Positions {
         let mut positions = HashMap::with_capacity(items.len());
         for (position, item) in items.iter().enumerate() {
             positions.entry(self.name_of(item)).or_insert(position);
@@ -146,11 +151,11 @@ impl<'a> MergingList<'a> {
     }
 
     /// Sorts `items` by `positions`. Items with the same name end up together, and deletions go last.
-    pub fn sort_like(self, items: &mut [Value], positions: &HashMap<String, usize>) {
+    pub fn sort_like(self, items: &mut [Value], positions: &Positions) {
         items.sort_by_cached_key(|item| if is_deletion(item) { usize::MAX } else { self.position_in(positions, item) });
     }
 
-    fn position_in(self, positions: &HashMap<String, usize>, item: &Value) -> usize {
+    fn position_in(self, positions: &Positions, item: &Value) -> usize {
         positions.get(&self.name_of(item)).copied().unwrap_or(usize::MAX)
     }
 
@@ -158,7 +163,7 @@ impl<'a> MergingList<'a> {
     /// followed it in `before`. A new item has no position in `before`, so it can get ahead of them.
     ///
     /// Mirrors kubernetes/apimachinery v0.34.0, `strategicpatch.normalizeElementOrder`.
-    pub fn arrange(self, items: Vec<Value>, wanted: &[Value], before: &HashMap<String, usize>) -> Vec<Value> {
+    pub fn arrange(self, items: Vec<Value>, wanted: &[Value], before: &Positions) -> Vec<Value> {
         let wanted = self.positions(wanted);
         let (mut named, mut others): (Vec<_>, Vec<_>) =
             items.into_iter().partition(|item| wanted.contains_key(&self.name_of(item)));
