@@ -12,6 +12,7 @@ use crate::commands::drift::Baseline;
 use crate::model::object::{Identity, Object};
 use crate::report::unread::SideRead;
 use crate::run::context::ObjectContext;
+use crate::run::related_objects::RelatedObjects;
 use crate::store::ReadError;
 use crate::store::cluster::Query;
 
@@ -34,6 +35,8 @@ pub enum Related {
         id: Identity,
         is_optional: bool,
     },
+    /// A Service or an autoscaler that the workload's release lists, and that does not exist.
+    Missing(Relation, Identity),
 }
 
 /// The cache's key for the Services of a namespace.
@@ -48,7 +51,52 @@ pub fn find(context: &ObjectContext, pod: Option<&Object>) -> Vec<Related> {
     related.extend(autoscaler(context).map(|autoscaler| Related::Found(Relation::Autoscaler, autoscaler)));
     let services = services(&template["metadata"]["labels"], context);
     related.extend(services.into_iter().map(|service| Related::Found(Relation::Service, service)));
+
+    let missing = missing_from_release(&template["metadata"]["labels"], &related, context);
+    related.extend(missing);
     related
+}
+
+/// Where the release keeps no manifest, only the workload's name shows that an object belongs to it.
+fn missing_from_release(labels: &Value, found: &[Related], context: &ObjectContext) -> Vec<Related> {
+    let Some(release) = context.deployer().and_then(|deployer| deployer.release()) else { return Vec::new() };
+    let workload = &context.object.id;
+
+    let relation_of = |id: &Identity| {
+        let relation = match (id.group(), id.kind.as_str()) {
+            ("", "Service") => Relation::Service,
+            ("autoscaling", "HorizontalPodAutoscaler") => Relation::Autoscaler,
+            _ => return None,
+        };
+        let is_related = match release.manifest_of(id) {
+            Some(manifest) if relation == Relation::Service => selects(&manifest, labels),
+            Some(manifest) => scales(&manifest, workload),
+            None => id.name == workload.name,
+        };
+        is_related.then_some(relation)
+    };
+
+    // The history of the workload itself reports a release that cannot be read.
+    let listed = context.run.objects_of(&**release).unwrap_or_default();
+    let beside = listed.into_iter().filter(|id| id.namespace == workload.namespace);
+    let related = beside.filter_map(|id| Some((relation_of(&id)?, id)));
+
+    let is_found =
+        |id: &Identity| found.iter().any(|one| matches!(one, Related::Found(_, live) if id.declares(&live.id)));
+    let is_absent = |id: &Identity| {
+        !is_found(id) && matches!(context.run.store.get_listed(&mut id.clone()), Err(ReadError::Absent))
+    };
+    related.filter(|(_, id)| is_absent(id)).map(|(relation, id)| Related::Missing(relation, id)).collect()
+}
+
+fn selects(service: &Value, labels: &Value) -> bool {
+    let selector = service["spec"]["selector"].as_object().filter(|selector| !selector.is_empty());
+    selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels[key] == *value))
+}
+
+fn scales(autoscaler: &Value, workload: &Identity) -> bool {
+    let target = &autoscaler["spec"]["scaleTargetRef"];
+    target["kind"] == *workload.kind && target["name"] == *workload.name
 }
 
 fn read_by(spec: &Value, context: &ObjectContext) -> Vec<Related> {
@@ -87,13 +135,10 @@ fn services(labels: &Value, context: &ObjectContext) -> Vec<Object> {
         store.cache().get(ServicesKey(namespace.clone()), || store.list("v1", "Service", &query).map(Arc::new));
     let Ok(all) = context.track_read(|| SideRead::Related("Service"), listed) else { return Vec::new() };
 
-    let selects = |service: &Value| {
-        let selector = service["spec"]["selector"].as_object().filter(|selector| !selector.is_empty());
-        selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels[key] == *value))
-    };
     let is_related = |service: &&Object| {
         let is_namesake = service.id.name == context.object.id.name;
-        selects(&service.body) || declared(service, context).map_or(is_namesake, |declared| selects(&declared))
+        selects(&service.body, labels)
+            || declared(service, context).map_or(is_namesake, |declared| selects(&declared, labels))
     };
     all.iter().filter(is_related).cloned().collect()
 }

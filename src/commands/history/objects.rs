@@ -70,6 +70,7 @@ impl HistoryObject {
         for related in configuration::find(&context, self.pod.as_ref()) {
             self.related.push(match related {
                 Related::Found(relation, object) => (relation, Self::live(object)),
+                Related::Missing(relation, id) => (relation, Self::absent_beside(&context, id)),
                 Related::Absent { id, is_optional } => {
                     self.lacks.extend((!is_optional).then(|| id.clone()));
                     (Relation::Configuration, Self::absent_beside(&context, id))

@@ -77,6 +77,13 @@ fn a_deployment_has_the_edits_to_its_configuration_and_the_pods_that_predate_the
     lab.kubectl("delete cm/shop");
     assert_eq!(related(&history("deploy/web"), "ConfigMap", "shop")["history"][0]["deleted"], true);
     lab.owners("history deploy/web").says("It reads configmap/shop, which does not exist.");
+
+    lab.kubectl("delete svc/web svc/other hpa/web");
+    let web = history("deploy/web");
+    assert_eq!(column(&web["related"], "name"), ["shop", "web", "web"], "the other Service selects other Pods");
+    for kind in ["Service", "HorizontalPodAutoscaler"] {
+        assert_eq!(related(&web, kind, "web")["history"][0]["deleted"], true);
+    }
 }
 
 #[test]
