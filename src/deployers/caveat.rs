@@ -47,6 +47,8 @@ pub enum Caveat {
     JqRules,
     /// The rules by which the tool ignores fields in all its releases were not read.
     IgnoreRulesUnread,
+    /// The release has this condition, which can stop its whole deploy.
+    SyncBlocked(&'static str),
     /// Versions of the tool differ here, as the sentence says.
     DependsOnVersion(&'static str),
 }
@@ -60,6 +62,7 @@ impl Caveat {
                 | Self::OtherCluster { .. }
                 | Self::JqRules
                 | Self::IgnoreRulesUnread
+                | Self::SyncBlocked(_)
                 | Self::DependsOnVersion(_)
         )
     }

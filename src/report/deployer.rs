@@ -99,6 +99,13 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
             NoteCode::Unforeseeable,
             "The sync also goes by the ignore rules in the ConfigMap argocd-cm, which was not read.",
         ),
+        Caveat::SyncBlocked(condition) => NoteReport::new(
+            NoteCode::Unforeseeable,
+            format!(
+                "The Application has the condition {condition}, so it does not sync by itself, and a sync by hand may \
+                 fail. Its status says why."
+            ),
+        ),
         Caveat::DependsOnVersion(sentence) => NoteReport::new(NoteCode::Unforeseeable, *sentence),
         Caveat::Transforms { kind, settings, build_command } => {
             let remedy = build_command.map(|command| format!(" Give the output of `{command}`, which does the same."));

@@ -42,6 +42,7 @@ pub fn reason(refusal: &Refusal) -> String {
             id.api_version
         ),
         Refusal::NoNamespace(_) => "neither its manifest nor the release names a namespace for it".into(),
+        Refusal::InvalidSpec => "The Application's own spec is invalid. Its status.conditions say why".into(),
         Refusal::Repeated(_) => "it is declared more than once, and the deploy fails at the second copy".into(),
         Refusal::FailedDryRun(_) => "it fails the dry run that comes before the writes".into(),
     }

@@ -3,6 +3,7 @@
 //! The rules in this folder follow argoproj/argo-cd v3.4.3, the version that the tests run.
 
 mod application;
+mod conditions;
 mod hook;
 mod ignore;
 mod jq;
@@ -235,6 +236,7 @@ impl Deployer for ArgoCd {
         let sync = self.sync(manifest, live);
 
         let mut caveats = Vec::from_iter(sync.version_caveat(live));
+        caveats.extend(conditions::blocking(body_of(&self.application)).map(Caveat::SyncBlocked));
         if sync.options.depends_on_ignore_rules() && sync.rules.has_unknown_expression {
             caveats.push(Caveat::JqRules);
         }

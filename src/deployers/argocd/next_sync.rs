@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::ArgoCd;
 use super::application::Application;
 use super::sync_options::SyncOptions;
 use super::tracking::named_by_annotation;
+use super::{ArgoCd, conditions};
 use crate::deployers::json::body_of;
 use crate::deployers::release::next_deploy::{DeployInput, InputObject, NextDeploy, Refusal, with_detection_input};
 use crate::deployers::{AnyDeployer, ClientOptions, ReleaseReader};
@@ -35,7 +35,11 @@ impl NextDeploy for Application {
             |object: &&InputObject| super::hook::hook(&object.manifest.body).is_none_or(|hook| hook.runs_on_upgrade);
         let mut refusals = input.unknown_kinds(input.objects.iter().filter(is_sent), |_| true);
 
-        if SyncOptions(body_of(&self.resource)).has("FailOnSharedResource=true") {
+        let application = body_of(&self.resource);
+        if conditions::blocking(application) == Some(conditions::INVALID_SPEC) {
+            refusals.push(Refusal::InvalidSpec);
+        }
+        if SyncOptions(application).has("FailOnSharedResource=true") {
             refusals.extend(input.objects.iter().filter_map(|object| {
                 let owner = named_by_annotation(object.live?).filter(|owner| !owner.may_be(&self.id))?;
                 Some(Refusal::Shared { id: object.manifest.id.clone(), owner })

@@ -116,6 +116,8 @@ pub enum Refusal {
     },
     /// Neither the manifest nor the release names a namespace for the object.
     NoNamespace(Identity),
+    /// The tool has found a fault in the release's own resource.
+    InvalidSpec,
     /// The input declares the object more than once.
     Repeated(Identity),
     /// The object fails the dry run that the tool makes first.
@@ -128,7 +130,7 @@ impl Refusal {
         match self {
             Self::NotOwned { id, .. } | Self::Shared { id, .. } | Self::UnknownKind { id, .. } => Some(id),
             Self::NoNamespace(id) | Self::Repeated(id) | Self::FailedDryRun(id) => Some(id),
-            Self::Unfinished { .. } | Self::InvalidName | Self::RemovedKind { .. } => None,
+            Self::Unfinished { .. } | Self::InvalidName | Self::InvalidSpec | Self::RemovedKind { .. } => None,
         }
     }
 }

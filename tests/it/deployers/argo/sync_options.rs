@@ -185,3 +185,38 @@ fn only_a_server_side_sync_refuses_a_field_that_the_kind_lacks() {
         plan.has("the outcomes", planned, if succeeds { ["applies", "creates"] } else { ["invalid"; 2] });
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn nothing_is_promised_while_a_condition_can_stop_the_whole_sync() {
+    let case = Case::new("argo-blocked");
+    let pipeline = Pipeline::new(&case, ArgoServerSide, "shop");
+    let manifests = [settings("a"), idle("web", json!({"ports": [{"containerPort": 80, "name": "http"}]}))];
+    pipeline.deploy(&manifests);
+    let plan = || case.ask("plan -f - --for app/shop -n argo-blocked", &manifests);
+
+    let port = json!({"containerPort": 80, "name": "again"});
+    let addition = json!([{"op": "add", "path": "/spec/template/spec/containers/0/ports/-", "value": port}]);
+    case.api.json_patch("kubectl-patch", &manifests[1], &addition).unwrap();
+    case.api.merge_patch("kubectl-patch", &manifests[0], &json!({"data": {"a": "2"}})).unwrap();
+    pipeline.application().refresh();
+
+    let drift = case.ask("drift -f -", &manifests[..1]);
+    drift.predicts(".data.a", "unknown").notes_that("unforeseeable", "ComparisonError");
+    plan().notes_that("unforeseeable", "ComparisonError");
+    pipeline.application().commit(pipeline.source, &manifests);
+    assert!(pipeline.application().sync().unwrap_err().contains("duplicate entries"));
+
+    case.kubectl(
+        r#"patch deploy web --type json -p '[{"op": "remove", "path": "/spec/template/spec/containers/0/ports/1"}]'"#,
+    );
+    pipeline.application().refresh();
+    case.ask("drift -f -", &manifests[..1]).predicts(".data.a", "reverts");
+    plan().exits(0);
+    pipeline.application().sync().unwrap();
+
+    pipeline.configure(json!({"spec": {"project": "no-such-project"}}));
+    pipeline.application().refresh();
+    plan().exits(1).mentions_one_of(&["spec is invalid"]);
+    pipeline.application().sync().unwrap_err();
+}
