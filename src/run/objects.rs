@@ -31,6 +31,15 @@ impl Run {
 
     /// Like [`Self::for_each_object`], for a command that wants the objects without a context.
     pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> ObjectResults<'r> + Sync)) -> Result<(), Problem> {
+        self.for_each_selected_or(work, &ObjectResults::failed)
+    }
+
+    /// `on_error` gets the error for each selected object that could not be read.
+    pub fn for_each_selected_or<'r>(
+        &'r self,
+        work: &(dyn Fn(Object) -> ObjectResults<'r> + Sync),
+        on_error: &(dyn Fn(Problem) -> ObjectResults<'r> + Sync),
+    ) -> Result<(), Problem> {
         if !self.selection.manifests.is_empty() {
             return Manifests::read(self)?.for_each_live(&|live, _| work(live));
         }
@@ -40,7 +49,7 @@ impl Run {
 
         let load = |pending: PendingObjects| {
             let mut results = ObjectResults::default();
-            pending().into_iter().for_each(|object| results.append(object.map_or_else(ObjectResults::failed, work)));
+            pending().into_iter().for_each(|object| results.append(object.map_or_else(on_error, work)));
             results
         };
         let mut objects = 0;

@@ -17,6 +17,12 @@ pub struct Target {
 }
 
 impl Target {
+    /// Whether the error says that the object of this name does not exist.
+    pub fn is_not_found_by(&self, problem: &Problem) -> bool {
+        let Some(name) = &self.name else { return false };
+        *problem == self.not_in_input() || problem.message.contains(&format!("\"{name}\" not found"))
+    }
+
     pub fn matches(&self, id: &Identity) -> bool {
         self.name.as_ref().is_none_or(|name| *name == id.name) && term_matches(&self.term, id)
     }

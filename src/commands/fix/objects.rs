@@ -1,10 +1,10 @@
 //! Takes `--revert` and `--keep` through their objects: those that are named, those of `-f` or `-k`, or those of a
-//! release. The last two can declare an object that does not exist.
+//! release. Each can mean an object that is declared and does not exist.
 
 use crate::apply::dry_run::ObjectError;
 use crate::deployers::Deployer;
 use crate::deployers::release::{Absence, ReleaseId};
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::report::{Body, Report};
 use crate::run::context::ObjectContext;
@@ -41,7 +41,11 @@ pub fn for_each<B: Body>(
     } else if let Some(release) = &release {
         for_each_of_release(run, release, on_live, on_missing)
     } else {
-        run.for_each_object(on_live)
+        let on_error = |problem| match deleted_target(run, &problem) {
+            Some((id, release)) => process_missing(run, stand_in(run, &id, &release), &release, on_missing),
+            None => ObjectResults::failed(problem),
+        };
+        run.for_each_selected_or(&|live| run.process_object(live, None, on_live), &on_error)
     }
 }
 
@@ -80,17 +84,59 @@ fn for_each_of_release<B: Body>(
     run.for_each_listed(&run.selected_objects_of(&*run.release(release))?, &|_, id, live| match live {
         Ok(live) if is_selected(&live) => run.process_object(live, None, on_live),
         Err(ReadError::Absent) if run.release(release).absence_of(&id) == Absence::Deleted => {
-            let manifest = run.release(release).manifest_of(&id);
-            let has_manifest = manifest.is_some();
-            let mut missing = Object::stand_in(&id);
-            missing.body = manifest.unwrap_or(missing.body);
-            if !is_selected(&missing) {
-                return ObjectResults::default();
+            let missing = stand_in(run, &id, release);
+            if is_selected(&missing) {
+                process_missing(run, missing, release, on_missing)
+            } else {
+                ObjectResults::default()
             }
-            run.process_object(missing, None, &|context| {
-                on_missing(&Missing { context, has_manifest, release: Some(release), deployer: None })
-            })
         }
         _ => ObjectResults::default(),
+    })
+}
+
+/// The object that `problem` reports as not found, with the release that created it and still lists it.
+fn deleted_target(run: &Run, problem: &Problem) -> Option<(Identity, ReleaseId)> {
+    let live = run.store.live()?;
+    let targets = run.selection.targets.iter().filter(|target| target.is_not_found_by(problem));
+    let targets: Vec<_> = targets.collect();
+    if targets.is_empty() {
+        return None;
+    }
+
+    // Targets of several kinds can share a name, and the error begins with the kind's resource.
+    let is_reported = |id: &Identity| {
+        let Ok(resource) = live.resource(&id.api_version, &id.kind) else { return false };
+        let is_in_scope = !resource.namespaced || id.namespace.as_deref() == run.namespace_in_scope();
+        is_in_scope
+            && problem.message.starts_with(&format!("{} ", resource.name()))
+            && targets.iter().any(|target| target.matches(id))
+    };
+
+    run.releases_in_scope().ids.into_iter().find_map(|id| {
+        let release = run.release(&id);
+        let mut listed = run.objects_of(&*release).ok()?.into_iter().find(is_reported)?;
+
+        let is_absent = matches!(run.store.get_listed(&mut listed), Err(ReadError::Absent));
+        (is_absent && release.absence_of(&listed) == Absence::Deleted).then_some((listed, id))
+    })
+}
+
+/// A missing object, with its manifest as its body if the release has that.
+fn stand_in(run: &Run, id: &Identity, release: &ReleaseId) -> Object {
+    let mut missing = Object::stand_in(id);
+    missing.body = run.release(release).manifest_of(id).unwrap_or(missing.body);
+    missing
+}
+
+fn process_missing<'r, B: Body>(
+    run: &'r Run,
+    missing: Object,
+    release: &ReleaseId,
+    on_missing: MissingWork<B>,
+) -> ObjectResults<'r> {
+    let has_manifest = run.release(release).manifest_of(&missing.id).is_some();
+    run.process_object(missing, None, &|context| {
+        on_missing(&Missing { context, has_manifest, release: Some(release), deployer: None })
     })
 }

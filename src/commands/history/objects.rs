@@ -27,7 +27,7 @@ use crate::run::audit_logs::{AuditIndex, ObjectIndex, changes_object};
 use crate::run::context::ObjectContext;
 use crate::run::listings::{ObjectKey, key_of, possible_keys};
 use crate::run::related_objects::RelatedObjects;
-use crate::store::selection::{Selection, Target};
+use crate::store::selection::Selection;
 use crate::store::{PendingObjects, ReadError, namespaces, pipeline};
 
 /// These are written all the time, and no write to them is anybody's change.
@@ -312,7 +312,7 @@ impl<'r> ObjectList<'r> {
     /// It is no error that an object or its namespace is gone, if the audit log knows the object.
     fn forget_not_found(&mut self, id: &Identity) {
         for target in self.run.selection.targets.iter().filter(|target| target.matches(id)) {
-            self.problems.retain(|problem| !says_not_found(problem, target));
+            self.problems.retain(|problem| !target.is_not_found_by(problem));
         }
         if let Some(namespace) = &id.namespace {
             self.problems.retain(|problem| *problem != namespaces::not_found(namespace));
@@ -377,11 +377,6 @@ fn namespace_scope(run: &Run) -> Option<String> {
 fn is_open_ended(run: &Run) -> bool {
     let Selection { labels, fields, release, .. } = &run.selection;
     !run.selection.names_objects() && labels.is_none() && fields.is_none() && release.is_none()
-}
-
-fn says_not_found(problem: &Problem, target: &Target) -> bool {
-    let Some(name) = &target.name else { return false };
-    *problem == target.not_in_input() || problem.message.contains(&format!("\"{name}\" not found"))
 }
 
 /// Helm puts an object that names no namespace into the release's, unless its kind is cluster-scoped.

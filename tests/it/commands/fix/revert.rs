@@ -229,6 +229,11 @@ fn a_missing_object_comes_back_by_the_command_of_helm_or_kubectl() {
         let script = revert(&lab, "--for helm/shop").says("does not create configmap/gone");
         lab.helm(major, &commented_command(&script, "helm ")["helm ".len()..]).exits(0);
         lab.owners("drift --for helm/shop").exits(0);
+
+        lab.kubectl("delete cm/gone");
+        lab.owners("fix --revert secret/gone").exits(2).says("not found");
+        lab.helm(major, &commented_command(&revert(&lab, "cm/gone"), "helm ")["helm ".len()..]).exits(0);
+        lab.owners("drift --for helm/shop").exits(0);
         lab.helm(major, "uninstall shop").exits(0);
     }
 
