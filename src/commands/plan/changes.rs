@@ -165,9 +165,10 @@ pub(super) fn changes_of(
         let is_forced = forced.contains(&change.path);
         let effect = if is_forced { ChangeMechanism::Forced } else { effect_of(update, &change, &owners, &declared) };
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
+        let deployed_value = deployed.as_ref().and_then(|old| lookup.find(old, &change.path));
         let undoes_hand_edit = match change.after.as_ref().filter(|_| change.kind == ChangeKind::Added) {
-            Some(wanted) => deployed.as_ref().and_then(|old| lookup.find(old, &change.path)) == Some(wanted),
-            None => is_held_by_people(update, &owners),
+            Some(wanted) => deployed_value == Some(wanted),
+            None => is_held_by_people(update, &owners, has_drifted(update, &change, deployed_value)),
         };
         changes.push(PlannedChange { change, effect, owners, has_other_owner, undoes_hand_edit, item: item.clone() });
     }
@@ -181,9 +182,16 @@ fn deployed_manifest<'a>(update: &'a PlannedUpdate) -> Option<Cow<'a, Value>> {
     Some(string_data::folded(&update.live().id, &stored.manifest))
 }
 
-/// Whoever created the object has edited nothing.
-fn is_held_by_people(update: &PlannedUpdate, owners: &Owners) -> bool {
-    let is_editor = |owner: &Arc<Owner>| owner.class() == Class::Manual && !owner.creates() && !update.is_own(owner);
+fn has_drifted(update: &PlannedUpdate, change: &Change, deployed: Option<&Value>) -> bool {
+    let values = deployed.zip(change.before.as_ref());
+    values.is_some_and(|(deployed, live)| divergence(deployed, live, update.ty.at(&change.path)) != Divergence::Same)
+}
+
+/// Whoever created the object has edited nothing, unless they made it again with another value than was deployed.
+fn is_held_by_people(update: &PlannedUpdate, owners: &Owners, has_drifted: bool) -> bool {
+    let is_editor = |owner: &Arc<Owner>| {
+        owner.class() == Class::Manual && (has_drifted || !owner.creates()) && !update.is_own(owner)
+    };
     !owners.is_empty() && owners.iter().all(is_editor)
 }
 
