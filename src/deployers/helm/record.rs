@@ -32,7 +32,7 @@ pub(super) struct Record {
     pub status: String,
     pub created: Option<Timestamp>,
     /// In seconds since the epoch.
-    updated: Option<i64>,
+    pub updated: Option<i64>,
     /// `None` if its data is not base64.
     gzipped: Option<Vec<u8>>,
 }
@@ -101,6 +101,8 @@ impl Record {
             rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),
             started,
             first_write: first_write(started, &json.info, &json.hooks.unwrap_or_default()),
+            // Helm 3 writes an empty text for no time, and Helm 4 may write the year 1.
+            uninstalled: json.info.deleted.parse().ok().filter(|time| *time > Timestamp::UNIX_EPOCH),
             failure: Failure::of(&json.info.description),
             status: json.info.status,
             record_created: self.created.map(|time| time.as_second()),
@@ -182,6 +184,7 @@ pub(super) fn read_chart(gzipped: &[u8]) -> Option<Chart> {
         app_version: metadata("appVersion"),
         default_values: chart["values"].clone(),
         given_values: json.config.unwrap_or_default(),
+        schema: chart["schema"].as_str().and_then(from_base64).filter(|text| !text.is_empty()),
         templates: chart["templates"].as_array().into_iter().flatten().filter_map(template).collect(),
         release_name: json.name,
         release_namespace: json.namespace,
@@ -228,6 +231,7 @@ struct ReleaseJson<C = ChartJson, V = IgnoredAny> {
 struct InfoJson {
     first_deployed: String,
     last_deployed: String,
+    deleted: String,
     status: String,
     /// After a failure this can quote any Secret of the release, so it must never be printed.
     description: String,

@@ -34,6 +34,8 @@ pub struct Revision<M = Value> {
     /// When it began, before its hooks and its writes.
     pub started: Timestamp,
     pub first_write: FirstWrite,
+    /// When `helm uninstall` began to remove it, by the client's clock. Only `--keep-history` leaves such a record.
+    pub uninstalled: Option<Timestamp>,
     pub(super) failure: Option<Failure>,
     /// When its record was created, and when Helm last updated that, in seconds since the epoch.
     pub record_created: Option<i64>,

@@ -431,3 +431,18 @@ fn argo_deploys_the_last_copy_of_an_object_and_flux_refuses_a_second() {
     planned.exits(1).has("a refusal", planned.document["releases"][0]["refusal"].is_string(), true);
     assert!(flux.try_deploy(&next).unwrap_err().contains("already registered id"));
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_undoes_a_hand_edit_that_was_made_by_creating_the_object_again() {
+    let case = Case::new("next-recreated");
+    let chart = Chart::new(&case, HELMS[0]);
+    let with_value = |value: &str| config_map("own", json!({"a": value}));
+    chart.pipeline.deploy(&[with_value("1")]);
+
+    for (by_hand, exit_code) in [("1", 0), ("5", 1)] {
+        case.kubectl("delete cm own");
+        case.try_kubectl("create", &with_value(by_hand)).exits(0);
+        chart.run("plan RELEASE --fail-on undoes", &[with_value("2")]).exits(exit_code);
+    }
+}

@@ -93,6 +93,12 @@ fn describe(why: &NoValues) -> String {
         NoValues::NotRendered => "we do not render it from the chart as Helm did, so no key can be checked".into(),
         NoValues::NoKey => "the chart seems to have no key for it".into(),
         NoValues::AlsoChanges { key, other } => format!("its key {key} also changes {other}"),
+        NoValues::Refused { key } => format!("the chart's schema or templates refuse the value that {key} would need"),
+        NoValues::SchemaUnchecked { key } => {
+            format!(
+                "its key is {key}, but the chart's schema refers to other files or is invalid, so no value can be checked"
+            )
+        }
         NoValues::MustBeRemoved { key } => format!("a values file cannot say that: take {key} out of your values"),
     }
 }

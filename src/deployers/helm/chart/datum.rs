@@ -156,13 +156,17 @@ pub enum Segment<'t, 'v> {
 
 /// The placeholders of one run of a template, by number.
 #[derive(Default)]
-pub struct Placeholders<'v>(Vec<Placeholder<'v>>);
+pub struct Placeholders<'v> {
+    all: Vec<Placeholder<'v>>,
+    /// How many calls of the run had an argument whose type Go refuses.
+    pub type_errors: usize,
+}
 
 impl<'v> Placeholders<'v> {
     /// Registers a placeholder, and returns its text.
     pub fn add(&mut self, placeholder: Placeholder<'v>) -> String {
-        self.0.push(placeholder);
-        format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.0.len() - 1)
+        self.all.push(placeholder);
+        format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.all.len() - 1)
     }
 
     /// The result of something that we cannot run on these arguments. `values` are all of the release's.
@@ -207,7 +211,7 @@ impl<'v> Placeholders<'v> {
         let mut segments = vec![Segment::Literal(parts.next().unwrap_or_default())];
         for part in parts {
             let (number, literal) = part.split_once(PLACEHOLDER_END).unwrap_or(("", part));
-            let placeholder = number.parse().ok().and_then(|number: usize| self.0.get(number));
+            let placeholder = number.parse().ok().and_then(|number: usize| self.all.get(number));
             segments.extend([placeholder.map_or(Segment::Unknown, Segment::Placeholder), Segment::Literal(literal)]);
         }
         segments.retain(|segment| !matches!(segment, Segment::Literal("")));
@@ -279,6 +283,38 @@ pub fn scalar_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
+        Value::Number(number) if let Some(float) = number.as_f64().filter(|_| number.is_f64()) => float_text(float),
         other => other.to_string(),
+    }
+}
+
+/// As Go's `%v` prints it: `2` for 2.0, and `1e+06` for a million.
+fn float_text(float: f64) -> String {
+    let scientific = format!("{float:e}");
+    let parts = scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)));
+    match parts {
+        Some((digits, power)) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
+        _ => float.to_string(),
+    }
+}
+
+/// The value with each whole float as an integer, which is how `toYaml` prints it, and how people write it.
+pub fn with_integers(value: &Value) -> Value {
+    match value {
+        Value::Number(number) if let Some(float) = number.as_f64().filter(|_| number.is_f64()) => {
+            let integer = float as i64;
+            if integer as f64 == float { integer.into() } else { value.clone() }
+        }
+        Value::Array(items) => items.iter().map(with_integers).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), with_integers(field))).collect(),
+        _ => value.clone(),
+    }
+}
+
+#[test]
+fn a_float_is_printed_as_go_prints_it() {
+    let table = [(2.0, "2"), (0.5, "0.5"), (999_999.0, "999999"), (1_234_567.0, "1.234567e+06"), (0.00001, "1e-05")];
+    for (float, text) in table {
+        assert_eq!(scalar_text(&float.into()), text);
     }
 }

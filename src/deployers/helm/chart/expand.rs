@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::Chart;
 use super::datum::{KeyedValue, Placeholder, Placeholders, TemplateValue, UNKNOWN_TEXT, scalar_text};
 use super::syntax::{BlockKeyword, Definitions, Expression, Operand, Statement, TemplateBlock};
+use super::types::has_type_error;
 use crate::model::path::{Element, Path};
 use crate::model::value::{self, is_collection, to_base64};
 
@@ -228,6 +229,8 @@ impl<'v> Interpreter<'_, 'v> {
 
     fn call(&mut self, name: &str, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
         self.spend(arguments.iter().map(|argument| self.placeholders.size_of(argument)).sum())?;
+        self.placeholders.type_errors += usize::from(has_type_error(name, arguments));
+
         let ("include" | "template", [TemplateValue::Text(defined), rest @ ..]) = (name, arguments) else {
             return call(name, arguments, self.placeholders).or_else(|| self.derived(arguments));
         };
@@ -337,7 +340,10 @@ fn call_chooser<'v>(
         ("ternary", [yes, no, condition]) => Some(if placeholders.is_true(condition)? { yes } else { no }.clone()),
         ("or" | "coalesce", _) => first_that_is(true, arguments, placeholders),
         ("and", _) => first_that_is(false, arguments, placeholders),
-        ("int" | "int64", [number]) if placeholders.scalar(number)?.is_number() => Some(number.clone()),
+        ("int" | "int64", [number]) => match placeholders.scalar(number)? {
+            float if float.is_f64() => Some(TemplateValue::Plain((float.as_f64()? as i64).into())),
+            other => other.is_number().then(|| number.clone()),
+        },
         // Only the YAML's layout changes, and the overlay reads any.
         ("required", [_, given]) | ("fromYaml", [given @ TemplateValue::Text(_)]) => Some(given.clone()),
         ("tpl", [given, _]) if resolved_string(given, placeholders).is_none_or(|text| !text.contains("{{")) => {

@@ -18,6 +18,7 @@ mod overlay;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -49,6 +50,8 @@ pub struct Chart {
     pub default_values: Value,
     /// The values that were given for this release.
     pub given_values: Value,
+    /// The text of its `values.schema.json`.
+    pub schema: Option<Vec<u8>>,
     /// By path in the chart. A record keeps no template of a subchart.
     pub templates: BTreeMap<String, String>,
     pub release_name: String,

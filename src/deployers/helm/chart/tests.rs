@@ -25,6 +25,7 @@ fn keys(template: &str, rendered: Value) -> String {
         name: "chart".into(),
         version: "1.0.0".into(),
         app_version: "9".into(),
+        schema: None,
         default_values: json!({
             "one": 1, "uno": 1, "off": false, "gone": 1, "image": {"repository": "app", "tag": ""},
             "env": [{"name": "A", "value": "1"}], "list": vec![0; 200],

@@ -3,16 +3,13 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::deployers::helm::chart::datum::scalar_text;
+use crate::deployers::helm::chart::datum::{scalar_text, with_integers};
 use crate::model::edit;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, is_collection, same};
 
 /// Keys, each with its new value. `None` removes the key.
 pub type Guess = Vec<(Path, Option<Value>)>;
-
-/// Helm reads every number in a values file as a float, and a template prints one this large as `1e+06`.
-const PRINTED_WITH_EXPONENT: f64 = 1e6;
 
 pub fn applied(values: &Value, guess: &Guess) -> Value {
     let mut values = values.clone();
@@ -47,24 +44,36 @@ pub fn key_sets(keys: &[Path], values: &Value) -> Vec<Vec<Path>> {
     alone.chain((keys.len() > 1).then(|| keys.to_vec())).chain(with_empty).collect()
 }
 
-/// Gives each key a word of its own, to see where the template puts it.
-pub fn markers(keys: &[Path]) -> Guess {
-    keys.iter().enumerate().map(|(index, key)| (key.clone(), Some(marker(index).into()))).collect()
+/// What a key is set to, to see where the template puts it. Only a number gets through a function such as `int`.
+#[derive(Clone, Copy)]
+pub enum Marker {
+    Word,
+    Number,
 }
 
-fn marker(index: usize) -> String {
-    format!("zq{index}marker")
-}
-
-/// The values that turn `pattern`, which has the [`markers`] of `keys` in it, into `wanted`. The first guess keeps each
-/// key's type.
-pub fn solutions(keys: &[Path], pattern: &str, wanted: &Value, values: &Value) -> Vec<Guess> {
-    let mut expression = regex::escape(pattern);
-    for index in 0..keys.len() {
-        expression = expression.replacen(&marker(index), &format!("(?P<k{index}>.*)"), 1);
+impl Marker {
+    /// Gives each key a marker of its own.
+    pub fn on(self, keys: &[Path]) -> Guess {
+        keys.iter().enumerate().map(|(index, key)| (key.clone(), Some(self.value(index)))).collect()
     }
 
-    let wanted_text = scalar_text(wanted);
+    fn value(self, index: usize) -> Value {
+        match self {
+            Self::Word => format!("zq{index}marker").into(),
+            Self::Number => (730_100 + index).into(),
+        }
+    }
+}
+
+/// The values that turn `pattern`, which has the markers of `keys` in it, into `wanted`. The first guess keeps each
+/// key's type.
+pub fn solutions(keys: &[Path], marker: Marker, pattern: &str, wanted: &Value, values: &Value) -> Vec<Guess> {
+    let mut expression = regex::escape(pattern);
+    for index in 0..keys.len() {
+        expression = expression.replacen(&scalar_text(&marker.value(index)), &format!("(?P<k{index}>.*)"), 1);
+    }
+
+    let wanted_text = scalar_text(&with_integers(wanted));
     let Some(found) = Regex::new(&format!("(?s)^{expression}$")).ok().and_then(|regex| regex.captures(&wanted_text))
     else {
         return Vec::new();
@@ -72,18 +81,20 @@ pub fn solutions(keys: &[Path], pattern: &str, wanted: &Value, values: &Value) -
     let text_of = |index| Some(found.name(&format!("k{index}"))?.as_str());
     let Some(texts) = (0..keys.len()).map(text_of).collect::<Option<Vec<_>>>() else { return Vec::new() };
 
-    let guess = |is_typed: &dyn Fn(&Path, &Value) -> bool| -> Guess {
+    let guess = |is_typed: &dyn Fn(&Path) -> bool| -> Guess {
         let value_of = |key, text: &str| {
-            let typed = serde_json::from_str(text).ok().filter(|typed: &Value| typed.is_number() || typed.is_boolean());
-            typed.filter(|typed| is_typed(key, typed)).unwrap_or_else(|| text.into())
+            let typed = serde_json::from_str(text).ok().and_then(as_helm_reads);
+            typed.filter(|_| is_typed(key)).unwrap_or_else(|| text.into())
         };
         keys.iter().zip(&texts).map(|(key, text)| (key.clone(), Some(value_of(key, text)))).collect()
     };
-    let keeps_type = |key: &Path, typed: &Value| {
-        let is_large = typed.as_f64().is_some_and(|number| number.abs() >= PRINTED_WITH_EXPONENT);
-        !is_large && key.find(values).is_some_and(|old| old.is_number() || old.is_boolean())
-    };
-    vec![guess(&keeps_type), guess(&|_, _| false), guess(&|_, _| !wanted.is_string())]
+    let keeps_type = |key: &Path| key.find(values).is_some_and(|old| old.is_number() || old.is_boolean());
+    vec![guess(&keeps_type), guess(&|_| false), guess(&|_| !wanted.is_string())]
+}
+
+/// Helm reads every number in a values file as a float. `None` for anything but a number or a boolean.
+fn as_helm_reads(value: Value) -> Option<Value> {
+    if value.is_boolean() { Some(value) } else { value.as_f64().map(Value::from) }
 }
 
 /// The guesses for the key `key`, whose value is `current`, if a field or item `step` went from `old` to `new`.

@@ -1,15 +1,19 @@
 //! Finds the values with which a chart renders a hand edit.
 //!
 //! `guesses` proposes values, and `render` runs the chart's templates with them. A guess is taken only if the object's
-//! template then prints the edit, and nothing else changes in any template. So a key is never given for its name alone.
+//! template then prints the edit, nothing else changes in any template, and `schema` allows it. So a key is never given
+//! for its name alone.
 
 mod guesses;
 mod render;
+mod schema;
 
 use serde_json::Value;
 
-use self::guesses::Guess;
+use self::guesses::{Guess, Marker};
 use self::render::Template;
+use self::schema::ValuesSchema;
+use super::datum::{scalar_text, with_integers};
 use super::{ChartIndex, set_flag_syntax};
 use crate::apply::client_side::ClientPatch;
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -37,6 +41,14 @@ pub enum NoValues {
         key: String,
         other: String,
     },
+    /// The key gives the edit only with a value that the chart's schema refuses, or of a type on which a template fails.
+    Refused {
+        key: String,
+    },
+    /// The key gives the edit, but the chart's schema could not be compiled.
+    SchemaUnchecked {
+        key: String,
+    },
     /// A values file can remove one of the chart's defaults, but not what another values file sets.
     MustBeRemoved {
         key: String,
@@ -47,6 +59,8 @@ pub enum NoValues {
 pub struct ValuesEditor<'c> {
     index: &'c ChartIndex,
     templates: Vec<Template<'c>>,
+    /// `None` if the chart has none, or if it cannot be compiled.
+    schema: Option<ValuesSchema>,
     /// The position of the object's template.
     own: usize,
     id: &'c Identity,
@@ -70,7 +84,7 @@ impl ChartIndex {
 
     /// The values file that turns the release's values into `changed`.
     pub fn values_file(&self, changed: &Value) -> Value {
-        ClientPatch::two_way_merge(&self.values, changed).body
+        with_integers(&ClientPatch::two_way_merge(&self.values, changed).body)
     }
 }
 
@@ -93,7 +107,8 @@ impl<'c> ValuesEditor<'c> {
         let [declared, edited] = [declared, edited].map(|manifest| string_data::folded(id, manifest).into_owned());
 
         let (original, rendered) = (Value::Null, Value::Null);
-        let mut editor = Self { index, templates, own, id, ty, declared, original, edited, values, rendered };
+        let schema = index.chart.schema.as_deref().and_then(ValuesSchema::compile);
+        let mut editor = Self { index, templates, schema, own, id, ty, declared, original, edited, values, rendered };
         editor.original = editor.render(&index.values).ok_or(NoValues::NotRendered)?.0;
         editor.rendered = editor.render(&editor.values).ok_or(NoValues::NotRendered)?.0;
         Ok(editor)
@@ -177,11 +192,13 @@ impl<'c> ValuesEditor<'c> {
         let Some(wanted) = wanted else { return Vec::new() };
 
         let keys: Vec<_> = keys.iter().map(|key| self.scalar_key(key, path, scalar)).collect();
-        let solve = |keys: Vec<Path>| {
-            let (marked, _) = self.render(&guesses::applied(&self.values, &guesses::markers(&keys)))?;
+        let solve_with = |marker: Marker, keys: &[Path]| {
+            let (marked, _) = self.render(&guesses::applied(&self.values, &marker.on(keys)))?;
             let pattern = self.plain_value(&marked, scalar).or_else(|| scalar.find(&marked).cloned())?;
-            Some(guesses::solutions(&keys, pattern.as_str()?, &wanted, &self.values))
+            let solutions = guesses::solutions(keys, marker, &scalar_text(&pattern), &wanted, &self.values);
+            (!solutions.is_empty()).then_some(solutions)
         };
+        let solve = |keys: Vec<Path>| solve_with(Marker::Word, &keys).or_else(|| solve_with(Marker::Number, &keys));
 
         // A Secret's value may be given in base64, or be encoded by the template.
         let as_stored = keys.iter().map(|key| vec![(key.clone(), scalar.find(&self.edited).cloned())]);
@@ -214,11 +231,25 @@ impl<'c> ValuesEditor<'c> {
         if let Some(other) = changed_elsewhere.or_else(|| self.changed_subchart(guess)) {
             return Err(NoValues::AlsoChanges { key, other });
         }
+        if self.is_refused(&values) {
+            return Err(NoValues::Refused { key });
+        }
+        if self.schema.is_none() && self.index.chart.schema.is_some() {
+            return Err(NoValues::SchemaUnchecked { key });
+        }
+
         match unremovable_key(&self.index.values_file(&values), &self.index.chart.default_values, &mut Path::default())
         {
             Some(key) => Err(NoValues::MustBeRemoved { key: set_flag_syntax(&key) }),
             None => Ok((values, rendered)),
         }
+    }
+
+    /// Whether Helm would fail on these values.
+    fn is_refused(&self, values: &Value) -> bool {
+        let has_new_error = |template: &Template| template.type_errors(values) > template.type_errors(&self.values);
+        self.schema.as_ref().is_some_and(|schema| !schema.allows(&self.values, values))
+            || self.templates.iter().any(has_new_error)
     }
 
     /// A field of the object that the guess changes, and not as it was edited.

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::deployers::helm::chart::datum::{Placeholder, Placeholders, Segment};
+use crate::deployers::helm::chart::datum::{Placeholder, Placeholders, Segment, with_integers};
 use crate::deployers::helm::chart::syntax::{self, Definitions, Statement};
 use crate::deployers::helm::chart::{ChartIndex, expand};
 use crate::deployers::helm::metadata::hook;
@@ -40,6 +40,13 @@ impl<'c> Template<'c> {
         Some(text.lines().filter_map(|line| resolved_line(line, &placeholders)).collect())
     }
 
+    /// How often a function gets an argument whose type Go refuses.
+    pub fn type_errors(&self, values: &Value) -> usize {
+        let (index, mut placeholders) = (self.index, Placeholders::default());
+        expand::expand(&self.statements, &index.definitions, &index.chart, values, &mut placeholders);
+        placeholders.type_errors
+    }
+
     /// Its objects, without hooks. `None` if a document cannot be read, as where both branches of a condition clash.
     pub fn objects(&self, values: &Value) -> Option<Vec<Object>> {
         let objects = files::objects(self.name, self.text(values)?.as_bytes());
@@ -56,7 +63,7 @@ fn resolved_line(line: &str, placeholders: &Placeholders) -> Option<String> {
     // A value that has a line to itself was printed with `indent`.
     let text = match placeholders.segments(content)[..] {
         [Segment::Unknown | Segment::Placeholder(Placeholder::Derived(_))] => return None,
-        [Segment::Placeholder(Placeholder::Structure(keyed))] => as_block(keyed.value),
+        [Segment::Placeholder(Placeholder::Structure(keyed))] => as_block(&with_integers(keyed.value)),
         [Segment::Placeholder(Placeholder::Scalar { text, .. })] => text.clone(),
         ref segments => return Some(format!("{margin}{}\n", segments.iter().map(inline_text).collect::<String>())),
     };
@@ -67,7 +74,7 @@ fn inline_text(segment: &Segment) -> String {
     match segment {
         Segment::Literal(text) => (*text).into(),
         Segment::Placeholder(Placeholder::Scalar { text, .. }) => text.clone(),
-        Segment::Placeholder(Placeholder::Structure(keyed)) => keyed.value.to_string(),
+        Segment::Placeholder(Placeholder::Structure(keyed)) => with_integers(keyed.value).to_string(),
         Segment::Unknown | Segment::Placeholder(Placeholder::Derived(_)) => UNKNOWN_WORD.into(),
     }
 }

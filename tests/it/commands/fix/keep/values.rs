@@ -156,3 +156,41 @@ fn an_added_field_goes_into_the_empty_helm_key_that_offers_it() {
     lab.kubectl(r#"patch cm a -p '{"data": {"region": null, "zone": "a"}}'"#);
     lab.owners("drift cm/a").exits(1).says(".data.zone cannot be kept").never_says("fix --keep");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_gets_a_number_only_in_a_form_that_it_prints_as_edited_and_accepts() {
+    // The template, the schema of the key, the edited value, and whether it is kept.
+    let cases = [
+        ("{{ .Values.key }}", "{}", "2.0", true),
+        ("{{ .Values.key }}", "{}", "5000000", true),
+        ("{{ .Values.key | int }}", r#"{"type": "number"}"#, "5000000", true),
+        ("{{ .Values.key }}", r#"{"type": "number"}"#, "5000000", false),
+        ("{{ .Values.key }}", r#"{"maximum": 5, "type": "number"}"#, "4", true),
+        ("{{ .Values.key }}", r#"{"maximum": 5, "type": "number"}"#, "6", false),
+        ("{{ .Values.key }}{{ if gt .Values.key 1.0 }}{{ end }}", "{}", "3", true),
+        ("{{ .Values.key }}{{ if gt .Values.key 1.0 }}{{ end }}", "{}", "5000000", false),
+    ];
+    let lab = Lab::new("keep-numbers");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    lab.write("chart/values.yaml", "key: 1");
+
+    for (number, (template, schema, edited, is_kept)) in cases.into_iter().enumerate() {
+        let (name, major) = (format!("case-{number}"), 3 + number as u8 % 2);
+        let manifest = format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  a: v{template}\n");
+        lab.write("chart/templates/settings.yaml", manifest);
+        lab.write("chart/values.schema.json", format!(r#"{{"properties": {{"key": {schema}}}}}"#));
+        lab.helm(major, &format!("install {name} ./chart")).exits(0);
+        lab.kubectl(&format!(r#"patch cm/{name} -p '{{"data": {{"a": "v{edited}"}}}}'"#));
+
+        let advice = lab.owners(&format!("fix --keep cm/{name}")).exits((!is_kept).into());
+        if is_kept {
+            lab.write("kept.yaml", advice.stdout);
+            lab.helm(major, &format!("upgrade {name} ./chart -f kept.yaml")).exits(0);
+            assert_eq!(lab.kubectl(&format!("get cm/{name} -o jsonpath={{.data.a}}")).trim(), format!("v{edited}"));
+        } else {
+            advice.says("refuse the value that key would need");
+            lab.helm(major, &format!("upgrade {name} ./chart --set-string key={edited}")).exits(1);
+        }
+    }
+}
