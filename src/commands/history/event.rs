@@ -44,6 +44,8 @@ pub struct Event<'a> {
 pub enum Evidence<'a> {
     Rollout(RolloutEvidence),
     Helm(HelmEvidence<'a>),
+    /// The revision that was the newest when its release was uninstalled.
+    Uninstall(&'a Revision),
     /// A sync of Argo CD, or a reconciliation of Flux.
     Sync(&'a SyncRecord),
     /// The request in the audit log that made it.
@@ -194,6 +196,10 @@ impl<'a> Event<'a> {
 
     pub fn helm(&self) -> Option<HelmEvidence<'a>> {
         self.find(|evidence| if let Evidence::Helm(helm) = evidence { Some(helm) } else { None })
+    }
+
+    pub fn uninstall(&self) -> Option<&'a Revision> {
+        self.find(|evidence| if let Evidence::Uninstall(revision) = evidence { Some(revision) } else { None })
     }
 
     pub fn sync(&self) -> Option<&'a SyncRecord> {

@@ -102,6 +102,12 @@ impl<'a> HelmStates<'a> {
         self.previous = Some(revision);
     }
 
+    /// Moves past an uninstall that deleted the object.
+    pub fn delete(&mut self) {
+        self.possible = vec![None];
+        self.conflicted.clear();
+    }
+
     fn states_after(&self, revision: &Revision) -> Vec<Option<Value>> {
         let Some(manifest) = declared(revision, self.id) else {
             return match self.effect_of(revision) {

@@ -63,6 +63,7 @@ use crate::output::FormatName::{Csv, Json, Markdown, Table, Wide};
 use crate::output::notice::Notice;
 use crate::output::report::ReleaseReport;
 use crate::output::terminal;
+use crate::run::releases::NamedRelease;
 use crate::run::{ObjectResults, Run, Verdict};
 use crate::store::cache::lock;
 use crate::store::selection::Selection;
@@ -185,7 +186,10 @@ impl Command for HistoryArguments {
             run.set_summary(std::mem::take(&mut *lock(&table)));
         } else if is_timeline && !has_stopped && !unmatched.are_all_unmatched() {
             let timeline = std::mem::take(&mut *lock(&timeline));
-            let heading = run.named_release()?.map(|release| ReleaseReport::of(&*release).title);
+            let heading = run.look_up_named_release()?.map(|named| match named {
+                NamedRelease::Found(id) => ReleaseReport::of(&*run.release(&id)).title,
+                NamedRelease::Absent(id, _) => format!("{}, uninstalled", id.title()),
+            });
             let report = timeline.finish(filter.period, &audit, run.reporter.has_problems());
             run.set_summary(TimelineReport { heading, ..report });
         }

@@ -27,6 +27,7 @@ use crate::run::audit_logs::{AuditIndex, ObjectIndex, changes_object};
 use crate::run::context::ObjectContext;
 use crate::run::listings::{ObjectKey, key_of, possible_keys};
 use crate::run::related_objects::RelatedObjects;
+use crate::run::releases::NamedRelease;
 use crate::store::selection::Selection;
 use crate::store::{PendingObjects, ReadError, namespaces, pipeline};
 
@@ -142,8 +143,11 @@ impl<'r> ObjectList<'r> {
     pub fn read_selected(run: &'r Run, since: Option<Timestamp>) -> Result<Self, Problem> {
         let is_overview = run.selection.all_kinds;
         let mut list = Self { run, is_overview, objects: Vec::new(), seen: BTreeSet::new(), problems: Vec::new() };
-        match run.named_release()? {
-            Some(release) => list.add_named_release(&*release, since)?,
+        match run.look_up_named_release()? {
+            Some(NamedRelease::Found(id)) => list.add_named_release(&*run.release(&id), since)?,
+            Some(NamedRelease::Absent(id, problem)) => {
+                list.add_uninstalled_release(&*run.release(&id), since).ok_or(problem)?
+            }
             None => list.add_selected()?,
         }
 
@@ -164,11 +168,19 @@ impl<'r> ObjectList<'r> {
             .into_iter()
             .for_each(|listed| self.add(HistoryObject::listed(listed)));
 
-        let is_whole = run.selection.targets.is_empty() && run.selection.labels.is_none();
-        if let Some(name) = release.helm_name().filter(|_| is_whole) {
+        if let Some(name) = release.helm_name().filter(|_| is_whole_release(run)) {
             self.add_helm_release(name, since);
         }
         Ok(())
+    }
+
+    /// `None` unless Helm has kept the release's records, and the whole of it is asked about.
+    fn add_uninstalled_release(&mut self, release: &dyn Release, since: Option<Timestamp>) -> Option<()> {
+        let name = release.helm_name().filter(|_| is_whole_release(self.run))?;
+        self.run.helm_storage().history(name, since).ok()?;
+
+        self.add_helm_release(name, since);
+        Some(())
     }
 
     fn add_selected(&mut self) -> Result<(), Problem> {
@@ -281,7 +293,8 @@ impl<'r> ObjectList<'r> {
             if changed.is_empty() {
                 self.add_absent(&revision.record, FoundIn::EmptyRevision(name.clone(), revision.number));
             }
-            for id in changed {
+            let uninstalled = revision.manifests().map(|(id, _)| id).filter(|_| revision.uninstalled.is_some());
+            for id in changed.into_iter().chain(uninstalled) {
                 self.add_absent(&with_namespace(id, &revision.namespace, self.run), FoundIn::Release(name.clone()));
             }
         }
@@ -371,6 +384,10 @@ fn controller_of(object: &Object, context: &ObjectContext) -> Option<Object> {
 /// The namespace that the run is about. `None` stands for all, since a release can have objects in any.
 fn namespace_scope(run: &Run) -> Option<String> {
     run.namespace_in_scope().filter(|_| run.selection.release.is_none()).map(String::from)
+}
+
+fn is_whole_release(run: &Run) -> bool {
+    run.selection.targets.is_empty() && run.selection.labels.is_none()
 }
 
 /// Whether the selection can mean objects that were not read. A selector can only be tested on those that were.

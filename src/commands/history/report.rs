@@ -226,7 +226,7 @@ impl EventReport {
             object_change: event.object_change,
             changes: event.changes().iter().map(|change| builder.change(change)).collect(),
             declared_before: builder.paths(&event.declared_before).into_iter().collect(),
-            changes_unknown: event.changes.is_none() && event.object_change.is_none(),
+            changes_unknown: event.changes.is_none() && event.object_change.is_none() && !only_drops_object(event),
             holds: builder.paths(&held),
             held_names: builder.field_names(&held),
             webhooks: request.iter().flat_map(|write| &write.mutated_by).map(|webhook| webhook.name.clone()).collect(),
@@ -254,6 +254,11 @@ impl EventReport {
     pub fn group(&self) -> Option<&EventGroup> {
         self.headline.sources.iter().find_map(|source| source.group.as_ref())
     }
+}
+
+/// A revision that no longer declares an object changes none of its fields.
+fn only_drops_object(event: &Event) -> bool {
+    event.helm().is_some_and(|helm| helm.drops_object) && event.request().is_none()
 }
 
 /// An earlier object of the same name can have been made in another way.

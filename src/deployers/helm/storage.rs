@@ -142,13 +142,13 @@ impl Storage<'_> {
         self.store.cache().get((name.clone(), since), || self.read_history(name, since))
     }
 
-    /// The releases that have a revision since a time. With no namespace, those of all namespaces.
+    /// The releases that have a revision or an uninstall since a time. With no namespace, those of all namespaces.
     pub fn releases_since(self, namespace: Option<String>, since: Option<Timestamp>) -> ReadResult<Vec<ReleaseName>> {
         let mut names = Vec::new();
         for kind in RECORD_KINDS {
             let query = RecordQuery { kind, namespace: namespace.clone(), labels: ALL_RECORDS.into() };
             for (name, records) in self.history_list(query, since)?.iter() {
-                if records.values().any(|record| is_since(record, since)) {
+                if records.values().any(|record| is_since(record, since) || is_uninstalled_since(record, since)) {
                     names.push(name.clone());
                 }
             }
@@ -299,6 +299,11 @@ fn add_to_history(records: &mut BTreeMap<u64, Record>, record: Record, since: Op
 
 fn is_since(record: &Record, since: Option<Timestamp>) -> bool {
     record.created.is_none_or(|created| Some(created.as_second()) >= since.map(Timestamp::as_second))
+}
+
+fn is_uninstalled_since(record: &Record, since: Option<Timestamp>) -> bool {
+    let is_recent = record.updated.is_none_or(|updated| Some(updated) >= since.map(Timestamp::as_second));
+    record.status.starts_with("uninstall") && is_recent
 }
 
 /// The records of one release that become its [`CurrentRevisions`].

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use super::uninstalls::is_deleted_by_uninstall;
 use super::{EventGroup, EventsBuilder, EvidenceReport, Source, kept_revision_notes, previous_revision_caveat};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::normalise;
@@ -49,6 +50,9 @@ impl Source for HelmRevisions {
             let effect = states.effect_of(revision);
             let has_written = upgrade.has_written(&effect, &writes);
             states.advance(revision, has_written);
+            if is_deleted_by_uninstall(revision, records) {
+                states.delete();
+            }
             let Some(mut event) = upgrade.event(effect, has_written) else { continue };
 
             if event.matched.requests.is_empty() {
@@ -234,7 +238,9 @@ impl<'a> Upgrade<'a> {
             Effect::Updates(None) => {}
             Effect::Updates(Some(changes)) => event.add_declared_changes(&changes, is_before_known),
             Effect::Drops { last_state, is_kept } => {
-                if has_written == Some(true) && !is_kept && !was_there {
+                // Times are in whole seconds, so an object from the revision's own second may be the old one too.
+                let may_have_survived = created.is_some_and(|created| created <= self.revision.started.as_second());
+                if has_written == Some(true) && !is_kept && !may_have_survived {
                     event.object_change = Some(ChangeKind::Deleted);
                     event.add_declared_changes(&removal_of(&last_state, self.records.ty), |_| true);
                 }
@@ -348,7 +354,12 @@ impl<'a> Upgrade<'a> {
         let is_before_next = self.start_of(self.position + 1).is_none_or(|next| write.received < next);
         let is_same_user = self.release.creations[self.position].is_none_or(|creation| creation.user == write.user);
 
+        // A revision that succeeds deletes only what it drops, so any other deletion is an uninstall's.
+        let is_declared = self.revision.manifest_of(&self.records.object.id).is_some();
+        let deletes_own_object = write.is_delete() && is_declared && self.revision.has_succeeded();
+
         is_after_start
+            && !deletes_own_object
             && is_before_next
             && is_same_user
             && can_have_written_at(self.revision, write.received)

@@ -11,6 +11,7 @@ pub mod managed_fields;
 pub mod rollouts;
 pub mod scalings;
 pub mod syncs;
+mod uninstalls;
 
 use std::collections::BTreeMap;
 
@@ -25,9 +26,10 @@ use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
 /// Events are built in this order, and evidence, caveats and notes are printed in it.
-pub const SOURCES: [&dyn Source; 8] = [
+pub const SOURCES: [&dyn Source; 9] = [
     &rollouts::Rollouts,
     &helm::HelmRevisions,
+    &uninstalls::Uninstalls,
     &syncs::Syncs,
     &audit_log::AuditRequests,
     &managed_fields::ManagedFields,

@@ -77,3 +77,33 @@ fn a_failed_helm_revision_is_listed_and_no_revision_shows_a_secret() {
     lab.grant("get,list", "deployments,statefulsets,daemonsets,replicasets");
     lab.owners("history --context viewer").exits(0).says("Helm releases were not read").says("rollout 2");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_uninstall_that_keeps_its_history_is_an_event_of_its_own() {
+    for major in [3, 4] {
+        let lab = Lab::new(&format!("timeline-uninstall{major}"));
+        let mut kept = config_map("kept", json!({"a": "1"}));
+        kept["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
+        let deploy = |mode: &str| {
+            lab.chart(&[config_map("settings", json!({"mode": mode})), kept.clone()]);
+            lab.helm(major, "upgrade --install shop chart").exits(0);
+        };
+        deploy("1");
+        deploy("2");
+        lab.helm(major, "uninstall shop --keep-history").exits(0);
+
+        for arguments in [String::new(), "--for helm/shop".into(), log_flag(&lab)] {
+            let rows = lab.owners(&format!("history {arguments} -o csv")).exits(0).stdout;
+            let deletions: Vec<_> = rows.lines().filter(|row| row.contains(",deleted,")).collect();
+            let is_right = |row: &&str| row.contains("configmap/settings") && row.contains("helm-uninstall shop 2");
+            assert!(!deletions.is_empty() && deletions.iter().all(is_right), "{rows}");
+            assert_eq!(deletions[0].contains(",admin,"), arguments.contains("--audit-log"), "{rows}");
+        }
+        lab.owners("history --for helm/shop").exits(0).says("Helm uninstall");
+
+        deploy("3");
+        let settings = events(&lab, "cm/settings");
+        assert_eq!([&settings[0]["created"], &settings[1]["deleted"]], [true; 2], "{settings:#?}");
+    }
+}
