@@ -10,6 +10,8 @@ use super::manifest;
 use crate::commands::drift::changes::DriftChange;
 use crate::deployers::helm::ReleaseName;
 use crate::deployers::helm::chart::{ChartIndex, NoValues, ValuesEditor};
+use crate::model::change::ChangeKind;
+use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::run::charts::read_chart;
 use crate::run::context::ObjectContext;
@@ -62,8 +64,12 @@ impl ReleaseValues {
 
         let mut refusals = Vec::new();
         for change in changes {
-            let keys: Vec<_> =
-                traced.iter().flat_map(|traced| traced.keys(change.path())).map(|key| key.path).collect();
+            // An added item can be a declared one under another key.
+            let source = match change.path().split_last() {
+                Some((Element::Key(_), list)) if change.kind() == ChangeKind::Added => Path(list.to_vec()),
+                _ => change.path().clone(),
+            };
+            let keys: Vec<_> = traced.iter().flat_map(|traced| traced.keys(&source)).map(|key| key.path).collect();
             refusals.push(editor.keep(change.path(), &keys).err().map(|why| describe(&why)));
         }
 

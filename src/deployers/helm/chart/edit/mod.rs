@@ -168,6 +168,11 @@ impl<'c> ValuesEditor<'c> {
             all.extend(guesses::for_added_scalar(path, added, &self.values));
         }
 
+        // An item whose key was edited, such as a port, is one removal and one addition.
+        if let Some((Element::Key(_), list)) = path.split_last() {
+            all.extend(self.scalar_guesses(&Path(list.to_vec()), keys));
+        }
+
         let mut collections = guesses::collection_keys(&self.values);
         let is_mentioned = |name: &str| self.index.chart.templates.values().any(|text| text.contains(name));
         collections.retain(|(key, _)| key.iter().filter_map(Element::name).any(is_mentioned));

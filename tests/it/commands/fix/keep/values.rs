@@ -194,3 +194,26 @@ fn helm_gets_a_number_only_in_a_form_that_it_prints_as_edited_and_accepts() {
         }
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_keeps_a_port_whose_number_was_edited() {
+    let lab = Lab::new("keep-port");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    lab.write("chart/values.yaml", "service: {port: 80}");
+    let spec = "spec:\n  ports:\n  - name: http\n    port: {{ .Values.service.port }}\n    targetPort: http\n";
+    lab.write("chart/templates/web.yaml", format!("apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n{spec}"));
+
+    for (major, port) in [(3, 8080), (4, 70)] {
+        lab.helm(major, "install shop ./chart").exits(0);
+        let patch = json!([{"op": "replace", "path": "/spec/ports/0/port", "value": port}]);
+        lab.kubectl(&format!("patch svc/web --type json -p '{patch}'"));
+
+        let advice = lab.owners("fix --keep svc/web").exits(0);
+        assert_eq!(advice.stdout, format!("service:\n  port: {port}\n"));
+        lab.write("kept.yaml", advice.stdout);
+        lab.helm(major, "upgrade shop ./chart -f kept.yaml").exits(0);
+        lab.owners("drift svc/web").exits(0);
+        lab.helm(major, "uninstall shop").exits(0);
+    }
+}
