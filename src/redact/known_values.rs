@@ -103,11 +103,30 @@ fn spellings(value: &str) -> Vec<String> {
     for text in decoded.as_deref().into_iter().chain([value]) {
         spellings.push(text.trim().into());
         spellings.push(form_urlencoded::byte_serialize(text.trim().as_bytes()).collect());
-        for quoted in [go_quoted(text), Value::from(text).to_string()] {
-            spellings.push(quoted[1..quoted.len() - 1].into());
+
+        // A message can quote a text that has quoted the value already.
+        for once in escaped_forms(text).into_iter().filter(|once| once != text) {
+            spellings.extend(escaped_forms(&once));
+            spellings.push(once);
         }
+        spellings.push(text.into());
     }
     spellings
+}
+
+/// What stands between the quotes of Go's `%q`, of JSON, and of Go's JSON, which also escapes what HTML would read.
+fn escaped_forms(text: &str) -> [String; 3] {
+    let [by_go, json] =
+        [go_quoted(text), Value::from(text).to_string()].map(|quoted| quoted[1..quoted.len() - 1].to_string());
+
+    let mut go_json = String::new();
+    for character in json.chars() {
+        match character {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => go_json += &format!("\\u{:04x}", u32::from(character)),
+            _ => go_json.push(character),
+        }
+    }
+    [by_go, json, go_json]
 }
 
 fn is_whole_word(text: &str, word: Range<usize>) -> bool {
@@ -125,4 +144,12 @@ fn replace_word(message: &str, word: &str) -> String {
         }
     }
     result + &message[copied..]
+}
+
+#[test]
+fn a_value_is_found_however_go_has_escaped_it() {
+    let known = KnownValues::of(vec!["<a&b>\"Hunter2".into()]);
+    for quoted in [r#"<a&b>\"Hunter2"#, r#"\u003ca\u0026b\u003e\"Hunter2"#, r#"\\u003ca\\u0026b\\u003e\\\"Hunter2"#] {
+        assert_eq!(known.replace(&format!("[{quoted}]"), "*"), "[*]");
+    }
 }

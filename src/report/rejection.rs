@@ -1,5 +1,7 @@
 //! Says why a write is refused, in the words of the server or, for a refusal that we predict, in our own.
 
+use serde::de::IgnoredAny;
+
 use super::builder::ReportBuilder;
 use crate::apply::rejection::Rejection;
 use crate::apply::validation::{ForbiddenDirection, Rule, ValidationError};
@@ -8,7 +10,7 @@ use crate::model::problem::abridged;
 impl ReportBuilder<'_> {
     pub fn rejection(&self, rejection: &Rejection) -> String {
         match rejection {
-            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&rejection.message),
+            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&without_dumps(&rejection.message)),
             Rejection::Predicted(errors) => {
                 abridged(&errors.iter().map(|error| self.validation_error(error)).collect::<Vec<_>>(), 2)
             }
@@ -58,4 +60,28 @@ impl ReportBuilder<'_> {
             Rule::OneWay(ForbiddenDirection::Removal) => format!("{place} loses something that cannot be removed"),
         }
     }
+}
+
+/// The server quotes a refused value whole, even a Pod template, and gives the cause only after it.
+fn without_dumps(message: &str) -> String {
+    const BEFORE_VALUE: &str = "Invalid value: ";
+    const LONGEST_VALUE: usize = 200;
+
+    let (mut short, mut rest) = (String::new(), message);
+    while let Some((before, after)) = rest.split_once(BEFORE_VALUE) {
+        let mut values = serde_json::Deserializer::from_str(after).into_iter::<IgnoredAny>();
+        let is_dump = after.starts_with(['{', '[']) && values.next().is_some_and(|value| value.is_ok());
+        let is_long = is_dump && values.byte_offset() > LONGEST_VALUE;
+
+        short.extend([before, BEFORE_VALUE, if is_long { "…" } else { "" }]);
+        rest = if is_long { &after[values.byte_offset()..] } else { after };
+    }
+    short + rest
+}
+
+#[test]
+fn only_a_long_map_or_list_is_left_out_of_a_refusal() {
+    let long = serde_json::json!({"a": "}: ".repeat(100)});
+    let message = format!("[a: Invalid value: {long}: field is immutable, b: Invalid value: [1]: too few]");
+    assert_eq!(without_dumps(&message), "[a: Invalid value: …: field is immutable, b: Invalid value: [1]: too few]");
 }

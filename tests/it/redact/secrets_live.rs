@@ -161,3 +161,25 @@ fn a_password_that_slipped_into_a_key_is_hidden_in_the_servers_refusal() {
         assert_all_safe(&lab, &commands);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_password_that_the_server_escapes_is_hidden_in_its_refusal() {
+    let lab = Lab::new("escaped-password");
+    for (number, password) in
+        ["Xy9q&Hunter2", "<Xy9q>Hunter2", "Xy9q\"\\Hunter2\u{2028}x", "Xy9qé\tHunter2&"].iter().enumerate()
+    {
+        let job = |image: &str| {
+            let container = json!({"name": "app", "image": image, "args": ["--password", password]});
+            let template = json!({"spec": {"restartPolicy": "Never", "containers": [container]}});
+            let metadata = json!({"name": format!("job-{number}")});
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": {"suspend": true, "template": template}})
+        };
+        lab.ssa("ci", &job("app:1"));
+        lab.write("job.json", job("app:2").to_string());
+
+        for format in ["table", "json", "markdown"] {
+            lab.owners(&format!("plan -f job.json -o {format}")).exits(1).says("immutable").never_says("Hunter2");
+        }
+    }
+}
