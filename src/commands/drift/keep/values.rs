@@ -100,6 +100,9 @@ fn describe(why: &NoValues) -> String {
         NoValues::NoKey => "the chart seems to have no key for it".into(),
         NoValues::AlsoChanges { key, other } => format!("its key {key} also changes {other}"),
         NoValues::Refused { key } => format!("the chart's schema or templates refuse the value that {key} would need"),
+        NoValues::UnknownFunction { key, function } => {
+            format!("its key is {key}, but the chart also gives that to {function}, which we cannot run")
+        }
         NoValues::SchemaUnchecked { key } => {
             format!(
                 "its key is {key}, but the chart's schema refers to other files or is invalid, so no value can be checked"

@@ -158,8 +158,10 @@ pub enum Segment<'t, 'v> {
 #[derive(Default)]
 pub struct Placeholders<'v> {
     all: Vec<Placeholder<'v>>,
-    /// How many calls of the run had an argument whose type Go refuses.
-    pub type_errors: usize,
+    /// How many calls of the run would make Helm fail.
+    pub failures: usize,
+    /// Each function or helper that we could not run, with the values that it was given.
+    pub unknown_calls: Vec<(String, Vec<KeyedValue<'v>>)>,
 }
 
 impl<'v> Placeholders<'v> {
@@ -170,7 +172,7 @@ impl<'v> Placeholders<'v> {
     }
 
     /// The result of something that we cannot run on these arguments. `values` are all of the release's.
-    pub fn derived(&mut self, arguments: &[TemplateValue<'v>], values: &'v Value) -> TemplateValue<'v> {
+    pub fn derived(&mut self, name: &str, arguments: &[TemplateValue<'v>], values: &'v Value) -> TemplateValue<'v> {
         let (mut inputs, mut pending) = (Vec::new(), VecDeque::from_iter(arguments));
         for _ in 0..MAX_ARGUMENT_PARTS {
             match pending.pop_front() {
@@ -191,6 +193,7 @@ impl<'v> Placeholders<'v> {
         if inputs.is_empty() {
             TemplateValue::Unknown
         } else {
+            self.unknown_calls.push((name.into(), inputs.clone()));
             TemplateValue::text(self.add(Placeholder::Derived(inputs)))
         }
     }

@@ -14,8 +14,8 @@ use serde_json::Value;
 
 use super::Chart;
 use super::datum::{KeyedValue, Placeholder, Placeholders, TemplateValue, UNKNOWN_TEXT, scalar_text};
+use super::failures::fails;
 use super::syntax::{BlockKeyword, Definitions, Expression, Operand, Statement, TemplateBlock};
-use super::types::has_type_error;
 use crate::model::path::{Element, Path};
 use crate::model::value::{self, is_collection, to_base64};
 
@@ -229,16 +229,18 @@ impl<'v> Interpreter<'_, 'v> {
 
     fn call(&mut self, name: &str, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
         self.spend(arguments.iter().map(|argument| self.placeholders.size_of(argument)).sum())?;
-        self.placeholders.type_errors += usize::from(has_type_error(name, arguments));
+        self.placeholders.failures += usize::from(fails(name, arguments));
 
         let ("include" | "template", [TemplateValue::Text(defined), rest @ ..]) = (name, arguments) else {
-            return call(name, arguments, self.placeholders).or_else(|| self.derived(arguments));
+            return call(name, arguments, self.placeholders).or_else(|| self.derived(name, arguments));
         };
 
         let definitions = self.definitions;
         // A helper that calls itself under a condition that we cannot decide would never end.
         let is_endless = self.is_speculating && self.including.contains(defined);
-        let Some(body) = definitions.get(&**defined).filter(|_| !is_endless) else { return self.derived(rest) };
+        let Some(body) = definitions.get(&**defined).filter(|_| !is_endless) else {
+            return self.derived(defined, rest);
+        };
 
         self.including.push(defined.clone());
         let text = self.template(body, rest.first().unwrap_or(&TemplateValue::Unknown));
@@ -246,9 +248,9 @@ impl<'v> Interpreter<'_, 'v> {
         text.map(TemplateValue::text)
     }
 
-    fn derived(&mut self, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
+    fn derived(&mut self, name: &str, arguments: &[TemplateValue<'v>]) -> Option<TemplateValue<'v>> {
         self.spend(DERIVED_COST)?;
-        Some(self.placeholders.derived(arguments, self.values))
+        Some(self.placeholders.derived(name, arguments, self.values))
     }
 }
 
@@ -281,6 +283,7 @@ fn call_predicate(name: &str, arguments: &[TemplateValue], placeholders: &Placeh
         ("eq", [a, b]) => Some(value::same(&placeholders.scalar(a)?, &placeholders.scalar(b)?)),
         ("ne", [a, b]) => Some(!value::same(&placeholders.scalar(a)?, &placeholders.scalar(b)?)),
         ("gt", [a, b]) | ("lt", [b, a]) => Some(placeholders.scalar(a)?.as_f64()? > placeholders.scalar(b)?.as_f64()?),
+        ("ge", [a, b]) | ("le", [b, a]) => Some(placeholders.scalar(a)?.as_f64()? >= placeholders.scalar(b)?.as_f64()?),
         ("contains", [part, whole]) => {
             Some(resolved_string(whole, placeholders)?.contains(&resolved_string(part, placeholders)?))
         }
@@ -407,6 +410,8 @@ fn call_formatter<'v>(
         }
         ("toYaml" | "toString" | "print", [only]) => Some(placeholders.text_of(only)),
         ("quote" | "toJson", [only]) => Some(format!("\"{}\"", placeholders.text_of(only))),
+        // It ends the run, so it is no part of any output.
+        ("fail", _) => Some(String::new()),
         ("squote", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
         ("trim", [TemplateValue::Text(text)]) => Some(text.trim().into()),
         ("indent" | "nindent", [width, text]) => {

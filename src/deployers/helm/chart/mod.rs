@@ -13,12 +13,12 @@ mod datum;
 mod edit;
 mod evidence;
 mod expand;
+mod failures;
 mod occurrence;
 mod overlay;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;

@@ -11,7 +11,7 @@ mod schema;
 use serde_json::Value;
 
 use self::guesses::{Guess, Marker};
-use self::render::Template;
+use self::render::{ChartCalls, Template};
 use self::schema::ValuesSchema;
 use super::datum::{scalar_text, with_integers};
 use super::{ChartIndex, set_flag_syntax};
@@ -41,9 +41,14 @@ pub enum NoValues {
         key: String,
         other: String,
     },
-    /// The key gives the edit only with a value that the chart's schema refuses, or of a type on which a template fails.
+    /// The key gives the edit only with a value that the chart's schema refuses, or on which a template fails.
     Refused {
         key: String,
+    },
+    /// The key gives the edit, and also goes into a function or a library's helper that we cannot run.
+    UnknownFunction {
+        key: String,
+        function: String,
     },
     /// The key gives the edit, but the chart's schema could not be compiled.
     SchemaUnchecked {
@@ -236,12 +241,7 @@ impl<'c> ValuesEditor<'c> {
         if let Some(other) = changed_elsewhere.or_else(|| self.changed_subchart(guess)) {
             return Err(NoValues::AlsoChanges { key, other });
         }
-        if self.is_refused(&values) {
-            return Err(NoValues::Refused { key });
-        }
-        if self.schema.is_none() && self.index.chart.schema.is_some() {
-            return Err(NoValues::SchemaUnchecked { key });
-        }
+        self.check_values(&values, &key)?;
 
         match unremovable_key(&self.index.values_file(&values), &self.index.chart.default_values, &mut Path::default())
         {
@@ -250,11 +250,27 @@ impl<'c> ValuesEditor<'c> {
         }
     }
 
-    /// Whether Helm would fail on these values.
-    fn is_refused(&self, values: &Value) -> bool {
-        let has_new_error = |template: &Template| template.type_errors(values) > template.type_errors(&self.values);
-        self.schema.as_ref().is_some_and(|schema| !schema.allows(&self.values, values))
-            || self.templates.iter().any(has_new_error)
+    /// Fails if Helm may fail on these values, or do something with them that we cannot see.
+    fn check_values(&self, values: &Value, key: &str) -> Result<(), NoValues> {
+        let [before, after] = [&self.values, values].map(|values| ChartCalls::of(self.index, &self.templates, values));
+        let is_invalid = self.schema.as_ref().is_some_and(|schema| !schema.allows(&self.values, values));
+        let key = key.to_string();
+
+        if let Some(function) = after.unknown_function_with_new_input(&self.values) {
+            Err(NoValues::UnknownFunction { key, function: function.into() })
+        } else if is_invalid || after.failures > before.failures {
+            Err(NoValues::Refused { key })
+        } else if self.schema.is_none() && self.index.chart.schema.is_some() {
+            Err(NoValues::SchemaUnchecked { key })
+        } else if has_new_template_text(&self.values, values) && self.uses_tpl() {
+            Err(NoValues::UnknownFunction { key, function: "tpl".into() })
+        } else {
+            Ok(())
+        }
+    }
+
+    fn uses_tpl(&self) -> bool {
+        self.index.chart.templates.values().any(|text| text.contains("tpl "))
     }
 
     /// A field of the object that the guess changes, and not as it was edited.
@@ -319,6 +335,12 @@ fn changed_scalars(old: &Value, new: &Value, path: &mut Path, ty: Type, changed:
             path.pop();
         }
     }
+}
+
+/// Whether the change brings `{{` into the values, which `tpl` would take for the start of an action.
+fn has_new_template_text(before: &Value, after: &Value) -> bool {
+    let count = |values: &Value| values.to_string().matches("{{").count();
+    count(after) > count(before)
 }
 
 /// A key that `file` sets to null and that the chart has no default for. Helm passes such a null on to the templates.

@@ -3,15 +3,19 @@
 
 use serde_json::Value;
 
-use crate::deployers::helm::chart::datum::{Placeholder, Placeholders, Segment, with_integers};
+use crate::deployers::helm::chart::datum::{KeyedValue, Placeholder, Placeholders, Segment, with_integers};
 use crate::deployers::helm::chart::syntax::{self, Definitions, Statement};
 use crate::deployers::helm::chart::{ChartIndex, expand};
 use crate::deployers::helm::metadata::hook;
 use crate::model::object::Object;
+use crate::model::value::same;
 use crate::store::files;
 
 /// Stands for unknown text within a line. A line that is wholly unknown is left out.
 const UNKNOWN_WORD: &str = "unknown-text";
+
+const NOTES: &str = "templates/NOTES.txt";
+const CHECKSUMS: [&str; 4] = ["sha1sum", "sha256sum", "sha512sum", "adler32sum"];
 
 /// One template of a chart, parsed.
 pub struct Template<'c> {
@@ -40,19 +44,47 @@ impl<'c> Template<'c> {
         Some(text.lines().filter_map(|line| resolved_line(line, &placeholders)).collect())
     }
 
-    /// How often a function gets an argument whose type Go refuses.
-    pub fn type_errors(&self, values: &Value) -> usize {
-        let (index, mut placeholders) = (self.index, Placeholders::default());
-        expand::expand(&self.statements, &index.definitions, &index.chart, values, &mut placeholders);
-        placeholders.type_errors
-    }
-
     /// Its objects, without hooks. `None` if a document cannot be read, as where both branches of a condition clash.
     pub fn objects(&self, values: &Value) -> Option<Vec<Object>> {
         let objects = files::objects(self.name, self.text(values)?.as_bytes());
         let mut objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>().ok()?;
         objects.retain(|object| hook(&object.body).is_none());
         Some(objects)
+    }
+}
+
+/// What a run of a whole chart met, beside the text that it printed.
+#[derive(Default)]
+pub struct ChartCalls<'v> {
+    pub failures: usize,
+    /// Each function or helper that we could not run, with each key and value that it was given.
+    unknown: Vec<(String, KeyedValue<'v>)>,
+}
+
+impl<'v> ChartCalls<'v> {
+    /// Helm also runs `NOTES.txt`, and charts put their checks there.
+    pub fn of(index: &ChartIndex, templates: &[Template], values: &'v Value) -> Self {
+        let notes = index.chart.templates.get(NOTES).and_then(|text| syntax::parse(text, &mut Definitions::new()));
+        let mut calls = Self::default();
+
+        for statements in templates.iter().map(|template| &template.statements).chain(&notes) {
+            let mut placeholders = Placeholders::default();
+            expand::expand(statements, &index.definitions, &index.chart, values, &mut placeholders);
+
+            calls.failures += placeholders.failures;
+            for (name, inputs) in placeholders.unknown_calls {
+                calls.unknown.extend(inputs.into_iter().map(|input| (name.clone(), input)));
+            }
+        }
+        calls
+    }
+
+    /// A function that we cannot run, and that is given another value than `before` has. A checksum does not count: it
+    /// cannot fail, and is there to change.
+    pub fn unknown_function_with_new_input(&self, before: &Value) -> Option<&str> {
+        let is_new = |input: &KeyedValue| input.key.find(before).is_none_or(|old| !same(old, input.value));
+        let mut calls = self.unknown.iter().filter(|(name, _)| !CHECKSUMS.contains(&name.as_str()));
+        calls.find(|(_, input)| is_new(input)).map(|(name, _)| name.as_str())
     }
 }
 

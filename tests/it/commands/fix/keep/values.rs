@@ -159,7 +159,7 @@ fn an_added_field_goes_into_the_empty_helm_key_that_offers_it() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn helm_gets_a_number_only_in_a_form_that_it_prints_as_edited_and_accepts() {
+fn helm_gets_a_value_only_in_a_form_that_it_prints_as_edited_and_accepts() {
     // The template, the schema of the key, the edited value, and whether it is kept.
     let cases = [
         ("{{ .Values.key }}", "{}", "2.0", true),
@@ -170,6 +170,11 @@ fn helm_gets_a_number_only_in_a_form_that_it_prints_as_edited_and_accepts() {
         ("{{ .Values.key }}", r#"{"maximum": 5, "type": "number"}"#, "6", false),
         ("{{ .Values.key }}{{ if gt .Values.key 1.0 }}{{ end }}", "{}", "3", true),
         ("{{ .Values.key }}{{ if gt .Values.key 1.0 }}{{ end }}", "{}", "5000000", false),
+        (r#"{{ .Values.key }}{{ if gt (int .Values.key) 6 }}{{ fail "big" }}{{ end }}"#, "{}", "5", true),
+        (r#"{{ .Values.key }}{{ if gt (int .Values.key) 6 }}{{ fail "big" }}{{ end }}"#, "{}", "8", false),
+        (r#"{{ .Values.key }}{{ if not (has .Values.key (list 1.0)) }}{{ fail "no" }}{{ end }}"#, "{}", "8", false),
+        (r#"{{ required "a key" .Values.key }}"#, "{}", "", false),
+        ("{{ tpl (toYaml .Values.key) . }}", "{}", "{{ $x }}", false),
     ];
     let lab = Lab::new("keep-numbers");
     lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
@@ -189,8 +194,9 @@ fn helm_gets_a_number_only_in_a_form_that_it_prints_as_edited_and_accepts() {
             lab.helm(major, &format!("upgrade {name} ./chart -f kept.yaml")).exits(0);
             assert_eq!(lab.kubectl(&format!("get cm/{name} -o jsonpath={{.data.a}}")).trim(), format!("v{edited}"));
         } else {
-            advice.says("refuse the value that key would need");
-            lab.helm(major, &format!("upgrade {name} ./chart --set-string key={edited}")).exits(1);
+            advice.says("is not kept");
+            lab.write("refused.yaml", json!({"key": edited}).to_string());
+            lab.helm(major, &format!("upgrade {name} ./chart -f refused.yaml")).exits(1);
         }
     }
 }

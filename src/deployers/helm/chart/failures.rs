@@ -1,13 +1,16 @@
-//! The calls that Go refuses, or garbles, for the type of an argument. A values file can give a key another type than
-//! the chart expects.
+//! The calls on which Helm fails, or prints nonsense: those by which a chart checks its values, and those that get an
+//! argument of the wrong type.
 
 use serde_json::Value;
 
 use super::datum::TemplateValue;
 
 /// Whether the call certainly goes wrong. An integer in Helm's record may have been read as a float, so it fits both.
-pub fn has_type_error(function: &str, arguments: &[TemplateValue]) -> bool {
+pub fn fails(function: &str, arguments: &[TemplateValue]) -> bool {
     match (function, arguments) {
+        ("fail", _) | ("required", [_, TemplateValue::Plain(Value::Null)]) => true,
+        ("required", [_, given]) => from_values(given).is_some_and(|value| value.is_null() || value == ""),
+        ("ternary", [_, _, condition]) => from_values(condition).is_some_and(|value| !value.is_boolean()),
         ("eq" | "ne" | "lt" | "le" | "gt" | "ge", [first, others @ ..]) => {
             others.iter().any(|other| are_incomparable(first, other) || are_incomparable(other, first))
         }
