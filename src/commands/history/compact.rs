@@ -35,21 +35,25 @@ const DECLARED_MARK: &str = " *";
 pub enum Subject<'s> {
     /// This object, which its own lines need not name, and its configuration.
     Object(&'s Identity),
-    Many,
+    /// Many objects. Those in this namespace, which was asked about, need not name it.
+    Many(Option<&'s str>),
 }
 
 impl Subject<'_> {
     fn most_details(self) -> usize {
         match self {
             Self::Object(_) => 12,
-            Self::Many => 5,
+            Self::Many(_) => 5,
         }
     }
 }
 
 /// Prints the groups, and returns the sentences that explain the marks in them.
 pub fn write(page: &mut Page, groups: &[Group], subject: Subject, screen_width: usize) -> Vec<String> {
-    let namespaces: BTreeSet<_> = members(groups).filter_map(|(id, _)| id.namespace.as_deref()).collect();
+    let mut namespaces: BTreeSet<_> = members(groups).filter_map(|(id, _)| id.namespace.as_deref()).collect();
+    if let Subject::Many(asked_about) = subject {
+        namespaces.extend(asked_about);
+    }
     let names = Names { subject, has_namespaces: namespaces.len() > 1 };
     let rows = rows(groups, &names);
 
@@ -171,7 +175,7 @@ impl<'e> Row<'e> {
         self.title = joined([names.of_single(id, event), what]);
 
         // The fields of a whole object would fill the screen.
-        let is_whole_object = event.object_change.is_some() && matches!(names.subject, Subject::Many);
+        let is_whole_object = event.object_change.is_some() && matches!(names.subject, Subject::Many(_));
         if !is_restart && !is_whole_object {
             self.details.extend(by_weight(event).into_iter().map(|change| Detail::of(Cell::default(), change, event)));
         }
@@ -186,8 +190,8 @@ impl<'e> Row<'e> {
         let title = match (group.deploy(), names.subject) {
             (None, _) => count,
             (Some(deploy), Subject::Object(_)) => deploy.title.clone(),
-            (Some(deploy), Subject::Many) if changed.is_empty() => format!("{}: no change", names.of_deploy(deploy)),
-            (Some(deploy), Subject::Many) => format!("{}: {count}", names.of_deploy(deploy)),
+            (Some(deploy), Subject::Many(_)) if changed.is_empty() => format!("{}: no change", names.of_deploy(deploy)),
+            (Some(deploy), Subject::Many(_)) => format!("{}: {count}", names.of_deploy(deploy)),
         };
         let has_failed = group.deploy().is_some_and(|deploy| deploy.has_failed);
         self.title = Cell::new(if has_failed { Style::Failure } else { Style::Heading }, title);

@@ -191,7 +191,7 @@ impl Command for HistoryArguments {
                 NamedRelease::Absent(id, _) => format!("{}, uninstalled", id.title()),
             });
             let report = timeline.finish(filter.period, &audit, run.reporter.has_problems());
-            run.set_summary(TimelineReport { heading, ..report });
+            run.set_summary(TimelineReport { heading, namespace: objects::namespace_scope(run), ..report });
         }
         Ok(Verdict::Clean)
     }

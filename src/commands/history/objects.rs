@@ -382,7 +382,7 @@ fn controller_of(object: &Object, context: &ObjectContext) -> Option<Object> {
 }
 
 /// The namespace that the run is about. `None` stands for all, since a release can have objects in any.
-fn namespace_scope(run: &Run) -> Option<String> {
+pub fn namespace_scope(run: &Run) -> Option<String> {
     run.namespace_in_scope().filter(|_| run.selection.release.is_none()).map(String::from)
 }
 

@@ -85,14 +85,14 @@ impl HistoryReport {
 impl Summary for TimelineReport {
     fn write_view(&self, out: &mut dyn TextWriter) {
         self.write_heading(out);
-        write_blocks(out, &self.groups(), Subject::Many, Order::NewestFirst);
+        write_blocks(out, &self.groups(), Subject::Many(self.namespace.as_deref()), Order::NewestFirst);
         self.write_closing(out, Vec::new());
     }
 
     fn write_text(&self, page: &mut Page) {
         self.write_heading(page);
         let groups = self.groups();
-        let legend = write_log(page, &groups, Subject::Many);
+        let legend = write_log(page, &groups, Subject::Many(self.namespace.as_deref()));
         self.write_closing(page, legend);
         write_last_undo(page, &groups);
     }
@@ -183,7 +183,7 @@ fn write_block(out: &mut dyn TextWriter, group: &Group, subject: Subject, has_un
     let single_title = match (&group.members[..], subject) {
         ([(id, event)], Subject::Object(own)) if *id == own => Some(event.headline.title.clone()),
         ([(id, event)], Subject::Object(_)) => Some(format!("{}, {}", id.reference(), event.headline.title)),
-        ([(id, event)], Subject::Many) if group.deploy().is_none() => {
+        ([(id, event)], Subject::Many(_)) if group.deploy().is_none() => {
             Some(format!("{}, {}", qualified_name(id), event.headline.title))
         }
         _ => None,
@@ -200,7 +200,7 @@ fn write_block(out: &mut dyn TextWriter, group: &Group, subject: Subject, has_un
 
     for &member @ (id, event) in members {
         if single_title.is_none() {
-            write_group_member(out, id, event);
+            write_group_member(out, id, event, subject);
         }
         write_details(out, event, has_undo(member));
     }
@@ -245,8 +245,10 @@ fn write_headline(out: &mut dyn TextWriter, time: EventTime, title: &str, headli
 }
 
 /// The object's name, and the parts of its event's title that the group's headline lacks.
-fn write_group_member(out: &mut dyn TextWriter, id: &Identity, event: &EventReport) {
-    let mut parts = vec![id.reference()];
+fn write_group_member(out: &mut dyn TextWriter, id: &Identity, event: &EventReport, subject: Subject) {
+    let is_elsewhere =
+        matches!(subject, Subject::Many(Some(asked_about)) if id.namespace.as_deref() != Some(asked_about));
+    let mut parts = vec![if is_elsewhere { qualified_name(id) } else { id.reference() }];
     parts.extend(event.created.then(|| "created".into()));
     parts.extend(event.deleted.then(|| "deleted".into()));
 

@@ -23,6 +23,8 @@ pub struct Timeline {
 pub struct TimelineReport {
     /// The release that it is about, if one was named.
     pub heading: Option<String>,
+    /// The namespace that it is about. Its releases can have objects in others.
+    pub namespace: Option<String>,
     /// Those of each object, newest first.
     pub events: Vec<(Identity, EventReport)>,
     pub warnings: Vec<String>,
@@ -56,7 +58,7 @@ impl Timeline {
         }
 
         let closing = self.closing(period, audit.span(), has_failed);
-        TimelineReport { heading: None, events: self.events, warnings: self.warnings, closing }
+        TimelineReport { heading: None, namespace: None, events: self.events, warnings: self.warnings, closing }
     }
 
     fn closing(&self, Period { since, until }: Period, log: Option<LogSpan>, has_failed: bool) -> String {
