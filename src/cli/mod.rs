@@ -15,14 +15,11 @@ use std::sync::Arc;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::streams::{Exit, StreamReporter};
-use crate::apply::defaults;
 use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
-use crate::model::schema;
 use crate::model::value::STACK_BYTES;
 use crate::output::terminal::print_stderr;
-use crate::redact::credentials;
-use crate::run::Run;
+use crate::run::{self, Run};
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
 /// the cluster, and it hides the values of Secrets and other credentials.
@@ -72,19 +69,12 @@ enum CommandArguments {
 /// Runs the program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
     // The thread ends the process itself, so that a short run need not wait for the tables.
-    let run = || std::process::exit(execute(std::env::args_os().collect()) as i32);
+    let work = || std::process::exit(execute(std::env::args_os().collect()) as i32);
 
     // Without the large stack only very deep objects are at risk.
-    let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run) else { return run() };
-    preload_tables();
+    let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) else { return work() };
+    run::preload_tables();
     thread.join().unwrap_or(ExitCode::from(Exit::Failed as u8))
-}
-
-/// Nearly every run needs these, but only once its first object has arrived.
-fn preload_tables() {
-    schema::preload();
-    defaults::preload();
-    credentials::preload();
 }
 
 fn execute(words: Vec<OsString>) -> Exit {
