@@ -288,7 +288,7 @@ impl ReportBuilder<'_> {
             ),
             Advice::UnownedInvalidating(paths) => format!(
                 "{} stays because nobody owns it: it is probably a default. Apply it once with its live value, then \
-                 drop it, or remove it with `kubectl patch`.",
+                 drop it. Or make this change by hand, with a `kubectl patch` that also removes it.",
                 self.abridged_paths(paths, 3)
             ),
             Advice::TakeoverDeletes { owners, paths } => format!(
