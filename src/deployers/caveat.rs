@@ -49,6 +49,10 @@ pub enum Caveat {
     IgnoreRulesUnread,
     /// The release has this condition, which can stop its whole deploy.
     SyncBlocked(&'static str),
+    /// The object has left the release's source, and is still there.
+    NoLongerDeclared,
+    /// The release's deploys keep the live values of some of the object's fields.
+    RespectsIgnoreRules,
     /// Versions of the tool differ here, as the sentence says.
     DependsOnVersion(&'static str),
 }
@@ -63,6 +67,7 @@ impl Caveat {
                 | Self::JqRules
                 | Self::IgnoreRulesUnread
                 | Self::SyncBlocked(_)
+                | Self::NoLongerDeclared
                 | Self::DependsOnVersion(_)
         )
     }

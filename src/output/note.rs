@@ -37,6 +37,8 @@ pub enum NoteCode {
     Transformed,
     Encrypted,
     Unforeseeable,
+    IgnoredFields,
+    Shared,
     Estimate,
     ServerWarning,
     LastAppliedRemoved,

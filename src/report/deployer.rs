@@ -106,6 +106,16 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
                  fail. Its status says why."
             ),
         ),
+        Caveat::NoLongerDeclared => NoteReport::new(
+            NoteCode::NotReconciled,
+            "The Application's source no longer has this object. A sync that prunes deletes it, and any other leaves it \
+             as it is.",
+        ),
+        Caveat::RespectsIgnoreRules => NoteReport::new(
+            NoteCode::IgnoredFields,
+            "An ignoreDifferences rule covers some of its fields, and syncs respect it. A change to those in the source \
+             is not deployed until the rule is gone.",
+        ),
         Caveat::DependsOnVersion(sentence) => NoteReport::new(NoteCode::Unforeseeable, *sentence),
         Caveat::Transforms { kind, settings, build_command } => {
             let remedy = build_command.map(|command| format!(" Give the output of `{command}`, which does the same."));

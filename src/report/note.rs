@@ -61,6 +61,8 @@ pub enum Note {
         first: Owners,
         second: Arc<Owner>,
     },
+    /// The release that was asked about lists it, but this other one deployed it last.
+    DeployedByOther(ReleaseId),
     Missing,
     /// A Job that its release lists does not exist, and we lack its manifest.
     JobMayHaveFinished,

@@ -169,6 +169,10 @@ impl ReportBuilder<'_> {
             Note::LastAppliedRemoved => {
                 NoteReport::new(NoteCode::LastAppliedRemoved, "This apply deletes the last-applied annotation.")
             }
+            Note::DeployedByOther(other) => NoteReport::new(
+                NoteCode::Shared,
+                format!("The {other} has this object too, and deployed it last. Each deploy undoes the other's."),
+            ),
             Note::SecondApplyFails => NoteReport::new(
                 NoteCode::SecondApplyFails,
                 "kubectl applies once and takes over the client-side applied fields, but its second apply is \

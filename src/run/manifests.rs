@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use super::Run;
+use super::releases::NamedRelease;
 use super::repeats::take_repeats;
 use super::reporter::ObjectResults;
 use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
 use crate::deployers::release::next_deploy::InputObject;
+use crate::deployers::{Caveat, ClientOptions};
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -76,6 +78,8 @@ impl<'r> Manifests<'r> {
             let without_namespace = objects.iter_mut().filter(|manifest| manifest.id.namespace.is_none());
             without_namespace.for_each(|manifest| manifest.set_namespace(Some(&namespace)));
         }
+
+        check_names_are_final(run, &objects)?;
 
         let declared = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
@@ -256,6 +260,25 @@ impl<'r> Manifests<'r> {
         self.run.reporter.final_notice(Notice::Warning(warning));
         true
     }
+}
+
+/// Fails if the release of `--for` first renames the manifests, since each would be paired with the wrong object.
+fn check_names_are_final(run: &Run, manifests: &[Object]) -> Result<(), Problem> {
+    let Some(NamedRelease::Found(id)) = run.look_up_named_release()? else { return Ok(()) };
+    let release = run.release(&id);
+
+    for manifest in manifests.iter().filter(|_| id.has_resource()) {
+        let deployer = release.deployer(InputObject { manifest, live: None }, &ClientOptions::default(), run);
+        for caveat in deployer.caveats(&manifest.body, None) {
+            if let Caveat::Transforms { settings, build_command: Some(command), .. } = caveat
+                && let Some(setting) = settings.iter().find(|setting| matches!(**setting, "namePrefix" | "nameSuffix"))
+            {
+                let problem = Problem::new(format!("the {id} first renames its manifests, by {setting}"));
+                return Err(problem.hint(format!("give the output of `{command}`, which does the same")));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn read_files(run: &Run) -> (Vec<Object>, Vec<Problem>) {

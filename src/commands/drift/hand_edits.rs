@@ -4,7 +4,7 @@
 
 use super::analysis::DriftOptions;
 use super::baseline::{Baseline, BaselineKind};
-use super::changes::{Cause, DriftChange};
+use super::changes::{Cause, DriftChange, NextApply};
 use super::compare::{Comparison, compare};
 use crate::apply::defaults::string_data;
 use crate::deployers::KnownManager;
@@ -104,7 +104,9 @@ impl<'a> HandEdits<'a> {
             Some(Cause::FailedRevision) => baseline.unfinished_manifest().map(|_| LeftAlone::UnfinishedDeploy),
             Some(Cause::LeftBehind) => None,
             Some(Cause::AuthorNotRecorded) => {
-                self.is_new_in_file(change, baseline).then_some(LeftAlone::NotDeployedYet)
+                // Under an ignore rule, a sync records the field as absent and never adds it.
+                let is_pending = self.is_new_in_file(change, baseline) && change.next_apply != NextApply::Leaves;
+                is_pending.then_some(LeftAlone::NotDeployedYet)
             }
             None => change.owners.iter().find(|owner| !is_person(owner)).map(|owner| match owner.class() {
                 Class::Controller | Class::Deployer => LeftAlone::Program(owner.label()),

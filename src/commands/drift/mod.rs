@@ -63,6 +63,7 @@ use crate::model::problem::Problem;
 use crate::model::shell::quote;
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Visibility};
+use crate::report::note::Note;
 use crate::report::ownership_notes;
 use crate::run::accept_rules::{DriftCoverage, RuleTarget};
 use crate::run::context::ObjectContext;
@@ -274,7 +275,15 @@ impl DriftRun<'_> {
     }
 
     fn compare_in(&self, context: &ObjectContext, release: Option<&ReleaseId>) -> Report<DriftReport> {
-        compare(context, &self.options, |comparison| {
+        compare(context, &self.options, |mut comparison| {
+            if let Some(other) = release.and_then(|release| rival_of(release, &comparison)) {
+                comparison.drift.notes.push(Note::DeployedByOther(other));
+                // Without a file, the baseline is the other release's manifest.
+                if context.manifest.is_none() {
+                    comparison.drift.add_unmet_need(RequiredData::Baseline);
+                }
+            }
+
             let Comparison { tree, ref drift, .. } = comparison;
             if let Some(next_steps) = self.next_steps.as_ref().filter(|_| !drift.ignored.is_empty()) {
                 lock(next_steps).has_ignored = true;
@@ -448,4 +457,11 @@ fn is_made_by_controller(object: &Object) -> bool {
     let entries = &object.entries;
     let has_only_controllers = !entries.is_empty() && entries.iter().all(|one| one.owner.class() == Class::Controller);
     (object.controller_id().is_some() || has_only_controllers) && object.entries_where(Owner::deploys).is_empty()
+}
+
+/// The release of the same kind that deployed the object last, if that is not `release`.
+fn rival_of(release: &ReleaseId, comparison: &Comparison) -> Option<ReleaseId> {
+    let actual = comparison.baseline?.deployer.as_ref()?.release()?;
+    let is_rival = actual.resource().is_some() && actual.id().kind == release.kind && !actual.id().may_be(release);
+    is_rival.then(|| actual.id().clone())
 }

@@ -110,7 +110,7 @@ impl Release for Application {
         Ok(Inventory {
             ids: deployed_objects(&body["status"])?,
             attempted: Vec::new(),
-            dropped: dropped_resources(&body["status"]),
+            dropped: Dropped::Only(dropped_ids(&body["status"]).collect()),
             namespace: None,
             prunes,
             keep_reason,
@@ -180,9 +180,14 @@ impl Release for Application {
 
 /// Argo CD goes on listing a live object that its source has lost. When it cannot read the source at all it says that
 /// every object requires pruning, but gives each the status `Unknown`.
-fn dropped_resources(status: &Value) -> Dropped {
+fn dropped_ids(status: &Value) -> impl Iterator<Item = Identity> {
     let is_dropped = |resource: &&Value| resource["requiresPruning"] == true && resource["status"] == "OutOfSync";
-    Dropped::Only(items(&status["resources"]).filter(is_dropped).filter_map(resource_id).collect())
+    items(&status["resources"]).filter(is_dropped).filter_map(resource_id)
+}
+
+/// Whether the object has left the Application's source.
+pub fn has_dropped(application: &Value, id: &Identity) -> bool {
+    dropped_ids(&application["status"]).any(|dropped| dropped.declares(id))
 }
 
 fn deployed_objects(status: &Value) -> ReadResult<Vec<Identity>> {

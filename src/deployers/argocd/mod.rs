@@ -15,6 +15,7 @@ mod rbac;
 mod sync;
 mod sync_options;
 mod tracking;
+mod transforms;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -168,6 +169,26 @@ impl ArgoCd {
         Self { info, client_options: options.clone(), last_method, application, settings, added_metadata }
     }
 
+    /// Whether the manifest comes from Argo CD itself, which adds its tracking mark to all that it renders.
+    fn has_rendered(&self, manifest: &Value) -> bool {
+        self.added_metadata.put_on(manifest.clone()) == *manifest
+    }
+
+    /// With several sources, nothing tells which of them a manifest is from.
+    fn pending_transforms(&self, manifest: &Value) -> Option<Caveat> {
+        let spec = &body_of(&self.application)["spec"];
+        let source = match spec["sources"].as_array().map(Vec::as_slice) {
+            None | Some([]) => &spec["source"],
+            Some([only]) => only,
+            Some(_) => return None,
+        };
+        let kustomize = source.get("kustomize").filter(|_| !self.has_rendered(manifest))?;
+
+        let settings = transforms::pending(kustomize, &Object::new(manifest.clone(), None).ok()?);
+        let build_command = Some(transforms::BUILD_COMMAND);
+        (!settings.is_empty()).then_some(Caveat::Transforms { kind: RELEASE_KIND.kind, settings, build_command })
+    }
+
     fn sync_options(&self) -> SyncOptions<'_> {
         SyncOptions(body_of(&self.application))
     }
@@ -218,6 +239,10 @@ impl Deployer for ArgoCd {
     }
 
     fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
+        if hook::hook(request).is_some_and(|hook| hook.runs_on_upgrade && hook.replaces) {
+            simulation.recreate(&self.creation(request.clone()), &self.info.manager);
+            return Ok(());
+        }
         self.deploy(request, simulation)
     }
 
@@ -232,10 +257,17 @@ impl Deployer for ArgoCd {
     }
 
     fn caveats(&self, manifest: &Value, live: Option<&Object>) -> Vec<Caveat> {
-        let Some(live) = live else { return Vec::new() };
+        let mut caveats = Vec::from_iter(self.pending_transforms(manifest));
+        let Some(live) = live else { return caveats };
         let sync = self.sync(manifest, live);
 
-        let mut caveats = Vec::from_iter(sync.version_caveat(live));
+        caveats.extend(sync.version_caveat(live));
+        if application::has_dropped(body_of(&self.application), &live.id) && self.has_rendered(manifest) {
+            caveats.push(Caveat::NoLongerDeclared);
+        }
+        if sync.options.respects_ignore_rules() && !sync.rules.is_empty() {
+            caveats.push(Caveat::RespectsIgnoreRules);
+        }
         caveats.extend(conditions::blocking(body_of(&self.application)).map(Caveat::SyncBlocked));
         if sync.options.depends_on_ignore_rules() && sync.rules.has_unknown_expression {
             caveats.push(Caveat::JqRules);

@@ -36,7 +36,7 @@ impl NextDeploy for Application {
         let mut refusals = input.unknown_kinds(input.objects.iter().filter(is_sent), |_| true);
 
         let application = body_of(&self.resource);
-        if conditions::blocking(application) == Some(conditions::INVALID_SPEC) {
+        if conditions::is_refused_by_project(application) {
             refusals.push(Refusal::InvalidSpec);
         }
         if SyncOptions(application).has("FailOnSharedResource=true") {

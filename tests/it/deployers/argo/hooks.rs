@@ -66,3 +66,17 @@ fn a_hook_that_is_left_is_created_anew_or_applied_as_its_policy_says() {
     assert_eq!(real, ["creates", "applies", "applies", "creates"]);
     plan.exits(0).has("the outcomes", outcomes(&plan), real);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_sync_erases_an_addition_to_a_hook_that_it_creates_anew() {
+    let case = Case::new("argo-hook-addition");
+    let pipeline = Pipeline::new(&case, ArgoClientSide, "shop");
+    let manifests = [settings("own"), annotated(settings("hook"), "argocd.argoproj.io/hook", "PostSync")];
+    pipeline.deploy(&manifests);
+
+    case.api.merge_patch("kubectl-patch", &manifests[1], &json!({"data": {"extra": "2"}})).unwrap();
+    case.ask("drift cm/hook", &[]).predicts(".data.extra", "reverts");
+    pipeline.deploy(&manifests);
+    assert_eq!(case.api.get(&manifests[1]).unwrap()["data"], manifests[1]["data"]);
+}

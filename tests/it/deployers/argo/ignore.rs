@@ -20,6 +20,8 @@ fn an_ignored_difference_is_still_reverted_unless_the_sync_respects_it() {
         deployed.patch(json!({"data": {"a": "2", "b": "2"}}));
 
         deployed.expect(&[("changed", ".data.a", fate), ("changed", ".data.b", "reverts")]);
+        let why = deployed.ask("why OBJECT .data.a");
+        why.has("whether it warns of the rule", !why.notes("ignored-fields").is_empty(), fate == "leaves");
     }
 }
 

@@ -55,3 +55,64 @@ fn a_source_that_cannot_be_rendered_hides_no_deletion() {
     application.sync().unwrap_err();
     case.ask("drift --for application/shop", &[]).exits(2).mentions_one_of(&["cannot compare"]);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn no_revert_is_promised_for_an_object_that_has_left_the_source() {
+    let case = Case::new("argo-dropped");
+    let application = Application::new(&case, &case.namespace, "shop", &[]);
+    application.commit(Source::Plain, &[settings("kept"), settings("old")]);
+    application.sync().unwrap();
+
+    case.api.merge_patch("kubectl-patch", &settings("old"), &json!({"data": {"a": "2"}})).unwrap();
+    application.commit(Source::Plain, &[settings("kept")]);
+    application.refresh();
+    case.ask("drift cm/old", &[]).predicts(".data.a", "unknown").notes_that("not-reconciled", "no longer has");
+
+    application.sync().unwrap();
+    assert_eq!(case.api.get(&settings("old")), None);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_that_another_application_has_overwritten_does_not_pass() {
+    let case = Case::new("argo-shared");
+    let [one, two] = ["one", "two"].map(|name| Application::new(&case, &case.namespace, name, &[]));
+    for (application, value) in [(&one, "1"), (&two, "2")] {
+        application.commit(Source::Plain, &[config_map("shared", json!({"a": value}))]);
+        application.sync().unwrap();
+    }
+    one.refresh();
+
+    case.ask("drift --for application/one", &[]).exits(3).notes_that("shared", "two");
+    case.ask("drift --for application/two", &[]).exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn manifests_that_the_applications_kustomize_settings_would_change_are_not_planned() {
+    let case = Case::new("argo-kustomize-settings");
+    let application = Application::new(&case, &case.namespace, "shop", &[]);
+    let with_image = |name: &str, image: &str| {
+        let mut manifest = idle("web", json!({"image": image}));
+        manifest["metadata"]["name"] = name.into();
+        [manifest]
+    };
+    let ask =
+        |command: &str, manifests: &[Value]| case.ask(&format!("{command} -f - --for application/shop"), manifests);
+    let sync_with = |kustomize: Value| {
+        application.configure(json!({"spec": {"source": {"kustomize": kustomize}}}));
+        application.sync().unwrap();
+    };
+    application.commit(Source::Kustomize, &with_image("web", "app:1"));
+
+    sync_with(json!({"images": ["app:2"]}));
+    ask("plan", &with_image("web", "app:1")).exits(2).mentions_one_of(&["first changes it by images"]);
+    ask("plan", &with_image("web", "app:2")).exits(0).gives(".plan.changes", json!([]));
+
+    sync_with(json!({"namePrefix": "prod-"}));
+    for command in ["plan", "drift"] {
+        ask(command, &with_image("web", "app:2")).exits(2).mentions_one_of(&["renames"]);
+        ask(command, &with_image("prod-web", "app:2")).exits(0);
+    }
+}

@@ -1,6 +1,7 @@
 //! Argo CD's methods and sync options.
 
 use super::*;
+use crate::support::eventually;
 
 #[test]
 #[ignore = "live: run scripts/test"]
@@ -199,7 +200,18 @@ fn nothing_is_promised_while_a_condition_can_stop_the_whole_sync() {
     let addition = json!([{"op": "add", "path": "/spec/template/spec/containers/0/ports/-", "value": port}]);
     case.api.json_patch("kubectl-patch", &manifests[1], &addition).unwrap();
     case.api.merge_patch("kubectl-patch", &manifests[0], &json!({"data": {"a": "2"}})).unwrap();
-    pipeline.application().refresh();
+
+    // A later comparison can take its diff from the cache and drop the condition, so the status is held as it is.
+    let mut conditions = Value::Null;
+    eventually("the comparison fails", || {
+        conditions = pipeline.application().refresh()["status"]["conditions"].take();
+        conditions[0]["type"] == "ComparisonError"
+    });
+    eventually("the status stays", || {
+        pipeline.configure(json!({"status": {"conditions": conditions}}));
+        let_a_second_pass();
+        pipeline.application().get()["status"]["conditions"] == conditions
+    });
 
     let drift = case.ask("drift -f -", &manifests[..1]);
     drift.predicts(".data.a", "unknown").notes_that("unforeseeable", "ComparisonError");
@@ -210,7 +222,7 @@ fn nothing_is_promised_while_a_condition_can_stop_the_whole_sync() {
     case.kubectl(
         r#"patch deploy web --type json -p '[{"op": "remove", "path": "/spec/template/spec/containers/0/ports/1"}]'"#,
     );
-    pipeline.application().refresh();
+    eventually("the comparison works", || pipeline.application().refresh()["status"]["conditions"].is_null());
     case.ask("drift -f -", &manifests[..1]).predicts(".data.a", "reverts");
     plan().exits(0);
     pipeline.application().sync().unwrap();
