@@ -365,6 +365,19 @@ impl Simulation<'_> {
         }
     }
 
+    /// For a takeover that follows only a dry run. Of two live entries with one identity the server reads the last, so
+    /// the dry run's result lacks the first. The deployer edits the live list, and finds both.
+    pub fn take_over_shadowed(&mut self, manager: &str, is_taken: impl Fn(&Owner) -> bool) {
+        let live = self.live;
+        for (position, entry) in live.entries.iter().enumerate().filter(|(_, entry)| is_taken(&entry.owner)) {
+            if live.entries[position + 1..].iter().any(|later| later.owner.is_same_entry(&entry.owner)) {
+                let new_owner = Owner::new(manager, Operation::Apply, &live.id.api_version);
+                entries::give(&mut self.state_mut().entries, Entry::new(new_owner, entry.fields.clone()));
+                self.outcome.taken_over.push(entry.owner.clone());
+            }
+        }
+    }
+
     /// An apply of one field with its live value, which makes `manager` an owner and changes nothing.
     pub fn share(&mut self, manager: &str, path: &Path) {
         let owner = Owner::new(manager, Operation::Apply, &self.live.id.api_version);

@@ -199,6 +199,7 @@ impl Deployer for KustomizeController {
             return Ok(());
         }
         simulation.take_over(manager, OtherVersions::Merged, |owner| self.takes_over(owner));
+        simulation.take_over_shadowed(manager, |owner| self.takes_over(owner));
         simulation.remove(&Path::of(&LAST_APPLIED_PATH));
         simulation.apply(self.forced(spared))
     }

@@ -446,3 +446,24 @@ fn helm_undoes_a_hand_edit_that_was_made_by_creating_the_object_again() {
         chart.run("plan RELEASE --fail-on undoes", &[with_value("2")]).exits(exit_code);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn flux_takes_over_both_entries_that_a_scaling_to_the_same_count_leaves() {
+    let case = Case::new("next-shadowed");
+    let with_replicas = |replicas: Value, image: &str| {
+        let mut manifest = idle("web", json!({"image": image}));
+        manifest["spec"]["paused"] = true.into();
+        manifest["spec"]["replicas"] = replicas;
+        manifest["spec"].as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        manifest
+    };
+    let deployed = case.deploy(Flux, &with_replicas(2.into(), "app:1"));
+    case.csa(&deployed.named(&with_replicas(0.into(), "app:2")));
+    deployed.kubectl("scale OBJECT --replicas 0");
+
+    let next = with_replicas(Value::Null, "app:1");
+    let plan = deployed.plan(&next);
+    plan.plans_changes(&deployed.changes_by_applying(&next).unwrap());
+    assert_eq!(deployed.live()["spec"]["replicas"], 1);
+}
