@@ -104,6 +104,17 @@ pub fn is_target(target: &Value, object: &Object) -> bool {
         && selectors.iter().all(|(key, map)| selects(&target[key], &object.body["metadata"][map]))
 }
 
+/// Whether an `image` at any depth passes the test.
+pub fn has_image(value: &Value, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+    match value {
+        Value::Object(fields) => {
+            value["image"].as_str().is_some_and(is_wanted) || fields.values().any(|field| has_image(field, is_wanted))
+        }
+        Value::Array(list) => list.iter().any(|item| has_image(item, is_wanted)),
+        _ => false,
+    }
+}
+
 fn matches_whole(pattern: &Value, name: &str) -> bool {
     let Some(pattern) = pattern.as_str().filter(|pattern| !pattern.is_empty()) else { return true };
     Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(name))

@@ -265,9 +265,12 @@ impl<'r> Manifests<'r> {
 /// Fails if the release of `--for` first renames the manifests, since each would be paired with the wrong object.
 fn check_names_are_final(run: &Run, manifests: &[Object]) -> Result<(), Problem> {
     let Some(NamedRelease::Found(id)) = run.look_up_named_release()? else { return Ok(()) };
-    let release = run.release(&id);
+    if !id.has_resource() {
+        return Ok(());
+    }
 
-    for manifest in manifests.iter().filter(|_| id.has_resource()) {
+    let release = run.release(&id);
+    for manifest in manifests {
         let deployer = release.deployer(InputObject { manifest, live: None }, &ClientOptions::default(), run);
         for caveat in deployer.caveats(&manifest.body, None) {
             if let Caveat::Transforms { settings, build_command: Some(command), .. } = caveat

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::deployers::json::{items, strings};
-use crate::deployers::kustomize_edits::{may_patch, name_of_image};
+use crate::deployers::kustomize_edits::{has_image, may_patch, name_of_image};
 use crate::model::object::Object;
 use crate::model::value::has_contents;
 
@@ -43,15 +43,7 @@ pub fn pending(kustomize: &Value, manifest: &Object) -> Vec<&'static str> {
 fn has_image_to_replace(value: &Value, entry: &str) -> bool {
     let (old, new) = entry.split_once('=').unwrap_or((entry, entry));
     let is_replaced = |image: &str| name_of_image(image) == name_of_image(old) && image != new;
-
-    match value {
-        Value::Object(fields) => {
-            value["image"].as_str().is_some_and(is_replaced)
-                || fields.values().any(|field| has_image_to_replace(field, entry))
-        }
-        Value::Array(list) => list.iter().any(|item| has_image_to_replace(item, entry)),
-        _ => false,
-    }
+    has_image(value, &is_replaced)
 }
 
 /// A count is a number or a text.

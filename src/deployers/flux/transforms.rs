@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::deployers::json::items;
-use crate::deployers::kustomize_edits::may_patch;
+use crate::deployers::kustomize_edits::{has_image, may_patch};
 use crate::model::object::Object;
 use crate::model::value::has_contents;
 
@@ -47,12 +47,5 @@ pub fn is_post_rendered(spec: &Value, manifest: &Value) -> bool {
 }
 
 fn has_image_named(value: &Value, name: &Value) -> bool {
-    let is_named = |image: &str| name.as_str().is_some_and(|name| image.starts_with(name));
-    match value {
-        Value::Object(fields) => {
-            value["image"].as_str().is_some_and(is_named) || fields.values().any(|child| has_image_named(child, name))
-        }
-        Value::Array(list) => list.iter().any(|item| has_image_named(item, name)),
-        _ => false,
-    }
+    name.as_str().is_some_and(|name| has_image(value, &|image| image.starts_with(name)))
 }

@@ -153,8 +153,9 @@ fn qualified(noun: CredentialNoun, qualifier: Option<&str>, name: &str) -> Likel
 /// [`likelihood`] for `Name value`, with only a space between. Log shippers name the fields of a record that way, as in
 /// `Level_Key`.
 pub fn likelihood_of_directive(name: &str) -> Likelihood {
-    if likelihood(name) <= Likelihood::Possible {
-        return likelihood(name);
+    let as_key = likelihood(name);
+    if as_key <= Likelihood::Possible {
+        return as_key;
     }
     match &words(name)[..] {
         [.., qualifier, last] if last == "key" && !is_among(qualifier, SECRET_KEYS) => Likelihood::Possible,
