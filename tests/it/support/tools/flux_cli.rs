@@ -22,10 +22,17 @@ pub struct FluxDiff {
 impl FluxDiff {
     /// `created`, `drifted`, `skipped` or `deleted`. `None` for an object that is unchanged or refused.
     pub fn action_on(&self, object: &Value) -> Option<&str> {
-        let [namespace, name] = ["namespace", "name"].map(|key| object["metadata"][key].as_str());
-        let subject = [object["kind"].as_str(), namespace, name].into_iter().flatten().collect::<Vec<_>>().join("/");
-        self.outcome.stdout.lines().find_map(|line| line.strip_prefix(&format!("► {subject} ")))
+        self.outcome.stdout.lines().find_map(|line| line.strip_prefix(&format!("► {} ", subject(object))))
     }
+
+    fn has_refused(&self, object: &Value) -> bool {
+        self.outcome.stderr.contains(&format!("{} dry-run failed", subject(object)))
+    }
+}
+
+fn subject(object: &Value) -> String {
+    let [namespace, name] = ["namespace", "name"].map(|key| object["metadata"][key].as_str());
+    [object["kind"].as_str(), namespace, name].into_iter().flatten().collect::<Vec<_>>().join("/")
 }
 
 impl Pipeline<'_> {
@@ -34,7 +41,33 @@ impl Pipeline<'_> {
         self.flux("build", manifests, "").exits(0).stdout
     }
 
+    /// After a refusal the command may exit before it has printed its findings: `diffKsCmdRun` does the two on different
+    /// threads. So the findings are those of a second run, without the refused objects.
     pub fn flux_diff(&self, manifests: &[Value]) -> FluxDiff {
+        let mut diff = self.run_flux_diff(manifests);
+        if diff.outcome.code <= 1 || diff.sent.is_empty() {
+            return diff;
+        }
+
+        let refused: Vec<_> = diff.sent.iter().filter(|sent| diff.has_refused(sent)).collect();
+        let is_refused = |manifest: &Value| {
+            let is_same = |sent: &&Value| {
+                sent["kind"] == manifest["kind"] && sent["metadata"]["name"] == manifest["metadata"]["name"]
+            };
+            refused.iter().any(is_same)
+        };
+        let accepted: Vec<_> = manifests.iter().filter(|manifest| !is_refused(manifest)).cloned().collect();
+
+        diff.outcome.stdout.clear();
+        if !accepted.is_empty() {
+            let second = self.run_flux_diff(&accepted).outcome;
+            assert!(second.code <= 1, "flux diff failed on no refused object: {}", second.stderr);
+            diff.outcome.stdout = second.stdout;
+        }
+        diff
+    }
+
+    fn run_flux_diff(&self, manifests: &[Value]) -> FluxDiff {
         let relay = self.shared_relay();
         let kubeconfig = format!("flux/{}.kubeconfig", self.name);
         relay.write_kubeconfig(self.lab, &kubeconfig);
