@@ -1,12 +1,14 @@
-//! Reads the chart that an object's Helm release was rendered from.
+//! Reads the chart that a Helm release was rendered from.
 
 use std::sync::Arc;
 
+use super::Run;
 use super::context::ObjectContext;
 use super::related_objects::RelatedObjects;
 use crate::deployers::ReleaseReader;
 use crate::deployers::helm::ReleaseName;
-use crate::deployers::helm::chart::ChartIndex;
+use crate::deployers::helm::chart::{ChartIndex, Renumbering};
+use crate::model::object::Object;
 use crate::store::ReadResult;
 
 /// The name of a Helm release, and its chart if that could be read.
@@ -15,11 +17,37 @@ pub type ReleaseChart = (String, ReadResult<Arc<ChartIndex>>);
 /// `None` if no Helm release deploys the object. Each chart is parsed once in a run.
 pub fn read_chart(context: &ObjectContext) -> Option<ReleaseChart> {
     let name = context.deployer()?.helm_name()?;
-    let chart = context.run.store.cache().get(name.clone(), || parse_chart(context, name));
-    Some((name.name.clone(), chart))
+    Some((name.name.clone(), chart_of(context.run, name, context)))
 }
 
-fn parse_chart(context: &ObjectContext, name: &ReleaseName) -> ReadResult<Arc<ChartIndex>> {
-    let chart = context.run.helm_storage().chart(name, &*context.helm_revisions(name)?)?;
-    Ok(Arc::new(ChartIndex::new(chart)))
+fn chart_of(run: &Run, name: &ReleaseName, reader: &dyn ReleaseReader) -> ReadResult<Arc<ChartIndex>> {
+    run.store.cache().get(name.clone(), || {
+        let chart = run.helm_storage().chart(name, &*reader.helm_revisions(name)?)?;
+        Ok(Arc::new(ChartIndex::new(chart)))
+    })
+}
+
+/// The revision of a Helm release that some manifests stand for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum StandsFor {
+    Deployed,
+    Next,
+}
+
+/// Gives a manifest from `helm template` the revision's number, wherever the release's chart prints that.
+pub fn renumber(run: &Run, manifest: &mut Object, name: &ReleaseName, stands_for: StandsFor) {
+    if manifest.chart_file.is_none() {
+        return;
+    }
+    let renumbering: ReadResult<Arc<Renumbering>> = run.store.cache().get((name.clone(), stands_for), || {
+        let revisions = run.helm_revisions(name)?;
+        let revision = match stands_for {
+            StandsFor::Deployed => revisions.base.number,
+            StandsFor::Next => revisions.newest().number.saturating_add(1),
+        };
+        Ok(Arc::new(Renumbering::to(revision, &*chart_of(run, name, run)?)))
+    });
+    if let Ok(renumbering) = renumbering {
+        renumbering.apply_to(manifest);
+    }
 }

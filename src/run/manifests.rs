@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use super::Run;
+use super::charts::{StandsFor, renumber};
+use super::context::ObjectContext;
 use super::releases::NamedRelease;
 use super::repeats::take_repeats;
 use super::reporter::ObjectResults;
@@ -37,6 +39,8 @@ pub struct Manifests<'r> {
     pub is_complete: bool,
     /// Chooses the number of threads from the number of manifests.
     pub concurrency: fn(usize) -> Concurrency,
+    /// `Some` if each manifest has yet to get the revision of its live object's release.
+    stands_for: Option<StandsFor>,
     new_kinds: NewKinds,
     namespaces: HashSet<String>,
     /// One for each of `objects`, once [`Self::pair_all`] has been called. `None` is a manifest to skip.
@@ -69,9 +73,17 @@ impl ManifestAndLive {
 
 impl<'r> Manifests<'r> {
     pub fn read(run: &'r Run) -> Result<Self, Problem> {
+        Self::read_as(run, Some(StandsFor::Deployed))
+    }
+
+    /// With `None`, another tool than Helm is to deploy them, so they are taken just as they were rendered.
+    pub fn read_as(run: &'r Run, stands_for: Option<StandsFor>) -> Result<Self, Problem> {
         let labels = run.selection.label_selector()?;
         let (mut objects, mut problems) = read_files(run);
         let is_complete = problems.is_empty();
+        if objects.iter().any(|manifest| manifest.chart_file.is_some()) {
+            run.helm_storage().keep_charts();
+        }
 
         // The store takes it off again where the kind has no namespaces.
         if let Some(namespace) = run.namespace_of_named_release()? {
@@ -80,6 +92,14 @@ impl<'r> Manifests<'r> {
         }
 
         check_names_are_final(run, &objects)?;
+
+        // Only a named release is known before the live objects are, so only there can a name be corrected.
+        let named_release = run.look_up_named_release()?;
+        if let (Some(NamedRelease::Found(id)), Some(stands_for)) = (&named_release, stands_for)
+            && let Some(name) = run.release(id).helm_name()
+        {
+            objects.iter_mut().for_each(|manifest| renumber(run, manifest, name, stands_for));
+        }
 
         let declared = ManifestIds::new(objects.iter().map(|manifest| &manifest.id));
         objects.retain(|manifest| labels.matches(&manifest.body["metadata"]["labels"]));
@@ -109,6 +129,7 @@ impl<'r> Manifests<'r> {
             differing: ManifestIds::new(&repeats.differing),
             is_complete,
             concurrency: Concurrency::requests,
+            stands_for: stands_for.filter(|_| named_release.is_none()),
             new_kinds,
             namespaces,
             pairs: Vec::new(),
@@ -243,7 +264,23 @@ impl<'r> Manifests<'r> {
         if let Some((live_store, namespace)) = self.run.store.live().zip(manifest.id.namespace.as_deref()) {
             live_store.namespaces.note(namespace, live.is_some() || self.has_namespace_of(&manifest));
         }
+        if let Some(live) = &live {
+            self.renumber_by_live_object(&mut manifest, live);
+        }
         Ok(Some(ManifestAndLive { manifest, live, names_namespace }))
+    }
+
+    fn renumber_by_live_object(&self, manifest: &mut Object, live: &Object) {
+        let Some(stands_for) = self.stands_for.filter(|_| manifest.chart_file.is_some()) else { return };
+        let context = ObjectContext::new(self.run, live.clone(), None);
+        let deployer = context.initial_detection().deployer.as_ref();
+        let Some(name) = deployer.and_then(|deployer| deployer.release()?.helm_name()) else { return };
+
+        let mut renumbered = manifest.clone();
+        renumber(self.run, &mut renumbered, name, stands_for);
+        if renumbered.id == manifest.id {
+            *manifest = renumbered;
+        }
     }
 
     /// Whether the object is forbidden, as a Secret is to the `view` role, and the team's file accepts that. If so, it

@@ -36,7 +36,7 @@ use self::releases::TargetRelease;
 pub use self::restarts::Rollout;
 use self::totals::Counts;
 use crate::deployers::hook::ReleaseAction;
-use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool};
+use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool, helm};
 use crate::flags::release::{FailOn, ReleaseFlag};
 use crate::flags::targets::{ManifestFlags, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags};
@@ -44,6 +44,7 @@ use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::FormatName;
 use crate::output::notice::Notice;
+use crate::run::charts::StandsFor;
 use crate::run::manifests::Manifests;
 use crate::run::{Run, Verdict};
 use crate::store::ReadError;
@@ -236,8 +237,10 @@ impl Command for PlanArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        run.helm_storage().keep_charts();
         let target = TargetRelease::find(run)?;
-        let mut manifests = Manifests::read(run)?;
+        let may_be_helm = self.client().is_none_or(helm::is_tool);
+        let mut manifests = Manifests::read_as(run, may_be_helm.then_some(StandsFor::Next))?;
         if manifests.is_empty() {
             // An error has said why already.
             return if run.reporter.has_problems() { Ok(Verdict::Incomplete) } else { Err(nothing_to_plan(run)) };

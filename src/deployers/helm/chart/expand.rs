@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Chart;
+use super::ChartIndex;
 use super::datum::{KeyedValue, Placeholder, Placeholders, TemplateValue, UNKNOWN_TEXT, scalar_text};
 use super::failures::fails;
 use super::syntax::{BlockKeyword, Definitions, Expression, Operand, Statement, TemplateBlock};
@@ -29,16 +29,21 @@ const MAX_DEPTH: usize = 96;
 /// Returns the template's output, or `None` if it exceeds the budget or the limit on nesting.
 pub fn expand<'v>(
     statements: &[Statement],
-    definitions: &Definitions,
-    chart: &Chart,
+    ChartIndex { chart, definitions, .. }: &ChartIndex,
     values: &'v Value,
+    revision: u64,
     placeholders: &mut Placeholders<'v>,
 ) -> Option<String> {
-    let release = [("Name", &*chart.release_name), ("Namespace", &chart.release_namespace), ("Service", "Helm")];
+    let release = [
+        ("Name", TemplateValue::text(&chart.release_name)),
+        ("Namespace", TemplateValue::text(&chart.release_namespace)),
+        ("Service", TemplateValue::text("Helm")),
+        ("Revision", TemplateValue::Plain(revision.into())),
+    ];
     let metadata = [("Name", &*chart.name), ("Version", &chart.version), ("AppVersion", &chart.app_version)];
     let root = TemplateValue::dict([
         ("Values", TemplateValue::Keyed(KeyedValue { key: Path::default(), value: values })),
-        ("Release", TemplateValue::dict(release.map(|(name, text)| (name, TemplateValue::text(text))))),
+        ("Release", TemplateValue::dict(release)),
         ("Chart", TemplateValue::dict(metadata.map(|(name, text)| (name, TemplateValue::text(text))))),
     ]);
 

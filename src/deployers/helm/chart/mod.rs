@@ -16,6 +16,8 @@ mod expand;
 mod failures;
 mod occurrence;
 mod overlay;
+mod render;
+mod revision;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -30,6 +32,7 @@ pub use self::edit::{NoValues, ValuesEditor};
 use self::evidence::{Candidate, Evidence, Field, Setting, name_of};
 use self::occurrence::leaves;
 use self::overlay::ValuesKeyMap;
+pub use self::revision::Renumbering;
 use self::syntax::Definitions;
 use crate::apply::defaults::string_data;
 use crate::model::lookup::PathIndex;
@@ -138,7 +141,7 @@ impl ChartIndex {
         let statements = syntax::parse(self.chart.templates.get(file)?, &mut Definitions::new())?;
 
         let mut placeholders = Placeholders::default();
-        let text = expand::expand(&statements, &self.definitions, &self.chart, &self.values, &mut placeholders)?;
+        let text = expand::expand(&statements, self, &self.values, self.chart.revision, &mut placeholders)?;
         Some(ValuesKeyMap::of(&overlay::documents(&text, &placeholders), &rendered.object, &placeholders))
     }
 

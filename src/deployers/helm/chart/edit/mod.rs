@@ -1,19 +1,18 @@
 //! Finds the values with which a chart renders a hand edit.
 //!
-//! `guesses` proposes values, and `render` runs the chart's templates with them. A guess is taken only if the object's
+//! `guesses` proposes values, and `chart::render` runs the chart's templates with them. A guess is taken only if the object's
 //! template then prints the edit, nothing else changes in any template, and `schema` allows it. So a key is never given
 //! for its name alone.
 
 mod guesses;
-mod render;
 mod schema;
 
 use serde_json::Value;
 
 use self::guesses::{Guess, Marker};
-use self::render::{ChartCalls, Template};
 use self::schema::ValuesSchema;
 use super::datum::{scalar_text, with_integers};
+use super::render::{ChartCalls, Template};
 use super::{ChartIndex, set_flag_syntax};
 use crate::apply::client_side::ClientPatch;
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -252,13 +251,15 @@ impl<'c> ValuesEditor<'c> {
 
     /// Fails if Helm may fail on these values, or do something with them that we cannot see.
     fn check_values(&self, values: &Value, key: &str) -> Result<(), NoValues> {
-        let [before, after] = [&self.values, values].map(|values| ChartCalls::of(self.index, &self.templates, values));
+        let after = ChartCalls::of(self.index, &self.templates, values);
+        let failures_before = || ChartCalls::of(self.index, &self.templates, &self.values).failures;
+        let adds_failure = after.failures > 0 && after.failures > failures_before();
         let is_invalid = self.schema.as_ref().is_some_and(|schema| !schema.allows(&self.values, values));
         let key = key.to_string();
 
         if let Some(function) = after.unknown_function_with_new_input(&self.values) {
             Err(NoValues::UnknownFunction { key, function: function.into() })
-        } else if is_invalid || after.failures > before.failures {
+        } else if is_invalid || adds_failure {
             Err(NoValues::Refused { key })
         } else if self.schema.is_none() && self.index.chart.schema.is_some() {
             Err(NoValues::SchemaUnchecked { key })

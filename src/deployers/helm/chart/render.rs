@@ -3,16 +3,16 @@
 
 use serde_json::Value;
 
-use crate::deployers::helm::chart::datum::{KeyedValue, Placeholder, Placeholders, Segment, with_integers};
-use crate::deployers::helm::chart::syntax::{self, Definitions, Statement};
-use crate::deployers::helm::chart::{ChartIndex, expand};
+use super::datum::{KeyedValue, Placeholder, Placeholders, Segment, with_integers};
+use super::syntax::{self, Definitions, Statement};
+use super::{ChartIndex, expand};
 use crate::deployers::helm::metadata::hook;
 use crate::model::object::Object;
 use crate::model::value::same;
 use crate::store::files;
 
 /// Stands for unknown text within a line. A line that is wholly unknown is left out.
-const UNKNOWN_WORD: &str = "unknown-text";
+pub const UNKNOWN_WORD: &str = "unknown-text";
 
 const NOTES: &str = "templates/NOTES.txt";
 const CHECKSUMS: [&str; 4] = ["sha1sum", "sha256sum", "sha512sum", "adler32sum"];
@@ -39,17 +39,26 @@ impl<'c> Template<'c> {
 
     /// `None` if the template exceeds its budget.
     pub fn text(&self, values: &Value) -> Option<String> {
-        let (index, mut placeholders) = (self.index, Placeholders::default());
-        let text = expand::expand(&self.statements, &index.definitions, &index.chart, values, &mut placeholders)?;
+        self.text_in_revision(values, self.index.chart.revision)
+    }
+
+    fn text_in_revision(&self, values: &Value, revision: u64) -> Option<String> {
+        let mut placeholders = Placeholders::default();
+        let text = expand::expand(&self.statements, self.index, values, revision, &mut placeholders)?;
         Some(text.lines().filter_map(|line| resolved_line(line, &placeholders)).collect())
     }
 
-    /// Its objects, without hooks. `None` if a document cannot be read, as where both branches of a condition clash.
+    /// Its objects, without hooks.
     pub fn objects(&self, values: &Value) -> Option<Vec<Object>> {
-        let objects = files::objects(self.name, self.text(values)?.as_bytes());
-        let mut objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>().ok()?;
+        let mut objects = self.objects_in_revision(values, self.index.chart.revision)?;
         objects.retain(|object| hook(&object.body).is_none());
         Some(objects)
+    }
+
+    /// With hooks. `None` if a document cannot be read, as where both branches of a condition clash.
+    pub fn objects_in_revision(&self, values: &Value, revision: u64) -> Option<Vec<Object>> {
+        let objects = files::objects(self.name, self.text_in_revision(values, revision)?.as_bytes());
+        objects.into_iter().collect::<Result<_, _>>().ok()
     }
 }
 
@@ -69,7 +78,7 @@ impl<'v> ChartCalls<'v> {
 
         for statements in templates.iter().map(|template| &template.statements).chain(&notes) {
             let mut placeholders = Placeholders::default();
-            expand::expand(statements, &index.definitions, &index.chart, values, &mut placeholders);
+            expand::expand(statements, index, values, index.chart.revision, &mut placeholders);
 
             calls.failures += placeholders.failures;
             for (name, inputs) in placeholders.unknown_calls {
