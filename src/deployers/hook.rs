@@ -9,10 +9,13 @@ use super::added_metadata::ANNOTATIONS;
 pub struct Hook {
     /// As the annotation spells them.
     pub events: Vec<String>,
-    pub(super) runs_on_install: bool,
-    pub(super) runs_on_upgrade: bool,
+    /// How many times it runs in each. Helm can run one both before and after.
+    pub(super) runs_on_install: usize,
+    pub(super) runs_on_upgrade: usize,
     /// Whether an object that an earlier run has left is deleted first.
     pub replaces: bool,
+    /// Whether its object is deleted once it has succeeded.
+    pub(super) cleans_up: bool,
     /// Whether it is applied like any other manifest. Otherwise a client-side deploy can only create it.
     pub is_applied: bool,
 }
@@ -33,10 +36,19 @@ impl Hook {
     }
 
     pub fn runs_on(&self, action: ReleaseAction) -> bool {
+        self.runs(action) > 0
+    }
+
+    /// Whether its second run in one deploy meets the object of its first.
+    pub fn meets_itself(&self, action: ReleaseAction) -> bool {
+        self.runs(action) > 1 && !self.cleans_up && !self.replaces
+    }
+
+    fn runs(&self, action: ReleaseAction) -> usize {
         match action {
             ReleaseAction::Install => self.runs_on_install,
             ReleaseAction::Upgrade => self.runs_on_upgrade,
-            ReleaseAction::Either => self.runs_on_install || self.runs_on_upgrade,
+            ReleaseAction::Either => self.runs_on_install.max(self.runs_on_upgrade),
         }
     }
 }

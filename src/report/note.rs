@@ -93,6 +93,8 @@ pub enum Note {
         method: Method,
         manager: String,
     },
+    /// This other release deploys it now.
+    TakenFromOther(ReleaseId),
     /// The release has these objects, and the input does not.
     InputLacks {
         release: ReleaseId,

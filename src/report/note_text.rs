@@ -173,6 +173,10 @@ impl ReportBuilder<'_> {
                 NoteCode::Shared,
                 format!("The {other} has this object too, and deployed it last. Each deploy undoes the other's."),
             ),
+            Note::TakenFromOther(other) => NoteReport::new(
+                NoteCode::Shared,
+                format!("The {other} deploys this object now. Until that drops it, each deploy undoes the other's."),
+            ),
             Note::SecondApplyFails => NoteReport::new(
                 NoteCode::SecondApplyFails,
                 "kubectl applies once and takes over the client-side applied fields, but its second apply is \

@@ -16,7 +16,8 @@ impl ReportBuilder<'_> {
             }
             Rejection::HasManagedFields => "metadata.managedFields must be nil".into(),
             Rejection::AlreadyExists => {
-                "it exists already, and its delete policy lacks before-hook-creation, so Helm cannot create it".into()
+                "its earlier run leaves it in place, and Helm cannot create it again without before-hook-creation"
+                    .into()
             }
             Rejection::ForcedServerSide => "the sync option Force=true cannot be used with ServerSideApply=true".into(),
             Rejection::LeftNull(path) => format!(

@@ -93,6 +93,8 @@ pub struct Plan {
     pub is_suspended: bool,
     /// It is skipped, and is already as its manifest says.
     pub needs_no_mention: bool,
+    /// The deploy also sends an earlier copy of the manifest, which differs.
+    pub has_unplanned_copy: bool,
 }
 
 impl Plan {
@@ -303,6 +305,13 @@ impl Plan {
             let (tool, method, manager) = (actual.tool(), actual.method(), actual.manager().into());
             self.notes.push(Note::DeployedOtherwise { tool, method, manager });
         }
+    }
+
+    /// Adds a note if the planned release takes the object from another that still deploys it.
+    pub fn note_other_release(&mut self, planned: &dyn Deployer, actual: &dyn Deployer) {
+        let is_written = matches!(self.outcome, Outcome::Applies | Outcome::Conflicts);
+        let other = actual.release_id().filter(|id| Some(*id) != planned.release_id() && !actual.no_longer_deploys());
+        self.notes.extend(other.filter(|_| is_written).cloned().map(Note::TakenFromOther));
     }
 
     pub fn mark_as_hook(&mut self, hook: Hook) {

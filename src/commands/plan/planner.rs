@@ -139,8 +139,10 @@ impl<'a> Planner<'a> {
 
         let mut plan = self.plan(context, manifest, object.live, &*deployer)?;
         if plan.hook.is_none() {
-            if let Some(actual) = actual.filter(|_| in_release.is_none()) {
-                plan.compare_deployers(&*deployer, &*actual, &context.object);
+            match actual {
+                Some(actual) if in_release.is_some() => plan.note_other_release(&*deployer, &*actual),
+                Some(actual) => plan.compare_deployers(&*deployer, &*actual, &context.object),
+                None => {}
             }
             if self.target.is_none() {
                 plan.notes.extend(self.pruner.record_release(&context.object.id, &*deployer));
@@ -207,19 +209,17 @@ impl<'a> Planner<'a> {
             return Ok(Plan::of_refusal(refusal.clone()));
         }
         let Some(hook) = deployer.hook(&manifest.body) else {
-            if let Some(plan) = self.plan_repeat(manifest, live, deployer) {
-                return Ok(plan);
-            }
-            return self.plan_write(context, manifest, live, deployer);
+            return self.plan_ordinary(context, manifest, live, deployer);
         };
 
+        let meets_its_object = live.is_some() || hook.meets_itself(self.action());
         let mut plan = if !hook.runs_on(self.action()) {
             Plan { outcome: Outcome::Skips, ..Plan::default() }
         } else if !context.run.is_served(&manifest.id) && !self.manifests.defines_kind_of(&manifest.id) {
             Plan::of_refusal(Refusal::UnknownKind { id: manifest.id.clone(), has_definition: false })
         } else if manifest.id.name.is_empty() {
             Plan::of_unnamed_hook(manifest, deployer)
-        } else if let Some(plan) = live.and_then(|_| Plan::of_repeated_hook(manifest, &hook, deployer)) {
+        } else if let Some(plan) = Plan::of_repeated_hook(manifest, &hook, deployer).filter(|_| meets_its_object) {
             plan
         } else {
             self.plan_write(context, manifest, live, deployer)?
@@ -228,17 +228,21 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    /// `Some` if the deploy fails because the manifest is declared more than once.
-    fn plan_repeat(&self, manifest: &Object, live: Option<&Object>, deployer: &dyn Deployer) -> Option<Plan> {
-        let id = &manifest.id;
-        match deployer.on_repeat(live) {
-            OnRepeat::Fails if self.manifests.repeated.has(id) => {
-                return Some(Plan::of_refusal(Refusal::Repeated(id.clone())));
-            }
-            OnRepeat::SendsEach if self.manifests.differing.has(id) => lock(&self.counts).has_unplanned_copy = true,
-            _ => {}
+    /// The plan for a manifest that is no hook, and may be declared more than once.
+    fn plan_ordinary(
+        &self,
+        context: &ObjectContext,
+        manifest: &Object,
+        live: Option<&Object>,
+        deployer: &dyn Deployer,
+    ) -> Result<Plan, ObjectError> {
+        let (id, on_repeat) = (&manifest.id, deployer.on_repeat(live));
+        if matches!(on_repeat, OnRepeat::Fails) && self.manifests.repeated.has(id) {
+            return Ok(Plan::of_refusal(Refusal::Repeated(id.clone())));
         }
-        None
+
+        let has_unplanned_copy = matches!(on_repeat, OnRepeat::SendsEach) && self.manifests.differing.has(id);
+        Ok(Plan { has_unplanned_copy, ..self.plan_write(context, manifest, live, deployer)? })
     }
 
     /// The plan for a manifest that is really sent.
@@ -281,6 +285,7 @@ impl<'a> Planner<'a> {
         let mut counts = lock(&self.counts);
         counts.count(&report);
         counts.findings.extend(plan.findings());
+        counts.has_unplanned_copy |= plan.has_unplanned_copy;
 
         if self.options.prints_overview {
             lock(&self.reports).push(report);

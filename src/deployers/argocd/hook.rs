@@ -24,11 +24,12 @@ pub fn hook(manifest: &Value) -> Option<Hook> {
     let events = own_events.clone().filter(is_known).or(helm_events).or(own_events)?;
 
     let sync_events = [&SYNC_PHASES[..], &helm::INSTALL_EVENTS, &helm::UPGRADE_EVENTS];
-    let runs = sync_events.iter().any(|names| has_any(&events, names));
+    let runs = sync_events.iter().any(|names| has_any(&events, names)).into();
 
     let policies: Vec<_> = DELETE_POLICIES.iter().filter_map(|key| annotation_items(manifest, key)).flatten().collect();
     let replaces = has_any(&policies, &DELETES_BEFORE) || !has_any(&policies, &DELETES_AFTER);
-    Some(Hook { events, runs_on_install: runs, runs_on_upgrade: runs, replaces, is_applied: true })
+    let cleans_up = has_any(&policies, &["HookSucceeded", "hook-succeeded"]);
+    Some(Hook { events, runs_on_install: runs, runs_on_upgrade: runs, replaces, cleans_up, is_applied: true })
 }
 
 /// The finalizer is in a hook's last-applied annotation, but is not meant to stay.
@@ -54,6 +55,6 @@ fn a_sync_runs_its_own_hooks_and_those_of_a_helm_install_or_upgrade() {
     ];
     for (annotations, runs) in table {
         let found = hook(&json!({"metadata": {"annotations": annotations}}));
-        assert_eq!(found.map(|hook| hook.runs_on_upgrade), runs, "{annotations}");
+        assert_eq!(found.map(|hook| hook.runs_on_upgrade > 0), runs, "{annotations}");
     }
 }

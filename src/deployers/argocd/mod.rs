@@ -37,6 +37,7 @@ use super::{
     IdleReason, Method, OnRepeat, ReleaseReader, TOOLS, Tool, kubectl, latest_deploying,
 };
 use crate::apply::simulation::{Simulation, SimulationError};
+use crate::deployers::hook::ReleaseAction;
 use crate::model::entry::Owner;
 use crate::model::object::{Identity, Object};
 use crate::store::{ReadError, ReadResult};
@@ -176,15 +177,16 @@ impl ArgoCd {
 
     /// With several sources, nothing tells which of them a manifest is from.
     fn pending_transforms(&self, manifest: &Value) -> Option<Caveat> {
-        let spec = &body_of(&self.application)["spec"];
-        let source = match spec["sources"].as_array().map(Vec::as_slice) {
-            None | Some([]) => &spec["source"],
-            Some([only]) => only,
-            Some(_) => return None,
-        };
-        let kustomize = source.get("kustomize").filter(|_| !self.has_rendered(manifest))?;
+        // Nothing says which of several sources the manifest is from, so the settings of each may apply.
+        let sources = overrides::sources_of(body_of(&self.application));
+        let all_settings: Vec<_> = sources.iter().filter_map(|(_, source)| source.get("kustomize")).collect();
+        if all_settings.is_empty() || self.has_rendered(manifest) {
+            return None;
+        }
 
-        let settings = transforms::pending(kustomize, &Object::new(manifest.clone(), None).ok()?);
+        let manifest = Object::new(manifest.clone(), None).ok()?;
+        let pending = all_settings.into_iter().map(|kustomize| transforms::pending(kustomize, &manifest));
+        let settings = pending.max_by_key(Vec::len)?;
         let build_command = Some(transforms::BUILD_COMMAND);
         (!settings.is_empty()).then_some(Caveat::Transforms { kind: RELEASE_KIND.kind, settings, build_command })
     }
@@ -239,7 +241,7 @@ impl Deployer for ArgoCd {
     }
 
     fn restore(&self, request: &Value, simulation: &mut Simulation) -> Result<(), SimulationError> {
-        if hook::hook(request).is_some_and(|hook| hook.runs_on_upgrade && hook.replaces) {
+        if hook::hook(request).is_some_and(|hook| hook.runs_on(ReleaseAction::Either) && hook.replaces) {
             simulation.recreate(&self.creation(request.clone()), &self.info.manager);
             return Ok(());
         }

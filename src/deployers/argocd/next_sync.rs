@@ -6,6 +6,7 @@ use super::application::Application;
 use super::sync_options::SyncOptions;
 use super::tracking::named_by_annotation;
 use super::{ArgoCd, conditions};
+use crate::deployers::hook::ReleaseAction;
 use crate::deployers::json::body_of;
 use crate::deployers::release::next_deploy::{DeployInput, InputObject, NextDeploy, Refusal, with_detection_input};
 use crate::deployers::{AnyDeployer, ClientOptions, ReleaseReader};
@@ -31,8 +32,9 @@ impl NextDeploy for Application {
     }
 
     fn refusals(&self, input: &DeployInput) -> Vec<Refusal> {
-        let is_sent =
-            |object: &&InputObject| super::hook::hook(&object.manifest.body).is_none_or(|hook| hook.runs_on_upgrade);
+        let is_sent = |object: &&InputObject| {
+            super::hook::hook(&object.manifest.body).is_none_or(|hook| hook.runs_on(ReleaseAction::Either))
+        };
         let mut refusals = input.unknown_kinds(input.objects.iter().filter(is_sent), |_| true);
 
         let application = body_of(&self.resource);

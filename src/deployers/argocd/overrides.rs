@@ -18,7 +18,7 @@ use crate::store::files::yaml::{self, YamlAnchors};
 const MAX_INDEX: i64 = 65536;
 
 pub fn finders(application: &Object, declared: &Object) -> Vec<OverrideFinder> {
-    let sources = sources_of(application);
+    let sources = sources_of(&application.body);
     let mut finders = Vec::new();
     for (field, source) in &sources {
         finders.extend(of_kustomize(&format!("{field}.kustomize"), &source["kustomize"], declared));
@@ -32,7 +32,7 @@ pub fn finders(application: &Object, declared: &Object) -> Vec<OverrideFinder> {
 
 /// The Helm values that the Application itself holds, for each source that has any.
 pub fn own_values(application: &Object) -> Vec<ValuesSource> {
-    let values = sources_of(application).into_iter().map(|(_, source)| OwnValues::of(&source["helm"]).values);
+    let values = sources_of(&application.body).into_iter().map(|(_, source)| OwnValues::of(&source["helm"]).values);
     values
         .filter(has_contents)
         .map(|values| ValuesSource { holder: None, content: ValuesContent::Values(values) })
@@ -40,8 +40,8 @@ pub fn own_values(application: &Object) -> Vec<ValuesSource> {
 }
 
 /// Each source, and the field in which it stands.
-fn sources_of(application: &Object) -> Vec<(String, &Value)> {
-    let spec = &application.body["spec"];
+pub fn sources_of(application: &Value) -> Vec<(String, &Value)> {
+    let spec = &application["spec"];
     let several: Vec<_> =
         items(&spec["sources"]).zip(0..).map(|(source, at)| (format!("spec.sources[{at}]"), source)).collect();
     if several.is_empty() { vec![("spec.source".into(), &spec["source"])] } else { several }

@@ -66,10 +66,12 @@ pub(super) fn is_rendered(manifest: &Object) -> bool {
 pub(super) fn hook(manifest: &Value) -> Option<Hook> {
     let events: Vec<_> = annotation_items(manifest, HOOK)?.iter().map(|event| event.to_lowercase()).collect();
     let policies = annotation_items(manifest, HOOK_DELETE_POLICY);
+    let runs = |names: [&str; 2]| names.iter().filter(|name| has_any(&events, &[name])).count();
 
     Some(Hook {
-        runs_on_install: has_any(&events, &INSTALL_EVENTS),
-        runs_on_upgrade: has_any(&events, &UPGRADE_EVENTS),
+        runs_on_install: runs(INSTALL_EVENTS),
+        runs_on_upgrade: runs(UPGRADE_EVENTS),
+        cleans_up: policies.as_ref().is_some_and(|policies| has_any(policies, &["hook-succeeded"])),
         replaces: policies.is_none_or(|policies| has_any(&policies, &["before-hook-creation"])),
         is_applied: false,
         events,

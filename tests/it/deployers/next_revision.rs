@@ -371,6 +371,9 @@ fn argo_refuses_a_sync_for_a_shared_object_or_one_with_no_namespace() {
     hook["metadata"] = json!({"generateName": "hook-", "annotations": hook["metadata"]["annotations"]});
     agrees(&[settings("own"), hook], None);
 
+    let takes_shared = case.piping(settings("shared").to_string(), "plan -f - --for app/ours --fail-on conflicts");
+    takes_shared.exits(0).says("The Application next-argo/other deploys this object now");
+
     ours.configure(json!({"spec": {"syncPolicy": {"syncOptions": ["FailOnSharedResource=true"]}}}));
     agrees(&[settings("own"), settings("shared")], Some("belongs to the Application next-argo/other"));
 
@@ -466,4 +469,64 @@ fn flux_takes_over_both_entries_that_a_scaling_to_the_same_count_leaves() {
     let plan = deployed.plan(&next);
     plan.plans_changes(&deployed.changes_by_applying(&next).unwrap());
     assert_eq!(deployed.live()["spec"]["replicas"], 1);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_fails_on_a_hook_that_runs_twice_just_where_the_plan_says_so() {
+    let case = Case::new("next-hook-twice");
+    let mut failures = 0;
+    for helm in [(Helm3, 3), (Helm4ClientSide, 4), (Helm4ServerSide, 4)] {
+        let chart = Chart::new(&case, helm);
+        let own = settings(&chart.named("own"));
+        chart.pipeline.deploy(std::slice::from_ref(&own));
+
+        for policy in ["before-hook-creation", "hook-succeeded", "hook-failed"] {
+            let hook = annotated(settings(&chart.named(policy)), "helm.sh/hook", "pre-upgrade,post-upgrade");
+            let next = [own.clone(), annotated(hook, "helm.sh/hook-delete-policy", policy)];
+            let plan = chart.run("plan RELEASE", &next);
+            let fails = chart.pipeline.try_deploy(&next).is_err();
+            plan.exits(fails.into());
+            failures += usize::from(fails);
+        }
+    }
+    assert_eq!(failures, 2);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_helm_template_renders_for_revision_1_is_planned_for_the_real_revision() {
+    let case = Case::new("next-number");
+    let mut web = deployment("NAME", json!({}), json!({"env": [{"name": "RUN", "value": "run-REVISION"}]}));
+    web["spec"]["template"]["metadata"]["annotations"] = json!({"revision": "REVISION", "literal": "1"});
+    let documents = [web, settings("NAME-REVISION")].map(|one| serde_saphyr::to_string(&one).unwrap()).join("---\n");
+    let template = documents.replace(": REVISION", ": {{ .Release.Revision | quote }}");
+    let template = template.replace("REVISION", "{{ .Release.Revision }}").replace("NAME", "{{ .Release.Name }}");
+    case.write("numbered/Chart.yaml", "{apiVersion: v2, name: numbered, version: 1.0.0}");
+    case.write("numbered/templates/all.yaml", template);
+
+    for major in [3, 4] {
+        let name = format!("helm{major}");
+        let upgrade = || case.helm(major, &format!("upgrade --install {name} ./numbered")).exits(0);
+        let rendered = case.helm(major, &format!("template {name} ./numbered --is-upgrade")).exits(0).stdout;
+        let run = |command: &str| case.piping(&rendered, &format!("{command} -f - --for helm/{name}"));
+        upgrade();
+
+        for next in [2, 3] {
+            run("drift").exits(0);
+            case.piping(&rendered, "plan -f - --fail-on restarts").exits(1).says(&format!("run-{next}"));
+            let plan = run("plan -o json").exits(1).json();
+            let expected = [("", "applies"), (&format!("-{}", next - 1), "deletes"), (&format!("-{next}"), "creates")];
+            assert_eq!(outcomes(&plan), expected.map(|(end, outcome)| (format!("{name}{end}"), outcome.into())).into());
+
+            let before = case.get(&format!("deploy/{name}"));
+            upgrade();
+            case.get(&format!("cm/{name}-{next}"));
+            let planned = listed(&plan["objects"]).find(|object| object["kind"] == "Deployment").unwrap();
+            let mut changes = changes_between(&before, &case.get(&format!("deploy/{name}")));
+            changes.retain(|change| change.contains(".spec."));
+            assert_eq!((listed(&planned["plan"]["changes"]).count(), changes.len()), (2, 2), "{changes:?} {planned}");
+            assert_eq!(planned["plan"]["restarts"], true);
+        }
+    }
 }

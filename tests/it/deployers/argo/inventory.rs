@@ -115,4 +115,11 @@ fn manifests_that_the_applications_kustomize_settings_would_change_are_not_plann
         ask(command, &with_image("web", "app:2")).exits(2).mentions_one_of(&["renames"]);
         ask(command, &with_image("prod-web", "app:2")).exits(0);
     }
+
+    let mut source = application.get()["spec"]["source"].take();
+    source["kustomize"] = json!({"images": ["app:3"]});
+    let for_values = json!({"repoURL": source["repoURL"], "ref": "values"});
+    application.configure(json!({"spec": {"source": null, "sources": [for_values, source]}}));
+    application.sync().unwrap();
+    ask("plan", &with_image("web", "app:1")).exits(2).mentions_one_of(&["first changes it by images"]);
 }
