@@ -19,7 +19,7 @@ use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
 use crate::model::value::STACK_BYTES;
 use crate::output::terminal::print_stderr;
-use crate::run::{self, Run};
+use crate::run::Run;
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
 /// the cluster, and it hides the values of Secrets and other credentials.
@@ -68,12 +68,11 @@ enum CommandArguments {
 
 /// Runs the program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
-    // The thread ends the process itself, so that a short run need not wait for the tables.
+    // The thread ends the process itself, which saves a short run the switch back to this one.
     let work = || std::process::exit(execute(std::env::args_os().collect()) as i32);
 
     // Without the large stack only very deep objects are at risk.
     let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) else { return work() };
-    run::preload_tables();
     thread.join().unwrap_or(ExitCode::from(Exit::Failed as u8))
 }
 

@@ -42,18 +42,15 @@ pub use self::reporter::{ObjectResults, PendingReport, Reporter};
 use self::typos::Typos;
 use self::verdict::UnseenLog;
 pub use self::verdict::Verdict;
-use crate::apply::defaults;
 use crate::config::{ClassRule, Config, parse, reclassify};
 use crate::deployers::helm;
 use crate::model::Named;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::model::schema;
 use crate::output::PathStyle;
 use crate::output::notice::Notice;
 use crate::output::report::Summary;
 use crate::redact::Secrets;
-use crate::redact::credentials;
 use crate::report::{ClusterFlags, ReportBuilder, command_line};
 use crate::store::cluster::{Cluster, ServerMessage};
 use crate::store::connection::{ConnectionFlags, Settings};
@@ -210,11 +207,4 @@ fn connect(options: &RunOptions, selection: &Selection, reporter: Arc<dyn Report
         ServerMessage::Request(line) if logs_requests => reporter.notice(Notice::Request(line)),
         ServerMessage::KindWarning(_) | ServerMessage::Request(_) => {}
     })
-}
-
-/// Builds the tables that nearly every run needs, but only once its first object has arrived.
-pub fn preload_tables() {
-    schema::preload();
-    defaults::preload();
-    credentials::preload();
 }

@@ -19,7 +19,7 @@ pub use self::list_type::{ItemGroup, ListType};
 pub use self::shape::Shape;
 use self::shape::{ListShape, MapShape, PatchStrategy};
 use self::table::BUILT_IN;
-pub use self::table::{LazyTable, Table, built_in_kind_name, preload};
+pub use self::table::{LazyTable, Table, built_in_kind_name};
 use super::entry::Entry;
 use super::field_set::FieldSet;
 use super::path::Element;

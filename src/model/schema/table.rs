@@ -13,11 +13,6 @@ use super::shape::Shape;
 
 pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("built_in.tsv").into()));
 
-/// Indexes the built-in table, which otherwise happens when it is first used.
-pub fn preload() {
-    LazyLock::force(&BUILT_IN);
-}
-
 /// The shapes of kinds and named types, as [`openapi`](super::openapi) writes them.
 pub type Table = LazyTable<Shape>;
 

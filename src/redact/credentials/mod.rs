@@ -13,9 +13,11 @@
 //! - `names` judges the name of a field, a variable or a flag.
 //! - `name_cache` remembers what the rules said about a name.
 //! - `rules` has the tables, and the keyword test that lets most text skip all of the above.
+//! - `keyword_search` is the search behind that test.
 
 mod change_cause;
 mod context;
+mod keyword_search;
 mod mask;
 mod name_cache;
 mod names;
@@ -36,7 +38,6 @@ use serde_json::Value;
 use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
 use self::names::{is_command_line, is_flag, is_value_field};
-pub use self::rules::preload;
 use self::rules::{Likelihood, has_keyword};
 use self::syntax::TextKind;
 use self::text::is_credential_in_name;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 /// With these limits a cache stays below half a mebibyte.
 const MAX_NAMES: usize = 3_500;
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 
 /// The answers of one rule. Each thread has its own, so that none waits for a lock.
 #[derive(Default)]

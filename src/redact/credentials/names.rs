@@ -89,15 +89,15 @@ const RARE: &str = "pin seed community";
 /// How likely a value with this name is to be a credential.
 pub fn likelihood(name: &str) -> Likelihood {
     thread_local!(static CACHE: NameCache<Likelihood> = NameCache::default());
+    if !has_keyword(name) {
+        return Likelihood::None;
+    }
     CACHE.with(|cache| cache.get_or_compute(name, likelihood_by_words))
 }
 
 fn likelihood_by_words(name: &str) -> Likelihood {
     if name.eq_ignore_ascii_case("cookie") || matches!(name, "KEY" | "userlist.txt" | "ETCDCTL_USER") {
         return Likelihood::Certain;
-    }
-    if !has_keyword(name) {
-        return Likelihood::None;
     }
 
     let words = words(name);

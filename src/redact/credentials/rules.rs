@@ -5,8 +5,9 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use foldhash::HashMap;
+
+use super::keyword_search::KeywordSearch;
 
 /// How likely a value is to be a credential, judged by its name and its place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,53 +26,45 @@ const ENDINGS: [&str; 4] = ["pat", "pin", "sig", "seed"];
 const STEMS: &str = "pass pw psw token secret secure stringdata key cred auth cookie psk salt pepper hmac encrypt mnemonic \
     signature bearer basic userlist :// eyJ AKIA ASIA";
 
-/// Every run builds the search, and its cost grows with the keywords' length. Their starts rule out as much.
-const SEARCHED_BYTES: usize = 6;
+#[derive(Clone, Copy)]
+enum Keyword {
+    Anywhere,
+    Ending,
+    /// With the number of its row in `patterns.tsv`.
+    OfPattern(usize),
+}
 
-static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    // The number of a match tells whether it is an ending, or which keyword of a pattern it is.
-    let numbered = ENDINGS.into_iter().chain(KEYWORDS.iter().map(|(keyword, _)| *keyword));
-    let all_keywords = numbered.chain(STEMS.split_ascii_whitespace()).chain(prefixes()).chain(programs());
-    let starts = all_keywords.map(|keyword| keyword.get(..SEARCHED_BYTES).unwrap_or(keyword));
+static SEARCH: LazyLock<KeywordSearch<Keyword>> = LazyLock::new(|| {
+    let anywhere = STEMS.split_ascii_whitespace().chain(prefixes()).chain(programs());
+    let of_patterns = rows(PATTERN_TABLE)
+        .enumerate()
+        .flat_map(|(row, (keywords, ..))| keywords.split(',').map(move |keyword| (keyword, Keyword::OfPattern(row))));
 
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false).build(starts).ok()
+    let anywhere = anywhere.map(|keyword| (keyword, Keyword::Anywhere));
+    KeywordSearch::new(anywhere.chain(ENDINGS.map(|ending| (ending, Keyword::Ending))).chain(of_patterns))
 });
 
 /// Whether any rule could find a credential in the text. This runs on every string, so it must stay fast.
 pub fn has_keyword(text: &str) -> bool {
-    let Some(search) = SEARCH.as_ref() else { return true };
-    let counts = |keyword: Match| {
-        let is_ending = keyword.pattern().as_usize() < ENDINGS.len();
-        !is_ending || !text.as_bytes().get(keyword.end()).is_some_and(u8::is_ascii_alphabetic)
-    };
-
-    // The first match nearly always decides, and the search for all is slower.
-    search.find(text).is_some_and(|first| counts(first) || search.find_overlapping_iter(text).any(counts))
-}
-
-/// Where each keyword of `patterns.tsv` starts in the text, with the number of its row.
-pub fn pattern_keywords_in(text: &str) -> impl Iterator<Item = (usize, usize)> {
-    let matches = SEARCH.iter().flat_map(move |search| search.find_overlapping_iter(text));
-    matches.filter_map(|found| {
-        let (keyword, row) = KEYWORDS.get(found.pattern().as_usize().checked_sub(ENDINGS.len())?)?;
-        let whole = text.as_bytes()[found.start()..].get(..keyword.len())?;
-        whole.eq_ignore_ascii_case(keyword.as_bytes()).then_some((found.start(), *row))
+    SEARCH.any(text, |_, end, keyword| match keyword {
+        Keyword::Ending => !text.as_bytes().get(end).is_some_and(u8::is_ascii_alphabetic),
+        Keyword::Anywhere | Keyword::OfPattern(_) => true,
     })
 }
 
-/// Builds the search, which otherwise happens when it is first used.
-pub fn preload() {
-    LazyLock::force(&SEARCH);
+/// Where each keyword of `patterns.tsv` starts in the text, with the number of its row.
+pub fn pattern_keywords_in(text: &str) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    SEARCH.any(text, |start, _, keyword| {
+        if let Keyword::OfPattern(row) = keyword {
+            found.push((start, row));
+        }
+        false
+    });
+    found
 }
 
 pub const PATTERN_TABLE: &str = include_str!("patterns.tsv");
-
-/// Each keyword of `patterns.tsv`, with the number of its row.
-static KEYWORDS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
-    let rows = rows(PATTERN_TABLE).enumerate();
-    rows.flat_map(|(row, (keywords, ..))| keywords.split(',').map(move |keyword| (keyword, row))).collect()
-});
 
 /// The rows of a table of rules, whose middle column says what a value must look like.
 pub fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, Likelihood, &'static str)> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::context::{MapContents, likelihood_of_dotted};
-use super::name_cache::NameCache;
+use super::name_cache::{MAX_NAME_BYTES, NameCache};
 use super::names::{NAME_FIELDS, is_value_field, is_word, likelihood, likelihood_of_directive};
 use super::patterns::{credential_at, credentials_by_pattern};
 use super::rules::{Likelihood, PasswordFlag, has_keyword};
@@ -15,7 +15,17 @@ const MAX_DEPTH: usize = 8;
 
 /// The ranges of the credentials in `text`. They are sorted, and do not touch each other.
 pub fn credentials_in(text: &str, text_kind: TextKind) -> Vec<Range<usize>> {
+    if !has_keyword(text) || (text_kind == TextKind::Value && is_short_and_clean(text)) {
+        return Vec::new();
+    }
     merged(search(text, text_kind, 0))
+}
+
+/// Short values repeat as names do: every Pod mounts `/var/run/secrets/kubernetes.io/serviceaccount`.
+fn is_short_and_clean(value: &str) -> bool {
+    thread_local!(static CACHE: NameCache<bool> = NameCache::default());
+    let is_clean = |value: &str| search(value, TextKind::Value, 0).is_empty();
+    value.len() <= MAX_NAME_BYTES && CACHE.with(|cache| cache.get_or_compute(value, is_clean))
 }
 
 /// Whether the name of a field has a credential in it, as after a typing slip in YAML.
