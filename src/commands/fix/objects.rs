@@ -42,7 +42,7 @@ pub fn for_each<B: Body>(
         for_each_of_release(run, release, on_live, on_missing)
     } else {
         let on_error = |problem| match deleted_target(run, &problem) {
-            Some((id, release)) => process_missing(run, stand_in(run, &id, &release), &release, on_missing),
+            Some((id, release)) => process_missing(run, &id, &release, &|_| true, on_missing),
             None => ObjectResults::failed(problem),
         };
         run.for_each_selected_or(&|live| run.process_object(live, None, on_live), &on_error)
@@ -84,12 +84,7 @@ fn for_each_of_release<B: Body>(
     run.for_each_listed(&run.selected_objects_of(&*run.release(release))?, &|_, id, live| match live {
         Ok(live) if is_selected(&live) => run.process_object(live, None, on_live),
         Err(ReadError::Absent) if run.release(release).absence_of(&id) == Absence::Deleted => {
-            let missing = stand_in(run, &id, release);
-            if is_selected(&missing) {
-                process_missing(run, missing, release, on_missing)
-            } else {
-                ObjectResults::default()
-            }
+            process_missing(run, &id, release, &is_selected, on_missing)
         }
         _ => ObjectResults::default(),
     })
@@ -122,20 +117,22 @@ fn deleted_target(run: &Run, problem: &Problem) -> Option<(Identity, ReleaseId)>
     })
 }
 
-/// A missing object, with its manifest as its body if the release has that.
-fn stand_in(run: &Run, id: &Identity, release: &ReleaseId) -> Object {
-    let mut missing = Object::stand_in(id);
-    missing.body = run.release(release).manifest_of(id).unwrap_or(missing.body);
-    missing
-}
-
+/// The missing object has its manifest as its body, if the release has that.
 fn process_missing<'r, B: Body>(
     run: &'r Run,
-    missing: Object,
+    id: &Identity,
     release: &ReleaseId,
+    is_selected: &dyn Fn(&Object) -> bool,
     on_missing: MissingWork<B>,
 ) -> ObjectResults<'r> {
-    let has_manifest = run.release(release).manifest_of(&missing.id).is_some();
+    let manifest = run.release(release).manifest_of(id);
+    let has_manifest = manifest.is_some();
+
+    let mut missing = Object::stand_in(id);
+    missing.body = manifest.unwrap_or(missing.body);
+    if !is_selected(&missing) {
+        return ObjectResults::default();
+    }
     run.process_object(missing, None, &|context| {
         on_missing(&Missing { context, has_manifest, release: Some(release), deployer: None })
     })
