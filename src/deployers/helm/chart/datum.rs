@@ -128,6 +128,8 @@ pub enum Placeholder<'v> {
     Scalar {
         key: Path,
         text: String,
+        /// It went through `quote`, which escapes it. Quotes in the template's own text do not.
+        is_escaped: bool,
     },
     /// A map or list that was printed as YAML or JSON.
     Structure(KeyedValue<'v>),
@@ -137,6 +139,10 @@ pub enum Placeholder<'v> {
 }
 
 impl<'v> Placeholder<'v> {
+    pub fn scalar(key: &Path, text: String) -> Self {
+        Self::Scalar { key: key.clone(), text, is_escaped: false }
+    }
+
     /// The values that it may stand for as YAML.
     pub fn structures(&self) -> &[KeyedValue<'v>] {
         match self {
@@ -254,12 +260,21 @@ impl<'v> Placeholders<'v> {
     pub fn text_of(&mut self, template_value: &TemplateValue<'v>) -> String {
         match template_value {
             TemplateValue::Keyed(KeyedValue { key, value }) if !is_collection(value) => {
-                self.add(Placeholder::Scalar { key: key.clone(), text: scalar_text(value) })
+                self.add(Placeholder::scalar(key, scalar_text(value)))
             }
             TemplateValue::Plain(value) => scalar_text(value),
             TemplateValue::Text(text) => text.to_string(),
             _ => UNKNOWN_TEXT.into(),
         }
+    }
+
+    /// The text that `quote` prints for a value.
+    pub fn quoted(&mut self, template_value: &TemplateValue<'v>) -> String {
+        let mut inner = self.text_of(template_value);
+        if let Some(Placeholder::Scalar { key, text, .. }) = self.only(&inner) {
+            inner = self.add(Placeholder::Scalar { key: key.clone(), text: text.clone(), is_escaped: true });
+        }
+        format!("\"{inner}\"")
     }
 
     pub fn scalar(&self, template_value: &TemplateValue) -> Option<Value> {

@@ -333,7 +333,7 @@ fn default_part_of_image<'v>(
     let has_no_keys = placeholders.resolved(fallback).is_some_and(|text| !text.is_empty() && text == **fallback);
 
     let is_stand_in = parent == "image" && value::is_zero(given.value) && has_no_keys;
-    let stand_in = is_stand_in.then(|| Placeholder::Scalar { key: given.key.clone(), text: fallback.to_string() })?;
+    let stand_in = is_stand_in.then(|| Placeholder::scalar(&given.key, fallback.to_string()))?;
     Some(TemplateValue::text(placeholders.add(stand_in)))
 }
 
@@ -411,10 +411,10 @@ fn call_formatter<'v>(
             Some(placeholders.add(Placeholder::Structure(keyed.clone())))
         }
         ("toYaml", [only @ TemplateValue::Keyed(keyed)]) if keyed.value.as_str().is_some_and(needs_quotes) => {
-            Some(format!("\"{}\"", placeholders.text_of(only)))
+            Some(placeholders.quoted(only))
         }
         ("toYaml" | "toString" | "print", [only]) => Some(placeholders.text_of(only)),
-        ("quote" | "toJson", [only]) => Some(format!("\"{}\"", placeholders.text_of(only))),
+        ("quote" | "toJson", [only]) => Some(placeholders.quoted(only)),
         // It ends the run, so it is no part of any output.
         ("fail", _) => Some(String::new()),
         ("squote", [only]) => Some(format!("'{}'", placeholders.text_of(only))),
@@ -435,7 +435,7 @@ fn call_formatter<'v>(
             let items: Vec<_> = list.value.as_array()?.iter().map(scalar_text).collect();
             let text = items
                 .join(&resolved_string(separator, placeholders).filter(|text| text.len() <= MAX_SEPARATOR_LENGTH)?);
-            Some(placeholders.add(Placeholder::Scalar { key: list.key.clone(), text }))
+            Some(placeholders.add(Placeholder::scalar(&list.key, text)))
         }
         ("printf", [TemplateValue::Text(pattern), values @ ..]) => printf(pattern, values, placeholders),
         _ => None,
@@ -489,9 +489,7 @@ fn call_string_function<'v>(
         return Some(printed);
     }
     match placeholders.only(&printed) {
-        Some(Placeholder::Scalar { key, .. }) => {
-            Some(placeholders.add(Placeholder::Scalar { key: key.clone(), text: after }))
-        }
+        Some(Placeholder::Scalar { key, .. }) => Some(placeholders.add(Placeholder::scalar(key, after))),
         _ => Some(after),
     }
 }

@@ -240,7 +240,7 @@ impl<'v> OverlayBuilder<'_, 'v> {
         for segment in &segments {
             match segment {
                 Segment::Literal(text) => known_parts.last_mut()?.push_str(text),
-                Segment::Placeholder(Placeholder::Scalar { key, text }) => {
+                Segment::Placeholder(Placeholder::Scalar { key, text, .. }) => {
                     known_parts.last_mut()?.push_str(text);
                     keys.extend((!text.is_empty() || segments.len() == 1).then(|| key.clone()));
                 }

@@ -114,7 +114,11 @@ fn resolved_line(line: &str, placeholders: &Placeholders) -> Option<String> {
 fn inline_text(segment: &Segment) -> String {
     match segment {
         Segment::Literal(text) => (*text).into(),
-        Segment::Placeholder(Placeholder::Scalar { text, .. }) => text.clone(),
+        Segment::Placeholder(Placeholder::Scalar { text, is_escaped: false, .. }) => text.clone(),
+        Segment::Placeholder(Placeholder::Scalar { text, is_escaped: true, .. }) => {
+            let quoted = Value::from(text.as_str()).to_string();
+            quoted[1..quoted.len() - 1].into()
+        }
         Segment::Placeholder(Placeholder::Structure(keyed)) => with_integers(keyed.value).to_string(),
         Segment::Unknown | Segment::Placeholder(Placeholder::Derived(_)) => UNKNOWN_WORD.into(),
     }

@@ -26,6 +26,9 @@ data:
   password: {{ .Values.password | b64enc }}
 "#;
 
+/// Only `quote` gets such a text through a template.
+const LINES: &str = "say \"hi\"\nC:\\temp\n";
+
 fn install(lab: &Lab, major: u8, release: &str) {
     lab.sh("rm -rf web").exits(0);
     lab.helm(major, "create web").exits(0);
@@ -47,7 +50,7 @@ fn values_keep_changes_additions_and_removals_under_helm_3_and_4() {
         lab.kubectl(&format!("set resources deploy/{name} --limits memory=1Gi"));
         let pod = json!({"metadata": {"annotations": {"example.com/debug": "true"}}, "spec": {"nodeSelector": {"pool": "big"}}});
         lab.kubectl(&format!("patch deploy/{name} -p '{}'", json!({"spec": {"template": pod}})));
-        let data = json!({"data": {"url": "http://db:6432/", "given": "0755", "default": null, "added": "yes"}});
+        let data = json!({"data": {"url": "http://db:6432/", "given": "0755", "default": null, "added": "yes", "lines": LINES}});
         lab.kubectl(&format!("patch cm/{name}-settings -p '{data}'"));
 
         let settings = || lab.get(&format!("cm/{name}-settings"))["data"].clone();
@@ -58,7 +61,7 @@ fn values_keep_changes_additions_and_removals_under_helm_3_and_4() {
         let expected = json!({
             "image": {"tag": "1.27"}, "replicaCount": 2, "resources": {"limits": {"memory": "1Gi"}},
             "podAnnotations": {"example.com/debug": "true"}, "nodeSelector": {"pool": "big"},
-            "port": 6432, "extra": {"given": "0755", "default": null, "added": "yes"},
+            "port": 6432, "extra": {"given": "0755", "default": null, "added": "yes", "lines": LINES},
         });
         assert_eq!(yaml(&kept.stdout), expected, "{}", kept.stderr);
 
