@@ -498,9 +498,13 @@ fn helm_fails_on_a_hook_that_runs_twice_just_where_the_plan_says_so() {
 fn what_helm_template_renders_for_revision_1_is_planned_for_the_real_revision() {
     let case = Case::new("next-number");
     let mut web = deployment("NAME", json!({}), json!({"env": [{"name": "RUN", "value": "run-REVISION"}]}));
-    web["spec"]["template"]["metadata"]["annotations"] = json!({"revision": "REVISION", "literal": "1"});
+    web["spec"]["template"]["metadata"]["annotations"] =
+        json!({"revision": "REVISION", "literal": "1", "next": "NEXT", "of-values": "OF_VALUES"});
     let documents = [web, settings("NAME-REVISION")].map(|one| serde_saphyr::to_string(&one).unwrap()).join("---\n");
     let template = documents.replace(": REVISION", ": {{ .Release.Revision | quote }}");
+    let template = template.replace("NEXT", "{{ add .Release.Revision 1 | quote }}");
+    let template = template.replace("OF_VALUES", "{{ tpl .Values.label . }}");
+    case.write("numbered/values.yaml", "label: r{{ .Release.Revision }}");
     let template = template.replace("REVISION", "{{ .Release.Revision }}").replace("NAME", "{{ .Release.Name }}");
     case.write("numbered/Chart.yaml", "{apiVersion: v2, name: numbered, version: 1.0.0}");
     case.write("numbered/templates/all.yaml", template);
@@ -525,7 +529,7 @@ fn what_helm_template_renders_for_revision_1_is_planned_for_the_real_revision() 
             let planned = listed(&plan["objects"]).find(|object| object["kind"] == "Deployment").unwrap();
             let mut changes = changes_between(&before, &case.get(&format!("deploy/{name}")));
             changes.retain(|change| change.contains(".spec."));
-            assert_eq!((listed(&planned["plan"]["changes"]).count(), changes.len()), (2, 2), "{changes:?} {planned}");
+            assert_eq!((listed(&planned["plan"]["changes"]).count(), changes.len()), (4, 4), "{changes:?} {planned}");
             assert_eq!(planned["plan"]["restarts"], true);
         }
     }

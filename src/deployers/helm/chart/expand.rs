@@ -272,6 +272,7 @@ fn call<'v>(
         .map(|truth| TemplateValue::truth(Some(truth)))
         .or_else(|| default_part_of_image(name, arguments, placeholders))
         .or_else(|| call_chooser(name, arguments, placeholders))
+        .or_else(|| call_arithmetic(name, arguments))
         .or_else(|| call_collection(name, arguments, placeholders))
         .or_else(|| call_formatter(name, arguments, placeholders).map(TemplateValue::text))
         .or_else(|| call_string_function(name, arguments, placeholders).map(TemplateValue::text))
@@ -374,6 +375,22 @@ fn first_that_is<'v>(
         }
     }
     Some(last.clone())
+}
+
+/// Only for numbers that are no values, such as the revision's. A result would lose a value's key.
+fn call_arithmetic<'v>(name: &str, arguments: &[TemplateValue]) -> Option<TemplateValue<'v>> {
+    let number =
+        |argument: &TemplateValue| if let TemplateValue::Plain(value) = argument { value.as_i64() } else { None };
+    let numbers: Vec<_> = arguments.iter().map(number).collect::<Option<_>>()?;
+
+    let result = match (name, &numbers[..]) {
+        ("add1", [only]) => only.checked_add(1),
+        ("add", [a, b]) => a.checked_add(*b),
+        ("sub", [a, b]) => a.checked_sub(*b),
+        ("mod", [a, b]) => a.checked_rem(*b),
+        _ => None,
+    };
+    Some(TemplateValue::Plain(result?.into()))
 }
 
 /// The functions that build or index a list or map.

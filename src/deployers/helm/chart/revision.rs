@@ -3,6 +3,9 @@
 //! The release's stored chart is run for revision 1 and for the real one. Wherever the two differ, and a manifest has
 //! just what the first prints, it gets what the second prints.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::ChartIndex;
@@ -21,13 +24,17 @@ struct RenderedTwice {
 
 impl Renumbering {
     pub fn to(revision: u64, index: &ChartIndex) -> Self {
-        if !index.chart.templates.values().any(|text| text.contains(".Revision")) {
+        let has_text = |part: &str| index.chart.templates.values().any(|text| text.contains(part));
+        let values_in =
+            |number| if has_text("tpl ") { with_revision(&index.values, number) } else { index.values.clone() };
+        let runs = [1, revision].map(|number| (values_in(number), number));
+        if !has_text(".Revision") && runs[0].0 == runs[1].0 {
             return Self::default();
         }
 
         let mut objects = Vec::new();
         for template in Template::all(index).unwrap_or_default() {
-            let [first, real] = [1, revision].map(|number| template.objects_in_revision(&index.values, number));
+            let [first, real] = runs.each_ref().map(|(values, number)| template.objects_in_revision(values, *number));
             let Some((first, real)) = first.zip(real).filter(|(first, real)| first.len() == real.len()) else {
                 continue;
             };
@@ -47,6 +54,21 @@ impl Renumbering {
 
         renumber(&mut manifest.body, &first.body, &real.body);
         manifest.id.name = manifest.metadata("name").unwrap_or_default().into();
+    }
+}
+
+/// The values as `tpl` leaves those that print the revision. We do not run that function.
+fn with_revision(values: &Value, revision: u64) -> Value {
+    static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\{\{-? *\$?\.Release\.Revision *(\| *(quote|toString) *)?-?\}\}").expect("it is a constant")
+    });
+    match values {
+        Value::String(text) if text.contains(".Revision") => ACTION.replace_all(text, revision.to_string()).into(),
+        Value::Array(items) => items.iter().map(|item| with_revision(item, revision)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), with_revision(field, revision))).collect()
+        }
+        other => other.clone(),
     }
 }
 

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::deployers::helm::chart::datum::{scalar_text, with_integers};
+use crate::deployers::helm::chart::occurrence::leaves;
 use crate::model::edit;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, is_collection, same};
@@ -42,6 +43,18 @@ pub fn key_sets(keys: &[Path], values: &Value) -> Vec<Vec<Path>> {
     let alone = keys.iter().chain(&empty).map(|key| vec![key.clone()]);
     let with_empty = empty.iter().map(|key| [keys, std::slice::from_ref(key)].concat());
     alone.chain((keys.len() > 1).then(|| keys.to_vec())).chain(with_empty).collect()
+}
+
+/// The keys whose values occur in a scalar. They stand in where the template's layout hides its keys, as flow style does.
+pub fn keys_found_in(scalar: &Value, values: &Value) -> Vec<Path> {
+    const MAX_KEYS: usize = 16;
+
+    let text = scalar_text(scalar);
+    let mut found: Vec<_> =
+        leaves(&Path::default(), values).into_iter().map(|(key, value)| (key, scalar_text(value))).collect();
+    found.retain(|(_, own)| !own.is_empty() && text.contains(own));
+    found.sort_by_key(|(_, own)| std::cmp::Reverse(own.len()));
+    found.into_iter().take(MAX_KEYS).map(|(key, _)| key).collect()
 }
 
 /// What a key is set to, to see where the template puts it. Only a number gets through a function such as `int`.

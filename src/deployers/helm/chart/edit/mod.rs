@@ -200,7 +200,10 @@ impl<'c> ValuesEditor<'c> {
         let wanted = self.plain_value(&self.edited, scalar).filter(|wanted| !is_collection(wanted));
         let Some(wanted) = wanted else { return Vec::new() };
 
-        let keys: Vec<_> = keys.iter().map(|key| self.scalar_key(key, path, scalar)).collect();
+        let mut keys: Vec<_> = keys.iter().map(|key| self.scalar_key(key, path, scalar)).collect();
+        if keys.is_empty() {
+            keys = guesses::keys_found_in(&self.plain_value(&self.rendered, scalar).unwrap_or_default(), &self.values);
+        }
         let solve_with = |marker: Marker, keys: &[Path]| {
             let (marked, _) = self.render(&guesses::applied(&self.values, &marker.on(keys)))?;
             let pattern = self.plain_value(&marked, scalar).or_else(|| scalar.find(&marked).cloned())?;

@@ -226,3 +226,21 @@ fn helm_keeps_a_port_whose_number_was_edited() {
         lab.helm(major, "uninstall shop").exits(0);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_key_is_found_in_a_template_in_flow_style() {
+    let lab = Lab::new("keep-flow");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    lab.write("chart/values.yaml", "{verbosity: info, other: info}");
+    let data = r#"data: {LOG: "level={{ .Values.verbosity }}", OTHER: "{{ .Values.other }}"}"#;
+    lab.write(
+        "chart/templates/all.yaml",
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: web}}, {data} }}"),
+    );
+    lab.helm(3, "install shop chart").exits(0);
+    lab.kubectl(r#"patch cm web -p '{"data": {"LOG": "level=debug"}}'"#);
+
+    let kept = lab.owners("fix --keep cm/web").exits(0);
+    assert_eq!(yaml(&kept.stdout), json!({"verbosity": "debug"}));
+}
