@@ -91,6 +91,9 @@ impl TextPair {
     }
 
     fn joined(&self, context: usize) -> String {
+        if self.whole.iter().all(|text| text == HIDDEN) {
+            return self.whole();
+        }
         let [before, after] = self.sides(context);
         // `<hidden, changed>` alone says as much as the pair would.
         if self.middles == [HIDDEN, HIDDEN_AND_CHANGED] { after } else { format!("{before}{ARROW}{after}") }
@@ -224,4 +227,9 @@ fn an_image_keeps_its_tag_and_other_text_its_start() {
     for (text, max_width, expected) in table {
         assert_eq!(shortened(text, max_width), expected);
     }
+}
+
+#[test]
+fn a_placeholder_is_never_cut() {
+    assert_eq!(TextPair::new(HIDDEN, HIDDEN).within(10), "<hidden> -> <hidden>");
 }

@@ -257,7 +257,7 @@ fn whole_objects_of_deploy<'e>(members: &[Member], names: &Names) -> Vec<(Weight
     let lines: [(Weight, Cell, EventTest); 4] = [
         (Weight::Deletion, cells::change_kind(ChangeKind::Deleted), |_| true),
         (Weight::Creation, cells::change_kind(ChangeKind::Created), |_| true),
-        (Weight::Unknown, Cell::detail("values not kept:"), |event| !event.summary.may_not_have_written),
+        (Weight::Unknown, Cell::detail("wrote (values not recorded)"), |event| !event.summary.may_not_have_written),
         (Weight::Unknown, Cell::detail("perhaps written:"), |event| event.summary.may_not_have_written),
     ];
 
@@ -355,7 +355,10 @@ fn user_cell(headline: &Headline) -> Cell {
     match &headline.author.user {
         Some(user) => Cell::plain(user.describe()),
         None if candidates.is_empty() => Cell::default(),
-        None => Cell::detail(format!("{}?", abridged(&candidates, MOST_NAMED_OBJECTS))),
+        None => {
+            let in_doubt: Vec<_> = candidates.iter().map(|name| format!("{name}?")).collect();
+            Cell::detail(abridged(&in_doubt, MOST_NAMED_OBJECTS))
+        }
     }
 }
 

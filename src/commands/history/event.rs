@@ -190,6 +190,11 @@ impl<'a> Event<'a> {
         }
     }
 
+    pub fn remove_change(&mut self, path: &Path) {
+        self.declared_before.retain(|own| own != path);
+        self.changes.iter_mut().for_each(|changes| changes.retain(|change| change.path != *path));
+    }
+
     pub fn rollout(&self) -> Option<RolloutEvidence> {
         self.find(|evidence| if let Evidence::Rollout(rollout) = evidence { Some(rollout) } else { None })
     }

@@ -84,7 +84,7 @@ impl EventRows {
         if event.changes_unknown {
             notes.insert(
                 0,
-                format!("The fields of this {} are not known: that takes a log with bodies.", headline.title),
+                format!("What this {} changed is not known. Only a log with bodies has that.", headline.title),
             );
         }
 
@@ -101,6 +101,9 @@ impl EventRows {
 fn time(time: EventTime) -> String {
     match time {
         EventTime::At(time) => format!("{time:.0}"),
+        EventTime::Between(Some(earliest), Some(latest)) if earliest.as_second() == latest.as_second() => {
+            format!("{earliest:.0}")
+        }
         EventTime::Between(Some(earliest), Some(latest)) => format!("{earliest:.0} to {latest:.0}"),
         EventTime::Between(Some(earliest), None) => format!("{earliest:.0} or later"),
         EventTime::Between(None, Some(latest)) => format!("{latest:.0} or earlier"),

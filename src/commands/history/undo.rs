@@ -233,12 +233,15 @@ fn rollout_undo(
     others.retain(|path| !event.changes().iter().any(|change| touches(change, path)));
 
     let mut notes = Vec::new();
+    if own.repeats.is_some() {
+        let (own, target) = (own.number, target.number);
+        notes.push(format!("Rollout {own} was itself a rollback, so this brings back rollout {target}."));
+    }
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", builder.abridged_paths(&others, MOST_LISTED)));
     }
     if let Some(manager) = event.manager.as_ref().filter(|_| is_by_deployer) {
-        notes
-            .push(format!("The next deploy by {manager} makes the change again, unless its manifest is reverted too."));
+        notes.push(format!("The next deploy by {manager} cancels this undo, unless you change its manifest too."));
     }
     if let Some(controller) = records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal) {
         notes.push(format!("{} puts back by itself whatever it declares.", controller_name(controller)));

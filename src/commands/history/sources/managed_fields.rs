@@ -127,7 +127,8 @@ pub fn find_rollout_managers(rollouts: &mut [Event], object: &Object) {
         let standing = standing_paths(rollout, object, &overwritten);
         if let Some(entry) = entry_that_set(&standing, rollout, object) {
             rollout.manager = Some(entry.owner.manager.clone());
-            rollout.time = rollout.time.within(None, entry.owner.time);
+            let latest = entry.owner.time.and(entry.owner.time.max(rollout.time.earliest()));
+            rollout.time = rollout.time.within(None, latest);
         }
         overwritten.extend(rollout.changes().iter().map(|change| change.path.clone()));
     }
@@ -149,7 +150,11 @@ fn standing_paths(rollout: &Event, object: &Object, overwritten: &[Path]) -> Vec
 
 fn entry_that_set<'o>(standing: &[Path], rollout: &Event, object: &'o Object) -> Option<&'o Entry> {
     let holds_all = |entry: &&Entry| !standing.is_empty() && standing.iter().all(|path| entry.fields.contains(path));
-    let holders: Vec<_> = real_writers(object).filter(holds_all).collect();
+    // A transfer of ownership, as after `fix --revert`, gives fields to an entry and leaves it its old time.
+    let is_too_old = |entry: &Entry| {
+        entry.owner.time.is_some_and(|time| time.as_second() < *rollout.time.seconds_of_write().start())
+    };
+    let holders: Vec<_> = real_writers(object).filter(holds_all).filter(|entry| !is_too_old(entry)).collect();
 
     // An update gains a field only by changing it, so holding all the changes is proof.
     let updaters: Vec<_> = holders.iter().filter(|entry| !entry.owner.applies()).collect();

@@ -29,6 +29,7 @@ impl Source for Scalings {
             let still_stands = position + 1 == scalings.len() && records.object.body["spec"]["replicas"] == scaling.to;
             add_scaling(events, scaling, still_stands, records);
         }
+        correct_revisions(events, records);
     }
 
     fn evidence(&self, event: &Event, _: &HistoryRecords) -> Option<EvidenceReport> {
@@ -114,6 +115,38 @@ fn add_scaling<'a>(events: &mut Vec<Event<'a>>, scaling: &Scaling, still_stands:
     if !is_known || (scaling.from.is_some() && event.declared_before.contains(&path)) {
         let (before, after) = (scaling.from.map(Into::into), Some(scaling.to.into()));
         event.set_change(Change { path, kind: ChangeKind::Changed, before, after });
+    }
+}
+
+/// A Helm revision's changes come from its manifest and the one before. After a scaling they mislead: the revision
+/// resets a count that its manifest leaves alone, and changes none that the scaling has set already.
+fn correct_revisions(events: &mut [Event], records: &HistoryRecords) {
+    let path = Path::of(&REPLICAS);
+    let count_after = |event: &Event| event.changes().iter().find(|change| change.path == path)?.after.clone();
+
+    let mut dated: Vec<_> = events.iter_mut().filter(|event| event.time.exact().is_some()).collect();
+    dated.sort_by_key(|event| event.time.exact());
+
+    let mut scaled_to = None;
+    for event in dated {
+        if event.scaling().is_some() {
+            scaled_to = count_after(event);
+            continue;
+        }
+        let Some(helm) = event.helm().filter(|helm| helm.has_written != Some(false)) else { continue };
+        let Some(scaled) = scaled_to.take().filter(|_| helm.has_written.is_some()) else { continue };
+
+        let manifest = helm.revision.manifest_of(&records.object.id);
+        let declared = manifest.and_then(|manifest| path.find(manifest)).filter(|count| count.is_number());
+        let is_logged_in_full = event.request().is_some_and(|write| write.has_body());
+        match declared {
+            _ if is_logged_in_full || event.changes.is_none() || event.object_change.is_some() => {}
+            Some(count) if *count == scaled => event.remove_change(&path),
+            // A scaling during a rollout leaves no Event of its own, so the count before is not certain.
+            Some(count) if count_after(event).is_none() => event
+                .set_change(Change { after: Some(count.clone()), ..Change::new(path.clone(), ChangeKind::Changed) }),
+            Some(_) | None => {}
+        }
     }
 }
 
