@@ -35,6 +35,8 @@ pub enum NoDryRun {
     WebhookHasSideEffects,
     /// The same input defines the object's kind.
     KindIsNew,
+    /// The same input changes the schema of its kind, and the server would judge by the old one.
+    KindChanges,
     /// The same input declares the object's namespace.
     NamespaceIsNew,
     /// The same input declares the ServiceAccount that a new Pod names.

@@ -48,6 +48,8 @@ pub enum NoteCode {
     HelmHook,
     Recreated,
     LeftDeleted,
+    DeletesClaims,
+    TooLargeForClientSide,
     DeployedOtherwise,
     Prunes,
     NotInInput,

@@ -41,7 +41,7 @@ pub(super) fn on_other_deployer(tool: &Tool, method: Method, manager: &str) -> N
         _ => String::new(),
     };
     let message = format!(
-        "It is deployed in another way than was planned: by {}, {}. To plan that, give {flags}`--client auto`.",
+        "This plan is for another deployer: it was last deployed by {}, {}. To plan that, give {flags}`--client auto`.",
         tool.title_as(manager),
         method_in_words(method)
     );
@@ -164,5 +164,5 @@ pub(super) fn on_not_in_input(release: &ReleaseId, keep_reason: Option<KeepReaso
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
         Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
-    NoteReport::new(NoteCode::NotInInput, format!("The {release} has it now, and this input does not.{why_kept}"))
+    NoteReport::new(NoteCode::NotInInput, format!("This input drops it from the {release}.{why_kept}"))
 }

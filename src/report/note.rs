@@ -87,6 +87,11 @@ pub enum Note {
     Recreated,
     /// The object is deleted to be created again, and the creation is refused.
     LeftDeleted,
+    /// A StatefulSet's volume claims are deleted: those of so many replicas, or else all.
+    DeletesClaims {
+        replicas: Option<u64>,
+    },
+    TooLargeForClientSide,
     /// The object is deployed in this way, and the plan is for another.
     DeployedOtherwise {
         tool: &'static Tool,

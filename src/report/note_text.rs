@@ -112,10 +112,9 @@ impl ReportBuilder<'_> {
                 NoteCode::AdditionsUnknown,
                 "Without their owners, not every added field can be told from a default, so some may not be reported.",
             ),
-            Note::ScaledToZero(time) => NoteReport::new(
-                NoteCode::Scaled,
-                format!("It was scaled to 0 at {time}, by its events, which name nobody."),
-            ),
+            Note::ScaledToZero(time) => {
+                NoteReport::new(NoteCode::Scaled, format!("Its Events show that it was scaled to 0 at {time}."))
+            }
             Note::ScalerUnknown => NoteReport::new(
                 NoteCode::Scaled,
                 "It was scaled, by nobody known. That is drift unless an autoscaler did it, and none could be looked for.",
@@ -164,7 +163,7 @@ impl ReportBuilder<'_> {
             ),
             Note::ServerWarning(text) => NoteReport::new(
                 NoteCode::ServerWarning,
-                format!("The server warns: {}", self.redactor.hide_quoted_values(text)),
+                format!("The server warns: {}.", self.redactor.hide_quoted_values(text).trim_end_matches('.')),
             ),
             Note::LastAppliedRemoved => {
                 NoteReport::new(NoteCode::LastAppliedRemoved, "This apply deletes the last-applied annotation.")
@@ -190,6 +189,22 @@ impl ReportBuilder<'_> {
                 ),
             ),
             Note::Caveat(caveat) => deployer::on_caveat(caveat),
+            Note::DeletesClaims { replicas: None } => NoteReport::new(
+                NoteCode::DeletesClaims,
+                "Its volume claims are DELETED too, with their data: its policy has whenDeleted: Delete.",
+            ),
+            Note::DeletesClaims { replicas: Some(count) } => NoteReport::new(
+                NoteCode::DeletesClaims,
+                format!(
+                    "It stays, but the volume claims of {} are DELETED, with their data: its policy has whenScaled: \
+                     Delete.",
+                    counted(*count as usize, "replica")
+                ),
+            ),
+            Note::TooLargeForClientSide => NoteReport::new(
+                NoteCode::TooLargeForClientSide,
+                "Only a server-side apply can create it. It is too large for the annotation of a plain kubectl apply.",
+            ),
             Note::Recreated => NoteReport::new(
                 NoteCode::Recreated,
                 "The object is DELETED and created again. Whatever it holds that the manifest does not is lost.",
@@ -220,9 +235,10 @@ fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
         NoDryRun::NoRights => "you may not write this object, even as a dry run",
         NoDryRun::WebhookHasSideEffects => "a webhook does not support dry runs",
         NoDryRun::KindIsNew => "its kind does not exist until this input is applied",
+        NoDryRun::KindChanges => "this input changes the schema of its kind, and the new one is not checked",
         NoDryRun::NamespaceIsNew => "its namespace does not exist until this input is applied",
         NoDryRun::AccountIsNew => "its ServiceAccount does not exist until this input is applied",
-        NoDryRun::OnlyByCreating => "only a real creation would show it",
+        NoDryRun::OnlyByCreating => "the server can check it only by really creating it",
     }
 }
 

@@ -68,10 +68,13 @@ fn without_dumps(message: &str) -> String {
     const BEFORE_VALUE: &str = "Invalid value: ";
     const LONGEST_VALUE: usize = 200;
 
+    // A diff of Go structs follows some refusals, and the plan's own rows show that better.
+    let message = message.split_once("\n@@ ").map_or(message, |(sentence, _)| sentence);
+
     let (mut short, mut rest) = (String::new(), message);
     while let Some((before, after)) = rest.split_once(BEFORE_VALUE) {
         let mut values = serde_json::Deserializer::from_str(after).into_iter::<IgnoredAny>();
-        let is_dump = after.starts_with(['{', '[']) && values.next().is_some_and(|value| value.is_ok());
+        let is_dump = after.starts_with(['{', '[', '"']) && values.next().is_some_and(|value| value.is_ok());
         let is_long = is_dump && values.byte_offset() > LONGEST_VALUE;
 
         short.extend([before, BEFORE_VALUE, if is_long { "…" } else { "" }]);
@@ -81,8 +84,11 @@ fn without_dumps(message: &str) -> String {
 }
 
 #[test]
-fn only_a_long_map_or_list_is_left_out_of_a_refusal() {
+fn only_a_long_value_or_a_diff_is_left_out_of_a_refusal() {
     let long = serde_json::json!({"a": "}: ".repeat(100)});
     let message = format!("[a: Invalid value: {long}: field is immutable, b: Invalid value: [1]: too few]");
     assert_eq!(without_dumps(&message), "[a: Invalid value: …: field is immutable, b: Invalid value: [1]: too few]");
+
+    let quoted = format!("Invalid value: {:?}: unknown field\n@@ -6,7 +6,7 @@", long.to_string());
+    assert_eq!(without_dumps(&quoted), "Invalid value: …: unknown field");
 }

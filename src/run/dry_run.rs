@@ -33,12 +33,21 @@ pub struct ServerDryRunner<'a> {
     pub expects_namespace: bool,
     /// The same input declares the ServiceAccount of this Pod.
     pub expects_account: bool,
+    /// The same input changes the CRD of the object's kind.
+    pub expects_new_schema: bool,
     warnings: RefCell<Vec<String>>,
 }
 
 impl<'a> ServerDryRunner<'a> {
     pub fn new(context: &'a ObjectContext, id: &'a Identity) -> Self {
-        Self { context, id, expects_namespace: false, expects_account: false, warnings: RefCell::default() }
+        Self {
+            context,
+            id,
+            expects_namespace: false,
+            expects_account: false,
+            expects_new_schema: false,
+            warnings: RefCell::default(),
+        }
     }
 
     pub fn warnings(&self) -> Vec<Note> {
@@ -57,7 +66,8 @@ impl<'a> ServerDryRunner<'a> {
     /// Returns the response as `Err` if it says nothing about the write, as when the server is overloaded.
     fn classify(&self, response: ErrorResponse) -> Result<DryRunReply, ErrorResponse> {
         if response.is_rbac_denial() {
-            let cause = Problem::new(format!("you may not write {}, so nothing is verified by the server", self.id));
+            let cause =
+                Problem::new(format!("you may not patch or create {}, so the server has not checked it", self.id));
             _ = self.context.track_read::<()>(|| SideRead::DryRun, Err(ReadError::Forbidden(cause)));
             return Ok(DryRunReply::NoDryRun(NoDryRun::NoRights));
         }
@@ -87,6 +97,9 @@ impl<'a> ServerDryRunner<'a> {
 
 impl DryRunner for ServerDryRunner<'_> {
     fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, Problem> {
+        if self.expects_new_schema {
+            return Ok(DryRunReply::NoDryRun(NoDryRun::KindChanges));
+        }
         let dry_run = match self.context.run.store.dry_run(self.id, patch) {
             Ok(dry_run) => dry_run,
             Err(why) => return Ok(DryRunReply::NoDryRun(why)),

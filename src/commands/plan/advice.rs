@@ -282,13 +282,13 @@ impl ReportBuilder<'_> {
             ),
             Advice::RemoveInvalidating(paths) => self.removal_advice(paths),
             Advice::UnownedInvalidating(paths) if !deployer.always_applies() => format!(
-                "{} stays because nobody owns it: it is probably a default. Make this change once by hand, with a \
-                 `kubectl patch` that also removes it.",
+                "The apply cannot remove what nobody owns, such as a default: {}. Make this change once by hand, with a \
+                 `kubectl patch` that also removes that.",
                 self.abridged_paths(paths, 3)
             ),
             Advice::UnownedInvalidating(paths) => format!(
-                "{} stays because nobody owns it: it is probably a default. Apply it once with its live value, then \
-                 drop it. Or make this change by hand, with a `kubectl patch` that also removes it.",
+                "The apply cannot remove what nobody owns, such as a default: {}. Deploy once with the live values, and \
+                 then deploy this change. Or make it by hand, with a `kubectl patch` that also removes them.",
                 self.abridged_paths(paths, 3)
             ),
             Advice::TakeoverDeletes { owners, paths } => format!(

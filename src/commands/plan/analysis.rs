@@ -9,8 +9,8 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::advice::{Advice, Adviser};
 use super::changes::{self, PlannedFields, PlannedUpdate};
-use super::leftovers;
 use super::restarts::{RestartCause, Rollout};
+use super::{data_loss, leftovers};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
@@ -21,7 +21,7 @@ use crate::config::RequiredData;
 use crate::deployers::hook::Hook;
 use crate::deployers::release::next_deploy::Refusal;
 use crate::deployers::release::{KeepReason, ReleaseId};
-use crate::deployers::{Caveat, Deployer, IdleReason, Method};
+use crate::deployers::{Caveat, Deployer, IdleReason, Method, kubectl};
 use crate::model::entry::{Operation, Owners};
 use crate::model::object::{LAST_APPLIED_PATH, Object};
 use crate::model::ownership::{Ownership, TypedObject};
@@ -108,7 +108,8 @@ impl Plan {
         let mut notes = ownership_notes::of_object(&live.object);
         notes.extend(deployer.caveats(&manifest.body, Some(&live.object)).into_iter().map(Note::Caveat));
 
-        if deployer.method() == Method::ServerSide && live.object.entries.is_empty() {
+        // A saved copy may only have lost its entries, so nothing is known to conflict.
+        if deployer.method() == Method::ServerSide && live.object.entries.is_empty() && !lacks_owners(&live.object) {
             server_side::start_tracking(Rc::make_mut(&mut live.object), live.ty);
         }
         let inferred = InferredSchema::from(&live.object.entries);
@@ -177,7 +178,12 @@ impl Plan {
     pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
         if hook.replaces {
             let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
-            return Some(Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating));
+            let mut plan = Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating);
+
+            // Any other hook is meant to be replaced each time.
+            plan.deletes_first = data_loss::warning(&manifest.id).is_some();
+            plan.notes.extend(plan.deletes_first.then(|| Note::of_recreation(plan.rejection.is_some())));
+            return Some(plan);
         }
         if hook.is_applied || deployer.method() == Method::ServerSide {
             return None;
@@ -205,9 +211,11 @@ impl Plan {
     }
 
     /// For a live object that its release no longer has.
-    pub fn of_pruned(release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
+    pub fn of_pruned(live: &Object, release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
         let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
-        Self { outcome, notes: vec![Note::NotInInput { release: release.clone(), keep_reason }], ..Self::default() }
+        let mut notes = vec![Note::NotInInput { release: release.clone(), keep_reason }];
+        notes.extend(data_loss::claims_deleted_with(live).filter(|_| outcome == Outcome::Deletes));
+        Self { outcome, notes, ..Self::default() }
     }
 
     /// An empty plan, marked as an estimate if there was no dry run.
@@ -236,6 +244,7 @@ impl Plan {
         if simulated.is_recreated {
             plan.notes.push(Note::of_recreation(plan.rejection.is_some()));
             // A binding holds nothing but what its manifest says.
+            plan.notes.extend(data_loss::claims_deleted_with(update.live()));
             plan.deletes_first = !update.live().id.kind.ends_with("RoleBinding");
         }
         if plan.is_half_applied {
@@ -253,7 +262,10 @@ impl Plan {
                 is_computed: plan.is_estimate,
                 is_recreated: simulated.is_recreated,
             };
-            plan.restart_cause = rollout.restart_cause().filter(|_| plan.rejection.is_none() || plan.is_half_applied);
+            if plan.rejection.is_none() || plan.is_half_applied {
+                plan.restart_cause = rollout.restart_cause();
+                plan.notes.extend(data_loss::claims_deleted_by_scaling(update.live(), &result.object));
+            }
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
         plan
@@ -314,6 +326,14 @@ impl Plan {
         self.notes.extend(other.filter(|_| is_written).cloned().map(Note::TakenFromOther));
     }
 
+    /// For a new object, where nothing shows which of its two methods kubectl will use.
+    pub fn note_client_side_limit(&mut self, manifest: &Object, planned: &dyn Deployer) {
+        let is_created = self.outcome == Outcome::Creates && planned.method() == Method::ServerSide;
+        if is_created && kubectl::apply_command(planned).is_some() && kubectl::exceeds_annotation(&manifest.body) {
+            self.notes.push(Note::TooLargeForClientSide);
+        }
+    }
+
     pub fn mark_as_hook(&mut self, hook: Hook) {
         self.notes.push(Note::Caveat(Caveat::Hook { runs: self.outcome != Outcome::Skips }));
         self.hook = Some(hook);
@@ -321,7 +341,8 @@ impl Plan {
     }
 
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        let deletes = self.outcome == Outcome::Deletes || self.deletes_first;
+        let deletes_claims = self.notes.iter().any(|note| matches!(note, Note::DeletesClaims { .. }));
+        let deletes = self.outcome == Outcome::Deletes || self.deletes_first || deletes_claims;
         let writes =
             deletes || matches!(self.outcome, Outcome::Creates | Outcome::Invalid) || !self.fields.changes.is_empty();
         let found = [

@@ -2,7 +2,7 @@
 
 use super::analysis::Outcome;
 use super::changes::ChangeMechanism;
-use super::prune::holds_data;
+use super::data_loss;
 use super::report::{FieldRow, PlanReport};
 use super::restarts::{RestartCause, is_in_template};
 use super::section::Section;
@@ -75,12 +75,13 @@ fn of_outcome(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
     let sections = section.into_iter().chain(plan.deletes_first.then_some(Section::Deletes));
     let mut details: Vec<_> = sections.map(|section| (section, Detail::None)).collect();
 
-    if plan.outcome == Outcome::Deletes && holds_data(&report.id) {
-        details.push((Section::Deletes, Detail::Reason("The data in it may be lost for good.".into())));
+    if let Some(warning) = data_loss::warning(&report.id).filter(|_| plan.outcome == Outcome::Deletes) {
+        details.push((Section::Deletes, Detail::Reason(warning.into())));
     }
     details.extend(plan.reason.iter().map(|reason| (Section::Invalid, Detail::Reason(format!("Reason: {reason}")))));
     // That the input lacks an object is why any is deleted, and goes without saying.
-    for note in report.notes.iter().filter(|_| !plan.needs_no_mention && plan.outcome != Outcome::Deletes) {
+    let goes_without_saying = |note: &NoteReport| note.code == NoteCode::NotInInput && plan.outcome == Outcome::Deletes;
+    for note in report.notes.iter().filter(|note| !plan.needs_no_mention && !goes_without_saying(note)) {
         details.extend(section_of_note(plan, note).map(|section| (section, Detail::Reason(note.message.clone()))));
     }
     details
@@ -90,7 +91,7 @@ fn of_outcome(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
 fn section_of_note(plan: &PlanReport, note: &NoteReport) -> Option<Section> {
     match note.code {
         NoteCode::NotInInput | NoteCode::NotReconciled if plan.outcome == Outcome::Skips => Some(Section::Skips),
-        NoteCode::NotInInput => Some(Section::Deletes),
+        NoteCode::NotInInput | NoteCode::DeletesClaims => Some(Section::Deletes),
         NoteCode::Recreated | NoteCode::LeftDeleted if plan.deletes_first => Some(Section::Deletes),
         NoteCode::SecondApplyFails => Some(Section::Invalid),
         NoteCode::UnmatchedConflict => Some(Section::Conflicts),

@@ -8,6 +8,7 @@
 mod advice;
 mod analysis;
 mod changes;
+mod data_loss;
 mod details;
 mod fold;
 mod heading;

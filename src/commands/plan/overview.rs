@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::data_loss::deletion_rank;
 use super::details;
 use super::fold::{self, Block};
 use super::heading::Heading;
-use super::prune::deletion_rank;
 use super::report::PlanReport;
 use super::section::Section;
 use super::text::{describe_conflicting_owners, table_row};
@@ -107,7 +107,7 @@ impl Overview {
         }
 
         let with_objects = |message: &str| match self.names(&objects[message], room_for_names(Section::Changes)) {
-            Some(names) if objects[message].len() < self.reports.len() => format!("{message} It concerns {names}."),
+            Some(names) if objects[message].len() < self.reports.len() => format!("{message} This is about {names}."),
             _ => message.into(),
         };
         messages.into_iter().map(with_objects).collect()

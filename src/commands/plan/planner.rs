@@ -1,6 +1,7 @@
 //! Plans one manifest at a time. It decides which deployer to plan for and whether the manifest is sent at all, has
 //! `analysis` work out the plan, and counts the result.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
@@ -18,13 +19,15 @@ use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deplo
 use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::model::schema::Type;
+use crate::model::value::same;
 use crate::output::report::{ReleaseReport, Report, Visibility};
 use crate::report::note::Note;
 use crate::report::unread::{FailedRead, SideRead};
 use crate::run::Run;
 use crate::run::context::ObjectContext;
 use crate::run::dry_run::ServerDryRunner;
-use crate::run::manifests::Manifests;
+use crate::run::manifests::{ManifestAndLive, Manifests};
 use crate::run::related_objects::RelatedObjects;
 use crate::run::siblings::Siblings;
 use crate::store::ReadError;
@@ -58,6 +61,8 @@ pub struct Planner<'a> {
     options: &'a PlanOptions,
     target: Option<&'a TargetRelease>,
     releases: InputReleases,
+    /// The group and the kind of each CRD whose versions the deploy changes.
+    changed_kinds: HashSet<(&'a str, &'a str)>,
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
     pub counts: Mutex<Counts>,
@@ -92,6 +97,7 @@ impl<'a> Planner<'a> {
             options,
             target,
             releases,
+            changed_kinds: manifests.pairs().filter_map(changed_kind).collect(),
             pruner,
             siblings,
             counts: Mutex::default(),
@@ -107,7 +113,10 @@ impl<'a> Planner<'a> {
             self.or_crd_installer(context, object, requested.unwrap_or_else(|| self.siblings.deployer_of_new(context)))
         });
 
-        let plan = self.plan(context, &context.object, None, &*deployer)?;
+        let mut plan = self.plan(context, &context.object, None, &*deployer)?;
+        if self.options.client.is_none() && self.options.client_options.method.is_none() {
+            plan.note_client_side_limit(&context.object, &*deployer);
+        }
 
         // With a named release, a namespace that does not exist is a fault of its manifests and not of the flags.
         let is_reported = self.target.is_some() && plan.outcome == Outcome::Invalid;
@@ -255,11 +264,16 @@ impl<'a> Planner<'a> {
     ) -> Result<Plan, ObjectError> {
         require_final_manifest(manifest, deployer)?;
         let mut server = ServerDryRunner::new(context, &manifest.id);
+        server.expects_new_schema = self.changed_kinds.contains(&(manifest.id.group(), &manifest.id.kind));
 
         let mut plan = match live {
             Some(live) => {
                 require_same_version(manifest, live)?;
-                Plan::of_update(manifest, context.typed_object(), deployer, &server, context)?
+                let mut typed = context.typed_object();
+                if server.expects_new_schema {
+                    typed.ty = Type::built_in(&live.id.api_version, &live.id.kind);
+                }
+                Plan::of_update(manifest, typed, deployer, &server, context)?
             }
             None => {
                 server.expects_namespace = self.manifests.has_namespace_of(manifest);
@@ -338,6 +352,16 @@ impl<'a> Planner<'a> {
         }
         headings
     }
+}
+
+/// An upgrade does not send the files of `crds/`.
+fn changed_kind(pair: &ManifestAndLive) -> Option<(&str, &str)> {
+    let live = pair.live.as_ref().filter(|live| live.id.kind == "CustomResourceDefinition")?;
+    let (old, new) = (&live.body["spec"], &pair.manifest.body["spec"]);
+    if same(&old["versions"], &new["versions"]) || helm::is_from_crds_folder(&pair.as_input()) {
+        return None;
+    }
+    old["group"].as_str().zip(old["names"]["kind"].as_str())
 }
 
 /// Marks the run as incomplete if the plan depends on something that was not read. A missing dry run does not count,

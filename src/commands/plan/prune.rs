@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::analysis::Plan;
+use super::data_loss::deletion_rank;
 use super::report::PlanReport;
 use crate::deployers::Deployer;
 use crate::deployers::helm::{is_in_release_manifest, release_named_by};
@@ -154,7 +155,7 @@ impl PruneCandidate {
     fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> ObjectResults<'r> {
         let work = |context: &ObjectContext| {
             let keep_reason = self.missing.keep_reason(&context.object, &self.release);
-            Ok(report(context, Plan::of_pruned(&self.release, keep_reason)))
+            Ok(report(context, Plan::of_pruned(&context.object, &self.release, keep_reason)))
         };
         let live = match run.store.get_batched(&self.id) {
             // The server may have its kind in another API version, or not at all.
@@ -173,14 +174,10 @@ fn cannot_tell(what: String, error: &ReadError) -> Problem {
     let cause = match error {
         ReadError::Forbidden(problem) | ReadError::Failed(problem) => problem.clone(),
         ReadError::Absent => Problem::new("it was not found"),
-        ReadError::Unavailable => Problem::new("it cannot be read from here"),
+        ReadError::Unavailable => Problem::new("the server or the saved objects lack its kind"),
     };
     cause.about(format!("cannot tell {what}"))
 }
-
-/// Deleting one of these deletes data.
-const KINDS_WITH_DATA: [&str; 4] =
-    ["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"];
 
 /// The objects that one release has and the input lacks.
 pub struct MissingObjects {
@@ -212,13 +209,4 @@ impl MissingObjects {
     fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {
         (self.inventory.keep_reason)(live, release).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
     }
-}
-
-pub fn holds_data(id: &Identity) -> bool {
-    KINDS_WITH_DATA.contains(&id.kind.as_str())
-}
-
-/// Sorts the most harmful deletions first.
-pub fn deletion_rank(id: &Identity) -> usize {
-    KINDS_WITH_DATA.iter().position(|kind| *kind == id.kind).unwrap_or(KINDS_WITH_DATA.len())
 }

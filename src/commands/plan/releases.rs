@@ -34,7 +34,7 @@ impl TargetRelease {
             Some(NamedRelease::Found(id)) => id,
             Some(NamedRelease::Absent(_, problem)) if run.is_offline() => return Err(problem),
             Some(NamedRelease::Absent(id, problem)) => {
-                let others = problem.hint.map(|hint| format!(" If it is not: {hint}")).unwrap_or_default();
+                let others = problem.hint.map(|hint| format!(" Hint: {hint}")).unwrap_or_default();
                 let warning = format!("{}, so this is the plan of a first install.{others}", problem.message);
                 run.reporter.notice(Notice::Warning(warning));
                 return Ok(Some(Self { id, action: ReleaseAction::Install }));

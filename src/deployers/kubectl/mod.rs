@@ -231,6 +231,11 @@ pub(super) fn creation(manifest: Value, method: Method) -> Value {
     if method == Method::ClientSide { with_last_applied(&manifest, &Value::Null, None) } else { manifest }
 }
 
+/// The server allows 256 KiB for all of an object's annotations.
+pub fn exceeds_annotation(manifest: &Value) -> bool {
+    manifest.to_string().len() > 256 << 10
+}
+
 /// The manifest with a copy of itself in its annotation. If it has not changed, the annotation keeps its old text, so
 /// that no patch is needed.
 fn with_last_applied(manifest: &Value, original: &Value, annotation: Option<&str>) -> Value {

@@ -133,7 +133,7 @@ fn an_invalid_result_is_traced_to_the_field_that_stays() {
         "--field-manager gitops",
     )
     .exits(1)
-    .says("rollingUpdate.maxUnavailable stays because nobody owns it");
+    .says("The apply cannot remove what nobody owns");
     lab.kubectl(r#"patch deploy web --field-manager tuner -p '{"spec":{"template":{"spec":{"containers":[{"name":"app","livenessProbe":{"httpGet":{"path":"/x"}}}]}}}}'"#);
     let tcp = web(json!({}), json!({"tcpSocket": {"port": 80}}));
     assert_eq!(plan_json(&lab, &tcp, "--field-manager gitops", 1)["outcome"], "invalid");
