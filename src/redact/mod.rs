@@ -7,8 +7,10 @@
 pub mod credentials;
 mod known_values;
 mod redacted;
+mod shared;
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -16,6 +18,7 @@ use self::credentials::{CredentialRedactor, HIDDEN, without_credentials};
 use self::known_values::KnownValues;
 use self::redacted::ChangeFields;
 pub use self::redacted::Redacted;
+pub use self::shared::SharedCredentials;
 use crate::deployers::helm::stores_release;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};
@@ -68,6 +71,13 @@ impl<'a> Redactor<'a> {
         states.push(&object.body);
         let credentials = (secrets == Secrets::Hidden).then(|| CredentialRedactor::new(states.clone()));
         Self { sensitivity, states, known_values: OnceCell::new(), credentials }
+    }
+
+    /// Also hides these where the object repeats them. Call it before anything is redacted.
+    pub fn add_shared(&mut self, shared: impl IntoIterator<Item = Arc<SharedCredentials>>) {
+        if let Some(credentials) = &mut self.credentials {
+            credentials.shared.extend(shared);
+        }
     }
 
     /// Redacts the value at `path`. A Secret's is hidden whole, and a credential is replaced where it stands.

@@ -1,6 +1,8 @@
 //! [`ReportBuilder`], which turns the facts about one object into a report. This file has its methods for values and
 //! paths. The files beside it, and each command's `report.rs`, add methods for the facts that they put into words.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::command_line::ClusterFlags;
@@ -16,7 +18,7 @@ use crate::model::short_path::ShortPaths;
 use crate::model::value::is_collection;
 use crate::output::PathStyle;
 use crate::output::report::{DeployerReport, Report, Visibility};
-use crate::redact::{Redacted, Redactor, Secrets};
+use crate::redact::{Redacted, Redactor, Secrets, SharedCredentials};
 
 /// Builds the reports on one object.
 pub struct ReportBuilder<'a> {
@@ -47,6 +49,11 @@ impl<'a> ReportBuilder<'a> {
             schema: None,
             deployer: None,
         }
+    }
+
+    pub fn with_shared(mut self, shared: impl IntoIterator<Item = Arc<SharedCredentials>>) -> Self {
+        self.redactor.add_shared(shared);
+        self
     }
 
     pub fn with_path_style(self, path_style: PathStyle) -> Self {

@@ -14,6 +14,7 @@ use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::{Listing, ReleaseId};
 use crate::deployers::release_kind::ReleaseKind;
+use crate::deployers::undeployed::hand_made_by;
 use crate::deployers::{Detection, DetectionDepth, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{ObjectInVersion, TypedObject};
@@ -98,18 +99,31 @@ impl<'r> ObjectContext<'r> {
         let claimants = detection.into_iter().flat_map(|detection| &detection.claimants);
 
         let records = claimants.clone().filter_map(|claimant| Some(&*claimant.stored_manifest()?.ok()?.manifest));
+        let releases = claimants.clone().filter_map(|claimant| claimant.helm_name());
         let attempts = claimants.filter_map(|claimant| claimant.attempt());
         let others =
             records.chain(attempts).chain(self.manifest.map(|manifest| &manifest.body)).chain(earlier).collect();
 
         let deployer = detection.and_then(|detection| detection.deployer.as_deref());
-        self.run.builder(&self.object, others).with_schema(self.own_schema.get().copied()).with_deployer(deployer)
+        let shared = releases.map(|name| self.run.credentials_of_release(name));
+        self.run
+            .builder(&self.object, others)
+            .with_shared(shared)
+            .with_schema(self.own_schema.get().copied())
+            .with_deployer(deployer)
     }
 
     /// Who deploys the object, with only the reads that finding a baseline takes.
     pub fn initial_detection(&self) -> &Detection {
-        self.initial_detection
-            .get_or_init(|| Detection::of(&self.object, self.manifest, self, DetectionDepth::Baseline))
+        self.initial_detection.get_or_init(|| {
+            let detect = || Detection::of(&self.object, self.manifest, self, DetectionDepth::Baseline);
+            let by_own_marks = detect();
+
+            // Somebody may have deleted a release's object, and created it again without the release's marks.
+            let seems_hand_made =
+                self.run.listings.is_read_on_demand() && hand_made_by(&self.object, || &by_own_marks).is_some();
+            if seems_hand_made && self.run.find_listing(&self.object.id) { detect() } else { by_own_marks }
+        })
     }
 
     /// The full detection if that has been made, and else the initial one.

@@ -81,6 +81,7 @@ impl<'r> Manifests<'r> {
         let labels = run.selection.label_selector()?;
         let (mut objects, mut problems) = read_files(run);
         let is_complete = problems.is_empty();
+        run.share_credentials(objects.iter().map(|manifest| &manifest.body));
         if objects.iter().any(|manifest| manifest.chart_file.is_some()) {
             run.helm_storage().keep_charts();
         }
@@ -178,6 +179,7 @@ impl<'r> Manifests<'r> {
             },
         )?;
         self.pairs = pairs;
+        self.run.share_credentials(self.pairs().filter_map(|pair| Some(&pair.live.as_ref()?.body)));
         Ok(())
     }
 

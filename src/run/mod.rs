@@ -10,6 +10,7 @@ pub mod audit_logs;
 pub mod autoscaler;
 pub mod charts;
 pub mod context;
+mod credentials;
 pub mod dry_run;
 pub mod filter;
 mod inventories;
@@ -50,8 +51,9 @@ use crate::model::problem::Problem;
 use crate::output::PathStyle;
 use crate::output::notice::Notice;
 use crate::output::report::Summary;
-use crate::redact::Secrets;
+use crate::redact::{Secrets, SharedCredentials};
 use crate::report::{ClusterFlags, ReportBuilder, command_line};
+use crate::store::cache::lock;
 use crate::store::cluster::{Cluster, ServerMessage};
 use crate::store::connection::{ConnectionFlags, Settings};
 use crate::store::selection::Selection;
@@ -105,6 +107,8 @@ pub struct Run {
     pub unseen: UnseenLog,
     pub listings: Listings,
     pub typos: Typos,
+    /// Those of the Secrets among the manifests, and of their live objects.
+    shared_credentials: Mutex<Vec<Arc<SharedCredentials>>>,
     classes: Vec<ClassRule>,
 }
 
@@ -145,6 +149,7 @@ impl Run {
             reported_reads: Mutex::default(),
             listings: Listings::default(),
             typos: Typos::default(),
+            shared_credentials: Mutex::default(),
         })
     }
 
@@ -169,7 +174,8 @@ impl Run {
 
     /// `others` are all the other states of the object that were read.
     pub fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
-        ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_path_style(self.path_style)
+        let builder = ReportBuilder::new(object, others, self.secrets, &self.cluster_flags);
+        builder.with_path_style(self.path_style).with_shared(lock(&self.shared_credentials).clone())
     }
 
     /// The timeout after which the run gave up on the server, if there was one.

@@ -31,7 +31,7 @@ impl Run {
 
     /// Like [`Self::for_each_object`], for a command that wants the objects without a context.
     pub fn for_each_selected<'r>(&'r self, work: &(dyn Fn(Object) -> ObjectResults<'r> + Sync)) -> Result<(), Problem> {
-        self.for_each_selected_or(work, &ObjectResults::failed)
+        self.for_each_selected_or(work, &|problem| ObjectResults::failed(self.with_deletion(problem)))
     }
 
     /// `on_error` gets the error for each selected object that could not be read.

@@ -7,9 +7,10 @@ use super::Run;
 use super::context::ObjectContext;
 use super::releases::cannot_read;
 use super::reporter::ObjectResults;
-use crate::deployers::release::{Release, TargetCluster};
+use crate::deployers::release::{Absence, Release, ReleaseId, TargetCluster};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
+use crate::model::shell::quote;
 use crate::output::notice::Notice;
 use crate::report::unread;
 use crate::store::cache::lock;
@@ -18,6 +19,10 @@ use crate::store::{ReadError, ReadResult};
 
 /// How many objects are read to see whether a release that names another cluster means this one.
 const MAX_PROBES: usize = 10;
+
+/// The cache's key for having read what the releases in scope list.
+#[derive(PartialEq, Eq, Hash)]
+struct ListingsKey;
 
 /// A command's work on one listed object. It gets the object's position in the list, its identity as the store has it,
 /// and the object. [`ReadError::Unavailable`] means that files do not show whether it exists. A read that was forbidden
@@ -43,6 +48,56 @@ impl Run {
     pub fn note_listed_by(&self, release: &dyn Release) -> Result<(), Problem> {
         self.listings.add(release, &self.objects_of(release)?);
         Ok(())
+    }
+
+    /// Whether a release that deploys to the run's namespace lists the object. A run over whole namespaces or releases
+    /// has read their lists already, and one about named objects does so when it is first asked.
+    pub(super) fn find_listing(&self, id: &Identity) -> bool {
+        let may_read = self.listings.is_read_on_demand() && self.selection.names_objects() && !self.is_offline();
+        if may_read && self.selection.release.is_none() {
+            self.store.cache().get(ListingsKey, || {
+                self.releases_in_scope().ids.iter().for_each(|id| _ = self.note_listed_by(&*self.release(id)));
+            });
+        }
+        !self.listings.of(id).is_empty()
+    }
+
+    /// The object that `problem` reports as not found, with the release that created it and still lists it.
+    pub fn deleted_target(&self, problem: &Problem) -> Option<(Identity, ReleaseId)> {
+        let live = self.store.live()?;
+        let targets = self.selection.targets.iter().filter(|target| target.is_not_found_by(problem));
+        let targets: Vec<_> = targets.collect();
+        if targets.is_empty() {
+            return None;
+        }
+
+        // Targets of several kinds can share a name, and the error begins with the kind's resource.
+        let is_reported = |id: &Identity| {
+            let Ok(resource) = live.resource(&id.api_version, &id.kind) else { return false };
+            let is_in_scope = !resource.namespaced || id.namespace.as_deref() == self.namespace_in_scope();
+            is_in_scope
+                && problem.message.starts_with(&format!("{} ", resource.name()))
+                && targets.iter().any(|target| target.matches(id))
+        };
+
+        self.releases_in_scope().ids.into_iter().find_map(|id| {
+            let release = self.release(&id);
+            let mut listed = self.objects_of(&*release).ok()?.into_iter().find(is_reported)?;
+
+            let is_absent = matches!(self.store.get_listed(&mut listed), Err(ReadError::Absent));
+            (is_absent && release.absence_of(&listed) == Absence::Deleted).then_some((listed, id))
+        })
+    }
+
+    /// The error for a named object, which says so if the object was deleted from under its release.
+    pub fn with_deletion(&self, problem: Problem) -> Problem {
+        let deleted = self.listings.is_read_on_demand().then(|| self.deleted_target(&problem)).flatten();
+        let Some((id, release)) = deleted else { return problem };
+
+        let namespace = id.namespace.as_ref().map(|name| format!(" -n {}", quote(name))).unwrap_or_default();
+        let command = format!("kubectl owners fix --revert {}{namespace}", quote(&id.reference()));
+        Problem::new(format!("{}: the {} lists it, so it was deleted", problem.message, release.title()))
+            .hint_to_run(command, "says how to get it back")
     }
 
     /// Each once, in the release's order. One that names no namespace gets the release's, whatever its kind.

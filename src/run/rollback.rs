@@ -21,6 +21,8 @@ const MOST_LISTED: usize = 4;
 pub struct PlayedRollback {
     /// The objects that it changes or creates.
     pub written: Vec<Identity>,
+    /// Those of them that exist.
+    changed: Vec<String>,
     /// The objects that could not be read, so that nothing is known of them.
     unread: Vec<String>,
 }
@@ -75,6 +77,7 @@ impl Run {
             let after = simulated.result.as_ref().unwrap_or(&before);
             if !typed::compare(&before.body, &after.body, predictor.ty()).is_empty() {
                 played.written.push(id.clone());
+                played.changed.push(name);
             }
         }
         Ok(played)
@@ -88,6 +91,12 @@ impl Run {
 }
 
 impl PlayedRollback {
+    /// For a rollback to the deployed revision, which changes only what was edited since.
+    pub fn note_on_changed(&self) -> Option<String> {
+        let objects = abridged(&self.changed, MOST_LISTED);
+        (!self.changed.is_empty()).then(|| format!("That also UNDOES the edits to {objects}."))
+    }
+
     pub fn note_on_unread(&self) -> Option<String> {
         let objects = abridged(&self.unread, MOST_LISTED);
         (!self.unread.is_empty()).then(|| format!("It was not tried on {objects}, which could not be read."))

@@ -155,6 +155,7 @@ impl Command for DriftArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        run.listings.read_on_demand();
         let options = DriftOptions {
             baseline: self.baseline,
             all: self.all,

@@ -121,6 +121,7 @@ impl Command for FixArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        run.listings.read_on_demand();
         let fields = flags::selectors(&self.field);
         run.typos.expect(&Globs::new(&[&self.transfer[..], &self.released_by].concat()), &fields);
 

@@ -41,7 +41,7 @@ pub fn for_each<B: Body>(
     } else if let Some(release) = &release {
         for_each_of_release(run, release, on_live, on_missing)
     } else {
-        let on_error = |problem| match deleted_target(run, &problem) {
+        let on_error = |problem| match run.deleted_target(&problem) {
             Some((id, release)) => process_missing(run, &id, &release, &|_| true, on_missing),
             None => ObjectResults::failed(problem),
         };
@@ -87,33 +87,6 @@ fn for_each_of_release<B: Body>(
             process_missing(run, &id, release, &is_selected, on_missing)
         }
         _ => ObjectResults::default(),
-    })
-}
-
-/// The object that `problem` reports as not found, with the release that created it and still lists it.
-fn deleted_target(run: &Run, problem: &Problem) -> Option<(Identity, ReleaseId)> {
-    let live = run.store.live()?;
-    let targets = run.selection.targets.iter().filter(|target| target.is_not_found_by(problem));
-    let targets: Vec<_> = targets.collect();
-    if targets.is_empty() {
-        return None;
-    }
-
-    // Targets of several kinds can share a name, and the error begins with the kind's resource.
-    let is_reported = |id: &Identity| {
-        let Ok(resource) = live.resource(&id.api_version, &id.kind) else { return false };
-        let is_in_scope = !resource.namespaced || id.namespace.as_deref() == run.namespace_in_scope();
-        is_in_scope
-            && problem.message.starts_with(&format!("{} ", resource.name()))
-            && targets.iter().any(|target| target.matches(id))
-    };
-
-    run.releases_in_scope().ids.into_iter().find_map(|id| {
-        let release = run.release(&id);
-        let mut listed = run.objects_of(&*release).ok()?.into_iter().find(is_reported)?;
-
-        let is_absent = matches!(run.store.get_listed(&mut listed), Err(ReadError::Absent));
-        (is_absent && release.absence_of(&listed) == Absence::Deleted).then_some((listed, id))
     })
 }
 

@@ -142,6 +142,7 @@ impl Command for HistoryArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        run.listings.read_on_demand();
         let filter = self.filter(run)?;
         let is_timeline = !run.selection.names_objects();
         // Only a timeline skips old records. The history of a named object says where its records begin.

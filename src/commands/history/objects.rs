@@ -263,7 +263,7 @@ impl<'r> ObjectList<'r> {
             }
         }
 
-        self.problems.into_iter().for_each(|problem| run.problem(problem));
+        self.problems.into_iter().for_each(|problem| run.problem(run.with_deletion(problem)));
         self.objects
     }
 

@@ -22,6 +22,7 @@ use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::model::schema::Type;
+use crate::redact::SharedCredentials;
 use crate::report::ReportBuilder;
 use crate::report::unread::SideRead;
 use crate::run::audit_logs::{AuditIndex, changes_object};
@@ -209,7 +210,12 @@ impl<'a> HistoryRecords<'a> {
 
     /// What any state of the object keeps secret is hidden in all.
     pub fn builder(&self) -> ReportBuilder<'_> {
-        self.context.run.builder(self.object, self.states().collect())
+        self.context.run.builder(self.object, self.states().collect()).with_shared(self.shared_credentials())
+    }
+
+    /// Those of the Secrets in any revision of its Helm release.
+    pub fn shared_credentials(&self) -> Option<Arc<SharedCredentials>> {
+        self.release.as_ref().map(|release| self.context.run.credentials_of_history(&release.name, &release.revisions))
     }
 
     /// Every body that holds an earlier state of the object, or a part of one.

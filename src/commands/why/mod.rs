@@ -110,6 +110,7 @@ impl Command for WhyArguments {
     }
 
     fn run(&self, run: &Arc<Run>) -> Result<Verdict, Problem> {
+        run.listings.read_on_demand();
         run.helm_storage().keep_charts();
 
         let pasted = self.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
@@ -117,16 +118,20 @@ impl Command for WhyArguments {
         let typed = self.typed_paths(&mut objects)?;
         let question = Question::new(run, typed, pasted, &objects);
 
-        let audit = AuditIndex::read_for(&objects, &self.audit_log, run);
-        let explain = |context: &ObjectContext| {
-            // The answer names the deployer in any case, so the comparison goes by the same one.
-            context.detection();
-            Ok(drift::compare(context, &DriftOptions::default(), |comparison| {
-                self.explain(context, &comparison, &question, &audit)
-            }))
-        };
+        let holders = question.variable_holders(run, &objects);
+        let all: Vec<_> = objects.iter().chain(holders.iter().map(|(holder, _)| holder)).cloned().collect();
+        let audit = AuditIndex::read_for(&all, &self.audit_log, run);
 
-        for object in objects {
+        let of_objects = objects.into_iter().map(|object| (object, &question));
+        let of_holders = holders.iter().map(|(holder, question)| (holder.clone(), question));
+        for (object, question) in of_objects.chain(of_holders) {
+            let explain = |context: &ObjectContext| {
+                // The answer names the deployer in any case, so the comparison goes by the same one.
+                context.detection();
+                Ok(drift::compare(context, &DriftOptions::default(), |comparison| {
+                    self.explain(context, &comparison, question, &audit)
+                }))
+            };
             if run.print_results(run.process_object(object, None, &explain)).is_break() {
                 return Ok(Verdict::Clean);
             }
@@ -173,7 +178,7 @@ impl WhyArguments {
         let origins = origin::trace(context, comparison, &paths, &webhooks);
 
         // A present value may repeat a credential of an earlier state, so the redactor has to know those states.
-        let builder = context.builder_with(records.states().collect());
+        let builder = context.builder_with(records.states().collect()).with_shared(records.shared_credentials());
         let mut fields = Vec::new();
         let plays_next_steps = answers.len() <= MAX_SIMULATED_FIELDS;
         for ((mut answer, origin), history) in answers.into_iter().zip(&origins).zip(histories) {

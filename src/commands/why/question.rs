@@ -1,14 +1,14 @@
 //! Works out which objects and which fields `why` is asked about, from the operands and from a pasted conflict error.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::conflict_error::{PastedObject, PastedPath};
-use super::origin::{Variable, find_variable};
+use super::origin::{Variable, VariableSearch, find_variable};
 use crate::model::object::{Identity, Object};
-use crate::model::ownership::Ownership;
 use crate::model::ownership::select::{self, NoMatch};
+use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::path::Path;
 use crate::model::problem::Problem;
 use crate::model::selector::Selector;
@@ -133,10 +133,7 @@ impl Question {
     pub fn select(&self, context: &ObjectContext, tree: &Ownership, others: &[&Path]) -> Meant {
         let mut meant = Meant::default();
         for asked in self.paths_for(tree) {
-            // A variable that has left `env` may still come through `envFrom`.
-            let may_be_variable = asked.may_be_variable() && asked.fields(tree, &[]).is_empty();
-            let search =
-                if may_be_variable { find_variable(context, tree, asked.selector.text()) } else { Default::default() };
+            let search = asked.variables(context, tree);
             let fields = if search.found.is_empty() { asked.fields(tree, others) } else { Vec::new() };
 
             let mut state = lock(&asked.state);
@@ -152,6 +149,36 @@ impl Question {
         let mut seen = BTreeSet::new();
         meant.fields.retain(|path| seen.insert(path.clone()));
         meant
+    }
+
+    /// The ConfigMaps and Secrets from which the objects get a variable that is asked about, each with the question for
+    /// its keys. The value was set and changed there.
+    pub fn variable_holders(&self, run: &Run, objects: &[Object]) -> Vec<(Object, Self)> {
+        let mut holders = BTreeMap::<_, (Object, BTreeSet<Path>)>::new();
+        let may_have_variables = |object: &&Object| object.body.get("spec").is_some();
+
+        for object in
+            objects.iter().filter(may_have_variables).filter(|_| self.paths.iter().any(AskedPath::may_be_variable))
+        {
+            let context = ObjectContext::new(run, object.clone(), None);
+            let typed = TypedObject::new(context.object.clone());
+            let tree = Ownership::of(&typed);
+
+            for Variable { holder, key, .. } in
+                self.paths_for(&tree).flat_map(|asked| asked.variables(&context, &tree).found)
+            {
+                holders
+                    .entry(holder.id.clone())
+                    .or_insert_with(|| (Object::clone(&holder), BTreeSet::new()))
+                    .1
+                    .insert(key);
+            }
+        }
+
+        holders.retain(|id, _| !objects.iter().any(|object| object.id == *id));
+        let question =
+            |keys: BTreeSet<Path>| Self { paths: keys.iter().map(|key| AskedPath::new(&key.to_string())).collect() };
+        holders.into_values().map(|(holder, keys)| (holder, question(keys))).collect()
     }
 
     /// A path that no object has is an error. A pasted one is only a warning if another path has matched, since the
@@ -182,6 +209,12 @@ impl AskedPath {
     fn may_be_variable(&self) -> bool {
         let text = self.selector.text();
         !self.is_pasted && !text.starts_with('.') && !text.contains('[')
+    }
+
+    /// A variable that has left `env` may still come through `envFrom`.
+    fn variables(&self, context: &ObjectContext, tree: &Ownership) -> VariableSearch {
+        let may_be_variable = self.may_be_variable() && self.fields(tree, &[]).is_empty();
+        if may_be_variable { find_variable(context, tree, self.selector.text()) } else { VariableSearch::default() }
     }
 
     /// Text that matches no path is tried as the name of a list item, such as a variable.

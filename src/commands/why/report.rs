@@ -149,9 +149,9 @@ fn sentence(fact: &Fact, builder: &ReportBuilder) -> String {
         Fact::AppliedAsStringData(appliers) => {
             format!("{} applies it as stringData, which overwrites it with no conflict.", labels(appliers))
         }
-        Fact::Unowned { can_be_scaled: true } => "Nobody owns it: it is a default, or was scaled. Scaling to \
-                0 leaves no owner, and nor does any scaling after that."
-            .into(),
+        Fact::Unowned { can_be_scaled: true } => {
+            "Nobody owns it. It is a default, or it was once scaled to 0, which clears its owners.".into()
+        }
         Fact::Unowned { can_be_scaled: false } => {
             "Nobody owns it: it is a default, or was added by admission, allocated by the server or released.".into()
         }

@@ -37,11 +37,14 @@ fn write_field(page: &mut Page, field: &FieldReport) {
     page.blank();
     page.heading(&field.name);
 
-    value(page, field);
-    last_change(page, field);
-    owners(page, field);
-    baseline(page, field);
-    users(page, &field.user);
+    // For a variable these are the facts of the `envFrom` list. Its own follow, under the object that holds it.
+    if field.variable.is_none() {
+        value(page, field);
+        last_change(page, field);
+        owners(page, field);
+        baseline(page, field);
+        users(page, &field.user);
+    }
     origin(page, &field.origin);
 
     if let Some((where_to_change, facts)) = field.advice.split_last() {

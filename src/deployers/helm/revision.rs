@@ -69,6 +69,12 @@ impl CurrentRevisions {
     pub fn newest(&self) -> &Revision<CompressedValue> {
         self.attempt.as_ref().unwrap_or(&self.base)
     }
+
+    /// The manifests of their Secrets.
+    pub fn secrets(&self) -> Vec<Value> {
+        let all = [&self.base].into_iter().chain(&self.attempt).chain(&self.failed).flat_map(Revision::manifests);
+        all.filter(|(id, _)| id.is_core("Secret")).filter_map(|(_, manifest)| manifest.decompress()).collect()
+    }
 }
 
 impl<M> Revision<M> {

@@ -42,6 +42,7 @@ use self::rules::{Likelihood, has_keyword};
 use self::syntax::TextKind;
 use self::text::is_credential_in_name;
 use super::known_values::KnownValues;
+use super::shared::SharedCredentials;
 use crate::model::path::Element;
 
 /// The placeholder for a credential or a hidden value.
@@ -51,11 +52,15 @@ pub const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
 /// A JSON patch's step to the end of a list.
 const APPENDED: &str = "-";
 /// A longer credential is not searched for in other fields. It is a whole file or a Helm release.
-const LONGEST_REPEATED: usize = 8192;
+pub(super) const LONGEST_REPEATED: usize = 8192;
 
 /// Whether the whole text is a placeholder, which is printed without quotes.
 pub fn is_placeholder(text: &str) -> bool {
     text == HIDDEN || text == HIDDEN_AND_CHANGED
+}
+
+pub(super) fn is_name_of_credential(name: &str) -> bool {
+    names::likelihood(name) == Likelihood::Certain
 }
 
 /// Hides the credentials that can be recognised from the message alone.
@@ -69,6 +74,8 @@ pub fn without_credentials(message: &str) -> String {
 pub struct CredentialRedactor<'a> {
     /// Every state of the object that was read.
     states: Vec<&'a Value>,
+    /// Those of other objects, which this one may repeat.
+    pub(super) shared: Vec<Arc<SharedCredentials>>,
     /// The credentials in all of those states.
     known: OnceCell<HashSet<String>>,
     /// Searches other text for them. `None` if there are none.
@@ -77,7 +84,7 @@ pub struct CredentialRedactor<'a> {
 
 impl<'a> CredentialRedactor<'a> {
     pub fn new(states: Vec<&'a Value>) -> Self {
-        Self { states, known: OnceCell::new(), known_values: OnceCell::new() }
+        Self { states, shared: Vec::new(), known: OnceCell::new(), known_values: OnceCell::new() }
     }
 
     pub fn value(&self, path: &[Element], value: &Value) -> Value {
@@ -251,6 +258,10 @@ impl<'a> CredentialRedactor<'a> {
                 HIDDEN
             });
             self.states.iter().for_each(|state| masker.value(&mut Value::clone(state), ValueContext::default()));
+
+            for shared in &self.shared {
+                self.states.iter().for_each(|state| shared.collect_from(state, &mut known));
+            }
 
             // Only an object that has credentials can have had others.
             if !known.is_empty() {

@@ -192,9 +192,11 @@ fn where_manifest_goes(keeper: &Keeper) -> String {
         (_, Some(release)) if release.helm_name().is_some() => {
             format!("Change the chart of the {} so that it renders this.", release.id().title())
         }
-        (BaselineSource::File(origin), _) => format!("Put this in place of the object's manifest in {origin}."),
-        (_, Some(_)) => format!("Put this in place of the object's manifest in {}.", source_of(keeper)),
-        (_, None) => "Put this in place of the manifest that you apply.".into(),
+        (BaselineSource::File(origin), _) => {
+            format!("Put this in place of the manifest of {} in {origin}.", keeper.edits.context.object.id.reference())
+        }
+        (_, Some(_)) => format!("Put each manifest in place of its object's in {}.", source_of(keeper)),
+        (_, None) => "Put each manifest in place of its object's in the files that you apply.".into(),
     }
 }
 

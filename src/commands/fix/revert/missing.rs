@@ -152,7 +152,8 @@ fn through_rollback(run: &Run, name: &ReleaseName) -> Advice {
     match rollback_command(&rollback, &run.cluster_flags) {
         Ok(command) => {
             let unread = played.note_on_unread().map(|note| format!(" {note}")).unwrap_or_default();
-            Advice::run(command, &format!("{unread} It deploys revision {} again, as a whole:", newest.number))
+            let lost = played.note_on_changed().map(|note| format!(" {note}")).unwrap_or_default();
+            Advice::run(command, &format!("{unread}{lost} It deploys revision {} again, as a whole:", newest.number))
         }
         Err(sentence) => Advice::none(sentence),
     }

@@ -112,9 +112,8 @@ impl RevertReport {
             self.consequences.push("This RESTARTS its Pods.".into());
         }
         if (live.id.is_core("ConfigMap") || live.id.is_core("Secret")) && changes_data(revert) {
-            self.consequences.push(
-                "No Pod restarts. A Pod that read the edited values at its start keeps them until it does.".into(),
-            );
+            self.consequences
+                .push("No Pod restarts. Running Pods may keep the edited values until you restart them.".into());
         }
 
         builder.check_printable(revert.entries.iter().flatten())?;

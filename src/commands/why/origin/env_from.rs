@@ -1,9 +1,11 @@
 //! Finds a variable that no `env` item names, in the ConfigMaps and Secrets of each container's `envFrom`.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::reads;
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::run::context::ObjectContext;
@@ -15,9 +17,9 @@ pub struct Variable {
     pub name: String,
     /// The container's `envFrom`.
     pub list: Path,
-    pub(super) holder: Identity,
+    pub holder: Arc<Object>,
     /// Where the value is in `holder`.
-    pub(super) key: Path,
+    pub key: Path,
     /// A later item of the list could not be read, and would win if it had the key.
     pub(super) may_be_overridden: bool,
 }
@@ -50,7 +52,7 @@ pub fn find_variable(context: &ObjectContext, tree: &Ownership, name: &str) -> V
                     search.found.push(Variable {
                         name: name.into(),
                         list: list.clone(),
-                        holder,
+                        holder: object,
                         key,
                         may_be_overridden,
                     });

@@ -30,7 +30,7 @@ mod walk;
 use serde_json::Value;
 
 pub use self::advice::where_to_change;
-pub use self::env_from::{Variable, find_variable};
+pub use self::env_from::{Variable, VariableSearch, find_variable};
 pub use self::report::OriginReport;
 use self::server_set::ServerCause;
 use self::source::Source;

@@ -50,10 +50,9 @@ pub fn trace(
 
 /// The origin of a variable that the context's object gets through `envFrom`.
 pub fn trace_variable(context: &ObjectContext, variable: &Variable) -> Option<Origin> {
-    let holder = reads::get(context, &variable.holder).ok()?;
     let link = Some(Link::EnvFrom { may_be_overridden: variable.may_be_overridden });
     let trail = Trail { index: 0, path: variable.key.clone(), link, steps: Vec::new() };
-    follow_into(context, &holder, vec![trail], std::slice::from_ref(&context.object.id)).into_values().next()
+    follow_into(context, &variable.holder, vec![trail], std::slice::from_ref(&context.object.id)).into_values().next()
 }
 
 /// Follows `trails` from the object of `context` to their ends. Each origin is under its trail's index.

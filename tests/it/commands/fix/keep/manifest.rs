@@ -20,7 +20,7 @@ fn the_manifest_keeps_the_edits_under_kubectl_and_argo() {
         let edited = state(&lab, name);
 
         let kept = lab.owners(&format!("fix --keep deploy/{name} svc/{name}")).exits(0);
-        let kept = kept.says("Put this in place of").never_says("terminationMessagePath").never_says("tracking-id");
+        let kept = kept.says("in place of").never_says("terminationMessagePath").never_says("tracking-id");
         assert_eq!(kept.stderr.contains("rebuilt"), !tool.keeps_manifests(), "{}", kept.stderr);
 
         pipeline.deploy(&documents(&kept.stdout));

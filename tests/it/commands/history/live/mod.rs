@@ -9,6 +9,7 @@ mod edits;
 mod failed_revisions;
 mod overview;
 mod releases;
+mod repairs;
 mod rollouts;
 mod seeded;
 mod syncs;

@@ -1,0 +1,81 @@
+//! The history of an object after somebody has put it back, or has made it again.
+
+use super::*;
+
+fn upgrade(lab: &Lab, manifests: &[Value]) {
+    lab.chart(manifests);
+    lab.helm(3, "upgrade --install shop chart").exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_revert_is_not_taken_for_the_deployers_earlier_apply() {
+    let lab = Lab::new("timeline-reverted");
+    lab.csa(&workload("Deployment", "web", json!({})));
+    rest(&lab, "deploy/web");
+    write(&lab, "deploy/web", "set image TARGET app=app:bad --context bob");
+    lab.sh("kubectl-owners fix --revert deploy/web --context alice | sh").exits(0);
+    rest(&lab, "deploy/web");
+
+    let recent = events(&lab, "deploy/web --since 4s");
+    let revert = numbered(&recent, "rollout", 3);
+    assert_eq!(revert.get("manager"), None);
+    assert!(revert["undoNotes"].to_string().contains("was itself a rollback"), "{revert}");
+
+    let logged = events(&lab, &format!("deploy/web {}", log_flag(&lab)));
+    assert!(named(numbered(&logged, "rollout", 3)).contains(&"alice".into()), "{logged:#?}");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_upgrade_resets_a_scaling_or_catches_up_with_it() {
+    let lab = Lab::new("timeline-rescaled");
+    let web = |replicas: u8, image: &str| [deployment("web", json!({"replicas": replicas}), json!({"image": image}))];
+    upgrade(&lab, &web(1, "app:1"));
+    rest(&lab, "deploy/web");
+
+    write(&lab, "deploy/web", "scale TARGET --replicas 2");
+    upgrade(&lab, &web(2, "app:1"));
+    rest(&lab, "deploy/web");
+    write(&lab, "deploy/web", "scale TARGET --replicas 3");
+    upgrade(&lab, &web(2, "app:2"));
+    rest(&lab, "deploy/web");
+
+    let all = events(&lab, "deploy/web --field replicas");
+    let counts: Vec<_> = all.iter().rev().flat_map(changes).collect();
+    let expected = ["changed .spec.replicas 1 2", "changed .spec.replicas 2 3", "changed .spec.replicas null 2"];
+    assert_eq!(counts, expected, "{all:#?}");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_object_that_is_deleted_and_made_again_by_hand_is_still_the_releases() {
+    let lab = Lab::new("timeline-remade");
+    upgrade(&lab, &[config_map("web", json!({"pool": "10"})), config_map("other", json!({"a": "1"}))]);
+    lab.kubectl("delete cm web");
+    for command in ["history cm/web", "drift cm/web", "why cm/web pool"] {
+        lab.owners(command).exits(2).says("lists it, so it was deleted").says("fix --revert configmap/web");
+    }
+    lab.kubectl(r#"patch cm other -p '{"data": {"a": "2"}}'"#);
+    lab.owners("fix --revert configmap/web").exits(0).says("UNDOES").says("configmap/other");
+
+    lab.kubectl("create cm web --from-literal pool=99");
+    lab.owners("history cm/web").exits(0).never_says("nothing deploys it");
+    lab.owners("drift cm/web").exits(1).says("10").says("99");
+    lab.owners("why cm/web pool").exits(0).says("Helm release shop");
+    lab.sh("kubectl-owners fix --revert cm/web | sh").exits(0);
+    assert_eq!(lab.get("cm/web")["data"]["pool"], "10");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn why_names_who_changed_a_variable_that_comes_through_env_from() {
+    let lab = Lab::new("timeline-variable");
+    lab.csa(&config_map("settings", json!({"POOL": "10"})));
+    let from_settings = json!({"envFrom": [{"configMapRef": {"name": "settings"}, "prefix": "DB_"}]});
+    lab.csa(&workload("Deployment", "web", from_settings));
+    lab.kubectl(r#"patch cm settings -p '{"data": {"POOL": "50"}}' --context alice"#);
+
+    let answer = lab.owners(&format!("why deploy/web DB_POOL {}", log_flag(&lab))).exits(0);
+    answer.says("alice").says(r#""50""#).says("Put it back").never_says("admin  create").never_says("configMapRef: {");
+}
