@@ -29,6 +29,10 @@ pub(super) fn find(tree: &Ownership, baseline: &Baseline, declared: &Value) -> V
 
     let unfinished = baseline.unfinished_manifest();
     let mut from_failures = unfinished.map(|manifest| paths_only_in(manifest, declared, tree)).unwrap_or_default();
+    if let Some(manifest) = unfinished {
+        let attempted = string_data::folded(&tree.object.id, manifest);
+        from_failures.retain(|path| !has_other_default(path, &attempted, tree));
+    }
     from_failures.extend(left_by_earlier_failures(tree, baseline, declared));
     let explained = FieldSet::from_paths(&from_failures);
 
@@ -84,15 +88,25 @@ fn left_by_earlier_failures(tree: &Ownership, baseline: &Baseline, declared: &Va
 
 /// Whether the live value is the one that was written, and not a default that would be there anyway.
 fn has_written_value(path: &Path, written: &Value, tree: &Ownership) -> bool {
-    let (Some(written), Some(live)) = (path.find(written), tree.value(path)) else { return false };
+    !has_default(path, tree) && has_same_value(path, written, tree)
+}
 
-    if let Some((Element::Field(name), parent)) = path.split_last() {
-        let (ty, siblings) = (tree.ty.at(parent), tree.value(parent).unwrap_or(&Value::Null));
-        if means_unset(ty, name, live) || is_default(ty, siblings, name, live) {
-            return false;
-        }
-    }
-    divergence(written, live, tree.ty.at(path)) < Divergence::MoreItems
+/// Whether the server refused the write, and the field is there only as a default.
+fn has_other_default(path: &Path, attempted: &Value, tree: &Ownership) -> bool {
+    has_default(path, tree) && !has_same_value(path, attempted, tree)
+}
+
+fn has_same_value(path: &Path, written: &Value, tree: &Ownership) -> bool {
+    let values = path.find(written).zip(tree.value(path));
+    values.is_some_and(|(written, live)| divergence(written, live, tree.ty.at(path)) < Divergence::MoreItems)
+}
+
+fn has_default(path: &Path, tree: &Ownership) -> bool {
+    let (Some((Element::Field(name), parent)), Some(live)) = (path.split_last(), tree.value(path)) else {
+        return false;
+    };
+    let (ty, siblings) = (tree.ty.at(parent), tree.value(parent).unwrap_or(&Value::Null));
+    means_unset(ty, name, live) || is_default(ty, siblings, name, live)
 }
 
 /// Helm prunes old revisions, failed ones too, but its entry still lists the items, labels and data keys that it wrote

@@ -235,7 +235,7 @@ impl NextSteps {
 
         if !without_manifest.is_empty() {
             let objects = abridged(&without_manifest, MAX_LINES);
-            reasons.push(Advice::Sentence(format!("that takes the manifest of {objects}. Give it with -f or -k.")));
+            reasons.push(Advice::Sentence(format!("add -f or -k, with the manifest of {objects}.")));
         }
         reasons
     }
@@ -245,7 +245,7 @@ impl NextSteps {
 fn add_lines(lines: &mut Vec<(&'static str, Advice)>, lead: &'static str, mut advice: Vec<Advice>, left_out: usize) {
     if advice.len() > MAX_LINES + 1 || left_out > 0 {
         let more = counted(advice.split_off(MAX_LINES.min(advice.len())).len() + left_out, "more line");
-        advice.push(Advice::Sentence(format!("{more} like these. Ask about one release or namespace to see them.")));
+        advice.push(Advice::Sentence(format!("{more} like these. Ask about fewer objects to see them.")));
     }
     lines.extend(advice.into_iter().map(|advice| (lead, advice)));
 }

@@ -147,8 +147,10 @@ impl DriftRun<'_> {
 
             let is_clean = totals.drifted == 0 && totals.saw_all() && release.inventory().is_ok();
             let state = release.state().ok();
-            let status =
-                state.as_ref().and_then(ReleaseState::unusual_status).map(|status| format!("; its status is {status}"));
+            let status = state
+                .as_ref()
+                .and_then(ReleaseState::unusual_status)
+                .map(|status| format!("; its latest status is {status}"));
             let text = format!("{}: {verdict}{}", report.title, status.unwrap_or_default());
             headings.push((group_key(Some(id)), Heading { text, is_clean, has_reports: totals.has_changes() }));
             run.reporter.add_release(report);

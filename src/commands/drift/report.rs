@@ -224,7 +224,9 @@ impl DriftRow {
         Some(match self.cause? {
             Cause::AuthorNotRecorded => "author not recorded",
             Cause::ProbablyAdmission => "still owns it: probably admission",
-            Cause::AdmissionOrOtherManifest => "still owns it: probably admission, or it applied another manifest",
+            Cause::AdmissionOrOtherManifest => {
+                "still owns it: the file is newer than its last apply, or admission changed it"
+            }
             Cause::FailedRevision if self.owners.is_empty() => "probably by the failed revision",
             Cause::FailedRevision => "wrote it in the failed revision",
             Cause::LeftBehind if self.owners.is_empty() => "probably left by an earlier apply",
@@ -289,9 +291,7 @@ fn headline(drift: &Drift) -> String {
     } else if source.kind() == BaselineKind::Applier && drift.partial {
         format!("Drift is not known: only edits could be looked for, and none was found{filters}.")
     } else if source.kind() == BaselineKind::Applier {
-        format!(
-            "No edits found{filters}. Values and removals were not compared: that takes the manifest, given with -f."
-        )
+        format!("No edits found{filters}. Values and removals were not compared: add -f MANIFEST.")
     } else if left_out > 0 {
         format!("No other drift from {title}{filters}.")
     } else if drift.partial {

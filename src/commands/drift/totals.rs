@@ -187,7 +187,7 @@ impl DriftTotals {
     fn other_counts(&self) -> String {
         let counts = [
             (self.accepted_changes, "change", "accepted"),
-            (self.skipped, "object", "that nothing deploys passed over"),
+            (self.skipped, "object", "skipped for having no deployer"),
             (self.unread, "object", "NOT READ"),
             (self.unread_kinds, "kind", "NOT READ"),
             (self.apis_down, "API", "DOWN"),

@@ -15,6 +15,7 @@ mod plans;
 mod prune;
 mod restarts;
 mod restores;
+mod side_effects;
 mod stories;
 mod what_counts;
 mod whole_deploys;

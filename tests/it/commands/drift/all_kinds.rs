@@ -53,7 +53,11 @@ fn all_kinds_compares_what_helm_and_kubectl_declared_and_nothing_that_was_made_f
     let clean = lab.owners("drift --all-kinds -o json").exits(0);
     assert_eq!(listed(&clean), ["ConfigMap applied 0", "DaemonSet agent 0", "Deployment web 0", "Service web 0"]);
     assert_eq!(clean.stderr, "");
-    lab.owners("drift --all-kinds").exits(0).says("0 drifted, 0 not compared;").says("passed over").never_says("Note");
+    lab.owners("drift --all-kinds")
+        .exits(0)
+        .says("0 drifted, 0 not compared;")
+        .says("skipped for having no deployer")
+        .never_says("Note");
 
     lab.kubectl("label svc web by=hand");
     let drifted = ["ConfigMap applied 0", "DaemonSet agent 0", "Deployment web 1", "Service web 1"];

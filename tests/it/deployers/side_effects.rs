@@ -1,0 +1,151 @@
+//! Plans in which one object decides what becomes of another, beside what Helm then does.
+
+use serde_json::{Value, json};
+
+use crate::support::lab::*;
+use crate::support::*;
+
+fn upgrade(lab: &Lab, major: u8, manifests: &[Value]) -> Outcome {
+    lab.chart(manifests);
+    lab.helm(major, "upgrade --install shop chart")
+}
+
+fn plan(lab: &Lab, manifests: &[Value], flags: &str) -> Outcome {
+    lab.chart(manifests);
+    let rendered = lab.helm(4, "template shop chart --is-upgrade").exits(0).stdout;
+    lab.piping(rendered, &format!("plan -f - --for helm/shop {flags}"))
+}
+
+fn claim_spec() -> Value {
+    json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_hook_that_replaces_a_claim_is_a_deletion() {
+    let lab = Lab::new("side-hook");
+    let metadata = json!({"name": "data", "annotations": {"helm.sh/hook": "pre-install,pre-upgrade"}});
+    let claim =
+        json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": claim_spec()});
+    let manifests = [claim, config_map("own", json!({}))];
+    upgrade(&lab, 3, &manifests).exits(0);
+    let before = lab.get("pvc/data");
+
+    plan(&lab, &manifests, "").exits(1).says("1 deletion").says("DELETED and created again");
+    upgrade(&lab, 3, &manifests).exits(0);
+    assert_ne!(lab.get("pvc/data")["metadata"]["uid"], before["metadata"]["uid"]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_deletes_the_claims_of_a_stateful_set_where_the_plan_says_so() {
+    let lab = Lab::new("side-claims");
+    let database = |replicas: u8, policy: &str| {
+        let spec = json!({
+            "replicas": replicas, "serviceName": "db", "podManagementPolicy": "Parallel",
+            "persistentVolumeClaimRetentionPolicy": {"whenScaled": policy, "whenDeleted": policy},
+            "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim_spec()}],
+        });
+        let mut manifest = deployment("db", spec, json!({}));
+        manifest["kind"] = "StatefulSet".into();
+        [manifest]
+    };
+    let has_claim = |number: u8| lab.sh(&format!("kubectl get pvc data-db-{number}")).code == 0;
+    upgrade(&lab, 3, &database(2, "Delete")).exits(0);
+    eventually("the second replica has its claim", || has_claim(1) && lab.sh("kubectl get pod db-1").code == 0);
+
+    plan(&lab, &database(1, "Retain"), "").exits(0).never_says("DELETED");
+    plan(&lab, &[config_map("other", json!({}))], "").exits(1).says("volume claims are DELETED too");
+    plan(&lab, &database(1, "Delete"), "").exits(1).says("1 deletion").says("claims of 1 replica are DELETED");
+    upgrade(&lab, 3, &database(1, "Delete")).exits(0);
+    eventually("its claim is deleted", || !has_claim(1));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_is_not_judged_by_the_schema_that_the_same_helm_upgrade_replaces() {
+    let lab = Lab::new("side-schema");
+    let group = "side-schema.example.com";
+    let definition = |fields: &[&str]| {
+        let properties: Value = fields.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": properties}});
+        let versions = [json!({"name": "v1", "served": true, "storage": true, "schema": schema})];
+        let names = json!({"plural": "gadgets", "kind": "Gadget"});
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("gadgets.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": versions},
+        })
+    };
+    let mut gadget = json!({"apiVersion": format!("{group}/v1"), "kind": "Gadget", "metadata": {"name": "one"}});
+    upgrade(&lab, 4, &[definition(&["size"])]).exits(0);
+    eventually("the kind is served", || lab.sh(&format!("kubectl explain gadgets --api-version {group}/v1")).code == 0);
+    upgrade(&lab, 4, &[definition(&["size"]), gadget.clone()]).exits(0);
+
+    gadget["tier"] = "gold".into();
+    plan(&lab, &[definition(&["size"]), gadget.clone()], "").exits(1);
+    let next = [definition(&["size", "tier"]), gadget];
+    plan(&lab, &next, "").exits(0).says("gold").says("changes the schema of its kind");
+
+    // The server takes a moment to serve a new schema, and Helm does not wait for that.
+    eventually("the upgrade succeeds", || upgrade(&lab, 4, &next).code == 0);
+    assert_eq!(lab.get(&format!("gadgets.{group}/one"))["tier"], "gold");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
+    let lab = Lab::new("side-password");
+    let release = |password: &str| {
+        let container =
+            json!({"args": ["--login", format!("admin/{password}")], "env": [{"name": "DB", "value": "db.shop.svc"}]});
+        let login = secret("login", json!({"password": password, "host": "db.shop.svc"}));
+        [login, deployment("web", json!({"replicas": 0}), container)]
+    };
+    upgrade(&lab, 3, &release("Hunter2One")).exits(0);
+    upgrade(&lab, 3, &release("Hunter2Two")).exits(0);
+
+    for format in ["table", "markdown", "json"] {
+        plan(&lab, &release("Hunter2New"), &format!("-o {format}")).says("admin/").never_says("Hunter2");
+    }
+    for command in ["deploy/web", "history deploy/web", "history --for helm/shop", "why deploy/web args"] {
+        lab.owners(command).exits(0).says("admin/").never_says("Hunter2");
+    }
+    lab.owners("deploy/web").says("db.shop.svc");
+    lab.owners("deploy/web --show-secrets").says("admin/Hunter2Two");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_dump_without_managed_fields_invents_no_conflict_with_helm() {
+    let lab = Lab::new("side-dump");
+    let web = |image: &str| [deployment("web", json!({"replicas": 0}), json!({"image": image}))];
+    upgrade(&lab, 4, &web("app:1")).exits(0);
+    lab.sh("kubectl get deploy,secret -o yaml >dump.yaml").exits(0);
+
+    plan(&lab, &web("app:2"), "-n side-dump -i dump.yaml").exits(3).says("app:2").never_says("before-first-apply");
+    upgrade(&lab, 4, &web("app:2")).exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_default_is_not_blamed_on_a_helm_upgrade_that_the_server_refused() {
+    let lab = Lab::new("side-refused");
+    let web = |spec: Value| [deployment("web", spec, json!({}))];
+    upgrade(&lab, 4, &web(json!({"replicas": 0}))).exits(0);
+    upgrade(&lab, 4, &web(json!({"replicas": 0, "strategy": {"type": "Recreate"}}))).exits(1);
+
+    lab.owners("drift deploy/web").exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_new_object_that_only_a_server_side_apply_can_create_says_so() {
+    let lab = Lab::new("side-large");
+    for (name, size, is_too_large) in [("small", 200_000, false), ("large", 300_000, true)] {
+        let manifest = config_map(name, json!({"text": "a ".repeat(size / 2)}));
+        let planned = lab.piping(manifest.to_string(), "plan -f -").exits(0);
+        assert_eq!(planned.stdout.contains("Only a server-side apply"), is_too_large);
+        assert_eq!(lab.try_kubectl("apply", &manifest).code != 0, is_too_large);
+    }
+}
