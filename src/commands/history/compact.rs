@@ -11,6 +11,7 @@ use super::groups::{Group, Member, Weight, by_weight};
 use super::report::{EventReport, Headline};
 use super::sources::EventGroup;
 use super::sources::baseline::GENERAL_CAVEATS;
+use super::sources::syncs::MAY_FOLLOW_SYNC;
 use crate::deployers::kubectl::command_of;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
@@ -206,9 +207,12 @@ impl<'e> Row<'e> {
         details.sort_by_key(|(weight, _)| *weight);
         self.details.extend(details.into_iter().map(|(_, detail)| detail));
 
-        if let Subject::Object(own) = names.subject {
-            let own = changed.iter().filter(|(id, _)| *id == own);
-            own.for_each(|(_, event)| self.add_caveats(event));
+        for (id, event) in changed {
+            if names.is_subject(id) {
+                self.add_caveats(event);
+            } else if event.caveats.iter().any(|caveat| caveat == MAY_FOLLOW_SYNC) {
+                self.remarks.push((Style::Warning, format!("{}: {MAY_FOLLOW_SYNC}", names.of(id).text())));
+            }
         }
     }
 

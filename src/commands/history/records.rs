@@ -115,7 +115,7 @@ impl<'a> HistoryRecords<'a> {
         let records = Self {
             is_live: true,
             deployer,
-            rollouts: workload_revisions::rollouts(&workload_revisions),
+            rollouts: workload_revisions::rollouts(&workload_revisions, context.object.created()),
             workload_revisions,
             release,
             sync_status: deployer.and_then(|deployer| deployer.release()?.sync_status()),

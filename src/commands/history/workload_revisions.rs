@@ -42,10 +42,10 @@ pub struct Rollout {
 }
 
 /// The rollouts that a workload's ReplicaSets or ControllerRevisions record, oldest first.
-pub fn rollouts(revisions: &[Arc<Object>]) -> Vec<Rollout> {
+pub fn rollouts(revisions: &[Arc<Object>], workload_created: Option<Timestamp>) -> Vec<Rollout> {
     let mut rollouts: Vec<_> = revisions.iter().flat_map(of_replica_set).collect();
     if rollouts.is_empty() {
-        rollouts = of_controller_revisions(revisions);
+        rollouts = of_controller_revisions(revisions, workload_created);
     }
     rollouts.sort_by_key(|rollout| rollout.number);
     rollouts.dedup_by_key(|rollout| rollout.number);
@@ -103,7 +103,7 @@ pub fn last_write(object: &Object) -> Option<Timestamp> {
 }
 
 /// A ControllerRevision does not list its earlier numbers. Only `managedFields` shows when it got its present one.
-fn of_controller_revisions(revisions: &[Arc<Object>]) -> Vec<Rollout> {
+fn of_controller_revisions(revisions: &[Arc<Object>], workload_created: Option<Timestamp>) -> Vec<Rollout> {
     let mut numbered: Vec<_> =
         revisions.iter().filter_map(|object| Some((object.body["revision"].as_u64()?, object))).collect();
     numbered.sort_by_key(|(number, _)| *number);
@@ -112,7 +112,12 @@ fn of_controller_revisions(revisions: &[Arc<Object>]) -> Vec<Rollout> {
     for ((number, object), position) in numbered.into_iter().zip(1..) {
         // Renumbering leaves a gap below. Without one, the object still has the number that it was created with.
         let numbered_at = if number == position { object.created() } else { numbering_time(object) };
-        let time = numbered_at.map_or(EventTime::Between(object.created(), None), EventTime::At);
+        // A workload that is created again adopts the old revisions, and that write hides when they were numbered.
+        let is_adopted = object.created() < workload_created && numbered_at >= workload_created;
+        let time = match numbered_at {
+            Some(time) if !is_adopted => EventTime::At(time),
+            latest => EventTime::Between(object.created(), latest),
+        };
         rollouts.push(Rollout { number, time, object: object.clone(), current_number: number });
     }
 
@@ -194,7 +199,7 @@ fn a_reused_replica_set_is_two_rollouts_and_dates_only_the_first() {
     let other = replica_set("b", second, json!({REVISION_ANNOTATION: "2"}));
 
     let found: Vec<_> =
-        rollouts(&[reused, other]).iter().map(|one| (one.number, one.current_number, one.time)).collect();
+        rollouts(&[reused, other], None).iter().map(|one| (one.number, one.current_number, one.time)).collect();
     let [first, second] = [first, second].map(|time| time.parse().unwrap());
     let after_second = EventTime::Between(Some(second), None);
     assert_eq!(found, [(1, 3, EventTime::At(first)), (2, 2, EventTime::At(second)), (3, 3, after_second)]);

@@ -33,8 +33,10 @@ impl Source for ManagedFields {
                 continue;
             };
 
-            let is_first = is_creation(entry, records.object)
-                && !events.iter().any(|event| event.object_change == Some(ChangeKind::Created));
+            let is_this_creation = |event: &Event| {
+                event.object_change == Some(ChangeKind::Created) && !is_adopted_rollout(event, records.object)
+            };
+            let is_first = is_creation(entry, records.object) && !events.iter().any(is_this_creation);
             let object_change = is_first.then_some(ChangeKind::Created);
 
             let mut recorded: Vec<_> =
@@ -123,15 +125,27 @@ pub fn last_write_of(manager: &str, object: &Object) -> Option<Timestamp> {
 pub fn find_rollout_managers(rollouts: &mut [Event], object: &Object) {
     let mut overwritten: Vec<Path> = Vec::new();
 
-    for rollout in rollouts.iter_mut().rev().take_while(|rollout| rollout.is_one_step()) {
+    for position in (0..rollouts.len()).rev() {
+        let previous_time = position.checked_sub(1).map_or(EventTime::UNKNOWN, |previous| rollouts[previous].time);
+        let rollout = &mut rollouts[position];
+        if !rollout.is_one_step() || is_adopted_rollout(rollout, object) {
+            break;
+        }
+
         let standing = standing_paths(rollout, object, &overwritten);
-        if let Some(entry) = entry_that_set(&standing, rollout, object) {
+        if let Some(entry) = entry_that_set(&standing, rollout, previous_time, object) {
             rollout.manager = Some(entry.owner.manager.clone());
             let latest = entry.owner.time.and(entry.owner.time.max(rollout.time.earliest()));
             rollout.time = rollout.time.within(None, latest);
         }
         overwritten.extend(rollout.changes().iter().map(|change| change.path.clone()));
     }
+}
+
+/// Whether it may be a rollout of an earlier workload of this name, which was deleted with `--cascade=orphan`.
+fn is_adopted_rollout(event: &Event, object: &Object) -> bool {
+    let times = event.time.earliest().zip(object.created()).filter(|_| event.rollout().is_some());
+    times.is_some_and(|(earliest, created)| earliest.as_second() < created.as_second())
 }
 
 /// The fields that have had the rollout's value ever since.
@@ -148,11 +162,17 @@ fn standing_paths(rollout: &Event, object: &Object, overwritten: &[Path]) -> Vec
     standing.map(|change| change.path.clone()).collect()
 }
 
-fn entry_that_set<'o>(standing: &[Path], rollout: &Event, object: &'o Object) -> Option<&'o Entry> {
+fn entry_that_set<'o>(
+    standing: &[Path],
+    rollout: &Event,
+    previous_time: EventTime,
+    object: &'o Object,
+) -> Option<&'o Entry> {
     let holds_all = |entry: &&Entry| !standing.is_empty() && standing.iter().all(|path| entry.fields.contains(path));
     // A transfer of ownership, as after `fix --revert`, gives fields to an entry and leaves it its old time.
+    // An edit to a paused Deployment precedes its own rollout too, but not the one before.
     let is_too_old = |entry: &Entry| {
-        entry.owner.time.is_some_and(|time| time.as_second() < *rollout.time.seconds_of_write().start())
+        entry.owner.time.is_some_and(|time| time.as_second() < *previous_time.seconds_of_write().start())
     };
     let holders: Vec<_> = real_writers(object).filter(holds_all).filter(|entry| !is_too_old(entry)).collect();
 

@@ -18,6 +18,8 @@ use crate::model::entry::{Entry, Owner};
 use crate::model::path::Path;
 use crate::report::release::short_revision;
 
+pub const MAY_FOLLOW_SYNC: &str = "Only its time ties this rollout to the sync. It may be somebody's edit just after.";
+
 pub struct Syncs;
 
 impl Source for Syncs {
@@ -77,6 +79,9 @@ impl Source for Syncs {
         if sync.has_failed {
             caveats.push("The sync failed.".into());
         }
+        if may_follow_sync(event) {
+            caveats.push(MAY_FOLLOW_SYNC.into());
+        }
         if is_refusal(event) {
             caveats.push("The server refused its write to this object.".into());
         } else if event.manager.is_none() && event.rollout().is_none() && event.object_change.is_none() {
@@ -89,6 +94,13 @@ impl Source for Syncs {
 /// Whether it is a sync that could not write the object.
 pub fn is_refusal(event: &Event) -> bool {
     matches!(event.evidence[..], [Evidence::Sync(_)]) && event.changes.is_some() && event.object_change.is_none()
+}
+
+/// Whether it is a rollout from the second after the sync, and neither a manager nor a request shows whose.
+fn may_follow_sync(event: &Event) -> bool {
+    let is_anonymous = event.manager.is_none() && event.matched.requests.is_empty() && event.object_change.is_none();
+    let times = event.time.exact().zip(event.sync().map(|sync| sync.finished));
+    is_anonymous && event.rollout().is_some() && times.is_some_and(|(time, end)| time.as_second() > end.as_second())
 }
 
 /// One sync, as it concerns one object.

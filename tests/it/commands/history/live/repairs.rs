@@ -79,3 +79,25 @@ fn why_names_who_changed_a_variable_that_comes_through_env_from() {
     let answer = lab.owners(&format!("why deploy/web DB_POOL {}", log_flag(&lab))).exits(0);
     answer.says("alice").says(r#""50""#).says("Put it back").never_says("admin  create").never_says("configMapRef: {");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_stateful_set_that_is_created_again_keeps_the_times_of_its_rollouts() {
+    let lab = Lab::new("timeline-adopted");
+    let database = |image: &str| workload("StatefulSet", "db", json!({"image": image}));
+    for image in ["app:1", "app:2", "app:1"] {
+        lab.csa(&database(image));
+        rest(&lab, "sts/db");
+    }
+    lab.kubectl("delete sts db --cascade=orphan");
+    lab.try_kubectl("create", &database("app:1")).exits(0);
+    rest(&lab, "sts/db");
+
+    let created = lab.get("sts/db")["metadata"]["creationTimestamp"].take();
+    let all = events(&lab, "sts/db");
+    for rollout in all.iter().filter(|event| source(event, "rollout").is_some()) {
+        assert!(rollout["time"].as_str() < created.as_str(), "{rollout}");
+    }
+    assert_eq!(changes(numbered(&all, "rollout", 3)), ["changed .image app:2 app:1"]);
+    assert!(all.iter().any(|event| event["created"] == true && event["manager"] == "kubectl-create"), "{all:#?}");
+}
