@@ -7,18 +7,17 @@
 pub mod credentials;
 mod known_values;
 mod redacted;
-mod shared;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+pub use self::credentials::SharedCredentials;
 use self::credentials::{CredentialRedactor, HIDDEN, without_credentials};
 use self::known_values::KnownValues;
 use self::redacted::ChangeFields;
 pub use self::redacted::Redacted;
-pub use self::shared::SharedCredentials;
 use crate::deployers::helm::stores_release;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, LAST_APPLIED, Object, last_applied_of};

@@ -15,7 +15,7 @@ use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::{Listing, ReleaseId};
 use crate::deployers::release_kind::ReleaseKind;
 use crate::deployers::undeployed::hand_made_by;
-use crate::deployers::{Detection, DetectionDepth, ReleaseReader, resources};
+use crate::deployers::{Caveat, Detection, DetectionDepth, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{ObjectInVersion, TypedObject};
 use crate::model::problem::Problem;
@@ -129,6 +129,12 @@ impl<'r> ObjectContext<'r> {
     /// The full detection if that has been made, and else the initial one.
     pub fn detection_so_far(&self) -> &Detection {
         self.full_detection.get().unwrap_or_else(|| self.initial_detection())
+    }
+
+    /// Whether its release's source no longer has the object, so that it waits to be pruned.
+    pub fn has_left_source(&self) -> bool {
+        let caveats = self.deployer().map(|deployer| deployer.caveats(&self.object.body, Some(&self.object)));
+        caveats.is_some_and(|caveats| caveats.contains(&Caveat::NoLongerDeclared))
     }
 
     /// Records the read if it was forbidden or failed. Every side read must pass through here.

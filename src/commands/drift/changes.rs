@@ -126,7 +126,8 @@ fn cause_of(difference: &Difference, owners: &Owners, tree: &Ownership, baseline
         Some(Cause::FailedRevision)
     } else if owners.is_empty() {
         Some(Cause::AuthorNotRecorded)
-    } else if !owners.iter().any(|owner| baseline.is_applier(owner)) {
+    } else if baseline.deployer.is_none() || !owners.iter().any(|owner| baseline.is_applier(owner)) {
+        // With no deployer, the owner is at best a person who created it, from this file or not.
         None
     } else if baseline.kind() == BaselineKind::LastApplied {
         Some(Cause::ProbablyAdmission)

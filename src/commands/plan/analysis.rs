@@ -322,7 +322,8 @@ impl Plan {
     /// Adds a note if the planned release takes the object from another that still deploys it.
     pub fn note_other_release(&mut self, planned: &dyn Deployer, actual: &dyn Deployer) {
         let is_written = matches!(self.outcome, Outcome::Applies | Outcome::Conflicts);
-        let other = actual.release_id().filter(|id| Some(*id) != planned.release_id() && !actual.no_longer_deploys());
+        let is_other = |id: &&ReleaseId| planned.release_id().is_some_and(|own| !own.may_be(id));
+        let other = actual.release_id().filter(is_other).filter(|_| !actual.no_longer_deploys());
         self.notes.extend(other.filter(|_| is_written).cloned().map(Note::TakenFromOther));
     }
 

@@ -28,6 +28,7 @@ use self::report::{FieldReport, WhyReport};
 use crate::audit::ObjectLog;
 use crate::commands::drift::{self, Comparison, DriftOptions};
 use crate::commands::history::{self, FieldHistory, HistoryRecords, is_in_template};
+use crate::deployers::Caveat;
 use crate::flags::targets::{self, ManifestFlags, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
 use crate::model::catalog::{is_built_in_term, term_matches};
@@ -204,6 +205,8 @@ impl WhyArguments {
         }
 
         let mut notes = [ownership_notes::of_ownership(typed, tree), drift.notes.clone()].concat();
+        let is_noted = notes.iter().any(|note| matches!(note, Note::Caveat(Caveat::NoLongerDeclared)));
+        notes.extend((context.has_left_source() && !is_noted).then_some(Note::Caveat(Caveat::NoLongerDeclared)));
         notes.extend((audit.damaged_lines > 0).then_some(Note::DamagedAuditLines(audit.damaged_lines)));
         Some(builder.report(&context.with_read_notes(notes), WhyReport { fields }))
     }

@@ -288,11 +288,13 @@ fn source_steps(application: &Object, deployed: Option<&Identity>) -> Vec<Source
     }
 
     let is_guess = sources.len() > 1;
+    // The last sync's revision is then the one that lacks the object.
+    let is_dropped = deployed.is_some_and(|id| has_dropped(&application.body, id));
     let step = |(source, revision): (&Value, &Value)| SourceStep {
         repository: source["repoURL"].as_str().map(RepositoryAddress::new),
         directory: text(&source["path"]),
         chart: text(&source["chart"]),
-        revision: text(revision),
+        revision: text(revision).filter(|_| !is_dropped),
         is_guess,
         ..named.clone()
     };

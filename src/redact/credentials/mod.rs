@@ -10,6 +10,7 @@
 //! - `context` judges a value by its place in the object.
 //! - `patterns` finds credentials that need no name, such as a private key.
 //! - `values` tells a credential from a reference to one.
+//! - `shared` has the credentials of other objects that this one may repeat.
 //! - `names` judges the name of a field, a variable or a flag.
 //! - `name_cache` remembers what the rules said about a name.
 //! - `rules` has the tables, and the keyword test that lets most text skip all of the above.
@@ -23,6 +24,7 @@ mod name_cache;
 mod names;
 mod patterns;
 mod rules;
+mod shared;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -39,10 +41,10 @@ use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
 use self::names::{is_command_line, is_flag, is_value_field};
 use self::rules::{Likelihood, has_keyword};
+pub use self::shared::SharedCredentials;
 use self::syntax::TextKind;
 use self::text::is_credential_in_name;
 use super::known_values::KnownValues;
-use super::shared::SharedCredentials;
 use crate::model::path::Element;
 
 /// The placeholder for a credential or a hidden value.
@@ -52,15 +54,11 @@ pub const HIDDEN_AND_CHANGED: &str = "<hidden, changed>";
 /// A JSON patch's step to the end of a list.
 const APPENDED: &str = "-";
 /// A longer credential is not searched for in other fields. It is a whole file or a Helm release.
-pub(super) const LONGEST_REPEATED: usize = 8192;
+const LONGEST_REPEATED: usize = 8192;
 
 /// Whether the whole text is a placeholder, which is printed without quotes.
 pub fn is_placeholder(text: &str) -> bool {
     text == HIDDEN || text == HIDDEN_AND_CHANGED
-}
-
-pub(super) fn is_name_of_credential(name: &str) -> bool {
-    names::likelihood(name) == Likelihood::Certain
 }
 
 /// Hides the credentials that can be recognised from the message alone.

@@ -5,9 +5,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::credentials::{LONGEST_REPEATED, is_name_of_credential};
-use super::known_values::KnownValues;
+use super::LONGEST_REPEATED;
+use super::names::likelihood;
+use super::rules::Likelihood;
 use crate::model::value::from_base64;
+use crate::redact::known_values::KnownValues;
 
 /// A shorter value would hide ordinary words in every object of a release.
 const SHORTEST: usize = 8;
@@ -41,6 +43,6 @@ impl SharedCredentials {
 }
 
 fn credentials_in(entries: &Value) -> impl Iterator<Item = &str> {
-    let named = entries.as_object().into_iter().flatten().filter(|(key, _)| is_name_of_credential(key));
+    let named = entries.as_object().into_iter().flatten().filter(|(key, _)| likelihood(key) == Likelihood::Certain);
     named.filter_map(|(_, value)| value.as_str())
 }

@@ -76,6 +76,7 @@ impl KeepRun<'_> {
     fn report_on(&self, edits: &HandEdits) -> Result<Option<Report<KeepReport>>, ObjectError> {
         let context = edits.context;
         let Some(baseline) = edits.comparison.baseline else {
+            self.not_compared.fetch_add(context.run.selection.release.is_some().into(), Ordering::Relaxed);
             let problem =
                 Problem::new("nothing is known to deploy it, so no deploy undoes an edit").about(&context.object.id);
             let problem =

@@ -192,6 +192,10 @@ fn where_manifest_goes(keeper: &Keeper) -> String {
         (_, Some(release)) if release.helm_name().is_some() => {
             format!("Change the chart of the {} so that it renders this.", release.id().title())
         }
+        _ if keeper.edits.context.has_left_source() => {
+            let name = keeper.edits.context.object.id.reference();
+            format!("Add {name} to {} again. It has left there, so a sync that prunes deletes it.", source_of(keeper))
+        }
         (BaselineSource::File(origin), _) => {
             format!("Put this in place of the manifest of {} in {origin}.", keeper.edits.context.object.id.reference())
         }

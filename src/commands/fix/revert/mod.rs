@@ -94,7 +94,8 @@ impl RevertRun<'_> {
             Ok(revert) => revert,
             Err(NoRevert::Error(error)) => return Err(error),
             Err(NoRevert::NoManifest) if edits.edits.is_empty() && !context.run.selection.names_objects() => {
-                self.not_compared.fetch_add(usize::from(edits.comparison.baseline.is_some()), Ordering::Relaxed);
+                let is_deployed = edits.comparison.baseline.is_some() || context.run.selection.release.is_some();
+                self.not_compared.fetch_add(is_deployed.into(), Ordering::Relaxed);
                 return Ok(None);
             }
             Err(obstacle) => return Err(refused(context.builder().no_revert(&obstacle))),

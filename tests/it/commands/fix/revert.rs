@@ -242,3 +242,38 @@ fn a_missing_object_comes_back_by_the_command_of_helm_or_kubectl() {
     lab.sh(commented_command(&revert(&lab, "-f all.json"), "kubectl apply --server-side")).exits(0);
     lab.owners("drift -f all.json").exits(0);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_that_was_made_again_by_hand_goes_back_to_its_file() {
+    let lab = Lab::new("revert-remade");
+    lab.write("settings.json", config_map("settings", json!({"color": "blue"})).to_string());
+    lab.kubectl("create cm settings --from-literal color=red");
+
+    revert(&lab, "-f settings.json");
+    assert_eq!(lab.get("cm/settings")["data"]["color"], "blue");
+    lab.owners("drift -f settings.json").exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_of_argo_that_cannot_be_compared_or_has_left_its_source_is_not_passed_off() {
+    let lab = Lab::new("revert-argo-remade");
+    let pipeline = Pipeline::new(&lab, Tool::ArgoClientSide, "shop");
+    let [settings, old] = ["settings", "old"].map(|name| config_map(name, json!({"color": "blue"})));
+    pipeline.deploy(&[settings.clone(), old]);
+    lab.piping(settings.to_string(), "plan -f - --for app/shop").never_says("deploys this object now");
+
+    let application = pipeline.application();
+    application.commit(pipeline.source, &[settings]);
+    application.start_sync(json!({"sync": {"prune": false}}));
+    _ = application.await_sync();
+    application.refresh();
+    lab.owners("why cm/old color").exits(0).says("no longer has this object").never_says(&application.revision()[..7]);
+
+    lab.kubectl("delete cm settings");
+    lab.kubectl("create cm settings --from-literal color=red");
+    for action in ["--revert", "--keep"] {
+        lab.owners(&format!("fix {action} --for app/shop")).exits(3).says("Give the manifests with -f or -k");
+    }
+}

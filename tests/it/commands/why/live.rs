@@ -36,7 +36,7 @@ fn any_version_the_audit_log_names_the_user_behind_each_manager() {
     lab.settle("web");
     assert_eq!(users(&lab, "image")[0], "alice");
     lab.kubectl("scale deploy/web --replicas 0 --context alice");
-    lab.owners("why deploy/web .spec.replicas").says("Scaling to 0 leaves no owner");
+    lab.owners("why deploy/web .spec.replicas").says("scaled to 0, which clears its owners");
     assert_eq!(users(&lab, ".spec.replicas"), ["alice", "bob"]);
 }
 

@@ -137,7 +137,11 @@ fn a_default_in_the_way_is_applied_once_and_then_dropped_by_kubectl_helm_flux_an
 
         // Flux sends no apply that would change no value, so it never comes to own the default.
         let is_applied_once = tool != Flux;
-        plan.has("the advice to apply it once", plan.advice().concat().contains("Apply it once"), is_applied_once);
+        plan.has(
+            "the advice to apply it once",
+            plan.advice().concat().contains("Deploy once with the live values"),
+            is_applied_once,
+        );
         deployed.redeploy(&with_strategy(&deployed.live()["spec"]["strategy"]));
         assert_eq!(deployed.apply(&recreating).refusal.is_none(), is_applied_once, "{tool}");
 

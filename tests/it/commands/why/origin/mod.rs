@@ -12,10 +12,10 @@ use serde_json::Value;
 use crate::support::lab::Lab;
 use crate::support::*;
 
-/// The one field that `arguments` ask about.
+/// The one field that `arguments` ask about. The holder of a variable follows as a second object.
 #[track_caller]
 fn why(lab: &Lab, arguments: &str) -> Value {
-    let object = lab.owners(&format!("why {arguments} -o json")).exits(0).object();
+    let object = lab.owners(&format!("why {arguments} -o json")).exits(0).json()["objects"][0].take();
     assert_eq!(items(&object["fields"]).len(), 1, "{:#}", object["fields"]);
     object["fields"][0].clone()
 }
