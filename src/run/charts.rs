@@ -42,7 +42,7 @@ pub fn renumber(run: &Run, manifest: &mut Object, name: &ReleaseName, stands_for
     let renumbering: ReadResult<Arc<Renumbering>> = run.store.cache().get((name.clone(), stands_for), || {
         let revisions = run.helm_revisions(name)?;
         let revision = match stands_for {
-            StandsFor::Deployed => revisions.base.number,
+            StandsFor::Deployed => rendered_for(run, name, revisions.base.number, revisions.base.rolls_back_to),
             StandsFor::Next => revisions.newest().number.saturating_add(1),
         };
         Ok(Arc::new(Renumbering::to(revision, &*chart_of(run, name, run)?)))
@@ -50,4 +50,15 @@ pub fn renumber(run: &Run, manifest: &mut Object, name: &ReleaseName, stands_for
     if let Ok(renumbering) = renumbering {
         renumbering.apply_to(manifest);
     }
+}
+
+/// A rollback renders nothing. It copies the manifest of an earlier revision, which may be a rollback too.
+fn rendered_for(run: &Run, name: &ReleaseName, number: u64, rolls_back_to: Option<u64>) -> u64 {
+    let Some(mut copied) = rolls_back_to else { return number };
+    for revision in run.helm_storage().history(name, None).unwrap_or_default().iter().rev() {
+        if revision.number == copied {
+            copied = revision.rolls_back_to.unwrap_or(copied);
+        }
+    }
+    copied
 }

@@ -73,7 +73,13 @@ impl ManifestAndLive {
 
 impl<'r> Manifests<'r> {
     pub fn read(run: &'r Run) -> Result<Self, Problem> {
-        Self::read_as(run, Some(StandsFor::Deployed))
+        let mut manifests = Self::read_as(run, Some(StandsFor::Deployed))?;
+
+        // The first report must already hide the passwords of every live Secret.
+        if manifests.objects.iter().any(|manifest| manifest.id.is_core("Secret")) {
+            manifests.pair_all()?;
+        }
+        Ok(manifests)
     }
 
     /// With `None`, another tool than Helm is to deploy them, so they are taken just as they were rendered.

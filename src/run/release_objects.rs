@@ -2,6 +2,7 @@
 //! those objects, and not with their number.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Run;
 use super::context::ObjectContext;
@@ -20,7 +21,9 @@ use crate::store::{ReadError, ReadResult};
 /// How many objects are read to see whether a release that names another cluster means this one.
 const MAX_PROBES: usize = 10;
 
-/// The cache's key for having read what the releases in scope list.
+/// The cache's keys for the releases in scope, and for having read what they list.
+#[derive(PartialEq, Eq, Hash)]
+struct ReleasesKey;
 #[derive(PartialEq, Eq, Hash)]
 struct ListingsKey;
 
@@ -56,10 +59,15 @@ impl Run {
         let may_read = self.listings.is_read_on_demand() && self.selection.names_objects() && !self.is_offline();
         if may_read && self.selection.release.is_none() {
             self.store.cache().get(ListingsKey, || {
-                self.releases_in_scope().ids.iter().for_each(|id| _ = self.note_listed_by(&*self.release(id)));
+                self.ids_in_scope().iter().for_each(|id| _ = self.note_listed_by(&*self.release(id)));
             });
         }
         !self.listings.of(id).is_empty()
+    }
+
+    /// Many objects may ask, and each list of Helm's records is large.
+    fn ids_in_scope(&self) -> Arc<Vec<ReleaseId>> {
+        self.store.cache().get(ReleasesKey, || Arc::new(self.releases_in_scope().ids))
     }
 
     /// The object that `problem` reports as not found, with the release that created it and still lists it.
@@ -80,7 +88,7 @@ impl Run {
                 && targets.iter().any(|target| target.matches(id))
         };
 
-        self.releases_in_scope().ids.into_iter().find_map(|id| {
+        self.ids_in_scope().iter().cloned().find_map(|id| {
             let release = self.release(&id);
             let mut listed = self.objects_of(&*release).ok()?.into_iter().find(is_reported)?;
 

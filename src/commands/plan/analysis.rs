@@ -243,8 +243,8 @@ impl Plan {
         }
         if simulated.is_recreated {
             plan.notes.push(Note::of_recreation(plan.rejection.is_some()));
-            // A binding holds nothing but what its manifest says.
             plan.notes.extend(data_loss::claims_deleted_with(update.live()));
+            // A binding holds nothing but what its manifest says.
             plan.deletes_first = !update.live().id.kind.ends_with("RoleBinding");
         }
         if plan.is_half_applied {

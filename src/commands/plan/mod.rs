@@ -7,6 +7,7 @@
 
 mod advice;
 mod analysis;
+mod changed_kinds;
 mod changes;
 mod data_loss;
 mod details;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
+use super::changed_kinds::changed_kind;
 use super::heading::Heading;
 use super::overview::Overview;
 use super::prune::Pruner;
@@ -20,14 +21,13 @@ use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::model::schema::Type;
-use crate::model::value::same;
 use crate::output::report::{ReleaseReport, Report, Visibility};
 use crate::report::note::Note;
 use crate::report::unread::{FailedRead, SideRead};
 use crate::run::Run;
 use crate::run::context::ObjectContext;
 use crate::run::dry_run::ServerDryRunner;
-use crate::run::manifests::{ManifestAndLive, Manifests};
+use crate::run::manifests::Manifests;
 use crate::run::related_objects::RelatedObjects;
 use crate::run::siblings::Siblings;
 use crate::store::ReadError;
@@ -352,16 +352,6 @@ impl<'a> Planner<'a> {
         }
         headings
     }
-}
-
-/// An upgrade does not send the files of `crds/`.
-fn changed_kind(pair: &ManifestAndLive) -> Option<(&str, &str)> {
-    let live = pair.live.as_ref().filter(|live| live.id.kind == "CustomResourceDefinition")?;
-    let (old, new) = (&live.body["spec"], &pair.manifest.body["spec"]);
-    if same(&old["versions"], &new["versions"]) || helm::is_from_crds_folder(&pair.as_input()) {
-        return None;
-    }
-    old["group"].as_str().zip(old["names"]["kind"].as_str())
 }
 
 /// Marks the run as incomplete if the plan depends on something that was not read. A missing dry run does not count,

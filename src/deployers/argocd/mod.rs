@@ -175,9 +175,8 @@ impl ArgoCd {
         self.added_metadata.put_on(manifest.clone()) == *manifest
     }
 
-    /// With several sources, nothing tells which of them a manifest is from.
+    /// Nothing says which of several sources a manifest is from, so the settings of each may apply.
     fn pending_transforms(&self, manifest: &Value) -> Option<Caveat> {
-        // Nothing says which of several sources the manifest is from, so the settings of each may apply.
         let sources = overrides::sources_of(body_of(&self.application));
         let all_settings: Vec<_> = sources.iter().filter_map(|(_, source)| source.get("kustomize")).collect();
         if all_settings.is_empty() || self.has_rendered(manifest) {

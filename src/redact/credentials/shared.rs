@@ -27,6 +27,8 @@ impl SharedCredentials {
         }
 
         credentials.retain(|credential| (SHORTEST..=LONGEST_REPEATED).contains(&credential.trim().len()));
+        // To hide `postgres` in `postgresql` would tell the password.
+        credentials.retain(|credential| !credential.trim().bytes().all(|byte| byte.is_ascii_lowercase()));
         Self((!credentials.is_empty()).then(|| KnownValues::of(credentials)))
     }
 

@@ -532,5 +532,11 @@ fn what_helm_template_renders_for_revision_1_is_planned_for_the_real_revision() 
             assert_eq!((listed(&planned["plan"]["changes"]).count(), changes.len()), (4, 4), "{changes:?} {planned}");
             assert_eq!(planned["plan"]["restarts"], true);
         }
+
+        // A rollback copies a manifest, and with it the number that it was rendered for.
+        for target in [2, 4] {
+            case.helm(major, &format!("rollback {name} {target}")).exits(0);
+            run("drift").exits(0);
+        }
     }
 }

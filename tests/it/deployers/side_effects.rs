@@ -69,7 +69,7 @@ fn an_object_is_not_judged_by_the_schema_that_the_same_helm_upgrade_replaces() {
     let definition = |fields: &[&str]| {
         let properties: Value = fields.iter().map(|name| (*name, json!({"type": "string"}))).collect();
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": properties}});
-        let versions = [json!({"name": "v1", "served": true, "storage": true, "schema": schema})];
+        let versions = [json!({"name": "v1", "served": true, "storage": true, "deprecated": false, "schema": schema})];
         let names = json!({"plural": "gadgets", "kind": "Gadget"});
         json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -112,6 +112,10 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
         lab.owners(command).exits(0).says("admin/").never_says("Hunter2");
     }
     lab.owners("deploy/web").says("db.shop.svc");
+
+    lab.sh("kubectl delete secret -l owner=helm").exits(0);
+    let files: String = release("Hunter2New").iter().map(Value::to_string).collect();
+    lab.piping(files, "drift -f -").exits(1).says("admin/").never_says("Hunter2");
     lab.owners("deploy/web --show-secrets").says("admin/Hunter2Two");
 }
 

@@ -3,6 +3,7 @@
 //! The release's stored chart is run for revision 1 and for the real one. Wherever the two differ, and a manifest has
 //! just what the first prints, it gets what the second prints.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -13,9 +14,9 @@ use super::occurrence::has_parts;
 use super::render::{Template, UNKNOWN_WORD};
 use crate::model::object::Object;
 
-/// The objects of a chart that depend on the revision.
+/// The objects of each template that depends on the revision.
 #[derive(Default)]
-pub struct Renumbering(Vec<RenderedTwice>);
+pub struct Renumbering(HashMap<String, Vec<RenderedTwice>>);
 
 struct RenderedTwice {
     first: Object,
@@ -32,25 +33,29 @@ impl Renumbering {
             return Self::default();
         }
 
-        let mut objects = Vec::new();
+        let mut by_template = HashMap::new();
         for template in Template::all(index).unwrap_or_default() {
             let [first, real] = runs.each_ref().map(|(values, number)| template.objects_in_revision(values, *number));
             let Some((first, real)) = first.zip(real).filter(|(first, real)| first.len() == real.len()) else {
                 continue;
             };
-            let differing = first.into_iter().zip(real).filter(|(first, real)| first.body != real.body);
-            objects.extend(differing.map(|(first, real)| RenderedTwice { first, real }));
+            let objects: Vec<_> =
+                first.into_iter().zip(real).map(|(first, real)| RenderedTwice { first, real }).collect();
+            if objects.iter().any(|RenderedTwice { first, real }| first.body != real.body) {
+                by_template.insert(template.name.into(), objects);
+            }
         }
-        Self(objects)
+        Self(by_template)
     }
 
     /// The name can change too.
     pub fn apply_to(&self, manifest: &mut Object) {
-        let is_its_own = |RenderedTwice { first, .. }: &&RenderedTwice| {
-            first.id.kind == manifest.id.kind && has_parts(&manifest.id.name, &known_parts(&first.id.name))
-        };
-        let exact = self.0.iter().filter(is_its_own).find(|rendered| rendered.first.id.name == manifest.id.name);
-        let Some(RenderedTwice { first, real }) = exact.or_else(|| self.0.iter().find(is_its_own)) else { return };
+        let objects = manifest.chart_file.as_ref().and_then(|file| self.0.get(&*file.path));
+        let of_kind = || objects.into_iter().flatten().filter(|one| one.first.id.kind == manifest.id.kind);
+
+        let exact = of_kind().find(|one| one.first.id.name == manifest.id.name);
+        let fitting = || of_kind().find(|one| has_parts(&manifest.id.name, &known_parts(&one.first.id.name)));
+        let Some(RenderedTwice { first, real }) = exact.or_else(fitting) else { return };
 
         renumber(&mut manifest.body, &first.body, &real.body);
         manifest.id.name = manifest.metadata("name").unwrap_or_default().into();
@@ -75,7 +80,7 @@ fn with_revision(values: &Value, revision: u64) -> Value {
 fn renumber(declared: &mut Value, first: &Value, real: &Value) {
     match (declared, first, real) {
         _ if first == real => {}
-        (declared, ..) if declared == first => declared.clone_from(real),
+        (declared, ..) if declared == first && !real.to_string().contains(UNKNOWN_WORD) => declared.clone_from(real),
         (Value::Object(fields), ..) => {
             for (name, field) in fields {
                 if let Some((first, real)) = first.get(name).zip(real.get(name)) {
@@ -117,4 +122,23 @@ fn renumber_end(text: &mut String, first: &str, real: &str) {
 
 fn known_parts(rendered: &str) -> Vec<String> {
     rendered.split(UNKNOWN_WORD).map(String::from).collect()
+}
+
+#[test]
+fn only_what_a_template_is_known_to_print_is_renumbered() {
+    use super::Chart;
+    use crate::store::files;
+
+    let start = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name:";
+    let unknown = r#"{{ if eq .Release.Revision 1 }}first{{ else }}v{{ .Capabilities.KubeVersion.Minor }}{{ end }}"#;
+    let numbered = format!(r#"{start} {{{{ include "library.name" . }}}}-{{{{ .Release.Revision }}}}"#);
+    let templates = [("templates/run.yaml".into(), format!("{numbered}\ndata:\n  text: {unknown}\n"))];
+    let renumbering = Renumbering::to(4, &ChartIndex::new(Chart { templates: templates.into(), ..Chart::default() }));
+
+    for (file, name, expected) in [("run", "shop-1", "shop-4"), ("shards", "shard-1", "shard-1")] {
+        let text = format!("# Source: shop/templates/{file}.yaml\n{start} {name}\ndata:\n  text: first\n");
+        let mut manifest = files::objects("input", text.as_bytes()).remove(0).unwrap();
+        renumbering.apply_to(&mut manifest);
+        assert_eq!((manifest.id.name.as_str(), &manifest.body["data"]["text"]), (expected, &"first".into()));
+    }
 }

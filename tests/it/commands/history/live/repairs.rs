@@ -14,10 +14,11 @@ fn a_revert_is_not_taken_for_the_deployers_earlier_apply() {
     lab.csa(&workload("Deployment", "web", json!({})));
     rest(&lab, "deploy/web");
     write(&lab, "deploy/web", "set image TARGET app=app:bad --context bob");
+    let since = format!("{:.0}", jiff::Timestamp::now());
     lab.sh("kubectl-owners fix --revert deploy/web --context alice | sh").exits(0);
     rest(&lab, "deploy/web");
 
-    let recent = events(&lab, "deploy/web --since 4s");
+    let recent = events(&lab, &format!("deploy/web --since {since}"));
     let revert = numbered(&recent, "rollout", 3);
     assert_eq!(revert.get("manager"), None);
     assert!(revert["undoNotes"].to_string().contains("was itself a rollback"), "{revert}");
