@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Run;
-use crate::deployers::helm::{ReleaseName, Revision};
-use crate::redact::SharedCredentials;
+use crate::deployers::helm::{ReleaseName, Revision, release_label};
+use crate::model::object::Object;
+use crate::redact::{Secrets, SharedCredentials};
 use crate::store::cache::lock;
 
 /// The cache's keys for the credentials of a Helm release's current revisions, and of all that were read for a history.
@@ -28,6 +29,18 @@ impl Run {
             let secrets = self.helm_storage().current_revisions(name).map(|revisions| revisions.secrets());
             Arc::new(SharedCredentials::of(&secrets.unwrap_or_default()))
         })
+    }
+
+    /// For what a controller makes from a workload's template. Only its labels point to a release, and reading that is
+    /// a request, which a plain list of such objects goes without.
+    pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Option<Arc<SharedCredentials>> {
+        let is_copy = matches!(object.id.kind.as_str(), "Pod" | "ReplicaSet" | "ControllerRevision" | "Job");
+        let may_read = self.selection.names_objects() || self.listings.is_read_on_demand();
+        if !is_copy || !may_read || self.secrets == Secrets::Shown {
+            return None;
+        }
+        let name = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label)?;
+        Some(self.credentials_of_release(&ReleaseName { namespace: object.id.namespace.clone()?, name: name.into() }))
     }
 
     pub fn credentials_of_history(&self, name: &ReleaseName, revisions: &[Revision]) -> Arc<SharedCredentials> {

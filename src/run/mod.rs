@@ -174,7 +174,8 @@ impl Run {
 
     /// `others` are all the other states of the object that were read.
     pub fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
-        let builder = ReportBuilder::new(object, others, self.secrets, &self.cluster_flags);
+        let of_copy = self.credentials_of_copy(object, &others);
+        let builder = ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_shared(of_copy);
         builder.with_path_style(self.path_style).with_shared(lock(&self.shared_credentials).clone())
     }
 

@@ -173,7 +173,7 @@ impl HelmReleases {
         let candidates: Vec<_> = self.0.keys().filter(has_chart).collect();
 
         let own = pair.live.as_ref().and_then(helm::annotated_release).filter(|name| self.0.contains_key(name));
-        let label = helm::release_label(&pair.manifest);
+        let label = helm::release_label(&pair.manifest.body);
         let labelled = candidates.iter().copied().filter(|name| Some(name.name.as_str()) == label);
 
         let by_label =

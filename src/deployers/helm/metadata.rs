@@ -48,11 +48,12 @@ pub(super) fn is_unmarked_crd(object: &Object) -> bool {
 
 /// The release that a chart's usual labels name.
 pub fn release_named_by(manifest: &Object) -> Option<ReleaseName> {
-    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: release_label(manifest)?.into() })
+    Some(ReleaseName { namespace: manifest.id.namespace.clone()?, name: release_label(&manifest.body)?.into() })
 }
 
-pub fn release_label(manifest: &Object) -> Option<&str> {
-    manifest.label("app.kubernetes.io/instance").or(manifest.label("release"))
+pub fn release_label(body: &Value) -> Option<&str> {
+    let labels = &body["metadata"]["labels"];
+    labels["app.kubernetes.io/instance"].as_str().or(labels["release"].as_str())
 }
 
 /// Whether a manifest has the comment, the labels or the annotations that charts give what they render.

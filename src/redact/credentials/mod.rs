@@ -257,9 +257,7 @@ impl<'a> CredentialRedactor<'a> {
             });
             self.states.iter().for_each(|state| masker.value(&mut Value::clone(state), ValueContext::default()));
 
-            for shared in &self.shared {
-                self.states.iter().for_each(|state| shared.collect_from(state, &mut known));
-            }
+            self.shared.iter().for_each(|shared| shared.collect_from(&self.states, &mut known));
 
             // Only an object that has credentials can have had others.
             if !known.is_empty() {

@@ -100,10 +100,15 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
         let container =
             json!({"args": ["--login", format!("admin/{password}")], "env": [{"name": "DB", "value": "db.shop.svc"}]});
         let login = secret("login", json!({"password": password, "host": "db.shop.svc"}));
-        [login, deployment("web", json!({"replicas": 0}), container)]
+        let mut web = deployment("web", json!({}), container);
+        web["spec"]["template"]["metadata"]["labels"]["app.kubernetes.io/instance"] = "shop".into();
+        [login, web]
     };
     upgrade(&lab, 3, &release("Hunter2One")).exits(0);
+    lab.settle("web");
     upgrade(&lab, 3, &release("Hunter2Two")).exits(0);
+    lab.settle("web");
+    lab.kubectl("delete secret sh.helm.release.v1.shop.v1");
 
     for format in ["table", "markdown", "json"] {
         plan(&lab, &release("Hunter2New"), &format!("-o {format}")).says("admin/").never_says("Hunter2");
@@ -112,6 +117,16 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
         lab.owners(command).exits(0).says("admin/").never_says("Hunter2");
     }
     lab.owners("deploy/web").says("db.shop.svc");
+
+    let current = r#"jq -r '.items[] | select(tostring | contains("Hunter2Two")) | .metadata.name'"#;
+    let replica_set = lab.sh(&format!("kubectl get rs -o json | {current}")).stdout;
+    lab.owners(&format!("rs/{}", replica_set.trim())).exits(0).says("admin/").never_says("Hunter2");
+
+    let by_hand =
+        json!([{"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": "admin/Hunter2Hand"}]);
+    lab.kubectl(&format!("patch deploy/web --type json -p '{by_hand}'"));
+    lab.owners("drift deploy/web").exits(1).says("admin/").never_says("Hunter2");
+    lab.kubectl(&format!("patch deploy/web --type json -p '{}'", by_hand.to_string().replace("Hand", "Two")));
 
     lab.sh("kubectl delete secret -l owner=helm").exits(0);
     let files: String = release("Hunter2New").iter().map(Value::to_string).collect();
