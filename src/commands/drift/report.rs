@@ -225,7 +225,7 @@ impl DriftRow {
             Cause::AuthorNotRecorded => "author not recorded",
             Cause::ProbablyAdmission => "still owns it: probably admission",
             Cause::AdmissionOrOtherManifest => {
-                "still owns it: the file is newer than its last apply, or admission changed it"
+                "still owns it: it last applied another manifest, or admission changed it"
             }
             Cause::FailedRevision if self.owners.is_empty() => "probably by the failed revision",
             Cause::FailedRevision => "wrote it in the failed revision",

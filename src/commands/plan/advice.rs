@@ -101,7 +101,10 @@ impl Adviser<'_> {
         advice.extend(self.on_takeover());
         advice.extend(scaling);
         advice.extend(equivalent.into_iter().map(|conflict| self.on_equivalent_conflict(conflict)));
-        advice.extend(by_owner(conflicts).into_iter().map(|(owner, paths)| self.on_conflicts_with(owner, paths)));
+        // Where the forced apply is refused too, force is no way out.
+        if self.rejection.is_none() {
+            advice.extend(by_owner(conflicts).into_iter().map(|(owner, paths)| self.on_conflicts_with(owner, paths)));
+        }
         if self.update.is_server_side() && !self.update.deployer.forces() {
             advice.extend(self.on_overwrites());
         }

@@ -11,8 +11,8 @@ use crate::config::RequiredData;
 use crate::deployers::release::{Dropped, Inventory, KeepReason, Release, ReleaseId};
 use crate::deployers::undeployed::{hand_made_by, last_release_tool, may_be_orphan};
 use crate::deployers::{AnyDeployer, KnownManager};
-use crate::model::entry::{Owner, owners_of};
-use crate::model::object::{Identity, Object};
+use crate::model::entry::{Operation, Owner, fields_of, owners_of};
+use crate::model::object::{Identity, Object, is_declarable};
 use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
 use crate::report::next_step::NextStep;
@@ -57,8 +57,9 @@ impl<'r> ReleaseChecks<'r> {
         let object = &*context.object;
         let mut found = ReleaseFindings::default();
 
-        if filter.wants(FindingCode::HandMade) {
-            found.findings.extend(self.hand_made(context));
+        if filter.wants(FindingCode::HandMade) || filter.wants(FindingCode::HandEdit) {
+            let finding = self.hand_made(context);
+            found.findings.extend(finding.filter(|finding| filter.wants(finding.kind.code())));
         }
         if filter.wants(FindingCode::ClaimedTwice) {
             found.findings.extend(self.claimed_twice(object));
@@ -78,8 +79,10 @@ impl<'r> ReleaseChecks<'r> {
 
     fn hand_made(&self, context: &ObjectContext) -> Option<Finding> {
         let creator = hand_made_by(&context.object, || context.detection())?;
-        if self.index().lists(&context.object.id) {
-            return None;
+        if let Some(releases) = self.index().claims.get(&key_of(&context.object.id)) {
+            // Other tools also list what they skip, or have yet to create.
+            let helm_release = releases.iter().find(|release| !release.has_resource())?;
+            return Some(made_again(&context.object, creator, &*self.run.release(helm_release)));
         }
         let kind = FindingKind::HandMade { saw_all_releases: self.index().is_whole() };
         Some(Finding::new(kind, vec![creator.clone()], Vec::new(), NextStep::ShowManifest))
@@ -150,6 +153,20 @@ impl<'r> ReleaseChecks<'r> {
         }
         lines
     }
+}
+
+/// A person has replaced a release's object, so all that they gave it is a hand edit.
+fn made_again(object: &Object, creator: &Arc<Owner>, release: &dyn Release) -> Finding {
+    let mut paths = fields_of(object.entries_where(|owner| owner.is_same_entry(creator))).leaves();
+    paths.retain(is_declarable);
+
+    let deployer = Owner::new(release.tool().default_manager, Operation::Update, &object.id.api_version);
+    Finding::new(
+        FindingKind::HandEdit { deployers: vec![deployer.into()] },
+        vec![creator.clone()],
+        paths,
+        NextStep::Drift,
+    )
 }
 
 fn records_of(release: &dyn Release) -> RequiredData {

@@ -34,7 +34,10 @@ impl Source for ManagedFields {
             };
 
             let is_this_creation = |event: &Event| {
-                event.object_change == Some(ChangeKind::Created) && !is_adopted_rollout(event, records.object)
+                // A person may have deleted what a deploy created, and made it again.
+                let is_other_creator = entry.owner.class() == Class::Manual && event.helm().is_some();
+                let is_of_earlier_object = is_other_creator || is_adopted_rollout(event, records.object);
+                event.object_change == Some(ChangeKind::Created) && !is_of_earlier_object
             };
             let is_first = is_creation(entry, records.object) && !events.iter().any(is_this_creation);
             let object_change = is_first.then_some(ChangeKind::Created);

@@ -53,6 +53,7 @@ fn a_helm_upgrade_resets_a_scaling_or_catches_up_with_it() {
 fn a_helm_object_that_is_deleted_and_made_again_by_hand_is_still_the_releases() {
     let lab = Lab::new("timeline-remade");
     upgrade(&lab, &[config_map("web", json!({"pool": "10"})), config_map("other", json!({"a": "1"}))]);
+    std::thread::sleep(Duration::from_secs(2));
     lab.kubectl("delete cm web");
     for command in ["history cm/web", "drift cm/web", "why cm/web pool"] {
         lab.owners(command).exits(2).says("lists it, so it was deleted").says("fix --revert configmap/web");
@@ -62,6 +63,9 @@ fn a_helm_object_that_is_deleted_and_made_again_by_hand_is_still_the_releases() 
 
     lab.kubectl("create cm web --from-literal pool=99");
     lab.owners("history cm/web").exits(0).never_says("nothing deploys it");
+    let is_creation = |event: &Value| event["created"] == true && event["manager"] == "kubectl-create";
+    assert!(events(&lab, "cm/web").iter().any(is_creation));
+    lab.owners("scan cm").exits(1).says("kubectl-create holds").never_says("hand-made");
     lab.owners("drift cm/web").exits(1).says("10").says("99");
     lab.owners("why cm/web pool").exits(0).says("Helm release shop");
     lab.sh("kubectl-owners fix --revert cm/web | sh").exits(0);
