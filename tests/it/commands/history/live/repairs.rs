@@ -44,8 +44,9 @@ fn a_helm_upgrade_resets_a_scaling_or_catches_up_with_it() {
 
     let all = events(&lab, "deploy/web --field replicas");
     let counts: Vec<_> = all.iter().rev().flat_map(changes).collect();
-    let expected = ["changed .spec.replicas 1 2", "changed .spec.replicas 2 3", "changed .spec.replicas null 2"];
-    assert_eq!(counts, expected, "{all:#?}");
+    assert_eq!(counts[..2], ["changed .spec.replicas 1 2", "changed .spec.replicas 2 3"], "{all:#?}");
+    // The count before the last is known only if the controller resized and rolled out in two steps.
+    assert!(matches!(&counts[2..], [reset] if reset.ends_with(" 2")), "{all:#?}");
 }
 
 #[test]
