@@ -31,12 +31,10 @@ impl Run {
         })
     }
 
-    /// For what a controller makes from a workload's template. Only its labels point to a release, and reading that is
-    /// a request, which a plain list of such objects goes without.
+    /// For what a controller makes from a workload's template. Only its labels point to a release.
     pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Option<Arc<SharedCredentials>> {
         let is_copy = matches!(object.id.kind.as_str(), "Pod" | "ReplicaSet" | "ControllerRevision" | "Job");
-        let may_read = self.selection.names_objects() || self.listings.is_read_on_demand();
-        if !is_copy || !may_read || self.secrets == Secrets::Shown {
+        if !is_copy || self.secrets == Secrets::Shown {
             return None;
         }
         let name = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label)?;

@@ -4,6 +4,7 @@
 //! `watcher.rs` handles each event, with `analysis.rs` to find the changes and their authors.
 
 pub mod analysis;
+mod credentials;
 mod fights;
 mod report;
 mod streams;

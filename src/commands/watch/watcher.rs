@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::analysis::{WatchedChange, changes_between};
+use super::credentials::ReleaseCredentials;
 use super::fights::FightTracker;
 use super::report::ChangeReport;
 use super::streams::Stream;
@@ -32,6 +33,7 @@ pub(super) struct Watcher<'r> {
     shows_status: bool,
     /// The last version of each object, by the index of its stream. A stream is absent until its first list.
     last_seen: BTreeMap<usize, BTreeMap<Identity, Object>>,
+    credentials: ReleaseCredentials,
     fights: FightTracker,
     totals: WatchTotals,
     has_warned_about_schema: bool,
@@ -45,6 +47,7 @@ impl<'r> Watcher<'r> {
             filter,
             shows_status,
             last_seen: BTreeMap::new(),
+            credentials: ReleaseCredentials::default(),
             fights: FightTracker::default(),
             totals: WatchTotals::default(),
             has_warned_about_schema: false,
@@ -177,7 +180,8 @@ impl<'r> Watcher<'r> {
             !path.is(&LAST_APPLIED_PATH) && (self.shows_status || !path.is_status())
         });
         let (run, now) = (self.run, terminal::now());
-        let builder = run.builder(object, old.iter().map(|old| &old.body).collect());
+        let shared = self.credentials.of(run, object, &changes);
+        let builder = run.builder(object, old.iter().map(|old| &old.body).collect()).with_shared(shared);
         let redundant = redundant_item_paths(&changes.iter().map(|watched| &watched.change.path).collect::<Vec<_>>());
 
         for (watched, is_redundant) in changes.iter().zip(redundant) {

@@ -53,6 +53,13 @@ struct RecordQuery {
     labels: String,
 }
 
+impl RecordQuery {
+    fn of_current(kind: &'static str, name: &ReleaseName) -> Self {
+        let labels = format!("{CURRENT_RECORDS},name={}", name.name);
+        Self { kind, namespace: Some(name.namespace.clone()), labels }
+    }
+}
+
 /// A release is taken out when it is decoded, which frees its records.
 type CurrentList = Arc<Mutex<HashMap<ReleaseName, UndecodedRevisions>>>;
 
@@ -83,6 +90,11 @@ impl Storage<'_> {
     /// The revisions that matter to the release's next upgrade.
     pub fn current_revisions(self, name: &ReleaseName) -> ReadResult<Arc<CurrentRevisions>> {
         self.store.cache().get(name.clone(), || self.read_current(name).map(Arc::new))
+    }
+
+    /// Like [`Self::current_revisions`], for a run that outlasts an upgrade. It asks the server each time.
+    pub fn reread_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
+        self.decode_current(name, |kind| self.current_list(RecordQuery::of_current(kind, name)))
     }
 
     /// The releases that are installed in a namespace, or with `None` in any. It reads only the records' metadata.
@@ -179,13 +191,21 @@ impl Storage<'_> {
     }
 
     fn read_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
+        self.decode_current(name, |kind| self.current_list_with(kind, name))
+    }
+
+    fn decode_current(
+        self,
+        name: &ReleaseName,
+        list_of: impl Fn(&'static str) -> ReadResult<CurrentList>,
+    ) -> ReadResult<CurrentRevisions> {
         if !fits_in_selector(name) {
             return Err(ReadError::Absent);
         }
 
         let mut error = ReadError::Absent;
         for kind in RECORD_KINDS {
-            match self.current_list_with(kind, name).map(|list| lock(&list).remove(name)) {
+            match list_of(kind).map(|list| lock(&list).remove(name)) {
                 Ok(Some(records)) => return records.decode(self.keeps_charts().load(Ordering::Relaxed)),
                 // Files may lack any record.
                 Ok(None) if self.selection.is_offline() => error = ReadError::Unavailable,
@@ -202,13 +222,11 @@ impl Storage<'_> {
     fn current_list_with(self, kind: &'static str, name: &ReleaseName) -> ReadResult<CurrentList> {
         let cache = self.store.cache();
         let query_in = |namespace| RecordQuery { kind, namespace, labels: CURRENT_RECORDS.into() };
-        let own_namespace = Some(name.namespace.clone());
 
-        let widest = query_in(own_namespace.clone().filter(|_| !self.selection.all_namespaces));
+        let widest = query_in((!self.selection.all_namespaces).then(|| name.namespace.clone()));
         let times_asked: Arc<AtomicUsize> = cache.get(widest, Arc::default);
         if times_asked.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS && !self.selection.takes_whole_kinds() {
-            let labels = format!("{CURRENT_RECORDS},name={}", name.name);
-            return self.current_list(RecordQuery { kind, namespace: own_namespace, labels });
+            return self.current_list(RecordQuery::of_current(kind, name));
         }
 
         self.in_widest_scope(name, |namespace| {

@@ -106,8 +106,13 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
     };
     upgrade(&lab, 3, &release("Hunter2One")).exits(0);
     lab.settle("web");
-    upgrade(&lab, 3, &release("Hunter2Two")).exits(0);
-    lab.settle("web");
+    let watch = lab.watch("deploy");
+    for password in ["Hunter2Mid", "Hunter2Two"] {
+        upgrade(&lab, 3, &release(password)).exits(0);
+        lab.settle("web");
+    }
+    watch.wait_for("out", r#""2" -> "3""#);
+    watch.interrupt().says("admin/").never_says("Hunter2");
     lab.kubectl("delete secret sh.helm.release.v1.shop.v1");
 
     for format in ["table", "markdown", "json"] {
@@ -121,6 +126,7 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
     let current = r#"jq -r '.items[] | select(tostring | contains("Hunter2Two")) | .metadata.name'"#;
     let replica_set = lab.sh(&format!("kubectl get rs -o json | {current}")).stdout;
     lab.owners(&format!("rs/{}", replica_set.trim())).exits(0).says("admin/").never_says("Hunter2");
+    lab.owners("pods").exits(0).says("admin/").never_says("Hunter2Two");
 
     let by_hand =
         json!([{"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": "admin/Hunter2Hand"}]);
