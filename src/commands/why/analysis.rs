@@ -293,7 +293,7 @@ impl FactFilter<'_> {
             Fact::Untracked => self.has_pasted_conflict || self.stops_at_conflicts(),
             Fact::Conflicts { .. } => self.has_pasted_conflict || self.would_conflict(),
             // The advice on an autoscaled field covers dropping it.
-            Fact::IfDropped(_) if matches!(self.origin.end, OriginEnd::Autoscaled(_)) => false,
+            Fact::IfDropped(_) if self.origin.has_autoscaler() => false,
             Fact::IfDropped(outcome) => self.is_surprising(outcome),
             // Nobody applies what a controller makes.
             Fact::Immutable => !self.origin.passes_controller(),

@@ -25,7 +25,7 @@ impl LeftAlone {
     pub fn message(&self) -> String {
         match self {
             Self::Accepted => "the team's file accepts it".into(),
-            Self::Autoscaler(name) => format!("HPA {name} sets it"),
+            Self::Autoscaler(name) => format!("HPA {name} would overwrite any count"),
             Self::Program(manager) => format!("{manager} holds it, and would write it again"),
             Self::UnknownManager(manager) => format!(
                 "{manager} holds it, and may be a controller. If it is a person, add `--class {}`",

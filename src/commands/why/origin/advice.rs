@@ -11,6 +11,7 @@ use crate::model::object::Identity;
 /// `asked` is the object that was asked about. `is_credential` is set if the value is hidden there.
 pub fn where_to_change(origin: &Origin, asked: &Identity, is_credential: bool) -> String {
     let action = match &origin.end {
+        _ if let Some(autoscaler) = &origin.source.autoscaler => in_autoscaler(autoscaler),
         OriginEnd::Status => return "It reports the object's state, so there is no place to change it.".into(),
         OriginEnd::DeployerMetadata => {
             return "The deployer adds it at every apply, so only its own settings can change it.".into();
@@ -46,9 +47,6 @@ fn in_autoscaler(id: &Identity) -> String {
 }
 
 fn for_undeclared(origin: &Origin, undeclared: &UndeclaredValue, is_credential: bool) -> String {
-    if let Some(autoscaler) = &origin.source.autoscaler {
-        return in_autoscaler(autoscaler);
-    }
     match &undeclared.declaration {
         Declaration::Template { parent, .. } if origin.source.controller.is_none() => {
             format!("set it in {}", parent.reference())

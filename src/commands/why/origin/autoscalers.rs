@@ -1,14 +1,32 @@
 //! Finds the HPA and the KEDA ScaledObject that set a count of replicas.
 
-use super::reads;
 use super::tracer::{TracedField, Tracer};
+use super::{OriginEnd, Step, reads};
 use crate::deployers::KnownManager;
-use crate::model::entry::Class;
+use crate::model::entry::{Class, Owner};
 use crate::model::object::{Identity, Object};
 use crate::run::autoscaler::{is_scale_field, is_switched_off};
 
 const SCALED_OBJECT: &str = "ScaledObject";
 const KEDA_VERSION: &str = "keda.sh/v1alpha1";
+
+/// Ends the trail at the autoscalers, unless the owners show that somebody else wrote the count.
+pub(super) fn explain(tracer: &Tracer, field: &mut TracedField) -> Option<OriginEnd> {
+    // Scaling a count that nobody owns leaves no owner, whoever does it.
+    let is_guess = field.owners.is_empty();
+    if !is_guess && !field.owners.iter().any(|owner| is_scaling_program(owner)) {
+        return None;
+    }
+
+    let autoscalers = of(tracer, field);
+    let outermost = autoscalers.last()?.clone();
+    field.steps.extend(autoscalers.into_iter().map(|id| Step::Autoscaler { id, is_guess }));
+    Some(OriginEnd::Autoscaled(outermost))
+}
+
+fn is_scaling_program(owner: &Owner) -> bool {
+    owner.writes("scale") && owner.class() != Class::Manual
+}
 
 /// The autoscalers of the field, from the scaled object outwards. Empty if it is no count of replicas.
 pub(super) fn of(tracer: &Tracer, field: &TracedField) -> Vec<Identity> {
@@ -30,7 +48,7 @@ pub(super) fn of(tracer: &Tracer, field: &TracedField) -> Vec<Identity> {
 /// A ScaledObject works through an HPA of its own, except while it is paused.
 fn scaled_object_without_hpa(tracer: &Tracer, field: &TracedField) -> Option<Identity> {
     // Scaling can leave no owner, and so can the default.
-    let is_by_program = field.owners.iter().all(|owner| owner.writes("scale") && owner.class() != Class::Manual);
+    let is_by_program = field.owners.iter().all(|owner| is_scaling_program(owner));
     let may_be_default = field.owners.is_empty() && field.value.is_none_or(|count| count == 1);
     if !is_by_program || may_be_default {
         return None;

@@ -53,6 +53,10 @@ pub struct Origin {
 }
 
 impl Origin {
+    pub fn has_autoscaler(&self) -> bool {
+        self.source.autoscaler.is_some()
+    }
+
     /// Whether a controller made the object that was asked about, or the last one.
     pub fn passes_controller(&self) -> bool {
         let is_controller = |step: &Step| matches!(step, Step::Object(step) if step.link == Link::Controller);
@@ -64,7 +68,10 @@ impl Origin {
 enum Step {
     Object(ObjectStep),
     /// An HPA or a KEDA ScaledObject.
-    Autoscaler(Identity),
+    Autoscaler {
+        id: Identity,
+        is_guess: bool,
+    },
     ServerSet {
         cause: ServerCause,
         is_guess: bool,

@@ -141,9 +141,10 @@ fn cluster_step(step: &Step, builder: &ReportBuilder) -> StepReport {
     match step {
         Step::Object(step) => object_step(step, builder),
         Step::ServerSet { cause, is_guess } => server_step(cause, *is_guess),
-        Step::Autoscaler(id) => StepReport {
+        Step::Autoscaler { id, is_guess } => StepReport {
             via: "autoscaler",
-            lines: vec![kind_and_name(id)],
+            lines: vec![format!("{}{}", if *is_guess { "probably " } else { "" }, kind_and_name(id))],
+            is_guess: *is_guess,
             object: Some(id.clone()),
             ..StepReport::default()
         },

@@ -21,7 +21,7 @@ use crate::run::related_objects::RelatedObjects;
 pub struct Source {
     /// Set if a controller made the object.
     pub controller: Option<Identity>,
-    /// Set for a count that was edited by hand, and that this autoscaler will override.
+    /// Set for a count that this autoscaler overrides, whoever wrote it.
     pub autoscaler: Option<Identity>,
     /// The field manager of the object's deployer.
     pub manager: Option<String>,

@@ -163,11 +163,8 @@ fn next<'a>(tracer: &Tracer<'a>, sources: &SourceFinder, field: &mut TracedField
         return Next::End(OriginEnd::HandEdit(manifest::undeclared_value(tracer, field)));
     }
 
-    // An autoscaler overrides whoever wrote the count, so it is the place to change it even before it has acted.
-    let autoscalers = autoscalers::of(tracer, field);
-    if let Some(outermost) = autoscalers.last().cloned() {
-        field.steps.extend(autoscalers.into_iter().map(Step::Autoscaler));
-        return Next::End(OriginEnd::Autoscaled(outermost));
+    if let Some(end) = autoscalers::explain(tracer, field) {
+        return Next::End(end);
     }
 
     // A field that nobody owns was in no controller's request.
@@ -219,8 +216,6 @@ fn finish(tracer: &Tracer, sources: &SourceFinder, field: TracedField, end: Orig
     if !is_declared && !sources.is_known() {
         source.controller = tracer.object.controller_id();
     }
-    if matches!(end, OriginEnd::HandEdit(_)) {
-        source.autoscaler = autoscalers::of(tracer, &field).pop();
-    }
+    source.autoscaler = autoscalers::of(tracer, &field).pop();
     Origin { steps: field.steps, last_object: tracer.object.id.clone(), end, source }
 }

@@ -91,6 +91,29 @@ fn replicas_lead_to_the_autoscaler_and_its_scaled_object() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn an_autoscaler_is_not_credited_with_a_count_that_it_has_not_written() {
+    let lab = Lab::new("origin-unscaled");
+    let web = deployment("web", json!({"replicas": 2}), json!({}));
+    lab.csa(&web);
+    lab.kubectl("autoscale deploy/web --max 3");
+
+    let declared = why(&lab, "deploy/web .spec.replicas");
+    assert_eq!(trail(&declared), ": declared");
+    assert!(closing(&declared).ends_with("of HorizontalPodAutoscaler origin-unscaled/web."));
+
+    Api::of(&lab).scale("kube-controller-manager", &web, 3).unwrap();
+    let scaled = why(&lab, "deploy/web .spec.replicas");
+    assert_eq!(trail(&scaled), "HorizontalPodAutoscaler: autoscaled");
+    assert_eq!(scaled["origin"][0].get("guess"), None);
+
+    lab.ssa("ci", &deployment("unowned", json!({}), json!({})));
+    lab.kubectl("autoscale deploy/unowned --max 3");
+    lab.kubectl("scale deploy/unowned --replicas 2");
+    assert_eq!(why(&lab, "deploy/unowned .spec.replicas")["origin"][0]["guess"], true);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn a_count_of_zero_is_not_the_autoscalers() {
     let lab = Lab::new("origin-zero");
     let web = deployment("web", json!({}), json!({}));
