@@ -1,11 +1,15 @@
 //! Takes `--revert` and `--keep` through their objects: those that are named, those of `-f` or `-k`, or those of a
 //! release. Each can mean an object that is declared and does not exist.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use crate::apply::dry_run::ObjectError;
 use crate::deployers::Deployer;
 use crate::deployers::release::{Absence, ReleaseId};
 use crate::model::object::{Identity, Object};
-use crate::model::problem::Problem;
+use crate::model::problem::{Problem, abridged};
+use crate::output::notice::Notice;
 use crate::output::report::{Body, Report};
 use crate::run::context::ObjectContext;
 use crate::run::manifests::Manifests;
@@ -13,6 +17,7 @@ use crate::run::objects::ObjectWork;
 use crate::run::siblings::{Siblings, skip_hooks};
 use crate::run::{ObjectResults, Run};
 use crate::store::ReadError;
+use crate::store::cache::lock;
 
 /// An object that is declared and does not exist.
 pub struct Missing<'a> {
@@ -109,4 +114,22 @@ fn process_missing<'r, B: Body>(
     run.process_object(missing, None, &|context| {
         on_missing(&Missing { context, has_manifest, release: Some(release), deployer: None })
     })
+}
+
+/// The objects that show no edit, and have no manifest that would show a removal.
+#[derive(Default)]
+pub struct NotCompared(Mutex<BTreeSet<Identity>>);
+
+impl NotCompared {
+    pub fn add(&self, id: &Identity) {
+        lock(&self.0).insert(id.clone());
+    }
+
+    /// `None` if there are none.
+    pub fn warning(&self) -> Option<Notice> {
+        let names: Vec<_> = lock(&self.0).iter().map(Identity::reference).collect();
+        let objects = abridged(&names, 3);
+        let warning = format!("a removal from {objects} would not show. Give the manifests with -f or -k.");
+        (!names.is_empty()).then_some(Notice::Warning(warning))
+    }
 }

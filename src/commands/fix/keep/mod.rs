@@ -6,17 +6,16 @@ mod file;
 mod report;
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use self::file::{KeepFile, ObjectPart};
 use self::report::KeepReport;
-use super::objects;
+use super::objects::{self, NotCompared};
 use crate::apply::dry_run::ObjectError;
 use crate::commands::drift::keep::{KeepForm, Keeper, LocalSource, ReleaseValues, SortedEdits};
 use crate::commands::drift::{HandEdits, with_hand_edits};
 use crate::model::object::Identity;
-use crate::model::problem::{Problem, counted};
+use crate::model::problem::Problem;
 use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::output::report::Report;
@@ -34,7 +33,7 @@ pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Res
         source: OnceLock::new(),
         values: ReleaseValues::default(),
         parts: Mutex::default(),
-        not_compared: AtomicUsize::default(),
+        not_compared: NotCompared::default(),
     };
 
     let missing = Mutex::new(Vec::new());
@@ -68,15 +67,16 @@ struct KeepRun<'a> {
     source: OnceLock<LocalSource>,
     values: ReleaseValues,
     parts: Mutex<Vec<ObjectPart>>,
-    /// The objects that show no edit, and have no manifest that would show a removal.
-    not_compared: AtomicUsize,
+    not_compared: NotCompared,
 }
 
 impl KeepRun<'_> {
     fn report_on(&self, edits: &HandEdits) -> Result<Option<Report<KeepReport>>, ObjectError> {
         let context = edits.context;
         let Some(baseline) = edits.comparison.baseline else {
-            self.not_compared.fetch_add(context.run.selection.release.is_some().into(), Ordering::Relaxed);
+            if context.run.selection.release.is_some() {
+                self.not_compared.add(&context.object.id);
+            }
             let problem =
                 Problem::new("nothing is known to deploy it, so no deploy undoes an edit").about(&context.object.id);
             let problem =
@@ -86,7 +86,7 @@ impl KeepRun<'_> {
 
         let SortedEdits { to_keep: changes, left_out } = SortedEdits::of(edits);
         if changes.is_empty() && (baseline.declared.is_none() || edits.is_partial()) {
-            self.not_compared.fetch_add(1, Ordering::Relaxed);
+            self.not_compared.add(&context.object.id);
         }
         if changes.is_empty() && left_out.is_empty() {
             return Ok(None);
@@ -118,13 +118,9 @@ impl KeepRun<'_> {
         notices.extend(file::advice(&parts));
         run.set_summary(file);
 
-        let not_compared = self.not_compared.into_inner();
-        if not_compared > 0 {
-            let objects = counted(not_compared, "object");
-            notices.push(Notice::Warning(format!(
-                "a removal from {objects} would not show. Give the manifests with -f or -k."
-            )));
-        } else if notices.is_empty() && !run.reporter.has_problems() {
+        let not_compared = self.not_compared.warning();
+        notices.extend(not_compared.clone());
+        if notices.is_empty() && !run.reporter.has_problems() {
             notices.push(Notice::NoHandEdits);
         }
         notices.into_iter().for_each(|notice| run.reporter.final_notice(notice));
@@ -132,7 +128,7 @@ impl KeepRun<'_> {
         let has = |verdict| parts.iter().any(|part| part.verdict == verdict);
         Ok(if has(Verdict::Found) || !missing.is_empty() {
             Verdict::Found
-        } else if has(Verdict::Incomplete) || not_compared > 0 {
+        } else if has(Verdict::Incomplete) || not_compared.is_some() {
             Verdict::Incomplete
         } else {
             Verdict::Clean

@@ -8,17 +8,16 @@ mod missing;
 mod report;
 mod script;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use self::missing::MissingObjects;
 use self::report::RevertReport;
-use super::objects;
+use super::objects::{self, NotCompared};
 use super::script::ScriptEnd;
 use crate::apply::dry_run::ObjectError;
 use crate::commands::drift::{HandEdits, NoRevert, Revert, with_hand_edits};
-use crate::model::problem::{Problem, counted};
+use crate::model::problem::Problem;
 use crate::model::selector::Selector;
-use crate::output::notice::Notice;
 use crate::output::report::Report;
 use crate::run::context::ObjectContext;
 use crate::run::dry_run::ServerDryRunner;
@@ -32,7 +31,7 @@ pub struct RevertOptions<'a> {
 }
 
 pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Problem> {
-    let reverts = RevertRun { options, has_matched: AtomicBool::default(), not_compared: AtomicUsize::default() };
+    let reverts = RevertRun { options, has_matched: AtomicBool::default(), not_compared: NotCompared::default() };
     let missing = MissingObjects::default();
     let takes_whole_objects = options.fields.is_empty() && options.resource_version.is_none();
 
@@ -45,15 +44,9 @@ pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Probl
     if !reverts.has_matched.into_inner() && !takes_whole_objects && !run.reporter.has_problems() {
         return Err(nothing_matches(run, options));
     }
-    match reverts.not_compared.into_inner() {
-        0 => Ok(Verdict::Clean),
-        count => {
-            let objects = counted(count, "object");
-            let warning = format!("no declared values are known for {objects}. Give the manifests with -f or -k.");
-            run.reporter.final_notice(Notice::Warning(warning));
-            Ok(Verdict::Incomplete)
-        }
-    }
+    let Some(warning) = reverts.not_compared.warning() else { return Ok(Verdict::Clean) };
+    run.reporter.final_notice(warning);
+    Ok(Verdict::Incomplete)
 }
 
 fn nothing_matches(run: &Run, options: &RevertOptions) -> Problem {
@@ -72,8 +65,8 @@ struct RevertRun<'a> {
     options: &'a RevertOptions<'a>,
     /// Whether any object had something that the flags select.
     has_matched: AtomicBool,
-    /// The objects that were selected in bulk, show no edit, and have no manifest to compare with.
-    not_compared: AtomicUsize,
+    /// An object that was named is refused instead.
+    not_compared: NotCompared,
 }
 
 impl RevertRun<'_> {
@@ -95,7 +88,9 @@ impl RevertRun<'_> {
             Err(NoRevert::Error(error)) => return Err(error),
             Err(NoRevert::NoManifest) if edits.edits.is_empty() && !context.run.selection.names_objects() => {
                 let is_deployed = edits.comparison.baseline.is_some() || context.run.selection.release.is_some();
-                self.not_compared.fetch_add(is_deployed.into(), Ordering::Relaxed);
+                if is_deployed {
+                    self.not_compared.add(&context.object.id);
+                }
                 return Ok(None);
             }
             Err(obstacle) => return Err(refused(context.builder().no_revert(&obstacle))),

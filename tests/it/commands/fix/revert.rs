@@ -274,6 +274,6 @@ fn an_object_of_argo_that_cannot_be_compared_or_has_left_its_source_is_not_passe
     lab.kubectl("delete cm settings");
     lab.kubectl("create cm settings --from-literal color=red");
     for action in ["--revert", "--keep"] {
-        lab.owners(&format!("fix {action} --for app/shop")).exits(3).says("Give the manifests with -f or -k");
+        lab.owners(&format!("fix {action} --for app/shop")).exits(3).says("configmap/settings would not show");
     }
 }

@@ -40,7 +40,7 @@ fn a_file_gets_only_the_chosen_edit_and_a_remaining_conflict_fails() {
 
     let nothing = lab.owners("fix --keep -f web.json").exits(0).says("No hand edit");
     assert_eq!(nothing.stdout, "");
-    lab.owners("fix --keep cm/web").exits(3).says("a removal from 1 object would not show");
+    lab.owners("fix --keep cm/web").exits(3).says("a removal from configmap/web would not show");
 
     lab.kubectl(r#"patch cm web -p '{"data": {"a": "2", "b": "2"}}'"#);
     let part = lab.owners("fix --keep -f web.json --field .data.a").exits(1).says("still conflicts on");
