@@ -135,10 +135,11 @@ impl<'a> HelmStates<'a> {
         declared(base?, self.id)
     }
 
-    /// A server-side apply leaves exactly its manifest. A client-side one removes only what the old manifest had.
+    /// A server-side apply leaves exactly its manifest. A client-side one removes only what the old manifest had, and
+    /// can remove too much: dropping one of two items with the same key deletes both.
     fn written(&self, state: &Value, manifest: &Value, revision: &Revision) -> Value {
         let old = self.old_manifest(revision).unwrap_or_else(|| manifest.clone());
-        if revision.is_server_side || old == *state {
+        if revision.is_server_side || (old == *state && old == *manifest) {
             return manifest.clone();
         }
 

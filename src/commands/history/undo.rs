@@ -192,7 +192,8 @@ fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilde
     let mut notes = Vec::from_iter(also_undoes(later_revisions, "later revision"));
 
     let mut seen = BTreeSet::new();
-    let others = newest.differences_from(target).into_iter().chain(&played.written).filter(|other| !other.declares(id));
+    let deleted = newest.manifests().map(|(id, _)| id).filter(|id| target.manifest_of(id).is_none());
+    let others = played.written.iter().chain(deleted).filter(|other| !other.declares(id));
     let others: Vec<_> = others.map(Identity::reference).filter(|name| seen.insert(name.clone())).collect();
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", abridged(&others, MOST_LISTED)));

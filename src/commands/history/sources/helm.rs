@@ -430,21 +430,21 @@ impl<'a> Upgrade<'a> {
         if rollout.object_change == Some(ChangeKind::Created) {
             return event.object_change == Some(ChangeKind::Created);
         }
-        if !rollout.is_one_step() || !rollout.changes().iter().all(|change| declares(manifest, change, self.records.ty))
-        {
+
+        let is_shared =
+            |change: &Change| event.changes().iter().any(|own| own.path == change.path && own.after == change.after);
+        let fits = |change| is_shared(change) || declares(manifest, change, self.records.ty);
+        if !rollout.is_one_step() || !rollout.changes().iter().all(fits) {
             return false;
         }
 
-        // Someone may have made the same change by hand, after the revision failed or while it waited for a hook.
+        // Someone may have made the same change by hand, if the revision failed to or while it waited for a hook.
         let is_dated = self.revision.first_write != FirstWrite::AfterUndatedHook;
-        let is_finished_and_dated = self.revision.has_succeeded() && is_dated;
-        let shares_a_change = rollout.changes().iter().any(|change| {
-            let is_same = |own: &Change| own.path == change.path && own.after == change.after;
-            event.changes().iter().any(is_same)
-        });
+        let is_written_and_dated = self.revision.has_written(&self.records.object.id) == Some(true) && is_dated;
+        let shares_a_change = rollout.changes().iter().any(is_shared);
 
         rollout.manager.is_some()
-            || (shares_a_change && (is_finished_and_dated || is_logged))
+            || (shares_a_change && (is_written_and_dated || is_logged))
             || (is_dated && are_all_own && self.is_promptly_followed_by(rollout))
     }
 

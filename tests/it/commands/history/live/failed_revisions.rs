@@ -151,3 +151,41 @@ fn a_helm_revision_that_catches_up_with_an_edit_changes_nothing_in_a_log_without
     let with_the_value: Vec<_> = history.iter().filter(|event| event["changes"].to_string().contains("m2")).collect();
     assert!(with_the_value.len() == 1 && with_the_value[0]["manager"] == "kubectl-patch", "{history:#?}");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_rollback_that_fails_on_another_object_is_one_event() {
+    for major in [3, 4] {
+        let lab = Lab::new(&format!("timeline-failed-rollback{major}"));
+        for mode in [1, 2] {
+            let mut frozen = settings(mode);
+            frozen["immutable"] = (mode == 2).into();
+            let web = workload("Deployment", "web", json!({"image": format!("app:{mode}")}));
+            upgrade(&lab, major, &[frozen, web], "").exits(0);
+            rest(&lab, "deploy/web");
+        }
+        lab.helm(major, "rollback shop 1").exits(1);
+        await_controller(&lab, "deploy/web");
+
+        let history = events(&lab, "deploy/web");
+        assert_eq!(history.len(), 3, "{history:#?}");
+        assert_eq!(numbered(&history, "helm", 3), numbered(&history, "rollout", 3));
+        lab.owners("history deploy/web").says("helm rollback shop 2").never_says("also reverts");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_upgrade_that_drops_a_repeated_variable_is_what_removed_both() {
+    let lab = Lab::new("timeline-repeated");
+    let variable = json!({"name": "MODE", "value": "a"});
+    for env in [json!([variable, {"name": "MODE", "value": "b"}]), json!([variable])] {
+        upgrade(&lab, 3, &[workload("Deployment", "web", json!({"env": env}))], "").exits(0);
+        rest(&lab, "deploy/web");
+    }
+
+    let history = events(&lab, "deploy/web");
+    let removal = numbered(&history, "rollout", 2);
+    assert_eq!((history.len(), &removal["changes"][0]["change"]), (2, &json!("removed")), "{history:#?}");
+    assert_eq!(numbered(&history, "helm", 2), removal);
+}
