@@ -39,10 +39,23 @@ pub enum NoDryRun {
     KindChanges,
     /// The same input declares the object's namespace.
     NamespaceIsNew,
-    /// The same input declares the ServiceAccount that a new Pod names.
-    AccountIsNew,
+    /// The server refuses the object now, for something that the same deploy writes first.
+    WrittenFirst(Dependency),
     /// Only a real creation would show the result. Our dry runs are all patches.
     OnlyByCreating,
+}
+
+/// Another object that the server consults when it admits one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dependency {
+    Account,
+    PriorityClass,
+    /// The role of a binding. The server looks it up unless the user may bind any role.
+    Role,
+    Quota,
+    LimitRange,
+    /// The Service that holds a node port.
+    NodePort,
 }
 
 /// Why there is no answer for an object.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::validation::{self, Rule, ValidationError};
 use super::{defaults, typed};
 use crate::model::lookup::PathIndex;
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::schema::Type;
 
@@ -24,6 +24,13 @@ pub enum Rejection {
     AlreadyExists,
     /// kubectl's code does not take `--force` together with `--server-side`.
     ForcedServerSide,
+    /// It needs this new object, which the same deploy does not write first.
+    WrittenLater(Identity),
+    /// The same deploy first gives its node port to another Service.
+    NodePortTaken {
+        port: u64,
+        by: Identity,
+    },
 }
 
 /// A server's refusal of a dry run.
@@ -123,9 +130,12 @@ impl Rejection {
             Self::Server(rejection) => rejection.cause(),
             Self::HasManagedFields => RejectionCause::ServerFields,
             Self::Predicted(errors) if errors.iter().any(forbids_change) => RejectionCause::Immutable,
-            Self::Predicted(_) | Self::LeftNull(_) | Self::AlreadyExists | Self::ForcedServerSide => {
-                RejectionCause::Other
-            }
+            Self::Predicted(_)
+            | Self::LeftNull(_)
+            | Self::AlreadyExists
+            | Self::ForcedServerSide
+            | Self::WrittenLater(_)
+            | Self::NodePortTaken { .. } => RejectionCause::Other,
         }
     }
 }

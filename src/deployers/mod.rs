@@ -32,6 +32,7 @@ mod stored_manifest;
 pub mod tests;
 pub mod undeployed;
 mod user_agent;
+mod write_order;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -42,7 +43,7 @@ use strum::IntoStaticStr;
 pub use self::caveat::{Caveat, IdleReason};
 pub use self::detect::{Detection, deployer_of_entry, likely_tool, possible_deployers};
 use self::helm::CurrentRevisions;
-use self::hook::Hook;
+use self::hook::{Hook, ReleaseAction};
 use self::kubectl::last_applied::LastApplied;
 pub use self::managers::{KnownManager, has_two_meanings};
 use self::release::{Listing, Release, ReleaseId, ReleaseName};
@@ -50,6 +51,7 @@ use self::release_kind::ReleaseKind;
 use self::stored_manifest::StoredManifests;
 pub use self::stored_manifest::{NoStoredManifest, StoredIn, StoredManifest};
 pub use self::user_agent::{AgentFit, agent_fit};
+pub use self::write_order::WriteOrder;
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::model::entry::{Entry, Owner};
 use crate::model::object::{Identity, Object};
@@ -98,6 +100,7 @@ pub struct Tool {
     has_rendered: fn(&Object) -> bool,
     /// A manifest as a hook, if this tool takes it for one.
     hook: fn(&Value) -> Option<Hook>,
+    write_order: fn(&Object, Option<&Hook>, ReleaseAction) -> WriteOrder,
 }
 
 type Recognise = fn(&DetectionInput) -> Option<AnyDeployer>;
@@ -194,6 +197,10 @@ impl dyn Deployer + '_ {
 
     pub fn hook(&self, manifest: &Value) -> Option<Hook> {
         (self.tool().hook)(manifest)
+    }
+
+    pub fn write_order(&self, manifest: &Object, action: ReleaseAction) -> WriteOrder {
+        (self.tool().write_order)(manifest, self.hook(&manifest.body).as_ref(), action)
     }
 
     /// The manifest that it last sent. `None` if it keeps no copy.

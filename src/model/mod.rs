@@ -21,6 +21,7 @@ pub mod patch;
 pub mod path;
 pub mod problem;
 pub mod quantity;
+pub mod references;
 pub mod schema;
 pub mod selector;
 pub mod server_syntax;

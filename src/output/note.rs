@@ -49,6 +49,7 @@ pub enum NoteCode {
     Recreated,
     LeftDeleted,
     DeletesClaims,
+    DropsFromSchema,
     TooLargeForClientSide,
     DeployedOtherwise,
     Prunes,

@@ -53,7 +53,8 @@ pub(super) fn on_idle(idle_reason: IdleReason, release: Option<&ReleaseId>) -> N
     let message = match idle_reason {
         IdleReason::Excluded(switch) => format!("Nothing is applied to this object, because of {switch}."),
         IdleReason::InCrdsFolder => {
-            "This comes from the chart's crds/ folder, which no Helm upgrade creates or changes. Apply it yourself."
+            "This comes from the chart's crds/ folder, which no Helm upgrade creates or changes. Apply it yourself \
+             before the upgrade, or its objects lose the fields that are new."
                 .into()
         }
         IdleReason::Suspended => format!("{release} is suspended, so nothing is applied until it is resumed."),

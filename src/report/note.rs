@@ -91,6 +91,10 @@ pub enum Note {
     DeletesClaims {
         replicas: Option<u64>,
     },
+    /// The same deploy first writes this quota or LimitRange.
+    UncheckedLimit(Identity),
+    /// A CRD no longer has these fields.
+    DropsFromSchema(Vec<String>),
     TooLargeForClientSide,
     /// The object is deployed in this way, and the plan is for another.
     DeployedOtherwise {

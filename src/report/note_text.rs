@@ -4,14 +4,14 @@ use super::builder::ReportBuilder;
 use super::deployer;
 use super::note::Note;
 use super::unread::{FailedRead, SideRead};
-use crate::apply::dry_run::NoDryRun;
+use crate::apply::dry_run::{Dependency, NoDryRun};
 use crate::apply::server_side::ReportedConflict;
 use crate::config::accept::{self};
 use crate::deployers::NoStoredManifest;
 use crate::deployers::kubectl::last_applied::LastAppliedStatus;
 use crate::model::Named;
 use crate::model::entry::labels;
-use crate::model::problem::counted;
+use crate::model::problem::{abridged, counted};
 use crate::output::note::{NoteCode, NoteReport};
 use crate::store::ReadError;
 
@@ -201,6 +201,14 @@ impl ReportBuilder<'_> {
                     counted(*count as usize, "replica")
                 ),
             ),
+            Note::UncheckedLimit(limit) => NoteReport::new(
+                NoteCode::Estimate,
+                format!("It was not checked against {}, which this deploy writes first.", limit.reference()),
+            ),
+            Note::DropsFromSchema(paths) => NoteReport::new(
+                NoteCode::DropsFromSchema,
+                format!("Every object of its kind LOSES what the new schema lacks: {}.", abridged(paths, 4)),
+            ),
             Note::TooLargeForClientSide => NoteReport::new(
                 NoteCode::TooLargeForClientSide,
                 "Only a server-side apply can create it. It is too large for the annotation of a plain kubectl apply.",
@@ -237,7 +245,16 @@ fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
         NoDryRun::KindIsNew => "its kind does not exist until this input is applied",
         NoDryRun::KindChanges => "this input changes the schema of its kind, and the new one is not checked",
         NoDryRun::NamespaceIsNew => "its namespace does not exist until this input is applied",
-        NoDryRun::AccountIsNew => "its ServiceAccount does not exist until this input is applied",
+        NoDryRun::WrittenFirst(dependency) => match dependency {
+            Dependency::Account => "its ServiceAccount does not exist until this input is applied",
+            Dependency::PriorityClass => "its PriorityClass does not exist until this input is applied",
+            Dependency::Role => "its role does not exist until this input is applied",
+            Dependency::Quota => "a quota refuses it now. This input first changes a quota, which may not be enough",
+            Dependency::LimitRange => {
+                "a LimitRange refuses it now. This input first changes one, which may not be enough"
+            }
+            Dependency::NodePort => "its node port is taken until this input frees it",
+        },
         NoDryRun::OnlyByCreating => "the server can check it only by really creating it",
     }
 }

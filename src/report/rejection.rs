@@ -20,6 +20,10 @@ impl ReportBuilder<'_> {
                     .into()
             }
             Rejection::ForcedServerSide => "the sync option Force=true cannot be used with ServerSideApply=true".into(),
+            Rejection::WrittenLater(id) => {
+                format!("it needs {}, which is new, and which this deploy does not write first", id.reference())
+            }
+            Rejection::NodePortTaken { port, by } => format!("this deploy first gives node port {port} to {by}"),
             Rejection::LeftNull(path) => format!(
                 "{} loses all its contents and is left null, which its schema does not allow",
                 self.path_text(path)
@@ -75,7 +79,9 @@ fn without_dumps(message: &str) -> String {
     while let Some((before, after)) = rest.split_once(BEFORE_VALUE) {
         let mut values = serde_json::Deserializer::from_str(after).into_iter::<IgnoredAny>();
         let is_dump = after.starts_with(['{', '[', '"']) && values.next().is_some_and(|value| value.is_ok());
-        let is_long = is_dump && values.byte_offset() > LONGEST_VALUE;
+        // However short, a whole object is cut from a message about a Secret, and the cause with it.
+        let is_object = after.starts_with("\"map[") || after.starts_with("\"{");
+        let is_long = is_dump && (is_object || values.byte_offset() > LONGEST_VALUE);
 
         short.extend([before, BEFORE_VALUE, if is_long { "…" } else { "" }]);
         rest = if is_long { &after[values.byte_offset()..] } else { after };

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use serde_json::Value;
 
 use super::context::ObjectContext;
-use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun};
+use crate::apply::dry_run::{Dependency, DryRunReply, DryRunner, NoDryRun};
 use crate::apply::rejection::ServerRejection;
 use crate::apply::server_side::ReportedConflict;
 use crate::model::edit;
@@ -20,8 +20,13 @@ use crate::store::ReadError;
 use crate::store::cluster::{ErrorResponse, RequestError};
 
 /// A manifest that does not fit the schema, or an entry in a dead version, is answered with 500 and these words.
-const INVALID_REQUEST_MESSAGES: [&str; 4] =
-    ["typed patch object", "invalid group/version", "to typed", "denied the request"];
+const INVALID_REQUEST_MESSAGES: [&str; 5] = [
+    "typed patch object",
+    "unable to convert unstructured object",
+    "invalid group/version",
+    "to typed",
+    "denied the request",
+];
 
 const NAME_OF_COPY: &str = "kubectl-owners-dry-run";
 
@@ -31,8 +36,8 @@ pub struct ServerDryRunner<'a> {
     id: &'a Identity,
     /// The same input declares the object's namespace.
     pub expects_namespace: bool,
-    /// The same input declares the ServiceAccount of this Pod.
-    pub expects_account: bool,
+    /// What the same deploy writes before this object.
+    pub written_first: Vec<Dependency>,
     /// The same input changes the CRD of the object's kind.
     pub expects_new_schema: bool,
     warnings: RefCell<Vec<String>>,
@@ -44,7 +49,7 @@ impl<'a> ServerDryRunner<'a> {
             context,
             id,
             expects_namespace: false,
-            expects_account: false,
+            written_first: Vec::new(),
             expects_new_schema: false,
             warnings: RefCell::default(),
         }
@@ -75,8 +80,8 @@ impl<'a> ServerDryRunner<'a> {
             return Ok(DryRunReply::NoDryRun(NoDryRun::WebhookHasSideEffects));
         }
 
-        if self.expects_account && response.message.contains("error looking up service account") {
-            return Ok(DryRunReply::NoDryRun(NoDryRun::AccountIsNew));
+        if let Some(dependency) = self.written_first.iter().find(|one| is_refused_for(**one, &response)) {
+            return Ok(DryRunReply::NoDryRun(NoDryRun::WrittenFirst(*dependency)));
         }
 
         if response.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") {
@@ -139,6 +144,20 @@ impl DryRunner for ServerDryRunner<'_> {
                 Ok(DryRunReply::NoDryRun(NoDryRun::OnlyByCreating))
             }
             Err(error) => Err(Problem::from(error).about(format!("the dry run of {} failed", self.id))),
+        }
+    }
+}
+
+fn is_refused_for(dependency: Dependency, response: &ErrorResponse) -> bool {
+    let says = |words| response.message.contains(words);
+    match dependency {
+        Dependency::Account => says("error looking up service account"),
+        Dependency::PriorityClass => says("no PriorityClass with name"),
+        Dependency::Role => response.code == 404 && says(".rbac.authorization.k8s.io"),
+        Dependency::Quota => says("exceeded quota") || says("failed quota"),
+        Dependency::LimitRange => says(" usage per "),
+        Dependency::NodePort => {
+            says("already allocated") && response.causes.iter().all(|cause| cause.field.ends_with("nodePort"))
         }
     }
 }

@@ -209,18 +209,6 @@ impl<'r> Manifests<'r> {
         }
     }
 
-    /// Whether the input itself declares the ServiceAccount that a Pod names.
-    pub fn has_account_of(&self, pod: &Object) -> bool {
-        let Some(name) = pod.body["spec"]["serviceAccountName"].as_str() else { return false };
-        let namespace = pod.id.namespace.clone();
-        self.declared.has(&Identity {
-            api_version: "v1".into(),
-            kind: "ServiceAccount".into(),
-            namespace,
-            name: name.into(),
-        })
-    }
-
     /// Whether the input itself declares a manifest's namespace.
     pub fn has_namespace_of(&self, manifest: &Object) -> bool {
         manifest.id.namespace.as_ref().is_some_and(|name| self.namespaces.contains(name))

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::references::{self, pod_template};
 use crate::commands::drift::Baseline;
 use crate::model::object::{Identity, Object};
+use crate::model::references::{self, pod_template};
 use crate::report::unread::SideRead;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;

@@ -23,7 +23,6 @@ mod overview;
 mod period;
 mod pods;
 mod records;
-mod references;
 mod releases;
 mod replay;
 mod report;

@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::event::{Event, Evidence};
-use super::references::is_configuration;
 use super::workload_revisions::revision_kind;
 use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
@@ -13,6 +12,7 @@ use crate::deployers::managers::is_controller_manager;
 use crate::model::entry::{Class, Owner};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::model::references::is_configuration;
 use crate::output::notice::Notice;
 use crate::run::Run;
 use crate::run::kinds::SkippedKind;

@@ -10,10 +10,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::event::Event;
-use super::references::{self, ReadBy, Reference, items};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::{abridged, counted};
+use crate::model::references::{self, ReadBy, Reference, items};
 use crate::output::printer::Style;
 use crate::report::unread::SideRead;
 use crate::run::context::ObjectContext;

@@ -53,6 +53,8 @@ pub enum Advice {
     StringDataOverwrites(Vec<Path>),
     /// An earlier way of deploying still owns fields that the manifest lacks.
     TransferLeftovers { owner: Arc<Owner>, paths: Vec<Path>, step: NextStep },
+    /// Only a server-side apply refuses it, and that method was assumed.
+    TryClientSide,
     /// Where the manifest is.
     Origin(String),
 }
@@ -341,6 +343,9 @@ impl ReportBuilder<'_> {
                 self.abridged_paths(paths, 3),
                 self.command(step)
             ),
+            Advice::TryClientSide => {
+                "A plain kubectl apply accepts a repeated key. If you deploy with that, add --server-side=false.".into()
+            }
             Advice::Origin(origin) => format!("The manifest is in {origin}."),
         }
     }

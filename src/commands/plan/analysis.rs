@@ -23,7 +23,7 @@ use crate::deployers::release::next_deploy::Refusal;
 use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::{Caveat, Deployer, IdleReason, Method, kubectl};
 use crate::model::entry::{Operation, Owners};
-use crate::model::object::{LAST_APPLIED_PATH, Object};
+use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::model::patch::Patch;
 use crate::model::path::Path;
@@ -64,6 +64,8 @@ pub enum Finding {
     Restarts,
     /// Anything but a hook is created, changed or deleted.
     Changes,
+    /// The server has not checked an object that is no hook.
+    Estimates,
 }
 
 /// What the next deploy will do to one object.
@@ -156,7 +158,7 @@ impl Plan {
                 Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating)
             }
             DryRunReply::Invalid(refusal) | DryRunReply::NoNamespace(refusal) => {
-                Self { outcome: Outcome::Invalid, rejection: Some(Rejection::Server(refusal)), ..Self::default() }
+                Self::of_rejection(Rejection::Server(refusal))
             }
             DryRunReply::NoDryRun(reason) => Self::of_estimated_creation(&request, deployer, reason),
         };
@@ -188,7 +190,7 @@ impl Plan {
         if hook.is_applied || deployer.method() == Method::ServerSide {
             return None;
         }
-        Some(Self { outcome: Outcome::Invalid, rejection: Some(Rejection::AlreadyExists), ..Self::default() })
+        Some(Self::of_rejection(Rejection::AlreadyExists))
     }
 
     /// For a manifest that its deployer is told to skip.
@@ -199,6 +201,10 @@ impl Plan {
         let is_installed =
             idle_reason == IdleReason::InCrdsFolder && live.is_some_and(|live| has_spec_of(live, manifest));
         Some(Self { outcome: Outcome::Skips, notes, needs_no_mention: is_installed, ..Self::default() })
+    }
+
+    pub fn of_rejection(rejection: Rejection) -> Self {
+        Self { outcome: Outcome::Invalid, rejection: Some(rejection), ..Self::default() }
     }
 
     pub fn of_refusal(refusal: Refusal) -> Self {
@@ -265,6 +271,7 @@ impl Plan {
             if plan.rejection.is_none() || plan.is_half_applied {
                 plan.restart_cause = rollout.restart_cause();
                 plan.notes.extend(data_loss::claims_deleted_by_scaling(update.live(), &result.object));
+                plan.notes.extend(data_loss::fields_dropped_from_schema(update.live(), &result.object));
             }
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
@@ -327,11 +334,24 @@ impl Plan {
         self.notes.extend(other.filter(|_| is_written).cloned().map(Note::TakenFromOther));
     }
 
+    pub fn note_unchecked_limit(&mut self, limit: Option<Identity>) {
+        if self.outcome == Outcome::Creates && !self.is_estimate {
+            self.is_estimate = limit.is_some();
+            self.notes.extend(limit.map(Note::UncheckedLimit));
+        }
+    }
+
     /// For a new object, where nothing shows which of its two methods kubectl will use.
-    pub fn note_client_side_limit(&mut self, manifest: &Object, planned: &dyn Deployer) {
-        let is_created = self.outcome == Outcome::Creates && planned.method() == Method::ServerSide;
-        if is_created && kubectl::apply_command(planned).is_some() && kubectl::exceeds_annotation(&manifest.body) {
-            self.notes.push(Note::TooLargeForClientSide);
+    pub fn note_client_side_outcome(&mut self, manifest: &Object, planned: &dyn Deployer) {
+        if planned.method() != Method::ServerSide || kubectl::apply_command(planned).is_none() {
+            return;
+        }
+        match self.outcome {
+            Outcome::Creates if kubectl::exceeds_annotation(&manifest.body) => {
+                self.notes.push(Note::TooLargeForClientSide)
+            }
+            Outcome::Invalid if has_duplicate_keys(manifest) => self.advice.push(Advice::TryClientSide),
+            _ => {}
         }
     }
 
@@ -353,6 +373,7 @@ impl Plan {
             (Finding::Undoes, self.fields.changes.iter().any(|change| change.undoes_hand_edit)),
             (Finding::Restarts, self.restart_cause.is_some()),
             (Finding::Changes, writes && self.hook.is_none()),
+            (Finding::Estimates, self.is_estimate && self.hook.is_none()),
         ];
         found.into_iter().filter_map(|(finding, is_found)| is_found.then_some(finding))
     }
@@ -407,10 +428,12 @@ fn has_spec_of(live: &Object, manifest: &Object) -> bool {
 
 /// A plain creation accepts list items that share a key. Our dry run is an apply, and would refuse them.
 fn creates_duplicate_keys(request: &Object, deployer: &dyn Deployer) -> bool {
-    let ty = Type::built_in(&request.id.api_version, &request.id.kind);
-    let has_duplicates =
-        validation::validate_manifest(&request.body, ty).is_some_and(|error| error.rule == Rule::DuplicateKey);
-    has_duplicates && deployer.method() != Method::ServerSide
+    has_duplicate_keys(request) && deployer.method() != Method::ServerSide
+}
+
+fn has_duplicate_keys(manifest: &Object) -> bool {
+    let ty = Type::built_in(&manifest.id.api_version, &manifest.id.kind);
+    validation::validate_manifest(&manifest.body, ty).is_some_and(|error| error.rule == Rule::DuplicateKey)
 }
 
 /// Whether the object names a Kustomization, HelmRelease or Application that was not read.

@@ -1,8 +1,11 @@
 //! The deletions that take data with them.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::model::object::{Identity, Object};
+use crate::model::references::items;
 use crate::report::note::Note;
 
 /// The most harmful first, each with what its deletion means.
@@ -38,4 +41,41 @@ fn deletes_claims(object: &Object, event: &str) -> bool {
     let spec = &object.body["spec"];
     let has_claims = spec["volumeClaimTemplates"].get(0).is_some_and(Value::is_object);
     object.id.kind == "StatefulSet" && has_claims && spec["persistentVolumeClaimRetentionPolicy"][event] == "Delete"
+}
+
+/// The server prunes what a CRD's schema lacks from every object that it reads or writes.
+pub fn fields_dropped_from_schema(live: &Object, result: &Object) -> Option<Note> {
+    if live.id.kind != "CustomResourceDefinition" {
+        return None;
+    }
+
+    let mut dropped = BTreeSet::new();
+    for old in items(&live.body["spec"]["versions"]) {
+        if let Some(new) = items(&result.body["spec"]["versions"]).find(|new| new["name"] == old["name"]) {
+            let [old, new] = [old, new].map(|version| &version["schema"]["openAPIV3Schema"]);
+            collect_dropped(old, new, "", &mut dropped);
+        }
+    }
+
+    // Every object has these, whatever its schema says.
+    dropped.retain(|path| ![".apiVersion", ".kind", ".metadata"].iter().any(|own| path.starts_with(own)));
+    (!dropped.is_empty()).then(|| Note::DropsFromSchema(dropped.into_iter().collect()))
+}
+
+fn collect_dropped(old: &Value, new: &Value, path: &str, dropped: &mut BTreeSet<String>) {
+    let keeps_unknown =
+        new["x-kubernetes-preserve-unknown-fields"] == true || new.get("additionalProperties").is_some();
+    for (name, field) in old["properties"].as_object().into_iter().flatten() {
+        match new["properties"].get(name) {
+            Some(kept) => collect_dropped(field, kept, &format!("{path}.{name}"), dropped),
+            None if keeps_unknown => {}
+            None => _ = dropped.insert(format!("{path}.{name}")),
+        }
+    }
+
+    for (key, step) in [("items", "[*]"), ("additionalProperties", ".*")] {
+        if let Some((old, new)) = old.get(key).zip(new.get(key).filter(|new| new.is_object())) {
+            collect_dropped(old, new, &format!("{path}{step}"), dropped);
+        }
+    }
 }

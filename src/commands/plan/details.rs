@@ -33,6 +33,10 @@ pub fn of(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
         details.extend(plan.conflicts.iter().map(|row| (Section::Conflicts, Detail::Field(row))));
         details.extend(restart_reason(plan).map(|reason| (Section::Restarts, Detail::Reason(reason))));
         details.extend(plan.condensed_changes.iter().map(|row| (section_of_change(plan, row), Detail::Field(row))));
+    } else if !plan.conflicts.is_empty() {
+        let names: Vec<_> = plan.conflicts.iter().map(|row| row.change.name.as_str()).collect();
+        let reason = format!("It also conflicts on {}, unless it is forced.", abridged(&names, MAX_FIELDS));
+        details.push((Section::Invalid, Detail::Reason(reason)));
     }
 
     for row in &plan.stays {
@@ -93,6 +97,7 @@ fn section_of_note(plan: &PlanReport, note: &NoteReport) -> Option<Section> {
         NoteCode::NotInInput | NoteCode::NotReconciled if plan.outcome == Outcome::Skips => Some(Section::Skips),
         NoteCode::NotInInput | NoteCode::DeletesClaims => Some(Section::Deletes),
         NoteCode::Recreated | NoteCode::LeftDeleted if plan.deletes_first => Some(Section::Deletes),
+        NoteCode::DropsFromSchema => Some(Section::Changes),
         NoteCode::SecondApplyFails => Some(Section::Invalid),
         NoteCode::UnmatchedConflict => Some(Section::Conflicts),
         _ => None,

@@ -123,6 +123,8 @@ pub(super) fn invalidating_of(rejection: &Rejection, update: &PlannedUpdate, aft
         Rejection::HasManagedFields
         | Rejection::LeftNull(_)
         | Rejection::AlreadyExists
+        | Rejection::WrittenLater(_)
+        | Rejection::NodePortTaken { .. }
         | Rejection::ForcedServerSide => Vec::new(),
     };
 

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
 use super::changed_kinds::changed_kind;
+use super::dependencies::DependencyIndex;
 use super::heading::Heading;
 use super::overview::Overview;
 use super::prune::Pruner;
@@ -16,7 +17,9 @@ use crate::apply::dry_run::ObjectError;
 use crate::config::RequiredData;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::release::next_deploy::{InputObject, Refusal};
-use crate::deployers::{AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, OnRepeat, Tool, helm};
+use crate::deployers::{
+    AnyDeployer, Caveat, ClientOptions, DEFAULT_CLIENT, Deployer, Method, OnRepeat, Tool, helm, kubectl,
+};
 use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -63,6 +66,7 @@ pub struct Planner<'a> {
     releases: InputReleases,
     /// The group and the kind of each CRD whose versions the deploy changes.
     changed_kinds: HashSet<(&'a str, &'a str)>,
+    dependencies: DependencyIndex<'a>,
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
     pub counts: Mutex<Counts>,
@@ -98,6 +102,7 @@ impl<'a> Planner<'a> {
             target,
             releases,
             changed_kinds: manifests.pairs().filter_map(changed_kind).collect(),
+            dependencies: DependencyIndex::new(manifests.pairs().collect(), run.is_offline()),
             pruner,
             siblings,
             counts: Mutex::default(),
@@ -115,7 +120,7 @@ impl<'a> Planner<'a> {
 
         let mut plan = self.plan(context, &context.object, None, &*deployer)?;
         if self.options.client.is_none() && self.options.client_options.method.is_none() {
-            plan.note_client_side_limit(&context.object, &*deployer);
+            plan.note_client_side_outcome(&context.object, &*deployer);
         }
 
         // With a named release, a namespace that does not exist is a fault of its manifests and not of the flags.
@@ -226,6 +231,8 @@ impl<'a> Planner<'a> {
             Plan { outcome: Outcome::Skips, ..Plan::default() }
         } else if !context.run.is_served(&manifest.id) && !self.manifests.defines_kind_of(&manifest.id) {
             Plan::of_refusal(Refusal::UnknownKind { id: manifest.id.clone(), has_definition: false })
+        } else if let Some(rejection) = self.dependencies.of(manifest, deployer, self.action()).rejection(live) {
+            Plan::of_rejection(rejection)
         } else if manifest.id.name.is_empty() {
             Plan::of_unnamed_hook(manifest, deployer)
         } else if let Some(plan) = Plan::of_repeated_hook(manifest, &hook, deployer).filter(|_| meets_its_object) {
@@ -249,6 +256,13 @@ impl<'a> Planner<'a> {
         if matches!(on_repeat, OnRepeat::Fails) && self.manifests.repeated.has(id) {
             return Ok(Plan::of_refusal(Refusal::Repeated(id.clone())));
         }
+        // kubectl looks up every kind before it writes anything.
+        if live.is_none() && kubectl::apply_command(deployer).is_some() && !context.run.is_served(id) {
+            return Ok(Plan::of_refusal(Refusal::UnknownKind { id: id.clone(), has_definition: true }));
+        }
+        if let Some(rejection) = self.dependencies.of(manifest, deployer, self.action()).rejection(live) {
+            return Ok(Plan::of_rejection(rejection));
+        }
 
         let has_unplanned_copy = matches!(on_repeat, OnRepeat::SendsEach) && self.manifests.differing.has(id);
         Ok(Plan { has_unplanned_copy, ..self.plan_write(context, manifest, live, deployer)? })
@@ -265,6 +279,8 @@ impl<'a> Planner<'a> {
         require_final_manifest(manifest, deployer)?;
         let mut server = ServerDryRunner::new(context, &manifest.id);
         server.expects_new_schema = self.changed_kinds.contains(&(manifest.id.group(), &manifest.id.kind));
+        let dependencies = self.dependencies.of(manifest, deployer, self.action());
+        server.written_first = dependencies.written_first();
 
         let mut plan = match live {
             Some(live) => {
@@ -277,8 +293,9 @@ impl<'a> Planner<'a> {
             }
             None => {
                 server.expects_namespace = self.manifests.has_namespace_of(manifest);
-                server.expects_account = self.manifests.has_account_of(manifest);
-                Plan::of_creation(manifest, deployer, &server)?
+                let mut plan = Plan::of_creation(manifest, deployer, &server)?;
+                plan.note_unchecked_limit(dependencies.unchecked_limit());
+                plan
             }
         };
         plan.notes.splice(..0, server.warnings());

@@ -154,6 +154,7 @@ impl Counts {
         let sentences = [
             is_release.then(|| format!("{}.", self.objects())),
             planned_for(&self.deployers),
+            (self.destructive > 0).then(|| "It removes what others wrote, which counts as a deletion.".into()),
             (!left_out.is_empty()).then(|| format!("{left_out}.")),
         ];
         sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")

@@ -64,6 +64,7 @@ pub static TOOL: Tool = Tool {
     assume: |options, input| Rc::new(ArgoCd::new(options, input)),
     has_rendered: |_| false,
     hook: hook::hook,
+    write_order: super::write_order::of_argocd,
 };
 
 struct ArgoCd {

@@ -41,6 +41,7 @@ static TOOL: Tool = Tool {
     recognise,
     assume: helm::TOOL.assume,
     hook: helm::TOOL.hook,
+    write_order: helm::TOOL.write_order,
     ..super::TOOL
 };
 

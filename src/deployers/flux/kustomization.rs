@@ -270,7 +270,11 @@ fn is_taken_for_immutable(rejection: &Rejection) -> bool {
             !matches!(errors[..], [ref one] if matches!(one.rule, Rule::NotAField | Rule::DuplicateKey))
         }
         Rejection::LeftNull(_) => true,
-        Rejection::HasManagedFields | Rejection::AlreadyExists | Rejection::ForcedServerSide => false,
+        Rejection::HasManagedFields
+        | Rejection::AlreadyExists
+        | Rejection::WrittenLater(_)
+        | Rejection::NodePortTaken { .. }
+        | Rejection::ForcedServerSide => false,
     }
 }
 

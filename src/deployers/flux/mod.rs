@@ -51,6 +51,7 @@ pub static TOOL: Tool = Tool {
     assume,
     has_rendered: |_| false,
     hook: |_| None,
+    write_order: super::write_order::by_kind,
 };
 
 fn assume(options: &ClientOptions, input: &DetectionInput) -> AnyDeployer {

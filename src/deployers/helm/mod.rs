@@ -74,6 +74,7 @@ pub static TOOL: Tool = Tool {
     assume,
     has_rendered: metadata::is_rendered,
     hook: metadata::hook,
+    write_order: super::write_order::of_helm,
 };
 
 pub(super) struct Helm {

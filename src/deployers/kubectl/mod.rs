@@ -55,6 +55,7 @@ pub static TOOL: Tool = Tool {
     assume: |options, _| with_options(options),
     has_rendered: |_| false,
     hook: |_| None,
+    write_order: super::write_order::as_given,
 };
 
 struct Kubectl {

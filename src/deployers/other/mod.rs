@@ -35,6 +35,7 @@ pub static TOOL: Tool = Tool {
     assume,
     has_rendered: |_| false,
     hook: |_| None,
+    write_order: super::write_order::as_given,
 };
 
 struct OtherTool {

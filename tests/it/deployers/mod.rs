@@ -3,6 +3,7 @@
 mod advice;
 mod argo;
 mod case;
+mod dependencies;
 mod flux;
 mod flux_settings;
 mod helm;

@@ -5,18 +5,18 @@ use serde_json::{Value, json};
 use crate::support::lab::*;
 use crate::support::*;
 
-fn upgrade(lab: &Lab, major: u8, manifests: &[Value]) -> Outcome {
+pub(super) fn upgrade(lab: &Lab, major: u8, manifests: &[Value]) -> Outcome {
     lab.chart(manifests);
     lab.helm(major, "upgrade --install shop chart")
 }
 
-fn plan(lab: &Lab, manifests: &[Value], flags: &str) -> Outcome {
+pub(super) fn plan(lab: &Lab, manifests: &[Value], flags: &str) -> Outcome {
     lab.chart(manifests);
     let rendered = lab.helm(4, "template shop chart --is-upgrade").exits(0).stdout;
     lab.piping(rendered, &format!("plan -f - --for helm/shop {flags}"))
 }
 
-fn claim_spec() -> Value {
+pub(super) fn claim_spec() -> Value {
     json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
 }
 

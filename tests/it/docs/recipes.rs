@@ -27,6 +27,13 @@ metadata: {name: login, labels: {first: "{{ .Release.IsInstall }}"}}
 data: {word: {{ if $old }}{{ $old.data.word }}{{ else }}{{ randAlpha 12 | b64enc }}{{ end }}}
 "#;
 
+/// It renders only where Helm has asked the server for its kinds.
+const GUARDED: &str = r#"
+{{- if .Capabilities.APIVersions.Has "v1/ServiceAccount" }}
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}
+{{- end }}
+"#;
+
 #[test]
 #[ignore = "live: run scripts/test"]
 fn the_helm_gate_sees_what_the_upgrade_renders() {
@@ -35,8 +42,10 @@ fn the_helm_gate_sees_what_the_upgrade_renders() {
 
     for helm in [3, 4] {
         let lab = Lab::new(&format!("recipe-gate-{helm}"));
+        let gate = if helm == 3 { gate.replace(" | ", " --validate | ") } else { gate.clone() };
         lab.chart(&[config_map("settings", json!({"a": "1"}))]);
         lab.write("chart/templates/login.yaml", KEPT_PASSWORD);
+        lab.write("chart/templates/guarded.yaml", GUARDED);
         lab.write("values.yaml", "{}");
         lab.helm(helm, "install web ./chart").exits(0);
         lab.helm(helm, "upgrade web ./chart").exits(0);

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use crate::model::object::{Identity, Object};
+use super::object::{Identity, Object};
 
 /// One use of a ConfigMap or Secret.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,199 @@
+//! What one object of a deploy depends on in the others. The server tries each object against the cluster as it is now,
+//! but the real write comes after some of the others, and before the rest.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::apply::defaults::compare::{Divergence, divergence};
+use crate::apply::dry_run::Dependency;
+use crate::apply::rejection::Rejection;
+use crate::deployers::hook::ReleaseAction;
+use crate::deployers::{Deployer, WriteOrder};
+use crate::model::object::{Identity, Object};
+use crate::model::references::{self, items, pod_template};
+use crate::model::schema::Type;
+use crate::model::value::same;
+use crate::run::manifests::ManifestAndLive;
+
+/// A kind, a namespace and a name.
+type ObjectName<'a> = (&'a str, Option<&'a str>, &'a str);
+
+/// The input, indexed for what objects depend on. Objects are given by their positions in it.
+#[derive(Default)]
+pub struct DependencyIndex<'a> {
+    pairs: Vec<&'a ManifestAndLive>,
+    by_name: HashMap<ObjectName<'a>, usize>,
+    /// The quotas and LimitRanges that are new or change, by namespace.
+    changed_limits: HashMap<&'a str, Vec<usize>>,
+    /// The Services that ask for each node port.
+    wanted_ports: HashMap<u64, Vec<usize>>,
+    /// The Service that has each node port, and that gives it up.
+    freed_ports: HashMap<u64, usize>,
+    /// Saved objects cannot show that one is new.
+    is_offline: bool,
+}
+
+impl<'a> DependencyIndex<'a> {
+    pub fn new(pairs: Vec<&'a ManifestAndLive>, is_offline: bool) -> Self {
+        let mut index = Self { is_offline, ..Self::default() };
+
+        for (position, pair) in pairs.iter().enumerate() {
+            index.by_name.insert(name_of(&pair.manifest.id), position);
+            if let Some(namespace) = pair.namespace().filter(|_| changes_limits(pair)) {
+                index.changed_limits.entry(namespace).or_default().push(position);
+            }
+            for port in node_ports(&pair.manifest) {
+                index.wanted_ports.entry(port).or_default().push(position);
+            }
+            index.freed_ports.extend(freed_ports(pair).into_iter().map(|port| (port, position)));
+        }
+        Self { pairs, ..index }
+    }
+
+    pub fn of<'d>(
+        &'d self,
+        manifest: &'d Object,
+        deployer: &'d dyn Deployer,
+        action: ReleaseAction,
+    ) -> Dependencies<'d> {
+        let position = self.by_name.get(&name_of(&manifest.id)).copied().unwrap_or(self.pairs.len());
+        let own_turn = (deployer.write_order(manifest, action), position);
+        Dependencies { index: self, manifest, deployer, action, own_turn }
+    }
+}
+
+/// The other objects of the input, as one manifest meets them.
+pub struct Dependencies<'d> {
+    index: &'d DependencyIndex<'d>,
+    manifest: &'d Object,
+    deployer: &'d dyn Deployer,
+    action: ReleaseAction,
+    own_turn: (WriteOrder, usize),
+}
+
+impl Dependencies<'_> {
+    /// What the deploy writes first, so that the server's refusal for it would no longer hold.
+    pub fn written_first(&self) -> Vec<Dependency> {
+        // A tool that tries every object before it writes any meets the same refusals as we do.
+        if self.deployer.release().is_some_and(|release| release.dry_runs_first()) {
+            return Vec::new();
+        }
+
+        let named = self.named().into_iter().filter(|(_, position)| self.is_earlier(*position));
+        let mut written: Vec<_> = named.map(|(dependency, _)| dependency).collect();
+        written.extend(self.earlier_limits().map(|id| match id.kind.as_str() {
+            "LimitRange" => Dependency::LimitRange,
+            _ => Dependency::Quota,
+        }));
+
+        let mut freers = node_ports(self.manifest).into_iter().filter_map(|port| self.index.freed_ports.get(&port));
+        written.extend(freers.any(|position| self.is_earlier(*position)).then_some(Dependency::NodePort));
+        written
+    }
+
+    /// A new or changed quota or LimitRange that the server has not held a new object to.
+    pub fn unchecked_limit(&self) -> Option<Identity> {
+        let is_limited = ["Pod", "PersistentVolumeClaim", "Service"].iter().any(|kind| self.manifest.id.is_core(kind));
+        let applies = |limit: &&Identity| limit.kind != "LimitRange" || !self.manifest.id.is_core("Service");
+        self.earlier_limits().find(applies).filter(|_| is_limited).cloned()
+    }
+
+    /// Why the write fails in the order of this deploy, if the input alone shows that.
+    pub fn rejection(&self, live: Option<&Object>) -> Option<Rejection> {
+        self.missing_namespace().or_else(|| self.missing_for_hook()).or_else(|| self.taken_port(live))
+    }
+
+    /// A tool with releases sorts namespaces first, or can be told to create its own.
+    fn missing_namespace(&self) -> Option<Rejection> {
+        let name = self.manifest.id.namespace.as_deref().filter(|_| !self.deployer.tool().has_releases)?;
+        self.written_too_late(("Namespace", None, name))
+    }
+
+    /// The deploy waits for a hook's Pod, which cannot start without its account and its configuration.
+    fn missing_for_hook(&self) -> Option<Rejection> {
+        let runs_pod = matches!(self.manifest.id.kind.as_str(), "Pod" | "Job");
+        self.deployer.hook(&self.manifest.body).filter(|_| runs_pod)?;
+        let (spec, namespace) = (&pod_template(self.manifest)?["spec"], self.manifest.id.namespace.as_deref());
+
+        let configuration = references::all(spec);
+        let required = configuration.iter().filter(|one| !one.is_optional).map(|one| (one.kind, one.name.as_str()));
+        let account = spec["serviceAccountName"].as_str().filter(|name| *name != "default");
+
+        let mut needed = account.map(|name| ("ServiceAccount", name)).into_iter().chain(required);
+        needed.find_map(|(kind, name)| self.written_too_late((kind, namespace, name)))
+    }
+
+    fn written_too_late(&self, name: ObjectName) -> Option<Rejection> {
+        let position = *self.index.by_name.get(&name)?;
+        let pair = self.index.pairs[position];
+        let is_new = pair.live.is_none() && !self.index.is_offline;
+        (is_new && !self.is_earlier(position)).then(|| Rejection::WrittenLater(pair.manifest.id.clone()))
+    }
+
+    /// A Service that has its port already keeps it, and the server itself refuses the other.
+    fn taken_port(&self, live: Option<&Object>) -> Option<Rejection> {
+        let held = live.map(node_ports).unwrap_or_default();
+        node_ports(self.manifest).into_iter().filter(|port| !held.contains(port)).find_map(|port| {
+            let rival = self.index.wanted_ports.get(&port)?.iter().find(|position| self.is_earlier(**position))?;
+            Some(Rejection::NodePortTaken { port, by: self.index.pairs[*rival].manifest.id.clone() })
+        })
+    }
+
+    /// The objects of the input that the manifest names, and that the server looks up when it admits it.
+    fn named(&self) -> Vec<(Dependency, usize)> {
+        let (body, namespace) = (&self.manifest.body, self.manifest.id.namespace.as_deref());
+        let role_kind = body["roleRef"]["kind"].as_str().unwrap_or_default();
+        let names = [
+            (Dependency::Account, "ServiceAccount", namespace, &body["spec"]["serviceAccountName"]),
+            (Dependency::PriorityClass, "PriorityClass", None, &body["spec"]["priorityClassName"]),
+            (Dependency::Role, role_kind, namespace.filter(|_| role_kind == "Role"), &body["roleRef"]["name"]),
+        ];
+
+        let find = |(dependency, kind, namespace, name): (Dependency, &str, Option<&str>, &Value)| {
+            Some((dependency, *self.index.by_name.get(&(kind, namespace, name.as_str()?))?))
+        };
+        names.into_iter().filter_map(find).collect()
+    }
+
+    fn earlier_limits(&self) -> impl Iterator<Item = &Identity> {
+        let in_namespace = self.manifest.id.namespace.as_deref().and_then(|name| self.index.changed_limits.get(name));
+        let earlier = in_namespace.into_iter().flatten().filter(|position| self.is_earlier(**position));
+        earlier.map(|position| &self.index.pairs[*position].manifest.id)
+    }
+
+    fn is_earlier(&self, position: usize) -> bool {
+        (self.deployer.write_order(&self.index.pairs[position].manifest, self.action), position) < self.own_turn
+    }
+}
+
+fn name_of(id: &Identity) -> ObjectName<'_> {
+    (&id.kind, id.namespace.as_deref(), &id.name)
+}
+
+fn changes_limits(ManifestAndLive { manifest, live, .. }: &ManifestAndLive) -> bool {
+    let is_limit = manifest.id.is_core("ResourceQuota") || manifest.id.is_core("LimitRange");
+    let differs = |live: &Object| {
+        let ty = Type::built_in(&live.id.api_version, &live.id.kind).field("spec");
+        divergence(&manifest.body["spec"], &live.body["spec"], ty) != Divergence::Same
+    };
+    is_limit && live.as_ref().is_none_or(differs)
+}
+
+fn node_ports(object: &Object) -> Vec<u64> {
+    let ports = items(&object.body["spec"]["ports"]).filter(|_| object.id.is_core("Service"));
+    ports.filter_map(|port| port["nodePort"].as_u64()).filter(|port| *port > 0).collect()
+}
+
+/// A node port that is only left out of a manifest stays. It goes with its type, or when another takes its place.
+fn freed_ports(ManifestAndLive { manifest, live, .. }: &ManifestAndLive) -> Vec<u64> {
+    let Some(live) = live.as_ref().filter(|live| live.id.is_core("Service")) else { return Vec::new() };
+    let (spec, wanted) = (&manifest.body["spec"], node_ports(manifest));
+    let has_node_ports = matches!(spec["type"].as_str(), Some("NodePort" | "LoadBalancer"));
+
+    let is_left_out = |held: &Value| {
+        items(&spec["ports"]).any(|port| same(&port["port"], &held["port"]) && port["nodePort"].is_null())
+    };
+    let freed = items(&live.body["spec"]["ports"]).filter(|held| !has_node_ports || !is_left_out(held));
+    freed.filter_map(|held| held["nodePort"].as_u64()).filter(|port| !wanted.contains(port)).collect()
+}
