@@ -8,9 +8,11 @@ use std::ops::Range;
 use super::names::{is_among, is_flag, likelihood, names_password};
 use super::patterns::lookahead;
 use super::rules::Likelihood;
+use super::values::looks_random;
 
 /// The last word of a directive that takes a name and then its value.
 const SETTERS: &str = "set add append header up env setenv param define record";
+const ONE_WORD_SETTINGS: &str = "requirepass masterauth rootpw bindpw";
 const SCHEMES: &str = "Bearer Basic Token Splunk ApiKey";
 
 /// What a text is, which decides whether `name: word` in it is an assignment.
@@ -211,7 +213,7 @@ impl NameInText<'_> {
 
         if let Some(value) = quoted(text, start) {
             let ends_statement = text.get(value.end + 1..).is_some_and(|rest| rest.starts_with(';'));
-            let is_alone = is_first && self.ends_directive(value.end);
+            let is_alone = is_first && self.ends_directive(&value);
             return (is_set || is_alone || ends_statement || names_password(self.name)).then_some(value);
         }
         if !is_set && !is_first {
@@ -229,7 +231,7 @@ impl NameInText<'_> {
         }
         let has_condition =
             [" &&", " always", " if ", " unless "].iter().any(|tail| text[word.end..].starts_with(tail));
-        if self.ends_directive(word.end) || (is_set && has_condition) {
+        if self.ends_directive(&word) || (is_set && has_condition) {
             return Some(word);
         }
 
@@ -238,10 +240,12 @@ impl NameInText<'_> {
         is_setting.then(|| start..line_end(text, start))
     }
 
-    /// Whether nothing but a comment follows on the line. Two words that are the whole text are likelier a message.
-    fn ends_directive(&self, end_of_value: usize) -> bool {
-        let rest = self.text[end_of_value..].trim_start_matches(['"', '\'', ' ', '\t', '\r']);
-        let is_in_file = self.span.start > 0 || !rest.is_empty() || self.name.contains(['_', '.']);
+    /// Whether nothing but a comment follows on the line. Two plain words that are the whole text are likelier a message.
+    fn ends_directive(&self, value: &Range<usize>) -> bool {
+        let rest = self.text[value.end..].trim_start_matches(['"', '\'', ' ', '\t', '\r']);
+        let is_setting_name = self.name.contains(['_', '.']) || is_among(self.name, ONE_WORD_SETTINGS);
+        let is_in_file =
+            self.span.start > 0 || !rest.is_empty() || is_setting_name || looks_random(&self.text[value.clone()]);
         is_in_file && (rest.is_empty() || rest.starts_with(['\n', '#', ';']))
     }
 }

@@ -74,6 +74,8 @@ const TEXTS: &[&str] = &[
     "\u{feff}password: «pässwörd»\n",
     "[db]\nuser = web\npassword = «a b;c»\n; password = «old»\n",
     "port 6379\nrequirepass «hunter2»\n",
+    "requirepass «hunter»",
+    "password «Rds99PassX»",
     "db:\n  password: «hunter2» # rotate\n  host: db\n  token: '«it''s»'\n",
     "secret: |\n  «one\n  two»\nnext: 1\n",
     "password:\n  «hunter2»\nnext: 1\n",
