@@ -138,7 +138,10 @@ fn latest_start(path: &[Element]) -> usize {
 
     let item = (1..path.len()).rfind(|depth| path[*depth].is_item() && !is_container(*depth));
     let nested_metadata = (1..path.len()).rfind(|depth| name_at(*depth) == Some("metadata"));
-    [item, nested_metadata].into_iter().flatten().map(|depth| depth - 1).fold(by_name, usize::min)
+    // Probes and lifecycle hooks have the same fields, so only their own names tell them apart.
+    let is_handler = |name: &str| name.ends_with("Probe") || matches!(name, "postStart" | "preStop");
+    let in_handler = (2..path.len()).find(|depth| name_at(depth - 1).is_some_and(is_handler));
+    [item, nested_metadata, in_handler].into_iter().flatten().map(|depth| depth - 1).fold(by_name, usize::min)
 }
 
 fn can_start(step: &Element) -> bool {
@@ -223,6 +226,7 @@ fn a_path_is_cut_as_far_as_it_stays_clear_and_unique() {
         ("spec containers =app env =A", "containers[app].env[A]"),
         ("spec containers =app env =B valueFrom secretKeyRef key", "env[B].valueFrom.secretKeyRef.key"),
         ("spec containers =app resources limits cpu", "limits.cpu"),
+        ("spec containers =app readinessProbe httpGet path", "readinessProbe.httpGet.path"),
         ("spec ports 80=TCP name", "ports[80].name"),
         ("spec ports 53=UDP", "ports[53,UDP]"),
         ("spec ports 1=TCP", r#"ports[port=1,protocol="TCP"]"#),
