@@ -15,6 +15,7 @@ use std::collections::{BTreeSet, HashSet};
 pub use self::draft::{Content, KeepForm, Keeper, Outcome, SortedEdits, printable};
 pub use self::kustomize::{LocalSource, without_hash};
 pub use self::values::ReleaseValues;
+use super::changes::NextApply;
 use super::hand_edits::HandEdits;
 use crate::apply::dry_run::{NoDryRun, ObjectError};
 use crate::model::problem::abridged;
@@ -102,6 +103,8 @@ fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
     let alike = outcome.not_kept.iter().filter(|(_, reason)| reason == first);
     let names: Vec<_> = alike.map(|(change, _)| builder.value_name(change.path())).collect();
     let others = if names.len() < outcome.not_kept.len() { ". Nor can some other edits" } else { "" };
-    let sentence = format!("{} cannot be kept, since {first}{others}", abridged(&names, MAX_FIELDS));
+    let conflicts = outcome.not_kept.iter().any(|(change, _)| change.next_apply == NextApply::Conflicts);
+    let remedy = if conflicts { ". Put that back first, or the next deploy conflicts" } else { "" };
+    let sentence = format!("{} cannot be kept, since {first}{others}{remedy}", abridged(&names, MAX_FIELDS));
     Some(builder.redactor.hide_credentials(sentence))
 }

@@ -33,6 +33,14 @@ pub struct ChangedValues {
     values: Value,
 }
 
+impl ChangedValues {
+    /// A chart that prints `REPOSITORY:TAG` can print a digest only if the repository ends in its algorithm.
+    pub fn splits_digest(&self) -> bool {
+        let count = |values: &Value| values.to_string().matches("@sha256\"").count();
+        count(&self.values) > count(self.chart.values())
+    }
+}
+
 /// The values that keep some edits of one object.
 pub struct ValuesDraft {
     pub changed: ChangedValues,

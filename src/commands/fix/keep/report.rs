@@ -109,13 +109,16 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
     if !outcome.kept.is_empty() {
         let result = match outcome.played.no_dry_run {
             _ if !conflicts.is_empty() || !outcome.may_conflict.is_empty() => "",
-            None => " In a dry run, the next deploy succeeds.",
-            Some(_) => " By our estimate, with no dry run, the next deploy succeeds.",
+            None => " In a dry run, the next deploy succeeds on this object.",
+            Some(_) => " By our estimate, with no dry run, the next deploy succeeds on this object.",
         };
         let verb = if outcome.content.is_some() { "keeps" } else { "needs no rule to keep" };
         lines.push(format!("{verb} {}.{result}", listed(&outcome.kept)));
     }
-    lines.extend(left_out.iter().map(|(change, reason)| format!("leaves {} out: {}.", name(change), reason.message())));
+    for (change, reason) in left_out {
+        let outcome = if outcome.played.undoes(change) { " The next deploy sets it back." } else { "" };
+        lines.push(format!("does not keep {}: {}.{outcome}", name(change), reason.message()));
+    }
 
     for (owner, paths, step) in remaining_owners(keeper, outcome) {
         lines.push(format!(
@@ -174,6 +177,10 @@ fn advice(keeper: &Keeper, outcome: &Outcome) -> Vec<String> {
         KeepForm::Values => vec![where_values_go(keeper)],
         KeepForm::Ignore => where_rule_goes(outcome.content.as_ref()),
     };
+
+    if matches!(&outcome.content, Some(Content::Values(changed)) if changed.splits_digest()) {
+        sentences.push("The image's digest is split over two keys. When you next set a tag, set both back.".into());
+    }
 
     match keeper.form {
         _ if has_manifest => {}

@@ -83,3 +83,17 @@ fn a_hidden_value_is_written_only_with_show_secrets() {
     lab.csa(&shown);
     assert_eq!(lab.get("secret/db")["data"]["password"], "aHVudGVyMw==");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_count_that_is_not_kept_is_said_to_go_back() {
+    let lab = Lab::new("keep-scaled");
+    lab.csa(&deployment("web", json!({"replicas": 2}), json!({})));
+    lab.kubectl("autoscale deploy/web --max 5");
+    lab.kubectl("scale deploy/web --replicas 3");
+    lab.kubectl("set image deploy/web app=app:2");
+
+    let kept = lab.owners("fix --keep deploy/web").exits(0).says("The next deploy sets it back.");
+    lab.csa(&yaml(&kept.stdout));
+    assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 2);
+}

@@ -244,3 +244,18 @@ fn a_helm_key_is_found_in_a_template_in_flow_style() {
     let kept = lab.owners("fix --keep cm/web").exits(0);
     assert_eq!(yaml(&kept.stdout), json!({"verbosity": "debug"}));
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_values_come_with_what_they_do_not_settle() {
+    let lab = Lab::new("keep-unsettled");
+    install(&lab, 4, "shop");
+    lab.kubectl(&format!("set image deploy/shop web=nginx@sha256:{}", "a".repeat(64)));
+    lab.kubectl(r#"patch cm shop-settings -p '{"data": {"fixed": "2"}}'"#);
+
+    lab.owners("fix --keep deploy/shop --field image")
+        .exits(0)
+        .says("succeeds on this object")
+        .says("digest is split over two keys");
+    lab.owners("drift --for helm/shop").exits(1).says("Put that back first, or the next deploy conflicts");
+}
