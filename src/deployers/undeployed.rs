@@ -12,6 +12,7 @@ use crate::model::object::Object;
 
 /// kubectl's subcommands write as `kubectl-NAME`, and the catalog says which of them create.
 const SUBCOMMAND_PREFIX: &str = "kubectl-";
+const REPLACE_MANAGER: &str = "kubectl-replace";
 
 /// The person's manager that created the object, if nothing deploys it and no other object owns it. It asks for the
 /// detection only if there is such a manager.
@@ -22,6 +23,14 @@ pub fn hand_made_by<'o, 'd>(object: &'o Object, detection: impl FnOnce() -> &'d 
     }
     let creator = object.entries.iter().map(|entry| &entry.owner).find(|owner| is_creation_by_hand(owner, object))?;
     detection().deployer.is_none().then_some(creator)
+}
+
+/// Whether a release may list the object although nothing in it says so. Replacing an object by hand, or deleting it
+/// and creating it again, drops the labels and annotations that name its release.
+pub fn may_have_lost_release(object: &Object, detection: &Detection) -> bool {
+    let names_release = detection.deployer.as_ref().is_some_and(|deployer| deployer.release().is_some());
+    let was_replaced = !object.entries_where(|owner| owner.manager == REPLACE_MANAGER).is_empty();
+    !names_release && (was_replaced || hand_made_by(object, || detection).is_some())
 }
 
 /// A client such as k9s creates and edits under one name, so only its entry's time shows that it created the object.

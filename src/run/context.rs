@@ -14,7 +14,7 @@ use crate::config::accept::Acceptance;
 use crate::deployers::helm::{CurrentRevisions, ReleaseName};
 use crate::deployers::release::{Listing, ReleaseId};
 use crate::deployers::release_kind::ReleaseKind;
-use crate::deployers::undeployed::hand_made_by;
+use crate::deployers::undeployed::may_have_lost_release;
 use crate::deployers::{Caveat, Detection, DetectionDepth, ReleaseReader, resources};
 use crate::model::object::{Identity, Object};
 use crate::model::ownership::{ObjectInVersion, TypedObject};
@@ -119,10 +119,9 @@ impl<'r> ObjectContext<'r> {
             let detect = || Detection::of(&self.object, self.manifest, self, DetectionDepth::Baseline);
             let by_own_marks = detect();
 
-            // Somebody may have deleted a release's object, and created it again without the release's marks.
-            let seems_hand_made =
-                self.run.listings.is_read_on_demand() && hand_made_by(&self.object, || &by_own_marks).is_some();
-            if seems_hand_made && self.run.find_listing(&self.object.id) { detect() } else { by_own_marks }
+            let is_in_doubt =
+                self.run.listings.is_read_on_demand() && may_have_lost_release(&self.object, &by_own_marks);
+            if is_in_doubt && self.run.find_listing(&self.object.id) { detect() } else { by_own_marks }
         })
     }
 

@@ -57,11 +57,12 @@ pub fn rerun_with_secrets(edits: &HandEdits, revert: &Revert, builder: &ReportBu
 /// The arguments that select the object, and its manifest, from any folder.
 fn selecting_words(edits: &HandEdits) -> Result<Vec<String>, Problem> {
     let (selection, id) = (&edits.context.run.selection, &edits.context.object.id);
+    let release = selection.release.iter().map(|release| format!("--for={release}"));
     if selection.manifests.is_empty() {
-        return Ok([id.reference()]
-            .into_iter()
-            .chain(id.namespace.iter().map(|name| format!("--namespace={name}")))
-            .collect());
+        // With --for, the namespace is where the release is kept.
+        let namespace = if selection.release.is_some() { &selection.namespace } else { &id.namespace };
+        let namespace = namespace.iter().map(|name| format!("--namespace={name}"));
+        return Ok([id.reference()].into_iter().chain(namespace).chain(release).collect());
     }
 
     if !selection.manifests.can_be_read_again() {
@@ -71,6 +72,5 @@ fn selecting_words(edits: &HandEdits) -> Result<Vec<String>, Problem> {
             .hint("save them to a file, or add --show-secrets and pipe the script to sh")
             .about("refused"));
     }
-    let release = selection.release.iter().map(|release| format!("--for={release}"));
     Ok(selection.manifest_arguments(|path| absolute(path)).into_iter().chain(release).collect())
 }
