@@ -4,6 +4,8 @@
 //! `Metadata` level only the object's survival tells them apart. A `deletecollection`, or the deletion of a namespace,
 //! may not even name the object.
 
+use std::cmp::Ordering;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -18,7 +20,7 @@ pub enum DeletionOutcome {
     /// It waits, or waited, for a finalizer or a grace period.
     Marked,
     DryRun,
-    /// The object outlived it, so it was one of the two above.
+    /// A later request found the object. So it was one of the two above, unless the log lacks a new creation.
     MarkedOrDryRun,
 }
 
@@ -27,6 +29,8 @@ pub struct Deletion<'d> {
     pub write: &'d LoggedWrite,
     /// The request names this object, and not its namespace or its collection.
     pub is_direct: bool,
+    /// The last request before it that created the object.
+    pub creation: Option<&'d LoggedWrite>,
     /// The later writes that name the object, oldest first.
     pub later: &'d [&'d LoggedWrite],
     /// The object of that name, as it was at some time after the request.
@@ -65,8 +69,21 @@ impl Deletion<'_> {
         if let Some((deleted, uid)) = self.deleted_uid().zip(present.metadata("uid")) {
             return deleted == uid;
         }
-        let is_older = present.created().is_some_and(|created| created <= self.write.received);
-        is_older && !self.later.iter().any(|write| write.creates())
+        self.is_older(present) && !self.later.iter().any(|write| write.creates())
+    }
+
+    /// A controller replaces a Pod within the second, and many logs leave that out. So an object from the request's own
+    /// second is older only if something shows that.
+    fn is_older(&self, present: &Object) -> bool {
+        let Some(created) = present.created().map(Timestamp::as_second) else { return false };
+        match created.cmp(&self.write.received.as_second()) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            Ordering::Equal => {
+                let is_logged = self.creation.is_some_and(|creation| creation.seconds().contains(&created));
+                is_logged || marked_at(&present.body).is_some() || !self.is_direct
+            }
+        }
     }
 
     fn deleted_uid(&self) -> Option<&str> {

@@ -91,6 +91,8 @@ pub struct HelmEvidence<'a> {
     pub previous: PreviousRevision,
     /// The revision before it declared the object, and this one does not.
     pub drops_object: bool,
+    /// Since the revision before it, the log has somebody else's write to the object, and not its body.
+    pub follows_unknown_edit: bool,
     /// Whether it wrote the object. `None` if it did not finish, and nothing shows how far it got.
     pub has_written: Option<bool>,
     /// The server refused its write to this object, for conflicts if `has_conflicted`.

@@ -10,7 +10,8 @@ use super::event::Event;
 use super::records::HistoryRecords;
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::audit::write::LoggedWrite;
-use crate::audit::{Actor, Author, FieldMatch, FieldRequest, LogShortfall};
+use crate::audit::{Actor, Author, FieldMatch, FieldRequest, LogShortfall, can_be_under};
+use crate::deployers::managers::is_controller_manager;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Owner, Owners};
 use crate::model::path::Path;
@@ -28,6 +29,8 @@ pub struct LastChange<'a> {
     pub event: &'a Event<'a>,
     /// `None` if the field was absent.
     pub previous: Option<&'a Value>,
+    /// `previous` is what a manifest declared, and an edit may lie between.
+    pub is_declared: bool,
     pub was_removed: bool,
 }
 
@@ -61,6 +64,9 @@ impl<'a> FieldHistory<'a> {
         if !event.is_one_step() || is_only_declared || !has_old_value(change) || was_taken_since(event, owners) {
             return None;
         }
+        if self.may_have_been_set_again(event, path, owners) {
+            return None;
+        }
 
         // The change can be that of a whole list item, with the field inside it.
         let inside = Path(path[change.path.len()..].to_vec());
@@ -70,8 +76,28 @@ impl<'a> FieldHistory<'a> {
             (after, now) => after == now,
         };
 
+        let is_declared = event.declared_before.contains(&change.path);
         let was_removed = after.is_none() && (previous.is_some() || change.kind == ChangeKind::Removed);
-        (still_stands && (was_removed || previous != after)).then_some(LastChange { event, previous, was_removed })
+        (still_stands && (was_removed || previous != after)).then_some(LastChange {
+            event,
+            previous,
+            is_declared,
+            was_removed,
+        })
+    }
+
+    /// Whether the log has a later edit without its body, and after that a write by the field's owner, which can have
+    /// put the value back. Only rollouts record every change.
+    fn may_have_been_set_again(&self, event: &Event, path: &Path, owners: &Owners) -> bool {
+        if event.rollout().is_some() && is_in_template(path) {
+            return false;
+        }
+        let is_by_owner = |write: &LoggedWrite| owners.iter().any(|owner| can_be_under(write, &owner.manager));
+        let is_unknown_edit =
+            |write: &LoggedWrite| !write.has_body() && !is_by_owner(write) && !is_controller_manager(write.writer());
+
+        let later = self.events.iter().take_while(|later| !std::ptr::eq(*later, event)).filter_map(Event::request);
+        later.skip_while(|write| !is_by_owner(write)).any(is_unknown_edit)
     }
 
     /// If several requests made one rollout, the request whose body shows the change is preferred to the rollout.

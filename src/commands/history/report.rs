@@ -401,6 +401,8 @@ pub struct LastChangeReport {
     pub previous: Option<Redacted<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     until: Option<Timestamp>,
+    #[serde(rename = "declared", skip_serializing_if = "is_false")]
+    pub is_declared: bool,
     #[serde(rename = "removed", skip_serializing_if = "is_false")]
     pub was_removed: bool,
     /// The field before and after the event, if the event changed it as a whole.
@@ -423,6 +425,7 @@ impl LastChangeReport {
         Self {
             previous: builder.value(path, last.previous),
             until: last.event.time.exact(),
+            is_declared: last.is_declared,
             was_removed: last.was_removed,
             change: change.map(|change| builder.change(change)),
             headline: Headline::new(last.event, author, records),

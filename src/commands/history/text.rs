@@ -231,7 +231,8 @@ impl LastChangeReport {
 
         let action = if self.was_removed { "removed" } else { "set" };
         let cause = format!("{action} in {} {}", self.headline.title, who(&self.headline));
-        [format!("{value} until {end}"), cause.trim_end().into()]
+        let doubt = if self.is_declared { ", as declared; other edits may lie between" } else { "" };
+        [format!("{value} until {end}{doubt}"), cause.trim_end().into()]
     }
 }
 

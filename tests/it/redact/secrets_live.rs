@@ -53,10 +53,9 @@ fn any_version_nothing_is_written_and_nothing_leaks() {
         ("show -f manifests.json -v", 2),
         ("drift secret,cm -v", 1),
         ("drift -f manifests.json -v", 1),
-        // The server answers the value that is not base64 with an error of its own.
-        ("plan -f manifests.json -v", 2),
-        ("plan -f manifests.json --client helm -v", 2),
-        ("plan -f manifests.json --field-manager x -v", 2),
+        ("plan -f manifests.json -v", 1),
+        ("plan -f manifests.json --client helm -v", 1),
+        ("plan -f manifests.json --field-manager x -v", 1),
         (&audit, 0),
         ("why cm/a text -v", 0),
         ("history cm,secret -v", 0),
@@ -65,7 +64,7 @@ fn any_version_nothing_is_written_and_nothing_leaks() {
         ("fix secret/a cm/a --transfer '*' --to x -v", 0),
     ];
     assert_all_safe(&lab, &commands);
-    lab.owners("plan -f manifests.json").exits(2).says("denied the request").says("<hidden>");
+    lab.owners("plan -f manifests.json").exits(1).says("denied the request").says("<hidden>");
 
     assert_eq!(lab.get("secret,cm"), before);
     let requests = lab.audited_requests();

@@ -68,8 +68,11 @@ impl Source for AuditRequests {
 
         let mut caveats = Vec::new();
         if write.is_delete() && event.object_change.is_none() {
-            caveats
-                .push("The object outlived this request, which was a dry run or only marked it for deletion.".into());
+            caveats.push(
+                "A later request found the object. So this was a dry run or only marked it, or a controller that the log \
+                 leaves out created it again."
+                    .into(),
+            );
         }
         if write.follows_gap && event.rollout().is_none() && event.changes().iter().any(|one| one.before.is_some()) {
             caveats.push("The old values are from before a gap in the log, and may have changed during it.".into());
@@ -168,7 +171,8 @@ impl<'a> RequestEvents<'a, '_> {
         let is_sweep = |next: &&LoggedWrite| !is_direct && next.is_by_namespace_controller();
         let sweeps = later.iter().take_while(|next| is_sweep(next)).count();
         let present = self.present.filter(|present| self.was_read_after(present, write));
-        let deletion = Deletion { write, is_direct, later: &later[sweeps..], present };
+        let creation = self.events.iter().rev().filter_map(Event::request).find(|earlier| earlier.creates());
+        let deletion = Deletion { write, is_direct, creation, later: &later[sweeps..], present };
         let outcome = deletion.outcome();
 
         if write.left_out_before.is_some() {
@@ -252,10 +256,11 @@ fn namespace_outcome(write: &LoggedWrite, records: &HistoryRecords) -> DeletionO
     let id = Identity { api_version: "v1".into(), kind: "Namespace".into(), namespace: None, name: name.clone() };
 
     let mut later = records.audit.writes_to(&id, run);
+    let creation = later.iter().copied().rfind(|other| other.creates() && other.received <= write.received);
     later.retain(|other| other.received > write.received);
     let look_up = || run.store.cache().get(id.clone(), || run.store.get_batched(&id).map(Arc::new));
     let present = if run.is_offline() { None } else { look_up().ok() };
-    Deletion { write, is_direct: true, later: &later, present: present.as_deref() }.outcome()
+    Deletion { write, is_direct: true, creation, later: &later, present: present.as_deref() }.outcome()
 }
 
 fn collection_title(write: &LoggedWrite, records: &HistoryRecords) -> String {

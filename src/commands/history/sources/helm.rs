@@ -24,7 +24,7 @@ use crate::deployers::KnownManager;
 use crate::deployers::helm::{self, FirstWrite, Revision, writes_releases};
 use crate::deployers::release::ReleaseId;
 use crate::model::change::{Change, ChangeKind};
-use crate::model::entry::Owner;
+use crate::model::entry::{Class, Owner};
 use crate::model::schema::Type;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
@@ -49,11 +49,12 @@ impl Source for HelmRevisions {
 
             let effect = states.effect_of(revision);
             let has_written = upgrade.has_written(&effect, &writes);
+            let follows_unknown_edit = upgrade.earlier_edits(draft).any(|write| !write.has_body());
             states.advance(revision, has_written);
             if is_deleted_by_uninstall(revision, records) {
                 states.delete();
             }
-            let Some(mut event) = upgrade.event(effect, has_written) else { continue };
+            let Some(mut event) = upgrade.event(effect, has_written, follows_unknown_edit) else { continue };
 
             if event.matched.requests.is_empty() {
                 event.matched = RequestMatch { requests: writes.clone(), is_complete: true };
@@ -62,6 +63,7 @@ impl Source for HelmRevisions {
             let request = requests.iter().rfind(|request| !request.changes().is_empty()).or(requests.first()).copied();
             match request.filter(|request| request.changes.is_some() || request.object_change.is_some()) {
                 Some(request) => take_logged_changes(&mut event, request),
+                None if writes.is_empty() && upgrade.found_nothing_to_write(&event, draft) => continue,
                 None => upgrade.drop_changes_made_earlier(&mut event),
             }
 
@@ -128,6 +130,11 @@ impl Source for HelmRevisions {
         if event.rollout().is_none() {
             caveats.extend(previous_revision_caveat("revision", helm.previous));
         }
+        if helm.follows_unknown_edit && !event.declared_before.is_empty() && event.object_change.is_none() {
+            caveats.push(
+                "The log has an earlier edit without its values, which may have made these changes first.".into(),
+            );
+        }
         if helm.drops_object && event.object_change.is_none() {
             caveats.push("The revision does not declare this object.".into());
         }
@@ -164,7 +171,7 @@ pub fn empty_revision<'a>(records: &'a HistoryRecords<'a>, number: u64) -> Optio
     let (position, revision) = release.revisions.iter().enumerate().find(|(_, revision)| revision.number == number)?;
 
     let upgrade = Upgrade { records, release, position, revision };
-    Some(Event { changes: Some(Vec::new()), ..upgrade.bare_event(Some(true), false) })
+    Some(Event { changes: Some(Vec::new()), ..upgrade.bare_event(upgrade.evidence(Some(true))) })
 }
 
 /// Whether a write at this time can be one of the revision's, and no later revision had begun before that second.
@@ -221,8 +228,10 @@ impl<'a> Upgrade<'a> {
     }
 
     /// `None` if the object has no part in the revision.
-    fn event(&self, effect: Effect, has_written: Option<bool>) -> Option<Event<'a>> {
-        let mut event = self.bare_event(has_written, matches!(effect, Effect::Drops { .. }));
+    fn event(&self, effect: Effect, has_written: Option<bool>, follows_unknown_edit: bool) -> Option<Event<'a>> {
+        let drops_object = matches!(effect, Effect::Drops { .. });
+        let mut event =
+            self.bare_event(HelmEvidence { drops_object, follows_unknown_edit, ..self.evidence(has_written) });
         let created = self.records.object.created().map(Timestamp::as_second);
         let was_there = created.is_some_and(|created| created < self.revision.started.as_second());
 
@@ -249,18 +258,22 @@ impl<'a> Upgrade<'a> {
         Some(event)
     }
 
-    /// The event without its changes.
-    fn bare_event(&self, has_written: Option<bool>, drops_object: bool) -> Event<'a> {
+    fn evidence(&self, has_written: Option<bool>) -> HelmEvidence<'a> {
         let (revision, id) = (self.revision, &self.records.object.id);
-        let evidence = HelmEvidence {
+        HelmEvidence {
             revision,
             previous: PreviousRevision::of(revision.number, self.previous().map(|previous| previous.number)),
-            drops_object,
+            drops_object: false,
+            follows_unknown_edit: false,
             has_written,
             was_refused: has_written == Some(false) && revision.was_refused(id),
             has_conflicted: has_written == Some(false) && revision.has_conflicted(id),
-        };
+        }
+    }
 
+    /// The event without its changes.
+    fn bare_event(&self, evidence: HelmEvidence<'a>) -> Event<'a> {
+        let revision = self.revision;
         Event {
             manager: Some(self.release.manager.clone()),
             matched: self.release.creations[self.position].map(RequestMatch::certain).unwrap_or_default(),
@@ -304,17 +317,29 @@ impl<'a> Upgrade<'a> {
     }
 
     /// A revision that declares nothing new for the object still writes it if somebody has edited it.
-    fn can_have_undone_edits(&self, draft: &EventsBuilder) -> bool {
+    fn can_have_undone_edits(&self, draft: &EventsBuilder<'a>) -> bool {
+        let follows_edit = self.earlier_edits(draft).next().is_some();
+        self.last_helm_write().is_some_and(|time| self.alone_has_time(time))
+            || (follows_edit && draft.requests.iter().any(|request| self.has_sent(request)))
+    }
+
+    /// For a revision with no request in the log. A client-side one sends none if edits have made all its changes. The
+    /// log would show one, since it has those edits and the revision's own record.
+    fn found_nothing_to_write(&self, event: &Event, draft: &EventsBuilder<'a>) -> bool {
+        let is_update = event.object_change.is_none() && event.helm().is_some_and(|helm| !helm.drops_object);
+        let is_covered = self.release.creations[self.position].is_some() && self.earlier_edits(draft).next().is_some();
+        let is_whole =
+            self.records.changing_writes().all(|write| !write.follows_gap && write.left_out_before.is_none());
+        is_update && is_covered && is_whole && self.revision.has_succeeded() && !self.revision.is_server_side
+    }
+
+    /// The logged writes by others since the revision before.
+    fn earlier_edits(&self, draft: &EventsBuilder<'a>) -> impl Iterator<Item = &'a LoggedWrite> {
         let (since, until) =
             (self.position.checked_sub(1).and_then(|one| self.start_of(one)), self.start_of(self.position));
-        let is_edit_between = |write: &LoggedWrite| {
-            !self.is_helm(write.writer()) && since < Some(write.received) && Some(write.received) < until
-        };
-        let requests = || draft.requests.iter();
-        let follows_edit = requests().filter_map(Event::request).any(is_edit_between);
-
-        self.last_helm_write().is_some_and(|time| self.alone_has_time(time))
-            || (follows_edit && requests().any(|request| self.has_sent(request)))
+        let is_between = move |write: &LoggedWrite| since < Some(write.received) && Some(write.received) < until;
+        let writes = draft.requests.iter().filter_map(Event::request);
+        writes.filter(move |write| !self.is_helm(write.writer()) && is_between(write))
     }
 
     /// A manifest can catch up with an edit. The field then had its new value before the revision began.
@@ -326,8 +351,10 @@ impl<'a> Upgrade<'a> {
         let template = earlier_rollouts.last().map(Rollout::state);
 
         let was_made_earlier = |change: &Change| {
-            let is_editor =
-                |owner: &Arc<Owner>| !owner.applies() && !self.is_helm(&owner.manager) && is_earlier(owner.time);
+            let is_editor = |owner: &Arc<Owner>| {
+                let is_before = is_earlier(owner.time) || self.follows_scaling(owner, change);
+                !owner.applies() && !self.is_helm(&owner.manager) && is_before
+            };
             let state = match &template {
                 Some(template) if is_in_template(&change.path) => template,
                 _ if object.owners_of(&change.path).iter().any(is_editor) => &object.body,
@@ -341,6 +368,21 @@ impl<'a> Upgrade<'a> {
         let kept: Vec<_> = changes.into_iter().filter(|change| !was_made_earlier(change)).collect();
         event.declared_before.retain(|path| !touching(&kept, path).is_empty());
         event.changes = Some(kept);
+    }
+
+    /// Scaling by hand leaves no time. If every revision from this one on declares the count that it set, then it came
+    /// first, unless the log has a later one.
+    fn follows_scaling(&self, owner: &Owner, change: &Change) -> bool {
+        let declares_count = |revision: &Revision| {
+            let manifest = revision.manifest_of(&self.records.object.id);
+            manifest.and_then(|manifest| change.path.find(manifest)) == change.after.as_ref()
+        };
+        let is_later = |write: &LoggedWrite| write.is_scaling() && Some(write.received) > self.start_of(self.position);
+
+        let is_by_hand = owner.time.is_none() && owner.writes("scale") && owner.class() == Class::Manual;
+        is_by_hand
+            && self.release.revisions[self.position..].iter().all(declares_count)
+            && !self.records.changing_writes().any(is_later)
     }
 
     fn is_helm(&self, manager: &str) -> bool {

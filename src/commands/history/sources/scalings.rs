@@ -65,6 +65,16 @@ fn scales_whole_workload(position: usize, records: &HistoryRecords) -> bool {
     let is_own = |other: &Resizing| other.replica_set == *replica_set;
     let (previous, next) = (resizings[..position].last(), resizings.get(position + 1));
 
+    // The rollouts of a ReplicaSet that was deleted are lost with it, and the one that replaces it starts from 0.
+    let kept = records.workload_revisions.iter().find(|revision| revision.id.name == *replica_set);
+    let Some(created) = kept.and_then(|kept| kept.created()).filter(|created| *created <= scaling.time) else {
+        return false;
+    };
+    let was_deleted = resizings.iter().any(|earlier| is_own(earlier) && earlier.scaling.time < created);
+    if (was_deleted && are_close(created, scaling.time)) || has_unkept_pods(position, records) {
+        return false;
+    }
+
     // A rollout starts its ReplicaSet from 0. So does a scaling, after one to 0.
     let can_be_from_zero = scaling.from.is_none_or(|from| from == 0);
     let is_during = |time: EventTime| match time {
@@ -86,6 +96,17 @@ fn scales_whole_workload(position: usize, records: &HistoryRecords) -> bool {
     let mut others = records.workload_revisions.iter().filter(|other| other.id.name != *replica_set);
     let is_alone = !resizings.iter().any(|other| !is_own(other) && are_close(other.scaling.time, scaling.time));
     !records.rollouts.is_empty() && is_alone && others.all(|other| was_empty_at(other, scaling.time, resizings))
+}
+
+/// Whether a ReplicaSet that is gone by now still had Pods.
+fn has_unkept_pods(position: usize, records: &HistoryRecords) -> bool {
+    let (earlier, later) = records.scalings.resizings.split_at(position);
+    let is_gone = |one: &&Resizing| records.workload_revisions.iter().all(|kept| kept.id.name != one.replica_set);
+    let had_pods = |next: &Resizing| {
+        let last = earlier.iter().rfind(|last| last.replica_set == next.replica_set);
+        last.map_or(next.scaling.from != Some(0), |last| last.scaling.to > 0)
+    };
+    later.iter().filter(is_gone).any(had_pods)
 }
 
 /// Events can be dropped or expire, so a ReplicaSet counts as empty only where its own times agree.

@@ -107,3 +107,91 @@ fn a_stateful_set_that_is_created_again_keeps_the_times_of_its_rollouts() {
     assert_eq!(changes(numbered(&all, "rollout", 3)), ["changed .image app:2 app:1"]);
     assert!(all.iter().any(|event| event["created"] == true && event["manager"] == "kubectl-create"), "{all:#?}");
 }
+
+fn upgrade_as(lab: &Lab, user: &str, manifests: &[Value]) {
+    lab.chart(manifests);
+    lab.helm(3, &format!("upgrade --install shop chart --kube-context {user}")).exits(0);
+    std::thread::sleep(Duration::from_millis(1100));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_revision_is_not_credited_with_what_an_edit_may_have_done() {
+    let lab = Lab::new("timeline-codified");
+    let release = |ttl: &str, replicas: u8| {
+        let mut database = workload("StatefulSet", "db", json!({}));
+        database["spec"]["replicas"] = replicas.into();
+        [config_map("alone", json!({"ttl": ttl})), config_map("mixed", json!({"ttl": ttl, "own": ttl})), database]
+    };
+    let edit =
+        |ttl: &str| write_as_alice(&lab, &format!(r#"patch cm alone mixed -p '{{"data": {{"ttl": "{ttl}"}}}}'"#));
+
+    upgrade_as(&lab, "admin", &release("60", 1));
+    edit("5");
+    write_as_alice(&lab, "scale sts/db --replicas 2");
+    upgrade_as(&lab, "bob", &release("5", 2));
+    edit("7");
+    upgrade_as(&lab, "admin", &release("5", 2));
+
+    // Bob's upgrade sent nothing for these two.
+    let log = log_flag(&lab);
+    for target in ["sts/db", "cm/alone"] {
+        let all = events(&lab, &format!("{target} {log}"));
+        assert!(all.iter().all(|event| named(event) != ["bob"]), "{all:#?}");
+    }
+    lab.owners("history sts/db").exits(0).never_says("revision 2");
+    lab.owners(&format!("history cm/mixed {log}")).says("may have made these changes first");
+
+    let why = |name: &str| lab.owners(&format!("why cm/{name} ttl {log} -o json")).object()["fields"][0].take();
+    assert_eq!(why("alone")["user"], "admin");
+    let mixed = why("mixed");
+    assert_eq!((mixed.get("user"), mixed.get("previous")), (None, None), "{mixed:#}");
+    assert!(named(&mixed).contains(&"admin".into()), "{mixed:#}");
+    lab.owners("why cm/mixed own").says("as declared; other edits may lie between");
+}
+
+fn write_as_alice(lab: &Lab, arguments: &str) {
+    lab.kubectl(&format!("{arguments} --context alice"));
+    std::thread::sleep(Duration::from_millis(1100));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_controller_makes_again_was_still_deleted_and_is_no_scaling() {
+    let lab = Lab::new("timeline-replaced");
+    let mut database = workload("StatefulSet", "db", json!({}));
+    database["spec"]["replicas"] = 1.into();
+    lab.csa(&database);
+    for image in ["app:1", "app:2"] {
+        lab.csa(&deployment("web", json!({"replicas": 2}), json!({"image": image})));
+        rest(&lab, "deploy/web");
+    }
+
+    lab.kubectl("delete pod db-0 --context bob");
+    write(&lab, "deploy/web", "delete rs -l app=web --context alice");
+
+    lab.owners(&format!("history --by bob -o csv {}", log_flag(&lab))).exits(0).says("pod/db-0,deleted");
+    let all = events(&lab, "deploy/web");
+    assert!(all.iter().all(|event| source(event, "event").is_none()), "{all:#?}");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_object_that_has_lost_its_marks_by_hand_is_put_back() {
+    let lab = Lab::new("timeline-unmarked");
+    let release = [secret("login", json!({"password": "first"})), config_map("web", json!({"pool": "10"}))];
+    upgrade(&lab, &release);
+
+    for target in ["secret/login", "--for helm/shop"] {
+        let rotated = "kubectl create secret generic login --from-literal password=second --dry-run=client -o yaml";
+        lab.sh(&format!("{rotated} | kubectl replace -f -")).exits(0);
+        lab.owners("drift secret/login").exits(1).says("Helm release shop");
+        lab.sh(&format!("kubectl-owners fix --revert {target} | sh")).exits(0);
+        lab.owners("drift --for helm/shop").exits(0);
+    }
+
+    lab.chart(&[&release[..], &[config_map("bad", json!({"not a key": "1"}))]].concat());
+    lab.helm(3, "upgrade shop chart").exits(1);
+    lab.sh("kubectl delete cm web && kubectl create cm web --from-literal pool=10").exits(0);
+    lab.owners("drift cm/web").exits(1).says("managed-by").never_says("by the failed revision");
+}
