@@ -11,7 +11,13 @@ use crate::run::Run;
 use super::analysis::WatchedChange;
 
 #[derive(Default)]
-pub(super) struct ReleaseCredentials(HashMap<ReleaseName, Arc<SharedCredentials>>);
+pub(super) struct ReleaseCredentials(HashMap<ReleaseName, LastRead>);
+
+#[derive(Default)]
+struct LastRead {
+    record_names: Vec<String>,
+    credentials: Option<Arc<SharedCredentials>>,
+}
 
 impl ReleaseCredentials {
     /// Helm stores a revision before it writes any object, so the record has whatever `changes` bring.
@@ -20,12 +26,26 @@ impl ReleaseCredentials {
         let mut authors = changes.iter().filter_map(|change| change.author.as_ref());
         let is_upgraded = authors.any(|author| writes_releases(&author.manager));
 
-        if is_upgraded || !self.0.contains_key(&name) {
-            match run.helm_storage().reread_current(&name) {
-                Ok(revisions) => _ = self.0.insert(name.clone(), SharedCredentials::of(&revisions.secrets()).into()),
-                Err(_) => _ = self.0.entry(name.clone()).or_insert_with(|| SharedCredentials::of([]).into()),
-            }
+        let is_new = !self.0.contains_key(&name);
+        let last_read = self.0.entry(name.clone()).or_default();
+        if is_upgraded || is_new {
+            last_read.refresh(run, &name);
         }
-        self.0.get(&name).cloned()
+        last_read.credentials.clone()
+    }
+}
+
+impl LastRead {
+    /// An upgrade writes many objects, and its record is large, so that is read only when it is a new one.
+    fn refresh(&mut self, run: &Run, name: &ReleaseName) {
+        let storage = run.helm_storage();
+        let Ok(record_names) = storage.current_record_names(name) else { return };
+
+        if record_names != self.record_names
+            && let Ok(revisions) = storage.reread_current(name)
+        {
+            let credentials = Some(SharedCredentials::of(&revisions.secrets()).into());
+            *self = Self { record_names, credentials };
+        }
     }
 }
