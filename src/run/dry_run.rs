@@ -36,8 +36,8 @@ pub struct ServerDryRunner<'a> {
     id: &'a Identity,
     /// The same input declares the object's namespace.
     pub expects_namespace: bool,
-    /// What the same deploy writes before this object.
-    pub written_first: Vec<Dependency>,
+    /// What the same deploy writes before this object, each with its name.
+    pub written_first: Vec<(Dependency, String)>,
     /// The same input changes the CRD of the object's kind.
     pub expects_new_schema: bool,
     warnings: RefCell<Vec<String>>,
@@ -80,7 +80,9 @@ impl<'a> ServerDryRunner<'a> {
             return Ok(DryRunReply::NoDryRun(NoDryRun::WebhookHasSideEffects));
         }
 
-        if let Some(dependency) = self.written_first.iter().find(|one| is_refused_for(**one, &response)) {
+        if let Some((dependency, _)) =
+            self.written_first.iter().find(|(one, name)| is_refused_for(*one, name, &response))
+        {
             return Ok(DryRunReply::NoDryRun(NoDryRun::WrittenFirst(*dependency)));
         }
 
@@ -148,13 +150,13 @@ impl DryRunner for ServerDryRunner<'_> {
     }
 }
 
-fn is_refused_for(dependency: Dependency, response: &ErrorResponse) -> bool {
-    let says = |words| response.message.contains(words);
+fn is_refused_for(dependency: Dependency, name: &str, response: &ErrorResponse) -> bool {
+    let says = |words: &str| response.message.contains(words);
     match dependency {
         Dependency::Account => says("error looking up service account"),
         Dependency::PriorityClass => says("no PriorityClass with name"),
         Dependency::Role => response.code == 404 && says(".rbac.authorization.k8s.io"),
-        Dependency::Quota => says("exceeded quota") || says("failed quota"),
+        Dependency::Quota => says(&format!("exceeded quota: {name},")) || says(&format!("failed quota: {name}:")),
         Dependency::LimitRange => says(" usage per "),
         Dependency::NodePort => {
             says("already allocated") && response.causes.iter().all(|cause| cause.field.ends_with("nodePort"))

@@ -43,7 +43,7 @@ fn deletes_claims(object: &Object, event: &str) -> bool {
     object.id.kind == "StatefulSet" && has_claims && spec["persistentVolumeClaimRetentionPolicy"][event] == "Delete"
 }
 
-/// The server prunes what a CRD's schema lacks from every object that it reads or writes.
+/// The server prunes what the schema of a CRD's storage version lacks from every object that it reads or writes.
 pub fn fields_dropped_from_schema(live: &Object, result: &Object) -> Option<Note> {
     if live.id.kind != "CustomResourceDefinition" {
         return None;
@@ -51,7 +51,9 @@ pub fn fields_dropped_from_schema(live: &Object, result: &Object) -> Option<Note
 
     let mut dropped = BTreeSet::new();
     for old in items(&live.body["spec"]["versions"]) {
-        if let Some(new) = items(&result.body["spec"]["versions"]).find(|new| new["name"] == old["name"]) {
+        if let Some(new) =
+            items(&result.body["spec"]["versions"]).find(|new| new["name"] == old["name"] && new["storage"] == true)
+        {
             let [old, new] = [old, new].map(|version| &version["schema"]["openAPIV3Schema"]);
             collect_dropped(old, new, "", &mut dropped);
         }

@@ -1,7 +1,7 @@
 //! What one object of a deploy depends on in the others. The server tries each object against the cluster as it is now,
 //! but the real write comes after some of the others, and before the rest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -9,15 +9,16 @@ use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::Dependency;
 use crate::apply::rejection::Rejection;
 use crate::deployers::hook::ReleaseAction;
-use crate::deployers::{Deployer, WriteOrder};
+use crate::deployers::{Deployer, WriteOrder, kubectl};
 use crate::model::object::{Identity, Object};
 use crate::model::references::{self, items, pod_template};
 use crate::model::schema::Type;
 use crate::model::value::same;
-use crate::run::manifests::ManifestAndLive;
+use crate::run::Run;
+use crate::run::manifests::{ManifestAndLive, Manifests};
 
-/// A kind, a namespace and a name.
-type ObjectName<'a> = (&'a str, Option<&'a str>, &'a str);
+/// A group, a kind, a namespace and a name.
+type ObjectName<'a> = (&'a str, &'a str, Option<&'a str>, &'a str);
 
 /// The input, indexed for what objects depend on. Objects are given by their positions in it.
 #[derive(Default)]
@@ -30,16 +31,20 @@ pub struct DependencyIndex<'a> {
     wanted_ports: HashMap<u64, Vec<usize>>,
     /// The Service that has each node port, and that gives it up.
     freed_ports: HashMap<u64, usize>,
-    /// Saved objects cannot show that one is new.
-    is_offline: bool,
+    /// The objects that are known not to exist until their turn. Saved objects cannot show that, and an object that is
+    /// declared twice has two turns.
+    new_objects: HashSet<usize>,
 }
 
 impl<'a> DependencyIndex<'a> {
-    pub fn new(pairs: Vec<&'a ManifestAndLive>, is_offline: bool) -> Self {
-        let mut index = Self { is_offline, ..Self::default() };
+    pub fn new(run: &Run, manifests: &'a Manifests) -> Self {
+        let (mut index, pairs) = (Self::default(), Vec::from_iter(manifests.pairs()));
 
         for (position, pair) in pairs.iter().enumerate() {
             index.by_name.insert(name_of(&pair.manifest.id), position);
+            if pair.live.is_none() && !run.is_offline() && !manifests.repeated.has(&pair.manifest.id) {
+                index.new_objects.insert(position);
+            }
             if let Some(namespace) = pair.namespace().filter(|_| changes_limits(pair)) {
                 index.changed_limits.entry(namespace).or_default().push(position);
             }
@@ -73,30 +78,32 @@ pub struct Dependencies<'d> {
 }
 
 impl Dependencies<'_> {
-    /// What the deploy writes first, so that the server's refusal for it would no longer hold.
-    pub fn written_first(&self) -> Vec<Dependency> {
+    /// What the deploy writes first, with its name, so that the server's refusal for it would no longer hold.
+    pub fn written_first(&self) -> Vec<(Dependency, String)> {
         // A tool that tries every object before it writes any meets the same refusals as we do.
         if self.deployer.release().is_some_and(|release| release.dry_runs_first()) {
             return Vec::new();
         }
 
-        let named = self.named().into_iter().filter(|(_, position)| self.is_earlier(*position));
-        let mut written: Vec<_> = named.map(|(dependency, _)| dependency).collect();
-        written.extend(self.earlier_limits().map(|id| match id.kind.as_str() {
-            "LimitRange" => Dependency::LimitRange,
-            _ => Dependency::Quota,
-        }));
+        // A limit that is new can only refuse more.
+        let limits = self.limits().filter(|position| self.index.pairs[*position].live.is_some()).map(|position| {
+            let is_quota = self.id_at(position).kind == "ResourceQuota";
+            (if is_quota { Dependency::Quota } else { Dependency::LimitRange }, position)
+        });
+        let freers = node_ports(self.manifest).into_iter().filter_map(|port| self.index.freed_ports.get(&port));
+        let freers = freers.map(|position| (Dependency::NodePort, *position));
 
-        let mut freers = node_ports(self.manifest).into_iter().filter_map(|port| self.index.freed_ports.get(&port));
-        written.extend(freers.any(|position| self.is_earlier(*position)).then_some(Dependency::NodePort));
-        written
+        let all = self.named().into_iter().chain(limits).chain(freers);
+        let earlier = all.filter(|(_, position)| self.is_earlier(*position));
+        earlier.map(|(dependency, position)| (dependency, self.id_at(position).name.clone())).collect()
     }
 
     /// A new or changed quota or LimitRange that the server has not held a new object to.
     pub fn unchecked_limit(&self) -> Option<Identity> {
         let is_limited = ["Pod", "PersistentVolumeClaim", "Service"].iter().any(|kind| self.manifest.id.is_core(kind));
         let applies = |limit: &&Identity| limit.kind != "LimitRange" || !self.manifest.id.is_core("Service");
-        self.earlier_limits().find(applies).filter(|_| is_limited).cloned()
+        let earlier = self.limits().filter(|position| self.is_earlier(*position));
+        earlier.map(|position| self.id_at(position)).find(applies).filter(|_| is_limited).cloned()
     }
 
     /// Why the write fails in the order of this deploy, if the input alone shows that.
@@ -104,10 +111,10 @@ impl Dependencies<'_> {
         self.missing_namespace().or_else(|| self.missing_for_hook()).or_else(|| self.taken_port(live))
     }
 
-    /// A tool with releases sorts namespaces first, or can be told to create its own.
+    /// Other tools sort namespaces first, or can be told to create their own.
     fn missing_namespace(&self) -> Option<Rejection> {
-        let name = self.manifest.id.namespace.as_deref().filter(|_| !self.deployer.tool().has_releases)?;
-        self.written_too_late(("Namespace", None, name))
+        let name = self.manifest.id.namespace.as_deref().filter(|_| kubectl::apply_command(self.deployer).is_some())?;
+        self.written_too_late(("", "Namespace", None, name))
     }
 
     /// The deploy waits for a hook's Pod, which cannot start without its account and its configuration.
@@ -121,14 +128,13 @@ impl Dependencies<'_> {
         let account = spec["serviceAccountName"].as_str().filter(|name| *name != "default");
 
         let mut needed = account.map(|name| ("ServiceAccount", name)).into_iter().chain(required);
-        needed.find_map(|(kind, name)| self.written_too_late((kind, namespace, name)))
+        needed.find_map(|(kind, name)| self.written_too_late(("", kind, namespace, name)))
     }
 
     fn written_too_late(&self, name: ObjectName) -> Option<Rejection> {
         let position = *self.index.by_name.get(&name)?;
-        let pair = self.index.pairs[position];
-        let is_new = pair.live.is_none() && !self.index.is_offline;
-        (is_new && !self.is_earlier(position)).then(|| Rejection::WrittenLater(pair.manifest.id.clone()))
+        let is_missing = self.index.new_objects.contains(&position) && !self.is_earlier(position);
+        is_missing.then(|| Rejection::WrittenLater(self.id_at(position).clone()))
     }
 
     /// A Service that has its port already keeps it, and the server itself refuses the other.
@@ -136,30 +142,42 @@ impl Dependencies<'_> {
         let held = live.map(node_ports).unwrap_or_default();
         node_ports(self.manifest).into_iter().filter(|port| !held.contains(port)).find_map(|port| {
             let rival = self.index.wanted_ports.get(&port)?.iter().find(|position| self.is_earlier(**position))?;
-            Some(Rejection::NodePortTaken { port, by: self.index.pairs[*rival].manifest.id.clone() })
+            Some(Rejection::NodePortTaken { port, by: self.id_at(*rival).clone() })
         })
     }
 
     /// The objects of the input that the manifest names, and that the server looks up when it admits it.
     fn named(&self) -> Vec<(Dependency, usize)> {
         let (body, namespace) = (&self.manifest.body, self.manifest.id.namespace.as_deref());
-        let role_kind = body["roleRef"]["kind"].as_str().unwrap_or_default();
-        let names = [
-            (Dependency::Account, "ServiceAccount", namespace, &body["spec"]["serviceAccountName"]),
-            (Dependency::PriorityClass, "PriorityClass", None, &body["spec"]["priorityClassName"]),
-            (Dependency::Role, role_kind, namespace.filter(|_| role_kind == "Role"), &body["roleRef"]["name"]),
-        ];
+        let (role_group, role_kind) =
+            ("rbac.authorization.k8s.io", body["roleRef"]["kind"].as_str().unwrap_or_default());
+        let role_namespace = namespace.filter(|_| role_kind == "Role");
 
-        let find = |(dependency, kind, namespace, name): (Dependency, &str, Option<&str>, &Value)| {
-            Some((dependency, *self.index.by_name.get(&(kind, namespace, name.as_str()?))?))
+        let find = |dependency, group, kind, namespace, name: &Value| {
+            Some((dependency, *self.index.by_name.get(&(group, kind, namespace, name.as_str()?))?))
         };
-        names.into_iter().filter_map(find).collect()
+        let found = [
+            find(Dependency::Account, "", "ServiceAccount", namespace, &body["spec"]["serviceAccountName"]),
+            find(
+                Dependency::PriorityClass,
+                "scheduling.k8s.io",
+                "PriorityClass",
+                None,
+                &body["spec"]["priorityClassName"],
+            ),
+            find(Dependency::Role, role_group, role_kind, role_namespace, &body["roleRef"]["name"]),
+        ];
+        found.into_iter().flatten().collect()
     }
 
-    fn earlier_limits(&self) -> impl Iterator<Item = &Identity> {
+    /// The quotas and LimitRanges of the manifest's namespace that are new or change.
+    fn limits(&self) -> impl Iterator<Item = usize> {
         let in_namespace = self.manifest.id.namespace.as_deref().and_then(|name| self.index.changed_limits.get(name));
-        let earlier = in_namespace.into_iter().flatten().filter(|position| self.is_earlier(**position));
-        earlier.map(|position| &self.index.pairs[*position].manifest.id)
+        in_namespace.into_iter().flatten().copied()
+    }
+
+    fn id_at(&self, position: usize) -> &Identity {
+        &self.index.pairs[position].manifest.id
     }
 
     fn is_earlier(&self, position: usize) -> bool {
@@ -168,20 +186,34 @@ impl Dependencies<'_> {
 }
 
 fn name_of(id: &Identity) -> ObjectName<'_> {
-    (&id.kind, id.namespace.as_deref(), &id.name)
+    (id.group(), &id.kind, id.namespace.as_deref(), &id.name)
 }
 
 fn changes_limits(ManifestAndLive { manifest, live, .. }: &ManifestAndLive) -> bool {
     let is_limit = manifest.id.is_core("ResourceQuota") || manifest.id.is_core("LimitRange");
     let differs = |live: &Object| {
         let ty = Type::built_in(&live.id.api_version, &live.id.kind).field("spec");
-        divergence(&manifest.body["spec"], &live.body["spec"], ty) != Divergence::Same
+        divergence(&bounds_of(manifest), &bounds_of(live), ty) != Divergence::Same
     };
     is_limit && live.as_ref().is_none_or(differs)
 }
 
+/// The server fills in a LimitRange's defaults from its bounds, so those would always seem to change.
+fn bounds_of(limit: &Object) -> Value {
+    let mut spec = limit.body["spec"].clone();
+    let items = spec.get_mut("limits").and_then(Value::as_array_mut).into_iter().flatten();
+    for item in items.filter_map(Value::as_object_mut) {
+        item.retain(|key, _| !key.starts_with("default"));
+    }
+    spec
+}
+
+fn has_node_ports(object: &Object) -> bool {
+    object.id.is_core("Service") && matches!(object.body["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"))
+}
+
 fn node_ports(object: &Object) -> Vec<u64> {
-    let ports = items(&object.body["spec"]["ports"]).filter(|_| object.id.is_core("Service"));
+    let ports = items(&object.body["spec"]["ports"]).filter(|_| has_node_ports(object));
     ports.filter_map(|port| port["nodePort"].as_u64()).filter(|port| *port > 0).collect()
 }
 
@@ -189,11 +221,10 @@ fn node_ports(object: &Object) -> Vec<u64> {
 fn freed_ports(ManifestAndLive { manifest, live, .. }: &ManifestAndLive) -> Vec<u64> {
     let Some(live) = live.as_ref().filter(|live| live.id.is_core("Service")) else { return Vec::new() };
     let (spec, wanted) = (&manifest.body["spec"], node_ports(manifest));
-    let has_node_ports = matches!(spec["type"].as_str(), Some("NodePort" | "LoadBalancer"));
 
     let is_left_out = |held: &Value| {
         items(&spec["ports"]).any(|port| same(&port["port"], &held["port"]) && port["nodePort"].is_null())
     };
-    let freed = items(&live.body["spec"]["ports"]).filter(|held| !has_node_ports || !is_left_out(held));
+    let freed = items(&live.body["spec"]["ports"]).filter(|held| !has_node_ports(manifest) || !is_left_out(held));
     freed.filter_map(|held| held["nodePort"].as_u64()).filter(|port| !wanted.contains(port)).collect()
 }

@@ -102,7 +102,7 @@ impl<'a> Planner<'a> {
             target,
             releases,
             changed_kinds: manifests.pairs().filter_map(changed_kind).collect(),
-            dependencies: DependencyIndex::new(manifests.pairs().collect(), run.is_offline()),
+            dependencies: DependencyIndex::new(run, manifests),
             pruner,
             siblings,
             counts: Mutex::default(),

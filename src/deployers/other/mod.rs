@@ -35,7 +35,7 @@ pub static TOOL: Tool = Tool {
     assume,
     has_rendered: |_| false,
     hook: |_| None,
-    write_order: super::write_order::as_given,
+    write_order: super::write_order::by_kind,
 };
 
 struct OtherTool {

@@ -139,6 +139,8 @@ fn kubectl_writes_in_the_order_of_its_input_and_knows_no_new_kind() {
 
     let [first, settings] = inside("needs-order-first");
     agree(&[&first, &settings], 0);
+    let [twice, settings] = inside("needs-order-twice");
+    agree(&[&twice, &settings, &twice], 0);
     let [last, settings] = inside("needs-order-last");
     agree(&[&settings, &last], 1).says("it needs namespace/needs-order-last");
 
@@ -168,4 +170,24 @@ fn a_secret_that_helm_cannot_send_is_invalid_with_its_cause() {
 
     let not_base64 = [object("v1", "Secret", "login", json!({"data": {"user": "Hunter2-abc!"}}))];
     plan(&lab, &not_base64, "--server-side").exits(1).says("illegal base64").never_says("Hunter2");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn only_a_change_to_the_limit_that_refuses_an_object_excuses_it_under_helm() {
+    let quota =
+        |name: &str, count: &str| object("v1", "ResourceQuota", name, json!({"spec": {"hard": {"services": count}}}));
+    let limits =
+        object("v1", "LimitRange", "small", json!({"spec": {"limits": [{"type": "Container", "max": {"cpu": "1"}}]}}));
+    let lab = installed("needs-more", &[limits.clone(), quota("own", "5")]);
+    lab.csa(&quota("platform", "0"));
+    eventually("the quota is counted", || lab.get("quota/platform")["status"]["used"]["services"] == "0");
+
+    let mut large = pod("large", json!({}));
+    large["spec"]["containers"][0]["resources"] = json!({"limits": {"cpu": "2"}});
+    for (refused, reason) in [(large, "maximum cpu usage"), (service("a", None), "exceeded quota: platform")] {
+        let next = [limits.clone(), quota("own", "9"), quota("new", "9"), refused];
+        plan(&lab, &next, "").exits(1).says(reason);
+        upgrade(&lab, 3, &next).exits(1).says(reason);
+    }
 }
