@@ -323,14 +323,19 @@ impl<'a> Upgrade<'a> {
             || (follows_edit && draft.requests.iter().any(|request| self.has_sent(request)))
     }
 
-    /// For a revision with no request in the log. A client-side one sends none if edits have made all its changes. The
-    /// log would show one, since it has those edits and the revision's own record.
+    /// For a revision with no request in the log. A client-side one sends none if edits have made all its changes. A log
+    /// that has those edits, and that lasts from the revision's first record to its last, should have shown one.
     fn found_nothing_to_write(&self, event: &Event, draft: &EventsBuilder<'a>) -> bool {
         let is_update = event.object_change.is_none() && event.helm().is_some_and(|helm| !helm.drops_object);
         let is_covered = self.release.creations[self.position].is_some() && self.earlier_edits(draft).next().is_some();
         let is_whole =
             self.records.changing_writes().all(|write| !write.follows_gap && write.left_out_before.is_none());
-        is_update && is_covered && is_whole && self.revision.has_succeeded() && !self.revision.is_server_side
+        let log_end = self.records.log.as_ref().map(|log| log.coverage.span.last.as_second());
+        let lasts = self.revision.record_updated.is_some_and(|updated| log_end >= Some(updated));
+        let has_own_entry = self.last_helm_write().is_some_and(|time| self.alone_has_time(time));
+
+        let is_shown_by_log = is_covered && is_whole && lasts && !has_own_entry;
+        is_update && is_shown_by_log && self.revision.has_succeeded() && !self.revision.is_server_side
     }
 
     /// The logged writes by others since the revision before.
@@ -352,7 +357,7 @@ impl<'a> Upgrade<'a> {
 
         let was_made_earlier = |change: &Change| {
             let is_editor = |owner: &Arc<Owner>| {
-                let is_before = is_earlier(owner.time) || self.follows_scaling(owner, change);
+                let is_before = is_earlier(owner.time) || self.follows_scaling(owner);
                 !owner.applies() && !self.is_helm(&owner.manager) && is_before
             };
             let state = match &template {
@@ -370,19 +375,11 @@ impl<'a> Upgrade<'a> {
         event.changes = Some(kept);
     }
 
-    /// Scaling by hand leaves no time. If every revision from this one on declares the count that it set, then it came
-    /// first, unless the log has a later one.
-    fn follows_scaling(&self, owner: &Owner, change: &Change) -> bool {
-        let declares_count = |revision: &Revision| {
-            let manifest = revision.manifest_of(&self.records.object.id);
-            manifest.and_then(|manifest| change.path.find(manifest)) == change.after.as_ref()
-        };
-        let is_later = |write: &LoggedWrite| write.is_scaling() && Some(write.received) > self.start_of(self.position);
-
-        let is_by_hand = owner.time.is_none() && owner.writes("scale") && owner.class() == Class::Manual;
-        is_by_hand
-            && self.release.revisions[self.position..].iter().all(declares_count)
-            && !self.records.changing_writes().any(is_later)
+    /// Scaling leaves no time in its entry, so only the log can show that the last one came before this revision.
+    fn follows_scaling(&self, owner: &Owner) -> bool {
+        let last = self.records.changing_writes().filter(|write| write.is_scaling()).last();
+        let is_earlier = last.is_some_and(|write| Some(write.received) < self.start_of(self.position));
+        owner.time.is_none() && owner.writes("scale") && owner.class() == Class::Manual && is_earlier
     }
 
     fn is_helm(&self, manager: &str) -> bool {

@@ -65,13 +65,7 @@ fn scales_whole_workload(position: usize, records: &HistoryRecords) -> bool {
     let is_own = |other: &Resizing| other.replica_set == *replica_set;
     let (previous, next) = (resizings[..position].last(), resizings.get(position + 1));
 
-    // The rollouts of a ReplicaSet that was deleted are lost with it, and the one that replaces it starts from 0.
-    let kept = records.workload_revisions.iter().find(|revision| revision.id.name == *replica_set);
-    let Some(created) = kept.and_then(|kept| kept.created()).filter(|created| *created <= scaling.time) else {
-        return false;
-    };
-    let was_deleted = resizings.iter().any(|earlier| is_own(earlier) && earlier.scaling.time < created);
-    if (was_deleted && are_close(created, scaling.time)) || has_unkept_pods(position, records) {
+    if starts_after_deletion(position, records) || has_deleted_neighbour(position, records) {
         return false;
     }
 
@@ -98,15 +92,37 @@ fn scales_whole_workload(position: usize, records: &HistoryRecords) -> bool {
     !records.rollouts.is_empty() && is_alone && others.all(|other| was_empty_at(other, scaling.time, resizings))
 }
 
-/// Whether a ReplicaSet that is gone by now still had Pods.
-fn has_unkept_pods(position: usize, records: &HistoryRecords) -> bool {
-    let (earlier, later) = records.scalings.resizings.split_at(position);
-    let is_gone = |one: &&Resizing| records.workload_revisions.iter().all(|kept| kept.id.name != one.replica_set);
-    let had_pods = |next: &Resizing| {
-        let last = earlier.iter().rfind(|last| last.replica_set == next.replica_set);
-        last.map_or(next.scaling.from != Some(0), |last| last.scaling.to > 0)
+/// When the ReplicaSet of this name was created. `None` if the one that it had at `time` has been deleted.
+fn creation_of(name: &str, time: Timestamp, records: &HistoryRecords) -> Option<Timestamp> {
+    let kept = records.workload_revisions.iter().find(|revision| revision.id.name == name)?;
+    kept.created().filter(|created| *created <= time)
+}
+
+/// A ReplicaSet starts from 0 in its rollout, whose record is deleted with it. So does one that takes its place.
+fn starts_after_deletion(position: usize, records: &HistoryRecords) -> bool {
+    let resizings = &records.scalings.resizings;
+    let Resizing { replica_set, scaling } = &resizings[position];
+    let mut earlier = resizings[..position].iter().filter(|other| other.replica_set == *replica_set);
+
+    match creation_of(replica_set, scaling.time, records) {
+        Some(created) => are_close(created, scaling.time) && earlier.any(|other| other.scaling.time < created),
+        None => scaling.from.is_none_or(|from| from == 0) && earlier.next().is_none(),
+    }
+}
+
+/// Whether another ReplicaSet, which has been deleted since, still had Pods.
+fn has_deleted_neighbour(position: usize, records: &HistoryRecords) -> bool {
+    let resizings = &records.scalings.resizings;
+    let (own, (earlier, later)) = (&resizings[position], resizings.split_at(position));
+    let is_deleted = |one: &Resizing| creation_of(&one.replica_set, own.scaling.time, records).is_none();
+
+    let had_pods = |other: &Resizing| match earlier.iter().rfind(|last| last.replica_set == other.replica_set) {
+        Some(last) => last.scaling.to > 0,
+        None => other.scaling.from != Some(0),
     };
-    later.iter().filter(is_gone).any(had_pods)
+    // One with no later Event may have been deleted by then. That is assumed only beside a ReplicaSet that outlived it.
+    let others = if is_deleted(own) { &resizings[..] } else { later };
+    others.iter().any(|other| other.replica_set != own.replica_set && is_deleted(other) && had_pods(other))
 }
 
 /// Events can be dropped or expire, so a ReplicaSet counts as empty only where its own times agree.

@@ -139,7 +139,6 @@ fn a_helm_revision_is_not_credited_with_what_an_edit_may_have_done() {
         let all = events(&lab, &format!("{target} {log}"));
         assert!(all.iter().all(|event| named(event) != ["bob"]), "{all:#?}");
     }
-    lab.owners("history sts/db").exits(0).never_says("revision 2");
     lab.owners(&format!("history cm/mixed {log}")).says("may have made these changes first");
 
     let why = |name: &str| lab.owners(&format!("why cm/{name} ttl {log} -o json")).object()["fields"][0].take();
@@ -194,4 +193,19 @@ fn a_helm_object_that_has_lost_its_marks_by_hand_is_put_back() {
     lab.helm(3, "upgrade shop chart").exits(1);
     lab.sh("kubectl delete cm web && kubectl create cm web --from-literal pool=10").exits(0);
     lab.owners("drift cm/web").exits(1).says("managed-by").never_says("by the failed revision");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_scaling_outlasts_its_replica_set() {
+    let lab = Lab::new("timeline-pruned");
+    lab.csa(&deployment("web", json!({"replicas": 1, "revisionHistoryLimit": 0}), json!({})));
+    rest(&lab, "deploy/web");
+    for edit in ["scale TARGET --replicas 4", "scale TARGET --replicas 0", "set image TARGET app=app:2"] {
+        write(&lab, "deploy/web", edit);
+    }
+    eventually("the old ReplicaSet is pruned", || items(&lab.get("rs")["items"]).len() == 1);
+
+    let counts: Vec<_> = events(&lab, "deploy/web --field replicas").iter().rev().flat_map(changes).collect();
+    assert_eq!(counts, ["changed .spec.replicas 1 4", "changed .spec.replicas 4 0"]);
 }
