@@ -17,11 +17,15 @@ use crate::model::object::{Identity, Object, split_api_version};
 use crate::model::patch::Patch;
 use crate::model::problem::{Problem, abridged};
 use crate::model::schema::Type;
+use crate::model::spelling;
 
 /// The first items of a list are not batched, so that a short list is still spread over all workers.
 const SINGLE_ITEMS: usize = 64;
 /// A worker holds its whole batch in parsed form.
 const BATCH_BYTES: usize = 64 << 10;
+
+/// How many names are compared with one that was not found.
+const NAMES_SEARCHED: usize = 500;
 
 /// A [`Store`] that asks an API server.
 pub struct LiveStore {
@@ -98,7 +102,26 @@ impl LiveStore {
     pub fn named(&self, resource: &Resource, name: &str) -> Result<Object, Problem> {
         let namespace = self.query.namespace.as_deref();
         let object = self.cluster.with_rediscovery(resource, |resource| self.cluster.get(resource, namespace, name));
-        object.map_err(|error| get_error(error, resource, namespace))
+        object.map_err(|error| {
+            let meant = error.is_missing_object().then(|| self.similar_name(resource, name)).flatten();
+            let problem = get_error(error, resource, namespace);
+            match meant {
+                Some(meant) => Problem::new(problem.message).hint(format!("did you mean {meant}?")),
+                None => problem,
+            }
+        })
+    }
+
+    /// It is only a hint, so it looks at one page of names, and a list that fails goes unreported.
+    fn similar_name(&self, resource: &Resource, typed: &str) -> Option<String> {
+        let query = Query { namespace: self.query.namespace.clone(), metadata_only: true, ..Query::default() };
+        let mut names = Vec::new();
+        let mut collect = |item: RawItem| {
+            names.push(item.namespaced_name().1);
+            if names.len() < NAMES_SEARCHED { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        self.cluster.list(resource, &query, &mut collect).ok()?;
+        spelling::nearest(typed, names.iter().map(String::as_str).filter(|name| *name != typed)).map(String::from)
     }
 
     pub(super) fn schema(&self, api_version: &str, kind: &str) -> ReadResult<Type<'static>> {
@@ -160,7 +183,7 @@ impl LiveStore {
         Err(if catalog.unavailable.contains(&id.api_version) {
             problem.hint("that API is down")
         } else if similar.is_empty() {
-            problem.hint("install its CustomResourceDefinition first, or put that in the same input")
+            problem.hint("install its CustomResourceDefinition first")
         } else {
             problem.hint(format!("it has {}", abridged(&similar, 3)))
         })

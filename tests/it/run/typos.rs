@@ -49,3 +49,16 @@ fn a_name_that_exists_or_is_like_no_other_gets_no_question() {
         home.owners(&format!("{arguments} -i web.yaml")).never_says("id you mean");
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_mistyped_object_is_mended_from_the_cluster() {
+    let lab = lab::Lab::new("typo-object");
+    lab.csa(&lab::config_map("settings", serde_json::json!({})));
+
+    lab.owners("cm/setings").exits(2).says("not found in namespace typo-object").says("did you mean settings?");
+    lab.owners("cm/zebra").exits(2).says("lists them all").never_says("did you mean");
+
+    lab.grant("get", "configmaps");
+    lab.owners("cm/setings --context viewer").exits(2).says("not found").never_says("orbidden");
+}
