@@ -53,6 +53,8 @@ pub enum Caveat {
     NoLongerDeclared,
     /// The release's deploys keep the live values of some of the object's fields.
     RespectsIgnoreRules,
+    /// The last deploy kept live values and stored them as its own, so a hand edit can pass for a declared value.
+    LastAppliedHasLiveValues,
     /// Versions of the tool differ here, as the sentence says.
     DependsOnVersion(&'static str),
 }

@@ -214,8 +214,8 @@ pub struct Inventory {
     pub dropped: Dropped,
     /// Where those that name no namespace are, if their kind has namespaces.
     pub namespace: Option<String>,
-    /// Whether the tool deletes an object that leaves the release.
-    pub prunes: bool,
+    /// Why the tool deletes no object that leaves the release. `None` if it prunes.
+    pub not_pruned: Option<KeepReason>,
     /// Why it would not delete this live object, even if it prunes.
     pub keep_reason: fn(&Object, &ReleaseId) -> Option<KeepReason>,
 }
@@ -229,11 +229,13 @@ pub enum Dropped {
 }
 
 /// Why an object that has left its release is not deleted.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum KeepReason {
     /// This label or annotation says so.
     OptedOut(&'static str),
     PruningIsOff,
+    /// Whoever starts the next sync decides whether that prunes.
+    SyncIsManual,
     /// Its labels or annotations no longer name the release.
     NotTracked,
 }

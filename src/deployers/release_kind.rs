@@ -25,6 +25,8 @@ pub struct ReleaseKind {
     /// What a release's manifests are made from, given the body of its resource or else null.
     pub(super) source_format: fn(&Value) -> SourceFormat,
     pub(super) ignore_syntax: Option<&'static IgnoreSyntax>,
+    /// Whether deleting a release's resource, given by its body, also deletes what it has deployed.
+    pub(super) deletes_objects: fn(&Value) -> bool,
     /// Reads one release. A read that fails shows in [`Release::state`].
     pub(super) open: fn(&ReleaseId, &dyn ReleaseReader) -> AnyRelease,
 }
@@ -40,6 +42,15 @@ impl ReleaseKind {
 
     pub fn of(id: &ReleaseId) -> &'static Self {
         Self::all().find(|kind| kind.kind == id.kind).expect("every id is made by a tool that lists its kind")
+    }
+
+    /// Whether the object is a release's resource whose deletion takes the release's objects with it.
+    pub fn deletes_objects_with(object: &Object) -> bool {
+        let is_of = |kind: &&Self| {
+            kind.kind == object.id.kind
+                && kind.api_version.is_some_and(|own| split_api_version(own).0 == object.id.group())
+        };
+        Self::all().find(is_of).is_some_and(|kind| (kind.deletes_objects)(&object.body))
     }
 
     /// Its name in a sentence.

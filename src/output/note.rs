@@ -49,6 +49,7 @@ pub enum NoteCode {
     Recreated,
     LeftDeleted,
     DeletesClaims,
+    DeletesRelease,
     DropsFromSchema,
     TooLargeForClientSide,
     DeployedOtherwise,

@@ -125,6 +125,10 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
                 format!("The {kind} changes this manifest by {settings}, so it is not what is applied.{remedy}");
             NoteReport::new(NoteCode::Transformed, message)
         }
+        Caveat::LastAppliedHasLiveValues => NoteReport::new(
+            NoteCode::RewrittenLastApplied,
+            "The last sync copied ignored fields into last-applied, so a hand edit may not show. -f or -k finds one.",
+        ),
         Caveat::Encrypted => NoteReport::new(
             NoteCode::Encrypted,
             "We cannot decrypt what SOPS has encrypted. Such a value is taken to be as Flux last wrote it.",
@@ -163,6 +167,7 @@ pub(super) fn on_not_in_input(release: &ReleaseId, keep_reason: Option<KeepReaso
         None => String::new(),
         Some(KeepReason::OptedOut(switch)) => format!(" It is kept because of {switch}."),
         Some(KeepReason::PruningIsOff) => " It is kept because that does not prune by itself.".into(),
+        Some(KeepReason::SyncIsManual) => " That is synced by hand, and a sync with pruning DELETES it.".into(),
         Some(KeepReason::NotTracked) => " It is kept because its marks no longer name that.".into(),
     };
     NoteReport::new(NoteCode::NotInInput, format!("This input drops it from the {release}.{why_kept}"))

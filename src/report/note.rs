@@ -91,6 +91,8 @@ pub enum Note {
     DeletesClaims {
         replicas: Option<u64>,
     },
+    /// The object is the resource of a release, whose objects are deleted with it.
+    DeletesRelease,
     /// The same deploy first writes this quota or LimitRange.
     UncheckedLimit(Identity),
     /// A CRD no longer has these fields.

@@ -201,6 +201,9 @@ impl ReportBuilder<'_> {
                     counted(*count as usize, "replica")
                 ),
             ),
+            Note::DeletesRelease => {
+                NoteReport::new(NoteCode::DeletesRelease, "What it has deployed is DELETED with it.")
+            }
             Note::UncheckedLimit(limit) => NoteReport::new(
                 NoteCode::Estimate,
                 format!("It was not checked against {}, which this deploy writes first.", limit.reference()),

@@ -35,6 +35,8 @@ pub struct Manifests<'r> {
     pub repeated: ManifestIds,
     /// Those of them whose copies differ.
     pub differing: ManifestIds,
+    /// Those whose files name their namespace.
+    pub with_namespace: HashSet<GroupKindName>,
     /// Every document could be read.
     pub is_complete: bool,
     /// Chooses the number of threads from the number of manifests.
@@ -53,7 +55,7 @@ pub struct ManifestAndLive {
     /// It has the namespace in which it would be applied.
     pub manifest: Object,
     pub live: Option<Object>,
-    /// That namespace is written in the file, and does not come from `-n` or the context.
+    /// That namespace comes from the file or the named release, and not from `-n` or the context.
     pub names_namespace: bool,
 }
 
@@ -91,6 +93,9 @@ impl<'r> Manifests<'r> {
         if objects.iter().any(|manifest| manifest.chart_file.is_some()) {
             run.helm_storage().keep_charts();
         }
+
+        let named = objects.iter().filter(|manifest| manifest.id.namespace.is_some());
+        let with_namespace = named.map(|manifest| manifest.id.group_kind_name()).collect();
 
         // The store takes it off again where the kind has no namespaces.
         if let Some(namespace) = run.namespace_of_named_release()? {
@@ -134,6 +139,7 @@ impl<'r> Manifests<'r> {
             planned,
             repeated: ManifestIds::new(&repeats.all),
             differing: ManifestIds::new(&repeats.differing),
+            with_namespace,
             is_complete,
             concurrency: Concurrency::requests,
             stands_for: stands_for.filter(|_| named_release.is_none()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Run;
 use super::context::ObjectContext;
+use super::related_objects::RelatedObjects;
 use crate::apply::typed;
 use crate::deployers::helm::Rollback;
 use crate::deployers::predict::Predictor;
@@ -60,6 +61,14 @@ impl Run {
             }
 
             let context = ObjectContext::new(self, Object::clone(&live), None);
+            let release = context.deployer().and_then(|deployer| deployer.release());
+            if let Some(other) = release.filter(|release| release.helm_name().is_none()) {
+                return Err(format!(
+                    "it would undo the deploys of the {}, which has taken {name} over",
+                    other.id().title()
+                ));
+            }
+
             let before = state_of(&context);
             let predictor = Predictor::new(&before, context.typed_object().ty);
             let simulated = predictor.play(|simulation| rollback.write(id, manifest, simulation));

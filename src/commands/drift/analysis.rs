@@ -235,7 +235,10 @@ impl Drift {
         caveats.retain(|caveat| !caveat.is_about_plans() && !caveat.is_about_files());
         caveats.retain(|caveat| !caveat.prevents_prediction() || has_changes);
         caveats.extend(baseline.file_caveats.iter().cloned());
-        if caveats.contains(&Caveat::Encrypted) {
+        caveats.retain(|caveat| {
+            *caveat != Caveat::LastAppliedHasLiveValues || baseline.kind() == BaselineKind::LastApplied
+        });
+        if caveats.contains(&Caveat::Encrypted) || caveats.contains(&Caveat::LastAppliedHasLiveValues) {
             self.add_unmet_need(RequiredData::Baseline);
         }
         self.notes.extend(caveats.into_iter().map(Note::Caveat));

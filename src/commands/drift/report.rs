@@ -164,8 +164,12 @@ impl Body for DriftReport {
             && deletion.change.path.is_empty()
         {
             let who = deletion.describe_cause().unwrap_or_default();
+            // A file can be ahead of the last deploy.
+            let is_of_file = self.baseline == Some(BaselineKind::File);
+            let what = if is_of_file { "deleted, or not yet created".into() } else { format!("deleted ({who})") };
+
             out.title(&[report.title()]);
-            return out.paragraph(2, "", Style::Failure, &format!("deleted ({who}); {}", deletion.remark));
+            return out.paragraph(2, "", Style::Failure, &format!("{what}; {}", deletion.remark));
         }
         out.title(&[report.title()]);
         out.notes(&report.notes);

@@ -21,6 +21,7 @@ use crate::config::RequiredData;
 use crate::deployers::hook::Hook;
 use crate::deployers::release::next_deploy::Refusal;
 use crate::deployers::release::{KeepReason, ReleaseId};
+use crate::deployers::release_kind::ReleaseKind;
 use crate::deployers::{Caveat, Deployer, IdleReason, Method, kubectl};
 use crate::model::entry::{Operation, Owners};
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
@@ -95,6 +96,8 @@ pub struct Plan {
     pub is_suspended: bool,
     /// It is skipped, and is already as its manifest says.
     pub needs_no_mention: bool,
+    /// It is skipped, unless whoever starts the sync asks for pruning.
+    pub may_be_pruned: bool,
     /// The deploy also sends an earlier copy of the manifest, which differs.
     pub has_unplanned_copy: bool,
 }
@@ -108,7 +111,8 @@ impl Plan {
         related_objects: &dyn RelatedObjects,
     ) -> Result<Self, ObjectError> {
         let mut notes = ownership_notes::of_object(&live.object);
-        notes.extend(deployer.caveats(&manifest.body, Some(&live.object)).into_iter().map(Note::Caveat));
+        let caveats = deployer.caveats(&manifest.body, Some(&live.object)).into_iter();
+        notes.extend(caveats.filter(|caveat| *caveat != Caveat::LastAppliedHasLiveValues).map(Note::Caveat));
 
         // A saved copy may only have lost its entries, so nothing is known to conflict.
         if deployer.method() == Method::ServerSide && live.object.entries.is_empty() && !lacks_owners(&live.object) {
@@ -220,8 +224,11 @@ impl Plan {
     pub fn of_pruned(live: &Object, release: &ReleaseId, keep_reason: Option<KeepReason>) -> Self {
         let outcome = if keep_reason.is_some() { Outcome::Skips } else { Outcome::Deletes };
         let mut notes = vec![Note::NotInInput { release: release.clone(), keep_reason }];
-        notes.extend(data_loss::claims_deleted_with(live).filter(|_| outcome == Outcome::Deletes));
-        Self { outcome, notes, ..Self::default() }
+        if outcome == Outcome::Deletes {
+            notes.extend(data_loss::claims_deleted_with(live));
+            notes.extend(ReleaseKind::deletes_objects_with(live).then_some(Note::DeletesRelease));
+        }
+        Self { outcome, notes, may_be_pruned: keep_reason == Some(KeepReason::SyncIsManual), ..Self::default() }
     }
 
     /// An empty plan, marked as an estimate if there was no dry run.

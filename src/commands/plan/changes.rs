@@ -11,6 +11,7 @@ use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
+use crate::deployers::kubectl;
 use crate::deployers::{Deployer, KnownManager, Method};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner, Owners};
@@ -187,10 +188,16 @@ fn has_drifted(update: &PlannedUpdate, change: &Change, deployed: Option<&Value>
     values.is_some_and(|(deployed, live)| divergence(deployed, live, update.ty.at(&change.path)) != Divergence::Same)
 }
 
-/// Whoever created the object has edited nothing, unless they made it again with another value than was deployed.
+/// Whoever created the object has edited nothing, unless they made it again with another value than was deployed. A
+/// `kubectl apply` is an edit to an object that a release has deployed before, and else only the former deployer.
 fn is_held_by_people(update: &PlannedUpdate, owners: &Owners, has_drifted: bool) -> bool {
+    let (deployer, live) = (update.deployer, update.live());
+    let is_in_release = deployer.tool().has_releases && !live.entries_where(|owner| deployer.wrote(owner)).is_empty();
+
     let is_editor = |owner: &Arc<Owner>| {
-        owner.class() == Class::Manual && (has_drifted || !owner.creates()) && !update.is_own(owner)
+        let is_person = owner.class() == Class::Manual && (has_drifted || !owner.creates());
+        let is_hand_apply = is_in_release && owner.declared_class.is_none() && kubectl::is_apply(owner);
+        (is_person || is_hand_apply) && !update.is_own(owner)
     };
     !owners.is_empty() && owners.iter().all(is_editor)
 }

@@ -95,7 +95,7 @@ fn of_outcome(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
 fn section_of_note(plan: &PlanReport, note: &NoteReport) -> Option<Section> {
     match note.code {
         NoteCode::NotInInput | NoteCode::NotReconciled if plan.outcome == Outcome::Skips => Some(Section::Skips),
-        NoteCode::NotInInput | NoteCode::DeletesClaims => Some(Section::Deletes),
+        NoteCode::NotInInput | NoteCode::DeletesClaims | NoteCode::DeletesRelease => Some(Section::Deletes),
         NoteCode::Recreated | NoteCode::LeftDeleted if plan.deletes_first => Some(Section::Deletes),
         NoteCode::DropsFromSchema => Some(Section::Changes),
         NoteCode::SecondApplyFails => Some(Section::Invalid),

@@ -57,6 +57,10 @@ use crate::store::selection::Selection;
 
 pub const CONFLICTS: &str = "conflicts";
 
+const UNPLANNED_DELETIONS: &str =
+    "not checked: the release has objects that the input lacks, and only --for or --prune plans their deletion.";
+const POSSIBLE_DELETIONS: &str = "not known: whoever starts the sync decides whether it prunes.";
+
 /// Show what the next deploy will conflict on, change, delete and leave behind
 #[derive(Args)]
 #[command(
@@ -272,7 +276,11 @@ impl Command for PlanArguments {
         } else {
             let misses_deletions =
                 self.fail_on.includes(Finding::Deletes, false) && planner.pruner.unplanned_count() > 0;
-            verdict_without_findings(run, &manifests, &counts, misses_deletions)
+            let may_delete = options.fails_on(Finding::Deletes) && counts.may_be_pruned > 0;
+
+            let unknown_deletions = [(misses_deletions, UNPLANNED_DELETIONS), (may_delete, POSSIBLE_DELETIONS)];
+            let about_deletions = unknown_deletions.into_iter().find_map(|(holds, warning)| holds.then_some(warning));
+            verdict_without_findings(run, &manifests, &counts, about_deletions)
         };
         Ok(run.final_verdict(verdict))
     }
@@ -311,11 +319,16 @@ fn nothing_to_plan(run: &Run) -> Problem {
 }
 
 /// A run that compared nothing is incomplete, and not clean. Saved files cannot show that an object does not exist.
-fn verdict_without_findings(run: &Run, manifests: &Manifests, counts: &Counts, misses_deletions: bool) -> Verdict {
+fn verdict_without_findings(
+    run: &Run,
+    manifests: &Manifests,
+    counts: &Counts,
+    about_deletions: Option<&str>,
+) -> Verdict {
     let warning = if run.reporter.has_problems() {
         return Verdict::Clean;
-    } else if misses_deletions {
-        "not checked: the release has objects that the input lacks, and only --for or --prune plans their deletion."
+    } else if let Some(warning) = about_deletions {
+        warning
     } else if counts.has_unplanned_copy {
         "not checked: the deploy also sends the earlier copies of an object. Declare each object once."
     } else if manifests.pairs().next().is_none() {

@@ -317,6 +317,7 @@ impl<'a> Planner<'a> {
         counts.count(&report);
         counts.findings.extend(plan.findings());
         counts.has_unplanned_copy |= plan.has_unplanned_copy;
+        counts.may_be_pruned += usize::from(plan.may_be_pruned);
 
         if self.options.prints_overview {
             lock(&self.reports).push(report);

@@ -207,6 +207,6 @@ impl MissingObjects {
     }
 
     fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {
-        (self.inventory.keep_reason)(live, release).or((!self.inventory.prunes).then_some(KeepReason::PruningIsOff))
+        (self.inventory.keep_reason)(live, release).or(self.inventory.not_pruned)
     }
 }

@@ -23,6 +23,8 @@ pub struct Counts {
     pub first_invalid: Option<Identity>,
     /// An earlier copy of an object is sent too, and may fail or leave fields behind.
     pub has_unplanned_copy: bool,
+    /// The objects that a sync by hand deletes if it prunes.
+    pub may_be_pruned: usize,
     applies: usize,
     unchanged: usize,
     creates: usize,
@@ -113,6 +115,9 @@ impl Counts {
         let [failures, mut parts] =
             [failures, others].map(|words| Vec::from_iter(words.iter().copied().filter_map(part)));
 
+        if self.may_be_pruned > 0 {
+            parts.insert(0, format!("{} if the sync prunes", counted(self.may_be_pruned, "deletion")));
+        }
         if failures.is_empty() {
             parts.push(if parts.is_empty() { "no change" } else { "no conflict" }.into());
         }

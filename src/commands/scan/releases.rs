@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::analysis::{Finding, FindingCode, FindingFilter, FindingKind, Orphaned};
 use crate::config::RequiredData;
-use crate::deployers::release::{Dropped, Inventory, KeepReason, Release, ReleaseId};
+use crate::deployers::release::{Absence, Dropped, Inventory, KeepReason, Release, ReleaseId};
+use crate::deployers::release_kind::AnyRelease;
 use crate::deployers::undeployed::{hand_made_by, last_release_tool, may_be_orphan};
 use crate::deployers::{AnyDeployer, KnownManager};
 use crate::model::entry::{Operation, Owner, fields_of, owners_of};
@@ -78,12 +79,18 @@ impl<'r> ReleaseChecks<'r> {
     }
 
     fn hand_made(&self, context: &ObjectContext) -> Option<Finding> {
-        let creator = hand_made_by(&context.object, || context.detection())?;
-        if let Some(releases) = self.index().claims.get(&key_of(&context.object.id)) {
-            // Other tools also list what they skip, or have yet to create.
-            let helm_release = releases.iter().find(|release| !release.has_resource())?;
-            return Some(made_again(&context.object, creator, &*self.run.release(helm_release)));
+        let object = &*context.object;
+        let creator = hand_made_by(object, || context.initial_detection())?;
+        if let Some(releases) = self.index().claims.get(&key_of(&object.id)) {
+            // Tools other than Helm also list what they skip, or have yet to create.
+            let has_created = |release: &AnyRelease| {
+                !release.id().has_resource() || release.absence_of(&object.id) == Absence::Deleted
+            };
+            let release = releases.iter().map(|id| self.run.release(id)).find(has_created)?;
+            return Some(made_again(object, creator, &*release));
         }
+        hand_made_by(object, || context.detection())?;
+
         let kind = FindingKind::HandMade { saw_all_releases: self.index().is_whole() };
         Some(Finding::new(kind, vec![creator.clone()], Vec::new(), NextStep::ShowManifest))
     }
@@ -105,7 +112,7 @@ impl<'r> ReleaseChecks<'r> {
         let why = match self.contents_of(release) {
             Ok(contents) if contents.has_dropped(&object.id) => {
                 let kept = (contents.keep_reason)(object, release.id());
-                Orphaned::NoLongerListed(kept.or((!contents.prunes).then_some(KeepReason::PruningIsOff)))
+                Orphaned::NoLongerListed(kept.or(contents.not_pruned))
             }
             Ok(_) => return None,
             // Only a HelmRelease knows where its records are, so their absence proves nothing without it.
@@ -182,13 +189,13 @@ struct ReleaseContents {
     attempted: HashSet<ObjectKey>,
     /// `None` if every object that it does not list has left it.
     dropped: Option<HashSet<ObjectKey>>,
-    prunes: bool,
+    not_pruned: Option<KeepReason>,
     keep_reason: fn(&Object, &ReleaseId) -> Option<KeepReason>,
 }
 
 impl From<Inventory> for ReleaseContents {
     fn from(inventory: Inventory) -> Self {
-        let Inventory { ids, attempted, dropped, namespace, prunes, keep_reason, .. } = inventory;
+        let Inventory { ids, attempted, dropped, namespace, not_pruned, keep_reason, .. } = inventory;
         let keys = |ids: Vec<Identity>| -> HashSet<_> {
             let placed = ids.into_iter().map(|id| Identity { namespace: id.namespace.or(namespace.clone()), ..id });
             placed.flat_map(|id| possible_keys(&id)).collect()
@@ -200,7 +207,7 @@ impl From<Inventory> for ReleaseContents {
         };
         let mut declared = keys(ids);
         declared.retain(|key| dropped.as_ref().is_none_or(|dropped| !dropped.contains(key)));
-        Self { declared, attempted: keys(attempted), dropped, prunes, keep_reason }
+        Self { declared, attempted: keys(attempted), dropped, not_pruned, keep_reason }
     }
 }
 

@@ -156,7 +156,7 @@ fn describe_orphan(release: &ReleaseId, why: &Orphaned) -> String {
         Orphaned::NoLongerListed(Some(KeepReason::OptedOut(setting))) => {
             format!("The {title} no longer lists it. It is kept because of {setting}.")
         }
-        Orphaned::NoLongerListed(Some(KeepReason::PruningIsOff)) => {
+        Orphaned::NoLongerListed(Some(KeepReason::PruningIsOff | KeepReason::SyncIsManual)) => {
             format!("The {title} no longer lists it, and does not prune by itself.")
         }
         Orphaned::NoLongerListed(_) => format!("The {title} no longer lists it."),

@@ -11,6 +11,7 @@ use super::TOOL;
 use super::operation::{self, SYNC_WITH_WAVES, resource_id};
 use super::sync_options::{SyncOptions, object_has_option};
 use super::tracking::{USUAL_NAMESPACE, application_of, controller_namespace};
+use crate::deployers::KnownManager;
 use crate::deployers::json::{body_of, items, strings, text, time};
 use crate::deployers::release::{
     Absence, Destination, Dropped, Inventory, KeepReason, Redeploy, Release, ReleaseId, ReleaseName, ReleaseRevision,
@@ -19,6 +20,7 @@ use crate::deployers::release::{
 use crate::deployers::release_kind::ReleaseKind;
 use crate::deployers::source::{Fetch, OverrideFinder, RepositoryAddress, SourceChain, SourceStep, ValuesSource};
 use crate::deployers::{ReleaseReader, Tool};
+use crate::model::entry::Class;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::shell::quote;
@@ -27,6 +29,8 @@ use crate::store::{ReadError, ReadResult};
 /// How a destination names the cluster that Argo CD runs in: by address, or by name.
 const OWN_CLUSTER: [&str; 2] = ["https://kubernetes.default.svc", "in-cluster"];
 
+const CASCADE_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+
 pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
     names: &["application", "applications", "app", "apps"],
     kind: "Application",
@@ -34,6 +38,7 @@ pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
     usual_namespace: Some(USUAL_NAMESPACE),
     source_format: super::keeping::source_format,
     ignore_syntax: Some(&super::keeping::IGNORE_SYNTAX),
+    deletes_objects: |body| strings(&body["metadata"]["finalizers"]).any(|name| name.starts_with(CASCADE_FINALIZER)),
     open: |id, reader| {
         let resource = read_application(id, reader);
         Rc::new(Application { id: id.found_at(resource.as_deref().ok()), resource })
@@ -105,14 +110,19 @@ impl Release for Application {
 
     fn inventory(&self) -> ReadResult<Inventory> {
         let body = &self.resource.clone()?.body;
-        // A sync by hand prunes only if the person asks for it.
-        let prunes = SyncOptions(body).automates("prune") && !SyncOptions(body).has("Prune=false");
+        let not_pruned = if SyncOptions(body).has("Prune=false") {
+            Some(KeepReason::PruningIsOff)
+        } else if sync_policy(&body["spec"]) == SyncPolicy::Manual {
+            Some(KeepReason::SyncIsManual)
+        } else {
+            (!SyncOptions(body).automates("prune")).then_some(KeepReason::PruningIsOff)
+        };
         Ok(Inventory {
             ids: deployed_objects(&body["status"])?,
             attempted: Vec::new(),
             dropped: Dropped::Only(dropped_ids(&body["status"]).collect()),
             namespace: None,
-            prunes,
+            not_pruned,
             keep_reason,
         })
     }
@@ -160,7 +170,7 @@ impl Release for Application {
     /// An Application holds its sources itself, so there is nothing to fetch.
     fn sources(&self, deployed: &Object, _: Option<Fetch>) -> SourceChain {
         match &self.resource {
-            Ok(resource) => SourceChain::new(source_steps(resource, Some(&deployed.id)), deployed),
+            Ok(resource) => SourceChain::new(source_steps(resource, Some(deployed)), deployed),
             Err(error) => SourceChain::unread(&TOOL, &self.id.resource_id(), error),
         }
     }
@@ -279,7 +289,8 @@ fn qualified_name(ReleaseId { namespace, name, .. }: &ReleaseId) -> String {
 }
 
 /// One for each source that gives manifests, and always at least one.
-fn source_steps(application: &Object, deployed: Option<&Identity>) -> Vec<SourceStep> {
+fn source_steps(application: &Object, object: Option<&Object>) -> Vec<SourceStep> {
+    let deployed = object.map(|object| &object.id);
     let named = SourceStep::named(&TOOL, &application.id);
     let mut sources = synced_sources(&application.body, deployed);
     sources.retain(|(source, _)| source.is_object() && !is_only_for_value_files(source));
@@ -290,15 +301,42 @@ fn source_steps(application: &Object, deployed: Option<&Identity>) -> Vec<Source
     let is_guess = sources.len() > 1;
     // The last sync's revision is then the one that lacks the object.
     let is_dropped = deployed.is_some_and(|id| has_dropped(&application.body, id));
+    let has_revision = !is_dropped && !object.is_some_and(|object| has_unrecorded_sync(&application.body, object));
     let step = |(source, revision): (&Value, &Value)| SourceStep {
         repository: source["repoURL"].as_str().map(RepositoryAddress::new),
         directory: text(&source["path"]),
         chart: text(&source["chart"]),
-        revision: text(revision).filter(|_| !is_dropped),
+        revision: text(revision).filter(|_| has_revision),
         is_guess,
         ..named.clone()
     };
     sources.into_iter().map(step).collect()
+}
+
+/// Whether the object was last written by a sync that failed or was selective, and whose record the next has replaced.
+fn has_unrecorded_sync(application: &Value, object: &Object) -> bool {
+    let status = &application["status"];
+    let last_whole = items(&status["history"]).last().and_then(|sync| time(&sync["deployedAt"]));
+    let last_write = object.entries_where(super::is_argo).iter().filter_map(|entry| entry.owner.time).max();
+
+    let is_later = last_whole.zip(last_write).is_some_and(|(whole, write)| write.as_second() > whole.as_second());
+    is_later && status["sync"]["status"] != "Synced" && !is_written_by_last_operation(status, &object.id)
+}
+
+fn is_written_by_last_operation(status: &Value, id: &Identity) -> bool {
+    let results = items(&status["operationState"]["syncResult"]["resources"]);
+    results.filter(|result| was_applied(result)).filter_map(resource_id).any(|written| written.declares(id))
+}
+
+/// Whether the last sync may have put hand edits into the object's last-applied, and Argo CD now finds a difference.
+pub fn may_hide_edits(application: &Value, live: &Object) -> bool {
+    let status = &application["status"];
+    let mut options = strings(&status["operationState"]["operation"]["sync"]["syncOptions"]);
+    let is_it = |resource: &&Value| resource_id(resource).is_some_and(|listed| listed.declares(&live.id));
+
+    options.any(|option| option == "RespectIgnoreDifferences=true")
+        && items(&status["resources"]).find(is_it).is_some_and(|resource| resource["status"] == "OutOfSync")
+        && !live.entries_where(|owner| owner.class() == Class::Manual).is_empty()
 }
 
 fn is_only_for_value_files(source: &Value) -> bool {
@@ -314,10 +352,8 @@ fn synced_sources<'a>(application: &'a Value, deployed: Option<&Identity>) -> Ve
 
     // An Application that is out of sync was compared with a revision that it does not run.
     // The history lacks a sync that failed or was selective, which may have written this object all the same.
-    let last_operation = &status["operationState"]["syncResult"];
-    let mut written = items(&last_operation["resources"]).filter(|result| was_applied(result)).filter_map(resource_id);
-    let last_sync = match deployed.is_some_and(|deployed| written.any(|id| id.declares(deployed))) {
-        true => last_operation,
+    let last_sync = match deployed.is_some_and(|id| is_written_by_last_operation(status, id)) {
+        true => &status["operationState"]["syncResult"],
         false => items(&status["history"]).last().unwrap_or(&Value::Null),
     };
     let (recorded, synced) = match status["sync"]["status"].as_str() {

@@ -270,6 +270,9 @@ impl Deployer for ArgoCd {
         if sync.options.respects_ignore_rules() && !sync.rules.is_empty() {
             caveats.push(Caveat::RespectsIgnoreRules);
         }
+        if self.info.stored.is_some() && application::may_hide_edits(body_of(&self.application), live) {
+            caveats.push(Caveat::LastAppliedHasLiveValues);
+        }
         caveats.extend(conditions::blocking(body_of(&self.application)).map(Caveat::SyncBlocked));
         if sync.options.depends_on_ignore_rules() && sync.rules.has_unknown_expression {
             caveats.push(Caveat::JqRules);

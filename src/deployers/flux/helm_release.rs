@@ -188,6 +188,7 @@ pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
     api_version: Some(KIND.api_version),
     usual_namespace: Some(USUAL_NAMESPACE),
     source_format: |_| SourceFormat::Templates,
+    deletes_objects: |body| body["spec"]["suspend"] != true,
     ignore_syntax: Some(&super::keeping::HELM_RELEASE_SYNTAX),
     open,
 };

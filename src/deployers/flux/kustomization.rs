@@ -299,6 +299,11 @@ pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
     api_version: Some(KIND.api_version),
     usual_namespace: Some(USUAL_NAMESPACE),
     source_format: |resource| SourceFormat::Kustomize(resource["spec"].clone()),
+    deletes_objects: |body| match body["spec"]["deletionPolicy"].as_str() {
+        _ if body["spec"]["suspend"] == true => false,
+        None | Some("MirrorPrune") => body["spec"]["prune"] == true,
+        Some(policy) => policy != "Orphan",
+    },
     ignore_syntax: Some(&super::keeping::KUSTOMIZATION_SYNTAX),
     open: |id, reader| Rc::new(Kustomization { id: id.clone(), resource: reader.resource(id) }),
 };
@@ -375,7 +380,7 @@ impl Release for Kustomization {
                 Dropped::Only(Vec::new())
             },
             namespace: None,
-            prunes: body["spec"]["prune"] == true,
+            not_pruned: (body["spec"]["prune"] != true).then_some(KeepReason::PruningIsOff),
             keep_reason,
         })
     }

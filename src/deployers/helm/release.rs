@@ -27,6 +27,7 @@ pub static RELEASE_KIND: ReleaseKind = ReleaseKind {
     usual_namespace: None,
     source_format: |_| SourceFormat::Templates,
     ignore_syntax: None,
+    deletes_objects: |_| true,
     open: |id, reader| {
         let name = ReleaseName { namespace: id.namespace.clone().unwrap_or_default(), name: id.name.clone() };
         Rc::new(StoredRelease::read(name, None, reader))
@@ -205,7 +206,7 @@ fn release_inventory(revisions: &CurrentRevisions, namespace: &str) -> ReadResul
         attempted,
         dropped: Dropped::AllUnlisted,
         namespace: Some(namespace.into()),
-        prunes: true,
+        not_pruned: None,
         keep_reason,
     })
 }

@@ -5,7 +5,6 @@
 mod file;
 mod report;
 
-use std::collections::HashSet;
 use std::sync::{Mutex, OnceLock};
 
 use self::file::{KeepFile, ObjectPart};
@@ -20,7 +19,7 @@ use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::output::report::Report;
 use crate::run::dry_run::ServerDryRunner;
-use crate::run::manifests::Manifests;
+use crate::run::related_objects::RelatedObjects;
 use crate::run::{Run, Verdict};
 use crate::store::cache::lock;
 
@@ -39,7 +38,7 @@ pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Res
     let missing = Mutex::new(Vec::new());
     objects::for_each(
         run,
-        &|manifests| _ = keep.source.set(local_source(run, manifests)),
+        &|manifests| _ = keep.source.set(LocalSource::new(&run.selection.manifests, manifests.with_namespace.clone())),
         &|context| with_hand_edits(context, fields, |edits| keep.report_on(edits)),
         &|object| {
             lock(&missing).push(object.context.object.id.clone());
@@ -51,12 +50,6 @@ pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Res
     missing.retain(|_| fields.is_empty());
     missing.sort();
     keep.finish(run, &missing)
-}
-
-fn local_source(run: &Run, manifests: &Manifests) -> LocalSource {
-    let named = manifests.pairs().filter(|pair| pair.names_namespace);
-    let with_namespace: HashSet<_> = named.map(|pair| pair.manifest.id.group_kind_name()).collect();
-    LocalSource::new(&run.selection.manifests, with_namespace)
 }
 
 /// One run of `fix --keep`. Objects are played on several threads, which share it.
@@ -77,10 +70,15 @@ impl KeepRun<'_> {
             if context.run.selection.release.is_some() {
                 self.not_compared.add(&context.object.id);
             }
-            let problem =
-                Problem::new("nothing is known to deploy it, so no deploy undoes an edit").about(&context.object.id);
-            let problem =
-                problem.hint("give its manifest with -f, or write one with `kubectl owners show -o manifest`");
+            let problem = match context.deployer().and_then(|deployer| deployer.release_id()) {
+                Some(release) => {
+                    Problem::new(format!("the {} lists it, and its declared values are not known", release.title()))
+                        .hint("give its manifest with -f or -k, in place of its name")
+                }
+                None => Problem::new("nothing is known to deploy it, so no deploy undoes an edit")
+                    .hint("give its manifest with -f, or write one with `kubectl owners show -o manifest`"),
+            };
+            let problem = problem.about(&context.object.id);
             return if context.run.selection.names_objects() { Err(ObjectError::Refused(problem)) } else { Ok(None) };
         };
 

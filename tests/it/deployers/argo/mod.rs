@@ -1,5 +1,6 @@
 //! What we say about Argo CD, beside what the real Argo CD then does.
 
+mod by_hand;
 mod hooks;
 mod ignore;
 mod inventory;

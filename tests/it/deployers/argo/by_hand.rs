@@ -1,0 +1,130 @@
+//! What people do beside Argo CD: they sync by hand, apply and recreate its objects, and move a Helm release to it.
+
+use super::*;
+use crate::support::argocd::{Application, Source};
+use crate::support::{Outcome, eventually};
+
+fn synced<'a>(lab: &'a Lab, manifests: &[Value]) -> Application<'a> {
+    let application = Application::new(lab, &lab.namespace, "shop", &[]);
+    application.commit(Source::Plain, manifests);
+    application.sync().unwrap();
+    application
+}
+
+fn with_input(lab: &Lab, command: &str, manifests: &[Value]) -> Outcome {
+    let input: String = manifests.iter().map(Value::to_string).collect();
+    lab.piping(input, &format!("{command} -f - --for app/shop -n {}", lab.namespace))
+}
+
+fn sync_with(application: &Application, sync: Value) {
+    application.start_sync(json!({"sync": sync}));
+    _ = application.await_sync();
+    application.refresh();
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_sync_by_hand_may_prune_and_a_child_takes_its_objects_along() {
+    let lab = Lab::new("argo-hand-prune");
+    let child = Application::new(&lab, &lab.namespace, "child", &[]);
+    child.commit(Source::Plain, &[settings("of-child")]);
+    child.sync().unwrap();
+    let metadata = json!({"name": "child", "finalizers": ["resources-finalizer.argocd.argoproj.io"]});
+    let declared = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": child.get()["spec"]});
+    let (application, next) = (synced(&lab, &[settings("own"), declared]), [settings("own")]);
+
+    with_input(&lab, "plan", &next).exits(1).says("What it has deployed is DELETED with it");
+    application.configure(json!({"spec": {"syncPolicy": {"automated": null}}}));
+    with_input(&lab, "plan", &next).exits(3).says("1 deletion if the sync prunes").never_says("is kept");
+    with_input(&lab, "plan --fail-on conflicts", &next).exits(0);
+
+    application.commit(Source::Plain, &next);
+    sync_with(&application, json!({"prune": true}));
+    eventually("the child's object is deleted", || lab.sh("kubectl get cm of-child").code != 0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_that_is_applied_or_made_again_by_hand_is_an_edit() {
+    let lab = Lab::new("argo-hand-apply");
+    let manifests = [settings("applied"), settings("remade")];
+    let application = synced(&lab, &manifests);
+
+    lab.csa(&config_map("applied", json!({"a": "hotfix", "b": "1"})));
+    with_input(&lab, "plan --fail-on undoes", &manifests).exits(1).says("UNDOES configmap/applied");
+
+    lab.sh("kubectl delete cm remade && kubectl create cm remade --from-literal a=9").exits(0);
+    application.refresh();
+    lab.owners("scan cm/remade").exits(1).says("hand-edit");
+    lab.owners("fix --keep cm/remade").exits(2).says("lists it").never_says("no deploy undoes");
+
+    let unsynced = [&manifests[..], &[settings("new")]].concat();
+    with_input(&lab, "drift", &unsynced).exits(1).says("deleted, or not yet created");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_that_a_sync_took_into_last_applied_is_not_passed_as_clean() {
+    let lab = Lab::new("argo-hand-ignored");
+    let application = synced(&lab, &[settings("own")]);
+    lab.kubectl(r#"patch cm own -p '{"data": {"a": "hotfix"}}'"#);
+
+    let rules = json!([{"kind": "ConfigMap", "jsonPointers": ["/data/a"]}]);
+    application.configure(json!({"spec": {"ignoreDifferences": rules, "syncPolicy": {"syncOptions": [RESPECT]}}}));
+    application.sync().unwrap();
+    application.configure(json!({"spec": {"ignoreDifferences": null, "syncPolicy": {"syncOptions": null}}}));
+    application.refresh();
+
+    lab.owners("drift --for app/shop -n argo-hand-ignored").exits(3).says("a hand edit may not show");
+    with_input(&lab, "drift", &[settings("own")]).exits(1).says("hotfix").never_says("may not show");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn no_commit_is_named_for_a_sync_whose_record_is_gone() {
+    let lab = Lab::new("argo-hand-partial");
+    let application = synced(&lab, &[settings("first"), settings("second"), settings("third")]);
+    let old = application.revision();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+
+    application.commit(Source::Plain, &["first", "second", "third"].map(|name| config_map(name, json!({"a": "2"}))));
+    for name in ["first", "second"] {
+        sync_with(&application, json!({"resources": [{"kind": "ConfigMap", "name": name}]}));
+    }
+    lab.owners("why cm/first a").exits(0).never_says(&old[..7]);
+    lab.owners("why cm/second a").exits(0).says(&application.revision()[..7]);
+    lab.owners("why cm/third a").exits(0).says(&old[..7]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn no_helm_rollback_is_offered_for_what_argo_has_taken_over() {
+    let lab = Lab::new("argo-hand-moved");
+    lab.chart(&[settings("moved"), settings("dropped")]);
+    lab.helm(3, "install web chart").exits(0);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    synced(&lab, &[config_map("moved", json!({"a": "2"}))]);
+    lab.kubectl("delete cm dropped");
+
+    lab.owners("fix --revert --for helm/web").says("has taken configmap/moved over").never_says("helm rollback web");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_kept_patch_names_no_namespace_that_only_the_application_gives() {
+    let lab = Lab::new("argo-hand-patch");
+    let application = Application::new(&lab, &lab.namespace, "shop", &[]);
+    let (manifest, plain) = (settings("own").to_string(), "resources: [own.json]");
+    application.commit_files(&[("own.json", &manifest), ("kustomization.yaml", plain)]);
+    application.sync().unwrap();
+    lab.kubectl(r#"patch cm own -p '{"data": {"a": "hotfix"}}'"#);
+
+    lab.write("app/own.json", &manifest);
+    lab.write("app/kustomization.yaml", plain);
+    let patch = lab.owners("fix --keep -k app --for app/shop -n argo-hand-patch").exits(0).stdout;
+
+    let patched = format!("{plain}\npatches: [{{path: patch.yaml}}]");
+    application.commit_files(&[("own.json", &manifest), ("kustomization.yaml", &patched), ("patch.yaml", &patch)]);
+    application.sync().unwrap();
+    assert_eq!(lab.get("cm/own")["data"]["a"], "hotfix");
+}
