@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use compact_str::{CompactString, format_compact};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use serde::de::DeserializeOwned;
 
 use super::shape::Shape;
@@ -19,12 +19,13 @@ pub type Table = LazyTable<Shape>;
 /// A table that parses each line on first use, to keep start-up short.
 pub struct LazyTable<T> {
     text: Cow<'static, str>,
-    lines: HashMap<CompactString, (Range<usize>, OnceLock<T>)>,
+    /// Few lines are ever parsed, and a box keeps the others small.
+    lines: HashMap<CompactString, (Range<usize>, OnceLock<Box<T>>)>,
 }
 
 impl<T: DeserializeOwned + Default> LazyTable<T> {
     pub fn new(text: Cow<'static, str>) -> Self {
-        let mut lines = HashMap::default();
+        let mut lines = HashMap::with_capacity(memchr::memchr_iter(b'\n', text.as_bytes()).count());
         let mut start = 0;
 
         for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]) {
