@@ -42,7 +42,10 @@ impl Run {
     }
 
     pub fn credentials_of_history(&self, name: &ReleaseName, revisions: &[Revision]) -> Arc<SharedCredentials> {
-        let manifests = || revisions.iter().flat_map(Revision::manifests).map(|(_, manifest)| manifest);
-        self.store.cache().get(CredentialsKey::History(name.clone()), || Arc::new(SharedCredentials::of(manifests())))
+        self.store.cache().get(CredentialsKey::History(name.clone()), || {
+            let manifests = revisions.iter().flat_map(Revision::manifests).map(|(_, manifest)| manifest);
+            let hooks = revisions.iter().flat_map(|revision| &revision.hook_secrets);
+            Arc::new(SharedCredentials::of(manifests.chain(hooks)))
+        })
     }
 }

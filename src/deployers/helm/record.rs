@@ -88,6 +88,7 @@ impl Record {
             Err(problem) => _ = manifests.unreadable.get_or_insert(problem),
         });
 
+        let hooks = json.hooks.unwrap_or_default();
         let chart = json.chart.and_then(|chart| chart.metadata);
         let rollback_target = json.info.description.strip_prefix("Rollback to ");
         Revision {
@@ -100,7 +101,7 @@ impl Record {
             chart: chart.map(|chart| format!("{}-{}", chart.name, chart.version)),
             rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),
             started,
-            first_write: first_write(started, &json.info, &json.hooks.unwrap_or_default()),
+            first_write: first_write(started, &json.info, &hooks),
             // Helm 3 writes an empty text for no time, and Helm 4 may write the year 1.
             uninstalled: json.info.deleted.parse().ok().filter(|time| *time > Timestamp::UNIX_EPOCH),
             failure: Failure::of(&json.info.description),
@@ -108,6 +109,7 @@ impl Record {
             record_created: self.created.map(|time| time.as_second()),
             record_updated: self.updated,
             manifests,
+            hook_secrets: hook_secrets(&hooks),
         }
     }
 
@@ -170,6 +172,12 @@ fn first_write(started: Timestamp, info: &InfoJson, hooks: &[HookJson]) -> First
     let hooks_ended = run_once.iter().filter_map(|hook| time(&hook.last_run.completed_at)).max();
     let after_hooks = hooks_ended.and_then(|end| started.checked_add(end.duration_since(started_by_client)).ok());
     FirstWrite::At(after_hooks.unwrap_or(started))
+}
+
+fn hook_secrets(hooks: &[HookJson]) -> Vec<Value> {
+    let secrets = hooks.iter().filter(|hook| hook.kind == "Secret");
+    let objects = secrets.flat_map(|hook| files::objects(MANIFEST_NAME, hook.manifest.as_bytes()));
+    objects.flatten().map(|object| object.body).collect()
 }
 
 /// The chart and the values that a revision was rendered from.
@@ -240,6 +248,8 @@ struct InfoJson {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct HookJson {
+    kind: String,
+    manifest: String,
     events: Option<Vec<String>>,
     last_run: HookRunJson,
 }

@@ -41,6 +41,8 @@ pub struct Revision<M = Value> {
     pub record_created: Option<i64>,
     pub record_updated: Option<i64>,
     pub(super) manifests: Manifests<M>,
+    /// Hooks are no part of the manifest, but its objects may repeat their passwords.
+    pub hook_secrets: Vec<Value>,
 }
 
 /// When a revision began to write its objects, which it does after its `pre-` hooks.
@@ -72,8 +74,10 @@ impl CurrentRevisions {
 
     /// The manifests of their Secrets.
     pub fn secrets(&self) -> Vec<Value> {
-        let all = [&self.base].into_iter().chain(&self.attempt).chain(&self.failed).flat_map(Revision::manifests);
-        all.filter(|(id, _)| id.is_core("Secret")).filter_map(|(_, manifest)| manifest.decompress()).collect()
+        let revisions = || [&self.base].into_iter().chain(&self.attempt).chain(&self.failed);
+        let declared = revisions().flat_map(Revision::manifests).filter(|(id, _)| id.is_core("Secret"));
+        let hooks = revisions().flat_map(|revision| &revision.hook_secrets).cloned();
+        declared.filter_map(|(_, manifest)| manifest.decompress()).chain(hooks).collect()
     }
 }
 

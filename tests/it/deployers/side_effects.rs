@@ -174,3 +174,19 @@ fn a_new_object_that_only_a_server_side_apply_can_create_says_so() {
         assert_eq!(lab.try_kubectl("apply", &manifest).code != 0, is_too_large);
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_password_of_a_secret_that_is_a_helm_hook_is_hidden_too() {
+    let lab = Lab::new("side-hook-password");
+    for password in ["Hunter2One", "Hunter2Two"] {
+        let mut login = secret("login", json!({"password": password}));
+        login["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
+        let container = json!({"args": ["--login", format!("admin/{password}")]});
+        upgrade(&lab, 3, &[login, deployment("web", json!({"replicas": 0}), container)]).exits(0);
+    }
+
+    for command in ["deploy/web", "history --for helm/shop"] {
+        lab.owners(command).exits(0).says("admin/").never_says("Hunter2");
+    }
+}
