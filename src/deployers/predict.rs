@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::Deployer;
+use super::{Caveat, Deployer};
 use crate::apply::defaults::string_data;
 use crate::apply::dry_run::NoDryRun;
 use crate::apply::simulation::{Simulation, SimulationError, SimulationResult};
@@ -69,7 +69,7 @@ impl<'a> Predictor<'a> {
         typed::extract(&self.object.body, &fields.union(&FieldSet::from_paths(&identity)), self.ty())
     }
 
-    /// What a deploy of `request` without `path` does to that field. `None` if the deploy has no result.
+    /// What a deploy of `request` without `path` does to that field. `None` if that is not known.
     pub fn without_field(&self, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<DropOutcome> {
         let mut request = request.clone();
         for path in [path.clone()].into_iter().chain(string_data::written_as(&self.object.id, path)) {
@@ -80,10 +80,15 @@ impl<'a> Predictor<'a> {
         if simulated.rejection.is_some() {
             return Some(DropOutcome::Refused);
         }
-        Some(match (path.find(&self.object.body), path.find(&simulated.result?.body)) {
+        let outcome = match (path.find(&self.object.body), path.find(&simulated.result?.body)) {
             (_, None) => DropOutcome::Removed,
             (Some(before), Some(after)) if same(before, after) => DropOutcome::Stays,
             _ => DropOutcome::Reset,
-        })
+        };
+
+        // A patch removes what the old manifest had, whoever owns it now.
+        let caveats = deployer.caveats(&request, Some(&self.object));
+        let lacks_old_manifest = caveats.iter().any(|caveat| matches!(caveat, Caveat::OldManifestUnknown { .. }));
+        (outcome != DropOutcome::Stays || !lacks_old_manifest).then_some(outcome)
     }
 }

@@ -53,7 +53,7 @@ pub enum ReplicaHandover {
 }
 
 impl ReplicaHandover {
-    /// Simulates each way on a copy of the object. `None` if the deploy would be refused for another reason.
+    /// Simulates each way on a copy of the object. `None` if the outcome is not known, or the deploy would be refused.
     pub fn of(live: &Object, ty: Type, path: &Path, request: &Value, deployer: &dyn Deployer) -> Option<Self> {
         let live = with_non_default_value(live, path);
         let dropping = |object: &Object| Predictor::new(object, ty).without_field(path, request, deployer);

@@ -190,3 +190,21 @@ fn a_password_of_a_secret_that_is_a_helm_hook_is_hidden_too() {
         lab.owners(command).exits(0).says("admin/").never_says("Hunter2");
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn dropping_the_count_is_not_called_safe_without_helms_record() {
+    let lab = Lab::new("side-unread-count");
+    upgrade(&lab, 3, &[deployment("web", json!({"replicas": 2}), json!({}))]).exits(0);
+    lab.kubectl("autoscale deploy/web --min 3 --max 5");
+    lab.kubectl("scale deploy/web --replicas 3");
+    lab.sh("kubectl get deploy,hpa -o yaml --show-managed-fields >dump.yaml").exits(0);
+
+    lab.owners("why deploy/web .spec.replicas -i dump.yaml").says("plan it first").never_says("safe now");
+
+    let mut without_count = deployment("web", json!({}), json!({}));
+    without_count["spec"].as_object_mut().unwrap().remove("replicas");
+    lab.kubectl("delete hpa/web");
+    upgrade(&lab, 3, &[without_count]).exits(0);
+    assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 1);
+}
