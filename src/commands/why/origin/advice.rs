@@ -177,8 +177,15 @@ fn in_helm_values(helm: &HelmSource, source: &Source, is_secret: bool) -> String
     match (&keys[..], &helm.template) {
         ([], Some(template)) => format!("set it in {template} or, if that takes it from a value, in {values}"),
         ([], None) => format!("set it in the chart, or in {values}"),
-        _ => format!("set {}", in_one_place.collect::<Vec<_>>().join("; or ")),
+        _ => format!("set {}{}", in_one_place.collect::<Vec<_>>().join("; or "), whole_list_remark(helm)),
     }
+}
+
+/// Setting one item of a default list drops the others.
+fn whole_list_remark(helm: &HelmSource) -> String {
+    let mut defaults = helm.keys.iter().filter(|key| !key.is_given);
+    let list = defaults.find_map(|key| key.name.split_once('[').filter(|(list, _)| !list.ends_with('\\')));
+    list.map(|(list, _)| format!(" (Helm replaces a list whole, so give all of {list})")).unwrap_or_default()
 }
 
 /// Names the HelmRelease or Application that has the values, and where that is itself declared.

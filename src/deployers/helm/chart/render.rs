@@ -48,10 +48,10 @@ impl<'c> Template<'c> {
         Some(text.lines().filter_map(|line| resolved_line(line, &placeholders)).collect())
     }
 
-    /// Its objects, without hooks.
-    pub fn objects(&self, values: &Value) -> Option<Vec<Object>> {
+    /// Its objects, with the hooks that an upgrade runs.
+    pub fn objects_of_upgrade(&self, values: &Value) -> Option<Vec<Object>> {
         let mut objects = self.objects_in_revision(values, self.index.chart.revision)?;
-        objects.retain(|object| hook(&object.body).is_none());
+        objects.retain(|object| hook(&object.body).is_none_or(|hook| hook.runs_on_upgrade > 0));
         Some(objects)
     }
 

@@ -145,7 +145,7 @@ impl<'c> ValuesEditor<'c> {
 
     /// The object, and the others that its template prints.
     fn render(&self, values: &Value) -> Option<(Value, Vec<Value>)> {
-        let objects = self.templates[self.own].objects(values)?;
+        let objects = self.templates[self.own].objects_of_upgrade(values)?;
         let (own, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|object| object.id.declares(self.id));
         let [own] = <[Object; 1]>::try_from(own).ok()?;
         Some((
@@ -298,7 +298,7 @@ impl<'c> ValuesEditor<'c> {
                 return self.render(&self.values).is_none_or(|(_, others)| others != others_in_own);
             }
             let [before, after] = [&self.values, values].map(|values| template.text(values));
-            let objects = |values| template.objects(values).map(bodies);
+            let objects = |values| template.objects_of_upgrade(values).map(bodies);
             before.is_none()
                 || (before != after && objects(values).is_none_or(|after| Some(after) != objects(&self.values)))
         };
@@ -343,8 +343,20 @@ fn changed_scalars(old: &Value, new: &Value, path: &mut Path, ty: Type, changed:
 
 /// Whether the change brings `{{` into the values, which `tpl` would take for the start of an action.
 fn has_new_template_text(before: &Value, after: &Value) -> bool {
-    let count = |values: &Value| values.to_string().matches("{{").count();
-    count(after) > count(before)
+    let [before, after] = [before, after].map(template_texts);
+    after.len() > before.len() || after.iter().any(|text| !before.contains(text))
+}
+
+fn template_texts(values: &Value) -> Vec<&str> {
+    let has_action = |text: &&str| text.contains("{{");
+    match values {
+        Value::Array(items) => items.iter().flat_map(template_texts).collect(),
+        Value::Object(map) => {
+            let keys = map.keys().map(String::as_str).filter(has_action);
+            keys.chain(map.values().flat_map(template_texts)).collect()
+        }
+        scalar => scalar.as_str().into_iter().filter(has_action).collect(),
+    }
 }
 
 /// A key that `file` sets to null and that the chart has no default for. Helm passes such a null on to the templates.

@@ -259,3 +259,41 @@ fn helm_values_come_with_what_they_do_not_settle() {
         .says("digest is split over two keys");
     lab.owners("drift --for helm/shop").exits(1).says("Put that back first, or the next deploy conflicts");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_gets_no_key_that_changes_a_hook_or_that_tpl_would_run() {
+    let lab = Lab::new("keep-hook");
+    lab.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    let env = "[{name: URL, value: 'http://{{ .Release.Name }}'}, {name: FORMAT, value: plain}]";
+    lab.write("chart/values.yaml", format!("{{host: primary, env: {env}}}"));
+    let settings = |metadata: &str| {
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {metadata}\ndata:\n  host: {{{{ .Values.host }}}}\n")
+    };
+    lab.write("chart/templates/settings.yaml", settings("{name: settings}"));
+    lab.write("chart/templates/hook.yaml", settings("{name: migrate, annotations: {helm.sh/hook: pre-upgrade}}"));
+    let web = "apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: app
+        image: app:1
+        env:
+        {{- tpl (toYaml .Values.env) . | nindent 8 }}
+";
+    lab.write("chart/templates/web.yaml", web);
+    lab.helm(3, "install shop chart").exits(0);
+
+    lab.kubectl(r#"patch cm settings -p '{"data": {"host": "replica"}}'"#);
+    lab.owners("fix --keep cm/settings").exits(1).says("is not kept").says("templates/hook.yaml");
+
+    lab.kubectl("set env deploy/web 'FORMAT=level={{ .Level }}'");
+    assert_eq!(lab.owners("fix --keep deploy/web").exits(1).says("is not kept").stdout, "");
+    lab.owners("why deploy/web FORMAT").says("give all of env");
+}
