@@ -296,7 +296,8 @@ impl<'a> Keeper<'a> {
         let declared = self.baseline.declared.as_deref().unwrap_or(&edited);
         let paths: Vec<_> =
             changes.iter().map(|change| kustomize::path_to_patch(change, id, [declared, &edited], ty)).collect();
-        let patch = kustomize::patch(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
+        let mut patch = kustomize::patch(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
+        later.unpin_generated_names(&mut patch, declared.clone());
         Ok(self.deploying(edited, Content::Document(patch)))
     }
 

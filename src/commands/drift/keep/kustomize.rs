@@ -27,6 +27,9 @@ const MERGED_OTHERWISE: [&str; 5] = ["ports", "topologySpreadConstraints", "host
 /// The letters of the hash that ends the name of a generated ConfigMap or Secret.
 const HASH_LETTERS: &str = "2456789bcdfghkmt";
 const HASH_LENGTH: usize = 10;
+/// The fields whose `name` or `secretName` is that of a ConfigMap or Secret.
+const REFERENCES: [&str; 7] =
+    ["configMap", "configMapRef", "configMapKeyRef", "secret", "secretRef", "secretKeyRef", "imagePullSecrets"];
 
 /// What `-f` or `-k` shows of the files that a patch will meet.
 pub struct LocalSource {
@@ -112,8 +115,22 @@ impl LaterSettings<'_> {
         json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata})
     }
 
+    /// Names each generated ConfigMap or Secret that `declared` reads by its generator. With its hash, the patch would
+    /// tie the object to today's content.
+    pub fn unpin_generated_names(&self, patch: &mut Value, mut declared: Value) {
+        let declared = referenced_names(&mut declared, "");
+        for name in referenced_names(patch, "").into_iter().filter(|name| declared.contains(name)) {
+            if let Some(generator) = name_without_hash(name) {
+                *name = self.without_affixes(generator).into();
+            }
+        }
+    }
+
     fn name_of<'i>(&self, id: &'i Identity) -> &'i str {
-        let mut name = without_hash(id).unwrap_or(&id.name);
+        self.without_affixes(without_hash(id).unwrap_or(&id.name))
+    }
+
+    fn without_affixes<'n>(&self, mut name: &'n str) -> &'n str {
         for one in &self.settings {
             name = one["namePrefix"].as_str().and_then(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
             name = one["nameSuffix"].as_str().and_then(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
@@ -124,8 +141,27 @@ impl LaterSettings<'_> {
 
 /// The name of a ConfigMap or Secret that a generator made, before its hash was added.
 pub fn without_hash(id: &Identity) -> Option<&str> {
-    let (name, hash) = id.name.rsplit_once('-').filter(|_| id.is_core("ConfigMap") || id.is_core("Secret"))?;
+    name_without_hash(&id.name).filter(|_| id.is_core("ConfigMap") || id.is_core("Secret"))
+}
+
+fn name_without_hash(name: &str) -> Option<&str> {
+    let (name, hash) = name.rsplit_once('-')?;
     (hash.len() == HASH_LENGTH && hash.chars().all(|letter| HASH_LETTERS.contains(letter))).then_some(name)
+}
+
+/// The names of the ConfigMaps and Secrets that the value of `field` refers to.
+fn referenced_names<'v>(value: &'v mut Value, field: &str) -> Vec<&'v mut String> {
+    let is_reference = |name: &str| name == "secretName" || (name == "name" && REFERENCES.contains(&field));
+    let in_field = |(name, value): (&String, &'v mut Value)| match value {
+        Value::String(text) => Vec::from_iter(is_reference(name).then_some(text)),
+        other => referenced_names(other, name),
+    };
+
+    match value {
+        Value::Object(map) => map.iter_mut().flat_map(in_field).collect(),
+        Value::Array(items) => items.iter_mut().flat_map(|item| referenced_names(item, field)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// An image without its tag and digest.

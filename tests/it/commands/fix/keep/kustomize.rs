@@ -90,3 +90,29 @@ fn argo_gets_a_patch_for_its_kustomization() {
         assert_eq!(state(&lab, name), edited, "{tool}");
     }
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_patch_lets_a_workload_follow_its_generator() {
+    let lab = Lab::new("keep-hash");
+    let container = json!({"envFrom": [{"configMapRef": {"name": "settings"}}]});
+    lab.write("app/web.yaml", stream(&[deployment("web", json!({"replicas": 0}), container)]));
+    let kustomization = |mode: &str| {
+        let generator = format!("configMapGenerator: [{{name: settings, literals: [mode={mode}]}}]");
+        format!("resources: [web.yaml]\nnamePrefix: prod-\n{generator}\n")
+    };
+    lab.write("app/kustomization.yaml", kustomization("old"));
+    lab.kubectl("apply -k app");
+
+    let sources = "/spec/template/spec/containers/0/envFrom";
+    let edit = json!([{"op": "add", "path": format!("{sources}/-"), "value": {"configMapRef": {"name": "extra"}}}]);
+    lab.kubectl(&format!("patch deploy/prod-web --type json -p '{edit}'"));
+    lab.write("app/keep.yaml", lab.owners("fix --keep -k app").exits(0).stdout);
+    lab.write("app/kustomization.yaml", kustomization("new") + WITH_PATCH);
+    lab.kubectl("apply -k app");
+
+    let sources = lab.get("deploy/prod-web").pointer(sources).unwrap().clone();
+    let generated = sources[0]["configMapRef"]["name"].as_str().unwrap();
+    assert_eq!(lab.get(&format!("cm/{generated}"))["data"]["mode"], "new");
+    assert_eq!(sources[1]["configMapRef"]["name"], "extra");
+}
