@@ -154,6 +154,7 @@ impl Redeploy<'_> {
         let has_unowned_change = self.changes.iter().any(is_unowned_value_change);
 
         let outcomes = self.changes.iter().map(|change| match result.outcome_of(change) {
+            _ if is_server_side && self.has_unknown_key_default(request, change.path()) => NextApply::Unknown,
             NextApply::Reverts if may_conflict && self.may_be_owned_in_another_version(change) => NextApply::Unknown,
             NextApply::Leaves if has_unowned_change && self.is_in_another_version(change) => NextApply::Unknown,
             outcome => outcome,
@@ -203,6 +204,21 @@ impl Redeploy<'_> {
             splits.filter(|(last, _)| matches!(last, Element::Key(_))).map(|(_, list)| list).collect()
         };
         !self.tree.ty.is_native() && !lists_with(ChangeKind::Added).is_disjoint(&lists_with(ChangeKind::Removed))
+    }
+
+    /// Whether the path leads through a list where a declared item leaves a key field to a default that we have not seen.
+    fn has_unknown_key_default(&self, request: &Value, path: &Path) -> bool {
+        let is_unknown_at = |(depth, element): (usize, &Element)| {
+            let Element::Key(key) = element else { return false };
+            let list = Path(path[..depth].to_vec());
+            let defaults = self.tree.ty.at(&list).item().defaults();
+
+            let mut required =
+                key.iter().filter(|(name, _)| !defaults.is_some_and(|all| all.contains_key(name.as_str())));
+            let items = list.find(request).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+            required.any(|(name, _)| items.iter().any(|item| item.get(name.as_str()).is_none()))
+        };
+        !self.tree.ty.is_native() && path.iter().enumerate().any(is_unknown_at)
     }
 
     fn is_in_another_version(&self, change: &DriftChange) -> bool {

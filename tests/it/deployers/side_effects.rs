@@ -208,3 +208,41 @@ fn dropping_the_count_is_not_called_safe_without_helms_record() {
     upgrade(&lab, 3, &[without_count]).exits(0);
     assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 1);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_dump_does_not_say_what_helm_does_to_an_item_with_a_defaulted_key() {
+    let lab = Lab::new("side-key-default");
+    let group = "side-key-default.example.com";
+    let number = json!({"type": "integer"});
+    let fields = json!({"port": number, "weight": number, "protocol": {"type": "string", "default": "TCP"}});
+    let ports = json!({
+        "type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["port", "protocol"],
+        "items": {"type": "object", "required": ["port"], "properties": fields},
+    });
+    let spec = json!({"type": "object", "properties": {"ports": ports}});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("doors.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"plural": "doors", "kind": "Door"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    lab.try_kubectl("apply", &definition).exits(0);
+    eventually("the kind is served", || lab.sh(&format!("kubectl explain doors --api-version {group}/v1")).code == 0);
+
+    let spec = json!({"ports": [{"port": 80}]});
+    let door =
+        [json!({"apiVersion": format!("{group}/v1"), "kind": "Door", "metadata": {"name": "one"}, "spec": spec})];
+    upgrade(&lab, 4, &door).exits(0);
+    let edit = json!([{"op": "add", "path": "/spec/ports/0/weight", "value": 9}]);
+    lab.kubectl(&format!("patch doors.{group}/one --type json -p '{edit}'"));
+    lab.sh(&format!("kubectl get doors.{group},secret -o yaml --show-managed-fields >dump.yaml")).exits(0);
+
+    lab.owners(&format!("drift doors.{group}/one -o json")).says("leaves");
+    lab.owners(&format!("drift doors.{group}/one -o json -i dump.yaml")).says("weight").never_says("reverts");
+    upgrade(&lab, 4, &door).exits(0);
+    assert_eq!(lab.get(&format!("doors.{group}/one"))["spec"]["ports"][0]["weight"], 9);
+}
