@@ -66,7 +66,12 @@ pub enum NextApply {
 impl DriftChange {
     /// `None` if the difference is no drift.
     pub(super) fn classify(difference: Difference, finder: &AdditionFinder, baseline: &Baseline) -> Option<Self> {
-        let owners = difference.owners(finder.tree);
+        let mut owners = difference.owners(finder.tree);
+        // A failed deploy that declared what someone else had set only came to share the field.
+        let has_other_owner = owners.iter().any(|owner| !baseline.is_applier(owner));
+        if has_other_owner && matches_unfinished_deploy(&difference, finder.tree, baseline) {
+            owners.retain(|owner| !baseline.is_applier(owner));
+        }
         let cause = cause_of(&difference, &owners, finder.tree, baseline);
 
         let kind = match difference.kind {

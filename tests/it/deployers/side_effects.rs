@@ -246,3 +246,23 @@ fn a_dump_does_not_say_what_helm_does_to_an_item_with_a_defaulted_key() {
     upgrade(&lab, 4, &door).exits(0);
     assert_eq!(lab.get(&format!("doors.{group}/one"))["spec"]["ports"][0]["weight"], 9);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_that_a_failed_helm_upgrade_repeats_is_still_its_editors() {
+    let lab = Lab::new("side-shared");
+    let release = |image: &str| {
+        [config_map("settings", json!({"a": "1"})), deployment("web", json!({"replicas": 0}), json!({"image": image}))]
+    };
+    upgrade(&lab, 4, &release("app:1")).exits(0);
+    lab.kubectl("set image deploy/web '*=app:2'");
+    lab.kubectl(r#"patch cm settings -p '{"data": {"a": "2"}}'"#);
+    upgrade(&lab, 4, &release("app:2")).exits(1);
+
+    lab.owners("drift deploy/web").exits(1).says("kubectl-set").never_says("admission");
+    lab.write("revert.sh", lab.owners("fix --revert --for helm/shop").stdout);
+    lab.sh("sh revert.sh").exits(0);
+
+    assert_eq!(lab.get("deploy/web")["spec"]["template"]["spec"]["containers"][0]["image"], "app:1");
+    upgrade(&lab, 4, &release("app:1")).exits(0);
+}
