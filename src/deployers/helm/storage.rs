@@ -218,7 +218,7 @@ impl Storage<'_> {
             return Err(ReadError::Absent);
         }
 
-        let mut error = ReadError::Absent;
+        let (mut error, mut refusal) = (ReadError::Absent, None);
         for kind in RECORD_KINDS {
             match list_of(kind).map(|list| lock(&list).remove(name)) {
                 Ok(Some(records)) => return records.decode(self.keeps_charts().load(Ordering::Relaxed)),
@@ -226,11 +226,11 @@ impl Storage<'_> {
                 Ok(None) if self.selection.is_offline() => error = ReadError::Unavailable,
                 Ok(None) => {}
                 Err(ReadError::Unavailable) => error = ReadError::Unavailable,
-                Err(ReadError::Forbidden(_)) => return Err(forbidden(kind, &name.namespace)),
+                Err(ReadError::Forbidden(_)) => _ = refusal.get_or_insert(forbidden(kind, &name.namespace)),
                 Err(other) => return Err(other),
             }
         }
-        Err(error)
+        Err(refusal.unwrap_or(error))
     }
 
     /// The first few releases are each listed by name. After that, one list of all releases is cheaper.
@@ -262,15 +262,19 @@ impl Storage<'_> {
         let lists_by_name = self.selection.is_one_object() && !is_offline && fits_in_selector(name);
         let labels = if lists_by_name { format!("{ALL_RECORDS},name={}", name.name) } else { ALL_RECORDS.into() };
 
+        let mut refusal = None;
         for kind in RECORD_KINDS {
             let list = self.in_widest_scope(name, |namespace| {
                 self.history_list(RecordQuery { kind, namespace, labels: labels.clone() }, since)
-            })?;
-            if let Some(records) = list.get(name) {
-                return Ok(DecodedHistory::of(records.values()));
+            });
+            match list.map(|list| list.get(name).map(|records| DecodedHistory::of(records.values()))) {
+                Ok(Some(history)) => return Ok(history),
+                Ok(None) => {}
+                Err(error @ ReadError::Forbidden(_)) => _ = refusal.get_or_insert(error),
+                Err(other) => return Err(other),
             }
         }
-        Err(if is_offline { ReadError::Unavailable } else { ReadError::Absent })
+        Err(refusal.unwrap_or(if is_offline { ReadError::Unavailable } else { ReadError::Absent }))
     }
 
     fn history_list(self, query: RecordQuery, since: Option<Timestamp>) -> ReadResult<Arc<HistoryList>> {

@@ -266,3 +266,16 @@ fn an_edit_that_a_failed_helm_upgrade_repeats_is_still_its_editors() {
     assert_eq!(lab.get("deploy/web")["spec"]["template"]["spec"]["containers"][0]["image"], "app:1");
     upgrade(&lab, 4, &release("app:1")).exits(0);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_release_in_config_maps_needs_no_right_to_secrets() {
+    let lab = Lab::new("side-driver");
+    lab.chart(&[deployment("web", json!({"replicas": 0}), json!({"image": "app:1"}))]);
+    let helm = std::env::var("OWNERS_TEST_HELM3").unwrap();
+    lab.sh(&format!("HELM_DRIVER=configmap {helm}/helm install shop chart")).exits(0);
+    lab.kubectl("set image deploy/web '*=app:2'");
+    lab.grant("get,list", "configmaps,deployments.apps");
+
+    lab.owners("drift --for helm/shop --context viewer").exits(1).says("app:1");
+}
