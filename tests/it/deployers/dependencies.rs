@@ -63,15 +63,15 @@ fn helm_binds_a_new_role_for_a_user_who_may_not_bind_any() {
 #[ignore = "live: run scripts/test"]
 fn helm_first_removes_what_would_refuse_an_object() {
     let quota = |count: &str| object("v1", "ResourceQuota", "quota", json!({"spec": {"hard": {"services": count}}}));
-    let lab = installed("needs-room", &[quota("2"), service("a", Some(30061)), service("b", None)]);
+    let lab = installed("needs-room", &[quota("2"), service("a", Some(30041)), service("b", None)]);
     eventually("the quota is counted", || lab.get("quota/quota")["status"]["used"]["services"] == "2");
 
-    plan(&lab, &[quota("2"), service("a", Some(30061)), service("b", Some(30061))], "").exits(1);
+    plan(&lab, &[quota("2"), service("a", Some(30041)), service("b", Some(30041))], "").exits(1);
     plan(&lab, &[quota("2"), service("a", None), service("b", None), service("c", None)], "").exits(1).says("exceeded");
 
     let class = object("scheduling.k8s.io/v1", "PriorityClass", "needs-room", json!({"value": 1}));
     let urgent = pod("urgent", json!({"priorityClassName": "needs-room"}));
-    let next = [quota("3"), service("a", None), service("b", Some(30061)), service("c", None), urgent, class];
+    let next = [quota("3"), service("a", None), service("b", Some(30041)), service("c", None), urgent, class];
     plan(&lab, &next, "").exits(0).says("a quota refuses it now").says("until this input frees").says("PriorityClass");
 
     // The quota's controller takes a moment, and Helm does not wait for it.
@@ -84,8 +84,8 @@ fn helm_fails_on_what_the_same_upgrade_wrote_first() {
     let own = config_map("own", json!({}));
     let lab = installed("needs-no-rival", std::slice::from_ref(&own));
 
-    let twins = [own.clone(), service("a", Some(30062)), service("b", Some(30062))];
-    plan(&lab, &twins, "").exits(1).says("INVALID service/b").says("gives node port 30062 to service/a");
+    let twins = [own.clone(), service("a", Some(30042)), service("b", Some(30042))];
+    plan(&lab, &twins, "").exits(1).says("INVALID service/b").says("gives node port 30042 to service/a");
     upgrade(&lab, 3, &twins).exits(1).says("already allocated");
 
     let limits = json!({"spec": {"limits": [{"type": "PersistentVolumeClaim", "max": {"storage": "1Mi"}}]}});

@@ -58,7 +58,7 @@ fn a_server_side_sync_takes_over_one_manager_and_deletes_what_it_added() {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn a_server_side_sync_deletes_what_a_hand_apply_added() {
-    let case = Case::new("argo-hand-apply");
+    let case = Case::new("argo-server-side-addition");
     let deployed = case.deploy(ArgoServerSide, &settings("a"));
     case.csa(&deployed.named(&config_map("", json!({"a": "1", "b": "1", "added": "2"}))));
 

@@ -16,16 +16,17 @@ fn install(lab: &Lab, name: &str) {
 #[test]
 #[ignore = "live: run scripts/test"]
 fn with_helm_too_the_requests_do_not_grow_with_a_namespace() {
-    let lab = Lab::new("timeline-requests");
-    install(&lab, "one");
-    lab.owners("history").exits(0);
-    let for_one_release = requests(&lab, "");
+    let small = Lab::new("timeline-requests-small");
+    install(&small, "one");
 
-    ["two", "three", "four"].iter().for_each(|name| install(&lab, name));
+    let lab = Lab::new("timeline-requests");
+    ["one", "two", "three", "four"].iter().for_each(|name| install(&lab, name));
     lab.kubectl("scale deploy --all --replicas 1");
     lab.kubectl("scale deploy --all --replicas 0");
     lab.kubectl("label statefulset --all by=hand");
-    assert_eq!(requests(&lab, ""), for_one_release);
+
+    // Other tests define kinds meanwhile, and each kind costs a request.
+    eventually("both namespaces take as many requests", || requests(&lab, "") == requests(&small, ""));
     assert!(requests(&lab, "deploy/one") <= 9);
 }
 
