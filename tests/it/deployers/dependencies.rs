@@ -63,7 +63,9 @@ fn helm_binds_a_new_role_for_a_user_who_may_not_bind_any() {
 #[ignore = "live: run scripts/test"]
 fn helm_first_removes_what_would_refuse_an_object() {
     let quota = |count: &str| object("v1", "ResourceQuota", "quota", json!({"spec": {"hard": {"services": count}}}));
-    let lab = installed("needs-room", &[quota("2"), service("a", Some(30041)), service("b", None)]);
+    // A Service that is created while a new quota is being counted can go uncounted for minutes.
+    let lab = installed("needs-room", &[service("a", Some(30041)), service("b", None)]);
+    upgrade(&lab, 3, &[quota("2"), service("a", Some(30041)), service("b", None)]).exits(0);
     eventually("the quota is counted", || lab.get("quota/quota")["status"]["used"]["services"] == "2");
 
     plan(&lab, &[quota("2"), service("a", Some(30041)), service("b", Some(30041))], "").exits(1);
