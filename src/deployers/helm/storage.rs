@@ -97,16 +97,17 @@ impl Storage<'_> {
         self.decode_current(name, |kind| self.current_list(RecordQuery::of_current(kind, name)))
     }
 
-    /// The names of the release's current records, which change with each revision. It asks the server each time, and
-    /// only for metadata.
+    /// The names of the release's current records that we may list, which change with each revision. It asks the server
+    /// each time, and only for metadata.
     pub fn current_record_names(self, name: &ReleaseName) -> ReadResult<Vec<String>> {
         let mut names = Vec::new();
         for kind in RECORD_KINDS.into_iter().filter(|_| fits_in_selector(name)) {
             let RecordQuery { namespace, labels, .. } = RecordQuery::of_current(kind, name);
             let query = Query { namespace, labels, metadata_only: true, ..Query::default() };
-            self.store.list_each("v1", kind, &query, &mut |record| names.push(record.id.name))?;
-            if !names.is_empty() {
-                break;
+            match self.store.list_each("v1", kind, &query, &mut |record| names.push(record.id.name)) {
+                Ok(()) if !names.is_empty() => break,
+                Ok(()) | Err(ReadError::Forbidden(_)) => {}
+                Err(other) => return Err(other),
             }
         }
         Ok(names)

@@ -279,3 +279,21 @@ fn a_helm_release_in_config_maps_needs_no_right_to_secrets() {
 
     lab.owners("drift --for helm/shop --context viewer").exits(1).says("app:1");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn watch_hides_a_password_of_a_helm_release_in_config_maps() {
+    let lab = Lab::new("side-driver-watch");
+    let container = json!({"image": "app:1", "args": ["--login", "admin/Hunter2One"]});
+    let login = secret("login", json!({"password": "Hunter2One"}));
+    lab.chart(&[deployment("web", json!({"replicas": 0}), container), login]);
+    let helm = std::env::var("OWNERS_TEST_HELM3").unwrap();
+    lab.sh(&format!("HELM_DRIVER=configmap {helm}/helm install shop chart")).exits(0);
+    lab.grant("get,list,watch", "configmaps,deployments.apps");
+
+    let watch = lab.watch("deploy --context viewer");
+    let edit = json!([{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "again/Hunter2One"}]);
+    lab.kubectl(&format!("patch deploy/web --type json -p '{edit}'"));
+    watch.wait_for("out", "again/");
+    watch.interrupt().never_says("Hunter2");
+}
