@@ -6,15 +6,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::model::object::Object;
+use crate::model::value::items;
 use crate::store::ReadResult;
 
 /// Null if the resource was not read.
 pub fn body_of(resource: &ReadResult<Arc<Object>>) -> &Value {
     resource.as_ref().map_or(&Value::Null, |resource| &resource.body)
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {

@@ -4,11 +4,11 @@
 use regex::Regex;
 use serde_json::Value;
 
-use super::json::items;
 use super::source::{Override, OverrideFinder};
 use crate::model::labels::LabelSelector;
 use crate::model::object::{Object, split_api_version};
 use crate::model::path::{Element, Path};
+use crate::model::value::items;
 use crate::store::files::yaml::{self, YamlAnchors};
 
 /// For a list of images in `field`. `names` are what the images are called once it has been applied.

@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use self::next_deploy::NextDeploy;
 use super::Tool;
-use super::json::items;
 use super::source::{Fetch, OverrideFinder, SourceChain, ValuesSource};
 use crate::model::object::{Identity, Object};
+use crate::model::value::items;
 use crate::store::ReadResult;
 
 /// What a tool deploys as a whole. It holds what was read to find the deployer, and only `sources` can read more.

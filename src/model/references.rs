@@ -5,6 +5,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::object::{Identity, Object};
+use crate::model::value::items;
 
 /// One use of a ConfigMap or Secret.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,10 +38,6 @@ pub fn pod_template(object: &Object) -> Option<&Value> {
     let spec = &object.body["spec"];
     let places = [&object.body, &spec["template"], &spec["jobTemplate"]["spec"]["template"]];
     places.into_iter().find(|template| template["spec"]["containers"].is_array())
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 pub fn containers(spec: &Value) -> impl Iterator<Item = &Value> {

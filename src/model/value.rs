@@ -67,6 +67,11 @@ pub fn has_contents(value: &Value) -> bool {
     is_collection(value) && !is_zero(value)
 }
 
+/// Anything but a list has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 /// Null, or the zero value of a Go type.
 pub fn is_zero(value: &Value) -> bool {
     match value {

@@ -11,7 +11,7 @@ use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::quantity::Quantity;
 use crate::model::schema::Type;
-use crate::model::value::{is_zero, same};
+use crate::model::value::{is_zero, items, same};
 
 /// Fields of one kind that cannot change, including everything below them.
 struct ImmutableFields {
@@ -312,10 +312,6 @@ impl Update<'_> {
 
 fn error(field: &[&str], rule: Rule) -> ValidationError {
     ValidationError { path: Path::of(field), rule }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// Only `tolerationSeconds` may differ.

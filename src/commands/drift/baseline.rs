@@ -3,6 +3,7 @@
 //! A file that the user gave comes first, then the manifest that the deployer keeps (last-applied or a Helm release).
 //! With neither, the baseline is only the set of fields that the object's applier owns.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -33,6 +34,7 @@ pub struct Baseline {
     appliers: Owners,
     /// The labels and annotations that earlier deployers left, in the shape of a manifest.
     former_deployer_metadata: Value,
+    unfinished_request: OnceCell<Option<Value>>,
 }
 
 /// Where a baseline comes from.
@@ -105,6 +107,7 @@ impl Baseline {
             deployer,
             appliers: owners_of(appliers),
             former_deployer_metadata: Value::Null,
+            unfinished_request: OnceCell::new(),
         }
     }
 
@@ -135,6 +138,7 @@ impl Baseline {
             file_caveats: Vec::new(),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),
             former_deployer_metadata: Value::Null,
+            unfinished_request: OnceCell::new(),
         }
     }
 
@@ -155,6 +159,7 @@ impl Baseline {
             deployer: detection.deployer.clone(),
             file_caveats: Vec::new(),
             former_deployer_metadata: Value::Null,
+            unfinished_request: OnceCell::new(),
         })
     }
 
@@ -178,6 +183,12 @@ impl Baseline {
     /// The manifest of a later deploy that did not finish.
     pub(super) fn unfinished_manifest(&self) -> Option<&Value> {
         self.deployer.as_ref()?.attempt()
+    }
+
+    /// That manifest as its deployer sent it. Every difference asks for it, so it is built once.
+    pub(super) fn unfinished_request(&self) -> Option<&Value> {
+        let build = || Some(self.deployer.as_ref()?.request(self.unfinished_manifest()?.clone()));
+        self.unfinished_request.get_or_init(build).as_ref()
     }
 
     /// What is missing, if only entries are compared although the deployer should have stored a manifest.

@@ -143,11 +143,8 @@ fn cause_of(difference: &Difference, owners: &Owners, tree: &Ownership, baseline
 
 /// Whether the live field is as a later deploy, which did not finish, declared it.
 fn matches_unfinished_deploy(difference: &Difference, tree: &Ownership, baseline: &Baseline) -> bool {
-    let Some((deployer, manifest)) = baseline.deployer.as_ref().zip(baseline.unfinished_manifest()) else {
-        return false;
-    };
-    let request = deployer.request(manifest.clone());
-    let manifest = string_data::folded(&tree.object.id, &request);
+    let Some(request) = baseline.unfinished_request() else { return false };
+    let manifest = string_data::folded(&tree.object.id, request);
 
     match (difference.path.find(&manifest), difference.live()) {
         (Some(written), Some(live)) => divergence(written, live, tree.ty.at(&difference.path)) < Divergence::MoreItems,

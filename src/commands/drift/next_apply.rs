@@ -25,7 +25,7 @@ use crate::model::field_set::FieldSet;
 use crate::model::lookup::PathIndex;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
-use crate::model::value::{has_contents, same};
+use crate::model::value::{has_contents, items, same};
 
 /// What the next apply does to the object as a whole.
 #[derive(Default)]
@@ -152,9 +152,10 @@ impl Redeploy<'_> {
         let may_conflict = is_server_side && !deployer.forces();
         // A field that only another API version has may be that version's name for a changed field with no owner.
         let has_unowned_change = self.changes.iter().any(is_unowned_value_change);
+        let unknown_keys = if is_server_side { self.unknown_key_fields(request) } else { BTreeSet::new() };
 
         let outcomes = self.changes.iter().map(|change| match result.outcome_of(change) {
-            _ if is_server_side && self.has_unknown_key_default(request, change.path()) => NextApply::Unknown,
+            _ if key_fields(change.path()).any(|field| unknown_keys.contains(&field)) => NextApply::Unknown,
             NextApply::Reverts if may_conflict && self.may_be_owned_in_another_version(change) => NextApply::Unknown,
             NextApply::Leaves if has_unowned_change && self.is_in_another_version(change) => NextApply::Unknown,
             outcome => outcome,
@@ -206,19 +207,20 @@ impl Redeploy<'_> {
         !self.tree.ty.is_native() && !lists_with(ChangeKind::Added).is_disjoint(&lists_with(ChangeKind::Removed))
     }
 
-    /// Whether the path leads through a list where a declared item leaves a key field to a default that we have not seen.
-    fn has_unknown_key_default(&self, request: &Value, path: &Path) -> bool {
-        let is_unknown_at = |(depth, element): (usize, &Element)| {
-            let Element::Key(key) = element else { return false };
-            let list = Path(path[..depth].to_vec());
-            let defaults = self.tree.ty.at(&list).item().defaults();
+    /// The key fields above the changes that a declared item leaves to a default that we have not seen.
+    fn unknown_key_fields(&self, request: &Value) -> BTreeSet<KeyField<'_>> {
+        if self.tree.ty.is_native() {
+            return BTreeSet::new();
+        }
 
-            let mut required =
-                key.iter().filter(|(name, _)| !defaults.is_some_and(|all| all.contains_key(name.as_str())));
-            let items = list.find(request).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-            required.any(|(name, _)| items.iter().any(|item| item.get(name.as_str()).is_none()))
-        };
-        !self.tree.ty.is_native() && path.iter().enumerate().any(is_unknown_at)
+        let lookup = PathIndex::default();
+        let mut fields: BTreeSet<_> = self.changes.iter().flat_map(|change| key_fields(change.path())).collect();
+        fields.retain(|(list, name)| {
+            let has_default = self.tree.ty.at(list).item().defaults().is_some_and(|all| all.contains_key(*name));
+            let mut declared = lookup.find(request, list).into_iter().flat_map(items);
+            !has_default && declared.any(|item| item.get(name).is_none())
+        });
+        fields
     }
 
     fn is_in_another_version(&self, change: &DriftChange) -> bool {
@@ -231,6 +233,16 @@ impl Redeploy<'_> {
         let in_other_versions = object.entries_where(|owner| owner.api_version != object.id.api_version);
         is_unowned_value_change(change) && in_other_versions.iter().any(|entry| !entry.owner.writes("status"))
     }
+}
+
+/// The path of a keyed list, and the name of one of its key fields.
+type KeyField<'p> = (&'p [Element], &'p str);
+
+fn key_fields(path: &Path) -> impl Iterator<Item = KeyField<'_>> {
+    path.iter().enumerate().flat_map(move |(depth, element)| {
+        let key = if let Element::Key(key) = element { &key[..] } else { &[] };
+        key.iter().map(move |(name, _)| (&path[..depth], name.as_str()))
+    })
 }
 
 fn is_unowned_value_change(change: &DriftChange) -> bool {

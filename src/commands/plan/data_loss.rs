@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::model::object::{Identity, Object};
-use crate::model::references::items;
+use crate::model::value::items;
 use crate::report::note::Note;
 
 /// The most harmful first, each with what its deletion means.

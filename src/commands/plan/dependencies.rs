@@ -11,9 +11,9 @@ use crate::apply::rejection::Rejection;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::{Deployer, WriteOrder, kubectl};
 use crate::model::object::{Identity, Object};
-use crate::model::references::{self, items, pod_template};
+use crate::model::references::{self, pod_template};
 use crate::model::schema::Type;
-use crate::model::value::same;
+use crate::model::value::{items, same};
 use crate::run::Run;
 use crate::run::manifests::{ManifestAndLive, Manifests};
 

@@ -12,7 +12,7 @@ use super::operation::{self, SYNC_WITH_WAVES, resource_id};
 use super::sync_options::{SyncOptions, object_has_option};
 use super::tracking::{USUAL_NAMESPACE, application_of, controller_namespace};
 use crate::deployers::KnownManager;
-use crate::deployers::json::{body_of, items, strings, text, time};
+use crate::deployers::json::{body_of, strings, text, time};
 use crate::deployers::release::{
     Absence, Destination, Dropped, Inventory, KeepReason, Redeploy, Release, ReleaseId, ReleaseName, ReleaseRevision,
     ReleaseState, SyncPolicy, SyncRecord, SyncStatus, TargetCluster,
@@ -24,6 +24,7 @@ use crate::model::entry::Class;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::shell::quote;
+use crate::model::value::items;
 use crate::store::{ReadError, ReadResult};
 
 /// How a destination names the cluster that Argo CD runs in: by address, or by name.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::deployers::json::items;
+use crate::model::value::items;
 
 const INVALID_SPEC: &str = "InvalidSpecError";
 /// One live object is enough, such as one with a port twice in a server-side Application. A sync by hand can still

@@ -13,7 +13,7 @@ use crate::apply::simulation::Simulation;
 use crate::apply::typed;
 use crate::apply::validation::ValidationError;
 use crate::deployers::added_metadata::LABELS;
-use crate::deployers::json::{items, strings};
+use crate::deployers::json::strings;
 use crate::model::change::ChangeKind;
 use crate::model::edit;
 use crate::model::entry::fields_of;
@@ -21,6 +21,7 @@ use crate::model::field_set::FieldSet;
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::model::value::items;
 
 /// The key in `argocd-cm` that holds the settings of every kind. It is the older form.
 const ALL_CUSTOMIZATIONS: &str = "resource.customizations";

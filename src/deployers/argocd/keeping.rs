@@ -3,12 +3,11 @@
 use serde_json::{Value, json};
 
 use super::sync_options::SyncOptions;
-use crate::deployers::json::items;
 use crate::deployers::keeping::{IgnoreSyntax, SourceFormat, append, pointer_to};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, items};
 
 /// Without it a rule only hides the field from the diff, and a sync still reverts it.
 const RESPECT_RULES: &str = "RespectIgnoreDifferences=true";

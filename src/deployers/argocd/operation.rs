@@ -8,9 +8,10 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use crate::deployers::json::{items, text, time};
+use crate::deployers::json::{text, time};
 use crate::deployers::release::{LastSync, SyncRecord, SyncResult, SyncStatus};
 use crate::model::object::{Identity, Object};
+use crate::model::value::items;
 
 /// Argo CD pauses for 2 s between waves, so a sync with a second wave takes at least this long.
 pub(super) const SYNC_WITH_WAVES: SignedDuration = SignedDuration::from_secs(2);

@@ -6,12 +6,12 @@
 use serde_json::{Value, json};
 
 use crate::deployers::helm::chart::{Chart, ChartIndex, RenderedObject, ValuesKey, parse_key};
-use crate::deployers::json::{items, strings, text};
+use crate::deployers::json::{strings, text};
 use crate::deployers::kustomize_edits::{self, name_of_image};
 use crate::deployers::source::{Override, OverrideFinder, ValuesContent, ValuesSource};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, items};
 use crate::store::files::yaml::{self, YamlAnchors};
 
 /// Helm refuses an index above this, and a list is filled up to the index.

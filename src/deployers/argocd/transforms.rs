@@ -3,10 +3,10 @@
 
 use serde_json::Value;
 
-use crate::deployers::json::{items, strings};
+use crate::deployers::json::strings;
 use crate::deployers::kustomize_edits::{has_image, may_patch, name_of_image};
 use crate::model::object::Object;
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, items};
 
 pub const BUILD_COMMAND: &str = "argocd app manifests";
 

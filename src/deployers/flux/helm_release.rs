@@ -13,7 +13,7 @@ use super::{
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::deployers::helm::{self, CrdPolicy, Helm, StoredRelease};
-use crate::deployers::json::{body_of, items, text, time};
+use crate::deployers::json::{body_of, text, time};
 use crate::deployers::keeping::SourceFormat;
 use crate::deployers::kustomize_edits;
 use crate::deployers::release::next_deploy::{DeployInput, InputObject, NextDeploy, Refusal};
@@ -29,6 +29,7 @@ use crate::deployers::{
 };
 use crate::model::entry::Owner;
 use crate::model::object::{Identity, Object};
+use crate::model::value::items;
 use crate::store::{ReadError, ReadResult};
 
 const MANAGER: &str = "helm-controller";

@@ -3,10 +3,11 @@
 
 use serde_json::Value;
 
-use crate::deployers::json::{items, strings};
+use crate::deployers::json::strings;
 use crate::deployers::kustomize_edits::is_target;
 use crate::model::edit::copy_at_pointer;
 use crate::model::object::Object;
+use crate::model::value::items;
 
 /// The JSON pointers that `rules` ignore in `live`.
 pub fn ignored_pointers<'r>(live: &Object, rules: &'r Value) -> Vec<&'r str> {

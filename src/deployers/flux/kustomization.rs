@@ -17,7 +17,7 @@ use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
 use crate::apply::validation::{Rule, validate_manifest};
 use crate::deployers::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
-use crate::deployers::json::{body_of, items, text};
+use crate::deployers::json::{body_of, text};
 use crate::deployers::keeping::SourceFormat;
 use crate::deployers::kustomize_edits;
 use crate::deployers::release::next_deploy::{DeployInput, InputObject, NextDeploy, Refusal, with_detection_input};
@@ -36,7 +36,7 @@ use crate::model::entry::Owner;
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::path::Path;
 use crate::model::schema::Type;
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, items};
 use crate::store::{ReadError, ReadResult};
 
 pub const MANAGER: &str = "kustomize-controller";

@@ -20,12 +20,13 @@ use serde_json::Value;
 
 use self::kustomization::{KustomizeController, MANAGER};
 use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
-use super::json::{items, text};
+use super::json::text;
 use super::release::{Redeploy, Release};
 use super::release::{ReleaseId, TargetCluster};
 use super::{AnyDeployer, Caveat, ClientOptions, DetectionInput, EmbeddedTool, Tool};
 use crate::model::object::{Object, set_metadata, split_api_version};
 use crate::model::shell::quote;
+use crate::model::value::items;
 
 /// Flux records only one time for a reconciliation. One that waits for nothing takes about this long.
 const SHORT_RECONCILIATION: SignedDuration = SignedDuration::from_secs(5);

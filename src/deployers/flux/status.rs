@@ -7,9 +7,10 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::SHORT_RECONCILIATION;
-use crate::deployers::json::{items, text, time};
+use crate::deployers::json::{text, time};
 use crate::deployers::release::SyncRecord;
 use crate::model::duration;
+use crate::model::value::items;
 
 /// The results of a reconciliation that applied every object.
 const APPLIED: [&str; 3] = ["ReconciliationSucceeded", "HealthCheckFailed", "PruneFailed"];

@@ -3,10 +3,9 @@
 
 use serde_json::Value;
 
-use crate::deployers::json::items;
 use crate::deployers::kustomize_edits::{has_image, may_patch};
 use crate::model::object::Object;
-use crate::model::value::has_contents;
+use crate::model::value::{has_contents, items};
 
 /// The settings of a Kustomization by which any manifest may differ from what `kustomize build` prints.
 const OF_ANY_MANIFEST: [&str; 6] = ["patches", "images", "postBuild", "components", "namePrefix", "nameSuffix"];

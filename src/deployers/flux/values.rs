@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::deployers::helm::chart::parse_key;
-use crate::deployers::json::{items, text};
+use crate::deployers::json::text;
 use crate::deployers::source::{Fetch, ValuesContent, ValuesHolder, ValuesSource};
 use crate::model::object::{Identity, Object};
-use crate::model::value::from_base64;
+use crate::model::value::{from_base64, items};
 use crate::store::ReadError;
 use crate::store::files::yaml::{self, YamlAnchors};
 

@@ -7,6 +7,7 @@ use super::datum::{KeyedValue, Placeholder, Placeholders, Segment, with_integers
 use super::syntax::{self, Definitions, Statement};
 use super::{ChartIndex, expand};
 use crate::deployers::helm::metadata::hook;
+use crate::deployers::hook::ReleaseAction;
 use crate::model::object::Object;
 use crate::model::value::same;
 use crate::store::files;
@@ -51,7 +52,7 @@ impl<'c> Template<'c> {
     /// Its objects, with the hooks that an upgrade runs.
     pub fn objects_of_upgrade(&self, values: &Value) -> Option<Vec<Object>> {
         let mut objects = self.objects_in_revision(values, self.index.chart.revision)?;
-        objects.retain(|object| hook(&object.body).is_none_or(|hook| hook.runs_on_upgrade > 0));
+        objects.retain(|object| hook(&object.body).is_none_or(|hook| hook.runs_on(ReleaseAction::Upgrade)));
         Some(objects)
     }
 
