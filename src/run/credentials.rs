@@ -10,10 +10,12 @@ use crate::model::object::Object;
 use crate::redact::{Secrets, SharedCredentials};
 use crate::store::cache::lock;
 
-/// The cache's keys for the credentials of a Helm release's current revisions, and of all that were read for a history.
+/// The cache's keys for the credentials of a Helm release's revisions.
 #[derive(PartialEq, Eq, Hash)]
 enum CredentialsKey {
     Current(ReleaseName),
+    Superseded(ReleaseName),
+    /// All that were read for a history.
     History(ReleaseName),
 }
 
@@ -31,14 +33,21 @@ impl Run {
         })
     }
 
-    /// For what a controller makes from a workload's template. Only its labels point to a release.
-    pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Option<Arc<SharedCredentials>> {
+    /// For what a controller makes from a workload's template. Only its labels point to a release, and any revision of
+    /// that may have declared the template.
+    pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Vec<Arc<SharedCredentials>> {
         let is_copy = matches!(object.id.kind.as_str(), "Pod" | "ReplicaSet" | "ControllerRevision" | "Job");
         if !is_copy || self.secrets == Secrets::Shown {
-            return None;
+            return Vec::new();
         }
-        let name = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label)?;
-        Some(self.credentials_of_release(&ReleaseName { namespace: object.id.namespace.clone()?, name: name.into() }))
+        let label = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label);
+        let Some((name, namespace)) = label.zip(object.id.namespace.clone()) else { return Vec::new() };
+
+        let name = ReleaseName { namespace, name: name.into() };
+        let superseded = self.store.cache().get(CredentialsKey::Superseded(name.clone()), || {
+            Arc::new(SharedCredentials::of(&self.helm_storage().superseded_secrets(&name).unwrap_or_default()))
+        });
+        vec![self.credentials_of_release(&name), superseded]
     }
 
     pub fn credentials_of_history(&self, name: &ReleaseName, revisions: &[Revision]) -> Arc<SharedCredentials> {

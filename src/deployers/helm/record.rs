@@ -4,6 +4,7 @@
 //! the revision, and the chart's templates and values are parsed only by [`read_chart`].
 
 use std::io::Read;
+use std::ops::ControlFlow;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -16,7 +17,7 @@ use super::revision::{CompressedValue, FirstWrite, Manifests, Revision};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::value::from_base64;
-use crate::store::files::split::each_object;
+use crate::store::files::split::{each_object, split};
 use crate::store::files::{self, decoded};
 
 /// How messages name the manifest of a revision.
@@ -67,6 +68,14 @@ impl Record {
         let started = self.start_time(&json.info).unwrap_or(Timestamp::UNIX_EPOCH);
         let revision = self.revision(json, started, |manifest| CompressedValue::new(&manifest));
         Ok(Revision { status: self.status.clone(), ..revision })
+    }
+
+    /// The Secrets of its manifest and its hooks. A damaged record has none.
+    pub fn secrets(&self) -> Vec<Value> {
+        let Ok(json) = self.json() else { return Vec::new() };
+        let mut secrets = secrets_in(&json.manifest.unwrap_or_default());
+        secrets.extend(hook_secrets(&json.hooks.unwrap_or_default()));
+        secrets
     }
 
     pub fn into_gzipped(self) -> Vec<u8> {
@@ -175,9 +184,16 @@ fn first_write(started: Timestamp, info: &InfoJson, hooks: &[HookJson]) -> First
 }
 
 fn hook_secrets(hooks: &[HookJson]) -> Vec<Value> {
-    let secrets = hooks.iter().filter(|hook| hook.kind == "Secret");
-    let objects = secrets.flat_map(|hook| files::objects(MANIFEST_NAME, hook.manifest.as_bytes()));
-    objects.flatten().map(|object| object.body).collect()
+    hooks.iter().filter(|hook| hook.kind == "Secret").flat_map(|hook| secrets_in(&hook.manifest)).collect()
+}
+
+fn secrets_in(manifest: &str) -> Vec<Value> {
+    let mut secrets = Vec::new();
+    _ = split(MANIFEST_NAME, manifest.as_bytes(), &mut |document| {
+        secrets.extend(document.objects_of_kind("Secret").map(|secret| secret.body));
+        ControlFlow::Continue(())
+    });
+    secrets
 }
 
 /// The chart and the values that a revision was rendered from.

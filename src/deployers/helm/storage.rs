@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::chart::Chart;
 use super::record::{Record, read_chart};
@@ -28,6 +29,7 @@ const RECORD_KINDS: [&str; 2] = ["Secret", "ConfigMap"];
 
 const ALL_RECORDS: &str = "owner=helm";
 const CURRENT_RECORDS: &str = "owner=helm,status notin (superseded)";
+const SUPERSEDED_RECORDS: &str = "owner=helm,status=superseded";
 
 /// Pages are short, because a record can weigh a megabyte.
 const CURRENT_PAGE_SIZE: u32 = 40;
@@ -54,8 +56,8 @@ struct RecordQuery {
 }
 
 impl RecordQuery {
-    fn of_current(kind: &'static str, name: &ReleaseName) -> Self {
-        let labels = format!("{CURRENT_RECORDS},name={}", name.name);
+    fn of_release(kind: &'static str, labels: &str, name: &ReleaseName) -> Self {
+        let labels = format!("{labels},name={}", name.name);
         Self { kind, namespace: Some(name.namespace.clone()), labels }
     }
 }
@@ -94,7 +96,7 @@ impl Storage<'_> {
 
     /// Like [`Self::current_revisions`], for a run that outlasts an upgrade. It asks the server each time.
     pub fn reread_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
-        self.decode_current(name, |kind| self.current_list(RecordQuery::of_current(kind, name)))
+        self.decode_current(name, |kind| self.current_list(RecordQuery::of_release(kind, CURRENT_RECORDS, name)))
     }
 
     /// The names of the release's current records that we may list, which change with each revision. It asks the server
@@ -102,7 +104,7 @@ impl Storage<'_> {
     pub fn current_record_names(self, name: &ReleaseName) -> ReadResult<Vec<String>> {
         let mut names = Vec::new();
         for kind in RECORD_KINDS.into_iter().filter(|_| fits_in_selector(name)) {
-            let RecordQuery { namespace, labels, .. } = RecordQuery::of_current(kind, name);
+            let RecordQuery { namespace, labels, .. } = RecordQuery::of_release(kind, CURRENT_RECORDS, name);
             let query = Query { namespace, labels, metadata_only: true, ..Query::default() };
             match self.store.list_each("v1", kind, &query, &mut |record| names.push(record.id.name)) {
                 Ok(()) if !names.is_empty() => break,
@@ -156,6 +158,20 @@ impl Storage<'_> {
         Ok(names)
     }
 
+    /// The Secrets that the release's superseded revisions declared. Nothing else is kept of their records.
+    pub fn superseded_secrets(self, name: &ReleaseName) -> ReadResult<Vec<Value>> {
+        let current = self.current_revisions(name)?;
+        let kind = RECORD_KINDS.into_iter().find(|kind| *kind == current.base.record.kind);
+        let Some(kind) = kind.filter(|_| current.base.number > 1) else { return Ok(Vec::new()) };
+
+        let by_release = self.list_with(kind, SUPERSEDED_RECORDS, name, |query| {
+            let mut by_release = HashMap::<_, Vec<_>>::new();
+            let add = |name, record: Record| by_release.entry(name).or_default().extend(record.secrets());
+            self.each_record(query, CURRENT_PAGE_SIZE, add).map(|()| Arc::new(by_release))
+        })?;
+        Ok(by_release.get(name).cloned().unwrap_or_default())
+    }
+
     /// The revisions since a time and a few before it, oldest first. Those whose records are damaged are left out.
     pub fn history(self, name: &ReleaseName, since: Option<Timestamp>) -> ReadResult<Arc<Vec<Revision>>> {
         self.decoded_history(name, since).map(|history| history.revisions)
@@ -207,7 +223,7 @@ impl Storage<'_> {
     }
 
     fn read_current(self, name: &ReleaseName) -> ReadResult<CurrentRevisions> {
-        self.decode_current(name, |kind| self.current_list_with(kind, name))
+        self.decode_current(name, |kind| self.list_with(kind, CURRENT_RECORDS, name, |query| self.current_list(query)))
     }
 
     fn decode_current(
@@ -234,20 +250,27 @@ impl Storage<'_> {
         Err(refusal.unwrap_or(error))
     }
 
-    /// The first few releases are each listed by name. After that, one list of all releases is cheaper.
-    fn current_list_with(self, kind: &'static str, name: &ReleaseName) -> ReadResult<CurrentList> {
+    /// A list that has this release's records. The first few releases are each listed by name. After that, one list of
+    /// all releases is cheaper.
+    fn list_with<L: Clone + Send + Sync + 'static>(
+        self,
+        kind: &'static str,
+        labels: &str,
+        name: &ReleaseName,
+        list: impl Fn(RecordQuery) -> ReadResult<L>,
+    ) -> ReadResult<L> {
         let cache = self.store.cache();
-        let query_in = |namespace| RecordQuery { kind, namespace, labels: CURRENT_RECORDS.into() };
+        let query_in = |namespace| RecordQuery { kind, namespace, labels: labels.into() };
 
         let widest = query_in((!self.selection.all_namespaces).then(|| name.namespace.clone()));
         let times_asked: Arc<AtomicUsize> = cache.get(widest, Arc::default);
         if times_asked.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_GETS && !self.selection.takes_whole_kinds() {
-            return self.current_list(RecordQuery::of_current(kind, name));
+            return list(RecordQuery::of_release(kind, labels, name));
         }
 
         self.in_widest_scope(name, |namespace| {
             let query = query_in(namespace);
-            cache.get(query.clone(), || self.current_list(query))
+            cache.get(query.clone(), || list(query))
         })
     }
 

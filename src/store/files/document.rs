@@ -49,9 +49,11 @@ impl Document {
         }
     }
 
-    /// Whether it can have an object of this kind. This avoids parsing most documents.
-    pub fn may_hold(&self, kind: &str) -> bool {
-        self.item_type.as_ref().is_some_and(|item_type| item_type.kind == kind) || self.content.may_mention(kind)
+    /// Leaves out what is damaged. Most documents of other kinds are not even parsed.
+    pub fn objects_of_kind(self, kind: &str) -> impl Iterator<Item = Object> {
+        let is_listed_kind = self.item_type.as_ref().is_some_and(|item_type| item_type.kind == kind);
+        let objects = if is_listed_kind || self.content.may_mention(kind) { self.parse() } else { Vec::new() };
+        objects.into_iter().flatten().filter(move |object| object.id.kind == kind)
     }
 
     /// False for an empty List, and for anything that cannot be read.

@@ -73,10 +73,7 @@ impl Dump {
 
         let mut found = Vec::new();
         _ = self.read(&mut |document| {
-            if document.may_hold(kind) {
-                let objects = document.parse().into_iter().flatten();
-                found.extend(objects.filter(|object| object.id.kind == kind && is_wanted(object)));
-            }
+            found.extend(document.objects_of_kind(kind).filter(&is_wanted));
             ControlFlow::Continue(())
         });
         Ok(found)

@@ -113,6 +113,9 @@ fn a_password_of_a_helm_releases_secret_is_hidden_in_its_other_objects() {
     }
     watch.wait_for("out", r#""2" -> "3""#);
     watch.interrupt().says("admin/").never_says("Hunter2");
+    for copies in ["rs", "pods", "rs -l app.kubernetes.io/instance=shop -o json"] {
+        lab.owners(copies).exits(0).says("admin/").never_says("Hunter2");
+    }
     lab.kubectl("delete secret sh.helm.release.v1.shop.v1");
 
     for format in ["table", "markdown", "json"] {
