@@ -15,10 +15,11 @@ const SHORTEST_PASSWORD: usize = 8;
 /// The words that look like a password. One that a spec has too, such as an image's tag, is judged there instead.
 pub fn possible_passwords<'a>(states: &[&'a Value]) -> Vec<&'a str> {
     let causes = states.iter().filter_map(|state| state["metadata"]["annotations"][ANNOTATION].as_str());
-    let words = causes.flat_map(|cause| cause.split([' ', '\t', '\n', '=', '"', '\'', ',']));
+    let words = causes.clone().flat_map(|cause| cause.split([' ', '\t', '\n', '=', '"', '\'', ',']));
 
     let mut passwords: Vec<_> = words.map(|word| word.trim_matches(['.', ';', ':', '(', ')'])).collect();
     passwords.retain(|word| looks_like_password(word));
+    passwords.extend(causes.flat_map(patched_texts).filter(|text| text.len() >= SHORTEST_PASSWORD));
     if passwords.is_empty() {
         return passwords;
     }
@@ -27,6 +28,12 @@ pub fn possible_passwords<'a>(states: &[&'a Value]) -> Vec<&'a str> {
     states.iter().for_each(|state| collect_texts(&state["spec"], &mut spec_texts));
     passwords.retain(|word| !spec_texts.contains(word));
     passwords
+}
+
+/// `kubectl patch --record` copies a JSON patch here, which names a variable only by its position.
+fn patched_texts(cause: &str) -> impl Iterator<Item = &str> {
+    let after_keys = cause.split(r#""value":"#).skip(1);
+    after_keys.filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next())
 }
 
 fn looks_like_password(word: &str) -> bool {

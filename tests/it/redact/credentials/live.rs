@@ -195,3 +195,17 @@ fn a_password_that_only_an_old_rollout_names_is_hidden_in_the_change_cause() {
     assert_all_hide(&lab, &[("history deploy/web", 0), (why, 0)]);
     lab.owners(why).says("replaced <hidden>");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_passphrase_in_a_recorded_patch_is_hidden_after_the_next_rotation() {
+    let lab = Lab::new("recorded-password");
+    let env = json!([{"name": "DB_PASSWORD", "value": "first-password"}]);
+    lab.csa(&deployment("web", json!({"replicas": 0}), json!({"env": env})));
+    let path = "/spec/template/spec/containers/0/env/0/value";
+    let patch = json!([{"op": "replace", "path": path, "value": "correct horse battery"}]);
+    lab.kubectl(&format!("patch deploy/web --record --type json -p '{patch}'"));
+    lab.csa(&deployment("web", json!({"replicas": 0}), json!({"env": env})));
+
+    lab.owners("deploy/web -o wide").says("--record").never_says("horse");
+}
