@@ -147,7 +147,9 @@ pub(super) fn on_caveat(caveat: &Caveat) -> NoteReport {
         ),
         Caveat::Unfinished { revision, status } => NoteReport::new(
             NoteCode::FailedRevision,
-            format!("Helm's revision {revision} has the status {status}. What it wrote is still in the cluster."),
+            format!(
+                "Helm's revision {revision} has the status {status}. Anything that it wrote is still in the cluster."
+            ),
         ),
     }
 }

@@ -229,7 +229,11 @@ impl LastChangeReport {
             bounds => format!("some time, {}", when(options, bounds)),
         };
 
-        let action = if self.was_removed { "removed" } else { "set" };
+        let action = match &self.previous {
+            _ if self.was_removed => "removed",
+            Some(_) => "replaced",
+            None => "added",
+        };
         let cause = format!("{action} in {} {}", self.headline.title, who(&self.headline));
         let doubt = if self.is_declared { ", as declared; other edits may lie between" } else { "" };
         [format!("{value} until {end}{doubt}"), cause.trim_end().into()]
