@@ -1,4 +1,6 @@
-//! The ConfigMaps and Secrets that a pod spec refers to, and how its containers read them.
+//! The objects that a pod spec refers to, and how its containers read its ConfigMaps and Secrets.
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -49,6 +51,22 @@ pub fn all(spec: &Value) -> Vec<Reference> {
     let by_containers = containers(spec).flat_map(|container| read_at_start(container, spec));
     let sources = items(&spec["volumes"]).flat_map(volume_sources);
     by_containers.chain(sources.filter_map(|(kind, source)| reference(kind, source, ReadBy::Volume))).collect()
+}
+
+/// The objects in its namespace without which the Pods of a workload cannot start.
+pub fn prerequisites(workload: &Object) -> BTreeSet<Identity> {
+    let Some(spec) = pod_template(workload).map(|template| &template["spec"]) else { return BTreeSet::new() };
+    let id = |kind: &str, name: &str| Identity {
+        api_version: "v1".into(),
+        kind: kind.into(),
+        namespace: workload.id.namespace.clone(),
+        name: name.into(),
+    };
+
+    let configuration = all(spec).into_iter().filter(|one| !one.is_optional).map(|one| id(one.kind, &one.name));
+    let account = spec["serviceAccountName"].as_str().map(|name| id("ServiceAccount", name));
+    let claims = items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
+    configuration.chain(account).chain(claims.map(|name| id("PersistentVolumeClaim", name))).collect()
 }
 
 /// What a container reads once, when it starts.

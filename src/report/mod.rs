@@ -6,6 +6,7 @@
 
 mod builder;
 pub mod command_line;
+pub mod data_loss;
 mod deployer;
 pub mod next_step;
 pub mod note;

@@ -7,11 +7,12 @@ use super::Run;
 use super::context::ObjectContext;
 use super::related_objects::RelatedObjects;
 use crate::apply::typed;
-use crate::deployers::helm::Rollback;
+use crate::deployers::helm::{Rollback, outlives_release};
 use crate::deployers::predict::Predictor;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::abridged;
-use crate::report::ClusterFlags;
+use crate::report::note::Note;
+use crate::report::{ClusterFlags, ReportBuilder, data_loss};
 use crate::store::{ReadError, ReadResult};
 
 /// How many fields or objects a sentence names.
@@ -24,6 +25,10 @@ pub struct PlayedRollback {
     pub written: Vec<Identity>,
     /// Those of them that exist.
     changed: Vec<String>,
+    /// The objects that it deletes, those with data first.
+    deleted: Vec<Identity>,
+    /// Sentences on the data that its writes destroy outside the objects themselves.
+    losses: Vec<String>,
     /// The objects that could not be read, so that nothing is known of them.
     unread: Vec<String>,
 }
@@ -87,9 +92,26 @@ impl Run {
             if !typed::compare(&before.body, &after.body, predictor.ty()).is_empty() {
                 played.written.push(id.clone());
                 played.changed.push(name);
+                played.add_loss(data_loss::of_update(&before, after), &builder);
             }
         }
+
+        self.play_deletions(rollback, &mut played);
         Ok(played)
+    }
+
+    /// Helm deletes what the newest revision has and the target lacks.
+    fn play_deletions(&self, rollback: &Rollback, played: &mut PlayedRollback) {
+        for (id, _) in rollback.newest.manifests().filter(|(id, _)| rollback.target.manifest_of(id).is_none()) {
+            match self.listed_object(id, &rollback.newest.namespace) {
+                Ok(live) if outlives_release(&live.body) => continue,
+                Ok(live) => played.add_loss(data_loss::claims_deleted_with(&live), &self.builder(&live, Vec::new())),
+                Err(ReadError::Absent) => continue,
+                Err(_) => {}
+            }
+            played.deleted.push(id.clone());
+        }
+        played.deleted.sort_by_key(data_loss::deletion_rank);
     }
 
     /// Each revision of a release is played on the same objects, so they are read once.
@@ -100,6 +122,21 @@ impl Run {
 }
 
 impl PlayedRollback {
+    fn add_loss(&mut self, loss: Option<Note>, builder: &ReportBuilder) {
+        let notes = builder.notes(loss.as_slice());
+        self.losses.extend(notes.iter().map(|note| format!("{}: {}", builder.id.reference(), note.message)));
+    }
+
+    /// What it deletes, and the data that goes with that or with its writes.
+    pub fn notes_on_losses(&self) -> Vec<String> {
+        let names: Vec<_> = self.deleted.iter().map(Identity::reference).collect();
+        let deletion = self.deleted.first().map(|worst| {
+            let data = if data_loss::warning(worst).is_some() { " Data may be lost for good." } else { "" };
+            format!("It DELETES {}.{data}", abridged(&names, MOST_LISTED))
+        });
+        deletion.into_iter().chain(self.losses.iter().cloned()).collect()
+    }
+
     /// For a rollback to the deployed revision, which changes only what was edited since.
     pub fn note_on_changed(&self) -> Option<String> {
         let objects = abridged(&self.changed, MOST_LISTED);

@@ -11,7 +11,7 @@ use super::diff::changes_between;
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::defaults::string_data;
 use crate::apply::typed;
-use crate::deployers::helm::{Revision, outlives_release};
+use crate::deployers::helm::{HelmAction, Revision, outlives_release};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::schema::Type;
@@ -131,7 +131,8 @@ impl<'a> HelmStates<'a> {
     /// An upgrade compares with the deployed revision, and a rollback with the newest. See pkg/action/upgrade.go and
     /// rollback.go in helm/helm v3.21.4.
     fn old_manifest(&self, revision: &Revision) -> Option<Value> {
-        let base = if revision.rolls_back_to.is_some() { self.previous } else { self.deployed.or(self.previous) };
+        let base =
+            if revision.action == HelmAction::Rollback { self.previous } else { self.deployed.or(self.previous) };
         declared(base?, self.id)
     }
 

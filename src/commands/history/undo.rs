@@ -16,21 +16,22 @@ use super::workload_revisions::Rollout;
 use crate::apply::simulation::SimulationResult;
 use crate::apply::typed;
 use crate::commands::drift::{WayBack, with_hand_edits};
-use crate::deployers::helm::{ReleaseName, Rollback};
+use crate::deployers::helm::{HelmAction, ReleaseName, Rollback};
 use crate::deployers::kubectl::UNDO_MANAGER;
 use crate::deployers::predict::Predictor;
 use crate::deployers::release::{SyncPolicy, SyncStatus};
 use crate::deployers::{Deployer, Method};
-use crate::model::edit;
 use crate::model::entry::Operation;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::{abridged, counted};
+use crate::model::{edit, references};
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
 use crate::report::release::short_revision;
 use crate::run::related_objects::RelatedObjects;
 use crate::run::rollback::rollback_command;
+use crate::store::ReadError;
 
 /// How many other fields or objects a note names.
 const MOST_LISTED: usize = 4;
@@ -167,7 +168,8 @@ fn back_to_earlier_sync(event: &Event, controller: &SyncStatus) -> Option<Undo> 
 
 fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Undo> {
     let release = records.release.as_ref()?;
-    let number = event.helm()?.revision.number;
+    let revision = event.helm()?.revision;
+    let number = revision.number;
     let target = release.revisions.iter().rfind(|revision| revision.number < number && revision.has_succeeded())?;
     let newest = release.revisions.last()?;
 
@@ -189,11 +191,14 @@ fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilde
     }
 
     let later_revisions = release.revisions.iter().filter(|revision| revision.number > number).count();
-    let mut notes = Vec::from_iter(also_undoes(later_revisions, "later revision"));
+    let mut notes = played.notes_on_losses();
+    if revision.action == HelmAction::Rollback {
+        notes.push(format!("Revision {number} was itself a rollback, so this brings back revision {}.", target.number));
+    }
+    notes.extend(also_undoes(later_revisions, "later revision"));
 
     let mut seen = BTreeSet::new();
-    let deleted = newest.manifests().map(|(id, _)| id).filter(|id| target.manifest_of(id).is_none());
-    let others = played.written.iter().chain(deleted).filter(|other| !other.declares(id));
+    let others = played.written.iter().filter(|other| !other.declares(id));
     let others: Vec<_> = others.map(Identity::reference).filter(|name| seen.insert(name.clone())).collect();
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", abridged(&others, MOST_LISTED)));
@@ -269,7 +274,12 @@ fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder:
         return Some(format!("A rollback to revision {} would fail: {}.", target.number, builder.rejection(rejection)));
     }
 
-    let (undone, deployer) = (simulated.result?, records.context.deployer()?);
+    let undone = simulated.result?;
+    if let Some(gone) = lost_prerequisite(&undone, records) {
+        return Some(format!("Rollout {} needs {}, which no longer exists.", target.number, gone.reference()));
+    }
+
+    let deployer = records.context.deployer()?;
     let next_run = NextRunAfterUndo { live, undone: &undone, deployer, predictor: &predictor };
     let conflicts = next_run.conflicts();
     if !conflicts.is_empty() {
@@ -283,6 +293,13 @@ fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder:
     next_run
         .writes_template()
         .then(|| format!("{} would undo a rollback. Revert it in the source instead.", controller_name(controller)))
+}
+
+/// An object that does not exist, and without which only the Pods of the older template could not start.
+fn lost_prerequisite(undone: &Object, records: &HistoryRecords) -> Option<Identity> {
+    let needed_now = references::prerequisites(records.object);
+    let mut needed = references::prerequisites(undone).into_iter().filter(|id| !needed_now.contains(id));
+    needed.find(|id| matches!(records.context.run.store.get_batched(id), Err(ReadError::Absent)))
 }
 
 /// The deployer of a workload, once that has been rolled back by hand.

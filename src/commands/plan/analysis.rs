@@ -9,8 +9,8 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::advice::{Advice, Adviser};
 use super::changes::{self, PlannedFields, PlannedUpdate};
+use super::leftovers;
 use super::restarts::{RestartCause, Rollout};
-use super::{data_loss, leftovers};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
@@ -30,6 +30,7 @@ use crate::model::patch::Patch;
 use crate::model::path::Path;
 use crate::model::schema::{InferredSchema, Type};
 use crate::model::value::same;
+use crate::report::data_loss;
 use crate::report::note::Note;
 use crate::report::ownership_notes;
 use crate::run::related_objects::RelatedObjects;
@@ -277,8 +278,7 @@ impl Plan {
             };
             if plan.rejection.is_none() || plan.is_half_applied {
                 plan.restart_cause = rollout.restart_cause();
-                plan.notes.extend(data_loss::claims_deleted_by_scaling(update.live(), &result.object));
-                plan.notes.extend(data_loss::fields_dropped_from_schema(update.live(), &result.object));
+                plan.notes.extend(data_loss::of_update(update.live(), &result.object));
             }
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));

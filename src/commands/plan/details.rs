@@ -2,7 +2,6 @@
 
 use super::analysis::Outcome;
 use super::changes::ChangeMechanism;
-use super::data_loss;
 use super::report::{FieldRow, PlanReport};
 use super::restarts::{RestartCause, is_in_template};
 use super::section::Section;
@@ -10,6 +9,7 @@ use crate::model::change::ChangeKind;
 use crate::model::problem::abridged;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
+use crate::report::data_loss;
 
 /// How many fields a sentence names.
 const MAX_FIELDS: usize = 4;

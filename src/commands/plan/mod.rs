@@ -10,7 +10,6 @@ mod advice;
 mod analysis;
 mod changed_kinds;
 mod changes;
-mod data_loss;
 mod dependencies;
 mod details;
 mod fold;

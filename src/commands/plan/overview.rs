@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::data_loss::deletion_rank;
 use super::details;
 use super::fold::{self, Block};
 use super::heading::Heading;
@@ -16,6 +15,7 @@ use crate::model::problem::{abridged, counted};
 use crate::output::printer::{Cell, Style};
 use crate::output::report::{Report, Summary};
 use crate::output::writer::{NOTE, TextWriter};
+use crate::report::data_loss::deletion_rank;
 
 /// As wide as the longest label, and as the first column of the rows below it.
 const LABEL_WIDTH: usize = 10;

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::analysis::Plan;
-use super::data_loss::deletion_rank;
 use super::report::PlanReport;
 use crate::deployers::Deployer;
 use crate::deployers::helm::{is_in_release_manifest, release_named_by};
@@ -14,6 +13,7 @@ use crate::deployers::release::{Inventory, KeepReason, Release, ReleaseId};
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::report::Report;
+use crate::report::data_loss::deletion_rank;
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
 use crate::run::manifests::{ManifestAndLive, Manifests};

@@ -26,7 +26,7 @@ pub use self::metadata::{
     stores_release,
 };
 pub(super) use self::release::StoredRelease;
-pub use self::revision::{CurrentRevisions, FirstWrite, Revision};
+pub use self::revision::{CurrentRevisions, FirstWrite, HelmAction, Revision};
 pub use self::rollback::Rollback;
 pub use self::storage::Storage;
 pub use self::upgrade::{crd_installer, is_from_crds_folder, is_in_release_manifest};

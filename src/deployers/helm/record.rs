@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::chart::{Chart, RenderedObject};
 use super::failure::Failure;
-use super::revision::{CompressedValue, FirstWrite, Manifests, Revision};
+use super::revision::{CompressedValue, FirstWrite, HelmAction, Manifests, Revision};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 use crate::model::value::from_base64;
@@ -100,6 +100,7 @@ impl Record {
         let hooks = json.hooks.unwrap_or_default();
         let chart = json.chart.and_then(|chart| chart.metadata);
         let rollback_target = json.info.description.strip_prefix("Rollback to ");
+        let action = action_of(json.version, &json.info);
         Revision {
             record: self.id.clone(),
             namespace: json.namespace,
@@ -108,9 +109,10 @@ impl Record {
             is_of_helm_4: json.apply_method.is_some(),
             chart_name: chart.as_ref().map(|chart| chart.name.clone()),
             chart: chart.map(|chart| format!("{}-{}", chart.name, chart.version)),
+            action,
             rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),
             started,
-            first_write: first_write(started, &json.info, &hooks),
+            first_write: first_write(started, action, &json.info, &hooks),
             // Helm 3 writes an empty text for no time, and Helm 4 may write the year 1.
             uninstalled: json.info.deleted.parse().ok().filter(|time| *time > Timestamp::UNIX_EPOCH),
             failure: Failure::of(&json.info.description),
@@ -153,16 +155,22 @@ fn parse<C: DeserializeOwned, V: DeserializeOwned>(gzipped: &[u8]) -> Option<Rel
     serde_json::from_slice(&json).ok()
 }
 
-/// Follows `execHook` in helm/helm v3.19.0, pkg/action/hooks.go, which records each hook's last run.
-fn first_write(started: Timestamp, info: &InfoJson, hooks: &[HookJson]) -> FirstWrite {
-    let Ok(started_by_client) = info.last_deployed.parse::<Timestamp>() else { return FirstWrite::At(started) };
-    let action = if info.description.starts_with("Rollback") {
-        "rollback"
-    } else if info.first_deployed == info.last_deployed {
-        "install"
+/// A rollback whose wait fails is described in the words of a failed install. See `performRollback` in helm/helm v3.19.0,
+/// pkg/action/rollback.go.
+fn action_of(number: u64, info: &InfoJson) -> HelmAction {
+    let is_first_deploy = !info.first_deployed.is_empty() && info.first_deployed == info.last_deployed;
+    if number == 1 || is_first_deploy {
+        HelmAction::Install
+    } else if ["Rollback ", "Release \""].iter().any(|start| info.description.starts_with(start)) {
+        HelmAction::Rollback
     } else {
-        "upgrade"
-    };
+        HelmAction::Upgrade
+    }
+}
+
+/// Follows `execHook` in helm/helm v3.19.0, pkg/action/hooks.go, which records each hook's last run.
+fn first_write(started: Timestamp, action: HelmAction, info: &InfoJson, hooks: &[HookJson]) -> FirstWrite {
+    let Ok(started_by_client) = info.last_deployed.parse::<Timestamp>() else { return FirstWrite::At(started) };
     let runs_at = |hook: &HookJson, stage| hook.events.iter().flatten().any(|one| *one == format!("{stage}-{action}"));
     let time = |text: &Option<String>| text.as_ref()?.parse::<Timestamp>().ok();
 

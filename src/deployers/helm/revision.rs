@@ -9,6 +9,7 @@ use compact_str::CompactString;
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
 use jiff::Timestamp;
 use serde_json::Value;
+use strum::Display;
 
 use super::failure::Failure;
 use crate::model::object::Identity;
@@ -30,6 +31,8 @@ pub struct Revision<M = Value> {
     /// The chart's name and version, as in `web-0.2.0`.
     pub chart: Option<String>,
     pub chart_name: Option<String>,
+    pub action: HelmAction,
+    /// A rollback that has failed no longer says.
     pub rolls_back_to: Option<u64>,
     /// When it began, before its hooks and its writes.
     pub started: Timestamp,
@@ -43,6 +46,15 @@ pub struct Revision<M = Value> {
     pub(super) manifests: Manifests<M>,
     /// Hooks are no part of the manifest, but its objects may repeat their passwords.
     pub hook_secrets: Vec<Value>,
+}
+
+/// The command that made a revision.
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum HelmAction {
+    Install,
+    Upgrade,
+    Rollback,
 }
 
 /// When a revision began to write its objects, which it does after its `pre-` hooks.

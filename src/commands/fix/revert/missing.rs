@@ -151,9 +151,9 @@ fn through_rollback(run: &Run, name: &ReleaseName) -> Advice {
     };
     match rollback_command(&rollback, &run.cluster_flags) {
         Ok(command) => {
-            let unread = played.note_on_unread().map(|note| format!(" {note}")).unwrap_or_default();
-            let lost = played.note_on_changed().map(|note| format!(" {note}")).unwrap_or_default();
-            Advice::run(command, &format!("{unread}{lost} It deploys revision {} again, as a whole:", newest.number))
+            let notes = played.note_on_unread().into_iter().chain(played.note_on_changed());
+            let notes: String = notes.chain(played.notes_on_losses()).map(|note| format!(" {note}")).collect();
+            Advice::run(command, &format!("{notes} It deploys revision {} again, as a whole:", newest.number))
         }
         Err(sentence) => Advice::none(sentence),
     }

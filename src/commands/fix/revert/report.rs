@@ -16,8 +16,8 @@ use crate::output::note::{NoteCode, NoteReport};
 use crate::output::notice::Notice;
 use crate::output::report::{Report, Visibility};
 use crate::redact::Redacted;
-use crate::report::ReportBuilder;
 use crate::report::note::Note;
+use crate::report::{ReportBuilder, data_loss};
 
 /// How many paths a sentence names.
 const MOST_LISTED: usize = 4;
@@ -86,6 +86,13 @@ impl RevertReport {
         if let Some(revert) = revert.filter(|revert| !revert.is_empty()) {
             body.add_writes(edits, revert, &builder)?;
             notes.extend(revert.no_dry_run.map(Note::Unverified));
+
+            // The script is often run unread, so this goes to standard error too.
+            if let Some(loss) = data_loss::of_update(&context.object, &revert.result) {
+                notes.insert(0, loss);
+                let warning = format!("putting {} back DESTROYS data. Read the script first.", context.object.id);
+                context.run.reporter.final_notice(Notice::Warning(warning));
+            }
 
             next_run_warnings = revert.next_run.iter().flat_map(|run| next_run_warnings_of(run, &builder)).collect();
             if revert.next_run.is_some() && next_run_warnings.is_empty() {

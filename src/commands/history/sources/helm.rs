@@ -97,17 +97,12 @@ impl Source for HelmRevisions {
         let HelmEvidence { revision, previous, .. } = event.helm()?;
         let release = &records.release.as_ref()?.name;
 
-        let action = match revision.rolls_back_to {
-            Some(_) => "rollback",
-            None if revision.number == 1 => "install",
-            None => "upgrade",
-        };
         let manager = &records.release.as_ref()?.manager;
         let group = EventGroup {
             release: ReleaseId::of_helm(release.clone()),
             started: revision.started,
             title: title(revision),
-            command: if manager == helm::MANAGER { format!("{manager} {action}") } else { manager.clone() },
+            command: if manager == helm::MANAGER { format!("{manager} {}", revision.action) } else { manager.clone() },
             has_failed: revision.has_failed(),
         };
         let json = vec![

@@ -163,3 +163,73 @@ fn a_helm_rollback_over_an_object_that_a_failed_upgrade_dropped_is_offered_only_
         assert_eq!(lab.helm(major, "rollback shop 1").code == 0, works);
     }
 }
+
+/// Its claims go with its replicas, and with itself.
+pub(super) fn database(name: &str, replicas: u8) -> Value {
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let spec = json!({
+        "replicas": replicas, "serviceName": name, "podManagementPolicy": "Parallel",
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete", "whenDeleted": "Delete"},
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
+    });
+    let mut manifest = deployment(name, spec, json!({}));
+    manifest["kind"] = "StatefulSet".into();
+    manifest
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_says_what_it_deletes_and_which_data_goes() {
+    let lab = Lab::new("undo-deletes");
+    let pipeline = Pipeline::new(&lab, Tool::Helm3, "shop");
+    let mut claim = database("db", 1)["spec"]["volumeClaimTemplates"][0].take();
+    (claim["apiVersion"], claim["kind"]) = ("v1".into(), "PersistentVolumeClaim".into());
+    let mut kept = config_map("kept", json!({}));
+    kept["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
+    pipeline.deploy(&[web("app:1"), database("db", 1)]);
+    pipeline.deploy(&[web("app:2"), database("db", 2), database("cache", 1), claim, kept]);
+    let exists = |object: &str| lab.sh(&format!("kubectl get {object}")).code == 0;
+    eventually("the Pods exist", || exists("pod/db-1") && exists("pod/cache-0"));
+
+    let (command, notes) = newest_undo(&lab, "deploy/web", is_by_helm);
+    assert!(notes.contains("DELETES persistentvolumeclaim/data, statefulset.apps/cache. Data may be"), "{notes}");
+    assert!(notes.contains("statefulset.apps/db: It stays, but the volume claims of 1 replica"), "{notes}");
+    assert!(notes.contains("statefulset.apps/cache: Its volume claims are DELETED"), "{notes}");
+    assert!(!notes.contains("kept"), "{notes}");
+
+    lab.sh(&with_helm(3, &command.unwrap())).exits(0);
+    eventually("the claims are gone", || !["pvc/data", "pvc/data-db-1", "pvc/data-cache-0"].into_iter().any(exists));
+    assert!(exists("cm/kept") && exists("pvc/data-db-0"));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_rollback_whose_wait_failed_is_still_a_rollback() {
+    for (major, tool) in [(3, Tool::Helm3), (4, Tool::Helm4ServerSide)] {
+        let lab = Lab::new(&format!("undo-failed-rollback-{major}"));
+        let pipeline = Pipeline::new(&lab, tool, "shop");
+        pipeline.deploy(&[web("app:1")]);
+        pipeline.deploy(&[web("app:2")]);
+        lab.helm(major, "rollback shop 1 --wait --timeout 1s").exits(1);
+
+        lab.on_terminal(80, "history --for helm/shop").says("helm rollback shop, revision 3");
+        let (_, notes) = newest_undo(&lab, "deploy/web", is_by_helm);
+        assert!(notes.contains("Revision 3 was itself a rollback, so this brings back revision 2"), "{notes}");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_rollout_undo_to_pods_that_could_not_start_is_not_offered() {
+    let lab = Lab::new("undo-pruned");
+    for name in ["settings-1", "settings-2"] {
+        lab.csa(&config_map(name, json!({})));
+        lab.csa(&deployment("web", json!({}), json!({"envFrom": [{"configMapRef": {"name": name}}]})));
+        lab.settle("web");
+    }
+    assert!(newest_undo(&lab, "deploy/web", |_| true).0.is_some());
+
+    lab.kubectl("delete cm/settings-1");
+    let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
+    assert!(command.is_none() && notes.contains("needs configmap/settings-1, which no longer exists"), "{notes}");
+}

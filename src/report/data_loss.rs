@@ -1,12 +1,12 @@
-//! The deletions that take data with them.
+//! The deletions and updates that take data with them, whether a deploy, a rollback or a revert makes them.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::note::Note;
 use crate::model::object::{Identity, Object};
 use crate::model::value::items;
-use crate::report::note::Note;
 
 /// The most harmful first, each with what its deletion means.
 const KINDS_WITH_DATA: [(&str, &str); 4] = [
@@ -30,8 +30,13 @@ pub fn claims_deleted_with(live: &Object) -> Option<Note> {
     deletes_claims(live, "whenDeleted").then_some(Note::DeletesClaims { replicas: None })
 }
 
+/// What is lost outside an object when it is updated to `result`.
+pub fn of_update(live: &Object, result: &Object) -> Option<Note> {
+    claims_deleted_by_scaling(live, result).or_else(|| fields_dropped_from_schema(live, result))
+}
+
 /// The controller goes by the policy that the update leaves.
-pub fn claims_deleted_by_scaling(live: &Object, result: &Object) -> Option<Note> {
+fn claims_deleted_by_scaling(live: &Object, result: &Object) -> Option<Note> {
     let [before, after] = [live, result].map(|object| object.body["spec"]["replicas"].as_u64().unwrap_or(1));
     let removed = before.checked_sub(after).filter(|removed| *removed > 0)?;
     deletes_claims(result, "whenScaled").then_some(Note::DeletesClaims { replicas: Some(removed) })
@@ -44,7 +49,7 @@ fn deletes_claims(object: &Object, event: &str) -> bool {
 }
 
 /// The server prunes what the schema of a CRD's storage version lacks from every object that it reads or writes.
-pub fn fields_dropped_from_schema(live: &Object, result: &Object) -> Option<Note> {
+fn fields_dropped_from_schema(live: &Object, result: &Object) -> Option<Note> {
     if live.id.kind != "CustomResourceDefinition" {
         return None;
     }
