@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::managers::{KnownManager, family};
 use super::{AnyDeployer, Detection, TOOLS};
-use crate::model::entry::{Class, Owner};
-use crate::model::object::Object;
+use crate::model::entry::{Class, Entry, Owner};
+use crate::model::object::{Object, is_declarable};
 
 /// kubectl's subcommands write as `kubectl-NAME`, and the catalog says which of them create.
 const SUBCOMMAND_PREFIX: &str = "kubectl-";
@@ -31,6 +31,29 @@ pub fn may_have_lost_release(object: &Object, detection: &Detection) -> bool {
     let names_release = detection.deployer.as_ref().is_some_and(|deployer| deployer.release().is_some());
     let was_replaced = !object.entries_where(|owner| owner.manager == REPLACE_MANAGER).is_empty();
     !names_release && (was_replaced || hand_made_by(object, || detection).is_some())
+}
+
+/// The people who hold all of the object's fields. Empty if any program holds one, or another object owns it.
+pub fn sole_editors(object: &Object) -> Vec<&Entry> {
+    let mut writers = object.entries_where(|owner| owner.subresource.is_none() && !owner.only_reconciles);
+    if is_taken_care_of(object) || writers.iter().any(|entry| entry.owner.class() != Class::Manual) {
+        return Vec::new();
+    }
+    writers.retain(|entry| entry.fields.leaves().iter().any(is_declarable));
+    writers
+}
+
+/// Whether hand edits have taken every field of whoever made the object. That removes its entry, so nothing shows
+/// whether a tool deploys the object.
+pub fn has_lost_creator(object: &Object) -> bool {
+    let editors = sole_editors(object);
+    !editors.is_empty() && editors.iter().all(|entry| only_edits(&entry.owner))
+}
+
+/// Whether it is one of kubectl's commands that cannot create an object.
+pub fn only_edits(owner: &Owner) -> bool {
+    let is_subcommand = owner.manager.starts_with(SUBCOMMAND_PREFIX) && owner.class() == Class::Manual;
+    is_subcommand && !owner.creates() && owner.manager != REPLACE_MANAGER
 }
 
 /// A client such as k9s creates and edits under one name, so only its entry's time shows that it created the object.

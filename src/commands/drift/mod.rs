@@ -53,6 +53,7 @@ use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
 use crate::deployers::kubectl::last_applied::{LastApplied, LastAppliedStatus};
 use crate::deployers::release::{Absence, ReleaseId};
+use crate::deployers::undeployed::has_lost_creator;
 use crate::flags::release::{FailOn, ReleaseFlag};
 use crate::flags::targets::TargetArguments;
 use crate::flags::{self, Command, CommonFlags, usage};
@@ -428,6 +429,7 @@ fn is_declared(context: &ObjectContext, wanted: Option<BaselineKind>) -> bool {
         Some(BaselineKind::Applier) => !is_release_record(object),
         Some(BaselineKind::File | BaselineKind::Helm | BaselineKind::Inventory) => true,
         None if is_made_by_controller(object) => false,
+        None if wanted.is_none() && has_lost_creator(object) => true,
         None => context.has_failed_read_of(RequiredData::HelmRelease) || (!notes.is_empty() && !has_copied_annotation),
     }
 }

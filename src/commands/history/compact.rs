@@ -175,11 +175,12 @@ impl<'e> Row<'e> {
         };
         self.title = joined([names.of_single(id, event), what]);
 
-        // The fields of a whole object would fill the screen.
-        let is_whole_object = event.object_change.is_some() && matches!(names.subject, Subject::Many(_));
-        if !is_restart && !is_whole_object {
-            self.details.extend(by_weight(event).into_iter().map(|change| Detail::of(Cell::default(), change, event)));
+        // The fields of a whole object would fill the screen. One that was made again shows how it differs.
+        let mut changes = if is_restart { Vec::new() } else { by_weight(event) };
+        if event.object_change.is_some() && matches!(names.subject, Subject::Many(_)) {
+            changes.retain(|change| event.created && event.declared_before.contains(&change.path));
         }
+        self.details.extend(changes.into_iter().map(|change| Detail::of(Cell::default(), change, event)));
         self.add_caveats(event);
     }
 

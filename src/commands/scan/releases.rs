@@ -10,9 +10,9 @@ use super::analysis::{Finding, FindingCode, FindingFilter, FindingKind, Orphaned
 use crate::config::RequiredData;
 use crate::deployers::release::{Absence, Dropped, Inventory, KeepReason, Release, ReleaseId};
 use crate::deployers::release_kind::AnyRelease;
-use crate::deployers::undeployed::{hand_made_by, last_release_tool, may_be_orphan};
-use crate::deployers::{AnyDeployer, KnownManager};
-use crate::model::entry::{Operation, Owner, fields_of, owners_of};
+use crate::deployers::undeployed::{hand_made_by, has_lost_creator, last_release_tool, may_be_orphan, sole_editors};
+use crate::deployers::{AnyDeployer, KnownManager, Tool};
+use crate::model::entry::{Entry, Operation, Owner, fields_of, owners_of};
 use crate::model::object::{Identity, Object, is_declarable};
 use crate::model::problem::{Problem, abridged};
 use crate::output::notice::Notice;
@@ -59,7 +59,7 @@ impl<'r> ReleaseChecks<'r> {
         let mut found = ReleaseFindings::default();
 
         if filter.wants(FindingCode::HandMade) || filter.wants(FindingCode::HandEdit) {
-            let finding = self.hand_made(context);
+            let finding = self.hand_made(context).or_else(|| self.taken_over_by_hand(context));
             found.findings.extend(finding.filter(|finding| filter.wants(finding.kind.code())));
         }
         if filter.wants(FindingCode::ClaimedTwice) {
@@ -87,12 +87,24 @@ impl<'r> ReleaseChecks<'r> {
                 !release.id().has_resource() || release.absence_of(&object.id) == Absence::Deleted
             };
             let release = releases.iter().map(|id| self.run.release(id)).find(has_created)?;
-            return Some(made_again(object, creator, &*release));
+            let entries = object.entries_where(|owner| owner.is_same_entry(creator));
+            return Some(edit_of_whole_object(object, &entries, Some(release.tool())));
         }
         hand_made_by(object, || context.detection())?;
 
         let kind = FindingKind::HandMade { saw_all_releases: self.index().is_whole() };
         Some(Finding::new(kind, vec![creator.clone()], Vec::new(), NextStep::ShowManifest))
+    }
+
+    /// Replacing an object, or editing all its fields, leaves no deployer's entry beside which an edit would stand out.
+    fn taken_over_by_hand(&self, context: &ObjectContext) -> Option<Finding> {
+        let object = &*context.object;
+        let editors = Some(sole_editors(object)).filter(|editors| !editors.is_empty())?;
+
+        let deployer = context.initial_detection().deployer.as_ref();
+        let tool = deployer.filter(|deployer| deployer.release().is_some()).map(|deployer| deployer.tool());
+        let is_edited = has_lost_creator(object) || (tool.is_some() && self.index().lists(&object.id));
+        is_edited.then(|| edit_of_whole_object(object, &editors, tool))
     }
 
     fn claimed_twice(&self, object: &Object) -> Option<Finding> {
@@ -162,18 +174,14 @@ impl<'r> ReleaseChecks<'r> {
     }
 }
 
-/// A person has replaced a release's object, so all that they gave it is a hand edit.
-fn made_again(object: &Object, creator: &Arc<Owner>, release: &dyn Release) -> Finding {
-    let mut paths = fields_of(object.entries_where(|owner| owner.is_same_entry(creator))).leaves();
+/// People have replaced what was deployed, so all that they hold is a hand edit.
+fn edit_of_whole_object(object: &Object, editors: &[&Entry], tool: Option<&Tool>) -> Finding {
+    let mut paths = fields_of(editors.iter().copied()).leaves();
     paths.retain(is_declarable);
 
-    let deployer = Owner::new(release.tool().default_manager, Operation::Update, &object.id.api_version);
-    Finding::new(
-        FindingKind::HandEdit { deployers: vec![deployer.into()] },
-        vec![creator.clone()],
-        paths,
-        NextStep::Drift,
-    )
+    let deployer = tool.map(|tool| Owner::new(tool.default_manager, Operation::Update, &object.id.api_version));
+    let kind = FindingKind::HandEdit { deployers: deployer.into_iter().map(Arc::new).collect() };
+    Finding::new(kind, owners_of(editors.iter().copied()), paths, NextStep::Drift)
 }
 
 fn records_of(release: &dyn Release) -> RequiredData {

@@ -104,6 +104,9 @@ impl Finding {
         let fields = counted(redundant.into_iter().filter(|is_redundant| !is_redundant).count(), "field");
 
         match &self.kind {
+            FindingKind::HandEdit { deployers } if deployers.is_empty() => {
+                format!("{who} holds {fields}, and whoever created or deployed the object has none left.")
+            }
             FindingKind::HandEdit { deployers } => {
                 format!("{who} holds {fields} of an object that {} manages.", labels(deployers))
             }

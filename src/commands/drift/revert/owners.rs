@@ -16,6 +16,7 @@ use crate::deployers::{Deployer, Method};
 use crate::model::entry::{Entry, Operation, Owner};
 use crate::model::field_set::FieldSet;
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::model::schema::Type;
 
 /// The entry of an object's deployer, as far as a revert adds to it.
@@ -73,13 +74,10 @@ pub fn release_revert(written: &Object) -> Vec<Entry> {
     let own = |entry: &Entry| if is_revert(&entry.owner) { entry.fields.clone() } else { FieldSet::default() };
     let taken = entries::take(&mut entries, own);
 
-    // With no entry at all, the next apply would give every field to `before-first-apply`. Nothing conflicts on a map.
-    if let Some((owner, fields)) = taken.first().filter(|_| entries.is_empty()) {
-        let maps = fields.children().iter().filter(|(_, below)| !below.children().is_empty());
-        let maps = maps.map(|(element, _)| (element.clone(), FieldSet::default().with_root()));
-        entries.push(Entry::new((**owner).clone(), FieldSet::new(false, maps.collect())));
+    // With no entry at all, the next apply would give every field to `before-first-apply`. Nothing conflicts on a name.
+    if let Some((owner, _)) = taken.first().filter(|_| entries.is_empty()) {
+        entries.push(Entry::new((**owner).clone(), FieldSet::from_paths([&Path::of(&["metadata", "name"])])));
     }
-    entries.retain(|entry| !entry.fields.is_empty());
     entries
 }
 

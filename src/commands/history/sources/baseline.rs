@@ -135,7 +135,7 @@ fn kind_of_held_fields(entry: &Entry, records: &HistoryRecords) -> Option<Change
         // A workload's first rollout says that already.
         return records.rollouts.is_empty().then_some(ChangeKind::Added);
     }
-    let can_have_created = entry.owner.creates() || managed_fields::is_only_writer(entry, records.object);
+    let can_have_created = entry.owner.creates() || managed_fields::can_be_sole_creator(entry, records.object);
     (!can_have_created).then_some(ChangeKind::Changed)
 }
 

@@ -12,6 +12,7 @@ use crate::commands::history::diff::touches;
 use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::records::HistoryRecords;
 use crate::deployers::KnownManager;
+use crate::deployers::undeployed::only_edits;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Entry, Owner};
 use crate::model::object::{Object, is_declarable};
@@ -24,7 +25,7 @@ impl Source for ManagedFields {
     fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
         let events = &mut draft.events;
 
-        for entry in real_writers(records.object).filter(|entry| !declared_fields(entry).is_empty()) {
+        for entry in real_writers(records.object).filter(|entry| entry.fields.leaves().iter().any(is_declarable)) {
             let Some(time) = entry.owner.time else {
                 if is_undated_edit(entry, events) {
                     let latest = declared_fields(entry).iter().map(|path| records.last_seen_by_controller(path)).min();
@@ -78,13 +79,14 @@ pub fn is_creation(entry: &Entry, object: &Object) -> bool {
 
     let is_only_deployer = entry.owner.deploys() && object.entries_where(Owner::deploys).len() == 1;
     let follows_creator = object.entries.iter().any(|other| other.owner.creates());
-    let is_first = is_only_writer(entry, object) || (is_only_deployer && !follows_creator);
+    let is_first = can_be_sole_creator(entry, object) || (is_only_deployer && !follows_creator);
     entry.owner.creates() || (is_at_creation && is_first)
 }
 
-pub fn is_only_writer(entry: &Entry, object: &Object) -> bool {
+/// Whether it is the only writer, and can have created the object. An edit can take the creator's last field.
+pub fn can_be_sole_creator(entry: &Entry, object: &Object) -> bool {
     let mut writers = object.entries.iter().filter(|other| !other.owner.writes("status"));
-    writers.all(|other| std::ptr::eq(other, entry))
+    writers.all(|other| std::ptr::eq(other, entry)) && !only_edits(&entry.owner)
 }
 
 fn last_write(entry: &Entry, time: EventTime) -> Event<'_> {

@@ -53,16 +53,42 @@ fn any_version_a_revert_leaves_the_deployer_as_the_only_owner() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
-fn a_deployer_that_lost_its_last_field_meets_no_conflict() {
+fn any_version_an_edit_that_takes_a_deployers_last_field_is_found_and_leaves_no_conflict() {
     let lab = Lab::new("revert-no-deployer");
-    let manifest = config_map("a", json!({"key": "1"}));
-    lab.ssa("gitops", &manifest);
+    let manifests = |value: &str| {
+        let rules = [json!({"apiGroups": [""], "resources": ["pods"], "verbs": [value]})];
+        let role = json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "a"}, "rules": rules,
+        });
+        json!({"apiVersion": "v1", "kind": "List", "items": [config_map("a", json!({"key": value})), role]})
+    };
+    lab.ssa("gitops", &manifests("get"));
     set_data(&lab, "cm/a", "", json!({"key": "hot"}));
+    lab.kubectl(r#"patch role/a --type json -p '[{"op": "replace", "path": "/rules/0/verbs", "value": ["*"]}]'"#);
 
-    lab.write("a.json", manifest.to_string());
+    lab.owners("drift -n revert-no-deployer").says("2 not compared");
+    lab.owners("scan cm,roles").exits(1).says("kubectl-patch holds .rules").says("kubectl-patch holds .data.key");
+    lab.owners("history cm/a").exits(0).says("hot").never_says("created");
+
+    lab.write("a.json", manifests("get").to_string());
     revert(&lab, "-f a.json");
     lab.owners("drift -f a.json").exits(0);
-    lab.try_kubectl("apply --server-side --field-manager gitops", &config_map("a", json!({"key": "2"}))).exits(0);
+    lab.owners("scan cm,roles").exits(0);
+    lab.try_kubectl("apply --server-side --field-manager gitops", &manifests("list")).exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_revert_that_deletes_claims_says_so() {
+    let lab = Lab::new("revert-claims");
+    lab.csa(&super::undo::database("db", 1));
+    lab.kubectl("scale sts/db --replicas 2");
+    let exists = |object: &str| lab.sh(&format!("kubectl get {object}")).code == 0;
+    eventually("the second replica exists", || exists("pod/db-1"));
+
+    let script = revert(&lab, "sts/db").says("the volume claims of 1 replica");
+    assert!(script.stderr.contains("DESTROYS data"), "{}", script.stderr);
+    eventually("its claim is gone", || !exists("pvc/data-db-1"));
 }
 
 #[test]

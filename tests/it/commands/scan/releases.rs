@@ -197,3 +197,20 @@ fn a_helm_release_that_was_not_read_makes_no_orphan_and_no_pass() {
     lab.owners("scan cm").exits(2).says("what the Helm release scan-unread/shop lists").never_says("orphan:");
     lab.kubectl("delete secret sh.helm.release.v1.shop.v1");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_object_that_was_replaced_with_its_marks_is_a_hand_edit() {
+    let lab = Lab::new("scan-replaced");
+    Pipeline::new(&lab, Helm3, "shop").deploy(&["a", "b"].map(|name| config_map(name, json!({"mode": "fast"}))));
+    // A creation in the deploy's own second could be the deploy's.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    lab.sh("kubectl get cm/a -o yaml | sed s/fast/slow/ | kubectl replace --force -f -").exits(0);
+    lab.sh("kubectl get cm/b -o yaml | sed s/fast/slow/ >b.yaml; kubectl delete cm/b; kubectl create -f b.yaml")
+        .exits(0);
+
+    for selection in ["cm", "--for helm/shop"] {
+        lab.owners(&format!("scan {selection}")).exits(1).says("kubectl-replace holds").says("kubectl-create holds");
+    }
+    assert_eq!(lab.on_terminal(80, "history").stdout.matches("fast -> slow").count(), 2);
+}

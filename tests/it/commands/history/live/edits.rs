@@ -197,3 +197,13 @@ fn an_autoscalers_scaling_is_no_persons() {
     lab.owners("history").says("scaled by its autoscaler").says("It was made by hand, and nothing deploys it.");
     lab.owners("history --people").exits(0).never_says(".spec.replicas");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_apply_that_holds_only_the_key_of_an_item_is_an_event() {
+    let lab = Lab::new("timeline-key-only");
+    lab.ssa("gitops", &yaml("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}"));
+
+    let timeline = lab.owners("history -o json").exits(0).json();
+    assert_eq!(events_of(&timeline, "Service", "web")[0]["created"], true);
+}
