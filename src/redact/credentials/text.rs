@@ -228,9 +228,23 @@ impl<'t> TextSearch<'t> {
 
     fn value(&mut self, value: Range<usize>, likelihood: Likelihood) -> usize {
         if !self.hide(value.clone(), likelihood) {
+            self.hide_items(value.clone(), likelihood);
             self.search_inside(value.clone());
         }
         self.after(value)
+    }
+
+    /// A list under a vague name such as `tokens` does not look random as a whole, so each item is judged by itself.
+    fn hide_items(&mut self, list: Range<usize>, likelihood: Likelihood) {
+        let mut start = list.start;
+        for part in self.text[list].split_inclusive(['\n', ',']).filter(|_| likelihood == Likelihood::Possible) {
+            let rest = part.trim_start().trim_start_matches("- ").trim_start_matches([' ', '"', '\'']);
+            let item = rest.trim_end_matches([' ', '\r', '\n', ',', '"', '\'']);
+
+            let item_start = start + part.len() - rest.len();
+            self.hide(item_start..item_start + item.len(), likelihood);
+            start += part.len();
+        }
     }
 
     fn hide(&mut self, value: Range<usize>, likelihood: Likelihood) -> bool {
