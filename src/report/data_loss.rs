@@ -1,6 +1,7 @@
 //! The deletions and updates that take data with them, whether a deploy, a rollback or a revert makes them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde_json::Value;
 
@@ -37,9 +38,17 @@ pub fn of_update(live: &Object, result: &Object) -> Option<Note> {
 
 /// The controller goes by the policy that the update leaves.
 fn claims_deleted_by_scaling(live: &Object, result: &Object) -> Option<Note> {
-    let [before, after] = [live, result].map(|object| object.body["spec"]["replicas"].as_u64().unwrap_or(1));
-    let removed = before.checked_sub(after).filter(|removed| *removed > 0)?;
-    deletes_claims(result, "whenScaled").then_some(Note::DeletesClaims { replicas: Some(removed) })
+    let (before, after) = (ordinals(live), ordinals(result));
+    let staying = before.end.min(after.end).saturating_sub(before.start.max(after.start));
+    let removed = before.end - before.start - staying;
+    (removed > 0 && deletes_claims(result, "whenScaled")).then_some(Note::DeletesClaims { replicas: Some(removed) })
+}
+
+/// The numbers of a StatefulSet's Pods.
+fn ordinals(object: &Object) -> Range<u64> {
+    let spec = &object.body["spec"];
+    let start = spec["ordinals"]["start"].as_u64().unwrap_or(0);
+    start..start.saturating_add(spec["replicas"].as_u64().unwrap_or(1))
 }
 
 fn deletes_claims(object: &Object, event: &str) -> bool {
