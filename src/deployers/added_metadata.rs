@@ -30,3 +30,14 @@ impl AddedMetadata {
         manifest
     }
 }
+
+/// A tool that adds its marks first reads the labels and annotations as maps of strings, which turns a null into `""`.
+/// See `NestedNullCoercingStringMap` in kubernetes/apimachinery v0.34.0.
+pub fn with_nulls_as_text(mut manifest: Value) -> Value {
+    for map in [LABELS, ANNOTATIONS] {
+        let entries = manifest.get_mut("metadata").and_then(|metadata| metadata.get_mut(map)?.as_object_mut());
+        let nulls = entries.into_iter().flat_map(|entries| entries.values_mut()).filter(|value| value.is_null());
+        nulls.for_each(|value| *value = "".into());
+    }
+    manifest
+}

@@ -30,7 +30,7 @@ pub use self::revision::{CurrentRevisions, FirstWrite, HelmAction, Revision};
 pub use self::rollback::Rollback;
 pub use self::storage::Storage;
 pub use self::upgrade::{crd_installer, is_from_crds_folder, is_in_release_manifest};
-use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
+use super::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS, with_nulls_as_text};
 use super::kubectl::is_kubectl;
 use super::managers::{KnownManager, family, updater};
 use super::release::Release;
@@ -230,7 +230,7 @@ impl Deployer for Helm {
 
     fn request(&self, manifest: Value) -> Value {
         let is_in_release = self.crd_policy.is_none() && metadata::hook(&manifest).is_none();
-        if is_in_release { self.added_metadata.put_on(manifest) } else { manifest }
+        if is_in_release { self.added_metadata.put_on(with_nulls_as_text(manifest)) } else { manifest }
     }
 
     fn creation(&self, request: Value) -> Value {

@@ -8,7 +8,7 @@ use super::revision::Revision;
 use super::{MANAGER, patch_between};
 use crate::apply::server_side::{ApplyRequest, Force};
 use crate::apply::simulation::{OtherVersions, Simulation, SimulationError};
-use crate::deployers::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS};
+use crate::deployers::added_metadata::{ANNOTATIONS, AddedMetadata, LABELS, with_nulls_as_text};
 use crate::deployers::release::ReleaseName;
 use crate::model::entry::Operation;
 use crate::model::object::Identity;
@@ -40,7 +40,7 @@ impl Rollback<'_> {
         marks.add(LABELS, MANAGED_BY, "Helm");
         marks.add(ANNOTATIONS, RELEASE_NAME, &self.release.name);
         marks.add(ANNOTATIONS, RELEASE_NAMESPACE, &self.target.namespace);
-        let request = &marks.put_on(manifest.clone());
+        let request = &marks.put_on(with_nulls_as_text(manifest.clone()));
 
         // The method is that of the revision that it goes back to.
         if self.target.is_server_side {
