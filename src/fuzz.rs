@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
-use crate::commands::plan::Plan;
+use crate::commands::plan::{NextAutoscaler, Plan};
 use crate::commands::scan::{FindingFilter, ObjectScan, ScanReport};
 use crate::commands::watch;
 use crate::commands::why::conflict_error;
@@ -91,8 +91,9 @@ fn analyse(object: Object) {
     let methods = [Method::ServerSide, Method::ClientSide, Method::Replace];
     for (client, method) in TOOLS.iter().flat_map(|client| methods.map(|method| (client, Some(method)))) {
         let deployer = client.assumed(&ClientOptions { manager: None, method }, object, &NoRecords);
-        let plan =
-            Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &no_side_reads, &no_side_reads);
+        let plan = Plan::of_update(&manifest, TypedObject::new(object.clone()), &*deployer, &no_side_reads, &|| {
+            NextAutoscaler::NotFound
+        });
         if let Ok(plan) = plan {
             reports.push(Box::new(builder.plan(&plan, Some(&*deployer))));
         }

@@ -3,7 +3,7 @@
 //! The apply engine plays each story, and the story states what each command must say.
 
 use crate::commands::drift::{Baseline, Drift, DriftOptions};
-use crate::commands::plan::Plan;
+use crate::commands::plan::{NextAutoscaler, Plan};
 use crate::commands::scan::{FindingFilter, ObjectScan};
 use crate::deployers::tests::assert_true;
 use crate::deployers::tests::stage::{EngineStage, client, object};
@@ -66,7 +66,9 @@ fn a_plan_has_the_outcome_of_the_next_deploy() {
         let no_side_reads = related_objects(stage, Some(&file));
 
         let deployer = no_side_reads.detection.deployer.as_deref().unwrap();
-        let plan = Plan::of_update(&file, typed_object(stage), deployer, &no_side_reads, &no_side_reads).ok().unwrap();
+        let plan = Plan::of_update(&file, typed_object(stage), deployer, &no_side_reads, &|| NextAutoscaler::NotFound)
+            .ok()
+            .unwrap();
         Vec::from_iter(story.fault("the plan", plan.outcome.name(), expected))
     });
 }

@@ -51,6 +51,8 @@ pub enum NoteCode {
     DeletesClaims,
     DeletesRelease,
     DropsFromSchema,
+    UndoesEdit,
+    LosesPorts,
     TooLargeForClientSide,
     DeployedOtherwise,
     Prunes,

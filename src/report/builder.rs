@@ -105,8 +105,7 @@ impl<'a> ReportBuilder<'a> {
             return None;
         }
         let root = self.schema.unwrap_or_else(|| Type::built_in(&self.id.api_version, &self.id.kind));
-        let mut pair = [before.clone(), after.clone()];
-        pair.iter_mut().for_each(|value| defaults::normalise(value, root.at(path)));
+        let pair = [before, after].map(|value| defaults::normalised(value, root.at(path)));
         (pair[0] != pair[1]).then_some(pair)
     }
 

@@ -91,6 +91,15 @@ pub enum Note {
     DeletesClaims {
         replicas: Option<u64>,
     },
+    /// The deploy creates an object that somebody has deleted.
+    UndoesDeletion,
+    /// A workload stops reading this ConfigMap or Secret, and its new one lacks the hand edits to these keys.
+    LeavesEditsBehind {
+        id: Identity,
+        paths: Vec<Path>,
+    },
+    /// A client-side patch loses these declared ports.
+    LosesPorts(Vec<Path>),
     /// The object is the resource of a release, whose objects are deleted with it.
     DeletesRelease,
     /// The same deploy first writes this quota or LimitRange.

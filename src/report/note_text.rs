@@ -201,6 +201,25 @@ impl ReportBuilder<'_> {
                     counted(*count as usize, "replica")
                 ),
             ),
+            Note::UndoesDeletion => {
+                NoteReport::new(NoteCode::UndoesEdit, "It was deleted since its last deploy, and is created again.")
+            }
+            Note::LeavesEditsBehind { id, paths } => NoteReport::new(
+                NoteCode::UndoesEdit,
+                format!(
+                    "It stops reading {}. The one in its place lacks the hand edit to {}.",
+                    id.reference(),
+                    self.abridged_paths(paths, 4)
+                ),
+            ),
+            Note::LosesPorts(paths) => NoteReport::new(
+                NoteCode::LosesPorts,
+                format!(
+                    "It will LACK {}, which the manifest declares. A client-side patch cannot tell ports of one number \
+                     apart, and a server-side apply can.",
+                    self.abridged_paths(paths, 4)
+                ),
+            ),
             Note::DeletesRelease => {
                 NoteReport::new(NoteCode::DeletesRelease, "What it has deployed is DELETED with it.")
             }

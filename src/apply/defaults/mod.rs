@@ -87,6 +87,12 @@ pub fn normalise(value: &mut Value, ty: Type) {
     to_canonical_form(value, ty);
 }
 
+pub fn normalised(value: &Value, ty: Type) -> Value {
+    let mut value = value.clone();
+    normalise(&mut value, ty);
+    value
+}
+
 /// The schema of a custom resource does not say whether it has a status subresource. An entry for that subresource
 /// proves that it has one.
 fn has_status_subresource(object: &Object, ty: Type) -> bool {

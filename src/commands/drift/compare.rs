@@ -88,7 +88,8 @@ fn is_in_release(context: &ObjectContext) -> bool {
 /// Undeclared replicas are no drift where an autoscaler may have set them.
 fn drop_autoscaled_replicas(context: &ObjectContext, drift: &mut Drift) {
     let mut changes = drift.changes.iter();
-    let Some(index) = changes.position(|change| scaling::is_unowned(change) && change.declared().is_none()) else {
+    let has_no_author = |change| scaling::is_unowned(change) || scaling::is_parked(change, &context.object);
+    let Some(index) = changes.position(|change| has_no_author(change) && change.declared().is_none()) else {
         return;
     };
     let is_zero = scaling::is_to_zero(&drift.changes[index]);

@@ -6,7 +6,7 @@ use super::analysis::DriftOptions;
 use super::baseline::{Baseline, BaselineKind};
 use super::changes::{Cause, DriftChange, NextApply};
 use super::compare::{Comparison, compare};
-use crate::apply::defaults::string_data;
+use crate::apply::defaults::{normalised, string_data};
 use crate::deployers::KnownManager;
 use crate::deployers::kubectl::is_apply;
 use crate::model::change::ChangeKind;
@@ -133,7 +133,8 @@ impl<'a> HandEdits<'a> {
             return false;
         };
         let deployed = deployer.request(string_data::folded(&self.context.object.id, &stored.manifest).into_owned());
-        change.path().find(&deployed).is_none()
+        // Without its default, a port with no protocol is found under any protocol.
+        [&deployed, &normalised(&deployed, self.comparison.tree.ty)].iter().any(|one| change.path().find(one).is_none())
     }
 }
 

@@ -46,6 +46,7 @@ use self::releases::ReleaseTotals;
 pub use self::report::DriftReport;
 pub use self::revert::{NextRun, NoRevert, Revert};
 pub use self::scaling::SCALING_EVENT_REASON;
+pub use self::scaling::can_scale_to_zero;
 use self::totals::DriftTotals;
 pub use self::way_back::WayBack;
 use crate::config::RequiredData;

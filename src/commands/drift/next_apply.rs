@@ -141,11 +141,7 @@ impl Redeploy<'_> {
             }
             deployer.restore(request, simulation)
         });
-        let defaulted_request = LazyCell::new(|| {
-            let mut request = request.clone();
-            defaults::normalise(&mut request, self.predictor.ty());
-            request
-        });
+        let defaulted_request = LazyCell::new(|| defaults::normalised(request, self.predictor.ty()));
         let result = RedeployResult::new(self, &simulated, &defaulted_request);
 
         let is_server_side = deployer.method() == Method::ServerSide;

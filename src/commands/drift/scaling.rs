@@ -8,6 +8,7 @@ use super::baseline::Baseline;
 use super::changes::DriftChange;
 use crate::apply::defaults;
 use crate::model::change::{Change, ChangeKind};
+use crate::model::entry::Entry;
 use crate::model::object::Object;
 use crate::model::ownership::Ownership;
 use crate::model::path::Path;
@@ -43,13 +44,22 @@ pub(super) fn is_unowned(change: &DriftChange) -> bool {
     change.path().is(&REPLICAS) && change.owners.is_empty() && change.live().is_some()
 }
 
+/// Whether the change is to running replicas that are held only for a handover, as after `fix --release --park`.
+pub(super) fn is_parked(change: &DriftChange, object: &Object) -> bool {
+    let holders = object.entries_where(|owner| change.owners.iter().any(|holder| holder.is_same_entry(owner)));
+    let holds_only_it = |entry: &&Entry| entry.owner.applies() && entry.fields.leaf_count() == 1;
+
+    let is_running = change.path().is(&REPLICAS) && change.live().is_some_and(|replicas| replicas != 0);
+    is_running && holders.iter().all(holds_only_it)
+}
+
 /// Whether the change is to replicas that nobody owns, and they are 0.
 pub(super) fn is_to_zero(change: &DriftChange) -> bool {
     is_unowned(change) && change.live().is_some_and(|replicas| replicas == 0)
 }
 
 /// An HPA scales to 0 only with `minReplicas: 0`. Where a ScaledObject controls the HPA, KEDA scales to 0 itself.
-pub(super) fn can_scale_to_zero(autoscaler: &Object) -> bool {
+pub fn can_scale_to_zero(autoscaler: &Object) -> bool {
     autoscaler.body["spec"]["minReplicas"] == 0
         || autoscaler.controller_id().is_some_and(|id| id.kind == "ScaledObject")
 }

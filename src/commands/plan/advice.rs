@@ -16,7 +16,6 @@ use crate::model::value::has_contents;
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
 use crate::run::autoscaler::{REPLICAS, ReplicaHandover, is_scale_field};
-use crate::run::related_objects::RelatedObjects;
 
 /// One thing that the user can do about a plan, or should know before they deploy.
 pub enum Advice {
@@ -78,6 +77,14 @@ pub enum ForceCost {
     Replaces,
 }
 
+/// The HPA that targets an object once the deploy is done.
+pub enum NextAutoscaler {
+    Named(String),
+    /// The same deploy deletes it.
+    Deleted,
+    NotFound,
+}
+
 /// The facts of one plan that advice depends on.
 pub struct Adviser<'a> {
     pub update: &'a PlannedUpdate<'a>,
@@ -88,8 +95,9 @@ pub struct Adviser<'a> {
 }
 
 impl Adviser<'_> {
-    pub fn advise(&self, related_objects: &dyn RelatedObjects) -> Vec<Advice> {
-        let scaling = self.on_scaling(related_objects);
+    /// Looking for the autoscaler can cost a request.
+    pub fn advise(&self, autoscaler: &dyn Fn() -> NextAutoscaler) -> Vec<Advice> {
+        let scaling = self.on_scaling(autoscaler);
 
         // The advice on an autoscaler already covers the conflict on its field.
         let is_covered =
@@ -183,7 +191,7 @@ impl Adviser<'_> {
         (!paths.is_empty()).then(|| Advice::TakeoverDeletes { owners: self.taken_over.clone(), paths })
     }
 
-    fn on_scaling(&self, related_objects: &dyn RelatedObjects) -> Option<Advice> {
+    fn on_scaling(&self, autoscaler: &dyn Fn() -> NextAutoscaler) -> Option<Advice> {
         let scaled = self.fields.conflicts.iter().find(|conflict| is_scale_field(conflict.path(), &conflict.owners));
         let path = scaled.map_or_else(|| Path::of(&REPLICAS), |conflict| conflict.path().clone());
         let is_reset = self.fields.changes.iter().any(|change| *change.path() == path && change.is_loss());
@@ -192,11 +200,12 @@ impl Adviser<'_> {
         }
 
         let owners = self.update.live().owners_of(&path);
-        let autoscaler = related_objects.autoscaler();
         let was_autoscaled = owners.iter().any(|owner| owner.writes("scale") && owner.class() == Class::Controller);
-        if autoscaler.is_none() && !was_autoscaled {
-            return None;
-        }
+        let autoscaler = match autoscaler() {
+            NextAutoscaler::Named(name) => Some(name),
+            NextAutoscaler::NotFound if was_autoscaled => None,
+            NextAutoscaler::NotFound | NextAutoscaler::Deleted => return None,
+        };
 
         let PlannedUpdate { ty, request, deployer, .. } = *self.update;
         let handover = ReplicaHandover::of(self.update.live(), ty, &path, request, deployer);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::Serialize;
 use strum::{IntoStaticStr, VariantArray};
 
-use super::advice::{Advice, Adviser};
+use super::advice::{Advice, Adviser, NextAutoscaler};
 use super::changes::{self, PlannedFields, PlannedUpdate};
 use super::leftovers;
 use super::restarts::{RestartCause, Rollout};
@@ -33,7 +33,6 @@ use crate::model::value::same;
 use crate::report::data_loss;
 use crate::report::note::Note;
 use crate::report::ownership_notes;
-use crate::run::related_objects::RelatedObjects;
 
 /// What becomes of an object as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, IntoStaticStr, Serialize)]
@@ -109,7 +108,7 @@ impl Plan {
         mut live: TypedObject,
         deployer: &dyn Deployer,
         server: &dyn DryRunner,
-        related_objects: &dyn RelatedObjects,
+        autoscaler: &dyn Fn() -> NextAutoscaler,
     ) -> Result<Self, ObjectError> {
         let mut notes = ownership_notes::of_object(&live.object);
         let caveats = deployer.caveats(&manifest.body, Some(&live.object)).into_iter();
@@ -136,8 +135,7 @@ impl Plan {
         plan.is_estimate |= is_guess;
 
         let Self { fields, rejection, taken_over, .. } = &plan;
-        plan.advice =
-            Adviser { update: &update, fields, rejection: rejection.as_ref(), taken_over }.advise(related_objects);
+        plan.advice = Adviser { update: &update, fields, rejection: rejection.as_ref(), taken_over }.advise(autoscaler);
         plan.point_to_manifest(manifest);
         Ok(plan)
     }
@@ -279,6 +277,7 @@ impl Plan {
             if plan.rejection.is_none() || plan.is_half_applied {
                 plan.restart_cause = rollout.restart_cause();
                 plan.notes.extend(data_loss::of_update(update.live(), &result.object));
+                plan.notes.extend(changes::lost_ports(update, &result.object));
             }
         }
         plan.notes.extend(simulated.unmatched_conflicts.into_iter().map(Note::UnmatchedConflict));
@@ -371,13 +370,15 @@ impl Plan {
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let deletes_claims = self.notes.iter().any(|note| matches!(note, Note::DeletesClaims { .. }));
         let deletes = self.outcome == Outcome::Deletes || self.deletes_first || deletes_claims;
+        let undoes = self.fields.changes.iter().any(|change| change.undoes_hand_edit)
+            || self.notes.iter().any(|note| matches!(note, Note::UndoesDeletion | Note::LeavesEditsBehind { .. }));
         let writes =
             deletes || matches!(self.outcome, Outcome::Creates | Outcome::Invalid) || !self.fields.changes.is_empty();
         let found = [
             (Finding::Conflicts, self.outcome == Outcome::Conflicts || !self.fields.conflicts.is_empty()),
             (Finding::Invalid, self.outcome == Outcome::Invalid),
             (Finding::Deletes, deletes || self.is_destructive),
-            (Finding::Undoes, self.fields.changes.iter().any(|change| change.undoes_hand_edit)),
+            (Finding::Undoes, undoes),
             (Finding::Restarts, self.restart_cause.is_some()),
             (Finding::Changes, writes && self.hook.is_none()),
             (Finding::Estimates, self.is_estimate && self.hook.is_none()),

@@ -2,13 +2,14 @@
 //! that the rest of the analysis shares: the update that is planned, and what it does to one field.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::apply::defaults::compare::{Divergence, divergence};
-use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, string_data};
+use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, normalised, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
 use crate::deployers::kubectl;
@@ -21,6 +22,7 @@ use crate::model::object::{Object, is_declarable};
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path, text_of};
 use crate::model::schema::Type;
+use crate::report::note::Note;
 
 /// A live object, the request that will update it, and the deployer that sends the request.
 pub struct PlannedUpdate<'a> {
@@ -147,7 +149,10 @@ pub(super) fn changes_of(
     let forced = FieldSet::from_paths(conflicts.iter().map(PlannedChange::path));
 
     let deployed = deployed_manifest(update);
+    // Without its default, a port with no protocol is found under any protocol.
+    let stored = LazyCell::new(|| deployed.as_deref().map(|manifest| normalised(manifest, update.ty)));
     let lookup = PathIndex::default();
+    let was_stored = |path: &Path| stored.as_ref().is_some_and(|stored| lookup.find(stored, path).is_some());
 
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
@@ -168,12 +173,25 @@ pub(super) fn changes_of(
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
         let deployed_value = deployed.as_ref().and_then(|old| lookup.find(old, &change.path));
         let undoes_hand_edit = match change.after.as_ref().filter(|_| change.kind == ChangeKind::Added) {
-            Some(wanted) => deployed_value == Some(wanted),
+            Some(wanted) => deployed_value == Some(wanted) && was_stored(&change.path),
             None => is_held_by_people(update, &owners, has_drifted(update, &change, deployed_value)),
         };
         changes.push(PlannedChange { change, effect, owners, has_other_owner, undoes_hand_edit, item: item.clone() });
     }
     changes
+}
+
+/// A strategic merge patch identifies a port by its number alone, so it can drop or never add one of 53/TCP and 53/UDP.
+pub(super) fn lost_ports(update: &PlannedUpdate, result: &Object) -> Option<Note> {
+    if update.deployer.method() != Method::ClientSide || !update.ty.is_native() {
+        return None;
+    }
+    let is_port = |path: &Path| matches!(&path[..], [.., list, Element::Key(_)] if list.name() == Some("ports"));
+    let deltas = typed::compare(&result.body, &normalised(update.request, update.ty), update.ty).into_iter();
+
+    let lacking = deltas.map(|delta| delta.change).filter(|change| change.before.is_none() && is_port(&change.path));
+    let paths: Vec<_> = lacking.map(|change| change.path).collect();
+    (!paths.is_empty()).then_some(Note::LosesPorts(paths))
 }
 
 /// What the last deploy sent. `None` if a deploy that did not finish may have removed fields since.

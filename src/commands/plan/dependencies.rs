@@ -14,8 +14,8 @@ use crate::model::object::{Identity, Object};
 use crate::model::references::{self, pod_template};
 use crate::model::schema::Type;
 use crate::model::value::{items, same};
-use crate::run::Run;
 use crate::run::manifests::{ManifestAndLive, Manifests};
+use crate::run::{Run, autoscaler};
 
 /// A group, a kind, a namespace and a name.
 type ObjectName<'a> = (&'a str, &'a str, Option<&'a str>, &'a str);
@@ -25,6 +25,8 @@ type ObjectName<'a> = (&'a str, &'a str, Option<&'a str>, &'a str);
 pub struct DependencyIndex<'a> {
     pairs: Vec<&'a ManifestAndLive>,
     by_name: HashMap<ObjectName<'a>, usize>,
+    /// The HPAs, by the name of what they scale.
+    autoscalers: HashMap<&'a str, Vec<&'a Object>>,
     /// The quotas and LimitRanges that are new or change, by namespace.
     changed_limits: HashMap<&'a str, Vec<usize>>,
     /// The Services that ask for each node port.
@@ -45,6 +47,10 @@ impl<'a> DependencyIndex<'a> {
             if pair.live.is_none() && !run.is_offline() && !manifests.repeated.has(&pair.manifest.id) {
                 index.new_objects.insert(position);
             }
+            let scaled = pair.manifest.body["spec"]["scaleTargetRef"]["name"].as_str();
+            if let Some(name) = scaled.filter(|_| pair.manifest.id.kind == "HorizontalPodAutoscaler") {
+                index.autoscalers.entry(name).or_default().push(&pair.manifest);
+            }
             if let Some(namespace) = pair.namespace().filter(|_| changes_limits(pair)) {
                 index.changed_limits.entry(namespace).or_default().push(position);
             }
@@ -54,6 +60,16 @@ impl<'a> DependencyIndex<'a> {
             index.freed_ports.extend(freed_ports(pair).into_iter().map(|port| (port, position)));
         }
         Self { pairs, ..index }
+    }
+
+    pub fn manifest_of(&self, id: &Identity) -> Option<&Object> {
+        let by_name: &HashMap<ObjectName, usize> = &self.by_name;
+        Some(&self.pairs[*by_name.get(&name_of(id))?].manifest)
+    }
+
+    pub fn autoscaler_of(&self, id: &Identity) -> Option<&Object> {
+        let mut of_that_name = self.autoscalers.get(id.name.as_str())?.iter().copied();
+        of_that_name.find(|one| one.id.namespace == id.namespace && autoscaler::targets(one, id))
     }
 
     pub fn of<'d>(

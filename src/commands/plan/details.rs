@@ -97,6 +97,7 @@ fn section_of_note(plan: &PlanReport, note: &NoteReport) -> Option<Section> {
         NoteCode::NotInInput | NoteCode::NotReconciled if plan.outcome == Outcome::Skips => Some(Section::Skips),
         NoteCode::NotInInput | NoteCode::DeletesClaims | NoteCode::DeletesRelease => Some(Section::Deletes),
         NoteCode::Recreated | NoteCode::LeftDeleted if plan.deletes_first => Some(Section::Deletes),
+        NoteCode::UndoesEdit => Some(Section::Undoes),
         NoteCode::DropsFromSchema => Some(Section::Changes),
         NoteCode::SecondApplyFails => Some(Section::Invalid),
         NoteCode::UnmatchedConflict => Some(Section::Conflicts),

@@ -23,7 +23,8 @@ pub struct Block<'a> {
     pub advice: Vec<&'a str>,
 }
 
-/// `details` are in the order of their objects. What is particular to few objects comes before what many share.
+/// `details` are in the order of their objects. Among restarts, a new image comes first. Otherwise what is particular to few objects
+/// comes before what many share.
 pub fn blocks<'a>(section: Section, mut details: Vec<(usize, Detail<'a>)>) -> Vec<Block<'a>> {
     if matches!(section, Section::Restarts | Section::Changes) {
         drop_varied_values(&mut details);
@@ -44,7 +45,17 @@ pub fn blocks<'a>(section: Section, mut details: Vec<(usize, Detail<'a>)>) -> Ve
             Detail::Advice(advice) => block.advice.push(advice),
         }
     }
-    blocks.into_values().collect()
+
+    let mut blocks: Vec<_> = blocks.into_values().collect();
+    if section == Section::Restarts {
+        blocks.iter_mut().for_each(|block| block.fields.sort_by_key(|row| !is_image(row)));
+        blocks.sort_by_key(|block| !block.fields.first().is_some_and(|row| is_image(row)));
+    }
+    blocks
+}
+
+fn is_image(row: &FieldRow) -> bool {
+    row.change.path.last().and_then(Element::name) == Some("image")
 }
 
 /// Each detail once, with the objects that have it.

@@ -25,6 +25,7 @@ mod restarts;
 mod section;
 mod text;
 mod totals;
+mod undone;
 mod wrong_namespace;
 
 use std::sync::Arc;
@@ -32,12 +33,12 @@ use std::sync::Arc;
 use clap::Args;
 
 use self::analysis::Finding;
-#[cfg(test)]
-pub use self::analysis::Plan;
 use self::planner::{PlanOptions, Planner};
 use self::releases::TargetRelease;
 pub use self::restarts::Rollout;
 use self::totals::Counts;
+#[cfg(any(test, fuzzing))]
+pub use self::{advice::NextAutoscaler, analysis::Plan};
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::{ClientOptions, DEFAULT_CLIENT, Method, TOOLS, Tool, helm};
 use crate::flags::release::{FailOn, ReleaseFlag};

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
+use super::advice::NextAutoscaler;
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
 use super::changed_kinds::changed_kind;
 use super::dependencies::DependencyIndex;
@@ -13,6 +14,7 @@ use super::prune::Pruner;
 use super::releases::{InputReleases, TargetRelease};
 use super::report::PlanReport;
 use super::totals::Counts;
+use super::undone;
 use crate::apply::dry_run::ObjectError;
 use crate::config::RequiredData;
 use crate::deployers::hook::ReleaseAction;
@@ -121,6 +123,9 @@ impl<'a> Planner<'a> {
         let mut plan = self.plan(context, &context.object, None, &*deployer)?;
         if self.options.client.is_none() && self.options.client_options.method.is_none() {
             plan.note_client_side_outcome(&context.object, &*deployer);
+        }
+        if plan.outcome == Outcome::Creates && plan.hook.is_none() {
+            plan.notes.extend(undone::deletion(context, &*deployer));
         }
 
         // With a named release, a namespace that does not exist is a fault of its manifests and not of the flags.
@@ -289,7 +294,13 @@ impl<'a> Planner<'a> {
                 if server.expects_new_schema {
                     typed.ty = Type::built_in(&live.id.api_version, &live.id.kind);
                 }
-                Plan::of_update(manifest, typed, deployer, &server, context)?
+                let autoscaler = || self.next_autoscaler(context, deployer);
+                let mut plan = Plan::of_update(manifest, typed, deployer, &server, &autoscaler)?;
+                if plan.outcome != Outcome::Invalid {
+                    undone::mark_scaling(&mut plan.fields.changes, context);
+                    plan.notes.extend(undone::replaced_configuration(context, manifest, &self.dependencies));
+                }
+                plan
             }
             None => {
                 server.expects_namespace = self.manifests.has_namespace_of(manifest);
@@ -301,6 +312,17 @@ impl<'a> Planner<'a> {
         plan.notes.splice(..0, server.warnings());
         plan.note_suspension(manifest, deployer);
         Ok(plan)
+    }
+
+    fn next_autoscaler(&self, context: &ObjectContext, deployer: &dyn Deployer) -> NextAutoscaler {
+        if let Some(declared) = self.dependencies.autoscaler_of(&context.object.id) {
+            return NextAutoscaler::Named(declared.id.name.clone());
+        }
+        match context.horizontal_autoscaler() {
+            Some(live) if self.pruner.deletes(&live, deployer) => NextAutoscaler::Deleted,
+            Some(live) => NextAutoscaler::Named(live.id.name),
+            None => NextAutoscaler::NotFound,
+        }
     }
 
     /// Counts the plan. `None` if its report goes into the overview.

@@ -81,6 +81,14 @@ impl<'a> Pruner<'a> {
         needs_note.then(|| Note::InputLacks { release: release.clone(), ids: missing.ids.clone() })
     }
 
+    /// Whether the plan deletes this object from the deployer's release.
+    pub fn deletes(&self, live: &Object, deployer: &dyn Deployer) -> bool {
+        let Some(release) = deployer.release().filter(|_| self.prunes) else { return false };
+        self.add_release(&**release).is_ok_and(|missing| {
+            missing.ids.iter().any(|id| id.declares(&live.id)) && missing.keep_reason(live, release.id()).is_none()
+        })
+    }
+
     /// How many objects of the releases have no plan.
     pub fn unplanned_count(&self) -> usize {
         if self.prunes { 0 } else { lock(&self.releases).values().flatten().map(|missing| missing.ids.len()).sum() }

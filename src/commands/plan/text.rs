@@ -94,13 +94,13 @@ pub fn table_row(field: &FieldRow) -> Row<'_> {
         ChangeMechanism::Reset => Cell::new(Style::Removed, "reset"),
         _ => cells::change_kind(field.change.kind),
     };
+    // An unowned value is most often a default, which nobody loses.
+    let overwrites_owner = field.effect == ChangeMechanism::Overwrite && !field.owners.is_empty();
     let shows_owners = field.has_other_owner
+        || overwrites_owner
         || matches!(
             field.effect,
-            ChangeMechanism::Overwrite
-                | ChangeMechanism::Conflict { .. }
-                | ChangeMechanism::Stays
-                | ChangeMechanism::Invalidates
+            ChangeMechanism::Conflict { .. } | ChangeMechanism::Stays | ChangeMechanism::Invalidates
         );
     let who = match field.change.kind {
         ChangeKind::Added if field.undoes_hand_edit => Cell::detail("had been removed"),
@@ -110,7 +110,7 @@ pub fn table_row(field: &FieldRow) -> Row<'_> {
 
     let remark = match field.effect {
         ChangeMechanism::Conflict { is_equivalent: true } => "equivalent values, spelled differently",
-        ChangeMechanism::Overwrite => "overwritten with no conflict",
+        ChangeMechanism::Overwrite if overwrites_owner => "overwritten with no conflict",
         ChangeMechanism::Allocated => "allocated when it is applied",
         ChangeMechanism::Reordered { rolls_pods: true } => "it rolls the Pods",
         _ => "",

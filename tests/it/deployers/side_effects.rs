@@ -59,6 +59,56 @@ fn helm_deletes_the_claims_of_a_stateful_set_where_the_plan_says_so() {
     plan(&lab, &database(1, "Delete"), "").exits(1).says("1 deletion").says("claims of 1 replica are DELETED");
     upgrade(&lab, 3, &database(1, "Delete")).exits(0);
     eventually("its claim is deleted", || !has_claim(1));
+
+    let mut shifted = database(1, "Delete");
+    shifted[0]["spec"]["ordinals"] = json!({"start": 1});
+    plan(&lab, &shifted, "").exits(1).says("claims of 1 replica are DELETED");
+    upgrade(&lab, 3, &shifted).exits(0);
+    eventually("the first claim is deleted", || !has_claim(0));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_advice_on_replicas_follows_the_autoscaler_that_a_helm_upgrade_creates_or_deletes() {
+    let lab = Lab::new("side-autoscaler");
+    let autoscaler = yaml(
+        "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+          spec: {minReplicas: 2, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
+    );
+    let fixed = [deployment("web", json!({"replicas": 3}), json!({}))];
+    let mut scaled = [fixed[0].clone(), autoscaler];
+    scaled[0]["spec"].as_object_mut().unwrap().remove("replicas");
+    upgrade(&lab, 4, &fixed).exits(0);
+
+    plan(&lab, &scaled, "").says("HPA web sets").says("Park it first");
+    lab.sh("kubectl owners fix deploy/web --release helm --field .spec.replicas --park handover | sh").exits(0);
+    upgrade(&lab, 4, &scaled).exits(0);
+    assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 3);
+    lab.owners("drift --for helm/shop").exits(0);
+
+    plan(&lab, &fixed, "").exits(1).says("DELETES").never_says("should omit");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn helm_3_sends_a_null_label_as_an_empty_one() {
+    let lab = Lab::new("side-null-label");
+    let labelled = |labels: Value| {
+        let mut manifest = config_map("a", json!({}));
+        manifest["metadata"]["labels"] = labels;
+        [manifest]
+    };
+    upgrade(&lab, 3, &labelled(json!({"old": "1"}))).exits(0);
+
+    let next = labelled(json!({"old": null, "new": null}));
+    let planned = plan(&lab, &next, "-o json").exits(0).object();
+    assert_eq!(items(&planned["plan"]["changes"]).iter().map(|change| &change["wanted"]).collect::<Vec<_>>(), ["", ""]);
+    upgrade(&lab, 3, &next).exits(0);
+    assert_eq!(
+        lab.get("cm/a")["metadata"]["labels"],
+        json!({"app.kubernetes.io/managed-by": "Helm", "old": "", "new": ""})
+    );
+    lab.owners("drift cm/a").exits(0);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn any_version_an_edit_that_takes_a_deployers_last_field_is_found_and_leaves_no_
     lab.kubectl(r#"patch role/a --type json -p '[{"op": "replace", "path": "/rules/0/verbs", "value": ["*"]}]'"#);
 
     lab.owners("drift -n revert-no-deployer").says("2 not compared");
-    lab.owners("scan cm,roles").exits(1).says("kubectl-patch holds .rules").says("kubectl-patch holds .data.key");
+    lab.owners("scan cm,roles").exits(1).says("has none left. .rules").says("has none left. .data.key");
     lab.owners("history cm/a").exits(0).says("hot").never_says("created");
 
     lab.write("a.json", manifests("get").to_string());

@@ -97,7 +97,7 @@ fn the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     lab.kubectl("scale deploy web --replicas 0");
     plan(&lab, &with, "--field-manager gitops")
         .exits(0)
-        .says("changed .spec.replicas 0 -> 2 <none> overwritten with no conflict");
+        .says("UNDOES edits that were made by hand changed .spec.replicas 0 -> 2");
 }
 
 #[test]

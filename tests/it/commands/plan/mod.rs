@@ -3,3 +3,4 @@
 mod live;
 mod overview;
 mod random_histories;
+mod undone;

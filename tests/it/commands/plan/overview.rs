@@ -28,6 +28,20 @@ fn rendered(count: usize, version: &str) -> Vec<Value> {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn an_image_that_many_workloads_share_comes_before_their_own_changes() {
+    let lab = Lab::new("image-first");
+    let workloads = |image: &str| {
+        let container = |name| json!({"image": image, "env": [{"name": name, "value": image.len().to_string()}]});
+        ["a", "b"].map(|name| deployment(name, json!({}), container(name)))
+    };
+    workloads("app:9").iter().for_each(|manifest| lab.csa(manifest));
+
+    let plan = lab.piping(workloads("app:10").map(|one| one.to_string()).concat(), "plan -f -").exits(0).stdout;
+    assert!(plan.find("app:10").unwrap() < plan.find("env[").unwrap(), "{plan}");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 #[cfg(target_os = "linux")]
 fn a_helm_chart_bump_fits_a_screen_whatever_its_size() {
     for count in [1, 3, 20] {

@@ -1,0 +1,72 @@
+//! Which hand edits a plan says that it undoes, beside what the deploy then does.
+
+use serde_json::{Value, json};
+
+use crate::support::lab::*;
+use crate::support::tools::{Pipeline, Tool};
+use crate::support::*;
+
+fn plan(lab: &Lab, manifests: &[Value], flags: &str) -> Outcome {
+    let input: String = manifests.iter().map(Value::to_string).collect();
+    lab.piping(input, &format!("plan -f - --fail-on undoes {flags}"))
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_deploy_by_kubectl_or_helm_undoes_a_scaling_to_zero() {
+    for (number, tool) in [Tool::KubectlClientSide, Tool::Helm3, Tool::Helm4ServerSide].into_iter().enumerate() {
+        let lab = Lab::new(&format!("undone-zero-{number}"));
+        let (pipeline, web) = (Pipeline::new(&lab, tool, "shop"), |count| [deployment("web", count, json!({}))]);
+        pipeline.deploy(&web(json!({})));
+        plan(&lab, &web(json!({"replicas": 2})), "").exits(0).never_says("overwritten");
+        pipeline.deploy(&web(json!({"replicas": 2})));
+
+        lab.kubectl("scale deploy/web --replicas 0");
+        plan(&lab, &web(json!({"replicas": 2})), "").exits(1).says("1 hand edit undone");
+        pipeline.deploy(&web(json!({"replicas": 2})));
+        assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 2);
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_upgrade_undoes_a_deletion_and_a_new_object_undoes_nothing() {
+    let lab = Lab::new("undone-deletion");
+    let [a, b, c] = ["a", "b", "c"].map(|name| config_map(name, json!({})));
+    Pipeline::new(&lab, Tool::Helm3, "shop").deploy(&[a.clone(), b.clone()]);
+    let next = [a, b, c];
+
+    plan(&lab, &next, "--for helm/shop").exits(0);
+    lab.kubectl("delete cm/b");
+    plan(&lab, &next, "--for helm/shop").exits(1).says("1 hand edit undone").says("UNDOES configmap/b");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_hotfix_is_lost_with_the_config_map_that_a_new_one_replaces() {
+    let lab = Lab::new("undone-generated");
+    let generated = |name: &str, pool: &str| {
+        let web = deployment("web", json!({"replicas": 0}), json!({"envFrom": [{"configMapRef": {"name": name}}]}));
+        [config_map(name, json!({"POOL": pool})), web]
+    };
+    generated("settings-1", "10").iter().for_each(|manifest| lab.csa(manifest));
+    plan(&lab, &generated("settings-2", "20"), "").exits(0);
+
+    lab.kubectl(r#"patch cm/settings-1 -p '{"data": {"POOL": "50"}}'"#);
+    plan(&lab, &generated("settings-2", "10"), "").exits(1).says("stops reading configmap/settings-1").says("POOL");
+    plan(&lab, &generated("settings-2", "50"), "").exits(0);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_second_protocol_is_no_hand_edit_and_the_port_that_a_patch_loses_is_named() {
+    let lab = Lab::new("undone-protocol");
+    let service = |ports: &[&Value]| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"ports": ports}});
+    let (tcp, udp) = (json!({"name": "https", "port": 443}), json!({"name": "quic", "port": 443, "protocol": "UDP"}));
+    lab.csa(&service(&[&tcp]));
+
+    plan(&lab, &[service(&[&udp])], "").exits(0).never_says("LACK");
+    plan(&lab, &[service(&[&tcp, &udp])], "").exits(0).says(r#"will LACK .spec.ports[port=443,protocol="TCP"]"#);
+    lab.csa(&service(&[&tcp, &udp]));
+    assert_eq!(column(&lab.get("svc/web")["spec"]["ports"], "protocol"), ["UDP"]);
+}
