@@ -9,7 +9,7 @@ use crate::commands::plan::CONFLICTS;
 use crate::deployers::DEFAULT_CLIENT;
 use crate::model::spelling;
 
-/// Whether `word` is a flag whose value is the next word.
+/// Whether `word` is a flag whose value is the next word. `cli` must be built.
 pub fn takes_next_word(cli: &Command, word: &str) -> bool {
     let with_value = || cli.get_subcommands().flat_map(Command::get_arguments).filter(|flag| needs_value(flag));
     if let Some(long) = word.strip_prefix("--") {
@@ -56,10 +56,19 @@ pub fn expand_alias(mut words: Vec<OsString>) -> Vec<OsString> {
 
 /// Returns where the first operand is. On the way, a bare `-v` gets the level at which kubectl logs requests.
 fn scan_flags(cli: &Command, words: &mut [OsString]) -> Option<usize> {
+    let is_verbosity = |word: &OsString| word == "-v" || word == "--v";
+    let starts_with_operand = words.first().is_some_and(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    if starts_with_operand && !words.iter().any(is_verbosity) {
+        return Some(0);
+    }
+    // The commands have no flags until they are built.
+    let mut cli = cli.clone();
+    cli.build();
+
     let (mut index, mut first_operand) = (0, None);
     while index < words.len() && words[index] != "--" {
         let has_level = words.get(index + 1).and_then(|next| next.to_str()?.parse::<u8>().ok()).is_some();
-        if (words[index] == "-v" || words[index] == "--v") && !has_level {
+        if is_verbosity(&words[index]) && !has_level {
             words[index] = "-v=6".into();
         }
 
@@ -67,7 +76,7 @@ fn scan_flags(cli: &Command, words: &mut [OsString]) -> Option<usize> {
         if !word.starts_with('-') {
             first_operand = first_operand.or(Some(index));
         }
-        index += if takes_next_word(cli, &word) { 2 } else { 1 };
+        index += if takes_next_word(&cli, &word) { 2 } else { 1 };
     }
     first_operand
 }

@@ -52,10 +52,13 @@ struct Cli {
     command: CommandArguments,
 }
 
+// A run builds the flags of only its own command, which saves a short one a twentieth of its time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum CommandArguments {
     Show(show::ShowArguments),
     Drift(drift::DriftArguments),
+    #[command(visible_alias = plan::CONFLICTS)]
     Plan(plan::PlanArguments),
     Why(why::WhyArguments),
     History(history::HistoryArguments),
@@ -77,21 +80,25 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(words: Vec<OsString>) -> Exit {
-    let cli = Cli::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
+    let mut cli = Cli::command().mut_subcommands(|command| command.help_template(flags::HELP_LAYOUT));
     if let Some(typed) = words_to_complete(&words) {
         completion::run(cli, typed.to_vec());
         return Exit::Done;
     }
 
     let words: Vec<_> = words.into_iter().skip(1).collect();
-    let (meant_command, version) = (argv::meant_command(&cli, words.clone()), cli.render_version());
-
-    let words = argv::expand_alias(argv::command_first(&cli, words));
-    let matches = cli.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(words));
+    let rewritten = argv::expand_alias(argv::command_first(&cli, words.clone()));
+    // The help describes every command.
+    if rewritten.first().is_none_or(|word| cli.find_subcommand(word).is_none()) {
+        cli.build();
+    }
+    let matches = cli.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(rewritten));
     match matches.and_then(|matches| Cli::from_arg_matches(&matches)).map(|program| program.command) {
         Ok(CommandArguments::Show(arguments)) => {
             let exit = run_command(&arguments);
-            if let Some(command) = meant_command.filter(|_| exit == Exit::Failed) {
+            if exit == Exit::Failed
+                && let Some(command) = argv::meant_command(&Cli::command(), words)
+            {
                 print_stderr(&format!("  hint: did you mean the command {command}?"));
             }
             exit
@@ -103,7 +110,9 @@ fn execute(words: Vec<OsString>) -> Exit {
         Ok(CommandArguments::Scan(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Watch(arguments)) => run_command(&arguments),
         Ok(CommandArguments::Fix(arguments)) => run_command(&arguments),
-        Ok(CommandArguments::Version) => exit_after_printing(std::io::stdout().write_all(version.as_bytes())),
+        Ok(CommandArguments::Version) => {
+            exit_after_printing(std::io::stdout().write_all(Cli::command().render_version().as_bytes()))
+        }
         Err(error) => print_clap_error(&error),
     }
 }

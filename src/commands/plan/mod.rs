@@ -65,7 +65,6 @@ const POSSIBLE_DELETIONS: &str = "not known: whoever starts the sync decides whe
 /// Show what the next deploy will conflict on, change, delete and leave behind
 #[derive(Args)]
 #[command(
-    visible_alias = CONFLICTS,
     mut_arg("release", |flag| flag.help(
         "The input is the next revision of helm/NAME, application/NAME, kustomization/NAME or helmrelease/NAME; \
          -n says where that is kept"
