@@ -204,6 +204,9 @@ impl<'a> Redactor<'a> {
         if self.sensitivity == Sensitivity::ShowSecrets {
             return false;
         }
+        if path.first().is_some_and(|first| first.name() != Some("metadata")) {
+            return self.sensitivity.covers(path);
+        }
         let names: smallvec::SmallVec<[_; 3]> = path.iter().take(3).map(Element::name).collect();
 
         self.sensitivity.covers(path)

@@ -46,7 +46,8 @@ impl Concurrency {
     }
 
     pub fn parsing() -> Self {
-        Self { workers: std::thread::available_parallelism().map_or(2, usize::from).min(MAX_WORKERS), ahead: 64 }
+        let workers = std::thread::available_parallelism().map_or(2, usize::from).min(MAX_WORKERS);
+        Self { workers, ahead: 8 * workers }
     }
 }
 

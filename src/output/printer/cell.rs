@@ -105,8 +105,10 @@ impl Cell {
     }
 
     pub fn and(mut self, next: Cell) -> Self {
-        self.spans.extend(next.spans);
-        self.width += next.width;
+        if !next.spans.is_empty() {
+            self.spans.extend(next.spans);
+            self.width += next.width;
+        }
         self
     }
 }

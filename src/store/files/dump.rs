@@ -16,7 +16,7 @@ use crate::model::problem::Problem;
 use crate::store::cache::lock;
 
 /// Small documents are batched up to this size. Handing each to a thread would cost a tenth of the work on it.
-const BATCH_BYTES: usize = 32 << 10;
+const BATCH_BYTES: usize = 256 << 10;
 /// The first documents are not batched, so that a small input is still spread over all cores.
 const SINGLE_DOCUMENTS: usize = 64;
 
