@@ -85,6 +85,10 @@ impl Element {
         matches!(self, Self::Key(_) | Self::Value(_) | Self::Index(_))
     }
 
+    pub fn has_key_field(&self, name: &str) -> bool {
+        matches!(self, Self::Key(key) if key.iter().any(|(field, _)| field == name))
+    }
+
     /// Whether this key is `other` with some of its fields left out.
     pub fn is_part_of(&self, other: &Element) -> bool {
         let (Self::Key(part), Self::Key(whole)) = (self, other) else { return false };
@@ -207,8 +211,7 @@ impl Path {
 
     /// Whether this is a field that names its list item, such as a container's `name`.
     pub fn is_key_field(&self) -> bool {
-        let [.., Element::Key(key), Element::Field(name)] = &self[..] else { return false };
-        key.iter().any(|(field, _)| field == name)
+        matches!(&self[..], [.., item, Element::Field(name)] if item.has_key_field(name))
     }
 
     /// For the `name` or `value` of a list item such as `env[A]`, the path of the item. People think of it as one

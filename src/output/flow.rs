@@ -25,9 +25,9 @@ pub fn value_or_placeholder(value: &Value) -> String {
 pub fn redacted_at(step: Option<&Element>, whole: &Redacted<Value>) -> String {
     match (step, whole.value()) {
         (Some(Element::Value(_)), Some(_)) => String::new(),
-        (Some(Element::Key(key)), Some(Value::Object(fields))) => {
+        (Some(key @ Element::Key(_)), Some(Value::Object(fields))) => {
             let mut rest = fields.clone();
-            rest.retain(|name, _| !key.iter().any(|(field, _)| field == name));
+            rest.retain(|name, _| !key.has_key_field(name));
             match (rest.len(), rest.get("value")) {
                 (0, _) => String::new(),
                 (1, Some(value)) => value_or_placeholder(value),

@@ -9,9 +9,13 @@ use super::report::FieldRow;
 use super::section::Section;
 use super::text::table_row;
 use crate::model::path::{Element, Path};
+use crate::model::problem::{abridged, counted};
+use crate::redact::Redacted;
 
 /// A label or an annotation that gets more different values than this is one line, with no values.
 const MAX_DIFFERENT_VALUES: usize = 3;
+/// The same for new variables that refer to their values.
+const MAX_REFERENCES: usize = 2;
 
 /// Some objects, and all that a section says about exactly those.
 #[derive(Default)]
@@ -48,10 +52,31 @@ pub fn blocks<'a>(section: Section, mut details: Vec<(usize, Detail<'a>)>) -> Ve
 
     let mut blocks: Vec<_> = blocks.into_values().collect();
     if section == Section::Restarts {
-        blocks.iter_mut().for_each(|block| block.fields.sort_by_key(|row| !is_image(row)));
+        for block in &mut blocks {
+            block.fields.sort_by_key(|row| !is_image(row));
+            block.count_new_references();
+        }
         blocks.sort_by_key(|block| !block.fields.first().is_some_and(|row| is_image(row)));
     }
     blocks
+}
+
+impl Block<'_> {
+    /// A variable that refers to its value takes several lines, and a large upgrade adds dozens.
+    fn count_new_references(&mut self) {
+        let references = self.fields.iter().filter(|row| is_new_reference(row));
+        let names: Vec<_> = references.map(|row| row.change.name.as_str()).collect();
+        if names.len() > MAX_REFERENCES {
+            let count = counted(names.len(), "variable");
+            self.reasons.push(format!("Adds {count} with valueFrom: {}.", abridged(&names, MAX_REFERENCES)));
+            self.fields.retain(|row| !is_new_reference(row));
+        }
+    }
+}
+
+fn is_new_reference(row: &FieldRow) -> bool {
+    let added = row.change.after.as_ref().filter(|_| row.change.before.is_none());
+    added.and_then(Redacted::value).is_some_and(|item| item.get("valueFrom").is_some())
 }
 
 fn is_image(row: &FieldRow) -> bool {

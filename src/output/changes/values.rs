@@ -114,7 +114,9 @@ impl ValueDiff {
             Some(Value::Object(fields)) => {
                 let field =
                     |(name, value): (&String, _)| format!("{}: {}", flow::key(name), flow::value_or_placeholder(value));
-                (fields.iter().map(field).collect(), "field")
+                // The row's name has the item's key already.
+                let is_key = |name: &str| change.path.last().is_some_and(|step| step.has_key_field(name));
+                (fields.iter().filter(|(name, _)| !is_key(name)).map(field).collect(), "field")
             }
             _ => return Self::in_row(RowValue::Single(text)),
         };

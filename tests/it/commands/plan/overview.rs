@@ -28,6 +28,21 @@ fn rendered(count: usize, version: &str) -> Vec<Value> {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+#[cfg(target_os = "linux")]
+fn many_new_references_are_one_sentence_and_plain_values_keep_their_rows() {
+    let lab = Lab::new("many-references");
+    lab.csa(&deployment("web", json!({}), json!({})));
+    let reference = |name| json!({"name": name, "valueFrom": {"configMapKeyRef": {"name": "settings", "key": name}}});
+    let env: Value = ["A", "B", "C"].map(reference).into_iter().chain([json!({"name": "D", "value": "on"})]).collect();
+    lab.write("next.json", deployment("web", json!({}), json!({"env": env})).to_string());
+
+    let plan = lab.on_terminal(80, "plan -f next.json").exits(0);
+    plan.says("Adds 3 variables with valueFrom: env[A]").says(r#"env[D] "on""#).never_says("settings");
+    assert_eq!(lab.owners("plan -f next.json -o wide").stdout.matches("settings").count(), 3);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn an_image_that_many_workloads_share_comes_before_their_own_changes() {
     let lab = Lab::new("image-first");
     let workloads = |image: &str| {
