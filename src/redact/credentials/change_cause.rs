@@ -7,33 +7,43 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::names::{is_flag, is_value_field, likelihood};
+use super::rules::Likelihood;
 use super::values::looks_random;
+use crate::model::value::items;
 
 const ANNOTATION: &str = "kubernetes.io/change-cause";
 const SHORTEST_PASSWORD: usize = 8;
 
-/// The words that look like a password. One that a spec has too, such as an image's tag, is judged there instead.
-pub fn possible_passwords<'a>(states: &[&'a Value]) -> Vec<&'a str> {
+/// The texts that may be a password. One that a spec has too, such as an image's tag, is judged there instead.
+pub fn possible_passwords(states: &[&Value]) -> Vec<String> {
     let causes = states.iter().filter_map(|state| state["metadata"]["annotations"][ANNOTATION].as_str());
     let words = causes.clone().flat_map(|cause| cause.split([' ', '\t', '\n', '=', '"', '\'', ',']));
+    let words = words.map(|word| word.trim_matches(['.', ';', ':', '(', ')'])).filter(|word| looks_like_password(word));
 
-    let mut passwords: Vec<_> = words.map(|word| word.trim_matches(['.', ';', ':', '(', ')'])).collect();
-    passwords.retain(|word| looks_like_password(word));
-    passwords.extend(causes.flat_map(patched_texts).filter(|text| text.len() >= SHORTEST_PASSWORD));
+    let mut passwords: Vec<_> = words.map(String::from).chain(causes.flat_map(patched_texts)).collect();
     if passwords.is_empty() {
         return passwords;
     }
 
     let mut spec_texts = HashSet::new();
     states.iter().for_each(|state| collect_texts(&state["spec"], &mut spec_texts));
-    passwords.retain(|word| !spec_texts.contains(word));
+    passwords.retain(|word| !spec_texts.contains(word.as_str()));
     passwords
 }
 
-/// `kubectl patch --record` copies a JSON patch here, which names a variable only by its position.
-fn patched_texts(cause: &str) -> impl Iterator<Item = &str> {
-    let after_keys = cause.split(r#""value":"#).skip(1);
-    after_keys.filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next())
+/// `kubectl patch --record` copies a JSON patch here, in JSON or YAML. It names a variable or an argument only by its
+/// position, so the text that it gives to either can be a password.
+fn patched_texts(cause: &str) -> Vec<String> {
+    let in_brackets = cause.find('[').zip(cause.rfind(']')).and_then(|(start, end)| cause.get(start..=end));
+    let patch = in_brackets.and_then(|text| serde_saphyr::from_str::<Value>(text).ok());
+
+    let may_be_password = |operation: &&Value| {
+        let step = operation["path"].as_str().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        is_value_field(step) || step == "-" || step.parse::<u32>().is_ok() || likelihood(step) == Likelihood::Certain
+    };
+    let texts = patch.iter().flat_map(items).filter(may_be_password).filter_map(|one| one["value"].as_str());
+    texts.filter(|text| text.len() >= SHORTEST_PASSWORD && !is_flag(text)).map(String::from).collect()
 }
 
 fn looks_like_password(word: &str) -> bool {

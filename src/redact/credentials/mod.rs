@@ -261,7 +261,7 @@ impl<'a> CredentialRedactor<'a> {
 
             // Only an object that has credentials can have had others.
             if !known.is_empty() {
-                known.extend(change_cause::possible_passwords(&self.states).into_iter().map(String::from));
+                known.extend(change_cause::possible_passwords(&self.states));
             }
             known
         })

@@ -201,11 +201,18 @@ fn a_password_that_only_an_old_rollout_names_is_hidden_in_the_change_cause() {
 fn a_passphrase_in_a_recorded_patch_is_hidden_after_the_next_rotation() {
     let lab = Lab::new("recorded-password");
     let env = json!([{"name": "DB_PASSWORD", "value": "first-password"}]);
-    lab.csa(&deployment("web", json!({"replicas": 0}), json!({"env": env})));
-    let path = "/spec/template/spec/containers/0/env/0/value";
-    let patch = json!([{"op": "replace", "path": path, "value": "correct horse battery"}]);
-    lab.kubectl(&format!("patch deploy/web --record --type json -p '{patch}'"));
-    lab.csa(&deployment("web", json!({"replicas": 0}), json!({"env": env})));
+    let web = deployment("web", json!({"replicas": 0}), json!({"env": env}));
+    lab.csa(&web);
 
-    lab.owners("deploy/web -o wide").says("--record").never_says("horse");
+    let path = "/spec/template/spec/containers/0/env/0/value";
+    let label =
+        "{op: add, path: /metadata/labels, value: {}}, {op: add, path: /metadata/labels/env, value: production}";
+    for operation in [
+        format!(r#"{{"op": "replace", "path": "{path}", "value" : "my \"correct horse"}}"#),
+        format!("{{op: replace, path: {path}, value: correct horse battery}}"),
+    ] {
+        lab.kubectl(&format!("patch deploy/web --record --type json -p '[{operation}, {label}]'"));
+        lab.csa(&web);
+        lab.owners("deploy/web -o wide").says("--record").says("production").never_says("horse");
+    }
 }
