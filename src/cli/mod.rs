@@ -89,7 +89,7 @@ fn execute(words: Vec<OsString>) -> Exit {
     let words: Vec<_> = words.into_iter().skip(1).collect();
     let rewritten = argv::expand_alias(argv::command_first(&cli, words.clone()));
     // The help describes every command.
-    if rewritten.first().is_none_or(|word| cli.find_subcommand(word).is_none()) {
+    if matches!(&rewritten[..], [only] if cli.find_subcommand(only).is_none()) {
         cli.build();
     }
     let matches = cli.try_get_matches_from(["kubectl-owners".into()].into_iter().chain(rewritten));

@@ -9,7 +9,7 @@
 //! None of these has a default that answers "nothing", so the compiler lists what a new tool must answer.
 //! [`Detection`] finds the deployer of an object.
 
-mod added_metadata;
+pub mod added_metadata;
 mod argocd;
 mod caveat;
 mod detect;

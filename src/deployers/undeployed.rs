@@ -47,11 +47,11 @@ pub fn sole_editors(object: &Object) -> Vec<&Entry> {
 /// whether a tool deploys the object.
 pub fn has_lost_creator(object: &Object) -> bool {
     let editors = sole_editors(object);
-    !editors.is_empty() && editors.iter().all(|entry| only_edits(&entry.owner))
+    !editors.is_empty() && editors.iter().all(|entry| cannot_create(&entry.owner))
 }
 
 /// Whether it is one of kubectl's commands that cannot create an object.
-pub fn only_edits(owner: &Owner) -> bool {
+pub fn cannot_create(owner: &Owner) -> bool {
     let is_subcommand = owner.manager.starts_with(SUBCOMMAND_PREFIX) && owner.class() == Class::Manual;
     is_subcommand && !owner.creates() && owner.manager != REPLACE_MANAGER
 }

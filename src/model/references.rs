@@ -53,20 +53,30 @@ pub fn all(spec: &Value) -> Vec<Reference> {
     by_containers.chain(sources.filter_map(|(kind, source)| reference(kind, source, ReadBy::Volume))).collect()
 }
 
+/// The ConfigMaps and Secrets that the Pods of a workload read.
+pub fn configuration_of(workload: &Object) -> BTreeSet<Identity> {
+    let references = pod_template(workload).into_iter().flat_map(|template| all(&template["spec"]));
+    references.map(|one| beside(workload, one.kind, &one.name)).collect()
+}
+
 /// The objects in its namespace without which the Pods of a workload cannot start.
 pub fn prerequisites(workload: &Object) -> BTreeSet<Identity> {
     let Some(spec) = pod_template(workload).map(|template| &template["spec"]) else { return BTreeSet::new() };
-    let id = |kind: &str, name: &str| Identity {
-        api_version: "v1".into(),
-        kind: kind.into(),
-        namespace: workload.id.namespace.clone(),
-        name: name.into(),
-    };
+    let id = |kind: &str, name: &str| beside(workload, kind, name);
 
     let configuration = all(spec).into_iter().filter(|one| !one.is_optional).map(|one| id(one.kind, &one.name));
     let account = spec["serviceAccountName"].as_str().map(|name| id("ServiceAccount", name));
     let claims = items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
     configuration.chain(account).chain(claims.map(|name| id("PersistentVolumeClaim", name))).collect()
+}
+
+fn beside(workload: &Object, kind: &str, name: &str) -> Identity {
+    Identity {
+        api_version: "v1".into(),
+        kind: kind.into(),
+        namespace: workload.id.namespace.clone(),
+        name: name.into(),
+    }
 }
 
 /// What a container reads once, when it starts.

@@ -100,16 +100,18 @@ impl Run {
         Ok(played)
     }
 
-    /// Helm deletes what the newest revision has and the target lacks.
+    /// Helm deletes what the newest revision has and the target lacks, unless the live object says to keep it. Only
+    /// those with data are worth a request. The manifest stands in for the others.
     fn play_deletions(&self, rollback: &Rollback, played: &mut PlayedRollback) {
-        for (id, _) in rollback.newest.manifests().filter(|(id, _)| rollback.target.manifest_of(id).is_none()) {
-            match self.listed_object(id, &rollback.newest.namespace) {
-                Ok(live) if outlives_release(&live.body) => continue,
-                Ok(live) => played.add_loss(data_loss::claims_deleted_with(&live), &self.builder(&live, Vec::new())),
-                Err(ReadError::Absent) => continue,
-                Err(_) => {}
+        for (id, manifest) in rollback.newest.manifests().filter(|(id, _)| rollback.target.manifest_of(id).is_none()) {
+            let may_hold_data = data_loss::warning(id).is_some() || id.kind == "StatefulSet";
+            let live = may_hold_data.then(|| self.listed_object(id, &rollback.newest.namespace).ok()).flatten();
+            let object = live.unwrap_or_else(|| Object::stand_in(id).with_state(manifest.clone(), Vec::new()).into());
+
+            if !outlives_release(&object.body) {
+                played.add_loss(data_loss::claims_deleted_with(&object), &self.builder(&object, Vec::new()));
+                played.deleted.push(id.clone());
             }
-            played.deleted.push(id.clone());
         }
         played.deleted.sort_by_key(data_loss::deletion_rank);
     }

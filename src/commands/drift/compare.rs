@@ -4,14 +4,13 @@
 
 use super::analysis::{Drift, DriftOptions};
 use super::baseline::Baseline;
-use super::scaling;
+use super::scaling::{self, Scaler};
 use crate::config::RequiredData;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
 use crate::report::note::Note;
 use crate::run::context::ObjectContext;
 use crate::run::related_objects::RelatedObjects;
-use crate::store::ReadError;
 
 /// An object, who owns its fields, and how it differs from its baseline.
 pub struct Comparison<'a> {
@@ -92,19 +91,13 @@ fn drop_autoscaled_replicas(context: &ObjectContext, drift: &mut Drift) {
     let Some(index) = changes.position(|change| has_no_author(change) && change.declared().is_none()) else {
         return;
     };
-    let is_zero = scaling::is_to_zero(&drift.changes[index]);
 
-    let is_drift = match context.find_autoscaler() {
-        Ok(autoscaler) => is_zero && !scaling::can_scale_to_zero(&autoscaler),
-        Err(ReadError::Absent) => true,
-        Err(_) if is_zero => true,
-        Err(_) => {
-            drift.notes.push(Note::ScalerUnknown);
-            drift.add_unmet_need(RequiredData::Autoscalers);
-            false
-        }
-    };
-    if !is_drift {
+    let scaler = Scaler::of(context, scaling::is_to_zero(&drift.changes[index]));
+    if scaler == Scaler::Unknown {
+        drift.notes.push(Note::ScalerUnknown);
+        drift.add_unmet_need(RequiredData::Autoscalers);
+    }
+    if scaler != Scaler::Person {
         drift.changes.remove(index);
     }
 }

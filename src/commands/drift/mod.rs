@@ -46,7 +46,7 @@ use self::releases::ReleaseTotals;
 pub use self::report::DriftReport;
 pub use self::revert::{NextRun, NoRevert, Revert};
 pub use self::scaling::SCALING_EVENT_REASON;
-pub use self::scaling::can_scale_to_zero;
+pub use self::scaling::{Scaler, may_be_default};
 use self::totals::DriftTotals;
 pub use self::way_back::WayBack;
 use crate::config::RequiredData;

@@ -3,6 +3,7 @@
 //! The scale subresource records no owner when it scales to 0, or when nobody owned the replicas before.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::baseline::Baseline;
 use super::changes::DriftChange;
@@ -12,7 +13,10 @@ use crate::model::entry::Entry;
 use crate::model::object::Object;
 use crate::model::ownership::Ownership;
 use crate::model::path::Path;
+use crate::model::schema::Type;
 use crate::run::autoscaler::REPLICAS;
+use crate::run::context::ObjectContext;
+use crate::store::ReadError;
 
 /// The reason of the Events in which the Deployment controller records that it resized a ReplicaSet.
 pub const SCALING_EVENT_REASON: &str = "ScalingReplicaSet";
@@ -28,10 +32,7 @@ pub(super) fn unowned_replicas(tree: &Ownership, baseline: &Baseline) -> Option<
         return None;
     }
 
-    let is_default = defaults::is_default(tree.ty.field("spec"), &tree.object.body["spec"], "replicas", live);
-    // A webhook may give a custom resource a default that we cannot know, but that is hardly ever 0.
-    let may_be_webhook_default = !tree.ty.is_native() && live != 0;
-    if is_default || may_be_webhook_default {
+    if may_be_default(tree.object, tree.ty, live) {
         return None;
     }
 
@@ -39,18 +40,24 @@ pub(super) fn unowned_replicas(tree: &Ownership, baseline: &Baseline) -> Option<
     Some(DriftChange::with_unknown_author(Change { path, kind, before: None, after: Some(live.clone()) }))
 }
 
+/// A webhook may give a custom resource a default that we cannot know, but that is hardly ever 0.
+pub fn may_be_default(object: &Object, ty: Type, replicas: &Value) -> bool {
+    defaults::is_default(ty.field("spec"), &object.body["spec"], "replicas", replicas)
+        || (!ty.is_native() && replicas != 0)
+}
+
 /// Whether the change is to replicas that nobody owns.
 pub(super) fn is_unowned(change: &DriftChange) -> bool {
     change.path().is(&REPLICAS) && change.owners.is_empty() && change.live().is_some()
 }
 
-/// Whether the change is to running replicas that are held only for a handover, as after `fix --release --park`.
+/// Whether the change is to running replicas whose appliers hold nothing else, as after `fix --release --park`.
 pub(super) fn is_parked(change: &DriftChange, object: &Object) -> bool {
     let holders = object.entries_where(|owner| change.owners.iter().any(|holder| holder.is_same_entry(owner)));
     let holds_only_it = |entry: &&Entry| entry.owner.applies() && entry.fields.leaf_count() == 1;
 
     let is_running = change.path().is(&REPLICAS) && change.live().is_some_and(|replicas| replicas != 0);
-    is_running && holders.iter().all(holds_only_it)
+    is_running && !holders.is_empty() && holders.iter().all(holds_only_it)
 }
 
 /// Whether the change is to replicas that nobody owns, and they are 0.
@@ -58,8 +65,28 @@ pub(super) fn is_to_zero(change: &DriftChange) -> bool {
     is_unowned(change) && change.live().is_some_and(|replicas| replicas == 0)
 }
 
+/// Who set a count of replicas that has no author.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scaler {
+    Person,
+    Autoscaler,
+    /// The autoscalers could not be read.
+    Unknown,
+}
+
+impl Scaler {
+    pub fn of(context: &ObjectContext, is_zero: bool) -> Self {
+        match context.find_autoscaler() {
+            Ok(autoscaler) if !is_zero || can_scale_to_zero(&autoscaler) => Self::Autoscaler,
+            Ok(_) | Err(ReadError::Absent) => Self::Person,
+            Err(_) if is_zero => Self::Person,
+            Err(_) => Self::Unknown,
+        }
+    }
+}
+
 /// An HPA scales to 0 only with `minReplicas: 0`. Where a ScaledObject controls the HPA, KEDA scales to 0 itself.
-pub fn can_scale_to_zero(autoscaler: &Object) -> bool {
+fn can_scale_to_zero(autoscaler: &Object) -> bool {
     autoscaler.body["spec"]["minReplicas"] == 0
         || autoscaler.controller_id().is_some_and(|id| id.kind == "ScaledObject")
 }

@@ -11,6 +11,7 @@ use super::diff::changes_between;
 use crate::apply::client_side::{ClientPatch, PatchKind};
 use crate::apply::defaults::string_data;
 use crate::apply::typed;
+use crate::deployers::added_metadata::with_nulls_as_text;
 use crate::deployers::helm::{HelmAction, Revision, outlives_release};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
@@ -190,7 +191,7 @@ fn agreed_changes(mut from_each: Vec<Vec<Change>>) -> Vec<Change> {
 
 /// The object's manifest in a revision, as the server would store it.
 pub fn declared(revision: &Revision, id: &Identity) -> Option<Value> {
-    Some(string_data::folded(id, revision.manifest_of(id)?).into_owned())
+    Some(with_nulls_as_text(string_data::folded(id, revision.manifest_of(id)?).into_owned()))
 }
 
 #[test]

@@ -150,9 +150,9 @@ pub(super) fn changes_of(
 
     let deployed = deployed_manifest(update);
     // Without its default, a port with no protocol is found under any protocol.
-    let stored = LazyCell::new(|| deployed.as_deref().map(|manifest| normalised(manifest, update.ty)));
+    let with_defaults = LazyCell::new(|| deployed.as_deref().map(|manifest| normalised(manifest, update.ty)));
     let lookup = PathIndex::default();
-    let was_stored = |path: &Path| stored.as_ref().is_some_and(|stored| lookup.find(stored, path).is_some());
+    let was_deployed = |path: &Path| with_defaults.as_ref().is_some_and(|old| lookup.find(old, path).is_some());
 
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
@@ -173,7 +173,7 @@ pub(super) fn changes_of(
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
         let deployed_value = deployed.as_ref().and_then(|old| lookup.find(old, &change.path));
         let undoes_hand_edit = match change.after.as_ref().filter(|_| change.kind == ChangeKind::Added) {
-            Some(wanted) => deployed_value == Some(wanted) && was_stored(&change.path),
+            Some(wanted) => deployed_value == Some(wanted) && was_deployed(&change.path),
             None => is_held_by_people(update, &owners, has_drifted(update, &change, deployed_value)),
         };
         changes.push(PlannedChange { change, effect, owners, has_other_owner, undoes_hand_edit, item: item.clone() });

@@ -14,7 +14,7 @@ use crate::redact::Redacted;
 
 /// A label or an annotation that gets more different values than this is one line, with no values.
 const MAX_DIFFERENT_VALUES: usize = 3;
-/// The same for new variables that refer to their values.
+/// Of more new variables with `valueFrom` than this, only so many are named, in one sentence.
 const MAX_REFERENCES: usize = 2;
 
 /// Some objects, and all that a section says about exactly those.

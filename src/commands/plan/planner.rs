@@ -14,7 +14,7 @@ use super::prune::Pruner;
 use super::releases::{InputReleases, TargetRelease};
 use super::report::PlanReport;
 use super::totals::Counts;
-use super::undone;
+use super::undone::{self, UndoneEdits};
 use crate::apply::dry_run::ObjectError;
 use crate::config::RequiredData;
 use crate::deployers::hook::ReleaseAction;
@@ -297,8 +297,8 @@ impl<'a> Planner<'a> {
                 let autoscaler = || self.next_autoscaler(context, deployer);
                 let mut plan = Plan::of_update(manifest, typed, deployer, &server, &autoscaler)?;
                 if plan.outcome != Outcome::Invalid {
-                    undone::mark_scaling(&mut plan.fields.changes, context);
-                    plan.notes.extend(undone::replaced_configuration(context, manifest, &self.dependencies));
+                    let decides_verdict = self.options.fails_on(Finding::Undoes);
+                    UndoneEdits { context, manifest, input: &self.dependencies, decides_verdict }.add_to(&mut plan);
                 }
                 plan
             }

@@ -3,38 +3,89 @@
 
 use std::sync::Arc;
 
-use super::changes::PlannedChange;
+use super::analysis::Plan;
 use super::dependencies::DependencyIndex;
 use crate::apply::defaults::string_data;
-use crate::commands::drift::can_scale_to_zero;
+use crate::commands::drift::{Scaler, may_be_default};
+use crate::config::RequiredData;
 use crate::deployers::release::{Absence, ReleaseId};
 use crate::deployers::{Deployer, KnownManager};
 use crate::model::entry::{Class, fields_of};
-use crate::model::object::Object;
+use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
-use crate::model::references::{is_configuration, prerequisites};
-use crate::model::schema::Type;
+use crate::model::references::configuration_of;
 use crate::report::note::Note;
+use crate::report::unread::SideRead;
 use crate::run::autoscaler::REPLICAS;
 use crate::run::context::ObjectContext;
 use crate::run::manifests::ManifestIds;
+use crate::store::ReadError;
 
 /// The cache's key for the objects that a release lists.
 #[derive(PartialEq, Eq, Hash)]
 struct ListedKey(ReleaseId);
 
-/// Scaling to 0, or scaling unowned replicas, leaves no owner. The context's object is the live one.
-pub fn mark_scaling(changes: &mut [PlannedChange], context: &ObjectContext) {
-    let live = &context.object;
-    let unowned = changes.iter_mut().find(|change| change.path().is(&REPLICAS) && change.owners.is_empty());
-    let Some(change) = unowned.filter(|_| !live.entries.is_empty()) else { return };
-    let Some(count) = change.change.before.as_ref().and_then(|count| count.as_u64()) else { return };
+/// Looks for them in the plan of one update.
+pub struct UndoneEdits<'a> {
+    /// Its object is the live one.
+    pub context: &'a ObjectContext<'a>,
+    pub manifest: &'a Object,
+    pub input: &'a DependencyIndex<'a>,
+    /// The run fails on an undone edit, so it must not pass where it could not look for one.
+    pub decides_verdict: bool,
+}
 
-    // 1 is the default of built-in kinds, and a custom resource's can be anything but 0.
-    let is_built_in = Type::built_in(&live.id.api_version, &live.id.kind).is_native();
-    if count == 0 || (count > 1 && is_built_in) {
-        let autoscaler = context.horizontal_autoscaler();
-        change.undoes_hand_edit = autoscaler.is_none_or(|autoscaler| count == 0 && !can_scale_to_zero(&autoscaler));
+impl UndoneEdits<'_> {
+    pub fn add_to(&self, plan: &mut Plan) {
+        self.mark_scaling(plan);
+        plan.notes.extend(self.replaced_configuration());
+    }
+
+    /// Scaling to 0, or scaling unowned replicas, leaves no owner.
+    fn mark_scaling(&self, plan: &mut Plan) {
+        let (context, live) = (self.context, &self.context.object);
+        let mut changes = plan.fields.changes.iter_mut().filter(|_| !live.entries.is_empty());
+        let Some(change) = changes.find(|one| one.path().is(&REPLICAS) && one.owners.is_empty()) else { return };
+        let Some(count) = &change.change.before else { return };
+        if may_be_default(live, context.typed_object().ty, count) {
+            return;
+        }
+
+        match Scaler::of(context, count == 0) {
+            Scaler::Person => change.undoes_hand_edit = true,
+            Scaler::Unknown if self.decides_verdict => _ = context.require(&[], &[RequiredData::Autoscalers]),
+            Scaler::Unknown | Scaler::Autoscaler => {}
+        }
+    }
+
+    /// A generator gives changed configuration a new name, so the workload stops reading the object that was edited.
+    fn replaced_configuration(&self) -> Vec<Note> {
+        let (before, after) = (configuration_of(&self.context.object), configuration_of(self.manifest));
+        let successors: Vec<_> = after.difference(&before).filter_map(|id| self.input.manifest_of(id)).collect();
+
+        let mut notes = Vec::new();
+        for id in before.difference(&after) {
+            let of_its_kind: Vec<_> = successors.iter().copied().filter(|one| one.id.kind == id.kind).collect();
+            let Some(replaced) = (!of_its_kind.is_empty()).then(|| self.read(id)).flatten() else { continue };
+
+            let paths = edits_lacking_in(&of_its_kind, &replaced);
+            notes.extend((!paths.is_empty()).then(|| Note::LeavesEditsBehind { id: id.clone(), paths }));
+        }
+        notes
+    }
+
+    fn read(&self, id: &Identity) -> Option<Object> {
+        let run = self.context.run;
+        match run.store.get_batched(id) {
+            Err(ReadError::Forbidden(cause)) if self.decides_verdict => {
+                run.problem(cause.about(format!("hand edits to {id}, which this deploy replaces, cannot be seen")));
+                None
+            }
+            read => {
+                let kind = if id.is_core("Secret") { "Secret" } else { "ConfigMap" };
+                self.context.track_read(|| SideRead::Related(kind), read).ok().map(|object| run.classified(object))
+            }
+        }
     }
 }
 
@@ -47,22 +98,6 @@ pub fn deletion(context: &ObjectContext, deployer: &dyn Deployer) -> Option<Note
     let list = || Arc::new(ManifestIds::new(&run.objects_of(release).unwrap_or_default()));
     let is_listed = run.store.cache().get(ListedKey(release.id().clone()), list).has(id);
     (is_listed && release.absence_of(id) == Absence::Deleted).then_some(Note::UndoesDeletion)
-}
-
-/// A generator gives changed configuration a new name, so the workload stops reading the object that was edited.
-pub fn replaced_configuration(context: &ObjectContext, manifest: &Object, input: &DependencyIndex) -> Vec<Note> {
-    let (before, after) = (prerequisites(&context.object), prerequisites(manifest));
-    let successors: Vec<_> = after.difference(&before).filter_map(|id| input.manifest_of(id)).collect();
-
-    let mut notes = Vec::new();
-    for id in before.difference(&after).filter(|id| is_configuration(id)) {
-        let of_its_kind: Vec<_> = successors.iter().copied().filter(|successor| successor.id.kind == id.kind).collect();
-        let Some(Ok(replaced)) = (!of_its_kind.is_empty()).then(|| context.run.store.get_batched(id)) else { continue };
-
-        let paths = edits_lacking_in(&of_its_kind, &context.run.classified(replaced));
-        notes.extend((!paths.is_empty()).then(|| Note::LeavesEditsBehind { id: id.clone(), paths }));
-    }
-    notes
 }
 
 /// The keys of `replaced` that a person has set, and whose values none of the `successors` has.

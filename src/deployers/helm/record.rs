@@ -91,6 +91,7 @@ impl Record {
     }
 
     fn revision<M>(&self, json: ReleaseJson, started: Timestamp, hold: impl Fn(Value) -> M) -> Revision<M> {
+        let action = action_of(&json);
         let mut manifests = Manifests::new();
         each_object(MANIFEST_NAME, json.manifest.unwrap_or_default().as_bytes(), |object| match object {
             Ok(object) => manifests.add(object.id, hold(object.body)),
@@ -99,8 +100,6 @@ impl Record {
 
         let hooks = json.hooks.unwrap_or_default();
         let chart = json.chart.and_then(|chart| chart.metadata);
-        let rollback_target = json.info.description.strip_prefix("Rollback to ");
-        let action = action_of(json.version, &json.info);
         Revision {
             record: self.id.clone(),
             namespace: json.namespace,
@@ -110,7 +109,7 @@ impl Record {
             chart_name: chart.as_ref().map(|chart| chart.name.clone()),
             chart: chart.map(|chart| format!("{}-{}", chart.name, chart.version)),
             action,
-            rolls_back_to: rollback_target.and_then(|number| number.parse().ok()),
+            rolls_back_to: rollback_target(&json.info),
             started,
             first_write: first_write(started, action, &json.info, &hooks),
             // Helm 3 writes an empty text for no time, and Helm 4 may write the year 1.
@@ -155,17 +154,23 @@ fn parse<C: DeserializeOwned, V: DeserializeOwned>(gzipped: &[u8]) -> Option<Rel
     serde_json::from_slice(&json).ok()
 }
 
-/// A rollback whose wait fails is described in the words of a failed install. See `performRollback` in helm/helm v3.19.0,
-/// pkg/action/rollback.go.
-fn action_of(number: u64, info: &InfoJson) -> HelmAction {
+/// Users can write a description of their own, so only Helm's whole forms count. A rollback whose wait fails is described
+/// in the words of a failed install. See `performRollback` in helm/helm v3.19.0, pkg/action/rollback.go.
+fn action_of(ReleaseJson { name, version, info, .. }: &ReleaseJson) -> HelmAction {
     let is_first_deploy = !info.first_deployed.is_empty() && info.first_deployed == info.last_deployed;
-    if number == 1 || is_first_deploy {
+    let says_failed = |subject| info.description.starts_with(&format!("{subject} \"{name}\" failed: "));
+
+    if *version == 1 || is_first_deploy {
         HelmAction::Install
-    } else if ["Rollback ", "Release \""].iter().any(|start| info.description.starts_with(start)) {
+    } else if rollback_target(info).is_some() || says_failed("Rollback") || says_failed("Release") {
         HelmAction::Rollback
     } else {
         HelmAction::Upgrade
     }
+}
+
+fn rollback_target(info: &InfoJson) -> Option<u64> {
+    info.description.strip_prefix("Rollback to ")?.parse().ok()
 }
 
 /// Follows `execHook` in helm/helm v3.19.0, pkg/action/hooks.go, which records each hook's last run.
@@ -346,6 +351,21 @@ mod tests {
             let info = json!({"first_deployed": at("00"), "last_deployed": at("10")});
             let record = Record::of_json(&json!({"version": 2, "info": info, "hooks": [hook]}));
             assert_eq!(record.decode().unwrap().first_write, expected, "{hook}");
+        }
+    }
+
+    #[test]
+    fn only_helms_own_descriptions_make_a_rollback() {
+        let action = |description: &str| {
+            let info = json!({"description": description, "last_deployed": "2026-01-01T10:00:00Z"});
+            Record::of_json(&json!({"name": "web", "version": 3, "info": info})).decode().unwrap().action
+        };
+
+        for own in ["Rollback to 1", r#"Rollback "web" failed: no"#, r#"Release "web" failed: timed out"#] {
+            assert_eq!(action(own), HelmAction::Rollback, "{own}");
+        }
+        for other in [r#"Upgrade "web" failed: no"#, r#"Release "Maple""#, "Rollback to the old flag"] {
+            assert_eq!(action(other), HelmAction::Upgrade, "{other}");
         }
     }
 

@@ -109,6 +109,7 @@ fn helm_3_sends_a_null_label_as_an_empty_one() {
         json!({"app.kubernetes.io/managed-by": "Helm", "old": "", "new": ""})
     );
     lab.owners("drift cm/a").exits(0);
+    lab.owners("history cm/a").says(r#""1" -> """#).never_says("removed");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::commands::history::diff::touches;
 use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::records::HistoryRecords;
 use crate::deployers::KnownManager;
-use crate::deployers::undeployed::only_edits;
+use crate::deployers::undeployed::cannot_create;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Entry, Owner};
 use crate::model::object::{Object, is_declarable};
@@ -86,7 +86,7 @@ pub fn is_creation(entry: &Entry, object: &Object) -> bool {
 /// Whether it is the only writer, and can have created the object. An edit can take the creator's last field.
 pub fn can_be_sole_creator(entry: &Entry, object: &Object) -> bool {
     let mut writers = object.entries.iter().filter(|other| !other.owner.writes("status"));
-    writers.all(|other| std::ptr::eq(other, entry)) && !only_edits(&entry.owner)
+    writers.all(|other| std::ptr::eq(other, entry)) && !cannot_create(&entry.owner)
 }
 
 fn last_write(entry: &Entry, time: EventTime) -> Event<'_> {

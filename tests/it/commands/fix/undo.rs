@@ -196,6 +196,9 @@ fn a_helm_rollback_says_what_it_deletes_and_which_data_goes() {
     assert!(notes.contains("statefulset.apps/db: It stays, but the volume claims of 1 replica"), "{notes}");
     assert!(notes.contains("statefulset.apps/cache: Its volume claims are DELETED"), "{notes}");
     assert!(!notes.contains("kept"), "{notes}");
+    lab.sh("kubectl get deploy,secret -o yaml --show-managed-fields >dump.yaml").exits(0);
+    let (_, of_dump) = newest_undo(&lab, "deploy/web -i dump.yaml", is_by_helm);
+    assert!(of_dump.contains("DELETES persistentvolumeclaim/data, statefulset.apps/cache."), "{of_dump}");
 
     lab.sh(&with_helm(3, &command.unwrap())).exits(0);
     eventually("the claims are gone", || !["pvc/data", "pvc/data-db-1", "pvc/data-cache-0"].into_iter().any(exists));
@@ -208,8 +211,11 @@ fn a_helm_rollback_whose_wait_failed_is_still_a_rollback() {
     for (major, tool) in [(3, Tool::Helm3), (4, Tool::Helm4ServerSide)] {
         let lab = Lab::new(&format!("undo-failed-rollback-{major}"));
         let pipeline = Pipeline::new(&lab, tool, "shop");
-        pipeline.deploy(&[web("app:1")]);
-        pipeline.deploy(&[web("app:2")]);
+        for image in ["app:1", "app:2"] {
+            pipeline.deploy(&[web(image)]);
+            // Rollouts are matched with revisions by their times, which have whole seconds.
+            std::thread::sleep(std::time::Duration::from_secs(3));
+        }
         lab.helm(major, "rollback shop 1 --wait --timeout 1s").exits(1);
 
         lab.on_terminal(80, "history --for helm/shop").says("helm rollback shop, revision 3");

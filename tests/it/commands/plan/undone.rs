@@ -70,3 +70,48 @@ fn a_second_protocol_is_no_hand_edit_and_the_port_that_a_patch_loses_is_named() 
     lab.csa(&service(&[&tcp, &udp]));
     assert_eq!(column(&lab.get("svc/web")["spec"]["ports"], "protocol"), ["UDP"]);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_may_not_be_read_is_no_hand_edit_and_no_pass() {
+    let lab = Lab::new("undone-unread");
+    let web = |spec: Value, secret: &str| {
+        deployment("web", spec, json!({"envFrom": [{"secretRef": {"name": secret, "optional": true}}]}))
+    };
+    let mut undeclared = web(json!({}), "one");
+    undeclared["spec"].as_object_mut().unwrap().remove("replicas");
+    lab.ssa("ci", &secret("one", json!({"a": "1"})));
+    lab.ssa("ci", &undeclared);
+    lab.kubectl("scale deploy/web --replicas 3");
+    lab.grant("get,list,patch,create", "deployments");
+
+    let scaled = [web(json!({"replicas": 2}), "one")];
+    plan(&lab, &scaled, "").exits(1).says("UNDOES");
+    plan(&lab, &scaled, "--context viewer -n undone-unread").exits(2).never_says("UNDOES");
+
+    lab.kubectl(r#"patch secret/one -p '{"stringData": {"a": "hot"}}'"#);
+    lab.kubectl("create role two --verb get,patch,create --resource secrets --resource-name two");
+    lab.kubectl("create rolebinding two --role two --user viewer");
+    let replaced = [secret("two", json!({"a": "1"})), web(json!({"replicas": 3}), "two")];
+    plan(&lab, &replaced, "").exits(1).says("stops reading secret/one");
+    plan(&lab, &replaced, "--context viewer -n undone-unread").exits(2).says("hand edits to secret/one");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_custom_resources_default_of_zero_is_no_scaling() {
+    let lab = Lab::new("undone-default");
+    let definition = yaml(
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: pools.undone.test},
+          spec: {group: undone.test, scope: Namespaced, names: {plural: pools, kind: Pool}, versions: [{name: v1,
+            served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,
+              properties: {size: {type: string}, replicas: {type: integer, default: 0}}}}}}}]}}",
+    );
+    lab.ssa("ci", &definition);
+    eventually("its schema is served", || lab.sh("kubectl explain pools --api-version undone.test/v1").code == 0);
+    let mut pool = yaml("{apiVersion: undone.test/v1, kind: Pool, metadata: {name: a}, spec: {size: s}}");
+    lab.ssa("ci", &pool);
+
+    pool["spec"]["replicas"] = 2.into();
+    plan(&lab, &[pool], "").exits(0).says("0 -> 2");
+}
