@@ -66,7 +66,7 @@ pub enum NextApply {
 impl DriftChange {
     /// `None` if the difference is no drift.
     pub(super) fn classify(difference: Difference, finder: &AdditionFinder, baseline: &Baseline) -> Option<Self> {
-        let mut owners = difference.owners(finder.tree);
+        let mut owners = writers_of(&difference, finder.tree, baseline);
         // A failed deploy that declared what someone else had set only came to share the field.
         let has_other_owner = owners.iter().any(|owner| !baseline.is_applier(owner));
         if has_other_owner && matches_unfinished_deploy(&difference, finder.tree, baseline) {
@@ -124,6 +124,19 @@ impl DriftChange {
         let is_leaf = tree.node(self.path()).is_some_and(|node| node.children.is_empty());
         Candidate { path: self.path(), atomic: self.live().filter(|_| is_leaf), root: &tree.object.body }
     }
+}
+
+/// An apply of a Secret's `stringData` changes a key of `data` and leaves its owners as they are. So where another
+/// manager applies the key in that way, the change is that manager's.
+fn writers_of(difference: &Difference, tree: &Ownership, baseline: &Baseline) -> Owners {
+    let owners = difference.owners(tree);
+    if difference.live().is_none() || !owners.iter().all(|owner| baseline.is_applier(owner)) {
+        return owners;
+    }
+
+    let mut appliers = string_data::appliers_of(tree.object, &difference.path);
+    appliers.retain(|applier| !baseline.is_applier(applier));
+    if appliers.is_empty() { owners } else { appliers }
 }
 
 fn cause_of(difference: &Difference, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {

@@ -66,7 +66,7 @@ fn writers(object: &Object) -> Owners {
     let holders: Vec<_> = object.entries.iter().filter(|entry| entry.fields.contains(&path)).collect();
 
     let mut writers = owners_of(holders.iter().copied());
-    if matches!(holders[..], [only] if is_edit_of_annotation(only)) {
+    if matches!(holders[..], [only] if is_edit_of_annotation(only) && !is_edited_since(object, only)) {
         writers.extend(owners_of(object.entries_where(|owner| embeds_kubectl(owner) && !owner.applies())));
     }
     writers
@@ -80,6 +80,12 @@ fn embeds_kubectl(owner: &Owner) -> bool {
 fn is_edit_of_annotation(entry: &Entry) -> bool {
     let holds_only_it = || entry.fields.leaves().iter().all(|path| path.is(&LAST_APPLIED_PATH));
     applies_client_side(&entry.owner) && entry.fields.leaf_count() == 1 && holds_only_it()
+}
+
+/// An apply by hand also holds only the annotation, once later edits or a `rollout undo` have taken its fields.
+fn is_edited_since(object: &Object, entry: &Entry) -> bool {
+    let may_be_later = |owner: &Owner| owner.time.is_none() || owner.time >= entry.owner.time;
+    !object.entries_where(|owner| owner.class() == Class::Manual && may_be_later(owner)).is_empty()
 }
 
 fn trust(object: &Object, declared: &Value, writers: &Owners) -> LastAppliedStatus {

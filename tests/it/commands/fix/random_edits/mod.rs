@@ -12,8 +12,9 @@ use crate::support::lab::Lab;
 use crate::support::tools::Tool;
 use crate::support::workers::{on_two_threads, setting};
 
-/// A map of defaults, a removed tracking id, a list that changes its length, a strategy, and an empty key.
-const HARD_SEEDS: [u64; 6] = [51, 52, 80, 107, 111, 140];
+/// A map of defaults, a removed tracking id, a list that changes its length, a strategy, an empty key, a password
+/// applied as `stringData`, and an apply by hand that was rolled back.
+const HARD_SEEDS: [u64; 8] = [51, 52, 80, 107, 111, 140, 1130, 1132];
 
 const ENDINGS: [&str; 5] = ["worked", "worked in part", "no drift", "refused", "FAILED"];
 
