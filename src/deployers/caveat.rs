@@ -10,6 +10,8 @@ pub enum IdleReason {
     Suspended,
     NoDriftCorrection,
     NoSelfHeal,
+    /// It does not heal, but syncs each revision once, and has had no cause to sync the current one.
+    RevisionNotSynced,
     /// Its rules hide every difference that it would otherwise heal.
     DifferencesIgnored,
     /// The release's own resource is not in this cluster.

@@ -4,6 +4,7 @@
 //! 2. kubectl, if the last-applied annotation is current and is not one of those tools';
 //! 3. whoever left the main deploying entry in its managedFields.
 
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -75,9 +76,10 @@ impl Detection {
         self.claimants.iter().find(is_writer).cloned().unwrap_or_else(|| kubectl::of_annotation(last_applied, object))
     }
 
-    /// The labels and annotations of the tools that no longer deploy the object, as a manifest.
+    /// The labels and annotations of the tools other than its deployer, as a manifest.
     pub fn leftover_metadata(&self) -> Value {
-        let former = self.claimants.iter().filter(|claimant| claimant.no_longer_deploys());
+        let is_deployer = |claimant: &AnyDeployer| self.deployer.as_ref().is_some_and(|one| Rc::ptr_eq(one, claimant));
+        let former = self.claimants.iter().filter(|claimant| claimant.no_longer_deploys() || !is_deployer(claimant));
         former.fold(json!({"metadata": {}}), |manifest, claimant| claimant.request(manifest))
     }
 

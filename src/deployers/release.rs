@@ -294,6 +294,8 @@ pub struct SyncRecord {
     /// It waited for no hook, wave or health check, so there was hardly time for anybody else to write.
     pub is_brief: bool,
     pub user: Option<String>,
+    /// A hash of the resource's own settings for its source, such as Helm parameters, if the tool records those.
+    pub source_settings: Option<u64>,
     pub has_failed: bool,
 }
 

@@ -64,6 +64,11 @@ pub(super) fn on_idle(idle_reason: IdleReason, release: Option<&ReleaseId>) -> N
         IdleReason::NoSelfHeal => {
             format!("{release} does not self-heal, so drift stays until a commit or a sync by hand.")
         }
+        IdleReason::RevisionNotSynced => {
+            format!(
+                "{release} does not self-heal, but it has not synced its current revision, so drift can start a sync."
+            )
+        }
         IdleReason::DifferencesIgnored => {
             format!("{release} ignores these differences, so they stay until something else starts a sync.")
         }

@@ -51,8 +51,9 @@ pub enum LeftAlone {
 
 /// Compares the context's object with its baseline, and passes its hand edits to `finish`.
 pub fn with_hand_edits<R>(context: &ObjectContext, fields: &[Selector], finish: impl FnOnce(&HandEdits) -> R) -> R {
+    let options = DriftOptions { settles_deployer: true, ..DriftOptions::default() };
     let in_context = |context: &ObjectContext| {
-        compare(context, &DriftOptions::default(), |comparison| finish(&HandEdits::of(context, &comparison, fields)))
+        compare(context, &options, |comparison| finish(&HandEdits::of(context, &comparison, fields)))
     };
 
     // Paths and values can be written only in the version that declares them.

@@ -208,6 +208,11 @@ impl<'a> HistoryRecords<'a> {
         self
     }
 
+    /// Whether each deploy is a revision of `release`. That may also be a release from before another tool took over.
+    pub fn deploys_through_helm(&self) -> bool {
+        self.release.is_some() && self.deployer.is_some_and(|deployer| deployer.helm_name().is_some())
+    }
+
     /// What any state of the object keeps secret is hidden in all.
     pub fn builder(&self) -> ReportBuilder<'_> {
         self.context.run.builder(self.object, self.states().collect()).with_shared(self.shared_credentials())

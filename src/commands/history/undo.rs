@@ -136,7 +136,7 @@ fn back_to_declared(written: &[Path], way_back: &WayBack, builder: &ReportBuilde
     (!own.is_empty()).then(|| Undo { command, notes: Vec::from_iter(note) })
 }
 
-/// A GitOps controller that deploys by itself would undo a rollback, so the change has to be reverted in its source.
+/// A GitOps controller that deploys by itself would undo a rollback, so the change has to be made in its source.
 fn through_controller(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let outcome = match controller.policy {
         SyncPolicy::Manual => return back_to_earlier_sync(event, controller),
@@ -144,7 +144,7 @@ fn through_controller(event: &Event, controller: &SyncStatus) -> Option<Undo> {
         SyncPolicy::OnChange => "would put the change back when it next deploys",
         SyncPolicy::Unknown => "deploys this object, and may put the change back",
     };
-    Some(Undo::none(format!("{} {outcome}. Revert it in the source instead.", controller_name(controller))))
+    Some(Undo::none(format!("{} {outcome}. Change it in the source instead.", controller_name(controller))))
 }
 
 fn controller_name(controller: &SyncStatus) -> String {
@@ -155,13 +155,24 @@ fn controller_name(controller: &SyncStatus) -> String {
 fn back_to_earlier_sync(event: &Event, controller: &SyncStatus) -> Option<Undo> {
     let own = event.sync()?;
     let position = controller.syncs.iter().position(|sync| std::ptr::eq(sync, own))?;
-    let revision = short_revision(controller.syncs[..position].last()?.revision.as_ref()?);
+    let before = controller.syncs[..position].last()?;
+    let (revision, name) = (short_revision(before.revision.as_ref()?), controller_name(controller));
 
-    let mut undo = Undo::none(format!(
-        "Only the source has the manifests of the sync before, so no rollback could be tried. Check out {revision}, \
-         give it to `kubectl owners plan`, and then sync {} to it.",
-        controller_name(controller)
-    ));
+    let mut undo = Undo::none(if before.source_settings != own.source_settings {
+        format!(
+            "The source settings of {name}, such as a Helm parameter, were changed for this sync. Its status.history \
+             has the old ones. Put those back, and sync it to {revision}."
+        )
+    } else if before.revision == own.revision {
+        return Some(Undo::none(
+            "The sync before was of the same revision and settings. Change the source instead.".into(),
+        ));
+    } else {
+        format!(
+            "Only the source has the manifests of the sync before, so no rollback could be tried. Check out {revision}, \
+             give it to `kubectl owners plan`, and then sync {name} to it."
+        )
+    });
     undo.notes.extend(also_undoes(controller.syncs.len() - position - 1, "later sync"));
     Some(undo)
 }
@@ -292,7 +303,7 @@ fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder:
     let controller = records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal)?;
     next_run
         .writes_template()
-        .then(|| format!("{} would undo a rollback. Revert it in the source instead.", controller_name(controller)))
+        .then(|| format!("{} would undo a rollback. Change it in the source instead.", controller_name(controller)))
 }
 
 /// An object that does not exist, and without which only the Pods of the older template could not start.

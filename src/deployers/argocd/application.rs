@@ -135,15 +135,16 @@ impl Release for Application {
         let listed = items(&status["resources"]).find(is_it).unwrap_or(&Value::Null);
         let operation = &status["operationState"];
         let result = items(&operation["syncResult"]["resources"]).find(is_it);
+        let has_never_synced = !status["history"].is_array() && !operation.is_object();
 
         if listed["requiresPruning"] == true {
             Absence::Expected
-        } else if listed["status"] == "Synced" || result.is_some_and(was_applied) || has_synced_what_it_lists(status) {
+        } else if listed["status"] == "Synced" || result.is_some_and(was_applied) {
             Absence::after_creation(id, None)
-        } else if !status["history"].is_array() && !operation.is_object()
-            || has_synced_all(operation) && result.is_none()
-        {
+        } else if has_never_synced || (has_synced_all(operation) && result.is_none()) {
             Absence::Expected
+        } else if has_synced_what_it_lists(status) && !has_moved(status, id) {
+            Absence::after_creation(id, None)
         } else {
             Absence::Unknown
         }
@@ -238,9 +239,19 @@ fn has_synced_what_it_lists(status: &Value) -> bool {
     let Some(last_sync) = items(&status["history"]).last() else { return false };
     let (sync, compared) = (&status["sync"], &status["sync"]["comparedTo"]);
 
-    let [revision_key, source_key] =
-        if last_sync["revisions"].is_array() { ["revisions", "sources"] } else { ["revision", "source"] };
+    let [revision_key, source_key] = source_keys(last_sync);
     last_sync[revision_key] == sync[revision_key] && last_sync[source_key] == compared[source_key]
+}
+
+/// The keys of a sync's revision and source, which differ for an Application with several sources.
+fn source_keys(sync: &Value) -> [&'static str; 2] {
+    if sync["revisions"].is_array() { ["revisions", "sources"] } else { ["revision", "source"] }
+}
+
+/// Whether the Application is to prune an object of the same name in another namespace. Its history does not record
+/// the destination, so this is the only sign that a sync was to somewhere else.
+fn has_moved(status: &Value, id: &Identity) -> bool {
+    dropped_ids(status).any(|dropped| Identity { namespace: None, ..dropped }.declares(id))
 }
 
 /// Whether the last operation synced every object of its commit, and so has a result for each.
@@ -270,6 +281,20 @@ fn sync_policy(spec: &Value) -> SyncPolicy {
     }
 }
 
+/// Whether drift starts an automated sync although self-healing is off. That makes one attempt for each revision and
+/// source, as soon as anything differs. A commit that changed none of its manifests leaves the attempt unused.
+///
+/// Follows `alreadyAttemptedSync` in controller/appcontroller.go.
+pub fn syncs_at_next_drift(application: &Value) -> bool {
+    let (spec, status) = (&application["spec"], &application["status"]);
+    let attempt = &status["operationState"]["syncResult"];
+    let [revision_key, source_key] = source_keys(attempt);
+
+    let is_attempted = attempt[revision_key] == status["sync"][revision_key]
+        && attempt[source_key] == status["sync"]["comparedTo"][source_key];
+    sync_policy(spec) == SyncPolicy::OnChange && !is_attempted
+}
+
 fn sync_record(item: &Value) -> Option<SyncRecord> {
     let finished = time(&item["deployedAt"])?;
     let started = time(&item["deployStartedAt"]).unwrap_or(finished);
@@ -281,6 +306,7 @@ fn sync_record(item: &Value) -> Option<SyncRecord> {
         finished,
         is_brief: finished.duration_since(started) < SYNC_WITH_WAVES,
         user: text(&item["initiatedBy"]["username"]),
+        source_settings: Some(operation::source_settings(item)),
         has_failed: false,
     })
 }

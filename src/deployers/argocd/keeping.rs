@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sync_options::SyncOptions;
+use crate::apply::defaults::string_data;
 use crate::deployers::keeping::{IgnoreSyntax, SourceFormat, append, pointer_to};
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
@@ -49,7 +50,9 @@ fn rule(live: &Object, paths: &[Path], ty: Type) -> Option<Value> {
     }
 
     let bare = rule.clone();
-    for path in paths {
+    // A Secret's manifest may have the key in `stringData`, which would win over the live value in `data`.
+    let in_string_data: Vec<_> = paths.iter().filter_map(|path| string_data::written_as(id, path)).collect();
+    for path in paths.iter().chain(&in_string_data) {
         let (list, place) = match path.iter().any(Element::is_item) {
             true => ("jqPathExpressions", jq_expression(path, ty)),
             false => ("jsonPointers", pointer_to(path, &live.body)),

@@ -251,6 +251,9 @@ impl Deployer for ArgoCd {
     fn idle_reason(&self, manifest: &Value, live: Option<&Object>) -> Option<IdleReason> {
         let is_hidden = |live| self.sync(manifest, live).is_hidden_by_rules(live);
         match self.application {
+            Ok(_) if application::syncs_at_next_drift(body_of(&self.application)) => {
+                Some(IdleReason::RevisionNotSynced)
+            }
             Ok(_) if !self.sync_options().automates("selfHeal") => Some(IdleReason::NoSelfHeal),
             Ok(_) if live.is_some_and(is_hidden) => Some(IdleReason::DifferencesIgnored),
             Err(ReadError::Absent) => Some(IdleReason::ResourceAbsent),

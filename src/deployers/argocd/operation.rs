@@ -3,6 +3,7 @@
 //! `status.history` has only the syncs of all objects that succeeded (argoproj/argo-cd v3.5.1, controller/sync.go,
 //! `SyncAppState`). One that failed, is still running or was selective, as self-healing is, is only here.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use jiff::SignedDuration;
@@ -42,8 +43,19 @@ fn sync_record(state: &Value) -> Option<SyncRecord> {
         finished: finished.unwrap_or(started),
         is_brief: finished.is_some_and(|finished| finished.duration_since(started) < SYNC_WITH_WAVES),
         user: text(&state["operation"]["initiatedBy"]["username"]),
+        source_settings: Some(source_settings(result)),
         has_failed: state["phase"] == "Failed" || state["phase"] == "Error",
     })
+}
+
+/// A hash of all that a sync's sources say, other than their revisions.
+pub(super) fn source_settings(sync: &Value) -> u64 {
+    let sources = items(&sync["sources"]).chain([&sync["source"]]).filter_map(Value::as_object);
+    let settings = sources.flatten().filter(|(key, value)| *key != "targetRevision" && *value != "");
+
+    let mut hasher = DefaultHasher::new();
+    settings.for_each(|setting| setting.hash(&mut hasher));
+    hasher.finish()
 }
 
 fn results(application: &Object) -> impl Iterator<Item = &Value> {

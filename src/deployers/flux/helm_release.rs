@@ -388,6 +388,7 @@ fn sync_record(item: &Value) -> Option<SyncRecord> {
         finished: started.checked_add(SHORT_RECONCILIATION).ok()?,
         is_brief: true,
         user: None,
+        source_settings: None,
         has_failed: item["status"] == "failed",
     })
 }

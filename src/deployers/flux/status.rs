@@ -50,6 +50,7 @@ pub fn sync_record(item: &Value) -> Option<SyncRecord> {
         finished,
         is_brief: length.is_none_or(|length| length <= SHORT_RECONCILIATION),
         user: None,
+        source_settings: None,
         has_failed: text(&item["lastReconciledStatus"]).is_some_and(|status| status.ends_with("Failed")),
     })
 }

@@ -266,7 +266,10 @@ impl<'a> Keeper<'a> {
         let edited = || manifest::with_edits(&declared, &context.object, changes, ty);
 
         match self.form {
-            KeepForm::Manifest => Ok(self.deploying(edited(), Content::Document(edited()))),
+            KeepForm::Manifest => {
+                accept_all(changes.iter().map(|change| self.overridden_by_release(change)).collect())?;
+                Ok(self.deploying(edited(), Content::Document(edited())))
+            }
             KeepForm::Kustomize => self.draft_patch(edited(), changes),
             KeepForm::Values => self.draft_values(changes),
             KeepForm::Ignore => self.draft_rule(declared, changes),
@@ -277,12 +280,26 @@ impl<'a> Keeper<'a> {
         Draft { content: Some(content), manifest, deployers: possible_deployers(self.baseline.deployer.as_ref()) }
     }
 
-    fn draft_patch(&self, edited: Value, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
-        let (id, ty) = (&self.edits.context.object.id, self.ty());
-        let of_release = match self.release().map(|release| release.source_format()) {
+    /// The settings that the release's resource adds to its kustomization.
+    fn settings_of_release(&self) -> Value {
+        match self.release().map(|release| release.source_format()) {
             Some(SourceFormat::Kustomize(settings)) => settings,
             _ => Value::Null,
-        };
+        }
+    }
+
+    fn overridden_by_release(&self, change: &DriftChange) -> Option<String> {
+        let (release, settings) = (self.release()?.id(), self.settings_of_release());
+        let later = LaterSettings { settings: vec![&settings], local: self.local };
+        let setting = later.overriding(&self.edits.context.object.id, change.path(), change.live())?;
+        Some(format!("`{setting}` in the {release} overrides its source, so change it there"))
+    }
+
+    fn draft_patch(&self, edited: Value, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
+        let (id, ty) = (&self.edits.context.object.id, self.ty());
+        accept_all(changes.iter().map(|change| self.overridden_by_release(change)).collect())?;
+
+        let of_release = self.settings_of_release();
         let of_file = self.local.and_then(|local| local.kustomization.as_ref());
         let later = LaterSettings { settings: [&of_release].into_iter().chain(of_file).collect(), local: self.local };
 

@@ -96,6 +96,9 @@ impl RevertRun<'_> {
             Err(obstacle) => return Err(refused(context.builder().no_revert(&obstacle))),
         };
 
+        if edits.edits.is_empty() && edits.is_partial() {
+            self.not_compared.add(&context.object.id);
+        }
         if revert.is_some() || !edits.left_alone.is_empty() {
             self.has_matched.store(true, Ordering::Relaxed);
         }

@@ -25,7 +25,7 @@ pub struct Syncs;
 impl Source for Syncs {
     fn explain_events<'a>(&self, events: &mut Vec<Event<'a>>, records: &'a HistoryRecords<'a>) {
         // A HelmRelease's history only repeats that of its Helm release.
-        let Some(status) = records.sync_status.as_ref().filter(|_| records.release.is_none()) else { return };
+        let Some(status) = records.sync_status.as_ref().filter(|_| !records.deploys_through_helm()) else { return };
 
         for record in &status.syncs {
             let sync = ObjectSync { record, status, records };

@@ -76,6 +76,8 @@ fn an_edit_that_a_sync_took_into_last_applied_is_not_passed_as_clean() {
     application.refresh();
 
     lab.owners("drift --for app/shop -n argo-hand-ignored").exits(3).says("a hand edit may not show");
+    lab.owners("fix --revert cm/own").exits(3).says("a hand edit may not show");
+    lab.owners("fix --keep cm/own").exits(3);
     with_input(&lab, "drift", &[settings("own")]).exits(1).says("hotfix").never_says("may not show");
 }
 
@@ -127,4 +129,118 @@ fn a_kept_patch_names_no_namespace_that_only_the_application_gives() {
     application.commit_files(&[("own.json", &manifest), ("kustomization.yaml", &patched), ("patch.yaml", &patch)]);
     application.sync().unwrap();
     assert_eq!(lab.get("cm/own")["data"]["a"], "hotfix");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn drift_is_said_to_stay_only_once_the_current_revision_has_been_synced() {
+    let lab = Lab::new("argo-hand-unsynced");
+    let application = synced(&lab, &[settings("own")]);
+    application.configure(json!({"spec": {"syncPolicy": {"automated": {"selfHeal": false}}}}));
+    application.commit(Source::Plain, &[settings("own")]);
+    let edit = || lab.kubectl(r#"patch cm own -p '{"data": {"a": "hotfix"}}'"#);
+
+    edit();
+    application.refresh();
+    lab.owners("drift cm/own").exits(1).says("drift can start a sync").never_says("drift stays");
+    application.allow_automated_syncs();
+    application.await_state("it syncs by itself", |now| {
+        now["status"]["operationState"]["syncResult"]["revision"] == application.revision()
+            && now["operation"].is_null()
+    });
+
+    edit();
+    application.refresh();
+    lab.owners("drift cm/own").exits(1).says("drift stays until a commit");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_that_awaits_a_sync_to_a_new_namespace_was_not_deleted() {
+    let (lab, _other) = (Lab::new("argo-hand-from"), Lab::new("argo-hand-to"));
+    let application = synced(&lab, &[settings("own")]);
+    let move_to = |namespace: &str| {
+        application.configure(json!({"spec": {"destination": {"namespace": namespace}}}));
+        application.refresh();
+    };
+
+    move_to("argo-hand-to");
+    lab.owners("drift --for app/shop -n argo-hand-from").exits(0).never_says("deleted");
+
+    move_to("argo-hand-from");
+    sync_with(&application, json!({"resources": [{"kind": "ConfigMap", "name": "own"}]}));
+    move_to("argo-hand-to");
+    lab.owners("drift --for app/shop -n argo-hand-from").exits(3).says("or its release has not created it yet");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_rule_keeps_a_password_that_the_source_has_in_string_data() {
+    let lab = Lab::new("argo-hand-password");
+    let secret =
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "old"}});
+    let application = Application::new(&lab, &lab.namespace, "shop", &[]);
+    application.commit(Source::Helm, &[secret]);
+    application.sync().unwrap();
+    lab.kubectl(r#"patch secret db -p '{"stringData": {"password": "rotated"}}'"#);
+
+    lab.write("keep.yaml", lab.owners("fix --keep secret/db").exits(0).never_says("rotated").stdout);
+    lab.kubectl("patch application shop --type merge --patch-file keep.yaml");
+    application.sync().unwrap();
+    lab.sh("kubectl get secret db -o jsonpath={.data.password} | base64 -d").says("rotated");
+    assert_eq!(application.get()["status"]["sync"]["status"], "Synced");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_undo_of_a_changed_parameter_is_not_to_sync_the_same_commit() {
+    let lab = Lab::new("argo-hand-parameter");
+    let application = Application::new(&lab, &lab.namespace, "shop", &[]);
+    let workload = deployment("web", json!({}), json!({"image": "app:{{ .Values.tag }}"})).to_string();
+    let chart = "{apiVersion: v2, name: chart, version: 1.0.0}";
+    application.commit_files(&[("Chart.yaml", chart), ("templates/web.yaml", &workload)]);
+
+    for tag in ["1", "2"] {
+        let source = json!({"helm": {"parameters": [{"name": "tag", "value": tag}]}});
+        application.configure(json!({"spec": {"source": source, "syncPolicy": {"automated": null}}}));
+        application.sync().unwrap();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+    }
+    lab.owners("history deploy/web -o json").exits(0).says("status.history has the old ones").never_says("Check out");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn no_file_is_said_to_keep_an_image_that_the_application_sets() {
+    let lab = Lab::new("argo-hand-images");
+    let application = Application::new(&lab, &lab.namespace, "shop", &[]);
+    application.commit(Source::Kustomize, &[deployment("web", json!({}), json!({"image": "app:1"}))]);
+    application.configure(json!({"spec": {"source": {"kustomize": {"images": ["app:2"]}}}}));
+    application.sync().unwrap();
+    lab.kubectl("set image deploy/web '*=app:hotfix'");
+
+    for form in ["manifest", "kustomize"] {
+        let file = lab.owners(&format!("fix --keep={form} deploy/web")).exits(1);
+        file.says("`images` in the Application").never_says("keeps image");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_release_that_is_left_over_hides_no_sync_and_is_no_drift() {
+    let lab = Lab::new("argo-hand-left-over");
+    let web = |image: &str| [deployment("web", json!({}), json!({"image": image}))];
+    let pause = || std::thread::sleep(std::time::Duration::from_secs(3));
+    lab.chart(&web("app:1"));
+    lab.helm(3, "install web chart").exits(0);
+    pause();
+    let application = synced(&lab, &web("app:1"));
+    pause();
+    application.commit(Source::Plain, &web("app:2"));
+    application.sync().unwrap();
+    lab.settle("web");
+
+    lab.owners("drift deploy/web").exits(0);
+    lab.owners("scan deploy/web").exits(1).says("claimed-twice");
+    lab.owners("history deploy/web").says(&application.revision()[..7]).never_says("rollout undo");
 }
