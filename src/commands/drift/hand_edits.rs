@@ -51,9 +51,22 @@ pub enum LeftAlone {
 
 /// Compares the context's object with its baseline, and passes its hand edits to `finish`.
 pub fn with_hand_edits<R>(context: &ObjectContext, fields: &[Selector], finish: impl FnOnce(&HandEdits) -> R) -> R {
-    let options = DriftOptions { settles_deployer: true, ..DriftOptions::default() };
+    find_hand_edits(context, fields, &DriftOptions::default(), finish)
+}
+
+/// The same for a command that may say that there are none. It also makes the reads that `drift` makes to be sure.
+pub fn with_all_hand_edits<R>(context: &ObjectContext, fields: &[Selector], finish: impl FnOnce(&HandEdits) -> R) -> R {
+    find_hand_edits(context, fields, &DriftOptions { settles_deployer: true, ..DriftOptions::default() }, finish)
+}
+
+fn find_hand_edits<R>(
+    context: &ObjectContext,
+    fields: &[Selector],
+    options: &DriftOptions,
+    finish: impl FnOnce(&HandEdits) -> R,
+) -> R {
     let in_context = |context: &ObjectContext| {
-        compare(context, &options, |comparison| finish(&HandEdits::of(context, &comparison, fields)))
+        compare(context, options, |comparison| finish(&HandEdits::of(context, &comparison, fields)))
     };
 
     // Paths and values can be written only in the version that declares them.

@@ -12,7 +12,7 @@ use self::report::KeepReport;
 use super::objects::{self, NotCompared};
 use crate::apply::dry_run::ObjectError;
 use crate::commands::drift::keep::{KeepForm, Keeper, LocalSource, ReleaseValues, SortedEdits};
-use crate::commands::drift::{HandEdits, with_hand_edits};
+use crate::commands::drift::{HandEdits, with_all_hand_edits};
 use crate::model::object::Identity;
 use crate::model::problem::Problem;
 use crate::model::selector::Selector;
@@ -39,7 +39,7 @@ pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Res
     objects::for_each(
         run,
         &|manifests| _ = keep.source.set(LocalSource::new(&run.selection.manifests, manifests.with_namespace.clone())),
-        &|context| with_hand_edits(context, fields, |edits| keep.report_on(edits)),
+        &|context| with_all_hand_edits(context, fields, |edits| keep.report_on(edits)),
         &|object| {
             lock(&missing).push(object.context.object.id.clone());
             Ok(None)

@@ -15,7 +15,7 @@ use self::report::RevertReport;
 use super::objects::{self, NotCompared};
 use super::script::ScriptEnd;
 use crate::apply::dry_run::ObjectError;
-use crate::commands::drift::{HandEdits, NoRevert, Revert, with_hand_edits};
+use crate::commands::drift::{HandEdits, NoRevert, Revert, with_all_hand_edits};
 use crate::model::problem::Problem;
 use crate::model::selector::Selector;
 use crate::output::report::Report;
@@ -75,7 +75,7 @@ impl RevertRun<'_> {
         if self.options.resource_version.is_some_and(|wanted| version != Some(wanted)) {
             return Ok(None);
         }
-        with_hand_edits(context, &self.options.fields, |edits| self.play(edits))
+        with_all_hand_edits(context, &self.options.fields, |edits| self.play(edits))
     }
 
     fn play(&self, edits: &HandEdits) -> Result<Option<Report<RevertReport>>, ObjectError> {
