@@ -158,7 +158,11 @@ fn helm_3_gives_the_release_the_template_and_whose_value_it_is() {
 
     assert_eq!(trail(&why(&lab, "deploy/web revisionHistoryLimit")), "default: unwritten");
     assert_eq!(trail(&why(&lab, "deploy/web meta.helm.sh/release-name")), ": generated");
-    assert_eq!(requests_of(&lab, &format!("why {pod} .spec")), ["deployments", "pods", "replicasets", "secrets"]);
+    // A Pod may hold a password of any revision, so the superseded records are listed too.
+    assert_eq!(
+        requests_of(&lab, &format!("why {pod} .spec")),
+        ["deployments", "pods", "replicasets", "secrets", "secrets"]
+    );
     assert_same_from_dump(&lab, "pod,rs,deploy,secret", &format!("{pod} image"));
 
     lab.grant("get", "deployments.apps");
