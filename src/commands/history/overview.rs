@@ -6,9 +6,9 @@ use std::sync::Mutex;
 
 use super::event::{Event, Evidence};
 use super::workload_revisions::revision_kind;
-use crate::deployers::KnownManager;
 use crate::deployers::helm::is_release_record;
 use crate::deployers::managers::is_controller_manager;
+use crate::deployers::{KnownManager, is_status_write};
 use crate::model::entry::{Class, Owner};
 use crate::model::object::Object;
 use crate::model::problem::Problem;
@@ -83,6 +83,11 @@ pub fn is_of_interest(object: &Object, run: &Run) -> bool {
 
 /// Whether it is only a controller's last write. One that renews a Secret or a ConfigMap can be the cause of an outage.
 pub fn is_routine(event: &Event, object: &Object) -> bool {
+    let is_plain_write = event.sync().is_none() && event.object_change.is_none() && event.changes().is_empty();
+    if is_plain_write && event.manager.as_deref().is_some_and(|manager| is_status_write(&object.id, manager)) {
+        return true;
+    }
+
     let [Evidence::Entry(entry)] = event.evidence[..] else { return false };
     let is_controllers = entry.owner.class() == Class::Controller;
 

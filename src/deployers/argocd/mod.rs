@@ -291,6 +291,11 @@ impl Deployer for ArgoCd {
     }
 }
 
+/// An Application has no status subresource, so Argo CD's writes of its status look like edits.
+pub fn is_status_write(id: &Identity, manager: &str) -> bool {
+    manager == USER_AGENT && id.kind == RELEASE_KIND.kind && id.group() == "argoproj.io"
+}
+
 fn is_definition(id: &Identity) -> bool {
     id.group() == "apiextensions.k8s.io" && id.kind == "CustomResourceDefinition"
 }

@@ -244,3 +244,16 @@ fn a_helm_release_that_is_left_over_hides_no_sync_and_is_no_drift() {
     lab.owners("scan deploy/web").exits(1).says("claimed-twice");
     lab.owners("history deploy/web").says(&application.revision()[..7]).never_says("rollout undo");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn writes_of_an_applications_status_do_not_bury_its_edits() {
+    let lab = Lab::new("argo-hand-status");
+    synced(&lab, &[settings("own")]);
+    lab.kubectl("label application shop team=a");
+
+    let log = lab.cluster.join("audit.log");
+    let history = |target: &str| lab.owners(&format!("history {target} --audit-log {} -o json", log.display()));
+    history("").says("kubectl-label").never_says(r#""manager":"argocd-application-controller""#);
+    history("application/shop").says(r#""manager":"argocd-application-controller""#);
+}
