@@ -19,7 +19,7 @@ pub mod hook;
 mod json;
 pub mod keeping;
 pub mod kubectl;
-mod kustomize_edits;
+pub mod kustomize_edits;
 pub mod managers;
 mod other;
 pub mod predict;

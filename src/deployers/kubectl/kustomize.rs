@@ -23,12 +23,16 @@ pub struct BuiltManifests {
 
 /// With `hides_secrets`, its errors and warnings lose whatever may be a value.
 pub fn build(folder: &Path, hides_secrets: bool) -> Result<BuiltManifests, Problem> {
+    build_with(&[], folder, hides_secrets)
+}
+
+pub(super) fn build_with(flags: &[&str], folder: &Path, hides_secrets: bool) -> Result<BuiltManifests, Problem> {
     let operand = as_operand(folder);
     let typed = operand.to_string_lossy();
     let without_login = |text: &str| login_in(&typed).map_or(text.into(), |login| text.replace(login, ""));
     let name = format!("{PROGRAM} {KUSTOMIZE} {}", quote(&without_login(&typed)));
 
-    let output = Command::new(PROGRAM).arg(KUSTOMIZE).arg(&operand).stdin(Stdio::null()).output();
+    let output = Command::new(PROGRAM).arg(KUSTOMIZE).args(flags).arg(&operand).stdin(Stdio::null()).output();
     let output = output.map_err(not_started)?;
 
     let messages = without_login(&String::from_utf8_lossy(&output.stderr));

@@ -2,6 +2,7 @@
 
 pub mod kustomize;
 pub mod last_applied;
+pub mod overlay;
 mod subcommands;
 
 use std::rc::Rc;

@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
-use super::kustomize::{self, LaterSettings, LocalSource};
-use super::manifest;
+use super::kustomization::{LaterSettings, LocalSource};
 use super::play::{DeployKind, DeployRequest, Played};
 use super::values::{ChangedValues, ReleaseValues};
+use super::{kustomize, manifest};
 use crate::apply::dry_run::{DryRunner, NoDryRun, ObjectError};
 use crate::commands::drift::baseline::Baseline;
 use crate::commands::drift::changes::DriftChange;
@@ -113,6 +113,8 @@ struct Draft {
     content: Option<Content>,
     manifest: Value,
     deployers: Vec<AnyDeployer>,
+    /// The changes that come out of kustomize otherwise than the patch has them.
+    rewritten: FieldSet,
 }
 
 /// For each change, the reason why the form cannot express it.
@@ -185,7 +187,7 @@ impl<'a> Keeper<'a> {
             let deploy = DeployRequest { live, ty: self.ty(), deployers, manifest, kind, server };
             let played = deploy.play()?;
 
-            let refusals: Refusals = outcome.kept.iter().map(|change| self.failure(change, &played)).collect();
+            let refusals: Refusals = outcome.kept.iter().map(|change| self.failure(change, &draft, &played)).collect();
             if refusals.iter().any(Option::is_some) {
                 outcome.give_up(refusals);
                 continue;
@@ -228,14 +230,21 @@ impl<'a> Keeper<'a> {
         }
     }
 
-    fn failure(&self, change: &DriftChange, played: &Played) -> Option<String> {
+    fn failure(&self, change: &DriftChange, draft: &Draft, played: &Played) -> Option<String> {
         if let Some(rejection) = &played.rejection {
-            Some(format!("the next deploy would be refused: {}", self.edits.context.builder().rejection(rejection)))
-        } else if played.conflicts_on(change) {
-            Some("the next deploy would still conflict with its editor".into())
-        } else {
-            played.undoes(change).then(|| "the next deploy would undo it all the same".into())
+            let reason = self.edits.context.builder().rejection(rejection);
+            return Some(format!("the next deploy would be refused: {reason}"));
         }
+
+        let reason = match (played.conflicts_on(change), played.undoes(change)) {
+            (false, false) => return None,
+            _ if draft.rewritten.contains(change.path()) => {
+                "the kustomization rewrites it after any patch, as `namespace`, `namePrefix` and `replacements` do"
+            }
+            (true, _) => "the next deploy would still conflict with its editor",
+            (false, true) => "the next deploy would undo it all the same",
+        };
+        Some(reason.into())
     }
 
     /// A rule has survived a reconciliation. An upgrade takes no notice of some rules, and others do not save an added
@@ -277,7 +286,8 @@ impl<'a> Keeper<'a> {
     }
 
     fn deploying(&self, manifest: Value, content: Content) -> Draft {
-        Draft { content: Some(content), manifest, deployers: possible_deployers(self.baseline.deployer.as_ref()) }
+        let deployers = possible_deployers(self.baseline.deployer.as_ref());
+        Draft { content: Some(content), manifest, deployers, rewritten: FieldSet::default() }
     }
 
     /// The settings that the release's resource adds to its kustomization.
@@ -291,7 +301,7 @@ impl<'a> Keeper<'a> {
     fn overridden_by_release(&self, change: &DriftChange) -> Option<String> {
         let (release, settings) = (self.release()?.id(), self.settings_of_release());
         let later = LaterSettings { settings: vec![&settings], local: self.local };
-        let setting = later.overriding(&self.edits.context.object.id, change.path(), change.live())?;
+        let setting = later.overriding(&self.edits.context.object.id, change)?;
         Some(format!("`{setting}` in the {release} overrides its source, so change it there"))
     }
 
@@ -303,8 +313,8 @@ impl<'a> Keeper<'a> {
         let of_file = self.local.and_then(|local| local.kustomization.as_ref());
         let later = LaterSettings { settings: [&of_release].into_iter().chain(of_file).collect(), local: self.local };
 
-        let refusal = |change: &&DriftChange| match later.overriding(id, change.path(), change.live()) {
-            Some(setting) => Some(format!("the kustomization's `{setting}` overrides any patch, so change it there")),
+        let refusal = |change: &&DriftChange| match later.overriding(id, change) {
+            Some(setting) => Some(format!("the kustomization's `{setting}` sets it, so change it there")),
             None if kustomize::can_patch(change.path(), ty) => None,
             None => Some("it is in a list that kustomize may not merge as the server does".into()),
         };
@@ -315,7 +325,17 @@ impl<'a> Keeper<'a> {
             changes.iter().map(|change| kustomize::path_to_patch(change, id, [declared, &edited], ty)).collect();
         let mut patch = kustomize::patch(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
         later.unpin_generated_names(&mut patch, declared.clone());
-        Ok(self.deploying(edited, Content::Document(patch)))
+
+        let built = match self.local.and_then(|local| local.build(id, &patch)) {
+            None => return Ok(self.deploying(edited, Content::Document(patch))),
+            Some(Ok(built)) => built,
+            Some(Err(problem)) => {
+                return Err(vec![Some(format!("no patch of it builds: {}", problem.message)); changes.len()]);
+            }
+        };
+        let changed_paths = changes.iter().map(|change| change.path());
+        let rewritten = FieldSet::from_paths(changed_paths.filter(|path| path.find(&built) != path.find(&edited)));
+        Ok(Draft { rewritten, ..self.deploying(built, Content::Document(patch)) })
     }
 
     fn draft_values(&self, changes: &[&DriftChange]) -> Result<Draft, Refusals> {
@@ -353,7 +373,7 @@ impl<'a> Keeper<'a> {
         context.adopt_failed_reads(&assuming);
 
         let content = rule.map(|rule| Content::Rule { resource: Box::new(resource.clone()), syntax, rule });
-        Ok(Draft { content, manifest: declared, deployers })
+        Ok(Draft { content, manifest: declared, deployers, rewritten: FieldSet::default() })
     }
 
     /// A rule for an addition that a deploy leaves anyway does harm. Argo CD then copies the addition into last-applied,

@@ -4,7 +4,7 @@
 //! has only an old copy of the built-in schemas. So only the lists in `MERGED_BY_KEY` are patched item by item. See
 //! kubernetes-sigs/kustomize kyaml, `merge2`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
@@ -12,163 +12,14 @@ use crate::apply::defaults::string_data;
 use crate::commands::drift::changes::DriftChange;
 use crate::model::change::ChangeKind;
 use crate::model::field_set::FieldSet;
-use crate::model::object::{GroupKindName, Identity};
+use crate::model::object::Identity;
 use crate::model::path::{Element, Path};
 use crate::model::schema::{Granularity, Type};
-use crate::store::files;
-use crate::store::selection::ManifestSource;
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const MERGED_BY_KEY: [&str; 7] =
     ["containers", "initContainers", "env", "volumes", "volumeMounts", "imagePullSecrets", "webhooks"];
 /// The other lists that kustomize merges. A patch replaces them by a directive.
 const MERGED_OTHERWISE: [&str; 5] = ["ports", "topologySpreadConstraints", "hostAliases", "volumeDevices", "secrets"];
-
-/// The letters of the hash that ends the name of a generated ConfigMap or Secret.
-const HASH_LETTERS: &str = "2456789bcdfghkmt";
-const HASH_LENGTH: usize = 10;
-/// The fields whose `name` or `secretName` is that of a ConfigMap or Secret.
-const REFERENCES: [&str; 7] =
-    ["configMap", "configMapRef", "configMapKeyRef", "secret", "secretRef", "secretKeyRef", "imagePullSecrets"];
-
-/// What `-f` or `-k` shows of the files that a patch will meet.
-pub struct LocalSource {
-    /// The kustomization of `-k`. It is null if that is no local folder, and `None` under `-f`.
-    pub kustomization: Option<Value>,
-    /// The manifests that name their namespace.
-    with_namespace: HashSet<GroupKindName>,
-}
-
-impl LocalSource {
-    pub fn new(source: &ManifestSource, with_namespace: HashSet<GroupKindName>) -> Self {
-        let kustomization = match source {
-            ManifestSource::Files(_) => None,
-            ManifestSource::Kustomization(folder) => {
-                Some(FILE_NAMES.iter().find_map(|name| files::read_value(&folder.join(name)).ok()).unwrap_or_default())
-            }
-        };
-        Self { kustomization, with_namespace }
-    }
-}
-
-/// The settings of a kustomization that act after its patches, from its file and from a release's resource.
-pub struct LaterSettings<'a> {
-    pub settings: Vec<&'a Value>,
-    pub local: Option<&'a LocalSource>,
-}
-
-impl LaterSettings<'_> {
-    /// The setting that would overwrite a patch of `path` to `value`.
-    pub fn overriding(&self, id: &Identity, path: &Path, value: Option<&Value>) -> Option<&'static str> {
-        let names = |setting: &'static str| self.settings.iter().flat_map(move |one| one[setting].as_array()).flatten();
-
-        // Argo CD writes an image's entry as `NAME=NEW` or `NAME:TAG`.
-        let is_image = path.last().and_then(Element::name) == Some("image");
-        let image = value.and_then(Value::as_str).filter(|_| is_image).map(repository);
-        let mut images =
-            names("images").filter_map(|entry| entry["name"].as_str().or_else(|| entry.as_str()?.split('=').next()));
-        if images.any(|name| image == Some(repository(name))) {
-            return Some("images");
-        }
-
-        if let Some(setting) = self.overriding_metadata(path, value) {
-            return Some(setting);
-        }
-
-        let is_counted =
-            path.is(&["spec", "replicas"]) && names("replicas").any(|entry| entry["name"] == self.name_of(id));
-        is_counted.then_some("replicas")
-    }
-
-    /// The setting that puts a label or an annotation on every object, and a label into every selector.
-    fn overriding_metadata(&self, path: &Path, value: Option<&Value>) -> Option<&'static str> {
-        let mut maps = Vec::new();
-        for one in &self.settings {
-            maps.push(("commonAnnotations", "annotations", &one["commonAnnotations"], false));
-            maps.push(("commonLabels", "labels", &one["commonLabels"], true));
-            for entry in one["labels"].as_array().into_iter().flatten() {
-                maps.push(("labels", "labels", &entry["pairs"], entry["includeSelectors"] == true));
-            }
-        }
-
-        let [.., parent, last] = &path[..] else { return None };
-        let overrides = |(_, map, pairs, is_in_selectors): &&(_, &str, &Value, bool)| match last.name() {
-            Some("selector") if *is_in_selectors => {
-                let selector = value.map_or(&Value::Null, |selector| selector.get("matchLabels").unwrap_or(selector));
-                pairs.as_object().into_iter().flatten().any(|(key, label)| selector[key] != *label)
-            }
-            Some(key) => parent.name() == Some(map) && pairs.get(key).is_some(),
-            None => false,
-        };
-        maps.iter().find(overrides).map(|(setting, ..)| *setting)
-    }
-
-    /// The object as a patch has to name it: before the kustomization renames it, and gives it its namespace.
-    pub fn target(&self, id: &Identity) -> Value {
-        let mut metadata = json!({"name": self.name_of(id)});
-        let is_in_files = self.local.is_some_and(|local| local.with_namespace.contains(&id.group_kind_name()));
-        let is_set_later =
-            self.settings.iter().any(|one| one["namespace"].is_string() || one["targetNamespace"].is_string());
-        if let Some(namespace) = id.namespace.as_ref().filter(|_| is_in_files && !is_set_later) {
-            metadata["namespace"] = namespace.as_str().into();
-        }
-        json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata})
-    }
-
-    /// Names each generated ConfigMap or Secret that `declared` reads by its generator. With its hash, the patch would
-    /// tie the object to today's content.
-    pub fn unpin_generated_names(&self, patch: &mut Value, mut declared: Value) {
-        let declared = referenced_names(&mut declared, "");
-        for name in referenced_names(patch, "").into_iter().filter(|name| declared.contains(name)) {
-            if let Some(generator) = name_without_hash(name) {
-                *name = self.without_affixes(generator).into();
-            }
-        }
-    }
-
-    fn name_of<'i>(&self, id: &'i Identity) -> &'i str {
-        self.without_affixes(without_hash(id).unwrap_or(&id.name))
-    }
-
-    fn without_affixes<'n>(&self, mut name: &'n str) -> &'n str {
-        for one in &self.settings {
-            name = one["namePrefix"].as_str().and_then(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-            name = one["nameSuffix"].as_str().and_then(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-        }
-        name
-    }
-}
-
-/// The name of a ConfigMap or Secret that a generator made, before its hash was added.
-pub fn without_hash(id: &Identity) -> Option<&str> {
-    name_without_hash(&id.name).filter(|_| id.is_core("ConfigMap") || id.is_core("Secret"))
-}
-
-fn name_without_hash(name: &str) -> Option<&str> {
-    let (name, hash) = name.rsplit_once('-')?;
-    (hash.len() == HASH_LENGTH && hash.chars().all(|letter| HASH_LETTERS.contains(letter))).then_some(name)
-}
-
-/// The names of the ConfigMaps and Secrets that the value of `field` refers to.
-fn referenced_names<'v>(value: &'v mut Value, field: &str) -> Vec<&'v mut String> {
-    let is_reference = |name: &str| name == "secretName" || (name == "name" && REFERENCES.contains(&field));
-    let in_field = |(name, value): (&String, &'v mut Value)| match value {
-        Value::String(text) => Vec::from_iter(is_reference(name).then_some(text)),
-        other => referenced_names(other, name),
-    };
-
-    match value {
-        Value::Object(map) => map.iter_mut().flat_map(in_field).collect(),
-        Value::Array(items) => items.iter_mut().flat_map(|item| referenced_names(item, field)).collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// An image without its tag and digest.
-fn repository(image: &str) -> &str {
-    let name = image.split('@').next().unwrap_or(image);
-    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
-}
 
 /// Whether the path leads through no list of which we cannot tell how kustomize merges it.
 pub fn can_patch(path: &Path, root: Type) -> bool {

@@ -5,15 +5,16 @@
 //! which sends no dry run, whether to suggest that.
 
 mod draft;
+mod kustomization;
 mod kustomize;
 mod manifest;
 mod play;
 mod values;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 pub use self::draft::{Content, KeepForm, Keeper, Outcome, SortedEdits, printable};
-pub use self::kustomize::{LocalSource, without_hash};
+pub use self::kustomization::{LocalSource, without_hash};
 pub use self::values::ReleaseValues;
 use super::changes::NextApply;
 use super::hand_edits::HandEdits;
@@ -48,7 +49,7 @@ impl KeepTrial {
         let manifests = &run.selection.manifests;
         Self {
             values: ReleaseValues::default(),
-            local: (!manifests.is_empty()).then(|| LocalSource::new(manifests, HashSet::new())),
+            local: (!manifests.is_empty()).then(|| LocalSource::without_builds(manifests)),
             files: BTreeSet::new(),
             // Such a run hides nothing, and so cannot tell.
             needs_secrets: run.secrets == Secrets::Shown,

@@ -112,7 +112,7 @@ impl KeepRun<'_> {
 
         let file = KeepFile::of(&parts, &self.values, run.secrets)?;
         let mut notices: Vec<_> = parts.iter().flat_map(|part| part.notices.clone()).collect();
-        notices.extend(missing.iter().map(report::deletion));
+        notices.extend(missing.iter().map(report::missing));
         notices.extend(file::advice(&parts));
         run.set_summary(file);
 

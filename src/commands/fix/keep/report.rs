@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::file::ObjectPart;
-use crate::commands::drift::keep::{Content, KeepForm, Keeper, Outcome, without_hash};
+use crate::commands::drift::keep::{Content, KeepForm, Keeper, LocalSource, Outcome, without_hash};
 use crate::commands::drift::{BaselineSource, DriftChange, LeftAlone};
 use crate::model::entry::Owner;
 use crate::model::object::Identity;
@@ -92,10 +92,15 @@ pub fn of(
     (report, part)
 }
 
-pub fn deletion(id: &Identity) -> Notice {
-    Notice::Warning(format!(
-        "{id}: its deletion is not kept. Take it out of the source, or the next deploy creates it."
-    ))
+/// It was deleted, or it is new in the source.
+pub fn missing(id: &Identity) -> Notice {
+    let consequence = match without_hash(id) {
+        Some(_) => {
+            "If its generator has changed, edits to the one that it replaces are NOT kept. `plan -k` names them."
+        }
+        None => "The next deploy creates it. To keep a deletion, take it out of the source.",
+    };
+    Notice::Warning(format!("{id} is declared, and does not exist. {consequence}"))
 }
 
 fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAlone)]) -> Vec<Notice> {
@@ -236,6 +241,13 @@ fn where_patch_goes(keeper: &Keeper, kept: &[&DriftChange]) -> Vec<String> {
     if !has_read_kustomization && kept.iter().any(is_overridable) {
         sentences.push(
             "An entry under the kustomization's `images` or `replicas` overrides a patch. -k checks that.".into(),
+        );
+    }
+    if !keeper.local.is_some_and(LocalSource::can_build) {
+        sentences.push(
+            "The patch was not built, and a kustomization can rewrite names and namespaces in it. Before you deploy, \
+             `kubectl owners plan -k` shows that."
+                .into(),
         );
     }
     if without_hash(&keeper.edits.context.object.id).is_some() {

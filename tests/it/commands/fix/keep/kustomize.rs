@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::*;
 use crate::support::argocd::Source;
-use crate::support::column;
 use crate::support::tools::Pipeline;
 use crate::support::tools::Tool::*;
+use crate::support::{column, text};
 
 const WITH_PATCH: &str = "patches: [{path: keep.yaml}]\n";
 
@@ -61,8 +61,8 @@ fn custom_resources_generators_and_later_settings_are_minded() {
     lab.sh(r#"kubectl patch $(kubectl get cm -o name | grep settings) -p '{"data": {"a": "2"}}'"#).exits(0);
     let edited = lab.get(&format!("widgets.{group}/w"))["spec"].clone();
 
-    let kept = lab.owners("fix --keep -k app").exits(1).says("`images` overrides any patch").says("gets a new name");
-    lab.write("app/keep.yaml", kept.says("`labels` overrides any patch").never_says("app:2").stdout);
+    let kept = lab.owners("fix --keep -k app").exits(1).says("`images` sets it").says("gets a new name");
+    lab.write("app/keep.yaml", kept.says("`labels` sets it").never_says("app:2").stdout);
     lab.write("app/kustomization.yaml", format!("{kustomization}{WITH_PATCH}"));
     lab.sh("kubectl kustomize app").exits(0).says("a: \"2\"").says("proxy:2").says("app:1.5");
     lab.kubectl("apply -k app");
@@ -115,4 +115,84 @@ fn a_patch_lets_a_workload_follow_its_generator() {
     let generated = sources[0]["configMapRef"]["name"].as_str().unwrap();
     assert_eq!(lab.get(&format!("cm/{generated}"))["data"]["mode"], "new");
     assert_eq!(sources[1]["configMapRef"]["name"], "extra");
+}
+
+/// A base of `manifests` under an overlay that rewrites much, applied. It returns the overlay's file.
+fn apply_overlay(lab: &Lab, manifests: &[Value], flags: &str) -> String {
+    let overlay = format!(
+        "resources: [../base]\nnamespace: {}\nnamePrefix: prod-\n\
+         images: [{{name: app, newName: example.com/app, newTag: '1'}}]\n\
+         configMapGenerator: [{{name: settings, files: [mode=mode.txt]}}]\n",
+        lab.namespace
+    );
+    lab.write("base/kustomization.yaml", "resources: [all.yaml]");
+    lab.write("base/all.yaml", stream(manifests));
+    lab.write("prod/mode.txt", "old");
+    lab.write("prod/kustomization.yaml", &overlay);
+    lab.kubectl(&format!("apply {flags} -k prod"));
+    overlay
+}
+
+fn append_to(lab: &Lab, object: &str, list: &str, item: Value) {
+    let patch = json!([{"op": "add", "path": format!("{list}/-"), "value": item}]);
+    lab.kubectl(&format!("patch {object} --type json -p '{patch}'"));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_that_kustomize_would_rewrite_is_not_kept() {
+    let binding = yaml(
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web},
+          roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view},
+          subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: alice}]}",
+    );
+    for (namespace, flags) in [("keep-rewritten", ""), ("keep-rewritten-ssa", "--server-side")] {
+        let lab = Lab::new(namespace);
+        let overlay =
+            apply_overlay(&lab, &[binding.clone(), deployment("web", json!({"replicas": 0}), json!({}))], flags);
+
+        let account = json!({"kind": "ServiceAccount", "name": "default", "namespace": "kube-system"});
+        append_to(&lab, "rolebinding/prod-web", "/subjects", account);
+        append_to(&lab, "deploy/prod-web", "/spec/template/spec/containers", json!({"name": "side", "image": "app:2"}));
+        lab.kubectl("set image deploy/prod-web app=example.com/app:hot");
+        lab.kubectl("label deploy/prod-web hotfix=yes");
+
+        let kept = lab.owners("fix --keep -k prod").exits(1);
+        let kept = kept
+            .says(".subjects is not kept: the kustomization rewrites it")
+            .says("containers[side] is not kept: the kustomization's `images` sets it")
+            .says("containers[app].image is not kept: the kustomization's `images` sets it");
+        assert_eq!(yaml(&kept.stdout)["metadata"], json!({"name": "web", "labels": {"hotfix": "yes"}}));
+
+        lab.write("prod/keep.yaml", kept.stdout);
+        lab.write("prod/kustomization.yaml", overlay.replace("'1'", "'3'") + WITH_PATCH);
+        lab.sh("kubectl kustomize prod").exits(0).says("example.com/app:3").never_says("kube-system");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_patch_lets_any_reference_follow_its_generator() {
+    let lab = Lab::new("keep-role-hash");
+    let role = yaml(
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: web},
+          rules: [{apiGroups: [''], resources: [configmaps], resourceNames: [settings], verbs: [get]}]}",
+    );
+    let overlay = apply_overlay(&lab, &[role, deployment("web", json!({"replicas": 0}), json!({}))], "");
+    let generated = || lab.get("role/prod-web")["rules"][0]["resourceNames"][0].take();
+
+    let old = generated();
+    append_to(&lab, "role/prod-web", "/rules/0/verbs", "watch".into());
+    lab.kubectl(&format!("set env deploy/prod-web --from cm/{}", text(&old)));
+    lab.write("prod/keep.yaml", lab.owners("fix --keep -k prod").exits(0).never_says("was not built").stdout);
+
+    lab.write("prod/mode.txt", "new");
+    lab.owners("fix --keep -k prod").exits(1).says("If its generator has changed");
+    lab.write("prod/kustomization.yaml", overlay + WITH_PATCH);
+    lab.kubectl("apply -k prod");
+
+    let variable = lab.get("deploy/prod-web")["spec"]["template"]["spec"]["containers"][0]["env"][0].take();
+    assert_eq!(variable["valueFrom"]["configMapKeyRef"]["name"], generated());
+    assert_eq!(lab.get(&format!("cm/{}", text(&generated())))["data"]["mode"], "new");
+    assert_eq!(lab.get("role/prod-web")["rules"][0]["verbs"], json!(["get", "watch"]));
 }

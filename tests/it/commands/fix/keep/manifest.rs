@@ -60,7 +60,7 @@ fn a_file_gets_only_the_chosen_edit_and_a_remaining_conflict_fails() {
     lab.try_kubectl("apply --server-side --field-manager ci", &whole.json()["summary"]["documents"][0]).exits(0);
 
     lab.kubectl("delete cm web");
-    lab.owners("fix --keep -f web.json").exits(1).says("its deletion is not kept");
+    lab.owners("fix --keep -f web.json").exits(1).says("To keep a deletion");
 }
 
 #[test]
