@@ -192,7 +192,9 @@ impl<'e> Row<'e> {
         let title = match (group.deploy(), names.subject) {
             (None, _) => count,
             (Some(deploy), Subject::Object(_)) => deploy.title.clone(),
-            (Some(deploy), Subject::Many(_)) if changed.is_empty() => format!("{}: no change", names.of_deploy(deploy)),
+            (Some(deploy), Subject::Many(_)) if changed.is_empty() => {
+                format!("{}: no known change", names.of_deploy(deploy))
+            }
             (Some(deploy), Subject::Many(_)) => format!("{}: {count}", names.of_deploy(deploy)),
         };
         let has_failed = group.deploy().is_some_and(|deploy| deploy.has_failed);
@@ -200,7 +202,8 @@ impl<'e> Row<'e> {
 
         for (id, event) in &group.members {
             let refusal = event.summary.refusal.map(|why| Cell::new(Style::Failure, format!("not written: {why}")));
-            self.details.extend(refusal.map(|refusal| Detail::Text(joined([names.of(id), refusal]))));
+            let dropped = event.summary.only_drops_object.then(|| Cell::plain("no longer declared"));
+            self.details.extend(refusal.or(dropped).map(|what| Detail::Text(joined([names.of(id), what]))));
         }
 
         let mut details = changes_of_deploy(&changed, names);

@@ -121,7 +121,7 @@ pub struct EventReport {
     pub headline: Headline,
 
     #[serde(skip_serializing_if = "Option::is_none")]
-    verb: Option<String>,
+    pub verb: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     subresource: Option<String>,
     #[serde(skip_serializing_if = "is_false")]
@@ -171,6 +171,8 @@ pub struct EventSummary {
     pub is_dated_by_last_write: bool,
     /// It is a deploy of which it is not known whether it wrote this object.
     pub may_not_have_written: bool,
+    /// It is a deploy that no longer declares this object, and is not known to have deleted it.
+    pub only_drops_object: bool,
     /// Why a deploy could not write this object.
     pub refusal: Option<&'static str>,
     /// Such as `rollout 3`.
@@ -191,6 +193,7 @@ impl EventSummary {
             is_by_autoscaler: event.scaling().is_some_and(|scaling| scaling.is_automatic),
             is_dated_by_last_write: event.baseline().is_some_and(|baseline| baseline.can_be_older),
             may_not_have_written: event.manager.is_none() || helm.is_some_and(|helm| helm.has_written.is_none()),
+            only_drops_object: only_drops_object(event) && event.object_change.is_none(),
             refusal,
             rollout_title: Rollouts.evidence(event, records).and_then(|evidence| evidence.title),
         }

@@ -192,7 +192,9 @@ fn write_block(out: &mut dyn TextWriter, group: &Group, subject: Subject, has_un
     write_headline(out, group.first().headline.time, &title, group.headline());
 
     // A failed revision is an event of every object that it declares.
-    let has_news = |(_, event): &&Member| Weight::of_event(event) != Weight::Nothing || event.summary.refusal.is_some();
+    let has_news = |(_, event): &&Member| {
+        Weight::of_event(event) != Weight::Nothing || event.summary.refusal.is_some() || event.summary.only_drops_object
+    };
     let mut members: Vec<_> = group.members.iter().filter(has_news).collect();
     if members.is_empty() {
         members.push(&group.members[0]);
@@ -329,7 +331,10 @@ fn write_changes(out: &mut dyn TextWriter, event: &EventReport) {
     let changes = by_weight(event);
     if changes.is_empty() {
         if !event.changes_unknown && event.object_change.is_none() {
-            out.line(INDENT, Cell::detail("No field changed."));
+            // With no request, only two manifests were compared.
+            let is_by_manifests = event.group().is_some() && event.verb.is_none() && event.caveats.is_empty();
+            let doubt = "It declared nothing new, but can have put a hand edit back.";
+            out.line(INDENT, Cell::detail(if is_by_manifests { doubt } else { "No field changed." }));
         }
         return;
     }

@@ -60,9 +60,7 @@ impl Undo {
         if paths.is_empty() || !records.is_live {
             return None;
         }
-        let is_by_deployer = event.helm().is_some()
-            || event.sync().is_some()
-            || event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager));
+        let is_by_deployer = is_by_deployer(event, records);
 
         let way_back = if is_by_deployer { WayBack::NoHandEdits } else { way_back(records) };
         if let Some(undo) = back_to_declared(&paths, &way_back, builder) {
@@ -93,7 +91,7 @@ impl Undo {
         if has_manifest && !is_by_deployer && event.manager.is_some() {
             return None;
         }
-        let mut undo = rollout_undo(event, is_by_deployer, records, builder)?;
+        let mut undo = rollout_undo(event, records, builder)?;
         undo.notes.extend(matches!(way_back, WayBack::NeedsManifest).then(|| WITH_MANIFEST.into()));
         Some(undo)
     }
@@ -101,6 +99,13 @@ impl Undo {
     fn none(reason: String) -> Self {
         Self { command: None, notes: vec![reason] }
     }
+}
+
+fn is_by_deployer(event: &Event, records: &HistoryRecords) -> bool {
+    // `kubectl rollout undo` writes under the name of `kubectl apply --server-side`, but as an Update.
+    let is_undo = event.entry().is_some_and(|entry| entry.owner.is(UNDO_MANAGER, Operation::Update));
+    let has_deployers_name = event.manager.as_deref().is_some_and(|manager| records.is_deployer(manager));
+    event.helm().is_some() || event.sync().is_some() || (has_deployers_name && !is_undo)
 }
 
 /// An entry of managedFields keeps no values, but it names the fields.
@@ -232,18 +237,14 @@ fn refused_rollback(number: u64, reason: &str, records: &HistoryRecords, builder
     undo
 }
 
-fn rollout_undo(
-    event: &Event,
-    is_by_deployer: bool,
-    records: &HistoryRecords,
-    builder: &ReportBuilder,
-) -> Option<Undo> {
+fn rollout_undo(event: &Event, records: &HistoryRecords, builder: &ReportBuilder) -> Option<Undo> {
     let own = event.rollout().filter(|rollout| rollout.previous != PreviousRevision::Gone)?;
     let target = records.rollouts.iter().rfind(|rollout| rollout.number < own.number)?;
     let current = records.rollouts.last().filter(|current| current.current_number != target.current_number)?;
-    if let Some(reason) = obstacle_to_rollout_undo(target, records, builder) {
-        return Some(Undo::none(reason));
-    }
+    let next_deploy_note = match play_rollout_undo(target, records, builder) {
+        Ok(note) => note,
+        Err(reason) => return Some(Undo::none(reason)),
+    };
 
     let reverted = changes_between(&current.state(), &target.state(), records.ty);
     let mut others: Vec<_> = reverted.into_iter().map(|change| change.path).collect();
@@ -257,9 +258,9 @@ fn rollout_undo(
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", builder.abridged_paths(&others, MOST_LISTED)));
     }
-    if let Some(manager) = event.manager.as_ref().filter(|_| is_by_deployer) {
-        notes.push(format!("The next deploy by {manager} cancels this undo, unless you change its manifest too."));
-    }
+    let later_rollouts = records.rollouts.iter().filter(|rollout| rollout.number > own.number).count();
+    notes.extend(also_undoes(later_rollouts, "later rollout"));
+    notes.extend(next_deploy_note);
     if let Some(controller) = records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal) {
         notes.push(format!("{} puts back by itself whatever it declares.", controller_name(controller)));
     }
@@ -270,11 +271,17 @@ fn rollout_undo(
 }
 
 /// Plays `kubectl rollout undo`, which writes the revision's template as an Update, and then the deployer's next run.
+/// It returns a note if that run cancels the undo, and the error says why the undo is not offered.
+///
 /// Follows `Rollback` in kubernetes/kubectl v0.34.3, pkg/polymorphichelpers/rollback.go.
-fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder: &ReportBuilder) -> Option<String> {
+fn play_rollout_undo(
+    target: &Rollout,
+    records: &HistoryRecords,
+    builder: &ReportBuilder,
+) -> Result<Option<String>, String> {
     let live = records.object;
     if live.body["spec"]["paused"] == true {
-        return Some("The Deployment is paused, and kubectl refuses to roll it back until it is resumed.".into());
+        return Err("The Deployment is paused, and kubectl refuses to roll it back until it is resumed.".into());
     }
 
     let (mut body, template) = (live.body.clone(), Path::of(&["spec", "template"]));
@@ -282,28 +289,33 @@ fn obstacle_to_rollout_undo(target: &Rollout, records: &HistoryRecords, builder:
     let predictor = Predictor::new(live, records.ty);
     let simulated = predictor.play(|simulation| simulation.replace(&body, UNDO_MANAGER));
     if let Some(rejection) = &simulated.rejection {
-        return Some(format!("A rollback to revision {} would fail: {}.", target.number, builder.rejection(rejection)));
+        return Err(format!("A rollback to revision {} would fail: {}.", target.number, builder.rejection(rejection)));
     }
 
-    let undone = simulated.result?;
+    let Some(undone) = simulated.result else { return Ok(None) };
     if let Some(gone) = lost_prerequisite(&undone, records) {
-        return Some(format!("Rollout {} needs {}, which no longer exists.", target.number, gone.reference()));
+        return Err(format!("Rollout {} needs {}, which no longer exists.", target.number, gone.reference()));
     }
 
-    let deployer = records.context.deployer()?;
+    let Some(deployer) = records.context.deployer() else { return Ok(None) };
     let next_run = NextRunAfterUndo { live, undone: &undone, deployer, predictor: &predictor };
-    let conflicts = next_run.conflicts();
+    let (manager, conflicts) = (deployer.manager(), next_run.conflicts());
     if !conflicts.is_empty() {
-        let (manager, paths) = (deployer.manager(), builder.abridged_paths(&conflicts, MOST_LISTED));
-        return Some(format!(
-            "After a rollback by hand, a deploy by {manager} would conflict on {paths}. Deploy the manifest that you want instead."
+        let paths = builder.abridged_paths(&conflicts, MOST_LISTED);
+        return Err(format!(
+            "After a rollback by hand, a deploy by {manager} can conflict on {paths}. Deploy the manifest that you want instead."
         ));
     }
 
-    let controller = records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal)?;
-    next_run
-        .writes_template()
-        .then(|| format!("{} would undo a rollback. Change it in the source instead.", controller_name(controller)))
+    match records.sync_status.as_ref().filter(|one| one.policy == SyncPolicy::SelfHeal) {
+        _ if !next_run.writes_template() => Ok(None),
+        Some(controller) => {
+            Err(format!("{} would undo a rollback. Change it in the source instead.", controller_name(controller)))
+        }
+        None => {
+            Ok(Some(format!("The next deploy by {manager} cancels this undo, unless you change its manifest too.")))
+        }
+    }
 }
 
 /// An object that does not exist, and without which only the Pods of the older template could not start.

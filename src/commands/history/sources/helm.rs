@@ -56,6 +56,10 @@ impl Source for HelmRevisions {
             }
             let Some(mut event) = upgrade.event(effect, has_written, follows_unknown_edit) else { continue };
 
+            // A revision that takes over an existing object also declares it for the first time.
+            if !writes.is_empty() && !writes.iter().any(|write| write.creates()) {
+                event.object_change.take_if(|change| *change == ChangeKind::Created);
+            }
             if event.matched.requests.is_empty() {
                 event.matched = RequestMatch { requests: writes.clone(), is_complete: true };
             }
@@ -82,7 +86,8 @@ impl Source for HelmRevisions {
                 event.forget_changes();
             }
 
-            let left_object_alone = event.changes == Some(Vec::new()) && revision.has_succeeded() && writes.is_empty();
+            let is_unchanged = event.changes == Some(Vec::new()) && event.object_change.is_none();
+            let left_object_alone = is_unchanged && revision.has_succeeded() && writes.is_empty();
             if !left_object_alone {
                 if let Some(request) = request {
                     event.merge_request(request);
@@ -418,6 +423,10 @@ impl<'a> Upgrade<'a> {
         normalise(&mut manifest, self.records.ty);
 
         let next_start = self.release.revisions.get(self.position + 1).map(|next| next.started.as_second());
+        // Rollouts come in the order of their revisions, however wide their bounds are.
+        let last_taken = events.iter().filter(|event| event.helm().is_some()).filter_map(Event::rollout).next_back();
+        let is_later = |event: &Event| event.rollout().map(|own| own.number) > last_taken.map(|taken| taken.number);
+
         let mut previous_time = None;
         for rollout in events.iter_mut().filter(|event| event.rollout().is_some()) {
             // After somebody else's rollout, only a manager or a request can show that this one is the revision's.
@@ -427,7 +436,7 @@ impl<'a> Upgrade<'a> {
                 && next_start.is_some_and(|next| rollout.time.latest().is_none_or(|latest| latest.as_second() >= next));
             let is_attributed =
                 (rollout.manager.is_some() && !can_be_later) || rollout.matched.sole_request().is_some();
-            let is_free = rollout.helm().is_none() && rollout.manager.as_ref().is_none_or(|name| self.is_helm(name));
+            let is_free = is_later(rollout) && rollout.manager.as_ref().is_none_or(|name| self.is_helm(name));
 
             let is_candidate = (is_first || is_attributed) && is_free && self.fits_time(rollout.time, start);
             if is_candidate && self.has_caused(rollout, event, writes, &manifest) {

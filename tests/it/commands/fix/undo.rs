@@ -141,7 +141,7 @@ fn a_rollout_undo_is_offered_only_where_it_works_and_blocks_no_deploy() {
     lab.kubectl("delete deploy/web --cascade=foreground");
     deploy_twice(Tool::KubectlServerSide);
     let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
-    assert!(command.is_none() && notes.contains("would conflict"), "{notes}");
+    assert!(command.is_none() && notes.contains("can conflict"), "{notes}");
     lab.kubectl("rollout undo deploy/web");
     lab.try_kubectl("apply --server-side", &web("app:3")).exits(1).says("conflict");
 }
@@ -238,4 +238,23 @@ fn a_rollout_undo_to_pods_that_could_not_start_is_not_offered() {
     lab.kubectl("delete cm/settings-1");
     let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
     assert!(command.is_none() && notes.contains("needs configmap/settings-1, which no longer exists"), "{notes}");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_rollout_undo_is_a_hand_edit_and_an_older_undo_says_what_else_goes() {
+    let lab = Lab::new("undo-undo");
+    for version in ["app:1", "app:2", "app:3"] {
+        lab.csa(&web(version));
+        lab.settle("web");
+    }
+    let (_, notes) = newest_undo(&lab, "deploy/web", |event| event["sources"][0]["revision"] == 2);
+    assert!(notes.contains("It also undoes 1 later rollout") && notes.contains("cancels this undo"), "{notes}");
+
+    lab.kubectl("rollout undo deploy/web");
+    lab.settle("web");
+    let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
+    assert!(!notes.contains("cancels this undo"), "{notes}");
+    lab.sh(&format!("{} | sh", command.unwrap())).exits(0);
+    assert_eq!(image(&lab), "app:3");
 }

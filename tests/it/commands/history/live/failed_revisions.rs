@@ -189,3 +189,41 @@ fn an_upgrade_that_drops_a_repeated_variable_is_what_removed_both() {
     assert_eq!((history.len(), &removal["changes"][0]["change"]), (2, &json!("removed")), "{history:#?}");
     assert_eq!(numbered(&history, "helm", 2), removal);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_prompt_helm_rollback_does_not_get_a_rollout_from_before_the_failure() {
+    let lab = Lab::new("timeline-atomic");
+    let web = |image: &str| workload("Deployment", "web", json!({"image": image}));
+    let invalid = yaml("{apiVersion: batch/v1, kind: Job, metadata: {name: bad}, spec: {template: {}}}");
+
+    upgrade(&lab, 3, &[web("app:good")], "").exits(0);
+    rest(&lab, "deploy/web");
+    write(&lab, "deploy/web", "set image TARGET app=app:hot");
+    upgrade(&lab, 3, &[web("app:good")], "").exits(0);
+    rest(&lab, "deploy/web");
+    upgrade(&lab, 3, &[web("app:bad"), invalid], "").exits(1);
+    await_controller(&lab, "deploy/web");
+    lab.helm(3, "rollback shop 2").exits(0);
+    await_controller(&lab, "deploy/web");
+
+    assert_eq!(changes(numbered(&events(&lab, "deploy/web"), "helm", 4)), ["changed .image app:bad app:good"]);
+    lab.owners("history --for helm/shop").exits(0).says("can have put a hand edit back");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_helm_revision_drops_is_shown_even_if_it_was_empty_or_meant_to_be_kept() {
+    let lab = Lab::new("timeline-dropped");
+    let account = yaml("{apiVersion: v1, kind: ServiceAccount, metadata: {name: bare}}");
+    let mut kept = config_map("kept", json!({}));
+    kept["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
+
+    upgrade(&lab, 3, &[settings(1), account, kept], "").exits(0);
+    lab.kubectl("annotate cm/kept helm.sh/resource-policy-");
+    upgrade(&lab, 3, &[settings(2)], "").exits(0);
+
+    let history = lab.owners("history --for helm/shop").exits(0);
+    history.says("serviceaccount/bare, deleted").says("The revision does not declare this object");
+    lab.on_terminal(100, "history --for helm/shop").says("no longer declared");
+}
