@@ -91,6 +91,11 @@ impl TargetArguments {
             manifests: self.manifests.source(self.saved.recursive)?,
             recursive: self.saved.recursive,
         };
+        if !selection.manifests.is_empty() && !selection.targets.is_empty() {
+            let flag = if self.manifests.kustomize.is_some() { "-k" } else { "-f" };
+            let problem = Problem::new(format!("{flag} names the objects, so it takes no TYPE or NAME"));
+            return Err(problem.hint("leave those out; -l picks some of the manifests by their labels"));
+        }
         usage_error(&selection).map_or(Ok(selection), |usage_error| Err(usage(usage_error, "deploy -A -l app=web")))
     }
 
@@ -139,14 +144,12 @@ impl TargetArguments {
 }
 
 fn usage_error(selection: &Selection) -> Option<&'static str> {
-    let Selection { targets, all_namespaces, labels, fields, saved, manifests, .. } = selection;
+    let Selection { all_namespaces, labels, fields, saved, manifests, .. } = selection;
     let has_names = selection.names_objects();
-    let (has_types, reads_files) = (!targets.is_empty(), !manifests.is_empty() || !saved.is_empty());
+    let reads_files = !manifests.is_empty() || !saved.is_empty();
     let files = manifests.files().iter().chain(saved);
 
     let errors = [
-        (!manifests.files().is_empty() && has_types, "-f names the objects, so it takes no TYPE or NAME"),
-        (!manifests.is_empty() && has_types, "-k names the objects, so it takes no TYPE or NAME"),
         (has_names && *all_namespaces && saved.is_empty(), "an object cannot be fetched by name across all namespaces"),
         (has_names && (labels.is_some() || fields.is_some()), "a name cannot be combined with a selector"),
         (reads_files && fields.is_some(), "--field-selector is the server's, and cannot select from files"),

@@ -115,7 +115,7 @@ impl Command for WhyArguments {
         run.helm_storage().keep_charts();
 
         let pasted = self.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
-        let mut objects = question::objects(run, &pasted)?;
+        let (mut objects, manifests) = question::objects(run, &pasted)?;
         let typed = self.typed_paths(&mut objects)?;
         let question = Question::new(run, typed, pasted, &objects);
 
@@ -133,7 +133,8 @@ impl Command for WhyArguments {
                     self.explain(context, &comparison, question, &audit)
                 }))
             };
-            if run.print_results(run.process_object(object, None, &explain)).is_break() {
+            let manifest = manifests.get(&object.id);
+            if run.print_results(run.process_object(object, manifest, &explain)).is_break() {
                 return Ok(Verdict::Clean);
             }
         }
@@ -219,7 +220,7 @@ enum FirstOperand {
     Target {
         words: usize,
     },
-    /// It is a target if a saved object has that type, and otherwise a path.
+    /// It is a target if an object of the files has that type, and otherwise a path.
     PossibleTarget {
         words: usize,
     },
@@ -258,8 +259,12 @@ impl WhyArguments {
         let Some(first) = self.operands.first() else { return FirstOperand::Path };
         let (types, words) = first.split_once('/').map_or((first.as_str(), 2), |(term, _)| (term, 1));
         let is_spelled_as_path = first.starts_with('.') || first.contains('[');
-        if is_spelled_as_path || words > self.operands.len() || !self.manifests.is_empty() {
+        if is_spelled_as_path || words > self.operands.len() {
             return FirstOperand::Path;
+        }
+        if !self.manifests.is_empty() {
+            let picks_one = words == 1 && (self.operands.len() > 1 || self.error.is_some());
+            return if picks_one { FirstOperand::PossibleTarget { words } } else { FirstOperand::Path };
         }
 
         if types.split(',').all(is_built_in_term) {

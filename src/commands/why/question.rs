@@ -1,6 +1,6 @@
 //! Works out which objects and which fields `why` is asked about, from the operands and from a pasted conflict error.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
@@ -15,24 +15,38 @@ use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::report::ReportBuilder;
 use crate::run::context::ObjectContext;
+use crate::run::manifests::Manifests;
 use crate::run::{ObjectResults, Run};
 use crate::store::ReadError;
 use crate::store::cache::lock;
 
+/// The manifests of `-f` or `-k`, by the identity of their live objects.
+pub type ManifestsByObject = HashMap<Identity, Object>;
+
 /// The selected objects, or else those that the error names. They are all held in memory, so that an audit log needs
 /// to be read only once.
-pub fn objects(run: &Run, pasted: &[PastedPath]) -> Result<Vec<Object>, Problem> {
-    if run.selection.is_empty() { fetch_pasted_objects(run, pasted) } else { selected_objects(run) }
-}
+pub fn objects(run: &Run, pasted: &[PastedPath]) -> Result<(Vec<Object>, ManifestsByObject), Problem> {
+    if run.selection.is_empty() {
+        return Ok((fetch_pasted_objects(run, pasted)?, ManifestsByObject::new()));
+    }
 
-fn selected_objects(run: &Run) -> Result<Vec<Object>, Problem> {
     let (sender, objects) = std::sync::mpsc::channel();
-    run.for_each_selected(&|object| {
+    let collect = |object| {
         let sender = sender.clone();
         let keep = Box::new(move || sender.send(object).map_or(ControlFlow::Break(()), ControlFlow::Continue));
         ObjectResults { reports: vec![keep], objects: 1, ..ObjectResults::default() }
-    })?;
-    Ok(objects.try_iter().collect())
+    };
+
+    let manifests = Mutex::new(ManifestsByObject::new());
+    if run.selection.manifests.is_empty() {
+        run.for_each_selected(&collect)?;
+    } else {
+        Manifests::read(run)?.for_each_live(&|live, manifest| {
+            lock(&manifests).insert(live.id.clone(), manifest.clone());
+            collect(live)
+        })?;
+    }
+    Ok((objects.try_iter().collect(), std::mem::take(&mut *lock(&manifests))))
 }
 
 fn fetch_pasted_objects(run: &Run, pasted: &[PastedPath]) -> Result<Vec<Object>, Problem> {

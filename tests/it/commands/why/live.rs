@@ -78,3 +78,20 @@ fn a_real_conflict_error_gives_the_paths_and_the_autoscaler_is_named() {
     lab.owners("why deploy/web image")
         .says("kubectl owners fix deployment.apps/web -n why-error --transfer kubectl-set --to gitops");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_manifest_is_the_baseline_and_a_name_picks_one_of_several() {
+    let lab = Lab::new("why-manifest");
+    let manifests = |image: &str| ["web", "api"].map(|name| deployment(name, json!({}), json!({"image": image})));
+    manifests("app:1").iter().for_each(|manifest| lab.csa(manifest));
+    lab.kubectl("set image deploy/web app=app:hot");
+    lab.owners("why deploy/web image").exits(0).says("reverts it");
+
+    lab.write("next.json", json!(manifests("app:hot")).to_string());
+    lab.owners("why -f next.json deploy/web image")
+        .exits(0)
+        .says("app:hot in next.json")
+        .never_says("reverts it")
+        .never_says("deployment.apps/api");
+}
