@@ -1,12 +1,11 @@
 //! Plans one manifest at a time. It decides which deployer to plan for and whether the manifest is sent at all, has
 //! `analysis` work out the plan, and counts the result.
 
-use std::collections::HashSet;
 use std::sync::Mutex;
 
 use super::advice::NextAutoscaler;
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
-use super::changed_kinds::changed_kind;
+use super::changed_kinds::ChangedKinds;
 use super::dependencies::DependencyIndex;
 use super::heading::Heading;
 use super::overview::Overview;
@@ -25,7 +24,6 @@ use crate::deployers::{
 use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
-use crate::model::schema::Type;
 use crate::output::report::{ReleaseReport, Report, Visibility};
 use crate::report::note::Note;
 use crate::report::unread::{FailedRead, SideRead};
@@ -66,8 +64,7 @@ pub struct Planner<'a> {
     options: &'a PlanOptions,
     target: Option<&'a TargetRelease>,
     releases: InputReleases,
-    /// The group and the kind of each CRD whose versions the deploy changes.
-    changed_kinds: HashSet<(&'a str, &'a str)>,
+    changed_kinds: ChangedKinds<'a>,
     dependencies: DependencyIndex<'a>,
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
@@ -103,7 +100,7 @@ impl<'a> Planner<'a> {
             options,
             target,
             releases,
-            changed_kinds: manifests.pairs().filter_map(changed_kind).collect(),
+            changed_kinds: ChangedKinds::of(manifests),
             dependencies: DependencyIndex::new(run, manifests),
             pruner,
             siblings,
@@ -283,7 +280,8 @@ impl<'a> Planner<'a> {
     ) -> Result<Plan, ObjectError> {
         require_final_manifest(manifest, deployer)?;
         let mut server = ServerDryRunner::new(context, &manifest.id);
-        server.expects_new_schema = self.changed_kinds.contains(&(manifest.id.group(), &manifest.id.kind));
+        let new_type = self.changed_kinds.new_type(&manifest.id);
+        server.expects_new_schema = new_type.is_some();
         let dependencies = self.dependencies.of(manifest, deployer, self.action());
         server.written_first = dependencies.written_first();
 
@@ -291,9 +289,7 @@ impl<'a> Planner<'a> {
             Some(live) => {
                 require_same_version(manifest, live)?;
                 let mut typed = context.typed_object();
-                if server.expects_new_schema {
-                    typed.ty = Type::built_in(&live.id.api_version, &live.id.kind);
-                }
+                typed.ty = new_type.unwrap_or(typed.ty);
                 let autoscaler = || self.next_autoscaler(context, deployer);
                 let mut plan = Plan::of_update(manifest, typed, deployer, &server, &autoscaler)?;
                 if plan.outcome != Outcome::Invalid {

@@ -8,8 +8,11 @@ use std::sync::{LazyLock, OnceLock};
 use compact_str::{CompactString, format_compact};
 use foldhash::{HashMap, HashMapExt};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
+use super::openapi;
 use super::shape::Shape;
+use crate::model::value::items;
 
 pub(super) static BUILT_IN: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("built_in.tsv").into()));
 
@@ -41,6 +44,28 @@ impl<T: DeserializeOwned + Default> LazyTable<T> {
     pub fn get(&self, name: &str) -> Option<&T> {
         let (range, parsed) = self.lines.get(name)?;
         Some(parsed.get_or_init(|| serde_json::from_str(&self.text[range.clone()]).unwrap_or_default()))
+    }
+}
+
+impl Table {
+    /// The schemas that a CRD declares, for a server that does not have them yet.
+    pub fn of_definition(definition: &Value) -> Self {
+        let spec = &definition["spec"];
+        let as_published = |version: &Value| {
+            let mut schema = version["schema"]["openAPIV3Schema"].as_object()?.clone();
+            let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+            properties.extend(["apiVersion", "kind"].map(|name| (name.into(), json!({"type": "string"}))));
+            properties.insert("metadata".into(), json!({"$ref": "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"}));
+
+            let kind = json!({"group": spec["group"], "version": version["name"], "kind": spec["names"]["kind"]});
+            schema.insert("x-kubernetes-group-version-kind".into(), json!([kind]));
+            schema.insert("properties".into(), properties.into());
+            Some((version["name"].to_string(), Value::from(schema)))
+        };
+        let definitions: Value = items(&spec["versions"]).filter_map(as_published).collect();
+
+        let of_metadata = BUILT_IN.text.split_inclusive('\n').filter(|line| line.starts_with("meta.v1."));
+        Self::new((of_metadata.collect::<String>() + &openapi::table(&[json!({"definitions": definitions})])).into())
     }
 }
 
