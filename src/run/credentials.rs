@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Run;
-use crate::deployers::helm::{ReleaseName, Revision, release_label};
+use crate::deployers::helm::{ReleaseName, Revision};
 use crate::model::object::Object;
 use crate::redact::{Secrets, SharedCredentials};
 use crate::store::cache::lock;
@@ -33,21 +33,19 @@ impl Run {
         })
     }
 
-    /// For what a controller makes from a workload's template. Only its labels point to a release, and any revision of
-    /// that may have declared the template.
+    /// For a hook, or for what a controller makes from a workload's template. Neither has a deployer, and any revision
+    /// of its release may have declared it.
     pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Vec<Arc<SharedCredentials>> {
-        let is_copy = matches!(object.id.kind.as_str(), "Pod" | "ReplicaSet" | "ControllerRevision" | "Job");
-        if !is_copy || self.secrets == Secrets::Shown {
+        if self.secrets == Secrets::Shown {
             return Vec::new();
         }
-        let label = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label);
-        let Some((name, namespace)) = label.zip(object.id.namespace.clone()) else { return Vec::new() };
-
-        let name = ReleaseName { namespace, name: name.into() };
-        let superseded = self.store.cache().get(CredentialsKey::Superseded(name.clone()), || {
-            Arc::new(SharedCredentials::of(&self.helm_storage().superseded_secrets(&name).unwrap_or_default()))
-        });
-        vec![self.credentials_of_release(&name), superseded]
+        let of_release = |name: ReleaseName| {
+            let superseded = self.store.cache().get(CredentialsKey::Superseded(name.clone()), || {
+                Arc::new(SharedCredentials::of(&self.helm_storage().superseded_secrets(&name).unwrap_or_default()))
+            });
+            [self.credentials_of_release(&name), superseded]
+        };
+        self.releases_behind(object, states).into_iter().flat_map(of_release).collect()
     }
 
     pub fn credentials_of_history(&self, name: &ReleaseName, revisions: &[Revision]) -> Arc<SharedCredentials> {

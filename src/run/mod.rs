@@ -10,6 +10,7 @@ pub mod audit_logs;
 pub mod autoscaler;
 pub mod charts;
 pub mod context;
+mod copies;
 mod credentials;
 pub mod dry_run;
 pub mod filter;

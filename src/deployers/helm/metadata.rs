@@ -63,6 +63,10 @@ pub(super) fn is_rendered(manifest: &Object) -> bool {
     names_helm || names_chart || hook(&manifest.body).is_some()
 }
 
+pub fn is_hook(body: &Value) -> bool {
+    body["metadata"]["annotations"][HOOK].is_string()
+}
+
 /// Follows `manifestFile.sort` and `execHook` in helm/helm v3.21.
 pub(super) fn hook(manifest: &Value) -> Option<Hook> {
     let events: Vec<_> = annotation_items(manifest, HOOK)?.iter().map(|event| event.to_lowercase()).collect();

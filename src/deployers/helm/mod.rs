@@ -22,7 +22,7 @@ use serde_json::Value;
 pub(super) use self::metadata::{HOOK, INSTALL_EVENTS, UPGRADE_EVENTS};
 use self::metadata::{MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, release_of};
 pub use self::metadata::{
-    annotated_release, is_record_name, is_release_record, outlives_release, release_label, release_named_by,
+    annotated_release, is_hook, is_record_name, is_release_record, outlives_release, release_label, release_named_by,
     stores_release,
 };
 pub(super) use self::release::StoredRelease;

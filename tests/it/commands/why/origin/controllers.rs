@@ -40,7 +40,9 @@ fn a_pod_is_traced_to_its_deployment_but_an_old_value_is_not() {
     lab.write("plain.yaml", lab.kubectl("get pod,rs,deploy -o yaml"));
     assert_eq!(trail(&why(&lab, &format!("{new} image -i plain.yaml"))), "ReplicaSet Deployment: declared");
     assert_eq!(trail(&why(&lab, &format!("{old} image -i plain.yaml"))), "ReplicaSet: outdated");
-    assert_eq!(requests_of(&lab, &format!("why {new} .spec .metadata")), ["deployments", "pods", "replicasets"]);
+    // The ReplicaSet's metadata is read too, for the release whose passwords the Pod may repeat.
+    let requests = requests_of(&lab, &format!("why {new} .spec .metadata"));
+    assert_eq!(requests, ["deployments", "pods", "replicasets", "replicasets"]);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_kustomization_leads_to_its_repository_and_file() {
         format!("To change it for good, set it in the overlay in ./apps/prod, or in {base} if no overlay sets it.")
     );
 
-    let requests = ["deployments", "gitrepositories", "kustomizations", "pods", "replicasets"];
+    let requests = ["deployments", "gitrepositories", "kustomizations", "pods", "replicasets", "replicasets"];
     assert_eq!(requests_of(&lab, &format!("why {pod} .spec")), requests);
     assert_same_from_dump(&lab, "deploy,kustomizations,gitrepositories", "deploy/web image");
 
