@@ -11,6 +11,14 @@ use crate::store::ReadError;
 pub struct StoredManifest {
     pub stored_in: StoredIn,
     pub manifest: Rc<Value>,
+    /// The next deploy renders it again, and may then take values from the live object.
+    pub may_take_live_values: bool,
+}
+
+impl StoredManifest {
+    pub fn of_last_applied(manifest: &Rc<Value>) -> Self {
+        Self { stored_in: StoredIn::LastApplied, manifest: manifest.clone(), may_take_live_values: false }
+    }
 }
 
 /// Where a deployer keeps a manifest.
@@ -49,7 +57,6 @@ pub(super) struct StoredManifests {
 
 impl StoredManifests {
     pub fn of_last_applied(manifest: &Rc<Value>) -> Self {
-        let deployed = StoredManifest { stored_in: StoredIn::LastApplied, manifest: manifest.clone() };
-        Self { deployed: Ok(deployed), attempt: None, failed: Vec::new() }
+        Self { deployed: Ok(StoredManifest::of_last_applied(manifest)), attempt: None, failed: Vec::new() }
     }
 }

@@ -113,6 +113,10 @@ pub enum Note {
         method: Method,
         manager: String,
     },
+    /// Its chart may call `lookup`.
+    MayTakeLiveValues,
+    /// The planned release deletes it, although this other one has taken it over.
+    DeletedFromOther(ReleaseId),
     /// This other release deploys it now.
     TakenFromOther(ReleaseId),
     /// The release has these objects, and the input does not.

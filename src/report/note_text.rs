@@ -172,6 +172,15 @@ impl ReportBuilder<'_> {
                 NoteCode::Shared,
                 format!("The {other} has this object too, and deployed it last. Each deploy undoes the other's."),
             ),
+            Note::MayTakeLiveValues => NoteReport::new(
+                NoteCode::Unforeseeable,
+                "Its chart may keep its live values, by `lookup`, as charts do with a password. The edit can then be \
+                 meant to stay. `plan` tells, if `helm template` has --dry-run=server.",
+            ),
+            Note::DeletedFromOther(other) => NoteReport::new(
+                NoteCode::Shared,
+                format!("The {other} has taken it over, and LOSES it. Helm deletes it whoever its annotations name."),
+            ),
             Note::TakenFromOther(other) => NoteReport::new(
                 NoteCode::Shared,
                 format!("The {other} deploys this object now. Until that drops it, each deploy undoes the other's."),

@@ -105,10 +105,23 @@ impl Drift {
             self.rejection = whole.rejection;
             // A leftover that the next apply removes is no drift, only a difference between two manifests.
             self.changes.retain(|one| one.cause != Some(Cause::LeftBehind) || one.next_apply == NextApply::Leaves);
+            if baseline.may_take_live_values() {
+                self.withdraw_predictions();
+            }
         }
         self.note_string_data(tree.object);
         self.note_second_applier(baseline);
         self.note_deployer(tree.object, baseline);
+    }
+
+    /// For a manifest that may follow the live object. An edit that would stay does so either way.
+    fn withdraw_predictions(&mut self) {
+        let is_in_doubt = |change: &&mut DriftChange| change.next_apply != NextApply::Leaves;
+        let in_doubt: Vec<_> = self.changes.iter_mut().filter(is_in_doubt).collect();
+
+        self.notes.extend((!in_doubt.is_empty()).then_some(Note::MayTakeLiveValues));
+        in_doubt.into_iter().for_each(|change| change.next_apply = NextApply::Unknown);
+        self.rejection = None;
     }
 
     /// Marks the changes that the team's rules accept. Ignored changes are tried too, or a rule that matches only

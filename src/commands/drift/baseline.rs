@@ -118,7 +118,7 @@ impl Baseline {
 
     fn of_last_applied(object: &Object, detection: &Detection) -> Option<Self> {
         let last_applied = detection.last_applied.as_ref().filter(|last_applied| last_applied.describes_object())?;
-        let stored = StoredManifest { stored_in: StoredIn::LastApplied, manifest: last_applied.manifest.clone() };
+        let stored = StoredManifest::of_last_applied(&last_applied.manifest);
         Some(Self::of_stored_manifest(object, &stored, &detection.applier_of(last_applied, object)))
     }
 
@@ -173,6 +173,12 @@ impl Baseline {
 
     pub(super) fn is_applier(&self, owner: &Owner) -> bool {
         self.appliers.iter().any(|applier| applier.is_same_entry(owner))
+    }
+
+    /// Whether the next deploy may declare the live values in place of these.
+    pub(super) fn may_take_live_values(&self) -> bool {
+        let stored = self.deployer.as_ref().and_then(|deployer| deployer.stored_manifest()?.ok());
+        self.kind() == BaselineKind::Helm && stored.is_some_and(|stored| stored.may_take_live_values)
     }
 
     /// Whether an earlier deployer put this label or annotation on the object.

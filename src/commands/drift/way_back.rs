@@ -7,6 +7,7 @@ use super::hand_edits::HandEdits;
 use super::revert::{NoRevert, Revert};
 use crate::apply::dry_run::NoDryRun;
 use crate::model::path::Path;
+use crate::report::note::Note;
 
 #[derive(Clone)]
 pub enum WayBack {
@@ -27,16 +28,21 @@ impl WayBack {
         if edits.edits.is_empty() {
             return Self::NoHandEdits;
         }
+        let refused =
+            |reason| Self::Refused { paths: edits.edits.iter().map(|edit| edit.path().clone()).collect(), reason };
+
+        // The recorded values may be a password that has been retired.
+        if edits.comparison.drift.notes.iter().any(|note| matches!(note, Note::MayTakeLiveValues)) {
+            return refused("its chart may mean the live values to stay. If not, name it to `fix --revert`".into());
+        }
+
         match Revert::play(edits, Err(NoDryRun::Offline)) {
             Ok(Some(revert)) if !revert.changes.is_empty() => {
                 Self::Revert(revert.changes.into_iter().map(|change| change.path).collect())
             }
             Ok(_) => Self::NoHandEdits,
             Err(NoRevert::NoManifest) => Self::NeedsManifest,
-            Err(obstacle) => Self::Refused {
-                paths: edits.edits.iter().map(|edit| edit.path().clone()).collect(),
-                reason: edits.context.builder().no_revert(&obstacle).message,
-            },
+            Err(obstacle) => refused(edits.context.builder().no_revert(&obstacle).message),
         }
     }
 }

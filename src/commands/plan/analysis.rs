@@ -22,7 +22,7 @@ use crate::deployers::hook::Hook;
 use crate::deployers::release::next_deploy::Refusal;
 use crate::deployers::release::{KeepReason, ReleaseId};
 use crate::deployers::release_kind::ReleaseKind;
-use crate::deployers::{Caveat, Deployer, IdleReason, Method, kubectl};
+use crate::deployers::{Caveat, Deployer, IdleReason, Method, helm, kubectl};
 use crate::model::entry::{Operation, Owners};
 use crate::model::object::{Identity, LAST_APPLIED_PATH, Object};
 use crate::model::ownership::{Ownership, TypedObject};
@@ -226,6 +226,9 @@ impl Plan {
         if outcome == Outcome::Deletes {
             notes.extend(data_loss::claims_deleted_with(live));
             notes.extend(ReleaseKind::deletes_objects_with(live).then_some(Note::DeletesRelease));
+
+            let marked = helm::annotated_release(live).map(ReleaseId::of_helm).filter(|_| !release.has_resource());
+            notes.extend(marked.filter(|marked| !marked.may_be(release)).map(Note::DeletedFromOther));
         }
         Self { outcome, notes, may_be_pruned: keep_reason == Some(KeepReason::SyncIsManual), ..Self::default() }
     }

@@ -96,6 +96,7 @@ fn section_of_note(plan: &PlanReport, note: &NoteReport) -> Option<Section> {
     match note.code {
         NoteCode::NotInInput | NoteCode::NotReconciled if plan.outcome == Outcome::Skips => Some(Section::Skips),
         NoteCode::NotInInput | NoteCode::DeletesClaims | NoteCode::DeletesRelease => Some(Section::Deletes),
+        NoteCode::Shared if plan.outcome == Outcome::Deletes => Some(Section::Deletes),
         NoteCode::Recreated | NoteCode::LeftDeleted if plan.deletes_first => Some(Section::Deletes),
         NoteCode::UndoesEdit => Some(Section::Undoes),
         NoteCode::DropsFromSchema => Some(Section::Changes),

@@ -1,8 +1,9 @@
 //! Decodes the record in which Helm 3 or 4 stores one revision: gzipped JSON, in a Secret or a ConfigMap.
 //!
 //! Decoding is most of the work of reading a release. So a [`Record`] holds the gzipped bytes until a command asks for
-//! the revision, and the chart's templates and values are parsed only by [`read_chart`].
+//! the revision, and the chart's templates and values are parsed only when they are needed.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::ControlFlow;
 
@@ -11,12 +12,12 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::chart::{Chart, RenderedObject};
+use super::chart::{Chart, LookupSearch, RenderedObject};
 use super::failure::Failure;
 use super::revision::{CompressedValue, FirstWrite, HelmAction, Manifests, Revision};
 use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
-use crate::model::value::from_base64;
+use crate::model::value::{from_base64, items};
 use crate::store::files::split::{each_object, split};
 use crate::store::files::{self, decoded};
 
@@ -55,19 +56,25 @@ impl Record {
     pub fn decode(&self) -> Result<Revision, Problem> {
         let json = self.json()?;
         let started = self.start_time(&json.info).ok_or_else(|| self.unreadable())?;
-        Ok(self.revision(json, started, |manifest| manifest))
+        Ok(self.revision(json, started, |manifest| manifest.body))
     }
 
     /// The revision as a baseline needs it, which is with a manifest. Its status is the label by which it was listed.
     pub fn decode_compressed(&self) -> Result<Revision<CompressedValue>, Problem> {
-        let json = self.json()?;
+        let mut json = self.json()?;
         if json.manifest.is_none() {
             return Err(self.unreadable());
         }
 
         let started = self.start_time(&json.info).unwrap_or(Timestamp::UNIX_EPOCH);
-        let revision = self.revision(json, started, |manifest| CompressedValue::new(&manifest));
-        Ok(Revision { status: self.status.clone(), ..revision })
+        let templates = json.chart.as_mut().map(|chart| chart.templates.take()).unwrap_or_default();
+        let (mut search, mut with_live_values) = (LookupSearch::new(texts_by_path(&templates)), Vec::new());
+
+        let revision = self.revision(json, started, |manifest| {
+            with_live_values.extend(search.may_render_live_values(&manifest).then(|| manifest.id.clone()));
+            CompressedValue::new(&manifest.body)
+        });
+        Ok(Revision { status: self.status.clone(), with_live_values, ..revision })
     }
 
     /// The Secrets of its manifest and its hooks. A damaged record has none.
@@ -90,11 +97,11 @@ impl Record {
         Problem::new(format!("{} is not a readable release", self.id.reference()))
     }
 
-    fn revision<M>(&self, json: ReleaseJson, started: Timestamp, hold: impl Fn(Value) -> M) -> Revision<M> {
+    fn revision<M>(&self, json: ReleaseJson, started: Timestamp, mut hold: impl FnMut(Object) -> M) -> Revision<M> {
         let action = action_of(&json);
         let mut manifests = Manifests::new();
         each_object(MANIFEST_NAME, json.manifest.unwrap_or_default().as_bytes(), |object| match object {
-            Ok(object) => manifests.add(object.id, hold(object.body)),
+            Ok(object) => manifests.add(object.id.clone(), hold(object)),
             Err(problem) => _ = manifests.unreadable.get_or_insert(problem),
         });
 
@@ -120,6 +127,7 @@ impl Record {
             record_updated: self.updated,
             manifests,
             hook_secrets: hook_secrets(&hooks),
+            with_live_values: Vec::new(),
         }
     }
 
@@ -222,7 +230,7 @@ pub(super) fn read_chart(gzipped: &[u8]) -> Option<Chart> {
         default_values: chart["values"].clone(),
         given_values: json.config.unwrap_or_default(),
         schema: chart["schema"].as_str().and_then(from_base64).filter(|text| !text.is_empty()),
-        templates: chart["templates"].as_array().into_iter().flatten().filter_map(template).collect(),
+        templates: texts_by_path(&chart["templates"]),
         release_name: json.name,
         release_namespace: json.namespace,
         revision: json.version,
@@ -230,10 +238,12 @@ pub(super) fn read_chart(gzipped: &[u8]) -> Option<Chart> {
     })
 }
 
-/// The path and the text of a chart's file.
-fn template(file: &Value) -> Option<(String, String)> {
-    let text = String::from_utf8(from_base64(file["data"].as_str()?)?).ok()?;
-    Some((file["name"].as_str()?.into(), text))
+fn texts_by_path(files: &Value) -> BTreeMap<String, String> {
+    let path_and_text = |file: &Value| {
+        let text = String::from_utf8(from_base64(file["data"].as_str()?)?).ok()?;
+        Some((file["name"].as_str()?.into(), text))
+    };
+    items(files).filter_map(path_and_text).collect()
 }
 
 /// A document that cannot be read is left out. The baseline reports it.
@@ -245,7 +255,7 @@ fn rendered_objects(document: &str) -> Vec<RenderedObject> {
     objects.map(|object| RenderedObject { template: template.map(String::from), object }).collect()
 }
 
-/// Helm's JSON. The chart is parsed as a `C` and the given values as a `V`, which by default skip nearly all of both.
+/// Helm's JSON. The chart is parsed as a `C` and the given values as a `V`, which by default skip most of both.
 #[derive(Deserialize)]
 struct ReleaseJson<C = ChartJson, V = IgnoredAny> {
     #[serde(default)]
@@ -294,6 +304,8 @@ struct HookRunJson {
 #[derive(Deserialize)]
 struct ChartJson {
     metadata: Option<ChartMetadataJson>,
+    #[serde(default)]
+    templates: Value,
 }
 
 #[derive(Default, Deserialize)]

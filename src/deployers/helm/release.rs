@@ -69,7 +69,8 @@ impl StoredRelease {
         let manifest_in = |revision: &Revision<CompressedValue>| revision.manifest_of(id)?.decompress();
         let stored_in = |revision: &Revision<CompressedValue>| {
             let stored_in = StoredIn::Helm { release: name.clone(), revision: revision.number };
-            Some(StoredManifest { stored_in, manifest: manifest_in(revision)?.into() })
+            let may_take_live_values = revision.with_live_values.iter().any(|declared| declared.declares(id));
+            Some(StoredManifest { stored_in, manifest: manifest_in(revision)?.into(), may_take_live_values })
         };
         let why_missing = || match &revisions.base.manifests.unreadable {
             Some(problem) => NoStoredManifest::Unreadable { name: name.clone(), cause: problem.message.clone() },

@@ -46,6 +46,8 @@ pub struct Revision<M = Value> {
     pub(super) manifests: Manifests<M>,
     /// Hooks are no part of the manifest, but its objects may repeat their passwords.
     pub hook_secrets: Vec<Value>,
+    /// The objects that its chart may render from their live values. A history does not look for them.
+    pub(super) with_live_values: Vec<Identity>,
 }
 
 /// The command that made a revision.

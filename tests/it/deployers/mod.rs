@@ -7,6 +7,7 @@ mod dependencies;
 mod flux;
 mod flux_settings;
 mod helm;
+mod helm_templates;
 mod identity;
 mod kustomize;
 mod kustomize_live;

@@ -14,6 +14,7 @@ mod edit;
 mod evidence;
 mod expand;
 mod failures;
+mod lookup;
 mod occurrence;
 mod overlay;
 mod render;
@@ -30,6 +31,7 @@ use serde_json::Value;
 use self::datum::Placeholders;
 pub use self::edit::{NoValues, ValuesEditor};
 use self::evidence::{Candidate, Evidence, Field, Setting, name_of};
+pub use self::lookup::LookupSearch;
 use self::occurrence::leaves;
 use self::overlay::ValuesKeyMap;
 pub use self::revision::Renumbering;
@@ -116,10 +118,7 @@ impl ChartIndex {
             coalesce(&mut values, &chart.given_values);
         }
 
-        let mut definitions = Definitions::new();
-        for text in chart.templates.values().filter(|text| text.contains("define")) {
-            syntax::parse(text, &mut definitions);
-        }
+        let definitions = syntax::definitions_in(chart.templates.values());
 
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for (position, rendered) in chart.rendered.iter().enumerate() {

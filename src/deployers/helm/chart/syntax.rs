@@ -79,6 +79,15 @@ pub fn parse(text: &str, definitions: &mut Definitions) -> Option<Vec<Statement>
     }
 }
 
+/// The named templates of a chart's files.
+pub fn definitions_in<'t>(texts: impl Iterator<Item = &'t String>) -> Definitions {
+    let mut definitions = Definitions::new();
+    for text in texts.filter(|text| text.contains("define")) {
+        parse(text, &mut definitions);
+    }
+    definitions
+}
+
 struct TemplateParser<'d> {
     pieces: std::vec::IntoIter<TemplatePiece>,
     definitions: &'d mut Definitions,
