@@ -152,7 +152,9 @@ fn lack_and_remedy(need: RequiredData) -> (&'static str, &'static str) {
     const ASK_CLUSTER: &str = "Ask the cluster";
     match need {
         RequiredData::Baseline => ("a baseline", "Give the manifests with -f"),
-        RequiredData::HelmRelease => ("the Helm release", "Save its Secrets too, or give drift the manifests with -f"),
+        RequiredData::HelmRelease => {
+            ("the Helm release", "Give drift the manifests with -f, or in a dump save its Secrets too")
+        }
         RequiredData::ManagedFields => {
             ("managedFields", "Save objects with --show-managed-fields, and apply untracked ones server-side")
         }

@@ -169,6 +169,11 @@ impl Run {
             let id = kind.id(Some(namespace), &target.name);
             match self.release(&id).state() {
                 Ok(_) => return Ok(NamedRelease::Found(id)),
+                Err(ReadError::Absent) if self.has_kept_history(&id) => {
+                    let problem = Problem::new(format!("the {} was uninstalled", id.title()));
+                    let hint = "`history --for` has its revisions, and `helm upgrade` needs --install";
+                    return Ok(NamedRelease::Absent(id, problem.hint(hint)));
+                }
                 Err(ReadError::Absent | ReadError::Unavailable) => {}
                 Err(ReadError::Forbidden(cause)) if may_search => denial = Some(cannot_read(&id, cause)),
                 Err(ReadError::Forbidden(cause) | ReadError::Failed(cause)) => return Err(cannot_read(&id, cause)),
@@ -201,6 +206,13 @@ impl Run {
                 Err(problem.hint(format!("pick one: {}", abridged(&flags, MAX_LISTED))))
             }
         }
+    }
+
+    /// For a release that is not installed. `helm uninstall --keep-history` leaves its records.
+    fn has_kept_history(&self, id: &ReleaseId) -> bool {
+        let release = self.release(id);
+        let name = release.helm_name().filter(|_| !id.has_resource());
+        name.is_some_and(|name| self.helm_storage().current_record_names(name).is_ok_and(|names| !names.is_empty()))
     }
 
     /// `existing` are the releases of the same kind. If there are none, those of the other kinds are listed.

@@ -140,7 +140,13 @@ fn writers_of(difference: &Difference, tree: &Ownership, baseline: &Baseline) ->
 }
 
 fn cause_of(difference: &Difference, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {
-    if owners.iter().all(|owner| baseline.is_applier(owner)) && matches_unfinished_deploy(difference, tree, baseline) {
+    let is_appliers = owners.iter().all(|owner| baseline.is_applier(owner));
+    let is_from_failure = || {
+        matches_unfinished_deploy(difference, tree, baseline)
+            || (!owners.is_empty() && matches_earlier_failure(difference, tree, baseline))
+    };
+
+    if is_appliers && is_from_failure() {
         Some(Cause::FailedRevision)
     } else if owners.is_empty() {
         Some(Cause::AuthorNotRecorded)
@@ -163,6 +169,17 @@ fn matches_unfinished_deploy(difference: &Difference, tree: &Ownership, baseline
         (Some(written), Some(live)) => divergence(written, live, tree.ty.at(&difference.path)) < Divergence::MoreItems,
         (written, live) => written.is_none() && live.is_none(),
     }
+}
+
+/// Whether the live value is one that an earlier deploy declared before it failed. Helm patches a custom resource only
+/// where two manifests differ, so the deploys that followed can have left it.
+fn matches_earlier_failure(difference: &Difference, tree: &Ownership, baseline: &Baseline) -> bool {
+    let is_exposed = baseline.kind() == BaselineKind::Helm && !tree.ty.is_native();
+    let Some((deployer, live)) = baseline.deployer.as_ref().zip(difference.live()).filter(|_| is_exposed) else {
+        return false;
+    };
+    let mut written = deployer.failed_manifests().iter().filter_map(|manifest| difference.path.find(manifest));
+    written.any(|written| divergence(written, live, tree.ty.at(&difference.path)) < Divergence::MoreItems)
 }
 
 /// A live value that holds all of the declared one and more may only have been filled in by the server.

@@ -13,11 +13,11 @@ use super::list_order::{POD_SPECS, join};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
 use crate::apply::typed;
-use crate::deployers::Method;
+use crate::deployers::{KnownManager, Method};
 use crate::model::change::Change;
-use crate::model::entry::Owner;
+use crate::model::entry::{Class, Owner, Owners};
 use crate::model::field_set::FieldSet;
-use crate::model::ownership::Ownership;
+use crate::model::ownership::{Node, Ownership};
 use crate::model::path::{Element, Path};
 use crate::model::value::is_zero;
 
@@ -50,14 +50,24 @@ pub(super) fn find(tree: &Ownership, baseline: &Baseline, declared: &Value) -> V
     changes
 }
 
-/// `None` if the field is gone, or if anyone but the deployer owns a part of it.
+/// `None` if the field is gone, or if the search for additions finds it.
 fn leftover_at(path: Path, cause: Cause, tree: &Ownership, baseline: &Baseline) -> Option<DriftChange> {
-    let live = tree.value(&path)?;
-    let owners = tree.owners(&tree.node(&path)?.owners_within());
-    if !owners.iter().all(|owner| baseline.is_applier(owner)) {
-        return None;
+    let (live, node) = (tree.value(&path)?, tree.node(&path)?);
+    let owners = tree.owners(&node.owners_within());
+    let (appliers, others): (Owners, Owners) = owners.into_iter().partition(|owner| baseline.is_applier(owner));
+
+    let change = Change::between(path, None, Some(live.clone()));
+    if others.is_empty() {
+        return Some(DriftChange::new(change, appliers, Some(cause)));
     }
-    Some(DriftChange::new(Change::between(path, None, Some(live.clone())), owners, Some(cause)))
+
+    // A failed deploy that declared what someone had added only came to share it, so it is still their addition.
+    let lacks_applier = |node: &Node| {
+        !node.owners.is_empty() && !tree.owners(&node.owners).iter().any(|owner| baseline.is_applier(owner))
+    };
+    let is_shared = cause == Cause::FailedRevision && !node.any(&lacks_applier);
+    let has_editor = others.iter().any(|owner| owner.class() != Class::Controller);
+    (is_shared && has_editor).then(|| DriftChange::new(change, others, None))
 }
 
 /// The leaves and list items that `manifest` has and `declared` lacks.

@@ -119,13 +119,13 @@ impl DriftTotals {
 
     /// What was found in one release, to follow its name.
     pub fn verdict(&self) -> String {
-        let total = self.compared + self.not_compared + self.unread;
+        let total = self.compared + self.not_compared;
         let objects = counted(total, "object");
-        let unchecked = self.not_compared + self.unverified + self.partly_compared + self.unread;
+        let unchecked = self.not_compared + self.unverified + self.partly_compared;
 
         let mut verdict = match self.drifted {
             0 if total == 0 => "no object to compare".into(),
-            0 if unchecked > 0 => format!("no drift found in {objects}"),
+            0 if unchecked + self.unread > 0 => format!("no drift found in {objects}"),
             0 if self.checked_only_for_edits > 0 => format!("no edit or deletion in {objects}"),
             0 if self.accepted > 0 => format!("only accepted drift in {objects}"),
             0 => format!("no drift in {objects}"),
@@ -134,6 +134,9 @@ impl DriftTotals {
         };
         if unchecked > 0 {
             verdict += &format!(", {unchecked} not fully checked");
+        }
+        if self.unread > 0 {
+            verdict += &format!(", {} more NOT READ", self.unread);
         }
         verdict
     }

@@ -155,7 +155,9 @@ impl Finding {
 fn describe_orphan(release: &ReleaseId, why: &Orphaned) -> String {
     let title = release.title();
     match why {
-        Orphaned::ReleaseIsGone => format!("The {title} deployed it, and this cluster has no record of that release."),
+        Orphaned::ReleaseIsGone => {
+            format!("The {title} deployed it, and that release is not installed in this cluster.")
+        }
         Orphaned::NoLongerListed(Some(KeepReason::OptedOut(setting))) => {
             format!("The {title} no longer lists it. It is kept because of {setting}.")
         }

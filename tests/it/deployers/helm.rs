@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use super::case::*;
+use super::side_effects::upgrade;
 use crate::support::lab::*;
 use crate::support::tools::Pipeline;
 use crate::support::tools::Tool::*;
+use crate::support::yaml;
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
@@ -125,4 +127,40 @@ fn a_client_side_upgrade_removes_nothing_from_what_only_a_failed_one_created() {
     case.ask("plan -f -", &next).exits(0).gives(".plan.changes", json!([]));
     pipeline.deploy(&next);
     assert_eq!(case.get("cm/new")["data"]["b"], "1");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_addition_is_still_drift_once_a_failed_helm_upgrade_shares_it() {
+    let lab = Lab::new("helm-shared");
+    let invalid = yaml("{apiVersion: batch/v1, kind: Job, metadata: {name: bad}, spec: {template: {}}}");
+    let mut manifest = settings("a", "1");
+    upgrade(&lab, 4, std::slice::from_ref(&manifest)).exits(0);
+
+    lab.kubectl(r#"patch cm/a -p '{"data": {"more": "1"}}'"#);
+    manifest["data"]["more"] = "1".into();
+    upgrade(&lab, 4, &[manifest, invalid]).exits(1);
+
+    lab.owners("drift cm/a").exits(1).says(".data.more").says("kubectl-patch").says("leaves it");
+    lab.sh("kubectl owners fix --revert cm/a | sh").exits(0);
+    assert_eq!(lab.get("cm/a")["data"], settings("a", "1")["data"]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn what_a_failed_helm_3_upgrade_left_in_a_custom_resource_is_put_back() {
+    let lab = Lab::new("helm-left-value");
+    let group = lab.define_widgets(&["v1"]);
+    let widget = |size: u8| object(&format!("{group}/v1"), "Widget", "w", json!({"size": size}));
+    let (target, failing_hook) =
+        (format!("widgets.{group}/w"), annotated(config_map("Bad", json!({})), "helm.sh/hook", "post-upgrade"));
+
+    upgrade(&lab, 3, &[widget(3)]).exits(0);
+    upgrade(&lab, 3, &[widget(8), failing_hook]).exits(1);
+    upgrade(&lab, 3, &[widget(3)]).exits(0);
+    assert_eq!(lab.get(&target)["spec"]["size"], 8);
+
+    lab.owners(&format!("drift {target}")).exits(1).says("failed revision");
+    lab.sh(&format!("kubectl owners fix --revert {target} | sh")).exits(0);
+    assert_eq!(lab.get(&target)["spec"]["size"], 3);
 }

@@ -351,3 +351,57 @@ fn watch_hides_a_password_of_a_helm_release_in_config_maps() {
     watch.wait_for("out", "again/");
     watch.interrupt().never_says("Hunter2");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_plan_says_that_it_deletes_what_another_release_has_taken_over() {
+    let lab = Lab::new("side-moved");
+    let (own, shared) = (config_map("own", json!({})), config_map("shared", json!({})));
+    upgrade(&lab, 4, &[own.clone(), shared.clone()]).exits(0);
+    plan(&lab, std::slice::from_ref(&own), "").exits(1).never_says("taken it over");
+
+    lab.chart(&[shared]);
+    lab.helm(4, "install other chart --take-ownership").exits(0);
+    plan(&lab, std::slice::from_ref(&own), "").exits(1).says("side-moved/other has taken it over");
+
+    upgrade(&lab, 4, &[own]).exits(0);
+    lab.sh("kubectl get cm/shared").exits(1);
+
+    let history =
+        lab.owners(&format!("history --for helm/other --audit-log {}/audit.log -o csv", lab.cluster.display()));
+    assert_eq!(history.exits(0).stdout.matches("configmap/shared,created").count(), 1);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_gets_the_defaults_of_the_schema_that_is_applied_with_it() {
+    let lab = Lab::new("side-defaults");
+    let group = lab.define_widgets(&["v1"]);
+    let spec = json!({"rules": [{"id": 1}]});
+    let widget =
+        json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": "w"}, "spec": spec});
+    lab.csa(&widget);
+
+    let mut definition = lab.get(&format!("crd/widgets.{group}"));
+    definition["metadata"] = json!({"name": format!("widgets.{group}")});
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["more"] = json!({"type": "string"});
+    lab.write("all.json", json!([definition, widget]).to_string());
+
+    let plans = lab.owners("plan -f all.json -o json").json();
+    let plan = &items(&plans["objects"]).iter().find(|object| object["name"] == "w").unwrap()["plan"];
+    assert_eq!([&plan["outcome"], &plan["changes"]], [&json!("applies"), &json!([])]);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_helm_release_whose_history_was_kept_is_called_uninstalled() {
+    let lab = Lab::new("side-uninstalled");
+    let manifests = [config_map("own", json!({}))];
+    upgrade(&lab, 4, &manifests).exits(0);
+    lab.helm(4, "uninstall shop --keep-history").exits(0);
+
+    lab.owners("drift --for helm/shop").exits(2).says("was uninstalled").never_says("did you mean");
+    plan(&lab, &manifests, "").exits(0).says("needs --install");
+    lab.helm(4, "upgrade shop chart").exits(1);
+    upgrade(&lab, 4, &manifests).exits(0);
+}

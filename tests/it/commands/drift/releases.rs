@@ -224,7 +224,7 @@ fn a_helm_release_that_is_misnamed_or_unreadable_is_an_error() {
     lab.grant("get,list", "configmaps");
     lab.owners(as_viewer).exits(2).says("cannot read the Helm release for-errors/storefront");
     lab.grant("list", "secrets");
-    lab.owners(as_viewer).exits(2).says("networkpolicies").says("1 not fully checked").never_says("deleted");
+    lab.owners(as_viewer).exits(2).says("networkpolicies").says("1 more NOT READ").never_says("deleted");
     lab.write("team.yaml", "acceptUnseen: [{what: objects, kind: networkpolicies, reason: not ours}]");
     lab.owners(&format!("{as_viewer} --config team.yaml")).exits(0).says("not ours");
 

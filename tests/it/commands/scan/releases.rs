@@ -65,7 +65,7 @@ fn helm_leaves_an_orphan_that_it_is_told_to_keep_and_its_hooks_are_none() {
     lab.owners("scan cm/four-kept").says("no longer lists it. It is kept because of helm.sh/resource-policy: keep.");
 
     lab.helm(3, "uninstall three").exits(0);
-    lab.owners("scan cm/three-kept").exits(1).says("this cluster has no record of that release");
+    lab.owners("scan cm/three-kept").exits(1).says("that release is not installed in this cluster");
 
     lab.ssa("Terraform", &config_map("three-kept", json!({"a": "2"})));
     Pipeline::new(&lab, Helm4ServerSide, "heir")
