@@ -10,7 +10,7 @@ use strum::{IntoStaticStr, VariantArray};
 use super::kustomization::{LaterSettings, LocalSource};
 use super::play::{DeployKind, DeployRequest, Played};
 use super::values::{ChangedValues, ReleaseValues};
-use super::{kustomize, manifest};
+use super::{manifest, patch};
 use crate::apply::dry_run::{DryRunner, NoDryRun, ObjectError};
 use crate::commands::drift::baseline::Baseline;
 use crate::commands::drift::changes::DriftChange;
@@ -315,15 +315,15 @@ impl<'a> Keeper<'a> {
 
         let refusal = |change: &&DriftChange| match later.overriding(id, change) {
             Some(setting) => Some(format!("the kustomization's `{setting}` sets it, so change it there")),
-            None if kustomize::can_patch(change.path(), ty) => None,
+            None if patch::can_patch(change.path(), ty) => None,
             None => Some("it is in a list that kustomize may not merge as the server does".into()),
         };
         accept_all(changes.iter().map(refusal).collect())?;
 
         let declared = self.baseline.declared.as_deref().unwrap_or(&edited);
         let paths: Vec<_> =
-            changes.iter().map(|change| kustomize::path_to_patch(change, id, [declared, &edited], ty)).collect();
-        let mut patch = kustomize::patch(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
+            changes.iter().map(|change| patch::path_to_patch(change, id, [declared, &edited], ty)).collect();
+        let mut patch = patch::write(later.target(id), &edited, &FieldSet::from_paths(&paths), ty);
         later.unpin_generated_names(&mut patch, declared.clone());
 
         let built = match self.local.and_then(|local| local.build(id, &patch)) {

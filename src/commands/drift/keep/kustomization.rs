@@ -21,6 +21,9 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 /// The letters of the hash that ends the name of a generated ConfigMap or Secret.
 const HASH_LETTERS: &str = "2456789bcdfghkmt";
 const HASH_LENGTH: usize = 10;
+/// The fields whose `name` is that of a ConfigMap or Secret.
+const REFERENCES: [&str; 7] =
+    ["configMap", "configMapRef", "configMapKeyRef", "secret", "secretRef", "secretKeyRef", "imagePullSecrets"];
 
 /// What `-f` or `-k` shows of the files that a patch will meet.
 pub struct LocalSource {
@@ -30,8 +33,8 @@ pub struct LocalSource {
     with_namespace: HashSet<GroupKindName>,
     /// Set if patches are to be tried with the real kustomize.
     overlay: Option<Overlay>,
-    /// The names of the overlay's generated objects, without their hashes. `None` if our copy of it does not build.
-    generators: OnceLock<Option<HashSet<String>>>,
+    /// The overlay's objects, in the namespaces in which its patches meet them. `None` if our copy does not build.
+    objects: OnceLock<Option<Vec<Identity>>>,
 }
 
 impl LocalSource {
@@ -43,7 +46,7 @@ impl LocalSource {
                 Some(FILE_NAMES.iter().find_map(|name| files::read_value(&folder.join(name)).ok()).unwrap_or_default())
             }
         };
-        Self { kustomization, with_namespace: HashSet::new(), overlay: None, generators: OnceLock::new() }
+        Self { kustomization, with_namespace: HashSet::new(), overlay: None, objects: OnceLock::new() }
     }
 
     pub fn new(source: &ManifestSource, with_namespace: HashSet<GroupKindName>) -> Self {
@@ -56,15 +59,14 @@ impl LocalSource {
     }
 
     pub fn can_build(&self) -> bool {
-        self.generators().is_some()
+        self.objects().is_some()
     }
 
     /// The object's manifest as kustomize builds it with the patch. `None` unless [`Self::can_build`].
     pub fn build(&self, id: &Identity, patch: &Value) -> Option<Result<Value, Problem>> {
         let overlay = self.overlay.as_ref().filter(|_| self.can_build())?;
-        Some(overlay.build(Some(patch)).and_then(|objects| {
+        Some(overlay.build_with_patch(patch).and_then(|objects| {
             // New content gives a generated object a new name.
-            let unhashed = |id: &Identity| Identity { name: without_hash(id).unwrap_or(&id.name).into(), ..id.clone() };
             let built = objects.into_iter().find(|object| unhashed(&object.id).declares(&unhashed(id)));
             let mut built = built.ok_or_else(|| Problem::new("the object is not in its output"))?;
 
@@ -74,12 +76,22 @@ impl LocalSource {
         }))
     }
 
-    fn generators(&self) -> Option<&HashSet<String>> {
-        let find = || {
-            let objects = self.overlay.as_ref()?.build(None).ok()?;
-            Some(objects.iter().filter_map(|object| without_hash(&object.id)).map(String::from).collect())
+    fn objects(&self) -> Option<&[Identity]> {
+        let build = || {
+            let objects = self.overlay.as_ref()?.build_without_namespace().ok()?;
+            Some(objects.into_iter().map(|object| object.id).collect())
         };
-        self.generators.get_or_init(find).as_ref()
+        self.objects.get_or_init(build).as_deref()
+    }
+
+    fn has_generator(&self, name: &str) -> bool {
+        self.objects().unwrap_or_default().iter().any(|id| without_hash(id) == Some(name))
+    }
+
+    /// The namespace that a base gives the object, and that the overlay replaces.
+    fn namespace_in_base(&self, id: &Identity) -> Option<&str> {
+        let wanted = unhashed(id).group_kind_name();
+        self.objects()?.iter().find(|other| unhashed(other).group_kind_name() == wanted)?.namespace.as_deref()
     }
 }
 
@@ -152,8 +164,13 @@ impl LaterSettings<'_> {
         let is_in_files = self.local.is_some_and(|local| local.with_namespace.contains(&id.group_kind_name()));
         let is_set_later =
             self.settings.iter().any(|one| one["namespace"].is_string() || one["targetNamespace"].is_string());
-        if let Some(namespace) = id.namespace.as_ref().filter(|_| is_in_files && !is_set_later) {
-            metadata["namespace"] = namespace.as_str().into();
+        let namespace = if is_set_later {
+            self.local.and_then(|local| local.namespace_in_base(id))
+        } else {
+            id.namespace.as_deref().filter(|_| is_in_files)
+        };
+        if let Some(namespace) = namespace {
+            metadata["namespace"] = namespace.into();
         }
         json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata})
     }
@@ -161,11 +178,11 @@ impl LaterSettings<'_> {
     /// Names each generated ConfigMap or Secret by its generator. With its hash, the patch would tie the object to
     /// today's content. Where the kustomization is not built, only those that `declared` names are known.
     pub fn unpin_generated_names(&self, patch: &mut Value, mut declared: Value) {
-        let declared = texts_in(&mut declared);
-        let generators = self.local.and_then(LocalSource::generators);
-
-        for name in texts_in(patch) {
-            let is_known = |base: &&str| declared.contains(&name) || generators.is_some_and(|all| all.contains(*base));
+        let declared = referenced_names(&mut declared, "");
+        for name in referenced_names(patch, "") {
+            let is_known = |generator: &&str| {
+                declared.contains(&name) || self.local.is_some_and(|all| all.has_generator(generator))
+            };
             if let Some(generator) = name_without_hash(name).filter(is_known) {
                 *name = self.without_affixes(generator).into();
             }
@@ -204,11 +221,22 @@ fn name_without_hash(name: &str) -> Option<&str> {
     (hash.len() == HASH_LENGTH && hash.chars().all(|letter| HASH_LETTERS.contains(letter))).then_some(name)
 }
 
-fn texts_in(value: &mut Value) -> Vec<&mut String> {
+fn unhashed(id: &Identity) -> Identity {
+    Identity { name: without_hash(id).unwrap_or(&id.name).into(), ..id.clone() }
+}
+
+/// The names of the ConfigMaps and Secrets that the value of `field` refers to. A Role's rule can name them too.
+fn referenced_names<'v>(value: &'v mut Value, field: &str) -> Vec<&'v mut String> {
+    let is_reference = |name: &str| name == "secretName" || (name == "name" && REFERENCES.contains(&field));
+    let in_field = |(name, value): (&String, &'v mut Value)| match value {
+        Value::String(text) => Vec::from_iter(is_reference(name).then_some(text)),
+        other => referenced_names(other, name),
+    };
+
     match value {
-        Value::String(text) => vec![text],
-        Value::Object(fields) => fields.values_mut().flat_map(texts_in).collect(),
-        Value::Array(items) => items.iter_mut().flat_map(texts_in).collect(),
+        Value::Object(map) => map.iter_mut().flat_map(in_field).collect(),
+        Value::Array(items) => items.iter_mut().flat_map(|item| referenced_names(item, field)).collect(),
+        Value::String(text) if field == "resourceNames" => vec![text],
         _ => Vec::new(),
     }
 }

@@ -1,13 +1,13 @@
 //! Works out the file that makes hand edits last, and plays the next deploy with it.
 //!
-//! `draft` makes one object's part of that file, in the form that `manifest`, `kustomize` or `values` writes, or as an
+//! `draft` makes one object's part of that file, in the form that `manifest`, `patch` or `values` writes, or as an
 //! ignore rule. `play` runs the next deploy with it. `fix --keep` prints the file. Other commands ask [`KeepTrial`],
 //! which sends no dry run, whether to suggest that.
 
 mod draft;
 mod kustomization;
-mod kustomize;
 mod manifest;
+mod patch;
 mod play;
 mod values;
 

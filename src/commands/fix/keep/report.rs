@@ -224,10 +224,8 @@ fn where_patch_goes(keeper: &Keeper, kept: &[&DriftChange]) -> Vec<String> {
         Some(release) if release.helm_name().is_none() => source_of(keeper),
         _ => "your kustomization's folder".into(),
     };
-    let mut sentences = vec![format!(
-        "Save this in {place}, and add `- path: FILE` as the last of the kustomization's `patches`. If kustomize then \
-         finds no target, give the patch the name and namespace that the object has in your files."
-    )];
+    let mut sentences =
+        vec![format!("Save this in {place}, and add `- path: FILE` as the last of the kustomization's `patches`.")];
 
     if !has_read_kustomization && keeper.release().is_some() {
         sentences.push(
@@ -245,8 +243,8 @@ fn where_patch_goes(keeper: &Keeper, kept: &[&DriftChange]) -> Vec<String> {
     }
     if !keeper.local.is_some_and(LocalSource::can_build) {
         sentences.push(
-            "The patch was not built, and a kustomization can rewrite names and namespaces in it. Before you deploy, \
-             `kubectl owners plan -k` shows that."
+            "The patch was not built. If kustomize finds no target, give it the name and namespace that the object has \
+             in your files. Kustomize can also rewrite names in it, which `kubectl owners plan -k` shows."
                 .into(),
         );
     }

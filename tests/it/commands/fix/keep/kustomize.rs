@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::argocd::Source;
+use crate::support::lab::config_map;
 use crate::support::tools::Pipeline;
 use crate::support::tools::Tool::*;
 use crate::support::{column, text};
@@ -195,4 +196,21 @@ fn a_patch_lets_any_reference_follow_its_generator() {
     assert_eq!(variable["valueFrom"]["configMapKeyRef"]["name"], generated());
     assert_eq!(lab.get(&format!("cm/{}", text(&generated())))["data"]["mode"], "new");
     assert_eq!(lab.get("role/prod-web")["rules"][0]["verbs"], json!(["get", "watch"]));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_patch_names_the_namespace_of_the_base_and_leaves_other_text_alone() {
+    let lab = Lab::new("keep-base-namespace");
+    let mut routes = config_map("routes", json!({"canary": "web-5c6d7f8b94", "stable": "old"}));
+    routes["metadata"]["namespace"] = "elsewhere".into();
+    let overlay = apply_overlay(&lab, &[routes], "");
+
+    lab.kubectl(r#"patch cm/prod-routes -p '{"data": {"stable": "web-5c6d7f8b94"}}'"#);
+    lab.owners("fix --keep=kustomize cm/prod-routes").exits(0).says("stable: web-5c6d7f8b94").says("was not built");
+
+    lab.write("prod/keep.yaml", lab.owners("fix --keep -k prod").exits(0).stdout);
+    lab.write("prod/kustomization.yaml", overlay + WITH_PATCH);
+    lab.kubectl("apply -k prod");
+    assert_eq!(lab.get("cm/prod-routes")["data"]["stable"], "web-5c6d7f8b94");
 }

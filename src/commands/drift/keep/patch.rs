@@ -51,7 +51,7 @@ pub fn path_to_patch(change: &DriftChange, id: &Identity, manifests: [&Value; 2]
 }
 
 /// The patch that gives `target` the values that the manifest `edited` has at `paths`.
-pub fn patch(mut target: Value, edited: &Value, paths: &FieldSet, root: Type) -> Value {
+pub fn write(mut target: Value, edited: &Value, paths: &FieldSet, root: Type) -> Value {
     for (name, value) in (PatchWriter { root }).fields(Some(edited), paths, root) {
         match (target.get_mut(&name), value) {
             (Some(Value::Object(identity)), Value::Object(fields)) => identity.extend(fields),
