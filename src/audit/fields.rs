@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::object_log::ObjectLog;
 use super::request_body::{BodyValue, REPLICAS, value_in_bodies};
 use super::write::LoggedWrite;
+use crate::deployers::kubectl::PATCH_MANAGER;
 use crate::deployers::managers::is_controller_manager;
 use crate::deployers::{AgentFit, agent_fit};
 use crate::model::entry::{Entry, Owner, Owners};
@@ -106,14 +107,17 @@ impl<'a> ObjectLog<'a> {
             return only_visible_setters(requests, field, shortfall);
         };
 
+        let had_other_value = shows_other_value(&requests, field);
         let mut requests = narrow_by_bodies(requests, field);
         let was_last_write = self.last_write_was_to_its_only_field(entry, last_write);
         if was_last_write {
             requests.retain(|request| request.is_last_write);
         }
 
-        let is_complete =
-            was_last_write || self.is_whole_until(time) || requests.iter().any(rules_out_earlier_requests);
+        let is_proven = |request: &FieldRequest| {
+            rules_out_earlier_requests(request) && (had_other_value || !may_repeat_values(request.write))
+        };
+        let is_complete = was_last_write || self.is_whole_until(time) || requests.iter().any(is_proven);
         FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
     }
 
@@ -130,11 +134,15 @@ impl<'a> ObjectLog<'a> {
             drop_autoscaling(&mut requests);
         }
 
+        // Scaling to the present count changes nothing, so the real change may lie before the log.
+        let reaches_back = shows_other_value(&requests, field) || self.is_whole_until(newest);
+
         let requests = narrow_by_bodies(requests, field);
         let since_last = requests.last().map(|last| last.write.received.as_second()..=newest);
         let is_logged_since = since_last.is_some_and(|seconds| self.covers(&seconds));
 
-        let is_complete = is_scaling && is_logged_since && !self.lacks_writes && !self.coverage.is_damaged;
+        let is_complete =
+            is_scaling && reaches_back && is_logged_since && !self.lacks_writes && !self.coverage.is_damaged;
         FieldMatch { requests, shortfall: (!is_complete).then_some(LogShortfall::Partial) }
     }
 
@@ -201,6 +209,22 @@ fn rules_out_earlier_requests(request: &FieldRequest) -> bool {
     let is_creation = write.creates() && (request.is_last_write || request.sets_value);
 
     is_creation || (request.sets_value && !is_whole_object)
+}
+
+/// Whether some request set another value, so that the present one came later.
+fn shows_other_value(requests: &[FieldRequest], field: &FieldQuery) -> bool {
+    let Some(value) = field.value else { return false };
+    requests.iter().any(|request| value_in_bodies(request.write, field.path, value, field.ty) == BodyValue::Other)
+}
+
+/// Whether it is a patch of several values that somebody typed. Other commands send only what differs.
+pub fn may_repeat_values(write: &LoggedWrite) -> bool {
+    let count = |body: &Value| body.as_array().map_or_else(|| leaf_count(body), Vec::len);
+    write.writer() == PATCH_MANAGER && write.request.value().is_some_and(|body| count(body) > 1)
+}
+
+fn leaf_count(value: &Value) -> usize {
+    value.as_object().map_or(1, |fields| fields.values().map(leaf_count).sum())
 }
 
 /// Drops the requests whose bodies show that they did not set the present value.

@@ -27,7 +27,7 @@ pub use self::author::{Actor, Author, RequestMatch};
 pub use self::collector::WriteFilter;
 pub use self::context::{Bodies, Moment, WriteQuery};
 pub use self::coverage::LogCoverage;
-pub use self::fields::{FieldMatch, FieldRequest, LogShortfall};
+pub use self::fields::{FieldMatch, FieldRequest, LogShortfall, may_repeat_values};
 pub use self::object_log::{ObjectLog, can_be_under};
 pub use self::read::AuditLog;
 pub use self::request_body::pointer_tokens;

@@ -163,8 +163,10 @@ impl<'a> RolloutMatcher<'a, '_> {
     /// manager's time. A create resumes nothing.
     fn can_have_only_resumed(&self, triggers: &[usize], rollout: &RolloutQuery) -> bool {
         let mut triggers = triggers.iter().map(|position| &self.writes[*position]);
-        let has_changed_a_value = rollout.last_write.is_some_and(|second| rollout.seconds.contains(&second));
-        !has_changed_a_value && triggers.any(|one| one.can_pause && !one.write.creates())
+        let is_prompt = rollout.last_write.is_some_and(|second| rollout.seconds.contains(&second));
+        let has_changed_a_value =
+            |one: &WorkloadWrite| is_prompt && rollout.manager.is_none_or(|manager| can_be_under(one.write, manager));
+        triggers.any(|one| one.can_pause && !one.write.creates() && !has_changed_a_value(one))
     }
 
     /// The server can store two requests that it handles at once in either order.

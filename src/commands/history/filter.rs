@@ -4,7 +4,9 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use super::diff::is_in_template;
 use super::event::Event;
 use super::field_flag::SelectedFields;
 use super::fields::FieldHistory;
@@ -13,12 +15,16 @@ use super::records::HistoryRecords;
 use super::sources::managed_fields::declared_fields;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
+use crate::deployers::kubectl::{WriteScope, write_scope};
 use crate::deployers::managers::{is_machine, runs_unattended};
 use crate::model::change::Change;
+use crate::model::entry::Owner;
 use crate::model::globs::Globs;
 use crate::model::object::Object;
+use crate::model::path::Path;
 use crate::model::selector::Selector;
 use crate::model::spelling::TypedWords;
+use crate::run::autoscaler::REPLICAS;
 
 pub struct EventFilter {
     pub period: Period,
@@ -101,13 +107,17 @@ fn select_by_field<'a>(
     let object = records.object;
     let history = FieldHistory::new(records, events);
 
-    let authors =
-        fields.present().map(|path| history.author_of(path, &object.owners_of(path), path.find(&object.body)));
+    let present: Vec<_> = fields.present().collect();
+    let authors = present.iter().map(|path| history.author_of(path, &object.owners_of(path), path.find(&object.body)));
     let setters: HashSet<_> =
         authors.flat_map(|author| author.requests).map(|request| std::ptr::from_ref(request.write)).collect();
 
     let can_have_set_a_field = |event: &Event| match (event.request(), event.entry()) {
-        (Some(write), _) => setters.contains(&std::ptr::from_ref(write)),
+        (Some(write), _) => {
+            let is_overwritten =
+                |path| event.object_change.is_none() && may_have_been_overwritten(write, path, records);
+            setters.contains(&std::ptr::from_ref(write)) || present.iter().copied().any(is_overwritten)
+        }
         (None, Some(entry)) => declared_fields(entry).iter().any(|path| fields.selects(path, None)),
         (None, None) => false,
     };
@@ -127,6 +137,21 @@ fn select_by_field<'a>(
         }
     }
     selected
+}
+
+/// Whether a write with no body can have given a field an earlier value. Rollouts record those of a Pod template.
+fn may_have_been_overwritten(write: &LoggedWrite, path: &Path, records: &HistoryRecords) -> bool {
+    let is_recorded = is_in_template(path) && !records.rollouts.is_empty();
+    let is_in_reach = match write_scope(write.writer()) {
+        _ if write.subresource.is_some() => write.is_scaling() && path.is(&REPLICAS),
+        WriteScope::Metadata => path.name_at(0) == Some("metadata"),
+        WriteScope::Template => is_in_template(path) || records.rollouts.is_empty(),
+        WriteScope::Rollouts => path.is(&["spec", "paused"]),
+        WriteScope::Anything => true,
+    };
+
+    let is_before = |owner: &Arc<Owner>| owner.time.is_none_or(|time| write.received.as_second() <= time.as_second());
+    !is_recorded && is_in_reach && records.object.owners_of(path).iter().any(is_before)
 }
 
 /// Of an event's several requests, those that can have made its one selected change. `None` if that is not known.

@@ -13,14 +13,16 @@ use super::diff::{changes_between, is_in_template, touches};
 use super::event::{Event, PreviousRevision};
 use super::records::HistoryRecords;
 use super::workload_revisions::Rollout;
+use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::simulation::SimulationResult;
 use crate::apply::typed;
-use crate::commands::drift::{WayBack, with_hand_edits};
+use crate::commands::drift::{DriftChange, WayBack, with_hand_edits};
 use crate::deployers::helm::{HelmAction, ReleaseName, Rollback};
 use crate::deployers::kubectl::UNDO_MANAGER;
 use crate::deployers::predict::Predictor;
 use crate::deployers::release::{SyncPolicy, SyncStatus};
 use crate::deployers::{Deployer, Method};
+use crate::model::change::Change;
 use crate::model::entry::Operation;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
@@ -63,7 +65,10 @@ impl Undo {
         let is_by_deployer = is_by_deployer(event, records);
 
         let way_back = if is_by_deployer { WayBack::NoHandEdits } else { way_back(records) };
-        if let Some(undo) = back_to_declared(&paths, &way_back, builder) {
+        if let Some(mut undo) = back_to_declared(&paths, &way_back, builder) {
+            if undo.command.is_some() && follows_other_edit(event, records) {
+                undo.notes.insert(0, "It goes back to the declared value, past the one before this edit.".into());
+            }
             return Some(undo);
         }
         if event.changes().is_empty() {
@@ -139,6 +144,22 @@ fn back_to_declared(written: &[Path], way_back: &WayBack, builder: &ReportBuilde
     let also = || format!("It also undoes the edits to {}.", builder.abridged_paths(&others, MOST_LISTED));
     let note = reason.or_else(|| (!others.is_empty()).then(also));
     (!own.is_empty()).then(|| Undo { command, notes: Vec::from_iter(note) })
+}
+
+/// Whether the event replaced a value that was not the declared one either.
+fn follows_other_edit(event: &Event, records: &HistoryRecords) -> bool {
+    let Some(baseline) = &records.baseline else { return false };
+
+    let replaced_an_edit = |change: &Change| {
+        let drifted = baseline.drift.change_containing(&change.path).filter(|one| *one.path() == change.path);
+        match (&change.before, drifted.map(DriftChange::declared)) {
+            (Some(before), Some(Some(declared))) => {
+                divergence(declared, before, records.ty.at(&change.path)) == Divergence::Different
+            }
+            _ => false,
+        }
+    };
+    event.changes().iter().any(replaced_an_edit)
 }
 
 /// A GitOps controller that deploys by itself would undo a rollback, so the change has to be made in its source.

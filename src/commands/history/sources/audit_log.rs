@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{EventsBuilder, EvidenceReport, Source};
-use crate::audit::RequestMatch;
 use crate::audit::write::{LogSpan, LoggedWrite, WHOLE_COLLECTION};
+use crate::audit::{RequestMatch, may_repeat_values};
 use crate::commands::history::deletions::{Deletion, DeletionOutcome, is_deletion_by_hand, selects};
-use crate::commands::history::diff::removal_of;
+use crate::commands::history::diff::{is_before_known, removal_of};
 use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::helm_states::declared;
 use crate::commands::history::records::HistoryRecords;
@@ -76,6 +76,11 @@ impl Source for AuditRequests {
         }
         if write.follows_gap && event.rollout().is_none() && event.changes().iter().any(|one| one.before.is_some()) {
             caveats.push("The old values are from before a gap in the log, and may have changed during it.".into());
+        }
+
+        let lacks_old_value = event.changes().iter().any(|change| !is_before_known(change));
+        if lacks_old_value && (write.is_scaling() || may_repeat_values(write)) {
+            caveats.push("Where the old value is unknown, the request may only have repeated it.".into());
         }
         caveats
     }

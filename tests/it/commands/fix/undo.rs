@@ -45,7 +45,7 @@ fn hand_edits_in_a_row_go_back_to_the_helm_release_whose_next_upgrade_succeeds()
     lab.settle("web");
 
     let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
-    assert!(notes.contains("DEBUG"), "{notes}");
+    assert!(notes.contains("DEBUG") && notes.contains("past the one before this edit"), "{notes}");
     lab.sh(&format!("{} | sh", command.unwrap())).exits(0);
 
     assert_eq!(image(&lab), "app:1");

@@ -144,3 +144,20 @@ fn the_caller_behind_a_shared_eks_name_is_shown_and_can_be_asked_for() {
     home.owners(&format!("{HISTORY} --by '*/ana'")).says("by kubernetes-admin (arn:aws:iam::111122223333:user/ana)");
     home.owners(&format!("{HISTORY} --by '*/ben'")).exits(0).says("No event was found");
 }
+
+#[test]
+fn a_typed_patch_is_not_said_to_have_changed_what_it_may_have_repeated() {
+    let mut patch = request(30, "ben", "patch", json!({"data": {"a": "2", "b": "2"}}));
+    patch["requestURI"] = "/api/v1/namespaces/shop/configmaps/settings?fieldManager=kubectl-patch".into();
+    let mut object = config_map(json!({"a": "2", "b": "2"}));
+    object["metadata"]["managedFields"] = json!([{
+        "manager": "kubectl-patch", "operation": "Update", "apiVersion": "v1", "time": "2026-01-01T12:30:00Z",
+        "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:a": {}, "f:b": {}}},
+    }]);
+
+    let home = home_with(&object, &[patch]);
+    home.owners(HISTORY).exits(0).says("may only have repeated it");
+    let why = home.owners("why -i dump.json --audit-log audit.log .data.a -o json").exits(0).object();
+    assert_eq!(why["fields"][0]["user"], Value::Null);
+    assert_eq!(column(&why["fields"][0]["candidates"], "user"), ["ben"]);
+}

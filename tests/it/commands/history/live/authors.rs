@@ -174,3 +174,42 @@ fn field_takes_an_items_name_and_one_that_nothing_has_is_an_error() {
     }
     lab.owners("history deploy/web --field imgae --field OLD").exits(2).says("did you mean image").says("rollout 3");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_log_that_starts_late_blames_nobody_for_a_value_that_they_repeated_or_found_waiting() {
+    let lab = Lab::new("authors-repeated");
+    for name in ["web", "api"] {
+        lab.csa(&workload("Deployment", name, json!({})));
+    }
+    rest(&lab, "deploy/web");
+    lab.kubectl("scale deploy/api --replicas 2 --context bob");
+    lab.kubectl("rollout pause deploy/web");
+    write(&lab, "deploy/web", "set image TARGET app=app:2 --context bob");
+
+    lab.kubectl("get serviceaccounts --context alice");
+    std::thread::sleep(Duration::from_secs(3));
+    lab.kubectl("scale deploy/api --replicas 2 --context alice");
+    lab.kubectl("set env deploy/web X=1 --context alice");
+    write(&lab, "deploy/web", "rollout resume TARGET");
+    save_log(&lab, "whole.log");
+    lab.sh("sed -n '/alice/,$p' whole.log >late.log").exits(0);
+
+    for asked in ["deploy/web image", "deploy/api .spec.replicas"] {
+        assert_eq!(why(&lab, &format!("{asked} --audit-log late.log"))["user"], Value::Null, "{asked}");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn field_keeps_the_writes_without_a_body_that_can_have_set_an_earlier_value() {
+    let lab = Lab::new("authors-overwritten");
+    lab.csa(&config_map("settings", json!({"mode": "0"})));
+    lab.kubectl(r#"patch cm/settings -p '{"data":{"mode":"1"}}' --context bob"#);
+    lab.kubectl("label cm/settings a=b --context bob");
+    std::thread::sleep(Duration::from_secs(2));
+    lab.kubectl(r#"patch cm/settings -p '{"data":{"mode":"2"}}' --context alice"#);
+
+    let by_bob = events(&lab, &format!("cm/settings --field mode --by bob {}", log_flag(&lab)));
+    assert_eq!(column(&by_bob.into(), "manager"), ["kubectl-patch"]);
+}
