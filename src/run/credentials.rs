@@ -35,7 +35,11 @@ impl Run {
 
     /// For a hook, or for what a controller makes from a workload's template. Neither has a deployer, and any revision
     /// of its release may have declared it.
-    pub(super) fn credentials_of_copy(&self, object: &Object, states: &[&Value]) -> Vec<Arc<SharedCredentials>> {
+    pub(super) fn credentials_of_releases_behind(
+        &self,
+        object: &Object,
+        states: &[&Value],
+    ) -> Vec<Arc<SharedCredentials>> {
         if self.secrets == Secrets::Shown {
             return Vec::new();
         }

@@ -10,7 +10,6 @@ pub mod audit_logs;
 pub mod autoscaler;
 pub mod charts;
 pub mod context;
-mod copies;
 mod credentials;
 pub mod dry_run;
 pub mod filter;
@@ -22,6 +21,7 @@ pub mod manifests;
 pub mod no_side_reads;
 pub mod objects;
 pub mod related_objects;
+mod release_marks;
 pub mod release_objects;
 pub mod releases;
 mod repeats;
@@ -175,8 +175,8 @@ impl Run {
 
     /// `others` are all the other states of the object that were read.
     pub fn builder<'a>(&'a self, object: &'a Object, others: Vec<&'a Value>) -> ReportBuilder<'a> {
-        let of_copy = self.credentials_of_copy(object, &others);
-        let builder = ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_shared(of_copy);
+        let of_releases = self.credentials_of_releases_behind(object, &others);
+        let builder = ReportBuilder::new(object, others, self.secrets, &self.cluster_flags).with_shared(of_releases);
         builder.with_path_style(self.path_style).with_shared(lock(&self.shared_credentials).clone())
     }
 

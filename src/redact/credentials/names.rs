@@ -175,6 +175,7 @@ pub fn names_password(name: &str) -> bool {
 }
 
 fn noun(word: &str) -> Option<CredentialNoun> {
+    let ends_as_qualifier = |start: &str| ends_as(start, SECRET_KEYS) || ends_as(start, ENTRY_KEYS);
     match word {
         "key" => Some(CredentialNoun::Key),
         "keys" => Some(CredentialNoun::Keys),
@@ -183,6 +184,8 @@ fn noun(word: &str) -> Option<CredentialNoun> {
         _ if ends_as(word, "pass pwd") && !is_among(word, NOT_PASSWORDS) => Some(CredentialNoun::Password),
         _ if is_among(word, RARE) => Some(CredentialNoun::Rare),
         _ if is_among(word, TOKENS) || ends_as(word, TOKEN_ENDINGS) => Some(CredentialNoun::Token),
+        // Lower case hides where its words begin, as in `restuserkey`.
+        _ if word.strip_suffix("key").is_some_and(ends_as_qualifier) => Some(CredentialNoun::Vague),
         _ => is_among(word, VAGUE).then_some(CredentialNoun::Vague),
     }
 }

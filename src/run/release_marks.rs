@@ -44,8 +44,13 @@ impl Run {
             return Vec::new();
         };
 
-        if let Some(name) = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label) {
-            return vec![ReleaseName { namespace, name: name.into() }];
+        // A chart can put anything into that label, so it counts only if such a release exists.
+        let label = [&object.body].into_iter().chain(states.iter().copied()).find_map(release_label);
+        let labelled = label.map(|name| ReleaseName { namespace: namespace.clone(), name: name.into() });
+        if let Some(name) = labelled.filter(|_| annotated_release(object).is_none())
+            && self.helm_storage().current_revisions(&name).is_ok()
+        {
+            return vec![name];
         }
 
         let mut mark = mark_of(object);
