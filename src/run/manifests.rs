@@ -14,13 +14,14 @@ use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
 use crate::deployers::release::next_deploy::InputObject;
 use crate::deployers::{Caveat, ClientOptions};
+use crate::model::catalog::term_matches;
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
 use crate::redact::Secrets;
 use crate::store::files::duplicates::read_declared;
 use crate::store::pipeline::{self, Concurrency};
-use crate::store::selection::ManifestSource;
+use crate::store::selection::{ManifestSource, Target};
 use crate::store::{LiveStore, NewKinds, ReadError, files};
 
 /// The manifests of a run.
@@ -206,6 +207,16 @@ impl<'r> Manifests<'r> {
 
     pub fn has_files_of_crds_folder(&self) -> bool {
         self.objects.iter().any(|manifest| manifest.chart_file.as_ref().is_some_and(|file| file.is_in_crds))
+    }
+
+    /// Leaves all others out of [`Self::for_each`]. A target of a type that no manifest has changes nothing.
+    pub fn pick(&mut self, target: &Target) -> Result<(), Problem> {
+        if !self.objects.iter().any(|manifest| term_matches(&target.term, &manifest.id)) {
+            return Ok(());
+        }
+        self.objects.retain(|manifest| target.matches(&manifest.id));
+        self.pairs.clear();
+        if self.objects.is_empty() { Err(target.not_in_input()) } else { Ok(()) }
     }
 
     /// Leaves these out of [`Self::for_each`], once they have been paired.

@@ -115,7 +115,7 @@ impl Command for WhyArguments {
         run.helm_storage().keep_charts();
 
         let pasted = self.error.as_deref().map(conflict_error::paths_in_file).transpose()?.unwrap_or_default();
-        let (mut objects, manifests) = question::objects(run, &pasted)?;
+        let (mut objects, manifests) = question::objects(run, &pasted, self.possible_target().as_ref())?;
         let typed = self.typed_paths(&mut objects)?;
         let question = Question::new(run, typed, pasted, &objects);
 
@@ -239,12 +239,16 @@ impl WhyArguments {
         let first = self.first_operand();
         let FirstOperand::PossibleTarget { words } = first else { return Ok(&self.operands[first.target_words()..]) };
 
-        let target = targets::parse(&self.operands[..words]).ok().and_then(|mut all| all.pop());
         let has_type = |target: &Target| objects.iter().any(|object| term_matches(&target.term, &object.id));
-        let Some(target) = target.filter(has_type) else { return Ok(&self.operands) };
+        let Some(target) = self.possible_target().filter(has_type) else { return Ok(&self.operands) };
 
         objects.retain(|object| target.matches(&object.id));
         if objects.is_empty() { Err(target.not_in_input()) } else { Ok(&self.operands[words..]) }
+    }
+
+    fn possible_target(&self) -> Option<Target> {
+        let FirstOperand::PossibleTarget { words } = self.first_operand() else { return None };
+        targets::parse(&self.operands[..words]).ok()?.pop()
     }
 
     /// Whether the objects are those that the error names. A target, a file or piped objects take precedence.
@@ -263,7 +267,7 @@ impl WhyArguments {
             return FirstOperand::Path;
         }
         if !self.manifests.is_empty() {
-            let picks_one = words == 1 && (self.operands.len() > 1 || self.error.is_some());
+            let picks_one = self.operands.len() > words || self.error.is_some();
             return if picks_one { FirstOperand::PossibleTarget { words } } else { FirstOperand::Path };
         }
 

@@ -19,13 +19,18 @@ use crate::run::manifests::Manifests;
 use crate::run::{ObjectResults, Run};
 use crate::store::ReadError;
 use crate::store::cache::lock;
+use crate::store::selection::Target;
 
 /// The manifests of `-f` or `-k`, by the identity of their live objects.
 pub type ManifestsByObject = HashMap<Identity, Object>;
 
 /// The selected objects, or else those that the error names. They are all held in memory, so that an audit log needs
-/// to be read only once.
-pub fn objects(run: &Run, pasted: &[PastedPath]) -> Result<(Vec<Object>, ManifestsByObject), Problem> {
+/// to be read only once. `picked` narrows the manifests, if some have its type.
+pub fn objects(
+    run: &Run,
+    pasted: &[PastedPath],
+    picked: Option<&Target>,
+) -> Result<(Vec<Object>, ManifestsByObject), Problem> {
     if run.selection.is_empty() {
         return Ok((fetch_pasted_objects(run, pasted)?, ManifestsByObject::new()));
     }
@@ -41,7 +46,11 @@ pub fn objects(run: &Run, pasted: &[PastedPath]) -> Result<(Vec<Object>, Manifes
     if run.selection.manifests.is_empty() {
         run.for_each_selected(&collect)?;
     } else {
-        Manifests::read(run)?.for_each_live(&|live, manifest| {
+        let mut all = Manifests::read(run)?;
+        if let Some(target) = picked {
+            all.pick(target)?;
+        }
+        all.for_each_live(&|live, manifest| {
             lock(&manifests).insert(live.id.clone(), manifest.clone());
             collect(live)
         })?;

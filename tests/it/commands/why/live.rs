@@ -94,4 +94,8 @@ fn a_manifest_is_the_baseline_and_a_name_picks_one_of_several() {
         .says("app:hot in next.json")
         .never_says("reverts it")
         .never_says("deployment.apps/api");
+
+    lab.kubectl("delete deploy/api");
+    lab.owners("why -f next.json deploy web image").exits(0).says("app:hot in next.json");
+    lab.owners("why -f next.json deploy/api image").exits(2).says("not found").never_says("not in the input");
 }
