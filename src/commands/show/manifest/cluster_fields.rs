@@ -2,7 +2,7 @@
 //! controllers and deployment tools added, and what the server allocated or admitted for this one object.
 //!
 //! Follows kubernetes/kubernetes v1.34.3: `generateSelector` in pkg/registry/batch/job, and the admission plugins
-//! serviceaccount, priority and defaulttolerationseconds.
+//! serviceaccount, limitranger, priority and defaulttolerationseconds.
 
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ impl<'t, 'a> ClusterFields<'t, 'a> {
     }
 
     pub fn contains(&self, path: &Path, node: &Node) -> bool {
-        if is_never_written(path, node, self.tree) || self.is_allocated(path, node) {
+        if is_never_written(path, node, self.tree) || self.is_allocated(path, node) || self.is_aggregated(path) {
             return true;
         }
         if !self.written.at(path).is_empty() {
@@ -73,13 +73,23 @@ impl<'t, 'a> ClusterFields<'t, 'a> {
         (is_family || defaults::is_allocated(&object.id, path)) && !is_headless && !is_chosen
     }
 
+    /// A controller overwrites these rules, even where a manifest has `rules: []`.
+    fn is_aggregated(&self, path: &Path) -> bool {
+        let object = self.tree.object;
+        object.id.kind == "ClusterRole"
+            && object.body["aggregationRule"].is_object()
+            && path.name_at(0) == Some("rules")
+    }
+
     fn is_from_controller(&self, path: &Path, node: &Node) -> bool {
         let mut owners = node.owners.iter().map(|&index| self.tree.owner(index));
         // An autoscaler's replicas stay, or the copy would start with one.
         let is_controller = |owner: &Owner| owner.class() == Class::Controller && !owner.writes("scale");
 
         match (path.name_at(0), path.name_at(1), path.name_at(2)) {
-            (Some("metadata"), Some("finalizers" | "ownerReferences"), _) => !owners.any(is_author),
+            // In a copy, the garbage collector would find no such owner, and delete it.
+            (Some("metadata"), Some("ownerReferences"), _) => true,
+            (Some("metadata"), Some("finalizers"), _) => !owners.any(is_author),
             (Some("metadata"), Some("annotations"), Some(key)) if is_controller_annotation(key) => true,
             _ => self.has_author && !node.owners.is_empty() && owners.all(is_controller),
         }
@@ -153,6 +163,8 @@ fn is_admitted_to_pod(pod: &Object, path: &Path, node: &Node) -> bool {
     match path.name_at(1).filter(|_| path.name_at(0) == Some("spec")) {
         Some("nodeName" | "priority" | "preemptionPolicy" | "overhead" | "ephemeralContainers") => true,
         Some("serviceAccount" | "serviceAccountName") => spec["serviceAccountName"] == "default",
+        Some("imagePullSecrets") => !pod.entries.is_empty(),
+        Some(_) if path.name_at(3) == Some("resources") => !pod.entries.is_empty(),
         Some("tolerations") => {
             let mut tolerations = node.value.as_deref().and_then(Value::as_array).into_iter().flatten();
             tolerations.all(|toleration| TOLERATED_BY_DEFAULT.iter().any(|key| toleration["key"] == *key))

@@ -197,3 +197,29 @@ fn a_copy_with_no_managed_fields_loses_its_allocations_and_defaults_too() {
         "---\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n  - port: 80\n  type: NodePort\n";
     assert_eq!(printed, expected);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn aggregated_rules_an_owner_and_admitted_limits_are_left_out() {
+    let lab = Lab::new("manifest-derived");
+    let manifest_of = |target: &str| yaml(&lab.owners(&format!("{target} -o manifest")).exits(0).stdout);
+
+    lab.csa(&yaml(
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: manifest-derived}, rules: [],
+          aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}]}}",
+    ));
+    eventually("it has rules", || lab.get("clusterrole/manifest-derived")["rules"][0].is_object());
+    assert_eq!(manifest_of("clusterrole/manifest-derived")["rules"], Value::Null);
+
+    lab.kubectl("create cronjob report --image app:1 --schedule @yearly");
+    lab.kubectl("create job once --from cronjob/report");
+    assert_eq!(manifest_of("job/once")["metadata"]["ownerReferences"], Value::Null);
+
+    lab.csa(&yaml(
+        "{apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: [{type: Container, max: {cpu: 2}}]}}",
+    ));
+    let is_limited = || lab.sh("kubectl run probe --image app:1 --dry-run=server -o yaml").stdout.contains("limits");
+    eventually("the limit is in force", is_limited);
+    lab.kubectl("run limited --image app:1");
+    lab.owners("pod/limited -o manifest").exits(0).says("app:1").never_says("cpu");
+}
