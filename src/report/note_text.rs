@@ -274,7 +274,9 @@ fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
         NoDryRun::NoRights => "you may not write this object, even as a dry run",
         NoDryRun::WebhookHasSideEffects => "a webhook does not support dry runs",
         NoDryRun::KindIsNew => "its kind does not exist until this input is applied",
-        NoDryRun::KindChanges => "this input changes the schema of its kind, and the new one is not checked",
+        NoDryRun::KindChanges => {
+            "this input changes the schema of its kind, and the server can only check it against the old one"
+        }
         NoDryRun::NamespaceIsNew => "its namespace does not exist until this input is applied",
         NoDryRun::WrittenFirst(dependency) => match dependency {
             Dependency::Account => "its ServiceAccount does not exist until this input is applied",

@@ -13,7 +13,7 @@ use super::changes::{ChangeMechanism, PlannedChange, PlannedFields};
 use super::refusal;
 use super::restarts::RestartCause;
 use super::section::Section;
-use crate::deployers::Deployer;
+use crate::deployers::{Deployer, Method};
 use crate::model::change::Change;
 use crate::model::problem::counted;
 use crate::output::json;
@@ -74,6 +74,8 @@ pub struct PlanReport {
     /// The deployer that the plan is for, in words.
     #[serde(skip)]
     pub planned_for: Option<String>,
+    #[serde(skip)]
+    pub is_server_side: bool,
 }
 
 #[derive(Serialize)]
@@ -132,6 +134,7 @@ impl ReportBuilder<'_> {
             is_suspended: plan.is_suspended,
             needs_no_mention: plan.needs_no_mention,
             planned_for: deployer.map(DeployerReport::in_words),
+            is_server_side: deployer.is_some_and(|deployer| deployer.method() == Method::ServerSide),
         };
         let is_uneventful = body.changes_nothing() && body.stays.is_empty() && body.advice.is_empty();
 

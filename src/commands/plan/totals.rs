@@ -42,6 +42,8 @@ pub struct Counts {
     /// Objects in each section, but fields in those of hand edits and other managers.
     by_section: BTreeMap<Section, usize>,
     suspended: usize,
+    /// A server-side apply was planned on an object that was saved without its managedFields.
+    lacks_owners: bool,
     objects: usize,
     last_object: Option<Identity>,
     namespaces: BTreeSet<String>,
@@ -72,6 +74,8 @@ impl Counts {
         self.destructive += usize::from(plan.is_destructive);
         self.deleted_first += usize::from(plan.deletes_first);
         self.suspended += usize::from(plan.is_suspended);
+        self.lacks_owners |=
+            plan.is_server_side && report.notes.iter().any(|note| note.code == NoteCode::NoManagedFields);
         self.restarts += usize::from(plan.restarts);
         self.estimates += usize::from(plan.is_estimate && plan.hook_events.is_empty());
 
@@ -119,7 +123,8 @@ impl Counts {
             parts.insert(0, format!("{} if the sync prunes", counted(self.may_be_pruned, "deletion")));
         }
         if failures.is_empty() {
-            parts.push(if parts.is_empty() { "no change" } else { "no conflict" }.into());
+            let ending = if self.lacks_owners { "conflicts NOT KNOWN" } else { "no conflict" };
+            parts.push(if parts.is_empty() { "no change" } else { ending }.into());
         }
         parts.extend((self.suspended > 0).then(|| format!("{} suspended", counted(self.suspended, "object"))));
 

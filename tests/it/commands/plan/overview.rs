@@ -141,3 +141,16 @@ fn the_same_note_is_printed_once_and_different_values_are_not_folded() {
         .says("CONFLICTS configmap/map-7 conflict .data.a old -> odd")
         .says("CONFLICTS 39 objects");
 }
+
+#[test]
+fn the_verdict_claims_no_absence_of_conflicts_without_managed_fields() {
+    let home = Home::new();
+    home.write(
+        "dump.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop, uid: b}, data: {k: old}}",
+    );
+    home.write("next.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: new}}");
+
+    home.owners("plan -i dump.yaml -f next.yaml --server-side").says("conflicts NOT KNOWN");
+    home.owners("plan -i dump.yaml -f next.yaml --server-side=false").never_says("NOT KNOWN");
+}
