@@ -140,13 +140,13 @@ fn writers_of(difference: &Difference, tree: &Ownership, baseline: &Baseline) ->
 }
 
 fn cause_of(difference: &Difference, owners: &Owners, tree: &Ownership, baseline: &Baseline) -> Option<Cause> {
-    let is_appliers = owners.iter().all(|owner| baseline.is_applier(owner));
+    let has_only_appliers = owners.iter().all(|owner| baseline.is_applier(owner));
     let is_from_failure = || {
         matches_unfinished_deploy(difference, tree, baseline)
             || (!owners.is_empty() && matches_earlier_failure(difference, tree, baseline))
     };
 
-    if is_appliers && is_from_failure() {
+    if has_only_appliers && is_from_failure() {
         Some(Cause::FailedRevision)
     } else if owners.is_empty() {
         Some(Cause::AuthorNotRecorded)

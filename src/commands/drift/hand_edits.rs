@@ -12,6 +12,7 @@ use crate::deployers::kubectl::is_apply;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Owner};
 use crate::model::selector::{Selector, any_selects};
+use crate::report::note::Note;
 use crate::run::autoscaler::{self, is_scale_field};
 use crate::run::context::ObjectContext;
 
@@ -102,6 +103,11 @@ impl<'a> HandEdits<'a> {
     /// Whether some kinds of change could not be looked for.
     pub fn is_partial(&self) -> bool {
         self.comparison.drift.partial
+    }
+
+    /// Whether its chart may keep the live values. The recorded ones may then be a password that has been retired.
+    pub fn may_be_meant_to_stay(&self) -> bool {
+        !self.edits.is_empty() && self.comparison.drift.notes.iter().any(|note| matches!(note, Note::MayTakeLiveValues))
     }
 
     fn reason_to_leave(&self, change: &DriftChange) -> Option<LeftAlone> {

@@ -257,7 +257,7 @@ impl DriftChange {
                 "next apply unknown: it may fail, as it brings back an item that was replaced"
             }
             NextApply::Unknown if is_edit => "next apply unknown: it depends on a manifest that was not seen",
-            NextApply::Unknown => "next apply unknown: it depends on how it is applied",
+            NextApply::Unknown => "next apply unknown: it depends on how it is rendered or applied",
         };
 
         match &self.accepted {

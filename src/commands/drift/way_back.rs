@@ -7,7 +7,6 @@ use super::hand_edits::HandEdits;
 use super::revert::{NoRevert, Revert};
 use crate::apply::dry_run::NoDryRun;
 use crate::model::path::Path;
-use crate::report::note::Note;
 
 #[derive(Clone)]
 pub enum WayBack {
@@ -31,8 +30,7 @@ impl WayBack {
         let refused =
             |reason| Self::Refused { paths: edits.edits.iter().map(|edit| edit.path().clone()).collect(), reason };
 
-        // The recorded values may be a password that has been retired.
-        if edits.comparison.drift.notes.iter().any(|note| matches!(note, Note::MayTakeLiveValues)) {
+        if edits.may_be_meant_to_stay() {
             return refused("its chart may mean the live values to stay. If not, name it to `fix --revert`".into());
         }
 

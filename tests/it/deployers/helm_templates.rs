@@ -35,6 +35,8 @@ fn helm_is_not_said_to_undo_a_password_that_its_chart_looks_up() {
             assert_eq!(next_applies(&lab, object), ["unknown"]);
             lab.owners(&format!("drift {object}")).says("`lookup`").never_says("kubectl owners fix --revert");
         }
+        lab.owners("fix --revert --for helm/shop").exits(2).says("name the object").never_says("kubectl patch");
+        lab.owners("fix --revert secret/chart").exits(0).never_says("nothing for this script");
         lab.helm(major, "upgrade shop chart").exits(0);
         assert_eq!(lab.get("secret/chart")["data"]["password"], "bmV3");
         assert_eq!(lab.get("secret/cache")["data"]["password"], "bmV3");
@@ -61,10 +63,12 @@ fn a_helm_password_is_hidden_in_hooks_and_pods_that_have_no_label_of_the_release
     script["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install"});
 
     let web = deployment("web", json!({}), json!({"args": arguments}));
-    lab.chart(&[secret("db", json!({"password": PASSWORD})), web, script, job]);
+    let mut canary = deployment("canary", json!({}), json!({"args": arguments}));
+    canary["spec"]["template"]["metadata"]["labels"]["release"] = "stable".into();
+    lab.chart(&[secret("db", json!({"password": PASSWORD})), web, canary, script, job]);
     lab.helm(4, "install shop chart").exits(0);
     lab.helm(4, "upgrade shop chart --timeout 1s").exits(1);
-    eventually("both Pods exist", || items(&lab.get("pods")["items"]).len() == 2);
+    eventually("the Pods exist", || items(&lab.get("pods")["items"]).len() == 3);
 
     let pods = lab.kubectl("get pods -o name");
     for target in ["job/migrate", "cm/script", "pods", "rs"].into_iter().chain(pods.lines()) {

@@ -18,7 +18,7 @@ use super::analysis::{Drift, DriftOptions};
 use super::baseline::Baseline;
 use super::changes::DriftChange;
 use super::hand_edits::{HandEdits, LeftAlone, is_person};
-use crate::apply::defaults::string_data;
+use crate::apply::defaults::{is_allocated, string_data};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::json_patch::{self, PatchOperation};
 use crate::apply::rejection::{Rejection, RejectionCause};
@@ -26,10 +26,10 @@ use crate::apply::simulation::{Simulation, SimulationResult};
 use crate::apply::{entries, typed};
 use crate::deployers::kubectl::REVERT_MANAGER;
 use crate::deployers::predict::Predictor;
-use crate::deployers::{Deployer, KnownManager, Method};
+use crate::deployers::{Deployer, KnownManager, Method, possible_deployers};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::edit;
-use crate::model::entry::{Entry, Owner};
+use crate::model::entry::{Class, Entry, Owner};
 use crate::model::field_set::FieldSet;
 use crate::model::object::{LAST_APPLIED, LAST_APPLIED_PATH, Object, is_declarable, set_metadata};
 use crate::model::ownership::{Ownership, TypedObject};
@@ -45,7 +45,7 @@ const MAX_ROUNDS: usize = 4;
 pub struct Revert {
     /// From the live value to the declared one.
     pub changes: Vec<Change>,
-    /// Declared fields that have the right value, and that an editor owns.
+    /// Fields that keep their value, and that an editor gives up.
     pub reclaimed: Vec<Path>,
     /// The edits that the server would not let go of.
     pub kept_by_server: Vec<Path>,
@@ -181,7 +181,7 @@ impl Player<'_> {
 
     fn revert_of(&mut self, mut changes: Vec<Change>) -> Result<Option<Revert>, NoRevert> {
         let mut body = self.restored_body(&mut changes);
-        let (entries, reclaimed) = self.without_editors(&changes);
+        let (mut entries, mut reclaimed) = self.without_editors(&changes);
         if changes.is_empty() && reclaimed.is_empty() {
             return Ok(None);
         }
@@ -192,6 +192,7 @@ impl Player<'_> {
             return Err(NoRevert::NoResourceVersion);
         }
 
+        reclaimed.extend(self.release_remaining_conflicts(&mut entries));
         let handed_over = self.live.with_state(self.live.body.clone(), entries);
         if self.edits.fields.is_empty() {
             self.restore_last_applied(&mut body);
@@ -202,6 +203,12 @@ impl Player<'_> {
         let first_entries = replacements(&self.live.entries, &handed_over.entries);
         let written = self.write_values(&first_patch(&operations, &first_entries, self.live), &handed_over, &body)?;
         let (result, second_entries) = self.hand_over(written)?;
+
+        // The server keeps an address or a node port that a write leaves out.
+        let stays = |change: &mut Change| {
+            is_allocated(&self.live.id, &change.path) && change.path.find(&result.body) == change.before.as_ref()
+        };
+        reclaimed.extend(changes.extract_if(.., stays).map(|change| change.path));
 
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Some(Revert {
@@ -293,6 +300,28 @@ impl Player<'_> {
         let mut reclaimed = taken.intersection(&deployer_entry.declared).leaves();
         reclaimed.retain(|path| is_server_side && is_declarable(path) && !overlaps(&undone, path));
         (entries, reclaimed)
+    }
+
+    /// Whoever made the object again holds its atomic lists with their defaults, such as a StatefulSet's claim
+    /// templates. That is no drift, but a server-side apply conflicts on it. Returns the fields that they give up.
+    fn release_remaining_conflicts(&self, entries: &mut Vec<Entry>) -> Vec<Path> {
+        let is_manual = |owner: &Owner| owner.class() == Class::Manual;
+        if !self.edits.fields.is_empty() || !entries.iter().any(|entry| is_manual(&entry.owner)) {
+            return Vec::new();
+        }
+
+        let state = self.live.with_state(self.live.body.clone(), entries.clone());
+        let (predictor, mut paths) = (Predictor::new(&state, self.ty), Vec::new());
+        for deployer in possible_deployers(self.baseline.deployer.as_ref()) {
+            let conflicts = predictor.play(|simulation| deployer.deploy(self.request, simulation)).conflicts;
+            paths.extend(conflicts.into_iter().filter(|one| is_manual(&one.owner)).map(|one| one.path));
+        }
+        let drifted = FieldSet::from_paths(self.all_drift().map(DriftChange::path));
+        paths.retain(|path| !overlaps(&drifted, path));
+
+        let released = FieldSet::from_paths(&paths);
+        entries::take(entries, |entry| if is_manual(&entry.owner) { released.clone() } else { FieldSet::default() });
+        released.members()
     }
 
     /// `kubectl apply` and `kubectl replace` by hand overwrite the annotation, from which a client-side deployer prunes.

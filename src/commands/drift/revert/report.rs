@@ -6,7 +6,7 @@ use crate::apply::rejection::RejectionCause;
 use crate::commands::drift::hand_edits::LeftAlone;
 use crate::model::problem::Problem;
 use crate::model::shell::quote;
-use crate::report::ReportBuilder;
+use crate::report::{ReportBuilder, data_loss};
 
 impl LeftAlone {
     /// Part of the JSON contract.
@@ -56,6 +56,9 @@ impl ReportBuilder<'_> {
             NoRevert::Rejected(rejection) => {
                 let problem = Problem::new(format!("it cannot be put back: {}", self.rejection(rejection)));
                 problem.hint(match rejection.cause() {
+                    RejectionCause::Immutable if data_loss::warning(self.id).is_some() => {
+                        "--keep keeps the edit, and --field picks other fields. Deleting the object can lose its data"
+                    }
                     RejectionCause::Immutable => "only deleting and deploying it does that; --field picks other fields",
                     _ => "--field picks the fields to put back",
                 })

@@ -81,8 +81,12 @@ impl RevertRun<'_> {
     fn play(&self, edits: &HandEdits) -> Result<Option<Report<RevertReport>>, ObjectError> {
         let context = edits.context;
         let refused = |problem: Problem| ObjectError::Refused(problem.about(&context.object.id));
-        let server = ServerDryRunner::new(context, &context.object.id);
+        if edits.may_be_meant_to_stay() && !context.run.selection.names_objects() {
+            let problem = Problem::new("it is left as it is, since its chart may mean the live values to stay");
+            return Err(refused(problem.hint("to put the recorded ones back, name the object")));
+        }
 
+        let server = ServerDryRunner::new(context, &context.object.id);
         let revert = match Revert::play(edits, Ok(&server)) {
             Ok(revert) => revert,
             Err(NoRevert::Error(error)) => return Err(error),

@@ -4,6 +4,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::commands;
+use crate::apply::defaults::is_newly_allocated;
+use crate::apply::typed;
 use crate::commands::drift::{DriftChange, HandEdits, LeftAlone, NextRun, Revert};
 use crate::commands::plan::Rollout;
 use crate::model::change::Change;
@@ -11,6 +13,7 @@ use crate::model::edit;
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::problem::Problem;
+use crate::model::schema::Type;
 use crate::output::json;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::notice::Notice;
@@ -115,8 +118,15 @@ impl RevertReport {
         self.is_verified = revert.no_dry_run.is_none();
 
         self.restarts = replaces_pods(live, revert);
-        if self.restarts {
+        if self.restarts && live.body["spec"]["paused"] == true {
+            self.consequences
+                .push("This resumes it. Its Pods RESTART, unless they still run the declared template.".into());
+        } else if self.restarts {
             self.consequences.push("This RESTARTS its Pods.".into());
+        }
+        if allocates(live, &revert.result, edits.comparison.typed.ty) {
+            self.consequences
+                .push("The server picks its address or node ports anew. They need not be the old ones.".into());
         }
         if (live.id.is_core("ConfigMap") || live.id.is_core("Secret")) && changes_data(revert) {
             self.consequences
@@ -145,6 +155,15 @@ fn replaces_pods(live: &Object, revert: &Revert) -> bool {
         edit::put(&mut result.body, &template, template.find(&live.body).cloned());
     }
     Rollout { live, result: &result, changes: &[], is_computed: false, is_recreated: false }.restart_cause().is_some()
+}
+
+/// Whether the server fills in a value that nobody asked for.
+fn allocates(live: &Object, result: &Object, ty: Type) -> bool {
+    let is_picked = |change: Change| {
+        let is_new = change.after.as_ref().is_some_and(|value| is_newly_allocated(live, &change.path, value));
+        is_new && result.owners_of(&change.path).is_empty()
+    };
+    live.id.is_core("Service") && typed::leaf_changes(&live.body, &result.body, ty).any(is_picked)
 }
 
 fn changes_data(revert: &Revert) -> bool {

@@ -34,7 +34,7 @@ impl RevertReport {
             self.changes.iter().for_each(|row| comments.line(4, &change_line(&row.change)));
         }
         if !self.reclaimed.is_empty() {
-            comments.paragraph(2, "No value changes here, but the deployer becomes the only owner:");
+            comments.paragraph(2, "No value changes here, but its editor stops being an owner:");
             self.reclaimed.iter().for_each(|path| comments.line(4, &path.to_string()));
         }
         if !self.left_alone.is_empty() {

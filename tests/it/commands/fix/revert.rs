@@ -210,7 +210,7 @@ fn an_edit_that_was_undone_by_hand_no_longer_blocks_the_next_helm_upgrade() {
     set_data(&lab, "cm/a", "", json!({"key": "hot"}));
     set_data(&lab, "cm/a", "", json!({"key": "1"}));
 
-    revert(&lab, "cm/a").says("the deployer becomes the only owner: # .data.key");
+    revert(&lab, "cm/a").says("its editor stops being an owner: # .data.key");
     assert_eq!(managers(&lab.get("cm/a")), ["helm"]);
     pipeline.deploy(&[config_map("a", json!({"key": "2"}))]);
 }
@@ -302,4 +302,31 @@ fn an_object_of_argo_that_cannot_be_compared_or_has_left_its_source_is_not_passe
     for action in ["--revert", "--keep"] {
         lab.owners(&format!("fix {action} --for app/shop")).exits(3).says("configmap/settings would not show");
     }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_object_that_was_made_again_by_hand_goes_back_with_no_conflict_and_keeps_its_address() {
+    let lab = Lab::new("revert-replaced-whole");
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let claims = json!([{"metadata": {"name": "data"}, "spec": claim}]);
+    let mut database = deployment("db", json!({"replicas": 0, "volumeClaimTemplates": claims}), json!({}));
+    database["kind"] = "StatefulSet".into();
+    lab.write("db.json", database.to_string());
+
+    lab.kubectl("apply --server-side -f db.json");
+    lab.sh("kubectl get sts/db -o yaml | sed s/app:1/app:2/ | kubectl replace --force -f -").exits(0);
+    revert(&lab, "-f db.json");
+    lab.kubectl("apply --server-side -f db.json");
+
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {type: NodePort, ports: [{port: 80}]}}";
+    lab.write("svc.json", yaml(service).to_string());
+    lab.kubectl("apply -f svc.json");
+    lab.sh("kubectl get svc/db -o yaml | kubectl replace --force -f -").exits(0);
+    let remade = lab.get("svc/db")["spec"].take();
+    revert(&lab, "-f svc.json").never_says("remove .spec.clusterIP").never_says("anew");
+    assert_eq!(lab.get("svc/db")["spec"], remade);
+
+    lab.kubectl(r#"patch svc/db -p '{"spec": {"type": "ClusterIP"}}'"#);
+    revert(&lab, "-f svc.json").says("node ports anew");
 }
