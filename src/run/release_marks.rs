@@ -25,7 +25,7 @@ enum Mark {
     Controller(Identity),
 }
 
-/// The cache's keys for the marks of one kind, and for the releases of one namespace.
+/// The cache's keys for the marks of one kind, the releases of one namespace, and whether there is any release.
 #[derive(PartialEq, Eq, Hash)]
 struct MarksKey {
     kind: String,
@@ -34,6 +34,8 @@ struct MarksKey {
 }
 #[derive(PartialEq, Eq, Hash)]
 struct ReleasesKey(String);
+#[derive(PartialEq, Eq, Hash)]
+struct AnyReleaseKey;
 
 impl Run {
     /// `states` are the other states of the object that were read. A read that fails leaves its releases out.
@@ -56,7 +58,7 @@ impl Run {
         let mut mark = mark_of(object);
         for _ in 0..MAX_STEPS {
             if let Some(Mark::Controller(id)) = &mark {
-                mark = self.read_mark(id);
+                mark = if self.may_have_releases() { self.read_mark(id) } else { None };
             }
         }
         match mark {
@@ -68,9 +70,14 @@ impl Run {
         }
     }
 
-    /// One list of metadata serves all the objects of a run. Saved objects are not searched, which would hold up a pipe.
+    /// Saved objects are searched for a controller only if they hold a release, since that costs a pass for each kind.
+    fn may_have_releases(&self) -> bool {
+        let is_any_saved = || self.helm_storage().current_names(None).is_ok_and(|names| !names.is_empty());
+        self.store.live().is_some() || self.store.cache().get(AnyReleaseKey, is_any_saved)
+    }
+
+    /// One list of metadata serves all the objects of a run.
     fn read_mark(&self, id: &Identity) -> Option<Mark> {
-        self.store.live()?;
         let namespace = id.namespace.clone().filter(|_| !self.selection.all_namespaces);
         let name = self.selection.is_one_object().then(|| id.name.clone());
 

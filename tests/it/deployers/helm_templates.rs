@@ -75,4 +75,10 @@ fn a_helm_password_is_hidden_in_hooks_and_pods_that_have_no_label_of_the_release
         lab.owners(&format!("{target} -o wide --show-secrets")).exits(0).says(PASSWORD);
         lab.owners(&format!("{target} -o wide")).exits(0).never_says(PASSWORD);
     }
+
+    lab.write("dump.json", lab.kubectl("get jobs,cm,pods,rs,secrets -o json --show-managed-fields"));
+    for command in ["kubectl-owners pods -i dump.json", "cat dump.json | kubectl-owners -i -"] {
+        lab.sh(&format!("{command} -o wide --show-secrets")).exits(0).says(PASSWORD);
+        lab.sh(&format!("{command} -o wide")).exits(0).never_says(PASSWORD);
+    }
 }
