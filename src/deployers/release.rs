@@ -214,11 +214,11 @@ pub struct Inventory {
     pub dropped: Dropped,
     /// Where those that name no namespace are, if their kind has namespaces.
     pub namespace: Option<String>,
-    /// Why the tool deletes no object that leaves the release. `None` if it prunes.
-    pub not_pruned: Option<KeepReason>,
-    /// Why it would not delete this live object, even if it prunes.
-    pub keep_reason: fn(&Object, &ReleaseId) -> Option<KeepReason>,
+    pub keep_reason: KeepRule,
 }
+
+/// Says why the tool would not delete a live object that has left the release. It gives `None` if it would.
+pub type KeepRule = Box<dyn Fn(&Object) -> Option<KeepReason> + Send + Sync>;
 
 /// Which of the objects that a release once deployed have left it.
 pub enum Dropped {

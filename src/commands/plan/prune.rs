@@ -85,7 +85,7 @@ impl<'a> Pruner<'a> {
     pub fn deletes(&self, live: &Object, deployer: &dyn Deployer) -> bool {
         let Some(release) = deployer.release().filter(|_| self.prunes) else { return false };
         self.add_release(&**release).is_ok_and(|missing| {
-            missing.ids.iter().any(|id| id.declares(&live.id)) && missing.keep_reason(live, release.id()).is_none()
+            missing.ids.iter().any(|id| id.declares(&live.id)) && missing.keep_reason(live).is_none()
         })
     }
 
@@ -162,7 +162,7 @@ impl<'a> Pruner<'a> {
 impl PruneCandidate {
     fn plan<'r>(&self, run: &'r Run, report: ReportPlan) -> ObjectResults<'r> {
         let work = |context: &ObjectContext| {
-            let keep_reason = self.missing.keep_reason(&context.object, &self.release);
+            let keep_reason = self.missing.keep_reason(&context.object);
             Ok(report(context, Plan::of_pruned(&context.object, &self.release, keep_reason)))
         };
         let live = match run.store.get_batched(&self.id) {
@@ -214,7 +214,7 @@ impl MissingObjects {
         Self { ids, noted_object, inventory }
     }
 
-    fn keep_reason(&self, live: &Object, release: &ReleaseId) -> Option<KeepReason> {
-        (self.inventory.keep_reason)(live, release).or(self.inventory.not_pruned)
+    fn keep_reason(&self, live: &Object) -> Option<KeepReason> {
+        (self.inventory.keep_reason)(live)
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::analysis::{Finding, FindingCode, FindingFilter, FindingKind, Orphaned};
 use crate::config::RequiredData;
-use crate::deployers::release::{Absence, Dropped, Inventory, KeepReason, Release, ReleaseId};
+use crate::deployers::release::{Absence, Dropped, Inventory, KeepRule, Release, ReleaseId};
 use crate::deployers::release_kind::AnyRelease;
 use crate::deployers::undeployed::{hand_made_by, has_lost_creator, last_release_tool, may_be_orphan, sole_editors};
 use crate::deployers::{AnyDeployer, KnownManager, Tool};
@@ -123,8 +123,7 @@ impl<'r> ReleaseChecks<'r> {
 
         let why = match self.contents_of(release) {
             Ok(contents) if contents.has_dropped(&object.id) => {
-                let kept = (contents.keep_reason)(object, release.id());
-                Orphaned::NoLongerListed(kept.or(contents.not_pruned))
+                Orphaned::NoLongerListed((contents.keep_reason)(object))
             }
             Ok(_) => return None,
             // Only a HelmRelease knows where its records are, so their absence proves nothing without it.
@@ -197,13 +196,12 @@ struct ReleaseContents {
     attempted: HashSet<ObjectKey>,
     /// `None` if every object that it does not list has left it.
     dropped: Option<HashSet<ObjectKey>>,
-    not_pruned: Option<KeepReason>,
-    keep_reason: fn(&Object, &ReleaseId) -> Option<KeepReason>,
+    keep_reason: KeepRule,
 }
 
 impl From<Inventory> for ReleaseContents {
     fn from(inventory: Inventory) -> Self {
-        let Inventory { ids, attempted, dropped, namespace, not_pruned, keep_reason, .. } = inventory;
+        let Inventory { ids, attempted, dropped, namespace, keep_reason } = inventory;
         let keys = |ids: Vec<Identity>| -> HashSet<_> {
             let placed = ids.into_iter().map(|id| Identity { namespace: id.namespace.or(namespace.clone()), ..id });
             placed.flat_map(|id| possible_keys(&id)).collect()
@@ -215,7 +213,7 @@ impl From<Inventory> for ReleaseContents {
         };
         let mut declared = keys(ids);
         declared.retain(|key| dropped.as_ref().is_none_or(|dropped| !dropped.contains(key)));
-        Self { declared, attempted: keys(attempted), dropped, not_pruned, keep_reason }
+        Self { declared, attempted: keys(attempted), dropped, keep_reason }
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::TOOL;
 use super::operation::{self, SYNC_WITH_WAVES, resource_id};
-use super::sync_options::{SyncOptions, object_has_option};
+use super::sync_options::{SyncOptions, object_option};
 use super::tracking::{USUAL_NAMESPACE, application_of, controller_namespace};
 use crate::deployers::KnownManager;
 use crate::deployers::json::{body_of, strings, text, time};
@@ -110,21 +110,14 @@ impl Release for Application {
     }
 
     fn inventory(&self) -> ReadResult<Inventory> {
-        let body = &self.resource.clone()?.body;
-        let not_pruned = if SyncOptions(body).has("Prune=false") {
-            Some(KeepReason::PruningIsOff)
-        } else if sync_policy(&body["spec"]) == SyncPolicy::Manual {
-            Some(KeepReason::SyncIsManual)
-        } else {
-            (!SyncOptions(body).automates("prune")).then_some(KeepReason::PruningIsOff)
-        };
+        let (application, release) = (self.resource.clone()?, self.id.clone());
+        let status = &application.body["status"];
         Ok(Inventory {
-            ids: deployed_objects(&body["status"])?,
+            ids: deployed_objects(status)?,
             attempted: Vec::new(),
-            dropped: Dropped::Only(dropped_ids(&body["status"]).collect()),
+            dropped: Dropped::Only(dropped_ids(status).collect()),
             namespace: None,
-            not_pruned,
-            keep_reason,
+            keep_reason: Box::new(move |live| keep_reason(live, &release, &application.body)),
         })
     }
 
@@ -262,12 +255,19 @@ fn has_synced_all(operation: &Value) -> bool {
     operation["phase"] == "Succeeded" && !is_selective && sync["dryRun"] != true
 }
 
-fn keep_reason(live: &Object, release: &ReleaseId) -> Option<KeepReason> {
+fn keep_reason(live: &Object, release: &ReleaseId, application: &Value) -> Option<KeepReason> {
     if !application_of(live).is_some_and(|named| named.may_be(release)) {
         return Some(KeepReason::NotTracked);
     }
-    let opts_out = object_has_option(&live.body, "Prune=false");
-    opts_out.then_some(KeepReason::OptedOut("argocd.argoproj.io/sync-options: Prune=false"))
+
+    // An object's own `Prune` option, whatever its value, stands in for the Application's.
+    let options = SyncOptions(application);
+    match object_option(&live.body, "Prune") {
+        Some("false") => Some(KeepReason::OptedOut("argocd.argoproj.io/sync-options: Prune=false")),
+        None if options.has("Prune=false") => Some(KeepReason::PruningIsOff),
+        _ if sync_policy(&application["spec"]) == SyncPolicy::Manual => Some(KeepReason::SyncIsManual),
+        _ => (!options.automates("prune")).then_some(KeepReason::PruningIsOff),
+    }
 }
 
 fn sync_policy(spec: &Value) -> SyncPolicy {

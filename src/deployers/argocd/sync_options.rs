@@ -7,8 +7,17 @@ use crate::deployers::kubectl::CLIENT_SIDE_MANAGER;
 use crate::model::entry::{Operation, Owner};
 
 pub fn object_has_option(body: &Value, option: &str) -> bool {
+    object_options(body).any(|found| found == option)
+}
+
+/// The value that an object gives to an option, such as `false` for `Prune`.
+pub fn object_option<'a>(body: &'a Value, name: &str) -> Option<&'a str> {
+    object_options(body).find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
+}
+
+fn object_options(body: &Value) -> impl Iterator<Item = &str> {
     let options = body["metadata"]["annotations"]["argocd.argoproj.io/sync-options"].as_str().unwrap_or_default();
-    options.split(',').any(|found| found.trim() == option)
+    options.split(',').map(str::trim)
 }
 
 /// An Application's sync settings. It holds the Application's body, or null if that was not read.

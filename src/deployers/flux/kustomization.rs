@@ -371,6 +371,9 @@ impl Release for Kustomization {
     fn inventory(&self) -> ReadResult<Inventory> {
         let body = &self.resource.clone()?.body;
         let ids = items(&body["status"]["inventory"]["entries"]).filter_map(inventory_id).collect();
+        let not_pruned = (body["spec"]["prune"] != true).then_some(KeepReason::PruningIsOff);
+        let release = self.id().clone();
+
         Ok(Inventory {
             ids,
             attempted: Vec::new(),
@@ -380,8 +383,7 @@ impl Release for Kustomization {
                 Dropped::Only(Vec::new())
             },
             namespace: None,
-            not_pruned: (body["spec"]["prune"] != true).then_some(KeepReason::PruningIsOff),
-            keep_reason,
+            keep_reason: Box::new(move |live| keep_reason(live, &release).or(not_pruned)),
         })
     }
 

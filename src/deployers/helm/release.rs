@@ -207,11 +207,10 @@ fn release_inventory(revisions: &CurrentRevisions, namespace: &str) -> ReadResul
         attempted,
         dropped: Dropped::AllUnlisted,
         namespace: Some(namespace.into()),
-        not_pruned: None,
-        keep_reason,
+        keep_reason: Box::new(keep_reason),
     })
 }
 
-fn keep_reason(live: &Object, _: &ReleaseId) -> Option<KeepReason> {
+fn keep_reason(live: &Object) -> Option<KeepReason> {
     outlives_release(&live.body).then_some(KeepReason::OptedOut("helm.sh/resource-policy: keep"))
 }

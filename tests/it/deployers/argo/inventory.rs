@@ -39,6 +39,30 @@ fn only_what_a_sync_created_and_still_wants_can_be_missing() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn an_objects_own_prune_option_wins_over_the_applications() {
+    let case = Case::new("argo-prune-option");
+    let application = Application::new(&case, &case.namespace, "shop", &["Prune=false"]);
+    let with_option = |value| annotated(settings(value), OPTIONS, &format!("Prune={value}"));
+    let dropped = [with_option("confirm"), with_option("false"), settings("silent"), with_option("true")];
+    application.commit(Source::Plain, &[&dropped[..], &[settings("stays")]].concat());
+    application.sync().unwrap();
+
+    let plan = case.ask("plan -f - --for application/shop", &[settings("stays")]);
+    let planned = listed(&plan.document["objects"]).filter(|object| object["plan"]["outcome"] == "deletes");
+    let planned: Vec<_> = planned.map(|object| text(&object["name"])).collect();
+
+    application.commit(Source::Plain, &[settings("stays")]);
+    application.configure(annotated(json!({}), "argocd.argoproj.io/deletion-approved", "2999-01-01T00:00:00Z"));
+    application.sync().unwrap();
+    let deleted = dropped.iter().filter(|manifest| case.api.get(manifest).is_none());
+    let deleted: Vec<_> = deleted.map(|manifest| text(&manifest["metadata"]["name"])).collect();
+
+    assert_eq!(deleted, ["confirm", "true"]);
+    assert_eq!(planned, deleted);
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn a_source_that_cannot_be_rendered_hides_no_deletion() {
     let case = Case::new("argo-broken-source");
     let application = Application::new(&case, &case.namespace, "shop", &[]);
