@@ -195,7 +195,16 @@ impl<'a> ObjectSync<'a> {
         };
 
         let mut syncs = self.status.syncs.iter();
-        syncs.any(|other| is_rival(other) || (time > self.record.finished.as_second() && has_begun(other)))
+        let may_be_listed_syncs =
+            syncs.any(|other| is_rival(other) || (time > self.record.finished.as_second() && has_begun(other)));
+        may_be_listed_syncs || self.may_be_forgotten_syncs(time_of_write(event))
+    }
+
+    /// A failed or selective sync is forgotten when the next begins. So only the newest sync is known to have had
+    /// no other in its margin.
+    fn may_be_forgotten_syncs(&self, written: Option<Timestamp>) -> bool {
+        let is_after_end = written.is_some_and(|time| time.as_second() > self.record.finished.as_second());
+        is_after_end && self.status.syncs.iter().any(|other| other.started > self.record.started)
     }
 
     /// A rollout that went back to an earlier template has only bounds. It was made by the deployer's last write if
@@ -203,6 +212,9 @@ impl<'a> ObjectSync<'a> {
     fn date_reused_replica_set(&self, events: &mut Vec<Event<'a>>) {
         let records = self.records;
         let Some(entry) = deployers_last_entry(records).filter(|entry| self.has_time(entry.owner.time)) else { return };
+        if self.may_be_forgotten_syncs(entry.owner.time) {
+            return;
+        }
         let Some(position) = events.iter().rposition(|event| event.rollout().is_some()) else { return };
         let (rollout, Some(time)) = (&events[position], entry.owner.time) else { return };
 
@@ -223,6 +235,14 @@ impl<'a> ObjectSync<'a> {
         }
         events.retain(|event| !matches!(event.evidence[..], [Evidence::Entry(own)] if std::ptr::eq(own, entry)));
     }
+}
+
+/// A rollout can be dated later than the write that caused it. `None` if nothing ties the event to a writer.
+fn time_of_write(event: &Event) -> Option<Timestamp> {
+    let last_request = event.matched.requests.iter().map(|write| write.received).max();
+    let entry_time = event.entry().and_then(|entry| entry.owner.time);
+    let own_time = event.time.exact().filter(|_| event.manager.is_some());
+    last_request.or(entry_time).or(own_time)
 }
 
 fn deployers_last_entry<'a>(records: &HistoryRecords<'a>) -> Option<&'a Entry> {

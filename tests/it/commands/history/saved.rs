@@ -161,3 +161,42 @@ fn a_typed_patch_is_not_said_to_have_changed_what_it_may_have_repeated() {
     assert_eq!(why["fields"][0]["user"], Value::Null);
     assert_eq!(column(&why["fields"][0]["candidates"], "user"), ["ben"]);
 }
+
+/// Dana's sync ends at 12:30:00, and Argo CD writes at `written`. Returns the user of that write.
+fn user_of_controllers_write(written: &str, has_later_sync: bool, flags: &str) -> Value {
+    let time = format!("2026-01-01T{written}Z");
+    let mut patch = request(30, "controller", "patch", json!({"data": {"a": "2"}}));
+    patch["requestURI"] = "/api/v1/namespaces/shop/configmaps/settings?fieldManager=argocd-controller".into();
+    patch["requestReceivedTimestamp"] = time.clone().into();
+    patch["stageTimestamp"] = time.clone().into();
+
+    let mut object = config_map(json!({"a": "2"}));
+    object["metadata"]["annotations"] = json!({"argocd.argoproj.io/tracking-id": "shop:/ConfigMap:shop/settings"});
+    object["metadata"]["managedFields"] = json!([{
+        "manager": "argocd-controller", "operation": "Update", "apiVersion": "v1", "time": time,
+        "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:a": {}}},
+    }]);
+
+    let sync = |user: &str, time: &str| json!({"revision": user, "deployStartedAt": time, "deployedAt": time, "initiatedBy": {"username": user}});
+    let mut syncs = vec![sync("dana", "2026-01-01T12:30:00Z")];
+    syncs.extend(has_later_sync.then(|| sync("erin", "2026-01-01T12:40:00Z")));
+    let application = json!({
+        "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "shop", "namespace": "argocd"},
+        "spec": {"destination": {"server": "https://kubernetes.default.svc", "namespace": "shop"}},
+        "status": {"history": syncs, "resources": [{"version": "v1", "kind": "ConfigMap", "namespace": "shop", "name": "settings"}]},
+    });
+
+    let home = home_with(&json!({"apiVersion": "v1", "kind": "List", "items": [object, application]}), &[patch]);
+    let told = home.owners(&format!("history cm/settings -i dump.json {flags} -o json")).exits(0).object();
+    let write = items(&told["history"]).iter().find(|event| event["manager"] == "argocd-controller");
+    write.unwrap()["user"].clone()
+}
+
+#[test]
+fn a_write_just_after_a_sync_is_not_its_starters_if_a_forgotten_sync_can_have_made_it() {
+    for (flags, without_sync) in [("", Value::Null), ("--audit-log audit.log", json!("controller"))] {
+        assert_eq!(user_of_controllers_write("12:30:00", true, flags), "dana");
+        assert_eq!(user_of_controllers_write("12:30:01", false, flags), "dana");
+        assert_eq!(user_of_controllers_write("12:30:01", true, flags), without_sync);
+    }
+}
