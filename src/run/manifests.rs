@@ -14,7 +14,6 @@ use crate::deployers::hook::Hook;
 use crate::deployers::kubectl::kustomize;
 use crate::deployers::release::next_deploy::InputObject;
 use crate::deployers::{Caveat, ClientOptions};
-use crate::model::catalog::term_matches;
 use crate::model::object::{GroupKindName, Identity, Object};
 use crate::model::problem::Problem;
 use crate::output::notice::Notice;
@@ -211,12 +210,10 @@ impl<'r> Manifests<'r> {
 
     /// Leaves all others out of [`Self::for_each`]. A target of a type that no manifest has changes nothing.
     pub fn pick(&mut self, target: &Target) -> Result<(), Problem> {
-        if !self.objects.iter().any(|manifest| term_matches(&target.term, &manifest.id)) {
-            return Ok(());
+        if target.pick_from(&mut self.objects)? {
+            self.pairs.clear();
         }
-        self.objects.retain(|manifest| target.matches(&manifest.id));
-        self.pairs.clear();
-        if self.objects.is_empty() { Err(target.not_in_input()) } else { Ok(()) }
+        Ok(())
     }
 
     /// Leaves these out of [`Self::for_each`], once they have been paired.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::model::catalog::{similar_built_in, term_matches};
 use crate::model::labels::LabelSelector;
-use crate::model::object::Identity;
+use crate::model::object::{Identity, Object};
 use crate::model::problem::Problem;
 
 /// A type from the command line, with the name of one object if the user gave one.
@@ -25,6 +25,15 @@ impl Target {
 
     pub fn matches(&self, id: &Identity) -> bool {
         self.name.as_ref().is_none_or(|name| *name == id.name) && term_matches(&self.term, id)
+    }
+
+    /// Keeps only the objects that it matches. If none has its type, it keeps them all and returns false.
+    pub fn pick_from(&self, objects: &mut Vec<Object>) -> Result<bool, Problem> {
+        if !objects.iter().any(|object| term_matches(&self.term, &object.id)) {
+            return Ok(false);
+        }
+        objects.retain(|object| self.matches(&object.id));
+        if objects.is_empty() { Err(self.not_in_input()) } else { Ok(true) }
     }
 
     pub fn not_in_input(&self) -> Problem {

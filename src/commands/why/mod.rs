@@ -31,7 +31,7 @@ use crate::commands::history::{self, FieldHistory, HistoryRecords, is_in_templat
 use crate::deployers::Caveat;
 use crate::flags::targets::{self, ManifestFlags, STANDARD_INPUT, SavedFiles, Scope, TargetArguments};
 use crate::flags::{self, Command, CommonFlags, usage};
-use crate::model::catalog::{is_built_in_term, term_matches};
+use crate::model::catalog::is_built_in_term;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
 use crate::output::FormatName::{Json, Table, Wide};
@@ -239,11 +239,9 @@ impl WhyArguments {
         let first = self.first_operand();
         let FirstOperand::PossibleTarget { words } = first else { return Ok(&self.operands[first.target_words()..]) };
 
-        let has_type = |target: &Target| objects.iter().any(|object| term_matches(&target.term, &object.id));
-        let Some(target) = self.possible_target().filter(has_type) else { return Ok(&self.operands) };
-
-        objects.retain(|object| target.matches(&object.id));
-        if objects.is_empty() { Err(target.not_in_input()) } else { Ok(&self.operands[words..]) }
+        let Some(target) = self.possible_target() else { return Ok(&self.operands) };
+        let is_target = target.pick_from(objects)?;
+        Ok(if is_target { &self.operands[words..] } else { &self.operands })
     }
 
     fn possible_target(&self) -> Option<Target> {
