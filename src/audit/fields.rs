@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::object_log::ObjectLog;
-use super::request_body::{BodyValue, REPLICAS, value_in_bodies};
+use super::request_body::{BodyValue, value_in_bodies};
 use super::write::LoggedWrite;
 use crate::deployers::kubectl::PATCH_MANAGER;
 use crate::deployers::managers::is_controller_manager;
@@ -17,6 +17,7 @@ use crate::deployers::{AgentFit, agent_fit};
 use crate::model::entry::{Entry, Owner, Owners};
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::model::workload::REPLICAS;
 
 /// The logged requests that can have set one field.
 #[derive(Default)]

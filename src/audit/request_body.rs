@@ -8,9 +8,7 @@ use crate::apply::defaults::string_data;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::is_collection;
-
-/// Where a Scale, and every built-in kind, keeps its count.
-pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
+use crate::model::workload::REPLICAS;
 
 /// What a request's bodies say of one field.
 #[derive(Debug, PartialEq)]

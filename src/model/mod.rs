@@ -29,6 +29,7 @@ pub mod shell;
 pub mod short_path;
 pub mod spelling;
 pub mod value;
+pub mod workload;
 
 /// Gives a `name()` method to every enum that derives strum's `IntoStaticStr`. Flags and JSON use that name.
 pub trait Named: Copy + Into<&'static str> {

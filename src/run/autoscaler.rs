@@ -14,10 +14,9 @@ use crate::model::field_set::FieldSet;
 use crate::model::object::{Identity, LAST_APPLIED, Object, set_metadata, split_api_version};
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::model::workload::REPLICAS;
 use crate::report::ReportBuilder;
 use crate::report::next_step::{NextStep, PARKING};
-
-pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
 
 /// Whether an autoscaler could be setting this field. A custom resource may keep its replicas anywhere.
 pub fn is_scale_field(path: &Path, owners: &Owners) -> bool {

@@ -14,7 +14,7 @@ use crate::model::object::Object;
 use crate::model::ownership::Ownership;
 use crate::model::path::Path;
 use crate::model::schema::Type;
-use crate::run::autoscaler::REPLICAS;
+use crate::model::workload::REPLICAS;
 use crate::run::context::ObjectContext;
 use crate::store::ReadError;
 

@@ -11,8 +11,9 @@ use crate::deployers::predict::Predictor;
 use crate::model::entry::Owner;
 use crate::model::path::Path;
 use crate::model::schema::Type;
+use crate::model::workload::REPLICAS;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{REPLICAS, ReplicaHandover};
+use crate::run::autoscaler::ReplicaHandover;
 use crate::run::context::ObjectContext;
 
 /// A command to run, and the reason for it.

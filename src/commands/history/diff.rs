@@ -86,11 +86,6 @@ pub fn removal_of(content: &Value, ty: Type) -> Vec<Change> {
     changes_between(content, &serde_json::json!({}), ty)
 }
 
-/// Whether `path` lies in a workload's pod template.
-pub fn is_in_template(path: &Path) -> bool {
-    path.starts_with(&Path::of(&["spec", "template"]))
-}
-
 #[test]
 fn a_new_item_is_one_change_and_a_default_is_none() {
     use serde_json::json;

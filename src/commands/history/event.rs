@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
-use super::diff::is_in_template;
 use crate::audit::write::LoggedWrite;
 use crate::audit::{Actor, Author, RequestMatch};
 use crate::commands::drift::Cause;
@@ -16,6 +15,7 @@ use crate::deployers::release::SyncRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::Entry;
 use crate::model::path::Path;
+use crate::model::workload::is_in_template;
 
 /// One thing that happened to an object.
 #[derive(Clone, Default)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::diff::{is_in_template, touches};
+use super::diff::touches;
 use super::event::Event;
 use super::records::HistoryRecords;
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -15,6 +15,7 @@ use crate::deployers::managers::is_controller_manager;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Owner, Owners};
 use crate::model::path::Path;
+use crate::model::workload::is_in_template;
 
 /// An object's events, to be asked about single fields.
 pub struct FieldHistory<'a> {

@@ -6,7 +6,6 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::diff::is_in_template;
 use super::event::Event;
 use super::field_flag::SelectedFields;
 use super::fields::FieldHistory;
@@ -24,7 +23,7 @@ use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::selector::Selector;
 use crate::model::spelling::TypedWords;
-use crate::run::autoscaler::REPLICAS;
+use crate::model::workload::{REPLICAS, is_in_template};
 
 pub struct EventFilter {
     pub period: Period,

@@ -41,7 +41,6 @@ use std::time::Duration;
 use clap::Args;
 
 pub use self::analysis::events;
-pub use self::diff::is_in_template;
 use self::field_flag::UnmatchedFields;
 pub use self::fields::{FieldAuthor, FieldHistory};
 use self::filter::EventFilter;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::diff::{changes_between, is_in_template, touches};
+use super::diff::{changes_between, touches};
 use super::event::{Event, PreviousRevision};
 use super::records::HistoryRecords;
 use super::workload_revisions::Rollout;
@@ -27,6 +27,7 @@ use crate::model::entry::Operation;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::{abridged, counted};
+use crate::model::workload::is_in_template;
 use crate::model::{edit, references};
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;

@@ -13,9 +13,10 @@ use crate::deployers::{Deployer, KnownManager};
 use crate::model::entry::{Class, Owner, Owners, labels};
 use crate::model::path::Path;
 use crate::model::value::has_contents;
+use crate::model::workload::REPLICAS;
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
-use crate::run::autoscaler::{REPLICAS, ReplicaHandover, is_scale_field};
+use crate::run::autoscaler::{ReplicaHandover, is_scale_field};
 
 /// One thing that the user can do about a plan, or should know before they deploy.
 pub enum Advice {

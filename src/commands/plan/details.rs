@@ -3,10 +3,11 @@
 use super::analysis::Outcome;
 use super::changes::ChangeMechanism;
 use super::report::{FieldRow, PlanReport};
-use super::restarts::{RestartCause, is_in_template};
+use super::restarts::RestartCause;
 use super::section::Section;
 use crate::model::change::ChangeKind;
 use crate::model::problem::abridged;
+use crate::model::workload::is_in_template;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
 use crate::report::data_loss;

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::changes::PlannedChange;
 use crate::model::object::Object;
 use crate::model::path::Path;
-
-const TEMPLATE: [&str; 2] = ["spec", "template"];
+use crate::model::workload::{TEMPLATE, is_in_template};
 
 /// Why running Pods are replaced.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -20,10 +19,6 @@ pub enum RestartCause {
     Recreated,
     /// An earlier change of the template now reaches the Pods that were held back.
     Resumed,
-}
-
-pub fn is_in_template(path: &Path) -> bool {
-    [path.name_at(0), path.name_at(1)] == TEMPLATE.map(Some)
 }
 
 /// An object before and after an update.

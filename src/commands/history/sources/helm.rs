@@ -15,7 +15,7 @@ use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::normalise;
 use crate::audit::RequestMatch;
 use crate::audit::write::LoggedWrite;
-use crate::commands::history::diff::{is_before_known, is_in_template, removal_of, touching};
+use crate::commands::history::diff::{is_before_known, removal_of, touching};
 use crate::commands::history::event::{Event, EventTime, Evidence, HelmEvidence, PreviousRevision};
 use crate::commands::history::helm_states::{Effect, HelmStates, declared};
 use crate::commands::history::records::{HelmHistory, HistoryRecords};
@@ -26,6 +26,7 @@ use crate::deployers::release::ReleaseId;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner};
 use crate::model::schema::Type;
+use crate::model::workload::is_in_template;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 

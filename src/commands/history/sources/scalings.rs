@@ -15,7 +15,7 @@ use crate::deployers::managers::is_controller_manager;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Object;
 use crate::model::path::Path;
-use crate::run::autoscaler::REPLICAS;
+use crate::model::workload::REPLICAS;
 
 /// A controller acts within this many seconds of a write.
 const REACTION_SECONDS: i64 = 1;
