@@ -108,8 +108,7 @@ impl<'a> ObjectLog<'a> {
             return only_visible_setters(requests, field, shortfall);
         };
 
-        let had_other_value = shows_other_value(&requests, field);
-        let mut requests = narrow_by_bodies(requests, field);
+        let BodyMatch { mut requests, had_other_value } = narrow_by_bodies(requests, field);
         let was_last_write = self.last_write_was_to_its_only_field(entry, last_write);
         if was_last_write {
             requests.retain(|request| request.is_last_write);
@@ -135,10 +134,10 @@ impl<'a> ObjectLog<'a> {
             drop_autoscaling(&mut requests);
         }
 
-        // Scaling to the present count changes nothing, so the real change may lie before the log.
-        let reaches_back = shows_other_value(&requests, field) || self.is_whole_until(newest);
+        let BodyMatch { requests, had_other_value } = narrow_by_bodies(requests, field);
 
-        let requests = narrow_by_bodies(requests, field);
+        // Scaling to the present count changes nothing, so the real change may lie before the log.
+        let reaches_back = had_other_value || self.is_whole_until(newest);
         let since_last = requests.last().map(|last| last.write.received.as_second()..=newest);
         let is_logged_since = since_last.is_some_and(|seconds| self.covers(&seconds));
 
@@ -188,7 +187,7 @@ fn only_visible_setters<'a>(
     field: &FieldQuery,
     shortfall: LogShortfall,
 ) -> FieldMatch<'a> {
-    let mut requests = narrow_by_bodies(requests, field);
+    let mut requests = narrow_by_bodies(requests, field).requests;
     requests.retain(|request| request.sets_value);
     FieldMatch { requests, shortfall: Some(shortfall) }
 }
@@ -212,12 +211,6 @@ fn rules_out_earlier_requests(request: &FieldRequest) -> bool {
     is_creation || (request.sets_value && !is_whole_object)
 }
 
-/// Whether some request set another value, so that the present one came later.
-fn shows_other_value(requests: &[FieldRequest], field: &FieldQuery) -> bool {
-    let Some(value) = field.value else { return false };
-    requests.iter().any(|request| value_in_bodies(request.write, field.path, value, field.ty) == BodyValue::Other)
-}
-
 /// Whether it is a patch of several values that somebody typed. Other commands send only what differs.
 pub fn may_repeat_values(write: &LoggedWrite) -> bool {
     let count = |body: &Value| body.as_array().map_or_else(|| leaf_count(body), Vec::len);
@@ -228,16 +221,27 @@ fn leaf_count(value: &Value) -> usize {
     value.as_object().map_or(1, |fields| fields.values().map(leaf_count).sum())
 }
 
+/// What the bodies of some requests show of one field.
+struct BodyMatch<'a> {
+    requests: Vec<FieldRequest<'a>>,
+    /// Some request set another value, so the present one came later.
+    had_other_value: bool,
+}
+
 /// Drops the requests whose bodies show that they did not set the present value.
-fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> Vec<FieldRequest<'a>> {
-    let Some(value) = field.value else { return requests };
+fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> BodyMatch<'a> {
+    let Some(value) = field.value else { return BodyMatch { requests, had_other_value: false } };
 
     let mut fitting = Vec::new();
+    let mut had_other_value = false;
     for request in requests {
         match value_in_bodies(request.write, field.path, value, field.ty) {
             BodyValue::Same => fitting.push(FieldRequest { sets_value: true, ..request }),
             // Whatever came before was overwritten by this.
-            BodyValue::Other => fitting.clear(),
+            BodyValue::Other => {
+                fitting.clear();
+                had_other_value = true;
+            }
             BodyValue::Absent if !request.write.creates() => {}
             BodyValue::Absent | BodyValue::Unknown => fitting.push(request),
         }
@@ -247,7 +251,7 @@ fn narrow_by_bodies<'a>(requests: Vec<FieldRequest<'a>>, field: &FieldQuery) -> 
     if fitting.iter().any(|request| request.sets_value) {
         fitting.retain(|request| request.sets_value || cannot_be_ruled_out(request.write));
     }
-    fitting
+    BodyMatch { requests: fitting, had_other_value }
 }
 
 /// Whether a request still counts when another is seen to set the value. One with no body does. So does one with no
