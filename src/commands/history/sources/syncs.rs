@@ -194,10 +194,10 @@ impl<'a> ObjectSync<'a> {
             other.user != self.record.user && (other.started.as_second()..=other.finished.as_second()).contains(&time)
         };
 
-        let mut syncs = self.status.syncs.iter();
-        let may_be_listed_syncs =
-            syncs.any(|other| is_rival(other) || (time > self.record.finished.as_second() && has_begun(other)));
-        may_be_listed_syncs || self.may_be_forgotten_syncs(time_of_write(event))
+        let syncs = &self.status.syncs;
+        let is_in_margin = time > self.record.finished.as_second();
+        let is_in_next_sync = is_in_margin && syncs.iter().any(has_begun);
+        is_in_next_sync || syncs.iter().any(is_rival) || self.may_be_forgotten_syncs(time_of_write(event))
     }
 
     /// A failed or selective sync is forgotten when the next begins. So only the newest sync is known to have had
