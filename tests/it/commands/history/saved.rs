@@ -1,5 +1,7 @@
 //! `history` on saved objects, with logs of our own at the levels that the test cluster does not record.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -198,5 +200,45 @@ fn a_write_just_after_a_sync_is_not_its_starters_if_a_forgotten_sync_can_have_ma
         assert_eq!(user_of_controllers_write("12:30:00", true, flags), "dana");
         assert_eq!(user_of_controllers_write("12:30:01", false, flags), "dana");
         assert_eq!(user_of_controllers_write("12:30:01", true, flags), without_sync);
+    }
+}
+
+/// A revision of the release `web` that began at this second past noon.
+fn helm_record(revision: u8, second: &str, uninstalled: &str) -> Value {
+    let status = if revision == 3 { "deployed" } else { "superseded" };
+    let info =
+        json!({"status": status, "last_deployed": format!("2026-01-01T12:00:{second}Z"), "deleted": uninstalled});
+    let manifest = config_map(json!({"mode": revision.to_string()})).to_string();
+    let release = json!({"name": "web", "namespace": "shop", "version": revision, "info": info, "manifest": manifest});
+
+    let labels = json!({"owner": "helm", "name": "web", "version": revision.to_string(), "status": status});
+    json!({
+        "apiVersion": "v1", "kind": "Secret",
+        "metadata": {"name": format!("sh.helm.release.v1.web.v{revision}"), "namespace": "shop", "labels": labels},
+        "data": {"release": STANDARD.encode(STANDARD.encode(release.to_string()))},
+    })
+}
+
+#[test]
+fn helm_revisions_of_one_second_keep_their_order_however_finely_they_are_dated() {
+    let mut object = config_map(json!({"mode": "3"}));
+    object["metadata"]["creationTimestamp"] = "2026-01-01T12:00:05Z".into();
+    object["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "Helm"});
+    object["metadata"]["annotations"] =
+        json!({"meta.helm.sh/release-name": "web", "meta.helm.sh/release-namespace": "shop"});
+
+    for (upgrade, reinstall) in [("05.1", "05.8"), ("05", "05.8"), ("05.1", "05")] {
+        let dump = [
+            object.clone(),
+            helm_record(1, "00", ""),
+            helm_record(2, upgrade, "2026-01-01T12:00:05.2Z"),
+            helm_record(3, reinstall, ""),
+        ];
+        let home = home_with(&json!({"apiVersion": "v1", "kind": "List", "items": dump}), &[]);
+        let told = home.owners("history cm/settings -i dump.json -o json").exits(0).object();
+
+        let sources = items(&told["history"]).iter().map(|event| &event["sources"][0]);
+        let order: Vec<_> = sources.map(|one| format!("{} {}", text(&one["kind"]), one["revision"])).collect();
+        assert_eq!(order, ["helm 3", "helm-uninstall 2", "helm 2", "helm 1"], "{upgrade}, {reinstall}");
     }
 }
