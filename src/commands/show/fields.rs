@@ -231,7 +231,7 @@ impl<'a, 'w> FieldCopier<'a, 'w> {
             element: self.builder.redactor.last_element(&self.path),
             children: if node.is_container() || self.path.is_empty() { self.children(node) } else { Vec::new() },
             value: if self.path.is_empty() { FieldValue::Map } else { value },
-            owners: node.owners.clone(),
+            owners: EntryIndexes::from_slice(&node.owners),
             listing,
             is_duplicate: false,
             flags: FieldProperties::of(node, self.tree),
@@ -261,7 +261,7 @@ impl<'a, 'w> FieldCopier<'a, 'w> {
 
         match node.value.as_deref() {
             // Only the root and its metadata have fields that are never tracked.
-            Some(Value::Object(fields)) if self.path.len() <= 1 => {
+            Some(Value::Object(fields)) if self.path.is_empty() || self.path.is(&["metadata"]) => {
                 for (name, value) in fields {
                     let element = Element::field(name);
                     if node.child(&element).is_none() {

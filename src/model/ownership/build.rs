@@ -107,11 +107,12 @@ impl<'a> TreeBuilder<'a> {
 
     fn children(&mut self, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
         let unbuilt = with_absent_children(present_children(cursor), cursor);
+        let mut recorded = RecordedChildren::of(cursor);
 
         let mut children = Vec::with_capacity(unbuilt.len());
         for Child { element, position, value } in unbuilt {
             self.path.push(element.clone());
-            let below = cursor.child(&element, value, &self.lookup);
+            let below = cursor.child(&element, value, recorded.take(&element), &self.lookup);
             if is_tracked(&self.path) || !below.entries.is_empty() {
                 let child = self.node(element, position, below);
                 // Metadata that holds only untracked fields is no field.
@@ -154,13 +155,18 @@ fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Child<'a>> {
 
 /// Adds what the entries name and the object lacks. Such items come last in their list.
 fn with_absent_children<'a>(mut children: Vec<Child<'a>>, cursor: &Cursor<'a>) -> Vec<Child<'a>> {
-    let is_absent = |step: &&Element| children.binary_search_by(|child| child.element.cmp(step)).is_err();
-    let absent: Vec<_> =
-        cursor.recorded_children().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
-    if absent.is_empty() {
+    // Both are sorted, so one pass shows that an entry names only what the object has, as nearly all do.
+    let names_only_present = |paths: &EntryPaths| {
+        let mut present = children.iter();
+        paths.set.children().iter().all(|(step, _)| present.any(|child| child.element == *step))
+    };
+    if cursor.entries.iter().all(names_only_present) {
         return children;
     }
 
+    let is_absent = |step: &&Element| children.binary_search_by(|child| child.element.cmp(step)).is_err();
+    let absent: Vec<_> =
+        cursor.recorded_children().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
     for step in absent {
         children.push(Child {
             element: step.clone(),
@@ -200,6 +206,29 @@ struct EntryPaths<'a> {
     set: &'a FieldSet,
     /// An index into [`Cursor::other_versions`], for an entry in another version.
     version: Option<usize>,
+}
+
+/// What each entry has directly below a cursor, less the children that the walk has passed.
+struct RecordedChildren<'a>(SmallVec<[(EntryPaths<'a>, &'a [(Element, FieldSet)]); 4]>);
+
+impl<'a> RecordedChildren<'a> {
+    fn of(cursor: &Cursor<'a>) -> Self {
+        Self(cursor.entries.iter().map(|paths| (*paths, paths.set.children())).collect())
+    }
+
+    /// The entries that have paths at or below `element`. The caller takes every recorded element, in sorted order.
+    fn take(&mut self, element: &Element) -> SmallVec<[EntryPaths<'a>; 4]> {
+        let mut entries = SmallVec::new();
+        for (paths, remaining) in &mut self.0 {
+            if let [(step, set), rest @ ..] = *remaining
+                && step == element
+            {
+                entries.push(EntryPaths { set, ..*paths });
+                *remaining = rest;
+            }
+        }
+        entries
+    }
 }
 
 /// What another API version of the object has at a cursor's path.
@@ -258,8 +287,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn owners(&self) -> EntryIndexes {
-        let members = self.entries.iter().filter(|paths| paths.set.is_member()).map(|paths| paths.entry);
-        let mut owners: EntryIndexes = members.chain(self.atomic_owners.iter().copied()).collect();
+        let mut owners = EntryIndexes::from_slice(&self.atomic_owners);
+        for paths in self.entries.iter().filter(|paths| paths.set.is_member()) {
+            owners.push(paths.entry);
+        }
         owners.sort_unstable();
         owners
     }
@@ -295,10 +326,13 @@ impl<'a> Cursor<'a> {
             || self.entries.iter().any(|paths| self.granularity_for(paths, value) == Some(Granularity::Atomic))
     }
 
-    fn child(&self, element: &Element, value: Option<Cow<'a, Value>>, lookup: &PathIndex<'a>) -> Cursor<'a> {
-        let entries = self.entries.iter().map(|paths| EntryPaths { set: paths.set.child(element), ..*paths });
-        let entries: SmallVec<[EntryPaths; 4]> = entries.filter(|paths| !paths.set.is_empty()).collect();
-
+    fn child(
+        &self,
+        element: &Element,
+        value: Option<Cow<'a, Value>>,
+        entries: SmallVec<[EntryPaths<'a>; 4]>,
+        lookup: &PathIndex<'a>,
+    ) -> Cursor<'a> {
         let step = |other: &OtherVersion<'a>| OtherVersion {
             value: other.value.and_then(|value| lookup.step(value, element)),
             ty: other.ty.child(element),
@@ -313,7 +347,7 @@ impl<'a> Cursor<'a> {
             ty: self.ty.child(element),
             entries,
             other_versions,
-            atomic_owners: self.atomic_owners.clone(),
+            atomic_owners: EntryIndexes::from_slice(&self.atomic_owners),
             only_in_version: self.only_in_version,
         }
     }
