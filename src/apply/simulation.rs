@@ -302,6 +302,9 @@ impl Simulation<'_> {
             return computed.apply_to(&self.live.body, self.ty);
         }
         let body = computed.apply_strictly_to(&self.live.body, self.ty)?;
+        if !computed.has_unknown_field(self.ty) {
+            return Ok(body);
+        }
 
         // If the live object has the field, the server knows it and our schema is out of date.
         match validation::validate_manifest(&body, self.ty) {

@@ -68,6 +68,11 @@ impl ClientPatch {
         self.body.as_object().is_none_or(Map::is_empty)
     }
 
+    /// Whether the patch has a field that the kind lacks. A directive is no field.
+    pub fn has_unknown_field(&self, ty: Type) -> bool {
+        has_unknown_field(&self.body, ty)
+    }
+
     /// Applies the patch as the server does, but without the defaulting that follows.
     pub fn apply_to(&self, live: &Value, ty: Type) -> Result<Value, ValidationError> {
         let mut result = self.merged_into(live, ty)?;
@@ -94,6 +99,17 @@ impl ClientPatch {
             (_, None) => {}
         }
         Ok(result.into())
+    }
+}
+
+fn has_unknown_field(patch: &Value, ty: Type) -> bool {
+    match patch {
+        Value::Object(fields) => fields.iter().any(|(name, value)| {
+            let is_directive = ty.is_native() && strategic::is_directive(name);
+            (ty.rejects_field(name) && !is_directive) || has_unknown_field(value, ty.field(name))
+        }),
+        Value::Array(items) => items.iter().any(|item| has_unknown_field(item, ty.item())),
+        _ => false,
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Cursor, Rule, ValidationError, below, relations};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
-use crate::model::value::is_collection;
+use crate::model::value::{is_collection, items};
 
 /// Only the spec is checked, because status is not written with the object.
 pub fn validate(object: &Value, ty: Type) -> Vec<ValidationError> {
@@ -87,8 +87,12 @@ fn check_type(cursor: &Cursor, go_type: &str, errors: &mut Vec<ValidationError>)
 }
 
 fn check_unique(cursor: &Cursor, rule: &UniqueItems, errors: &mut Vec<ValidationError>) {
-    let mut by_identity = BTreeMap::<Vec<String>, Vec<Cursor>>::new();
+    let values = rule.lists.iter().flat_map(|list| items(&cursor.value[list])).map(|item| &item[rule.field]);
+    if values.filter(|value| !value.is_null()).count() < 2 {
+        return;
+    }
 
+    let mut by_identity = BTreeMap::<Vec<String>, Vec<Cursor>>::new();
     for item in rule.lists.iter().flat_map(|list| cursor.field(list).items()).filter(|item| item.has(rule.field)) {
         let identity = [rule.field].iter().chain(rule.within).map(|name| item.value[name].to_string()).collect();
         by_identity.entry(identity).or_default().push(item.field(rule.field));

@@ -9,7 +9,7 @@ use super::additions::OwnerRole;
 use super::baseline::{Baseline, BaselineKind};
 use super::changes::{Cause, DriftChange};
 use super::differences::undeclared_fields;
-use super::list_order::{POD_SPECS, join};
+use super::list_order::{join, pod_spec_path};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{alias_of, is_default, means_unset, string_data};
 use crate::apply::typed;
@@ -37,7 +37,7 @@ pub(super) fn find(tree: &Ownership, baseline: &Baseline, declared: &Value) -> V
     let explained = FieldSet::from_paths(&from_failures);
 
     let mut left_behind = leftover_secret_keys(tree, declared);
-    left_behind.extend(leftover_service_accounts(tree, declared));
+    left_behind.extend(leftover_service_account(tree, declared));
     let patched = left_by_helm_patches(tree, baseline, declared);
     left_behind.extend(patched.into_iter().filter(|path| explained.at(path).is_empty()));
 
@@ -142,22 +142,13 @@ fn leftover_secret_keys(tree: &Ownership, declared: &Value) -> Vec<Path> {
     paths.filter(|path| string_data::appliers_of(object, path).is_empty()).collect()
 }
 
-/// The paths of each `serviceAccountName` that `declared` does not set. When a manifest drops that field, the server
-/// copies it back from its alias `serviceAccount`. A Pod is left out, because admission sets its account.
-pub fn leftover_service_accounts(tree: &Ownership, declared: &Value) -> Vec<Path> {
-    if tree.object.id.is_core("Pod") {
-        return Vec::new();
-    }
+/// The path of a `serviceAccountName` that `declared` does not set. When a manifest drops that field, the server copies
+/// it back from its alias `serviceAccount`. A Pod is left out, because admission sets its account.
+pub fn leftover_service_account(tree: &Ownership, declared: &Value) -> Option<Path> {
+    let pod_spec = pod_spec_path(tree.ty).filter(|_| !tree.object.id.is_core("Pod"))?;
+    let path = join(&pod_spec, [Element::field("serviceAccountName")]);
+    let alias = join(&pod_spec, [Element::field(alias_of(tree.ty, &path)?)]);
 
-    let mut paths = Vec::new();
-    for pod_spec in POD_SPECS.map(Path::of) {
-        let path = join(&pod_spec, [Element::field("serviceAccountName")]);
-        let Some(alias) = alias_of(tree.ty, &path) else { continue };
-
-        let alias = join(&pod_spec, [Element::field(alias)]);
-        if [&path, &alias].iter().all(|path| path.find(declared).is_none_or(is_zero)) {
-            paths.push(path);
-        }
-    }
-    paths
+    let is_undeclared = [&path, &alias].iter().all(|path| path.find(declared).is_none_or(is_zero));
+    is_undeclared.then_some(path)
 }

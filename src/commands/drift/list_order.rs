@@ -11,14 +11,20 @@ use crate::model::change::{Change, ChangeKind};
 use crate::model::lookup::PathIndex;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
+use crate::model::schema::Type;
 
 /// Where the built-in kinds keep a pod's spec.
-pub(super) const POD_SPECS: [&[&str]; 4] = [
+const POD_SPECS: [&[&str]; 4] = [
     &["spec"],
     &["template", "spec"],
     &["spec", "template", "spec"],
     &["spec", "jobTemplate", "spec", "template", "spec"],
 ];
+
+pub(super) fn pod_spec_path(kind: Type) -> Option<Path> {
+    let type_at = |names: &[&str]| names.iter().copied().fold(kind, Type::field);
+    POD_SPECS.into_iter().find(|names| type_at(names).name() == Some("PodSpec")).map(Path::of)
+}
 
 /// The values of each change are the names that both lists have, in the order of each.
 pub(super) fn find(tree: &Ownership, manifest: &Value) -> Vec<DriftChange> {
@@ -27,6 +33,9 @@ pub(super) fn find(tree: &Ownership, manifest: &Value) -> Vec<DriftChange> {
 
     for path in ordered_lists(tree, manifest) {
         let (Some(declared), Some(live)) = (lookup.find(manifest, &path), tree.value(&path)) else { continue };
+        if names(declared).eq(names(live)) {
+            continue;
+        }
         let (declared_names, live_names) = (shared_names(declared, live), shared_names(live, declared));
 
         let is_env = path.last().and_then(Element::name) == Some("env");
@@ -41,7 +50,7 @@ pub(super) fn find(tree: &Ownership, manifest: &Value) -> Vec<DriftChange> {
 /// The paths of `initContainers`, and of the `env` of each declared container.
 fn ordered_lists(tree: &Ownership, manifest: &Value) -> Vec<Path> {
     let mut lists = Vec::new();
-    for pod_spec in POD_SPECS.map(Path::of).into_iter().filter(|path| tree.ty.at(path).name() == Some("PodSpec")) {
+    if let Some(pod_spec) = pod_spec_path(tree.ty) {
         lists.push(join(&pod_spec, [Element::field("initContainers")]));
 
         for field in ["containers", "initContainers"] {

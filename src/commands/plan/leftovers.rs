@@ -97,7 +97,7 @@ fn once_declared(update: &PlannedUpdate, after: &Ownership) -> FieldSet {
 
     // A field with two spellings is listed once, and only if the manifest has neither.
     paths.retain(|path| alias_of(update.ty, path).is_none());
-    paths.extend(drift::leftover_service_accounts(after, update.request));
+    paths.extend(drift::leftover_service_account(after, update.request));
     FieldSet::from_paths(&paths)
 }
 

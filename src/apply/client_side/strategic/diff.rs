@@ -128,9 +128,9 @@ impl DiffPass {
             list.sort_like(&mut items, &list.positions(to));
         }
 
-        let is_reordered = !from.iter().map(|item| &item[key]).eq(to.iter().map(|item| &item[key]));
+        let is_reordered = || !list.has_same_names(from, to);
         let mut order = Vec::new();
-        if !items.is_empty() || (self == Self::Changes && is_reordered) {
+        if !items.is_empty() || (self == Self::Changes && is_reordered()) {
             order.extend(to.iter().map(|item| json!({key: item[key]})));
         }
 
@@ -202,8 +202,13 @@ fn add_retained_keys(patch: &mut JsonMap, from: &JsonMap, to: &JsonMap) {
     }
 }
 
-/// Matches the items of two lists by name, in the order of their names.
+/// Matches the items of two lists by name. Those that only one list has come in the order of their names.
 fn match_items<'v>(from: &'v [Value], to: &'v [Value], list: MergingList) -> Vec<ItemDiff<'v>> {
+    // Most lists have the same names in the same places. Sorting would pair those items, last first among equal names.
+    if list.has_same_names(from, to) {
+        return from.iter().zip(to).rev().map(|(from, to)| ItemDiff::Kept { from, to }).collect();
+    }
+
     let mut from = sorted_by_name(from, list).into_iter().peekable();
     let mut to = sorted_by_name(to, list).into_iter().peekable();
     let mut item_diffs = Vec::new();

@@ -77,9 +77,9 @@ pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
 
     match value {
         Value::Object(fields) if ty.is_native() => {
-            let count = fields.len();
-            fields.retain(|name, _| !(is_directive(name) && ty.rejects_field(name)));
-            if fields.len() < count {
+            let is_stray = |name: &String| is_directive(name) && ty.rejects_field(name);
+            if fields.keys().any(is_stray) {
+                fields.retain(|name, _| !is_stray(name));
                 first = Some(Path::default());
             }
 
@@ -134,8 +134,16 @@ impl<'a> MergingList<'a> {
         }
     }
 
+    fn key_of(self, item: &Value) -> &Value {
+        self.key.map_or(item, |key| &item[key])
+    }
+
+    pub fn has_same_names(self, one: &[Value], other: &[Value]) -> bool {
+        one.len() == other.len() && one.iter().zip(other).all(|(one, other)| self.key_of(one) == self.key_of(other))
+    }
+
     pub fn name_of(self, item: &Value) -> CompactString {
-        match self.key.map_or(item, |key| &item[key]) {
+        match self.key_of(item) {
             Value::String(text) => text.into(),
             other => other.to_compact_string(),
         }
