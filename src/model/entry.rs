@@ -157,15 +157,20 @@ impl Entry {
         let Value::Object(mut keys) = entry else {
             return Err("it is not an object".into());
         };
-        let mut owner = take_owner(&mut keys)?;
+        let fields = match keys.remove("fieldsV1") {
+            None | Some(Value::Null) => Ok(FieldSet::default()),
+            Some(fields) => FieldSet::decode(fields),
+        };
+        Self::with_fields(keys, fields)
+    }
 
+    /// `keys` are all but `fieldsV1`. A fault among them is reported first, as it can explain one in `fields`.
+    pub(super) fn with_fields(mut keys: Map<String, Value>, fields: Result<FieldSet, String>) -> Result<Self, String> {
+        let mut owner = take_owner(&mut keys)?;
         if take_text(&mut keys, "fieldsType")?.is_some_and(|encoding| encoding != "FieldsV1") {
             return Err("its fieldsType is not FieldsV1".into());
         }
-        let fields = match keys.remove("fieldsV1") {
-            None | Some(Value::Null) => FieldSet::default(),
-            Some(fields) => FieldSet::decode(fields)?,
-        };
+        let fields = fields?;
 
         owner.only_reconciles = !owner.applies() && holds_only_finalizers_or_status(&fields);
         Ok(Self { owner: owner.into(), fields, extra: keys })

@@ -55,6 +55,10 @@ impl FieldSet {
         Self { member: true, ..self }
     }
 
+    pub fn without_root(self) -> Self {
+        Self { member: false, ..self }
+    }
+
     pub fn is_member(&self) -> bool {
         self.member
     }
@@ -182,11 +186,11 @@ fn merge_equal_children(children: &mut Vec<(Element, FieldSet)>) {
 }
 
 /// The key that marks a node with children as a member itself.
-const SELF_KEY: &str = ".";
+pub(super) const SELF_KEY: &str = ".";
 
 impl FieldSet {
     pub fn decode(fields_v1: Value) -> Result<Self, String> {
-        Ok(Self { member: false, ..Self::decode_node(fields_v1)? })
+        Self::decode_node(fields_v1).map(Self::without_root)
     }
 
     fn decode_node(node: Value) -> Result<Self, String> {
@@ -240,7 +244,7 @@ fn encode_step(element: &Element) -> String {
 }
 
 /// `None` for a well-formed step with a prefix that we do not know.
-fn decode_step(step: &str) -> Result<Option<Element>, String> {
+pub(super) fn decode_step(step: &str) -> Result<Option<Element>, String> {
     let Some((prefix, rest)) = step.split_at_checked(2).filter(|(prefix, _)| prefix.ends_with(':')) else {
         return Err(damaged(step, "has no prefix"));
     };

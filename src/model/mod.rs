@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 pub mod arbitrary;
+pub mod byte_set;
 pub mod catalog;
 pub mod change;
 pub mod chart_file;
@@ -16,6 +17,7 @@ pub mod globs;
 pub mod labels;
 pub mod lookup;
 pub mod object;
+pub mod object_json;
 pub mod ownership;
 pub mod patch;
 pub mod path;

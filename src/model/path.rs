@@ -14,6 +14,7 @@ use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::byte_set::ByteSet;
 use super::value;
 
 /// A value that identifies a list item. It is compared by meaning: `1e-07` equals `1e-7`, but `1` is not `"1"`.
@@ -65,9 +66,16 @@ impl Element {
     }
 
     pub fn key(fields: impl IntoIterator<Item = (CompactString, Value)>) -> Self {
-        let mut fields: Vec<_> = fields.into_iter().map(|(name, value)| (name, Literal(value))).collect();
-        fields.sort();
-        Self::Key(fields.into())
+        let mut fields = fields.into_iter().map(|(name, value)| (name, Literal(value)));
+        match (fields.next(), fields.next()) {
+            // Most keys have one field, which needs no list to be sorted in.
+            (Some(only), None) => Self::Key(Arc::new([only])),
+            (first, second) => {
+                let mut fields: Vec<_> = first.into_iter().chain(second).chain(fields).collect();
+                fields.sort();
+                Self::Key(fields.into())
+            }
+        }
     }
 
     pub fn value(value: Value) -> Self {
@@ -170,7 +178,8 @@ fn write_key_field(name: &str, value: &Value, out: &mut String) {
 }
 
 pub(super) fn is_plain(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+    static PLAIN: ByteSet = ByteSet::alphanumeric_and(b"_-");
+    !name.is_empty() && PLAIN.has_all_of(name)
 }
 
 /// Writes `text` as a JSON string.

@@ -131,8 +131,8 @@ pub fn parse_json(text: &[u8]) -> serde_json::Result<Value> {
 
 /// Deserialises a `Value`, and fails if it nests deeper than `levels_left`.
 #[derive(Clone, Copy)]
-struct DepthLimitedVisitor {
-    levels_left: usize,
+pub(super) struct DepthLimitedVisitor {
+    pub levels_left: usize,
 }
 
 impl DepthLimitedVisitor {

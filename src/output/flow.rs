@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use crate::model::byte_set::ByteSet;
 use crate::model::path::{Element, write_quoted};
 use crate::redact::Redacted;
 use crate::redact::credentials::{HIDDEN, is_placeholder};
 
 /// The value, or the placeholder if it is hidden.
 pub fn redacted(whole: &Redacted<Value>) -> String {
-    whole.value().map_or(HIDDEN.into(), value_or_placeholder)
+    whole.value().map_or_else(|| HIDDEN.into(), value_or_placeholder)
 }
 
 /// For a part of a redacted value. A placeholder is not quoted, so that it does not look like a string.
@@ -88,12 +89,10 @@ fn write_string(text: &str, is_nested: bool, out: &mut String) {
 /// Whether both YAML 1.1 and YAML 1.2 read the text as this string when it has no quotes.
 fn is_plain(text: &str, is_nested: bool) -> bool {
     const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    static ORDINARY_IN_FLOW: ByteSet = ByteSet::alphanumeric_and(b"-./_%@+= ()");
+    static ORDINARY_ALONE: ByteSet = ByteSet::alphanumeric_and(b"-./_%@+= ():,");
+
     let bytes = text.as_bytes();
-    let is_ordinary = |&byte: &u8| {
-        byte.is_ascii_alphanumeric()
-            || matches!(byte, b'-' | b'.' | b'/' | b'_' | b'%' | b'@' | b'+' | b'=' | b' ' | b'(' | b')')
-            || (!is_nested && matches!(byte, b':' | b','))
-    };
     let starts_well = match bytes.first() {
         Some(b'a'..=b'z' | b'A'..=b'Z' | b'/') => {
             text.len() > 5 || !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
@@ -104,5 +103,9 @@ fn is_plain(text: &str, is_nested: bool) -> bool {
         }
         _ => false,
     };
-    starts_well && bytes.iter().all(is_ordinary) && !text.ends_with([':', ' ']) && !text.contains(": ")
+    if !starts_well || text.ends_with(' ') {
+        return false;
+    }
+    let is_plain_alone = || ORDINARY_ALONE.has_all_of(text) && !text.ends_with(':') && !text.contains(": ");
+    ORDINARY_IN_FLOW.has_all_of(text) || (!is_nested && is_plain_alone())
 }

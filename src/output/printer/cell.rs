@@ -1,7 +1,6 @@
 //! [`Cell`], a piece of styled text, and the colour of each [`Style`]. Text is escaped on its way into a cell, so a
 //! cell is always safe to print.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use compact_str::CompactString;
@@ -10,7 +9,7 @@ use smallvec::SmallVec;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::model::entry::Class;
-use crate::output::escape::escape;
+use crate::output::escape::{escape, is_printable_ascii};
 use crate::output::manager::Manager;
 
 /// What a span of text is, which decides its colour and its Markdown.
@@ -61,16 +60,16 @@ pub struct Cell {
 
 impl Cell {
     pub fn new(style: Style, text: impl Into<CompactString>) -> Self {
-        let mut text = text.into();
+        let text = text.into();
         if text.is_empty() {
             return Self::default();
         }
-        if let Cow::Owned(escaped) = escape(&text) {
-            text = escaped.into();
+        if is_printable_ascii(&text) {
+            return Self { width: text.len(), spans: [Span { style, text }].into() };
         }
 
-        let width = if text.is_ascii() { text.len() } else { text.width() };
-        Self { spans: [Span { style, text }].into(), width }
+        let text = CompactString::from(escape(&text));
+        Self { width: text.width(), spans: [Span { style, text }].into() }
     }
 
     pub fn plain(text: impl Into<CompactString>) -> Self {
@@ -130,7 +129,7 @@ pub fn truncate(text: &str, max_width: usize) -> String {
 
 pub fn paint(cell: &Cell, has_color: bool, out: &mut String) {
     for span in &cell.spans {
-        match colors(span.style).filter(|_| has_color) {
+        match has_color.then(|| colors(span.style)).flatten() {
             Some(colors) => _ = write!(out, "{}", span.text.style(colors)),
             None => out.push_str(&span.text),
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use super::error::{ErrorResponse, RequestError};
 use super::request::{ApiRequest, JSON, collection_path};
@@ -18,6 +18,7 @@ use super::{Cluster, PartialObject, UnusableObject, parse_object};
 use crate::model::catalog::Resource;
 use crate::model::object::{ItemType, Object};
 use crate::model::problem::{Problem, counted};
+use crate::store::files::json_stream::cut_list;
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -75,13 +76,15 @@ impl RawItem {
     }
 }
 
+/// A page whose items have been cut out. That is four times as quick as a parser's pass over them, and the next page
+/// waits for it.
 #[derive(Deserialize)]
-struct ListPage<'a> {
+struct ListPage {
     kind: String,
     #[serde(default)]
     metadata: ListPageMetadata,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+    /// No item may be left, or it would be lost.
+    items: Option<[IgnoredAny; 0]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,12 +95,11 @@ struct ListPageMetadata {
     resource_version: String,
 }
 
-impl<'a> ListPage<'a> {
-    fn parse(body: &'a [u8]) -> Result<Self, RequestError> {
-        match serde_json::from_slice::<Self>(body) {
-            Ok(page) if page.kind.ends_with("List") || page.items.is_some() => Ok(page),
-            _ => Err(RequestError::unexpected(body)),
-        }
+impl ListPage {
+    fn parse(body: &[u8]) -> Option<(Vec<&[u8]>, ListPageMetadata)> {
+        let (items, rest) = cut_list(body)?;
+        let page: Self = serde_json::from_slice(&rest).ok()?;
+        (page.kind.ends_with("List") || page.items.is_some()).then_some((items, page.metadata))
     }
 }
 
@@ -139,11 +141,10 @@ impl Cluster {
         let mut token = String::new();
         loop {
             let body = self.fetch_or_resume_page(resource, query, &mut token)?;
-            let ListPage { metadata, items, .. } = ListPage::parse(&body)?;
+            let (items, metadata) = ListPage::parse(&body).ok_or_else(|| RequestError::unexpected(&body))?;
 
-            let flow = items.into_iter().flatten().try_for_each(|item| {
-                each(RawItem { json: body.slice_ref(item.get().as_bytes()), item_type: item_type.clone() })
-            });
+            let mut items = items.into_iter().map(|item| body.slice_ref(item));
+            let flow = items.try_for_each(|json| each(RawItem { json, item_type: item_type.clone() }));
             if flow.is_break() || metadata.next_token.is_empty() {
                 return Ok(metadata.resource_version);
             }

@@ -30,6 +30,7 @@ pub use self::watch::WatchEvent;
 use super::connection::Settings;
 use crate::model::catalog::{Catalog, Resource};
 use crate::model::object::{self, Identity, ItemType, Object};
+use crate::model::object_json;
 use crate::model::patch::Patch;
 use crate::model::problem::Problem;
 use crate::model::value::{is_too_deep, parse_json, too_deep};
@@ -116,12 +117,16 @@ impl From<UnusableObject> for RequestError {
 }
 
 pub fn parse_object(json: &[u8], item_type: &ItemType) -> Result<Object, UnusableObject> {
-    let object = match parse_json(json) {
-        Ok(value) => Object::new(value, Some(item_type)).ok().filter(|object| !object.id.name.is_empty()),
-        Err(error) if is_too_deep(&error) => return Err(UnusableObject::TooDeep(too_deep_error(json, item_type))),
-        Err(_) => None,
+    let object = match object_json::parse(json) {
+        Some((body, entries)) => Object::new(body, Some(item_type)).ok().map(|object| Object { entries, ..object }),
+        None => match parse_json(json) {
+            Ok(value) => Object::new(value, Some(item_type)).ok(),
+            Err(error) if is_too_deep(&error) => return Err(UnusableObject::TooDeep(too_deep_error(json, item_type))),
+            Err(_) => None,
+        },
     };
 
+    let object = object.filter(|object| !object.id.name.is_empty());
     let object = object.ok_or_else(|| UnusableObject::NotAnObject(RequestError::unexpected(json)))?;
     object::check_last_applied(&object).map_err(UnusableObject::TooDeep)?;
     Ok(object)

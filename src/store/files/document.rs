@@ -8,14 +8,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::errors::{TRUNCATED_HINT, as_utf8, at_line};
-use super::lists::objects_in;
+use super::json_scan::without_indentation;
+use super::lists::{is_list, objects_in, one_object};
 use super::yaml::{self, YamlAnchors};
 use crate::model::chart_file::ChartFile;
 use crate::model::entry::Operation;
 use crate::model::lookup::PathIndex;
 use crate::model::object::{self, Identity, ItemType, Object, may_be_owned_but_absent};
 use crate::model::problem::Problem;
-use crate::model::{schema, value};
+use crate::model::{object_json, schema, value};
 
 /// One object's text that has not been parsed yet, and where it came from.
 pub struct Document {
@@ -40,6 +41,9 @@ impl Document {
     }
 
     pub fn parse(self) -> Vec<Result<Object, Problem>> {
+        if let Some(object) = self.as_one_json_object() {
+            return vec![self.check_and_set_origin(object)];
+        }
         match self.value() {
             Ok(value) => {
                 let objects = objects_in(value, self.item_type.as_ref());
@@ -47,6 +51,13 @@ impl Document {
             }
             Err(problem) => vec![Err(problem.about(&self.file))],
         }
+    }
+
+    /// The quick way to parse most JSON documents. `None` for any other.
+    fn as_one_json_object(&self) -> Option<Result<Object, Problem>> {
+        let DocumentContent::Json(text) = &self.content else { return None };
+        let (body, entries) = object_json::parse(&without_indentation(text)).filter(|(body, _)| !is_list(body))?;
+        Some(one_object(body, self.item_type.as_ref()).map(|object| Object { entries, ..object }))
     }
 
     /// Leaves out what is damaged. Most documents of other kinds are not even parsed.
@@ -170,8 +181,7 @@ fn starts_with_prose(text: &str) -> bool {
 /// Like kubectl, falls back to YAML for what is almost JSON, such as a trailing comma. JSON is tried first, because the
 /// YAML parser takes several times as long.
 fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
-    // After an error the original text is parsed again, so that the error has the right column.
-    match value::parse_json(&without_indentation(text)).or_else(|_| value::parse_json(text)) {
+    match value::parse_json(text) {
         Ok(value) => Ok(value),
         Err(error) if value::is_too_deep(&error) => Err(value::too_deep().about(position(&error, line))),
         Err(error) => {
@@ -179,17 +189,6 @@ fn parse_json(text: &[u8], line: usize) -> Result<Value, Problem> {
             as_yaml.map_err(|_| invalid_json(&error).about(position(&error, line)))
         }
     }
-}
-
-/// An optimisation: two thirds of kubectl's JSON is indentation, which the parser would skip one byte at a time.
-fn without_indentation(text: &[u8]) -> Vec<u8> {
-    let (mut kept, mut start) = (Vec::with_capacity(text.len()), 0);
-    for end in memchr::memchr_iter(b'\n', text) {
-        kept.extend_from_slice(&text[start..=end]);
-        start = end + 1 + indentation(&text[end + 1..]);
-    }
-    kept.extend_from_slice(&text[start..]);
-    kept
 }
 
 fn invalid_json(error: &serde_json::Error) -> Problem {
@@ -239,9 +238,4 @@ fn lacks_updated_fields(object: &Object) -> bool {
     let lookup = PathIndex::default();
     let mut paths = in_this_version.flat_map(|entry| entry.fields.leaves());
     paths.any(|path| lookup.find(&object.body, &path).is_none() && !may_be_owned_but_absent(&object.id, &path))
-}
-
-/// The length of the leading spaces, rounded down to a multiple of four, which is how kubectl indents.
-pub fn indentation(text: &[u8]) -> usize {
-    4 * text.as_chunks().0.iter().take_while(|step| *step == b"    ").count()
 }

@@ -144,9 +144,13 @@ fn hash_of_fields(fields: &FieldSet) -> u64 {
     while let Some(set) = pending.pop() {
         (set.is_member(), set.children().len()).hash(&mut hasher);
         for (step, child) in set.children() {
-            step_text.clear();
-            step.write(&mut step_text);
-            step_text.hash(&mut hasher);
+            if let Some(name) = step.name() {
+                name.hash(&mut hasher);
+            } else {
+                step_text.clear();
+                step.write(&mut step_text);
+                step_text.hash(&mut hasher);
+            }
             pending.push(child);
         }
     }

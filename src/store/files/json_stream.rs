@@ -1,8 +1,11 @@
 //! Cuts JSON (one value, many values, an array or a List) into objects without parsing it. It finds the end of each
 //! value by counting brackets outside strings, one chunk at a time, so a large List is never held in memory.
 
-use super::document::{DocumentContent, indentation};
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::document::DocumentContent;
 use super::errors::{MAX_BYTES, MAX_VALUES, TRUNCATED_HINT, too_large, too_many_values};
+use super::json_scan::{indentation, next_in_string};
 use super::stream::{DocumentSink, SplitError, TextReader};
 use crate::model::problem::Problem;
 
@@ -146,6 +149,40 @@ impl JsonSplitter<'_, '_> {
     }
 }
 
+/// Cuts a List that is in memory into its items, and the List without them. `None` if it is cut short.
+pub fn cut_list(text: &[u8]) -> Option<(Vec<&[u8]>, Vec<u8>)> {
+    let (mut brackets, mut head_length) = (BracketCounter::default(), 0);
+    while !opens_items(&text[..head_length]) {
+        match brackets.advance(&text[head_length..]) {
+            (used, Some(BracketPause::InTopLevelList)) => head_length += used,
+            _ => return Some((Vec::new(), text.into())),
+        }
+    }
+
+    let (head, mut rest) = text.split_at(head_length);
+    let mut items = Vec::new();
+    loop {
+        rest = rest.trim_ascii_start();
+        match rest.first()? {
+            b']' => return Some((items, [head, rest].concat())),
+            b',' => rest = &rest[1..],
+            b'{' => items.push(rest.split_off(..length_of_value(rest)?)?),
+            _ => return None,
+        }
+    }
+}
+
+fn length_of_value(text: &[u8]) -> Option<usize> {
+    let (mut brackets, mut length) = (BracketCounter::default(), 0);
+    loop {
+        match brackets.advance(&text[length..]) {
+            (used, Some(BracketPause::Closed)) => return Some(length + used),
+            (used, Some(BracketPause::InTopLevelList)) => length += used,
+            (_, Some(BracketPause::Broken) | None) => return None,
+        }
+    }
+}
+
 /// Whether `text` ends in `"items": [`.
 fn opens_items(text: &[u8]) -> bool {
     let before_bracket = text.strip_suffix(b"[").unwrap_or(text).trim_ascii_end();
@@ -178,27 +215,19 @@ pub struct BracketCounter {
     depth: usize,
     values: usize,
     context: JsonContext,
-    /// The last byte outside a string, and the last of those that was not white space.
-    last_byte: u8,
+    /// The last byte outside a string that was not white space.
     last_symbol: u8,
+    /// The last chunk ended in a line break.
+    is_at_line_start: bool,
 }
 
 impl BracketCounter {
     /// How much of `chunk` belongs to the value, and why counting paused there, if it did.
     pub fn advance(&mut self, chunk: &[u8]) -> (usize, Option<BracketPause>) {
-        let mut at = 0;
-        while at < chunk.len() {
-            let (used, pause) = match self.context {
-                JsonContext::Structure => self.structure(&chunk[at..]),
-                JsonContext::InString => self.string(&chunk[at..]),
-                JsonContext::AfterBackslash => self.enter(JsonContext::InString, 1),
-            };
-            at += used;
-            if pause.is_some() {
-                return (at, pause);
-            }
-        }
-        (at, None)
+        let mut rest = chunk;
+        let pause = self.count(&mut rest).break_value().flatten();
+        self.is_at_line_start = pause.is_none() && chunk.last().map_or(self.is_at_line_start, |byte| *byte == b'\n');
+        (chunk.len() - rest.len(), pause)
     }
 
     /// Roughly, how many values there have been so far.
@@ -209,59 +238,114 @@ impl BracketCounter {
     /// For a caller that has itself read the list in which counting paused.
     pub fn close_list(&mut self) {
         self.depth -= 1;
-        self.last_byte = b']';
         self.last_symbol = b']';
     }
 
-    fn enter(&mut self, context: JsonContext, used: usize) -> (usize, Option<BracketPause>) {
-        self.context = context;
-        (used, None)
+    /// Takes bytes off `rest` until counting pauses, or there are no more.
+    fn count(&mut self, rest: &mut &[u8]) -> Counting {
+        if !matches!(self.context, JsonContext::Structure) {
+            self.string(rest)?;
+        } else if self.is_at_line_start {
+            self.check_line_start(rest)?;
+        }
+
+        while let Some(&byte) = rest.split_off_first() {
+            match byte {
+                b'\n' => {
+                    self.check_line_start(rest)?;
+                    *rest = &rest[indentation(rest)..];
+                    continue;
+                }
+                b' ' | b'\t' | b'\r' | b'\x0c' => continue,
+                _ => self.last_symbol = byte,
+            }
+            match byte {
+                b'"' => self.string(rest)?,
+                b',' => self.values += 1,
+                b'{' | b'[' => self.open(byte)?,
+                b'}' | b']' if self.depth <= 1 => return Break(Some(BracketPause::Closed)),
+                b'}' | b']' => self.depth -= 1,
+                _ => {}
+            }
+        }
+        Break(None)
     }
 
-    fn string(&mut self, text: &[u8]) -> (usize, Option<BracketPause>) {
-        let Some(at) = memchr::memchr3(b'"', b'\\', b'\n', text) else { return (text.len(), None) };
-        match text[at] {
-            b'"' => self.enter(JsonContext::Structure, at + 1),
-            b'\\' => self.enter(JsonContext::AfterBackslash, at + 1),
-            _ => (at, Some(BracketPause::Broken)),
+    /// Takes the rest of a string, with its closing quote.
+    fn string(&mut self, rest: &mut &[u8]) -> Counting {
+        loop {
+            if matches!(self.context, JsonContext::AfterBackslash) && rest.split_off_first().is_none() {
+                return Break(None);
+            }
+            self.context = JsonContext::InString;
+
+            *rest = &rest[next_in_string(rest).unwrap_or(rest.len())..];
+            match **rest {
+                [] => return Break(None),
+                [b'\n', ..] => return Break(Some(BracketPause::Broken)),
+                [b'\\', ref after @ ..] => (*rest, self.context) = (after, JsonContext::AfterBackslash),
+                [_, ref after @ ..] => {
+                    (*rest, self.context) = (after, JsonContext::Structure);
+                    return Continue(());
+                }
+            }
         }
     }
 
-    /// Takes one byte, or an indentation.
-    fn structure(&mut self, text: &[u8]) -> (usize, Option<BracketPause>) {
-        let byte = text[0];
-        if byte == b'{' && self.next_record_starts() {
-            return (0, Some(BracketPause::Broken));
-        }
-
-        self.last_byte = byte;
-        if byte.is_ascii_whitespace() {
-            return (indentation(text).max(1), None);
-        }
-        self.last_symbol = byte;
-        (1, self.count(byte))
-    }
-
-    fn count(&mut self, symbol: u8) -> Option<BracketPause> {
-        match symbol {
-            b'"' => self.context = JsonContext::InString,
-            b',' => self.values += 1,
-            b'{' | b'[' => return self.open(symbol),
-            b'}' | b']' if self.depth <= 1 => return Some(BracketPause::Closed),
-            b'}' | b']' => self.depth -= 1,
-            _ => {}
-        }
-        None
-    }
-
-    fn open(&mut self, bracket: u8) -> Option<BracketPause> {
+    fn open(&mut self, bracket: u8) -> Counting {
         self.depth += 1;
         self.values += 1;
-        (bracket == b'[' && self.depth == 2).then_some(BracketPause::InTopLevelList)
+        if bracket == b'[' && self.depth == 2 { Break(Some(BracketPause::InTopLevelList)) } else { Continue(()) }
     }
 
-    /// Whether a `{` here would start a line, at a place where no value can stand.
-    fn next_record_starts(&self) -> bool {
-        self.depth > 0 && self.last_byte == b'\n' && !matches!(self.last_symbol, b'[' | b',' | b':')
+    /// A `{` that starts a line, at a place where no value can stand, starts the next record.
+    fn check_line_start(&self, line: &[u8]) -> Counting {
+        let is_next_record =
+            line.starts_with(b"{") && self.depth > 0 && !matches!(self.last_symbol, b'[' | b',' | b':');
+        if is_next_record { Break(Some(BracketPause::Broken)) } else { Continue(()) }
     }
+}
+
+/// Counting breaks at a pause, or with none at the end of the chunk.
+type Counting = ControlFlow<Option<BracketPause>>;
+
+#[test]
+fn the_size_of_the_chunks_changes_nothing() {
+    let first_pause = |text: &str, size: usize| {
+        let (mut counter, mut used) = (BracketCounter::default(), 0);
+        for chunk in text.as_bytes().chunks(size) {
+            let (length, pause) = counter.advance(chunk);
+            used += length;
+            if pause.is_some() {
+                return (text[..used].to_string(), pause);
+            }
+        }
+        (text.to_string(), None)
+    };
+
+    let table = [
+        (r#"{"a": "}\"\\", "b": {}}"#, " {}", Some(BracketPause::Closed)),
+        ("{\n            \"a\":\n{}\n}", "\n{", Some(BracketPause::Closed)),
+        (r#"{"items": ["#, "{}]}", Some(BracketPause::InTopLevelList)),
+        (r#"{"a": "cut"#, "\n{}", Some(BracketPause::Broken)),
+        ("{\"a\": 1\n", "{}", Some(BracketPause::Broken)),
+        (r#"{"a": "\"#, "", None),
+    ];
+    for (value, rest, pause) in table {
+        for size in 1..40 {
+            assert!(first_pause(&format!("{value}{rest}"), size) == (value.into(), pause), "{value} by {size}");
+        }
+    }
+}
+
+#[test]
+fn a_list_in_memory_is_cut_into_its_items_or_refused() {
+    let list = br#"{"a": [1], "items": [ {"items": ["]}"]},{} ], "kind": "List"}"#;
+    let (items, rest) = cut_list(list).unwrap();
+    assert_eq!(items, [&br#"{"items": ["]}"]}"#[..], b"{}"]);
+    assert_eq!(rest, br#"{"a": [1], "items": [], "kind": "List"}"#);
+
+    assert_eq!(cut_list(br#"{"items": null}"#), Some((Vec::new(), br#"{"items": null}"#.to_vec())));
+    assert_eq!(cut_list(br#"{"items": [{}, {"a""#), None);
+    assert_eq!(cut_list(br#"{"items": [1]}"#), None);
 }

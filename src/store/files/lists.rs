@@ -29,7 +29,7 @@ fn flatten(mut value: Value, item_type: Option<&ItemType>, objects: &mut Vec<Res
     }
 }
 
-fn one_object(value: Value, item_type: Option<&ItemType>) -> Result<Object, Problem> {
+pub fn one_object(value: Value, item_type: Option<&ItemType>) -> Result<Object, Problem> {
     if value["kind"] == "Status" && value.get("code").is_some() {
         let reason = value["reason"].as_str().unwrap_or("no reason given");
         return Err(Problem::new(format!("this is an error from the API server ({reason}), not an object")));
@@ -44,7 +44,7 @@ fn one_object(value: Value, item_type: Option<&ItemType>) -> Result<Object, Prob
     Object::new(value, item_type)
 }
 
-fn is_list(value: &Value) -> bool {
+pub fn is_list(value: &Value) -> bool {
     value.get("items").is_some_and(|items| items.is_array() || has_list_kind(value) || is_counted_list(value))
 }
 

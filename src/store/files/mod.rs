@@ -9,6 +9,7 @@ pub mod document;
 pub mod dump;
 pub mod duplicates;
 mod errors;
+mod json_scan;
 pub mod json_stream;
 mod lists;
 mod noise;

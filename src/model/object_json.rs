@@ -1,0 +1,194 @@
+//! Parses the JSON of one object, and decodes its managedFields straight from the text. They are half of a typical
+//! object, and building plain values for them first would take longer than decoding them.
+//!
+//! This reads only what a server writes. It gives up on anything else, and the caller then parses plain values, which
+//! can say what is wrong.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+use super::entry::Entry;
+use super::field_set::{FieldSet, SELF_KEY, decode_step};
+use super::path::Element;
+use super::value::DepthLimitedVisitor;
+
+/// Far below the limit on nesting, which only the plain parser has to enforce exactly.
+const MAX_DEPTH: usize = 200;
+
+/// The object without `metadata.managedFields`, and its entries.
+pub fn parse(text: &[u8]) -> Option<(Value, Vec<Entry>)> {
+    let entry = MapWith { key: "fieldsV1", seed: FieldsV1 { levels_left: MAX_DEPTH } };
+    let metadata = MapWith { key: "managedFields", seed: ListOf(entry) };
+    let object = MapWith { key: "metadata", seed: metadata };
+
+    let mut json = serde_json::Deserializer::from_str(std::str::from_utf8(text).ok()?);
+    let (mut body, metadata) = object.deserialize(&mut json).ok()?;
+    json.end().ok()?;
+
+    let (metadata, entries) = metadata?;
+    body.insert("metadata".into(), metadata.into());
+
+    let decode = |(keys, fields): (_, Option<FieldSet>)| Entry::with_fields(keys, Ok(fields?.without_root())).ok();
+    let entries = entries.into_iter().flatten().map(decode).collect::<Option<_>>()?;
+    Some((body.into(), entries))
+}
+
+/// Reads a map of plain values, except that `seed` reads the value of `key`.
+#[derive(Clone, Copy)]
+struct MapWith<S> {
+    key: &'static str,
+    seed: S,
+}
+
+impl<'de, S: DeserializeSeed<'de> + Copy> DeserializeSeed<'de> for MapWith<S> {
+    type Value = (Map<String, Value>, Option<S::Value>);
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'de, S: DeserializeSeed<'de> + Copy> Visitor<'de> for MapWith<S> {
+    type Value = (Map<String, Value>, Option<S::Value>);
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut others, mut special) = (Map::new(), None);
+        while let Some(name) = map.next_key::<String>()? {
+            if name == self.key {
+                special = Some(map.next_value_seed(self.seed)?);
+            } else {
+                others.insert(name, map.next_value_seed(DepthLimitedVisitor { levels_left: MAX_DEPTH })?);
+            }
+        }
+        Ok((others, special))
+    }
+}
+
+/// Reads a list, and each item with this seed.
+#[derive(Clone, Copy)]
+struct ListOf<S>(S);
+
+impl<'de, S: DeserializeSeed<'de> + Copy> DeserializeSeed<'de> for ListOf<S> {
+    type Value = Vec<S::Value>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_seq(self)
+    }
+}
+
+impl<'de, S: DeserializeSeed<'de> + Copy> Visitor<'de> for ListOf<S> {
+    type Value = Vec<S::Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| list.next_element_seed(self.0).transpose()).collect()
+    }
+}
+
+/// Reads one node of a field set.
+#[derive(Clone, Copy)]
+struct FieldsV1 {
+    levels_left: usize,
+}
+
+impl<'de> DeserializeSeed<'de> for FieldsV1 {
+    type Value = FieldSet;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<FieldSet, D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for FieldsV1 {
+    type Value = FieldSet;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a field set")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut steps: A) -> Result<FieldSet, A::Error> {
+        let levels_left = self.levels_left.checked_sub(1).ok_or_else(|| A::Error::custom("too deep"))?;
+
+        let (mut has_self_key, mut children) = (false, Vec::new());
+        while let Some(step) = steps.next_key_seed(FieldsV1Key)? {
+            let below = steps.next_value_seed(Self { levels_left })?;
+            match step {
+                Some(element) => children.push((element, below)),
+                None => has_self_key = true,
+            }
+        }
+        Ok(FieldSet::new(has_self_key || children.is_empty(), children))
+    }
+}
+
+/// Reads a key of a field set, which is `None` for the node itself.
+struct FieldsV1Key;
+
+impl<'de> DeserializeSeed<'de> for FieldsV1Key {
+    type Value = Option<Element>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for FieldsV1Key {
+    type Value = Option<Element>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a path element")
+    }
+
+    fn visit_str<E: Error>(self, step: &str) -> Result<Self::Value, E> {
+        if step == SELF_KEY {
+            return Ok(None);
+        }
+        let element = decode_step(step).map_err(E::custom)?;
+        element.map(Some).ok_or_else(|| E::custom("an unknown prefix"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::arbitrary;
+    use crate::model::object::Object;
+
+    fn object_with(entry: Value) -> Value {
+        json!({"apiVersion": "v1", "kind": "A", "metadata": {"name": "a", "managedFields": [entry]}, "spec": [1]})
+    }
+
+    fn entry_with(fields: Value) -> Value {
+        json!({"manager": "m", "operation": "Update", "apiVersion": "v1", "newKey": 1, "fieldsV1": fields})
+    }
+
+    #[test]
+    fn it_reads_what_the_plain_parser_reads() {
+        arbitrary::check(300, |rng| {
+            let object = object_with(entry_with(arbitrary::field_set(rng).without_unknown_elements().encode()));
+
+            let (body, entries) = parse(object.to_string().as_bytes()).unwrap();
+            let plain = Object::new(object, None).unwrap();
+            assert_eq!((body, entries), (plain.body, plain.entries));
+        });
+    }
+
+    #[test]
+    fn it_leaves_damage_and_unknown_steps_to_the_plain_parser() {
+        let fields = [json!({"x:new": {}}), json!({"spec": {}}), json!({"f:a": 1}), Value::Null];
+        for entry in fields.map(entry_with).into_iter().chain([json!({"fieldsV1": {}}), json!(1)]) {
+            assert!(parse(object_with(entry).to_string().as_bytes()).is_none());
+        }
+    }
+}
