@@ -19,7 +19,7 @@ use crate::commands::{drift, fix, history, plan, scan, show, watch, why};
 use crate::flags::{self, Command};
 use crate::model::value::STACK_BYTES;
 use crate::output::terminal::print_stderr;
-use crate::run::Run;
+use crate::run::{self, Run};
 
 /// Show which manager owns each field of a Kubernetes object, and what has drifted. It never changes
 /// the cluster, and it hides the values of Secrets and other credentials.
@@ -76,6 +76,8 @@ pub fn main() -> ExitCode {
 
     // Without the large stack only very deep objects are at risk.
     let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) else { return work() };
+    // This thread is idle, so it loads the tables while the other waits for the server.
+    run::load_tables();
     thread.join().unwrap_or(ExitCode::from(Exit::Failed as u8))
 }
 

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use strum::EnumString;
 
 use super::{TOOLS, Tool};
@@ -19,6 +20,17 @@ const MACHINE_PREFIXES: [&str; 2] = ["system:", "eks:"];
 const MACHINE_NAMES: [&str; 3] = ["aksService", "hcpService", "kubelet"];
 
 static CATALOG: LazyLock<Vec<Row>> = LazyLock::new(|| catalog(TOOLS));
+static ROWS_WITH_PREFIX: LazyLock<Vec<&Row>> =
+    LazyLock::new(|| CATALOG.iter().filter(|row| row.prefix.is_some()).collect());
+/// For each whole name in the catalog, the rows that can fit it. Each object asks about its managers dozens of times.
+static ROWS_BY_NAME: LazyLock<HashMap<&str, Vec<&Row>>> = LazyLock::new(|| {
+    let rows_of = |name| CATALOG.iter().filter(|row| row.has_name(name)).collect();
+    CATALOG.iter().map(|row| (row.name, rows_of(row.name))).collect()
+});
+
+pub fn load_catalog() {
+    LazyLock::force(&ROWS_BY_NAME);
+}
 
 /// What the catalog says of an owner. The user can override its class and description, but not its tool.
 pub trait KnownManager {
@@ -190,15 +202,16 @@ impl Row {
     }
 
     fn of(owner: &Owner) -> Option<&'static Self> {
-        CATALOG.iter().find(|row| row.fits(owner))
+        let candidates = ROWS_BY_NAME.get(owner.manager.as_str()).unwrap_or(&ROWS_WITH_PREFIX);
+        candidates.iter().copied().find(|row| row.fits(owner))
+    }
+
+    fn has_name(&self, manager: &str) -> bool {
+        self.prefix.map_or(manager == self.name, |prefix| manager.starts_with(prefix))
     }
 
     fn fits(&self, owner: &Owner) -> bool {
-        let has_name = match self.prefix {
-            Some(prefix) => owner.manager.starts_with(prefix),
-            None => owner.manager == self.name,
-        };
-        has_name
+        self.has_name(&owner.manager)
             && match self.when {
                 When::Any => true,
                 When::Apply => owner.applies(),

@@ -2,7 +2,9 @@
 //! body stays plain JSON, so any kind works. Its managedFields are decoded, and kept beside the body. This file also
 //! has the facts that hold for every object, such as which paths can have an owner.
 
+use std::cell::RefCell;
 use std::fmt;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,7 +14,7 @@ use super::chart_file::ChartFile;
 use super::entry::{Entry, Owner, Owners, owners_of};
 use super::path::{Element, Path};
 use super::problem::Problem;
-use super::value::{self, MAX_DEPTH, is_too_deep, parse_json, too_deep};
+use super::value::{MAX_DEPTH, is_too_deep, parse_json, too_deep};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const LAST_APPLIED_PATH: [&str; 3] = ["metadata", "annotations", LAST_APPLIED];
@@ -169,7 +171,7 @@ impl Object {
     }
 
     /// The last-applied annotation, if there is one and it is a JSON object.
-    pub fn last_applied(&self) -> Option<Value> {
+    pub fn last_applied(&self) -> Option<Rc<Value>> {
         last_applied_of(&self.body)
     }
 
@@ -198,9 +200,23 @@ impl Object {
     }
 }
 
-pub fn last_applied_of(body: &Value) -> Option<Value> {
+pub fn last_applied_of(body: &Value) -> Option<Rc<Value>> {
     let text = body["metadata"]["annotations"][LAST_APPLIED].as_str()?;
-    value::parse_json(text.as_bytes()).ok().filter(Value::is_object)
+    parse_embedded(text).filter(|manifest| manifest.is_object())
+}
+
+/// Parses JSON that an object holds in a string. The last result is kept, because detection, prediction and redaction
+/// each ask for an object's last-applied annotation in turn.
+pub fn parse_embedded(text: &str) -> Option<Rc<Value>> {
+    thread_local!(static LAST: RefCell<(String, Option<Rc<Value>>)> = RefCell::default());
+
+    LAST.with_borrow_mut(|(last_text, parsed)| {
+        if last_text != text {
+            text.clone_into(last_text);
+            *parsed = parse_json(text.as_bytes()).ok().map(Rc::new);
+        }
+        parsed.clone()
+    })
 }
 
 fn not_an_object(why: &str) -> Problem {

@@ -9,6 +9,7 @@ mod known_values;
 mod redacted;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -239,7 +240,7 @@ impl<'a> Redactor<'a> {
             let annotated: Vec<_> = self.states.iter().filter_map(|state| last_applied_of(state)).collect();
 
             let mut values = Vec::new();
-            for state in self.states.iter().copied().chain(&annotated) {
+            for state in self.states.iter().copied().chain(annotated.iter().map(Rc::as_ref)) {
                 self.collect_secrets(state, &mut Path::default(), &mut values);
             }
             KnownValues::of(values)

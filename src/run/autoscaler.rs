@@ -1,6 +1,7 @@
 //! Finds out whether a HorizontalPodAutoscaler sets a field, and how the field can be dropped from the manifest without
 //! resetting the number of replicas.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -87,7 +88,7 @@ fn with_non_default_value(live: &Object, path: &Path) -> Object {
 
 fn removed_from_last_applied(live: &Object, path: &Path) -> Object {
     let mut live = live.clone();
-    if let Some(mut last_applied) = live.last_applied() {
+    if let Some(mut last_applied) = live.last_applied().map(Rc::unwrap_or_clone) {
         edit::put(&mut last_applied, path, None);
         set_metadata(&mut live.body, "annotations", LAST_APPLIED, &last_applied.to_string());
     }

@@ -216,3 +216,11 @@ fn connect(options: &RunOptions, selection: &Selection, reporter: Arc<dyn Report
         ServerMessage::KindWarning(_) | ServerMessage::Request(_) => {}
     })
 }
+
+/// Loads the embedded tables that every command needs once it has an object. Otherwise each is loaded on first use.
+pub fn load_tables() {
+    crate::model::schema::load_built_in();
+    crate::apply::defaults::load_built_in();
+    crate::redact::credentials::load_keywords();
+    crate::deployers::managers::load_catalog();
+}

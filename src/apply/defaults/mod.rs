@@ -245,6 +245,10 @@ fn canonical_text(scalar: &Value, ty: Type, precision: i32) -> Option<String> {
 static OBSERVED: LazyLock<LazyTable<StructDefaults>> =
     LazyLock::new(|| LazyTable::new(include_str!("built_in.tsv").into()));
 
+pub fn load_built_in() {
+    LazyLock::force(&OBSERVED);
+}
+
 /// What a real server was seen to do to one Go struct: a row of `built_in.tsv`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -46,7 +46,7 @@ impl LastApplied {
         let writers = writers(object);
         let trust = trust(object, &manifest, &writers);
 
-        Some(Self { manifest: manifest.into(), writers, trust })
+        Some(Self { manifest, writers, trust })
     }
 
     pub fn is_current(&self) -> bool {

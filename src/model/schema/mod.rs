@@ -56,6 +56,10 @@ impl Table {
     }
 }
 
+pub fn load_built_in() {
+    LazyLock::force(&BUILT_IN);
+}
+
 impl Type<'static> {
     /// The type of a kind as far as it is known without asking a server.
     pub fn built_in(api_version: &str, kind: &str) -> Self {
@@ -86,7 +90,9 @@ impl<'a> Type<'a> {
 
     /// The Go type's name, such as `PodSpec`.
     pub fn name(self) -> Option<&'a str> {
-        self.qualified_name()?.rsplit('.').next()
+        let qualified = self.qualified_name()?;
+        let start = qualified.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1);
+        Some(&qualified[start..])
     }
 
     /// The Go type's name with its package, such as `core.v1.PodSpec`.

@@ -1,6 +1,7 @@
 //! Judges a value by its place in the object: its field, the name that a sibling gives it, and the maps around it, as
 //! in `passwords: {admin: ...}`.
 
+use super::name_cache::NameCache;
 use super::names::{NAME_FIELDS, is_among, is_attribute, is_value_field, likelihood, names_password};
 use super::rules::Likelihood;
 use crate::model::path::Element;
@@ -47,6 +48,10 @@ impl<'a> ValueContext<'a> {
     }
 
     pub fn of_field(self, field: &'a str) -> Self {
+        if self.contents == MapContents::Ordinary && is_ordinary_name(field) {
+            return Self { field, name: field, ..Self::default() };
+        }
+
         let inner = self.entering(field);
         let likelihood = match self.field {
             _ if self.contents == MapContents::Credentials => Likelihood::Certain,
@@ -82,6 +87,19 @@ impl<'a> ValueContext<'a> {
     pub fn certain(self) -> Self {
         Self { likelihood: Likelihood::Certain, ..self }
     }
+}
+
+/// Whether no rule has anything to say about a field of this name. That holds for nearly all, so it is asked first.
+fn is_ordinary_name(field: &str) -> bool {
+    thread_local!(static CACHE: NameCache<bool> = NameCache::default());
+
+    let is_ordinary = |field: &str| {
+        !is_value_field(field)
+            && likelihood(field) == Likelihood::None
+            && likelihood_of_dotted(field) == Likelihood::None
+            && MapContents::of(field) == MapContents::Ordinary
+    };
+    CACHE.with(|cache| cache.get_or_compute(field, is_ordinary))
 }
 
 /// What the name of a map says about its entries, from the weakest claim to the strongest.

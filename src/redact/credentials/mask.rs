@@ -1,9 +1,8 @@
 //! Walks a JSON value, replaces each credential in it with a placeholder, and leaves the rest as it is.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use compact_str::CompactString;
 use serde_json::{Map, Value};
 
 use super::context::ValueContext;
@@ -13,8 +12,9 @@ use super::rules::{Likelihood, PasswordFlag};
 use super::syntax::TextKind;
 use super::text::{credentials_in, is_credential_in_name, merged};
 use super::values::{credential_in, password_in, shifted};
-use crate::model::object::LAST_APPLIED;
-use crate::model::value::{from_base64, parse_json};
+use crate::model::byte_set::ByteSet;
+use crate::model::object::{LAST_APPLIED, parse_embedded};
+use crate::model::value::from_base64;
 use crate::redact::known_values::KnownValues;
 
 /// A credential, with what distinguishes it from the others in its value.
@@ -25,134 +25,147 @@ pub struct FoundCredential<'a> {
     pub credential: &'a str,
 }
 
-/// Replaces credentials in place.
+/// Replaces credentials. Each method returns the masked copy, or `None` if there was nothing to mask, as is usual.
 pub struct Masker<'e, F> {
     /// Gives the placeholder for each credential. It is always called in the same order for the same value.
     placeholder: F,
-    replaced: usize,
     /// Credentials from elsewhere in the object, which are hidden wherever they stand.
     known_values: Option<&'e KnownValues>,
 }
 
 impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
     pub fn new(placeholder: F) -> Self {
-        Self { placeholder, replaced: 0, known_values: None }
+        Self { placeholder, known_values: None }
     }
 
     pub fn with_known_values(self, known_values: Option<&'e KnownValues>) -> Self {
         Self { known_values, ..self }
     }
 
-    pub fn value(&mut self, value: &mut Value, context: ValueContext) {
+    pub fn value(&mut self, value: &Value, context: ValueContext) -> Option<Value> {
         match value {
-            Value::Object(fields) => self.map(fields, context),
-            Value::Array(items) => self.list(items, context),
-            Value::String(text) => self.string(text, context),
+            Value::Object(fields) => self.map(fields, context).map(Value::Object),
+            Value::Array(items) => self.list(items, context).map(Value::Array),
+            Value::String(text) => self.string(text, context).map(Value::String),
             Value::Number(number) if context.likelihood == Likelihood::Certain => {
-                let mut text = number.to_string();
-                let replaced = self.replaced;
-                self.string(&mut text, context);
-                if self.replaced > replaced {
-                    *value = text.into();
-                }
+                self.string(&number.to_string(), context).map(Value::String)
             }
-            Value::Number(_) | Value::Bool(_) | Value::Null => {}
+            Value::Number(_) | Value::Bool(_) | Value::Null => None,
         }
     }
 
     /// Masks a text that has no name to judge it by.
-    pub fn text(&mut self, text: &mut String, text_kind: TextKind) {
-        let found = credentials_in(text, text_kind);
-        self.replace(text, "", &found);
+    pub fn text(&mut self, text: &str, text_kind: TextKind) -> Option<String> {
+        self.replace(text, "", &credentials_in(text, text_kind))
     }
 
-    fn map(&mut self, fields: &mut Map<String, Value>, context: ValueContext) {
+    fn map(&mut self, fields: &Map<String, Value>, context: ValueContext) -> Option<Map<String, Value>> {
         let has_value_field = fields.keys().any(|field| is_value_field(field));
         let item_name = has_value_field.then(|| context.named(|field| fields.get(field)?.as_str()).item_name).flatten();
-        let item_name = item_name.map(CompactString::from);
-        let context = ValueContext { item_name: item_name.as_deref(), ..context };
-        let is_secret = fields.get("kind").is_some_and(|kind| kind == "Secret");
+        let context = ValueContext { item_name, ..context };
+        let is_secret = || fields.get("kind").is_some_and(|kind| kind == "Secret");
 
-        for (field, value) in fields.iter_mut() {
+        let mut masked_values = BTreeMap::new();
+        for (field, value) in fields {
             let context = context.of_field(field);
-            self.value(value, if is_secret && field == "data" { context.in_secret() } else { context });
+            let context = if field == "data" && is_secret() { context.in_secret() } else { context };
+            if let Some(masked) = self.value(value, context) {
+                masked_values.insert(field, masked);
+            }
         }
-        if fields.keys().any(|field| is_credential_in_name(field)) {
-            self.keys(fields);
+
+        let masks_keys = fields.keys().any(|field| is_credential_in_name(field));
+        if masked_values.is_empty() && !masks_keys {
+            return None;
         }
+        let mut value_of = |field, value: &Value| masked_values.remove(field).unwrap_or_else(|| value.clone());
+        let masked = fields.iter().map(|(field, value)| (field.clone(), value_of(field, value))).collect();
+        Some(if masks_keys { self.keys(masked) } else { masked })
     }
 
     /// Keys that differ only in what is hidden are numbered, so that no entry is lost.
-    fn keys(&mut self, fields: &mut Map<String, Value>) {
-        for (position, (mut key, value)) in std::mem::take(fields).into_iter().enumerate() {
-            self.text(&mut key, TextKind::Message);
-            if fields.contains_key(&key) {
+    fn keys(&mut self, fields: Map<String, Value>) -> Map<String, Value> {
+        let mut masked = Map::new();
+        for (position, (key, value)) in fields.into_iter().enumerate() {
+            let mut key = self.text(&key, TextKind::Message).unwrap_or(key);
+            if masked.contains_key(&key) {
                 key = format!("{key} ({})", position + 1);
             }
-            fields.insert(key, value);
+            masked.insert(key, value);
         }
+        masked
     }
 
     /// Reads any list of strings as a command line, in which a flag can name the next item.
-    fn list(&mut self, items: &mut [Value], context: ValueContext) {
-        let (mut program, mut previous_flag) = (None, String::new());
+    fn list(&mut self, items: &[Value], context: ValueContext) -> Option<Vec<Value>> {
+        let (mut program, mut previous_flag) = (None, "");
         let by_position = positional_credentials(items);
 
-        for (position, item) in items.iter_mut().enumerate() {
+        let mut masked_items = BTreeMap::new();
+        for (position, item) in items.iter().enumerate() {
             let flag = std::mem::take(&mut previous_flag);
             let mut context = context.of_item();
             let word = item.as_str().unwrap_or_default();
-            program = PasswordFlag::of_program(word).or(program);
+            program = item.as_str().and_then(PasswordFlag::of_program).or(program);
 
             if is_flag(word) {
-                previous_flag = word.into();
+                previous_flag = word;
             } else if !flag.is_empty() {
-                context = ValueContext {
-                    name: &flag,
-                    likelihood: context.likelihood.max(likelihood_after_flag(&flag)),
-                    ..context
-                };
+                let likelihood = context.likelihood.max(likelihood_after_flag(flag));
+                context = ValueContext { name: flag, likelihood, ..context };
             }
             if by_position.binary_search(&position).is_ok() {
                 context = context.certain();
             }
-            match (program.and_then(|program| flag_password(program, &flag, word)), item) {
-                (Some(password), Value::String(text)) => self.replace(text, context.name, &[password]),
-                (_, item) => self.value(item, context),
+
+            let masked = match (program.and_then(|program| flag_password(program, flag, word)), item) {
+                (Some(password), Value::String(text)) => {
+                    self.replace(text, context.name, &[password]).map(Value::String)
+                }
+                _ => self.value(item, context),
+            };
+            if let Some(masked) = masked {
+                masked_items.insert(position, masked);
             }
         }
+
+        if masked_items.is_empty() {
+            return None;
+        }
+        let item_at =
+            |(position, item): (usize, &Value)| masked_items.remove(&position).unwrap_or_else(|| item.clone());
+        Some(items.iter().enumerate().map(item_at).collect())
     }
 
-    fn string(&mut self, text: &mut String, context: ValueContext) {
+    fn string(&mut self, text: &str, context: ValueContext) -> Option<String> {
         let likelihood = if encodes_credential(text) { Likelihood::Certain } else { context.likelihood };
         if let Some(credential) = credential_in(text, likelihood) {
             return self.replace(text, context.name, &[credential]);
         }
 
         let is_copy = context.field == LAST_APPLIED || text.starts_with(r#"{"apiVersion":"#);
-        match is_copy.then(|| parse_json(text.as_bytes()).ok()).flatten() {
-            Some(object) => self.object_copy(text, object),
-            None => {
-                let mut found = credentials_in(text, TextKind::Value);
-                found.extend(self.known_values.iter().flat_map(|known_values| known_values.find_in(text)));
-                self.replace(text, context.name, &merged(found));
-            }
+        if is_copy && let Some(object) = parse_embedded(text) {
+            return self.object_copy(text, &object);
         }
+
+        let mut found = credentials_in(text, TextKind::Value);
+        if let Some(known_values) = self.known_values {
+            found.extend(known_values.find_in(text));
+            found = merged(found);
+        }
+        self.replace(text, context.name, &found)
     }
 
     /// Masks JSON text that is a copy of an object by the rules for objects, so that it hides exactly what the object
     /// does.
-    fn object_copy(&mut self, text: &mut String, mut object: Value) {
-        let before = self.replaced;
-        self.value(&mut object, ValueContext::default());
-        if self.replaced > before {
-            *text = format!("{object}{}", &text[text.trim_end().len()..]);
-        }
+    fn object_copy(&mut self, text: &str, object: &Value) -> Option<String> {
+        let masked = self.value(object, ValueContext::default())?;
+        Some(format!("{masked}{}", &text[text.trim_end().len()..]))
     }
 
-    fn replace(&mut self, text: &mut String, name: &str, credentials: &[Range<usize>]) {
+    fn replace(&mut self, text: &str, name: &str, credentials: &[Range<usize>]) -> Option<String> {
         if credentials.is_empty() {
-            return;
+            return None;
         }
         let (mut masked, mut copied) = (String::new(), 0);
         for range in credentials {
@@ -164,15 +177,14 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
             ]);
             copied = range.end;
         }
-        self.replaced += credentials.len();
-        *text = masked + &text[copied..];
+        Some(masked + &text[copied..])
     }
 }
 
 /// Whether this is base64 for a text that has a credential in it.
 fn encodes_credential(text: &str) -> bool {
-    let is_base64 =
-        text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\n".contains(&byte));
+    static BASE64: ByteSet = ByteSet::alphanumeric_and(b"+/=\n");
+    let is_base64 = text.len() >= 16 && BASE64.has_all_of(text);
     let decoded = is_base64.then(|| String::from_utf8(from_base64(text)?).ok()).flatten();
     decoded.is_some_and(|decoded| !credentials_in(&decoded, TextKind::Value).is_empty())
 }

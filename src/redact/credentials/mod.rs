@@ -40,6 +40,7 @@ use serde_json::Value;
 use self::context::{MapContents, ValueContext};
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
 use self::names::{is_command_line, is_flag, is_value_field};
+pub use self::rules::load_keywords;
 use self::rules::{Likelihood, has_keyword};
 pub use self::shared::SharedCredentials;
 use self::syntax::TextKind;
@@ -63,9 +64,7 @@ pub fn is_placeholder(text: &str) -> bool {
 
 /// Hides the credentials that can be recognised from the message alone.
 pub fn without_credentials(message: &str) -> String {
-    let mut message = message.into();
-    Masker::new(|_: FoundCredential| HIDDEN).text(&mut message, TextKind::Message);
-    message
+    Masker::new(|_: FoundCredential| HIDDEN).text(message, TextKind::Message).unwrap_or_else(|| message.into())
 }
 
 /// Hides the credentials of one object, also where another field repeats one without its name.
@@ -133,8 +132,9 @@ impl<'a> CredentialRedactor<'a> {
         match step {
             Element::Field(name) if is_credential_in_name(name) => Element::field(&without_credentials(name)),
             Element::Key(key) if key.iter().any(|(field, value)| may_be_credential(field, &value.0)) => {
-                let mut item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
-                Masker::new(|_: FoundCredential| HIDDEN).value(&mut item, ValueContext::at(path));
+                let item: Value = key.iter().map(|(field, value)| (field.as_str(), value.0.clone())).collect();
+                let item =
+                    Masker::new(|_: FoundCredential| HIDDEN).value(&item, ValueContext::at(path)).unwrap_or(item);
                 let fields = item.as_object().into_iter().flatten();
                 Element::key(fields.map(|(field, value)| (field.into(), value.clone())))
             }
@@ -163,9 +163,8 @@ impl<'a> CredentialRedactor<'a> {
             context = context.certain();
         }
 
-        let mut masked = value.clone();
-        Masker::new(placeholder).with_known_values(self.known_values()).value(&mut masked, context);
-        masked
+        let masked = Masker::new(placeholder).with_known_values(self.known_values()).value(value, context);
+        masked.unwrap_or_else(|| value.clone())
     }
 
     /// Whether the path leads to or into the `data` of a Secret's manifest that the object wraps.
@@ -255,7 +254,7 @@ impl<'a> CredentialRedactor<'a> {
                 known.insert(found_credential.credential.to_string());
                 HIDDEN
             });
-            self.states.iter().for_each(|state| masker.value(&mut Value::clone(state), ValueContext::default()));
+            self.states.iter().for_each(|state| _ = masker.value(state, ValueContext::default()));
 
             self.shared.iter().for_each(|shared| shared.collect_from(&self.states, &mut known));
 

@@ -228,10 +228,12 @@ pub fn is_value_field(name: &str) -> bool {
 pub const NAME_FIELDS: [&str; 4] = ["name", "Name", "key", "header"];
 
 pub fn is_flag(word: &str) -> bool {
+    if !word.starts_with('-') {
+        return false;
+    }
     let name = word.split('=').next().unwrap_or(word);
     let has_flag_characters = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    has_flag_characters
-        && (name.starts_with("--") || (name.starts_with('-') && !name.contains(|c: char| c.is_ascii_digit())))
+    has_flag_characters && (name.starts_with("--") || !name.contains(|c: char| c.is_ascii_digit()))
 }
 
 pub fn is_command_line(field: &str) -> bool {

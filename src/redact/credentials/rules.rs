@@ -44,6 +44,10 @@ static SEARCH: LazyLock<KeywordSearch<Keyword>> = LazyLock::new(|| {
     KeywordSearch::new(anywhere.chain(ENDINGS.map(|ending| (ending, Keyword::Ending))).chain(of_patterns))
 });
 
+pub fn load_keywords() {
+    LazyLock::force(&SEARCH);
+}
+
 /// Whether any rule could find a credential in the text. This runs on every string, so it must stay fast.
 pub fn has_keyword(text: &str) -> bool {
     SEARCH.any(text, |_, end, keyword| match keyword {
