@@ -77,6 +77,11 @@ pub fn write(page: &mut Page, groups: &[Group], subject: Subject, screen_width: 
     if members(groups).any(|(_, event)| event.summary.is_dated_by_last_write) {
         legend.push("An edit has the time of its tool's last write to the object.".into());
     }
+    for (mark, meaning) in [('<', "no later than"), ('>', "no earlier than")] {
+        if rows.iter().any(|row| row.time.text().starts_with(mark)) {
+            legend.push(format!("{mark} means \"{meaning}\"."));
+        }
+    }
     if log.has_marked_declared {
         legend.push("* The old value is the declared one: other edits may lie between.".into());
     }

@@ -89,7 +89,8 @@ pub struct HistoryArguments {
     /// What `kubectl get` takes [default: every kind]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
-    /// Only events since then: 24h, 2026-10-01 or 2026-10-01T14:30, in UTC [default: 1h for a cluster with no TARGET]
+    /// Only events since then: 24h, 2026-10-01 or 2026-10-01T14:30, in UTC [default: 1h for a cluster with no TARGET,
+    /// --for or --until]
     #[arg(long, value_name = "WHEN", value_parser = TimeFlag::parse)]
     since: Option<TimeFlag>,
     /// Only events until then; a date includes that day

@@ -153,6 +153,9 @@ fn write_last_undo(page: &mut Page, groups: &[Group]) {
     let lead = time.exact().map_or(UNDO_LEAD.into(), |time| format!("Undo {}: ", time.strftime("%T")));
     page.blank();
     write_undo(page, 0, &lead, undo);
+    if with_undo.any(|(_, earlier)| earlier.command.is_some() && earlier.command != undo.command) {
+        page.paragraph(0, "", Style::Detail, "-o wide says how to undo the earlier events.");
+    }
 }
 
 /// Only an object's newest undo is printed, except with `-o wide`.

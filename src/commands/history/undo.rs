@@ -225,7 +225,12 @@ fn helm_rollback(event: &Event, records: &HistoryRecords, builder: &ReportBuilde
         Err(reason) => return Some(refused_rollback(target.number, &reason, records, builder)),
     };
     if !played.written.iter().any(|written| written.declares(id)) && target.manifest_of(id).is_some() {
-        return Some(Undo::none(format!("A rollback to revision {} would not change this object.", target.number)));
+        let reason = if revision.manifest_of(id) == target.manifest_of(id) {
+            format!("Revision {number} only put declared values back, so no rollback undoes it.")
+        } else {
+            format!("A rollback to revision {} would not change this object.", target.number)
+        };
+        return Some(Undo::none(reason));
     }
 
     let later_revisions = release.revisions.iter().filter(|revision| revision.number > number).count();

@@ -42,6 +42,7 @@ pub fn command_of(manager: &str, action: Option<&str>) -> String {
     let subcommand = match manager.strip_prefix(PROGRAM) {
         Some("") => action,
         Some("-client-side-apply") => Some("apply"),
+        Some(_) if manager == REVERT_MANAGER => return "fix --revert".into(),
         Some(rest) => rest.strip_prefix('-').filter(|word| !word.contains('-')),
         None => None,
     };

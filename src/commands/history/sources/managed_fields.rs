@@ -3,6 +3,7 @@
 //! The entries also show who set the values that still stand, and so name the manager behind a rollout.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::helm::is_time_of;
 use super::{EventsBuilder, EvidenceReport, Source};
@@ -13,7 +14,7 @@ use crate::commands::history::event::{Event, EventTime, Evidence};
 use crate::commands::history::records::HistoryRecords;
 use crate::deployers::KnownManager;
 use crate::deployers::undeployed::cannot_create;
-use crate::model::change::ChangeKind;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Entry, Owner};
 use crate::model::object::{Object, is_declarable};
 use crate::model::path::Path;
@@ -126,25 +127,44 @@ pub fn last_write_of(manager: &str, object: &Object) -> Option<Timestamp> {
     real_writers(object).filter(|entry| entry.owner.manager == manager).filter_map(|entry| entry.owner.time).max()
 }
 
-/// Sets the manager of each rollout whose values still stand and all belong to one entry. `rollouts` are oldest first.
-pub fn find_rollout_managers(rollouts: &mut [Event], object: &Object) {
+/// Sets the manager of each rollout whose values still stand and all belong to one entry. `rollouts` are oldest first,
+/// and `states` has the template of each.
+pub fn find_rollout_managers(rollouts: &mut [Event], states: &[Value], object: &Object) {
     let mut overwritten: Vec<Path> = Vec::new();
 
     for position in (0..rollouts.len()).rev() {
         let previous_time = position.checked_sub(1).map_or(EventTime::UNKNOWN, |previous| rollouts[previous].time);
+        let next_time = rollouts.get(position + 1).map(|next| next.time);
         let rollout = &mut rollouts[position];
         if !rollout.is_one_step() || is_adopted_rollout(rollout, object) {
             break;
         }
 
         let standing = standing_paths(rollout, object, &overwritten);
-        if let Some(entry) = entry_that_set(&standing, rollout, previous_time, object) {
+        let is_in_doubt = |entry: &Entry| {
+            may_be_revert(rollout, &states[..position], entry) && !is_only_write_of(entry, rollout.time, next_time)
+        };
+        let entry = entry_that_set(&standing, rollout, previous_time, object).filter(|entry| !is_in_doubt(entry));
+        if let Some(entry) = entry {
             rollout.manager = Some(entry.owner.manager.clone());
             let latest = entry.owner.time.and(entry.owner.time.max(rollout.time.earliest()));
             rollout.time = rollout.time.within(None, latest);
         }
         overwritten.extend(rollout.changes().iter().map(|change| change.path.clone()));
     }
+}
+
+/// `fix --revert` puts earlier values back, and hands their fields to the deployer's entry. So that entry's holding
+/// such values does not prove that the deployer wrote them.
+fn may_be_revert(rollout: &Event, earlier_states: &[Value], holder: &Entry) -> bool {
+    let had_value =
+        |change: &Change| earlier_states.iter().any(|state| change.path.find(state) == change.after.as_ref());
+    holder.owner.deploys() && !rollout.changes().is_empty() && rollout.changes().iter().all(had_value)
+}
+
+/// Whether the entry's last write fits the time of this rollout, and not that of the next.
+fn is_only_write_of(entry: &Entry, time: EventTime, next_time: Option<EventTime>) -> bool {
+    wrote_at(entry, time) && !next_time.is_some_and(|next_time| wrote_at(entry, next_time))
 }
 
 /// Whether it may be a rollout of an earlier workload of this name, which was deleted with `--cascade=orphan`.

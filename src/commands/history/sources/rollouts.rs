@@ -25,7 +25,8 @@ impl Source for Rollouts {
         let HistoryRecords { object, rollouts, ty, .. } = records;
         let event = |(position, rollout)| event_of(rollout, &rollouts[..position], *ty);
         let mut events: Vec<_> = rollouts.iter().enumerate().map(event).collect();
-        managed_fields::find_rollout_managers(&mut events, object);
+        let states: Vec<_> = rollouts.iter().map(Rollout::state).collect();
+        managed_fields::find_rollout_managers(&mut events, &states, object);
 
         if let Some(log) = &records.log {
             let writes = draft.requests.iter().filter_map(|request| workload_write(request, object)).collect();

@@ -29,6 +29,35 @@ fn a_revert_is_not_taken_for_the_deployers_earlier_apply() {
 
 #[test]
 #[ignore = "live: run scripts/test"]
+fn a_revert_is_not_taken_for_the_deployers_later_write() {
+    for (name, by_helm) in [("timeline-reverted-helm", true), ("timeline-reverted-apply", false)] {
+        let lab = Lab::new(name);
+        let deploy = |image: &str| {
+            let web = deployment("web", json!({}), json!({"image": image, "env": [{"name": "REGION", "value": "eu"}]}));
+            if by_helm {
+                upgrade(&lab, &[web])
+            } else {
+                lab.csa(&web)
+            }
+            rest(&lab, "deploy/web");
+        };
+        deploy("app:1");
+        write(&lab, "deploy/web", "set env TARGET REGION=us --context bob");
+        lab.sh("kubectl-owners fix --revert deploy/web --context alice | sh").exits(0);
+        rest(&lab, "deploy/web");
+        deploy("app:2");
+
+        let all = events(&lab, "deploy/web");
+        assert_eq!(numbered(&all, "rollout", 3).get("manager"), None, "{all:#?}");
+        assert!(numbered(&all, "rollout", 4)["manager"].is_string(), "{all:#?}");
+
+        let logged = events(&lab, &format!("deploy/web {}", log_flag(&lab)));
+        assert_eq!(numbered(&logged, "rollout", 3)["user"], "alice", "{logged:#?}");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
 fn a_helm_upgrade_resets_a_scaling_or_catches_up_with_it() {
     let lab = Lab::new("timeline-rescaled");
     let web = |replicas: u8, image: &str| [deployment("web", json!({"replicas": replicas}), json!({"image": image}))];
