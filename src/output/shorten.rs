@@ -33,7 +33,7 @@ impl TextPair {
         let whole = [before, after].map(|text| escape(text).into_owned());
         let is_image = whole.iter().all(|text| is_image(text));
 
-        let short = whole.each_ref().map(|text| if is_image { with_short_digest(text) } else { text.clone() });
+        let short = whole.each_ref().map(|text| if is_image { with_short_digest(text) } else { short_checksum(text) });
         let [before, after] = if short[0] == short[1] { &whole } else { &short };
         let (start, end) = if is_image { (shared_name(before, after), "") } else { shared_ends(before, after) };
 
@@ -160,6 +160,13 @@ pub fn is_image(text: &str) -> bool {
 /// The name without its registry and folders.
 fn last_part(image: &str) -> &str {
     image.rsplit('/').next().unwrap_or(image)
+}
+
+/// A SHA-256 in hexadecimal, as a chart writes into a template, says no more than its first digits do.
+fn short_checksum(text: &str) -> String {
+    let digits = text.trim_matches('"');
+    let is_checksum = digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_checksum { truncate(digits, DIGEST_DIGITS + 1) } else { text.into() }
 }
 
 pub fn with_short_digest(image: &str) -> String {

@@ -14,11 +14,15 @@ pub fn sentence_words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Breaks a sentence between words. A command in it stays on one line if it fits.
+/// Breaks a sentence between words. A command in it stays on one line if it fits, and so does a count with its noun.
 pub fn wrap(text: &str, max_width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in sentence_words(text) {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= max_width) {
+    let mut words = sentence_words(text).peekable();
+    while let Some(word) = words.next() {
+        let is_count = word.parse::<u64>().is_ok();
+        let noun_width = words.peek().filter(|_| is_count).map_or(0, |noun| 1 + noun.width());
+
+        match lines.last_mut().filter(|line| line.width() + 1 + word.width() + noun_width <= max_width) {
             Some(line) => line.extend([" ", word]),
             None if word.starts_with('`') && word[1..].contains('`') => lines.extend(wrap_command(word, max_width)),
             None => lines.push(word.into()),
