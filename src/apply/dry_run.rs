@@ -32,6 +32,8 @@ pub enum DryRunReply {
 pub enum NoDryRun {
     Offline,
     NoRights,
+    /// The object is a role or a binding, and grants rights that the user lacks.
+    GrantsMoreRights,
     WebhookHasSideEffects,
     /// The same input defines the object's kind.
     KindIsNew,

@@ -21,6 +21,12 @@ pub struct Reference {
     pub is_optional: bool,
 }
 
+impl Reference {
+    pub fn identity(&self, workload: &Identity) -> Identity {
+        beside(workload, self.kind, &self.name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, Serialize)]
 #[strum(serialize_all = "camelCase")]
 #[serde(rename_all = "camelCase")]
@@ -56,13 +62,13 @@ pub fn all(spec: &Value) -> Vec<Reference> {
 /// The ConfigMaps and Secrets that the Pods of a workload read.
 pub fn configuration_of(workload: &Object) -> BTreeSet<Identity> {
     let references = pod_template(workload).into_iter().flat_map(|template| all(&template["spec"]));
-    references.map(|one| beside(workload, one.kind, &one.name)).collect()
+    references.map(|one| one.identity(&workload.id)).collect()
 }
 
 /// The objects in its namespace without which the Pods of a workload cannot start.
 pub fn prerequisites(workload: &Object) -> BTreeSet<Identity> {
     let Some(spec) = pod_template(workload).map(|template| &template["spec"]) else { return BTreeSet::new() };
-    let id = |kind: &str, name: &str| beside(workload, kind, name);
+    let id = |kind: &str, name: &str| beside(&workload.id, kind, name);
 
     let configuration = all(spec).into_iter().filter(|one| !one.is_optional).map(|one| id(one.kind, &one.name));
     let account = spec["serviceAccountName"].as_str().map(|name| id("ServiceAccount", name));
@@ -70,13 +76,8 @@ pub fn prerequisites(workload: &Object) -> BTreeSet<Identity> {
     configuration.chain(account).chain(claims.map(|name| id("PersistentVolumeClaim", name))).collect()
 }
 
-fn beside(workload: &Object, kind: &str, name: &str) -> Identity {
-    Identity {
-        api_version: "v1".into(),
-        kind: kind.into(),
-        namespace: workload.id.namespace.clone(),
-        name: name.into(),
-    }
+fn beside(workload: &Identity, kind: &str, name: &str) -> Identity {
+    Identity { api_version: "v1".into(), kind: kind.into(), namespace: workload.namespace.clone(), name: name.into() }
 }
 
 /// What a container reads once, when it starts.

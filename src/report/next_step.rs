@@ -22,7 +22,7 @@ pub enum NextStep {
     Drift,
     ListRepairs,
     Revert,
-    RevertField(Path),
+    RevertFields(Vec<Path>),
     /// `fix` with these flags, which start with `--keep`, on one field or on all.
     Keep(&'static str, Option<Path>),
     /// Moves `paths`, or with none all that `from` holds, into the Apply entry of `to`.
@@ -84,7 +84,9 @@ impl ReportBuilder<'_> {
             NextStep::Drift => self.object_command("kubectl owners drift", &[]),
             NextStep::ListRepairs => self.object_command(FIX, &[]),
             NextStep::Revert => self.object_command(REVERT, &[]),
-            NextStep::RevertField(path) => self.command_from_quoted(REVERT, &[self.whole_field_flag(path)]),
+            NextStep::RevertFields(paths) => {
+                self.command_from_quoted(REVERT, &Vec::from_iter(paths.iter().map(|path| self.whole_field_flag(path))))
+            }
             NextStep::Keep(flags, path) => {
                 let field = Vec::from_iter(path.iter().map(|path| self.whole_field_flag(path)));
                 self.command_from_quoted(&format!("{FIX} {flags}"), &field)

@@ -29,6 +29,8 @@ pub enum Note {
     DuplicateKeys(Vec<Path>),
     StringData(Owners),
     Deleting,
+    /// It was generated, and the workloads now read this one in its place.
+    Superseded(Identity),
 
     OtherVersion {
         writers: Owners,

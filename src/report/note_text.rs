@@ -128,6 +128,13 @@ impl ReportBuilder<'_> {
                     second = second.manager,
                 ),
             ),
+            Note::Superseded(successor) => NoteReport::new(
+                NoteCode::NotReconciled,
+                format!(
+                    "The workloads now read {} in its place. So its edits have no effect, and no apply touches it.",
+                    successor.reference()
+                ),
+            ),
             Note::Missing => NoteReport::new(NoteCode::Missing, "This object is declared, but does not exist."),
             Note::JobMayHaveFinished => NoteReport::new(
                 NoteCode::Missing,
@@ -272,6 +279,9 @@ fn reason_for_no_dry_run(why: NoDryRun) -> &'static str {
     match why {
         NoDryRun::Offline => "no server was asked",
         NoDryRun::NoRights => "you may not write this object, even as a dry run",
+        NoDryRun::GrantsMoreRights => {
+            "it grants rights that you lack, so the server refuses it from you. A deploy as the same user FAILS"
+        }
         NoDryRun::WebhookHasSideEffects => "a webhook does not support dry runs",
         NoDryRun::KindIsNew => "its kind does not exist until this input is applied",
         NoDryRun::KindChanges => {
@@ -351,6 +361,7 @@ fn on_failed_read(FailedRead { read, error }: &FailedRead) -> NoteReport {
         SideRead::Revisions(name) => format!("The revisions of Helm release {} were not read", name.name),
         SideRead::Related("Pod") => "The Pods that read it were not looked at".into(),
         SideRead::Related(kind) => format!("Its {kind}s were not read, so changes to them are left out"),
+        SideRead::Readers => "A newer one may have replaced it, but the workloads that would tell were not read".into(),
         SideRead::Workload => "The workload of this Pod was not read".into(),
         SideRead::OriginObject(id) => format!("A value was not followed to {id}"),
         SideRead::OriginKind(kind) => format!("A value may come from a {kind}, but none could be looked for"),

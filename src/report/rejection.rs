@@ -10,7 +10,9 @@ use crate::model::problem::abridged;
 impl ReportBuilder<'_> {
     pub fn rejection(&self, rejection: &Rejection) -> String {
         match rejection {
-            Rejection::Server(rejection) => self.redactor.hide_quoted_values(&without_dumps(&rejection.message)),
+            Rejection::Server(rejection) => {
+                self.redactor.hide_quoted_values(&without_dumps(&rejection.message)).replace('\n', " ")
+            }
             Rejection::Predicted(errors) => {
                 abridged(&errors.iter().map(|error| self.validation_error(error)).collect::<Vec<_>>(), 2)
             }

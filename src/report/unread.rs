@@ -41,6 +41,8 @@ pub enum SideRead {
     Rollouts,
     /// Every kept revision of its release.
     Revisions(ReleaseName),
+    /// The workloads that may read a generated ConfigMap or Secret.
+    Readers,
     /// What controls a Pod.
     Workload,
     /// The objects of this kind that configure a workload, or the Pods that read its configuration.
@@ -64,7 +66,7 @@ impl SideRead {
             }
             // A plan without one is an estimate, and says so.
             Self::DryRun => None,
-            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Workload => None,
+            Self::Events | Self::Rollouts | Self::Revisions(_) | Self::Readers | Self::Workload => None,
             Self::Related(_) | Self::OriginObject(_) | Self::OriginKind(_) => None,
         }
     }
@@ -85,6 +87,7 @@ pub fn loss(read: &SideRead) -> String {
         SideRead::Rollouts => "a workload's rollouts were not read".into(),
         SideRead::Revisions(_) => "a Helm release's revisions were not read".into(),
         SideRead::Related(kind) => format!("a workload's {kind}s were not read"),
+        SideRead::Readers => "the workloads that read generated configuration were not looked for".into(),
         SideRead::Workload => "the workload of a Pod was not read".into(),
         SideRead::OriginObject(Identity { kind, .. }) | SideRead::OriginKind(kind) => {
             format!("a value was not followed to a {kind}")

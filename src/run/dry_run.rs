@@ -86,6 +86,10 @@ impl<'a> ServerDryRunner<'a> {
             return Ok(DryRunReply::NoDryRun(NoDryRun::WrittenFirst(*dependency)));
         }
 
+        if is_escalation(&response) {
+            return Ok(DryRunReply::NoDryRun(NoDryRun::GrantsMoreRights));
+        }
+
         if response.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") {
             let conflicts = response
                 .causes
@@ -162,6 +166,15 @@ fn is_refused_for(dependency: Dependency, name: &str, response: &ErrorResponse) 
             says("already allocated") && response.causes.iter().all(|cause| cause.field.ends_with("nodePort"))
         }
     }
+}
+
+/// A user may write a role or a binding only with the rights that it grants, or with `escalate` or `bind`. The refusal
+/// is about the user, and says nothing of the manifest.
+///
+/// See kubernetes/kubernetes v1.34.3, `ConfirmNoEscalation` in `pkg/registry/rbac/validation`.
+fn is_escalation(response: &ErrorResponse) -> bool {
+    let says = |words: &str| response.message.contains(words);
+    response.code == 403 && (says("is attempting to grant RBAC permissions") || says("to use the aggregationRule"))
 }
 
 fn is_invalid_request(response: &ErrorResponse) -> bool {

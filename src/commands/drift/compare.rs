@@ -5,6 +5,7 @@
 use super::analysis::{Drift, DriftOptions};
 use super::baseline::Baseline;
 use super::scaling::{self, Scaler};
+use super::superseded;
 use crate::config::RequiredData;
 use crate::model::object::Object;
 use crate::model::ownership::{Ownership, TypedObject};
@@ -64,6 +65,7 @@ pub fn compare<R>(context: &ObjectContext, options: &DriftOptions, finish: impl 
 
         if let Some(baseline) = &baseline {
             drift.predict_next_apply(compared, baseline);
+            superseded::mark(context, &mut drift);
         }
         mark_accepted(context, &mut drift, compared.object);
         drift.notes.splice(..0, baseline_notes);

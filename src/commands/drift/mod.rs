@@ -21,6 +21,7 @@ mod releases;
 mod report;
 mod revert;
 mod scaling;
+mod superseded;
 mod totals;
 mod untracked;
 mod way_back;

@@ -23,6 +23,8 @@ use crate::run::releases::as_flags;
 /// The leads of the two kinds of advice, of one width so that the commands line up.
 pub const PUT_BACK: &str = "Put it back: ";
 pub const KEEP: &str = "Keep it:     ";
+/// The lead of the edits that a printed command does not keep.
+const BUT: &str = "But:         ";
 
 /// How many commands or reasons are printed, and how many objects one of them names.
 const MAX_LINES: usize = 3;
@@ -247,7 +249,10 @@ fn add_lines(lines: &mut Vec<(&'static str, Advice)>, lead: &'static str, mut ad
         let more = counted(advice.split_off(MAX_LINES.min(advice.len())).len() + left_out, "more line");
         advice.push(Advice::Sentence(format!("{more} like these. Ask about fewer objects to see them.")));
     }
-    lines.extend(advice.into_iter().map(|advice| (lead, advice)));
+    let has_command = advice.iter().any(|advice| matches!(advice, Advice::Command(_)));
+    let lead_of =
+        |advice: &Advice| if lead == KEEP && has_command && matches!(advice, Advice::Sentence(_)) { BUT } else { lead };
+    lines.extend(advice.into_iter().map(|advice| (lead_of(&advice), advice)));
 }
 
 enum Advice {

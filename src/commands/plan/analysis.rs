@@ -9,6 +9,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::advice::{Advice, Adviser, NextAutoscaler};
 use super::changes::{self, PlannedFields, PlannedUpdate};
+use super::generated::Replaced;
 use super::leftovers;
 use super::restarts::{RestartCause, Rollout};
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -92,6 +93,8 @@ pub struct Plan {
     pub advice: Vec<Advice>,
     pub notes: Vec<Note>,
     pub hook: Option<Hook>,
+    /// For a new generated ConfigMap or Secret.
+    pub replaced: Option<Replaced>,
     /// Nothing of it happens until its release is resumed.
     pub is_suspended: bool,
     /// It is skipped, and is already as its manifest says.

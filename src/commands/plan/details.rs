@@ -40,6 +40,11 @@ pub fn of(report: &Report<PlanReport>) -> Vec<(Section, Detail<'_>)> {
         details.push((Section::Invalid, Detail::Reason(reason)));
     }
 
+    if let Some(replaced) = &plan.replaces {
+        details.push((Section::Creates, Detail::Reason(replaced.sentence())));
+        details.extend(replaced.changes.iter().map(|row| (Section::Creates, Detail::Field(row))));
+    }
+
     for row in &plan.stays {
         match row.effect {
             ChangeMechanism::Invalidates => details.push((Section::Invalid, Detail::Field(row))),

@@ -12,6 +12,7 @@ use super::text::{describe_conflicting_owners, table_row};
 use crate::model::Named;
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
+use crate::output::note::{NoteCode, NoteReport};
 use crate::output::printer::{Cell, Style};
 use crate::output::report::{Report, Summary};
 use crate::output::writer::{NOTE, TextWriter};
@@ -25,14 +26,21 @@ pub struct Overview {
     /// Which objects were planned, for which deployers, and how many of them no section has.
     scope: String,
     reports: Vec<Report<PlanReport>>,
+    /// A note that is about no single object.
+    warning: Option<String>,
     has_one_namespace: bool,
 }
 
 impl Overview {
-    pub fn new(headings: Vec<Heading>, scope: String, mut reports: Vec<Report<PlanReport>>) -> Self {
+    pub fn new(
+        headings: Vec<Heading>,
+        scope: String,
+        mut reports: Vec<Report<PlanReport>>,
+        warning: Option<String>,
+    ) -> Self {
         reports.sort_by_cached_key(|report| (rank(report), report.id.reference(), report.id.namespace.clone()));
         let namespaces: BTreeSet<_> = reports.iter().filter_map(|report| report.id.namespace.as_ref()).collect();
-        Self { has_one_namespace: namespaces.len() <= 1, headings, scope, reports }
+        Self { has_one_namespace: namespaces.len() <= 1, headings, scope, reports, warning }
     }
 
     fn blocks(&self) -> Vec<(Section, Vec<Block<'_>>)> {
@@ -97,20 +105,25 @@ impl Overview {
     /// Each note once, with its objects unless it is about all of them.
     fn notes(&self) -> Vec<String> {
         let mut objects = HashMap::<&str, Vec<usize>>::new();
-        let mut messages = Vec::new();
+        let mut notes = Vec::new();
         for (object, report) in self.reports.iter().enumerate() {
             for note in details::other_notes(report) {
                 let known = objects.entry(&note.message).or_default();
-                messages.extend(known.is_empty().then_some(note.message.as_str()));
+                notes.extend(known.is_empty().then_some(note));
                 known.extend((known.last() != Some(&object)).then_some(object));
             }
         }
 
-        let with_objects = |message: &str| match self.names(&objects[message], room_for_names(Section::Changes)) {
-            Some(names) if objects[message].len() < self.reports.len() => format!("{message} This is about {names}."),
-            _ => message.into(),
+        let with_objects = |NoteReport { code, message }: &NoteReport| {
+            let objects = &objects[message.as_str()];
+            // What the input lacks is about the release, though one of its objects carries the note.
+            let is_about_all = objects.len() == self.reports.len() || *code == NoteCode::Prunes;
+            match self.names(objects, room_for_names(Section::Changes)) {
+                Some(names) if !is_about_all => format!("{message} This is about {names}."),
+                _ => message.clone(),
+            }
         };
-        messages.into_iter().map(with_objects).collect()
+        self.warning.iter().cloned().chain(notes.into_iter().map(with_objects)).collect()
     }
 }
 

@@ -7,7 +7,9 @@ use super::advice::NextAutoscaler;
 use super::analysis::{Finding, Outcome, Plan, lacks_settings};
 use super::changed_kinds::ChangedKinds;
 use super::dependencies::DependencyIndex;
+use super::generated::Predecessors;
 use super::heading::Heading;
+use super::outdated_pods::OutdatedPods;
 use super::overview::Overview;
 use super::prune::Pruner;
 use super::releases::{InputReleases, TargetRelease};
@@ -24,6 +26,7 @@ use crate::deployers::{
 use crate::flags::release::FailOn;
 use crate::model::object::Object;
 use crate::model::problem::Problem;
+use crate::output::notice::Notice;
 use crate::output::report::{ReleaseReport, Report, Visibility};
 use crate::report::note::Note;
 use crate::report::unread::{FailedRead, SideRead};
@@ -66,6 +69,8 @@ pub struct Planner<'a> {
     releases: InputReleases,
     changed_kinds: ChangedKinds<'a>,
     dependencies: DependencyIndex<'a>,
+    predecessors: Predecessors,
+    outdated_pods: Mutex<OutdatedPods>,
     pub pruner: Pruner<'a>,
     pub siblings: Siblings<'a>,
     pub counts: Mutex<Counts>,
@@ -102,6 +107,8 @@ impl<'a> Planner<'a> {
             releases,
             changed_kinds: ChangedKinds::of(manifests),
             dependencies: DependencyIndex::new(run, manifests),
+            predecessors: Predecessors::of(manifests),
+            outdated_pods: Mutex::default(),
             pruner,
             siblings,
             counts: Mutex::default(),
@@ -123,6 +130,7 @@ impl<'a> Planner<'a> {
         }
         if plan.outcome == Outcome::Creates && plan.hook.is_none() {
             plan.notes.extend(undone::deletion(context, &*deployer));
+            plan.replaced = self.predecessors.replaced_by(context);
         }
 
         // With a named release, a namespace that does not exist is a fault of its manifests and not of the flags.
@@ -164,6 +172,7 @@ impl<'a> Planner<'a> {
                 plan.notes.extend(self.pruner.record_release(&context.object.id, &*deployer));
             }
             require_reads(context, &mut plan, &*deployer, self.options);
+            lock(&self.outdated_pods).add(&context.object, &plan);
         }
         Ok(self.report(context, plan, Some(&*deployer)))
     }
@@ -329,7 +338,8 @@ impl<'a> Planner<'a> {
         deployer: Option<&dyn Deployer>,
     ) -> Option<Report<PlanReport>> {
         plan.notes = context.with_read_notes(plan.notes);
-        let mut report = context.builder().plan(&plan, deployer);
+        let replaced = plan.replaced.iter().map(|replaced| &replaced.object.body);
+        let mut report = context.builder_with(replaced.collect()).plan(&plan, deployer);
 
         let mut counts = lock(&self.counts);
         counts.count(&report);
@@ -358,10 +368,13 @@ impl<'a> Planner<'a> {
         }
 
         let unplanned_count = self.pruner.unplanned_count();
+        let warning = lock(&self.outdated_pods).warning();
         if self.options.prints_overview {
             let scope = counts.scope(self.target.is_some(), unplanned_count);
-            return run.set_summary(Overview::new(headings, scope, std::mem::take(&mut *lock(&self.reports))));
+            let reports = std::mem::take(&mut *lock(&self.reports));
+            return run.set_summary(Overview::new(headings, scope, reports, warning));
         }
+        warning.into_iter().for_each(|warning| run.reporter.final_notice(Notice::Warning(warning)));
 
         _ = run.reporter.print_group(GROUP, &headings);
         let PlanOptions { client, client_options, .. } = self.options;

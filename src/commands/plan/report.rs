@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 use super::advice::Advice;
 use super::analysis::{Outcome, Plan};
 use super::changes::{ChangeMechanism, PlannedChange, PlannedFields};
+use super::generated::Replaced;
 use super::refusal;
 use super::restarts::RestartCause;
 use super::section::Section;
@@ -47,6 +48,8 @@ pub struct PlanReport {
     /// First the fields that make the result invalid, and then the others that stay.
     pub stays: Vec<FieldRow>,
     pub advice: Vec<AdviceLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<ReplacedReport>,
 
     /// The outcome in a few words.
     #[serde(skip)]
@@ -76,6 +79,22 @@ pub struct PlanReport {
     pub planned_for: Option<String>,
     #[serde(skip)]
     pub is_server_side: bool,
+}
+
+/// The generated object that a new one replaces, and how their data differs.
+#[derive(Serialize)]
+pub struct ReplacedReport {
+    pub name: String,
+    pub changes: Vec<FieldRow>,
+}
+
+impl ReplacedReport {
+    pub fn sentence(&self) -> String {
+        match self.changes[..] {
+            [] => format!("It replaces {}, which has the same data now.", self.name),
+            _ => format!("It replaces {}, with these changes:", self.name),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -123,6 +142,7 @@ impl ReportBuilder<'_> {
             changes: changes.iter().map(|change| self.field_row(change)).collect(),
             stays: invalidating.iter().chain(other_stays).map(|stay| self.field_row(stay)).collect(),
             advice: plan.advice.iter().filter_map(advice_line).collect(),
+            replaces: plan.replaced.as_ref().map(|replaced| self.replaced(replaced)),
             headline: headline(plan, losses, deployer),
             changes_title: changes_title(plan),
             condensed_changes,
@@ -142,6 +162,13 @@ impl ReportBuilder<'_> {
         let has_no_news = is_uneventful && report.notes.iter().all(|note| note.code == NoteCode::Estimate);
         let is_quiet = has_no_news || plan.needs_no_mention;
         Report { visibility: if is_quiet { Visibility::IfAlone } else { Visibility::Always }, ..report }
+    }
+
+    fn replaced(&self, Replaced { object, changes }: &Replaced) -> ReplacedReport {
+        let row = |change: &Change| {
+            self.field_row(&PlannedChange::new(change.clone(), ChangeMechanism::Ordinary, Vec::new()))
+        };
+        ReplacedReport { name: object.id.name.clone(), changes: changes.iter().map(row).collect() }
     }
 
     fn field_row(&self, planned: &PlannedChange) -> FieldRow {

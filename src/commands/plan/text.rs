@@ -41,6 +41,9 @@ fn write(out: &mut dyn TextWriter, report: &Report, plan: &PlanReport) {
     section(out, "Conflicts (live -> wanted)", &plan.conflicts);
     describe_conflicting_owners(out, &plan.conflicts);
     section(out, plan.changes_title, &plan.condensed_changes);
+    if let Some(replaced) = &plan.replaces {
+        section(out, &format!("Changes from {}, which it replaces", replaced.name), &replaced.changes);
+    }
     section(out, "Stays, although the manifest lacks it", stays);
 
     if !plan.advice.is_empty() {

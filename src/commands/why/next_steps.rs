@@ -40,7 +40,7 @@ impl NextSteps {
         let mut steps = Self::default();
         match way_back {
             WayBack::Revert(_) if has_file => steps.no_revert = Some(WITH_SAME_MANIFESTS.into()),
-            WayBack::Revert(_) => steps.revert = Some(builder.command(&NextStep::RevertField(path.clone()))),
+            WayBack::Revert(_) => steps.revert = Some(builder.command(&NextStep::RevertFields(vec![path.clone()]))),
             WayBack::NeedsManifest => steps.no_revert = Some(NEEDS_MANIFEST.into()),
             WayBack::Refused { reason, .. } => {
                 steps.no_revert = Some(format!("no command for this field alone, as {reason}."))

@@ -1,5 +1,6 @@
 //! `kubectl apply`, client-side and server-side. Argo CD applies with the same code.
 
+pub mod generated;
 pub mod kustomize;
 pub mod last_applied;
 pub mod overlay;

@@ -1,5 +1,7 @@
 //! `-k` with the real kubectl.
 
+use serde_json::json;
+
 use crate::redact::secrets::{MARKER, assert_safe};
 use crate::support::lab::*;
 use crate::support::*;
@@ -41,6 +43,70 @@ fn every_command_takes_a_kustomization_whatever_its_folder_is_called() {
     let plan = lab.owners("plan -k app -o json").exits(1).object();
     let piped = lab.sh("kubectl kustomize app | kubectl-owners plan -f - -o json").exits(1).object();
     assert_eq!(plan["plan"], piped["plan"]);
+}
+
+/// A Deployment that reads a generated ConfigMap and a generated Secret.
+fn write_generators(lab: &Lab, timeout: &str, password: &str) {
+    let sources = json!([{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "login"}}]);
+    lab.write("app/web.yaml", deployment("web", json!({"replicas": 0}), json!({"envFrom": sources})).to_string());
+    let kustomization = json!({
+        "resources": ["web.yaml"],
+        "configMapGenerator": [{"name": "settings", "literals": ["LOG=info", format!("TIMEOUT={timeout}")]}],
+        "secretGenerator": [{"name": "login", "literals": [format!("pin={password}")]}],
+    });
+    lab.write("app/kustomization.yaml", kustomization.to_string());
+}
+
+fn generated_settings(lab: &Lab) -> String {
+    let web = lab.get("deploy/web");
+    text(&web["spec"]["template"]["spec"]["containers"][0]["envFrom"][0]["configMapRef"]["name"])
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_plan_shows_what_a_generator_changes() {
+    let lab = Lab::new("kustomized-plan");
+    write_generators(&lab, "5", &format!("{MARKER}-old"));
+    lab.kubectl("apply -k app");
+    let old = generated_settings(&lab);
+    write_generators(&lab, "500", &format!("{MARKER}-new"));
+
+    for format in ["table", "wide", "markdown"] {
+        let plan = lab.owners(&format!("plan -k app -o {format}")).exits(0);
+        plan.says(&old).says("TIMEOUT").says("500").says("pin").never_says("LOG").never_says(MARKER);
+    }
+
+    let document = lab.owners("plan -k app -o json").exits(0).never_says(MARKER).json();
+    let plan = &items(&document["objects"]).iter().find(|object| object["kind"] == "ConfigMap").unwrap()["plan"];
+    let change = json!({"path": ".data.TIMEOUT", "change": "changed", "live": "5", "wanted": "500", "owners": []});
+    assert_eq!(plan["replaces"], json!({"name": old, "changes": [change]}));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn no_apply_reverts_an_edit_to_a_generated_object_that_was_replaced() {
+    let lab = Lab::new("kustomized-superseded");
+    write_generators(&lab, "5", "a");
+    lab.kubectl("apply -k app");
+    let old = generated_settings(&lab);
+    lab.kubectl(&format!(r#"patch cm/{old} -p '{{"data": {{"LOG": "debug"}}}}'"#));
+
+    let next_apply = |flags: &str| {
+        let report = lab.owners(&format!("drift cm/{old} -o json {flags}")).exits(1).object();
+        text(&report["drift"]["changes"][0]["nextApply"])
+    };
+    assert_eq!(next_apply(""), "reverts");
+    lab.owners(&format!("fix --keep cm/{old}")).exits(0).says("generator settings");
+
+    write_generators(&lab, "500", "a");
+    lab.kubectl("apply -k app");
+    assert_eq!(next_apply(""), "leaves");
+    lab.owners(&format!("drift cm/{old}")).says(&generated_settings(&lab)).never_says("Keep it");
+    lab.kubectl("apply -k app");
+    assert_eq!(lab.get(&format!("cm/{old}"))["data"]["LOG"], "debug");
+
+    lab.grant("get,list", "configmaps");
+    assert_eq!(next_apply("--context viewer -n kustomized-superseded"), "unknown");
 }
 
 /// A kustomization, and what must be said of it. `VALUE` stands for a secret.

@@ -396,8 +396,15 @@ impl<'a> Keeper<'a> {
             let hides = |value: &Value| {
                 builder.redactor.value(change.path(), value).value().is_none_or(|shown| !same(shown, value))
             };
-            builder.redactor.hides_part_of_path(change.path())
-                || (self.form != KeepForm::Ignore && change.live().is_some_and(hides))
+            let has_hidden_value = match &outcome.content {
+                _ if self.form == KeepForm::Ignore => false,
+                // The values behind an edit of a text need not be those behind a credential elsewhere in that text.
+                Some(Content::Values(changed)) if keeps_its_credentials(change, &builder.redactor) => {
+                    change.live().is_some_and(hides) && quotes_credential(&changed.file(), &builder.redactor)
+                }
+                _ => change.live().is_some_and(hides),
+            };
+            has_hidden_value || builder.redactor.hides_part_of_path(change.path())
         };
 
         let has_hidden_document = match &outcome.content {
@@ -406,6 +413,21 @@ impl<'a> Keeper<'a> {
             Some(Content::Rule { .. }) | None => false,
         };
         has_hidden_document || outcome.kept.iter().any(is_hidden)
+    }
+}
+
+fn keeps_its_credentials(change: &DriftChange, redactor: &Redactor) -> bool {
+    let values = change.declared().zip(change.live());
+    values.is_some_and(|(declared, live)| redactor.has_same_credentials(change.path(), declared, live))
+}
+
+fn quotes_credential(value: &Value, redactor: &Redactor) -> bool {
+    let quotes = |text: &str| redactor.hide_quoted_credentials(text) != text;
+    match value {
+        Value::Object(fields) => fields.iter().any(|(key, value)| quotes(key) || quotes_credential(value, redactor)),
+        Value::Array(items) => items.iter().any(|item| quotes_credential(item, redactor)),
+        Value::String(text) => quotes(text),
+        scalar => quotes(&scalar.to_string()),
     }
 }
 

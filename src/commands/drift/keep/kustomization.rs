@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 
 use crate::commands::drift::changes::DriftChange;
+use crate::deployers::kubectl::generated::{name_without_hash, without_hash};
 use crate::deployers::kubectl::overlay::Overlay;
 use crate::deployers::kustomize_edits::{has_image, name_of_image};
 use crate::model::object::{GroupKindName, Identity};
@@ -18,9 +19,6 @@ use crate::store::selection::ManifestSource;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-/// The letters of the hash that ends the name of a generated ConfigMap or Secret.
-const HASH_LETTERS: &str = "2456789bcdfghkmt";
-const HASH_LENGTH: usize = 10;
 /// The fields whose `name` is that of a ConfigMap or Secret.
 const REFERENCES: [&str; 7] =
     ["configMap", "configMapRef", "configMapKeyRef", "secret", "secretRef", "secretKeyRef", "imagePullSecrets"];
@@ -209,16 +207,6 @@ fn names_of_image(entry: &Value) -> Option<(&str, &str)> {
         None => (entry["name"].as_str()?, entry["newName"].as_str().or(entry["name"].as_str())?),
     };
     Some((name_of_image(old), name_of_image(new)))
-}
-
-/// The name of a ConfigMap or Secret that a generator made, before its hash was added.
-pub fn without_hash(id: &Identity) -> Option<&str> {
-    name_without_hash(&id.name).filter(|_| id.is_core("ConfigMap") || id.is_core("Secret"))
-}
-
-fn name_without_hash(name: &str) -> Option<&str> {
-    let (name, hash) = name.rsplit_once('-')?;
-    (hash.len() == HASH_LENGTH && hash.chars().all(|letter| HASH_LETTERS.contains(letter))).then_some(name)
 }
 
 fn unhashed(id: &Identity) -> Identity {

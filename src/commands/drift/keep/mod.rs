@@ -14,13 +14,14 @@ mod values;
 use std::collections::BTreeSet;
 
 pub use self::draft::{Content, KeepForm, Keeper, Outcome, SortedEdits, printable};
-pub use self::kustomization::{LocalSource, without_hash};
+pub use self::kustomization::LocalSource;
 pub use self::values::ReleaseValues;
 use super::changes::NextApply;
 use super::hand_edits::HandEdits;
 use crate::apply::dry_run::{NoDryRun, ObjectError};
 use crate::model::problem::abridged;
 use crate::redact::Secrets;
+use crate::report::note::Note;
 use crate::run::Run;
 
 /// How many fields a reason names.
@@ -56,9 +57,11 @@ impl KeepTrial {
         }
     }
 
-    /// Without a manifest the file would be a guess, so none is suggested.
+    /// Without a manifest the file would be a guess, so none is suggested. Nor is one for an object that is out of use.
     pub fn is_worthwhile(edits: &HandEdits) -> bool {
-        !edits.edits.is_empty() && edits.comparison.baseline.is_some_and(|baseline| baseline.declared.is_some())
+        let has_manifest = edits.comparison.baseline.is_some_and(|baseline| baseline.declared.is_some());
+        let is_superseded = edits.comparison.drift.notes.iter().any(|note| matches!(note, Note::Superseded(_)));
+        !edits.edits.is_empty() && has_manifest && !is_superseded
     }
 
     pub fn add(&mut self, edits: &HandEdits) -> KeptEdits {
@@ -96,7 +99,7 @@ fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
     let Some((_, first)) = outcome.not_kept.first() else {
         let conflicts = Some(&outcome.played.conflicts).filter(|paths| !paths.is_empty())?;
         return Some(format!(
-            "the next deploy would still conflict on {}",
+            "the next deploy would still conflict on {}. Keep that too, or put it back first",
             builder.abridged_paths(conflicts, MAX_FIELDS)
         ));
     };

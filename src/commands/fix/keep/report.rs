@@ -6,12 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::file::ObjectPart;
-use crate::commands::drift::keep::{Content, KeepForm, Keeper, LocalSource, Outcome, without_hash};
-use crate::commands::drift::{BaselineSource, DriftChange, LeftAlone};
+use crate::commands::drift::keep::{Content, KeepForm, Keeper, LocalSource, Outcome};
+use crate::commands::drift::{BaselineSource, DriftChange, HandEdits, LeftAlone, WayBack};
+use crate::deployers::kubectl::generated::without_hash;
 use crate::model::entry::Owner;
 use crate::model::object::Identity;
 use crate::model::path::{Element, Path};
 use crate::model::problem::abridged;
+use crate::model::selector::Selector;
 use crate::output::notice::Notice;
 use crate::output::report::{Body, Report};
 use crate::output::{PathStyle, json};
@@ -139,6 +141,7 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
     if !conflicts.is_empty() {
         let paths = builder.abridged_paths(conflicts, MOST_LISTED);
         warnings.push(format!("the next deploy still conflicts on {paths}. Keep that too, or put it back first."));
+        warnings.extend(revert_of(conflicts, keeper).map(|step| format!("`{}` puts it back.", builder.command(&step))));
     }
 
     let limits = [
@@ -153,6 +156,15 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
 
     let lines = lines.into_iter().map(|line| Notice::Advice(format!("{id}: {line}")));
     lines.chain(warnings.into_iter().map(|warning| Notice::Warning(format!("{id}: {warning}")))).collect()
+}
+
+/// `None` unless it works, and can be written without the run's manifests.
+fn revert_of(paths: &[Path], keeper: &Keeper) -> Option<NextStep> {
+    let HandEdits { context, comparison, .. } = keeper.edits;
+    let fields: Vec<_> = paths.iter().map(|path| Selector::new(&path.to_string())).collect();
+
+    let works = matches!(WayBack::of(&HandEdits::of(context, comparison, &fields)), WayBack::Revert(_));
+    (works && context.manifest.is_none() && paths.len() <= MOST_LISTED).then(|| NextStep::RevertFields(paths.to_vec()))
 }
 
 /// A server-side apply of an equal value only joins the editor as an owner. Each comes with the step that ends that.
@@ -207,6 +219,9 @@ fn where_manifest_goes(keeper: &Keeper) -> String {
         _ if keeper.edits.context.has_left_source() => {
             let name = keeper.edits.context.object.id.reference();
             format!("Add {name} to {} again. It has left there, so a sync that prunes deletes it.", source_of(keeper))
+        }
+        _ if let Some(generator) = without_hash(&keeper.edits.context.object.id) => {
+            format!("Copy the edited keys into your kustomization's generator {generator}. With -k, you get a patch.")
         }
         (BaselineSource::File(origin), _) => {
             format!("Put this in place of the manifest of {} in {origin}.", keeper.edits.context.object.id.reference())

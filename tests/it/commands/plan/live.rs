@@ -279,3 +279,56 @@ fn advice_never_leads_to_a_loss_or_blames_the_wrong_field() {
     lab.kubectl("delete cm held --wait=false");
     plan(&lab, &config_map("held", json!({})), "--field-manager ci").says("being deleted");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_role_that_grants_more_than_the_user_has_is_an_estimate_and_not_invalid() {
+    let lab = Lab::new("plan-escalation");
+    let role = |version: &str| {
+        let rules = json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]);
+        let metadata = json!({"name": "web", "labels": {"version": version}});
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata, "rules": rules})
+    };
+    lab.ssa("ci", &role("1"));
+    lab.grant("get,patch,create", "roles");
+
+    let as_viewer = "-f - --context viewer -n plan-escalation";
+    let plan = |flags: &str| lab.piping(role("2").to_string(), &format!("plan {as_viewer} {flags}"));
+    plan("").exits(0).says("(estimate)").says("A deploy as the same user FAILS").never_says("INVALID");
+    plan("--fail-on estimates").exits(1);
+
+    lab.try_kubectl("apply --server-side --field-manager ci --context viewer -n plan-escalation", &role("2")).exits(1);
+    lab.ssa("ci", &role("2"));
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_workload_that_keeps_old_configuration_is_named() {
+    let lab = Lab::new("plan-outdated-pods");
+    let one_key =
+        |key: &str| json!({"env": [{"name": "A", "valueFrom": {"configMapKeyRef": {"name": "shop", "key": key}}}]});
+    let release = |level: &str, image: &str| {
+        [
+            config_map("shop", json!({"level": level, "region": "eu"})),
+            deployment("worker", json!({"replicas": 1}), one_key("level")),
+            deployment("other-key", json!({"replicas": 1}), one_key("region")),
+            deployment("stopped", json!({"replicas": 0}), one_key("level")),
+            deployment(
+                "web",
+                json!({"replicas": 1}),
+                json!({"image": image, "envFrom": [{"configMapRef": {"name": "shop"}}]}),
+            ),
+        ]
+    };
+    release("info", "app:1").iter().for_each(|manifest| lab.ssa("ci", manifest));
+
+    let plan = |manifests: [Value; 5], format: &str| {
+        let input: String = manifests.iter().map(Value::to_string).collect();
+        lab.piping(input, &format!("plan -f - -o {format}")).exits(0)
+    };
+    for format in ["table", "wide", "json"] {
+        plan(release("debug", "app:2"), format)
+            .says("does not restart deployment.apps/worker, whose Pods keep old values");
+    }
+    plan(release("info", "app:2"), "table").never_says("does not restart");
+}

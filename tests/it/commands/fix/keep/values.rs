@@ -297,3 +297,40 @@ spec:
     assert_eq!(lab.owners("fix --keep deploy/web").exits(1).says("is not kept").stdout, "");
     lab.owners("why deploy/web FORMAT").says("give all of env");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_beside_a_credential_is_kept_without_showing_it() {
+    let lab = Lab::new("keep-values-beside");
+    lab.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    lab.write(
+        "web/values.yaml",
+        "{timeout: 30, word: Zq7Xw2Lp, whole: 'url=postgres://app:Hn4Vb8Rt@db timeout=30', size: s}",
+    );
+    lab.write(
+        "web/templates/settings.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  \
+         parts: url=postgres://app:{{ .Values.word }}@db timeout={{ .Values.timeout }}\n  \
+         whole: {{ .Values.whole }}\n  size: {{ .Values.size }}\n",
+    );
+    lab.helm(4, "install web ./web").exits(0);
+    let edit = |data: Value| lab.kubectl(&format!("patch cm/web -p '{}'", json!({"data": data})));
+
+    edit(json!({"parts": "url=postgres://app:Zq7Xw2Lp@db timeout=3"}));
+    let kept = lab.owners("fix --keep cm/web").exits(0).never_says("Zq7Xw2Lp");
+    assert_eq!(yaml(&kept.stdout), json!({"timeout": 3}));
+    lab.owners("drift cm/web").exits(1).says("fix --keep").never_says("--keep --show-secrets");
+
+    // The command that puts the other edit back is run, and the upgrade then succeeds.
+    edit(json!({"size": "xl"}));
+    let kept = lab.owners("fix --keep cm/web --field parts").exits(1);
+    let revert = kept.stderr.split('`').find(|part| part.contains("--revert")).unwrap();
+    lab.sh(&format!("{revert} | sh")).exits(0);
+    lab.write("keep.yaml", &kept.stdout);
+    lab.helm(4, "upgrade web ./web -f keep.yaml").exits(0);
+
+    edit(json!({"whole": "url=postgres://app:Hn4Vb8Rt@db timeout=3"}));
+    lab.owners("fix --keep cm/web --field whole").exits(2).says("hidden value").never_says("Hn4Vb8Rt");
+    edit(json!({"parts": "url=postgres://app:ab1@db timeout=3"}));
+    lab.owners("fix --keep cm/web --field parts").exits(2).says("hidden value").never_says("ab1");
+}
