@@ -207,7 +207,7 @@ impl Row {
     }
 
     fn has_name(&self, manager: &str) -> bool {
-        self.prefix.map_or(manager == self.name, |prefix| manager.starts_with(prefix))
+        self.prefix.map_or_else(|| manager == self.name, |prefix| manager.starts_with(prefix))
     }
 
     fn fits(&self, owner: &Owner) -> bool {

@@ -3,6 +3,7 @@
 //! The baseline is deployed on a copy of the object, and each changed field is looked at afterwards. Where the deployer
 //! may work in several ways, each is simulated, and only what they agree on is predicted.
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -50,7 +51,7 @@ pub(super) fn predict(
 
     let predictor = Predictor::new(tree.object, tree.ty);
     let request = baseline.declared.as_deref().map(|declared| request_for(declared, changes, incomparable, tree));
-    let redeploy = Redeploy { tree, predictor, request, changes };
+    let redeploy = Redeploy { tree, predictor, request: request.as_deref(), changes };
 
     let deployers = possible_deployers(baseline.deployer.as_ref());
     let predictions = deployers.into_iter().map(|deployer| redeploy.predict(&*deployer));
@@ -66,15 +67,22 @@ pub(super) fn predict(
 }
 
 /// The manifest as the server would store it: in the object's API version, and changed by admission as it was before.
-fn request_for(declared: &Value, changes: &[DriftChange], incomparable: &[Path], tree: &Ownership) -> Value {
-    let mut request = declared.clone();
-    edit::put(&mut request, &Path::of(&["apiVersion"]), Some(tree.object.id.api_version.clone().into()));
+fn request_for<'d>(
+    declared: &'d Value,
+    changes: &[DriftChange],
+    incomparable: &[Path],
+    tree: &Ownership,
+) -> Cow<'d, Value> {
+    let (mut request, api_version) = (Cow::Borrowed(declared), &tree.object.id.api_version);
+    if declared["apiVersion"] != *api_version {
+        edit::put(request.to_mut(), &Path::of(&["apiVersion"]), Some(api_version.clone().into()));
+    }
 
     for path in incomparable {
-        edit::put(&mut request, path, None);
+        edit::put(request.to_mut(), path, None);
     }
     for change in changes.iter().filter(|change| change.cause == Some(Cause::ProbablyAdmission)) {
-        edit::put(&mut request, change.path(), change.live().cloned());
+        edit::put(request.to_mut(), change.path(), change.live().cloned());
     }
     request
 }
@@ -109,14 +117,14 @@ struct Redeploy<'a> {
     tree: &'a Ownership<'a>,
     predictor: Predictor<'a>,
     /// `None` if the baseline has no manifest.
-    request: Option<Value>,
+    request: Option<&'a Value>,
     changes: &'a [DriftChange],
 }
 
 impl Redeploy<'_> {
     fn predict(&self, deployer: &dyn Deployer) -> Prediction {
         let live = self.tree.object;
-        let manifest = self.request.as_ref().unwrap_or(&live.body);
+        let manifest = self.request.unwrap_or(&live.body);
 
         if deployer.idle_reason(manifest, Some(live)).is_some_and(|idle_reason| idle_reason.stops_every_apply()) {
             return self.same_for_all(NextApply::Leaves);
@@ -124,7 +132,7 @@ impl Redeploy<'_> {
         if deployer.caveats(manifest, Some(live)).iter().any(|caveat| caveat.prevents_prediction()) {
             return self.same_for_all(NextApply::Unknown);
         }
-        match &self.request {
+        match self.request {
             Some(request) => self.predict_with_manifest(request, deployer),
             None => self.predict_without_manifest(deployer),
         }

@@ -20,7 +20,8 @@ use crate::model::value;
 /// Returns the root, and whether a better schema would change anything below it.
 pub fn tree(typed: &TypedObject) -> (Node<'_>, bool) {
     let mut builder = TreeBuilder { path: Path::default(), wants_schema: false, lookup: PathIndex::default() };
-    let mut root = builder.node(Element::field(""), 0, Cursor::root(typed));
+    let mut root = Node::new(Element::field(""), 0, None);
+    builder.fill(&mut root, &mut Cursor::root(typed));
 
     for version in &typed.versions {
         mark_renamed_sections(&mut root, &typed.object, version);
@@ -35,39 +36,23 @@ struct TreeBuilder<'a> {
     wants_schema: bool,
 }
 
-/// A field or item that the object has, or that an entry names.
-struct Child<'a> {
-    element: Element,
-    position: usize,
-    value: Option<Cow<'a, Value>>,
-}
-
 impl<'a> TreeBuilder<'a> {
-    fn node(&mut self, element: Element, position: usize, mut cursor: Cursor<'a>) -> Node<'a> {
-        let mut node = Node {
-            element,
-            value: None,
-            owners: cursor.owners(),
-            children: Vec::new(),
-            position,
-            atomic: false,
-            // Only the list of the items that share a key is a new value. All others are borrowed from the object.
-            duplicated: matches!(cursor.value, Some(Cow::Owned(_))),
-            uncertain: false,
-            api_version: None,
-        };
-        self.check_other_versions(&mut node, &mut cursor);
+    /// Nodes and cursors are large, so they are filled in place and not passed around.
+    fn fill(&mut self, node: &mut Node<'a>, cursor: &mut Cursor<'a>) {
+        node.owners = cursor.owners();
+        // Only the list of the items that share a key is a new value. All others are borrowed from the object.
+        node.duplicated = matches!(cursor.value, Some(Cow::Owned(_)));
+        self.check_other_versions(node, cursor);
 
-        if !node.duplicated && self.has_child_fields(&mut node, &cursor) {
+        if !node.duplicated && self.has_child_fields(node, cursor) {
             cursor.inherit_atomic_owners();
-            node.children = self.children(&cursor);
+            node.children = self.children(cursor);
         } else {
             node.atomic = node.duplicated || cursor.is_atomic();
         }
 
-        node.value = cursor.value;
+        node.value = cursor.value.take();
         node.api_version = cursor.only_in_version;
-        node
     }
 
     /// Takes the value from an entry's own version if only that has it. If that version was not read, the node may
@@ -106,37 +91,38 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn children(&mut self, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
-        let unbuilt = with_absent_children(present_children(cursor), cursor);
+        let mut children = with_absent_children(present_children(cursor), cursor);
         let mut recorded = RecordedChildren::of(cursor);
+        let mut below = Cursor::empty(cursor.ty);
 
-        let mut children = Vec::with_capacity(unbuilt.len());
-        for Child { element, position, value } in unbuilt {
-            self.path.push(element.clone());
-            let below = cursor.child(&element, value, recorded.take(&element), &self.lookup);
-            if is_tracked(&self.path) || !below.entries.is_empty() {
-                let child = self.node(element, position, below);
-                // Metadata that holds only untracked fields is no field.
-                if !(self.path.is(&["metadata"]) && child.children.is_empty() && child.owners.is_empty()) {
-                    children.push(child);
-                }
+        children.retain_mut(|child| {
+            self.path.push(child.element.clone());
+            recorded.take(&child.element, &mut below.entries);
+            below.move_to_child(cursor, child, &self.lookup);
+
+            let has_node = is_tracked(&self.path) || !below.entries.is_empty();
+            if has_node {
+                self.fill(child, &mut below);
             }
+            // Metadata that holds only untracked fields is no field.
+            let is_bare_metadata = self.path.is(&["metadata"]) && child.children.is_empty() && child.owners.is_empty();
             self.path.pop();
-        }
+            has_node && !is_bare_metadata
+        });
         children
     }
 }
 
-/// The fields or items that the object has here, sorted by element.
-fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Child<'a>> {
+/// The fields or items that the object has here, sorted by element. So far they have only their values.
+fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Node<'a>> {
     match cursor.value {
-        Some(Cow::Borrowed(Value::Object(fields))) => fields
-            .iter()
-            .map(|(name, value)| Child {
-                element: Element::field(name),
-                position: 0,
-                value: Some(Cow::Borrowed(value)),
-            })
-            .collect(),
+        Some(Cow::Borrowed(Value::Object(fields))) => {
+            let mut children = Vec::with_capacity(fields.len());
+            for (name, value) in fields {
+                children.push(Node::new(Element::field(name), 0, Some(Cow::Borrowed(value))));
+            }
+            children
+        }
         Some(Cow::Borrowed(Value::Array(items))) => {
             let list_type = ListType::from_managed_fields(cursor.recorded_children(), cursor.ty.list_type())
                 .unwrap_or(ListType::Index);
@@ -144,17 +130,14 @@ fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Child<'a>> {
             if cursor.ty.is_unknown() {
                 groups = complete_defaulted_keys(groups, cursor.recorded_children());
             }
-            groups
-                .into_iter()
-                .map(|(element, group)| Child { element, position: group.position, value: Some(group.value()) })
-                .collect()
+            groups.into_iter().map(|(element, group)| Node::new(element, group.position, Some(group.value()))).collect()
         }
         _ => Vec::new(),
     }
 }
 
 /// Adds what the entries name and the object lacks. Such items come last in their list.
-fn with_absent_children<'a>(mut children: Vec<Child<'a>>, cursor: &Cursor<'a>) -> Vec<Child<'a>> {
+fn with_absent_children<'a>(mut children: Vec<Node<'a>>, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
     // Both are sorted, so one pass shows that an entry names only what the object has, as nearly all do.
     let names_only_present = |paths: &EntryPaths| {
         let mut present = children.iter();
@@ -168,11 +151,7 @@ fn with_absent_children<'a>(mut children: Vec<Child<'a>>, cursor: &Cursor<'a>) -
     let absent: Vec<_> =
         cursor.recorded_children().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
     for step in absent {
-        children.push(Child {
-            element: step.clone(),
-            position: if step.is_item() { usize::MAX } else { 0 },
-            value: None,
-        });
+        children.push(Node::new(step.clone(), if step.is_item() { usize::MAX } else { 0 }, None));
     }
     children.sort_by(|a, b| a.element.cmp(&b.element));
     children.dedup_by(|a, b| a.element == b.element);
@@ -209,16 +188,18 @@ struct EntryPaths<'a> {
 }
 
 /// What each entry has directly below a cursor, less the children that the walk has passed.
-struct RecordedChildren<'a>(SmallVec<[(EntryPaths<'a>, &'a [(Element, FieldSet)]); 4]>);
+struct RecordedChildren<'a>(SmallVec<[(EntryPaths<'a>, RemainingChildren<'a>); 4]>);
+
+type RemainingChildren<'a> = &'a [(Element, FieldSet)];
 
 impl<'a> RecordedChildren<'a> {
     fn of(cursor: &Cursor<'a>) -> Self {
         Self(cursor.entries.iter().map(|paths| (*paths, paths.set.children())).collect())
     }
 
-    /// The entries that have paths at or below `element`. The caller takes every recorded element, in sorted order.
-    fn take(&mut self, element: &Element) -> SmallVec<[EntryPaths<'a>; 4]> {
-        let mut entries = SmallVec::new();
+    /// Sets `entries` to those with paths at or below `element`. The caller takes every recorded element, in order.
+    fn take(&mut self, element: &Element, entries: &mut SmallVec<[EntryPaths<'a>; 4]>) {
+        entries.clear();
         for (paths, remaining) in &mut self.0 {
             if let [(step, set), rest @ ..] = *remaining
                 && step == element
@@ -227,7 +208,6 @@ impl<'a> RecordedChildren<'a> {
                 *remaining = rest;
             }
         }
-        entries
     }
 }
 
@@ -253,6 +233,17 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    fn empty(ty: Type<'a>) -> Self {
+        Self {
+            value: None,
+            ty,
+            entries: SmallVec::new(),
+            other_versions: Vec::new(),
+            atomic_owners: EntryIndexes::new(),
+            only_in_version: None,
+        }
+    }
+
     fn root(typed: &'a TypedObject) -> Self {
         let entries = typed.object.entries.iter().zip(0..).map(|(entry, index)| EntryPaths {
             entry: index,
@@ -268,11 +259,9 @@ impl<'a> Cursor<'a> {
 
         Self {
             value: Some(Cow::Borrowed(&typed.object.body)),
-            ty: typed.ty,
             entries: entries.collect(),
             other_versions: other_versions.collect(),
-            atomic_owners: EntryIndexes::new(),
-            only_in_version: None,
+            ..Self::empty(typed.ty)
         }
     }
 
@@ -326,30 +315,23 @@ impl<'a> Cursor<'a> {
             || self.entries.iter().any(|paths| self.granularity_for(paths, value) == Some(Granularity::Atomic))
     }
 
-    fn child(
-        &self,
-        element: &Element,
-        value: Option<Cow<'a, Value>>,
-        entries: SmallVec<[EntryPaths<'a>; 4]>,
-        lookup: &PathIndex<'a>,
-    ) -> Cursor<'a> {
+    /// Moves to `child` of `parent`, and takes its value. `entries` must be set already.
+    fn move_to_child(&mut self, parent: &Cursor<'a>, child: &mut Node<'a>, lookup: &PathIndex<'a>) {
+        let element = &child.element;
         let step = |other: &OtherVersion<'a>| OtherVersion {
             value: other.value.and_then(|value| lookup.step(value, element)),
             ty: other.ty.child(element),
             ..*other
         };
-        let has_entry_in_other_version = entries.iter().any(|paths| paths.version.is_some());
-        let other_versions =
-            if has_entry_in_other_version { self.other_versions.iter().map(step).collect() } else { Vec::new() };
-
-        Cursor {
-            value,
-            ty: self.ty.child(element),
-            entries,
-            other_versions,
-            atomic_owners: EntryIndexes::from_slice(&self.atomic_owners),
-            only_in_version: self.only_in_version,
+        self.other_versions.clear();
+        if self.entries.iter().any(|paths| paths.version.is_some()) {
+            self.other_versions.extend(parent.other_versions.iter().map(step));
         }
+
+        self.value = child.value.take();
+        self.ty = parent.ty.child(element);
+        self.atomic_owners = EntryIndexes::from_slice(&parent.atomic_owners);
+        self.only_in_version = parent.only_in_version;
     }
 }
 

@@ -105,12 +105,26 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    fn new(element: Element, position: usize, value: Option<Cow<'a, Value>>) -> Self {
+        Self {
+            element,
+            value,
+            owners: EntryIndexes::new(),
+            children: Vec::new(),
+            position,
+            atomic: false,
+            duplicated: false,
+            uncertain: false,
+            api_version: None,
+        }
+    }
+
     pub fn child(&self, element: &Element) -> Option<&Node<'a>> {
         self.children.binary_search_by(|child| child.element.cmp(element)).ok().map(|index| &self.children[index])
     }
 
     /// The children, with a list's items in the list's order.
-    pub fn in_order(&self) -> SmallVec<[&Node<'a>; 16]> {
+    pub fn in_order(&self) -> SmallVec<[&Node<'a>; 12]> {
         let mut children: SmallVec<_> = self.children.iter().collect();
         children.sort_by_key(|child: &&Node| child.position);
         children

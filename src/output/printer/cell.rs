@@ -65,11 +65,11 @@ impl Cell {
             return Self::default();
         }
         if is_printable_ascii(&text) {
-            return Self { width: text.len(), spans: [Span { style, text }].into() };
+            return Self { width: text.len(), spans: SmallVec::from_buf([Span { style, text }]) };
         }
 
         let text = CompactString::from(escape(&text));
-        Self { width: text.width(), spans: [Span { style, text }].into() }
+        Self { width: text.width(), spans: SmallVec::from_buf([Span { style, text }]) }
     }
 
     pub fn plain(text: impl Into<CompactString>) -> Self {

@@ -28,7 +28,7 @@ impl<'a> ValueContext<'a> {
             steps.iter().rposition(|step| step.name().is_some_and(|name| !is_value_field(name))).unwrap_or(0);
 
         steps.iter().enumerate().fold(Self::default(), |context, (depth, step)| match step {
-            Element::Field(name) if depth < deciding => context.entering(name),
+            Element::Field(name) if depth < deciding => context.entering(name, MapContents::of(name)),
             Element::Field(name) => context.of_field(name),
             Element::Key(key) => {
                 let text_of = |wanted: &str| key.iter().find(|(field, _)| field == wanted)?.1.0.as_str();
@@ -48,11 +48,8 @@ impl<'a> ValueContext<'a> {
     }
 
     pub fn of_field(self, field: &'a str) -> Self {
-        if self.contents == MapContents::Ordinary && is_ordinary_name(field) {
-            return Self { field, name: field, ..Self::default() };
-        }
-
-        let inner = self.entering(field);
+        let meaning = NameMeaning::of(field);
+        let inner = self.entering(field, meaning.contents);
         let likelihood = match self.field {
             _ if self.contents == MapContents::Credentials => Likelihood::Certain,
             // An ExternalSecret names the entry that it will fill.
@@ -60,22 +57,25 @@ impl<'a> ValueContext<'a> {
             "tolerations" | "taints" | "matchExpressions" | "matchFields" | "matchLabelExpressions" => Likelihood::None,
             parent if field == "key" && (parent.ends_with("Ref") || parent == "items") => Likelihood::None,
             "labels" | "matchLabels" | "nodeSelector" | "selector" if !names_password(field) => {
-                likelihood(field).min(Likelihood::Possible)
+                meaning.likelihood.min(Likelihood::Possible)
             }
             _ if is_value_field(field) => likelihood(inner.name)
                 .max(likelihood_of_dotted(inner.name))
                 .max(self.likelihood)
                 .max(self.contents.likelihood_of(field)),
-            _ => likelihood(field).max(self.contents.likelihood_of(field)),
+            _ if self.contents == MapContents::Ordinary => meaning.likelihood.max(meaning.if_dotted),
+            _ => meaning.likelihood.max(self.contents.likelihood_of(field)),
         };
         Self { likelihood, ..inner }
     }
 
-    fn entering(self, field: &'a str) -> Self {
+    /// `own` is what the field's name alone says about its entries.
+    fn entering(self, field: &'a str, own: MapContents) -> Self {
         let name = if is_value_field(field) { self.item_name.unwrap_or(self.name) } else { field };
 
         // In a schema these are only the names of fields.
-        let contents = if self.field == "properties" { MapContents::Ordinary } else { self.contents.inside(field) };
+        let contents =
+            if self.field == "properties" { MapContents::Ordinary } else { self.contents.passed_to(field).max(own) };
         Self { field, name, likelihood: Likelihood::None, item_name: None, contents, is_item: false }
     }
 
@@ -89,17 +89,25 @@ impl<'a> ValueContext<'a> {
     }
 }
 
-/// Whether no rule has anything to say about a field of this name. That holds for nearly all, so it is asked first.
-fn is_ordinary_name(field: &str) -> bool {
-    thread_local!(static CACHE: NameCache<bool> = NameCache::default());
+/// All that the name of a field says by itself. Every field of every object is judged, so this is remembered.
+#[derive(Clone, Copy, Default)]
+struct NameMeaning {
+    likelihood: Likelihood,
+    if_dotted: Likelihood,
+    contents: MapContents,
+}
 
-    let is_ordinary = |field: &str| {
-        !is_value_field(field)
-            && likelihood(field) == Likelihood::None
-            && likelihood_of_dotted(field) == Likelihood::None
-            && MapContents::of(field) == MapContents::Ordinary
-    };
-    CACHE.with(|cache| cache.get_or_compute(field, is_ordinary))
+impl NameMeaning {
+    fn of(field: &str) -> Self {
+        thread_local!(static CACHE: NameCache<NameMeaning> = NameCache::default());
+
+        let judge = |field: &str| Self {
+            likelihood: likelihood(field),
+            if_dotted: likelihood_of_dotted(field),
+            contents: MapContents::of(field),
+        };
+        CACHE.with(|cache| cache.get_or_compute(field, judge))
+    }
 }
 
 /// What the name of a map says about its entries, from the weakest claim to the strongest.
@@ -161,10 +169,10 @@ impl MapContents {
         }
     }
 
-    /// The contents of the map under `entry` of this one.
-    pub fn inside(self, entry: &str) -> Self {
+    /// What the map under `entry` of this one inherits.
+    fn passed_to(self, entry: &str) -> Self {
         let is_inherited = self == Self::Credentials || (self == Self::Mixed && !is_attribute(entry));
-        if is_inherited { self.max(Self::of(entry)) } else { Self::of(entry) }
+        if is_inherited { self } else { Self::Ordinary }
     }
 
     /// The items of a list also have names and other settings, so they are at most `Mixed`.
