@@ -5,13 +5,20 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use crate::model::byte_set::ByteSet;
+use crate::model::change::{Change, ChangeKind};
 use crate::model::path::{Element, write_quoted};
 use crate::redact::Redacted;
-use crate::redact::credentials::{HIDDEN, is_placeholder};
+use crate::redact::credentials::{HIDDEN, HIDDEN_AND_CHANGED, is_placeholder};
 
 /// The value, or the placeholder if it is hidden.
 pub fn redacted(whole: &Redacted<Value>) -> String {
     whole.value().map_or_else(|| HIDDEN.into(), value_or_placeholder)
+}
+
+/// The same for the later value of a change. Two equal placeholders would look like no change.
+pub fn later_value(change: &Redacted<Change>, after: &Redacted<Value>) -> String {
+    let are_both_hidden = after.value().is_none() && change.before.as_ref() == Some(after);
+    if are_both_hidden && change.kind == ChangeKind::Changed { HIDDEN_AND_CHANGED.into() } else { redacted(after) }
 }
 
 /// For a part of a redacted value. A placeholder is not quoted, so that it does not look like a string.

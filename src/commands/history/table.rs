@@ -116,7 +116,10 @@ fn fields(event: &EventReport) -> Vec<[Box<str>; 4]> {
     let row = |change: &Redacted<Change>| {
         let had_value = matches!(change.kind, ChangeKind::Changed | ChangeKind::Removed | ChangeKind::Edited);
         let before = value(change.before.as_ref(), had_value);
-        let after = value(change.after.as_ref(), change.kind == ChangeKind::Changed);
+        let after = match &change.after {
+            Some(hidden) if hidden.value().is_none() => flow::later_value(change, hidden),
+            after => value(after.as_ref(), change.kind == ChangeKind::Changed),
+        };
 
         let [before, after] = from_first_difference(&before, &after);
         let kind = event.object_change.unwrap_or(change.kind);

@@ -52,7 +52,7 @@ impl ValueDiff {
         match sides(change) {
             (Some(before), Some(after)) => match before.value().zip(after.value()) {
                 Some((before, after)) => Self::of_two(before, after, width),
-                None => Self::of_texts("", &flow::redacted(before), &flow::redacted(after), width),
+                None => Self::of_texts("", &flow::redacted(before), &flow::later_value(change, after), width),
             },
             (Some(only), None) | (None, Some(only)) => Self::of_one(change, only, width),
             (None, None) => Self::in_row(RowValue::Whole(String::new())),

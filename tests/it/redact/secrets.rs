@@ -122,7 +122,7 @@ fn no_command_prints_a_secret_or_a_control_character() {
     assert_completes_safely(&home, "why -i live.json .data", ".data.changed");
     assert_completes_safely(&home, "-i live.json --manager ''", "kubectl-edit");
 
-    home.owners("drift -i live.json").exits(1).says("changed .data.changed <hidden> -> <hidden> kubectl-edit");
+    home.owners("drift -i live.json").exits(1).says("changed .data.changed <hidden> -> <hidden, changed> kubectl-edit");
     home.owners("drift -i live.json --show-secrets").exits(1).says(&encoded("new"));
 }
 
@@ -207,7 +207,7 @@ fn an_annotation_that_repeats_a_former_password_is_hidden() {
         home.write("live.json", object.to_string());
         home.write("manifest.json", secret("wanted").to_string());
         assert_safe_after_an_edit(&home);
-        home.owners("drift -i live.json").exits(1).says(".metadata.annotations.note <hidden> -> <hidden>");
+        home.owners("drift -i live.json").exits(1).says(".metadata.annotations.note <hidden> -> <hidden, changed>");
     }
 }
 

@@ -139,7 +139,7 @@ fn a_former_password_in_a_charts_annotation_is_hidden() {
 
     lab.write("manifest.json", repeating("wanted").to_string());
     assert_safe_after_a_patch(&lab, "secret/db");
-    lab.owners("drift secret/db").exits(1).says(".metadata.annotations.url <hidden> -> <hidden>");
+    lab.owners("drift secret/db").exits(1).says(".metadata.annotations.url <hidden> -> <hidden, changed>");
 }
 
 #[test]
