@@ -126,7 +126,10 @@ impl<'de> Visitor<'de> for FieldsV1 {
                 None => has_self_key = true,
             }
         }
-        Ok(FieldSet::new(has_self_key || children.is_empty(), children))
+
+        let count = children.len();
+        let set = FieldSet::new(has_self_key || count == 0, children);
+        if set.children().len() == count { Ok(set) } else { Err(A::Error::custom("a repeated key")) }
     }
 }
 
@@ -190,5 +193,8 @@ mod tests {
         for entry in fields.map(entry_with).into_iter().chain([json!({"fieldsV1": {}}), json!(1)]) {
             assert!(parse(object_with(entry).to_string().as_bytes()).is_none());
         }
+
+        let repeated = object_with(entry_with(json!({"f:a": {}, "f:b": {}}))).to_string().replace("f:b", "f:a");
+        assert!(parse(repeated.as_bytes()).is_none());
     }
 }
