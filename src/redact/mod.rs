@@ -147,13 +147,6 @@ impl<'a> Redactor<'a> {
         }
     }
 
-    /// Whether neither value is hidden whole, and both have the very same credentials.
-    pub fn has_same_credentials(&self, path: &Path, before: &Value, after: &Value) -> bool {
-        let are_same =
-            |credentials: &CredentialRedactor| credentials.found_in(path, before) == credentials.found_in(path, after);
-        !self.hides(path, before) && !self.hides(path, after) && self.credentials.as_ref().is_none_or(are_same)
-    }
-
     /// Whether a field is named as a credential or holds one, and that is hidden.
     pub fn hides_credential(&self, path: &Path, value: Option<&Value>) -> bool {
         self.credentials.as_ref().is_some_and(|credentials| {

@@ -29,8 +29,11 @@ pub enum Note {
     DuplicateKeys(Vec<Path>),
     StringData(Owners),
     Deleting,
-    /// It was generated, and the workloads now read this one in its place.
-    Superseded(Identity),
+    /// It was generated, and the workloads now name another in its place. That is certain if their manifests do.
+    Superseded {
+        successor: Identity,
+        is_certain: bool,
+    },
 
     OtherVersion {
         writers: Owners,

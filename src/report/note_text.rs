@@ -128,10 +128,17 @@ impl ReportBuilder<'_> {
                     second = second.manager,
                 ),
             ),
-            Note::Superseded(successor) => NoteReport::new(
+            Note::Superseded { successor, is_certain: true } => NoteReport::new(
                 NoteCode::NotReconciled,
                 format!(
-                    "The workloads now read {} in its place. So its edits have no effect, and no apply touches it.",
+                    "The last apply had {} in its place, so the next one does not touch it.",
+                    successor.reference()
+                ),
+            ),
+            Note::Superseded { successor, is_certain: false } => NoteReport::new(
+                NoteCode::NotReconciled,
+                format!(
+                    "The workloads read {} in its place, so the next apply may not have it.",
                     successor.reference()
                 ),
             ),

@@ -120,7 +120,7 @@ impl DriftChange {
     }
 
     /// The change as a field selector sees it.
-    pub(super) fn candidate<'c>(&'c self, tree: &'c Ownership) -> Candidate<'c> {
+    pub fn candidate<'c>(&'c self, tree: &'c Ownership) -> Candidate<'c> {
         let is_leaf = tree.node(self.path()).is_some_and(|node| node.children.is_empty());
         Candidate { path: self.path(), atomic: self.live().filter(|_| is_leaf), root: &tree.object.body }
     }

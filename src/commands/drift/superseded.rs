@@ -1,12 +1,13 @@
 //! Finds a generated ConfigMap or Secret that a newer one has replaced. Its last-applied annotation is still there, but
 //! no apply will send it again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::analysis::Drift;
 use super::changes::NextApply;
-use crate::deployers::kubectl::generated::{is_other_generation, without_hash};
+use crate::deployers::kubectl::generated::{by_generator, unhashed, without_hash};
 use crate::model::object::{Identity, Object};
 use crate::model::references::configuration_of;
 use crate::report::note::Note;
@@ -19,9 +20,9 @@ use crate::store::{ReadError, ReadResult};
 const WORKLOADS: [(&str, &str); 4] =
     [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("apps/v1", "DaemonSet"), ("batch/v1", "CronJob")];
 
-/// The cache's key for the configuration that the workloads of a namespace read.
+/// The cache's key for the [`GenerationsInUse`] of a namespace.
 #[derive(PartialEq, Eq, Hash)]
-struct ConfigurationKey(Option<String>);
+struct GenerationsKey(Option<String>);
 
 /// Corrects the predictions. A manifest or a release already says whether the object is still declared.
 pub(super) fn mark(context: &ObjectContext, drift: &mut Drift) {
@@ -31,12 +32,11 @@ pub(super) fn mark(context: &ObjectContext, drift: &mut Drift) {
         return;
     }
 
-    let outcome = match context.track_read(|| SideRead::Readers, configuration_in_use(context)) {
-        Ok(in_use) if in_use.contains(id) => return,
+    let outcome = match context.track_read(|| SideRead::Readers, GenerationsInUse::read(context)) {
         Ok(in_use) => {
-            let Some(successor) = in_use.iter().find(|other| is_other_generation(id, other)) else { return };
-            drift.notes.push(Note::Superseded(successor.clone()));
-            NextApply::Leaves
+            let Some((successor, is_certain)) = in_use.successor_of(id) else { return };
+            drift.notes.push(Note::Superseded { successor: successor.clone(), is_certain });
+            if is_certain { NextApply::Leaves } else { NextApply::Unknown }
         }
         Err(_) => NextApply::Unknown,
     };
@@ -44,19 +44,41 @@ pub(super) fn mark(context: &ObjectContext, drift: &mut Drift) {
     drift.changes.iter_mut().for_each(|change| change.next_apply = outcome);
 }
 
-fn configuration_in_use(context: &ObjectContext) -> ReadResult<Arc<BTreeSet<Identity>>> {
-    let (store, namespace) = (&context.run.store, &context.object.id.namespace);
-    let query = Query { namespace: namespace.clone(), ..Query::default() };
+/// The generated objects that the workloads of a namespace name, by generator.
+struct GenerationsInUse {
+    /// In their last-applied annotations.
+    applied: BTreeMap<Identity, BTreeSet<Identity>>,
+    live: BTreeMap<Identity, BTreeSet<Identity>>,
+}
 
-    store.cache().get(ConfigurationKey(namespace.clone()), || {
-        let mut in_use = BTreeSet::new();
-        for (api_version, kind) in WORKLOADS {
-            let mut add = |workload: Object| in_use.extend(configuration_of(&workload));
-            match store.list_each(api_version, kind, &query, &mut add) {
-                Ok(()) | Err(ReadError::Absent | ReadError::Unavailable) => {}
-                Err(error) => return Err(error),
+impl GenerationsInUse {
+    fn read(context: &ObjectContext) -> ReadResult<Arc<Self>> {
+        let (store, namespace) = (&context.run.store, &context.object.id.namespace);
+        let query = Query { namespace: namespace.clone(), ..Query::default() };
+
+        store.cache().get(GenerationsKey(namespace.clone()), || {
+            let (mut applied, mut live) = (Vec::new(), Vec::new());
+            let mut add = |workload: Object| {
+                let manifest = workload.last_applied().unwrap_or_default();
+                applied.extend(configuration_of(&workload.with_state(Rc::unwrap_or_clone(manifest), Vec::new())));
+                live.extend(configuration_of(&workload));
+            };
+
+            for (api_version, kind) in WORKLOADS {
+                match store.list_each(api_version, kind, &query, &mut add) {
+                    Ok(()) | Err(ReadError::Absent | ReadError::Unavailable) => {}
+                    Err(error) => return Err(error),
+                }
             }
-        }
-        Ok(Arc::new(in_use))
-    })
+            Ok(Arc::new(Self { applied: by_generator(applied), live: by_generator(live) }))
+        })
+    }
+
+    /// With whether a manifest says so. A live template may only have been rolled back by hand.
+    fn successor_of(&self, id: &Identity) -> Option<(&Identity, bool)> {
+        let generator = unhashed(id);
+        let applied = self.applied.get(&generator);
+        let generations = applied.or(self.live.get(&generator)).filter(|generations| !generations.contains(id))?;
+        Some((generations.first()?, applied.is_some()))
+    }
 }

@@ -11,6 +11,7 @@ mod report;
 mod revert;
 mod script;
 mod suggestions;
+mod unmatched;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};

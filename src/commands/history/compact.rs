@@ -12,7 +12,7 @@ use super::report::{EventReport, Headline};
 use super::sources::EventGroup;
 use super::sources::baseline::GENERAL_CAVEATS;
 use super::sources::syncs::MAY_FOLLOW_SYNC;
-use crate::deployers::kubectl::command_of;
+use crate::deployers::kubectl::{REVERT_MANAGER, command_of};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::object::Identity;
 use crate::model::problem::{abridged, counted};
@@ -170,11 +170,13 @@ impl<'e> Row<'e> {
 
     fn describe_event(&mut self, (id, event): Member<'e>, names: &Names) {
         let is_restart = event.is_restart();
+        let is_revert = event.headline.manager.as_deref() == Some(REVERT_MANAGER);
         let what = match event.object_change {
             Some(kind) if event.is_hand_made => cells::change_kind(kind).and(Cell::plain(" by hand")),
             Some(kind) => cells::change_kind(kind).and(deleted_with(event)),
             None if is_restart => Cell::plain("restarted"),
             None if event.changes_unknown => Cell::detail("written; no record has the values"),
+            None if event.changes.is_empty() && is_revert => Cell::detail("gave its fields to the deployer"),
             None if event.changes.is_empty() => Cell::detail("no field changed"),
             None => Cell::default(),
         };
@@ -195,6 +197,9 @@ impl<'e> Row<'e> {
 
         let count = counted(changed.len(), "object");
         let title = match (group.deploy(), names.subject) {
+            (None, _) if changed.is_empty() => {
+                format!("no field changed in {}", counted(group.members.len(), "object"))
+            }
             (None, _) => count,
             (Some(deploy), Subject::Object(_)) => deploy.title.clone(),
             (Some(deploy), Subject::Many(_)) if changed.is_empty() => {

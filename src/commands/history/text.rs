@@ -154,7 +154,7 @@ fn write_last_undo(page: &mut Page, groups: &[Group]) {
     page.blank();
     write_undo(page, 0, &lead, undo);
     if with_undo.any(|(_, earlier)| earlier.command.is_some() && earlier.command != undo.command) {
-        page.paragraph(0, "", Style::Detail, "-o wide says how to undo the earlier events.");
+        page.paragraph(0, "", Style::Detail, "-o wide also prints the undo of some earlier events.");
     }
 }
 

@@ -75,7 +75,7 @@ impl Timeline {
         }
         sentences.push(match log {
             Some(span) => span_note(span).message,
-            None => "Users, and edits that were since overwritten, need --audit-log.".into(),
+            None => "Users, overwritten edits, and deletions outside a release need --audit-log.".into(),
         });
         sentences.join(" ")
     }

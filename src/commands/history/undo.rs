@@ -280,7 +280,9 @@ fn rollout_undo(event: &Event, records: &HistoryRecords, builder: &ReportBuilder
     let mut notes = Vec::new();
     if own.repeats.is_some() {
         let (own, target) = (own.number, target.number);
-        notes.push(format!("Rollout {own} was itself a rollback, so this brings back rollout {target}."));
+        notes.push(format!(
+            "Rollout {own} was itself a rollback, perhaps a repair. This brings back rollout {target}, which it undid."
+        ));
     }
     if !others.is_empty() {
         notes.push(format!("It also reverts {}.", builder.abridged_paths(&others, MOST_LISTED)));

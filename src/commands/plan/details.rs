@@ -7,7 +7,7 @@ use super::restarts::RestartCause;
 use super::section::Section;
 use crate::model::change::ChangeKind;
 use crate::model::problem::abridged;
-use crate::model::workload::is_in_template;
+use crate::model::workload::{REPLICAS, is_in_template};
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::report::Report;
 use crate::report::data_loss;
@@ -121,6 +121,8 @@ fn section_of_change(plan: &PlanReport, row: &FieldRow) -> Section {
         Section::Overwrites
     } else if plan.restart_cause == Some(RestartCause::Template) && is_in_template(&row.change.path) {
         Section::Restarts
+    } else if row.change.path.is(&REPLICAS) {
+        Section::Scales
     } else {
         Section::Changes
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::apply::defaults::string_data;
 use crate::apply::typed;
-use crate::deployers::kubectl::generated::is_other_generation;
+use crate::deployers::kubectl::generated::{by_generator, unhashed};
 use crate::model::change::Change;
 use crate::model::object::{Identity, Object};
 use crate::model::references::configuration_of;
@@ -31,8 +31,9 @@ impl Predecessors {
             let Some(live) = &pair.live else { continue };
             let (before, after) = (configuration_of(live), configuration_of(&pair.manifest));
 
+            let dropped = by_generator(before.difference(&after).cloned());
             for new in after.difference(&before) {
-                let old = before.difference(&after).find(|old| is_other_generation(old, new));
+                let old = dropped.get(&unhashed(new)).and_then(|generations| generations.first());
                 predecessors.extend(old.map(|old| (new.clone(), old.clone())));
             }
         }

@@ -4,9 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::analysis::{Outcome, Plan};
+use super::changes::PlannedChange;
 use crate::model::object::{Identity, Object};
 use crate::model::problem::abridged;
 use crate::model::references::{self, Reference, is_configuration};
+use crate::model::workload::REPLICAS;
 
 /// How many objects the warning names.
 const MOST_LISTED: usize = 3;
@@ -30,7 +32,7 @@ impl OutdatedPods {
             let in_data = paths.filter(|path| matches!(path.name_at(0), Some("data" | "binaryData")));
             self.changed_keys
                 .insert(live.id.clone(), in_data.filter_map(|path| path.name_at(1)).map(String::from).collect());
-        } else if live.id.group() == "apps" && live.body["spec"]["replicas"] != 0 && plan.restart_cause.is_none() {
+        } else if keeps_its_pods(live, plan) {
             let spec = &live.body["spec"]["template"]["spec"];
             let read = references::containers(spec).flat_map(|container| references::read_at_start(container, spec));
             self.readers.insert(live.id.clone(), read.collect());
@@ -42,8 +44,8 @@ impl OutdatedPods {
         for (workload, references) in &self.readers {
             for reference in references {
                 let source = reference.identity(workload);
-                let mut changed_keys = self.changed_keys.get(&source).into_iter().flatten();
-                if changed_keys.any(|key| reference.key.as_ref().is_none_or(|read| read == key)) {
+                let Some(changed_keys) = self.changed_keys.get(&source) else { continue };
+                if reference.key.as_ref().map_or(!changed_keys.is_empty(), |key| changed_keys.contains(key)) {
                     workloads.insert(workload.reference());
                     sources.insert(source.reference());
                 }
@@ -57,4 +59,10 @@ impl OutdatedPods {
         );
         (!is_empty).then_some(sentence)
     }
+}
+
+fn keeps_its_pods(workload: &Object, plan: &Plan) -> bool {
+    let stops_them = |planned: &PlannedChange| planned.path().is(&REPLICAS) && planned.change.after == Some(0.into());
+    let has_pods = workload.id.group() == "apps" && workload.body["spec"]["replicas"] != 0;
+    has_pods && plan.restart_cause.is_none() && !plan.fields.changes.iter().any(stops_them)
 }

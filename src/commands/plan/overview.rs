@@ -173,7 +173,7 @@ fn rank(report: &Report<PlanReport>) -> (usize, bool) {
 fn style(section: Section) -> Style {
     match section {
         Section::Invalid | Section::Conflicts | Section::Deletes => Style::Failure,
-        Section::Undoes | Section::Overwrites | Section::Restarts => Style::Warning,
+        Section::Undoes | Section::Overwrites | Section::Restarts | Section::Scales => Style::Warning,
         Section::Creates => Style::Added,
         Section::Changes | Section::Keeps | Section::Skips | Section::Runs => Style::Heading,
     }
@@ -184,7 +184,7 @@ fn room_for_names(section: Section) -> usize {
     match section {
         Section::Invalid | Section::Conflicts | Section::Deletes | Section::Undoes | Section::Overwrites => 2000,
         Section::Creates | Section::Skips => 400,
-        Section::Restarts => 170,
+        Section::Restarts | Section::Scales => 170,
         Section::Changes | Section::Keeps | Section::Runs => 45,
     }
 }

@@ -14,6 +14,8 @@ pub enum Section {
     /// The same for what other managers wrote.
     Overwrites,
     Restarts,
+    /// The number of replicas changes.
+    Scales,
     Creates,
     Changes,
     /// Fields that stay although the manifest lacks them.

@@ -110,6 +110,7 @@ impl Counts {
             (Section::Undoes, "hand edit", " undone"),
             (Section::Overwrites, "field", " overwritten"),
             (Section::Restarts, "restart", ""),
+            (Section::Scales, "scaling", ""),
             (Section::Creates, "creation", ""),
             (Section::Changes, "object", " changed"),
         ];
@@ -164,7 +165,8 @@ impl Counts {
         let sentences = [
             is_release.then(|| format!("{}.", self.objects())),
             planned_for(&self.deployers),
-            (self.destructive > 0).then(|| "It removes what others wrote, which counts as a deletion.".into()),
+            (self.destructive > 0)
+                .then(|| "It removes some fields that others wrote, which counts as a deletion.".into()),
             (!left_out.is_empty()).then(|| format!("{left_out}.")),
         ];
         sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")

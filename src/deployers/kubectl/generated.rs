@@ -1,6 +1,8 @@
 //! The names that kustomize's generators give. Each ends in a hash of the content, so a change makes a new ConfigMap or
 //! Secret, and `kubectl apply` leaves the old one behind.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::model::object::Identity;
 use crate::model::references::is_configuration;
 
@@ -18,8 +20,15 @@ pub fn name_without_hash(name: &str) -> Option<&str> {
     (hash.len() == HASH_LENGTH && hash.chars().all(|letter| HASH_LETTERS.contains(letter))).then_some(name)
 }
 
-/// Whether one generator made both, from different contents.
-pub fn is_other_generation(one: &Identity, other: &Identity) -> bool {
-    let is_alike = one.kind == other.kind && one.namespace == other.namespace && one.name != other.name;
-    is_alike && without_hash(one).is_some_and(|generator| without_hash(other) == Some(generator))
+/// Generated objects, by their identity without the hash. Any others are left out.
+pub fn by_generator(ids: impl IntoIterator<Item = Identity>) -> BTreeMap<Identity, BTreeSet<Identity>> {
+    let mut generations = BTreeMap::<_, BTreeSet<_>>::new();
+    for id in ids.into_iter().filter(|id| without_hash(id).is_some()) {
+        generations.entry(unhashed(&id)).or_default().insert(id);
+    }
+    generations
+}
+
+pub fn unhashed(id: &Identity) -> Identity {
+    Identity { name: without_hash(id).unwrap_or(&id.name).into(), ..id.clone() }
 }

@@ -117,16 +117,6 @@ impl<'a> CredentialRedactor<'a> {
         [before, self.masked(path, after, |_| marks.next().unwrap_or(HIDDEN))]
     }
 
-    /// The credentials in a value, in their order.
-    pub(super) fn found_in(&self, path: &[Element], value: &Value) -> Vec<String> {
-        let mut credentials = Vec::new();
-        self.masked(path, value, |found| {
-            credentials.push(found.credential.to_string());
-            HIDDEN
-        });
-        credentials
-    }
-
     /// Whether the path leads to or into a field that is named as a credential.
     pub fn is_credential_path(path: &[Element]) -> bool {
         (1..=path.len()).any(|length| {

@@ -96,7 +96,7 @@ fn no_apply_reverts_an_edit_to_a_generated_object_that_was_replaced() {
         text(&report["drift"]["changes"][0]["nextApply"])
     };
     assert_eq!(next_apply(""), "reverts");
-    lab.owners(&format!("fix --keep cm/{old}")).exits(0).says("generator settings");
+    lab.owners(&format!("fix --keep=manifest cm/{old}")).exits(0).says("generator settings");
 
     write_generators(&lab, "500", "a");
     lab.kubectl("apply -k app");
@@ -105,8 +105,50 @@ fn no_apply_reverts_an_edit_to_a_generated_object_that_was_replaced() {
     lab.kubectl("apply -k app");
     assert_eq!(lab.get(&format!("cm/{old}"))["data"]["LOG"], "debug");
 
+    // After a rollback by hand, the manifests still have the newer one.
+    let new = generated_settings(&lab);
+    lab.kubectl(&format!(r#"patch cm/{new} -p '{{"data": {{"LOG": "debug"}}}}'"#));
+    let back = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/envFrom/0/configMapRef/name", "value": old}]);
+    lab.kubectl(&format!("patch deploy/web --type json -p '{back}'"));
+    lab.owners(&format!("drift cm/{new} --fail-on reverts")).exits(1);
+    lab.kubectl("apply -k app");
+    assert_eq!(lab.get(&format!("cm/{new}"))["data"]["LOG"], "info");
+
     lab.grant("get,list", "configmaps");
     assert_eq!(next_apply("--context viewer -n kustomized-superseded"), "unknown");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn one_edit_is_kept_and_the_rest_put_back_under_a_generator() {
+    let lab = Lab::new("kustomized-keep-one");
+    write_generators(&lab, "5", "a");
+    lab.kubectl("apply -k app");
+    lab.kubectl("set image deploy/web app=app:hotfix");
+    lab.kubectl("set env deploy/web DEBUG=1");
+
+    for action in ["--revert", "--keep"] {
+        lab.owners(&format!("fix {action} deploy/web --field image --field DEBUG"))
+            .exits(2)
+            .says("matches --field DEBUG");
+    }
+
+    // A whole manifest would name today's ConfigMap for good.
+    let kept = lab.owners("fix --keep deploy/web --field image").exits(0).never_says(&generated_settings(&lab));
+    lab.write("app/keep.yaml", kept.stdout);
+    lab.sh("sed -i 's/^{/{patches: [{path: keep.yaml}], /' app/kustomization.yaml").exits(0);
+
+    // Until the patch is deployed, the hotfix is still an edit, and an apply of the old files reverts it.
+    lab.sh("kubectl-owners fix --revert -k app | sh").exits(0);
+    let drift = lab.owners("drift deploy/web -o json").exits(1).object()["drift"].take();
+    let hotfix = items(&drift["changes"]).iter().find(|change| change["live"] == "app:hotfix").unwrap();
+    assert_eq!((&hotfix["owners"][0]["manager"], &hotfix["nextApply"]), (&json!("kubectl-set"), &json!("reverts")));
+
+    lab.sh("sed -i 's/TIMEOUT=5/TIMEOUT=500/' app/kustomization.yaml").exits(0);
+    lab.kubectl("apply -k app");
+    assert_eq!(lab.get(&format!("cm/{}", generated_settings(&lab)))["data"]["TIMEOUT"], "500");
+    assert_eq!(lab.get("deploy/web")["spec"]["template"]["spec"]["containers"][0]["image"], "app:hotfix");
+    lab.owners("drift deploy/web").exits(0);
 }
 
 /// A kustomization, and what must be said of it. `VALUE` stands for a secret.

@@ -16,6 +16,7 @@ use crate::commands::drift::baseline::Baseline;
 use crate::commands::drift::changes::DriftChange;
 use crate::commands::drift::hand_edits::{HandEdits, LeftAlone};
 use crate::deployers::keeping::{IgnoreSyntax, SourceFormat};
+use crate::deployers::kubectl::generated::without_hash;
 use crate::deployers::release::Release;
 use crate::deployers::{AnyDeployer, Method, possible_deployers};
 use crate::model::Named;
@@ -23,6 +24,7 @@ use crate::model::field_set::FieldSet;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::Problem;
+use crate::model::references::configuration_of;
 use crate::model::schema::{InferredSchema, Type};
 use crate::model::value::same;
 use crate::redact::{Redacted, Redactor, Secrets};
@@ -135,7 +137,7 @@ impl<'a> Keeper<'a> {
             return Err(ObjectError::Refused(problem.about(&live.id)));
         }
 
-        let form = form.unwrap_or_else(|| default_form(baseline, local));
+        let form = form.unwrap_or_else(|| default_form(live, baseline, local));
         let (schema, inferred) = (edits.context.typed_object().ty, InferredSchema::from(&live.entries));
         Ok(Self { edits, baseline, form, local, values, schema, inferred })
     }
@@ -392,18 +394,15 @@ impl<'a> Keeper<'a> {
     fn has_hidden_value(&self, outcome: &Outcome) -> bool {
         let context = self.edits.context;
         let builder = context.builder();
+        let is_all_visible = match &outcome.content {
+            Some(Content::Values(changed)) => self.shows_nothing_new(&changed.file(), &outcome.kept, &builder.redactor),
+            _ => false,
+        };
         let is_hidden = |change: &&DriftChange| {
             let hides = |value: &Value| {
                 builder.redactor.value(change.path(), value).value().is_none_or(|shown| !same(shown, value))
             };
-            let has_hidden_value = match &outcome.content {
-                _ if self.form == KeepForm::Ignore => false,
-                // The values behind an edit of a text need not be those behind a credential elsewhere in that text.
-                Some(Content::Values(changed)) if keeps_its_credentials(change, &builder.redactor) => {
-                    change.live().is_some_and(hides) && quotes_credential(&changed.file(), &builder.redactor)
-                }
-                _ => change.live().is_some_and(hides),
-            };
+            let has_hidden_value = self.form != KeepForm::Ignore && change.live().is_some_and(hides) && !is_all_visible;
             has_hidden_value || builder.redactor.hides_part_of_path(change.path())
         };
 
@@ -414,20 +413,24 @@ impl<'a> Keeper<'a> {
         };
         has_hidden_document || outcome.kept.iter().any(is_hidden)
     }
+
+    /// The values behind an edit of a text need not be those behind a credential elsewhere in that text. But a chart can
+    /// make a credential of any value, so each must be one that the redacted edits or the file so far already show.
+    fn shows_nothing_new(&self, file: &Value, kept: &[&DriftChange], redactor: &Redactor) -> bool {
+        let redacted = kept.iter().filter_map(|change| redactor.value(change.path(), change.live()?).value().cloned());
+        let shown: Vec<_> = redacted.chain(self.values.files()).flat_map(|value| texts_in(&value)).collect();
+        texts_in(file).iter().all(|text| shown.iter().any(|shown| shown.contains(text)))
+    }
 }
 
-fn keeps_its_credentials(change: &DriftChange, redactor: &Redactor) -> bool {
-    let values = change.declared().zip(change.live());
-    values.is_some_and(|(declared, live)| redactor.has_same_credentials(change.path(), declared, live))
-}
-
-fn quotes_credential(value: &Value, redactor: &Redactor) -> bool {
-    let quotes = |text: &str| redactor.hide_quoted_credentials(text) != text;
+/// The strings and numbers in a value.
+fn texts_in(value: &Value) -> Vec<String> {
     match value {
-        Value::Object(fields) => fields.iter().any(|(key, value)| quotes(key) || quotes_credential(value, redactor)),
-        Value::Array(items) => items.iter().any(|item| quotes_credential(item, redactor)),
-        Value::String(text) => quotes(text),
-        scalar => quotes(&scalar.to_string()),
+        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::String(text) => vec![text.clone()],
+        Value::Number(number) => vec![number.to_string()],
+        Value::Bool(_) | Value::Null => Vec::new(),
     }
 }
 
@@ -448,12 +451,15 @@ fn accept_all(refusals: Refusals) -> Result<(), Refusals> {
 
 /// The form in which the deployer's source is written. Where a GitOps controller renders a chart and leaves no record
 /// of it, only an ignore rule can be checked.
-fn default_form(baseline: &Baseline, local: Option<&LocalSource>) -> KeepForm {
+fn default_form(live: &Object, baseline: &Baseline, local: Option<&LocalSource>) -> KeepForm {
     if local.is_some_and(|local| local.kustomization.is_some()) {
         return KeepForm::Kustomize;
     }
     let Some(release) = baseline.deployer.as_ref().and_then(|deployer| deployer.release()) else {
-        return KeepForm::Manifest;
+        // A manifest with a generator's hash in it would stop following that generator.
+        let is_generated = |id: &Identity| without_hash(id).is_some();
+        let is_from_kustomize = is_generated(&live.id) || configuration_of(live).iter().any(is_generated);
+        return if is_from_kustomize && local.is_none() { KeepForm::Kustomize } else { KeepForm::Manifest };
     };
 
     match release.source_format() {

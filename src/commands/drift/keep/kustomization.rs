@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 
 use crate::commands::drift::changes::DriftChange;
-use crate::deployers::kubectl::generated::{name_without_hash, without_hash};
+use crate::deployers::kubectl::generated::{name_without_hash, unhashed, without_hash};
 use crate::deployers::kubectl::overlay::Overlay;
 use crate::deployers::kustomize_edits::{has_image, name_of_image};
 use crate::model::object::{GroupKindName, Identity};
@@ -207,10 +207,6 @@ fn names_of_image(entry: &Value) -> Option<(&str, &str)> {
         None => (entry["name"].as_str()?, entry["newName"].as_str().or(entry["name"].as_str())?),
     };
     Some((name_of_image(old), name_of_image(new)))
-}
-
-fn unhashed(id: &Identity) -> Identity {
-    Identity { name: without_hash(id).unwrap_or(&id.name).into(), ..id.clone() }
 }
 
 /// The names of the ConfigMaps and Secrets that the value of `field` refers to. A Role's rule can name them too.

@@ -60,7 +60,8 @@ impl KeepTrial {
     /// Without a manifest the file would be a guess, so none is suggested. Nor is one for an object that is out of use.
     pub fn is_worthwhile(edits: &HandEdits) -> bool {
         let has_manifest = edits.comparison.baseline.is_some_and(|baseline| baseline.declared.is_some());
-        let is_superseded = edits.comparison.drift.notes.iter().any(|note| matches!(note, Note::Superseded(_)));
+        let is_superseded =
+            edits.comparison.drift.notes.iter().any(|note| matches!(note, Note::Superseded { is_certain: true, .. }));
         !edits.edits.is_empty() && has_manifest && !is_superseded
     }
 
@@ -107,8 +108,14 @@ fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
     let alike = outcome.not_kept.iter().filter(|(_, reason)| reason == first);
     let names: Vec<_> = alike.map(|(change, _)| builder.value_name(change.path())).collect();
     let others = if names.len() < outcome.not_kept.len() { ". Nor can some other edits" } else { "" };
-    let conflicts = outcome.not_kept.iter().any(|(change, _)| change.next_apply == NextApply::Conflicts);
-    let remedy = if conflicts { ". Put that back first, or the next deploy conflicts" } else { "" };
+    let mut outcomes = outcome.not_kept.iter().map(|(change, _)| change.next_apply);
+    let remedy = if outcomes.clone().any(|next_apply| next_apply == NextApply::Conflicts) {
+        ". Put that back first, or the next deploy conflicts"
+    } else if outcomes.all(|next_apply| next_apply == NextApply::Leaves) {
+        ". It stays in the cluster, but a new install would lack it"
+    } else {
+        ""
+    };
     let sentence = format!("{} cannot be kept, since {first}{others}{remedy}", abridged(&names, MAX_FIELDS));
     Some(builder.redactor.hide_credentials(sentence))
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::owners::{DeployerEntry, append_operation, release_revert, replacements};
 pub use self::values::{reorder, restored};
 use super::analysis::{Drift, DriftOptions};
-use super::baseline::Baseline;
+use super::baseline::{Baseline, BaselineKind};
 use super::changes::DriftChange;
 use super::hand_edits::{HandEdits, LeftAlone, is_person};
 use crate::apply::defaults::{is_allocated, string_data};
@@ -282,11 +282,18 @@ impl Player<'_> {
         let drifted = self.all_drift().map(|one| &one.change).filter(not_reordered);
         let staying = FieldSet::from_paths(drifted.map(|change| &change.path)).difference(&undone);
 
+        // An edit that only the file has kept so far is still its editor's. No deploy has written it.
+        let deployed = self.deployed_manifest();
+        let awaits_deploy = |path: &Path| {
+            let differs = |deployed: &Value| path.find(deployed) != path.find(&self.declared);
+            deployed.as_ref().is_some_and(differs) && !overlaps(&undone, path)
+        };
+
         let is_released = |path: &Path| {
             let candidate = Candidate { path, atomic: None, root: &self.live.body };
             let fields = self.edits.fields;
             let is_selected = fields.is_empty() || overlaps(&undone, path) || any_selects(fields, candidate);
-            is_selected && !overlaps(&staying, path)
+            is_selected && !overlaps(&staying, path) && !awaits_deploy(path)
         };
         let taken = entries::take(&mut entries, |entry| {
             let is_editor = self.is_editor(&entry.owner) && entry.owner.api_version == self.live.id.api_version;
@@ -300,6 +307,13 @@ impl Player<'_> {
         let mut reclaimed = taken.intersection(&deployer_entry.declared).leaves();
         reclaimed.retain(|path| is_server_side && is_declarable(path) && !overlaps(&undone, path));
         (entries, reclaimed)
+    }
+
+    /// What the deployer last sent, where the baseline is a file that may be newer.
+    fn deployed_manifest(&self) -> Option<Value> {
+        let deployer = self.deployer.filter(|_| self.baseline.kind() == BaselineKind::File)?;
+        let stored = deployer.stored_manifest()?.ok()?;
+        Some(deployer.request(string_data::folded(&self.live.id, &stored.manifest).into_owned()))
     }
 
     /// Whoever made the object again holds its atomic lists with their defaults, such as a StatefulSet's claim

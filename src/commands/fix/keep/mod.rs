@@ -10,6 +10,7 @@ use std::sync::{Mutex, OnceLock};
 use self::file::{KeepFile, ObjectPart};
 use self::report::KeepReport;
 use super::objects::{self, NotCompared};
+use super::unmatched::MatchedFields;
 use crate::apply::dry_run::ObjectError;
 use crate::commands::drift::keep::{KeepForm, Keeper, LocalSource, ReleaseValues, SortedEdits};
 use crate::commands::drift::{HandEdits, with_all_hand_edits};
@@ -32,6 +33,7 @@ pub fn print_file(run: &Run, form: Option<KeepForm>, fields: &[Selector]) -> Res
         source: OnceLock::new(),
         values: ReleaseValues::default(),
         parts: Mutex::default(),
+        matched_fields: MatchedFields::default(),
         not_compared: NotCompared::default(),
     };
 
@@ -60,6 +62,7 @@ struct KeepRun<'a> {
     source: OnceLock<LocalSource>,
     values: ReleaseValues,
     parts: Mutex<Vec<ObjectPart>>,
+    matched_fields: MatchedFields,
     not_compared: NotCompared,
 }
 
@@ -82,6 +85,7 @@ impl KeepRun<'_> {
             return if context.run.selection.names_objects() { Err(ObjectError::Refused(problem)) } else { Ok(None) };
         };
 
+        self.matched_fields.add(edits, &[]);
         let SortedEdits { to_keep: changes, left_out } = SortedEdits::of(edits);
         if changes.is_empty() && (baseline.declared.is_none() || edits.is_partial()) {
             self.not_compared.add(&context.object.id);
@@ -93,7 +97,11 @@ impl KeepRun<'_> {
         let keeper = Keeper::new(edits, baseline, self.form, self.source.get(), &self.values)?;
         let outcome = keeper.keep(changes, Ok(&ServerDryRunner::new(context, &context.object.id)))?;
         if outcome.has_hidden_value {
-            return Err(ObjectError::Refused(file::hidden_value().about(&context.object.id)));
+            let mut problem = file::hidden_value().about(&context.object.id);
+            if keeper.form == KeepForm::Manifest {
+                problem.hint = problem.hint.map(|hint| format!("{hint}. --keep=kustomize writes only the edits"));
+            }
+            return Err(ObjectError::Refused(problem));
         }
 
         let (report, part) = report::of(&keeper, outcome, &left_out);
@@ -109,6 +117,7 @@ impl KeepRun<'_> {
             let hint = run.typos.question().unwrap_or("the command drift lists the changes".into());
             return Err(Problem::new("nothing to keep: no change matches --field").hint(hint));
         }
+        self.matched_fields.report_unmatched(run, self.fields);
 
         let file = KeepFile::of(&parts, &self.values, run.secrets)?;
         let mut notices: Vec<_> = parts.iter().flat_map(|part| part.notices.clone()).collect();

@@ -14,6 +14,7 @@ use self::missing::MissingObjects;
 use self::report::RevertReport;
 use super::objects::{self, NotCompared};
 use super::script::ScriptEnd;
+use super::unmatched::MatchedFields;
 use crate::apply::dry_run::ObjectError;
 use crate::commands::drift::{HandEdits, NoRevert, Revert, with_all_hand_edits};
 use crate::model::problem::Problem;
@@ -31,7 +32,12 @@ pub struct RevertOptions<'a> {
 }
 
 pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Problem> {
-    let reverts = RevertRun { options, has_matched: AtomicBool::default(), not_compared: NotCompared::default() };
+    let reverts = RevertRun {
+        options,
+        has_matched: AtomicBool::default(),
+        matched_fields: MatchedFields::default(),
+        not_compared: NotCompared::default(),
+    };
     let missing = MissingObjects::default();
     let takes_whole_objects = options.fields.is_empty() && options.resource_version.is_none();
 
@@ -44,6 +50,8 @@ pub fn print_script(run: &Run, options: &RevertOptions) -> Result<Verdict, Probl
     if !reverts.has_matched.into_inner() && !takes_whole_objects && !run.reporter.has_problems() {
         return Err(nothing_matches(run, options));
     }
+    reverts.matched_fields.report_unmatched(run, &options.fields);
+
     let Some(warning) = reverts.not_compared.warning() else { return Ok(Verdict::Clean) };
     run.reporter.final_notice(warning);
     Ok(Verdict::Incomplete)
@@ -65,6 +73,7 @@ struct RevertRun<'a> {
     options: &'a RevertOptions<'a>,
     /// Whether any object had something that the flags select.
     has_matched: AtomicBool,
+    matched_fields: MatchedFields,
     /// An object that was named is refused instead.
     not_compared: NotCompared,
 }
@@ -106,6 +115,7 @@ impl RevertRun<'_> {
         if revert.is_some() || !edits.left_alone.is_empty() {
             self.has_matched.store(true, Ordering::Relaxed);
         }
+        self.matched_fields.add(edits, revert.as_ref().map_or(&[], |revert| &revert.reclaimed));
         RevertReport::of(edits, revert.as_ref(), server.warnings()).map(Some).map_err(refused)
     }
 }

@@ -46,7 +46,8 @@ impl RevertReport {
         self.command.iter().for_each(|command| comments.line(4, command));
         comments.notes(&report.notes);
         if self.is_verified {
-            comments.line(2, "Verified by a dry run.");
+            let of_missing = "The server accepts the object in a dry run.";
+            comments.line(2, if self.command.is_some() { of_missing } else { "Verified by a dry run." });
         }
         comments.into_text()
     }

@@ -189,7 +189,7 @@ fn string_data_overwrites_with_no_conflict() {
     lab.ssa("gitops", &manifest);
     lab.kubectl(r#"patch secret a -p '{"data":{"user":"c2Vjb25k"}}'"#);
     let shown = plan(&lab, &manifest, "--field-manager gitops").exits(0).says("stringData.KEY stands for data.KEY");
-    shown.says("UNDOES edits that were made by hand changed .data.user <hidden> -> <hidden> kubectl-patch");
+    shown.says("UNDOES edits that were made by hand changed .data.user <hidden> -> <hidden, changed> kubectl-patch");
     lab.piping(manifest.to_string(), "drift -f -").exits(1).says("kubectl-patch next apply reverts it");
 
     let both = secret("b", json!({"user": "first", "word": "second"}));
@@ -331,4 +331,8 @@ fn a_workload_that_keeps_old_configuration_is_named() {
             .says("does not restart deployment.apps/worker, whose Pods keep old values");
     }
     plan(release("info", "app:2"), "table").never_says("does not restart");
+
+    let mut stopping = release("debug", "app:2");
+    stopping[1]["spec"]["replicas"] = 0.into();
+    plan(stopping, "table").never_says("does not restart");
 }

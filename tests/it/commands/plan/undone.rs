@@ -115,3 +115,16 @@ fn a_custom_resources_default_of_zero_is_no_scaling() {
     pool["spec"]["replicas"] = 2.into();
     plan(&lab, &[pool], "").exits(0).says("0 -> 2");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn replicas_that_the_manifest_drops_are_a_scaling_in_the_verdict() {
+    let lab = Lab::new("undone-dropped-replicas");
+    let mut web = deployment("web", json!({"replicas": 2}), json!({}));
+    lab.csa(&web);
+    web["spec"].as_object_mut().unwrap().remove("replicas");
+
+    plan(&lab, &[web.clone()], "").exits(0).says(": 1 scaling").says("SCALES").says("2 -> 1");
+    lab.csa(&web);
+    assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 1);
+}

@@ -334,3 +334,21 @@ fn an_edit_beside_a_credential_is_kept_without_showing_it() {
     edit(json!({"parts": "url=postgres://app:ab1@db timeout=3"}));
     lab.owners("fix --keep cm/web --field parts").exits(2).says("hidden value").never_says("ab1");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_list_that_holds_a_part_of_a_credential_is_not_written() {
+    let lab = Lab::new("keep-values-listed");
+    lab.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    lab.write("web/values.yaml", "dbs: [{word: Zq7Xw2Lp, timeout: 30}]");
+    lab.write(
+        "web/templates/settings.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n{{- range .Values.dbs }}\n  \
+         db: url=postgres://app:{{ .word }}-prod@db timeout={{ .timeout }}\n{{- end }}\n",
+    );
+    lab.helm(4, "install web ./web").exits(0);
+    lab.kubectl(r#"patch cm/web -p '{"data": {"db": "url=postgres://app:Zq7Xw2Lp-prod@db timeout=3"}}'"#);
+
+    lab.owners("fix --keep cm/web").exits(2).says("hidden value").never_says("Zq7Xw2Lp");
+    lab.owners("fix --keep cm/web --show-secrets").exits(0).says("Zq7Xw2Lp");
+}
