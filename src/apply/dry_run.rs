@@ -13,7 +13,7 @@ use crate::model::problem::Problem;
 pub trait DryRunner {
     fn dry_run(&self, patch: &Patch) -> Result<DryRunReply, Problem>;
 
-    /// Tries the creation of an object that exists, by applying `manifest` under another name.
+    /// Tries the creation of an object that exists or has no name, by applying `manifest` under another name.
     fn dry_run_copy(&self, manifest: &Value, manager: &str) -> Result<DryRunReply, Problem>;
 }
 

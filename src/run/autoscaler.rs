@@ -118,7 +118,7 @@ impl ReportBuilder<'_> {
 
         match handover {
             None => format!("{opening}. That may reset it once, so plan it first."),
-            Some(ReplicaHandover::Safe) => format!("{opening}. That is safe now: the value stays."),
+            Some(ReplicaHandover::Safe) => format!("{opening}. Once it does, deploys leave the value alone."),
             Some(ReplicaHandover::ParkFirst { holder, step }) => format!(
                 "{opening}, but that is not safe yet: while {} is its only owner, {reset}. Park it first: `{}`",
                 holder.label(),

@@ -138,7 +138,8 @@ impl DryRunner for ServerDryRunner<'_> {
             Ok(object) => Ok(DryRunReply::Accepted(object.into())),
             Err(RequestError::Refused(mut response)) if response.code == 422 => {
                 // The name is not the real one, and the real object still holds its address and ports.
-                response.causes.retain(|cause| cause.field != "metadata.name" && !cause.message.contains("allocated"));
+                let is_of_copy = |message: &str| message.contains(NAME_OF_COPY) || message.contains("allocated");
+                response.causes.retain(|cause| cause.field != "metadata.name" && !is_of_copy(&cause.message));
                 if response.causes.is_empty() {
                     return Ok(DryRunReply::NoDryRun(NoDryRun::OnlyByCreating));
                 }

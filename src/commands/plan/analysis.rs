@@ -183,20 +183,22 @@ impl Plan {
     }
 
     /// For a hook whose object from an earlier run still exists. `None` if the hook is sent as an ordinary update.
-    pub fn of_repeated_hook(manifest: &Object, hook: &Hook, deployer: &dyn Deployer) -> Option<Self> {
+    pub fn of_repeated_hook(
+        manifest: &Object,
+        hook: &Hook,
+        deployer: &dyn Deployer,
+        server: Option<&dyn DryRunner>,
+    ) -> Result<Option<Self>, ObjectError> {
         if hook.replaces {
-            let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
-            let mut plan = Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating);
+            let mut plan = Self::of_new_hook(manifest, deployer, server)?;
 
             // Any other hook is meant to be replaced each time.
             plan.deletes_first = data_loss::warning(&manifest.id).is_some();
             plan.notes.extend(plan.deletes_first.then(|| Note::of_recreation(plan.rejection.is_some())));
-            return Some(plan);
+            return Ok(Some(plan));
         }
-        if hook.is_applied || deployer.method() == Method::ServerSide {
-            return None;
-        }
-        Some(Self::of_rejection(Rejection::AlreadyExists))
+        let is_update = hook.is_applied || deployer.method() == Method::ServerSide;
+        Ok((!is_update).then(|| Self::of_rejection(Rejection::AlreadyExists)))
     }
 
     /// For a manifest that its deployer is told to skip.
@@ -217,9 +219,22 @@ impl Plan {
         Self { outcome: Outcome::Invalid, refusal: Some(refusal), ..Self::default() }
     }
 
-    /// For a hook whose name is generated. Our dry run is an apply, and needs a name.
-    pub fn of_unnamed_hook(manifest: &Object, deployer: &dyn Deployer) -> Self {
-        Self::of_estimated_creation(manifest, deployer, NoDryRun::OnlyByCreating)
+    /// For a hook whose name is taken, or is still to be generated. Our dry run is an apply, so the server can validate
+    /// only a copy under another name.
+    pub fn of_new_hook(
+        manifest: &Object,
+        deployer: &dyn Deployer,
+        server: Option<&dyn DryRunner>,
+    ) -> Result<Self, ObjectError> {
+        let request = manifest.with_state(deployer.request(manifest.with_managed_fields()), Vec::new());
+        let reply = server.map(|server| server.dry_run_copy(&request.body, deployer.manager())).transpose()?;
+
+        let mut plan = match reply {
+            Some(DryRunReply::Invalid(refusal)) => Self::of_rejection(Rejection::Server(refusal)),
+            _ => Self::of_estimated_creation(&request, deployer, NoDryRun::OnlyByCreating),
+        };
+        plan.point_to_manifest(manifest);
+        Ok(plan)
     }
 
     /// For a live object that its release no longer has.

@@ -16,7 +16,7 @@ use super::releases::{InputReleases, TargetRelease};
 use super::report::PlanReport;
 use super::totals::Counts;
 use super::undone::{self, UndoneEdits};
-use crate::apply::dry_run::ObjectError;
+use crate::apply::dry_run::{DryRunner, ObjectError};
 use crate::config::RequiredData;
 use crate::deployers::hook::ReleaseAction;
 use crate::deployers::release::next_deploy::{InputObject, Refusal};
@@ -238,6 +238,10 @@ impl<'a> Planner<'a> {
         };
 
         let meets_its_object = live.is_some() || hook.meets_itself(self.action());
+        let server = ServerDryRunner::new(context, &manifest.id);
+        let knows_kind = context.run.is_served(&manifest.id) && self.changed_kinds.new_type(&manifest.id).is_none();
+        let server = knows_kind.then_some(&server as &dyn DryRunner);
+
         let mut plan = if !hook.runs_on(self.action()) {
             Plan { outcome: Outcome::Skips, ..Plan::default() }
         } else if !context.run.is_served(&manifest.id) && !self.manifests.defines_kind_of(&manifest.id) {
@@ -245,8 +249,8 @@ impl<'a> Planner<'a> {
         } else if let Some(rejection) = self.dependencies.of(manifest, deployer, self.action()).rejection(live) {
             Plan::of_rejection(rejection)
         } else if manifest.id.name.is_empty() {
-            Plan::of_unnamed_hook(manifest, deployer)
-        } else if let Some(plan) = Plan::of_repeated_hook(manifest, &hook, deployer).filter(|_| meets_its_object) {
+            Plan::of_new_hook(manifest, deployer, server)?
+        } else if meets_its_object && let Some(plan) = Plan::of_repeated_hook(manifest, &hook, deployer, server)? {
             plan
         } else {
             self.plan_write(context, manifest, live, deployer)?

@@ -92,7 +92,7 @@ fn the_autoscaler_is_named_and_omitting_is_safe_only_later() {
     let shown = plan(&lab, &with, "--field-manager gitops")
         .exits(1)
         .says("conflict .spec.replicas 3 -> 2 kube-controller-manager/scale");
-    shown.says("an autoscaler").says("HPA web sets .spec.replicas, so the manifest should omit it. That is safe now");
+    shown.says("an autoscaler").says("HPA web sets .spec.replicas, so the manifest should omit it. Once it does");
     lab.kubectl("delete hpa web");
     lab.kubectl("scale deploy web --replicas 0");
     plan(&lab, &with, "--field-manager gitops")
@@ -335,4 +335,33 @@ fn a_workload_that_keeps_old_configuration_is_named() {
     let mut stopping = release("debug", "app:2");
     stopping[1]["spec"]["replicas"] = 0.into();
     plan(stopping, "table").never_says("does not restart");
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_hook_is_validated_although_its_last_run_is_still_there() {
+    let lab = Lab::new("plan-repeated-hook");
+    let release = |restart_policy: &str| {
+        let labels = json!({"job-name": "migrate"});
+        let pod = json!({"restartPolicy": restart_policy, "containers": [{"name": "app", "image": "app:1"}]});
+        let metadata = json!({"name": "migrate", "annotations": {"helm.sh/hook": "pre-upgrade"}});
+        let spec = json!({"completions": 0, "template": {"metadata": {"labels": labels}, "spec": pod}});
+        [
+            config_map("shop", json!({})),
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}),
+        ]
+    };
+    let plan = |manifests: &[Value]| {
+        lab.piping(manifests.iter().map(Value::to_string).collect::<String>(), "plan -f - --for helm/shop")
+    };
+    lab.chart(&release("Never"));
+    lab.helm(4, "install shop chart").exits(0);
+    lab.ssa("helm", &release("Never")[1]);
+
+    // The label names the real Job, and not the copy that the server is asked about.
+    plan(&release("Never")).exits(0).says("RUNS job.batch/migrate");
+
+    plan(&release("Always")).exits(1).says("INVALID job.batch/migrate").says("restartPolicy");
+    lab.chart(&release("Always"));
+    lab.helm(4, "upgrade shop chart").exits(1).says("restartPolicy");
 }
