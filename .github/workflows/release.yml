@@ -29,15 +29,11 @@ jobs:
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - if: matrix.os == 'linux'
-        run: |
-          sudo apt-get update && sudo apt-get install -y musl-tools
-          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
-        env:
-          TARGET: ${{ matrix.target }}
+        run: python3 -m pip install --user cargo-zigbuild==0.24.1 ziglang==0.17.1
       - run: |
           rustup update stable --no-self-update
           rustup target add ${{ matrix.target }}
-          cargo build --locked --release --target ${{ matrix.target }}
+          scripts/release build ${{ matrix.target }}
       - name: Check the version, and run the main job
         if: matrix.target != 'x86_64-apple-darwin'
         run: |
