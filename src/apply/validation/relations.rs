@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Cursor, Rule, ValidationError, below};
 use crate::model::quantity::Quantity;
+use crate::model::value::items;
 
 pub(super) fn validate(cursor: &Cursor, go_type: &str) -> Vec<ValidationError> {
     let mut errors = Vec::new();
@@ -89,12 +90,17 @@ fn matches_expression(expression: &Value, label: &Value) -> bool {
 }
 
 fn missing_volumes(pod: &Cursor, claim_templates: &Value) -> Vec<ValidationError> {
+    const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
+    if CONTAINER_LISTS.iter().flat_map(|list| items(&pod.value[list])).all(|one| one["volumeMounts"].is_null()) {
+        return Vec::new();
+    }
+
     let volumes = pod.field("volumes");
     let claims = claim_templates.as_array().into_iter().flatten().map(|claim| &claim["metadata"]);
     let named = volumes.value.as_array().into_iter().flatten().chain(claims);
     let known: HashSet<_> = named.filter_map(|volume| volume["name"].as_str()).collect();
 
-    let containers = ["containers", "initContainers"].into_iter().flat_map(|list| pod.field(list).items());
+    let containers = CONTAINER_LISTS.into_iter().flat_map(|list| pod.field(list).items());
     let mut errors = Vec::new();
 
     for mount in containers.flat_map(|container| container.field("volumeMounts").items()) {

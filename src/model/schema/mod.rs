@@ -56,8 +56,11 @@ impl Table {
     }
 }
 
+/// Loads the table, and parses the longest of the rows that most runs need.
 pub fn load_built_in() {
-    LazyLock::force(&BUILT_IN);
+    for name in ["meta.v1.ObjectMeta", "core.v1.PodSpec", "core.v1.Container"] {
+        BUILT_IN.get(name);
+    }
 }
 
 impl Type<'static> {
