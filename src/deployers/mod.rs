@@ -51,7 +51,7 @@ use self::release::{Listing, Release, ReleaseId, ReleaseName};
 use self::release_kind::ReleaseKind;
 use self::stored_manifest::StoredManifests;
 pub use self::stored_manifest::{NoStoredManifest, StoredIn, StoredManifest};
-pub use self::user_agent::{AgentFit, agent_fit};
+pub use self::user_agent::{AgentFit, agent_fit, tool_of};
 pub use self::write_order::WriteOrder;
 use crate::apply::simulation::{Simulation, SimulationError};
 use crate::model::entry::{Entry, Owner};

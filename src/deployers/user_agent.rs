@@ -1,8 +1,8 @@
 //! Which managedFields entries a program can have written. An audit log often gives a request's user agent, but not
 //! its field manager.
 
-use super::kubectl;
 use super::managers::{KnownManager, family, updater};
+use super::{helm, kubectl};
 use crate::model::entry::{Class, Owner};
 
 /// How well a user agent fits a manager's name.
@@ -27,6 +27,11 @@ pub fn agent_fit(program: &str, owner: &Owner) -> AgentFit {
     let may_embed_deployer = agent.class() == Class::Unknown && owner.deploys();
 
     if is_same_tool || is_custom_name || may_embed_deployer { AgentFit::ChosenName } else { AgentFit::Never }
+}
+
+/// Helm spells its name otherwise in its user agent than in its entries, and people would take that for two tools.
+pub fn tool_of(program: &str) -> &str {
+    if program.eq_ignore_ascii_case(helm::MANAGER) { helm::MANAGER } else { program }
 }
 
 fn is_named_after(manager: &str, program: &str) -> bool {

@@ -178,7 +178,10 @@ impl<'e> Row<'e> {
             None if event.changes_unknown => Cell::detail("written; no record has the values"),
             None if event.changes.is_empty() && is_revert => Cell::detail("gave its fields to the deployer"),
             None if event.changes.is_empty() => Cell::detail("no field changed"),
-            None => Cell::default(),
+            None => match event.summary.back_to_rollout.filter(|_| !names.is_subject(id)) {
+                Some(number) => Cell::plain(format!("back to rollout {number}")),
+                None => Cell::default(),
+            },
         };
         self.title = joined([names.of_single(id, event), what]);
 

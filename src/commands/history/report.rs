@@ -20,6 +20,7 @@ use super::sources::{EventGroup, EvidenceReport, SOURCES, Source, syncs};
 use super::undo::Undo;
 use crate::audit::{Actor, Author};
 use crate::deployers::kubectl::RESTARTED_AT;
+use crate::deployers::tool_of;
 use crate::deployers::undeployed::hand_made_by;
 use crate::model::Named;
 use crate::model::change::{Change, ChangeKind};
@@ -177,6 +178,8 @@ pub struct EventSummary {
     pub refusal: Option<&'static str>,
     /// Such as `rollout 3`.
     pub rollout_title: Option<String>,
+    /// The earlier rollout that it went back to.
+    pub back_to_rollout: Option<u64>,
 }
 
 impl EventSummary {
@@ -195,6 +198,7 @@ impl EventSummary {
             may_not_have_written: event.manager.is_none() || helm.is_some_and(|helm| helm.has_written.is_none()),
             only_drops_object: only_drops_object(event) && event.object_change.is_none(),
             refusal,
+            back_to_rollout: event.rollout().and_then(|rollout| rollout.repeats),
             rollout_title: Rollouts.evidence(event, records).and_then(|evidence| evidence.title),
         }
     }
@@ -311,7 +315,7 @@ impl Headline {
             title: title(event, &sources),
             sources,
             manager: event.manager.clone(),
-            program: event.request().filter(|_| event.manager.is_none()).map(|write| write.program().into()),
+            program: event.request().filter(|_| event.manager.is_none()).map(|write| tool_of(write.program()).into()),
             author,
         }
     }

@@ -145,16 +145,24 @@ fn write_log(page: &mut Page, groups: &[Group], subject: Subject) -> Vec<String>
 /// is seldom the cause of anything, and cannot be taken back.
 fn write_last_undo(page: &mut Page, groups: &[Group]) {
     let mut with_undo = groups.iter().rev().filter_map(|group| {
-        let undo = group.members.iter().find_map(|(_, event)| event.undo.as_ref().filter(|_| !event.is_restart()))?;
-        Some((group.first().headline.time, undo))
+        let mut members = group.members.iter().filter(|(_, event)| !event.is_restart());
+        members.find_map(|&(id, event)| Some((id, event, event.undo.as_ref()?)))
     });
-    let Some((time, undo)) = with_undo.next().filter(|_| page.options.width.is_some()) else { return };
+    let Some((id, event, undo)) = with_undo.next().filter(|_| page.options.width.is_some()) else { return };
 
-    let lead = time.exact().map_or(UNDO_LEAD.into(), |time| format!("Undo {}: ", time.strftime("%T")));
+    // A rollback is most often the repair, and the last line must not offer to break things again.
+    let offers_undo = event.summary.back_to_rollout.is_none() || event.summary.is_by_deployer;
     page.blank();
-    write_undo(page, 0, &lead, undo);
-    if with_undo.any(|(_, earlier)| earlier.command.is_some() && earlier.command != undo.command) {
-        page.paragraph(0, "", Style::Detail, "-o wide also prints the undo of some earlier events.");
+    if offers_undo && undo.command.is_some() {
+        let lead =
+            event.headline.time.exact().map_or(UNDO_LEAD.into(), |time| format!("Undo {}: ", time.strftime("%T")));
+        write_undo(page, 0, &lead, undo);
+    } else if offers_undo {
+        page.paragraph(0, "", Style::Plain, &format!("No undo for {}: {}", id.reference(), undo.notes.join(" ")));
+    }
+
+    if !offers_undo || with_undo.any(|(.., earlier)| earlier.command.is_some() && earlier.command != undo.command) {
+        page.paragraph(0, "", Style::Detail, "-o wide says which events can be undone, and how.");
     }
 }
 

@@ -332,7 +332,7 @@ fn play_rollout_undo(
     if !conflicts.is_empty() {
         let paths = builder.abridged_paths(&conflicts, MOST_LISTED);
         return Err(format!(
-            "After a rollback by hand, a deploy by {manager} can conflict on {paths}. Deploy the manifest that you want instead."
+            "Do not use `kubectl rollout undo`: a deploy by {manager} can then conflict on {paths}. Deploy the manifest that you want instead."
         ));
     }
 

@@ -150,7 +150,9 @@ fn sentence(fact: &Fact, builder: &ReportBuilder) -> String {
             format!("{} applies it as stringData, which overwrites it with no conflict.", labels(appliers))
         }
         Fact::Unowned { can_be_scaled: true } => {
-            "Nobody owns it. It is a default, or it was once scaled to 0, which clears its owners.".into()
+            "Nobody owns it. It is a default, or a scaling left no owner, as happens from a default or through 0. The \
+             command history may show by whom."
+                .into()
         }
         Fact::Unowned { can_be_scaled: false } => {
             "Nobody owns it: it is a default, or was added by admission, allocated by the server or released.".into()

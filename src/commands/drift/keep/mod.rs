@@ -110,7 +110,7 @@ fn obstacle(edits: &HandEdits, outcome: &Outcome) -> Option<String> {
     let others = if names.len() < outcome.not_kept.len() { ". Nor can some other edits" } else { "" };
     let mut outcomes = outcome.not_kept.iter().map(|(change, _)| change.next_apply);
     let remedy = if outcomes.clone().any(|next_apply| next_apply == NextApply::Conflicts) {
-        ". Put that back first, or the next deploy conflicts"
+        ". While the source has the old value, the next deploy conflicts unless you put that back"
     } else if outcomes.all(|next_apply| next_apply == NextApply::Leaves) {
         ". It stays in the cluster, but a new install would lack it"
     } else {

@@ -106,7 +106,9 @@ fn describe(why: &NoValues) -> String {
         NoValues::InSubchart => "Helm's record has no templates of a subchart, so no key can be checked".into(),
         NoValues::NotRendered => "we do not render it from the chart as Helm did, so no key can be checked".into(),
         NoValues::NoKey => "the chart seems to have no key for it".into(),
-        NoValues::AlsoChanges { key, other } => format!("its key {key} also changes {other}"),
+        NoValues::AlsoChanges { key, other } => {
+            format!("its key {key} also changes {other}. If you want that too, set the key yourself")
+        }
         NoValues::Refused { key } => format!("the chart's schema or templates refuse the value that {key} would need"),
         NoValues::UnknownFunction { key, function } => {
             format!("its key is {key}, but the chart also gives that to {function}, which we cannot run")

@@ -178,7 +178,7 @@ fn files_zero_values_secrets_and_config_files() {
         .says("removed .spec.template.spec.automountServiceAccountToken false")
         .says("added zone: a kubectl-patch next apply leaves it in place")
         .says(r#"changed .spec.cpu 1000m -> "1""#)
-        .says("changed .data.word <hidden> -> <hidden> kubectl-patch")
+        .says("changed .data.word <hidden> -> <hidden, changed> kubectl-patch")
         .says("a=1 - b=2 + b=9 c=3")
         .says("declared, but does not exist")
         .says("0 clean, 5 drifted");

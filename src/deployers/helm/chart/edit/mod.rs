@@ -18,6 +18,7 @@ use crate::apply::client_side::ClientPatch;
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{means_unset_at, string_data};
 use crate::apply::typed;
+use crate::deployers::helm::is_hook;
 use crate::model::change::ChangeKind;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
@@ -304,7 +305,21 @@ impl<'c> ValuesEditor<'c> {
         };
 
         let (_, template) = self.templates.iter().enumerate().find(|(position, one)| has_changed(*position, one))?;
-        Some(format!("another object (in {})", template.name))
+        Some(format!(
+            "{} (in {})",
+            self.changed_object(template, values).unwrap_or("another object".into()),
+            template.name
+        ))
+    }
+
+    /// The first other object that the template prints otherwise with `values`.
+    fn changed_object(&self, template: &Template, values: &Value) -> Option<String> {
+        let (before, after) = (template.objects_of_upgrade(&self.values)?, template.objects_of_upgrade(values)?);
+        let is_changed = |new: &&Object| !new.id.declares(self.id) && before.iter().all(|old| old.body != new.body);
+
+        let object = after.iter().find(is_changed)?;
+        let noun = if is_hook(&object.body) { "the hook " } else { "" };
+        Some(format!("{noun}{}", object.id.reference()))
     }
 
     /// A subchart reads the values under its name and under `global`, in templates that we do not have.

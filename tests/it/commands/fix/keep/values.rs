@@ -84,7 +84,7 @@ fn helm_gets_no_key_that_would_not_give_just_the_edit() {
     assert_eq!(refused.stdout, "", "{}", refused.stderr);
     refused
         .says("bare is not kept: the chart seems to have no key")
-        .says("its key region also changes another object (in templates/settings.yaml)")
+        .says("its key region also changes secret/shop-settings (in templates/settings.yaml)")
         .says("take extra.given out of your values");
 
     lab.kubectl(r#"patch secret/shop-settings -p '{"stringData": {"password": "hunter3"}}'"#);
@@ -257,7 +257,7 @@ fn helm_values_come_with_what_they_do_not_settle() {
         .exits(0)
         .says("succeeds on this object")
         .says("digest is split over two keys");
-    lab.owners("drift --for helm/shop").exits(1).says("Put that back first, or the next deploy conflicts");
+    lab.owners("drift --for helm/shop").exits(1).says("the next deploy conflicts unless you put that back");
 }
 
 #[test]
@@ -291,7 +291,10 @@ spec:
     lab.helm(3, "install shop chart").exits(0);
 
     lab.kubectl(r#"patch cm settings -p '{"data": {"host": "replica"}}'"#);
-    lab.owners("fix --keep cm/settings").exits(1).says("is not kept").says("templates/hook.yaml");
+    lab.owners("fix --keep cm/settings")
+        .exits(1)
+        .says("is not kept")
+        .says("the hook configmap/migrate (in templates/hook.yaml)");
 
     lab.kubectl("set env deploy/web 'FORMAT=level={{ .Level }}'");
     assert_eq!(lab.owners("fix --keep deploy/web").exits(1).says("is not kept").stdout, "");
