@@ -141,7 +141,7 @@ fn a_rollout_undo_is_offered_only_where_it_works_and_blocks_no_deploy() {
     lab.kubectl("delete deploy/web --cascade=foreground");
     deploy_twice(Tool::KubectlServerSide);
     let (command, notes) = newest_undo(&lab, "deploy/web", |_| true);
-    assert!(command.is_none() && notes.contains("can conflict"), "{notes}");
+    assert!(command.is_none() && notes.contains("can then conflict"), "{notes}");
     lab.kubectl("rollout undo deploy/web");
     lab.try_kubectl("apply --server-side", &web("app:3")).exits(1).says("conflict");
 }

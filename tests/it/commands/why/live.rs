@@ -36,7 +36,7 @@ fn any_version_the_audit_log_names_the_user_behind_each_manager() {
     lab.settle("web");
     assert_eq!(users(&lab, "image")[0], "alice");
     lab.kubectl("scale deploy/web --replicas 0 --context alice");
-    lab.owners("why deploy/web .spec.replicas").says("scaled to 0, which clears its owners");
+    lab.owners("why deploy/web .spec.replicas").says("a scaling left no owner");
     assert_eq!(users(&lab, ".spec.replicas"), ["alice", "bob"]);
 }
 
