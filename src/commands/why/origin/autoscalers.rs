@@ -1,5 +1,7 @@
 //! Finds the HPA and the KEDA ScaledObject that set a count of replicas.
 
+use serde_json::Value;
+
 use super::tracer::{TracedField, Tracer};
 use super::{OriginEnd, Step, reads};
 use crate::deployers::KnownManager;
@@ -20,8 +22,22 @@ pub(super) fn explain(tracer: &Tracer, field: &mut TracedField) -> Option<Origin
 
     let autoscalers = of(tracer, field);
     let outermost = autoscalers.last()?.clone();
+    if is_guess && tracer.context.horizontal_autoscaler().is_some_and(|hpa| !may_have_set(&hpa, field.value)) {
+        return None;
+    }
+
     field.steps.extend(autoscalers.into_iter().map(|id| Step::Autoscaler { id, is_guess }));
     Some(OriginEnd::Autoscaled(outermost))
+}
+
+/// An HPA records each scaling in its status. KEDA also scales past its HPA, to 0 and back.
+fn may_have_set(hpa: &Object, count: Option<&Value>) -> bool {
+    let status = &hpa.body["status"];
+    let has_scaled = status["lastScaleTime"].is_string();
+    let wants_count = status["desiredReplicas"].as_i64().unwrap_or(0) == count.and_then(Value::as_i64).unwrap_or(0);
+    let is_made_by_keda = hpa.controller_id().is_some_and(|owner| owner.kind == SCALED_OBJECT);
+
+    (has_scaled && wants_count) || is_made_by_keda
 }
 
 fn is_scaling_program(owner: &Owner) -> bool {

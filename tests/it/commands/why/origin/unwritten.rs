@@ -73,7 +73,8 @@ fn replicas_lead_to_the_autoscaler_and_its_scaled_object() {
     Api::of(&lab).scale("keda", &web, 2).unwrap();
     assert_eq!(trail(&why(&lab, "deploy/web .spec.replicas")), "ScaledObject: autoscaled");
 
-    lab.kubectl("autoscale deploy/web --max 3");
+    lab.kubectl("autoscale deploy/web --min 3 --max 5");
+    lab.kubectl("wait hpa/web --for 'jsonpath={.status.desiredReplicas}=3' --timeout 90s");
     assert_eq!(trail(&why(&lab, "deploy/web .spec.replicas")), "HorizontalPodAutoscaler: autoscaled");
 
     let uid = lab.get("scaledobject/queue")["metadata"]["uid"].take();
@@ -84,7 +85,7 @@ fn replicas_lead_to_the_autoscaler_and_its_scaled_object() {
     assert!(closing(&replicas).ends_with("of ScaledObject origin-scaled/queue."));
     assert_same_from_dump(&lab, "deploy,horizontalpodautoscalers.v1.autoscaling", "deploy/web .spec.replicas");
 
-    lab.kubectl("patch deploy/web -p '{\"spec\":{\"replicas\":3}}'");
+    lab.kubectl("patch deploy/web -p '{\"spec\":{\"replicas\":4}}'");
     let edited = why(&lab, "deploy/web .spec.replicas");
     assert_eq!((trail(&edited), closing(&edited)), (": hand-edit".into(), closing(&replicas)));
 }
@@ -109,7 +110,14 @@ fn an_autoscaler_is_not_credited_with_a_count_that_it_has_not_written() {
     lab.ssa("ci", &deployment("unowned", json!({}), json!({})));
     lab.kubectl("autoscale deploy/unowned --max 3");
     lab.kubectl("scale deploy/unowned --replicas 2");
-    assert_eq!(why(&lab, "deploy/unowned .spec.replicas")["origin"][0]["guess"], true);
+    assert_eq!(trail(&why(&lab, "deploy/unowned .spec.replicas")), ": unknown");
+
+    // The real controller raises a count to its minimum without metrics.
+    lab.kubectl("patch hpa/unowned -p '{\"spec\":{\"minReplicas\":3}}'");
+    lab.kubectl("wait hpa/unowned --for 'jsonpath={.status.desiredReplicas}=3' --timeout 90s");
+    let raised = why(&lab, "deploy/unowned .spec.replicas");
+    assert_eq!(trail(&raised), "HorizontalPodAutoscaler: autoscaled");
+    assert_eq!(raised["origin"][0]["guess"], true);
 }
 
 #[test]
