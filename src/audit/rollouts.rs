@@ -10,6 +10,7 @@ use super::object_log::{ObjectLog, can_be_under};
 use super::write::LoggedWrite;
 use crate::deployers::kubectl::{RESTARTED_AT, WriteScope, write_scope};
 use crate::model::path::Path;
+use crate::model::workload::TEMPLATE;
 
 /// How many seconds a busy controller may take to act on a write.
 const LONGEST_LAG: i64 = 30;
@@ -50,7 +51,7 @@ impl<'a> WorkloadWrite<'a> {
         }
         let scope = write_scope(write.writer());
 
-        let can_edit = scope != WriteScope::Metadata && can_change(&Path::of(&["spec", "template"]));
+        let can_edit = scope != WriteScope::Metadata && can_change(&Path::of(&TEMPLATE));
         let reaches_pause = matches!(scope, WriteScope::Rollouts | WriteScope::Anything);
         let can_pause = is_pausable && reaches_pause && can_change(&Path::of(&["spec", "paused"]));
         (can_edit || can_pause).then_some(Self { write, scope, can_edit, can_pause })

@@ -20,6 +20,7 @@ use crate::model::entry::Operation;
 use crate::model::object::{Object, is_declarable};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
+use crate::model::workload::REPLICAS;
 
 const DELETION_MARKS: [&str; 2] = ["deletionTimestamp", "deletionGracePeriodSeconds"];
 
@@ -126,7 +127,7 @@ impl<'r> Replay<'r> {
             return None;
         }
 
-        let path = Path::of(&["spec", "replicas"]);
+        let path = Path::of(&REPLICAS);
         let count = match write.response.value() {
             // A Scale leaves out a count of 0.
             Some(scale) if scale["kind"] == "Scale" => path.find(scale).cloned().unwrap_or(0.into()),

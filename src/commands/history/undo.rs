@@ -27,7 +27,7 @@ use crate::model::entry::Operation;
 use crate::model::object::{Identity, Object};
 use crate::model::path::Path;
 use crate::model::problem::{abridged, counted};
-use crate::model::workload::is_in_template;
+use crate::model::workload::{TEMPLATE, is_in_template};
 use crate::model::{edit, references};
 use crate::report::ReportBuilder;
 use crate::report::next_step::NextStep;
@@ -313,7 +313,7 @@ fn play_rollout_undo(
         return Err("The Deployment is paused, and kubectl refuses to roll it back until it is resumed.".into());
     }
 
-    let (mut body, template) = (live.body.clone(), Path::of(&["spec", "template"]));
+    let (mut body, template) = (live.body.clone(), Path::of(&TEMPLATE));
     edit::put(&mut body, &template, template.find(&target.state()).cloned());
     let predictor = Predictor::new(live, records.ty);
     let simulated = predictor.play(|simulation| simulation.replace(&body, UNDO_MANAGER));

@@ -16,6 +16,7 @@ use crate::model::entry::{Class, Owner};
 use crate::model::lookup::PathIndex;
 use crate::model::ownership::{Node, Ownership};
 use crate::model::path::{Element, Path};
+use crate::model::workload::REPLICAS;
 
 /// An object with no more fields than this lists them all.
 const SMALL_OBJECT: usize = 20;
@@ -187,7 +188,7 @@ fn is_foldable(owner: &Owner) -> bool {
 /// People look for the image and the replicas first.
 fn is_always_shown(path: &Path) -> bool {
     let is_image = matches!(&path[..], [.., Element::Key(_), Element::Field(name)] if name == "image");
-    (is_image && !path.is_status()) || path.is(&["spec", "replicas"])
+    (is_image && !path.is_status()) || path.is(&REPLICAS)
 }
 
 impl<'t> PrunedNode<'t> {

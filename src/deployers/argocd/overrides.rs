@@ -12,6 +12,7 @@ use crate::deployers::source::{Override, OverrideFinder, ValuesContent, ValuesSo
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};
 use crate::model::value::{has_contents, items};
+use crate::model::workload::REPLICAS;
 use crate::store::files::yaml::{self, YamlAnchors};
 
 /// Helm refuses an index above this, and a list is filled up to the index.
@@ -67,7 +68,7 @@ fn of_kustomize(field: &str, kustomize: &Value, declared: &Object) -> Vec<Overri
 
     vec![
         kustomize_edits::images(format!("{field}.images"), names),
-        Box::new(move |path, _| Vec::from_iter(replicas.clone().filter(|_| path.is(&["spec", "replicas"])))),
+        Box::new(move |path, _| Vec::from_iter(replicas.clone().filter(|_| path.is(&REPLICAS)))),
         common_metadata(format!("{field}.commonLabels"), "labels", &kustomize["commonLabels"]),
         common_metadata(format!("{field}.commonAnnotations"), "annotations", &kustomize["commonAnnotations"]),
         kustomize_edits::patches(format!("{field}.patches"), &kustomize["patches"], declared),

@@ -14,6 +14,7 @@ use crate::model::object::{GroupKindName, Identity};
 use crate::model::path::{Element, Path};
 use crate::model::problem::Problem;
 use crate::model::value::items;
+use crate::model::workload::REPLICAS;
 use crate::store::files;
 use crate::store::selection::ManifestSource;
 
@@ -110,7 +111,7 @@ impl LaterSettings<'_> {
         }
 
         let is_counted = self.entries("replicas").any(|entry| entry["name"] == self.name_of(id));
-        (is_counted && change.path().is(&["spec", "replicas"])).then_some("replicas")
+        (is_counted && change.path().is(&REPLICAS)).then_some("replicas")
     }
 
     fn entries(&self, setting: &'static str) -> impl Iterator<Item = &Value> {

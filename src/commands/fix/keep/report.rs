@@ -161,10 +161,13 @@ fn notices(keeper: &Keeper, outcome: &Outcome, left_out: &[(&DriftChange, LeftAl
 /// `None` unless it works, and can be written without the run's manifests.
 fn revert_of(paths: &[Path], keeper: &Keeper) -> Option<NextStep> {
     let HandEdits { context, comparison, .. } = keeper.edits;
-    let fields: Vec<_> = paths.iter().map(|path| Selector::new(&path.to_string())).collect();
+    if context.manifest.is_some() || paths.len() > MOST_LISTED {
+        return None;
+    }
 
+    let fields: Vec<_> = paths.iter().map(|path| Selector::new(&path.to_string())).collect();
     let works = matches!(WayBack::of(&HandEdits::of(context, comparison, &fields)), WayBack::Revert(_));
-    (works && context.manifest.is_none() && paths.len() <= MOST_LISTED).then(|| NextStep::RevertFields(paths.to_vec()))
+    works.then(|| NextStep::RevertFields(paths.to_vec()))
 }
 
 /// A server-side apply of an equal value only joins the editor as an owner. Each comes with the step that ends that.

@@ -13,7 +13,9 @@ use crate::model::edit;
 use crate::model::object::Object;
 use crate::model::path::Path;
 use crate::model::problem::Problem;
+use crate::model::references::is_configuration;
 use crate::model::schema::Type;
+use crate::model::workload::{TEMPLATE, is_in_template};
 use crate::output::json;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::output::notice::Notice;
@@ -128,7 +130,7 @@ impl RevertReport {
             self.consequences
                 .push("The server picks its address or node ports anew. They need not be the old ones.".into());
         }
-        if (live.id.is_core("ConfigMap") || live.id.is_core("Secret")) && changes_data(revert) {
+        if is_configuration(&live.id) && changes_data(revert) {
             self.consequences
                 .push("No Pod restarts. Running Pods may keep the edited values until you restart them.".into());
         }
@@ -150,8 +152,8 @@ impl RevertReport {
 fn replaces_pods(live: &Object, revert: &Revert) -> bool {
     // An estimate may spell the template otherwise than the server, so it counts only if the revert touches that.
     let mut result = revert.result.clone();
-    let template = Path::of(&["spec", "template"]);
-    if !revert.operations.iter().any(|operation| operation.path.starts_with(&template)) {
+    let template = Path::of(&TEMPLATE);
+    if !revert.operations.iter().any(|operation| is_in_template(&operation.path)) {
         edit::put(&mut result.body, &template, template.find(&live.body).cloned());
     }
     Rollout { live, result: &result, changes: &[], is_computed: false, is_recreated: false }.restart_cause().is_some()

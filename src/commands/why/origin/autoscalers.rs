@@ -35,9 +35,12 @@ fn may_have_set(hpa: &Object, count: Option<&Value>) -> bool {
     let status = &hpa.body["status"];
     let has_scaled = status["lastScaleTime"].is_string();
     let wants_count = status["desiredReplicas"].as_i64().unwrap_or(0) == count.and_then(Value::as_i64).unwrap_or(0);
-    let is_made_by_keda = hpa.controller_id().is_some_and(|owner| owner.kind == SCALED_OBJECT);
 
-    (has_scaled && wants_count) || is_made_by_keda
+    (has_scaled && wants_count) || scaled_object_of(hpa).is_some()
+}
+
+fn scaled_object_of(hpa: &Object) -> Option<Identity> {
+    hpa.controller_id().filter(|owner| owner.kind == SCALED_OBJECT)
 }
 
 fn is_scaling_program(owner: &Owner) -> bool {
@@ -55,7 +58,7 @@ pub(super) fn of(tracer: &Tracer, field: &TracedField) -> Vec<Identity> {
     let Some(hpa) = tracer.context.horizontal_autoscaler() else {
         return scaled_object_without_hpa(tracer, field).into_iter().collect();
     };
-    let scaled_object = hpa.controller_id().filter(|owner| owner.kind == SCALED_OBJECT);
+    let scaled_object = scaled_object_of(&hpa);
     // An HPA is off at 0 replicas. KEDA itself scales to 0 and back.
     let active_hpa = (!is_switched_off(&hpa, field.value)).then_some(hpa.id);
     active_hpa.into_iter().chain(scaled_object).collect()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::reads;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::model::workload::TEMPLATE;
 use crate::run::context::ObjectContext;
 use crate::store::ReadError;
 
@@ -165,12 +166,10 @@ impl Parent {
             ChildParentKinds::RevisionOfWorkload => return None,
             _ if !is_in_template => return None,
 
-            ChildParentKinds::PodOfTemplate => (Path::of(&["spec", "template"]), &path[..], self.is_edited_directly()),
+            ChildParentKinds::PodOfTemplate => (Path::of(&TEMPLATE), &path[..], self.is_edited_directly()),
             ChildParentKinds::PodOfRevision => (Path::of(&["data", "spec", "template"]), &path[..], false),
             ChildParentKinds::JobOfCronJob => (Path::of(&["spec", "jobTemplate"]), &path[..], names.1 != "finalizers"),
-            ChildParentKinds::ReplicaSetOfDeployment if names.1 == "labels" => {
-                (Path::of(&["spec", "template"]), &path[..], true)
-            }
+            ChildParentKinds::ReplicaSetOfDeployment if names.1 == "labels" => (Path::of(&TEMPLATE), &path[..], true),
             ChildParentKinds::ReplicaSetOfDeployment => (Path::default(), &path[..], names.1 == "template"),
             ChildParentKinds::ClaimOfPod => (self.ephemeral_template(child)?, &path[..], false),
             ChildParentKinds::ClaimOfStatefulSet(position) => {
