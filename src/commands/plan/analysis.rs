@@ -10,8 +10,8 @@ use strum::{IntoStaticStr, VariantArray};
 use super::advice::{Advice, Adviser, NextAutoscaler};
 use super::changes::{self, PlannedFields, PlannedUpdate};
 use super::generated::Replaced;
-use super::leftovers;
 use super::restarts::{RestartCause, Rollout};
+use super::{hand_edits, leftovers};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::dry_run::{DryRunReply, DryRunner, NoDryRun, ObjectError};
 use crate::apply::rejection::Rejection;
@@ -316,6 +316,7 @@ impl Plan {
         let rejection = self.rejection.as_ref().filter(|_| !self.is_half_applied);
         let is_computed = self.is_estimate || rejection.is_some();
         self.fields.changes = changes::changes_of(update, deltas, &self.fields.conflicts, is_computed);
+        hand_edits::mark_undone(update, &mut self.fields.changes);
 
         let after = Ownership::of(result);
         self.fields.stays = leftovers::stays_of(update, &after);

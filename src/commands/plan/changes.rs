@@ -1,8 +1,6 @@
 //! The fields that an update changes or conflicts on, and how each change comes about. This file also has the types
 //! that the rest of the analysis shares: the update that is planned, and what it does to one field.
 
-use std::borrow::Cow;
-use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -12,10 +10,9 @@ use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{drop_unset, is_newly_allocated, means_unset_at, normalised, string_data};
 use crate::apply::server_side::FieldConflict;
 use crate::apply::typed::{self, Delta};
-use crate::deployers::kubectl;
-use crate::deployers::{Deployer, KnownManager, Method};
+use crate::deployers::{Deployer, Method};
 use crate::model::change::{Change, ChangeKind};
-use crate::model::entry::{Class, Owner, Owners};
+use crate::model::entry::{Owner, Owners};
 use crate::model::field_set::FieldSet;
 use crate::model::lookup::PathIndex;
 use crate::model::object::{Object, is_declarable};
@@ -148,12 +145,6 @@ pub(super) fn changes_of(
     let declared = declared_paths(update);
     let forced = FieldSet::from_paths(conflicts.iter().map(PlannedChange::path));
 
-    let deployed = deployed_manifest(update);
-    // Without its default, a port with no protocol is found under any protocol.
-    let with_defaults = LazyCell::new(|| deployed.as_deref().map(|manifest| normalised(manifest, update.ty)));
-    let lookup = PathIndex::default();
-    let was_deployed = |path: &Path| with_defaults.as_ref().is_some_and(|old| lookup.find(old, path).is_some());
-
     let mut changes = Vec::new();
     let mut item: Option<Arc<WholeItem>> = None;
     for delta in deltas {
@@ -171,12 +162,8 @@ pub(super) fn changes_of(
         let is_forced = forced.contains(&change.path);
         let effect = if is_forced { ChangeMechanism::Forced } else { effect_of(update, &change, &owners, &declared) };
         let has_other_owner = owners.iter().any(|owner| !update.is_own_name(owner));
-        let deployed_value = deployed.as_ref().and_then(|old| lookup.find(old, &change.path));
-        let undoes_hand_edit = match change.after.as_ref().filter(|_| change.kind == ChangeKind::Added) {
-            Some(wanted) => deployed_value == Some(wanted) && was_deployed(&change.path),
-            None => is_held_by_people(update, &owners, has_drifted(update, &change, deployed_value)),
-        };
-        changes.push(PlannedChange { change, effect, owners, has_other_owner, undoes_hand_edit, item: item.clone() });
+        let item = item.clone();
+        changes.push(PlannedChange { has_other_owner, item, ..PlannedChange::new(change, effect, owners) });
     }
     changes
 }
@@ -192,32 +179,6 @@ pub(super) fn lost_ports(update: &PlannedUpdate, result: &Object) -> Option<Note
     let lacking = deltas.map(|delta| delta.change).filter(|change| change.before.is_none() && is_port(&change.path));
     let paths: Vec<_> = lacking.map(|change| change.path).collect();
     (!paths.is_empty()).then_some(Note::LosesPorts(paths))
-}
-
-/// What the last deploy sent. `None` if a deploy that did not finish may have removed fields since.
-fn deployed_manifest<'a>(update: &'a PlannedUpdate) -> Option<Cow<'a, Value>> {
-    let deployer = update.deployer;
-    let stored = deployer.stored_manifest()?.ok().filter(|_| deployer.attempt().is_none())?;
-    Some(string_data::folded(&update.live().id, &stored.manifest))
-}
-
-fn has_drifted(update: &PlannedUpdate, change: &Change, deployed: Option<&Value>) -> bool {
-    let values = deployed.zip(change.before.as_ref());
-    values.is_some_and(|(deployed, live)| divergence(deployed, live, update.ty.at(&change.path)) != Divergence::Same)
-}
-
-/// Whoever created the object has edited nothing, unless they made it again with another value than was deployed. A
-/// `kubectl apply` is an edit to an object that a release has deployed before, and else only the former deployer.
-fn is_held_by_people(update: &PlannedUpdate, owners: &Owners, has_drifted: bool) -> bool {
-    let (deployer, live) = (update.deployer, update.live());
-    let is_in_release = deployer.tool().has_releases && !live.entries_where(|owner| deployer.wrote(owner)).is_empty();
-
-    let is_editor = |owner: &Arc<Owner>| {
-        let is_person = owner.class() == Class::Manual && (has_drifted || !owner.creates());
-        let is_hand_apply = is_in_release && owner.declared_class.is_none() && kubectl::is_apply(owner);
-        (is_person || is_hand_apply) && !update.is_own(owner)
-    };
-    !owners.is_empty() && owners.iter().all(is_editor)
 }
 
 /// The effect of a change that raises no conflict.

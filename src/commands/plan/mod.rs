@@ -2,9 +2,9 @@
 //!
 //! This file has the flags and the run. `releases` finds what the input is the next deploy of, and whether that is
 //! refused whole. `planner` picks the deployer for each manifest, `dependencies` finds what it needs of the others,
-//! `analysis` simulates its deploy, and `report` words the result. After the last manifest, `wrong_namespace` checks that
-//! we looked in the right place, and `prune` plans the objects that the input lacks. `overview` prints it all by weight,
-//! and `text` object by object.
+//! `analysis` simulates its deploy, `hand_edits` and `undone` find the edits that it loses, and `report` words the
+//! result. After the last manifest, `wrong_namespace` checks that we looked in the right place, and `prune` plans the
+//! objects that the input lacks. `overview` prints it all by weight, and `text` object by object.
 
 mod advice;
 mod analysis;
@@ -14,6 +14,7 @@ mod dependencies;
 mod details;
 mod fold;
 mod generated;
+mod hand_edits;
 mod heading;
 mod leftovers;
 mod outdated_pods;

@@ -128,3 +128,44 @@ fn replicas_that_the_manifest_drops_are_a_scaling_in_the_verdict() {
     lab.csa(&web);
     assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 1);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_edit_that_was_put_back_or_deployed_since_is_not_undone() {
+    for (number, tool) in [Tool::KubectlClientSide, Tool::Helm3, Tool::ArgoClientSide].into_iter().enumerate() {
+        let lab = Lab::new(&format!("undone-settled-{number}"));
+        let pipeline = Pipeline::new(&lab, tool, "shop");
+        let settings = |pool: &str| [config_map("settings", json!({"pool": pool}))];
+        let edit = |pool: &str| lab.kubectl(&format!(r#"patch cm/settings -p '{{"data": {{"pool": "{pool}"}}}}'"#));
+        pipeline.deploy(&settings("10"));
+
+        edit("50");
+        plan(&lab, &settings("20"), "").exits(1).says("1 hand edit undone");
+        edit("10");
+        plan(&lab, &settings("20"), "").exits(0).never_says("hand edit");
+
+        edit("50");
+        pipeline.deploy(&settings("50"));
+        plan(&lab, &settings("20"), "").exits(0).never_says("hand edit");
+
+        // This also rewrites last-applied, which then proves nothing.
+        lab.sh(r#"kubectl get cm/settings -o yaml | sed 's/pool: "50"/pool: "60"/' | kubectl replace -f -"#).exits(0);
+        plan(&lab, &settings("20"), "").exits(1).says("1 hand edit undone");
+    }
+}
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_default_that_a_person_owns_is_no_hand_edit() {
+    let lab = Lab::new("undone-owned-default");
+    let web = |spec: Value| [deployment("web", spec, json!({}))];
+    let limit =
+        |count: u8| lab.kubectl(&format!(r#"patch deploy/web -p '{{"spec": {{"revisionHistoryLimit": {count}}}}}'"#));
+    lab.csa(&web(json!({}))[0]);
+    let next = web(json!({"revisionHistoryLimit": 3}));
+
+    limit(20);
+    plan(&lab, &next, "").exits(1).says("1 hand edit undone");
+    limit(10);
+    plan(&lab, &next, "").exits(0).says("10 -> 3");
+}
