@@ -23,7 +23,7 @@ use serde_json::{Map, Value};
 
 use self::dependent::NAMESPACE_NAME_LABEL;
 pub use self::live_field::LiveField;
-pub use self::service::{is_allocated, is_newly_allocated, remove_dry_run_allocations};
+pub use self::service::{is_allocated, is_assigned_by_cluster, is_newly_allocated, remove_dry_run_allocations};
 pub use self::strip::strip_defaults;
 use crate::model::object::Object;
 use crate::model::path::{Element, Path};

@@ -53,6 +53,11 @@ pub fn is_allocated(id: &Identity, path: &Path) -> bool {
     }
 }
 
+/// Like [`is_allocated`], and also true for the address families, which differ between clusters.
+pub fn is_assigned_by_cluster(id: &Identity, path: &Path) -> bool {
+    is_allocated(id, path) || (id.is_core("Service") && path.is(&["spec", "ipFamilies"]))
+}
+
 /// Like [`is_allocated`], but false for a node port that `live` already has and that only moved to another port.
 pub fn is_newly_allocated(live: &Object, path: &Path, value: &Value) -> bool {
     is_allocated(&live.id, path) && !ports(&live.body["spec"]).any(|port| port["nodePort"] == *value)

@@ -11,7 +11,7 @@ use crate::deployers::KnownManager;
 use crate::deployers::kubectl::is_apply;
 use crate::model::change::ChangeKind;
 use crate::model::entry::{Class, Owner};
-use crate::model::selector::{Selector, any_selects};
+use crate::model::selector::{Candidate, Match, Selector, any_selects};
 use crate::report::note::Note;
 use crate::run::autoscaler::{self, is_scale_field};
 use crate::run::context::ObjectContext;
@@ -46,6 +46,10 @@ pub enum LeftAlone {
     NotDeployedYet,
     /// A deploy that has not finished wrote it.
     UnfinishedDeploy,
+    /// An earlier deploy left it. Something may still use it, and its value may be in no manifest any more.
+    LeftBehind,
+    /// The server allocated it, and somebody copied it when they made the object again.
+    Allocated,
     /// In a dry run, the server did not store the declared value.
     Admission,
 }
@@ -122,7 +126,7 @@ impl<'a> HandEdits<'a> {
         match change.cause {
             Some(Cause::ProbablyAdmission | Cause::AdmissionOrOtherManifest) => Some(LeftAlone::Deployer),
             Some(Cause::FailedRevision) => baseline.unfinished_manifest().map(|_| LeftAlone::UnfinishedDeploy),
-            Some(Cause::LeftBehind) => None,
+            Some(Cause::LeftBehind) => (!self.is_picked_by_name(change)).then_some(LeftAlone::LeftBehind),
             Some(Cause::AuthorNotRecorded) => {
                 // Under an ignore rule, a sync records the field as absent and never adds it.
                 let is_pending = self.is_new_in_file(change, baseline) && change.next_apply != NextApply::Leaves;
@@ -133,6 +137,14 @@ impl<'a> HandEdits<'a> {
                 Class::Manual | Class::Placeholder | Class::Unknown => LeftAlone::UnknownManager(owner.manager.clone()),
             }),
         }
+    }
+
+    /// Whether a `--field` selects this very field, and not just a map or list around it.
+    fn is_picked_by_name(&self, change: &DriftChange) -> bool {
+        let field = change.candidate(self.comparison.tree);
+        let parent = Candidate { path: &field.path[..field.path.len().saturating_sub(1)], atomic: None, ..field };
+        let selects = |selector: &Selector, candidate| selector.match_path(candidate) != Match::None;
+        self.fields.iter().any(|selector| selects(selector, field) && !selects(selector, parent))
     }
 
     /// Whoever scaled last, an autoscaler sets the count again, unless a count of 0 has switched it off.

@@ -11,6 +11,7 @@ use super::kustomization::{LaterSettings, LocalSource};
 use super::play::{DeployKind, DeployRequest, Played};
 use super::values::{ChangedValues, ReleaseValues};
 use super::{manifest, patch};
+use crate::apply::defaults::is_assigned_by_cluster;
 use crate::apply::dry_run::{DryRunner, NoDryRun, ObjectError};
 use crate::commands::drift::baseline::Baseline;
 use crate::commands::drift::changes::DriftChange;
@@ -63,8 +64,25 @@ impl<'a> SortedEdits<'a> {
         let marks = manifest::marks(deployer, edits.comparison.typed.ty);
         let removed_marks = to_keep.extract_if(.., |change| change.live().is_none() && marks.contains(change.path()));
         left_out.extend(removed_marks.map(|change| (change, LeftAlone::DeployersMark)));
+
+        // Only whoever makes a Service again can own its address, and they copy its node ports with it.
+        let is_allocation = |change: &DriftChange| is_allocation(&edits.context.object.id, change);
+        if to_keep.iter().any(|change| change.path().name_at(1) == Some("clusterIPs") && is_allocation(change)) {
+            let copied = to_keep.extract_if(.., |change| is_allocation(change));
+            left_out.extend(copied.map(|change| (change, LeftAlone::Allocated)));
+        }
         Self { to_keep, left_out }
     }
+}
+
+/// Whether the change adds what the server gives a Service that asks for no address.
+fn is_allocation(id: &Identity, change: &DriftChange) -> bool {
+    let is_given = match change.live().and_then(Value::as_str) {
+        Some("None") => false,
+        Some("SingleStack") => id.is_core("Service") && change.path().is(&["spec", "ipFamilyPolicy"]),
+        _ => is_assigned_by_cluster(id, change.path()),
+    };
+    is_given && change.declared().is_none()
 }
 
 /// One object while its edits are put into a form.

@@ -74,11 +74,20 @@ fn without_marks(mut manifest: Value, deployer: Option<&dyn Deployer>, ty: Type)
     manifest
 }
 
-/// `declared` with the live value of each change. What an edit added comes without the defaults that the server gave it.
+/// `declared` with the live value of each change. What an edit added comes without what the server gave it.
 pub fn with_edits(declared: &Value, live: &Object, changes: &[&DriftChange], ty: Type) -> Value {
     let edited = FieldSet::from_paths(changes.iter().map(|change| change.path()));
-    let source = without_defaults(live.clone(), &edited, ty);
+    let mut source = without_defaults(live.clone(), &edited, ty);
+    for path in allocations(live, ty).filter(|path| !edited.contains(path)) {
+        edit::put(&mut source, &path, None);
+    }
     with_values_of(declared, &source, live, changes, ty)
+}
+
+/// The server allocates after it has recorded the owners, so a node port that somebody chose has an owner.
+fn allocations(live: &Object, ty: Type) -> impl Iterator<Item = Path> {
+    let paths = typed::field_set(&live.body, ty).leaves().into_iter();
+    paths.filter(|path| defaults::is_allocated(&live.id, path) && live.owners_of(path).is_empty())
 }
 
 /// `declared` with the value that `source` has for each change.

@@ -18,6 +18,8 @@ impl LeftAlone {
             Self::UnknownManager(_) => "unknown-manager",
             Self::Deployer | Self::DeployersMark | Self::NotDeployedYet => "deployer",
             Self::UnfinishedDeploy => "failed-revision",
+            Self::LeftBehind => "left-behind",
+            Self::Allocated => "allocated",
             Self::Admission => "admission",
         }
     }
@@ -35,6 +37,8 @@ impl LeftAlone {
             Self::DeployersMark => "the deployer puts it on every object".into(),
             Self::NotDeployedYet => "it is new in the manifest, and the next deploy adds it".into(),
             Self::UnfinishedDeploy => "a deploy that has not finished wrote it. Finish that, or roll it back".into(),
+            Self::LeftBehind => "an earlier deploy left it, not a person. To include it, name it with --field".into(),
+            Self::Allocated => "the server allocates it, and keeps it through a deploy".into(),
             Self::Admission => "the server does not store the declared value, probably because of admission".into(),
         }
     }

@@ -66,11 +66,10 @@ impl<'t, 'a> ClusterFields<'t, 'a> {
     /// an allocation that an apply leaves out.
     fn is_allocated(&self, path: &Path, node: &Node) -> bool {
         let object = self.tree.object;
-        let is_family = object.id.is_core("Service") && path.name_at(1) == Some("ipFamilies");
         let is_headless = path.is(&["spec", "clusterIP"]) && object.body["spec"]["clusterIP"] == "None";
         let is_chosen = if object.entries.is_empty() { self.written.contains(path) } else { !node.owners.is_empty() };
 
-        (is_family || defaults::is_allocated(&object.id, path)) && !is_headless && !is_chosen
+        defaults::is_assigned_by_cluster(&object.id, path) && !is_headless && !is_chosen
     }
 
     /// A controller overwrites these rules, even where a manifest has `rules: []`.

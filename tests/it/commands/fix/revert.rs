@@ -330,3 +330,21 @@ fn an_object_that_was_made_again_by_hand_goes_back_with_no_conflict_and_keeps_it
     lab.kubectl(r#"patch svc/db -p '{"spec": {"type": "ClusterIP"}}'"#);
     revert(&lab, "-f svc.json").says("node ports anew");
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn a_key_that_an_earlier_deploy_left_is_removed_only_by_name() {
+    let lab = Lab::new("revert-left-behind");
+    lab.csa(&secret("db", json!({"user": "web", "old": "hunter2"})));
+    lab.csa(&secret("db", json!({"user": "web"})));
+    let keys = || lab.get("secret/db")["data"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+
+    for (added, flags) in [("first", ""), ("second", "--field .data")] {
+        set_data(&lab, "secret/db", "", json!({added: "aG90"}));
+        revert(&lab, &format!("secret/db {flags}")).says("an earlier deploy left it");
+        assert_eq!(keys(), ["old", "user"]);
+    }
+
+    revert(&lab, "secret/db --field .data.old");
+    assert_eq!(keys(), ["user"]);
+}

@@ -97,3 +97,30 @@ fn a_count_that_is_not_kept_is_said_to_go_back() {
     lab.csa(&yaml(&kept.stdout));
     assert_eq!(lab.get("deploy/web")["spec"]["replicas"], 2);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn an_address_that_was_only_copied_is_not_kept_and_a_chosen_node_port_is() {
+    let lab = Lab::new("keep-allocated");
+    let spec = json!({"type": "NodePort", "selector": {"app": "db"}, "ports": [{"name": "sql", "port": 80}]});
+    let service = |name| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec});
+    let kept_spec = |name| {
+        let kept = lab.piping(service(name).to_string(), "fix --keep -f -").exits(0);
+        yaml(&kept.stdout)["spec"].take()
+    };
+
+    lab.csa(&service("copied"));
+    lab.sh("kubectl get svc/copied -o yaml | sed 's/app: db/app: new/' | kubectl replace --force -f -").exits(0);
+    let mut edited = spec.clone();
+    edited["selector"]["app"] = "new".into();
+    assert_eq!(kept_spec("copied"), edited);
+
+    lab.csa(&service("widened"));
+    lab.kubectl(r#"patch svc/widened -p '{"spec": {"ports": [{"name": "admin", "port": 81}]}}'"#);
+    assert!(!kept_spec("widened").to_string().contains("nodePort"));
+
+    // The server allocates the lowest ports last.
+    lab.csa(&service("chosen"));
+    lab.kubectl(r#"patch svc/chosen -p '{"spec": {"ports": [{"port": 80, "nodePort": 30017}]}}'"#);
+    assert_eq!(kept_spec("chosen")["ports"][0]["nodePort"], 30017);
+}
