@@ -40,7 +40,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-pub use self::argocd::is_status_write;
+pub use self::argocd::{differ_only_in_dropped_zeros, is_status_write};
 pub use self::caveat::{Caveat, IdleReason};
 pub use self::detect::{Detection, deployer_of_entry, likely_tool, possible_deployers};
 use self::helm::CurrentRevisions;

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::additions::{AdditionFinder, ChildNode, OwnerRole};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{means_unset, string_data};
+use crate::deployers::differ_only_in_dropped_zeros;
 use crate::model::entry::{Owner, Owners};
 use crate::model::object::is_declarable;
 use crate::model::ownership::{Node, Ownership};
@@ -24,8 +25,10 @@ pub(super) fn differences<'t, 'a>(finder: &AdditionFinder<'t, 'a>, manifest: &Va
     let mut walker = ManifestWalker { finder, path: Path::default(), differences: Vec::new() };
     walker.compare_map(manifest.as_object().unwrap_or(&Map::new()), Some(&tree.root), tree.ty);
 
-    walker.differences.sort_by(|a, b| a.path.cmp(&b.path));
-    walker.differences
+    let mut found = walker.differences;
+    found.retain(|one| !differ_only_in_dropped_zeros(&tree.object.id, &one.path, [one.declared.as_ref(), one.live()]));
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found
 }
 
 /// The fields that `manifest` does not declare and that an editor or the creator owns, sorted by path.

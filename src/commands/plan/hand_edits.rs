@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::changes::{ChangeMechanism, PlannedChange, PlannedUpdate};
 use crate::apply::defaults::compare::{Divergence, divergence};
 use crate::apply::defaults::{LiveField, means_unset_at, normalised, string_data};
-use crate::deployers::{Caveat, KnownManager, kubectl};
+use crate::deployers::{Caveat, KnownManager, differ_only_in_dropped_zeros, kubectl};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::entry::{Class, Owner, Owners};
 use crate::model::lookup::PathIndex;
@@ -47,7 +47,11 @@ pub(super) fn mark_undone(update: &PlannedUpdate, changes: &mut [PlannedChange])
 
     for planned in changes.iter_mut().filter(|planned| !matches!(planned.effect, ChangeMechanism::Reordered { .. })) {
         let change = &planned.change;
-        planned.undoes_hand_edit = if change.kind == ChangeKind::Added {
+        let values = [change.before.as_ref(), change.after.as_ref()];
+
+        planned.undoes_hand_edit = if differ_only_in_dropped_zeros(&update.live().id, &change.path, values) {
+            false
+        } else if change.kind == ChangeKind::Added {
             deployed.as_ref().is_some_and(|deployed| deployed.had_added_value(change))
         } else {
             let since = || deployed.as_ref().map_or(SinceDeploy::NotDeclared, |deployed| deployed.compare(change));

@@ -16,6 +16,7 @@ mod sync;
 mod sync_options;
 mod tracking;
 mod transforms;
+mod zero_values;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use self::ignore::IgnoreRules;
 use self::sync::Sync;
 use self::sync_options::{SyncOptions, object_has_option};
 use self::tracking::{named_by_annotation, new_tracking_metadata, tracking_metadata};
+pub use self::zero_values::differ_only_in_dropped_zeros;
 use super::added_metadata::AddedMetadata;
 use super::json::body_of;
 use super::managers::family;
@@ -293,7 +295,11 @@ impl Deployer for ArgoCd {
 
 /// An Application has no status subresource, so Argo CD's writes of its status look like edits.
 pub fn is_status_write(id: &Identity, manager: &str) -> bool {
-    manager == USER_AGENT && id.kind == RELEASE_KIND.kind && id.group() == "argoproj.io"
+    manager == USER_AGENT && is_application(id)
+}
+
+fn is_application(id: &Identity) -> bool {
+    id.kind == RELEASE_KIND.kind && id.group() == "argoproj.io"
 }
 
 fn is_definition(id: &Identity) -> bool {

@@ -257,3 +257,27 @@ fn writes_of_an_applications_status_do_not_bury_its_edits() {
     history("").says("kubectl-label").never_says(r#""manager":"argocd-application-controller""#);
     history("application/shop").says(r#""manager":"argocd-application-controller""#);
 }
+
+#[test]
+#[ignore = "live: run scripts/test"]
+fn the_zero_values_that_argo_drops_from_an_application_are_no_edit() {
+    let lab = Lab::new("argo-zero-values");
+    let child = Application::new(&lab, &lab.namespace, "child", &[]);
+    child.commit(Source::Plain, &[settings("of-child")]);
+    let mut declared = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "child"}, "spec": child.get()["spec"]});
+    lab.kubectl("delete application child");
+    declared["spec"]["syncPolicy"] = json!({"syncOptions": []});
+    declared["spec"]["source"]["directory"] = json!({"recurse": false});
+    lab.csa(&declared);
+
+    child.await_state("the spec is normalised", |application| application["spec"]["syncPolicy"].is_null());
+    assert!(child.get()["spec"]["source"]["directory"].is_null());
+    lab.owners("drift application/child").exits(0);
+    lab.piping(declared.to_string(), "plan -f - --fail-on undoes").exits(0);
+
+    declared["spec"]["syncPolicy"] = json!({"automated": {}});
+    lab.csa(&declared);
+    lab.sh(r#"kubectl patch application child --type merge -p '{"spec": {"syncPolicy": null}}'"#).exits(0);
+    lab.owners("drift application/child").exits(1).says(".spec.syncPolicy").never_says("directory");
+    lab.piping(declared.to_string(), "plan -f - --fail-on undoes").exits(1);
+}
