@@ -41,7 +41,7 @@ pub use self::compare::{Comparison, compare};
 pub use self::differences::undeclared_fields;
 pub use self::hand_edits::{HandEdits, LeftAlone, with_all_hand_edits, with_hand_edits};
 pub use self::leftovers::leftover_service_account;
-pub use self::next_steps::{KEEP, PUT_BACK};
+pub use self::next_steps::{BUT, KEEP, PUT_BACK};
 use self::next_steps::{NextSteps, ObjectStep};
 use self::releases::ReleaseTotals;
 pub use self::report::DriftReport;

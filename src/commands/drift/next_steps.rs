@@ -23,8 +23,8 @@ use crate::run::releases::as_flags;
 /// The leads of the two kinds of advice, of one width so that the commands line up.
 pub const PUT_BACK: &str = "Put it back: ";
 pub const KEEP: &str = "Keep it:     ";
-/// The lead of the edits that a printed command does not keep.
-const BUT: &str = "But:         ";
+/// The lead of what a printed command does not keep, and of a caution about it.
+pub const BUT: &str = "But:         ";
 
 /// How many commands or reasons are printed, and how many objects one of them names.
 const MAX_LINES: usize = 3;
@@ -178,7 +178,8 @@ impl NextSteps {
             true => Some(Advice::Sentence("the edits need several files. Name one release with --for.".into())),
             false => self.fix_command(run, trial.flags(), scope, &working),
         };
-        command.into_iter().chain(reasons).collect()
+        let caution = trial.caution().filter(|_| command.is_some()).map(|caution| Advice::Sentence(caution.into()));
+        command.into_iter().chain(caution).chain(reasons).collect()
     }
 
     fn fix_command(&self, run: &Run, action: &str, scope: &Scope, steps: &[&ObjectStep]) -> Option<Advice> {

@@ -211,7 +211,10 @@ impl ReportBuilder<'_> {
             SuggestionReason::HandEdits(paths) => {
                 ("revert", format!("Put back the {} edited by hand.", counted(paths.len(), "field")))
             }
-            SuggestionReason::EditsToKeep => ("keep", "Print the file that makes the hand edits last.".into()),
+            SuggestionReason::EditsToKeep { caution } => {
+                let caution = caution.map(|caution| format!(" But {caution}")).unwrap_or_default();
+                ("keep", format!("Print the file that makes the hand edits last.{caution}"))
+            }
             SuggestionReason::FormerApplier { owner, new_owner } => (
                 "former-applier",
                 format!("If {} no longer applies this object, hand its fields to {new_owner}.", owner.label()),

@@ -25,7 +25,9 @@ pub struct Suggestion {
 pub enum SuggestionReason {
     /// These fields were edited by hand, and can be put back.
     HandEdits(Vec<Path>),
-    EditsToKeep,
+    EditsToKeep {
+        caution: Option<&'static str>,
+    },
     Finding(Finding),
     FormerApplier {
         owner: Arc<Owner>,
@@ -46,8 +48,8 @@ pub fn for_hand_edits(context: &ObjectContext) -> Vec<Suggestion> {
         suggestions.push(Suggestion { reason: SuggestionReason::HandEdits(paths), step: NextStep::Revert });
     }
     if kept.has_any {
-        suggestions
-            .push(Suggestion { reason: SuggestionReason::EditsToKeep, step: NextStep::Keep(keep.flags(), None) });
+        let reason = SuggestionReason::EditsToKeep { caution: keep.caution() };
+        suggestions.push(Suggestion { reason, step: NextStep::Keep(keep.flags(), None) });
     }
     suggestions
 }

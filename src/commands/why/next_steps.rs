@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::commands::drift::keep::KeepTrial;
-use crate::commands::drift::{DriftChange, KEEP, PUT_BACK, WayBack, with_hand_edits};
+use crate::commands::drift::{BUT, DriftChange, KEEP, PUT_BACK, WayBack, with_hand_edits};
 use crate::model::selector::Selector;
 use crate::output::printer::{Page, Style};
 use crate::report::ReportBuilder;
@@ -23,6 +23,8 @@ pub struct NextSteps {
     no_revert: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     keep: Option<String>,
+    #[serde(skip)]
+    keep_caution: Option<&'static str>,
     #[serde(skip)]
     no_keep: Option<String>,
 }
@@ -51,6 +53,7 @@ impl NextSteps {
             steps.no_keep = Some(format!("{obstacle}."));
         } else if kept.has_any && !has_file {
             steps.keep = Some(builder.command(&NextStep::Keep(keep.flags(), Some(path.clone()))));
+            steps.keep_caution = keep.caution();
         }
         steps
     }
@@ -59,6 +62,7 @@ impl NextSteps {
         self.revert.iter().for_each(|command| page.command(2, PUT_BACK, command));
         self.no_revert.iter().for_each(|reason| page.paragraph(2, PUT_BACK, Style::Plain, reason));
         self.keep.iter().for_each(|command| page.command(2, KEEP, command));
+        self.keep_caution.iter().for_each(|caution| page.paragraph(2, BUT, Style::Plain, caution));
         self.no_keep.iter().for_each(|reason| page.paragraph(2, KEEP, Style::Plain, reason));
     }
 }

@@ -33,7 +33,9 @@ pub struct KeepTrial {
     local: Option<LocalSource>,
     /// A description of each file that the objects need.
     files: BTreeSet<String>,
-    needs_secrets: bool,
+    /// Under `--show-secrets` nothing is hidden, so this stays false.
+    has_hidden_value: bool,
+    secrets: Secrets,
 }
 
 /// What it would do with one of them.
@@ -52,8 +54,8 @@ impl KeepTrial {
             values: ReleaseValues::default(),
             local: (!manifests.is_empty()).then(|| LocalSource::without_builds(manifests)),
             files: BTreeSet::new(),
-            // Such a run hides nothing, and so cannot tell.
-            needs_secrets: run.secrets == Secrets::Shown,
+            has_hidden_value: false,
+            secrets: run.secrets,
         }
     }
 
@@ -72,7 +74,7 @@ impl KeepTrial {
         let played = Keeper::new(edits, baseline, None, self.local.as_ref(), &self.values).and_then(|keeper| {
             let outcome = keeper.keep(SortedEdits::of(edits).to_keep, Err(NoDryRun::Offline))?;
             self.files.extend(outcome.content.is_some().then(|| keeper.file_description()));
-            self.needs_secrets |= outcome.has_hidden_value;
+            self.has_hidden_value |= outcome.has_hidden_value;
             Ok(KeptEdits { has_any: !outcome.kept.is_empty(), obstacle: obstacle(edits, &outcome) })
         });
 
@@ -90,7 +92,13 @@ impl KeepTrial {
     }
 
     pub fn flags(&self) -> &'static str {
-        if self.needs_secrets { "--keep --show-secrets" } else { "--keep" }
+        if self.has_hidden_value || self.secrets == Secrets::Shown { "--keep --show-secrets" } else { "--keep" }
+    }
+
+    /// What must be said beside a command that would print a secret, to someone who has not asked for any.
+    pub fn caution(&self) -> Option<&'static str> {
+        self.has_hidden_value
+            .then_some("that file holds a secret in plain text. Do not paste it, and keep it out of Git.")
     }
 }
 

@@ -78,6 +78,10 @@ fn a_hidden_value_is_written_only_with_show_secrets() {
     }
     lab.owners("fix --keep=kustomize cm/db").exits(0).says("pool: \"2\"").never_says("hunter");
 
+    for command in ["drift secret/db", "why secret/db .data.password", "fix secret/db"] {
+        lab.owners(command).says("--keep --show-secrets").says("keep it out of Git").never_says("hunter");
+    }
+
     let shown = yaml(&lab.owners("fix --keep secret/db --show-secrets").exits(0).stdout);
     assert_eq!(shown["stringData"], json!({"user": "web", "password": "hunter3"}));
     lab.csa(&shown);

@@ -322,7 +322,7 @@ fn an_edit_beside_a_credential_is_kept_without_showing_it() {
     edit(json!({"parts": "url=postgres://app:Zq7Xw2Lp@db timeout=3"}));
     let kept = lab.owners("fix --keep cm/web").exits(0).never_says("Zq7Xw2Lp");
     assert_eq!(yaml(&kept.stdout), json!({"timeout": 3}));
-    lab.owners("drift cm/web").exits(1).says("fix --keep").never_says("--keep --show-secrets");
+    lab.owners("drift cm/web").exits(1).says("fix --keep").never_says("--keep --show-secrets").never_says("out of Git");
 
     // The command that puts the other edit back is run, and the upgrade then succeeds.
     edit(json!({"size": "xl"}));
