@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::dependent::NAMESPACE_NAME_LABEL;
 use super::service;
 use crate::model::object::{Object, map_at};
+use crate::model::workload::CONTAINER_LISTS;
 
 /// The server counts the versions of a DaemonSet's template in this annotation, and ignores what a write puts there.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
@@ -77,7 +78,7 @@ fn default_pod(spec: &mut Value, before: &Value) {
     }
 
     let uses_host_network = spec.get("hostNetwork") == Some(&Value::Bool(true));
-    for list in ["containers", "initContainers"] {
+    for list in CONTAINER_LISTS {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             default_requests_to_limits(container);
             if uses_host_network {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Cursor, Rule, ValidationError, below};
 use crate::model::quantity::Quantity;
 use crate::model::value::items;
+use crate::model::workload::CONTAINER_LISTS;
 
 pub(super) fn validate(cursor: &Cursor, go_type: &str) -> Vec<ValidationError> {
     let mut errors = Vec::new();
@@ -90,7 +91,6 @@ fn matches_expression(expression: &Value, label: &Value) -> bool {
 }
 
 fn missing_volumes(pod: &Cursor, claim_templates: &Value) -> Vec<ValidationError> {
-    const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
     if CONTAINER_LISTS.iter().flat_map(|list| items(&pod.value[list])).all(|one| one["volumeMounts"].is_null()) {
         return Vec::new();
     }

@@ -11,6 +11,7 @@ use super::{Cursor, Rule, ValidationError, below, relations};
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
 use crate::model::value::{is_collection, items};
+use crate::model::workload::CONTAINER_LISTS;
 
 /// Only the spec is checked, because status is not written with the object.
 pub fn validate(object: &Value, ty: Type) -> Vec<ValidationError> {
@@ -171,7 +172,7 @@ const UNIQUE_ITEMS: &[UniqueItems] = &[
     UniqueItems { go_type: "Container", lists: &["ports"], field: "name", within: &[] },
     UniqueItems { go_type: "Container", lists: &["ports"], field: "hostPort", within: &["hostIP", "protocol"] },
     UniqueItems { go_type: "Container", lists: &["volumeMounts"], field: "mountPath", within: &[] },
-    UniqueItems { go_type: "PodSpec", lists: &["containers", "initContainers"], field: "name", within: &[] },
+    UniqueItems { go_type: "PodSpec", lists: &CONTAINER_LISTS, field: "name", within: &[] },
     UniqueItems {
         go_type: "PodSpec",
         lists: &["topologySpreadConstraints"],

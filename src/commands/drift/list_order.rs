@@ -12,6 +12,7 @@ use crate::model::lookup::PathIndex;
 use crate::model::ownership::Ownership;
 use crate::model::path::{Element, Path};
 use crate::model::schema::Type;
+use crate::model::workload::CONTAINER_LISTS;
 
 /// Where the built-in kinds keep a pod's spec.
 const POD_SPECS: [&[&str]; 4] = [
@@ -53,7 +54,7 @@ fn ordered_lists(tree: &Ownership, manifest: &Value) -> Vec<Path> {
     if let Some(pod_spec) = pod_spec_path(tree.ty) {
         lists.push(join(&pod_spec, [Element::field("initContainers")]));
 
-        for field in ["containers", "initContainers"] {
+        for field in CONTAINER_LISTS {
             let containers = join(&pod_spec, [Element::field(field)]);
             for name in containers.find(manifest).into_iter().flat_map(names) {
                 lists.push(join(&containers, [Element::key([("name".into(), name.into())]), Element::field("env")]));

@@ -11,6 +11,7 @@ use crate::apply::defaults::{self, LiveField};
 use crate::audit::write::MutatingWebhook;
 use crate::model::object::{Identity, Object};
 use crate::model::path::{Element, Path};
+use crate::model::workload::CONTAINER_LISTS;
 use crate::run::context::ObjectContext;
 
 const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
@@ -239,7 +240,7 @@ fn is_default_toleration(toleration: &Value) -> bool {
 
 fn tolerates_requested_resource(toleration: &Value, pod: &Object) -> bool {
     let Some(resource) = toleration["key"].as_str().filter(|key| key.contains('/')) else { return false };
-    let lists = ["containers", "initContainers"].into_iter().filter_map(|list| pod.body["spec"][list].as_array());
+    let lists = CONTAINER_LISTS.into_iter().filter_map(|list| pod.body["spec"][list].as_array());
     let is_requested = lists.flatten().any(|container| container["resources"]["requests"].get(resource).is_some());
 
     is_requested && toleration["operator"] == "Exists" && toleration["effect"] == "NoSchedule"
