@@ -70,9 +70,9 @@ pub struct ConnectionArguments {
     /// The cache folder [default: ~/.kube/cache]
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<std::ffi::OsString>,
-    /// Objects in each page of a list; 0 for one page
-    #[arg(long, value_name = "N", default_value_t = 500)]
-    chunk_size: u32,
+    /// Objects in each page of a list; 0 for one page [default: 500, and up to 2000 if they are small]
+    #[arg(long, value_name = "N")]
+    chunk_size: Option<u32>,
     /// Log each request, without credentials; a level is optional
     #[arg(short = 'v', long = "v", value_name = "LEVEL")]
     pub verbosity: Option<u8>,

@@ -22,6 +22,12 @@ use crate::store::files::json_stream::cut_list;
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
+/// Without `--chunk-size`, the first page is as long as kubectl's.
+const FIRST_PAGE_ITEMS: u32 = 500;
+const MAX_PAGE_ITEMS: u32 = 2_000;
+/// Each page costs a round trip, so one that was smaller than this is followed by one twice as long.
+const SMALL_PAGE_BYTES: usize = 2 << 20;
+
 /// The options of a list or watch request. `labels` and `fields` are selectors, and may be empty.
 #[derive(Clone, Default)]
 pub struct Query {
@@ -103,6 +109,14 @@ impl ListPage {
     }
 }
 
+/// Which page of a list to ask for.
+struct PageRequest {
+    /// Empty for the first page.
+    token: String,
+    /// 0 for all.
+    items: u32,
+}
+
 impl Cluster {
     /// Calls `each` for every item, and returns the list's resource version.
     pub fn list(
@@ -138,9 +152,10 @@ impl Cluster {
         each: &mut dyn FnMut(RawItem) -> ControlFlow<()>,
     ) -> Result<String, RequestError> {
         let item_type = Arc::new(resource.item_type());
-        let mut token = String::new();
+        let chunk_size = self.settings().flags.chunk_size;
+        let mut page = PageRequest { token: String::new(), items: chunk_size.unwrap_or(FIRST_PAGE_ITEMS) };
         loop {
-            let body = self.fetch_or_resume_page(resource, query, &mut token)?;
+            let body = self.fetch_or_resume_page(resource, query, &mut page)?;
             let (items, metadata) = ListPage::parse(&body).ok_or_else(|| RequestError::unexpected(&body))?;
 
             let mut items = items.into_iter().map(|item| body.slice_ref(item));
@@ -149,10 +164,11 @@ impl Cluster {
                 return Ok(metadata.resource_version);
             }
 
-            if metadata.next_token == token {
+            if metadata.next_token == page.token {
                 return Err(Problem::new("the server sent the same page twice").into());
             }
-            token = metadata.next_token;
+            page.token = metadata.next_token;
+            page.items = chunk_size.unwrap_or_else(|| next_page_items(page.items, body.len()));
         }
     }
 
@@ -161,22 +177,22 @@ impl Cluster {
         &self,
         resource: &Resource,
         query: &Query,
-        token: &mut String,
+        page: &mut PageRequest,
     ) -> Result<Bytes, RequestError> {
-        match self.fetch_page(resource, query, token) {
-            Err(RequestError::Refused(ErrorResponse { code: 410, resume: Some(resume), .. })) => *token = resume,
+        match self.fetch_page(resource, query, page) {
+            Err(RequestError::Refused(ErrorResponse { code: 410, resume: Some(resume), .. })) => page.token = resume,
             result => return result,
         }
 
         let name = resource.name();
         self.transport.warn(format!("the list of {name} expired and was resumed, so it is not one snapshot"));
-        self.fetch_page(resource, query, token)
+        self.fetch_page(resource, query, page)
     }
 
-    fn fetch_page(&self, resource: &Resource, query: &Query, token: &str) -> Result<Bytes, RequestError> {
+    fn fetch_page(&self, resource: &Resource, query: &Query, page: &PageRequest) -> Result<Bytes, RequestError> {
         let path = collection_path(resource, query.namespace.as_deref())?;
         let accept = if query.metadata_only { METADATA_LIST } else { JSON };
-        let chunk_size = Some(self.settings().flags.chunk_size).filter(|size| *size > 0);
+        let chunk_size = Some(page.items).filter(|size| *size > 0);
         let limit =
             chunk_size.into_iter().chain(query.page_size).min().map(|size| size.to_string()).unwrap_or_default();
 
@@ -184,9 +200,20 @@ impl Cluster {
             ("labelSelector", query.labels.as_str()),
             ("fieldSelector", &query.fields),
             ("limit", &limit),
-            ("continue", token),
+            ("continue", &page.token),
         ];
         self.transport.fetch_objects(&ApiRequest::Get { path: &path, query: &parameters, accept }, DEFAULT_TIMEOUT)
+    }
+}
+
+/// How many items to ask for, after a page of `items` that took `bytes`.
+fn next_page_items(items: u32, bytes: usize) -> u32 {
+    if bytes < SMALL_PAGE_BYTES {
+        MAX_PAGE_ITEMS.min(items * 2)
+    } else if bytes > 2 * SMALL_PAGE_BYTES {
+        FIRST_PAGE_ITEMS
+    } else {
+        items
     }
 }
 

@@ -31,8 +31,8 @@ pub struct ConnectionFlags {
     pub disable_compression: bool,
     pub request_timeout: Option<Duration>,
     pub cache_dir: Option<PathBuf>,
-    /// Objects in a page of a list. 0 asks for all at once.
-    pub chunk_size: u32,
+    /// Objects in a page of a list. 0 asks for all at once, and `None` leaves the choice to us.
+    pub chunk_size: Option<u32>,
 }
 
 impl ConnectionFlags {
