@@ -11,6 +11,7 @@ use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -69,6 +70,9 @@ enum CommandArguments {
     Version,
 }
 
+/// About how long a run takes to open its connection.
+const TIME_TO_CONNECT: Duration = Duration::from_millis(1);
+
 /// Runs the program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
     // The thread ends the process itself, which saves a short run the switch back to this one.
@@ -76,7 +80,9 @@ pub fn main() -> ExitCode {
 
     // Without the large stack only very deep objects are at risk.
     let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) else { return work() };
-    // This thread is idle, so it loads the tables while the other waits for the server.
+    // This thread is idle, so it loads the tables while the other waits for the server. A new thread is often queued
+    // on its parent's core, so loading them at once would delay the first request.
+    std::thread::sleep(TIME_TO_CONNECT);
     run::load_tables();
     thread.join().unwrap_or(ExitCode::from(Exit::Failed as u8))
 }
