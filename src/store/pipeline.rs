@@ -16,8 +16,9 @@ const MAX_DRY_RUNS: usize = 16;
 
 /// How many objects of a long list make one item. Handing each to a thread would cost a tenth of the work on it.
 pub const BATCH_ITEMS: usize = 8;
-/// A whole page of a list may be ahead, so that the next one is fetched while this one is rendered.
-const OBJECTS_AHEAD: usize = 512;
+/// The longest page of a list may be ahead, so that the next one is fetched while this one is rendered.
+const BATCHES_AHEAD: usize = 256;
+const REQUESTS_AHEAD: usize = 512;
 
 /// Takes the next item, and breaks when no more are wanted.
 pub type Emit<'a, T> = &'a mut dyn FnMut(T) -> ControlFlow<()>;
@@ -33,12 +34,12 @@ pub struct Concurrency {
 impl Concurrency {
     /// For `count` items that each wait for the server.
     pub fn requests(count: usize) -> Self {
-        Self { workers: count.min(MAX_WORKERS), ahead: OBJECTS_AHEAD }
+        Self { workers: count.min(MAX_WORKERS), ahead: REQUESTS_AHEAD }
     }
 
     /// For batches of objects that may each wait for the server.
     pub fn batches() -> Self {
-        Self { workers: MAX_WORKERS, ahead: OBJECTS_AHEAD / BATCH_ITEMS }
+        Self { workers: MAX_WORKERS, ahead: BATCHES_AHEAD }
     }
 
     pub fn dry_runs(count: usize) -> Self {
