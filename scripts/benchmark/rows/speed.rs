@@ -44,9 +44,14 @@ impl Race {
         let baseline_peak = self.baseline.check(workspace)?.peak_mebibytes;
 
         let (mut ours, mut baseline, mut as_plugin) = (Samples::default(), Samples::default(), Samples::default());
+        let mut order = fastrand::Rng::with_seed(1);
         for pair in 0..workspace.runs(self.pairs) {
-            ours.add(self.ours.seconds(workspace)?);
-            baseline.add(self.baseline.seconds(workspace)?);
+            // A fixed order can fall in step with the server's garbage collection, which then slows only one side.
+            let mut turns = [(&self.ours, &mut ours), (&self.baseline, &mut baseline)];
+            order.shuffle(&mut turns);
+            for (job, samples) in turns {
+                samples.add(job.seconds(workspace)?);
+            }
             // It has no target, so fewer runs will do.
             if pair % 2 == 0 {
                 as_plugin.add(self.ours.through_kubectl().seconds(workspace)?);
@@ -90,7 +95,9 @@ fn config_maps_against_curl(workspace: &Workspace) -> Result<Race> {
     let url = format!("https://127.0.0.1:{}/api/v1/configmaps", workspace.read("cluster/port")?.trim());
     // The server indents what it sends to curl, unless it is told not to.
     let line = format!("curl -sf --cacert cluster/certs/apiserver.crt --oauth2-bearer admin-token {url}?pretty=false");
-    Ok(Race { baseline: Job::new(line, "managedFields", workspace.size(5000)), most_ratio: 1.2, ..race })
+    // The server collects its garbage during about every second list, which slows that run by a third.
+    let pairs = 41;
+    Ok(Race { baseline: Job::new(line, "managedFields", workspace.size(5000)), pairs, most_ratio: 1.2, ..race })
 }
 
 /// Each release has ten applications, of a Deployment, a Service, a ServiceAccount and two ConfigMaps.
