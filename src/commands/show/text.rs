@@ -3,6 +3,8 @@
 //! In a pipe, each field has a line with its full path, for `grep`. On a terminal, the fields are folded if the object
 //! is large, and otherwise printed as an outline.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::fields::{Field, FieldValue, Listing};
@@ -13,7 +15,7 @@ use crate::model::Named;
 use crate::model::object::LAST_APPLIED_PATH;
 use crate::model::path::Path;
 use crate::output::manager::Manager;
-use crate::output::printer::{Cell, Page, Style};
+use crate::output::printer::{Cell, LongTable, Page, Style};
 use crate::output::report::{Body, Report};
 use crate::output::{self, TextOptions, cells, flow};
 use crate::redact::{Redacted, Secrets};
@@ -100,47 +102,45 @@ struct FieldTable<'r> {
 
 impl<'r> FieldTable<'r> {
     fn write_full_paths(&mut self, page: &mut Page) -> bool {
-        let mut lines = vec![Cell::header(if self.options.wide { &WIDE_HEADER } else { &HEADER })];
-        self.full_path_lines(&self.show.root, &mut Path::default(), &mut String::new(), &mut lines);
+        let mut table = LongTable::new(page, if self.options.wide { &WIDE_HEADER } else { &HEADER });
+        self.full_path_rows(&self.show.root, &mut Path::default(), &mut String::with_capacity(256), &mut table);
 
-        if lines.len() > 1 {
-            page.columns(0, &lines);
+        if table.has_rows() {
+            table.write(page);
         }
-        lines.len() > 1
+        table.has_rows()
     }
 
     /// `path_text` is the text of `path`, so that a step is written once for all the fields below it.
-    fn full_path_lines(
-        &mut self,
-        parent: &'r Field,
-        path: &mut Path,
-        path_text: &mut String,
-        lines: &mut Vec<Vec<Cell>>,
-    ) {
+    fn full_path_rows(&mut self, parent: &'r Field, path: &mut Path, path_text: &mut String, table: &mut LongTable) {
         let length = path_text.len();
         for field in parent.children.iter().filter(|child| !child.is_duplicate) {
             path.push(field.element.clone());
             field.element.write(path_text);
 
             if field.listing == Listing::Listed {
-                lines.push(self.full_path_line(path, path_text, field));
+                self.full_path_row(path, path_text, field, table);
             }
-            self.full_path_lines(field, path, path_text, lines);
+            if !field.children.is_empty() {
+                self.full_path_rows(field, path, path_text, table);
+            }
 
             path.pop();
             path_text.truncate(length);
         }
     }
 
-    fn full_path_line(&mut self, path: &Path, path_text: &str, field: &'r Field) -> Vec<Cell> {
-        let (name, owners) = (Cell::plain(path_text), self.owners(field));
-        let value = Cell::plain(self.value(path, field)).and(Cell::new(Style::Warning, suffix(field)));
-        if !self.options.wide {
-            return vec![name, owners, value];
+    fn full_path_row(&mut self, path: &Path, path_text: &str, field: &'r Field, table: &mut LongTable) {
+        table.push_plain(path_text);
+        table.push(&self.owners(field));
+        if self.options.wide {
+            details(&self.show.owners_of(field).collect::<Vec<_>>()).iter().for_each(|detail| table.push(detail));
         }
 
-        let [operation, time, api_version] = details(&self.show.owners_of(field).collect::<Vec<_>>());
-        vec![name, owners, operation, time, api_version, value]
+        match (self.value(path, field), suffix(field)) {
+            (value, suffix) if suffix.is_empty() => table.push_plain(&value),
+            (value, suffix) => table.push(&Cell::plain(value).and(Cell::new(Style::Warning, suffix))),
+        }
     }
 
     fn write_folded(&mut self, page: &mut Page, folded: &'r FoldedTable, width: usize) -> bool {
@@ -168,7 +168,7 @@ impl<'r> FieldTable<'r> {
             (_, None) => Some(self.value(path, field)),
             (_, Some(_)) => None,
         };
-        Row { owners: self.owners(field), value, contents: contents.clone(), suffix: suffix(field) }
+        Row { owners: self.owners(field).into_owned(), value, contents: contents.clone(), suffix: suffix(field) }
     }
 
     fn write_outline(&mut self, page: &mut Page, width: usize) -> bool {
@@ -202,17 +202,22 @@ impl<'r> FieldTable<'r> {
             };
 
             paths.push(path.clone());
-            rows.push(Row { owners: self.owners(field), value: Some(value), contents: None, suffix: suffix(field) });
+            rows.push(Row {
+                owners: self.owners(field).into_owned(),
+                value: Some(value),
+                contents: None,
+                suffix: suffix(field),
+            });
         });
         (paths, rows)
     }
 
-    fn owners(&mut self, field: &'r Field) -> Cell {
+    fn owners(&mut self, field: &'r Field) -> Cow<'_, Cell> {
         if field.owners.is_empty() && field.flags.is_unsettled() {
-            return Cell::detail(cells::UNKNOWN);
+            return Cow::Owned(Cell::detail(cells::UNKNOWN));
         }
-        if let Some((_, cell)) = self.owner_cells.iter().find(|(owners, _)| *owners == &field.owners[..]) {
-            return cell.clone();
+        if let Some(known) = self.owner_cells.iter().position(|(owners, _)| *owners == &field.owners[..]) {
+            return Cow::Borrowed(&self.owner_cells[known].1);
         }
 
         // A terminal is short of room, and the table of managers has already said who writes status.
@@ -224,7 +229,7 @@ impl<'r> FieldTable<'r> {
         let cell = cells::owners(&managers.collect::<Vec<_>>());
 
         self.owner_cells.push((&field.owners, cell.clone()));
-        cell
+        Cow::Owned(cell)
     }
 
     fn value(&self, path: &Path, field: &Field) -> String {

@@ -2,6 +2,7 @@
 //! them to the terminal and adds the colours last.
 
 mod cell;
+mod long_table;
 mod wrap;
 
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use jiff::Timestamp;
 
 use self::cell::paint;
 pub use self::cell::{Cell, Line, Style, truncate};
+pub use self::long_table::LongTable;
 use self::wrap::wrap_command;
 pub use self::wrap::{sentence_words, wrap, wrap_value};
 use super::escape::escape;
@@ -88,17 +90,30 @@ impl Page {
 
     /// Pads each cell but the last to its width in `widths`.
     pub fn row(&mut self, indent: usize, cells: &[Cell], widths: &[usize]) {
+        let has_color = self.options.color;
+        let cells = cells.iter().map(|cell| (cell.width, cell));
+        self.padded_row(indent, cells, widths, |cell, out| paint(cell, has_color, out));
+    }
+
+    /// Each cell comes with its own width.
+    fn padded_row<C>(
+        &mut self,
+        indent: usize,
+        cells: impl Iterator<Item = (usize, C)>,
+        widths: &[usize],
+        write: impl Fn(C, &mut String),
+    ) {
         self.text.push_str(self.prefix);
 
         let mut padding = indent;
-        for (column, cell) in cells.iter().enumerate() {
-            if cell.width > 0 {
+        for (column, (own_width, cell)) in cells.enumerate() {
+            if own_width > 0 {
                 self.pad(std::mem::take(&mut padding));
-                paint(cell, self.options.color, &mut self.text);
+                write(cell, &mut self.text);
             }
             match widths.get(column) {
-                Some(0) if cell.width == 0 => {}
-                width => padding += width.map_or(0, |width| width.saturating_sub(cell.width)) + GAP,
+                Some(0) if own_width == 0 => {}
+                width => padding += width.map_or(0, |width| width.saturating_sub(own_width)) + GAP,
             }
         }
         self.text.push('\n');
@@ -160,9 +175,12 @@ pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in rows {
         for (width, cell) in widths.iter_mut().zip(row) {
-            let needed = if cell.width <= MAX_COLUMN_WIDTH { cell.width } else { 1 };
-            *width = needed.max(*width);
+            *width = needed_width(cell.width).max(*width);
         }
     }
     widths
+}
+
+fn needed_width(cell_width: usize) -> usize {
+    if cell_width <= MAX_COLUMN_WIDTH { cell_width } else { 1 }
 }
