@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
+use smallvec::SmallVec;
 
 use super::additions::{AdditionFinder, ChildNode, OwnerRole};
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -88,7 +89,7 @@ struct ManifestWalker<'f, 't, 'a> {
 impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
     fn compare_map(&mut self, declared: &Map<String, Value>, node: Option<&'t Node<'a>>, ty: Type<'a>) {
         // Sorted, because the map's keys are.
-        let mut declared_names = Vec::new();
+        let mut declared_names = SmallVec::<[_; 16]>::new();
         for (name, value) in declared {
             let element = Element::field(name);
             let child = node.and_then(|node| node.child(&element)).filter(|child| child.api_version.is_none());

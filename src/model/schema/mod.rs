@@ -16,8 +16,8 @@ use compact_str::format_compact;
 use serde_json::{Map, Value};
 
 pub use self::list_type::{ItemGroup, ListType};
-pub use self::shape::Shape;
-use self::shape::{ListShape, MapShape, PatchStrategy};
+use self::shape::{ListShape, MapShape};
+pub use self::shape::{PatchStrategy, Shape};
 use self::table::BUILT_IN;
 pub use self::table::{LazyTable, Table, built_in_kind_name};
 use super::entry::Entry;

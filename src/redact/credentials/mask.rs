@@ -65,19 +65,20 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
         let context = ValueContext { item_name, ..context };
         let is_secret = || fields.get("kind").is_some_and(|kind| kind == "Secret");
 
-        let mut masked_values = BTreeMap::new();
+        let (mut masked_values, mut masks_keys) = (Vec::new(), false);
         for (field, value) in fields {
+            masks_keys |= is_credential_in_name(field);
             let context = context.of_field(field);
             let context = if field == "data" && is_secret() { context.in_secret() } else { context };
             if let Some(masked) = self.value(value, context) {
-                masked_values.insert(field, masked);
+                masked_values.push((field, masked));
             }
         }
 
-        let masks_keys = fields.keys().any(|field| is_credential_in_name(field));
         if masked_values.is_empty() && !masks_keys {
             return None;
         }
+        let mut masked_values = BTreeMap::from_iter(masked_values);
         let mut value_of = |field, value: &Value| masked_values.remove(field).unwrap_or_else(|| value.clone());
         let masked = fields.iter().map(|(field, value)| (field.clone(), value_of(field, value))).collect();
         Some(if masks_keys { self.keys(masked) } else { masked })

@@ -20,6 +20,7 @@ fn position_in<const N: usize>(word: [u8; WORD], wanted: [u8; N]) -> Option<usiz
 }
 
 /// The position of the first quote, backslash or line break.
+#[inline(always)]
 pub fn next_in_string(text: &[u8]) -> Option<usize> {
     let mut start = 0;
     for word in text.as_chunks().0.iter().take(SHORT_STRING_WORDS) {

@@ -260,7 +260,11 @@ impl BracketCounter {
                 _ => self.last_symbol = byte,
             }
             match byte {
-                b'"' => self.string(rest)?,
+                // Most strings have no escape, and end in this chunk.
+                b'"' => match next_in_string(rest).map(|end| &rest[end..]) {
+                    Some([b'"', after @ ..]) => *rest = after,
+                    _ => self.string(rest)?,
+                },
                 b',' => self.values += 1,
                 b'{' | b'[' => self.open(byte)?,
                 b'}' | b']' if self.depth <= 1 => return Break(Some(BracketPause::Closed)),

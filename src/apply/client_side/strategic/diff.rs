@@ -11,7 +11,7 @@ use super::{DELETE_SCALARS, MergingList, PATCH, RETAIN_KEYS, SET_ORDER};
 use crate::apply::client_side::JsonMap;
 use crate::apply::validation::ValidationError;
 use crate::model::path::Element;
-use crate::model::schema::Type;
+use crate::model::schema::{PatchStrategy, Type};
 use crate::model::value::same;
 
 /// Which of the two diffs to compute.
@@ -63,7 +63,7 @@ impl DiffPass {
         new: &Value,
         parent: Type,
     ) -> Result<(), ValidationError> {
-        let strategy = parent.patch_strategy(name);
+        let strategy = if new.is_object() { parent.patch_strategy(name) } else { &PatchStrategy::PLAIN };
 
         match (old, new) {
             // A map with the `replace` strategy is sent even when it has not changed.
