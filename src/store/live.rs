@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::batches::{self, PrefetchResult};
 use super::cache::Cache;
-use super::cluster::{Cluster, DryRun, Query, RawItem, RequestError};
+use super::cluster::{Cluster, DryRun, MAX_PAGE_ITEMS, Query, RawItem, RequestError};
 use super::namespaces::Namespaces;
 use super::pipeline::{BATCH_ITEMS, Concurrency, Emit};
 use super::selection::Selection;
@@ -208,7 +208,7 @@ impl Store for LiveStore {
     }
 
     fn concurrency(&self) -> Concurrency {
-        if self.selection.is_one_object() { Concurrency::requests(1) } else { Concurrency::batches() }
+        if self.selection.is_one_object() { Concurrency::requests(1) } else { Concurrency::batches(MAX_PAGE_ITEMS) }
     }
 
     fn select<'s>(&'s self, emit: Emit<PendingObjects<'s>>) -> ControlFlow<()> {

@@ -16,8 +16,6 @@ const MAX_DRY_RUNS: usize = 16;
 
 /// How many objects of a long list make one item. Handing each to a thread would cost a tenth of the work on it.
 pub const BATCH_ITEMS: usize = 8;
-/// The longest page of a list may be ahead, so that the next one is fetched while this one is rendered.
-const BATCHES_AHEAD: usize = 256;
 const REQUESTS_AHEAD: usize = 512;
 
 /// Takes the next item, and breaks when no more are wanted.
@@ -37,9 +35,10 @@ impl Concurrency {
         Self { workers: count.min(MAX_WORKERS), ahead: REQUESTS_AHEAD }
     }
 
-    /// For batches of objects that may each wait for the server.
-    pub fn batches() -> Self {
-        Self { workers: MAX_WORKERS, ahead: BATCHES_AHEAD }
+    /// For batches of objects that may each wait for the server. A whole page of them may be ahead, so that the next
+    /// one is fetched while this one is rendered.
+    pub fn batches(page_items: u32) -> Self {
+        Self { workers: MAX_WORKERS, ahead: page_items as usize / BATCH_ITEMS }
     }
 
     pub fn dry_runs(count: usize) -> Self {

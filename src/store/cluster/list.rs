@@ -24,7 +24,7 @@ const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=met
 
 /// Without `--chunk-size`, the first page is as long as kubectl's.
 const FIRST_PAGE_ITEMS: u32 = 500;
-const MAX_PAGE_ITEMS: u32 = 2_000;
+pub const MAX_PAGE_ITEMS: u32 = 2_000;
 /// Each page costs a round trip, so one that was smaller than this is followed by one twice as long.
 const SMALL_PAGE_BYTES: usize = 2 << 20;
 

@@ -20,7 +20,7 @@ use serde::Deserialize;
 
 use self::disk_cache::DiskCache;
 pub use self::error::{ErrorResponse, RequestError};
-pub use self::list::{Query, RawItem};
+pub use self::list::{MAX_PAGE_ITEMS, Query, RawItem};
 use self::request::{ApiRequest, object_path};
 use self::schemas::ServerSchemas;
 use self::timeouts::DEFAULT_TIMEOUT;
