@@ -1,6 +1,8 @@
 //! [`LongTable`], for a table with a row for each field. It keeps the text of all its cells in one string, since making
 //! and dropping a [`Cell`] for each is a large part of printing it.
 
+use std::ops::Range;
+
 use super::cell::{Cell, paint};
 use super::{GAP, Page, needed_width};
 use crate::output::escape::is_printable_ascii;
@@ -14,8 +16,8 @@ pub struct LongTable {
 }
 
 struct PaintedCell {
-    /// Where it ends in the table's text.
-    end: usize,
+    /// Where it is in the table's text.
+    range: Range<usize>,
     width: usize,
 }
 
@@ -28,16 +30,18 @@ impl LongTable {
     }
 
     pub fn push(&mut self, cell: &Cell) {
+        let start = self.text.len();
         paint(cell, self.has_color, &mut self.text);
-        self.cells.push(PaintedCell { end: self.text.len(), width: cell.width });
+        self.cells.push(PaintedCell { range: start..self.text.len(), width: cell.width });
     }
 
     pub fn push_plain(&mut self, text: &str) {
         if !is_printable_ascii(text) {
             return self.push(&Cell::plain(text));
         }
+        let start = self.text.len();
         self.text.push_str(text);
-        self.cells.push(PaintedCell { end: self.text.len(), width: text.len() });
+        self.cells.push(PaintedCell { range: start..self.text.len(), width: text.len() });
     }
 
     pub fn has_rows(&self) -> bool {
@@ -51,10 +55,8 @@ impl LongTable {
         let widths: Vec<_> = (0..self.columns).map(width_of).collect();
         page.text.reserve(rows.len() * widths.iter().map(|width| width + GAP).sum::<usize>());
 
-        let mut start = 0;
         for row in rows {
-            let cells =
-                row.iter().map(|cell| (cell.width, &self.text[std::mem::replace(&mut start, cell.end)..cell.end]));
+            let cells = row.iter().map(|cell| (cell.width, &self.text[cell.range.clone()]));
             page.padded_row(0, cells, &widths, |text, out| out.push_str(text));
         }
     }
