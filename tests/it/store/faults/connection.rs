@@ -1,7 +1,5 @@
 //! Servers and proxies that misbehave.
 
-use std::sync::{Arc, Mutex};
-
 use serde_json::{Value, json};
 
 use super::{cluster, item, page, status};
@@ -129,18 +127,19 @@ fn an_expired_continue_token_is_resumed_with_a_warning_or_is_an_error() {
 fn pages_grow_while_they_are_small_unless_a_size_is_given() {
     const MEBIBYTES: [usize; 7] = [0, 3, 0, 0, 5, 0, 0];
     let limits = |flags: &str| {
-        let limits = Arc::new(Mutex::new(Vec::new()));
-        let seen = limits.clone();
-        let (home, _server) = cluster(move |asked, request| {
-            let limit = request.line.split(['?', '&', ' ']).find_map(|part| part.strip_prefix("limit="));
-            seen.lock().unwrap().push(limit.map(|limit| limit.parse::<u32>().unwrap()));
-
+        let (home, server) = cluster(|asked, _| {
             let token = if asked + 1 < MEBIBYTES.len() { asked.to_string() } else { String::new() };
             let metadata = json!({"continue": token, "padding": "x".repeat(MEBIBYTES[asked] << 20)});
             ok(json!({"kind": "ConfigMapList", "metadata": metadata, "items": [item(&format!("n{asked}"))]}))
         });
         home.owners(&format!("cm {flags}")).exits(0).says("configmap/n0").says("configmap/n6");
-        limits.lock().unwrap().clone()
+
+        let pages = server.requests().into_iter().filter(|request| discovery(request).is_none());
+        let limit_of = |request: Request| {
+            let limit = request.line.split(['?', '&', ' ']).find_map(|part| part.strip_prefix("limit="));
+            limit.map(|limit| limit.parse::<u32>().unwrap())
+        };
+        pages.map(limit_of).collect::<Vec<_>>()
     };
 
     assert_eq!(limits(""), [500, 1000, 1000, 2000, 2000, 500, 1000].map(Some));
