@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     let folder = arguments.next().ok_or("run this with scripts/bench")?;
     let is_trial = std::env::var_os("OWNERS_BENCH_TRIAL").is_some_and(|value| !value.is_empty());
     let workspace = Workspace::new(folder.into(), is_trial);
-    let mut report = Report::new(arguments.next().unwrap_or_default());
+    let mut report = Report::new(arguments.next().unwrap_or_default(), !is_trial);
     if is_trial {
         println!("This is a trial on a tenth of the input. Its figures mean nothing.");
     }

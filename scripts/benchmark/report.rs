@@ -11,6 +11,8 @@ pub struct Figures {
 pub struct Report {
     /// Only the rows whose titles contain this.
     filter: String,
+    /// False in a trial, whose figures mean nothing. A run that does not do its job still fails.
+    checks_targets: bool,
     /// Printed before the table's first row, if it has one.
     pending_header: Option<String>,
     rows: usize,
@@ -18,8 +20,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(filter: String) -> Self {
-        Self { filter, pending_header: None, rows: 0, failures: 0 }
+    pub fn new(filter: String, checks_targets: bool) -> Self {
+        Self { filter, checks_targets, pending_header: None, rows: 0, failures: 0 }
     }
 
     pub fn start_table(&mut self, columns: &[&str]) {
@@ -36,7 +38,8 @@ impl Report {
         }
 
         let (cells, failure) = match measure() {
-            Ok(Figures { cells, meets_targets }) => (cells.join(" | "), (!meets_targets).then_some(" MISSED")),
+            Ok(Figures { cells, meets_targets: false }) if self.checks_targets => (cells.join(" | "), Some(" MISSED")),
+            Ok(Figures { cells, .. }) => (cells.join(" | "), None),
             Err(error) => (error.to_string(), Some(" FAILED")),
         };
         println!("| {title} | {cells} |{}", failure.unwrap_or_default());
