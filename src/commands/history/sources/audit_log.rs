@@ -283,7 +283,10 @@ fn merge_into_rollouts<'a>(events: &mut [Event<'a>], requests: &[Event<'a>]) {
     let mut rollouts: Vec<_> = events.iter_mut().filter(|event| event.rollout().is_some()).collect();
 
     for rollout in rollouts.iter_mut().filter(|rollout| rollout.helm().is_none()) {
-        let Some(sole) = rollout.matched.sole_request() else { continue };
+        let Some(sole) = rollout.matched.sole_request() else {
+            rollout.time = time_of_requests(rollout).unwrap_or(rollout.time);
+            continue;
+        };
         let is_sole = |write: &LoggedWrite| std::ptr::eq(write, sole);
         if let Some(request) = requests.iter().find(|request| request.request().is_some_and(is_sole)) {
             rollout.merge_request(request);
@@ -291,6 +294,22 @@ fn merge_into_rollouts<'a>(events: &mut [Event<'a>], requests: &[Event<'a>]) {
     }
     // A rollout that now has an exact time bounds its neighbours more closely.
     EventTime::narrow_sequence(rollouts.into_iter().map(|rollout| &mut rollout.time));
+}
+
+/// A rollout that has only bounds was set off by one of its requests, even if the log does not show by which.
+fn time_of_requests(rollout: &Event) -> Option<EventTime> {
+    let RequestMatch { requests, is_complete } = &rollout.matched;
+    let are_within_bounds = requests.iter().all(|write| write.is_during(&rollout.time.seconds_of_write()));
+    if rollout.time.exact().is_some() || !is_complete || !are_within_bounds {
+        return None;
+    }
+
+    let (first, last) = (requests.first()?.received, requests.last()?.received);
+    if first.as_second() == last.as_second() {
+        Some(EventTime::At(first))
+    } else {
+        Some(EventTime::Between(Some(first), Some(last)))
+    }
 }
 
 fn no_values_message(records: &HistoryRecords, builder: &ReportBuilder) -> String {

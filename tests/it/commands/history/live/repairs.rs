@@ -43,7 +43,9 @@ fn a_revert_is_not_taken_for_the_deployers_later_write() {
         };
         deploy("app:1");
         write(&lab, "deploy/web", "set env TARGET REGION=us --context bob");
+        let before_revert = jiff::Timestamp::now().as_second();
         lab.sh("kubectl-owners fix --revert deploy/web --context alice | sh").exits(0);
+        let during_revert = before_revert..=jiff::Timestamp::now().as_second();
         rest(&lab, "deploy/web");
         deploy("app:2");
 
@@ -52,7 +54,14 @@ fn a_revert_is_not_taken_for_the_deployers_later_write() {
         assert!(numbered(&all, "rollout", 4)["manager"].is_string(), "{all:#?}");
 
         let logged = events(&lab, &format!("deploy/web {}", log_flag(&lab)));
-        assert_eq!(numbered(&logged, "rollout", 3)["user"], "alice", "{logged:#?}");
+        let revert = numbered(&logged, "rollout", 3);
+        assert_eq!(revert["user"], "alice", "{logged:#?}");
+
+        // The script sends two patches. A log without bodies does not show which one rolled out, but it dates both.
+        for bound in ["earliest", "latest"] {
+            let time: jiff::Timestamp = revert.get("time").unwrap_or(&revert[bound]).as_str().unwrap().parse().unwrap();
+            assert!(during_revert.contains(&time.as_second()), "{revert}");
+        }
     }
 }
 
