@@ -14,7 +14,6 @@ use crate::commands::history::workload_revisions::Rollout;
 use crate::model::change::ChangeKind;
 use crate::model::object::Object;
 use crate::model::path::Path;
-use crate::model::schema::Type;
 use crate::output::note::{NoteCode, NoteReport};
 use crate::report::ReportBuilder;
 
@@ -23,9 +22,14 @@ pub struct Rollouts;
 impl Source for Rollouts {
     fn add_events<'a>(&self, draft: &mut EventsBuilder<'a>, records: &'a HistoryRecords<'a>) {
         let HistoryRecords { object, rollouts, ty, .. } = records;
-        let event = |(position, rollout)| event_of(rollout, &rollouts[..position], *ty);
-        let mut events: Vec<_> = rollouts.iter().enumerate().map(event).collect();
         let states: Vec<_> = rollouts.iter().map(Rollout::state).collect();
+
+        let mut events = Vec::new();
+        for (position, rollout) in rollouts.iter().enumerate() {
+            let previous_state = states[..position].last();
+            let changes = previous_state.map(|previous| changes_between(previous, &states[position], *ty));
+            events.push(Event { changes, ..event_of(rollout, &rollouts[..position]) });
+        }
         managed_fields::find_rollout_managers(&mut events, &states, object);
 
         if let Some(log) = &records.log {
@@ -75,7 +79,8 @@ impl Source for Rollouts {
     }
 }
 
-fn event_of<'a>(rollout: &Rollout, earlier: &[Rollout], ty: Type) -> Event<'a> {
+/// The event without its changes.
+fn event_of<'a>(rollout: &Rollout, earlier: &[Rollout]) -> Event<'a> {
     let previous = earlier.last();
     let with_same_template = earlier.iter().rfind(|other| other.current_number == rollout.current_number);
     let evidence = RolloutEvidence {
@@ -86,7 +91,6 @@ fn event_of<'a>(rollout: &Rollout, earlier: &[Rollout], ty: Type) -> Event<'a> {
 
     Event {
         object_change: (rollout.number == 1).then_some(ChangeKind::Created),
-        changes: previous.map(|previous| changes_between(&previous.state(), &rollout.state(), ty)),
         ..Event::new(rollout.time, Evidence::Rollout(evidence))
     }
 }
