@@ -161,6 +161,17 @@ enum When {
     Reconciles,
 }
 
+impl When {
+    fn fits(self, owner: &Owner) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Apply => owner.applies(),
+            Self::Scale => owner.writes("scale"),
+            Self::Reconciles => owner.only_reconciles,
+        }
+    }
+}
+
 /// What a manager does, where that is narrower than its class.
 #[derive(Clone, Copy, PartialEq, EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -202,22 +213,14 @@ impl Row {
     }
 
     fn of(owner: &Owner) -> Option<&'static Self> {
-        let candidates = ROWS_BY_NAME.get(owner.manager.as_str()).unwrap_or(&ROWS_WITH_PREFIX);
-        candidates.iter().copied().find(|row| row.fits(owner))
+        match ROWS_BY_NAME.get(owner.manager.as_str()) {
+            Some(rows) => rows.iter().copied().find(|row| row.when.fits(owner)),
+            None => ROWS_WITH_PREFIX.iter().copied().find(|row| row.has_name(&owner.manager) && row.when.fits(owner)),
+        }
     }
 
     fn has_name(&self, manager: &str) -> bool {
         self.prefix.map_or_else(|| manager == self.name, |prefix| manager.starts_with(prefix))
-    }
-
-    fn fits(&self, owner: &Owner) -> bool {
-        self.has_name(&owner.manager)
-            && match self.when {
-                When::Any => true,
-                When::Apply => owner.applies(),
-                When::Scale => owner.writes("scale"),
-                When::Reconciles => owner.only_reconciles,
-            }
     }
 }
 
@@ -263,6 +266,6 @@ fn a_new_tool_is_a_deployer_without_a_row() {
     let tool = Tool { name: "new", own_names: &["new-controller"], ..*TOOLS[0] };
     let rows = catalog(&[&tool]);
 
-    let row = rows.iter().find(|row| row.fits(&updater("new-controller"))).unwrap();
+    let row = rows.iter().find(|row| row.has_name("new-controller")).unwrap();
     assert_eq!((row.class, row.family), (Class::Deployer, Some("new")));
 }
