@@ -4,6 +4,7 @@
 //! also follows the object in each of those versions, and marks as uncertain what it cannot match between them.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -91,7 +92,20 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn children(&mut self, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
-        let mut children = with_absent_children(present_children(cursor), cursor);
+        let mut children = present_children(cursor);
+        let mut absent = absent_children(self.fill_each(&mut children, cursor));
+
+        if !absent.is_empty() {
+            self.fill_each(&mut absent, cursor);
+            children.append(&mut absent);
+            children.sort_by(|a, b| a.element.cmp(&b.element));
+        }
+        children
+    }
+
+    /// Fills `children`, which are sorted, and drops those that are no field. Returns the other elements that the entries
+    /// name here.
+    fn fill_each(&mut self, children: &mut Vec<Node<'a>>, cursor: &Cursor<'a>) -> Vec<&'a Element> {
         let mut recorded = RecordedChildren::of(cursor);
         let mut below = Cursor::empty(cursor.ty);
 
@@ -109,7 +123,7 @@ impl<'a> TreeBuilder<'a> {
             self.path.pop();
             has_node && !is_bare_metadata
         });
-        children
+        recorded.not_taken()
     }
 }
 
@@ -136,26 +150,14 @@ fn present_children<'a>(cursor: &Cursor<'a>) -> Vec<Node<'a>> {
     }
 }
 
-/// Adds what the entries name and the object lacks. Such items come last in their list.
-fn with_absent_children<'a>(mut children: Vec<Node<'a>>, cursor: &Cursor<'a>) -> Vec<Node<'a>> {
-    // Both are sorted, so one pass shows that an entry names only what the object has, as nearly all do.
-    let names_only_present = |paths: &EntryPaths| {
-        let mut present = children.iter();
-        paths.set.children().iter().all(|(step, _)| present.any(|child| child.element == *step))
-    };
-    if cursor.entries.iter().all(names_only_present) {
-        return children;
-    }
+/// Nodes for what the entries name and the object lacks, sorted by element. Such items come last in their list.
+fn absent_children<'a>(mut steps: Vec<&Element>) -> Vec<Node<'a>> {
+    steps.retain(|step| !matches!(step, Element::Unknown(_)));
+    steps.sort();
+    steps.dedup();
 
-    let is_absent = |step: &&Element| children.binary_search_by(|child| child.element.cmp(step)).is_err();
-    let absent: Vec<_> =
-        cursor.recorded_children().filter(|step| !matches!(step, Element::Unknown(_))).filter(is_absent).collect();
-    for step in absent {
-        children.push(Node::new(step.clone(), if step.is_item() { usize::MAX } else { 0 }, None));
-    }
-    children.sort_by(|a, b| a.element.cmp(&b.element));
-    children.dedup_by(|a, b| a.element == b.element);
-    children
+    let node = |step: &Element| Node::new(step.clone(), if step.is_item() { usize::MAX } else { 0 }, None);
+    steps.into_iter().map(node).collect()
 }
 
 /// An item may omit a key field that has a default, and without a schema that default is unknown. Such an item gets
@@ -187,27 +189,47 @@ struct EntryPaths<'a> {
     version: Option<usize>,
 }
 
-/// What each entry has directly below a cursor, less the children that the walk has passed.
-struct RecordedChildren<'a>(SmallVec<[(EntryPaths<'a>, RemainingChildren<'a>); 4]>);
+/// What the entries have directly below a cursor.
+struct RecordedChildren<'a> {
+    /// For each entry, the children that the walk has not come to.
+    remaining: SmallVec<[(EntryPaths<'a>, RemainingChildren<'a>); 4]>,
+    passed_over: Vec<&'a Element>,
+}
 
 type RemainingChildren<'a> = &'a [(Element, FieldSet)];
 
 impl<'a> RecordedChildren<'a> {
     fn of(cursor: &Cursor<'a>) -> Self {
-        Self(cursor.entries.iter().map(|paths| (*paths, paths.set.children())).collect())
+        let remaining = cursor.entries.iter().map(|paths| (*paths, paths.set.children())).collect();
+        Self { remaining, passed_over: Vec::new() }
     }
 
-    /// Sets `entries` to those with paths at or below `element`. The caller takes every recorded element, in order.
+    /// Sets `entries` to those with paths at or below `element`. The caller takes elements in ascending order.
     fn take(&mut self, element: &Element, entries: &mut SmallVec<[EntryPaths<'a>; 4]>) {
         entries.clear();
-        for (paths, remaining) in &mut self.0 {
-            if let [(step, set), rest @ ..] = *remaining
-                && step == element
-            {
-                entries.push(EntryPaths { set, ..*paths });
-                *remaining = rest;
+        for (paths, remaining) in &mut self.remaining {
+            while let [(step, set), rest @ ..] = *remaining {
+                match step.cmp(element) {
+                    Ordering::Less => {
+                        self.passed_over.push(step);
+                        *remaining = rest;
+                    }
+                    Ordering::Equal => {
+                        entries.push(EntryPaths { set, ..*paths });
+                        *remaining = rest;
+                        break;
+                    }
+                    Ordering::Greater => break,
+                }
             }
         }
+    }
+
+    fn not_taken(mut self) -> Vec<&'a Element> {
+        for (_, remaining) in &self.remaining {
+            self.passed_over.extend(remaining.iter().map(|(step, _)| step));
+        }
+        self.passed_over
     }
 }
 
