@@ -131,6 +131,11 @@ pub trait Deployer {
     /// The manifest with what the tool adds before it sends it.
     fn request(&self, manifest: Value) -> Value;
 
+    /// The same for a manifest that others keep too. A tool that adds nothing need not copy it.
+    fn shared_request(&self, manifest: &Rc<Value>) -> Rc<Value> {
+        self.request(Value::clone(manifest)).into()
+    }
+
     /// What it sends for `request` if the object does not exist.
     fn creation(&self, request: Value) -> Value;
 

@@ -133,7 +133,7 @@ impl Baseline {
     fn of_stored_manifest(object: &Object, stored: &StoredManifest, deployer: &AnyDeployer) -> Self {
         Self {
             source: BaselineSource::Stored(stored.stored_in.clone()),
-            declared: Some(deployer.request(Value::clone(&stored.manifest)).into()),
+            declared: Some(deployer.shared_request(&stored.manifest)),
             deployer: Some(deployer.clone()),
             file_caveats: Vec::new(),
             appliers: owners_of(object.entries_where(|owner| deployer.wrote(owner))),

@@ -6,6 +6,7 @@ pub mod last_applied;
 pub mod overlay;
 mod subcommands;
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -125,6 +126,10 @@ impl Deployer for Kubectl {
         manifest
     }
 
+    fn shared_request(&self, manifest: &Rc<Value>) -> Rc<Value> {
+        manifest.clone()
+    }
+
     fn creation(&self, request: Value) -> Value {
         creation(request, self.info.method)
     }
@@ -223,10 +228,21 @@ pub(super) fn apply_client_side(
 ) -> Result<(), SimulationError> {
     let (live, ty) = (simulation.state(), simulation.ty());
     let original = live.last_applied().unwrap_or_default();
-    let modified = with_last_applied(manifest, &original, live.annotation(LAST_APPLIED));
+    let modified = if is_recorded_as(manifest, &original) {
+        Cow::Borrowed(manifest)
+    } else {
+        Cow::Owned(with_last_applied(manifest, &original, live.annotation(LAST_APPLIED)))
+    };
 
     let patch = ClientPatch::three_way(PatchKind::for_type(ty), &original, &modified, &live.body, ty)?;
     simulation.patch(&patch, manager, validation)
+}
+
+/// Whether `manifest` is the very value that was read from the annotation, as it is for `drift`. The annotation would
+/// keep its text, so the patch is the same without the copy that [`with_last_applied`] makes.
+fn is_recorded_as(manifest: &Value, original: &Value) -> bool {
+    let annotations = manifest["metadata"]["annotations"].as_object();
+    std::ptr::eq(manifest, original) && annotations.is_some_and(|annotations| !annotations.contains_key(LAST_APPLIED))
 }
 
 /// A client-side apply creates the object with the last-applied annotation, which can be too large for the server.

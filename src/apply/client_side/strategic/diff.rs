@@ -12,7 +12,7 @@ use crate::apply::client_side::JsonMap;
 use crate::apply::validation::ValidationError;
 use crate::model::path::Element;
 use crate::model::schema::{PatchStrategy, Type};
-use crate::model::value::same;
+use crate::model::value::{is_collection, same};
 
 /// Which of the two diffs to compute.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,12 +42,13 @@ impl DiffPass {
     pub fn diff_maps(self, from: &JsonMap, to: &JsonMap, ty: Type) -> Result<JsonMap, ValidationError> {
         let mut patch = JsonMap::new();
 
-        for (name, wanted) in to {
+        // Nothing can be deleted inside a scalar.
+        for (name, wanted) in to.iter().filter(|(_, wanted)| self == Self::Changes || is_collection(wanted)) {
             self.diff_field(&mut patch, name, from.get(name), wanted, ty)
                 .map_err(|error| error.under(Element::field(name)))?;
         }
 
-        if self == Self::Deletions {
+        if self == Self::Deletions && !from.keys().eq(to.keys()) {
             let gone = from.keys().filter(|name| !to.contains_key(*name));
             patch.extend(gone.map(|name| (name.clone(), Value::Null)));
         }

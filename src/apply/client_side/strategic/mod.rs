@@ -73,6 +73,19 @@ pub fn without_patch_directives(value: Value) -> Option<Value> {
 /// Where the live object lacks a part of the patch, the server copies that part with its directives still inside.
 /// Decoding then drops them as unknown fields.
 pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
+    // Few results have any, and looking without the schema is far quicker.
+    if has_directive(value) { remove_directives(value, ty) } else { None }
+}
+
+fn has_directive(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.iter().any(|(name, field)| is_directive(name) || has_directive(field)),
+        Value::Array(items) => items.iter().any(has_directive),
+        _ => false,
+    }
+}
+
+fn remove_directives(value: &mut Value, ty: Type) -> Option<Path> {
     let mut first = None;
 
     match value {
@@ -84,7 +97,7 @@ pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
             }
 
             for (name, field) in fields.iter_mut().filter(|(_, field)| has_contents(field)) {
-                if let Some(mut path) = remove_stray_directives(field, ty.field(name)) {
+                if let Some(mut path) = remove_directives(field, ty.field(name)) {
                     path.insert(0, Element::field(name));
                     first.get_or_insert(path);
                 }
@@ -92,7 +105,7 @@ pub fn remove_stray_directives(value: &mut Value, ty: Type) -> Option<Path> {
         }
         Value::Array(items) => {
             for (position, item) in items.iter_mut().enumerate() {
-                if let Some(mut path) = remove_stray_directives(item, ty.item()) {
+                if let Some(mut path) = remove_directives(item, ty.item()) {
                     path.insert(0, ty.element_of(item, position));
                     first.get_or_insert(path);
                 }
