@@ -245,12 +245,14 @@ fn encode_step(element: &Element) -> String {
 
 /// `None` for a well-formed step with a prefix that we do not know.
 pub(super) fn decode_step(step: &str) -> Result<Option<Element>, String> {
+    if let Some(name) = step.strip_prefix("f:") {
+        return Ok(Some(Element::field(name)));
+    }
     let Some((prefix, rest)) = step.split_at_checked(2).filter(|(prefix, _)| prefix.ends_with(':')) else {
         return Err(damaged(step, "has no prefix"));
     };
 
     let element = match prefix {
-        "f:" => Element::field(rest),
         "k:" => {
             let key: Map<_, _> = serde_json::from_str(rest).map_err(|_| damaged(step, "is not a JSON object"))?;
             Element::key(key.into_iter().map(|(name, value)| (name.into(), value)))
