@@ -69,15 +69,17 @@ impl OutputState {
         self.room = room;
         self.chunks += 1;
         self.held.extend(Some(chunk.deferred).filter(|held| !held.is_empty()));
-        self.write(&[if self.chunks == 1 { chunk.header } else { chunk.separator }, &chunk.text])
+
+        // Standard output is flushed at each line, so writing the two apart would double the system calls.
+        let opening = if self.chunks == 1 { chunk.header } else { chunk.separator };
+        self.write(&[opening, &chunk.text].concat())
     }
 
     /// Breaks once a write has failed.
-    fn write(&mut self, parts: &[&str]) -> ControlFlow<()> {
+    fn write(&mut self, text: &str) -> ControlFlow<()> {
         if self.write_error.is_none() {
             let mut out = io::stdout().lock();
-            let written = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
-            self.write_error = written.and_then(|()| out.flush()).err();
+            self.write_error = out.write_all(text.as_bytes()).and_then(|()| out.flush()).err();
         }
         if self.write_error.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -145,7 +147,7 @@ impl StreamReporter {
             notices: &[&state.notices[..], &final_notices].concat(),
             context: state.context.as_deref(),
         });
-        _ = state.write(&[&closing.text]);
+        _ = state.write(&closing.text);
         closing.stderr.lines().for_each(print_stderr);
 
         // These notices are about the whole run, so they are dropped if a closed pipe cut it short.
