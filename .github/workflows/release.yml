@@ -30,6 +30,13 @@ jobs:
       - uses: actions/checkout@v4
       - if: matrix.os == 'linux'
         run: python3 -m pip install --user cargo-zigbuild==0.24.1 ziglang==0.17.1
+      - name: Install what the profile-guided build needs
+        if: matrix.target == 'x86_64-unknown-linux-musl'
+        run: |
+          sudo apt-get update -q
+          sudo apt-get install -y -q jq time
+          rustup component add llvm-tools
+          echo "$CONDA/condabin" >>"$GITHUB_PATH"
       - run: |
           rustup update stable --no-self-update
           rustup target add ${{ matrix.target }}
