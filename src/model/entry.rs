@@ -153,27 +153,27 @@ impl Entry {
         Self { owner: Arc::new(owner), fields, extra: Map::new() }
     }
 
+    /// An entry that was read from an object.
+    pub(super) fn recorded(mut owner: Owner, fields: FieldSet) -> Self {
+        owner.only_reconciles = !owner.applies() && holds_only_finalizers_or_status(&fields);
+        Self::new(owner, fields)
+    }
+
+    /// A fault in another key is reported first, as it can explain one in the fields.
     pub fn decode(entry: Value) -> Result<Self, String> {
         let Value::Object(mut keys) = entry else {
             return Err("it is not an object".into());
         };
-        let fields = match keys.remove("fieldsV1") {
-            None | Some(Value::Null) => Ok(FieldSet::default()),
-            Some(fields) => FieldSet::decode(fields),
-        };
-        Self::with_fields(keys, fields)
-    }
-
-    /// `keys` are all but `fieldsV1`. A fault among them is reported first, as it can explain one in `fields`.
-    pub(super) fn with_fields(mut keys: Map<String, Value>, fields: Result<FieldSet, String>) -> Result<Self, String> {
-        let mut owner = take_owner(&mut keys)?;
+        let owner = take_owner(&mut keys)?;
         if take_text(&mut keys, "fieldsType")?.is_some_and(|encoding| encoding != "FieldsV1") {
             return Err("its fieldsType is not FieldsV1".into());
         }
-        let fields = fields?;
 
-        owner.only_reconciles = !owner.applies() && holds_only_finalizers_or_status(&fields);
-        Ok(Self { owner: owner.into(), fields, extra: keys })
+        let fields = match keys.remove("fieldsV1") {
+            None | Some(Value::Null) => FieldSet::default(),
+            Some(fields) => FieldSet::decode(fields)?,
+        };
+        Ok(Self { extra: keys, ..Self::recorded(owner, fields) })
     }
 
     pub fn encode(&self) -> Value {

@@ -5,11 +5,14 @@
 //! can say what is wrong.
 
 use std::fmt;
+use std::marker::PhantomData;
 
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::entry::Entry;
+use super::entry::{Entry, Owner};
 use super::field_set::{FieldSet, SELF_KEY, decode_step};
 use super::path::Element;
 use super::value::DepthLimitedVisitor;
@@ -19,8 +22,7 @@ const MAX_DEPTH: usize = 200;
 
 /// The object without `metadata.managedFields`, and its entries.
 pub fn parse(text: &[u8]) -> Option<(Value, Vec<Entry>)> {
-    let entry = MapWith { key: "fieldsV1", seed: FieldsV1 { levels_left: MAX_DEPTH } };
-    let metadata = MapWith { key: "managedFields", seed: ListOf(entry) };
+    let metadata = MapWith { key: "managedFields", seed: PhantomData::<Vec<ManagedFieldsEntry>> };
     let object = MapWith { key: "metadata", seed: metadata };
 
     let mut json = serde_json::Deserializer::from_str(std::str::from_utf8(text).ok()?);
@@ -30,9 +32,38 @@ pub fn parse(text: &[u8]) -> Option<(Value, Vec<Entry>)> {
     let (metadata, entries) = metadata?;
     body.insert("metadata".into(), metadata.into());
 
-    let decode = |(keys, fields): (_, Option<FieldSet>)| Entry::with_fields(keys, Ok(fields?.without_root())).ok();
-    let entries = entries.into_iter().flatten().map(decode).collect::<Option<_>>()?;
+    let entries = entries.into_iter().flatten().map(ManagedFieldsEntry::decode).collect::<Option<_>>()?;
     Some((body.into(), entries))
+}
+
+/// An entry as a server writes it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ManagedFieldsEntry<'a> {
+    manager: &'a str,
+    operation: &'a str,
+    api_version: &'a str,
+    subresource: Option<&'a str>,
+    time: Option<Timestamp>,
+    fields_type: &'a str,
+    #[serde(deserialize_with = "read_fields")]
+    fields_v1: FieldSet,
+}
+
+impl ManagedFieldsEntry<'_> {
+    fn decode(self) -> Option<Entry> {
+        if self.fields_type != "FieldsV1" || self.api_version.is_empty() || self.subresource == Some("") {
+            return None;
+        }
+
+        let owner = Owner::new(self.manager, self.operation.parse().ok()?, self.api_version);
+        let owner = Owner { subresource: self.subresource.map(String::from), time: self.time, ..owner };
+        Some(Entry::recorded(owner, self.fields_v1.without_root()))
+    }
+}
+
+fn read_fields<'de, D: Deserializer<'de>>(json: D) -> Result<FieldSet, D::Error> {
+    FieldsV1 { levels_left: MAX_DEPTH }.deserialize(json)
 }
 
 /// Reads a map of plain values, except that `seed` reads the value of `key`.
@@ -67,30 +98,6 @@ impl<'de, S: DeserializeSeed<'de> + Copy> Visitor<'de> for MapWith<S> {
             }
         }
         Ok((others, special))
-    }
-}
-
-/// Reads a list, and each item with this seed.
-#[derive(Clone, Copy)]
-struct ListOf<S>(S);
-
-impl<'de, S: DeserializeSeed<'de> + Copy> DeserializeSeed<'de> for ListOf<S> {
-    type Value = Vec<S::Value>;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_seq(self)
-    }
-}
-
-impl<'de, S: DeserializeSeed<'de> + Copy> Visitor<'de> for ListOf<S> {
-    type Value = Vec<S::Value>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| list.next_element_seed(self.0).transpose()).collect()
     }
 }
 
@@ -173,7 +180,10 @@ mod tests {
     }
 
     fn entry_with(fields: Value) -> Value {
-        json!({"manager": "m", "operation": "Update", "apiVersion": "v1", "newKey": 1, "fieldsV1": fields})
+        json!({
+            "manager": "m", "operation": "Update", "apiVersion": "v1", "subresource": "status",
+            "time": "2026-01-01T12:00:00Z", "fieldsType": "FieldsV1", "fieldsV1": fields,
+        })
     }
 
     #[test]
@@ -185,6 +195,23 @@ mod tests {
             let plain = Object::new(object, None).unwrap();
             assert_eq!((body, entries), (plain.body, plain.entries));
         });
+    }
+
+    #[test]
+    fn it_reads_an_odd_key_of_an_entry_as_the_plain_parser_does_or_not_at_all() {
+        let keys = ["manager", "operation", "apiVersion", "subresource", "time", "fieldsType", "newKey"];
+        let values = [json!(""), json!("Apply"), json!("a\"b"), json!(1), Value::Null];
+
+        for (key, value) in keys.into_iter().flat_map(|key| values.clone().map(|value| (key, value))) {
+            let mut entry = entry_with(json!({"f:status": {}}));
+            entry[key] = value;
+            let object = object_with(entry);
+
+            let plain = Object::new(object.clone(), None).unwrap();
+            if let Some((_, entries)) = parse(object.to_string().as_bytes()) {
+                assert_eq!(entries, plain.entries, "{object}");
+            }
+        }
     }
 
     #[test]
