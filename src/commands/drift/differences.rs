@@ -2,10 +2,10 @@
 //!
 //! A difference is not yet drift: `changes.rs` decides that.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
-use smallvec::SmallVec;
 
 use super::additions::{AdditionFinder, ChildNode, OwnerRole};
 use crate::apply::defaults::compare::{Divergence, divergence};
@@ -88,27 +88,32 @@ struct ManifestWalker<'f, 't, 'a> {
 
 impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
     fn compare_map(&mut self, declared: &Map<String, Value>, node: Option<&'t Node<'a>>, ty: Type<'a>) {
-        // Sorted, because the map's keys are.
-        let mut declared_names = SmallVec::<[_; 16]>::new();
+        let mut children = node.map_or(&[][..], |node| &node.children);
         for (name, value) in declared {
-            let element = Element::field(name);
-            let child = node.and_then(|node| node.child(&element)).filter(|child| child.api_version.is_none());
-            let present = child.filter(|child| child.value.is_some());
+            let (undeclared, child) = take_up_to(name, &mut children);
+            self.record_additions(node, undeclared, ty);
 
-            if self.is_set(ty, name, value, present) {
-                self.descend(element, |walker| match present {
-                    None if ty.rejects_field(name) => walker.record(DifferenceKind::NotInSchema, value, None),
-                    _ => walker.compare_value(value, child, ty.field(name)),
-                });
-                declared_names.push(name.as_str());
-            } else if present.and_then(|child| child.value.as_deref()).is_some_and(|live| live == "") {
-                // A null in a map of strings is stored as "".
-                declared_names.push(name.as_str());
+            if !self.compare_field(name, value, child, ty) {
+                self.record_additions(node, child, ty);
             }
         }
+        self.record_additions(node, children, ty);
+    }
 
-        let is_declared = |name: &str| declared_names.binary_search(&name).is_ok();
-        self.record_additions(node, ty, |element| element.name().is_some_and(is_declared));
+    /// Returns whether the manifest accounts for `node`. `parent` is the type of the map.
+    fn compare_field(&mut self, name: &str, declared: &Value, node: Option<&'t Node<'a>>, parent: Type<'a>) -> bool {
+        let node = node.filter(|node| node.api_version.is_none());
+        let present = node.filter(|node| node.value.is_some());
+
+        if !self.is_set(parent, name, declared, present) {
+            // A null in a map of strings is stored as "".
+            return present.and_then(|node| node.value.as_deref()).is_some_and(|live| live == "");
+        }
+        self.descend(Element::field(name), |walker| match present {
+            None if parent.rejects_field(name) => walker.record(DifferenceKind::NotInSchema, declared, None),
+            _ => walker.compare_value(declared, node, parent.field(name)),
+        });
+        true
     }
 
     /// Whether the manifest really sets a field. A zero value often means the same as leaving the field out.
@@ -167,7 +172,8 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
             self.descend(element, |walker| walker.compare_item(&group, item, ty));
         }
 
-        self.record_additions(node, ty, |element| matched.contains(element));
+        let items = node.into_iter().flat_map(|list| &list.children);
+        self.record_additions(node, items.filter(|item| !matched.contains(&item.element)), ty);
     }
 
     /// Where either side has several items with one key, those items are compared as one list. `ty` is the list's type.
@@ -200,11 +206,16 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
         }
     }
 
-    /// Records the additions among the children of `node` that are not declared.
-    fn record_additions(&mut self, node: Option<&'t Node<'a>>, ty: Type<'a>, is_declared: impl Fn(&Element) -> bool) {
+    /// Records the additions among `undeclared`, which are children of `node`.
+    fn record_additions(
+        &mut self,
+        node: Option<&'t Node<'a>>,
+        undeclared: impl IntoIterator<Item = &'t Node<'a>>,
+        ty: Type<'a>,
+    ) {
         let Some(parent) = node else { return };
 
-        for node in parent.children.iter().filter(|child| !is_declared(&child.element)) {
+        for node in undeclared {
             self.path.push(node.element.clone());
             self.finder.find(ChildNode { node, parent, parent_type: ty }, &mut self.path, &mut |path, node| {
                 let kind = DifferenceKind::Undeclared;
@@ -213,6 +224,18 @@ impl<'t, 'a> ManifestWalker<'_, 't, 'a> {
             self.path.pop();
         }
     }
+}
+
+/// Takes the fields before `name` off the front of sorted `nodes`, and then that field itself if it is there.
+fn take_up_to<'t, 'a>(name: &str, nodes: &mut &'t [Node<'a>]) -> (&'t [Node<'a>], Option<&'t Node<'a>>) {
+    // Items sort after all fields.
+    let order = |node: &Node| node.element.name().map_or(Ordering::Greater, |own| own.cmp(name));
+    let first_not_before = nodes.iter().map(order).enumerate().find(|(_, order)| order.is_ge());
+    let (count, order) = first_not_before.unwrap_or((nodes.len(), Ordering::Greater));
+
+    let before;
+    (before, *nodes) = nodes.split_at(count);
+    (before, if order.is_eq() { nodes.split_off_first() } else { None })
 }
 
 fn as_list(value: &Value) -> Value {
