@@ -1,9 +1,11 @@
 //! Judges a value by its place in the object: its field, the name that a sibling gives it, and the maps around it, as
 //! in `passwords: {admin: ...}`.
 
+use super::map_contents::{MapContents, likelihood_of_dotted};
 use super::name_cache::NameCache;
-use super::names::{NAME_FIELDS, is_among, is_attribute, is_value_field, likelihood, names_password};
+use super::names::{NAME_FIELDS, is_value_field, likelihood, names_password};
 use super::rules::Likelihood;
+use super::text::is_credential_in_name;
 use crate::model::path::Element;
 
 /// What the fields around a value say about it.
@@ -19,6 +21,8 @@ pub struct ValueContext<'a> {
     /// What the entries of the map here are, whatever their own names.
     pub contents: MapContents,
     pub is_item: bool,
+    /// The name of the nearest field has a credential in it.
+    pub field_has_credential: bool,
 }
 
 impl<'a> ValueContext<'a> {
@@ -66,7 +70,7 @@ impl<'a> ValueContext<'a> {
             _ if self.contents == MapContents::Ordinary => meaning.likelihood.max(meaning.if_dotted),
             _ => meaning.likelihood.max(self.contents.likelihood_of(field)),
         };
-        Self { likelihood, ..inner }
+        Self { likelihood, field_has_credential: meaning.has_credential, ..inner }
     }
 
     /// `own` is what the field's name alone says about its entries.
@@ -76,7 +80,7 @@ impl<'a> ValueContext<'a> {
         // In a schema these are only the names of fields.
         let contents =
             if self.field == "properties" { MapContents::Ordinary } else { self.contents.passed_to(field).max(own) };
-        Self { field, name, likelihood: Likelihood::None, item_name: None, contents, is_item: false }
+        Self { field, name, contents, ..Self::default() }
     }
 
     /// Marks the value as being, or being inside, the `data` of a Secret's manifest.
@@ -95,6 +99,7 @@ struct NameMeaning {
     likelihood: Likelihood,
     if_dotted: Likelihood,
     contents: MapContents,
+    has_credential: bool,
 }
 
 impl NameMeaning {
@@ -105,88 +110,8 @@ impl NameMeaning {
             likelihood: likelihood(field),
             if_dotted: likelihood_of_dotted(field),
             contents: MapContents::of(field),
+            has_credential: is_credential_in_name(field),
         };
         CACHE.with(|cache| cache.get_or_compute(field, judge))
-    }
-}
-
-/// What the name of a map says about its entries, from the weakest claim to the strongest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MapContents {
-    #[default]
-    Ordinary,
-    /// Its `key` is a cryptographic one.
-    Key,
-    /// Credentials, mixed with settings that say where they are kept.
-    Mixed,
-    Credentials,
-}
-
-const MAPS: [(MapContents, &[&str]); 3] = [
-    (MapContents::Key, &["jwt", "encryption", "signing", "hmac"]),
-    (
-        MapContents::Mixed,
-        &["secret", "secrets", "credentials", "creds", "secretGenerator", "secretValues", "secret_values"],
-    ),
-    (
-        MapContents::Credentials,
-        &[
-            "stringData",
-            "secretData",
-            "secretEnv",
-            "secretEnvs",
-            "envSecrets",
-            "secureJsonData",
-            "secure_json_data",
-            "secureSettings",
-            "secure_settings",
-            "passwords",
-            "tokens",
-            "apiKeys",
-            "api_keys",
-            "api-keys",
-        ],
-    ),
-];
-
-/// These hold names of objects, which can look random when Kubernetes generates them.
-const OBJECT_NAMES: &str = "name secretName namespace";
-
-impl MapContents {
-    pub fn of(map: &str) -> Self {
-        let listed = MAPS.iter().find(|(_, names)| names.iter().any(|name| name.eq_ignore_ascii_case(map)));
-        listed.map_or(Self::Ordinary, |(contents, _)| *contents)
-    }
-
-    /// What being in such a map says about the value of `entry`.
-    pub fn likelihood_of(self, entry: &str) -> Likelihood {
-        match self {
-            Self::Key if entry.eq_ignore_ascii_case("key") => Likelihood::Certain,
-            Self::Ordinary | Self::Key => likelihood_of_dotted(entry),
-            Self::Mixed if is_among(entry, OBJECT_NAMES) => Likelihood::None,
-            Self::Mixed if is_attribute(entry) || likelihood(entry) == Likelihood::Possible => Likelihood::Possible,
-            Self::Mixed | Self::Credentials => Likelihood::Certain,
-        }
-    }
-
-    /// What the map under `entry` of this one inherits.
-    fn passed_to(self, entry: &str) -> Self {
-        let is_inherited = self == Self::Credentials || (self == Self::Mixed && !is_attribute(entry));
-        if is_inherited { self } else { Self::Ordinary }
-    }
-
-    /// The items of a list also have names and other settings, so they are at most `Mixed`.
-    pub fn of_item(self) -> Self {
-        self.min(Self::Mixed)
-    }
-}
-
-/// Judges a name such as `secrets.stripe` as the entry `stripe` of the map `secrets`.
-pub fn likelihood_of_dotted(name: &str) -> Likelihood {
-    let Some((parents, entry)) = name.rsplit_once('.').filter(|_| !name.contains('/')) else { return Likelihood::None };
-    match MapContents::of(parents.rsplit('.').next().unwrap_or(parents)) {
-        MapContents::Ordinary => Likelihood::None,
-        _ if is_attribute(entry) => Likelihood::None,
-        contents => contents.likelihood_of(entry),
     }
 }

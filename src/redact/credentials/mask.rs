@@ -10,7 +10,7 @@ use super::names::{is_flag, is_value_field, likelihood};
 use super::patterns::credentials_by_pattern;
 use super::rules::{Likelihood, PasswordFlag};
 use super::syntax::TextKind;
-use super::text::{credentials_in, is_credential_in_name, merged};
+use super::text::{credentials_in, merged};
 use super::values::{credential_in, password_in, shifted};
 use crate::model::byte_set::ByteSet;
 use crate::model::object::{LAST_APPLIED, parse_embedded};
@@ -67,8 +67,8 @@ impl<'e, F: FnMut(FoundCredential) -> &'static str> Masker<'e, F> {
 
         let (mut masked_values, mut masks_keys) = (Vec::new(), false);
         for (field, value) in fields {
-            masks_keys |= is_credential_in_name(field);
             let context = context.of_field(field);
+            masks_keys |= context.field_has_credential;
             let context = if field == "data" && is_secret() { context.in_secret() } else { context };
             if let Some(masked) = self.value(value, context) {
                 masked_values.push((field, masked));

@@ -8,6 +8,7 @@
 //! - `text` searches a string, such as a script or a configuration file.
 //! - `syntax` finds the value that such a text assigns to a name.
 //! - `context` judges a value by its place in the object.
+//! - `map_contents` judges the entries of a map by its name.
 //! - `patterns` finds credentials that need no name, such as a private key.
 //! - `values` tells a credential from a reference to one.
 //! - `shared` has the credentials of other objects that this one may repeat.
@@ -19,6 +20,7 @@
 mod change_cause;
 mod context;
 mod keyword_search;
+mod map_contents;
 mod mask;
 mod name_cache;
 mod names;
@@ -37,7 +39,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::context::{MapContents, ValueContext};
+use self::context::ValueContext;
+use self::map_contents::MapContents;
 use self::mask::{FoundCredential, Masker, likelihood_after_flag};
 use self::names::{is_command_line, is_flag, is_value_field};
 pub use self::rules::load_keywords;

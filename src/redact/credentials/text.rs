@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::context::{MapContents, likelihood_of_dotted};
+use super::map_contents::{MapContents, likelihood_of_dotted};
 use super::name_cache::{MAX_NAME_BYTES, NameCache};
 use super::names::{NAME_FIELDS, is_value_field, is_word, likelihood, likelihood_of_directive};
 use super::patterns::{credential_at, credentials_by_pattern};
