@@ -85,7 +85,8 @@ fn write(value: &Value, is_nested: bool, out: &mut String) {
         Value::Number(number) if number.is_f64() && !number.to_string().contains('.') => {
             out.push_str(&number.to_string().replace('e', ".0e"));
         }
-        _ => _ = write!(out, "{value}"),
+        Value::Number(number) => _ = write!(out, "{number}"),
+        Value::Bool(_) | Value::Null => _ = write!(out, "{value}"),
     }
 }
 
