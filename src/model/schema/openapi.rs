@@ -155,7 +155,7 @@ impl<'a> ShapeBuilder<'a> {
             if !field["default"].is_null() && !matches!(shape, Shape::Named(_) | Shape::Quantity | Shape::Time) {
                 map.defaults.insert(name.clone(), field["default"].clone());
             }
-            map.fields.insert(name.clone(), shape);
+            map.fields.insert(name.into(), shape);
 
             let strategy = patch_strategy(field);
             if strategy != PatchStrategy::PLAIN {

@@ -3,11 +3,15 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 /// The schema of one value.
+///
+/// All threads read it for every field. Its names are inline, because a small string of its own would share a cache
+/// line with what the thread that parsed it goes on to write.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
@@ -23,7 +27,7 @@ pub enum Shape {
     /// Any content, in which maps are granular and lists are atomic.
     Free,
     /// A reference to another line of the table.
-    Named(String),
+    Named(CompactString),
     Map(Box<MapShape>),
     List(Box<ListShape>),
 }
@@ -35,7 +39,7 @@ pub struct MapShape {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub atomic: bool,
     #[serde(skip_serializing_if = "HashMap::is_empty", serialize_with = "sorted")]
-    pub fields: HashMap<String, Shape>,
+    pub fields: HashMap<CompactString, Shape>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub defaults: Map<String, Value>,
     /// The fields whose patch strategy is not [`PatchStrategy::PLAIN`].
@@ -47,7 +51,7 @@ pub struct MapShape {
 }
 
 /// Sorts the fields, so that the same schema always gives the same table.
-fn sorted<S: Serializer>(fields: &HashMap<String, Shape>, serializer: S) -> Result<S::Ok, S::Error> {
+fn sorted<S: Serializer>(fields: &HashMap<CompactString, Shape>, serializer: S) -> Result<S::Ok, S::Error> {
     fields.iter().collect::<BTreeMap<_, _>>().serialize(serializer)
 }
 
