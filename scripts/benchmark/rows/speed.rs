@@ -133,7 +133,7 @@ fn saved_json(workspace: &Workspace) -> Result<Race> {
     let count = fixtures::saved_list(workspace, &fixtures::JSON)?;
     let ours = Job::owners("-i list.json", "Drift from", count);
     let baseline = Job::new("jq -c . list.json", "managedFields", count);
-    Ok(Race { ours, baseline, pairs: 5, most_ratio: 0.15, most_mebibytes: Some(100.0) })
+    Ok(Race { ours, baseline, pairs: 11, most_ratio: 0.15, most_mebibytes: Some(100.0) })
 }
 
 fn saved_yaml(workspace: &Workspace) -> Result<Race> {
