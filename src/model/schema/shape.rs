@@ -8,10 +8,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-/// The schema of one value.
-///
-/// All threads read it for every field. Its names are inline, because a small string of its own would share a cache
-/// line with what the thread that parsed it goes on to write.
+/// The schema of one value. Its names are inline, so that parsing a type makes few allocations.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
