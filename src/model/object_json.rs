@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
@@ -22,7 +23,7 @@ const MAX_DEPTH: usize = 200;
 
 /// The object without `metadata.managedFields`, and its entries.
 pub fn parse(text: &[u8]) -> Option<(Value, Vec<Entry>)> {
-    let metadata = MapWith { key: "managedFields", seed: PhantomData::<Vec<ManagedFieldsEntry>> };
+    let metadata = MapWith { key: "managedFields", seed: PhantomData::<Vec<InMap<ManagedFieldsEntry>>> };
     let object = MapWith { key: "metadata", seed: metadata };
 
     let mut json = serde_json::Deserializer::from_str(std::str::from_utf8(text).ok()?);
@@ -32,7 +33,7 @@ pub fn parse(text: &[u8]) -> Option<(Value, Vec<Entry>)> {
     let (metadata, entries) = metadata?;
     body.insert("metadata".into(), metadata.into());
 
-    let entries = entries.into_iter().flatten().map(ManagedFieldsEntry::decode).collect::<Option<_>>()?;
+    let entries = entries.into_iter().flatten().map(|InMap(entry)| entry.decode()).collect::<Option<_>>()?;
     Some((body.into(), entries))
 }
 
@@ -64,6 +65,27 @@ impl ManagedFieldsEntry<'_> {
 
 fn read_fields<'de, D: Deserializer<'de>>(json: D) -> Result<FieldSet, D::Error> {
     FieldsV1 { levels_left: MAX_DEPTH }.deserialize(json)
+}
+
+/// A struct that is written as a map. By itself, serde would also take a list of its fields' values.
+struct InMap<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for InMap<T> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_map(InMap(PhantomData::<T>)).map(InMap)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for InMap<PhantomData<T>> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map))
+    }
 }
 
 /// Reads a map of plain values, except that `seed` reads the value of `key`.
@@ -217,7 +239,8 @@ mod tests {
     #[test]
     fn it_leaves_damage_and_unknown_steps_to_the_plain_parser() {
         let fields = [json!({"x:new": {}}), json!({"spec": {}}), json!({"f:a": 1}), Value::Null];
-        for entry in fields.map(entry_with).into_iter().chain([json!({"fieldsV1": {}}), json!(1)]) {
+        let as_list = json!(["m", "Update", "v1", null, null, "FieldsV1", {"f:a": {}}]);
+        for entry in fields.map(entry_with).into_iter().chain([json!({"fieldsV1": {}}), json!(1), as_list]) {
             assert!(parse(object_with(entry).to_string().as_bytes()).is_none());
         }
 
