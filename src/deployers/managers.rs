@@ -266,6 +266,7 @@ fn a_new_tool_is_a_deployer_without_a_row() {
     let tool = Tool { name: "new", own_names: &["new-controller"], ..*TOOLS[0] };
     let rows = catalog(&[&tool]);
 
-    let row = rows.iter().find(|row| row.has_name("new-controller")).unwrap();
+    let row =
+        rows.iter().find(|row| row.has_name("new-controller") && row.when.fits(&updater("new-controller"))).unwrap();
     assert_eq!((row.class, row.family), (Class::Deployer, Some("new")));
 }
